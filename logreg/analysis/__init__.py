@@ -1,0 +1,1 @@
+"""What a fit is worth: metrics, the baseline, inference and separation."""

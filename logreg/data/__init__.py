@@ -1,0 +1,1 @@
+"""From bytes to a table, and from a table to the numbers that are fitted."""

@@ -1,0 +1,37 @@
+"""How much input is accepted: generous on one's own computer, small on a shared host."""
+
+from dataclasses import dataclass
+
+MB = 1_000_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    file_bytes: int
+    workbook_bytes: int  # once unpacked
+    rows: int
+    columns: int
+    cells: int  # rows × columns of a table, and rows × terms of a design matrix
+    terms: int  # after indicators and polynomial terms, times the classes beyond the first
+    seconds: float | None  # for one run, cross-validation or other long job
+
+
+LOCAL = Limits(
+    file_bytes=2_000 * MB,
+    workbook_bytes=2_000 * MB,
+    rows=10_000_000,
+    columns=5_000,
+    cells=250_000_000,
+    terms=5_000,
+    seconds=None,
+)
+
+HOSTED = Limits(
+    file_bytes=10 * MB,
+    workbook_bytes=40 * MB,
+    rows=100_000,
+    columns=200,
+    cells=2_000_000,
+    terms=300,
+    seconds=60,
+)

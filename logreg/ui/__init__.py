@@ -1,0 +1,1 @@
+"""The dashboard: navigation, state, controls and live components."""
