@@ -1,0 +1,122 @@
+"""What a solver did, and how that is recorded in bounded memory."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logreg.core.losses import Array
+
+Status = Literal["converged", "unfinished", "diverged"]
+Steps = NDArray[np.int64]
+
+EARLY_STEPS = 30  # all of which are recorded
+CURVE_POINTS = 400
+PATH_POINTS = 200
+RECENT_STEPS = 50  # over which a run is judged to oscillate
+BUFFER_STEPS = 20_000  # costs held in full before they are thinned
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    theta: Array
+    status: Status
+    iterations: int
+    cost: float
+    rate: float | None  # None where the solver has no learning rate
+    oscillating: bool
+    seconds: float
+    steps: Steps  # the steps, from 0, at which `costs` were taken
+    costs: Array
+    path_steps: Steps  # the steps, from 0, at which `path` was taken
+    path: Array  # (p, n + 1, k)
+
+
+def path_schedule(iterations: int) -> frozenset[int]:
+    """The steps whose theta is kept. Gaps are odd, so a zigzag is seen from both of its sides."""
+    later = PATH_POINTS - EARLY_STEPS - 2
+    steps = list(range(EARLY_STEPS + 1))
+    while steps[-1] < iterations and later:
+        gap = steps[-1] * ((iterations / steps[-1]) ** (1 / later) - 1)
+        steps.append(steps[-1] + int(gap / 2) * 2 + 1)
+        later -= 1
+    return frozenset(steps)
+
+
+def thin(steps: Steps, costs: Array, points: int) -> tuple[Steps, Array]:
+    """Keep the first steps, the last, and the lowest and highest cost of ever longer intervals."""
+    if len(steps) <= points:
+        return steps, costs
+    intervals = (points - EARLY_STEPS - 1) // 2
+    edges = EARLY_STEPS + (steps[-1] - EARLY_STEPS) * (np.arange(intervals) / intervals) ** 2
+    starts = np.unique(np.r_[:EARLY_STEPS, np.searchsorted(steps, edges)])
+    lengths = np.diff(starts, append=len(steps))
+    keep = np.zeros(len(steps), dtype=bool)
+    for extreme in (np.minimum, np.maximum):
+        reached = np.flatnonzero(costs == extreme.reduceat(costs, starts).repeat(lengths))
+        keep[reached[np.searchsorted(reached, starts)]] = True
+    keep[-1] = True
+    return steps[keep], costs[keep]
+
+
+class Recorder:
+    """Collects a cost for every step and a theta for the scheduled ones."""
+
+    def __init__(self, rate: float | None, *, noisy: bool = False) -> None:
+        self.rate = rate
+        # Mini-batches always make the cost jitter, so only a large rise counts against them.
+        self.least_rise = 1e-2 if noisy else 1e-9
+        self.costs: list[float] = []  # of the steps since the last thinning
+        self.path: dict[int, Array] = {}
+        self._thinned: tuple[Steps, Array] = np.empty(0, np.int64), np.empty(0)
+        self._thinned_count = 0
+
+    def compact(self) -> None:
+        """Thin all but the recent costs, finely enough to be thinned again later."""
+        if len(self.costs) >= BUFFER_STEPS:
+            steps, costs = self._curve()
+            self._thinned = thin(steps[:-RECENT_STEPS], costs[:-RECENT_STEPS], 10 * CURVE_POINTS)
+            self._thinned_count += len(self.costs) - RECENT_STEPS
+            del self.costs[:-RECENT_STEPS]
+
+    def run(self, theta: Array, status: Status, seconds: float) -> Run:
+        """The run up to the last recorded cost, which is that of `theta`."""
+        steps, costs = self._curve()
+        last = int(steps[-1])
+        path = self.path | {last: theta}
+        thetas = np.array(list(path.values()))
+        oscillating = status == "unfinished" and (self._cost_bounces() or _flips(thetas))
+        steps, costs = thin(steps, costs, CURVE_POINTS)
+        return Run(
+            theta=thetas[-1].copy(),
+            status=status,
+            iterations=last,
+            cost=float(costs[-1]),
+            rate=self.rate,
+            oscillating=oscillating,
+            seconds=seconds,
+            steps=steps,
+            costs=costs,
+            path_steps=np.array(list(path)),
+            path=thetas,
+        )
+
+    def _curve(self) -> tuple[Steps, Array]:
+        steps, costs = self._thinned
+        newer = self._thinned_count + np.arange(len(self.costs))
+        return np.concatenate([steps, newer]), np.concatenate([costs, self.costs])
+
+    def _cost_bounces(self) -> bool:
+        recent = np.array(self.costs[-RECENT_STEPS:])
+        rises = np.count_nonzero(np.diff(recent) > self.least_rise * recent[:-1])
+        return bool(rises >= max(1, (len(recent) - 1) / 5))
+
+
+def _flips(path: Array) -> bool:
+    """Whether theta jumps between two points, which the cost hides if they are equally high."""
+    if len(path) < 4:
+        return False
+    first, second, third = path[-4:-1]
+    jump = np.abs(third - second).max()
+    return bool(jump > 1e-6 * np.abs(third).max() and np.abs(third - first).max() < jump / 100)
