@@ -58,3 +58,11 @@ class Table:
         shown = ", ".join(f"“{known}”" for known in self.names[:12])
         more = ", …" if len(self.columns) > 12 else ""
         raise UserError(f"There is no column “{name}”. The columns are {shown}{more}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A table's rows as they were typed, to be written out again. All are as long as `header`."""
+
+    header: tuple[str, ...]  # x1, x2, … if the file has none
+    rows: list[tuple[str, ...]]  # one for each row of the table, in order

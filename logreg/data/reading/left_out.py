@@ -1,0 +1,105 @@
+"""Columns that make poor features: identifiers, row numbers, free text and mostly empty ones."""
+
+import re
+
+import numpy as np
+
+from logreg.data.reading.arrays import Floats
+from logreg.data.reading.columns import DATES, FEW_VALUES
+from logreg.data.table import Column
+
+IDENTIFIER = "it looks like an identifier"
+ROW_NUMBERS = "it looks like row numbers"
+
+MANY_LEVELS = 1_000
+LONG_RUN = 20  # fewer consecutive numbers may well be doses or steps
+PROBE = 10_000
+
+_ID = re.compile(
+    r"^id\b|\b(id|ids|uuid|guid|identifier|identifiant|mrn|ssn|seqn|zip|zipcode|postcode)$"
+    r"|^(user|customer|cust|client|patient|pat|passenger|subject|subj|record|case|row|order|item"
+    r"|product|employee|emp|student|member|account|person|sample|study|respondent|p|u)id$"
+    r"|\b(zip|postal|post) code$|编号|编码|学号|工号"
+)
+# These name an identifier only where the values hardly repeat.
+_PERHAPS_ID = re.compile(
+    r"\b(no|nr|num|number|nummer|numero|número|numéro|code|key|ref|serial)$|(nummer|\wnr)$|#$"
+    r"|^(n°|nº|№|subject|patient|participant|respondent|case|record|customer|client|user|student"
+    r"|employee|account|sample|phone|ticket|sno|slno|empno|clientnum)$"
+)
+_ROW_NAME = re.compile(
+    r"^(|row|rows|row ?names?|index|idx|obs|observation|unnamed \d+(.\d+)?|level 0|序号|номер)$"
+)
+_R_INDEX = re.compile(r"^(X|X\.\d|V1|\.\.\.1)$")  # R's names for an index that it reads back
+_STEPS = re.compile(
+    r"\b(x|t|n|y|time|year|yr|month|week|day|hour|minute|second|period|quarter|trend|age|dose"
+    r"|step|trial|round|rank|level|size|count|temperature|temp|experience|distance)s?\b"
+)
+_DATE_NAME = re.compile(r"^(date|datum|fecha|dob|timestamp)\b|\b(date|datum|timestamp)$")
+
+
+def why_left_out(column: Column, typed_name: str | None, position: int, width: int) -> str | None:
+    """`typed_name` is the name in the file: "" if it has none there, None if no column has."""
+    missing = np.count_nonzero(np.isnan(column.values))
+    rows = len(column.values)
+    if missing == rows:
+        return "it is empty"
+    if 2 * missing > rows:
+        return f"it is mostly empty ({missing:,} of {rows:,} rows)"
+    if column.left_out:
+        return column.left_out
+    if column.kind == "category":
+        return _why_text(column, _words(typed_name or ""), rows - missing)
+    values = column.values[~np.isnan(column.values)] if missing else column.values
+    return _why_numbers(values, typed_name, position == 0, width)
+
+
+def _words(name: str) -> str:
+    """ "PassengerId" and "passenger_id" are both "passenger id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|[#°№]", spaced.lower()))
+
+
+def _why_text(column: Column, name: str, rows: int) -> str | None:
+    levels = len(column.levels)
+    unique = levels == rows > 4 or (levels > FEW_VALUES and 2 * levels > rows)
+    if unique or (levels > FEW_VALUES and _ID.search(name)):
+        sample = column.levels[:: levels // 100 + 1]
+        wordy = sum(level.count(" ") for level in sample) >= 2 * len(sample)
+        return "it looks like free text" if wordy else IDENTIFIER
+    if levels > MANY_LEVELS:
+        return f"it has too many different values ({levels:,}) to be categories"
+    return None
+
+
+def _why_numbers(values: Floats, typed_name: str | None, first: bool, width: int) -> str | None:
+    probe = values[:: len(values) // PROBE + 1]
+    if len(values) < 3 or (probe != np.floor(probe)).any():
+        return None
+    name = _words(typed_name or "")
+    different = len(np.unique(probe))
+    unique = different > 0.9 * len(probe)
+    if different > 2 and _DATE_NAME.search(name) and probe.min() > 10_000:
+        return DATES
+    if different > 2 and _ID.search(name):
+        return IDENTIFIER
+    if not unique:
+        return None
+    if _PERHAPS_ID.search(name):
+        return IDENTIFIER
+    if typed_name is not None and _ROW_NAME.match(name) and (name or first):
+        return ROW_NUMBERS
+    if width <= 2:
+        return None
+    low, high = values.min(), values.max()
+    consecutive = high - low == len(values) - 1
+    if first and consecutive and low in (0, 1) and _R_INDEX.match(typed_name or ""):
+        return ROW_NUMBERS if len(values) >= LONG_RUN else None
+    if consecutive and len(values) >= LONG_RUN and not _STEPS.search(name):
+        years = low >= 1000 and high <= 2200 and low != 1000 and low != 1001
+        in_order = bool((np.diff(values) == 1).all())
+        if low in (0, 1) and (first or in_order):
+            return ROW_NUMBERS
+        if first and low >= 100 and not years:
+            return IDENTIFIER
+    return None

@@ -1,0 +1,194 @@
+"""The steps from bytes to a table, in order."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from logreg.data.reading.arrays import is_blank, matches
+from logreg.data.reading.body import Body, find_body
+from logreg.data.reading.columns import Source, Typed, type_column
+from logreg.data.reading.decimal_mark import settle_mark
+from logreg.data.reading.grid import Grid, Progress
+from logreg.data.reading.left_out import why_left_out
+from logreg.data.reading.missing import Markers
+from logreg.data.reading.names import name_columns, tidy_name
+from logreg.data.reading.notes import notes_on_columns
+from logreg.data.reading.splitting import split
+from logreg.data.reading.text import as_utf8, find_dialect, find_encoding
+from logreg.data.reading.wording import all_quoted, counted, quoted
+from logreg.data.reading.workbook import is_workbook, read_sheet
+from logreg.data.table import Cells, Format, Kind, Table
+from logreg.errors import UserError
+from logreg.limits import LOCAL, MB, Limits
+
+WORK_IT_OUT = Format()
+PROBE = 100
+
+_MARKUP = re.compile(rb"\s*(<(\?xml|!doctype|html|table)|\{\\rtf|(\[\s*)?\{\s*\")", re.IGNORECASE)
+
+
+def read_table(
+    data: bytes,
+    format: Format = WORK_IT_OUT,
+    limits: Limits = LOCAL,
+    on_progress: Callable[[float], None] | None = None,
+) -> Table:
+    """Read CSV, other separated text or an .xlsx workbook.
+
+    `on_progress` gets the fraction done, and may raise to cancel.
+    """
+    return _read(data, format, limits, None, on_progress or _ignore)[0]
+
+
+def read_new_rows(
+    data: bytes, kinds: Mapping[str, Kind], format: Format = WORK_IT_OUT, limits: Limits = LOCAL
+) -> tuple[Table, Cells]:
+    """Read rows to predict: the columns in `kinds` get that kind, and no record is dropped."""
+    table, body = _read(data, format, limits, kinds, _ignore)
+    columns = [column.to_pylist() for column in body.grid.columns]
+    header = body.header or [f"x{position + 1}" for position in range(body.width)]
+    while len(columns) > len(header) and not any(columns[-1]):
+        columns.pop()
+    header = header + [""] * (len(columns) - len(header))
+    return table, Cells(tuple(header), list(zip(*columns, strict=True)))
+
+
+def _ignore(_: float) -> None:
+    pass
+
+
+def _read(
+    data: bytes,
+    format: Format,
+    limits: Limits,
+    kinds: Mapping[str, Kind] | None,
+    progress: Progress,
+) -> tuple[Table, Body]:
+    if format.decimal not in (None, ".", ","):
+        raise UserError("Set the decimal mark (--decimal) to a point or a comma.")
+    grid, format, sheets = _read_grid(data, format, limits, lambda done: progress(done / 2))
+    markers = Markers(format)
+    body = find_body(grid, format, markers, limits, kinds)
+    notes = list(body.notes)
+    if len(sheets) > 1:
+        others = all_quoted([sheet for sheet in sheets if sheet != format.sheet])
+        notes.insert(0, f"Read the sheet {quoted(format.sheet or '')}, not {others}.")
+
+    positions, typed_names, sources = _sources(body, kinds or {}, notes)
+    if kinds is None and format.separator:
+        _check_separated(sources)
+    columns, decimal = _type_columns(sources, markers, format, body, notes, progress)
+    for typed, name, position in zip(columns, typed_names, positions, strict=True):
+        if kinds is None or typed.column.name not in kinds:
+            reason = why_left_out(typed.column, name, position - positions[0], len(columns))
+        else:
+            reason = None
+        typed.column = replace(typed.column, left_out=reason)
+    notes += notes_on_columns(columns, body.grid.lines)
+    format = replace(format, header_row=body.header_line, decimal=decimal)
+    table = Table(tuple(t.column for t in columns), body.grid.lines, format, sheets, tuple(notes))
+    return table, body
+
+
+def _read_grid(
+    data: bytes, format: Format, limits: Limits, progress: Progress
+) -> tuple[Grid, Format, tuple[str, ...]]:
+    if len(data) > limits.file_bytes:
+        raise UserError(
+            f"The file is over the limit of {limits.file_bytes / MB:,g} MB. Use fewer rows or "
+            "columns."
+        )
+    if is_workbook(data):
+        grid, sheet, sheets = read_sheet(data, format.sheet, limits, progress)
+        return grid, replace(format, encoding=None, separator=None, sheet=sheet), sheets
+    if format.sheet is not None:
+        raise UserError(f"The file is not a workbook, so it has no sheet {quoted(format.sheet)}.")
+    encoding = format.encoding or find_encoding(data)
+    text = as_utf8(data, encoding)
+    if _MARKUP.match(text):
+        raise UserError(
+            "This file is a web page, XML, JSON or a document, not a table. Save the table as "
+            "CSV or .xlsx."
+        )
+    dialect = find_dialect(text, format.separator)
+    grid = split(text, dialect, limits, progress)
+    return grid, replace(format, encoding=encoding, separator=dialect.separator), ()
+
+
+def _sources(
+    body: Body, kinds: Mapping[str, Kind], notes: list[str]
+) -> tuple[list[int], list[str | None], list[Source]]:
+    """The columns that have a name or a value: their positions, names in the file, and cells."""
+    cells = body.grid.columns[: body.width]
+    stored = body.grid.stored
+    if body.unreadable.any():
+        cells = [pc.if_else(pa.array(body.unreadable), "", column) for column in cells]
+    typed = [tidy_name(name) for name in body.names or [""] * body.width]
+    # A spreadsheet that expects semicolons pads every line of a comma-separated file with them.
+    if stored is None and matches(cells[-1][:PROBE], ";$").all():
+        cells[-1], typed[-1] = pc.utf8_rtrim(cells[-1], ";"), typed[-1].rstrip(";")
+
+    positions = [
+        at
+        for at, column in enumerate(cells)
+        if typed[at]
+        or (body.names is None and f"x{at + 1}" in kinds)
+        or not (is_blank(column[:PROBE]).all() and is_blank(column).all())
+    ]
+    if not positions:
+        raise UserError("The file is empty: it has no rows with values.")
+    if empty := body.width - len(positions):
+        notes.append(f"Skipped {counted(empty, 'empty column')} with no name.")
+    if body.names is None:
+        names = [f"x{at + 1}" for at in positions]
+    else:
+        names, renamed = name_columns([typed[at] for at in positions], positions, kinds)
+        notes += renamed
+    sources = [
+        Source(name, cells[at], None if stored is None else stored[:, at], kinds.get(name))
+        for name, at in zip(names, positions, strict=True)
+    ]
+    return positions, [None if body.names is None else typed[at] for at in positions], sources
+
+
+def _check_separated(sources: list[Source]) -> None:
+    first = sources[0].cells[:PROBE]
+    if len(sources) == 1 and matches(first, r"[;\t|]|,.*,|\D,|,\D").mean() > 0.5:
+        raise UserError(
+            f"Each row came out as one cell, such as {quoted(first[0].as_py())}. Set the "
+            "separator (--separator), and check that whole lines are not in quotation marks."
+        )
+
+
+def _type_columns(
+    sources: list[Source],
+    markers: Markers,
+    format: Format,
+    body: Body,
+    notes: list[str],
+    progress: Progress,
+) -> tuple[list[Typed], str | None]:
+    """The typed columns, and their decimal mark: None if the file uses both."""
+    columns = []
+    for source in sources:
+        columns.append(type_column(source, markers, format.decimal))
+        progress(0.5 + len(columns) / len(sources) / 2)
+    proven = set[str]().union(*(typed.marks for typed in columns))
+    used, guesses = set(proven), []
+    for index, typed in enumerate(columns):
+        if typed.undecided:
+            mark, guess = settle_mark(typed, proven, format.separator, body.grid.lines)
+            if mark != ".":
+                columns[index] = type_column(sources[index], markers, None, likely=mark)
+            used.add(mark)
+            guesses += [guess] if guess else []
+    notes += guesses[:1]
+    if format.decimal:
+        return columns, format.decimal
+    if len(used) > 1:
+        notes.append("The file has both decimal points and decimal commas, and both were read.")
+        return columns, None
+    return columns, used.pop() if used else "."

@@ -1,0 +1,91 @@
+"""A text file's encoding and separator, each as given or as one library call finds it."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+import chardet
+
+from logreg.data.reading.wording import quoted
+from logreg.errors import UserError
+
+SEPARATORS = ("\t", ";", ",", "|", " ")  # the earlier wins a tie: "1,5;2,5" has two cells
+BLOCK = 4_096
+ENCODING_SAMPLE = 200_000
+SEPARATOR_SAMPLE_LINES = 30
+SEPARATOR_SAMPLE = 6_000
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str
+    escape: str | None
+
+
+def find_encoding(data: bytes) -> str:
+    # The first accent may come after a million plain rows, so the sample starts near it.
+    blocks = range(0, len(data), BLOCK)
+    start = next((at for at in blocks if not data[at : at + BLOCK].isascii()), 0)
+    found = chardet.detect(
+        data[start : start + ENCODING_SAMPLE + 1],
+        max_bytes=ENCODING_SAMPLE,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        prefer_superset=True,
+        compat_names=False,
+    )
+    if found["encoding"] is None:
+        raise UserError(
+            "This file is not a table. Use CSV, tab- or space-separated text, or an .xlsx "
+            "workbook. If it is text after all, set the encoding (--encoding)."
+        )
+    return found["encoding"]
+
+
+def as_utf8(data: bytes, encoding: str) -> bytes:
+    """The text in UTF-8, with \\n for every line end and no padding characters."""
+    try:
+        plain = codecs.lookup(encoding).name in ("utf-8", "cp1252") and data.isascii()
+        text = data if plain else data.decode(encoding).encode()
+    except UnicodeError:
+        raise UserError(
+            f"The file is not all {quoted(encoding)} text. Set the encoding (--encoding)."
+        ) from None
+    except (LookupError, ValueError):
+        raise UserError(
+            f"There is no encoding {quoted(encoding)}. Set the encoding (--encoding) to one "
+            "such as utf-8 or cp1252."
+        ) from None
+    text = text.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"").removesuffix(b"\x1a")
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def find_dialect(text: bytes, separator: str | None) -> Dialect:
+    import clevercsv  # slow to import, and workbooks do without it
+
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n\0'):
+        raise UserError(
+            f"The separator (--separator) must be one character, such as a comma, not "
+            f"“{separator}”."
+        )
+    candidates = SEPARATORS if separator is None else (separator,)
+    found = clevercsv.Detector().detect(_sample(text), delimiters=candidates)
+    return Dialect(
+        separator=separator or (found and found.delimiter) or ",",
+        quote="'" if found and found.quotechar == "'" else '"',
+        escape="\\" if found and found.escapechar == "\\" else None,
+    )
+
+
+def _sample(text: bytes) -> str:
+    """The first lines, without comments, alignment and the empty cells at their ends."""
+    sample: list[str] = []
+    size = 0
+    for line in text[:1_000_000].decode(errors="ignore").split("\n", 1_000)[:1_000]:
+        line = re.sub(" +", " ", line[:SEPARATOR_SAMPLE].strip(" ").rstrip(",;\t"))
+        if line and not line.startswith("# "):
+            sample.append(line)
+            size += len(line)
+        if len(sample) == SEPARATOR_SAMPLE_LINES or (size > SEPARATOR_SAMPLE and len(sample) > 3):
+            break
+    return "\n".join(sample)
