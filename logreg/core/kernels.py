@@ -1,36 +1,64 @@
 """The fast path for one block of rows: each loss and its derivative, sharing one exponential.
 
-Scores here are (..., k, rows), so that NumPy's inner loops run along the rows and any leading
-axis holds a stack of thetas. A kernel returns the summed loss and h − y, and may overwrite z.
-Callers silence overflow, which each kernel detects or avoids.
+Scores here are (..., k, rows), so that NumPy's inner loops run along the rows and a leading axis
+can hold a stack of thetas. A kernel overwrites its scores with h − y, to stay in the cache, and
+returns each row's loss as (..., 1, rows).
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from logreg.core.losses import Array, sigmoid
+from logreg.core.losses import Array
 
-Kernel = Callable[[Array, Array], tuple[Array, Array]]
+# NumPy converts a Python number at every call, which on a hundred rows doubles the call's time.
+ONE, HALF = np.array(1.0), np.array(0.5)
+SATURATED = np.array(40.0)  # from here on, log(1 + eᵘ) is u and σ(u) is 1, to the last digit
 
 
-def logistic(z: Array, y: Array) -> tuple[Array, Array]:
-    sign = 1 - 2 * y
+def logistic(z: Array, sign: Array) -> Array:
+    """With sign = 1 − 2y and u = sign·z, the loss is log(1 + eᵘ) and h − y is sign·σ(u)."""
     z *= sign
-    return np.logaddexp(0, z).sum(axis=(-2, -1)), sigmoid(z) * sign
+    e = np.minimum(z, SATURATED)
+    np.exp(e, out=e)
+    losses: Array = np.log1p(e)
+    np.maximum(losses, z, out=losses)
+    np.add(e, ONE, out=z)
+    np.divide(e, z, out=z)
+    z *= sign
+    return losses
 
 
-def multinomial(z: Array, y: Array) -> tuple[Array, Array]:
-    wanted = y == np.arange(z.shape[-2])[:, None]
+def multinomial(z: Array, codes: Array) -> Array:
+    """The wrong classes are summed apart from the true one, so a tiny loss keeps its digits."""
+    wanted = (codes == np.arange(z.shape[-2], dtype=float)[:, None]).astype(float)
     z -= z.max(axis=-2, keepdims=True)
-    e = np.exp(z)
-    total = e.sum(axis=-2, keepdims=True)
-    return np.log(total).sum(axis=(-2, -1)) - (z * wanted).sum(axis=(-2, -1)), e / total - wanted
+    true_score = np.einsum("...kr,kr->...r", z, wanted)[..., None, :]
+    np.exp(z, out=z)
+    z *= ONE - wanted
+    wrong = z.sum(axis=-2, keepdims=True)
+    excess = wrong + np.expm1(true_score)  # Σeᶻ − 1
+    z -= wanted * wrong
+    z *= ONE / (ONE + excess)
+    losses: Array = np.log1p(excess) - true_score
+    return losses
 
 
-def linear(z: Array, y: Array) -> tuple[Array, Array]:
+def linear(z: Array, y: Array) -> Array:
     z -= y
-    return np.vecdot(z, z)[..., 0] / 2, z
+    losses = z * z
+    losses *= HALF
+    return losses
 
 
-KERNELS: dict[str, Kernel] = {"logistic": logistic, "multinomial": multinomial, "linear": linear}
+class Kernel(NamedTuple):
+    apply: Callable[[Array, Array], Array]
+    labels: Callable[[Array], Array] = lambda y: y  # y, in the form that `apply` takes
+
+
+KERNELS = {
+    "logistic": Kernel(logistic, labels=lambda y: 1 - 2 * y),
+    "multinomial": Kernel(multinomial),
+    "linear": Kernel(linear),
+}

@@ -5,6 +5,7 @@ So this is a search for the right signs, and a weight whose sign is 0 is exactly
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from logreg.core.losses import Array
 
@@ -29,7 +30,7 @@ def lasso_minimum(hessian: Array, gradient: Array, start: Array, penalty: Array)
         while True:
             active = np.flatnonzero(free | (signs != 0))
             bowl, tilt = hessian[np.ix_(active, active)], (pull + penalty * signs)[active]
-            step = -np.linalg.solve(bowl, tilt)
+            step = np.asarray(np.linalg.solve(bowl, -tilt), dtype=float)
             backwards = (x[active] == 0) & (step * signs[active] < 0)
             if not backwards.any():
                 break
@@ -41,7 +42,9 @@ def lasso_minimum(hessian: Array, gradient: Array, start: Array, penalty: Array)
     return x
 
 
-def _advance(x: Array, step: Array, bowl: Array, tilt: Array, free: Array) -> tuple[Array, bool]:
+def _advance(
+    x: Array, step: Array, bowl: Array, tilt: Array, free: NDArray[np.bool_]
+) -> tuple[Array, bool]:
     """Follow the step with each weight stopping at zero, and say whether none had to."""
     crosses = ~free & (x * (x + step) < 0)
     if not crosses.any():

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def scores(X: Array, theta: Array) -> Array:
     """z = θ₀ + Xw, of shape (m, k)."""
     z: Array = theta[0] + X @ theta[1:]
@@ -22,13 +23,16 @@ def scores(X: Array, theta: Array) -> Array:
 def sigmoid(z: Array) -> Array:
     """σ(z) = 1 / (1 + e⁻ᶻ), which is eᶻ / (1 + eᶻ): each is used where it cannot overflow."""
     e = np.exp(-np.abs(z))
-    return np.where(z >= 0, 1, e) / (1 + e)
+    h: Array = np.where(z >= 0, 1, e) / (1 + e)
+    return h
 
 
+@np.errstate(over="ignore")
 def softmax(z: Array) -> Array:
     """eᶻ / Σeᶻ along the last axis. Subtracting the largest score changes nothing but the range."""
-    e: Array = np.exp(z - z.max(axis=-1, keepdims=True))
-    return e / np.sum(e, axis=-1, keepdims=True)
+    e = np.exp(z - z.max(axis=-1, keepdims=True))
+    h: Array = e / e.sum(axis=-1, keepdims=True)
+    return h
 
 
 def identity(z: Array) -> Array:
@@ -38,9 +42,10 @@ def identity(z: Array) -> Array:
 def log_loss(z: Array, y: Array) -> float:
     """The mean of −y·log σ(z) − (1 − y)·log(1 − σ(z)), where −log σ(z) = log(1 + e⁻ᶻ)."""
     z = z[:, 0]
-    return float(np.mean(np.logaddexp(0, np.where(y == 1, -z, z))))
+    return float(np.sum(np.logaddexp(0, np.where(y == 1, -z, z)) / len(y)))
 
 
+@np.errstate(over="ignore")
 def cross_entropy(z: Array, y: Array) -> float:
     """The mean of −log softmax(z)[y] = log Σeᶻ − z[y]."""
     z = z - z.max(axis=1, keepdims=True)
@@ -48,6 +53,7 @@ def cross_entropy(z: Array, y: Array) -> float:
     return float(np.mean(np.log(np.exp(z).sum(axis=1)) - true_class))
 
 
+@np.errstate(over="ignore")
 def half_squared_error(z: Array, y: Array) -> float:
     """The mean of ½(z − y)²."""
     return float(np.mean((z[:, 0] - y) ** 2) / 2)

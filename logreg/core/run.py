@@ -1,5 +1,6 @@
 """What a solver did, and how that is recorded in bounded memory."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -67,18 +68,22 @@ class Recorder:
         self.rate = rate
         # Mini-batches always make the cost jitter, so only a large rise counts against them.
         self.least_rise = 1e-2 if noisy else 1e-9
-        self.costs: list[float] = []  # of the steps since the last thinning
+        self._costs: list[float] = []  # of the steps since the last thinning
         self.path: dict[int, Array] = {}
         self._thinned: tuple[Steps, Array] = np.empty(0, np.int64), np.empty(0)
         self._thinned_count = 0
 
-    def compact(self) -> None:
-        """Thin all but the recent costs, finely enough to be thinned again later."""
-        if len(self.costs) >= BUFFER_STEPS:
-            steps, costs = self._curve()
-            self._thinned = thin(steps[:-RECENT_STEPS], costs[:-RECENT_STEPS], 10 * CURVE_POINTS)
-            self._thinned_count += len(self.costs) - RECENT_STEPS
-            del self.costs[:-RECENT_STEPS]
+    def add(self, cost: float) -> None:
+        self.extend((cost,))
+
+    def extend(self, costs: Iterable[float]) -> None:
+        self._costs += costs
+        if len(self._costs) >= BUFFER_STEPS:
+            # Finely enough to be thinned again at the end.
+            steps, old = self._curve()
+            self._thinned = thin(steps[:-RECENT_STEPS], old[:-RECENT_STEPS], 10 * CURVE_POINTS)
+            self._thinned_count += len(self._costs) - RECENT_STEPS
+            del self._costs[:-RECENT_STEPS]
 
     def run(self, theta: Array, status: Status, seconds: float) -> Run:
         """The run up to the last recorded cost, which is that of `theta`."""
@@ -104,11 +109,11 @@ class Recorder:
 
     def _curve(self) -> tuple[Steps, Array]:
         steps, costs = self._thinned
-        newer = self._thinned_count + np.arange(len(self.costs))
-        return np.concatenate([steps, newer]), np.concatenate([costs, self.costs])
+        newer = self._thinned_count + np.arange(len(self._costs))
+        return np.concatenate([steps, newer]), np.concatenate([costs, self._costs])
 
     def _cost_bounces(self) -> bool:
-        recent = np.array(self.costs[-RECENT_STEPS:])
+        recent = np.array(self._costs[-RECENT_STEPS:])
         rises = np.count_nonzero(np.diff(recent) > self.least_rise * recent[:-1])
         return bool(rises >= max(1, (len(recent) - 1) / 5))
 

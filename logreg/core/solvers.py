@@ -10,6 +10,7 @@ from logreg.core.curvature import Curvature
 from logreg.core.losses import Array
 from logreg.core.problem import Problem
 from logreg.core.state import State, line_search, move
+from logreg.errors import UserError
 
 MOMENTUM = 0.9
 ADAM_MEAN_DECAY, ADAM_SQUARE_DECAY, ADAM_EPSILON = 0.9, 0.999, 1e-8
@@ -35,7 +36,7 @@ def gradient_descent(problem: Problem, state: State, options: Options) -> State:
 
 def shrink(theta: Array, amount: float | Array) -> Array:
     """The proximal step of l1: every weight moves towards zero by `amount`, and stops there."""
-    pull = np.clip(theta, -amount, amount)
+    pull = np.minimum(np.maximum(theta, -amount), amount)
     pull[..., 0, :] = 0
     return theta - pull
 
@@ -75,8 +76,7 @@ def adam(problem: Problem, state: State, options: Options) -> State:
 
 
 def newton(problem: Problem, state: State, options: Options) -> State:
-    direction = Curvature.at(problem, state.theta).direction(state.theta, state.gradient)
-    return line_search(problem, state, direction)
+    return line_search(problem, state, Curvature.at(problem, state).direction(state))
 
 
 def lbfgs(problem: Problem, state: State, options: Options) -> State:
@@ -87,7 +87,7 @@ def lbfgs(problem: Problem, state: State, options: Options) -> State:
         shares.append(np.vdot(moved, direction) / np.vdot(moved, change))
         direction = direction - shares[-1] * change
     # The first guess at H⁻¹ is diagonal, and undoes the columns' differences in size.
-    guess = 1 / problem.column_curvatures[:, None]
+    guess = 1 / (problem.loss.max_curvature * problem.column_sizes**2 + problem.l2 / len(problem.y))
     if pairs:
         moved, change = pairs[-1]
         guess = guess * np.vdot(moved, change) / np.vdot(change, guess * change)
@@ -143,3 +143,14 @@ SOLVERS = {
     "newton": Solver("Newton’s method", "θ ← θ − H⁻¹·∇J", newton, takes_l1=True),
     "lbfgs": Solver("L-BFGS", "θ ← θ − B·∇J,  B ≈ H⁻¹", lbfgs),
 }
+
+
+def solver_for(problem: Problem, name: str) -> Solver:
+    """The named solver, if it can take the problem's penalty."""
+    if name not in SOLVERS:
+        raise UserError(f"There is no solver “{name}”. Choose one of {', '.join(SOLVERS)}.")
+    solver = SOLVERS[name]
+    if problem.l1 and not solver.takes_l1:
+        able = " or ".join(f"{s.label} ({key})" for key, s in SOLVERS.items() if s.takes_l1)
+        raise UserError(f"{solver.label} cannot take an L1 penalty. Choose {able}, or set l1 to 0.")
+    return solver
