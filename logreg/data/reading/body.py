@@ -1,6 +1,6 @@
 """The header and the rows of data, cut out of the grid, with every other row accounted for."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from logreg.data.reading.looks import filled, is_comment, is_figure
 from logreg.data.reading.missing import Markers
 from logreg.data.reading.totals import find_summaries
 from logreg.data.reading.wording import counted, on_lines, quoted
-from logreg.data.table import Format
+from logreg.data.table import Format, Kind
 from logreg.errors import UserError
 from logreg.limits import Limits
 
@@ -34,7 +34,7 @@ class Body:
 
 
 def find_body(
-    grid: Grid, format: Format, markers: Markers, limits: Limits, known: Collection[str] | None
+    grid: Grid, format: Format, markers: Markers, limits: Limits, known: Mapping[str, Kind] | None
 ) -> Body:
     """`known` is given for new rows, of which every record has to come back."""
     cautious = known is not None
@@ -52,7 +52,10 @@ def find_body(
     if layout.header is not None:
         header = _header_cells(grid, layout.header, rows, format, notes)
         names = _names(grid, layout, header)
-        width = len(header)
+        # A separator at the end of the header alone adds no column.
+        named = max((at + 1 for at, name in enumerate(names) if name), default=0)
+        width = min(len(header), max(named, width))
+        names = names[:width]
         rows = _skip(rows, _repeats(rows, names), "that repeats the header", notes)
     rows = _skip(rows, _comments(rows, width), "with a comment", notes)
     rows = _skip(rows, find_summaries(rows, markers, cautious), "of totals or remarks", notes)
@@ -158,7 +161,7 @@ def _repeats(rows: Grid, names: list[str]) -> Mask:
 
 
 def _comments(rows: Grid, width: int) -> Mask:
-    comments = mask(pc.starts_with(rows.columns[0], "#")) & (rows.widths != width)
+    comments: Mask = mask(pc.starts_with(rows.columns[0], "#")) & (rows.widths != width)
     if comments.any():
         cells = rows.columns[0].filter(comments).to_pylist()
         comments[comments] = [cell == "#" or is_comment([cell]) for cell in cells]

@@ -1,6 +1,7 @@
 """One column of cells as numbers, dates or categories."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -19,6 +20,7 @@ from logreg.data.reading.arrays import (
 )
 from logreg.data.reading.dates import read_dates
 from logreg.data.reading.levels import find_levels
+from logreg.data.reading.looks import UNIT
 from logreg.data.reading.missing import Markers
 from logreg.data.reading.numbers import Readings, clear_winner, read_both_ways, read_plain
 from logreg.data.reading.wording import SHOWN, all_quoted, quoted
@@ -31,6 +33,8 @@ PROBE = 1_000
 DATES = "it holds dates"
 
 _BOUND = r"^(?:[<>≤≥]=? ?\d+|\d+ ?(?:\+|(?:or |and )?(?:more|over|less|fewer|above)))$"
+_MEASURED = rf"(?i)^-?[\d.,]+ ?(?P<unit>{UNIT})$"
+_CHOICES = r"^\d\d?(?:,\d\d?){2,}$"
 _EXCEL_TEXT = r'^="(.*)"$'  # how exports stop Excel from dropping leading zeros
 
 
@@ -109,13 +113,37 @@ class _Labels:
         kind = self.source.kind
         if kind == "date":
             return self._dates() or self._categories()
+        if kind != "number" and self.present.any() and not self._has_digits():
+            return self._categories()
         readings = read_both_ways(self.labels)
         numeric = readings.valid & self.present
+        if kind != "category" and 2 * self.counts[numeric].sum() < self.counts.sum():
+            typed = self._measurements(decimal, likely)
+            if typed:
+                return typed
         if kind == "number" or self._is_numbers(numeric):
             return self._numbers(readings, decimal, likely)
         if kind == "category":
             return self._categories()
         return self._dates() or self._categories(self._why_mixed(numeric))
+
+    def _has_digits(self) -> bool:
+        return bool(matches(self.labels, r"[0-9０-９٠-٩۰-۹०-९]").any())
+
+    def _measurements(self, decimal: str | None, likely: str) -> Typed | None:
+        """Numbers that carry their unit, as in "72 kg". A few such values are categories."""
+        imposed = self.source.kind == "number"
+        if not imposed and len(self.labels) <= FEW_VALUES:
+            return None
+        found = pc.extract_regex(self.labels[:PROBE], _MEASURED).drop_null()
+        if not len(found):
+            return None
+        unit = Counter(found.field("unit").to_pylist()).most_common(1)[0][0]
+        ending = rf"(?i)(\d) ?\Q{unit.removesuffix('s') if len(unit) > 2 else unit}\Es?$"
+        readings = read_both_ways(pc.replace_substring_regex(self.labels, ending, r"\1"))
+        if not imposed and not self._few_strays(readings.valid):
+            return None
+        return replace(self._numbers(readings, decimal, likely), unit=unit)
 
     def _few_strays(self, valid: Mask) -> bool:
         total = self.counts.sum()
@@ -126,6 +154,9 @@ class _Labels:
         if self.source.kind == "category":
             return not strays.any()
         if not self._few_strays(numeric):
+            return False
+        # Beside 1,2,4 a cell such as 1,3 is a survey's ticked boxes, not a fraction.
+        if matches(self.labels.filter(strays), _CHOICES).sum() > 1:
             return False
         # In 0, 1, 2, 3+ the last is an answer like the others, not a slip.
         bounds = matches(self.labels.filter(strays & (self.counts > 1)), _BOUND)

@@ -22,6 +22,7 @@ _UNAMBIGUOUS = (
 )
 _DAY_FIRST = rf"^(?P<day>\d\d?)[-/.] ?(?P<month>\d\d?)[-/.] ?{_ENDING_YEAR}"
 _MONTH_FIRST = rf"^(?P<month>\d\d?)[-/.] ?(?P<day>\d\d?)[-/.] ?{_ENDING_YEAR}"
+_ANY_DATE = rf"^(?:\d+[-/.年] ?\d|(?:\d\w*[-/. ]*)?{_MONTH}\W*\d)"  # a quick first look
 PIVOT_YEAR = 69  # as in POSIX: 68 is 2068, and 69 is 1969
 
 
@@ -29,12 +30,15 @@ def read_dates(cells: Texts) -> tuple[Floats, bool]:
     """Each cell's date or NaN, and whether the order of day and month is certain."""
     cells = pc.utf8_lower(cells)
     days = np.full(len(cells), np.nan)
+    if not matches(cells, _ANY_DATE).any():
+        return days, True
     for pattern in _UNAMBIGUOUS:
         days = np.fmax(days, _read(cells, pattern))
     day_first, month_first = _read(cells, _DAY_FIRST), _read(cells, _MONTH_FIRST)
     only_day_first = (np.isnan(month_first) & ~np.isnan(day_first)).any()
     only_month_first = (np.isnan(day_first) & ~np.isnan(month_first)).any()
-    certain = only_day_first != only_month_first or not (abs(day_first - month_first) > 0).any()
+    either = (abs(day_first - month_first) > 0).any()
+    certain = only_day_first != only_month_first or not (either or only_day_first)
     first, second = (day_first, month_first) if only_day_first else (month_first, day_first)
     return np.fmax(days, np.where(np.isnan(first), second, first)), bool(certain)
 

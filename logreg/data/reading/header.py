@@ -1,7 +1,7 @@
 """Which row names the columns, and where the data start."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from logreg.data.labels import label_key
 from logreg.data.reading.grid import SPARE_ROWS, Grid
-from logreg.data.reading.looks import Profile, filled, is_comment, is_figure
+from logreg.data.reading.looks import UNIT, Profile, filled, is_comment, is_figure
 from logreg.data.reading.missing import Markers
+from logreg.data.table import Kind
 from logreg.errors import UserError
 
 PROFILE_ROWS = 30
@@ -18,12 +19,11 @@ HEAD_CELLS = 100_000
 MOST_UNIT_ROWS = 3
 
 _UNIT = re.compile(
-    r"[(\[{].*[)\]}]|[%‰$€£¥]|°[cf]?|[kmcµunpd]?(g|m|l|s|mol|pa|w|wh|j|v|hz|cal)[23²³]?"
-    r"|\w{1,5}/[\w²³]{1,4}|units?|years?|yrs?|months?|weeks?|days?|hours?|h|min|sec|mmhg|bpm|ppm"
-    r"|lbs?|ft|in|mph|usd|eur|gbp|chf|count|percent|text|string|numeric|integer|float|continuous"
-    r"|discrete",
+    rf"{UNIT}|[(\[{{].*[)\]}}]|[%‰$€£¥]|usd|eur|gbp|chf|units?|count|percent"
+    r"|text|string|numeric|integer|float|continuous|discrete",
     re.IGNORECASE,
 )
+_PERIOD = re.compile(r"(19|20)\d\d|\d+[-–/]\d+([-/]\d+)?|\d+\.\d+\.\d+")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Layout:
 
 
 def find_layout(
-    grid: Grid, header_line: int | None, markers: Markers, known: Collection[str] | None
+    grid: Grid, header_line: int | None, markers: Markers, known: Mapping[str, Kind] | None
 ) -> Layout:
     """`known` are names to expect, given when no row may be lost for what it holds."""
     if header_line == 0:
@@ -49,6 +49,8 @@ def find_layout(
     header = head.row_naming(known or ())
     if header is None:
         header = head.find_header()
+        if header is not None and known and head.holds_positions(header, known):
+            return Layout(None, header)
     if header is None:
         return Layout(None, head.start_without_header())
     groups = None
@@ -114,6 +116,12 @@ class _Head:
         index = hits.index(best)
         return index if index <= self.first_data or 2 * best > len(keys) else None
 
+    def holds_positions(self, index: int, known: Mapping[str, Kind]) -> bool:
+        """Whether this row could be data for columns that are known only as x1, x2, …"""
+        cells = {f"x{at + 1}": cell for at, cell in enumerate(self.rows[index])}
+        numbers = [cells.get(name, "") for name, kind in known.items() if kind == "number"]
+        return cells.keys() >= known.keys() and (not numbers or any(map(is_figure, numbers)))
+
     def find_header(self) -> int | None:
         if not self.profile.figures:
             return self._header_among_text()
@@ -132,10 +140,12 @@ class _Head:
             return False
         used = len(self.profile.used)
         wide = filled(row) > 1 and 2 * filled(row) >= self.profile.usual_fill
-        # R and pandas leave the index unnamed, so a header of two columns may have one name.
-        beside_index = used == 2 and (not row[0] or self.widths[index] == 1 < self.widths[-1])
-        alone = used == 1 or (beside_index and not row[0])
-        return (wide or alone) and self.profile.words_for_figures(row) > 0
+        # R and pandas leave the index unnamed, so two columns may have one name.
+        alone = used == 1 or (used == 2 and not row[0])
+        words = self.profile.words_for_figures(row)
+        if words == 1 and self.profile.figures_in(row):  # perhaps data, with one slip
+            return wide and self._names_with_figures(index)
+        return (wide or alone) and words > 0
 
     def _merit(self, index: int) -> float:
         """Names are many, all different, not figures or units, and close above the data."""
@@ -151,37 +161,49 @@ class _Head:
 
     def _past_details(self, best: int, candidates: list[int]) -> int:
         """Above a table of two columns, "Exported by, Ann" is as wide as the header."""
-        while len(self.profile.used) <= 2 and best + 1 in candidates:
-            below = self.rows[best + 1]
-            if self._has_units(below) or self.profile.familiar(below):
+        profile = self.profile
+        if len(profile.used) > 2:
+            return best
+        for index in range(best + 1, self.first_data):
+            row = self.rows[index]
+            if not self._is_heading(row):
                 break
-            if filled(below) < filled(self.rows[best]) or self.profile.figures_in(below):
-                break
-            best += 1
+            named = len(set(row) - {""}) == len(profile.used) and not profile.figures_in(row)
+            if index in candidates and named and not self._has_units(row):
+                best = index
         return best
 
     def _names_with_figures(self, index: int) -> bool:
-        """Whether a row that is mostly figures is a header: years, wavelengths or 0, 1, 2."""
+        """Whether a row that has figures is a header: of years, wavelengths, or 0, 1, 2."""
         row, profile = self.rows[index], self.profile
-        below = self.rows[index + 1 :]
+        below = self.rows[index + 1 :][:PROFILE_ROWS]
         cells = [cell for cell in row if cell]
-        if not below or profile.familiar(row) or len(set(cells)) < len(cells):
+        if not below or len(set(cells)) < len(cells) or self._recurring(index):
             return False
         if any(self._is_heading(r) and self._is_full(r) for r in self.rows[:index][-3:]):
             return False
-        if profile.words_for_figures(row):
-            return True
-        numbers = [
-            int(cell) for cell in cells if cell.isascii() and cell.isdigit() and cell[9:] == ""
-        ]
-        steps = {b - a for a, b in pairwise(numbers)}
-        if len(numbers) < sum(map(is_figure, cells)) or len(steps) != 1 or min(steps) < 1:
+        figures = [i for i in profile.figures if is_figure(row[i])]
+        if all(_PERIOD.fullmatch(row[i]) for i in figures):
+            periods = sum(bool(_PERIOD.fullmatch(other[i])) for other in below for i in figures)
+            if 2 * periods < len(below) * len(figures):
+                return True
+        if not all(re.fullmatch(r"\d{1,9}(\.\d+)?", row[i]) for i in figures):
             return False
-        if 1900 <= numbers[0] <= 2100 and min(steps) <= 10:
-            return not all(re.match(r"(19|20)\d\d$", below[0][i]) for i in profile.figures)
-        fractions = any(not r[i].isdigit() for r in below[:5] for i in profile.figures if r[i])
-        from_zero = numbers[0] == 0 and steps == {1}
-        return from_zero and (len(numbers) > 4 or (fractions and len(numbers) == len(cells)))
+        numbers = [float(row[i]) for i in figures]
+        steps = {b - a for a, b in pairwise(numbers)}
+        if profile.words_for_figures(row):
+            in_order = len({step > 0 for step in steps}) <= 1
+            return in_order and (len(numbers) > 4 or all(row[i].isdigit() for i in figures))
+        fractions = any(not other[i].isdigit() for other in below for i in figures if other[i])
+        counting = [row[i] for i in figures] == [str(n) for n in range(len(figures))]
+        return counting and len(figures) > (1 if fractions else 4)
+
+    def _recurring(self, index: int) -> int:
+        """How many of the row's labels come again further down their column."""
+        row = self.rows[index]
+        others = [other for other in self.rows[index + 1 :] if other != row]
+        labels = [i for i, cell in enumerate(row) if cell and i not in self.profile.figures]
+        return sum(any(other[i] == row[i] for other in others) for i in labels)
 
     def _header_among_text(self) -> int | None:
         """Without figures to go by, a header is a row whose cells do not come again."""
@@ -189,10 +211,7 @@ class _Head:
         index = max(near, key=lambda at: len(set(self.rows[at]) - {""}))
         if len(set(self.rows[near[0]]) - {""}) >= len(self.profile.used) - 1:
             index = near[0]
-        row, below = self.rows[index], self.rows[index + 1 :]
-        others = [other for other in below if other != row]
-        again = sum(any(other[i] == cell for other in others) for i, cell in enumerate(row) if cell)
-        return None if 2 * again > filled(row) else index
+        return None if 2 * self._recurring(index) > filled(self.rows[index]) else index
 
     def is_completed_by_next(self, header: int) -> bool:
         """Whether this row only names groups, and the next the columns within them."""
@@ -219,7 +238,8 @@ class _Head:
         if len(below) > 1 and below[1][0].startswith('{"ImportId"'):  # Qualtrics
             return start + 2
         for row in below:
-            rule = all(re.fullmatch(r"[-=:+]{3,}|", cell) for cell in row)
+            dashes = r"[-=:+]{3,}|" if cautious else r"[-–—=:+]*"
+            rule = all(re.fullmatch(dashes, cell) for cell in row)
             heading = self._is_heading(row) and not self.profile.figures_in(row)
             words = {row[index] for index in self.profile.figures}
             described = not cautious and len(words) > 1 and self.profile.words_for_figures(row) > 1
@@ -243,4 +263,6 @@ class _Head:
             return True
         if self.profile.familiar(row) or all(cell in self.markers for cell in row):
             return False
-        return self.profile.is_wordy(row) or not self.profile.figures_in(row)
+        return not self.profile.figures_in(row) or (
+            self.profile.is_wordy(row) and not self._is_full(row)
+        )

@@ -40,7 +40,7 @@ _DATE_NAME = re.compile(r"^(date|datum|fecha|dob|timestamp)\b|\b(date|datum|time
 
 def why_left_out(column: Column, typed_name: str | None, position: int, width: int) -> str | None:
     """`typed_name` is the name in the file: "" if it has none there, None if no column has."""
-    missing = np.count_nonzero(np.isnan(column.values))
+    missing = int(np.count_nonzero(np.isnan(column.values)))
     rows = len(column.values)
     if missing == rows:
         return "it is empty"

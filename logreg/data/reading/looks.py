@@ -9,9 +9,14 @@ from logreg.data.reading.missing import Markers
 # Digits with the signs that numbers, dates and times have, and perhaps a short currency.
 _FIGURE = re.compile(
     r"(?:[A-Z]{0,2}\$|[A-Z]{3} |[^\w#\[])*\d(?:[\W\d]|(?<=[\d.])[eET](?=[-+\d]))*"
-    r"(?:[A-Z]{3}|[ap]m|[AP]M|Z|kr\.?|zł|Kč)?"
+    r"(?:[A-Z]{3}|[ap]m|[AP]M|Z|kr\.?|zł|Kč)?|[-+]?(?i:inf|infinity)"
 )
-_COMMENT = re.compile(r"#(?![\w/]+[!?]?$)|//|```|% |sep=")
+_COMMENT = re.compile(r"#(?![\w/]+[!?]?$)|//|```|% |sep=|(?i:@(relation|attribute|data)\b)")
+
+UNIT = (
+    r"°[cf]?|[kmcµμunpd]?(?:g|m|l|s|mol|pa|w|wh|j|v|hz|cal)[23²³]?|[a-zµμ]{1,5}/[a-z²³]{1,4}2?"
+    r"|(?:year|yr|month|week|day|hour|hr|min|sec|lb|mile)s?|h|ft|in|mph|mmhg|bpm|ppm|cc|hp|sqft"
+)
 
 
 def is_figure(cell: str) -> bool:

@@ -1,7 +1,7 @@
 """The steps from bytes to a table, in order."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 import pyarrow as pa
@@ -69,13 +69,23 @@ def _read(
 ) -> tuple[Table, Body]:
     if format.decimal not in (None, ".", ","):
         raise UserError("Set the decimal mark (--decimal) to a point or a comma.")
-    grid, format, sheets = _read_grid(data, format, limits, lambda done: progress(done / 2))
+    guessed_encoding = format.encoding is None
+    grid, format, sheets = _read_grid(
+        data, format, limits, kinds or (), lambda done: progress(done / 2)
+    )
     markers = Markers(format)
     body = find_body(grid, format, markers, limits, kinds)
     notes = list(body.notes)
     if len(sheets) > 1:
         others = all_quoted([sheet for sheet in sheets if sheet != format.sheet])
         notes.insert(0, f"Read the sheet {quoted(format.sheet or '')}, not {others}.")
+
+    if guessed_encoding and format.encoding and not format.encoding.startswith(("utf", "ascii")):
+        notes.insert(
+            0,
+            f"The encoding seems to be {format.encoding}. If letters or signs look wrong, set the "
+            "encoding (--encoding).",
+        )
 
     positions, typed_names, sources = _sources(body, kinds or {}, notes)
     if kinds is None and format.separator:
@@ -94,7 +104,7 @@ def _read(
 
 
 def _read_grid(
-    data: bytes, format: Format, limits: Limits, progress: Progress
+    data: bytes, format: Format, limits: Limits, known: Collection[str], progress: Progress
 ) -> tuple[Grid, Format, tuple[str, ...]]:
     if len(data) > limits.file_bytes:
         raise UserError(
@@ -113,7 +123,9 @@ def _read_grid(
             "This file is a web page, XML, JSON or a document, not a table. Save the table as "
             "CSV or .xlsx."
         )
-    dialect = find_dialect(text, format.separator)
+    # Under one known name, neither "New York" nor 1,5 is two cells.
+    one_column = len(known) == 1 and text.startswith(f"{min(known)}\n".encode())
+    dialect = find_dialect(text, format.separator or ("\t" if one_column else None))
     grid = split(text, dialect, limits, progress)
     return grid, replace(format, encoding=encoding, separator=dialect.separator), ()
 
@@ -129,7 +141,7 @@ def _sources(
     typed = [tidy_name(name) for name in body.names or [""] * body.width]
     # A spreadsheet that expects semicolons pads every line of a comma-separated file with them.
     if stored is None and matches(cells[-1][:PROBE], ";$").all():
-        cells[-1], typed[-1] = pc.utf8_rtrim(cells[-1], ";"), typed[-1].rstrip(";")
+        cells[-1], typed[-1] = pc.utf8_rtrim(cells[-1], ";"), typed[-1].rstrip("; ")
 
     positions = [
         at

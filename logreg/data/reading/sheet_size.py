@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from logreg.data.reading.grid import SPARE_ROWS, Progress, check_size
+from logreg.data.reading.grid import SPARE_ROWS, check_size
 from logreg.data.reading.wording import quoted
 from logreg.errors import UserError
 from logreg.limits import MB, Limits
@@ -31,9 +31,11 @@ class Archive:
         if any(part.flag_bits & 1 for part in self.zip.infolist()) or self.zip.testzip():
             raise zipfile.BadZipFile
         self.sheets = self._find_sheets()
+        if not self.sheets:
+            raise UserError("The workbook has no sheet with rows.")
 
-    def count_cells(self, sheet: str, progress: Progress) -> int:
-        """How many cells are filled. Refuses a sheet that reaches past the limits."""
+    def check_sheet(self, sheet: str) -> Iterator[float]:
+        """Refuses a sheet that reaches past the limits. Yields the fraction checked."""
         extent = _Extent(self._shared_text_lengths())
         for done in self._scan(self.sheets[sheet], extent.parser):
             try:
@@ -44,8 +46,7 @@ class Archive:
                     f"{extent.columns:,}. {error}"
                 ) from None
             self._check_unpacked(extent.text)
-            progress(done)
-        return extent.filled
+            yield done
 
     def count_first_cells(self, sheet: str, enough: int) -> int:
         extent = _Extent([])
@@ -57,8 +58,8 @@ class Archive:
     def _check_unpacked(self, size: int) -> None:
         if size > self.limits.workbook_bytes:
             raise UserError(
-                f"Unpacked, the workbook is over the limit of "
-                f"{self.limits.workbook_bytes / MB:,g} MB. Save the sheet as CSV, or use fewer rows."
+                f"Unpacked, the workbook is over the limit of {self.limits.workbook_bytes / MB:,g} "
+                "MB. Save the sheet as CSV, or use fewer rows."
             )
 
     def _find_sheets(self) -> dict[str, zipfile.ZipInfo]:
@@ -112,7 +113,6 @@ class _Extent:
         self._shared_lengths = shared_lengths
         self._is_shared = False
         self.parser = expat.ParserCreate()
-        self.parser.buffer_text = True
         self.parser.StartElementHandler = self._start
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:

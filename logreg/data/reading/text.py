@@ -24,15 +24,8 @@ class Dialect:
 
 
 def find_encoding(data: bytes) -> str:
-    # The first accent may come after a million plain rows, so the sample starts near it.
-    blocks = range(0, len(data), BLOCK)
-    start = next((at for at in blocks if not data[at : at + BLOCK].isascii()), 0)
     found = chardet.detect(
-        data[start : start + ENCODING_SAMPLE + 1],
-        max_bytes=ENCODING_SAMPLE,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        prefer_superset=True,
-        compat_names=False,
+        _encoding_sample(data), encoding_era=chardet.EncodingEra.MODERN_WEB, compat_names=False
     )
     if found["encoding"] is None:
         raise UserError(
@@ -42,10 +35,23 @@ def find_encoding(data: bytes) -> str:
     return found["encoding"]
 
 
+def _encoding_sample(data: bytes) -> bytes:
+    """The first line, then each cell that is not ASCII once: digits and repeats only mislead."""
+    blocks = range(0, len(data), BLOCK)
+    start = next((at for at in blocks if not data[at : at + BLOCK].isascii()), None)
+    if start is None or b"\0" in data[:BLOCK]:  # UTF-16 cannot be cut at single bytes
+        return data
+    *cells, last = re.split(rb"[\r\n,;\t]", data[start : start + ENCODING_SAMPLE])
+    if start + ENCODING_SAMPLE >= len(data):
+        cells.append(last)
+    first_line = data[:ENCODING_SAMPLE].splitlines()[0]
+    return b"\n".join([first_line, *dict.fromkeys(cell for cell in cells if not cell.isascii())])
+
+
 def as_utf8(data: bytes, encoding: str) -> bytes:
     """The text in UTF-8, with \\n for every line end and no padding characters."""
     try:
-        plain = codecs.lookup(encoding).name in ("utf-8", "cp1252") and data.isascii()
+        plain = codecs.lookup(encoding).name in ("utf-8", "ascii") and data.isascii()
         text = data if plain else data.decode(encoding).encode()
     except UnicodeError:
         raise UserError(
@@ -69,7 +75,7 @@ def find_dialect(text: bytes, separator: str | None) -> Dialect:
             f"“{separator}”."
         )
     candidates = SEPARATORS if separator is None else (separator,)
-    found = clevercsv.Detector().detect(_sample(text), delimiters=candidates)
+    found = clevercsv.Detector().detect(_separator_sample(text), delimiters=candidates)
     return Dialect(
         separator=separator or (found and found.delimiter) or ",",
         quote="'" if found and found.quotechar == "'" else '"',
@@ -77,13 +83,13 @@ def find_dialect(text: bytes, separator: str | None) -> Dialect:
     )
 
 
-def _sample(text: bytes) -> str:
+def _separator_sample(text: bytes) -> str:
     """The first lines, without comments, alignment and the empty cells at their ends."""
     sample: list[str] = []
     size = 0
     for line in text[:1_000_000].decode(errors="ignore").split("\n", 1_000)[:1_000]:
         line = re.sub(" +", " ", line[:SEPARATOR_SAMPLE].strip(" ").rstrip(",;\t"))
-        if line and not line.startswith("# "):
+        if line and not line.startswith(("# ", "@", "% ")):
             sample.append(line)
             size += len(line)
         if len(sample) == SEPARATOR_SAMPLE_LINES or (size > SEPARATOR_SAMPLE and len(sample) > 3):

@@ -24,8 +24,9 @@ _TOTAL = re.compile(
     r"|합계",
     re.IGNORECASE,
 )
+_PLAIN_TOTAL = re.compile(r"((grand )?totals?|summe|gesamt|totaal|totale|итого|合计):?", re.I)
 _STATISTIC = re.compile(
-    r"(mean|average|avg|median|min|max|minimum|maximum|sd|std|stdev|std\.? dev\.?|count|n|all"
+    r"((mean|average|avg|median)\b.{0,20}|min|max|minimum|maximum|sd|std|stdev|std\.? dev\.?|count|n|all"
     r"|mittelwert|durchschnitt|moyenne|media|média|promedio|gemiddelde|среднее|平均值?)\.?:?",
     re.IGNORECASE,
 )
@@ -94,13 +95,15 @@ class _Tail:
             return True
         if self.apart[at] or (index in self.profile.figures and (total or not self.cautious)):
             return True
-        if total and filled(row) < self.profile.usual_fill and len(label.split()) == 1:
+        sparse = filled(row) < self.profile.usual_fill
+        if _PLAIN_TOTAL.fullmatch(label) and (sparse or not self.cautious):
             return True
         # "Max" and "Total" are also names, so their figures have to bear them out.
         checks = [self._agrees(at, statistic) for statistic in _STATISTICS[: 1 if total else None]]
         if total:
             return any(checks[0]) and self.offset + at > 1
-        return self.offset + at > 4 and any(len(check) > 1 and all(check) for check in checks)
+        enough = 1 if sparse else 2
+        return self.offset + at > 4 and any(len(c) >= enough and all(c) for c in checks)
 
     def _is_level(self, at: int) -> bool:
         """Whether the row's label, such as "Average", is an ordinary value of its column."""
@@ -116,6 +119,8 @@ class _Tail:
         short = self.grid.widths[self.offset + at] < np.median(self.grid.widths[self.offset :])
         if is_comment(row) and (short or filled(row) < profile.usual_fill):
             return True
+        if self.apart[at] and filled(row) < profile.usual_fill and profile.is_wordy(row):
+            return not self.cautious or not profile.familiar(row)
         if not label or index > profile.used[0] or len(profile.used) < 2 or profile.familiar(row):
             return False
         if self.apart[at] and 2 * filled(row) <= profile.usual_fill + 1:
@@ -155,7 +160,7 @@ class _Tail:
         with np.errstate(all="ignore"):
             expected = float(statistic(above))
         # A grand total below subtotals is half of all that stands above it.
-        halves = (1, 2) if statistic is np.sum else (1,)
+        halves = (1, 2) if _TOTAL.fullmatch(self._label(self.rows[at])[1]) else (1,)
         return any(_is_rounded(expected / n, value, self.rows[at][index]) for n in halves)
 
 

@@ -5,8 +5,10 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
+from typing import TypeAlias, TypeVar, cast
 from xml.etree import ElementTree
 from xml.parsers import expat
 
@@ -25,6 +27,9 @@ from logreg.data.reading.sheet_size import Archive
 from logreg.data.reading.wording import all_quoted, quoted
 from logreg.errors import UserError
 from logreg.limits import Limits
+
+Corner: TypeAlias = tuple[int, int]  # row and column, from 0
+Step = TypeVar("Step")
 
 ZIP = b"PK\x03\x04"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -59,25 +64,45 @@ def read_sheet(
             "This is an old .xls workbook, or one with a password. Save it as .xlsx or CSV, "
             "without a password."
         )
-    try:
+    with _damage_reported():
         archive = Archive(data, limits)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = tuple(sheet for sheet in book.sheet_names if sheet in archive.sheets)
-        if name is None:
-            name = _likeliest_sheet(book, names, archive)
-        elif name not in names:
-            raise UserError(
-                f"There is no sheet {quoted(name)}. Set the sheet (--sheet) to one of "
-                f"{all_quoted(names)}."
-            )
-        if not archive.count_cells(name, lambda done: progress(done / 2)):
-            raise UserError(f"The sheet {quoted(name)} is empty: it has no rows.")
+        name = _likeliest_sheet(book, names, archive) if name is None else name
+    if name not in names:
+        raise UserError(
+            f"There is no sheet {quoted(name)}. Set the sheet (--sheet) to one of "
+            f"{all_quoted(names)}."
+        )
+    for done in _guarded(archive.check_sheet(name)):
+        progress(done / 2)
+    with _damage_reported():
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        return gather(_blocks(sheet, lambda done: progress(0.5 + done / 2)), limits), name, names
+    if sheet.start is None or sheet.end is None:
+        raise UserError(f"The sheet {quoted(name)} is empty: it has no rows.")
+
+    def blocks(first: Corner, last: Corner) -> Iterator[Grid]:
+        for block in _guarded(_blocks(sheet, _merged_downwards(sheet, first, last))):
+            yield block
+            progress(0.5 + int(block.lines[-1]) / (last[0] + 1) / 2)
+
+    return gather(blocks(sheet.start, sheet.end), limits), name, names
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
     except DAMAGE:
         raise UserError(
             "This workbook or archive is damaged. Save it again as .xlsx or CSV."
         ) from None
+
+
+def _guarded(steps: Iterator[Step]) -> Iterator[Step]:
+    """Reports damage in the steps alone, so that whatever cancels the read passes through."""
+    with _damage_reported():
+        yield from steps
 
 
 def _likeliest_sheet(book: CalamineWorkbook, names: tuple[str, ...], archive: Archive) -> str:
@@ -91,14 +116,11 @@ def _likeliest_sheet(book: CalamineWorkbook, names: tuple[str, ...], archive: Ar
     return next(name for name, size in sizes.items() if size >= enough)
 
 
-def _blocks(sheet: CalamineSheet, progress: Progress) -> Iterator[Grid]:
-    if sheet.start is None or sheet.end is None:
-        return
-    merged = _merged_downwards(sheet)
-    rows = sheet.iter_rows(preserve_errors=True)
+def _blocks(sheet: CalamineSheet, merged: dict[int, list[int]]) -> Iterator[Grid]:
+    rows = cast(Iterator[list[object]], sheet.iter_rows(preserve_errors=True))
     above: list[object] = []
     line = 1
-    while block := [list[object](row) for row in islice(rows, BLOCK_CELLS // sheet.width + 1)]:
+    while block := list(islice(rows, BLOCK_CELLS // sheet.width + 1)):
         for index, row in enumerate(block, line - 1):
             for column in merged.get(index, ()) if above else ():
                 row[column] = above[column]
@@ -107,21 +129,18 @@ def _blocks(sheet: CalamineSheet, progress: Progress) -> Iterator[Grid]:
         stored = np.array([[type(cell) in (int, float) for cell in row] for row in block])
         yield replace(cells, stored=stored)
         line += len(block)
-        progress(min(line / (sheet.end[0] + 1), 1.0))
 
 
-def _merged_downwards(sheet: CalamineSheet) -> dict[int, list[int]]:
+def _merged_downwards(sheet: CalamineSheet, first: Corner, last: Corner) -> dict[int, list[int]]:
     """For each row, the columns where a merged cell carries on from the row above."""
-    assert sheet.start is not None
-    assert sheet.end is not None
     merged: dict[int, list[int]] = {}
     room = sheet.height * sheet.width  # only overlapping ranges could cover more
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-        rows = range(max(top, sheet.start[0]) + 1, min(bottom, sheet.end[0]) + 1)
+        rows = range(max(top, first[0]) + 1, min(bottom, last[0]) + 1)
         room -= len(rows)
-        if sheet.start[1] <= left <= sheet.end[1] and room >= 0:
+        if first[1] <= left <= last[1] and room >= 0:
             for row in rows:
-                merged.setdefault(row, []).append(left - sheet.start[1])
+                merged.setdefault(row, []).append(left - first[1])
     return merged
 
 
