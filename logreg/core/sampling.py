@@ -20,7 +20,7 @@ STRIDES = (11, 13, 17, 19, 23, 29, 37, 47, 59, 79, 101, 149, 211, 307, 503)
 LEAST_ROWS = 2_000
 PILOT_ROWS_PER_WEIGHT, LEAST_ROWS_PER_WEIGHT, AMPLE_ROWS_PER_WEIGHT = 30, 60, 2_000
 SAMPLE_STEPS = 40
-STRATIFIED_TOL = 1e-9  # a rare level's weight matters little to the cost, and settles last
+RARE_TOL = 1e-9  # a rare level's weight matters little to the cost, and settles last
 AGREEMENT, PILOT_AGREEMENT = 2.5, 4  # the factor within which two halves must bend alike
 RARE_ROWS = 150  # a column that rests on fewer of the sample's rows is not known well enough
 RARE_CLASS = 0.04
@@ -53,22 +53,24 @@ def _stride(problem: Problem) -> int | None:
 def _from_sample(problem: Problem, stride: int) -> Opening | None:
     """Solve the sample, with Hessians from a smaller pilot, and then see if it can be trusted."""
     sample, zeros = every(problem, stride, copy=True), problem.zeros()
-    pilot = every(
-        sample, len(sample.y) // max(LEAST_ROWS, PILOT_ROWS_PER_WEIGHT * _weights(problem))
-    )
-    # A sample's optimum is ten times this from the true one, so more precision would be wasted.
-    tol = 0.1 * zeros.size / len(sample.y)
+    pilot_rows = max(LEAST_ROWS, PILOT_ROWS_PER_WEIGHT * _weights(problem))
+    pilot = every(sample, len(sample.y) // pilot_rows)
     curvature, agreed = _by_halves(pilot, zeros, PILOT_AGREEMENT)
+    has_rare_values = not agreed or bool(np.equal(pilot.X, pilot.X[0]).all(axis=0).any())
     rare_classes = _rare_classes(sample)
-    if not agreed or len(rare_classes):
-        unusual = (
-            np.isin(problem.y, rare_classes) if agreed else _unusual(problem, sample, rare_classes)
-        )
-        if 0 < np.count_nonzero(unusual) <= MOST_UNUSUAL * len(unusual):
+    if has_rare_values or len(rare_classes):
+        unusual = np.isin(problem.y, rare_classes)
+        if has_rare_values:
+            unusual |= _far_out(problem.X, sample.X)
+        if 0 < np.count_nonzero(unusual) / len(unusual) <= MOST_UNUSUAL:
             sample = Stratified.of(problem, unusual, stride)
-        pilot, tol = sample, tol if agreed else STRATIFIED_TOL
+            pilot = every(sample, max(1, min(5, len(problem.y) // stride // pilot_rows)))
+        else:
+            pilot = sample
         curvature = Curvature.of(pilot, zeros, pilot.hessian(zeros))
 
+    # A sample's optimum is ten times this from the true one, so more precision would be wasted.
+    tol = RARE_TOL if has_rare_values else 0.1 * zeros.size / len(sample.y)
     first = Opening(begin(sample, zeros), curvature)
     found, status = minimise(sample, first, tol, lambda _: None, SAMPLE_STEPS)
     if status != "converged":
@@ -103,18 +105,16 @@ def _rare_classes(sample: Problem) -> NDArray[np.intp]:
     return np.flatnonzero(counts < RARE_CLASS * len(sample.y))
 
 
-def _unusual(
-    problem: Problem, sample: Problem, rare_classes: NDArray[np.intp]
-) -> NDArray[np.bool_]:
-    """The rows of a rare class, and those far out in a column that a few rows dominate."""
-    mean = sample.X.mean(axis=0)
-    squares = (sample.X - mean) ** 2
+def _far_out(X: Array, sample: Array) -> NDArray[np.bool_]:
+    """The rows that stand out in a column which, in the sample, a few rows dominate."""
+    mean = sample.mean(axis=0)
+    squares = (sample - mean) ** 2
     variance = squares.mean(axis=0)
     # An indicator that is set in r of s rows lies √(s / r) deviations out when it is.
-    far = math.sqrt(len(sample.y) / RARE_ROWS)
+    far = math.sqrt(len(sample) / RARE_ROWS)
     least = (1e-6 * mean) ** 2 + 1e-60  # for a column that is constant in the sample
     thin = (squares.max(axis=0) > far**2 * variance) | (variance < least)
     # One product with X, in place of a comparison in every column.
     probe = thin / np.sqrt(variance + least)
-    unusual: NDArray[np.bool_] = np.abs(problem.X @ probe - mean @ probe) > far / 2
-    return unusual | np.isin(problem.y, rare_classes)
+    unusual: NDArray[np.bool_] = np.abs(X @ probe - mean @ probe) > far / 2
+    return unusual

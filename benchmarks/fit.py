@@ -1,0 +1,155 @@
+"""The core's speed and memory against their targets: `python -m benchmarks.fit [WORD ...]`.
+
+With words, only the fits whose names contain one of them are run.
+"""
+
+import os
+import platform
+import sys
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+
+import numpy as np
+
+import logreg
+from benchmarks import datasets
+from benchmarks.contest import Contest, Result, best_time
+from logreg.core import LOSSES, Array, Problem, train, train_many
+
+MILLION = 1_000_000
+
+# name, loss, data, and how many times as fast as the fastest peer the fit must be
+FITS: list[tuple[str, str, Callable[[], datasets.Data], float]] = [
+    *(
+        (f"{m:,} × {n}, {kind}", "logistic", partial(datasets.binary, m, n, correlation), 4)
+        for m, n in ((100_000, 20), (MILLION, 20), (200_000, 100))
+        for kind, correlation in (("independent", 0.0), ("correlated", 0.9))
+    ),
+    ("1,000,000 × 20, rare categories", "logistic", partial(datasets.awkward, rare=True), 2),
+    ("1,000,000 × 20, 1% positives", "logistic", partial(datasets.awkward, few=True), 2),
+    ("1,000,000 × 20, sorted by class", "logistic", partial(datasets.awkward, ordered=True), 2),
+    (
+        "1,000,000 × 20, all three",
+        "logistic",
+        partial(datasets.awkward, rare=True, few=True, ordered=True),
+        2,
+    ),
+    ("200,000 × 20, five classes", "multinomial", partial(datasets.five_classes, 200_000, 20), 2),
+    ("1,000,000 × 20, linear", "linear", partial(datasets.linear, MILLION, 20), 1),
+    ("100 × 2", "logistic", partial(datasets.binary, 100, 2), 1),
+    ("Breast cancer, 569 × 30", "logistic", datasets.breast_cancer, 1),
+]
+
+
+def row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def heading(title: str, *columns: str) -> None:
+    print(f"\n### {title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1e3:,.0f} ms" if seconds >= 0.1 else f"{seconds * 1e3:.3g} ms"
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
+def describe(name: str, result: Result) -> str:
+    if not result.accurate:
+        return f"{name} over {ms(result.seconds)}"
+    return f"{name} {ms(result.seconds)}"
+
+
+def fit_row(name: str, loss: str, data: datasets.Data, target: float) -> None:
+    X, y = data
+    classes = int(y.max()) + 1 if loss == "multinomial" else 1
+    contest = Contest(Problem(X, y, LOSSES[loss], l2=1, classes=classes))
+    product = best_time(partial(np.matmul, X, np.ones(X.shape[1])), budget=0.1)
+    ours, theirs = contest.ours(), contest.theirs()
+    fastest, *others = sorted(theirs, key=lambda p: (not theirs[p].accurate, theirs[p].seconds))
+    speed_up = theirs[fastest].seconds / ours.seconds
+    row(
+        name,
+        ms(ours.seconds) + ("" if ours.accurate else ", short of the optimum"),
+        f"{ours.seconds / product:,.0f}",
+        f"{describe(fastest, theirs[fastest])}, tol {theirs[fastest].tol:.0e}",
+        ", ".join(describe(peer, theirs[peer]) for peer in others),
+        f"{speed_up:.1f}×",
+        f"{target}×",
+        verdict(ours.accurate and speed_up >= target),
+    )
+
+
+def textbook_descent(design: Array, y: Array, rate: float, steps: int) -> list[float]:
+    theta, costs = np.zeros(design.shape[1]), []
+    for _ in range(steps):
+        h = 1 / (1 + np.exp(-(design @ theta)))
+        costs.append(-np.mean(y * np.log(h) + (1 - y) * np.log(1 - h)))
+        theta = theta - rate * (design.T @ (h - y)) / len(y)
+    return costs
+
+
+def step_row(m: int, n: int, steps: int, target: float) -> None:
+    """Whole runs, set-up and recording included, at a rate too low to converge early."""
+    X, y = datasets.binary(m, n)
+    design, rate = np.column_stack([np.ones(m), X]), 0.01
+    textbook = best_time(lambda: textbook_descent(design, y, rate, steps)) / steps
+    logistic = partial(Problem, X, y, LOSSES["logistic"])
+    ours = best_time(lambda: train(logistic(), "gd", rate=rate, iterations=steps)) / steps
+    speed_up = textbook / ours
+    cells = ms(ours), ms(textbook), f"{speed_up:.1f}×", f"{target}×", verdict(speed_up >= target)
+    row(f"{m:,} × {n}", *cells)
+
+
+def memory_row(name: str, data: datasets.Data) -> None:
+    X, y = data
+    model = logreg.LogisticRegression(l2=1)
+    tracemalloc.start()
+    model.fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    share = peak / X.nbytes
+    row(name, f"{peak / 1e6:.0f} MB", f"{share:.0%}", "50%", verdict(share <= 0.5))
+
+
+def sweep_row() -> None:
+    problem = Problem(*datasets.binary(130, 2), LOSSES["logistic"])
+    rates = np.geomspace(1e-3, 100, 60)
+    together = best_time(lambda: train_many(problem, "gd", rates, iterations=1_000))
+    apart = best_time(lambda: [train(problem, "gd", rate=rate) for rate in rates])
+    row("60 rates, 130 × 2, 1,000 steps", ms(together), ms(apart), f"{apart / together:.1f}×")
+
+
+def main(words: list[str]) -> None:
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "scikit-learn", "glum"))
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.")
+    print(f"{packages}. Each time is the best of several runs.")
+    judged = "Speed-up", "Target", "Result"
+    heading(
+        "Fit to within 1e-8 of the optimum, l2 = 1",
+        *("Data", "logreg", "In X @ w", "Fastest peer", "Other peers", *judged),
+    )
+    for name, loss, make, target in FITS:
+        if not words or any(word in name for word in words):
+            fit_row(name, loss, make(), target)
+    if words:
+        return
+    heading("One descent step with its cost", "Data", "logreg", "Textbook NumPy", *judged)
+    step_row(MILLION, 20, steps=30, target=2)
+    step_row(100, 2, steps=1_000, target=1)
+    heading("Memory beyond X while fitting", "Data", "Peak", "Of X", "Target", "Result")
+    memory_row("1,000,000 × 20", datasets.binary(MILLION, 20))
+    memory_row("The same, awkward", datasets.awkward(rare=True, few=True, ordered=True))
+    heading("Many rates at once", "Work", "Together", "One by one", "Speed-up")
+    sweep_row()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

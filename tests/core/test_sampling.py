@@ -1,0 +1,66 @@
+"""Tables long enough to be sampled, built so that a careless sample would mislead."""
+
+import numpy as np
+import pytest
+
+from logreg.core import LOSSES, Problem, solve
+from logreg.core.sampling import opening
+from tests.core.problems import imbalance, outcomes, textbook_cost
+
+KINDS = [
+    "plain",
+    "sorted",
+    "rare levels",
+    "rare first level",
+    "few positives",
+    "unscaled",
+    "sampled outlier",
+    "unsampled outlier",
+    "in step with the sample",
+]
+
+
+def long_problem(kind, loss="logistic", l2=1.0, m=44_000):
+    rng = np.random.default_rng(0)
+    classes = 3 if loss == "multinomial" else 1
+    X = rng.standard_normal((m, 4))
+    if kind == "rare levels":
+        X[:, 2:] = rng.random((m, 2)) < [3e-4, 3e-3]
+    if kind == "rare first level":
+        X[:, 2] = rng.random(m) < 0.5
+        X[:, 3] = (1 - X[:, 2]) * (rng.random(m) > 2e-3)
+    if kind == "in step with the sample":
+        X[::11] *= 5
+    z = X @ rng.uniform(0.3, 1, (4, classes))
+    z[:, 0] -= 6 * (kind == "few positives")
+    y = outcomes(z, loss, rng)
+    if kind == "unscaled":
+        X = (X + np.array([0, 5, 2_000, 0])) * [1e-3, 1, 1, 1e3]
+    if kind.endswith("outlier"):
+        row = int(kind == "unsampled outlier")
+        X[row, 0], y[row] = 1e6, 1 - row
+    order = np.argsort(y) if kind == "sorted" else slice(None)
+    return Problem(X[order], y[order], LOSSES[loss], l2=l2, classes=classes)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("loss", "l2"), [("logistic", 0), ("logistic", 1), ("multinomial", 1)])
+def test_the_answer_is_that_of_all_rows(kind, loss, l2):
+    problem = long_problem(kind, loss, l2)
+    tight, loose = solve(problem), solve(problem, tol=1e-8)
+    assert tight.status == loose.status == "converged"
+    assert imbalance(problem, tight.theta) < 1e-10 * problem.column_sizes.max()
+    assert loose.cost == pytest.approx(textbook_cost(problem, loose.theta), rel=1e-12)
+    assert loose.cost == pytest.approx(textbook_cost(problem, tight.theta), rel=1e-8)
+
+
+@pytest.mark.parametrize("kind", ["plain", "sorted", "rare levels", "few positives", "unscaled"])
+def test_ordinary_awkwardness_keeps_the_fast_path(kind):
+    with np.errstate(all="ignore"):
+        assert opening(long_problem(kind), start=None).sampled
+
+
+def test_separation_in_a_few_rows_of_many_is_noticed():
+    problem = long_problem("rare levels", l2=0)
+    problem.y[problem.X[:, 2] == 1] = 1
+    assert solve(problem).status == "unfinished"

@@ -1,0 +1,111 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import linear_model
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from logreg import LinearRegression, LogisticRegression
+from tests.core.problems import make
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "model",
+    [LogisticRegression(), LinearRegression(), LogisticRegression(solver="lbfgs", l2=1)],
+    ids=repr,
+)
+def test_scikit_learns_own_checks(model):
+    results = check_estimator(model, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_iris])
+def test_classifies_as_scikit_learn_does_on_unscaled_data(load):
+    data = load()
+    X, y = data.data, data.target_names[data.target]
+    ours = LogisticRegression(l2=1, tol=1e-16).fit(X, y)
+    theirs = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(X, y)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-6)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
+    assert_array_equal(ours.predict(X), theirs.predict(X))
+
+
+@pytest.mark.parametrize("solver", ["auto", "gd", "newton"])
+def test_regresses_as_ridge_does(solver):
+    X, y = load_diabetes(return_X_y=True)
+    X *= 20
+    ours, theirs = (
+        LinearRegression(solver=solver, l2=30).fit(X, y),
+        linear_model.Ridge(30).fit(X, y),
+    )
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-3)
+    assert ours.intercept_ == pytest.approx(theirs.intercept_)
+    assert ours.costs_[0] == pytest.approx(np.mean(y**2) / 2)
+
+
+def test_works_in_a_searched_pipeline():
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression())
+    search = GridSearchCV(pipeline, {"logisticregression__l1": [1, 1e4]}, cv=3)
+    search.fit(*load_breast_cancer(return_X_y=True))
+    assert search.best_params_ == {"logisticregression__l1": 1}
+    assert search.best_score_ > 0.95
+
+
+@pytest.mark.parametrize("solver", ["auto", "gd"])
+@pytest.mark.parametrize("model", [LogisticRegression, LinearRegression])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize(("m", "row"), [(3, 1), (30_000, 0), (30_000, 12_345)])
+@pytest.mark.parametrize("l1", [0, 1])
+def test_one_bad_value_is_refused_wherever_it_is(solver, model, value, m, row, l1):
+    X = make(m=m).X
+    X[row, 2] = value
+    with pytest.raises(ValueError, match=r"NaN|infinity"):
+        model(solver=solver, l1=l1).fit(X, np.arange(m) % 2)
+
+
+def test_a_class_seen_once_among_many_rows_is_found():
+    problem = make(m=10_000)
+    problem.y[4_321] = -7
+    assert LogisticRegression(l2=1).fit(problem.X, problem.y).classes_.tolist() == [-7, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"solver": "saga"}, "solver"),
+        ({"l2": -1}, "l2"),
+        ({"l1": np.nan}, "l1"),
+        ({"iterations": 2.5}, "iterations"),
+        ({"learning_rate": 0}, "learning_rate"),
+        ({"solver": "adam", "l1": 1}, "L1"),
+    ],
+)
+def test_bad_parameters_are_named(parameters, message):
+    with pytest.raises(ValueError, match=message):
+        LogisticRegression(**parameters).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("model", "advice"),
+    [
+        (LogisticRegression(), "separate"),
+        (LinearRegression(solver="gd", learning_rate=50), "lower"),
+        (LinearRegression(solver="gd", iterations=2), "more"),
+    ],
+)
+def test_a_fit_short_of_the_optimum_says_what_to_try(model, advice):
+    with pytest.warns(ConvergenceWarning, match=advice):
+        model.fit([[0], [1], [2], [3]], [0, 0, 1, 1])
+
+
+def test_the_estimators_do_not_load_streamlit():
+    code = "import sys; from logreg import LogisticRegression; sys.exit('streamlit' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
