@@ -1,7 +1,6 @@
 """What single cells look like, for telling the rows of a table from the lines around it."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 
 from logreg.data.reading.missing import Markers
@@ -40,17 +39,20 @@ class Profile:
         self.used = [index for index, column in enumerate(columns) if column]
         self.usual_fill = sorted(map(filled, rows))[len(rows) // 2]
         self.figures: list[int] = []
-        self.labels: dict[int, Counter[str]] = {}
+        self.labels: dict[int, set[str]] = {}
         for index in self.used:
             words = [cell for cell in columns[index] if not is_figure(cell)]
             labels = [word.casefold() for word in words if word not in markers]
             if len(columns[index]) - len(words) > len(labels):
                 self.figures.append(index)
-            self.labels[index] = Counter(labels)
+            self.labels[index] = set(labels)
+        # Words such as "none" that records have among their figures say nothing of a heading.
+        records = [row for row in rows if self.figures_in(row)]
+        self._usual_words = {row[i] for row in records for i in self.figures}
 
     def words_for_figures(self, row: Sequence[str]) -> int:
         """How many columns of figures hold a word in this row."""
-        cells = (row[index] for index in self.figures)
+        cells = (row[index] for index in self.figures if row[index] not in self._usual_words)
         return sum(not is_figure(cell) and cell not in self.markers for cell in cells)
 
     def figures_in(self, row: Sequence[str]) -> int:

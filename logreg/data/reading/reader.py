@@ -69,7 +69,7 @@ def _read(
 ) -> tuple[Table, Body]:
     if format.decimal not in (None, ".", ","):
         raise UserError("Set the decimal mark (--decimal) to a point or a comma.")
-    guessed_encoding = format.encoding is None
+    given = format
     grid, format, sheets = _read_grid(
         data, format, limits, kinds or (), lambda done: progress(done / 2)
     )
@@ -80,7 +80,7 @@ def _read(
         others = all_quoted([sheet for sheet in sheets if sheet != format.sheet])
         notes.insert(0, f"Read the sheet {quoted(format.sheet or '')}, not {others}.")
 
-    if guessed_encoding and format.encoding and not format.encoding.startswith(("utf", "ascii")):
+    if format.encoding != given.encoding and not re.match("utf|ascii|$", format.encoding or ""):
         notes.insert(
             0,
             f"The encoding seems to be {format.encoding}. If letters or signs look wrong, set the "
@@ -89,7 +89,7 @@ def _read(
 
     positions, typed_names, sources = _sources(body, kinds or {}, notes)
     if kinds is None and format.separator:
-        _check_separated(sources)
+        _check_separated(sources, body.names is None and given.separator is None)
     columns, decimal = _type_columns(sources, markers, format, body, notes, progress)
     for typed, name, position in zip(columns, typed_names, positions, strict=True):
         if kinds is None or typed.column.name not in kinds:
@@ -166,13 +166,20 @@ def _sources(
     return positions, [None if body.names is None else typed[at] for at in positions], sources
 
 
-def _check_separated(sources: list[Source]) -> None:
-    first = sources[0].cells[:PROBE]
-    if len(sources) == 1 and matches(first, r"[;\t|]|,.*,|\D,|,\D").mean() > 0.5:
-        raise UserError(
-            f"Each row came out as one cell, such as {quoted(first[0].as_py())}. Set the "
-            "separator (--separator), and check that whole lines are not in quotation marks."
-        )
+def _check_separated(sources: list[Source], headerless: bool) -> None:
+    """A wrong separator leaves lines whole, or cuts numbers at their decimal commas."""
+    if len(sources) == 1:
+        suspects, pattern = sources, r"[;\t|]|,.*,|\D,|,\D"
+    else:
+        suspects, pattern = sources[1:PROBE] * headerless, r"^\d+ ?[€%]?[;\t| ]-?\d+$"
+    for source in suspects:
+        joined = matches(source.cells[:PROBE], pattern)
+        if joined.mean() > 0.5:
+            raise UserError(
+                f"Cells such as {quoted(source.cells[int(joined.argmax())].as_py())} seem to hold "
+                "several values. Set the separator (--separator), and check that whole lines are "
+                "not in quotation marks."
+            )
 
 
 def _type_columns(

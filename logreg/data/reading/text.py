@@ -15,6 +15,10 @@ ENCODING_SAMPLE = 200_000
 SEPARATOR_SAMPLE_LINES = 30
 SEPARATOR_SAMPLE = 6_000
 
+_QUOTED = re.compile(r'(?<![^,;\t| ])"(?:[^"\\]|"")*"(?![^,;\t| ])')
+_NUMBER = r"[-($ ]{0,3}\d[\d. \xa0\u202f]{0,20},\d[\d,.]{0,20}[ \xa0]?[€%)]?"
+_DECIMAL_COMMA = re.compile(rf"^{_NUMBER}(?=[;\t|])|(?<=[;\t|]){_NUMBER}(?![^;\t|])")
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -78,19 +82,19 @@ def find_dialect(text: bytes, separator: str | None) -> Dialect:
     found = clevercsv.Detector().detect(_separator_sample(text), delimiters=candidates)
     return Dialect(
         separator=separator or (found and found.delimiter) or ",",
-        quote="'" if found and found.quotechar == "'" else '"',
-        escape="\\" if found and found.escapechar == "\\" else None,
+        quote="'" if found and found.quotechar == "'" and b'"' not in text else '"',
+        escape="\\" if found and found.escapechar == "\\" and b'\\"' in text else None,
     )
 
 
 def _separator_sample(text: bytes) -> str:
-    """The first lines, without comments, alignment and the empty cells at their ends."""
+    """The first lines, without what misleads: comments, padding, and the marks within cells."""
     sample: list[str] = []
     size = 0
     for line in text[:1_000_000].decode(errors="ignore").split("\n", 1_000)[:1_000]:
         line = re.sub(" +", " ", line[:SEPARATOR_SAMPLE].strip(" ").rstrip(",;\t"))
         if line and not line.startswith(("# ", "@", "% ")):
-            sample.append(line)
+            sample.append(_DECIMAL_COMMA.sub("0", _QUOTED.sub('"a"', line)))
             size += len(line)
         if len(sample) == SEPARATOR_SAMPLE_LINES or (size > SEPARATOR_SAMPLE and len(sample) > 3):
             break
