@@ -14,6 +14,7 @@ class Limits:
     cells: int  # rows × columns of a table, and rows × terms of a design matrix
     terms: int  # after indicators and polynomial terms, times the classes beyond the first
     seconds: float | None  # for one run, cross-validation or other long job
+    cache_bytes: int  # of results kept for all visitors together
 
 
 LOCAL = Limits(
@@ -24,6 +25,7 @@ LOCAL = Limits(
     cells=250_000_000,
     terms=5_000,
     seconds=None,
+    cache_bytes=4_000 * MB,
 )
 
 HOSTED = Limits(
@@ -34,4 +36,5 @@ HOSTED = Limits(
     cells=2_000_000,
     terms=300,
     seconds=60,
+    cache_bytes=250 * MB,
 )

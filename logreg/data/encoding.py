@@ -1,0 +1,267 @@
+"""The learned recipe from feature values to the design matrix, and back to the file's units.
+
+A *base column* is a number feature or one level's indicator, scaled. A term is a product of base
+columns, written as their positions: (0,) is x1, (0, 0, 1) is x1²·x2. Products are scaled in turn.
+"""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations_with_replacement, product
+
+import numpy as np
+from scipy import sparse
+
+from logreg.core import Array
+from logreg.data.dataset import LARGEST_VALUE, Feature
+from logreg.data.redundancy import redundant_columns
+from logreg.errors import UserError
+from logreg.limits import Limits
+from logreg.settings import Settings
+from logreg.wording import count, quoted
+
+Term = tuple[int, ...]
+Base = tuple[int, int | None]  # a feature's position, and for an indicator its level's
+BLOCK_CELLS = 100_000
+ROWS_FOR_TYPICAL = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    features: tuple[Feature, ...]
+    # Per feature, over the rows it was learned from. Typical is the median or the commonest level.
+    lows: Array
+    highs: Array
+    typical: Array
+    fill: bool  # whether a missing number becomes the typical one
+    centres: Array  # per base column
+    spreads: Array
+    terms: tuple[Term, ...]
+    term_centres: Array  # per term
+    term_spreads: Array
+
+    @cached_property
+    def bases(self) -> list[Base]:
+        return base_columns(self.features)
+
+    def base_values(self, values: Array) -> Array:
+        """The base columns of `values`, (rows, features), before scaling."""
+        if self.fill:
+            values = np.where(np.isnan(values), self.typical, values)
+        base = values[:, [feature for feature, _ in self.bases]]
+        levels = np.array([level or 0 for _, level in self.bases])
+        base[:, levels > 0] = base[:, levels > 0] == levels[levels > 0]
+        return base
+
+    def matrix(self, values: Array) -> Array:
+        """The design matrix, (rows, terms), of `values`, (rows, features). It has no intercept."""
+        X = np.empty((len(values), len(self.terms)))
+        first_factors = [term[0] for term in self.terms]
+        products = [(at, term) for at, term in enumerate(self.terms) if len(term) > 1]
+        step = max(BLOCK_CELLS // max(len(self.bases), len(self.terms), 1), 500)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for start in range(0, len(values), step):
+                base = self.base_values(values[start : start + step])
+                base -= self.centres
+                base /= self.spreads
+                terms = base[:, first_factors]
+                for at, term in products:
+                    for factor in term[1:]:
+                        terms[:, at] *= base[:, factor]
+                    terms[:, at] = (terms[:, at] - self.term_centres[at]) / self.term_spreads[at]
+                X[start : start + step] = terms
+        return X
+
+    @cached_property
+    def file_terms(self) -> tuple[Term, ...]:
+        """The terms of the equation in the file's units, starting with the intercept, ()."""
+        return tuple(self._expansion[0])
+
+    @cached_property
+    def to_file_units(self) -> sparse.csr_array:
+        """T, for which T @ θ are the coefficients of `file_terms`, and T Σ Tᵀ their covariance."""
+        terms, entries = self._expansion
+        rows, columns = zip(*entries, strict=True)
+        shape = (len(terms), len(self.terms) + 1)
+        return sparse.csr_array((list(entries.values()), (rows, columns)), shape=shape)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The names of `file_terms`. A user's column keeps its name; ours give way: (intercept)."""
+        taken = {feature.name for feature in self.features if feature.kind != "category"}
+        names = []
+        for term in self.file_terms:
+            name = self.spell(term)
+            if len(term) != 1 or self.bases[term[0]][1] is not None:
+                while name in taken:
+                    name = f"({name})"
+            taken.add(name)
+            names.append(name)
+        return tuple(names)
+
+    def spell(self, term: Term) -> str:
+        """intercept, age, city=Oslo, x1^2*x2."""
+        factors = []
+        for base, power in Counter(term).items():
+            at, level = self.bases[base]
+            feature = self.features[at]
+            name = feature.name if level is None else f"{feature.name}={feature.levels[level]}"
+            factors.append(name if power == 1 else f"{name}^{power}")
+        return "*".join(factors) or "intercept"
+
+    def features_of(self, term: Term) -> set[int]:
+        return {self.bases[base][0] for base in term}
+
+    @cached_property
+    def _expansion(self) -> tuple[dict[Term, int], dict[tuple[int, int], float]]:
+        """Multiplies out every product of (x − centre) / spread, by the binomial theorem."""
+        positions = {term: at for at, term in enumerate([(), *self.terms])}
+        entries: dict[tuple[int, int], float] = defaultdict(float, {(0, 0): 1.0})
+        for at, term in enumerate(self.terms):
+            powers = Counter(term)
+            for kept in product(*(range(power + 1) for power in powers.values())):
+                weight, part = 1 / self.term_spreads[at], list[int]()
+                for (base, power), left in zip(powers.items(), kept, strict=True):
+                    centre, spread = self.centres[base], self.spreads[base]
+                    weight *= math.comb(power, left) * (-centre / spread) ** (power - left)
+                    weight /= spread**left
+                    part += [base] * left
+                if weight:
+                    entries[positions.setdefault(tuple(part), len(positions)), at + 1] += weight
+            entries[0, at + 1] -= self.term_centres[at] / self.term_spreads[at]
+        return positions, entries
+
+
+def base_columns(features: tuple[Feature, ...]) -> list[Base]:
+    bases: list[Base] = []
+    for at, feature in enumerate(features):
+        if feature.kind == "category":
+            bases += [(at, level) for level in range(1, len(feature.levels))]
+        else:
+            bases.append((at, None))
+    return bases
+
+
+def learn_encoding(
+    features: tuple[Feature, ...], values: Array, settings: Settings, outputs: int, limits: Limits
+) -> tuple[Encoding, Array, list[str]]:
+    """The encoding of these rows, their design matrix, and notes."""
+    terms = _terms(features, len(values), settings, outputs, limits)
+    summaries = [
+        _summary(feature, column, settings)
+        for feature, column in zip(features, values.T, strict=True)
+    ]
+    lows, highs, typical = np.array([summary[0] for summary in summaries]).T
+    centres, spreads = np.reshape([pair for summary in summaries for pair in summary[1]], (-1, 2)).T
+    encoding = Encoding(
+        features, lows, highs, typical, settings.fill, centres, spreads,
+        tuple(terms), np.zeros(len(terms)), np.ones(len(terms)),
+    )  # fmt: skip
+    X = encoding.matrix(values)
+    for at, term in enumerate(terms):
+        if len(term) > 1:
+            if not np.abs(X[:, at]).max() <= LARGEST_VALUE:
+                name = encoding.spell(term)
+                raise UserError(f"“{name}” is too large to fit. Scale it, or lower the degree.")
+            centre, spread = _scale(X[:, at], settings.scaling)
+            encoding.term_centres[at], encoding.term_spreads[at] = centre, spread
+            X[:, at] = (X[:, at] - centre) / spread
+
+    constant = [feature.name for at, feature in enumerate(features) if lows[at] == highs[at]]
+    dropped = [] if settings.penalised else redundant_columns(X, settings.intercept)
+    if len(constant) == len(features) or len(dropped) == len(terms):
+        raise UserError(
+            f"There is no usable feature: nothing varies in {quoted(constant)} over the rows "
+            "fitted. Choose other features."
+        )
+    useless = [feature.name for feature in features if len(feature.levels) == 1]
+    useless += [encoding.spell(terms[at]) for at in dropped]
+    notes = []
+    if useless:
+        notes.append(
+            f"Dropped as constant, or as a combination of earlier terms: {quoted(useless, 20)}."
+        )
+    if dropped:
+        kept = np.delete(np.arange(len(terms)), dropped)
+        X = X.take(kept, axis=1)
+        encoding = replace(
+            encoding,
+            terms=tuple(terms[at] for at in kept),
+            term_centres=encoding.term_centres[kept],
+            term_spreads=encoding.term_spreads[kept],
+        )
+    return encoding, X, notes
+
+
+def _terms(
+    features: tuple[Feature, ...], rows: int, settings: Settings, outputs: int, limits: Limits
+) -> list[Term]:
+    """Base columns, then powers and products of the numbers, then interactions."""
+    bases = base_columns(features)
+    numbers = [at for at, (_, level) in enumerate(bases) if level is None]
+    owned: dict[str, list[int]] = {feature.name: [] for feature in features}
+    for at, (feature, _) in enumerate(bases):
+        owned[features[feature].name].append(at)
+    for pair in settings.interactions:
+        if pair[0] == pair[1] or not owned.keys() >= set(pair):
+            raise UserError(f"An interaction needs two different features, not {quoted(pair)}.")
+
+    size = len(bases) - len(numbers) + math.comb(len(numbers) + settings.degree, len(numbers)) - 1
+    size += sum(len(owned[first]) * len(owned[second]) for first, second in settings.interactions)
+    _check_size(size, rows, outputs, max(features, key=lambda each: len(each.levels)), limits)
+
+    terms: list[Term] = [(at,) for at in range(len(bases))]
+    for degree in range(2, settings.degree + 1):
+        terms += combinations_with_replacement(numbers, degree)
+    for first, second in settings.interactions:
+        terms += [tuple(sorted(pair)) for pair in product(owned[first], owned[second])]
+    return list(dict.fromkeys(terms))
+
+
+def _check_size(terms: int, rows: int, outputs: int, widest: Feature, limits: Limits) -> None:
+    advice = "Lower the degree or choose fewer features."
+    if len(widest.levels) > terms / 2:
+        advice = f"“{widest.name}” alone has {len(widest.levels):,} levels: leave it out."
+    if terms * max(outputs - 1, 1) > limits.terms:
+        each = f" for each of {outputs} classes" if outputs > 1 else ""
+        raise UserError(
+            f"The model would have {count(terms, 'term')}{each}, and the limit is "
+            f"{limits.terms:,} in all. {advice}"
+        )
+    if rows * max(terms, outputs) > limits.cells:
+        raise UserError(
+            f"{count(rows, 'row')} of {count(max(terms, outputs), 'term')} are past the limit of "
+            f"{limits.cells:,} cells. {advice}"
+        )
+
+
+def _summary(
+    feature: Feature, column: Array, settings: Settings
+) -> tuple[tuple[float, float, float], list[tuple[float, float]]]:
+    """A feature's lowest, highest and typical value, and its base columns' centres and spreads."""
+    scaling = settings.scaling
+    if feature.kind == "category":
+        sizes = np.bincount(column.astype(np.intp), minlength=len(feature.levels))
+        scales = [_scale(1.0 * (column == level), scaling) for level in range(1, len(sizes))]
+        return (column.min(), column.max(), float(sizes.argmax())), scales
+    missing = np.isnan(column)
+    if missing.all():
+        raise UserError(f"“{feature.name}” has no value in the rows fitted. Leave it out.")
+    if settings.fill:
+        median = float(np.median(column[~missing]))
+        column = np.where(missing, median, column)
+    else:  # it only places pictures, and sorting millions of values would take longer than the fit
+        median = float(np.median(column[:: len(column) // ROWS_FOR_TYPICAL + 1]))
+    return (column.min(), column.max(), median), [_scale(column, scaling)]
+
+
+def _scale(column: Array, scaling: str) -> tuple[float, float]:
+    if scaling == "none":
+        return 0.0, 1.0
+    low, high = float(column.min()), float(column.max())
+    if high - low <= 1e-14 * max(abs(low), abs(high)):  # scaling would only blow up rounding
+        return low, max(abs(low), 1.0)
+    if scaling == "minmax":
+        return (low + high) / 2, (high - low) / 2
+    return float(column.mean()), float(np.std(column / (high - low))) * (high - low)

@@ -1,0 +1,244 @@
+"""Every choice a user can make. Controls, links, options and model files derive from this table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+from logreg.core import SOLVERS
+from logreg.errors import UserError
+
+# The first stage that a setting affects. "view" settings change only what is shown.
+Stage = Literal[
+    "read",
+    "columns",
+    "terms",
+    "split",
+    "penalty",
+    "run",
+    "final",
+    "threshold",
+    "validation",
+    "view",
+]
+Pairs = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What a setting is called, what it means and which values it takes."""
+
+    stage: Stage
+    label: str
+    help: str
+    type: type = str
+    arity: int = 0  # 0: one value; 1: a list of values; 2: a list of pairs
+    low: float | None = None
+    high: float | None = None
+    choices: Mapping[str, str] | None = None  # value -> label
+    about_file: bool = False  # reset by a new file, and kept out of links to uploads
+    option: str | None = None  # on the command line, where it is not the setting's name
+
+
+def _setting(default: Any, stage: Stage, label: str, help: str, **details: Any) -> Any:
+    return field(default=default, metadata={"spec": Spec(stage, label, help, **details)})
+
+
+def _file_setting(default: Any, stage: Stage, label: str, help: str, **details: Any) -> Any:
+    return _setting(default, stage, label, help, about_file=True, **details)
+
+
+# fmt: off
+@dataclass(frozen=True)
+class Settings:
+    """None means "work it out from the data"."""
+
+    encoding: str | None = _file_setting(
+        None, "read", "Encoding", "How the file's bytes become letters, such as utf-8 or cp1252.")
+    separator: str | None = _file_setting(
+        None, "read", "Separator", "The character between cells.")
+    header_row: int | None = _file_setting(
+        None, "read", "Header row", "The line that names the columns, or 0 if none does.",
+        type=int, low=0, high=10_000)
+    decimal: str | None = _file_setting(
+        None, "read", "Decimal mark", "Whether one and a half is written 1.5 or 1,5.",
+        choices={".": "Point (1.5)", ",": "Comma (1,5)"})
+    sheet: str | None = _file_setting(
+        None, "read", "Sheet", "The sheet of a workbook that holds the table.")
+    missing: tuple[str, ...] = _file_setting(
+        (), "read", "Missing markers", "Further values that mean “missing”, such as -999.", arity=1)
+    not_missing: tuple[str, ...] = _file_setting(
+        (), "read", "Not missing",
+        "Usual markers that are real values in this file, such as NA for Namibia.", arity=1)
+
+    target: str | None = _file_setting(None, "columns", "Target", "The column to predict.")
+    task: str | None = _file_setting(
+        None, "columns", "Task", "Whether the target is two classes, several classes or a number.",
+        choices={"logistic": "Logistic", "multinomial": "Multinomial", "linear": "Linear"})
+    positive: str | None = _file_setting(
+        None, "columns", "Positive class",
+        "The class whose probability is predicted, against all the others.")
+    features: tuple[str, ...] | None = _file_setting(
+        None, "columns", "Features",
+        "The columns to predict from. Leave out whatever is not known at prediction time.",
+        arity=1, option="feature")
+    categorical: tuple[str, ...] = _file_setting(
+        (), "columns", "Categories", "Number columns whose values are codes, not amounts.", arity=1)
+    references: Pairs = _file_setting(
+        (), "columns", "Reference level",
+        "A column, and the level that its other levels are compared with.",
+        arity=2, option="reference")
+    fill: bool = _setting(
+        False, "columns", "Fill missing values",
+        "Keep incomplete rows: a number becomes the training rows' median, and a category gets "
+        "a “missing” level.", type=bool)
+
+    degree: int = _setting(
+        1, "terms", "Degree",
+        "Adds powers and products of the number features, so that the boundary can bend.",
+        type=int, low=1, high=10)
+    interactions: Pairs = _file_setting(
+        (), "terms", "Interactions", "Two features, each of whose effect may depend on the other.",
+        arity=2, option="interaction")
+    scaling: str = _setting(
+        "standard", "terms", "Scaling",
+        "Puts the terms on one scale, so that one learning rate suits them all.",
+        choices={"standard": "Standard", "minmax": "Min-max", "none": "None"})
+    intercept: bool = _setting(
+        True, "terms", "Intercept",
+        "Without one, the boundary must pass through the origin of the scaled terms.", type=bool)
+
+    test_size: float = _setting(
+        0.33, "split", "Test share",
+        "The share of rows kept out of training, to see how the model does on new rows.",
+        type=float, low=0, high=0.9)
+    seed: int = _setting(
+        0, "split", "Seed", "Decides which rows are held out, and the order of mini-batches.",
+        type=int, low=0, high=2**32 - 1)
+
+    l2: float = _setting(
+        0.0, "penalty", "λ (L2)",
+        "Shrinks every weight toward zero, against overfitting. It is scikit-learn's 1/C.",
+        type=float, low=0, high=1e9)
+    l1: float = _setting(
+        0.0, "penalty", "L1 penalty",
+        "Sets the least useful weights to exactly zero. Together with λ it is the elastic net.",
+        type=float, low=0, high=1e9)
+
+    solver: str = _setting(
+        "gd", "run", "Solver", "The method that walks downhill on the cost.",
+        choices={name: solver.label for name, solver in SOLVERS.items()})
+    learning_rate: float | None = _setting(
+        None, "run", "Learning rate",
+        "The size of each step downhill: too small crawls, too large overshoots. Left alone, it "
+        "is chosen from the data.", type=float, low=1e-300, high=1e12)
+    iterations: int = _setting(
+        1000, "run", "Iterations", "The most steps to take. A run stops sooner if it converges.",
+        type=int, low=1, high=1_000_000)
+    batch_size: int = _setting(
+        32, "run", "Batch size", "The rows behind each step of stochastic descent.",
+        type=int, low=1, high=1_000_000)
+
+    firth: bool = _setting(
+        False, "final", "Firth's method",
+        "Reduces the bias of the final fit where rows or events are few. It is used anyway when "
+        "two classes separate.", type=bool)
+    folds: int = _setting(
+        5, "validation", "Folds", "The number of parts that cross-validation cuts the rows into.",
+        type=int, low=2, high=20)
+
+    threshold: float = _setting(
+        0.5, "threshold", "Threshold", "A row is called positive above this probability.",
+        type=float, low=0, high=1)
+    threshold_rule: str = _setting(
+        "typed", "threshold", "Threshold rule",
+        "Takes the threshold as typed, or works it out on the rows that a model was fitted to.",
+        choices={"typed": "As typed", "youden": "Youden", "f1": "Best F1", "cost": "Least cost"})
+    false_positive_cost: float = _setting(
+        1.0, "threshold", "Cost of a false positive",
+        "What a false alarm costs, for the least-cost rule.", type=float, low=1e-6, high=1e12)
+    false_negative_cost: float = _setting(
+        1.0, "threshold", "Cost of a false negative",
+        "What a missed case costs, for the least-cost rule.", type=float, low=1e-6, high=1e12)
+
+    lesson: str | None = _file_setting(None, "view", "Lesson", "The lesson that is open.")
+    tab: str | None = _setting(None, "view", "Tab", "The part of the page that is open.")
+    slice: bool = _setting(
+        False, "view", "Show a slice",
+        "Draws the boundary through two features, with the others held at typical values.",
+        type=bool)
+    across: str | None = _file_setting(None, "view", "Across", "The slice's horizontal feature.")
+    up: str | None = _file_setting(None, "view", "Up", "The slice's vertical feature.")
+    surface: bool = _setting(
+        False, "view", "3-D surface", "Draws the cost landscape in three dimensions.", type=bool)
+    shown: str | None = _file_setting(None, "view", "Feature", "The feature to look at.")
+    odds_steps: Pairs = _file_setting(
+        (), "view", "Step", "A feature, and the change in it that its odds ratio is for.", arity=2)
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        for name, spec in SPECS.items():
+            value = getattr(self, name)
+            if value is not None or DEFAULTS[name] is not None:
+                object.__setattr__(self, name, _checked(spec, value))
+
+    @property
+    def penalised(self) -> bool:
+        return self.l2 > 0 or self.l1 > 0
+
+    def key(self, *stages: Stage) -> tuple[Any, ...]:
+        """Equal for settings that agree in these stages."""
+        return tuple(getattr(self, name) for name, spec in SPECS.items() if spec.stage in stages)
+
+    def only(self, *stages: Stage) -> "Settings":
+        """These stages' settings, with every other at its default."""
+        return Settings(**{n: getattr(self, n) for n, s in SPECS.items() if s.stage in stages})
+
+    def for_new_file(self) -> "Settings":
+        return replace(self, **{n: DEFAULTS[n] for n, s in SPECS.items() if s.about_file})
+
+    def differences(self, other: "Settings") -> dict[str, Any]:
+        """The values in which these settings differ from `other`."""
+        return {n: getattr(self, n) for n in SPECS if getattr(self, n) != getattr(other, n)}
+
+
+SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
+DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(Settings)}
+
+
+def _checked(spec: Spec, value: Any) -> Any:
+    """The value in its one hashable form, or a message that says what is allowed."""
+    if spec.arity:
+        if not isinstance(value, list | tuple):
+            raise UserError(f"{spec.label} must be a list.")
+        items = [tuple(item) if isinstance(item, list) else item for item in value]
+        if not all(_is_text(item) if spec.arity == 1 else _is_pair(item) for item in items):
+            raise UserError(f"{spec.label} must list {'names' if spec.arity == 1 else 'pairs'}.")
+        return tuple(dict.fromkeys(items))
+    if spec.low is not None and spec.high is not None:
+        return _checked_number(spec, value, spec.low, spec.high)
+    if not isinstance(value, spec.type):
+        raise UserError(f"{spec.label} cannot be “{value}”.")
+    if spec.choices and value not in spec.choices:
+        raise UserError(f"{spec.label} must be one of: {', '.join(spec.choices)}.")
+    return value
+
+
+def _checked_number(spec: Spec, value: Any, low: float, high: float) -> Any:
+    is_in_range = isinstance(value, int | float) and low <= value <= high
+    if not is_in_range or (spec.type is int and value != int(value)):
+        raise UserError(allowed_numbers(spec))
+    return spec.type(value)
+
+
+def allowed_numbers(spec: Spec) -> str:
+    kind = "a whole number" if spec.type is int else "a number"
+    start = "above 0, up" if spec.low and spec.low < 1e-9 else f"from {spec.low:g}"
+    return f"{spec.label} must be {kind} {start} to {spec.high:,.13g}."
+
+
+def _is_text(item: Any) -> bool:
+    return isinstance(item, str)
+
+
+def _is_pair(item: Any) -> bool:
+    return isinstance(item, tuple) and len(item) == 2 and all(map(_is_text, item))

@@ -1,0 +1,41 @@
+"""Small pieces of plain English, for notes and messages."""
+
+import math
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """1 row; 1,200 rows."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    """a, b and c; or a, b and 12 more."""
+    parts = list(items)
+    if len(parts) > most:
+        parts = [*parts[: most - 1], f"{len(parts) - most + 1:,} more"]
+    return " and ".join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else "".join(parts)
+
+
+def quoted(names: Iterable[str], most: int = 8) -> str:
+    """“a”, “b” and “c”."""
+    return listed((f"“{name}”" for name in names), most)
+
+
+def number(value: float, digits: int = 3) -> str:
+    """To `digits` significant digits, but with large numbers in full. A dash stands for NaN."""
+    if math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:#.{digits}g}" if value else "0"
+
+
+def percent(share: float) -> str:
+    return "–" if math.isnan(share) else f"{share:.1%}"
+
+
+def p_value(p: float) -> str:
+    return "–" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
