@@ -1,0 +1,116 @@
+"""What each feature goes with: the change in score for a step in it, and its curve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from logreg.analysis.inference import critical_value
+from logreg.analysis.information import with_ones
+from logreg.core import Array, scores, sigmoid
+from logreg.data.dataset import Dataset
+from logreg.data.encoding import Encoding
+from logreg.errors import UserError
+from logreg.model import FinalFit
+from logreg.settings import Settings
+
+WIDEST_SPREAD_FOR_ONE_UNIT = 25
+CURVE_POINTS = 80
+
+
+@dataclass(frozen=True)
+class Change:
+    """A step up in a number feature, or a move from a category's reference to another level."""
+
+    feature: int
+    level: int | None
+    step: float
+    varies: bool  # whether products make its effect depend on where it starts or on other features
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Predictions along one feature with the others typical, (points, outputs), and a 95% band."""
+
+    x: Array
+    predicted: Array
+    low: Array
+    high: Array
+
+
+def feature_steps(dataset: Dataset, settings: Settings) -> list[float]:
+    """Per feature, the change that its odds ratio is for: the user's, or `default_step`."""
+    typed = dict(settings.odds_steps)
+    steps = []
+    for feature, column in zip(dataset.features, dataset.values.T, strict=True):
+        if feature.kind == "category":
+            steps.append(1.0)
+        elif feature.name in typed:
+            steps.append(_typed_step(feature.name, typed[feature.name]))
+        else:
+            steps.append(default_step(column[~np.isnan(column)]))
+    return steps
+
+
+def default_step(values: Array) -> float:
+    """One unit where that is sensible, otherwise a round number near the standard deviation."""
+    spread = float(values.std())
+    if spread == 0 or (np.ptp(values) >= 1 and spread <= WIDEST_SPREAD_FOR_ONE_UNIT):
+        return 1.0
+    power = int(np.floor(np.log10(spread)))
+    round_numbers = [float(f"{digit}e{power}") for digit in (1, 2, 5, 10)]
+    return min(round_numbers, key=lambda step: abs(np.log(step / spread)))
+
+
+def changes(encoding: Encoding, steps: list[float]) -> list[Change]:
+    """One for each base column that the model kept."""
+    in_products = {at for t in encoding.terms if len(t) > 1 for at in encoding.features_of(t)}
+    bases = [encoding.bases[term[0]] for term in encoding.terms if len(term) == 1]
+    return [Change(at, level, steps[at], at in in_products) for at, level in bases]
+
+
+def contrasts(encoding: Encoding, wanted: list[Change]) -> Array:
+    """Rows c for which c @ θ is each change's effect on the score, starting from typical values."""
+    before = np.tile(encoding.typical, (len(wanted), 1))
+    after = before.copy()
+    for row, change in enumerate(wanted):
+        if change.level is None:
+            after[row, change.feature] += change.step
+        else:
+            before[row, change.feature], after[row, change.feature] = 0, change.level
+    return with_ones(encoding.matrix(after)) - with_ones(encoding.matrix(before))
+
+
+def curve(fit: FinalFit, covariance: Array, feature: int) -> Curve:
+    """The band is by the delta method, on the scale of the score or of each class's log-odds."""
+    encoding, task = fit.model.encoding, fit.model.target.task
+    levels = len(encoding.features[feature].levels)
+    low, high = encoding.lows[feature], encoding.highs[feature]
+    x = np.arange(float(levels)) if levels else np.linspace(low, high, CURVE_POINTS)
+    values = np.tile(encoding.typical, (len(x), 1))
+    values[:, feature] = x
+    X = encoding.matrix(values)
+    z = scores(X, fit.model.theta)
+    predicted = fit.problem.loss.predict(z)
+
+    slopes = np.ones((len(x), 1, 1))  # of each output with respect to each class's score
+    if task == "multinomial":
+        p = np.clip(predicted, 1e-15, 1 - 1e-15)
+        slopes = (np.eye(z.shape[1]) - p[:, None, :])[:, :, 1:] / (1 - p[:, :, None])
+        z = logit(p)
+    gradients = np.einsum("ika,ij->ikaj", slopes, with_ones(X)).reshape(*z.shape, -1)
+    variances = np.sum(gradients @ covariance * gradients, axis=2)
+    half = critical_value(fit) * np.sqrt(np.maximum(variances, 0))
+    if task == "linear":
+        return Curve(x, predicted, z - half, z + half)
+    return Curve(x, predicted, sigmoid(z - half), sigmoid(z + half))
+
+
+def _typed_step(name: str, text: str) -> float:
+    try:
+        step = float(text)
+    except ValueError:
+        step = np.nan
+    if not 1e-30 < step < 1e30:
+        raise UserError(f"The step for “{name}” must be a number above 0, not “{text}”.")
+    return step

@@ -1,0 +1,141 @@
+"""Firth's logistic regression: the maximum of ℓ*(θ) = ℓ(θ) + ½·log det I(θ), which is finite."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from logreg.analysis.information import free_weights, inverse, with_ones
+from logreg.core import Array, Problem, scores, sigmoid
+
+BLOCK_ROWS = 8192
+MOST_STEPS = 500
+CHI_SQUARED_95 = 3.841458820694124
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """ℓ* at the free weights `at`."""
+
+    at: Array
+    value: float
+    gradient: Array
+    information: Array
+
+
+@dataclass(frozen=True, eq=False)
+class PenalisedLikelihood:
+    problem: Problem
+    tick: Callable[[], None]
+
+    def theta(self, at: Array) -> Array:
+        theta = self.problem.zeros()
+        theta[free_weights(self.problem), 0] = at
+        return theta
+
+    def evaluate(self, at: Array) -> Point:
+        """The gradient is Xᵀ(y − p + h·(½ − p)), where h are the leverages."""
+        self.tick()
+        problem, theta, free = self.problem, self.theta(at), free_weights(self.problem)
+        rows = len(problem.y)
+        information = rows * problem.hessian(theta)[np.ix_(free, free)]
+        try:
+            factor = np.linalg.cholesky(information)
+        except np.linalg.LinAlgError:
+            return Point(at, -np.inf, np.zeros(len(at)), information)
+        whiten = np.linalg.inv(factor).T
+        z = scores(problem.X, theta)
+        p, q = sigmoid(z[:, 0]), sigmoid(-z[:, 0])
+        gradient = np.zeros(len(at))
+        for start in range(0, rows, BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            A = with_ones(problem.X[block]) if problem.intercept else problem.X[block]
+            whitened = A @ whiten
+            leverage = p[block] * q[block] * np.einsum("ij,ij->i", whitened, whitened)
+            gradient += (problem.y[block] - p[block] + leverage * (0.5 - p[block])) @ A
+        value = -rows * problem.loss.value(z, problem.y) + np.log(np.diag(factor)).sum()
+        return Point(at, float(value), gradient, information)
+
+    def maximise(self, point: Point, held: Array, tolerance: float = 1e-9) -> Point:
+        """Climbs from `point` without changing `held @ at`.
+
+        Fisher scoring leaves out the curvature of the penalty and so crawls near the top, where
+        BFGS updates take over.
+        """
+        covariance = inverse(point.information)
+        for _ in range(MOST_STEPS):
+            step = covariance @ point.gradient
+            step -= _shortest_move(covariance, held, held @ step)
+            gain = float(step @ point.gradient)
+            if gain <= tolerance or (higher := self._climb(point, step)) is None:
+                break
+            moved, change = higher.at - point.at, point.gradient - higher.gradient
+            if gain > 0.1 or moved @ change <= 0:
+                covariance = inverse(higher.information)
+            else:
+                keep = np.eye(len(step)) - np.outer(moved, change) / (moved @ change)
+                covariance = keep @ covariance @ keep.T + np.outer(moved, moved) / (moved @ change)
+            point = higher
+        return point
+
+    def profile(self, near: Point, held: Array, values: Array) -> Point:
+        """The highest point at which `held @ at` equals `values`."""
+        for _ in range(MOST_STEPS):
+            move = _shortest_move(inverse(near.information), held, values - held @ near.at)
+            # One long jump can land where every probability is 0 or 1 and there is no way back.
+            share = min(1.0, 4 / max(float(np.sqrt(abs(move @ near.information @ move))), 1e-300))
+            while (start := self.evaluate(near.at + share * move)).value == -np.inf:
+                share /= 2
+            near = self.maximise(start, held, 1e-9 if share == 1 else 1e-2)
+            if share == 1:
+                break
+        return near
+
+    def ratio_statistic(self, top: Point, held: Array) -> float:
+        """Twice the drop in ℓ* when `held @ at` must be zero: χ² with a degree per row of it."""
+        return max(2 * (top.value - self.profile(top, held, np.zeros(len(held))).value), 0.0)
+
+    def bound(self, top: Point, contrast: Array, side: int) -> float:
+        """An end of the 95% profile interval of `contrast @ at`, by Newton's method on √drop."""
+        estimate, wanted = float(contrast @ top.at), np.sqrt(CHI_SQUARED_95)
+        inside, outside = 0.0, np.inf
+        distance = wanted * float(np.sqrt(contrast @ inverse(top.information) @ contrast))
+        near = top
+        for _ in range(50):
+            point = self.profile(near, contrast[None], np.array([estimate + side * distance]))
+            root = np.sqrt(max(2 * (top.value - point.value), 1e-12))
+            if abs(root - wanted) < 1e-5 or outside - inside < 1e-6 * distance:
+                break
+            if root < wanted:
+                inside = distance
+            else:
+                outside = distance
+            if root < 1.5 * wanted:
+                near = point
+            along = inverse(point.information) @ contrast
+            slope = -side * float(along @ point.gradient / (along @ contrast)) / root
+            distance += (wanted - root) / slope if slope > 0 else np.inf
+            if not inside < distance < min(outside, 3 * inside or np.inf):
+                distance = (inside + outside) / 2 if np.isfinite(outside) else 2 * inside
+        return estimate + side * distance
+
+    def _climb(self, point: Point, step: Array) -> Point | None:
+        rounding = 1e-14 * (abs(point.value) + 1)
+        for halvings in range(30):
+            higher = self.evaluate(point.at + step / 2**halvings)
+            if higher.value >= point.value - rounding:
+                return higher
+        return None
+
+
+def fit_firth(problem: Problem, tick: Callable[[], None]) -> Array:
+    """θ at the maximum. ℓ* can have several, so the start is fixed, at zero."""
+    likelihood = PenalisedLikelihood(problem, tick)
+    size = len(free_weights(problem))
+    top = likelihood.maximise(likelihood.evaluate(np.zeros(size)), np.empty((0, size)), 1e-18)
+    return likelihood.theta(top.at)
+
+
+def _shortest_move(covariance: Array, held: Array, change: Array) -> Array:
+    """The move that costs the least likelihood among those that add `change` to `held @ at`."""
+    return np.asarray(covariance @ held.T @ np.linalg.solve(held @ covariance @ held.T, change))

@@ -1,0 +1,42 @@
+"""The Fisher information of a fit, and the weights that it is about."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logreg.core import Array, Problem
+
+
+def free_weights(problem: Problem) -> NDArray[np.intp]:
+    """Positions in θ, class by class, that the data can determine.
+
+    With several classes only differences count, so the first class is held at zero.
+    """
+    free = np.ones(problem.zeros().shape, dtype=bool)
+    free[0] = problem.intercept
+    if problem.classes > 1:
+        free[:, 0] = False
+    return np.flatnonzero(free.ravel(order="F"))
+
+
+def inverse(information: Array) -> Array:
+    """The inverse of a symmetric matrix, whatever the units of its rows."""
+    sizes = np.sqrt(np.maximum(np.diag(information), 1e-300))
+    scale = np.outer(sizes, sizes)
+    curvatures, axes = np.linalg.eigh(information / scale)
+    # A direction lost to rounding gets a huge variance, which is what the data says of it.
+    return np.asarray((axes / np.maximum(curvatures, 1e-17)) @ axes.T / scale)
+
+
+def inverse_information(problem: Problem, theta: Array) -> Array:
+    """(m·H)⁻¹ over θ class by class, without the first of several classes."""
+    free = free_weights(problem)
+    result = np.zeros((theta.size, theta.size))
+    result[np.ix_(free, free)] = inverse(
+        len(problem.y) * problem.hessian(theta)[np.ix_(free, free)]
+    )
+    first = len(theta) if problem.classes > 1 else 0
+    return result[first:, first:]
+
+
+def with_ones(X: Array) -> Array:
+    return np.column_stack([np.ones(len(X)), X])

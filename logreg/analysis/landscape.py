@@ -1,0 +1,64 @@
+"""The cost over a plane of weights, to draw the solver's path on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from logreg.analysis.information import free_weights
+from logreg.core import Array, Problem
+
+GRID_POINTS = 45
+FARTHEST = 3  # a runaway path widens the view to at most this many times the optimum's distance
+
+
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    axes: Array  # (2, n + 1, k): two perpendicular unit directions in θ
+    weights: tuple[int, ...]  # the rows of θ along the axes, if the plane is the whole surface
+    x: Array
+    y: Array
+    costs: Array  # (len(y), len(x))
+
+    def project(self, thetas: Array) -> Array:
+        """(p, n + 1, k) -> (2, p)."""
+        return np.asarray(np.einsum("aij,pij->ap", self.axes, thetas))
+
+
+def survey(problem: Problem, goal: Array, path: Array, tick: Callable[[], None]) -> Landscape:
+    """With more than two weights, the plane holds the start, `goal` and the first step downhill."""
+    free = free_weights(problem)
+    is_whole = len(free) == 2 and problem.classes == 1
+    axes = np.eye(len(goal))[free, :, None] if is_whole else _plane(problem, goal)
+    (target,), trail = (np.einsum("aij,pij->pa", axes, each) for each in (goal[None], path))
+    reach = float(np.linalg.norm(target)) or 1.0
+    trail = np.clip(trail, -FARTHEST * reach, FARTHEST * reach)
+    low, high = np.minimum(trail.min(axis=0), target), np.maximum(trail.max(axis=0), target)
+    margins = 0.3 * (high - low)
+    for at in (0, 1):
+        margins[at] = max(margins[at], _valley_width(problem, goal, axes[at], reach))
+    x, y = (np.linspace(low[a] - margins[a], high[a] + margins[a], GRID_POINTS) for a in (0, 1))
+    costs = []
+    for height in y:
+        tick()
+        costs.append(problem.costs(x[:, None, None] * axes[0] + height * axes[1]))
+    return Landscape(axes, tuple(free.tolist()) if is_whole else (), x, y, np.array(costs))
+
+
+def _plane(problem: Problem, goal: Array) -> Array:
+    downhill = -problem.cost_and_gradient(problem.zeros())[1]
+    spare = np.random.default_rng(0).normal(size=goal.shape)  # for when the two are in line
+    spare[0] *= problem.intercept
+    first = goal if goal.any() else spare[::-1]
+    second = downhill + 1e-9 * (np.linalg.norm(downhill) or 1.0) * spare
+    basis, triangle = np.linalg.qr(np.column_stack([first.ravel(), second.ravel()]))
+    signs = np.where(np.diag(triangle) < 0, -1, 1)
+    return np.asarray((basis * signs).T.reshape(2, *goal.shape))
+
+
+def _valley_width(problem: Problem, goal: Array, direction: Array, reach: float) -> float:
+    """How far from the optimum the cost is back up to its start, up to half of `reach`."""
+    distances = reach / 2 * 0.7 ** np.arange(40)
+    costs = problem.costs(goal + distances[:, None, None] * direction)
+    below = distances[costs <= problem.cost(problem.zeros())]
+    return float(below[0] if len(below) else distances[-1])

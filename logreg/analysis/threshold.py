@@ -1,0 +1,72 @@
+"""The probability above which a row is called positive, and what follows from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logreg.core import Array
+from logreg.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """Counts of true and false positives and negatives, with an entry per threshold."""
+
+    tp: Array
+    fp: Array
+    fn: Array
+    tn: Array
+
+    @property
+    def accuracy(self) -> Array:
+        return _share(self.tp + self.tn, self.fp + self.fn)
+
+    @property
+    def precision(self) -> Array:
+        return _share(self.tp, self.fp)
+
+    @property
+    def sensitivity(self) -> Array:
+        return _share(self.tp, self.fn)
+
+    @property
+    def specificity(self) -> Array:
+        return _share(self.tn, self.fp)
+
+    @property
+    def f1(self) -> Array:
+        return _share(2 * self.tp, self.fp + self.fn)
+
+    @property
+    def flagged(self) -> Array:
+        return _share(self.tp + self.fp, self.tn + self.fn)
+
+
+def confusion(y: Array, probabilities: Array, thresholds: Array) -> Confusion:
+    positives, negatives = np.sort(probabilities[y == 1]), np.sort(probabilities[y == 0])
+    fn = 1.0 * np.searchsorted(positives, thresholds, side="right")
+    tn = 1.0 * np.searchsorted(negatives, thresholds, side="right")
+    return Confusion(tp=len(positives) - fn, fp=len(negatives) - tn, fn=fn, tn=tn)
+
+
+def choose_threshold(y: Array, probabilities: Array, settings: Settings) -> float:
+    """The typed threshold, or the rule's best on these rows: those that the model was fitted to."""
+    if settings.threshold_rule == "typed":
+        return settings.threshold
+    # Halfway between neighbours, so that no row sits on the line and rounding moves none across.
+    distinct = np.unique(np.r_[0, probabilities.round(12), 1])
+    candidates = (distinct[:-1] + distinct[1:]) / 2
+    counts = confusion(y, probabilities, candidates)
+    if settings.threshold_rule == "youden":
+        merit = counts.sensitivity + counts.specificity
+    elif settings.threshold_rule == "f1":
+        merit = counts.f1
+    else:
+        merit = -settings.false_positive_cost * counts.fp - settings.false_negative_cost * counts.fn
+    best = candidates[np.isclose(merit, np.nanmax(merit), rtol=1e-12, atol=0)]
+    return float(best[np.abs(best - 0.5).argmin()])
+
+
+def _share(part: Array, rest: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return part / (part + rest)

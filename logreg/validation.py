@@ -1,0 +1,106 @@
+"""Cross-validation of the final fit's recipe, and the choice of λ by it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.model_selection import KFold, StratifiedKFold
+
+from logreg import stages
+from logreg.analysis.metrics import measure, measure_guess
+from logreg.analysis.threshold import choose_threshold
+from logreg.core import LOSSES, Array, scores, solve
+from logreg.data.dataset import Dataset, Rows
+from logreg.errors import UserError
+from logreg.limits import Limits
+from logreg.model import hypothesis
+from logreg.settings import Settings
+from logreg.wording import count
+
+Progress = Callable[[float], None]
+# Strongest first: each optimum is then a good start for the next.
+L2_CANDIDATES = tuple(float(f"{d}e{p}") for p in range(4, -4, -1) for d in (3, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """Each measure in every fold, for the model and for guessing."""
+
+    model: dict[str, Array]
+    guess: dict[str, Array]
+    separated_folds: int
+
+
+@dataclass(frozen=True, eq=False)
+class L2Search:
+    candidates: Array
+    losses: Array  # the mean held-out loss at each
+
+    @property
+    def best(self) -> float:
+        return float(self.candidates[self.losses.argmin()])
+
+
+def cross_validate(
+    dataset: Dataset, settings: Settings, limits: Limits, tick: stages.Tick, progress: Progress
+) -> CrossValidation:
+    """Each fold learns its own encoding, final fit and threshold from the other folds."""
+    task, outputs = dataset.target.task, dataset.target.outputs
+    model, guess, separated = [], [], 0
+    for fitted, held in _folds(dataset, np.arange(len(dataset.y)), settings, progress):
+        fit = stages.final_fit(dataset, fitted, settings, limits, tick)
+        theta, threshold = fit.model.theta, settings.threshold
+        if task == "logistic":
+            probabilities = hypothesis(task, fit.problem.X, theta)[:, 0]
+            threshold = choose_threshold(fit.problem.y, probabilities, settings)
+        z = scores(fit.model.encoding.matrix(dataset.values[held]), theta)
+        model.append(measure(task, dataset.y[held], z, threshold))
+        guess.append(measure_guess(task, dataset.y[fitted], dataset.y[held], outputs))
+        separated += fit.separated
+    by_measure = [
+        {name: np.array([fold[name].value for fold in folds]) for name in folds[0]}
+        for folds in (model, guess)
+    ]
+    return CrossValidation(*by_measure, separated_folds=separated)
+
+
+def choose_l2(
+    dataset: Dataset,
+    rows: Rows,
+    settings: Settings,
+    limits: Limits,
+    tick: stages.Tick,
+    progress: Progress,
+) -> L2Search:
+    """The held-out loss of each candidate λ, by cross-validation within `rows` alone."""
+    losses = np.zeros(len(L2_CANDIDATES))
+    loss = LOSSES[dataset.target.task]
+    for fitted, held in _folds(dataset, rows, settings, progress):
+        encoded = stages.encode(dataset, fitted, held, replace(settings, l2=1), limits)
+        problem = stages.pose(dataset.target, encoded.train_X, dataset.y[fitted], settings)
+        theta = None
+        for at, l2 in enumerate(L2_CANDIDATES):
+            tick()
+            theta = solve(replace(problem, l2=l2), start=theta, on_progress=lambda _: tick()).theta
+            losses[at] += loss.value(scores(encoded.test_X, theta), dataset.y[held]) * len(held)
+    return L2Search(np.array(L2_CANDIDATES), losses / len(rows))
+
+
+def _folds(
+    dataset: Dataset, rows: Rows, settings: Settings, progress: Progress
+) -> Iterator[tuple[Rows, Rows]]:
+    y, classes = dataset.y[rows], dataset.target.classes
+    if classes:
+        sizes = np.bincount(y.astype(np.intp))
+        if sizes.min() < settings.folds:
+            raise UserError(
+                f"The class “{classes[sizes.argmin()]}” has {count(sizes.min(), 'row')}, too few "
+                f"for {settings.folds} folds. Use fewer folds."
+            )
+    elif len(rows) < 2 * settings.folds:
+        raise UserError(f"{count(len(rows), 'row')} are too few for {settings.folds} folds.")
+    splitter = StratifiedKFold if classes else KFold
+    folds = splitter(settings.folds, shuffle=True, random_state=settings.seed).split(rows, y)
+    for done, (fitted, held) in enumerate(folds):
+        progress(done / settings.folds)
+        yield rows[fitted], rows[held]
