@@ -1,0 +1,100 @@
+"""Charts of what each feature goes with in the final fit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from logreg.analysis.effects import Curve
+from logreg.analysis.findings import Finding
+from logreg.analysis.metrics import Groups
+from logreg.charts.figure import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    Figure,
+    Trace,
+    area,
+    axis,
+    colour,
+    dots,
+    error_bars,
+    faded,
+    figure,
+    line,
+    text,
+    xy,
+)  # fmt: skip
+from logreg.core import Array
+from logreg.data.dataset import Feature
+from logreg.data.target import Target
+
+
+def forest_figure(findings: Sequence[Finding]) -> Figure:
+    target = findings[0].target
+    outcomes = sorted({finding.outcome for finding in findings})
+    labels = [finding.label for finding in findings if finding.outcome == outcomes[0]]
+    nothing = 1 if target.classes else 0
+    traces = [line("nothing", None, GREY, [nothing] * 2, [-0.6, len(labels) - 0.4], dash="dot")]
+    for at, outcome in enumerate(outcomes):
+        own = [finding for finding in findings if finding.outcome == outcome]
+        values, lows, highs = np.array([finding.shown for finding in own]).T
+        rows = np.arange(len(own)) + 0.6 * ((at + 0.5) / len(outcomes) - 0.5)
+        shade = colour(outcome) if len(outcomes) > 1 else BLUE
+        name = f"{target.classes[outcome]} against {target.classes[0]}" if target.classes else ""
+        traces.append(
+            dots(f"class{outcome}", name, shade, values, rows, size=9, symbol="square")
+            | {"error_x": error_bars(values, lows, highs, shade), "hoverinfo": "text"}
+            | {"text": [text(f"{each.label}: {each.with_interval}") for each in own]}
+        )
+    x_axis = axis("Odds ratio", type="log") if target.classes else axis(f"Change in {target.name}")
+    y_axis = axis("", labels, range=[len(labels) - 0.4, -0.6])
+    return figure(traces, x_axis, y_axis, showlegend=len(outcomes) > 1)
+
+
+def curve_figure(
+    target: Target, feature: Feature, curve: Curve, observed: list[Groups], fitted: list[Array]
+) -> Figure:
+    """For each output: the curve, and in groups of rows the outcome seen and the one predicted."""
+    traces: list[Trace] = []
+    for at, (groups, means) in enumerate(zip(observed, fitted, strict=True)):
+        several = target.outputs > 1
+        shade, name = (colour(at), target.classes[at]) if several else (BLUE, "Others typical")
+        middle, low, high = curve.predicted[:, at], curve.low[:, at], curve.high[:, at]
+        if feature.levels:
+            marks = dots(
+                f"curve{at}", name, shade, curve.x - 0.12, middle, size=10, symbol="square"
+            )
+            traces.append(marks | {"error_y": error_bars(middle, low, high, shade)})
+        else:
+            around = np.r_[curve.x, curve.x[::-1]], np.r_[low, high[::-1]]
+            traces.append(area(f"band{at}", faded(shade, 0.16), *around))
+            traces.append(line(f"curve{at}", name, shade, curve.x, middle, width=2.5))
+        shade = shade if several else ORANGE
+        seen = dots(f"seen{at}", "Observed", shade, groups.centres, groups.means)
+        seen["error_y"] = error_bars(groups.means, groups.lows, groups.highs, faded(shade, 0.6))
+        said = dots(
+            f"said{at}",
+            "Predicted for those rows",
+            INK,
+            groups.centres,
+            means,
+            symbol="x-thin-open",
+        )
+        traces += [seen | {"showlegend": at == 0}, said | {"showlegend": at == 0}]
+    if target.task == "linear":
+        y_axis = axis(target.name)
+    else:
+        title = f"Probability of {target.positive}" if target.positive else "Probability"
+        y_axis = axis(title, range=[-0.03, 1.03])
+    return figure(traces, axis(feature.name, feature.levels), y_axis)
+
+
+def pushes_figure(labels: Sequence[str], pushes: Array, title: str) -> Figure:
+    bars = {
+        "type": "bar", "uid": "pushes", "orientation": "h", **xy(pushes, np.arange(len(pushes))),
+        "marker": {"color": [BLUE if push > 0 else ORANGE for push in pushes]},
+        "hovertemplate": "%{x:+.3g}<extra></extra>",
+    }  # fmt: skip
+    x_axis = axis(title, zeroline=True, zerolinecolor=GREY)
+    return figure([bars], x_axis, axis("", labels, autorange="reversed", showgrid=False))

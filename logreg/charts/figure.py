@@ -1,0 +1,134 @@
+"""What all charts share: one palette, one layout, and patches that move a figure's traces.
+
+A figure is Plotly's own JSON form. Building `go.Figure` objects would cost more than the fit.
+"""
+
+import base64
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Trace = dict[str, Any]
+Figure = dict[str, Any]
+Patch = dict[str, dict[str, Any]]  # a trace's uid, or "layout" -> the attributes to replace
+
+# Okabe and Ito's palette, which survives all common kinds of colour blindness.
+ORANGE, BLUE, GREEN, PINK, SKY, RED, YELLOW = PALETTE = (
+    "#e69f00", "#1a80c4", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900",
+)  # fmt: skip
+GREY = "#8a909c"
+INK = "#1d2330"  # chart.js draws this in the theme's text colour
+GRID = "rgba(138,144,156,0.18)"
+SYMBOLS = (
+    "circle",
+    "diamond",
+    "square",
+    "triangle-up",
+    "triangle-down",
+    "star",
+    "pentagon",
+    "cross",
+)
+
+
+def colour(position: int) -> str:
+    return PALETTE[position % len(PALETTE)]
+
+
+def faded(solid: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(solid[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def text(raw: str) -> str:
+    """Users' text, so that Plotly reads no tag, template or formula in it."""
+    return html.escape(raw, quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def numbers(values: ArrayLike) -> dict[str, str]:
+    """An array in Plotly's binary form, in single precision where the eye could not tell."""
+    array = np.asarray(values, dtype=np.float64)
+    finite = array[np.isfinite(array)]
+    size = float(np.abs(finite).max()) if finite.size else 1.0
+    is_coarse = 1e-30 < size < 1e30 and (finite.size == 0 or np.ptp(finite) > size / 100)
+    kind = "f4" if is_coarse else "f8"
+    packed = {"dtype": kind, "bdata": base64.b64encode(array.astype(kind).tobytes()).decode()}
+    return packed | ({"shape": ",".join(map(str, array.shape))} if array.ndim > 1 else {})
+
+
+def xy(x: ArrayLike, y: ArrayLike) -> dict[str, Any]:
+    return {"x": numbers(x), "y": numbers(y)}
+
+
+def line(
+    uid: str, name: str | None, shade: str, x: ArrayLike = (), y: ArrayLike = (), **style: Any
+) -> Trace:
+    """With no name, it stays out of the legend and of hover labels."""
+    # Plotly's own simplification would flatten a cost that zigzags within a pixel.
+    look = {"color": shade, "width": 2, "simplify": False} | style
+    return _trace(uid, name, x, y) | {"mode": "lines", "line": look}
+
+
+def dots(
+    uid: str, name: str | None, shade: str, x: ArrayLike = (), y: ArrayLike = (), **style: Any
+) -> Trace:
+    return _trace(uid, name, x, y) | {
+        "mode": "markers",
+        "marker": {"color": shade, "size": 7} | style,
+    }
+
+
+def area(uid: str, fill: str, x: ArrayLike = (), y: ArrayLike = ()) -> Trace:
+    return _trace(uid, None, x, y) | {"mode": "none", "fill": "toself", "fillcolor": fill}
+
+
+def error_bars(
+    values: np.ndarray, lows: np.ndarray, highs: np.ndarray, shade: str
+) -> dict[str, Any]:
+    ends = {"array": numbers(highs - values), "arrayminus": numbers(values - lows)}
+    return ends | {"color": shade, "thickness": 1.3, "width": 0}
+
+
+def axis(title: str, ticks: Sequence[str] = (), **more: Any) -> dict[str, Any]:
+    """`ticks` name the positions 0, 1, 2 and so on."""
+    look = {
+        "title": {"text": text(title), "standoff": 6},
+        "gridcolor": GRID,
+        "zeroline": False,
+        "exponentformat": "e",
+    }
+    if ticks:
+        look |= {"tickvals": list(range(len(ticks))), "ticktext": list(map(text, ticks))}
+        look |= {"automargin": True}
+    return look | more
+
+
+def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **more: Any) -> Figure:
+    layout = {
+        "xaxis": x,
+        "yaxis": y,
+        "margin": {"l": 58, "r": 10, "t": 28, "b": 42},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemwidth": 30},
+        "font": {"color": INK, "size": 12},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "hovermode": "closest",
+        # Zoom lasts for as long as the axes mean the same.
+        "uirevision": f"{x['title']['text']} {y['title']['text']}",
+    }
+    return {"data": traces, "layout": layout | more}
+
+
+def patched(base: Figure, patch: Patch) -> Figure:
+    return {
+        "data": [trace | patch.get(trace["uid"], {}) for trace in base["data"]],
+        "layout": base["layout"] | patch.get("layout", {}),
+    }
+
+
+def _trace(uid: str, name: str | None, x: ArrayLike, y: ArrayLike) -> Trace:
+    label = {"showlegend": False, "hoverinfo": "skip"} if name is None else {"name": text(name)}
+    return {"type": "scatter", "uid": uid, **label, **xy(x, y)}

@@ -1,0 +1,99 @@
+"""The cost landscape with the solver's path on it, as contours or as a surface."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from contourpy import LineType, contour_generator
+from scipy.interpolate import RegularGridInterpolator
+
+from logreg.analysis.landscape import Landscape
+from logreg.charts.figure import (
+    BLUE,
+    GRID,
+    INK,
+    RED,
+    SKY,
+    Figure,
+    Patch,
+    Trace,
+    axis,
+    dots,
+    faded,
+    figure,
+    line,
+    numbers,
+    xy,
+)  # fmt: skip
+from logreg.core import Array
+
+CONTOURS = 14
+
+
+def landscape_figure(
+    landscape: Landscape, goal: Array | None, names: Sequence[str], surface: bool
+) -> Figure:
+    """`names` are the rows of θ; `goal` is the optimum, if there is one."""
+    titles = [f"Weight of {names[at]}" for at in landscape.weights]
+    titles = titles or [
+        "Toward the optimum" if goal is not None else "Toward the run's end",
+        "Across",
+    ]
+    x_axis = axis(titles[0], range=[landscape.x[0], landscape.x[-1]], showgrid=surface)
+    y_axis = axis(titles[1], range=[landscape.y[0], landscape.y[-1]], showgrid=surface)
+    traces = [
+        line("path", "Path", RED, width=1.5) | {"mode": "lines+markers", "marker": {"size": 4}},
+        dots("marker", "Now", INK, size=6 if surface else 10),
+    ]
+    if goal is not None:
+        star = dots("goal", "Optimum", BLUE, symbol="diamond", size=6 if surface else 11)
+        traces.insert(0, star | _placed(landscape, goal[None], surface))
+    if not surface:
+        return figure([_contours(landscape), *traces], x_axis, y_axis)
+
+    sheet = {
+        "type": "surface", "uid": "sheet", **xy(landscape.x, landscape.y),
+        "z": numbers(landscape.costs), "colorscale": [[0, BLUE], [0.3, SKY], [1, "#eef5fb"]],
+        "showscale": False, "opacity": 0.8, "hoverinfo": "skip",
+    }  # fmt: skip
+    scene = {
+        "xaxis": x_axis, "yaxis": y_axis, "zaxis": axis("Cost J", gridcolor=GRID),
+        "aspectratio": {"x": 1.3, "y": 1.3, "z": 0.8},
+    }  # fmt: skip
+    traces = [sheet, *(trace | {"type": "scatter3d"} for trace in traces)]
+    hidden = axis("", visible=False)
+    return figure(traces, hidden, hidden, scene=scene, margin={"l": 0, "r": 0, "t": 28, "b": 0})
+
+
+def path_patch(landscape: Landscape, path: Array, surface: bool) -> Patch:
+    return {
+        "path": _placed(landscape, path, surface),
+        "marker": _placed(landscape, path[-1:], surface),
+    }
+
+
+def _placed(landscape: Landscape, thetas: Array, surface: bool) -> dict[str, object]:
+    x, y = landscape.project(thetas)
+    if not surface:
+        return xy(x, y)
+    height = RegularGridInterpolator(
+        (landscape.y, landscape.x), landscape.costs, bounds_error=False
+    )
+    return xy(x, y) | {"z": numbers(height(np.column_stack([y, x])))}
+
+
+def _contours(landscape: Landscape) -> Trace:
+    # Spaced as the square, which makes the rings around a bowl evenly far apart.
+    lowest, highest = landscape.costs.min(), np.quantile(landscape.costs, 0.97)
+    levels = lowest + (highest - lowest) * np.linspace(0.04, 1, CONTOURS) ** 2.5
+    generator = contour_generator(
+        landscape.x, landscape.y, landscape.costs, line_type=LineType.Separate
+    )
+    gap = np.full((1, 3), np.nan)
+    rings = [
+        np.vstack([np.column_stack([ring, np.full(len(ring), level)]), gap])
+        for level in levels
+        for ring in generator.lines(level)
+    ]
+    x, y, costs = np.vstack([gap, *rings]).T
+    hover = {"customdata": numbers(costs), "hovertemplate": "Cost %{customdata:.4g}<extra></extra>"}
+    return line("contours", "Equal cost", faded(BLUE, 0.55), x, y, width=1) | hover

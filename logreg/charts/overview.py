@@ -1,0 +1,104 @@
+"""Charts of the data itself, before any model."""
+
+import numpy as np
+import pandas as pd
+
+from logreg.charts.figure import (
+    BLUE,
+    INK,
+    ORANGE,
+    Figure,
+    Trace,
+    axis,
+    colour,
+    dots,
+    faded,
+    figure,
+    numbers,
+    text,
+    xy,
+)  # fmt: skip
+from logreg.core import Array
+from logreg.data.dataset import Dataset
+from logreg.data.sampling import stratified_sample
+
+BINS = 24
+MOST_POINTS = 600
+MOST_CORRELATED = 40
+ROWS_CORRELATED = 100_000
+
+
+def balance_figure(dataset: Dataset) -> Figure:
+    """The size of each class, or the distribution of a number target."""
+    target = dataset.target
+    if not target.classes:
+        counts, edges = np.histogram(dataset.y, BINS)
+        bars = _bars("rows", "Rows", BLUE, (edges[:-1] + edges[1:]) / 2, counts)
+        return figure([bars], axis(target.name), axis("Rows"), bargap=0.08)
+    counts = np.bincount(dataset.y.astype(np.intp))
+    bars = _bars("rows", "Rows", BLUE, np.arange(len(counts)), counts)
+    bars["marker"] = {"color": [colour(label) for label in range(len(counts))]}
+    bars |= {
+        "text": [f"{size:,} ({size / counts.sum():.0%})" for size in counts],
+        "hoverinfo": "skip",
+    }
+    bars |= {"textposition": "outside", "cliponaxis": False, "textfont": {"color": INK}}
+    return figure([bars], axis(target.name, target.classes), axis("Rows"))
+
+
+def feature_figure(dataset: Dataset, at: int) -> Figure:
+    """One feature against the target."""
+    feature, target = dataset.features[at], dataset.target
+    present = ~np.isnan(dataset.values[:, at])
+    x, y = dataset.values[present, at], dataset.y[present]
+    x_axis = axis(feature.name, feature.levels)
+    if not target.classes:
+        rows = stratified_sample(y, MOST_POINTS, by_class=False)
+        jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(rows)) * bool(feature.levels)
+        marks = dots("rows", "Rows", faded(BLUE, 0.6), x[rows] + jitter, y[rows], size=5)
+        return figure([marks], x_axis, axis(target.name))
+    edges = _edges(x, len(feature.levels))
+    traces = [
+        _bars(f"class{label}", name, colour(label), (edges[:-1] + edges[1:]) / 2, counts)
+        for label, name in enumerate(target.classes)
+        for counts in [np.histogram(x[y == label], edges)[0]]
+    ]
+    return figure(traces, x_axis, axis("Rows"), barmode="stack", bargap=0.08)
+
+
+def correlation_figure(dataset: Dataset) -> Figure | None:
+    """Between the numbers and the two-valued columns, where there are at least two."""
+    target, step = dataset.target, len(dataset.y) // ROWS_CORRELATED + 1
+    columns = [
+        (f"{feature.name}={feature.levels[1]}" if feature.levels else feature.name, values[::step])
+        for feature, values in zip(dataset.features, dataset.values.T, strict=True)
+        if len(feature.levels) in (0, 2)
+    ][:MOST_CORRELATED]
+    if target.outputs == 1:
+        name = f"{target.name}={target.positive}" if target.positive else target.name
+        columns.append((name, dataset.y[::step]))
+    if len(columns) < 2:
+        return None
+    names, values = zip(*columns, strict=True)
+    correlations = pd.DataFrame(np.column_stack(values)).corr().to_numpy()
+    cells = {
+        "type": "heatmap", "uid": "cells", "z": numbers(correlations), "zmin": -1, "zmax": 1,
+        "colorscale": [[0, ORANGE], [0.5, "rgba(160,160,160,0.08)"], [1, BLUE]],
+        "texttemplate": "%{z:.2f}" if len(names) <= 12 else "", "textfont": {"color": INK},
+        "hovertemplate": "%{x}<br>%{y}<br>%{z:.2f}<extra></extra>", "xgap": 1, "ygap": 1,
+        "colorbar": {"thickness": 10, "outlinewidth": 0},
+    }  # fmt: skip
+    y_axis = axis("", names, autorange="reversed", showgrid=False)
+    return figure([cells], axis("", names, showgrid=False), y_axis)
+
+
+def _edges(x: Array, levels: int) -> Array:
+    if levels:
+        return np.arange(levels + 1) - 0.5
+    if len(x) and np.ptp(x) <= 2 * BINS and not (x % 1).any():  # a bar for each whole number
+        return x.min() + np.arange(np.ptp(x) + 2) - 0.5
+    return np.histogram_bin_edges(x, BINS)
+
+
+def _bars(uid: str, name: str, shade: str, x: np.ndarray, y: np.ndarray) -> Trace:
+    return {"type": "bar", "uid": uid, "name": text(name), "marker": {"color": shade}, **xy(x, y)}

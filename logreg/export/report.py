@@ -1,0 +1,124 @@
+"""The whole experiment as one HTML page that needs nothing else."""
+
+import json
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+from string import Template
+
+from plotly.offline import get_plotlyjs
+
+from logreg.charts.effects import forest_figure
+from logreg.charts.figure import Figure
+from logreg.errors import UserError
+from logreg.experiment import Experiment
+from logreg.settings import SPECS
+from logreg.views import markup
+from logreg.views.comparisons import spelled_setting
+from logreg.views.evaluation import CAPTIONS, Evaluation
+from logreg.views.explanation import Explanation
+from logreg.views.training import TrainingView
+from logreg.wording import count
+
+TEMPLATE = Path(__file__).with_name("report.html")
+# These charts have a point, or a step, for each row.
+SHOW_ROWS = {"scatter", "residuals", "quantiles"}
+
+
+def write_report(experiment: Experiment, with_rows: bool) -> str:
+    """Without rows, it leaves out every chart and table that shows single rows of the data."""
+    figures: list[Figure] = []
+
+    def charts(named: dict[str, Figure], captions: dict[str, str], height: int = 360) -> str:
+        html = ""
+        for name, figure in named.items():
+            if with_rows or name not in SHOW_ROWS:
+                figures.append(figure)
+                html += f'<figure><div class="chart" style="height:{height}px"></div>'
+                html += f"{markup.caption(captions[name])}</figure>"
+        return f'<div class="charts">{html}</div>'
+
+    def run() -> Iterator[str]:
+        view = TrainingView(experiment)
+        scene = view.scene(experiment.run)
+        yield markup.heading(f"The run, on {count(len(experiment.rows[0]), 'training row')}")
+        yield scene.readouts["status"]
+        yield charts(
+            scene.figures, {"scatter": view.picture.caption, "cost": "The cost at each step."}
+        )
+        yield scene.readouts["contest"]
+
+    def evaluation() -> Iterator[str]:
+        judged = Evaluation(experiment)
+        yield markup.heading(judged.description)
+        yield from (markup.banner(warning, "warning") for warning in judged.warnings)
+        yield markup.frame(judged.measure_table())
+        if experiment.task == "logistic":
+            yield markup.caption(f"At a threshold of {experiment.run_entry.threshold:.4g}:")
+            yield markup.frame(judged.confusion_table())
+        yield charts(
+            judged.scene().figures if experiment.task == "logistic" else judged.figures(), CAPTIONS
+        )
+
+    def cross_validation() -> Iterator[str]:
+        yield markup.heading("The figures to report: the final fit, cross-validated")
+        table, method = Evaluation(experiment).cross_validation()
+        yield markup.frame(table) + markup.caption(method)
+
+    def final_fit() -> Iterator[str]:
+        explanation = Explanation(experiment)
+        yield markup.heading(explanation.description)
+        yield from (markup.banner(warning, "warning") for warning in explanation.warnings)
+        yield markup.formula(explanation.equation)
+        yield markup.frame(explanation.coefficient_table())
+        yield markup.caption(explanation.coefficient_reading)
+        findings = explanation.leading_findings
+        reading = {"forest": "Each effect with its 95% interval, the other features held fixed."}
+        yield charts({"forest": forest_figure(findings)}, reading, 130 + 26 * len(findings))
+        yield markup.bullets(finding.sentence for finding in findings)
+        yield markup.heading("Crude and adjusted") + markup.frame(explanation.paper_table())
+        for name, (title, table, how) in explanation.checks().items():
+            if with_rows or name != "influence":
+                yield markup.heading(title) + markup.frame(table) + markup.caption(how)
+
+    body = [
+        f"<h1>{escape(experiment.source.name)}</h1>",
+        markup.paragraph(experiment.dataset.target.description),
+        markup.caption(
+            f"{len(experiment.dataset.y):,} of {count(experiment.table.rows, 'row')} used."
+        ),
+        markup.heading("Settings") + _settings(experiment),
+    ]
+    if experiment.notes:
+        body.append(markup.heading("Notes") + markup.bullets(experiment.notes))
+    for section in (run, evaluation, cross_validation, final_fit):
+        try:
+            for html in section():
+                body.append(html)
+        except UserError as error:
+            body.append(markup.banner(str(error), "warning"))
+    return Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
+        title=escape(experiment.source.name),
+        style=markup.stylesheet(),
+        body="\n".join(body),
+        plotly=get_plotlyjs(),
+        figures=json.dumps(figures).replace("<", "\\u003c"),
+    )
+
+
+def _settings(experiment: Experiment) -> str:
+    dataset = experiment.dataset
+    worked_out = {
+        "target": dataset.target.name,
+        "task": dataset.target.task,
+        "positive": dataset.target.positive,
+        "features": tuple(feature.name for feature in dataset.features),
+        "learning_rate": experiment.run.rate,
+    } | vars(experiment.table.format)
+    values = {name: getattr(experiment.settings, name) for name in SPECS} | worked_out
+    rows = [
+        f"{SPECS[name].label}: {spelled_setting(name, value, most=200)}"
+        for name, value in values.items()
+        if SPECS[name].stage != "view" and value not in (None, ())
+    ]
+    return f'<div class="settings">{markup.bullets(rows)}</div>'

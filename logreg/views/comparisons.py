@@ -1,0 +1,123 @@
+"""Runs beside each other: every solver, pinned runs, and the optimum at every λ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from logreg.charts import costs
+from logreg.charts.figure import Figure
+from logreg.core import SOLVERS, Run, penalty_path, train
+from logreg.experiment import PROBLEM, RUN, Experiment
+from logreg.settings import SPECS, Settings
+from logreg.views import markup
+from logreg.views.readouts import duration, score_text
+from logreg.wording import listed, number
+
+MOST_PINS = 5
+PATH_POINTS = 36
+SECONDS_PER_RACER = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Pin:
+    settings: Settings
+    run: Run
+    test_score: str
+
+    @staticmethod
+    def of(experiment: Experiment) -> "Pin":
+        score = score_text(experiment.task, experiment.run_entry.test)
+        return Pin(experiment.settings.only(*RUN), experiment.run, score)
+
+
+def compare(pins: Sequence[Pin]) -> tuple[Figure, str]:
+    """The pinned runs' costs, and a table of the settings in which they differ."""
+    names = [name for name in SPECS if len({getattr(pin.settings, name) for pin in pins}) > 1]
+    rows = [
+        [
+            f"Run {at}",
+            *(spelled_setting(name, getattr(pin.settings, name)) for name in names),
+            f"{pin.run.status}, {pin.run.iterations:,}",
+            number(pin.run.cost, 4),
+            pin.test_score,
+        ]
+        for at, pin in enumerate(pins, start=1)
+    ]
+    header = ["", *(SPECS[name].label for name in names), "Ended, at step", "Cost", "Test"]
+    figure = costs.runs_figure({f"Run {at}": pin.run for at, pin in enumerate(pins, start=1)})
+    return figure, markup.scrolling(markup.table(header, rows))
+
+
+def race(experiment: Experiment) -> tuple[Figure, str]:
+    """Every solver at its default rate, on the training rows."""
+    settings, problem = experiment.settings, experiment.problems[0]
+    names = [name for name, solver in SOLVERS.items() if solver.takes_l1 or not settings.l1]
+
+    def run_all(_: Settings) -> dict[str, Run]:
+        runs = {}
+        for done, name in enumerate(names):
+            experiment.workspace.progress(f"Racing {SOLVERS[name].label}", done / len(names))
+            runs[SOLVERS[name].label] = train(
+                problem, name, iterations=settings.iterations, batch_size=settings.batch_size,
+                seed=settings.seed, on_progress=lambda so_far: is_late(so_far()),
+            )  # fmt: skip
+        return runs
+
+    def is_late(run: Run) -> bool:
+        experiment.workspace.working()
+        return run.seconds > SECONDS_PER_RACER
+
+    runs = experiment.stage("race", PROBLEM, run_all, settings.iterations, settings.batch_size)
+    rows = [
+        [name, run.status, f"{run.iterations:,}", number(run.cost, 6), duration(run.seconds)]
+        for name, run in runs.items()
+    ]
+    note = f"Each solver has its default rate, and at most {SECONDS_PER_RACER} seconds."
+    if absent := [solver.label for name, solver in SOLVERS.items() if name not in names]:
+        note += f" {listed(absent)} cannot take an L1 penalty."
+    table = markup.table(["Solver", "Ended", "Steps", "Cost", "Time"], rows)
+    return costs.runs_figure(runs, experiment.best_cost or 0.0), table + markup.caption(note)
+
+
+def coefficients_against_penalty(experiment: Experiment) -> Figure:
+    """With an L1 penalty the two strengths grow together, in their present proportion."""
+    settings = experiment.settings
+    total = settings.l1 + settings.l2
+    share = settings.l1 / total if total else 0.0
+    at_one = experiment.changed(l1=share, l2=1 - share)
+    problem, rows = at_one.small_problems[0], len(at_one.problems[0].y)
+    # L1 pulls with the same force on any weight, so the force that zeroes all of them is known.
+    pull = np.abs(problem.cost_and_gradient(problem.zeros())[1][1:]).max()
+    strongest = 2 * rows * pull / share if share and pull else 30.0 * rows
+    strengths = np.geomspace(strongest, min(strongest / 1e4, 0.01, total or 1), PATH_POINTS)
+
+    def compute(_: Settings) -> np.ndarray:
+        scaled = strengths * len(problem.y) / rows
+        return penalty_path(problem, scaled, on_progress=experiment.ticker())
+
+    thetas = at_one.stage("penalty path", PROBLEM, compute, float(strengths[-1]))
+    names: Sequence[str] = at_one.encoded.encoding.names[1 : thetas.shape[1]]
+    if problem.classes > 1:
+        names = [f"{label}: {name}" for label in at_one.dataset.target.classes for name in names]
+    weights = thetas[:, 1:].transpose(0, 2, 1).reshape(len(thetas), -1)
+    title = {0.0: "λ (L2)", 1.0: "L1 penalty"}.get(share, "λ + L1 penalty")
+    return costs.penalty_path_figure(strengths, weights, names, title, total)
+
+
+def restored(settings: Settings, pin: Pin) -> Settings:
+    """`settings` with everything that made the pinned run."""
+    names = [name for name, spec in SPECS.items() if spec.stage in RUN]
+    return replace(settings, **{name: getattr(pin.settings, name) for name in names})
+
+
+def spelled_setting(name: str, value: Any, most: int = 3) -> str:
+    choices = SPECS[name].choices
+    if value is None:
+        return "auto"
+    if isinstance(value, tuple):
+        return listed((item if isinstance(item, str) else " × ".join(item) for item in value), most)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return choices[value] if choices else f"{value:g}" if isinstance(value, float) else str(value)

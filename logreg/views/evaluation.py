@@ -1,0 +1,270 @@
+"""The run on held-out rows, beside scikit-learn and guessing; and cross-validation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from logreg import validation
+from logreg.analysis import metrics
+from logreg.analysis.threshold import Confusion, confusion
+from logreg.charts import evaluation as charts
+from logreg.charts.figure import Figure, patched
+from logreg.core import LOSSES, Array, Problem, scores
+from logreg.experiment import FINAL, PROBLEM, RUN, Experiment
+from logreg.model import decide
+from logreg.settings import Settings
+from logreg.views import markup
+from logreg.views.scene import Frame, Scene
+from logreg.wording import count, number, percent
+
+THRESHOLDS = [at / 100 for at in range(101)]
+FEWEST_TEST_ROWS = 50
+FEWEST_OF_A_CLASS = 10
+MOST_WRONG = 20
+MOST_FEATURES_SHOWN = 30
+READINGS = {
+    "Accuracy": "The share of rows classed correctly. It must beat guessing to mean anything.",
+    "AUC": "The chance that a positive row outscores a negative one; 0.5 is a coin toss.",
+    "Log loss": "Punishes confident mistakes hardest. Lower is better.",
+    "Brier score": "The mean squared error of the probabilities. Lower is better.",
+    "R²": "The share of the target's variance that is explained; 1 is perfect.",
+    "RMSE": "The typical error in the target's units, with large errors counting more.",
+    "MAE": "The mean size of the errors, in the target's units.",
+}
+CAPTIONS = {
+    "roc": "ROC: the nearer the curve comes to the top left corner, the better the ranking.",
+    "precision": "Precision and recall: what finding more of the positives costs in false alarms.",
+    "gains": "Gains: how many positives you find by taking the likeliest rows first.",
+    "distribution": "The less the two classes overlap, the easier a threshold is to choose.",
+    "calibration": "Calibration: on the diagonal, a predicted 70% comes true 70% of the time.",
+    "confusion": "Correct rows lie on the diagonal; the rest show which classes get mixed up.",
+    "residuals": "A shapeless band around zero is good; a bend or a funnel is something missed.",
+    "quantiles": "Q-Q: points along the line mean normal errors, which the intervals assume.",
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    experiment: Experiment
+
+    @property
+    def is_held_out(self) -> bool:
+        return len(self.experiment.rows[1]) > 0
+
+    @property
+    def judged(self) -> Problem:
+        return self.experiment.problems[self.is_held_out]
+
+    @property
+    def description(self) -> str:
+        rows = count(len(self.judged.y), "held-out row" if self.is_held_out else "training row")
+        return f"The run, on {rows}"
+
+    @cached_property
+    def scores(self) -> Array:
+        return scores(self.judged.X, self.experiment.run.theta)
+
+    @cached_property
+    def predictions(self) -> Array:
+        return LOSSES[self.experiment.task].predict(self.scores)
+
+    @property
+    def answers(self) -> Array:
+        return decide(self.experiment.task, self.predictions, self.experiment.run_entry.threshold)
+
+    @property
+    def warnings(self) -> list[str]:
+        run, y, classes = self.experiment.run, self.judged.y, self.experiment.dataset.target.classes
+        found = []
+        if run.status != "converged":
+            state = "diverged" if run.status == "diverged" else "is unfinished"
+            found.append(
+                f"The run {state}, so these figures are not the best that this model can do. "
+                "Cross-validation uses the optimum."
+            )
+        rarest = np.bincount(y.astype(np.intp), minlength=len(classes)).min() if classes else len(y)
+        if not self.is_held_out:
+            found.append(
+                "No rows are held out, so these figures flatter the model. Use cross-validation."
+            )
+        elif len(y) < FEWEST_TEST_ROWS or rarest < FEWEST_OF_A_CLASS:
+            detail = f", {rarest} of the rarest class" if classes else ""
+            found.append(
+                f"The test set is too small to say much ({count(len(y), 'row')}{detail}). "
+                "Report the cross-validated figures."
+            )
+        return found
+
+    def measure_table(self) -> pd.DataFrame:
+        experiment, y, task = self.experiment, self.judged.y, self.experiment.task
+
+        def compute() -> pd.DataFrame:
+            theirs = scores(self.judged.X, experiment.baseline.theta)
+            fitted_y, outputs = experiment.problems[0].y, self.judged.classes
+            columns = {
+                "Ours": metrics.measure(task, y, self.scores, experiment.run_entry.threshold),
+                "scikit-learn": metrics.measure(
+                    task, y, theirs, experiment.baseline_entry.threshold
+                ),
+                "Guessing": metrics.measure_guess(task, fitted_y, y, outputs),
+            }
+            rows = [
+                [name, *(_spelled(name, each[name]) for each in columns.values()), READINGS[name]]
+                for name in columns["Ours"]
+            ]
+            return pd.DataFrame(rows, columns=["Measure", *columns, "How to read it"])
+
+        return experiment.stage("measures", (*RUN, "threshold"), lambda _: compute())
+
+    def figures(self) -> dict[str, Figure]:
+        return self.experiment.stage("evaluation figures", RUN, lambda _: self._figures())
+
+    def scene(self) -> Scene:
+        """For two classes: the figures and the confusion matrix at the run's threshold."""
+        (frame,) = self.threshold_frames([self.experiment.run_entry.threshold])
+        bases = self.figures().items()
+        figures = {name: patched(base, frame.patches.get(name, {})) for name, base in bases}
+        return Scene(figures, frame.readouts)
+
+    def threshold_frames(self, thresholds: list[float]) -> Iterator[Frame]:
+        counts = confusion(self.judged.y, self.predictions[:, 0], np.array(thresholds))
+        for at, threshold in enumerate(thresholds):
+            patches = charts.threshold_patches(counts, at, threshold)
+            yield Frame(threshold, patches, self._confusion_readouts(counts, at))
+
+    def confusion_table(self) -> pd.DataFrame:
+        classes = self.experiment.dataset.target.classes
+        counts = metrics.confusion_matrix(self.judged.y, self.answers, len(classes)).astype(int)
+        table = pd.DataFrame(counts, columns=[f"Predicted {label}" for label in classes])
+        table.insert(0, "Actual", list(classes))
+        return table
+
+    def class_table(self) -> pd.DataFrame:
+        classes = self.experiment.dataset.target.classes
+        return pd.DataFrame(
+            {"Class": classes} | metrics.per_class(self.judged.y, self.answers, len(classes))
+        )
+
+    def mistake_table(self) -> pd.DataFrame:
+        dataset, y = self.experiment.dataset, self.judged.y
+        worst = metrics.worst_rows(self.experiment.task, y, self.scores, MOST_WRONG)
+        classes, answers = np.array(dataset.target.classes), self.answers
+        if len(classes):
+            worst = worst[answers[worst] != y[worst]]
+        rows = self.experiment.rows[self.is_held_out][worst]
+        columns: dict[str, object] = {"Line in file": dataset.lines[rows]}
+        if len(classes):
+            actual, p = y[worst].astype(np.intp), self.predictions[worst]
+            p = np.column_stack([1 - p, p]) if p.shape[1] == 1 else p
+            columns |= {
+                "Actual": classes[actual],
+                "Predicted": classes[answers[worst].astype(np.intp)],
+            }
+            columns["Probability of actual"] = p[np.arange(len(p)), actual]
+        else:
+            columns |= {"Actual": y[worst], "Predicted": answers[worst]}
+        for feature, values in zip(
+            dataset.features[:MOST_FEATURES_SHOWN], dataset.values[rows].T, strict=False
+        ):
+            name = feature.name
+            while name in columns:
+                name += " (feature)"
+            columns[name] = (
+                np.array(feature.levels)[values.astype(np.intp)] if feature.levels else values
+            )
+        return pd.DataFrame(columns)
+
+    def cross_validation(self) -> tuple[pd.DataFrame, str]:
+        """The table of figures to report, and a sentence on how they were made."""
+        experiment = self.experiment
+
+        def compute(settings: Settings) -> validation.CrossValidation:
+            return validation.cross_validate(
+                experiment.dataset, settings, experiment.limits, experiment.ticker(),
+                self._progress("Cross-validating"),
+            )  # fmt: skip
+
+        result = experiment.stage("folds", (*FINAL, "split", "threshold", "validation"), compute)
+        rows = []
+        for name, values in result.model.items():
+            spell = percent if name == "Accuracy" else number
+            cells = (values.mean(), values.std(ddof=1), result.guess[name].mean())
+            rows.append([name, *map(spell, cells), READINGS[name]])
+        header = ["Measure", "Mean", "SD between folds", "Guessing", "How to read it"]
+        sentence = (
+            f"The final fit's recipe on all {count(len(experiment.dataset.y), 'usable row')}, in "
+            f"{experiment.settings.folds} {'stratified ' * (experiment.task != 'linear')}folds. "
+            "Each is predicted by a model, encoding and threshold learned from the others."
+        )
+        if result.separated_folds:
+            sentence += f" The classes separated in {count(result.separated_folds, 'fold')}."
+        return pd.DataFrame(rows, columns=header), sentence
+
+    @property
+    def has_l2_search(self) -> bool:
+        return self.experiment.changed(l2=0).holds("λ search", (*PROBLEM, "validation"))
+
+    def l2_search(self) -> validation.L2Search:
+        experiment = self.experiment
+
+        def compute(settings: Settings) -> validation.L2Search:
+            return validation.choose_l2(
+                experiment.dataset, experiment.rows[0], settings, experiment.limits,
+                experiment.ticker(), self._progress("Trying each λ"),
+            )  # fmt: skip
+
+        return experiment.changed(l2=0).stage("λ search", (*PROBLEM, "validation"), compute)
+
+    def _figures(self) -> dict[str, Figure]:
+        y, target = self.judged.y, self.experiment.dataset.target
+        if target.task == "linear":
+            predicted = self.predictions[:, 0]
+            return {
+                "residuals": charts.residual_figure(predicted, y - predicted),
+                "quantiles": charts.quantile_figure(y - predicted),
+            }
+        if target.task == "multinomial":
+            counts = metrics.confusion_matrix(y, self.answers, target.outputs)
+            return {"confusion": charts.confusion_figure(counts, target.classes)}
+        figures = {}
+        if np.ptp(y):
+            theirs = scores(self.judged.X, self.experiment.baseline.theta)
+            ours, rival = (metrics.ranking_curves(y, z[:, 0]) for z in (self.scores, theirs))
+            figures = charts.ranking_figures(ours, rival, float(y.mean()))
+        p, groups = self.predictions[:, 0], int(np.clip(len(y) // 12, 3, 10))
+        return figures | {
+            "distribution": charts.distribution_figure(y, p, target.classes),
+            "calibration": charts.calibration_figure(metrics.grouped(p, y, groups)),
+        }
+
+    def _confusion_readouts(self, counts: Confusion, at: int) -> dict[str, str]:
+        negative, positive = self.experiment.dataset.target.classes
+        tp, fn, fp, tn = (
+            f"{each[at]:,.0f}" for each in (counts.tp, counts.fn, counts.fp, counts.tn)
+        )
+        matrix = markup.table(
+            ["", f"Predicted {positive}", f"Predicted {negative}"],
+            [[f"Actual {positive}", tp, fn], [f"Actual {negative}", fp, tn]],
+            "lr-matrix",
+        )
+        shares = [
+            ("Accuracy", counts.accuracy, "of all rows are classed correctly"),
+            ("Precision", counts.precision, "of those called positive really are"),
+            ("Sensitivity", counts.sensitivity, "of the positives are found"),
+            ("Specificity", counts.specificity, "of the negatives are cleared"),
+            ("F1", counts.f1, "balances precision and sensitivity"),
+        ]
+        rates = markup.tiles((name, percent(values[at]), note) for name, values, note in shares)
+        return {"matrix": matrix, "shares": rates}
+
+    def _progress(self, doing: str) -> Callable[[float], None]:
+        return partial(self.experiment.workspace.progress, doing)
+
+
+def _spelled(name: str, figure: metrics.Figure) -> str:
+    spell = percent if name == "Accuracy" else number
+    has_interval = not np.isnan(figure.low)
+    return spell(figure.value) + f" ({spell(figure.low)} to {spell(figure.high)})" * has_interval

@@ -1,0 +1,99 @@
+"""Text as HTML that shows it exactly. Streamlit's own text elements would read it as Markdown."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from html import escape
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from logreg.wording import number, p_value
+
+Tone = Literal["info", "good", "warning", "error"]
+
+
+@cache
+def stylesheet() -> str:
+    return Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
+
+
+def paragraph(text: str, style: str = "") -> str:
+    return f'<p class="lr-text {style}">{escape(text)}</p>'
+
+
+def caption(text: str) -> str:
+    return paragraph(text, "lr-caption")
+
+
+def formula(text: str) -> str:
+    return paragraph(text, "lr-formula")
+
+
+def heading(text: str) -> str:
+    return f'<h2 class="lr-heading">{escape(text)}</h2>'
+
+
+def banner(text: str, tone: Tone = "info") -> str:
+    role = "alert" if tone == "error" else "status"
+    return f'<p class="lr-text lr-banner lr-{tone}" role="{role}">{escape(text)}</p>'
+
+
+def bullets(items: Iterable[str]) -> str:
+    return (
+        f'<ul class="lr-notes">{"".join(f"<li class=lr-text>{escape(i)}</li>" for i in items)}</ul>'
+    )
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "") -> str:
+    head = "".join(f'<th scope="col">{escape(cell)}</th>' for cell in header)
+    body = "".join(
+        f'<tr><th scope="row">{escape(name)}</th>'
+        + "".join(f"<td>{escape(cell)}</td>" for cell in cells)
+        + "</tr>"
+        for name, *cells in rows
+    )
+    return f'<table class="lr-table {style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+
+
+def scrolling(html: str) -> str:
+    return f'<div class="lr-scroll" tabindex="0">{html}</div>'
+
+
+def wide(html: str) -> str:
+    return f'<div class="lr-wide" tabindex="0">{html}</div>'
+
+
+def label(text: str) -> str:
+    """For a widget's label, which is Markdown: only a code span leaves everything in it alone."""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {' '.join(text.splitlines())} {fence}"
+
+
+def tiles(items: Iterable[tuple[str, str, str]]) -> str:
+    """Large figures, each a name, a value and a few words on it."""
+    cells = "".join(
+        f"<div><span>{escape(name)}</span><b>{escape(value)}</b>{caption(note)}</div>"
+        for name, value, note in items
+    )
+    return f'<div class="lr-tiles">{cells}</div>'
+
+
+def frame(data: pd.DataFrame) -> str:
+    """A table whose numbers are rounded for reading."""
+
+    def spell(column: str, value: object) -> str:
+        if not isinstance(value, float):
+            return f"{value:,}" if isinstance(value, int) else str(value)
+        if math.isnan(value):
+            return ""
+        if column == "p":
+            return p_value(value)
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e12 else number(value, 4)
+
+    header = list(map(str, data.columns))
+    rows = [list(map(spell, header, row)) for row in data.itertuples(index=False)]
+    has_prose = header[-1] == "How to read it"
+    return wide(table(header, rows, "lr-prose" * has_prose))

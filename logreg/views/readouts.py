@@ -1,0 +1,80 @@
+"""The Train page's numbers: the contest, the coefficients and the update rule."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from logreg.analysis.contest import Entry
+from logreg.core import SOLVERS, Array, Problem
+from logreg.model import Model
+from logreg.settings import Settings
+from logreg.views import markup
+from logreg.wording import number, percent
+
+MOST_COEFFICIENTS = 60
+WEIGHTS_IN_RULE = 3
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    return (
+        f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{1 if seconds < 0.1 else 0}f} ms"
+    )
+
+
+def score_text(task: str, score: float) -> str:
+    if task != "linear":
+        return percent(score)
+    return f"{score:.3f}" if abs(score) < 1000 else number(score)
+
+
+def contest_table(task: str, entries: Mapping[str, tuple[Entry, float | None]]) -> str:
+    """Each contestant's scores and fit time."""
+    if task == "linear":
+        header = ["R² (RMSE)", "Training rows", "Test rows", "Fit time"]
+    else:
+        header = ["Accuracy", "Training rows", "Test rows", "Fit time"]
+    rows = []
+    for name, (entry, seconds) in entries.items():
+        cells = [score_text(task, entry.train), score_text(task, entry.test)]
+        if task == "linear":
+            errors = (entry.train_rmse, entry.test_rmse)
+            cells = [f"{cell} ({number(each)})" for cell, each in zip(cells, errors, strict=True)]
+        rows.append([name, *cells, duration(seconds)])
+    return markup.table(header, rows, "lr-lead")
+
+
+def coefficient_table(models: Mapping[str, Model]) -> str:
+    first = next(iter(models.values()))
+    names: Sequence[str] = first.encoding.names
+    if first.target.outputs > 1:
+        names = [f"{label}: {name}" for label in first.target.classes[1:] for name in names]
+    columns = [model.coefficients.T.ravel()[:MOST_COEFFICIENTS] for model in models.values()]
+    rows = [
+        [name, *(number(value, 4) for value in values)]
+        for name, *values in zip(names, *columns, strict=False)
+    ]
+    if len(names) > len(rows):
+        rows.append([f"and {len(names) - len(rows):,} more"])
+    return markup.scrolling(markup.table(["Coefficient, in the file's units", *models], rows))
+
+
+def update_rule(
+    problem: Problem, settings: Settings, rate: float | None, step: int, theta: Array
+) -> str:
+    """The solver's rule, with this step's numbers in it. θ is on the scaled terms."""
+    cost, gradient = problem.cost_and_gradient(theta)
+    head = f"Step {step:,}:  J = {number(cost, 4)}   {SOLVERS[settings.solver].rule}"
+    if settings.solver == "gd" and rate is not None and not problem.l1:
+        after = theta - rate * gradient
+        body = f"{_vector(after)} ← {_vector(theta)} − {rate:g}·{_vector(gradient)}"
+    else:
+        body = f"θ = {_vector(theta)}   ∇J = {_vector(gradient)}"
+    return markup.formula(f"{head}\n{body}")
+
+
+def _vector(weights: Array) -> str:
+    shown = np.ravel(weights, order="F")[:WEIGHTS_IN_RULE]
+    parts = [f"{value:.3g}" if 0.01 <= abs(value) < 1000 else f"{value:.1g}" for value in shown]
+    return f"[{', '.join(parts)}{', …' * (weights.size > WEIGHTS_IN_RULE)}]"

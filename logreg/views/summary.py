@@ -1,0 +1,126 @@
+"""An experiment's results as plain values, and as the text that `logreg fit` prints."""
+
+import math
+from typing import Any
+
+from logreg.analysis import inference
+from logreg.analysis.contest import Entry, verdict
+from logreg.analysis.metrics import measure
+from logreg.analysis.outcome import outcome
+from logreg.core import SOLVERS, Array, scores
+from logreg.experiment import Experiment
+from logreg.views.explanation import Explanation
+from logreg.wording import count, number
+
+
+def summarise(experiment: Experiment) -> dict[str, Any]:
+    """Ready for strict JSON: whatever is not a finite number is None."""
+    target, run, final = experiment.dataset.target, experiment.run, experiment.final
+    baseline, (train_rows, test_rows) = experiment.baseline, experiment.rows
+    measured = "r2" if target.task == "linear" else "accuracy"
+
+    def contestant(theta: Array, entry: Entry) -> dict[str, Any]:
+        model = experiment.model(theta)
+        result = {
+            "coefficients": model.named(model.coefficients),
+            f"train_{measured}": entry.train,
+            f"test_{measured}": entry.test,
+        }
+        if target.task == "linear":
+            result |= {"train_rmse": entry.train_rmse, "test_rmse": entry.test_rmse}
+        return result | ({"threshold": entry.threshold} if target.task == "logistic" else {})
+
+    figures = measure(
+        target.task,
+        final.problem.y,
+        scores(final.problem.X, final.model.theta),
+        experiment.final_threshold,
+    )
+    errors = Explanation(experiment).standard_errors
+    likelihood = inference.likelihood(final)
+    summary = {
+        "task": target.task,
+        "target": target.name,
+        "positive": target.positive,
+        "classes": list(target.classes),
+        "rows_read": experiment.table.rows,
+        "rows_used": len(experiment.dataset.y),
+        "train_rows": len(train_rows),
+        "test_rows": len(test_rows),
+        "notes": experiment.notes,
+        "run": {
+            "solver": experiment.settings.solver,
+            "learning_rate": run.rate,
+            "status": run.status,
+            "iterations": run.iterations,
+            "cost": run.cost,
+            **contestant(run.theta, experiment.run_entry),
+        },
+        "baseline": {
+            "cost": baseline.cost,
+            **contestant(baseline.theta, experiment.baseline_entry),
+        },
+        "final": {
+            "method": final.method,
+            "cost": final.cost,
+            "coefficients": final.model.named(final.model.coefficients),
+            measured: figures["R²" if target.task == "linear" else "Accuracy"].value,
+            "threshold": experiment.final_threshold if target.task == "logistic" else None,
+            "std_errors": None if final.method == "penalised" else final.model.named(errors),
+            "log_likelihood": likelihood.log_likelihood,
+            "aic": likelihood.aic,
+            "auc": figures["AUC"].value if "AUC" in figures else None,
+        },
+    }
+    return dict(_finite(summary))
+
+
+def readable(experiment: Experiment) -> str:
+    settings, run, task = experiment.settings, experiment.run, experiment.task
+    explanation = Explanation(experiment)
+    train_rows, test_rows = map(len, experiment.rows)
+    ours, theirs = experiment.run_entry, experiment.baseline_entry
+    entries = {"Ours": ours, "scikit-learn": theirs, "Guessing": experiment.guess_entry}
+    rate = "" if run.rate is None else f" at rate {run.rate:g}"
+    lines = [
+        experiment.dataset.target.description,
+        f"{len(experiment.dataset.y):,} of {count(experiment.table.rows, 'row')} used: "
+        f"{train_rows:,} for training and {test_rows:,} held out.",
+        "",
+        f"Run: {SOLVERS[settings.solver].label}{rate}, on the training rows",
+        outcome(
+            run,
+            experiment.problems[0],
+            settings,
+            experiment.best_cost,
+            experiment.best_cost is None,
+        ),
+        *_aligned(
+            [["R²" if task == "linear" else "Accuracy", "Training", "Test"]]
+            + [[name, number(each.train), number(each.test)] for name, each in entries.items()]
+        ),
+        verdict(task, ours, theirs, held_out=test_rows > 0),
+        "",
+        explanation.description,
+    ]
+    table = explanation.coefficient_table(with_ratios=False).dropna(axis=1, how="all")
+    cells = [
+        [each if isinstance(each, str) else number(each, 5) for each in row] for row in table.values
+    ]
+    lines += _aligned([list(table.columns), *cells])
+    if experiment.notes:
+        lines += ["", "Notes", *(f"- {note}" for note in experiment.notes)]
+    return "\n".join(lines)
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return [
+        "  ".join(["", name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
+    ]
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,89 @@
+"""One made-up case: its prediction, and each feature's push toward it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logreg.charts.effects import pushes_figure
+from logreg.charts.figure import Figure
+from logreg.core import Array
+from logreg.errors import UserError
+from logreg.export.model_file import SavedModel
+from logreg.export.predictions import is_far_outside, range_note, used_features
+from logreg.model import decide
+from logreg.wording import number, percent
+
+MOST_PUSHES = 20
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    tiles: list[tuple[str, str, str]]
+    figure: Figure
+    bars: int
+    warnings: list[str]
+
+
+def what_if(saved: SavedModel, case: Array) -> WhatIf:
+    """`case` has a value for each feature, as a row of a dataset does."""
+    model, encoding, target = saved.model, saved.model.encoding, saved.model.target
+    with np.errstate(over="ignore", invalid="ignore"):
+        predictions = model.predict(case[None])
+    if not np.isfinite(predictions).all():
+        raise UserError("These values are too large to work with.")
+    answer = decide(target.task, predictions, saved.threshold)[0]
+    if target.task == "linear":
+        tiles, title = (
+            [(f"Predicted {target.name}", number(answer, 5), "")],
+            f"Push on {target.name}",
+        )
+    elif target.task == "logistic":
+        tiles = [
+            (f"Probability of {target.positive}", percent(predictions[0, 0]), ""),
+            (
+                f"Predicted {target.name}",
+                target.classes[int(answer)],
+                f"at a threshold of {saved.threshold:.3g}",
+            ),
+        ]
+        title = f"Push on the log-odds of {target.positive}"
+    else:
+        tiles = [(f"Predicted {target.name}", target.classes[int(answer)], "")]
+        tiles += [
+            (f"Probability of {c}", percent(p), "")
+            for c, p in zip(target.classes, predictions[0], strict=True)
+        ]
+        title = f"Push on the score of {target.classes[int(answer)]}"
+
+    features = used_features(encoding)
+    push = pushes(saved, case)[:, int(answer) if target.outputs > 1 else 0]
+    order = sorted(features, key=lambda at: -abs(push[at]))[:MOST_PUSHES]
+    labels = [
+        f"{features[at].name} = {features[at].levels[int(case[at])]}"
+        if features[at].levels
+        else features[at].name
+        for at in order
+    ]
+    far = [
+        at
+        for at, each in features.items()
+        if not each.levels and is_far_outside(encoding, at, case[at])
+    ]
+    figure = pushes_figure(labels, push[order], title)
+    return WhatIf(tiles, figure, len(order), [range_note(encoding, at) for at in far])
+
+
+def pushes(saved: SavedModel, case: Array) -> Array:
+    """Per feature and output, its share of the case's score above the typical case's.
+
+    A product's part is shared equally among those of its features that differ from typical.
+    """
+    encoding, theta = saved.model.encoding, saved.model.theta
+    if theta.shape[1] > 1:
+        theta = theta - theta.mean(axis=1, keepdims=True)
+    own, typical = encoding.matrix(np.vstack([case, encoding.typical]))
+    result = np.zeros((len(case), theta.shape[1]))
+    for term, part in zip(encoding.terms, (own - typical)[:, None] * theta[1:], strict=True):
+        if moved := [at for at in encoding.features_of(term) if case[at] != encoding.typical[at]]:
+            result[moved] += part / len(moved)
+    return result
