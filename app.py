@@ -1,0 +1,5 @@
+"""The dashboard: `streamlit run app.py`."""
+
+from logreg.ui.page import navigate
+
+navigate()

@@ -1,0 +1,73 @@
+"""Settings to the query of a URL, and back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from logreg.data.labels import number_label
+from logreg.errors import UserError
+from logreg.samples import Sample
+from logreg.settings import DEFAULTS, SPECS, Settings, Spec
+
+Query = dict[str, list[str]]
+SAMPLE, UPLOAD = "sample", "upload"
+
+
+@dataclass(frozen=True)
+class Link:
+    sample: str | None  # None asks for the visitor's own file
+    settings: Settings
+    notes: tuple[str, ...]
+
+
+def write_link(sample: str | None, settings: Settings, samples: Mapping[str, Sample]) -> Query:
+    """Only what differs from how the sample opens. For an upload, nothing about its contents."""
+    if sample is None:
+        query, changes = {UPLOAD: ["1"]}, settings.for_new_file().differences(Settings())
+    else:
+        query, changes = {SAMPLE: [sample]}, settings.differences(samples[sample].settings)
+    return query | {name: _spelled(value) or [""] for name, value in changes.items()}
+
+
+def read_link(query: Mapping[str, Sequence[str]], samples: Mapping[str, Sample]) -> Link:
+    notes = []
+    sample: str | None = query[SAMPLE][-1] if SAMPLE in query else next(iter(samples))
+    if sample not in samples:
+        notes.append("The link names a sample that this server does not have.")
+        sample, query = next(iter(samples)), {}
+    settings = samples[sample].settings
+    if UPLOAD in query:
+        sample, settings = None, Settings()
+    for name, texts in query.items():
+        if name in SPECS:
+            try:
+                settings = replace(settings, **{name: _parsed(name, texts)})
+            except UserError as error:
+                notes.append(f"A value in the link was replaced by the default. {error}")
+    return Link(sample, settings, tuple(notes))
+
+
+def _spelled(value: Any) -> list[str]:
+    if isinstance(value, tuple):  # pairs are written one name after the other
+        return [text for item in value for text in _spelled(item)]
+    if isinstance(value, bool | int | float):
+        return [number_label(value)]
+    return [] if value is None else [value]
+
+
+def _parsed(name: str, texts: Sequence[str]) -> Any:
+    spec = SPECS[name]
+    if spec.arity:
+        items = [text for text in texts if text]
+        return items if spec.arity == 1 else [items[at : at + 2] for at in range(0, len(items), 2)]
+    return _value(spec, texts[-1]) if texts[-1] else DEFAULTS[name]
+
+
+def _value(spec: Spec, text: str) -> Any:
+    """Text that is not of the setting's type is left for `Settings` to refuse."""
+    if spec.type is bool:
+        return {"1": True, "true": True, "0": False, "false": False}.get(text.lower(), text)
+    try:
+        return text if spec.type is str else float(text)
+    except ValueError:
+        return text

@@ -1,0 +1,32 @@
+"""The files in sample_data/, each with the settings that it opens with."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from logreg.experiment import Source
+from logreg.launcher import DASHBOARD
+from logreg.settings import Settings
+
+FOLDER = DASHBOARD / "sample_data"
+
+
+@dataclass(frozen=True)
+class Sample:
+    title: str
+    path: Path
+    settings: Settings
+
+    def load(self) -> Source:
+        return Source(self.path.name, self.path.read_bytes())
+
+
+def find_samples() -> dict[str, Sample]:
+    """By the name that links use: those listed in samples.toml first, then any others."""
+    listed = tomllib.loads((FOLDER / "samples.toml").read_text(encoding="utf-8"))
+    paths = {path.stem: path for path in sorted(FOLDER.glob("*.csv"))}
+    return {
+        name: Sample(entry.get("title", name), paths[name], Settings(**entry.get("settings", {})))
+        for name, entry in (listed | {name: listed.get(name, {}) for name in paths}).items()
+        if name in paths
+    }

@@ -1,0 +1,82 @@
+"""Sends the Train page its scenes in the order that keeps it lively: cheapest first."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from logreg.core import SOLVERS, Run
+from logreg.experiment import RUN
+from logreg.settings import Stage
+from logreg.ui import live
+from logreg.ui.fairness import Busy
+from logreg.ui.page import Page
+from logreg.views.rates import Rates
+from logreg.views.scene import Frame
+from logreg.views.training import TrainingView, is_settled
+
+EVERYTHING: tuple[Stage, ...] = (*RUN, "threshold", "view")
+
+
+def show_run(page: Page, side: str) -> None:
+    """A preview if the file is large, the run as it grows, and then the run beside its rivals."""
+    experiment, channel = page.experiment, page.channel
+    early = TrainingView(experiment, settled=is_settled(experiment))
+    early_side = side if side == "cost" else ""
+    if not experiment.holds("run", RUN):
+        page.workspace.show_growing = lambda run: channel.show(early.scene(run, early_side, run))
+        if experiment.is_large:
+            _show_preview(page, replace(early, is_preview=True), early_side)
+    run = experiment.run
+    if not early.settled:
+        channel.show(early.scene(run, early_side))
+    view = TrainingView(experiment)
+    channel.show(view.scene(run, side), _keys(page), len(view.replay_positions))
+
+
+def send_frames(page: Page, side: str) -> None:
+    """Last of all, and only with time to spare, unless the replay has been asked for."""
+    experiment, request = page.experiment, page.visitor.request
+    view, keys = TrainingView(experiment), _keys(page)
+
+    def send(name: str, frames: Callable[[], Iterator[Frame]]) -> None:
+        key = keys[name]
+        packed = page.workspace.remember(
+            f"{name} frames", key, lambda: live.pack(name, key, frames())
+        )
+        page.channel.send_frames(name, packed)
+
+    is_asked = request.get("changes", {}).pop("replay", False)
+    if is_asked:
+        send("replay", lambda: view.replay_frames(side, experiment.ticker()))
+    if request.get("dragging"):
+        return
+    with suppress(Busy):
+        page.workspace.working_ahead()
+        if Rates(experiment).is_cheap:
+            send("learning_rate", lambda: view.rate_frames(side, page.workspace.working_ahead))
+        if not is_asked and not experiment.is_large:
+            send("replay", lambda: view.replay_frames(side, page.workspace.working_ahead))
+
+
+def _show_preview(page: Page, view: TrainingView, side: str) -> None:
+    experiment, channel = page.experiment, page.channel
+    rate = experiment.settings.learning_rate
+    # The full run's default, not the sample's. That of mini-batches decays, which no number says.
+    if rate is None and not SOLVERS[experiment.settings.solver].uses_batches:
+        rate = Rates(experiment).default
+    page.workspace.show_growing = lambda run: channel.show(view.scene(run, side, run))
+    preview = experiment.train(view.problems[0], replace(experiment.settings, learning_rate=rate))
+    channel.show(view.scene(preview, side))
+
+    def beside_preview(run: Run) -> None:
+        channel.show(view.scene(preview, side, run))
+
+    page.workspace.show_growing = beside_preview
+
+
+def _keys(page: Page) -> dict[str, Hashable]:
+    digest, settings = page.experiment.source.digest, page.experiment.settings
+    return {
+        "replay": (digest, repr(settings.key(*EVERYTHING))),
+        "learning_rate": (digest, repr(replace(settings, learning_rate=None).key(*EVERYTHING))),
+    }

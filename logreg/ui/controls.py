@@ -1,0 +1,89 @@
+"""Streamlit widgets for settings. The visitor's `Settings` is the truth; widgets only mirror it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import streamlit as st
+
+from logreg.experiment import Source
+from logreg.settings import SPECS
+from logreg.ui import departures
+from logreg.ui.visitor import visitor
+
+STEPS = {
+    "test_size": 0.05,
+    "l1": 0.5,
+    "l2": 0.5,
+    "false_positive_cost": 1.0,
+    "false_negative_cost": 1.0,
+}
+
+
+def bound(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
+    """The arguments that make a widget show `value` and report changes to it."""
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+
+
+def control(name: str, **more: Any) -> None:
+    """The plain widget for a number, a switch or one of a few fixed choices."""
+    spec = SPECS[name]
+    if spec.choices:
+        choice(name, spec.choices, **more)
+    elif spec.type is bool:
+        st.toggle(spec.label, **_arguments(name), **more)
+    else:
+        low, high = spec.type(spec.low), spec.type(spec.high)
+        look = {"step": STEPS.get(name), "format": "%g"} if spec.type is float else {}
+        st.number_input(spec.label, low, high, **look, **_arguments(name), **more)
+
+
+def choice(
+    name: str, options: Mapping[Any, str] | Sequence[str], worked_out: Any = None, **more: Any
+) -> None:
+    """`worked_out` is what is shown while the setting is left to the data."""
+    labels = options if isinstance(options, Mapping) else {each: each for each in options}
+    value = getattr(visitor().settings, name)
+    shown = next((each for each in (value, worked_out) if each in labels), None)
+    arguments = _arguments(name, lambda _: shown)
+    st.selectbox(
+        SPECS[name].label, list(labels), format_func=labels.__getitem__, **arguments, **more
+    )
+
+
+def several(name: str, options: Sequence[str], shown: Sequence[str], **more: Any) -> None:
+    st.multiselect(SPECS[name].label, options, **_arguments(name, lambda _: list(shown)), **more)
+
+
+def tabs(options: Mapping[str, str]) -> str:
+    """The name of the open tab. Unlike with `st.tabs`, the others are never worked out."""
+    current = visitor().settings.tab
+    chosen = current if current in options else next(iter(options))
+    first = next(iter(options))
+    st.segmented_control(
+        "Show", list(options), format_func=options.__getitem__, required=True,
+        label_visibility="collapsed",
+        **bound(f"tabs-{first}", chosen, lambda tab: visitor().update(tab=None if tab == first else tab)),
+    )  # fmt: skip
+    return str(chosen)
+
+
+def uploader(label: str, name: str, take: Callable[[Source], None], **more: Any) -> None:
+    """Hands the file over and empties itself, so that it is held once and survives page switches."""
+    serial = st.session_state.setdefault(f"uploads-{name}", 0)
+    key = f"uploader-{name}-{serial}"
+
+    def on_change() -> None:
+        if (file := st.session_state[key]) is not None:
+            take(Source(file.name, file.getvalue()))
+            st.session_state[f"uploads-{name}"] += 1
+            departures.drop_uploader_copies()
+
+    st.file_uploader(label, key=key, on_change=on_change, **more)
+
+
+def _arguments(name: str, shown: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
+    value = shown(getattr(visitor().settings, name))
+    binding = bound(name, value, lambda new: visitor().update(**{name: new}))
+    return {"help": SPECS[name].help, **binding}

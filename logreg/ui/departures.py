@@ -1,0 +1,51 @@
+"""Frees a visitor's files soon after they leave.
+
+Streamlit drops a closed session only when a later one closes, and never the first, whose objects
+are frozen at start-up. This is the one place that reaches into its runtime.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+
+import streamlit as st
+from streamlit.runtime import Runtime
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+ROUNDS_PER_GRACE_PERIOD = 10
+
+_watched: dict[str, tuple[Callable[[], None], float]] = {}  # session -> what to call, last seen
+
+
+def watch(forget: Callable[[], None]) -> None:
+    """Calls `forget` once the current visitor has been gone too long to reconnect."""
+    context = get_script_run_ctx()
+    if context is not None and Runtime.exists():
+        _watched[context.session_id] = forget, time.monotonic()
+        _start_patrol()
+
+
+def drop_uploader_copies() -> None:
+    """Streamlit would keep every file that a visitor ever uploaded until their session ends."""
+    if (context := get_script_run_ctx()) is not None:
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
+
+
+@st.cache_resource(show_spinner=False)
+def _start_patrol() -> None:
+    grace = float(st.get_option("server.disconnectedSessionTTL"))
+    threading.Thread(target=_patrol, args=(Runtime.instance(), grace), daemon=True).start()
+
+
+def _patrol(runtime: Runtime, grace: float) -> None:
+    while True:
+        time.sleep(max(grace / ROUNDS_PER_GRACE_PERIOD, 0.1))
+        for session, (forget, seen) in list(_watched.items()):
+            if runtime.is_active_session(session):
+                _watched[session] = forget, time.monotonic()
+            elif time.monotonic() - seen > grace * (1 + 1 / ROUNDS_PER_GRACE_PERIOD):
+                del _watched[session]
+                forget()
+                runtime.uploaded_file_mgr.remove_session_files(session)
+                runtime.media_file_mgr.clear_session_refs(session)
+                runtime.media_file_mgr.remove_orphaned_files()

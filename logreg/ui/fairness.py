@@ -1,0 +1,69 @@
+"""Shares the processor between visitors, whose scripts are threads of one Python process.
+
+Short work goes first. Long work pauses for it, and work done ahead of need is given up.
+"""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+SHORT_SECONDS = 0.3  # of processor time
+LONGEST_PAUSE = 0.25  # so that long work still moves on a busy server
+QUIET_SECONDS = 1.0  # without other visitors, before any work is done ahead
+
+_changed = threading.Condition()
+_turns: set["Turn"] = set()
+_last_seen: dict[int, float] = {}  # the last two visitors, and when their turns ended
+
+
+class Busy(Exception):
+    """Another visitor needs the processor."""
+
+
+@dataclass(eq=False)
+class Turn:
+    """One run of one visitor's script."""
+
+    visitor: int
+    started: float = field(default_factory=time.thread_time)
+    is_short: bool = True
+
+    def give_way(self) -> None:
+        if time.thread_time() - self.started < SHORT_SECONDS:
+            return
+        with _changed:
+            if self.is_short:
+                self.is_short = False
+                _changed.notify_all()
+            _changed.wait_for(lambda: not any(t.is_short for t in self._others()), LONGEST_PAUSE)
+
+    def require_quiet(self) -> None:
+        with _changed:
+            ends = [when for visitor, when in _last_seen.items() if visitor != self.visitor]
+            if (
+                self._others()
+                or time.monotonic() - max(ends, default=-QUIET_SECONDS) < QUIET_SECONDS
+            ):
+                raise Busy
+
+    def _others(self) -> list["Turn"]:
+        return [turn for turn in _turns if turn.visitor != self.visitor]
+
+
+@contextmanager
+def take_turn(visitor: int) -> Iterator[Turn]:
+    turn = Turn(visitor)
+    with _changed:
+        _turns.add(turn)
+    try:
+        yield turn
+    finally:
+        with _changed:
+            _turns.remove(turn)
+            _last_seen.pop(visitor, None)
+            _last_seen[visitor] = time.monotonic()
+            for stale in list(_last_seen)[:-2]:
+                del _last_seen[stale]
+            _changed.notify_all()

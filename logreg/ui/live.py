@@ -1,0 +1,130 @@
+"""The parts of a page that the browser keeps up to date in place; static/ holds their code.
+
+Charts and readouts are empty slots, filled by name from the `Scene` that a `Channel` sends. A
+slider's value comes back as a request, which the next scene answers.
+"""
+
+import hashlib
+import json
+import time
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import plotly
+import streamlit as st
+from streamlit.components.v1 import declare_component
+
+from logreg.charts.figure import Figure
+from logreg.settings import SPECS, allowed_numbers
+from logreg.ui.visitor import visitor
+from logreg.views import markup
+from logreg.views.scene import Frame, Scene
+
+STATIC = Path(__file__).with_name("static")
+PLOTLY = Path(plotly.__file__).with_name("package_data")
+SLIDERS = ("learning_rate", "iterations", "l2", "threshold")
+LOADER = """export default async (component) => {
+  const main = await import(new URL("FOLDER/main.js", document.baseURI));
+  return main.render(component);
+}"""
+
+
+def chart(name: str, label: str, height: int, figure: Figure | None = None) -> None:
+    """Every chart goes through here. Without a `figure`, the scene supplies it."""
+    plotly_url = f"{_url(PLOTLY)}/plotly.min.js"
+    _part("chart", name, height, label=label, figure=figure, plotly=plotly_url, subject=_subject())
+
+
+def readout(name: str, height: int = 0) -> None:
+    _part("readout", name, height, subject=_subject())
+
+
+def player() -> None:
+    _part("player", "replay", 0)
+
+
+def slider(name: str, values: Sequence[float], value: float, automatic: bool | None = None) -> None:
+    """`automatic` says whether `value` was chosen from the data, for a setting that can be."""
+    spec = SPECS[name]
+    _part(
+        "slider", name, 0, label=spec.label, help=spec.help, values=list(values), value=value,
+        automatic=automatic, low=spec.low, high=spec.high, whole=spec.type is int,
+        allowed=allowed_numbers(spec),
+    )  # fmt: skip
+
+
+class Channel:
+    """Carries requests from the browser, and scenes and frames to it."""
+
+    def __init__(self) -> None:
+        with st.container(key="offstage"):
+            _mount({"kind": "link"}, key="link", on_request_change=_take_request)
+            self._slots = {name: st.empty() for name in ("scene", "slider", "replay")}
+
+    def show(
+        self, scene: Scene, keys: dict[str, Hashable] | None = None, replay_length: int = 0
+    ) -> None:
+        """Frames are used only while `keys` holds the key that they were sent with."""
+        message = {
+            "serial": time.time_ns() // 1000,
+            "answers": visitor().request.get("number", 0),
+            "subject": _subject(),
+            "keys": {name: str(hash(key)) for name, key in (keys or {}).items()},
+            "replay_length": replay_length,
+        }
+        self._send("scene", json.dumps(message | vars(scene)))
+
+    def send_frames(self, name: str, packed: str) -> None:
+        self._send("replay" if name == "replay" else "slider", packed)
+
+    def _send(self, slot: str, text: str) -> None:
+        with self._slots[slot]:
+            _mount({"kind": "message", "json": text})
+
+
+def pack(name: str, key: Hashable, frames: Iterable[Frame]) -> str:
+    """The frames of a slider, or of "replay", ready for `Channel.send_frames`."""
+    listed = [vars(frame) for frame in frames]
+    return json.dumps({"name": name, "frames": {"key": str(hash(key)), "list": listed}})
+
+
+def _take_request() -> None:
+    request, current = st.session_state.link.get("request"), visitor()
+    if isinstance(request, dict) and request.get("number") != current.request.get("number"):
+        current.request = request
+        changes = request.get("changes", {})
+        current.update(**{name: changes[name] for name in SLIDERS if name in changes})
+
+
+def _part(kind: str, name: str, height: int, **data: Any) -> None:
+    size = {"height": height} if kind == "chart" else {}
+    _mount({"kind": kind, "name": name, "height": height, **data}, key=f"{kind}-{name}", **size)
+
+
+def _mount(data: dict[str, Any], **options: Any) -> None:
+    if "component" not in st.session_state:  # registered with whichever runtime serves this session
+        st.session_state.component = st.components.v2.component(
+            "logreg", js=LOADER.replace("FOLDER", _url(STATIC)), isolate_styles=False
+        )
+    st.session_state.component(data=data, **options)
+
+
+def _subject() -> str:
+    """Tells one file's scenes from another's, which must not be drawn while the new one loads."""
+    source = visitor().source
+    return source.digest[:12] if source else ""
+
+
+@st.cache_resource(show_spinner=False)
+def _url(folder: Path) -> str:
+    """Serves a folder. The name changes with its files, so browsers may keep them for good."""
+    scripts = b"".join(path.read_bytes() for path in sorted(folder.glob("*.js")))
+    version = hashlib.sha256(scripts).hexdigest()[:10]
+    return f"component/{declare_component(f'files_{version}', path=folder).name}"
+
+
+@cache
+def stylesheet() -> str:
+    return markup.stylesheet() + (STATIC / "style.css").read_text(encoding="utf-8")

@@ -1,0 +1,134 @@
+"""The frame around every page: navigation, the sidebar, the link, and the one place for errors."""
+
+import gc
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+
+import streamlit as st
+
+from logreg.data.reconcile import corrections
+from logreg.errors import UserError
+from logreg.experiment import DATASET, Experiment
+from logreg.launcher import DASHBOARD, dashboard_limits
+from logreg.limits import Limits
+from logreg.links import Query, write_link
+from logreg.settings import SPECS
+from logreg.ui import live, show, sidebar
+from logreg.ui.fairness import take_turn
+from logreg.ui.visitor import Visitor, visitor
+from logreg.ui.workspace import CachedWorkspace, PageWorkspace
+from logreg.views.scene import Scene
+from logreg.wording import listed
+
+PAGES = {
+    "train": ":material/trending_down:",
+    "data": ":material/table:",
+    "evaluate": ":material/fact_check:",
+    "explain": ":material/lightbulb:",
+    "predict": ":material/online_prediction:",
+    "export": ":material/ios_share:",
+}
+_navigating = ContextVar("navigating", default=False)
+
+
+@dataclass(frozen=True)
+class Page:
+    visitor: Visitor
+    limits: Limits
+    workspace: PageWorkspace
+    channel: live.Channel
+
+    @property
+    def experiment(self) -> Experiment:
+        if self.visitor.source is None:
+            raise UserError(
+                "This link holds settings but no data. Upload the file that it was made for, in "
+                "the sidebar."
+            )
+        return Experiment(self.visitor.source, self.visitor.settings, self.limits, self.workspace)
+
+    @property
+    def offline(self) -> Experiment:
+        """The same experiment for a download, which is built after this run has ended."""
+        return replace(self.experiment, workspace=CachedWorkspace(self.visitor.cache))
+
+    @property
+    def query(self) -> Query:
+        return write_link(self.visitor.sample, self.visitor.settings, self.visitor.samples)
+
+
+def navigate() -> None:
+    _freeze_imports()
+    st.set_page_config("logreg", str(live.STATIC / "icon.svg"), layout="wide")
+    pages = [
+        st.Page(DASHBOARD / "pages" / f"{name}.py", title=name.title(), icon=icon)
+        for name, icon in PAGES.items()
+    ]
+    token = _navigating.set(True)
+    try:
+        st.navigation(pages, position="top").run()
+    finally:
+        _navigating.reset(token)
+
+
+def run(lay_out: Callable[[Page], None], has_own_sliders: bool = False) -> None:
+    # A deep link to a freshly started server runs the page's file without app.py.
+    if not _navigating.get():
+        return navigate()
+    current, limits = visitor(), dashboard_limits()
+    with take_turn(id(current)) as turn:
+        st.html(f"<style>{live.stylesheet()}</style>")
+        st.logo(str(live.STATIC / "logo.svg"))
+        workspace = PageWorkspace(current.cache, turn, current.settings.iterations)
+        page = Page(current, limits, workspace, live.Channel())
+        with st.sidebar:
+            sidebar.file_controls(current, limits)
+            with st.container(), suppress(UserError):  # the page meets the same error, and shows it
+                _check_against_table(page)
+                sidebar.column_controls(page.experiment, page.experiment.table)
+            sidebar.model_controls(current, has_own_sliders)
+        _update_address(page)
+        messages = st.container(key="messages")
+        with messages:
+            for message in current.messages:
+                show.banner(message, "warning")
+        try:
+            lay_out(page)
+        except UserError as error:
+            page.channel.show(Scene())
+            with messages:
+                show.banner(str(error), "error" if current.source else "info")
+    return None
+
+
+def _check_against_table(page: Page) -> None:
+    """Drops choices that a link or another way of reading the file has made meaningless."""
+    current, experiment = page.visitor, page.experiment
+    table, settings = experiment.table, experiment.settings
+    if current.sample is None and experiment.source is current.uploads[0]:
+        del current.uploads[1:]
+    changes = experiment.stage(
+        "corrections", DATASET, lambda _: corrections(table, settings), settings.interactions
+    )
+    if changes:
+        current.settings = replace(settings, **changes)
+        labels = listed(SPECS[name].label.lower() for name in changes)
+        current.messages.append(
+            f"Choices that do not fit these columns were dropped from: {labels}."
+        )
+
+
+def _update_address(page: Page) -> None:
+    """Not during a drag: every change is an entry in the browser's history."""
+    shown = {name: st.query_params.get_all(name) for name in st.query_params}
+    if shown != page.query and not page.visitor.request.get("dragging"):
+        st.query_params.from_dict(page.query)
+
+
+@st.cache_resource(show_spinner=False)
+def _freeze_imports() -> None:
+    """Streamlit collects garbage after every run. This spares it the libraries' objects."""
+    gc.collect()
+    gc.freeze()

@@ -1,0 +1,70 @@
+"""Text, tables and charts on a page, with users' words shown exactly as typed."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import pandas as pd
+import streamlit as st
+
+from logreg.charts.figure import Figure
+from logreg.export.spreadsheet import frame_to_csv
+from logreg.ui import live
+from logreg.views import markup
+
+ButtonType = Literal["primary", "secondary", "tertiary"]
+MOST_ROWS_SHOWN = 300
+
+
+def heading(text: str, detail: str = "") -> None:
+    st.html(markup.heading(text) + (markup.caption(detail) if detail else ""))
+
+
+def caption(text: str) -> None:
+    st.html(markup.caption(text))
+
+
+def banner(text: str, tone: markup.Tone = "info") -> None:
+    st.html(markup.banner(text, tone))
+
+
+def notes(sentences: Sequence[str]) -> None:
+    if sentences:
+        st.html(markup.heading("Notes") + markup.bullets(sentences))
+
+
+def chart(name: str, reading: str, figure: Figure | None = None, height: int = 300) -> None:
+    """A chart with the sentence on how to read it, which is also its accessible name."""
+    live.chart(name, reading, height, figure)
+    caption(reading)
+
+
+def table(name: str, data: pd.DataFrame, reading: str = "") -> None:
+    """A table that can be downloaded whole, at full precision."""
+    if len(data) > MOST_ROWS_SHOWN:
+        reading += (
+            f" The first {MOST_ROWS_SHOWN} rows are shown; the download has all {len(data):,}."
+        )
+    st.html(markup.frame(data.head(MOST_ROWS_SHOWN)))
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        caption(reading)
+        download_csv("CSV", name, lambda: frame_to_csv(data), type="tertiary")
+
+
+def download_csv(
+    label: str, name: str, build: Callable[[], str], type: ButtonType = "secondary"
+) -> None:
+    # Without the byte order mark, Excel reads UTF-8 as the local code page.
+    download(label, f"{name}.csv", lambda: build().encode("utf-8-sig"), "text/csv", type)
+
+
+def download(
+    label: str,
+    file_name: str,
+    build: Callable[[], str | bytes],
+    mime: str,
+    type: ButtonType = "secondary",
+) -> None:
+    st.download_button(
+        label, build, file_name, mime, key=f"download-{file_name}", on_click="ignore", type=type,
+        icon=":material/download:",
+    )  # fmt: skip

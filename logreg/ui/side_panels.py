@@ -1,0 +1,134 @@
+"""What the Train page can show beside the scatter, and its lessons."""
+
+from functools import partial
+
+import streamlit as st
+
+from logreg.core import SOLVERS
+from logreg.lessons import LESSONS
+from logreg.ui import controls, live, show
+from logreg.ui.page import Page
+from logreg.ui.visitor import Visitor
+from logreg.views import comparisons
+from logreg.views.rates import Rates
+from logreg.wording import count, number
+
+CHART_HEIGHT = 350
+TITLES = {
+    "cost": "Cost",
+    "landscape": "Landscape",
+    "rates": "Which rate?",
+    "compare": "Compare",
+    "race": "Race",
+    "path": "Effect of λ",
+}
+
+
+def choose(page: Page) -> str:
+    has_rate = SOLVERS[page.visitor.settings.solver].uses_rate
+    return controls.tabs(
+        {name: title for name, title in TITLES.items() if has_rate or name != "rates"}
+    )
+
+
+def place(side: str) -> None:
+    """The charts that follow the slider and the replay. Their slots come before any training."""
+    if side in ("cost", "landscape", "rates"):
+        live.chart(side, TITLES[side], CHART_HEIGHT)
+
+
+def complete(page: Page, side: str) -> None:
+    """The rest of the panel, which needs the run."""
+    panels = {"cost": _cost, "landscape": _landscape, "rates": _rates, "compare": _compare}
+    (panels | {"race": _race, "path": _path})[side](page)
+
+
+def lesson_menu(visitor: Visitor) -> None:
+    titles = {lesson.title: name for name, lesson in LESSONS.items()}
+    if chosen := st.menu_button("Lessons", list(titles), icon=":material/school:"):
+        visitor.open_lesson(titles[chosen])
+        st.rerun()
+
+
+def lesson_banner(visitor: Visitor) -> None:
+    if (lesson := LESSONS.get(visitor.settings.lesson or "")) is None:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show.banner(f"{lesson.title}. {lesson.watch}")
+        for label, changes in lesson.variants.items():
+            is_open = all(getattr(visitor.settings, n) == value for n, value in changes.items())
+            kind: show.ButtonType = "primary" if is_open else "secondary"
+            st.button(label, type=kind, on_click=partial(visitor.try_variant, changes))
+        st.button("Close", type="tertiary", on_click=partial(visitor.update, lesson=None))
+
+
+def _cost(page: Page) -> None:
+    show.caption("Learning is the cost falling. The dotted line is as low as it can go.")
+
+
+def _landscape(page: Page) -> None:
+    problem = page.experiment.problems[0]
+    text = "The cost at every choice of the two weights."
+    if problem.zeros().size - (not problem.intercept) != 2:
+        text = "A plane through the start, the first step and the optimum; the path is its shadow."
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        show.caption(text + _sample_note(page))
+        controls.control("surface")
+
+
+def _rates(page: Page) -> None:
+    best = Rates(page.experiment).best
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        result = f"cost {number(best.cost, 4)} in {count(best.iterations, 'step')}"
+        show.caption(f"A run at each rate. The best reaches {result}.{_sample_note(page)}")
+        take = partial(page.visitor.update, learning_rate=best.rate)
+        st.button(f"Take the best: {best.rate:g}", on_click=take)
+
+
+def _compare(page: Page) -> None:
+    visitor, pins = page.visitor, page.visitor.pins
+    current = comparisons.Pin.of(page.experiment)
+
+    def restore(pin: comparisons.Pin) -> None:
+        visitor.settings = comparisons.restored(visitor.settings, pin)
+
+    if pins:
+        figure, table = comparisons.compare(pins)
+        live.chart("compare", "The cost curves of the pinned runs", CHART_HEIGHT - 110, figure)
+        st.html(table)
+    else:
+        show.caption(
+            f"Pin this run, change a setting and pin again: up to {comparisons.MOST_PINS} runs."
+        )
+    is_pinned = any(pin.settings == current.settings for pin in pins)
+    with st.container(horizontal=True, gap="xsmall"):
+        is_full = len(pins) == comparisons.MOST_PINS
+        st.button(
+            "Pin this run",
+            type="primary",
+            disabled=is_pinned or is_full,
+            on_click=pins.append,
+            args=(current,),
+        )
+        for at, pin in enumerate(pins, start=1):
+            st.button(f"Restore {at}", on_click=restore, args=(pin,))
+        if pins:
+            st.button("Clear", type="tertiary", on_click=pins.clear)
+
+
+def _race(page: Page) -> None:
+    figure, table = comparisons.race(page.experiment)
+    live.chart("race", "The cost of every solver, step by step", CHART_HEIGHT - 110, figure)
+    st.html(table)
+
+
+def _path(page: Page) -> None:
+    figure = comparisons.coefficients_against_penalty(page.experiment)
+    reading = "The optimum at each strength: L2 shrinks weights, and L1 sets them to zero."
+    show.chart("path", reading + _sample_note(page), figure, CHART_HEIGHT)
+
+
+def _sample_note(page: Page) -> str:
+    experiment = page.experiment
+    rows = len(experiment.small_problems[0].y)
+    return f" From a sample of {rows:,} training rows." if experiment.is_large else ""

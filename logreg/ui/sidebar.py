@@ -1,0 +1,77 @@
+"""The choices that every page shares: the file, its columns and the model."""
+
+import streamlit as st
+
+from logreg.core import SOLVERS
+from logreg.data.dataset import feature_names, target_column
+from logreg.data.table import Table
+from logreg.data.target import MOST_CLASSES, as_category
+from logreg.errors import UserError
+from logreg.experiment import DATASET, Experiment, Source
+from logreg.limits import Limits
+from logreg.settings import SPECS
+from logreg.ui import controls, show
+from logreg.ui.visitor import Visitor
+
+MOST_FEATURE_TAGS = 60
+
+
+def file_controls(visitor: Visitor, limits: Limits) -> None:
+    uploads = {f"upload:{each.digest}": each for each in visitor.uploads}
+    titles = {key: each.name for key, each in uploads.items()}
+    titles |= {name: sample.title for name, sample in visitor.samples.items()}
+    source: Source | None = visitor.source
+    current = visitor.sample or (source and f"upload:{source.digest}")
+
+    def choose(name: str) -> None:
+        visitor.open_upload(uploads[name]) if name in uploads else visitor.open_sample(name)
+
+    st.selectbox(
+        "Data", list(titles), format_func=titles.__getitem__, placeholder="Your file, or a sample",
+        **controls.bound("source", current, choose),
+    )  # fmt: skip
+    controls.uploader("Upload a CSV or Excel file", "data", visitor.open_upload)
+    upload_notice(limits)
+
+
+def upload_notice(limits: Limits) -> None:
+    if limits.seconds is not None:
+        show.caption("Files go to this server, and stay in its memory only until you leave.")
+
+
+def column_controls(experiment: Experiment, table: Table) -> None:
+    settings = experiment.settings
+    column = target_column(table, settings)
+    controls.choice("target", table.names, column.name)
+    try:
+        target = experiment.dataset.target
+    except UserError:  # the page says why; these controls are how to put it right
+        target = None
+
+    def classes(_: object) -> tuple[str, ...]:
+        return as_category(column).levels[: 20 * MOST_CLASSES]
+
+    left, right = st.columns(2)
+    with left:
+        controls.choice("task", SPECS["task"].choices or {}, target and target.task)
+    if (target.task if target else settings.task) == "logistic":
+        with right:
+            labels = experiment.stage("classes", DATASET, classes)
+            controls.choice("positive", labels, target and target.positive)
+    chosen = feature_names(table, column.name, settings)
+    if len(chosen) <= MOST_FEATURE_TAGS:
+        controls.several("features", [name for name in table.names if name != column.name], chosen)
+    else:
+        show.caption(f"{len(chosen):,} features. Choose among them on the Data page.")
+
+
+def model_controls(visitor: Visitor, has_own_sliders: bool) -> None:
+    """The Train page has live sliders for λ, so there it is left out."""
+    names = ["degree", "scaling", "test_size", "seed", "l1"] + ([] if has_own_sliders else ["l2"])
+    if has_own_sliders and SOLVERS[visitor.settings.solver].uses_batches:
+        names.append("batch_size")
+    for start in range(0, len(names), 2):
+        for name, column in zip(names[start : start + 2], st.columns(2), strict=False):
+            with column:
+                controls.control(name)
+    controls.control("intercept")

@@ -1,0 +1,62 @@
+// A Plotly chart that is updated in place, so that it never blinks and keeps its zoom.
+
+import { hub } from "./hub.js";
+
+const INK = "#1d2330"; // as in charts/figure.py
+const CONFIG = {
+  displaylogo: false,
+  showSendToCloud: false,
+  modeBarButtonsToRemove: ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
+};
+
+let loading = null;
+
+function loadPlotly(url) {
+  loading ??= new Promise((onload, onerror) => {
+    document.head.append(Object.assign(document.createElement("script"), { src: url, onload, onerror }));
+  });
+  return loading;
+}
+
+// A copy in the theme's ink. Plotly writes into what it is given, so it needs a copy anyway.
+function inked(value, ink, key = "") {
+  if (value === INK && key.endsWith("color")) return ink;
+  if (Array.isArray(value)) return value.map((item) => inked(item, ink));
+  if (value === null || typeof value !== "object") return value;
+  return Object.fromEntries(Object.entries(value).map(([k, v]) => [k, inked(v, ink, k)]));
+}
+
+export async function chart(element, data) {
+  element.style.height = `${data.height}px`;
+  element.setAttribute("role", "figure");
+  element.setAttribute("aria-label", data.label);
+  await loadPlotly(data.plotly);
+  if (!element.release) {
+    const observer = new ResizeObserver(() => {
+      if (element.data && element.offsetWidth) window.Plotly.Plots.resize(element);
+    });
+    observer.observe(element);
+    element.release = () => {
+      observer.disconnect();
+      window.Plotly.purge(element);
+    };
+  }
+
+  const { color: ink, fontFamily: family } = getComputedStyle(element);
+  let drawn = [];
+  return (frame) => {
+    const live = hub.scene?.subject === data.subject ? hub.scene : null;
+    const figure = data.figure ?? live?.figures[data.name];
+    const patch = data.figure ? undefined : frame?.patches[data.name];
+    element.style.visibility = figure ? "" : "hidden";
+    if (!figure || (figure === drawn[0] && patch === drawn[1])) return;
+    drawn = [figure, patch];
+    const traces = figure.data.map((trace) => inked({ ...trace, ...patch?.[trace.uid] }, ink));
+    const layout = inked({ ...figure.layout, ...patch?.layout }, ink);
+    layout.font.family = family;
+    layout.height = data.height;
+    layout.uirevision = `${data.subject} ${layout.uirevision} ${layout.yaxis.type}`;
+    layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8a909c", activecolor: ink, orientation: "v" };
+    window.Plotly.react(element, traces, layout, CONFIG);
+  };
+}

@@ -1,0 +1,50 @@
+// Play, pause, step and scrub through the frames of a finished run.
+
+import { framesFor, hub, repaint, request } from "./hub.js";
+
+const TEMPLATE = `
+  <button type="button" class="lr-play"></button>
+  <button type="button" class="lr-back" aria-label="Step back" title="Step back"></button>
+  <button type="button" class="lr-next" aria-label="Step forward" title="Step forward"></button>
+  <input type="range" min="0" step="1" aria-label="Timeline">`;
+const FRAME_MS = 1000 / 40;
+const SHORTEST_REPLAY_MS = 2500; // so that Newton's few steps can be followed
+
+export function player(element) {
+  if (element.paint) return element.paint;
+  element.innerHTML = TEMPLATE;
+  const [play, back, next, timeline] = element.children;
+  const last = () => (hub.scene?.replay_length ?? 1) - 1;
+  let playing = false, shownAt = 0, asked = null;
+
+  function show(step, keepPlaying = false) {
+    hub.step = Math.max(0, Math.min(step, last()));
+    playing = keepPlaying && hub.step < last();
+    shownAt = performance.now();
+    if (!framesFor("replay") && asked !== hub.scene) request({ replay: true });
+    asked = hub.scene;
+    repaint();
+  }
+
+  const position = () => hub.step ?? last();
+  const rewound = () => (position() === last() ? -1 : position());
+  play.onclick = () => (playing ? show(position()) : show(Math.max(rewound(), 0), true));
+  back.onclick = () => show(position() - 1);
+  next.onclick = () => show(rewound() + 1);
+  timeline.oninput = () => show(timeline.valueAsNumber);
+
+  element.paint = (frame) => {
+    playing &&= hub.step !== null;
+    play.setAttribute("aria-label", (play.title = playing ? "Pause" : "Play"));
+    for (const control of element.children) control.disabled = last() < 1;
+    timeline.max = Math.max(last(), 1);
+    timeline.value = position();
+    timeline.setAttribute("aria-valuetext", hub.step !== null && frame ? `Step ${frame.value}` : "The end");
+    timeline.style.setProperty("--filled", `${(100 * position()) / timeline.max}%`);
+    if (!playing || !frame) return;
+    const due = performance.now() - shownAt >= Math.max(FRAME_MS, SHORTEST_REPLAY_MS / last());
+    if (due) show(hub.step + 1, true);
+    else repaint();
+  };
+  return element.paint;
+}

@@ -1,0 +1,133 @@
+"""The file: how it was read, what each column is for, and a first look at it."""
+
+import streamlit as st
+
+from logreg.charts import overview
+from logreg.data.table import Format, Table
+from logreg.errors import UserError
+from logreg.experiment import DATASET
+from logreg.ui import controls, live, show
+from logreg.ui.page import Page, run
+from logreg.ui.reading_controls import reading_controls
+from logreg.views import columns, markup
+from logreg.wording import count
+
+ROW_HEIGHT = 35
+FEATURES_PER_SCREEN = 12
+
+
+def lay_out(page: Page) -> None:
+    experiment, visitor = page.experiment, page.visitor
+    try:
+        table = experiment.table
+    except UserError:
+        show.heading(experiment.source.name, "How the file is read")
+        reading_controls("data", visitor.settings, Format(), (), visitor.update)
+        raise
+    title = st.container()
+    tab = controls.tabs({"columns": "Columns", "table": "Table as read", "charts": "Charts"})
+    if tab == "columns":
+        _column_editor(page, table)
+    elif tab == "table":
+        reading_controls("data", visitor.settings, table.format, table.sheets, visitor.update)
+        rows = columns.rows_as_read(table)
+        st.dataframe(rows, height=420, placeholder="missing")
+        show.caption(f"The first {count(len(rows), 'row')}, each beside its line in the file.")
+
+    dataset = experiment.dataset
+    with title:
+        show.heading(
+            experiment.source.name,
+            f"{len(dataset.y):,} rows used out of {table.rows:,} read, in "
+            f"{count(len(table.columns), 'column')}. {columns.format_sentence(table)}",
+        )
+    if tab == "columns":
+        _category_controls(page)
+    elif tab == "charts":
+        _charts(page)
+    show.notes(experiment.data_notes)
+
+
+def _column_editor(page: Page, table: Table) -> None:
+    visitor, settings = page.visitor, page.visitor.settings
+    profiles = page.experiment.stage("profiles", ("read",), lambda _: columns.profiles(table))
+    key = f"columns-{st.session_state.setdefault('column edits', 0)}"
+
+    def apply() -> None:
+        st.session_state["column edits"] += 1  # a fresh editor, which shows the settings again
+        for at, edit in st.session_state[key]["edited_rows"].items():
+            try:
+                visitor.update(**columns.edited(table, visitor.settings, int(at), edit))
+            except UserError as error:
+                visitor.messages = [str(error)]
+
+    st.data_editor(
+        columns.column_lines(table, settings, profiles),
+        column_config={
+            "Role": st.column_config.SelectboxColumn(options=columns.ROLES, required=True),
+            "Kind": st.column_config.SelectboxColumn(options=columns.KINDS.values(), required=True),
+            "Distribution": st.column_config.BarChartColumn(y_min=0),
+        },
+        disabled=["Column", "Why", "Missing", "Distribution"],
+        hide_index=True,
+        row_height=ROW_HEIGHT,
+        height=ROW_HEIGHT * (min(len(table.columns), 14) + 1) + 3,
+        key=key,
+        on_change=apply,
+    )
+    show.caption(
+        "Double-click a role or a kind to change it. Leave out whatever is not known at prediction "
+        "time: it makes a model look better than it is."
+    )
+    controls.control("fill")
+
+
+def _category_controls(page: Page) -> None:
+    categories = [each for each in page.experiment.dataset.features if len(each.levels) > 1]
+    if not categories:
+        return
+    visitor = page.visitor
+    show.heading("Reference levels", "Each category's other levels are compared with this one.")
+    for start in range(0, min(len(categories), 100), 4):
+        for feature, column in zip(categories[start : start + 4], st.columns(4), strict=False):
+
+            def choose(level: str, name: str = feature.name) -> None:
+                visitor.update(
+                    references=list((dict(visitor.settings.references) | {name: level}).items())
+                )
+
+            binding = controls.bound(f"reference-{feature.name}", feature.levels[0], choose)
+            column.selectbox(markup.label(feature.name), sorted(feature.levels), **binding)
+
+
+def _charts(page: Page) -> None:
+    experiment, dataset = page.experiment, page.experiment.dataset
+    left, right = st.columns([2, 3], gap="medium")
+    with left:
+        reading = "Class balance: a rare class makes accuracy look good for nothing."
+        reading = reading if dataset.target.classes else "The distribution of the target."
+        show.chart("balance", reading, overview.balance_figure(dataset), 380)
+    if figure := experiment.stage(
+        "correlations", DATASET, lambda _: overview.correlation_figure(dataset)
+    ):
+        with right:
+            reading = "Correlations: features near ±1 with each other say the same thing twice."
+            show.chart("correlations", reading, figure, 380)
+
+    names = [feature.name for feature in dataset.features]
+    show.heading("Each feature against the target")
+    first = names.index(experiment.settings.shown) if experiment.settings.shown in names else 0
+    if len(names) > FEATURES_PER_SCREEN:
+        show.caption(f"{FEATURES_PER_SCREEN} at a time, starting from this one.")
+        controls.choice("shown", names, names[0], width=320)
+    else:
+        first = 0
+    shown = range(len(names))[first : first + FEATURES_PER_SCREEN]
+    for start in range(0, len(shown), 3):
+        for at, column in zip(shown[start : start + 3], st.columns(3), strict=False):
+            with column:
+                label = f"{names[at]} against {dataset.target.name}"
+                live.chart(f"feature{at}", label, 240, overview.feature_figure(dataset, at))
+
+
+run(lay_out)

@@ -1,0 +1,130 @@
+"""How good the run is on rows that it has not seen, and the cross-validated figures to report."""
+
+from functools import partial
+
+import streamlit as st
+
+from logreg.charts.costs import l2_search_figure
+from logreg.experiment import RUN
+from logreg.export.spreadsheet import frame_to_csv
+from logreg.ui import controls, live, show
+from logreg.ui.page import Page, run
+from logreg.views.evaluation import CAPTIONS, THRESHOLDS, Evaluation
+
+TABS = {"scores": "Held-out rows", "mistakes": "Worst mistakes", "folds": "Cross-validation"}
+
+
+def lay_out(page: Page) -> None:
+    evaluation = Evaluation(page.experiment)
+    title = st.container()
+    tab = controls.tabs(TABS)
+    with title:
+        subject = "The figures to report: the final fit, cross-validated"
+        show.heading(
+            subject if tab == "folds" else evaluation.description,
+            page.experiment.dataset.target.description,
+        )
+    if tab == "folds":
+        return _cross_validation(page, evaluation)
+    with st.container(key="warnings"):
+        for warning in evaluation.warnings:
+            show.banner(warning, "warning")
+    if tab == "mistakes":
+        reading = (
+            "The rows that the run gets most wrong. Check them in the file: some may be slips."
+        )
+        return show.table("mistakes", evaluation.mistake_table(), reading)
+    if page.experiment.task == "logistic":
+        _two_classes(page, evaluation)
+    else:
+        _fixed_charts(page, evaluation)
+    reading = "Brackets hold 95% intervals." if page.experiment.task != "linear" else ""
+    guess = "the mean" if page.experiment.task == "linear" else "the commonest class"
+    return show.table(
+        "measures",
+        evaluation.measure_table(),
+        f"{reading} Guessing always answers {guess}.".strip(),
+    )
+
+
+def _two_classes(page: Page, evaluation: Evaluation) -> None:
+    experiment, rule = page.experiment, page.visitor.settings.threshold_rule
+    slider, *others = st.columns([3, 1.2, 1.2, 1.2] if rule == "cost" else [3, 1.2], gap="medium")
+    with slider:
+        threshold = experiment.run_entry.threshold
+        live.slider("threshold", THRESHOLDS, threshold if rule == "typed" else round(threshold, 4))
+    for name, column in zip(
+        ("threshold_rule", "false_positive_cost", "false_negative_cost"), others, strict=False
+    ):
+        with column:
+            controls.control(name)
+    with st.container(key="rule"):
+        if rule != "typed":
+            show.caption(
+                "Worked out on the training rows. The final fit works out its own, on all rows."
+            )
+    left, right = st.columns([1, 2.2], gap="medium")
+    with left:
+        live.readout("matrix", 105)
+    with right:
+        live.readout("shares", 105)
+    names = list(evaluation.figures())
+    for start in (0, 3):
+        row = names[start : start + 3]
+        for name, column in zip(row, st.columns(len(row) or 1, gap="medium"), strict=False):
+            with column:
+                show.chart(name, CAPTIONS[name], height=290)
+
+    key = (experiment.source.digest, repr(experiment.settings.key(*RUN)))
+    page.channel.show(evaluation.scene(), {"threshold": key})
+    frames = page.workspace.remember(
+        "threshold frames",
+        key,
+        lambda: live.pack("threshold", key, evaluation.threshold_frames(THRESHOLDS)),
+    )
+    page.channel.send_frames("threshold", frames)
+    show.download_csv(
+        "Confusion matrix",
+        "confusion",
+        partial(frame_to_csv, evaluation.confusion_table()),
+        "tertiary",
+    )
+
+
+def _fixed_charts(page: Page, evaluation: Evaluation) -> None:
+    left, right = st.columns(2, gap="medium")
+    for (name, figure), column in zip(evaluation.figures().items(), (left, right), strict=False):
+        with column:
+            show.chart(name, CAPTIONS[name], figure, 360)
+    if page.experiment.task == "multinomial":
+        with right:
+            reading = "Precision: how often the class is right when predicted. Sensitivity: how much of it is found."
+            show.table("classes", evaluation.class_table(), reading)
+            show.download_csv(
+                "Confusion matrix",
+                "confusion",
+                partial(frame_to_csv, evaluation.confusion_table()),
+                "tertiary",
+            )
+
+
+def _cross_validation(page: Page, evaluation: Evaluation) -> None:
+    controls.control("folds", width=200)
+    table, method = evaluation.cross_validation()
+    show.table("cross-validation", table, method)
+    show.heading(
+        "Choose λ", "By cross-validation on the training rows alone, so the test rows stay unseen."
+    )
+    if st.button("Choose λ by cross-validation", type="primary"):
+        page.visitor.update(l2=evaluation.l2_search().best)
+        st.rerun()
+    if evaluation.has_l2_search:
+        search = evaluation.l2_search()
+        reading = (
+            f"The held-out loss is lowest at λ = {search.best:g}. Having been chosen on some of "
+            "these rows, it makes the table above slightly hopeful."
+        )
+        show.chart("search", reading, l2_search_figure(search.candidates, search.losses))
+
+
+run(lay_out)

@@ -1,0 +1,147 @@
+"""Predictions from the final fit, or from a model file: for one case, or for a file of rows."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from logreg.data.table import Format
+from logreg.errors import UserError
+from logreg.experiment import FINAL, Source
+from logreg.export.model_file import SavedModel, read_model
+from logreg.export.predictions import Scored, predict_file, used_features
+from logreg.settings import Settings
+from logreg.ui import controls, show, sidebar
+from logreg.ui.page import Page, run
+from logreg.ui.reading_controls import reading_controls
+from logreg.views import markup
+from logreg.views.what_if import what_if
+from logreg.wording import count
+
+EPOCH = date(1970, 1, 1)
+ROWS_SHOWN = 100
+MOST_FIELDS = 120
+
+
+def lay_out(page: Page) -> None:
+    visitor = page.visitor
+    title = st.container()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        tab = controls.tabs({"case": "One case", "rows": "A file of rows"})
+        st.space("stretch")
+        _model_controls(page)
+    saved = visitor.loaded_model or page.experiment.stage(
+        "saved model", (*FINAL, "threshold"), lambda _: SavedModel.of(page.experiment)
+    )
+    with title:
+        subject = "The loaded model, fitted to" if visitor.loaded_model else "The final fit, on all"
+        show.heading(f"{subject} {count(saved.rows, 'usable row')}", saved.model.target.description)
+    (_one_case if tab == "case" else _many_rows)(page, saved)
+
+
+def _model_controls(page: Page) -> None:
+    visitor = page.visitor
+
+    def load(source: Source) -> None:
+        try:
+            visitor.loaded_model, visitor.messages = read_model(source.data), []
+        except UserError as error:
+            visitor.messages = [str(error)]
+
+    with st.popover("Load a model file"):
+        controls.uploader("A model saved from the Export page", "model", load)
+        sidebar.upload_notice(page.limits)
+    if visitor.loaded_model:
+        st.button("Back to the final fit", on_click=setattr, args=(visitor, "loaded_model", None))
+
+
+def _one_case(page: Page, saved: SavedModel) -> None:
+    encoding = saved.model.encoding
+    case, features = encoding.typical.copy(), list(used_features(encoding).items())
+    form, result = st.columns(2, gap="large")
+    for start in range(0, min(len(features), MOST_FIELDS), 2):
+        for (at, feature), column in zip(
+            features[start : start + 2], form.columns(2), strict=False
+        ):
+            label, key = markup.label(feature.name), f"case-{feature}-{case[at]}"
+            if feature.levels:
+                level = column.selectbox(label, feature.levels, int(case[at]), key=key)
+                case[at] = feature.levels.index(level)
+            elif feature.kind == "date":
+                day = column.date_input(
+                    label, EPOCH + timedelta(case[at]), date.min, date.max, key=key
+                )
+                case[at] = (day - EPOCH).days
+            else:
+                step = 10 ** np.floor(np.log10((encoding.highs[at] - encoding.lows[at]) / 5 or 1))
+                case[at] = column.number_input(
+                    label, value=case[at], step=step, format="%.10g", key=key
+                )
+    if len(features) > MOST_FIELDS:
+        with form:
+            show.caption(
+                f"The other {len(features) - MOST_FIELDS:,} features keep their typical values."
+            )
+    answer = what_if(saved, case)
+    with result:
+        st.html(
+            markup.tiles(answer.tiles)
+            + "".join(markup.banner(w, "warning") for w in answer.warnings)
+        )
+        reading = (
+            "Each bar is that feature's push up or down, against the typical case that the form "
+            "starts with: every number at its median, every category at its commonest level."
+        )
+        show.chart("pushes", reading, answer.figure, 110 + 28 * answer.bars)
+
+
+def _many_rows(page: Page, saved: SavedModel) -> None:
+    visitor = page.visitor
+
+    def take(source: Source) -> None:
+        visitor.new_rows, visitor.new_rows_reading = source, Settings()
+
+    def change(**changes: Any) -> None:
+        visitor.new_rows_reading = replace(visitor.new_rows_reading, **changes)
+
+    controls.uploader("Rows to predict, with the model's features in any order", "rows", take)
+    sidebar.upload_notice(page.limits)
+    if (source := visitor.new_rows) is None:
+        return
+    reading, how = visitor.new_rows_reading, st.expander("How this file is read")
+    scored: Scored | None = None
+    try:
+        key = (saved, source.digest, reading)
+        scored = page.workspace.remember(
+            "scored", key, lambda: predict_file(saved, source.data, reading, page.limits)
+        )
+    finally:
+        with how:
+            used, sheets = (scored.format, scored.sheets) if scored else (Format(), ())
+            reading_controls("rows", reading, used, sheets, change)
+    _results(source, scored)
+
+
+def _results(source: Source, scored: Scored) -> None:
+    show.heading(
+        source.name, f"{count(len(scored.predictions), 'row')}, each with its own cells as typed."
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        download = st.container(width="content")
+        ranked = st.toggle(
+            "Rank by probability" if scored.saved.model.target.classes else "Rank by prediction"
+        )
+    with download:
+        show.download_csv(
+            "Download predictions", "predictions", lambda: scored.csv(ranked), "primary"
+        )
+    st.html(markup.wide(markup.table(*scored.preview(ranked, ROWS_SHOWN))))
+    show.caption(
+        f"Up to {ROWS_SHOWN} rows are shown, with the new columns first. The download has every row."
+    )
+    show.notes(scored.notes)
+
+
+run(lay_out)

@@ -1,0 +1,102 @@
+"""Watch the run: the controls, the boundary, the cost and the contest, on one screen."""
+
+import streamlit as st
+
+from logreg.core import SOLVERS
+from logreg.ui import broadcast, controls, live, show, side_panels
+from logreg.ui.page import Page, run
+from logreg.views.rates import Rates, round_numbers
+from logreg.views.training import TrainingView
+
+ITERATIONS = sorted({round(value) for value in round_numbers(0, 6) if value <= 200_000})
+PENALTIES = [0, *round_numbers(-2, 3)]
+
+
+def lay_out(page: Page) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        title = st.container()
+        side_panels.lesson_menu(page.visitor)
+    experiment = page.experiment
+    with title:
+        show.heading(experiment.dataset.target.description, _rows(page))
+    with st.container(key="lesson-banner"):
+        side_panels.lesson_banner(page.visitor)
+    _sliders(page)
+    live.readout("status", 33)
+
+    left, right = st.columns(2, gap="medium")
+    with left:
+        _slice_controls(page)
+        live.chart("scatter", "The rows and the decision boundary", side_panels.CHART_HEIGHT)
+        show.caption(TrainingView(experiment).picture.caption)
+    with right:
+        side = side_panels.choose(page)
+        side_panels.place(side)
+        panel = st.container()
+    left, right = st.columns(2, gap="medium", vertical_alignment="center")
+    with left:
+        live.player()
+    with right:
+        live.readout("rule", 38)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        live.readout("contest", 140)
+        if experiment.task != "linear":
+            show.caption(
+                "scikit-learn gets the same rows, terms and penalty. A bare LogisticRegression() "
+                "would differ, because it uses λ = 1."
+            )
+    with right:
+        live.readout("coefficients")
+
+    broadcast.show_run(page, side)
+    with panel:
+        side_panels.complete(page, side)
+    show.notes([*experiment.data_notes, *experiment.run_notes])
+    broadcast.send_frames(page, side)
+
+
+def _rows(page: Page) -> str:
+    experiment = page.experiment
+    train, test = map(len, experiment.rows)
+    text = f"The run, on {train:,} training rows, with {test:,} held out as test rows."
+    if experiment.settings.target is None:
+        text += " The target was guessed."
+    if notes := len(experiment.data_notes) - (experiment.settings.target is None):
+        text += f" See the {'notes' if notes > 1 else 'note'} on this file below."
+    return text
+
+
+def _sliders(page: Page) -> None:
+    settings, rates = page.visitor.settings, Rates(page.experiment)
+    rate, iterations, penalty, solver = st.columns([2, 1.1, 1.1, 1.15], gap="medium")
+    with solver:
+        controls.control("solver")
+    with iterations:
+        live.slider("iterations", ITERATIONS, settings.iterations)
+    with penalty:
+        live.slider("l2", PENALTIES, settings.l2)
+    with rate:
+        if rates.default is None:
+            show.caption(
+                f"{SOLVERS[settings.solver].label} needs no learning rate: it works out each step from the curvature of the cost."
+            )
+        else:
+            value = settings.learning_rate or rates.default
+            live.slider("learning_rate", rates.values, value, settings.learning_rate is None)
+
+
+def _slice_controls(page: Page) -> None:
+    experiment = page.experiment
+    names = [feature.name for feature in experiment.dataset.features]
+    axes = ["across"] if experiment.task == "linear" else ["across", "up"]
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="picture"):
+        if len(names) <= len(axes):
+            show.heading("Fitted curve" if experiment.task == "linear" else "Decision boundary")
+            return
+        controls.control("slice")
+        for axis, at in zip(axes, TrainingView(experiment).through or (), strict=False):
+            controls.choice(axis, names, names[at], label_visibility="collapsed")
+
+
+run(lay_out, has_own_sliders=True)
