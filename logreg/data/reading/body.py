@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from logreg.data.reading.arrays import BLANKS, Mask, among, is_blank, mask, matches
 from logreg.data.reading.grid import Grid, check_size
-from logreg.data.reading.header import Layout, find_layout
-from logreg.data.reading.looks import filled, is_comment, is_figure
+from logreg.data.reading.header import PROFILE_ROWS, Layout, find_layout
+from logreg.data.reading.looks import Profile, filled, is_comment, is_figure
 from logreg.data.reading.missing import Markers
 from logreg.data.reading.totals import find_summaries
 from logreg.data.reading.wording import counted, on_lines, quoted
@@ -20,6 +20,7 @@ from logreg.limits import Limits
 
 LONG_ROW_SHARE = 0.1
 PROBE = 1_000
+GAPS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,7 @@ def find_body(
 
     unreadable = _too_long(rows, width, notes, cautious)
     if not cautious:
+        _check_one_table(rows, markers)
         rows, unreadable = rows.take(~unreadable), unreadable[~unreadable]
     _note_short_rows(rows, width, names, notes)
     above = grid.lines[layout.start - 1] if layout.start else 0
@@ -166,6 +168,23 @@ def _comments(rows: Grid, width: int) -> Mask:
         cells = rows.columns[0].filter(comments).to_pylist()
         comments[comments] = [cell == "#" or is_comment([cell]) for cell in cells]
     return comments
+
+
+def _check_one_table(rows: Grid, markers: Markers) -> None:
+    """A gap with another header below it starts a second table, whose columns are different."""
+    gaps = np.concatenate([rows.empty_lines[:GAPS], rows.blank_lines[:GAPS]])
+    for at in np.unique(np.searchsorted(rows.lines, gaps)).tolist():
+        if not 3 <= at < len(rows) - 1:
+            continue
+        profile = Profile(rows.rows(max(at - PROFILE_ROWS, 0), at), markers)
+        for line, row in zip(rows.lines[at:], rows.rows(at, at + 2), strict=False):
+            if any(map(is_figure, row)) or profile.familiar(row):
+                break
+            if profile.words_for_figures(row) > 1:
+                raise UserError(
+                    f"A second table seems to start on line {line}: {quoted(', '.join(row))}. "
+                    "Keep one table in each file or sheet."
+                )
 
 
 def _too_long(rows: Grid, width: int, notes: list[str], kept: bool) -> Mask:

@@ -22,7 +22,13 @@ from logreg.data.reading.dates import read_dates
 from logreg.data.reading.levels import find_levels
 from logreg.data.reading.looks import UNIT
 from logreg.data.reading.missing import Markers
-from logreg.data.reading.numbers import Readings, clear_winner, read_both_ways, read_plain
+from logreg.data.reading.numbers import (
+    Readings,
+    clear_winner,
+    read_both_ways,
+    read_plain,
+    rests_on_a_slip,
+)
 from logreg.data.reading.wording import SHOWN, all_quoted, quoted
 from logreg.data.table import Column, Kind
 from logreg.errors import UserError
@@ -46,15 +52,22 @@ class Source:
     kind: Kind | None = None  # imposed, whatever the cells look like
 
 
+@dataclass(frozen=True)
+class Undecided:
+    """The first cell whose value depends on a decimal mark that its column does not prove."""
+
+    cell: str
+    row: int
+    looks_grouped: bool  # as 1.200 does beside 850
+
+
 @dataclass(eq=False)
 class Typed:
     """A column, and what was decided on the way to it."""
 
     column: Column
     marks: set[str] = field(default_factory=set)  # decimal marks that its cells prove
-    undecided: list[str] = field(default_factory=list)  # cells that depend on the decimal mark
-    undecided_row: int = 0
-    looks_grouped: bool = False  # as 850 beside 1.200 does
+    undecided: Undecided | None = None
     strays: list[str] = field(default_factory=list)
     stray_kinds: int = 0
     stray_rows: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -194,12 +207,18 @@ class _Labels:
         typed = self._with_strays("number", values)
         typed.marks, typed.unit = set(votes), unit
         undecided = readings.ambiguous & (written > 0)
-        if undecided.any() and not decimal and not proven:
-            cells = self.labels.filter(undecided)
+        if decimal or not undecided.any():
+            return typed
+        cells = self.labels.filter(undecided)
+        decisive = self.labels.filter(readings.decisive & (written > 0))
+        as_fractions = proven is not None and proven in cells[0].as_py()
+        if not proven or (as_fractions and rests_on_a_slip(cells, decisive)):
             bare = (readings.point == readings.comma) & (readings.point != 0) & self.present
-            typed.undecided = cells[:1].to_pylist()
-            typed.undecided_row = int(np.argmax(undecided[self.codes]))
-            typed.looks_grouped = bool(bare.any() and matches(cells, r"0\D*$").any())
+            typed.undecided = Undecided(
+                cells[0].as_py(),
+                row=int(np.argmax(undecided[self.codes])),
+                looks_grouped=bool(bare.any() and matches(cells, r"0\D*$").any()),
+            )
         return typed
 
     def _settle_units(self, units: Texts, numbers: Floats) -> str:

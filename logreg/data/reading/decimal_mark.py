@@ -3,31 +3,31 @@
 import re
 
 from logreg.data.reading.arrays import Ints
-from logreg.data.reading.columns import Typed
+from logreg.data.reading.columns import Typed, Undecided
 from logreg.data.reading.wording import quoted
 from logreg.errors import UserError
 
 
 def settle_mark(
-    typed: Typed, proven: set[str], separator: str | None, lines: Ints
+    typed: Typed, undecided: Undecided, proven: set[str], separator: str | None, lines: Ints
 ) -> tuple[str, str | None]:
     """The mark for this column, and a note if it is a guess. `proven` are the file's marks."""
-    cell, name = typed.undecided[0], quoted(typed.column.name)
+    cell, name = undecided.cell, quoted(typed.column.name)
     sign = "," if "," in cell else "."
-    if len(proven) == 1 and not typed.marks:
-        (mark,) = proven
-        if not (mark == sign == "." and typed.looks_grouped and separator == ";"):
-            return mark, None
     digits = re.sub(r"[^\d.,]", "", cell).strip(".")
     large, small = digits.replace(sign, ""), digits.replace(",", ".")
-    if separator != ";" and not typed.marks:
-        if sign == "." and not typed.looks_grouped:
+    if not typed.marks:
+        # Where commas separate, a decimal comma in another column may be a slip or a list.
+        for mark in (".",) if separator == "," else (".", ","):
+            if proven == {mark} and not (mark == sign and undecided.looks_grouped):
+                return mark, None
+        if separator != ";" and sign == "." and not undecided.looks_grouped and proven != {","}:
             return ".", None if separator == "," else _guess(cell, name, small)
         if sign == "," and not proven and (separator == "," or typed.unit in ("$", "£")):
             return ".", _guess(cell, name, large)
     raise UserError(
-        f"In {name}, {quoted(cell)} on line {lines[typed.undecided_row]} may mean {large} or "
-        f"{small}. Set the decimal mark (--decimal) to a point or a comma."
+        f"In {name}, {quoted(cell)} on line {lines[undecided.row]} may mean {large} or {small}. "
+        "Set the decimal mark (--decimal) to a point or a comma."
     )
 
 

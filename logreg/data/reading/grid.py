@@ -1,6 +1,6 @@
 """A file's cells as text, before anything is known about them, gathered within the limits."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import TypeAlias
@@ -16,6 +16,8 @@ Progress: TypeAlias = Callable[[float], None]
 
 # Titles, header and totals do not count towards the limits, but are only recognised later.
 SPARE_ROWS = 500
+# Nor do empty rows, up to as many as Excel can leave below a table.
+SHEET_ROWS = 1_048_576
 
 
 def _no_lines() -> Ints:
@@ -72,14 +74,16 @@ def check_size(rows: int, columns: int, limits: Limits, spare_rows: int = 0) -> 
     raise UserError(f"The file is over the limit of {problem}. {cure}.")
 
 
-def within_limits(blocks: Iterable[Grid], limits: Limits) -> Iterable[Grid]:
+def within_limits(blocks: Iterable[Grid], limits: Limits) -> Iterator[Grid]:
     """The blocks without their empty rows, for as long as they stay within the limits."""
-    rows = width = 0
+    rows = all_rows = width = 0
     for block in blocks:
         empty = _empty_rows(block)
         rows += int((~empty).sum())
         width = max(width, len(block.columns))
+        all_rows += len(block)
         check_size(rows, width, limits, SPARE_ROWS)
+        check_size(all_rows, 0, limits, SHEET_ROWS)
         yield replace(
             block.take(~empty),
             empty_lines=block.lines[empty & (block.widths > 1)],

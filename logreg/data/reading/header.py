@@ -136,7 +136,7 @@ class _Head:
 
     def _may_name_columns(self, index: int) -> bool:
         row = self.rows[index]
-        if is_comment(row) and abs(self.widths[index] - self.widths[-1]) > 1:
+        if is_comment(row) and (row[0][0] == "@" or self.widths[index] != self.widths[-1]):
             return False
         used = len(self.profile.used)
         wide = filled(row) > 1 and 2 * filled(row) >= self.profile.usual_fill
@@ -237,19 +237,24 @@ class _Head:
         below = self.rows[start : start + MOST_UNIT_ROWS]
         if len(below) > 1 and below[1][0].startswith('{"ImportId"'):  # Qualtrics
             return start + 2
+        dashes = r"[-=:+]{3,}|" if cautious else r"[-–—=:+]*"
         for row in below:
-            dashes = r"[-=:+]{3,}|" if cautious else r"[-–—=:+]*"
             rule = all(re.fullmatch(dashes, cell) for cell in row)
             heading = self._is_heading(row) and not self.profile.figures_in(row)
-            words = {row[index] for index in self.profile.figures}
-            described = not cautious and len(words) > 1 and self.profile.words_for_figures(row) > 1
-            sparse = not cautious and not any(
-                row[index] for index in self.profile.used if index not in self.profile.figures
-            )
-            if not (rule or (heading and (self._has_units(row) or described or sparse))):
+            described = heading and not cautious and self._describes(start)
+            if not (rule or described or (heading and self._has_units(row))):
                 break
             start += 1
         return start
+
+    def _describes(self, index: int) -> bool:
+        """Whether a row of words is about the columns, and not a record with words in it."""
+        row, profile = self.rows[index], self.profile
+        if len({row[i] for i in profile.figures} - {""}) > 1:
+            return True
+        labelled = [i for i in profile.used if i not in profile.figures and row[i]]
+        has_levels = any(2 * len(profile.labels[i]) < profile.size for i in labelled)
+        return not labelled or (has_levels and not self._recurring(index))
 
     def start_without_header(self) -> int:
         """Past the titles. A row with gaps is still data."""

@@ -1,6 +1,7 @@
 """Columns that make poor features: identifiers, row numbers, free text and mostly empty ones."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -35,23 +36,34 @@ _STEPS = re.compile(
     r"\b(x|t|n|y|time|year|yr|month|week|day|hour|minute|second|period|quarter|trend|age|dose"
     r"|step|trial|round|rank|level|size|count|temperature|temp|experience|distance)s?\b"
 )
+_TIME = re.compile(r"\d+:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
 _DATE_NAME = re.compile(r"^(date|datum|fecha|dob|timestamp)\b|\b(date|datum|timestamp)$")
 
 
-def why_left_out(column: Column, typed_name: str | None, position: int, width: int) -> str | None:
-    """`typed_name` is the name in the file: "" if it has none there, None if no column has."""
-    missing = int(np.count_nonzero(np.isnan(column.values)))
-    rows = len(column.values)
-    if missing == rows:
-        return "it is empty"
-    if 2 * missing > rows:
-        return f"it is mostly empty ({missing:,} of {rows:,} rows)"
-    if column.left_out:
-        return column.left_out
-    if column.kind == "category":
-        return _why_text(column, _words(typed_name or ""), rows - missing)
-    values = column.values[~np.isnan(column.values)] if missing else column.values
-    return _why_numbers(values, typed_name, position == 0, width)
+def reasons_to_leave_out(
+    columns: Sequence[Column], typed_names: Sequence[str | None]
+) -> list[str | None]:
+    """`typed_names` are those in the file: "" for a column without, None if there is no header."""
+    reasons, counts = [], []
+    for position, (column, name) in enumerate(zip(columns, typed_names, strict=True)):
+        present = ~np.isnan(column.values)
+        values = column.values if present.all() else column.values[present]
+        counts.append(len(values))
+        if column.kind == "category":
+            reason = _why_text(column, _words(name or ""), len(values))
+        else:
+            reason = _why_numbers(values, name, position == 0, len(columns))
+        reasons.append(column.left_out or reason)
+
+    # Rows that were numbered in advance and never filled in do not make a column empty.
+    records = max((n for n, why in zip(counts, reasons, strict=True) if not why), default=0)
+    rows = len(columns[0].values)
+    for position, count in enumerate(counts):
+        if count == 0:
+            reasons[position] = "it is empty"
+        elif 2 * count < records:
+            reasons[position] = f"it is mostly empty ({rows - count:,} of {rows:,} rows)"
+    return reasons
 
 
 def _words(name: str) -> str:
@@ -62,6 +74,8 @@ def _words(name: str) -> str:
 
 def _why_text(column: Column, name: str, rows: int) -> str | None:
     levels = len(column.levels)
+    if levels > FEW_VALUES and all(map(_TIME.fullmatch, column.levels[:PROBE])):
+        return "it holds times"
     unique = levels == rows > 4 or (levels > FEW_VALUES and 2 * levels > rows)
     if unique or (levels > FEW_VALUES and _ID.search(name)):
         sample = column.levels[:: levels // 100 + 1]
@@ -91,12 +105,16 @@ def _why_numbers(values: Floats, typed_name: str | None, first: bool, width: int
         return ROW_NUMBERS
     if width <= 2:
         return None
+    # Without a header: long numbers that open each row, and are not round as prices are.
+    opens_row = typed_name is None and first and width > 4
+    if opens_row and np.median(probe) > 500_000 and np.median(probe % 10) > 0:
+        return IDENTIFIER
     low, high = values.min(), values.max()
     consecutive = high - low == len(values) - 1
     if first and consecutive and low in (0, 1) and _R_INDEX.match(typed_name or ""):
         return ROW_NUMBERS if len(values) >= LONG_RUN else None
     if consecutive and len(values) >= LONG_RUN and not _STEPS.search(name):
-        years = low >= 1000 and high <= 2200 and low != 1000 and low != 1001
+        years = low > 1001 and high <= 2200
         in_order = bool((np.diff(values) == 1).all())
         if low in (0, 1) and (first or in_order):
             return ROW_NUMBERS

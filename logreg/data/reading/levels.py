@@ -1,12 +1,13 @@
 """A text column's levels: one for labels that mean the same, spelled the commonest way."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
 
 from logreg.data.labels import label_key
-from logreg.data.reading.arrays import Floats, Ints, Texts, distinct, matches, texts
+from logreg.data.reading.arrays import Floats, Ints, Texts, among, distinct, mask, matches, texts
 
 # Single-spaced ASCII that cannot be a number: its key is simply its lower case.
 _ORDINARY = r"^[!-~]+(?: [!-~]+)*$"
@@ -22,20 +23,22 @@ class Levels:
 
 def find_levels(labels: Texts, counts: Ints, missing_keys: set[str]) -> Levels:
     """`labels` are trimmed and may repeat; `counts` says how many cells hold each."""
-    spellings, spelling_of = distinct(pc.utf8_normalize(labels, "NFC"))
+    if not mask(pc.string_is_ascii(labels)).all():
+        labels = texts([unicodedata.normalize("NFC", label) for label in labels.to_pylist()])
+    # Sorted first, so that ties go by code point and not by the order of the rows.
+    spellings, spelling_of = _sorted_distinct(labels)
     counts = np.bincount(spelling_of, counts, len(spellings)).astype(np.int64)
-    keys, key_of = distinct(_keys(spellings))
-
-    # Ties go to the first by code point, so that the order of the rows does not matter.
-    rank = pc.rank(spellings).to_numpy()
-    order = np.lexsort((rank, -counts, key_of))
+    all_keys = _keys(spellings)
+    if all_keys.equals(spellings):
+        keys, key_of = spellings, np.arange(len(spellings))
+    else:
+        keys, key_of = distinct(all_keys)
+    order = np.lexsort((-counts, key_of))
     commonest = order[np.unique(key_of[order], return_index=True)[1]]
 
-    kept = np.flatnonzero(~pc.is_in(keys, texts(list(missing_keys))).to_numpy(False))
-    if matches(keys.take(kept), _NUMBER_LIKE).all() and (values := _numbers(keys.take(kept))):
-        kept = kept[np.argsort(values, kind="stable")]
-    else:
-        kept = kept[np.argsort(rank[commonest[kept]])]
+    kept = np.flatnonzero(~among(keys, list(missing_keys)))
+    values = _numbers(keys.take(kept))
+    kept = kept[np.argsort(commonest[kept] if values is None else values, kind="stable")]
     positions = np.full(len(keys), np.nan)
     positions[kept] = np.arange(len(kept))
 
@@ -48,6 +51,16 @@ def find_levels(labels: Texts, counts: Ints, missing_keys: set[str]) -> Levels:
     )
 
 
+def _sorted_distinct(labels: Texts) -> tuple[Texts, Ints]:
+    order = pc.sort_indices(labels).to_numpy()
+    in_order = labels.take(order)
+    new = np.ones(len(labels), bool)
+    new[1:] = mask(pc.not_equal(in_order[1:], in_order[:-1]))
+    positions = np.empty(len(labels), np.int64)
+    positions[order] = np.cumsum(new) - 1
+    return in_order.filter(new), positions
+
+
 def _keys(spellings: Texts) -> Texts:
     """`label_key` of each, without a Python call for each of a million identifiers."""
     keys = pc.ascii_lower(spellings)
@@ -56,14 +69,16 @@ def _keys(spellings: Texts) -> Texts:
         exact = [label_key(label) for label in spellings.filter(unusual).to_pylist()]
         keys = pc.replace_with_mask(keys, unusual, texts(exact))
     # “yes.” is “yes” where the column has both.
-    if matches(keys, r"\pL\.$").any():
-        short = pc.replace_substring_regex(keys, r"(\pL)\.$", r"\1")
+    if mask(pc.ends_with(keys, ".")).any():
+        short = pc.utf8_rtrim(keys, ".")
         keys = pc.if_else(pc.is_in(short, keys), short, keys)
     return keys
 
 
 def _numbers(keys: Texts) -> list[float] | None:
+    if not matches(keys, _NUMBER_LIKE).all():
+        return None
     try:
-        return [float(key) for key in keys.to_pylist()]
+        return [float(key.as_py()) for key in keys]
     except ValueError:
         return None

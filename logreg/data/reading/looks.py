@@ -36,6 +36,7 @@ class Profile:
     def __init__(self, rows: Sequence[Sequence[str]], markers: Markers) -> None:
         self.markers = markers
         columns = [[cell for cell in column if cell] for column in zip(*rows, strict=True)]
+        self.size = len(rows)
         self.used = [index for index, column in enumerate(columns) if column]
         self.usual_fill = sorted(map(filled, rows))[len(rows) // 2]
         self.figures: list[int] = []

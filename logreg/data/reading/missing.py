@@ -59,11 +59,10 @@ class Markers:
         return not cell or cell.lower() in self.usual or label_key(cell) in self.own
 
     def find(self, labels: Texts) -> Mask:
-        lower = pc.utf8_lower(labels)
         usual = self.usual
         if among(labels, ["+", "++"]).any():  # a test's result: minus is then a result too
             usual = usual.difference(_MINUS_SIGNS)
-        return among(lower, ["", *usual, *self.own])
+        return among(pc.utf8_lower(labels), ["", *usual, *self.own])
 
     def blank_out(self, values: Floats) -> None:
         """Markers that are numbers match by value: -999 is also -999.0."""

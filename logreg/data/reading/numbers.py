@@ -72,6 +72,10 @@ class Readings:
     def ambiguous(self) -> Mask:
         return np.abs(self.point - self.comma) > 0
 
+    @property
+    def decisive(self) -> Mask:
+        return np.not_equal(np.isnan(self.point), np.isnan(self.comma))
+
     def votes(self, counts: Ints) -> dict[str, int]:
         """How many cells can be read with one decimal mark only."""
         point, comma = np.isnan(self.point), np.isnan(self.comma)
@@ -89,6 +93,15 @@ class Readings:
 def clear_winner(votes: dict[str, int]) -> str | None:
     total = sum(votes.values())
     return next((mark for mark, count in votes.items() if count >= CLEAR_MAJORITY * total), None)
+
+
+def rests_on_a_slip(ambiguous: Texts, decisive: Texts) -> bool:
+    """Whether a few cells such as 45,00 are all that makes fractions of many such as 45,000."""
+    return bool(
+        len(ambiguous) > 5 * len(decisive)
+        and matches(ambiguous, r"0\D*$").any()
+        and not matches(decisive, r"[.,]\d{3}").any()
+    )
 
 
 def read_both_ways(cells: Texts) -> Readings:
@@ -124,7 +137,9 @@ def read_plain(cells: Texts, missing: list[str]) -> tuple[Floats, str | None] | 
     mark = "," if matches(probe, ",").any() else "."
     if not matches(_with_point(probe, mark), _PLAIN).all():
         return None
-    decided = (matches(probe, "[.,]") & ~matches(probe, _EITHER_WAY)).any()
+    ambiguous = matches(probe, _EITHER_WAY)
+    decisive = probe.filter(matches(probe, "[.,]") & ~ambiguous)
+    decided = len(decisive) > 0 and not rests_on_a_slip(probe.filter(ambiguous), decisive)
     if (mark == "," or not decided) and _holds(cells, "."):
         return None
     if mark == "," and not decided:

@@ -1,31 +1,26 @@
 """The steps from bytes to a table, in order."""
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from logreg.data.reading.arrays import is_blank, matches
 from logreg.data.reading.body import Body, find_body
 from logreg.data.reading.columns import Source, Typed, type_column
 from logreg.data.reading.decimal_mark import settle_mark
 from logreg.data.reading.grid import Grid, Progress
-from logreg.data.reading.left_out import why_left_out
+from logreg.data.reading.left_out import reasons_to_leave_out
 from logreg.data.reading.missing import Markers
-from logreg.data.reading.names import name_columns, tidy_name
 from logreg.data.reading.notes import notes_on_columns
+from logreg.data.reading.sources import check_separated, find_sources
 from logreg.data.reading.splitting import split
 from logreg.data.reading.text import as_utf8, find_dialect, find_encoding
-from logreg.data.reading.wording import all_quoted, counted, quoted
+from logreg.data.reading.wording import all_quoted, quoted
 from logreg.data.reading.workbook import is_workbook, read_sheet
 from logreg.data.table import Cells, Format, Kind, Table
 from logreg.errors import UserError
 from logreg.limits import LOCAL, MB, Limits
 
 WORK_IT_OUT = Format()
-PROBE = 100
 
 _MARKUP = re.compile(rb"\s*(<(\?xml|!doctype|html|table)|\{\\rtf|(\[\s*)?\{\s*\")", re.IGNORECASE)
 
@@ -75,32 +70,30 @@ def _read(
     )
     markers = Markers(format)
     body = find_body(grid, format, markers, limits, kinds)
-    notes = list(body.notes)
-    if len(sheets) > 1:
-        others = all_quoted([sheet for sheet in sheets if sheet != format.sheet])
-        notes.insert(0, f"Read the sheet {quoted(format.sheet or '')}, not {others}.")
+    notes = [*_notes_on_file(given, format, sheets), *body.notes]
 
-    if format.encoding != given.encoding and not re.match("utf|ascii|$", format.encoding or ""):
-        notes.insert(
-            0,
-            f"The encoding seems to be {format.encoding}. If letters or signs look wrong, set the "
-            "encoding (--encoding).",
-        )
-
-    positions, typed_names, sources = _sources(body, kinds or {}, notes)
+    sources, typed_names = find_sources(body, kinds or {}, notes)
     if kinds is None and format.separator:
-        _check_separated(sources, body.names is None and given.separator is None)
+        check_separated(sources, body.names is None and given.separator is None)
     columns, decimal = _type_columns(sources, markers, format, body, notes, progress)
-    for typed, name, position in zip(columns, typed_names, positions, strict=True):
-        if kinds is None or typed.column.name not in kinds:
-            reason = why_left_out(typed.column, name, position - positions[0], len(columns))
-        else:
-            reason = None
-        typed.column = replace(typed.column, left_out=reason)
+    reasons = reasons_to_leave_out([typed.column for typed in columns], typed_names)
+    for typed, source, reason in zip(columns, sources, reasons, strict=True):
+        typed.column = replace(typed.column, left_out=None if source.kind else reason)
     notes += notes_on_columns(columns, body.grid.lines)
     format = replace(format, header_row=body.header_line, decimal=decimal)
     table = Table(tuple(t.column for t in columns), body.grid.lines, format, sheets, tuple(notes))
     return table, body
+
+
+def _notes_on_file(given: Format, used: Format, sheets: tuple[str, ...]) -> Iterator[str]:
+    if used.encoding and not given.encoding and not used.encoding.startswith(("utf", "ascii")):
+        yield (
+            f"The encoding seems to be {used.encoding}. If letters or signs look wrong, set the "
+            "encoding (--encoding)."
+        )
+    if used.sheet and len(sheets) > 1:
+        others = all_quoted([sheet for sheet in sheets if sheet != used.sheet])
+        yield f"Read the sheet {quoted(used.sheet)}, and not {others}."
 
 
 def _read_grid(
@@ -130,58 +123,6 @@ def _read_grid(
     return grid, replace(format, encoding=encoding, separator=dialect.separator), ()
 
 
-def _sources(
-    body: Body, kinds: Mapping[str, Kind], notes: list[str]
-) -> tuple[list[int], list[str | None], list[Source]]:
-    """The columns that have a name or a value: their positions, names in the file, and cells."""
-    cells = body.grid.columns[: body.width]
-    stored = body.grid.stored
-    if body.unreadable.any():
-        cells = [pc.if_else(pa.array(body.unreadable), "", column) for column in cells]
-    typed = [tidy_name(name) for name in body.names or [""] * body.width]
-    # A spreadsheet that expects semicolons pads every line of a comma-separated file with them.
-    if stored is None and matches(cells[-1][:PROBE], ";$").all():
-        cells[-1], typed[-1] = pc.utf8_rtrim(cells[-1], ";"), typed[-1].rstrip("; ")
-
-    positions = [
-        at
-        for at, column in enumerate(cells)
-        if typed[at]
-        or (body.names is None and f"x{at + 1}" in kinds)
-        or not (is_blank(column[:PROBE]).all() and is_blank(column).all())
-    ]
-    if not positions:
-        raise UserError("The file is empty: it has no rows with values.")
-    if empty := body.width - len(positions):
-        notes.append(f"Skipped {counted(empty, 'empty column')} with no name.")
-    if body.names is None:
-        names = [f"x{at + 1}" for at in positions]
-    else:
-        names, renamed = name_columns([typed[at] for at in positions], positions, kinds)
-        notes += renamed
-    sources = [
-        Source(name, cells[at], None if stored is None else stored[:, at], kinds.get(name))
-        for name, at in zip(names, positions, strict=True)
-    ]
-    return positions, [None if body.names is None else typed[at] for at in positions], sources
-
-
-def _check_separated(sources: list[Source], headerless: bool) -> None:
-    """A wrong separator leaves lines whole, or cuts numbers at their decimal commas."""
-    if len(sources) == 1:
-        suspects, pattern = sources, r"[;\t|]|,.*,|\D,|,\D"
-    else:
-        suspects, pattern = sources[1:PROBE] * headerless, r"^\d+ ?[€%]?[;\t| ]-?\d+$"
-    for source in suspects:
-        joined = matches(source.cells[:PROBE], pattern)
-        if joined.mean() > 0.5:
-            raise UserError(
-                f"Cells such as {quoted(source.cells[int(joined.argmax())].as_py())} seem to hold "
-                "several values. Set the separator (--separator), and check that whole lines are "
-                "not in quotation marks."
-            )
-
-
 def _type_columns(
     sources: list[Source],
     markers: Markers,
@@ -199,7 +140,8 @@ def _type_columns(
     used, guesses = set(proven), []
     for index, typed in enumerate(columns):
         if typed.undecided:
-            mark, guess = settle_mark(typed, proven, format.separator, body.grid.lines)
+            lines = body.grid.lines
+            mark, guess = settle_mark(typed, typed.undecided, proven, format.separator, lines)
             if mark != ".":
                 columns[index] = type_column(sources[index], markers, None, likely=mark)
             used.add(mark)

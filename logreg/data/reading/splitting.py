@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.csv
 
 from logreg.data.reading.grid import (
-    SPARE_ROWS,
     Grid,
     Progress,
     check_size,
@@ -65,7 +64,7 @@ class _Splitter:
             else:
                 block, stop, line = self._irregular(start, stop, line)
             yield block
-            start, width = stop, int(np.median(block.widths))
+            start, width = stop, int(np.bincount(block.widths, block.widths > 0).argmax())
             size = max(BLOCK, BLOCK_PER_COLUMN * width)
             progress(start / len(self.text))
 
@@ -93,32 +92,32 @@ class _Splitter:
         except pa.ArrowInvalid:
             return None
         columns = [column.combine_chunks() for column in table.columns]
-        ends = np.frombuffer(self.text, np.uint8, stop - start, start) == ord("\n")
-        rows = np.count_nonzero(ends[:-1]) + 1
-        # Arrow takes a blank line for a row of empty cells, and lets the last quote stay open.
-        blank = ends[0] or (ends[1:] & ends[:-1]).any()
-        if blank or len(table) != rows or columns[-1][-1].as_py().endswith("\n"):
+        breaks = np.frombuffer(self.text, np.uint8, stop - start - 1, start) == ord("\n")
+        starts = np.append(0, np.flatnonzero(breaks) + 1)
+        # Arrow lets the last quote stay open, and takes a blank line for a row of empty cells.
+        if len(table) != len(starts) or columns[-1][-1].as_py().endswith("\n"):
             return None
-        return Grid(columns, np.arange(line, line + rows), np.full(rows, width))
+        blank = np.frombuffer(self.text, np.uint8)[start + starts] == ord("\n")
+        return Grid(columns, line + np.arange(len(table)), np.where(blank, 0, width))
 
     def _irregular(self, start: int, stop: int, line: int) -> tuple[Grid, int, int]:
         """The rows that start before `stop`, then the offset and the line that follow them."""
         stream = io.BytesIO(self.text)
         stream.seek(start)
         taken: list[str] = []
-        rows: list[list[str]] = []
+        rows: list[tuple[str, ...]] = []  # tuples, which the garbage collector soon leaves alone
         lines: list[int] = []
         width = 0
         for row in self._parse(self._lines(stream, taken), strict=False):
             if len(taken) > 1:
                 self._check_quotes(taken, line)
-            rows.append(row)
+            rows.append(tuple(row))
             lines.append(line)
             line += len(taken)
             taken.clear()
             if len(row) > width:
                 width = len(row)
-                check_size(0, width, self.limits, SPARE_ROWS)
+                check_size(0, width, self.limits)
             # One wide row among many short ones must not fill the memory with padding.
             if stream.tell() >= stop or len(rows) * width > 4 * BLOCK:
                 break

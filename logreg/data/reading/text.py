@@ -3,6 +3,7 @@
 import codecs
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 import chardet
 
@@ -13,9 +14,13 @@ SEPARATORS = ("\t", ";", ",", "|", " ")  # the earlier wins a tie: "1,5;2,5" has
 BLOCK = 4_096
 ENCODING_SAMPLE = 200_000
 SEPARATOR_SAMPLE_LINES = 30
-SEPARATOR_SAMPLE = 6_000
+SEPARATOR_SAMPLE = 2_000
+SEPARATOR_WINDOW = 100_000
+LONGEST_SAMPLE_LINE = 6_000
+LONGEST_PREAMBLE = 200
 
-_QUOTED = re.compile(r'(?<![^,;\t| ])"(?:[^"\\]|"")*"(?![^,;\t| ])')
+_QUOTED = re.compile(r'(?<![^,;\t| \n])"(?:[^"\\]++|"")*+"(?![^,;\t| \n])')
+_IN_APOSTROPHES = re.compile(r"(?<![^,;\t| \n])'[^'\n]*'(?![^,;\t| \n])")
 _NUMBER = r"[-($ ]{0,3}\d[\d. \xa0\u202f]{0,20},\d[\d,.]{0,20}[ \xa0]?[€%)]?"
 _DECIMAL_COMMA = re.compile(rf"^{_NUMBER}(?=[;\t|])|(?<=[;\t|]){_NUMBER}(?![^;\t|])")
 
@@ -40,16 +45,17 @@ def find_encoding(data: bytes) -> str:
 
 
 def _encoding_sample(data: bytes) -> bytes:
-    """The first line, then each cell that is not ASCII once: digits and repeats only mislead."""
+    """Each word that is not ASCII, once: digits, repeats and plain words only mislead."""
     blocks = range(0, len(data), BLOCK)
     start = next((at for at in blocks if not data[at : at + BLOCK].isascii()), None)
-    if start is None or b"\0" in data[:BLOCK]:  # UTF-16 cannot be cut at single bytes
+    # UTF-16 cannot be cut at single bytes, and other kinds of file are known by their start.
+    if start is None or b"\0" in data[:BLOCK] or data.startswith(b"%PDF"):
         return data
     *cells, last = re.split(rb"[\r\n,;\t]", data[start : start + ENCODING_SAMPLE])
     if start + ENCODING_SAMPLE >= len(data):
         cells.append(last)
-    first_line = data[:ENCODING_SAMPLE].splitlines()[0]
-    return b"\n".join([first_line, *dict.fromkeys(cell for cell in cells if not cell.isascii())])
+    words = (cell.translate(None, b'0123456789."') for cell in cells if not cell.isascii())
+    return b"\n".join(dict.fromkeys(words))
 
 
 def as_utf8(data: bytes, encoding: str) -> bytes:
@@ -79,23 +85,24 @@ def find_dialect(text: bytes, separator: str | None) -> Dialect:
             f"“{separator}”."
         )
     candidates = SEPARATORS if separator is None else (separator,)
-    found = clevercsv.Detector().detect(_separator_sample(text), delimiters=candidates)
+    sample = _separator_sample(text)
+    found = clevercsv.Detector().detect(sample, delimiters=candidates)
+    # Apostrophes and backslashes are far more often part of the text.
+    apostrophes = found and found.quotechar == "'" and _IN_APOSTROPHES.search(sample)
+    backslashes = found and found.escapechar == "\\" and '\\"' in sample
     return Dialect(
         separator=separator or (found and found.delimiter) or ",",
-        quote="'" if found and found.quotechar == "'" and b'"' not in text else '"',
-        escape="\\" if found and found.escapechar == "\\" and b'\\"' in text else None,
+        quote="'" if apostrophes and b'"' not in text else '"',
+        escape="\\" if backslashes else None,
     )
 
 
 def _separator_sample(text: bytes) -> str:
-    """The first lines, without what misleads: comments, padding, and the marks within cells."""
-    sample: list[str] = []
-    size = 0
-    for line in text[:1_000_000].decode(errors="ignore").split("\n", 1_000)[:1_000]:
-        line = re.sub(" +", " ", line[:SEPARATOR_SAMPLE].strip(" ").rstrip(",;\t"))
-        if line and not line.startswith(("# ", "@", "% ")):
-            sample.append(_DECIMAL_COMMA.sub("0", _QUOTED.sub('"a"', line)))
-            size += len(line)
-        if len(sample) == SEPARATOR_SAMPLE_LINES or (size > SEPARATOR_SAMPLE and len(sample) > 3):
-            break
-    return "\n".join(sample)
+    """Lines from below any long preamble, without comments, padding and the marks within cells."""
+    head = _QUOTED.sub('"a"', text[:SEPARATOR_WINDOW].decode(errors="ignore"))
+    lines = (line[:LONGEST_SAMPLE_LINE].strip(" ").rstrip(",;\t") for line in head.split("\n"))
+    worth_a_look = (line for line in lines if line and not line.startswith(("# ", "@", "% ")))
+    kept = list(islice(worth_a_look, LONGEST_PREAMBLE))
+    count = max(SEPARATOR_SAMPLE // max(map(len, kept), default=1), 6)
+    sample = kept[:2] + kept[2:][-min(count, SEPARATOR_SAMPLE_LINES) :]
+    return "\n".join(_DECIMAL_COMMA.sub("0", re.sub(" +", " ", line)) for line in sample)

@@ -26,8 +26,8 @@ _TOTAL = re.compile(
 )
 _PLAIN_TOTAL = re.compile(r"((grand )?totals?|summe|gesamt|totaal|totale|итого|合计):?", re.I)
 _STATISTIC = re.compile(
-    r"((mean|average|avg|median)\b.{0,20}|min|max|minimum|maximum|sd|std|stdev|std\.? dev\.?|count|n|all"
-    r"|mittelwert|durchschnitt|moyenne|media|média|promedio|gemiddelde|среднее|平均值?)\.?:?",
+    r"((mean|average|avg|median)\b.{0,20}|min|max|minimum|maximum|sd|std|stdev|std\.? dev\.?"
+    r"|count|n|all|mittelwert|durchschnitt|moyenne|media|média|promedio|gemiddelde|среднее|平均值?)\.?:?",
     re.IGNORECASE,
 )
 _STATISTICS: tuple[Callable[[Floats], float | np.floating], ...] = (

@@ -46,6 +46,7 @@ def test_lines_above_the_header(above):
         "years,EUR,,\n",
         "(years),[€],(name),(yes/no)\n",
         "-,-,,\n",
+        "Age,,Where do you live?,Did you leave?\n",
         "---,------,----,-----\n",
         "How old are you?,What do you earn?,Where do you live?,Did you leave?\n"
         + ",".join(f'"{{""ImportId"":""QID{n}""}}"' for n in range(4))
@@ -127,8 +128,9 @@ def test_no_header(text):
     assert "--header-row" in notes(table)
 
 
-def test_a_title_above_no_header():
-    table = read("Customer export\n" + BODY)
+@pytest.mark.parametrize("title", ["Customer export", "@attribute city {a,b,c,d}\n@data"])
+def test_a_title_above_no_header(title):
+    table = read(f"{title}\n{BODY}")
     assert list(contents(table).values()) == list(EXPECTED.values())
 
 
@@ -218,3 +220,8 @@ def test_a_shifted_row_is_skipped_and_counted(header):
 def test_unquoted_decimal_commas_are_refused():
     with pytest.raises(UserError, match="--separator"):
         read(CLEAN.replace(".", ","))
+
+
+def test_a_second_table_is_refused():
+    with pytest.raises(UserError, match="second table seems to start on line 44"):
+        read(CLEAN + "\nScores\nname,score\n" + "".join(f"n{n},{n}\n" for n in range(40)))

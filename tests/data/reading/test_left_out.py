@@ -32,6 +32,7 @@ def first_column(name, values):
         ("remark", [f"called on day {n} again" for n in COUNTING], "free text"),
         ("start_date", [20240101 + n % 28 for n in COUNTING], "dates"),
         ("cabin", ["C1" if n % 4 == 0 else "" for n in COUNTING], "mostly empty (45 of 60"),
+        ("start", [f"{n % 20}:30" for n in COUNTING], "times"),
         ("spare", [""] * ROWS, "empty"),
     ],
 )
@@ -60,6 +61,18 @@ def test_left_out_with_its_values_intact(name, values, reason):
 )
 def test_measurements_and_categories_stay(name, values):
     assert first_column(name, values).left_out is None
+
+
+def test_rows_numbered_in_advance_do_not_make_the_columns_empty():
+    rows = [f"{n},{n % 7},{n % 2}\n" if n < 20 else f"{n},,\n" for n in COUNTING]
+    table = read("id,a,b\n" + "".join(rows))
+    assert [bool(column.left_out) for column in table.columns] == [True, False, False]
+
+
+@pytest.mark.parametrize(("offset", "left_out"), [(7, True), (0, False)])
+def test_long_numbers_that_open_rows_without_a_header_unless_round(offset, left_out):
+    table = read("".join(f"{100 * n + offset},1,2,3,4\n" for n in SCATTERED))
+    assert bool(table.columns[0].left_out) == left_out
 
 
 def test_a_count_in_a_file_of_two_columns_is_the_feature():

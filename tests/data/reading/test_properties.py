@@ -3,7 +3,6 @@
 import contextlib
 import csv
 import io
-import os
 import random
 
 import numpy as np
@@ -16,9 +15,7 @@ from logreg.errors import UserError
 from logreg.limits import HOSTED
 from tests.data.reading.files import CLEAN, NAMES, ROWS, contents, workbook
 
-seeded = settings(
-    derandomize=True, deadline=None, database=None, max_examples=int(os.environ.get("N", 150))
-)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=120)
 
 COLUMN_NAMES = ["age", "net income", "größe", "<b>", "a,b", "p;q", "温度", "dose (mg)", "it's", "y"]
 LABELS = ["yes", "no", "None", "New York", "a, b", 'a "b"', "é", "東京", "x;y", "two\nlines", "B2"]

@@ -53,6 +53,21 @@ def test_the_first_accent_may_come_late(encoding):
     assert "Zürich" in read(text.encode(encoding)).column("city").levels
 
 
+def test_pounds_from_excel_on_windows():
+    text = "x,price\n" + "".join(f"1,£{price}.50\n" for price in range(100, 200))
+    assert contents(read(text.encode("cp1252")))["price"] == [p + 0.5 for p in range(100, 200)]
+
+
+def test_a_long_preamble_does_not_hide_the_separator():
+    preamble = "".join(f"Setting {n} is switched off\n" for n in range(40))
+    assert contents(read(preamble + CLEAN.replace(",", ";"))) == EXPECTED
+
+
+def test_numbers_cut_at_their_decimal_commas_are_refused():
+    with pytest.raises(UserError, match="--separator"):
+        read("3,14 3,52\n2,94 2,63\n3,33 1,86\n")
+
+
 def test_a_guessed_code_page_is_named():
     assert "cp1252" in notes(read(CLEAN.replace("Lyon", "Zürich").encode("cp1252")))
 
