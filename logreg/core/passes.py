@@ -4,26 +4,22 @@ The textbook reads X from memory twice, for Xw and for Xᵀ(h − y), and makes 
 as y. Here each block of rows serves both products while it is still in the cache.
 """
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
-from typing import TypeVar
+import time
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from logreg.core.kernels import KERNELS
 from logreg.core.losses import Array, Loss
 
-# A block is too small for BLAS to split. Its threads would wait for each other after every block,
-# which on a busy machine is many times slower than one thread.
-BLOCK_CELLS = 250_000
-BLOCK_SCORES = 40_000
-THREADS = min(os.cpu_count() or 1, 4)
-LEAST_BLOCKS_PER_THREAD = 4
 SMALL_CELLS = 20_000  # below this, calling NumPy costs more than the arithmetic does
+BLOCK_PRODUCTS = 250_000  # multiplications in a block's product: too few for BLAS to use threads
+THREADED_BLOCK_CELLS = 640_000  # enough for them, and still few enough for the cache
+THREADED_FROM_CELLS = 8_000_000
+BLOCK_SCORES = 40_000
+LEAST_BLOCK_ROWS = 128
+STALL = 0.002  # seconds, several times what a block takes
 
-T = TypeVar("T")
 # theta, or a stack of them -> the mean loss of each, and its gradient
 Pass = Callable[[Array], tuple[Array, Array]]
 
@@ -56,51 +52,40 @@ def mean_losses(X: Array, y: Array, loss: Loss, thetas: Array) -> Array:
     return means
 
 
-def _blocks_for(X: Array, theta: Array) -> list[slice]:
-    terms = theta.shape[-2]
-    size = min(BLOCK_CELLS // terms, BLOCK_SCORES * terms // theta.size)
-    return row_blocks(len(X), max(size, 128))
+def _blocks_for(X: Array, theta: Array) -> Iterator[slice]:
+    """Blocks that BLAS shares among its threads where X is huge, and smaller ones otherwise.
+
+    Those threads wait for each other after every product. With no core to spare that is many
+    times slower than one thread, so the first block that stalls ends the attempt.
+    """
+    terms, start = theta.shape[-2], 0
+    most = BLOCK_SCORES * terms // theta.size
+    threaded = X.size >= THREADED_FROM_CELLS
+    while start < len(X):
+        size = THREADED_BLOCK_CELLS // terms if threaded else BLOCK_PRODUCTS // theta.size
+        stop, began = start + max(LEAST_BLOCK_ROWS, min(size, most)), time.perf_counter()
+        yield slice(start, stop)
+        start, threaded = stop, threaded and time.perf_counter() - began < STALL
 
 
 def _blocked_pass(X: Array, y: Array, loss: Loss, intercept: bool) -> Pass:
     kernel = KERNELS[loss.name]
     labels = kernel.labels(y)
-    # On a narrow product `dot` lets other threads run and `matmul` does not, but `dot` would copy
-    # a block that is not contiguous.
-    product = np.dot if X.flags.c_contiguous else np.matmul
 
     def run(theta: Array) -> tuple[Array, Array]:
-        def add_up(blocks: list[slice]) -> tuple[Array, Array]:
-            total, gradient = np.zeros(theta.shape[:-2]), np.zeros(theta.mT.shape)
-            flat = gradient.reshape(-1, theta.shape[-2])
-            for rows in blocks:
-                block = X[rows]
-                z = block_scores(block, theta)
-                total += kernel.apply(z, labels[rows]).sum(axis=(-2, -1))
-                errors = z.reshape(-1, len(block))
-                flat[:, 1:] += product(errors, block)
-                if intercept:
-                    flat[:, 0] += errors.sum(axis=1)
-            return total / len(y), gradient.mT / len(y)
-
-        (cost, gradient), *others = _share_out(add_up, _blocks_for(X, theta))
-        for other_cost, other_gradient in others:
-            cost, gradient = cost + other_cost, gradient + other_gradient
-        return cost, gradient
+        total, gradient = np.zeros(theta.shape[:-2]), np.zeros(theta.mT.shape)
+        flat = gradient.reshape(-1, theta.shape[-2])
+        for rows in _blocks_for(X, theta):
+            block = X[rows]
+            z = block_scores(block, theta)
+            total += kernel.apply(z, labels[rows]).sum(axis=(-2, -1))
+            errors = z.reshape(-1, len(block))
+            flat[:, 1:] += errors @ block
+            if intercept:
+                flat[:, 0] += errors.sum(axis=1)
+        return total / len(y), gradient.mT / len(y)
 
     return run
-
-
-def _share_out(work: Callable[[list[slice]], T], blocks: list[slice]) -> list[T]:
-    """Give each thread a run of blocks. The pool is not kept, so a forked process needs no care."""
-    threads = min(THREADS, len(blocks) // LEAST_BLOCKS_PER_THREAD)
-    if threads < 2:
-        return [work(blocks)]
-    mine, *theirs = (blocks[part] for part in row_blocks(len(blocks), -(-len(blocks) // threads)))
-    with ThreadPoolExecutor(len(theirs)) as pool:
-        # The context carries NumPy's settings for overflow.
-        futures = [pool.submit(copy_context().run, work, share) for share in theirs]
-        return [work(mine), *(future.result() for future in futures)]
 
 
 def _small_pass(X: Array, y: Array, loss: Loss, intercept: bool) -> Pass:

@@ -56,6 +56,7 @@ def _from_sample(problem: Problem, stride: int) -> Opening | None:
     pilot_rows = max(LEAST_ROWS, PILOT_ROWS_PER_WEIGHT * _weights(problem))
     pilot = every(sample, len(sample.y) // pilot_rows)
     curvature, agreed = _by_halves(pilot, zeros, PILOT_AGREEMENT)
+    # The halves also agree about a level that neither of them has met.
     has_rare_values = not agreed or bool(np.equal(pilot.X, pilot.X[0]).all(axis=0).any())
     rare_classes = _rare_classes(sample)
     if has_rare_values or len(rare_classes):
