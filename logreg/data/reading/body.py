@@ -177,13 +177,13 @@ def _check_one_table(rows: Grid, markers: Markers) -> None:
         if not 3 <= at < len(rows) - 1:
             continue
         profile = Profile(rows.rows(max(at - PROFILE_ROWS, 0), at), markers)
-        for line, row in zip(rows.lines[at:], rows.rows(at, at + 2), strict=False):
+        for index, row in enumerate(rows.rows(at, at + 2), at):
             if any(map(is_figure, row)) or profile.familiar(row):
                 break
             if profile.words_for_figures(row) > 1:
                 raise UserError(
-                    f"A second table seems to start on line {line}: {quoted(', '.join(row))}. "
-                    "Keep one table in each file or sheet."
+                    f"A second table seems to start on line {rows.lines[index]}: "
+                    f"{_first_cells(rows, index)}. Keep one table in each file or sheet."
                 )
 
 

@@ -136,7 +136,7 @@ class _Head:
 
     def _may_name_columns(self, index: int) -> bool:
         row = self.rows[index]
-        if is_comment(row) and (row[0][0] == "@" or self.widths[index] != self.widths[-1]):
+        if is_comment(row) and (row[0][0] == "@" or self.widths[index] != np.median(self.widths)):
             return False
         used = len(self.profile.used)
         wide = filled(row) > 1 and 2 * filled(row) >= self.profile.usual_fill

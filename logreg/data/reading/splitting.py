@@ -109,8 +109,11 @@ class _Splitter:
         lines: list[int] = []
         width = 0
         for row in self._parse(self._lines(stream, taken), strict=False):
-            if len(taken) > 1:
-                self._check_quotes(taken, line)
+            if len(taken) > 1 and self._swallows_rows(taken):
+                raise UserError(
+                    f"A quotation mark on line {line} opens a cell that is never properly closed. "
+                    "Remove or close it, or check the separator (--separator)."
+                )
             rows.append(tuple(row))
             lines.append(line)
             line += len(taken)
@@ -144,12 +147,14 @@ class _Splitter:
             strict=strict,
         )
 
-    def _check_quotes(self, lines: list[str], line: int) -> None:
-        """A stray quotation mark would swallow the rows below it."""
+    def _swallows_rows(self, lines: list[str]) -> bool:
+        """Whether a stray quotation mark, and not a line break in a cell, joins these lines."""
         try:
-            next(self._parse(iter(lines), strict=True))
+            row = next(self._parse(iter(lines), strict=True))
         except csv.Error:
-            raise UserError(
-                f"A quotation mark on line {line} opens a cell that is never properly closed. "
-                "Remove or close it, or check the separator (--separator)."
-            ) from None
+            return True
+        # Two lone marks, typed for "as above", enclose everything between them.
+        separator = self.dialect.separator
+        return not self.aligned and any(
+            "\n" in cell and cell[0] in (separator, "\n") and cell[-1] == separator for cell in row
+        )

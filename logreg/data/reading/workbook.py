@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -126,7 +127,7 @@ def _blocks(sheet: CalamineSheet, merged: dict[int, list[int]]) -> Iterator[Grid
                 row[column] = above[column]
             above = row
         cells = grid_of([[_text(c) for c in row] for row in block], range(line, line + len(block)))
-        stored = np.array([[type(cell) in (int, float) for cell in row] for row in block])
+        stored = np.array([[_is_number(cell) for cell in row] for row in block])
         yield replace(cells, stored=stored)
         line += len(block)
 
@@ -142,6 +143,10 @@ def _merged_downwards(sheet: CalamineSheet, first: Corner, last: Corner) -> dict
             for row in rows:
                 merged.setdefault(row, []).append(left - first[1])
     return merged
+
+
+def _is_number(cell: object) -> bool:
+    return type(cell) is int or (type(cell) is float and math.isfinite(cell))
 
 
 def _text(cell: object) -> str:

@@ -194,3 +194,9 @@ def test_what_is_no_table_is_named(data, message):
 def test_a_bad_format_names_its_control(format, message):
     with pytest.raises(UserError, match=message):
         read(CLEAN.replace("Lyon", "Genève"), **format)
+
+
+@pytest.mark.parametrize("rows", ['1,2,",no\n3,4,",no\n', '1,2,Oslo,"\n3,4,Oslo,"\n'])
+def test_ditto_marks_swallow_no_rows(rows):
+    with pytest.raises(UserError, match="quotation mark on line 42 "):
+        read(CLEAN + rows + BODY)
