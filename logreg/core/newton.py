@@ -70,7 +70,8 @@ def minimise(
         else:
             after = _step_as_predicted(problem, state, direction)
 
-        if after is state or near or problem.l1:
+        # Under l1 the columns in play change, and only a sample's Hessian is sure to hold them all.
+        if after is state or near or (problem.l1 and not sampled):
             curvature, fresh, sampled = Curvature.at(source, after), True, False
         else:
             curvature, fresh = curvature.updated(state, after), False

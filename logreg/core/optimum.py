@@ -1,7 +1,6 @@
 """The optimum, by the fastest sound method: the final fit and the coefficients against λ."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from logreg.core.losses import Array, identity
 from logreg.core.newton import minimise
 from logreg.core.problem import Problem
-from logreg.core.progress import Clock, OnProgress, Stopped
+from logreg.core.progress import Clock, OnProgress
 from logreg.core.rotation import Rotation
 from logreg.core.run import Recorder, Run, Status
 from logreg.core.sampling import opening
@@ -55,7 +54,7 @@ def solve(
             problem, restore = rotation.problem, rotation.restore
             start = None if start is None else rotation.rotate(start)
         first = opening(problem, start)
-    with suppress(Stopped):
+    with clock:
         if np.isfinite(first.state.cost) and np.isfinite(first.state.gradient).all():
             _, status = minimise(problem, first, tol, record)
         else:

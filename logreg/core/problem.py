@@ -78,11 +78,17 @@ class Problem:
             hessian.flat[:: theta.size + 1] += self._ridge.ravel(order="F")
         return hessian
 
+    def check_sizes(self) -> None:
+        """Refuse values whose squares overflow."""
+        if not np.isfinite(self.column_sizes).all():
+            raise UserError("A feature’s values are too large to work with. Turn scaling on.")
+        if not np.isfinite(self.score_size):
+            raise UserError("The target’s values are too large to work with. Use a larger unit.")
+
     @cached_property
     def max_curvature(self) -> float:
         """L: no eigenvalue of the Hessian exceeds it, at any theta."""
-        if not np.isfinite(self.column_sizes).all():
-            raise UserError("A feature’s values are too large to work with. Turn scaling on.")
+        self.check_sizes()
         spread = largest_eigenvalue(self.X, self.intercept)
         return (self.loss.max_curvature * spread + self.l2 / len(self.y)) or 1.0
 
@@ -97,7 +103,7 @@ class Problem:
         """How large the fitted scores will be, roughly: as y for a line, and about 1 for logits."""
         if self.loss.name != "linear":
             return 1.0
-        return float(np.sqrt(self.y @ self.y / len(self.y))) or 1.0
+        return float(np.sqrt(np.einsum("i,i", self.y, self.y) / len(self.y))) or 1.0
 
     @cached_property
     def _ridge(self) -> Array:

@@ -11,17 +11,27 @@ INTERVAL = 0.02  # seconds
 OnProgress = Callable[[Callable[[], Run]], bool | None]
 
 
-class Stopped(Exception):
+class _Stopped(Exception):
     """The caller asked for the run to end where it stands."""
 
 
 class Clock:
-    """Times a piece of work, and calls `report` from `tick` whenever one is due."""
+    """Times a piece of work, and calls `report` from `tick` whenever one is due.
+
+    If that returns True, the work leaves the clock's `with` block.
+    """
 
     def __init__(self, report: Callable[[], object] | None) -> None:
         self._report = report
         self._started = time.perf_counter()
         self._due = self._started + INTERVAL
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        # Work may nest, and an inner clock must let an outer one's stop pass through.
+        return isinstance(error, _Stopped) and error.args[0] is self
 
     @property
     def seconds(self) -> float:
@@ -30,5 +40,5 @@ class Clock:
     def tick(self) -> None:
         if self._report is not None and time.perf_counter() >= self._due:
             if self._report() is True:
-                raise Stopped
+                raise _Stopped(self)
             self._due = time.perf_counter() + INTERVAL

@@ -33,6 +33,7 @@ def stochastic(problem: Problem, batch_size: int) -> float:
 
 def adam(problem: Problem, batch_size: int) -> float:
     """Adam moves each weight by about the rate, so that is a tenth of a plausible weight."""
+    problem.check_sizes()
     return float(0.1 * problem.score_size / problem.column_sizes.max())
 
 

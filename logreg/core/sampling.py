@@ -28,9 +28,9 @@ MOST_UNUSUAL = 0.15  # the share of rows beyond which keeping them all would sav
 
 
 def opening(problem: Problem, start: Array | None) -> Opening:
-    """The first state and Hessian: from `start` if given, else from a sample, else from zero."""
+    """The first state and Hessian: from a sample where one will serve, else from `start` or 0."""
     stride = _stride(problem)
-    if start is None and stride and (found := _from_sample(problem, stride)):
+    if stride and (found := _from_sample(problem, stride)):
         return found
     state = begin(problem, problem.zeros() if start is None else start)
     return Opening(state, Curvature.at(problem, state))
@@ -43,8 +43,8 @@ def _weights(problem: Problem) -> int:
 def _stride(problem: Problem) -> int | None:
     m, weights = len(problem.y), _weights(problem)
     too_few = m / STRIDES[0] < max(LEAST_ROWS, LEAST_ROWS_PER_WEIGHT * weights)
-    # A line needs only one Hessian in any case, and l1 a new one at every step.
-    if too_few or problem.loss.name == "linear" or problem.l1:
+    # A line needs only one Hessian in any case.
+    if too_few or problem.loss.name == "linear":
         return None
     ample = AMPLE_ROWS_PER_WEIGHT * weights
     return max((stride for stride in STRIDES if m / stride >= ample), default=STRIDES[0])

@@ -24,6 +24,7 @@ class Finish:
     """
 
     def __init__(self, problem: Problem, tol: float, tick: Callable[[], None]) -> None:
+        problem.check_sizes()
         self._problem, self._tol, self._tick = problem, tol, tick
         self._optimum: Run | None = None
         self._highest_cost = math.inf

@@ -52,4 +52,5 @@ def every(problem: Problem, stride: int, first: int = 0, *, copy: bool = False) 
 
 def _on(problem: Problem, X: Array, y: Array) -> Problem:
     """The problem on some of its rows, with the penalty weighing as much in the mean as before."""
-    return replace(problem, X=X, y=y, l2=problem.l2 * len(y) / len(problem.y))
+    share = len(y) / len(problem.y)
+    return replace(problem, X=X, y=y, l2=problem.l2 * share, l1=problem.l1 * share)

@@ -1,12 +1,11 @@
 """The one loop that runs any solver from zero, records it and decides when it stops."""
 
 import math
-from contextlib import suppress
 
 import numpy as np
 
 from logreg.core.problem import Problem
-from logreg.core.progress import Clock, OnProgress, Stopped
+from logreg.core.progress import Clock, OnProgress
 from logreg.core.rates import BATCH_SIZE
 from logreg.core.run import Recorder, Run, Status, path_schedule
 from logreg.core.solvers import Options, solver_for
@@ -43,7 +42,7 @@ def train(
 
     state = begin(problem, problem.zeros())
     ceiling = DIVERGED * state.cost
-    with suppress(Stopped):
+    with clock:
         while True:
             recorder.add(state.cost)
             if state.step in schedule:

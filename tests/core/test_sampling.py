@@ -20,7 +20,7 @@ KINDS = [
 ]
 
 
-def long_problem(kind, loss="logistic", l2=1.0, m=44_000):
+def long_problem(kind, loss="logistic", l2=1.0, l1=0.0, m=44_000):
     rng = np.random.default_rng(0)
     classes = 3 if loss == "multinomial" else 1
     X = rng.standard_normal((m, 4))
@@ -40,13 +40,16 @@ def long_problem(kind, loss="logistic", l2=1.0, m=44_000):
         row = int(kind == "unsampled outlier")
         X[row, 0], y[row] = 1e6, 1 - row
     order = np.argsort(y) if kind == "sorted" else slice(None)
-    return Problem(X[order], y[order], LOSSES[loss], l2=l2, classes=classes)
+    return Problem(X[order], y[order], LOSSES[loss], l2=l2, l1=l1, classes=classes)
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("loss", "l2"), [("logistic", 0), ("logistic", 1), ("multinomial", 1)])
-def test_the_answer_is_that_of_all_rows(kind, loss, l2):
-    problem = long_problem(kind, loss, l2)
+@pytest.mark.parametrize(
+    ("loss", "l2", "l1"),
+    [("logistic", 0, 0), ("logistic", 1, 0), ("logistic", 0, 30), ("multinomial", 1, 0)],
+)
+def test_the_answer_is_that_of_all_rows(kind, loss, l2, l1):
+    problem = long_problem(kind, loss, l2, l1)
     tight, loose = solve(problem), solve(problem, tol=1e-8)
     assert tight.status == loose.status == "converged"
     assert imbalance(problem, tight.theta) < 1e-10 * problem.column_sizes.max()

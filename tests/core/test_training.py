@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from logreg.core import LOSSES, SOLVERS, Problem, progress, safe_rate, solve, train, train_many
 from logreg.core.run import Recorder
+from logreg.errors import UserError
 from tests.core.problems import PENALTIES, make, reference
 
 
@@ -103,6 +104,20 @@ def test_progress_shows_the_run_so_far_and_can_stop_it():
     assert_array_equal(run.path, train(make(), "gd", rate=0.1, iterations=7).path)
     stopped = solve(make(), on_progress=lambda so_far: so_far().iterations == 1)
     assert (stopped.status, stopped.iterations) == ("unfinished", 1)
+
+
+@pytest.mark.usefixtures("eager")
+def test_one_request_to_stop_is_enough_while_convergence_is_being_confirmed():
+    last = train(make(), "gd").iterations
+    run = train(make(), "gd", on_progress=lambda so_far: so_far().iterations == last)
+    assert (run.status, run.iterations) == ("unfinished", last)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_target_whose_squares_overflow_is_refused(solver):
+    problem = make("linear")
+    with pytest.raises(UserError, match="target"):
+        train(replace(problem, y=problem.y * 1e200), solver)
 
 
 @pytest.mark.usefixtures("eager")
