@@ -31,7 +31,8 @@ READERS: dict[str, Callable[[bytes], object]] = {
 def clean_file(rows: int) -> bytes:
     """Measurements, counts, a text column and a 0/1 target."""
     random = np.random.default_rng(0)
-    columns = {f"m{n}": random.normal(size=rows).round(4) for n in range(COLUMNS - 5)}
+    columns: dict[str, object] = {}
+    columns |= {f"m{n}": random.normal(size=rows).round(4) for n in range(COLUMNS - 5)}
     columns |= {f"count{n}": random.integers(0, 1_000, rows) for n in range(3)}
     columns["city"] = random.choice(["Lyon", "Oslo", "Rome"], rows)
     columns["y"] = random.integers(0, 2, rows)

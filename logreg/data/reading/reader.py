@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from logreg.data.reading.body import Body, find_body
@@ -21,6 +22,8 @@ from logreg.errors import UserError
 from logreg.limits import LOCAL, MB, Limits
 
 WORK_IT_OUT = Format()
+WORKERS = 2
+LONG_COLUMN = 100_000
 
 _MARKUP = re.compile(rb"\s*(<(\?xml|!doctype|html|table)|\{\\rtf|(\[\s*)?\{\s*\")", re.IGNORECASE)
 
@@ -133,9 +136,14 @@ def _type_columns(
 ) -> tuple[list[Typed], str | None]:
     """The typed columns, and their decimal mark: None if the file uses both."""
     columns = []
-    for source in sources:
-        columns.append(type_column(source, markers, format.decimal))
-        progress(0.5 + len(columns) / len(sources) / 2)
+    # Arrow works outside Python's lock, so long columns can be read side by side.
+    pool = ThreadPoolExecutor(WORKERS if len(body.grid) > LONG_COLUMN else 1)
+    try:
+        for typed in pool.map(lambda source: type_column(source, markers, format.decimal), sources):
+            columns.append(typed)
+            progress(0.5 + len(columns) / len(sources) / 2)
+    finally:
+        pool.shutdown(cancel_futures=True)
     proven = set[str]().union(*(typed.marks for typed in columns))
     used, guesses = set(proven), []
     for index, typed in enumerate(columns):

@@ -46,7 +46,7 @@ def find_encoding(data: bytes) -> str:
 
 def _encoding_sample(data: bytes) -> bytes:
     """Each word that is not ASCII, once: digits, repeats and plain words only mislead."""
-    blocks = range(0, len(data), BLOCK)
+    blocks = () if data.isascii() else range(0, len(data), BLOCK)
     start = next((at for at in blocks if not data[at : at + BLOCK].isascii()), None)
     # UTF-16 cannot be cut at single bytes, and other kinds of file are known by their start.
     if start is None or b"\0" in data[:BLOCK] or data.startswith(b"%PDF"):
