@@ -16,7 +16,7 @@ from logreg.core import Problem, scores, solve
 
 GAP = 1e-8
 TOLERANCES = [10 ** (-half / 2) for half in range(2, 25)]  # from 0.1 to 1e-12
-FIRST_TOLERANCE = TOLERANCES.index(1e-4)
+FIRST_TOLERANCES = {"Ridge": 0.1, "glum": 1e-2, "newton-cholesky": 1e-3}  # only to save searching
 HOPELESS = 1.5  # a peer this many times slower than the best so far is not tuned further
 
 
@@ -27,7 +27,7 @@ class Result:
     accurate: bool  # if not, the peer would need at least `seconds`
 
 
-def best_time(work: Callable[[], object], *, budget: float = 1.0, least: int = 2) -> float:
+def best_time(work: Callable[[], object], *, budget: float = 0.7, least: int = 3) -> float:
     """The shortest of as many runs as fit in `budget` seconds."""
     time.sleep(0.15)  # the last contender's BLAS threads spin for a while before they sleep
     times: list[float] = []
@@ -69,12 +69,14 @@ class Contest:
         results: dict[str, Result] = {}
         for name, make in peers(self.problem).items():
             best = min((r.seconds for r in results.values() if r.accurate), default=math.inf)
-            results[name] = self._tune(make, HOPELESS * best + 0.05)
+            results[name] = self._tune(
+                make, FIRST_TOLERANCES.get(name, 1e-4), HOPELESS * best + 0.05
+            )
         return results
 
-    def _tune(self, make: Callable[[float], Any], limit: float) -> Result:
+    def _tune(self, make: Callable[[float], Any], first: float, limit: float) -> Result:
         """Walk the tolerances to the loosest one that reaches the optimum, and time that."""
-        index = FIRST_TOLERANCE
+        index = TOLERANCES.index(first)
         result = self._attempt(make, index)
         if result.accurate:
             while index and (looser := self._attempt(make, index - 1)).accurate:

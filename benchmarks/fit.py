@@ -75,11 +75,12 @@ def fit_row(name: str, loss: str, data: datasets.Data, target: float) -> None:
     ours, theirs = contest.ours(), contest.theirs()
     fastest, *others = sorted(theirs, key=lambda p: (not theirs[p].accurate, theirs[p].seconds))
     speed_up = theirs[fastest].seconds / ours.seconds
+    tolerance = "" if loss == "linear" else f", tol {theirs[fastest].tol:.0e}"  # Ridge is direct
     row(
         name,
         ms(ours.seconds) + ("" if ours.accurate else ", short of the optimum"),
         f"{ours.seconds / product:,.0f}",
-        f"{describe(fastest, theirs[fastest])}, tol {theirs[fastest].tol:.0e}",
+        describe(fastest, theirs[fastest]) + tolerance,
         ", ".join(describe(peer, theirs[peer]) for peer in others),
         f"{speed_up:.1f}×",
         f"{target}×",

@@ -11,6 +11,7 @@ from logreg.core.passes import block_scores, row_blocks
 
 BLOCK_CELLS = 160_000
 LEAST_BLOCK_ROWS = 1_000  # with fewer, adding up the blocks' products outweighs making them
+UNTHREADED_PRODUCTS, LEAST_PIECE_ROWS = 220_000, 100
 LARGEST_SCORE = 200  # keeps every weight above zero, so that a Newton step always exists
 
 
@@ -39,7 +40,19 @@ def _add_gram(total: Array, columns: Array, first: Array) -> None:
     total[0, 0] += first @ first
     total[0, 1:] += first @ columns
     total[1:, 0] = total[0, 1:]
-    total[1:, 1:] += columns.T @ columns
+    total[1:, 1:] += _gram(columns)
+
+
+def _gram(A: Array) -> Array:
+    """AᵀA. Threads gain nothing on a narrow A and can stall, so it goes in small pieces."""
+    m, n = A.shape
+    rows = UNTHREADED_PRODUCTS // (n * (n + 1) or 1)
+    if not LEAST_PIECE_ROWS <= rows < m:
+        return A.T @ A
+    whole = m - m % rows
+    pieces, rest = A[:whole].reshape(whole // rows, rows, n), A[whole:]
+    gram: Array = (pieces.mT @ pieces).sum(axis=0) + rest.T @ rest
+    return gram
 
 
 def _class_products(columns: Array, z: Array) -> Array:
@@ -48,7 +61,7 @@ def _class_products(columns: Array, z: Array) -> Array:
     design = np.ones((columns.shape[1] + 1, len(columns)))
     design[1:] = columns.T
     weighted: Array = (h[:, None] * design).reshape(-1, len(columns))
-    return weighted @ weighted.T
+    return _gram(weighted.T)
 
 
 def _fill_own_class_blocks(total: Array, terms: int, classes: int) -> None:

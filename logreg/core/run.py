@@ -74,16 +74,14 @@ class Recorder:
         self._thinned_count = 0
 
     def add(self, cost: float) -> None:
-        self.extend((cost,))
+        self._costs.append(cost)
+        if len(self._costs) >= BUFFER_STEPS:
+            self._make_room()
 
     def extend(self, costs: Iterable[float]) -> None:
         self._costs += costs
         if len(self._costs) >= BUFFER_STEPS:
-            # Finely enough to be thinned again at the end.
-            steps, old = self._curve()
-            self._thinned = thin(steps[:-RECENT_STEPS], old[:-RECENT_STEPS], 10 * CURVE_POINTS)
-            self._thinned_count += len(self._costs) - RECENT_STEPS
-            del self._costs[:-RECENT_STEPS]
+            self._make_room()
 
     def run(self, theta: Array, status: Status, seconds: float) -> Run:
         """The run up to the last recorded cost, which is that of `theta`."""
@@ -106,6 +104,13 @@ class Recorder:
             path_steps=np.array(list(path)),
             path=thetas,
         )
+
+    def _make_room(self) -> None:
+        """Thin all but the recent costs, finely enough for them to be thinned again at the end."""
+        steps, costs = self._curve()
+        self._thinned = thin(steps[:-RECENT_STEPS], costs[:-RECENT_STEPS], 10 * CURVE_POINTS)
+        self._thinned_count += len(self._costs) - RECENT_STEPS
+        del self._costs[:-RECENT_STEPS]
 
     def _curve(self) -> tuple[Steps, Array]:
         steps, costs = self._thinned

@@ -32,6 +32,7 @@ class Finish:
         # they count as well scaled, and at the usual `tol` the limit is then 1e-6.
         units = problem.column_sizes * problem.score_size
         self._limits = math.sqrt(tol) / 100 * np.clip(1, units / 1_000, units)
+        self._intercept_limit = self._limits.item(0)
         self._longest = float(np.sum(self._limits**2)) * problem.classes
 
     @property
@@ -45,10 +46,11 @@ class Finish:
         return low & self._is_flat(state.theta, state.gradient) if low.any() else low
 
     def reached(self, theta: Array, cost: float, gradient: Array) -> bool:
-        if cost > self._highest_cost:
+        # This runs at every step, so the cheapest ways to say no come first.
+        if abs(gradient.item(0)) > self._intercept_limit or cost > self._highest_cost:
             return False
         if not self._problem.l1 and np.vdot(gradient, gradient) > self._longest:
-            return False  # the usual case, settled in one call
+            return False
         if not self._is_flat(theta, gradient):
             return False
         if self._optimum is None:
