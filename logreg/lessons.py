@@ -30,12 +30,13 @@ LESSONS = {
         "of falling. Press play to see the boundary swing, then open the landscape.",
         "exams",
         {"iterations": 40},
-        {"Rate 60": {"learning_rate": 60}, "Rate 6": {"learning_rate": 6}},
+        {"Rate 50": {"learning_rate": 50}, "Rate 5": {"learning_rate": 5}},
     ),
     "unscaled": Lesson(
         "Unscaled features",
         "Scores near 60 make the valley hundreds of times narrower than it is long, so the path "
-        "zigzags across it and barely moves along it. Scaling makes it round.",
+        "zigzags across it and barely moves along it: zoom in on it. Scaling lets one rate "
+        "suit every direction.",
         "exams",
         {"iterations": 200, "tab": "landscape"},
         {

@@ -31,20 +31,18 @@ def write_link(sample: str | None, settings: Settings, samples: Mapping[str, Sam
 
 def read_link(query: Mapping[str, Sequence[str]], samples: Mapping[str, Sample]) -> Link:
     notes = []
-    sample: str | None = query[SAMPLE][-1] if SAMPLE in query else next(iter(samples))
+    sample = query[SAMPLE][-1] if SAMPLE in query else next(iter(samples))
     if sample not in samples:
         notes.append("The link names a sample that this server does not have.")
         sample, query = next(iter(samples)), {}
-    settings = samples[sample].settings
-    if UPLOAD in query:
-        sample, settings = None, Settings()
+    settings = Settings() if UPLOAD in query else samples[sample].settings
     for name, texts in query.items():
         if name in SPECS:
             try:
                 settings = replace(settings, **{name: _parsed(name, texts)})
             except UserError as error:
                 notes.append(f"A value in the link was replaced by the default. {error}")
-    return Link(sample, settings, tuple(notes))
+    return Link(None if UPLOAD in query else sample, settings, tuple(notes))
 
 
 def _spelled(value: Any) -> list[str]:

@@ -57,4 +57,5 @@ def decide(task: str, predictions: Array, threshold: float) -> Array:
     """Each row's class, as a position in the target's classes, or its number."""
     if task == "multinomial":
         return np.asarray(predictions.argmax(axis=1), dtype=np.float64)
-    return 1.0 * (predictions[:, 0] > threshold) if task == "logistic" else predictions[:, 0]
+    answers = predictions[:, 0] > threshold if task == "logistic" else predictions[:, 0]
+    return answers.astype(np.float64)

@@ -57,11 +57,11 @@ def cross_validate(
         model.append(measure(task, dataset.y[held], z, threshold))
         guess.append(measure_guess(task, dataset.y[fitted], dataset.y[held], outputs))
         separated += fit.separated
-    by_measure = [
+    ours, guessed = (
         {name: np.array([fold[name].value for fold in folds]) for name in folds[0]}
         for folds in (model, guess)
-    ]
-    return CrossValidation(*by_measure, separated_folds=separated)
+    )
+    return CrossValidation(ours, guessed, separated)
 
 
 def choose_l2(

@@ -65,6 +65,8 @@ def _column_editor(page: Page, table: Table) -> None:
         columns.column_lines(table, settings, profiles),
         column_config={
             "Role": st.column_config.SelectboxColumn(options=columns.ROLES, required=True),
+            "Why": st.column_config.TextColumn(width="medium"),
+            "Missing": st.column_config.NumberColumn(width="small"),
             "Kind": st.column_config.SelectboxColumn(options=columns.KINDS.values(), required=True),
             "Distribution": st.column_config.BarChartColumn(y_min=0),
         },

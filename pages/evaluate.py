@@ -98,7 +98,9 @@ def _fixed_charts(page: Page, evaluation: Evaluation) -> None:
             show.chart(name, CAPTIONS[name], figure, 360)
     if page.experiment.task == "multinomial":
         with right:
-            reading = "Precision: how often the class is right when predicted. Sensitivity: how much of it is found."
+            reading = (
+                "Precision is how often a prediction is right; sensitivity, how many are found."
+            )
             show.table("classes", evaluation.class_table(), reading)
             show.download_csv(
                 "Confusion matrix",

@@ -55,7 +55,8 @@ def lay_out(page: Page) -> None:
         )
     else:
         show.caption(
-            "It opens this sample with these settings. On any page, the address bar holds a link to that view."
+            "It opens this sample with these settings. On any page, the address bar holds a link "
+            "to that view."
         )
     home = (st.context.url or "").removesuffix("/").removesuffix("/export")
     st.code(f"{home}/?{urlencode(page.query, doseq=True)}", language=None, wrap_lines=True)

@@ -12,12 +12,12 @@ from logreg.errors import UserError
 from logreg.experiment import FINAL, Source
 from logreg.export.model_file import SavedModel, read_model
 from logreg.export.predictions import Scored, predict_file, used_features
+from logreg.export.what_if import what_if
 from logreg.settings import Settings
 from logreg.ui import controls, show, sidebar
 from logreg.ui.page import Page, run
 from logreg.ui.reading_controls import reading_controls
 from logreg.views import markup
-from logreg.views.what_if import what_if
 from logreg.wording import count
 
 EPOCH = date(1970, 1, 1)
@@ -90,10 +90,7 @@ def _one_case(page: Page, saved: SavedModel) -> None:
             markup.tiles(answer.tiles)
             + "".join(markup.banner(w, "warning") for w in answer.warnings)
         )
-        reading = (
-            "Each bar is that feature's push up or down, against the typical case that the form "
-            "starts with: every number at its median, every category at its commonest level."
-        )
+        reading = "Each bar is how far that feature pushes this case from the average row."
         show.chart("pushes", reading, answer.figure, 110 + 28 * answer.bars)
 
 
@@ -139,7 +136,7 @@ def _results(source: Source, scored: Scored) -> None:
         )
     st.html(markup.wide(markup.table(*scored.preview(ranked, ROWS_SHOWN))))
     show.caption(
-        f"Up to {ROWS_SHOWN} rows are shown, with the new columns first. The download has every row."
+        f"Up to {ROWS_SHOWN} rows are shown, new columns first. The download has them all."
     )
     show.notes(scored.notes)
 

@@ -79,7 +79,8 @@ def _sliders(page: Page) -> None:
     with rate:
         if rates.default is None:
             show.caption(
-                f"{SOLVERS[settings.solver].label} needs no learning rate: it works out each step from the curvature of the cost."
+                f"{SOLVERS[settings.solver].label} needs no learning rate: it works out each step "
+                "from the curvature of the cost."
             )
         else:
             value = settings.learning_rate or rates.default

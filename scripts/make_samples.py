@@ -12,11 +12,11 @@ FOLDER = Path(__file__).parent.parent / "sample_data"
 
 
 def exams() -> pd.DataFrame:
-    random = np.random.default_rng(4)
+    random = np.random.default_rng(5)
     scores = (
-        random.multivariate_normal([62, 60], [[210, 125], [125, 230]], 180).clip(20, 100).round(1)
+        random.multivariate_normal([62, 60], [[210, 140], [140, 230]], 180).clip(20, 100).round(1)
     )
-    admitted = (scores - [62, 60]) @ [0.3, 0.13] - 1.8 + random.logistic(size=len(scores)) > 0
+    admitted = (scores - [62, 60]) @ [0.2, 0.07] - 1.2 + random.logistic(size=len(scores)) > 0
     table = pd.DataFrame(scores, columns=["exam_1", "exam_2"])
     return table.assign(admitted=np.where(admitted, "yes", "no"))
 

@@ -14,7 +14,7 @@ from logreg.errors import UserError
 from logreg.model import FinalFit
 from logreg.settings import Settings
 
-WIDEST_SPREAD_FOR_ONE_UNIT = 25
+SPREADS_FOR_ONE_UNIT = (1 / 3, 25)
 CURVE_POINTS = 80
 
 
@@ -55,7 +55,8 @@ def feature_steps(dataset: Dataset, settings: Settings) -> list[float]:
 def default_step(values: Array) -> float:
     """One unit where that is sensible, otherwise a round number near the standard deviation."""
     spread = float(values.std())
-    if spread == 0 or (np.ptp(values) >= 1 and spread <= WIDEST_SPREAD_FOR_ONE_UNIT):
+    narrowest, widest = SPREADS_FOR_ONE_UNIT
+    if spread == 0 or (spread <= widest and (spread >= narrowest or not (values % 1).any())):
         return 1.0
     power = int(np.floor(np.log10(spread)))
     round_numbers = [float(f"{digit}e{power}") for digit in (1, 2, 5, 10)]

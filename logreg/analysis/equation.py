@@ -50,7 +50,7 @@ def _written(model: Model, coefficients: Array, names: Sequence[str], digits: in
     if target.task == "linear":
         sides = [target.name]
     elif target.task == "logistic":
-        sides = [f"log-odds({target.name} = {target.positive})"]
+        sides = [f"log-odds({target.event})"]
     else:
         sides = [f"log(P({label}) / P({target.classes[0]}))" for label in target.classes[1:]]
     lines = []

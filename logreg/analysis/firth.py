@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -91,9 +92,17 @@ class PenalisedLikelihood:
                 break
         return near
 
+    def highest(self, found: Point, held: Array) -> Point:
+        """`found`, unless a start from zero reaches a higher peak with the same `held @ at`."""
+        flat = inverse(self._origin.information)
+        start = self.evaluate(_shortest_move(flat, held, held @ found.at))
+        other = start if start.value == -np.inf else self.maximise(start, held, 1e-6)
+        return other if other.value > found.value + 1e-4 else found
+
     def ratio_statistic(self, top: Point, held: Array) -> float:
         """Twice the drop in ℓ* when `held @ at` must be zero: χ² with a degree per row of it."""
-        return max(2 * (top.value - self.profile(top, held, np.zeros(len(held))).value), 0.0)
+        point = self.highest(self.profile(top, held, np.zeros(len(held))), held)
+        return max(2 * (top.value - point.value), 0.0)
 
     def bound(self, top: Point, contrast: Array, side: int) -> float:
         """An end of the 95% profile interval of `contrast @ at`, by Newton's method on √drop."""
@@ -105,7 +114,10 @@ class PenalisedLikelihood:
             point = self.profile(near, contrast[None], np.array([estimate + side * distance]))
             root = np.sqrt(max(2 * (top.value - point.value), 1e-12))
             if abs(root - wanted) < 1e-5 or outside - inside < 1e-6 * distance:
-                break
+                if (other := self.highest(point, contrast[None])) is point:
+                    break
+                near, inside, outside = other, 0.0, np.inf
+                continue
             if root < wanted:
                 inside = distance
             else:
@@ -117,7 +129,11 @@ class PenalisedLikelihood:
             distance += (wanted - root) / slope if slope > 0 else np.inf
             if not inside < distance < min(outside, 3 * inside or np.inf):
                 distance = (inside + outside) / 2 if np.isfinite(outside) else 2 * inside
-        return estimate + side * distance
+        return float(estimate + side * distance)
+
+    @cached_property
+    def _origin(self) -> Point:
+        return self.evaluate(np.zeros(len(free_weights(self.problem))))
 
     def _climb(self, point: Point, step: Array) -> Point | None:
         rounding = 1e-14 * (abs(point.value) + 1)

@@ -80,9 +80,9 @@ def critical_value(fit: FinalFit) -> float:
 def wald(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) -> Estimates:
     """`contrasts @ θ`, with tests and intervals from its standard errors."""
     rows, theta = sparse.csr_array(contrasts), fit.model.differences
-    value, size = rows @ theta, len(theta)
+    value, size = np.asarray(rows @ theta), len(theta)
     blocks = [covariance[at : at + size, at : at + size] for at in range(0, theta.size, size)]
-    variances = np.column_stack([rows.multiply(rows @ block).sum(axis=1) for block in blocks])
+    variances = np.array([rows.multiply(rows @ block) @ np.ones(size) for block in blocks]).T
     error = np.sqrt(np.maximum(variances, 0))
     statistic = value / np.where(error > 0, error, np.nan)
     half = critical_value(fit) * error

@@ -117,10 +117,10 @@ def grouped(x: Array, outcome: Array, most: int = 10, is_rate: bool = True) -> G
     distinct = np.unique(x)
     edges = distinct if len(distinct) <= most else np.quantile(x, np.arange(1, most) / most)
     _, member = np.unique(np.searchsorted(edges, x), return_inverse=True)
-    sizes = 1.0 * np.bincount(member)
-    means = np.bincount(member, outcome) / sizes
+    sizes, totals = (np.bincount(member, each).astype(np.float64) for each in (None, outcome))
+    means = totals / sizes
     if is_rate:
-        lows, highs = wilson(np.bincount(member, outcome), sizes)
+        lows, highs = wilson(totals, sizes)
     else:
         freedom = np.where(sizes > 1, sizes - 1, np.nan)
         variances = np.bincount(member, (outcome - means[member]) ** 2) / freedom

@@ -51,7 +51,7 @@ def _is_finite_optimum(problem: Problem, theta: Array) -> bool:
 
 
 def _separating_alone(problem: Problem) -> tuple[int, ...]:
-    """Terms with a cut that leaves every class wholly on one side. A rare level is the usual one."""
+    """Terms with a cut that leaves every class wholly on one side, as a rare level often has."""
     if not problem.intercept:
         return ()
     classes = [problem.X[problem.y == label] for label in np.unique(problem.y)]

@@ -44,8 +44,8 @@ class Confusion:
 
 def confusion(y: Array, probabilities: Array, thresholds: Array) -> Confusion:
     positives, negatives = np.sort(probabilities[y == 1]), np.sort(probabilities[y == 0])
-    fn = 1.0 * np.searchsorted(positives, thresholds, side="right")
-    tn = 1.0 * np.searchsorted(negatives, thresholds, side="right")
+    fn = positives.searchsorted(thresholds, side="right").astype(np.float64)
+    tn = negatives.searchsorted(thresholds, side="right").astype(np.float64)
     return Confusion(tp=len(positives) - fn, fp=len(negatives) - tn, fn=fn, tn=tn)
 
 

@@ -24,7 +24,7 @@ from logreg.charts.figure import (
 )  # fmt: skip
 from logreg.core import Array, Run
 
-Curve = tuple[Array, Array]
+Curve = tuple[np.ndarray, Array]  # steps and costs
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "solid")
 LOG_SCALE_RISE = 50  # past this, a linear axis would flatten all but the last steps
 MOST_NAMED_TERMS = 10
@@ -81,7 +81,7 @@ def rates_figure(runs: Sequence[Run], safe_rate: float | None, best: Run) -> Fig
         dots("best", "Best", BLUE, [best.rate or np.nan], [best.cost], symbol="star", size=13),
         dots("marker", "Current", INK, size=10),
     ]
-    y_axis = axis("Final training cost", type="log", range=list(np.log10([low, top])))
+    y_axis = axis("Final training cost", type="log", range=list(np.log10([low, top])), nticks=6)
     return figure(traces, axis("Learning rate", type="log", dtick=1), y_axis)
 
 
@@ -95,7 +95,7 @@ def runs_figure(runs: Mapping[str, Run], best_cost: float | None = None) -> Figu
         trace = line(f"run{at}", name, colour(at), steps, costs, dash=DASHES[at % len(DASHES)])
         traces.append(trace | {"mode": "lines+markers" if len(steps) < 15 else "lines"})
     if best_cost is not None:
-        y_axis = axis("Cost above the optimum", type="log")
+        y_axis = axis("Cost above the lowest", type="log", nticks=6)
         return figure(traces, axis("Step", type="log", dtick=1), y_axis, showlegend=True)
     blows_up = any(run.costs.max() > LOG_SCALE_RISE * run.costs[0] for run in runs.values())
     y_axis = axis("Cost J", type="log" if blows_up else "linear")

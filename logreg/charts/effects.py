@@ -85,7 +85,7 @@ def curve_figure(
     if target.task == "linear":
         y_axis = axis(target.name)
     else:
-        title = f"Probability of {target.positive}" if target.positive else "Probability"
+        title = f"Probability of {target.event}" if target.positive else "Probability"
         y_axis = axis(title, range=[-0.03, 1.03])
     return figure(traces, axis(feature.name, feature.levels), y_axis)
 

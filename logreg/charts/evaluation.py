@@ -78,7 +78,12 @@ def distribution_figure(y: Array, probabilities: Array, classes: Sequence[str]) 
     traces: list[Trace] = [
         {"type": "bar", "uid": f"class{label}", "name": text(classes[label])}
         | xy((edges[:-1] + edges[1:]) / 2, counts[label])
-        | {"marker": {"color": faded(colour(label), 0.85), "pattern": {"shape": "/" * label}}}
+        | {
+            "marker": {
+                "color": faded(colour(label), 0.85),
+                "pattern": {"shape": "/" * label, "fillmode": "overlay"},
+            }
+        }
         for label in (0, 1)
     ]
     traces.append(line("marker", "Threshold", INK, (), [0, np.max(counts)]))
@@ -128,6 +133,5 @@ def quantile_figure(residuals: Array) -> Figure:
 
 
 def _thinned(values: Array) -> Array:
-    return values[
-        np.linspace(0, len(values) - 1, min(len(values), MOST_POINTS)).round().astype(int)
-    ]
+    kept = np.linspace(0, len(values) - 1, min(len(values), MOST_POINTS))
+    return np.take(values, kept.round().astype(np.intp))

@@ -99,6 +99,7 @@ def axis(title: str, ticks: Sequence[str] = (), **more: Any) -> dict[str, Any]:
         "gridcolor": GRID,
         "zeroline": False,
         "exponentformat": "e",
+        "minorloglabels": "complete",
     }
     if ticks:
         look |= {"tickvals": list(range(len(ticks))), "ticktext": list(map(text, ticks))}

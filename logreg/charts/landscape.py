@@ -22,6 +22,7 @@ from logreg.charts.figure import (
     figure,
     line,
     numbers,
+    text,
     xy,
 )  # fmt: skip
 from logreg.core import Array
@@ -38,10 +39,11 @@ def landscape_figure(
         "Toward the optimum" if goal is not None else "Toward the run's end",
         "Across",
     ]
-    x_axis = axis(titles[0], range=[landscape.x[0], landscape.x[-1]], showgrid=surface)
-    y_axis = axis(titles[1], range=[landscape.y[0], landscape.y[-1]], showgrid=surface)
+    x_axis = axis(titles[0], range=[landscape.x[0], landscape.x[-1]], showgrid=False)
+    y_axis = axis(titles[1], range=[landscape.y[0], landscape.y[-1]], showgrid=False)
     traces = [
-        line("path", "Path", RED, width=1.5) | {"mode": "lines+markers", "marker": {"size": 4}},
+        dots("path", "Path", RED, size=4)
+        | {"mode": "lines+markers", "line": {"color": RED, "width": 1.5}},
         dots("marker", "Now", INK, size=6 if surface else 10),
     ]
     if goal is not None:
@@ -55,10 +57,11 @@ def landscape_figure(
         "z": numbers(landscape.costs), "colorscale": [[0, BLUE], [0.3, SKY], [1, "#eef5fb"]],
         "showscale": False, "opacity": 0.8, "hoverinfo": "skip",
     }  # fmt: skip
-    scene = {
-        "xaxis": x_axis, "yaxis": y_axis, "zaxis": axis("Cost J", gridcolor=GRID),
-        "aspectratio": {"x": 1.3, "y": 1.3, "z": 0.8},
-    }  # fmt: skip
+    scene: dict[str, object] = {
+        f"{name}axis": {"title": {"text": text(title)}, "gridcolor": GRID}
+        for name, title in zip("xyz", [*titles, "Cost J"], strict=True)
+    }
+    scene["aspectratio"] = {"x": 1.3, "y": 1.3, "z": 0.8}
     traces = [sheet, *(trace | {"type": "scatter3d"} for trace in traces)]
     hidden = axis("", visible=False)
     return figure(traces, hidden, hidden, scene=scene, margin={"l": 0, "r": 0, "t": 28, "b": 0})
@@ -92,7 +95,7 @@ def _contours(landscape: Landscape) -> Trace:
     rings = [
         np.vstack([np.column_stack([ring, np.full(len(ring), level)]), gap])
         for level in levels
-        for ring in generator.lines(level)
+        for ring in map(np.asarray, generator.lines(level))
     ]
     x, y, costs = np.vstack([gap, *rings]).T
     hover = {"customdata": numbers(costs), "hovertemplate": "Cost %{customdata:.4g}<extra></extra>"}

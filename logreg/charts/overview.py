@@ -92,11 +92,11 @@ def correlation_figure(dataset: Dataset) -> Figure | None:
     return figure([cells], axis("", names, showgrid=False), y_axis)
 
 
-def _edges(x: Array, levels: int) -> Array:
+def _edges(x: Array, levels: int) -> np.ndarray:
     if levels:
         return np.arange(levels + 1) - 0.5
     if len(x) and np.ptp(x) <= 2 * BINS and not (x % 1).any():  # a bar for each whole number
-        return x.min() + np.arange(np.ptp(x) + 2) - 0.5
+        return np.arange(x.min(), x.max() + 2) - 0.5
     return np.histogram_bin_edges(x, BINS)
 
 

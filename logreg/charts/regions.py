@@ -34,7 +34,7 @@ class Grid:
         """For the traces of `shading_traces`, from the scores at `points`."""
         if z.shape[1] == 1:
             fields = [-z[:, 0], z[:, 0]]
-            bands = [[(field, logit(p)) for p in TWO_CLASS_BANDS] for field in fields]
+            bands = [[(field, float(logit(p))) for p in TWO_CLASS_BANDS] for field in fields]
         else:
             pairs = zip(leads(z).T, softmax(z).T, strict=True)
             bands = [[(lead, 0.0), (p, CONFIDENT)] for lead, p in pairs]
@@ -87,7 +87,8 @@ def shading_traces(classes: int) -> list[Trace]:
 def leads(z: Array) -> Array:
     """How far each class's score is above the best of the others."""
     second, first = np.sort(z, axis=1)[:, -2:].T
-    return z - np.where(z == first[:, None], second[:, None], first[:, None])
+    best_other: Array = np.where(z == first[:, None], second[:, None], first[:, None])
+    return z - best_other
 
 
 def _simplified(path: Array, turn: float) -> Array:

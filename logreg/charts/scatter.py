@@ -37,6 +37,8 @@ from logreg.model import decide
 GRID_POINTS = 81
 CURVE_POINTS = 161
 JITTER = 0.28
+CROWDED = 400  # points, past which they are drawn smaller
+HOVER = "Line %{{customdata}}: {}<br>(%{{x:.4g}}, %{{y:.4g}})<extra></extra>"
 Weights = tuple[Array, float]  # θ and its threshold
 
 
@@ -103,7 +105,7 @@ def _plane(points: Points, across: int, up: int) -> Picture:
         or any(encoding.features[at].levels for at in (across, up))
     )
     size = 2 if is_straight else GRID_POINTS
-    grid = Grid(np.linspace(*x_axis["range"], size), np.linspace(*y_axis["range"], size))
+    grid = Grid(_across(x_axis["range"], size), _across(y_axis["range"], size))
     G = _design(encoding, [across, up], grid.points)
 
     def move(ours: Weights, theirs: Weights | None) -> Patch:
@@ -120,7 +122,7 @@ def _plane(points: Points, across: int, up: int) -> Picture:
 
 def _curve(points: Points, across: int) -> Picture:
     target, (x, x_axis) = points.target, _feature_axis(points, across)
-    along = np.linspace(*x_axis["range"], CURVE_POINTS)
+    along = _across(x_axis["range"], CURVE_POINTS)
     G = _design(points.encoding, [across], along[:, None])
     if target.task == "linear":
 
@@ -148,7 +150,7 @@ def _curve(points: Points, across: int) -> Picture:
 
     shades = [BLUE] if target.outputs == 1 else map(colour, range(target.outputs))
     curves = [line(f"curve{label}", None, shade, width=3) for label, shade in enumerate(shades)]
-    title = f"Probability of {target.positive}" if target.positive else "Probability"
+    title = f"Probability of {target.event}" if target.positive else "Probability"
     y_axis = axis(title, range=list(grid.y), tickvals=[0, 0.25, 0.5, 0.75, 1])
     base = figure([*_class_traces(points, x, y), *curves], x_axis, y_axis)
     return Picture(base, move, "The curve is the probability; the class changes at the boundary.")
@@ -175,7 +177,7 @@ def _score_plane(points: Points) -> Picture:
     def move(ours: Weights, theirs: Weights | None) -> Patch:
         x, y = place(scores(points.X, ours[0]))
         size = GRID_POINTS if outputs == 3 else 2
-        grid = Grid(*(np.linspace(*_padded(np.r_[each, -2, 2]), size) for each in (x, y)))
+        grid = Grid(*(_across(_padded(np.r_[each, -2, 2]), size) for each in (x, y)))
         z = (
             np.column_stack([np.zeros(size**2), grid.points])
             if outputs == 3
@@ -192,7 +194,9 @@ def _score_plane(points: Points) -> Picture:
             patch["theirs"] = grid.boundary(scores(grid.points, nearest), theirs[1])
         return patch
 
-    base = figure(_class_traces(points, rest, rest), axis(titles[0]), axis(titles[1]))
+    base = figure(
+        _class_traces(points, rest, rest), *(axis(each, showgrid=False) for each in titles)
+    )
     return Picture(base, move, caption)
 
 
@@ -236,6 +240,10 @@ def _design(encoding: Encoding, features: list[int], positions: Array) -> Array:
     return encoding.matrix(values)
 
 
+def _across(ends: list[float], points: int) -> Array:
+    return np.linspace(ends[0], ends[1], points)
+
+
 def _padded(values: Array) -> list[float]:
     margin = 0.06 * float(np.ptp(values)) or 1.0
     return [float(values.min()) - margin, float(values.max()) + margin]
@@ -248,7 +256,8 @@ def _model_lines() -> list[Trace]:
 
 
 def _class_traces(points: Points, x: Array, y: Array) -> list[Trace]:
-    rings = dots("mistakes", "Mistake", INK, symbol="circle-open", size=14, line={"width": 1})
+    size, width = (14, 1) if len(x) <= CROWDED else (10, 0.5)
+    rings = dots("mistakes", "Mistake", INK, symbol="circle-open", size=size, line={"width": width})
     return [
         *shading_traces(len(points.target.classes)),
         *_point_traces(points, x, y),
@@ -259,7 +268,7 @@ def _class_traces(points: Points, x: Array, y: Array) -> list[Trace]:
 
 def _point_traces(points: Points, x: Array, y: Array) -> list[Trace]:
     names = points.target.classes or ("Training row",)
-    size = 7 if len(x) <= 400 else 5.5
+    size = 7 if len(x) <= CROWDED else 5.5
     traces = []
     for uid, rows in points.groups.items():
         is_test = uid.startswith("test")
@@ -273,9 +282,7 @@ def _point_traces(points: Points, x: Array, y: Array) -> list[Trace]:
             dots(uid, names[label], shade, x[rows], y[rows], **look)
             | {"showlegend": not is_test, "legendgroup": f"class{label}"}
             | {"customdata": numbers(points.lines[rows])}
-            | {
-                "hovertemplate": f"Line %{{customdata}}: {about}<br>(%{{x:.4g}}, %{{y:.4g}})<extra></extra>"
-            }
+            | {"hovertemplate": HOVER.format(about)}
         )
     if points.is_test.any():
         key = dots("key", "Test row", GREY, [np.nan], [np.nan], symbol="circle-open")

@@ -27,7 +27,8 @@ def redundant_columns(X: Array, intercept: bool) -> list[int]:
     # The Gram matrix has lost half the digits; a triangular factor has the same geometry with all.
     factor = np.zeros((0, columns))
     for start in starts:
-        factor = np.linalg.qr(np.vstack([factor, X[start : start + step] - origin]), mode="r")
+        stacked = np.vstack([factor, X[start : start + step] - origin])
+        factor = np.asarray(np.linalg.qr(stacked, mode="r"))
     return _dependent(factor)
 
 

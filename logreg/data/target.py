@@ -38,9 +38,15 @@ class Target:
         return self.classes[1] if self.task == "logistic" else None
 
     @property
+    def event(self) -> str:
+        """What a logistic model gives the probability of: churn = yes."""
+        return f"{self.name} = {self.positive}"
+
+    @property
     def description(self) -> str:
         if self.task == "logistic":
-            return f"Logistic regression for “{self.name}”, with “{self.positive}” as the positive class."
+            positive = f"“{self.positive}” as the positive class"
+            return f"Logistic regression for “{self.name}”, with {positive}."
         if self.task == "linear":
             return f"Linear regression for “{self.name}”."
         return f"Multinomial regression for the {len(self.classes)} classes of “{self.name}”."

@@ -27,6 +27,7 @@ class SavedModel:
     """All that prediction needs, and a record of how the model was made."""
 
     model: Model
+    term_means: Array  # the average row, scaled: what a case's pushes are measured from
     threshold: float
     method: str
     rows: int
@@ -39,15 +40,18 @@ class SavedModel:
         final, settings = experiment.final, experiment.settings
         used = [name for name, spec in SPECS.items() if spec.stage in (*FINAL, "threshold")]
         return SavedModel(
-            final.model, experiment.final_threshold, final.method, len(final.problem.y),
-            settings.missing, settings.not_missing, {name: getattr(settings, name) for name in used},
+            final.model, final.problem.X.mean(axis=0), experiment.final_threshold, final.method,
+            len(final.problem.y), settings.missing, settings.not_missing,
+            {name: getattr(settings, name) for name in used},
         )  # fmt: skip
 
 
 def write_model(saved: SavedModel) -> str:
     model, encoding = saved.model, saved.model.encoding
     summaries = zip(encoding.features, encoding.lows, encoding.highs, encoding.typical, strict=True)
-    terms = zip(encoding.terms, encoding.term_centres, encoding.term_spreads, strict=True)
+    terms = zip(
+        encoding.terms, encoding.term_centres, encoding.term_spreads, saved.term_means, strict=True
+    )
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -68,7 +72,10 @@ def write_model(saved: SavedModel) -> str:
                 {"centre": centre, "spread": spread}
                 for centre, spread in zip(encoding.centres, encoding.spreads, strict=True)
             ],
-            "terms": [{"columns": term, "centre": c, "spread": s} for term, c, s in terms],
+            "terms": [
+                {"columns": term, "centre": centre, "spread": spread, "mean": mean}
+                for term, centre, spread, mean in terms
+            ],
         },
         "weights": model.theta.tolist(),
         "settings": saved.settings,
@@ -124,8 +131,9 @@ def _saved_model(document: dict[str, Any]) -> SavedModel:
     )
     (method,) = _texts([document["method"]])
     markers = _texts(document["encoding"]["missing"]), _texts(document["encoding"]["not_missing"])
+    means = _numbers([float(term["mean"]) for term in document["encoding"]["terms"]])
     return SavedModel(
-        model, threshold, method, int(document["rows"]), *markers, dict(document["settings"])
+        model, means, threshold, method, int(document["rows"]), *markers, dict(document["settings"])
     )
 
 
@@ -134,12 +142,13 @@ def _encoding(part: dict[str, Any]) -> Encoding:
         return _numbers([float(entry[name]) for entry in part[key]])
 
     features = tuple(
-        Feature(*_texts([entry["name"]]), entry["kind"], _texts(entry["levels"]))
+        Feature(_texts([entry["name"]])[0], entry["kind"], _texts(entry["levels"]))
         for entry in part["features"]
     )
     terms = tuple(tuple(entry["columns"]) for entry in part["terms"])
     encoding = Encoding(
-        features, column("features", "low"), column("features", "high"), column("features", "typical"),
+        features,
+        column("features", "low"), column("features", "high"), column("features", "typical"),
         bool(part["fill"]), column("columns", "centre"), column("columns", "spread"),
         terms, column("terms", "centre"), column("terms", "spread"),
     )  # fmt: skip

@@ -118,7 +118,7 @@ def write_script(experiment: Experiment) -> str:
             for name in ("fill", "scaling", "intercept", "test_size", "seed", "l2", "l1")
         },
     }
-    functions = [
+    functions: list[Any] = [
         reader,
         parts.to_numbers,
         parts.scale,
@@ -130,11 +130,11 @@ def write_script(experiment: Experiment) -> str:
         getattr(parts, settings.solver)
     ]
     encode_target, stratify, result = TARGETS[target.task]
+    arguments = [f"{name}={value!r}" for name, value in _solver_arguments(experiment).items()]
     main = MAIN.format(
         read=f"{reader.__name__}(data, {', '.join(map(repr, how))})",
         target=encode_target, stratify=stratify, result=result, missing=MISSING_LEVEL,
-        task=target.task, solver=settings.solver,
-        arguments=", ".join(f"{name}={value!r}" for name, value in _solver_arguments(experiment).items()),
+        task=target.task, solver=settings.solver, arguments=", ".join(arguments),
     )  # fmt: skip
     lines = [
         f"{name} = {pformat(value, width=90, compact=True, sort_dicts=False)}"

@@ -25,7 +25,10 @@ def read_text(data: bytes, encoding: str, separator: str) -> pd.DataFrame:
     rows, line = {}, 1
     for row in reader:
         rows[line], line = [cell.strip() for cell in row], reader.line_num + 1
-    return pd.DataFrame.from_dict(rows, orient="index").fillna("")
+    width = max(map(len, rows.values()))
+    return pd.DataFrame(
+        [row + [""] * (width - len(row)) for row in rows.values()], index=list(rows)
+    )
 
 
 def read_sheet(data: bytes, sheet: str) -> pd.DataFrame:
@@ -152,7 +155,7 @@ def line_search(J: Cost, theta: Array, direction: Array) -> Array:
     promised, length, now = np.sum(J.gradient(theta) * direction) + growth, 1.0, J(theta)
     while J(theta + length * direction) > now * (1 + 1e-15) + 1e-4 * length * promised:
         length /= 2
-    return theta + length * direction
+    return np.asarray(theta + length * direction)
 
 
 def newton(J: Cost, theta: Array, steps: int) -> Array:

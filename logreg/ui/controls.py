@@ -21,8 +21,7 @@ STEPS = {
 
 def bound(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
     """The arguments that make a widget show `value` and report changes to it."""
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
+    st.session_state[key] = value  # even if equal: on another page, it is a new widget
     return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
 
 
@@ -35,8 +34,8 @@ def control(name: str, **more: Any) -> None:
         st.toggle(spec.label, **_arguments(name), **more)
     else:
         low, high = spec.type(spec.low), spec.type(spec.high)
-        look = {"step": STEPS.get(name), "format": "%g"} if spec.type is float else {}
-        st.number_input(spec.label, low, high, **look, **_arguments(name), **more)
+        more |= {"step": STEPS.get(name), "format": "%g"} if spec.type is float else {}
+        st.number_input(spec.label, low, high, **_arguments(name), **more)
 
 
 def choice(
@@ -58,19 +57,21 @@ def several(name: str, options: Sequence[str], shown: Sequence[str], **more: Any
 
 def tabs(options: Mapping[str, str]) -> str:
     """The name of the open tab. Unlike with `st.tabs`, the others are never worked out."""
-    current = visitor().settings.tab
-    chosen = current if current in options else next(iter(options))
-    first = next(iter(options))
+    current, first = visitor().settings.tab, next(iter(options))
+    chosen = current if current in options else first
+
+    def choose(tab: str) -> None:
+        visitor().update(tab=None if tab == first else tab)
+
     st.segmented_control(
         "Show", list(options), format_func=options.__getitem__, required=True,
-        label_visibility="collapsed",
-        **bound(f"tabs-{first}", chosen, lambda tab: visitor().update(tab=None if tab == first else tab)),
+        label_visibility="collapsed", **bound(f"tabs-{first}", chosen, choose),
     )  # fmt: skip
     return str(chosen)
 
 
 def uploader(label: str, name: str, take: Callable[[Source], None], **more: Any) -> None:
-    """Hands the file over and empties itself, so that it is held once and survives page switches."""
+    """Hands the file over and empties itself, so the file is held once and outlives the page."""
     serial = st.session_state.setdefault(f"uploads-{name}", 0)
     key = f"uploader-{name}-{serial}"
 

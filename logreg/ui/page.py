@@ -66,9 +66,13 @@ def navigate() -> None:
         st.Page(DASHBOARD / "pages" / f"{name}.py", title=name.title(), icon=icon)
         for name, icon in PAGES.items()
     ]
+    chosen = st.navigation(pages, position="top")
+    if st.session_state.setdefault("page", chosen.title) != chosen.title:
+        st.session_state.page = chosen.title
+        visitor().update(tab=None)
     token = _navigating.set(True)
     try:
-        st.navigation(pages, position="top").run()
+        chosen.run()
     finally:
         _navigating.reset(token)
 

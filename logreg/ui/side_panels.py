@@ -53,8 +53,10 @@ def lesson_menu(visitor: Visitor) -> None:
 def lesson_banner(visitor: Visitor) -> None:
     if (lesson := LESSONS.get(visitor.settings.lesson or "")) is None:
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
+    text, buttons = st.columns([2.3, 1], vertical_alignment="center")
+    with text:
         show.banner(f"{lesson.title}. {lesson.watch}")
+    with buttons.container(horizontal=True, gap="xsmall"):
         for label, changes in lesson.variants.items():
             is_open = all(getattr(visitor.settings, n) == value for n, value in changes.items())
             kind: show.ButtonType = "primary" if is_open else "secondary"
@@ -63,14 +65,15 @@ def lesson_banner(visitor: Visitor) -> None:
 
 
 def _cost(page: Page) -> None:
-    show.caption("Learning is the cost falling. The dotted line is as low as it can go.")
+    floor = " The dotted line is as low as it can go." * (page.experiment.best_cost is not None)
+    show.caption(f"Learning is the cost falling.{floor}")
 
 
 def _landscape(page: Page) -> None:
     problem = page.experiment.problems[0]
     text = "The cost at every choice of the two weights."
     if problem.zeros().size - (not problem.intercept) != 2:
-        text = "A plane through the start, the first step and the optimum; the path is its shadow."
+        text = "A plane through the start, first step and optimum."
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         show.caption(text + _sample_note(page))
         controls.control("surface")
@@ -117,9 +120,8 @@ def _compare(page: Page) -> None:
 
 
 def _race(page: Page) -> None:
-    figure, table = comparisons.race(page.experiment)
-    live.chart("race", "The cost of every solver, step by step", CHART_HEIGHT - 110, figure)
-    st.html(table)
+    figure, reading = comparisons.race(page.experiment)
+    show.chart("race", reading, figure, CHART_HEIGHT)
 
 
 def _path(page: Page) -> None:

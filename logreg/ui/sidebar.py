@@ -51,11 +51,12 @@ def column_controls(experiment: Experiment, table: Table) -> None:
     def classes(_: object) -> tuple[str, ...]:
         return as_category(column).levels[: 20 * MOST_CLASSES]
 
-    left, right = st.columns(2)
+    is_logistic = (target.task if target else settings.task) == "logistic"
+    left, *right = st.columns(1 + is_logistic)
     with left:
         controls.choice("task", SPECS["task"].choices or {}, target and target.task)
-    if (target.task if target else settings.task) == "logistic":
-        with right:
+    if is_logistic:
+        with right[0]:
             labels = experiment.stage("classes", DATASET, classes)
             controls.choice("positive", labels, target and target.positive)
     chosen = feature_names(table, column.name, settings)

@@ -13,7 +13,7 @@ from logreg.settings import Settings
 
 ROLES = TARGET, FEATURE, LEFT_OUT = ("target", "feature", "left out")
 KINDS = {"number": "number", "category": "categories", "date": "date"}
-SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", " ": "Spaces", "|": "Bar"}
+SEPARATORS = {",": "Commas", ";": "Semicolons", "\t": "Tabs", " ": "Spaces", "|": "Bars"}
 MOST_CELLS_SHOWN = 50_000
 MOST_ROWS_SHOWN = 1000
 BARS = 12
@@ -32,7 +32,8 @@ def format_sentence(table: Table) -> str:
     if table.sheets:
         how = f"the sheet “{used.sheet}”"
     else:
-        how = f"{used.encoding} text, separator: {SEPARATORS.get(used.separator or '', used.separator or 'none').lower()}"
+        separator = SEPARATORS.get(used.separator or "", f"“{used.separator}”").lower()
+        how = f"{used.encoding} text separated by {separator}"
     header = f"header on line {used.header_row}" if used.header_row else "no header"
     return f"Read as {how}, {header}. Change that under “Table as read”."
 

@@ -51,7 +51,7 @@ def compare(pins: Sequence[Pin]) -> tuple[Figure, str]:
 
 
 def race(experiment: Experiment) -> tuple[Figure, str]:
-    """Every solver at its default rate, on the training rows."""
+    """Every solver on the training rows, each with its time; and how to read the chart."""
     settings, problem = experiment.settings, experiment.problems[0]
     names = [name for name, solver in SOLVERS.items() if solver.takes_l1 or not settings.l1]
 
@@ -70,15 +70,14 @@ def race(experiment: Experiment) -> tuple[Figure, str]:
         return run.seconds > SECONDS_PER_RACER
 
     runs = experiment.stage("race", PROBLEM, run_all, settings.iterations, settings.batch_size)
-    rows = [
-        [name, run.status, f"{run.iterations:,}", number(run.cost, 6), duration(run.seconds)]
+    labelled = {
+        f"{name}{'*' * (run.status != 'converged')}: {duration(run.seconds)}": run
         for name, run in runs.items()
-    ]
-    note = f"Each solver has its default rate, and at most {SECONDS_PER_RACER} seconds."
+    }
+    reading = f"Default rates. * Unfinished at the last step, or after {SECONDS_PER_RACER} seconds."
     if absent := [solver.label for name, solver in SOLVERS.items() if name not in names]:
-        note += f" {listed(absent)} cannot take an L1 penalty."
-    table = markup.table(["Solver", "Ended", "Steps", "Cost", "Time"], rows)
-    return costs.runs_figure(runs, experiment.best_cost or 0.0), table + markup.caption(note)
+        reading += f" {listed(absent)} cannot take an L1 penalty."
+    return costs.runs_figure(labelled, experiment.optimum.run.cost), reading
 
 
 def coefficients_against_penalty(experiment: Experiment) -> Figure:

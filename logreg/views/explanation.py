@@ -1,6 +1,6 @@
 """The final fit, explained: its tables and sentences, each worked out when first asked for."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -148,7 +148,7 @@ class Explanation:
             np.prod([self.steps[encoding.bases[base][0]] for base in term]) if term else np.nan
             for term in encoding.file_terms
         ]
-        rows = []
+        rows: list[Mapping[str, object]] = []
         for column in range(estimates.value.shape[1]):
             label = {"Class": model.target.classes[column + 1]} if model.target.outputs > 1 else {}
             introduced = set()

@@ -55,7 +55,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "")
         + "</tr>"
         for name, *cells in rows
     )
-    return f'<table class="lr-table {style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    parts = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
+    return f'<table class="lr-table {style}">{parts}</table>'
 
 
 def scrolling(html: str) -> str:

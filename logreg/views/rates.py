@@ -38,9 +38,9 @@ class Rates:
 
     @property
     def values(self) -> list[float]:
-        """0.0001 to 100, moved if the data's own rate lies near either end or beyond."""
+        """0.0001 to 1,000, moved if the data's own rate lies near either end or beyond."""
         usual = math.floor(math.log10(self.default or 1))
-        low, high = min(-4, usual - 2), max(2, usual + 1)
+        low, high = min(-4, usual - 2), max(3, usual + 2)
         if usual < 0:
             return round_numbers(low, min(high, low + MOST_DECADES))
         return round_numbers(max(low, high - MOST_DECADES), high)
@@ -98,5 +98,5 @@ class Rates:
 
     def _work(self, rates: int) -> int:
         problem = self.experiment.problems[0]
-        per_step = len(problem.y) * (problem.X.shape[1] + 20) * problem.classes
+        per_step: int = len(problem.y) * (problem.X.shape[1] + 20) * problem.classes
         return per_step * rates * self.experiment.settings.iterations

@@ -71,10 +71,13 @@ def update_rule(
         body = f"{_vector(after)} ← {_vector(theta)} − {rate:g}·{_vector(gradient)}"
     else:
         body = f"θ = {_vector(theta)}   ∇J = {_vector(gradient)}"
-    return markup.formula(f"{head}\n{body}")
+    return markup.paragraph(f"{head}\n{body}", "lr-rule")
 
 
 def _vector(weights: Array) -> str:
     shown = np.ravel(weights, order="F")[:WEIGHTS_IN_RULE]
-    parts = [f"{value:.3g}" if 0.01 <= abs(value) < 1000 else f"{value:.1g}" for value in shown]
+    parts = [
+        f"{value:.3g}" if 0.01 <= abs(value) < 1000 else f"{value:.1g}".replace("e-0", "e-")
+        for value in shown
+    ]
     return f"[{', '.join(parts)}{', …' * (weights.size > WEIGHTS_IN_RULE)}]"

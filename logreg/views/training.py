@@ -113,9 +113,7 @@ class TrainingView:
         frame.readouts["status"] = markup.banner(self._preview_note + sentence, tone)
         if side == "cost":
             kept = _spread(len(run.path), test, len(run.path))
-            curve = (
-                (run.path_steps[kept] * 1.0, test.costs(run.path[kept])) if len(test.y) else None
-            )
+            curve = (run.path_steps[kept], test.costs(run.path[kept])) if len(test.y) else None
             frame.patches["cost"] = costs.cost_patch(run, curve, self._best_cost)
         if side == "rates" and run.rate:
             frame.patches["rates"] = costs.marker_patch(run.rate, min(run.cost, 2.8 * run.costs[0]))

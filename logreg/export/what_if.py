@@ -39,14 +39,14 @@ def what_if(saved: SavedModel, case: Array) -> WhatIf:
         )
     elif target.task == "logistic":
         tiles = [
-            (f"Probability of {target.positive}", percent(predictions[0, 0]), ""),
+            (f"Probability of {target.event}", percent(predictions[0, 0]), ""),
             (
                 f"Predicted {target.name}",
                 target.classes[int(answer)],
                 f"at a threshold of {saved.threshold:.3g}",
             ),
         ]
-        title = f"Push on the log-odds of {target.positive}"
+        title = f"Push on the log-odds of {target.event}"
     else:
         tiles = [(f"Predicted {target.name}", target.classes[int(answer)], "")]
         tiles += [
@@ -74,16 +74,16 @@ def what_if(saved: SavedModel, case: Array) -> WhatIf:
 
 
 def pushes(saved: SavedModel, case: Array) -> Array:
-    """Per feature and output, its share of the case's score above the typical case's.
+    """Per feature and output, its share of the case's score above the average row's.
 
-    A product's part is shared equally among those of its features that differ from typical.
+    A product's part is shared equally among its features.
     """
     encoding, theta = saved.model.encoding, saved.model.theta
     if theta.shape[1] > 1:
         theta = theta - theta.mean(axis=1, keepdims=True)
-    own, typical = encoding.matrix(np.vstack([case, encoding.typical]))
+    parts = (encoding.matrix(case[None]) - saved.term_means).T * theta[1:]
     result = np.zeros((len(case), theta.shape[1]))
-    for term, part in zip(encoding.terms, (own - typical)[:, None] * theta[1:], strict=True):
-        if moved := [at for at in encoding.features_of(term) if case[at] != encoding.typical[at]]:
-            result[moved] += part / len(moved)
+    for term, part in zip(encoding.terms, parts, strict=True):
+        features = list(encoding.features_of(term))
+        result[features] += part / len(features)
     return result

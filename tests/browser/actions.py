@@ -1,0 +1,57 @@
+from playwright.sync_api import expect
+
+
+def part(page, name):
+    return page.locator(f'.lr-part[data-name="{name}"]')
+
+
+def settle(page):
+    """Waits until the server has nothing more to send."""
+    for _ in range(2):
+        page.wait_for_timeout(300)
+        page.wait_for_selector('[data-test-script-state="notRunning"]')
+
+
+def trained(page):
+    expect(part(page, "contest")).to_contain_text("scikit-learn")
+    page.wait_for_selector('[data-name="scatter"] .point')
+    settle(page)
+    return page
+
+
+def upload(page, table, name="mine.csv", within='[data-testid="stSidebar"]'):
+    data = table if isinstance(table, bytes) else table.to_csv(index=False).encode()
+    file = {"name": name, "mimeType": "text/csv", "buffer": data}
+    page.locator(f"{within} input[type=file]").first.set_input_files(file)
+    settle(page)
+
+
+def go_to(page, title):
+    page.get_by_role("link", name=title).first.click()
+    settle(page)
+
+
+def type_value(page, name, value):
+    part(page, name).get_by_role("textbox").fill(value)
+    page.keyboard.press("Enter")
+
+
+def trace(page, chart, uid):
+    """What Plotly was last given for one trace's x."""
+    return part(page, chart).evaluate("(c, uid) => c.data.find(t => t.uid === uid).x.bdata", uid)
+
+
+def wait_for_change(page, chart, uid, before):
+    page.wait_for_function(
+        "([c, uid, before]) => c.data.find(t => t.uid === uid).x.bdata !== before",
+        arg=[part(page, chart).element_handle(), uid, before],
+    )
+
+
+def drag(page, name, share):
+    """Presses the slider and moves to a share of its width, without letting go."""
+    box = part(page, name).get_by_role("slider").bounding_box()
+    middle = box["y"] + box["height"] / 2
+    page.mouse.move(box["x"] + box["width"] * (share + 0.1), middle)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * share, middle, steps=5)

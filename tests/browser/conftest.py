@@ -1,0 +1,55 @@
+import os
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks import servers
+
+expect.set_options(timeout=40_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if servers.CHROMIUM is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed.")
+    with servers.chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="session")
+def server(browser):
+    with servers.serve(servers.HOSTED) as started:
+        yield started
+
+
+@pytest.fixture
+def visit(browser, server):
+    """Opens pages, and fails the test if any logs an error or asks another host for anything."""
+    contexts, faults = [], []
+
+    def on_console(message):
+        # On a deep link Streamlit first looks for its server under the page's own path.
+        if message.type == "error" and "/_stcore/h" not in message.location["url"]:
+            faults.append(message.text)
+
+    def on_request(request):
+        if request.url.startswith("http") and urlsplit(request.url).hostname != "localhost":
+            faults.append(request.url)
+
+    def open_page(path="", at=server, **options):
+        contexts.append(
+            browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
+        )
+        page = contexts[-1].new_page()
+        page.set_default_timeout(40_000)
+        page.on("console", on_console)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("request", on_request)
+        page.goto(f"{at.url}/{path}" if at else path)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -1,0 +1,98 @@
+import re
+import subprocess
+import sys
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from benchmarks import servers
+from tests.browser.actions import drag, go_to, part, settle, trace, trained, upload, wait_for_change
+from tests.tables import AWKWARD_NAMES, awkward, customers
+
+TABLE = customers().drop(columns=["tier", "spend"])
+
+
+def download(page, label, folder):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).click()
+    started.value.save_as(folder / started.value.suggested_filename)
+    return folder / started.value.suggested_filename
+
+
+def test_from_a_file_to_predictions_and_a_report(visit, tmp_path):
+    page = trained(visit())
+    upload(page, TABLE)
+    go_to(page, "Evaluate")
+    expect(page.get_by_role("spinbutton", name="Test share")).to_have_value("0.33")
+    page.wait_for_selector('[data-name="roc"] .point')
+    matrix, marker = part(page, "matrix").inner_text(), trace(page, "roc", "marker")
+    drag(page, "threshold", 0.2)
+    wait_for_change(page, "roc", "marker", marker)
+    assert part(page, "matrix").inner_text() != matrix
+    page.mouse.up()
+    expect(page).to_have_url(re.compile("threshold="))
+    threshold = float(part(page, "threshold").get_by_role("textbox").input_value())
+
+    go_to(page, "Export")
+    model = download(page, "Model", tmp_path)
+    report = visit(download(page, "Report, with rows", tmp_path).as_uri(), at=None, offline=True)
+    expect(report.locator(".chart.js-plotly-plot")).to_have_count(8)
+
+    other = visit("predict?upload=1&tab=rows")
+    other.get_by_role("button", name="Load a model file").click()
+    upload(other, model.read_bytes(), "model.json", within='[data-testid="stPopoverBody"]')
+    other.keyboard.press("Escape")
+    upload(other, TABLE, within='[data-testid="stMain"]')
+    scored = pd.read_csv(download(other, "Download predictions", tmp_path))
+    assert scored[TABLE.columns].equals(TABLE)
+    assert (scored.prediction == "yes").equals(scored.probability > threshold)
+
+
+def test_a_deep_link_works_on_a_freshly_started_server(visit):
+    with servers.serve(servers.HOSTED) as fresh:
+        page = visit("explain?sample=rings&degree=3&tab=checks", at=fresh)
+        expect(page.get_by_role("rowheader", name="x1^3")).to_be_visible()
+        expect(page.get_by_role("link", name="Train")).to_be_visible()
+        page.close()
+
+
+def test_users_text_stays_text_on_every_page(visit):
+    page = visit("?upload=1")
+    upload(page, awkward())
+    trained(page)
+    expect(part(page, "scatter")).to_contain_text("<img src=x onerror=alert(1)>")
+    for title, tab in [
+        ("Train", "Effect of λ"),
+        ("Data", "Charts"),
+        ("Explain", "Effects"),
+        ("Predict", "One case"),
+    ]:
+        go_to(page, title)
+        page.get_by_role("radio", name=tab).click()
+        settle(page)
+        main = page.locator('[data-testid="stMain"]')
+        for name in AWKWARD_NAMES:
+            expect(main.locator(".lr-chart").filter(has_text=name).first).to_be_attached()
+        assert main.locator("img, a[href*='example'], .katex").count() == 0
+    for name in AWKWARD_NAMES:
+        expect(main.locator("label").get_by_text(name, exact=True)).to_be_visible()
+
+
+def test_visitors_see_only_their_own_data(visit):
+    first, second = trained(visit()), trained(visit())
+    upload(first, TABLE, "same.csv")
+    upload(second, TABLE.rename(columns={"age": "years"}), "same.csv")
+    expect(part(second, "coefficients")).to_contain_text("years")
+    expect(part(first, "coefficients")).to_contain_text("age")
+    expect(first.get_by_text("Files go to this server")).to_be_visible()
+
+
+def test_the_wheel_runs_from_any_folder(visit, tmp_path):
+    install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation"]
+    subprocess.run([*install, "--target", tmp_path / "site", servers.ROOT], check=True)
+    with servers.serve(
+        [str(tmp_path / "site/bin/logreg")], tmp_path, PYTHONPATH=str(tmp_path / "site")
+    ) as own:
+        page = trained(visit(at=own))
+        expect(page.get_by_text("2GB per file")).to_be_visible()
+        page.close()

@@ -1,0 +1,109 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from logreg.data.reconcile import corrections
+from logreg.errors import UserError
+from logreg.settings import Settings
+from tests.tables import customers, on_customers, on_table
+
+AMOUNTS = [3.5, 1.25, 9.0, 4.75, 2.5, 7.25]
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"Outcome": AMOUNTS, "smoker": [0, 1] * 3}, "Outcome"),
+        ({"label": ["a", "b"] * 3, "x": AMOUNTS, "y": AMOUNTS}, "label"),
+        ({"isFraud": [0, 1] * 3, "online": [1, 0] * 3}, "isFraud"),
+        ({"won": ["yes", "no"] * 3, "sex": ["f", "m"] * 3, "response_time": AMOUNTS}, "won"),
+        ({"arm": ["a", "b"] * 3, "sex": ["f", "m"] * 3, "weight": AMOUNTS}, "sex"),
+        ({"height": AMOUNTS, "weight": AMOUNTS}, "weight"),
+    ],
+)
+def test_the_target_is_guessed_and_a_note_says_so(columns, expected):
+    dataset = on_table(pd.DataFrame(columns)).dataset
+    assert dataset.target.name == expected
+    assert "guessed" in dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive"),
+    [
+        (["ja", "nein"], "ja"),
+        (["да", "нет"], "да"),
+        (["TRUE", "FALSE"], "TRUE"),
+        ([10, 9], "10"),
+        (["b", "C"], "b"),
+    ],
+)
+def test_the_positive_class(labels, positive):
+    dataset = on_table(pd.DataFrame({"x": AMOUNTS, "y": labels * 3})).dataset
+    assert dataset.target.positive == positive
+    assert list(dataset.y) == [1, 0] * 3
+
+
+def test_the_task_follows_the_target():
+    tasks = [on_customers(target).task for target in ("churn", "tier", "spend")]
+    assert tasks == ["logistic", "multinomial", "linear"]
+    grades = on_table(pd.DataFrame({"x": AMOUNTS * 2, "y": [1, 2, 3] * 4}))
+    assert grades.task == "linear"
+    assert "multinomial" in " ".join(grades.dataset.notes)
+    assert grades.changed(positive="2.0").dataset.target.classes == ("not 2", "2")
+
+
+def test_incomplete_rows_are_dropped_and_counted_or_filled():
+    table = customers(50)
+    table.loc[[3, 4], "income"], table.loc[[4, 9], "city"], table.loc[20, "churn"] = (
+        np.nan,
+        None,
+        None,
+    )
+    dropped = on_table(table, target="churn", features=("income", "city"), test_size=0)
+    assert set(range(2, 52)) - set(dropped.dataset.lines) == {5, 6, 11, 22}
+    assert "4 of 50 rows" in " ".join(dropped.dataset.notes)
+
+    filled = dropped.changed(fill=True, scaling="none")
+    assert filled.dataset.features[1].levels == ("Lyon", "Oslo", "Rome", "missing")
+    assert filled.encoded.train_X[3, 0] == table.income.drop(20).median()
+
+
+def test_a_level_seen_only_in_dropped_rows_is_no_reference():
+    table = customers(50)
+    table.loc[0, ["city", "income"]] = "Bern", np.nan
+    dataset = on_table(table, target="churn", features=("income", "city")).dataset
+    assert dataset.features[1].levels == ("Lyon", "Oslo", "Rome")
+
+
+def test_numbers_as_categories_sort_by_value_around_the_chosen_reference():
+    table = pd.DataFrame({"dose": [10, 2, 1] * 2, "y": AMOUNTS})
+    dataset = on_table(table, categorical=["dose"], references=[("dose", "2.0")]).dataset
+    assert dataset.features[0].levels == ("2", "1", "10")
+    assert list(dataset.values[:3, 0]) == [2, 0, 1]
+
+
+@pytest.mark.parametrize("target", ["churn", "tier", "spend"])
+def test_only_a_feature_that_gives_the_target_away_is_noted(target):
+    table = customers()
+    table["leak"] = table[target].rank() + 0.5 if target != "spend" else table.spend * 1.2
+    notes = on_table(table, target=target, features=("age", "city", "leak")).dataset.notes
+    assert [note[:12] for note in notes if "away" in note] == ["“leak” gives"]
+
+
+def test_the_target_cannot_be_a_feature():
+    with pytest.raises(UserError, match="is the target"):
+        _ = on_customers(features=("age", "churn")).dataset
+
+
+def test_choices_that_do_not_fit_the_table_are_dropped():
+    settings = Settings(
+        target="churn", positive="maybe", features=["age", "gone", "churn", "city"],
+        references=[("city", "Bern"), ("tier", "b")],
+        interactions=[("age", "city"), ("age", "income")],
+    )  # fmt: skip
+    assert corrections(on_customers().table, settings) == {
+        "positive": None,
+        "features": ("age", "city"),
+        "references": (("tier", "b"),),
+        "interactions": (("age", "city"),),
+    }

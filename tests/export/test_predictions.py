@@ -1,0 +1,88 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+
+from logreg.errors import UserError
+from logreg.export.model_file import SavedModel
+from logreg.export.predictions import predict_file
+from logreg.export.spreadsheet import safe
+from logreg.limits import LOCAL
+from logreg.settings import Settings
+from tests.tables import customers, on_customers, on_table
+
+SAVED = SavedModel.of(on_customers())
+
+
+def predicted(text, saved=SAVED, ranked=False):
+    scored = predict_file(saved, text.encode(), Settings(), LOCAL)
+    return list(csv.reader(io.StringIO(scored.csv(ranked))))
+
+
+def test_any_order_and_form_of_columns_gives_the_same_answer_with_cells_as_typed():
+    clean = predicted("age,income,city\n40,3500.5,Oslo\n61,4100,Rome\n")
+    untidy = predicted("id;city;income;age\n007;OSLO ;3.500,50 €;40\n008;rome;4.100,00 €;61\n")
+    assert untidy[1][:4] == ["007", "OSLO ", "3.500,50 €", "40"]
+    assert [row[-3:] for row in untidy] == [row[-3:] for row in clean]
+    assert float(clean[1][-2]) == pytest.approx(
+        SAVED.model.predict(np.array([[40, 3500.5, 1]]))[0, 0]
+    )
+
+
+def test_every_row_comes_back_and_one_that_cannot_be_scored_says_why():
+    _, *rows = predicted(
+        "age,income,city\n,4000,Oslo\n30,4000,Bern\n400,4000,Oslo\nold,4000,\n30,4000,Lyon\n"
+    )
+    assert [bool(row[3]) for row in rows] == [False, False, True, False, True]
+    for row, cause in zip(
+        rows, ["“age” is missing", "“Bern”", "far outside", "“city” is missing"], strict=False
+    ):
+        assert cause in row[-1]
+    assert rows[-1][-1] == ""
+
+
+def test_filling_and_markers_come_from_training():
+    table = customers()
+    table.loc[:20, "age"], table.loc[21:40, "city"] = -9, None
+    experiment = on_table(
+        table, target="churn", features=("age", "city"), fill=True, missing=["-9"]
+    )
+    median = table.age[21:].median()
+    _, filled, typed = predicted(f"age,city\n-9,\n{median},missing\n", SavedModel.of(experiment))
+    assert filled[2:4] == typed[2:4] != ["", ""]
+    assert "filled" in filled[-1]
+
+
+def test_ranking_puts_the_likeliest_first_and_unscored_rows_last():
+    _, *rows = predicted("age,income,city\n20,4000,Oslo\n,4000,Oslo\n70,4000,Oslo\n", ranked=True)
+    assert [row[0] for row in rows] == ["70", "20", ""]
+
+
+def test_added_columns_never_overwrite_the_users():
+    header, row = predicted("age,income,city,prediction,Note\n40,3500,Oslo,mine,keep\n")
+    assert header[3:] == ["prediction", "Note", "prediction_2", "probability", "note_2"]
+    assert row[3:5] == ["mine", "keep"]
+
+
+def test_several_classes_get_a_probability_each():
+    header, row = predicted("age,income,city\n40,3500,Oslo\n", SavedModel.of(on_customers("tier")))
+    assert header[4:7] == ["probability_a", "probability_b", "probability_c"]
+    assert sum(map(float, row[4:7])) == pytest.approx(1)
+
+
+def test_a_missing_column_is_named_with_the_hint():
+    with pytest.raises(UserError, match=r"needs “income”.*left out of training"):
+        predicted("age,city\n40,Oslo\n")
+
+
+@pytest.mark.parametrize("cell", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "-cmd|' /C calc'!A0"])
+def test_a_formula_is_made_text(cell):
+    assert safe(cell) == f"'{cell}"
+
+
+@pytest.mark.parametrize(
+    "cell", ["-5", "-1,5", "+3e-4", "-$4,000.10", "-12%", "-.5", "-", "a=b", ""]
+)
+def test_nothing_else_is_changed(cell):
+    assert safe(cell) == cell

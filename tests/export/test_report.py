@@ -1,0 +1,49 @@
+import json
+import re
+from html.parser import HTMLParser
+
+import plotly.graph_objects as go
+import pytest
+
+from logreg.export.report import write_report
+from tests.tables import AWKWARD_NAMES, awkward, on_customers, on_table
+
+
+class Parsed(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text.append(data)
+
+
+def figures(html):
+    return json.loads(re.search(r"const figures = (.*);\n", html)[1])
+
+
+@pytest.mark.parametrize("target", ["churn", "tier", "spend"])
+def test_the_report_is_whole_and_needs_nothing_outside(target):
+    html = write_report(on_customers(target), with_rows=True)
+    page = Parsed(html)
+    assert not [tag for tag, attributes in page.tags if {"src", "href"} & set(attributes)]
+    assert {"Settings", "Crude and adjusted", "Influential rows", "city=Oslo"} <= set(page.text)
+    assert len([go.Figure(each) for each in figures(html)]) == html.count('class="chart"')
+
+
+def test_the_report_without_rows_has_none():
+    html = write_report(on_customers("spend"), with_rows=False)
+    uids = {trace["uid"] for figure in figures(html) for trace in figure["data"]}
+    assert not uids & {"train0", "test0", "rows"}
+    assert "Line in file" not in html
+
+
+def test_users_text_stays_text():
+    page = Parsed(write_report(on_table(awkward(), target="**t**"), with_rows=True))
+    assert set(AWKWARD_NAMES) <= set(page.text)
+    tags = [tag for tag, _ in page.tags]
+    assert (tags.count("script"), {"img", "i", "b", "a"} & set(tags)) == (2, set())

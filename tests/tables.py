@@ -1,0 +1,76 @@
+"""Made-up tables with planted effects, and experiments on them."""
+
+import base64
+
+import numpy as np
+import pandas as pd
+
+from logreg.experiment import Experiment, Source
+from logreg.samples import find_samples
+from logreg.settings import Settings
+
+AWKWARD_NAMES = ["![x](y)", "<b>", "%{y}", "$a$", "intercept", "a'\"`</script>"]
+
+
+def customers(rows=300, seed=0):
+    """Two numbers and a category, with a two-class, a three-class and a number outcome."""
+    random = np.random.default_rng(seed)
+    age = random.integers(18, 80, rows)
+    income = random.normal(4000, 900, rows).round(2)
+    city = random.choice(["Lyon", "Oslo", "Rome"], rows)
+    score = 0.04 * (age - 50) - 0.0008 * (income - 4000) + 0.7 * (city == "Oslo")
+    tiers = np.column_stack([0 * score, score, -score / 2]) + random.gumbel(size=(rows, 3))
+    return pd.DataFrame(
+        {
+            "age": age,
+            "income": income,
+            "city": city,
+            "churn": np.where(score + random.logistic(size=rows) > 0, "yes", "no"),
+            "tier": np.array(["a", "b", "c"])[tiers.argmax(axis=1)],
+            "spend": (50 + 9 * score + random.normal(0, 6, rows)).round(2),
+        }
+    )
+
+
+def awkward():
+    """Every column and level is something that Markdown, HTML or Plotly would act on."""
+    table = customers(120)
+    random = np.random.default_rng(1)
+    numbers = {name: random.normal(size=120).round(3) for name in AWKWARD_NAMES}
+    levels = table.city.map({"Lyon": "<i>a</i>", "Oslo": "=1+1", "Rome": "http://b.example"})
+    outcome = table.churn.map({"no": "*no*", "yes": "<img src=x onerror=alert(1)>"})
+    return pd.DataFrame(numbers | {":red[c]": levels, "**t**": outcome})
+
+
+def on_bytes(data, **settings):
+    return Experiment(Source("table.csv", data), Settings(**settings))
+
+
+def on_table(table, **settings):
+    return on_bytes(table.to_csv(index=False).encode(), **settings)
+
+
+def on_customers(target="churn", **settings):
+    return on_table(
+        customers(), **{"features": ("age", "income", "city")} | settings, target=target
+    )
+
+
+def on_sample(name, **changes):
+    sample = find_samples()[name]
+    return Experiment(sample.load(), sample.settings).changed(**changes)
+
+
+def design(table):
+    """The customers' design matrix in the file's units, built without logreg."""
+    indicators = {f"city={level}": 1.0 * (table.city == level) for level in ("Oslo", "Rome")}
+    return pd.DataFrame({"intercept": 1.0, "age": table.age, "income": table.income} | indicators)
+
+
+def coefficients(model):
+    return model.named(model.coefficients)
+
+
+def decoded(array):
+    """A chart's packed numbers."""
+    return np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"]).astype(float)

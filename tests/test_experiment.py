@@ -1,0 +1,99 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import StandardScaler
+
+from logreg.errors import UserError
+from logreg.limits import HOSTED
+from tests.tables import coefficients, customers, design, on_customers, on_table
+
+
+@pytest.mark.parametrize("scaling", ["standard", "minmax", "none"])
+def test_the_final_fit_is_statsmodels_in_the_files_units(scaling):
+    table = customers()
+    expected = sm.Logit(table.churn == "yes", design(table)).fit(disp=0, tol=1e-12).params
+    assert coefficients(on_customers(scaling=scaling).final.model) == pytest.approx(dict(expected))
+
+
+def test_a_user_can_repeat_the_split_and_the_run_with_scikit_learn():
+    table = customers()
+    X, y = design(table).iloc[:, 1:], table.churn == "yes"
+    train_X, test_X, train_y, test_y = train_test_split(
+        X, y, test_size=0.25, random_state=7, stratify=y
+    )
+    scaler = StandardScaler().fit(train_X)
+    theirs = LogisticRegression(tol=1e-10).fit(scaler.transform(train_X), train_y)
+    experiment = on_customers(l2=1, test_size=0.25, seed=7)
+    for theta in (experiment.run.theta, experiment.baseline.theta):
+        assert theta[1:, 0] == pytest.approx(theirs.coef_[0], abs=1e-4)
+    assert experiment.run_entry.test == pytest.approx(
+        theirs.score(scaler.transform(test_X), test_y)
+    )
+
+
+def test_linear_regression_with_a_penalty_is_ridge():
+    table = customers()
+    theirs = Ridge(alpha=5).fit(design(table).iloc[:, 1:], table.spend)
+    ours = coefficients(on_customers("spend", l2=5, scaling="none").final.model)
+    assert list(ours.values()) == pytest.approx([theirs.intercept_, *theirs.coef_])
+
+
+@pytest.mark.parametrize("target", ["churn", "tier", "spend"])
+@pytest.mark.parametrize("penalty", [{}, {"l2": 3}, {"l1": 3}, {"l1": 2, "l2": 2}])
+def test_the_baseline_solves_the_same_problem(target, penalty):
+    experiment = on_customers(target, solver="newton", **penalty)
+    assert experiment.run.cost == pytest.approx(experiment.baseline.cost, rel=1e-7)
+
+
+def test_the_numbers_in_test_rows_cannot_change_the_run():
+    table = customers()
+    table.loc[::7, "income"] = np.nan
+    settings = {"target": "churn", "features": ("age", "income", "city"), "fill": True, "degree": 2}
+    before = on_table(table, **settings, threshold_rule="youden")
+    test_rows = before.rows[1]
+    table.loc[test_rows, ["age", "income"]] = np.random.default_rng(0).integers(
+        1, 99_999, (len(test_rows), 2)
+    )
+    after = on_table(table, **settings, threshold_rule="youden")
+    assert np.array_equal(before.run.path, after.run.path)
+    assert coefficients(before.model(before.run.theta)) == coefficients(
+        after.model(after.run.theta)
+    )
+    assert before.run_entry.threshold == after.run_entry.threshold
+    assert before.run_entry.test != after.run_entry.test
+
+
+def test_a_new_rate_repeats_only_the_run():
+    first = on_customers()
+    second = first.changed(learning_rate=0.01)
+    for stage in ("table", "dataset", "encoded", "baseline", "optimum", "final"):
+        assert getattr(second, stage) is getattr(first, stage)
+    assert second.run.cost > first.run.cost
+
+
+def test_a_threshold_rule_is_worked_out_again_for_the_final_fit():
+    held_out, whole = (on_customers(threshold_rule="f1", test_size=size) for size in (0.5, 0))
+    assert held_out.final_threshold == pytest.approx(whole.run_entry.threshold, abs=1e-4)
+    assert held_out.final_threshold != pytest.approx(held_out.run_entry.threshold, abs=1e-3)
+
+
+def test_the_time_budget_ends_a_run_and_refuses_other_long_work():
+    slow = on_customers(learning_rate=1e-9, iterations=1_000_000)
+    experiment = replace(slow, limits=replace(HOSTED, seconds=0))
+    assert experiment.run.status == "unfinished"
+    assert experiment.run.iterations < 1_000_000
+    with pytest.raises(UserError, match="limit of 0 seconds"):
+        experiment.ticker()()
+
+
+def test_a_preview_estimates_the_same_cost():
+    experiment = on_table(customers(20_000), target="churn", features=("age", "income"), l2=500)
+    whole, small = experiment.problems[0], experiment.small_problems[0]
+    assert 5000 <= len(small.y) < 5010
+    assert small.cost(experiment.run.theta) == pytest.approx(
+        whole.cost(experiment.run.theta), rel=0.02
+    )

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from logreg import validation
+from logreg.errors import UserError
+from logreg.limits import LOCAL
+from tests.tables import customers, design, on_customers, on_table
+
+
+def nothing(*_):
+    pass
+
+
+def folds_of(experiment):
+    return validation.cross_validate(
+        experiment.dataset, experiment.settings, LOCAL, nothing, nothing
+    )
+
+
+def test_each_fold_matches_a_pipeline_that_relearns_filling_and_scaling():
+    table = customers()
+    table.loc[::5, "income"] = np.nan
+    pipeline = make_pipeline(
+        SimpleImputer(strategy="median"), StandardScaler(), LogisticRegression(tol=1e-10)
+    )
+    theirs = cross_validate(
+        pipeline,
+        design(table).iloc[:, 1:],
+        table.churn == "yes",
+        cv=StratifiedKFold(4, shuffle=True, random_state=3),
+        scoring=["accuracy", "roc_auc", "neg_log_loss"],
+    )
+    features = ("age", "income", "city")
+    ours = folds_of(
+        on_table(table, target="churn", features=features, fill=True, l2=1, folds=4, seed=3)
+    ).model
+    assert ours["Accuracy"] == pytest.approx(theirs["test_accuracy"])
+    assert ours["AUC"] == pytest.approx(theirs["test_roc_auc"])
+    assert ours["Log loss"] == pytest.approx(-theirs["test_neg_log_loss"], rel=1e-5)
+
+
+def test_the_chosen_penalty_is_a_grid_search_on_the_training_rows():
+    experiment, table = on_customers("spend", test_size=0.5), customers()
+    rows = experiment.rows[0]
+    ours = validation.choose_l2(
+        experiment.dataset, rows, experiment.settings, LOCAL, nothing, nothing
+    )
+    theirs = GridSearchCV(
+        make_pipeline(StandardScaler(), Ridge()),
+        {"ridge__alpha": validation.L2_CANDIDATES},
+        cv=KFold(5, shuffle=True, random_state=0),
+        scoring="neg_mean_squared_error",
+    ).fit(design(table).iloc[rows, 1:], table.spend.iloc[rows])
+    assert 2 * ours.losses == pytest.approx(-theirs.cv_results_["mean_test_score"])
+    assert ours.best == theirs.best_params_["ridge__alpha"]
+
+
+def test_a_class_too_rare_for_the_folds_is_named():
+    table = customers()
+    table.loc[:2, "tier"] = "rare"
+    with pytest.raises(UserError, match="“rare” has 3 rows"):
+        folds_of(on_table(table, target="tier", features=("age",)))

@@ -1,0 +1,160 @@
+"""The pages, without a browser. What the browser draws is tested in tests/browser."""
+
+import html
+import json
+import re
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from logreg.export.model_file import SavedModel, write_model
+from logreg.launcher import DASHBOARD
+from tests.tables import customers, on_customers
+
+TABS = {
+    "train": ["cost", "landscape", "rates", "compare", "race", "path"],
+    "data": ["columns", "table", "charts"],
+    "evaluate": ["scores", "mistakes", "folds"],
+    "explain": ["effects", "paper", "curves", "checks"],
+    "predict": ["case", "rows"],
+    "export": [""],
+}
+CUSTOMERS = customers().drop(columns=["tier", "spend"]).to_csv(index=False).encode()
+
+
+def opened(page="train", **query):
+    app = AppTest.from_file(DASHBOARD / "app.py", default_timeout=120)
+    app.query_params.update({"iterations": "50"} | query)
+    return checked(app.switch_page(f"pages/{page}.py").run())
+
+
+def checked(app):
+    assert not app.exception
+    return app
+
+
+def text(app):
+    bodies = (element.proto.body for element in app.get("html"))
+    return html.unescape(re.sub("<[^>]+>", " ", " ".join(b for b in bodies if "<style>" not in b)))
+
+
+def errors(app):
+    return [
+        element.proto.body for element in app.get("html") if 'role="alert"' in element.proto.body
+    ]
+
+
+def scene(app):
+    parts = [json.loads(element.proto.json) for element in app.get("bidi_component")]
+    return next(
+        m for part in parts if "json" in part and "serial" in (m := json.loads(part["json"]))
+    )
+
+
+def upload(app, data, name="mine.csv", label="Upload"):
+    (uploader,) = (each for each in app.file_uploader if each.label.startswith(label))
+    return checked(uploader.set_value((name, data, "text/csv")).run())
+
+
+def click(app, label):
+    return checked(next(each for each in app.button if each.label.startswith(label)).click().run())
+
+
+def settings(app):
+    return app.session_state.visitor.settings
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        {"sample": "penguins"},
+        {"sample": "penguins", "target": "species"},
+        {"sample": "food_spending"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("page", TABS)
+def test_every_tab_opens_from_a_link(page, query):
+    for tab in TABS[page]:
+        app = opened(page, tab=tab, **query)
+        assert not errors(app)
+        assert settings(app).tab == (tab or None)
+
+
+def test_the_train_page_opens_with_its_charts_and_contest():
+    sent = scene(opened())
+    assert set(sent["figures"]) == {"scatter", "cost"}
+    assert "scikit-learn" in sent["readouts"]["contest"]
+
+
+def test_the_file_and_settings_survive_a_page_switch():
+    app = upload(opened(), CUSTOMERS)
+    app.number_input("degree").set_value(2).run()
+    app.selectbox("positive").set_value("no").run()
+    checked(app.switch_page("pages/explain.py").run())
+    assert "“churn”, with “no” as the positive" in text(app)
+    assert "age^2" in text(app)
+
+
+def test_a_new_file_resets_columns_and_a_samples_own_settings_but_not_the_users():
+    app = opened(sample="breast_cancer", seed="3")
+    upload(app, CUSTOMERS)
+    assert (settings(app).target, settings(app).l2, settings(app).seed) == (None, 0, 3)
+    assert "churn" not in str(dict(app.query_params))
+
+
+@pytest.mark.parametrize(
+    "bad", [b"", b"\x89PNG\r\n\x1a\n" + bytes(300), b"x,y\n1,a\n2,b\n4,a\n"], ids=range(3)
+)
+def test_bad_input_gets_one_message_and_loses_no_settings(bad):
+    app = upload(opened(), CUSTOMERS)
+    app.multiselect("features").set_value(["age"]).run()
+    before = settings(app)
+    assert len(errors(upload(app, bad, "bad.csv"))) == 1
+    assert not errors(upload(app, CUSTOMERS))
+    assert settings(app) == before
+
+
+def test_a_link_for_an_upload_asks_for_the_file_and_keeps_its_settings():
+    app = opened(upload="1", degree="2")
+    assert "Upload the file" in text(app)
+    assert settings(upload(app, CUSTOMERS)).degree == 2
+
+
+def test_bad_values_in_a_link_fall_back_with_a_note():
+    app = opened(degree="999", target="nothing")
+    assert "Degree must be" in text(app)
+    assert "dropped from: target" in text(app)
+    assert not errors(app)
+
+
+def test_a_solver_that_cannot_take_the_penalty_says_so_and_can_be_changed():
+    app = opened(solver="adam", l1="1")
+    assert "cannot take an L1 penalty" in errors(app)[0]
+    assert not errors(app.selectbox("solver").set_value("newton").run())
+
+
+def test_taking_the_best_rate_pinning_and_restoring():
+    app = click(opened(tab="compare", learning_rate="0.01"), "Pin")
+    click(app.segmented_control("tabs-cost").set_value("rates").run(), "Take the best")
+    assert settings(app).learning_rate > 1
+    click(app.segmented_control("tabs-cost").set_value("compare").run(), "Restore 1")
+    assert settings(app).learning_rate == 0.01
+
+
+def test_one_click_chooses_the_penalty():
+    app = click(opened("evaluate", tab="folds", sample="rings", degree="5"), "Choose λ")
+    assert f"lowest at λ = {settings(app).l2:g}" in text(app)
+    assert settings(app).l2 > 0
+
+
+def test_an_interaction_can_be_added():
+    assert "exam_1*exam_2" in text(click(opened("explain"), "Add the interaction"))
+
+
+def test_a_model_file_predicts_with_no_training_data():
+    model = write_model(SavedModel.of(on_customers())).encode()
+    app = upload(opened("predict", upload="1", tab="rows"), model, "model.json", "A model")
+    upload(app, b"city,age,income\nOslo,70,3000\nBern,20,3000\n", "new.csv", "Rows")
+    assert "1 of 2 rows could not be scored" in text(app)
+    assert not errors(app)

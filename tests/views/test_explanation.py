@@ -1,0 +1,96 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.special import logit
+
+from logreg.analysis.effects import default_step
+from logreg.export.model_file import SavedModel
+from logreg.export.what_if import pushes
+from logreg.views.explanation import Explanation
+from tests.tables import customers, design, on_customers, on_sample, on_table
+
+
+def evaluated(equation, table):
+    """The right-hand side, worked out from the text alone."""
+    first, *definitions = equation.replace("×", "*").replace("^", "**").splitlines()
+    values = {name: 1.0 * column for name, column in table.items()}
+    for definition in definitions:
+        name, formula = definition.split(" = ")
+        values[name] = eval(formula, values)
+    return eval(first.rpartition(" = ")[2], values).to_numpy()
+
+
+@pytest.mark.parametrize(("degree", "offset"), [(1, 0), (3, 0), (6, 0), (6, 1e5)])
+def test_the_equation_reproduces_the_predictions(degree, offset):
+    table = customers()[["age", "income"]] + [offset, 0]
+    experiment = on_table(table.assign(y=customers().churn), degree=degree, l2=0.1)
+    expected = logit(experiment.final.model.predict(table.to_numpy())[:, 0])
+    assert evaluated(Explanation(experiment).equation, table) == pytest.approx(expected, abs=1e-3)
+
+
+def test_odds_ratios_are_per_step():
+    table = customers()
+    theirs = sm.Logit(table.churn == "yes", design(table)).fit(disp=0)
+    ours = (
+        Explanation(on_customers(odds_steps=[("age", "10")])).coefficient_table().set_index("Term")
+    )
+    assert list(ours.Step[["age", "income", "city=Oslo"]]) == [10, 1000, 1]
+    expected = np.exp(10 * np.array([theirs.params.age, *theirs.conf_int().loc["age"]]))
+    assert list(ours.loc["age", ["Odds ratio", "95% low", "95% high"]]) == pytest.approx(expected)
+    assert "city=Lyon (reference)" in ours.index
+
+
+def test_default_steps_keep_odds_ratios_readable():
+    assert [
+        default_step(np.array(each)) for each in ([20, 50], [0, 1], [0.01, 0.05], [300, 500])
+    ] == [1, 1, 0.02, 100]
+    ratios = Explanation(on_sample("breast_cancer")).coefficient_table()["Odds ratio"].dropna()
+    assert ratios.between(0.01, 100).all()
+
+
+def test_the_paper_table_on_a_two_by_two_table():
+    table = pd.DataFrame(
+        {"arm": ["a"] * 40 + ["b"] * 40, "ill": [1] * 10 + [0] * 30 + [1] * 30 + [0] * 10}
+    )
+    reference, row = Explanation(on_table(table)).paper_table().to_numpy().tolist()
+    low, high = sm.stats.Table2x2([[30, 10], [10, 30]]).oddsratio_confint()
+    assert reference[:4] == ["arm=a", 40, 10, "reference"]
+    assert row[:5] == ["arm=b", 40, 30, f"9.00 ({low:.2f} to {high:.1f})", "<0.001"]
+
+
+def test_crude_effects_are_each_feature_alone():
+    table = customers()
+    alone = sm.Logit(table.churn == "yes", design(table)[["intercept", "age"]]).fit(disp=0)
+    paper = Explanation(on_customers(odds_steps=[("age", "20")])).paper_table()
+    assert paper["Crude OR (95% CI)"][0].startswith(f"{np.exp(20 * alone.params.age):.2f} (")
+
+
+def test_sentences_speak_of_association():
+    age, income, *_ = (finding.sentence for finding in Explanation(on_customers()).findings)
+    assert re.fullmatch(
+        r"Each extra unit of age goes with \d% higher odds of churn = yes "
+        r"\(95% interval \d% to \d%\)\.",
+        age,
+    )
+    assert income.startswith("Each extra 1000 of income goes with")
+    assert "lower odds" in income
+
+
+def test_an_effect_that_varies_is_taken_at_typical_values():
+    experiment = on_customers(degree=2, interactions=[("age", "city")])
+    model, finding = experiment.final.model, Explanation(experiment).findings[0]
+    before, after = logit(model.predict(model.encoding.typical + np.array([[0, 0, 0], [1, 0, 0]])))[
+        :, 0
+    ]
+    assert finding.value == pytest.approx(after - before)
+    assert "typical values" in finding.sentence
+
+
+def test_pushes_add_up_to_the_cases_distance_from_the_average():
+    experiment = on_customers(degree=2, scaling="minmax")
+    z = logit(experiment.final.model.predict(experiment.dataset.values))
+    total = pushes(SavedModel.of(experiment), experiment.dataset.values[0]).sum()
+    assert total == pytest.approx(z[0, 0] - z.mean())

@@ -1,0 +1,164 @@
+import json
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+
+from logreg.core import scores
+from logreg.views import comparisons
+from logreg.views.rates import Rates
+from logreg.views.training import TrainingView
+from tests.tables import customers, decoded, on_customers, on_sample, on_table
+
+
+def nothing():
+    pass
+
+
+def traces(figure):
+    return {trace["uid"]: trace for trace in figure["data"]}
+
+
+def points(trace):
+    return np.column_stack([decoded(trace["x"]), decoded(trace["y"])])
+
+
+def inside(outline, spots):
+    """By the even-odd rule, over every ring of an outline."""
+    x, y = spots.T[:, :, None]
+    start, end = outline[:-1].T, outline[1:].T
+    with np.errstate(all="ignore"):
+        crossing = start[0] + (y - start[1]) * (end[0] - start[0]) / (end[1] - start[1])
+    return np.sum(((start[1] > y) != (end[1] > y)) & (x < crossing), axis=1) % 2 == 1
+
+
+@pytest.mark.parametrize(
+    "experiment",
+    [
+        on_sample("exams"),
+        on_sample("rings", degree=4, l2=0.5),
+        on_sample("penguins", iterations=3),
+        on_customers(features=("age",)),
+        on_customers(features=("age", "city")),
+        on_customers("tier"),
+        on_customers("tier", features=("age", "income"), degree=2),
+    ],
+)
+def test_each_point_lies_in_the_region_of_its_predicted_class(experiment):
+    drawn = traces(TrainingView(experiment).scene(experiment.run).figures["scatter"])
+    z = scores(experiment.encoded.encoding.matrix(experiment.dataset.values), experiment.run.theta)
+    z = np.column_stack([0 * z, z]) if z.shape[1] == 1 else z
+    is_clear = np.diff(np.sort(z), axis=1)[:, -1] > 0.05
+    for uid in (uid for uid in drawn if uid.startswith(("train", "test"))):
+        rows = np.searchsorted(experiment.dataset.lines, decoded(drawn[uid]["customdata"]))
+        for label in range(z.shape[1]):
+            shaded = inside(points(drawn[f"band{label}_0"]), points(drawn[uid]))
+            assert np.array_equal(
+                shaded[is_clear[rows]], (z[rows].argmax(axis=1) == label)[is_clear[rows]]
+            )
+    assert len(points(drawn["mistakes"])) == np.sum(z.argmax(axis=1) != experiment.dataset.y)
+
+
+def test_the_boundary_follows_the_threshold():
+    experiment = on_sample("exams", threshold=0.8)
+    drawn = traces(TrainingView(experiment).scene(experiment.run).figures["scatter"])
+    for uid in ("ours", "theirs"):
+        assert experiment.model(experiment.run.theta).predict(points(drawn[uid])) == pytest.approx(
+            0.8, abs=1e-3
+        )
+
+
+def test_a_frame_sent_ahead_is_the_real_run_at_its_rate():
+    experiment = on_sample("exams", iterations=60)
+    frames = {frame.value: frame for frame in TrainingView(experiment).rate_frames("cost", nothing)}
+    assert list(frames) == Rates(experiment).values
+    for rate in (0.001, 0.3, 20):
+        real = experiment.changed(learning_rate=rate)
+        scene = TrainingView(real).scene(real.run)
+        assert frames[rate].readouts["status"] == scene.readouts["status"]
+        assert frames[rate].readouts["coefficients"] == scene.readouts["coefficients"]
+        assert decoded(frames[rate].patches["cost"]["train"]["y"]) == pytest.approx(real.run.costs)
+
+
+def test_the_replay_runs_from_zero_to_the_end():
+    experiment = on_sample("exams", learning_rate=1)
+    frames = list(TrainingView(experiment).replay_frames("cost", nothing))
+    steps = [frame.value for frame in frames]
+    assert steps[:5] == [0, 1, 2, 3, 4]
+    assert steps == sorted(set(steps))
+    assert steps[-1] == experiment.run.iterations
+    assert "J = 0.6931" in frames[0].readouts["rule"]
+    assert "← [0, 0, 0] − 1·[" in frames[0].readouts["rule"]
+
+
+@pytest.mark.parametrize("sample", ["food_spending", "exams"])
+def test_the_landscape_holds_the_start_and_the_optimum(sample):
+    experiment = on_sample(sample)
+    landscape, problem, goal = (
+        TrainingView(experiment).landscape,
+        experiment.problems[0],
+        experiment.optimum.run.theta,
+    )
+    x, y = landscape.project(goal[None])
+    assert x * landscape.axes[0] + y * landscape.axes[1] == pytest.approx(goal)
+    assert landscape.x[0] < min(0, x) <= max(0, x) < landscape.x[-1]
+    corner = landscape.x[3] * landscape.axes[0] + landscape.y[7] * landscape.axes[1]
+    assert landscape.costs[7, 3] == pytest.approx(problem.cost(corner))
+    assert bool(landscape.weights) == (sample == "food_spending")
+
+
+def test_the_best_rate_has_the_lowest_training_cost():
+    experiment = on_sample("exams", iterations=10)
+    costs = {
+        rate: experiment.changed(learning_rate=rate).run.cost for rate in Rates(experiment).values
+    }
+    assert Rates(experiment).best.rate == min(costs, key=costs.get)
+
+
+def test_a_large_file_is_drawn_from_a_labelled_sample_and_gets_no_frames_ahead():
+    experiment = on_table(customers(20_000), target="churn", features=("age", "income"))
+    assert "of 20,000 rows is drawn" in TrainingView(experiment).picture.caption
+    assert not Rates(experiment).is_cheap
+    preview = TrainingView(experiment, is_preview=True, settled=False)
+    scene = preview.scene(experiment.train(preview.problems[0], experiment.settings))
+    assert "Preview on 5,0" in scene.readouts["status"]
+
+
+def test_pinned_runs_are_compared_by_what_differs_and_can_be_restored():
+    first = on_sample("exams", learning_rate=0.1)
+    pins = [comparisons.Pin.of(each) for each in (first, first.changed(learning_rate=2))]
+    figure, table = comparisons.compare(pins)
+    assert len(figure["data"]) == 2
+    assert "Learning rate" in table
+    assert "Degree" not in table
+    assert (
+        comparisons.restored(first.changed(degree=3, tab="x").settings, pins[0])
+        == first.changed(tab="x").settings
+    )
+
+
+def test_the_l1_path_ends_with_every_weight_at_zero():
+    figure = comparisons.coefficients_against_penalty(on_customers(l1=1))
+    weights = np.array(
+        [decoded(trace["y"]) for uid, trace in traces(figure).items() if "term" in uid]
+    )
+    assert not weights[:, 0].any()
+    assert weights[:, -1].all()
+
+
+@pytest.mark.parametrize("target", ["churn", "tier", "spend"])
+@pytest.mark.parametrize(
+    ("side", "settings"),
+    [
+        ("cost", {"learning_rate": 1e12, "features": ("age",)}),
+        ("landscape", {"slice": True, "across": "city", "test_size": 0}),
+        ("landscape", {"surface": True, "intercept": False, "features": ("age",)}),
+        ("rates", {"iterations": 5, "solver": "sgd"}),
+    ],
+)
+def test_every_figure_is_valid_plotly_and_strict_json(target, side, settings):
+    experiment = on_customers(target, **settings)
+    figures = TrainingView(experiment).scene(experiment.run, side).figures
+    assert set(figures) == {"scatter", side}
+    for figure in figures.values():
+        go.Figure(json.loads(json.dumps(figure, allow_nan=False)))
