@@ -143,7 +143,7 @@ def main(words: list[str]) -> None:
     if words:
         return
     heading("One descent step with its cost", "Data", "logreg", "Textbook NumPy", *judged)
-    step_row(MILLION, 20, steps=30, target=2)
+    step_row(MILLION, 20, steps=50, target=2)
     step_row(100, 2, steps=1_000, target=1)
     heading("Memory beyond X while fitting", "Data", "Peak", "Of X", "Target", "Result")
     memory_row("1,000,000 × 20", datasets.binary(MILLION, 20))

@@ -6,8 +6,9 @@ a column that lies far from zero, such as a timestamp.
 
 import numpy as np
 
+from logreg.core.blocks import row_blocks
 from logreg.core.losses import Array, Loss, softmax
-from logreg.core.passes import block_scores, row_blocks
+from logreg.core.passes import block_scores
 
 BLOCK_CELLS = 160_000
 LEAST_BLOCK_ROWS = 1_000  # with fewer, adding up the blocks' products outweighs making them

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logreg.core.blocks import blocks_for
 from logreg.core.curvature import Curvature
 from logreg.core.losses import Array
-from logreg.core.passes import block_scores, row_blocks
+from logreg.core.passes import block_scores
 from logreg.core.problem import Problem
 from logreg.core.run import Status
 from logreg.core.state import State, achieved, line_search, move, slope
@@ -139,7 +140,7 @@ def _moves_far(curvature: Curvature, theta: Array, direction: Array) -> bool:
         return False
     # The ridge that makes a singular Hessian invertible also shortens its steps.
     long = LONG_STEP / 100 if curvature.singular else LONG_STEP
-    for rows in row_blocks(len(problem.y), 32_768):
+    for rows in blocks_for(problem.X, theta):
         block = problem.X[rows]
         far = np.abs(block_scores(block, direction)).max(axis=0) > long
         if far.any():

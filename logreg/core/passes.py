@@ -4,28 +4,18 @@ The textbook reads X from memory twice, for Xw and for Xᵀ(h − y), and makes 
 as y. Here each block of rows serves both products while it is still in the cache.
 """
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from logreg.core.blocks import blocks_for, row_blocks, share_out
 from logreg.core.kernels import KERNELS
 from logreg.core.losses import Array, Loss
 
 SMALL_CELLS = 20_000  # below this, calling NumPy costs more than the arithmetic does
-BLOCK_PRODUCTS = 250_000  # multiplications in a block's product: too few for BLAS to use threads
-THREADED_BLOCK_CELLS = 640_000  # enough for them, and still few enough for the cache
-THREADED_FROM_CELLS = 8_000_000
-BLOCK_SCORES = 40_000
-LEAST_BLOCK_ROWS = 128
-STALL = 0.002  # seconds, several times what a block takes
 
 # theta, or a stack of them -> the mean loss of each, and its gradient
 Pass = Callable[[Array], tuple[Array, Array]]
-
-
-def row_blocks(rows: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, rows, size)]
 
 
 def block_scores(X: Array, theta: Array) -> Array:
@@ -46,44 +36,35 @@ def mean_losses(X: Array, y: Array, loss: Loss, thetas: Array) -> Array:
     kernel, means = KERNELS[loss.name], np.zeros(len(thetas))
     for group in row_blocks(len(thetas), 256):
         stack = thetas[group]
-        for rows in _blocks_for(X, stack):
+        for rows in blocks_for(X, stack):
             losses = kernel.apply(block_scores(X[rows], stack), kernel.labels(y[rows]))
             means[group] += losses.sum(axis=(1, 2)) / len(y)
     return means
 
 
-def _blocks_for(X: Array, theta: Array) -> Iterator[slice]:
-    """Blocks that BLAS shares among its threads where X is huge, and smaller ones otherwise.
-
-    Those threads wait for each other after every product. With no core to spare that is many
-    times slower than one thread, so the first block that stalls ends the attempt.
-    """
-    terms, start = theta.shape[-2], 0
-    most = BLOCK_SCORES * terms // theta.size
-    threaded = X.size >= THREADED_FROM_CELLS
-    while start < len(X):
-        size = THREADED_BLOCK_CELLS // terms if threaded else BLOCK_PRODUCTS // theta.size
-        stop, began = start + max(LEAST_BLOCK_ROWS, min(size, most)), time.perf_counter()
-        yield slice(start, stop)
-        start, threaded = stop, threaded and time.perf_counter() - began < STALL
-
-
 def _blocked_pass(X: Array, y: Array, loss: Loss, intercept: bool) -> Pass:
     kernel = KERNELS[loss.name]
     labels = kernel.labels(y)
+    # On a narrow product `dot` lets other threads run and `matmul` does not, but `dot` would copy
+    # a block that is not contiguous.
+    product = np.dot if X.flags.c_contiguous else np.matmul
 
     def run(theta: Array) -> tuple[Array, Array]:
-        total, gradient = np.zeros(theta.shape[:-2]), np.zeros(theta.mT.shape)
-        flat = gradient.reshape(-1, theta.shape[-2])
-        for rows in _blocks_for(X, theta):
-            block = X[rows]
-            z = block_scores(block, theta)
-            total += kernel.apply(z, labels[rows]).sum(axis=(-2, -1))
-            errors = z.reshape(-1, len(block))
-            flat[:, 1:] += errors @ block
-            if intercept:
-                flat[:, 0] += errors.sum(axis=1)
-        return total / len(y), gradient.mT / len(y)
+        def add_up(blocks: Iterable[slice]) -> tuple[Array, Array]:
+            total, gradient = np.zeros(theta.shape[:-2]), np.zeros(theta.mT.shape)
+            flat = gradient.reshape(-1, theta.shape[-2])
+            for rows in blocks:
+                block = X[rows]
+                z = block_scores(block, theta)
+                total += kernel.apply(z, labels[rows]).sum(axis=(-2, -1))
+                errors = z.reshape(-1, len(block))
+                flat[:, 1:] += product(errors, block)
+                if intercept:
+                    flat[:, 0] += errors.sum(axis=1)
+            return total, gradient.mT
+
+        totals, gradients = zip(*share_out(add_up, X, theta), strict=True)
+        return np.sum(totals, axis=0) / len(y), np.sum(gradients, axis=0) / len(y)
 
     return run
 

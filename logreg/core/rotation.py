@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from logreg.core.blocks import row_blocks
 from logreg.core.losses import Array
-from logreg.core.passes import row_blocks
 from logreg.core.problem import Problem
 
 DEPENDENT = 2e-15  # a combination this small, beside the values that it combines, is rounding

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from logreg.core import LOSSES, passes, safe_rate
+from logreg.core import LOSSES, blocks, safe_rate
 from logreg.errors import UserError
 from tests.core.problems import make, random_theta, textbook_cost
 
@@ -46,16 +46,16 @@ def test_the_fast_path_equals_the_textbook(loss, order, m, n, size):
     assert_allclose(gradient, expected, rtol=1e-10, atol=1e-13)
 
 
-@pytest.mark.parametrize("stall", [0, np.inf])
-def test_threaded_blocks_give_the_same_whether_or_not_they_stall(monkeypatch, stall):
-    problem = make(m=100_000)
+@pytest.mark.parametrize(("n", "stall"), [(10, 0), (50, 0), (50, np.inf)])
+def test_threads_change_nothing(monkeypatch, n, stall):
+    problem = make(m=1_500_000 // n, n=n)
     theta = random_theta(problem)
     cost, gradient = problem.cost_and_gradient(theta)
-    monkeypatch.setattr(passes, "THREADED_FROM_CELLS", 0)
-    monkeypatch.setattr(passes, "THREADED_BLOCK_CELLS", 70_000)
-    monkeypatch.setattr(passes, "STALL", stall)
-    assert problem.cost(theta) == pytest.approx(cost, rel=1e-13)
+    for name, value in {"THREADED_FROM_CELLS": 0, "THREADS": 3, "STALL": stall}.items():
+        monkeypatch.setattr(blocks, name, value)
+    assert problem.cost_and_gradient(theta)[0] == pytest.approx(cost, rel=1e-13)
     assert_allclose(problem.cost_and_gradient(theta)[1], gradient, atol=1e-14)
+    assert not np.isfinite(problem.cost_and_gradient(theta * 1e307)[0])  # and no thread warns
 
 
 @every_loss
