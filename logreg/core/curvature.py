@@ -33,7 +33,7 @@ class Curvature:
         if columns is None:
             return cls.of(problem, state.theta, problem.hessian(state.theta))
         terms = np.append(0, columns + 1)
-        part = replace(problem, X=problem.X[:, columns])
+        part = problem.with_columns(columns)
         few = cls.of(part, state.theta[terms], part.hessian(state.theta[terms]))
         places = terms + len(state.theta) * np.arange(problem.classes)[:, None]
         centre = None

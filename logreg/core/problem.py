@@ -1,7 +1,8 @@
 """What is minimised: J(θ) = mean loss + (l2 / 2m)·‖w‖² + (l1 / m)·‖w‖₁, the intercept free."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,9 @@ class Problem:
 
     def zeros(self) -> Array:
         return np.zeros((self.X.shape[1] + 1, self.classes))
+
+    def with_columns(self, columns: NDArray[np.intp]) -> Self:
+        return replace(self, X=self.X[:, columns])
 
     def cost(self, theta: Array) -> float:
         return float(self.costs(theta[None])[0])

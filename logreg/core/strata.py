@@ -30,6 +30,10 @@ class Stratified(Problem):
         settings = both.loss, both.l2, both.l1, both.intercept, both.classes
         return cls(both.X, both.y, *settings, parts=parts, shares=(share, 1 - share))
 
+    def with_columns(self, columns: NDArray[np.intp]) -> Self:
+        parts = tuple(part.with_columns(columns) for part in self.parts)
+        return replace(super().with_columns(columns), parts=parts)
+
     def evaluate(self, theta: Array) -> tuple[Array, Array]:
         costs, gradients = zip(*(part.evaluate(theta) for part in self.parts), strict=True)
         return self._mix(*costs), self._mix(*gradients)

@@ -67,3 +67,12 @@ def test_separation_in_a_few_rows_of_many_is_noticed():
     problem = long_problem("rare levels", l2=0)
     problem.y[problem.X[:, 2] == 1] = 1
     assert solve(problem).status == "unfinished"
+
+
+def test_l1_on_many_columns_with_a_rare_class():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((50_000, 70))
+    problem = Problem(X, outcomes(X[:, :1] - 4.5, "logistic", rng), LOSSES["logistic"], l1=60)
+    theta = solve(problem).theta
+    assert imbalance(problem, theta) < 1e-10
+    assert 1 <= np.count_nonzero(theta[1:]) < 20
