@@ -17,7 +17,7 @@ from logreg.core.losses import Array
 from logreg.core.passes import block_scores
 from logreg.core.problem import Problem
 from logreg.core.run import Status
-from logreg.core.state import State, achieved, line_search, move, slope
+from logreg.core.state import RESOLVED, State, achieved, line_search, move, slope
 
 MOST_STEPS = 200
 QUICK = 0.1  # the share of the gain that may be left after a step on an old Hessian
@@ -65,6 +65,9 @@ def minimise(
         if fresh:
             after = line_search(problem, state, direction)
             if after is state:
+                # Rounding hides what is left to gain. That is the optimum, if one must exist.
+                if not unpenalised and gain <= RESOLVED * state.cost:
+                    return state, "converged"
                 break
         elif near or gain > QUICK * last_gain:
             after = state
