@@ -100,4 +100,4 @@ def _slice_controls(page: Page) -> None:
             controls.choice(axis, names, names[at], label_visibility="collapsed")
 
 
-run(lay_out, has_own_sliders=True)
+run(lay_out, broadcast.answer_first)

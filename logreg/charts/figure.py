@@ -99,6 +99,8 @@ def axis(title: str, ticks: Sequence[str] = (), **more: Any) -> dict[str, Any]:
         "gridcolor": GRID,
         "zeroline": False,
         "exponentformat": "e",
+        "ticklabeloverflow": "allow",  # anything else makes the browser measure every label
+        "minexponent": 5,
         "minorloglabels": "complete",
     }
     if ticks:

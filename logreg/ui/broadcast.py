@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from logreg.core import SOLVERS, Run
 from logreg.experiment import RUN
-from logreg.settings import Stage
+from logreg.settings import SPECS, Stage
 from logreg.ui import live
 from logreg.ui.fairness import Busy
 from logreg.ui.page import Page
@@ -15,6 +15,23 @@ from logreg.views.scene import Frame
 from logreg.views.training import TrainingView, is_settled
 
 EVERYTHING: tuple[Stage, ...] = (*RUN, "threshold", "view")
+PAUSE_SECONDS = 0.25
+
+
+def answer_first(page: Page) -> None:
+    """When only the run has changed, its charts go out alone, ahead of the rest of the page.
+
+    The browser takes longer over Streamlit's unchanged widgets than the whole fit does. In a drag
+    the next value arrives during the pause, and they are not sent at all.
+    """
+    before, settings = page.visitor.on_screen, page.visitor.settings
+    changed = settings.differences(before or settings)
+    if not changed or any(SPECS[name].stage not in ("run", "penalty") for name in changed):
+        return
+    experiment, side = page.experiment, settings.tab or "cost"
+    if side == "cost" and not experiment.is_large and is_settled(experiment):
+        show_run(page, side)
+        page.workspace.pause(PAUSE_SECONDS)
 
 
 def show_run(page: Page, side: str) -> None:
@@ -30,7 +47,9 @@ def show_run(page: Page, side: str) -> None:
     if not early.settled:
         channel.show(early.scene(run, early_side))
     view = TrainingView(experiment)
-    channel.show(view.scene(run, side), _keys(page), len(view.replay_positions))
+    if not channel.has_shown(_keys(page)):
+        channel.show(view.scene(run, side), _keys(page), len(view.replay_positions))
+    page.visitor.on_screen = experiment.settings
 
 
 def send_frames(page: Page, side: str) -> None:

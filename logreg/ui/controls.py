@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from logreg.experiment import Source
 from logreg.settings import SPECS
@@ -76,10 +77,10 @@ def uploader(label: str, name: str, take: Callable[[Source], None], **more: Any)
     key = f"uploader-{name}-{serial}"
 
     def on_change() -> None:
-        if (file := st.session_state[key]) is not None:
+        if isinstance(file := st.session_state[key], UploadedFile):
             take(Source(file.name, file.getvalue()))
             st.session_state[f"uploads-{name}"] += 1
-            departures.drop_uploader_copies()
+            departures.drop_uploader_copy(file.file_id)
 
     st.file_uploader(label, key=key, on_change=on_change, **more)
 

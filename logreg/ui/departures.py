@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 import streamlit as st
 from streamlit.runtime import Runtime
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 ROUNDS_PER_GRACE_PERIOD = 10
@@ -25,10 +26,11 @@ def watch(forget: Callable[[], None]) -> None:
         _start_patrol()
 
 
-def drop_uploader_copies() -> None:
+def drop_uploader_copy(file_id: str) -> None:
     """Streamlit would keep every file that a visitor ever uploaded until their session ends."""
-    if (context := get_script_run_ctx()) is not None:
-        context.uploaded_file_mgr.remove_session_files(context.session_id)
+    context = get_script_run_ctx()
+    if context and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
+        context.uploaded_file_mgr.remove_file(context.session_id, file_id)
 
 
 @st.cache_resource(show_spinner=False)

@@ -30,13 +30,19 @@ class Turn:
     started: float = field(default_factory=time.thread_time)
     is_short: bool = True
 
-    def give_way(self) -> None:
-        if time.thread_time() - self.started < SHORT_SECONDS:
-            return
+    def step_back(self) -> None:
+        """From here on this counts as long work."""
         with _changed:
-            if self.is_short:
-                self.is_short = False
-                _changed.notify_all()
+            self.is_short = False
+            _changed.notify_all()
+
+    def give_way(self) -> None:
+        if self.is_short:
+            if time.thread_time() - self.started < SHORT_SECONDS:
+                return
+            self.step_back()
+        time.sleep(0)  # lets the server's own thread have the interpreter
+        with _changed:
             _changed.wait_for(lambda: not any(t.is_short for t in self._others()), LONGEST_PAUSE)
 
     def require_quiet(self) -> None:

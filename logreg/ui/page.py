@@ -1,6 +1,7 @@
 """The frame around every page: navigation, the sidebar, the link, and the one place for errors."""
 
 import gc
+import importlib
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
@@ -8,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import streamlit as st
 
+from logreg.data.reading import read_table
 from logreg.data.reconcile import corrections
 from logreg.errors import UserError
 from logreg.experiment import DATASET, Experiment
@@ -15,10 +17,11 @@ from logreg.launcher import DASHBOARD, dashboard_limits
 from logreg.limits import Limits
 from logreg.links import Query, write_link
 from logreg.settings import SPECS
-from logreg.ui import live, show, sidebar
+from logreg.ui import live, sidebar
 from logreg.ui.fairness import take_turn
 from logreg.ui.visitor import Visitor, visitor
 from logreg.ui.workspace import CachedWorkspace, PageWorkspace
+from logreg.views import markup
 from logreg.views.scene import Scene
 from logreg.wording import listed
 
@@ -69,6 +72,7 @@ def navigate() -> None:
     chosen = st.navigation(pages, position="top")
     if st.session_state.setdefault("page", chosen.title) != chosen.title:
         st.session_state.page = chosen.title
+        visitor().on_screen = None
         visitor().update(tab=None)
     token = _navigating.set(True)
     try:
@@ -77,7 +81,10 @@ def navigate() -> None:
         _navigating.reset(token)
 
 
-def run(lay_out: Callable[[Page], None], has_own_sliders: bool = False) -> None:
+def run(
+    lay_out: Callable[[Page], None], answer_first: Callable[[Page], None] | None = None
+) -> None:
+    """`answer_first` is for the page with the live sliders, and comes before any of the layout."""
     # A deep link to a freshly started server runs the page's file without app.py.
     if not _navigating.get():
         return navigate()
@@ -87,23 +94,24 @@ def run(lay_out: Callable[[Page], None], has_own_sliders: bool = False) -> None:
         st.logo(str(live.STATIC / "logo.svg"))
         workspace = PageWorkspace(current.cache, turn, current.settings.iterations)
         page = Page(current, limits, workspace, live.Channel())
+        if answer_first is not None:
+            with suppress(UserError):  # here and below: the page meets the same error, and shows it
+                answer_first(page)
         with st.sidebar:
             sidebar.file_controls(current, limits)
-            with st.container(), suppress(UserError):  # the page meets the same error, and shows it
+            with st.container(), suppress(UserError):
                 _check_against_table(page)
                 sidebar.column_controls(page.experiment, page.experiment.table)
-            sidebar.model_controls(current, has_own_sliders)
+            sidebar.model_controls(current, has_own_sliders=answer_first is not None)
         _update_address(page)
-        messages = st.container(key="messages")
-        with messages:
-            for message in current.messages:
-                show.banner(message, "warning")
+        messages, problem = st.empty(), st.empty()
+        if current.messages:
+            messages.html("".join(markup.banner(each, "warning") for each in current.messages))
         try:
             lay_out(page)
         except UserError as error:
             page.channel.show(Scene())
-            with messages:
-                show.banner(str(error), "error" if current.source else "info")
+            problem.html(markup.banner(str(error), "error" if current.source else "info"))
     return None
 
 
@@ -134,5 +142,8 @@ def _update_address(page: Page) -> None:
 @st.cache_resource(show_spinner=False)
 def _freeze_imports() -> None:
     """Streamlit collects garbage after every run. This spares it the libraries' objects."""
+    for module in ("export.report", "export.script", "export.what_if", "ui.broadcast"):
+        importlib.import_module(f"logreg.{module}")
+    read_table(b"x,y\n1,2\n")  # the reader loads its libraries when first used
     gc.collect()
     gc.freeze()

@@ -48,6 +48,7 @@ class Visitor:
     loaded_model: SavedModel | None = None
     new_rows: Source | None = None
     new_rows_reading: Settings = field(default_factory=Settings)
+    on_screen: Settings | None = None  # what the Train page last showed of this file
     request: dict[str, Any] = field(default_factory=dict)  # the browser's last; see live.py
 
     def update(self, **changes: Any) -> None:
@@ -100,7 +101,7 @@ class Visitor:
             self.by_file = dict(list(self.by_file.items())[-MOST_FILES_REMEMBERED:])
         if self.source is None or self.source.digest != source.digest:
             self.cache.clear()
-            self.pins = []
+            self.pins, self.on_screen = [], None
         self.source = source
 
 

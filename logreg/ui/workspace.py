@@ -14,6 +14,7 @@ from logreg.ui.fairness import Turn
 T = TypeVar("T")
 PATIENCE_SECONDS = 0.5  # work that ends sooner shows no progress
 SECONDS_BETWEEN_REPORTS = 0.25
+POLL_SECONDS = 0.025
 
 
 class CachedWorkspace(Workspace):
@@ -65,6 +66,14 @@ class PageWorkspace(CachedWorkspace):
     def working(self) -> None:
         # Touching the session is where Streamlit stops a script whose settings have changed.
         st.session_state.get("visitor")
+        self.turn.give_way()
+
+    def pause(self, seconds: float) -> None:
+        """Leaves the browser and other visitors alone. What follows counts as long work."""
+        self.turn.step_back()
+        for _ in range(round(seconds / POLL_SECONDS)):
+            time.sleep(POLL_SECONDS)
+            st.session_state.get("visitor")
         self.turn.give_way()
 
     def working_ahead(self) -> None:

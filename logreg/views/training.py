@@ -66,7 +66,8 @@ class TrainingView:
         if growing is not None:
             frame.patches["cost"] = costs.cost_patch(growing, None, self._best_cost)
             total = self.experiment.settings.iterations
-            text = f"Training on all rows: step {growing.iterations:,} of up to {total:,}."
+            doing = "Training on all rows" if self.is_preview and growing is not run else "Training"
+            text = f"{doing}: step {growing.iterations:,} of up to {total:,}."
             frame.readouts["status"] = markup.banner(f"{self._preview_note}{text}")
         bases = {"scatter": self.picture.base} | self._side_figures(side)
         figures = {name: patched(base, frame.patches.get(name, {})) for name, base in bases.items()}

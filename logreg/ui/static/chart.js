@@ -1,8 +1,10 @@
 // A Plotly chart that is updated in place, so that it never blinks and keeps its zoom.
 
 import { hub } from "./hub.js";
+import { erase, sketch } from "./sketch.js";
 
 const INK = "#1d2330"; // as in charts/figure.py
+const STILL_MS = 200;
 const CONFIG = {
   displaylogo: false,
   showSendToCloud: false,
@@ -38,25 +40,36 @@ export async function chart(element, data) {
     observer.observe(element);
     element.release = () => {
       observer.disconnect();
+      clearTimeout(element.timer);
       window.Plotly.purge(element);
     };
   }
 
   const { color: ink, fontFamily: family } = getComputedStyle(element);
   let drawn = [];
-  return (frame) => {
-    const live = hub.scene?.subject === data.subject ? hub.scene : null;
-    const figure = data.figure ?? live?.figures[data.name];
-    const patch = data.figure ? undefined : frame?.patches[data.name];
-    element.style.visibility = figure ? "" : "hidden";
-    if (!figure || (figure === drawn[0] && patch === drawn[1])) return;
-    drawn = [figure, patch];
+
+  function draw() {
+    const [figure, patch] = drawn;
     const traces = figure.data.map((trace) => inked({ ...trace, ...patch?.[trace.uid] }, ink));
     const layout = inked({ ...figure.layout, ...patch?.layout }, ink);
     layout.font.family = family;
     layout.height = data.height;
     layout.uirevision = `${data.subject} ${layout.uirevision} ${layout.yaxis.type}`;
     layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8a909c", activecolor: ink, orientation: "v" };
+    erase(element);
     window.Plotly.react(element, traces, layout, CONFIG);
+  }
+
+  return (frame) => {
+    const live = hub.scene?.subject === data.subject ? hub.scene : null;
+    const figure = data.figure ?? live?.figures[data.name];
+    const patch = data.figure ? undefined : frame?.patches[data.name];
+    element.style.visibility = figure ? "" : "hidden";
+    if (!figure || (figure === drawn[0] && patch === drawn[1])) return;
+    const isSketched = patch && figure === drawn[0] && sketch(element, figure, patch);
+    drawn = [figure, patch];
+    clearTimeout(element.timer);
+    if (isSketched) element.timer = setTimeout(draw, STILL_MS);
+    else draw();
   };
 }

@@ -62,9 +62,10 @@ export function slider(element, data) {
     }
   };
 
-  let shown;
+  // A value is answered before `data` brings it back, so the last one held stands until then.
+  let shown, held;
   return () => {
-    const held = hub.held[data.name];
+    if (data.name in hub.held) held = hub.held[data.name];
     const value = held ?? data.value;
     auto.setAttribute("aria-pressed", held === undefined ? data.automatic : held === null);
     if (value === shown) return;

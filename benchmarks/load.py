@@ -1,0 +1,111 @@
+"""A class on one hosted server, over loopback: waits, errors and memory. About eight minutes."""
+
+import argparse
+import asyncio
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from benchmarks import servers
+from benchmarks.client import Client
+from logreg.limits import HOSTED, MB
+
+ARRIVAL_SECONDS, SECONDS_BETWEEN_MOVES, MOVES = 5, 5, 12
+
+
+@dataclass
+class Round:
+    uploads: list[float] = field(default_factory=list)
+    waits: list[float] = field(default_factory=list)
+    faults: int = 0
+    peak_bytes: int = 0
+
+
+def table(owner: int, rows: int, features: int, decimals: int) -> bytes:
+    """Its columns are named after their owner, so that a result shows whose it is."""
+    random = np.random.default_rng(owner)
+    X = random.normal(size=(rows, features)).round(decimals)
+    y = X @ random.normal(size=features) + random.logistic(size=rows) > 0
+    return pd.DataFrame(X).add_prefix(f"owner{owner}_").assign(y=1 * y).to_csv(index=False).encode()
+
+
+async def student(url: str, owner: int, delay: float, pause: float, result: Round) -> None:
+    data = table(owner, 1000, 4, decimals=3)
+    await asyncio.sleep(delay)
+    async with Client(url) as client:
+        result.uploads.append((await client.upload(data))[0])
+        for move in range(MOVES):
+            await asyncio.sleep(pause)
+            change = {"l2": 0.5 * move} if move % 2 else {"learning_rate": 0.05 * (move + 1)}
+            wait, scene = await client.move(**change)
+            result.waits.append(wait)
+            owners = set(re.findall(r"owner(\d+)_", str(scene["readouts"])))
+            result.faults += owners != {str(owner)}
+        result.faults += len(client.errors)
+
+
+async def heavy_user(url: str, data: bytes, result: Round) -> None:
+    """Fits the largest file allowed, with steps so small that it never stops being busy."""
+    async with Client(url) as client:
+        await client.upload(data)
+        for move in range(2):
+            await client.move(learning_rate=1e-6 * (move + 1), iterations=1_000_000)
+            await asyncio.sleep(MOVES * SECONDS_BETWEEN_MOVES / 2)
+        result.faults += len(client.errors)
+
+
+async def class_round(server: servers.Server, owners: range, largest: bytes | None = None) -> Round:
+    result, random = Round(), np.random.default_rng(owners.start)
+    visits = [
+        student(
+            server.url, owner, random.uniform(0, ARRIVAL_SECONDS), SECONDS_BETWEEN_MOVES, result
+        )
+        for owner in owners[largest is not None :]
+    ]
+    everyone = asyncio.gather(
+        *visits, *([heavy_user(server.url, largest, result)] if largest else [])
+    )
+    while not everyone.done():
+        result.peak_bytes = max(result.peak_bytes, psutil.Process(server.pid).memory_info().rss)
+        await asyncio.sleep(0.05)
+    await everyone
+    return result
+
+
+async def measure(server: servers.Server, visitors: int, rounds: int) -> None:
+    lone = Round()
+    await student(server.url, 0, 0, 2, lone)
+    usual = float(np.median(lone.waits))
+    print(f"A lone visitor's median wait: {1000 * usual:.0f} ms.\n")
+    print("| Round | Median wait | 95th percentile | Against a lone visitor | Target | ", end="")
+    print("Slowest upload | Faults | Peak memory |\n|" + " --- |" * 8)
+    largest = table(0, HOSTED.rows, HOSTED.cells // HOSTED.rows - 1, decimals=1)
+    for number in range(1, rounds + 2):
+        is_heavy = number > rounds
+        owners = range(number * visitors, (number + 1) * visitors)
+        result = await class_round(server, owners, largest if is_heavy else None)
+        middle, slow = np.percentile(result.waits, [50, 95])
+        most = 10 if is_heavy else 5
+        print(
+            f"| {'With the largest file' if is_heavy else number} | {1000 * middle:.0f} ms "
+            f"| {1000 * slow:.0f} ms | {slow / usual:.1f}× "
+            f"| ≤ {most}×, {'met' if slow <= most * usual else 'missed'} "
+            f"| {max(result.uploads):.1f} s | {result.faults} | {result.peak_bytes / MB:.0f} MB |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--visitors", type=int, default=30)
+    parser.add_argument("--rounds", type=int, default=5)
+    options = parser.parse_args()
+    with servers.serve(servers.HOSTED) as server:
+        asyncio.run(measure(server, options.visitors, options.rounds))
+
+
+if __name__ == "__main__":
+    main()
