@@ -96,7 +96,8 @@ class Curvature:
         change = self._scaled_gradient(after.gradient - before.gradient)
         expected = self.matrix @ moved
         bend, expected_bend = moved @ change, moved @ expected
-        if not bend > 0.01 * expected_bend > 0:
+        # In a matrix that is nearly singular already, the update's rounding could finish the job.
+        if self.singular or not bend > 0.01 * expected_bend > 0:
             return self
         matrix = self.matrix + change[:, None] * (change / bend)
         matrix -= expected[:, None] * (expected / expected_bend)
