@@ -100,6 +100,8 @@ TARGETS = {
 
 def write_script(experiment: Experiment) -> str:
     settings, target, used = experiment.settings, experiment.dataset.target, experiment.table.format
+    if not hasattr(parts, settings.solver):
+        raise UserError(f"A script cannot repeat the solver “{settings.solver}”. Choose another.")
     reader: Callable[..., pd.DataFrame] = parts.read_sheet if used.sheet else parts.read_text
     how = (used.sheet,) if used.sheet else (used.encoding, used.separator)
     try:

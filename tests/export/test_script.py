@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from logreg.core import SOLVERS
 from logreg.export.script import write_script
 from tests.tables import awkward, coefficients, customers, on_bytes, on_customers, on_table
 
@@ -40,7 +39,7 @@ def test_the_script_runs_on_its_own(tmp_path):
 
 
 @pytest.mark.parametrize("target", ["churn", "tier", "spend"])
-@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("solver", ["gd", "sgd", "momentum", "adam", "newton", "lbfgs"])
 def test_every_solver_is_repeated_step_for_step(solver, target, tmp_path, monkeypatch):
     check(on_customers(target, solver=solver, iterations=3, l2=2, seed=5), tmp_path, monkeypatch)
 
