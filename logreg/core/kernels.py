@@ -15,15 +15,17 @@ from logreg.core.losses import Array
 # NumPy converts a Python number at every call, which on a hundred rows doubles the call's time.
 ONE, HALF = np.array(1.0), np.array(0.5)
 SATURATED = np.array(40.0)  # from here on, log(1 + eᵘ) is u and σ(u) is 1, to the last digit
+WORTH_LOOKING = 4000  # scores, past which one look for large ones is quicker than guarding all
 
 
 def logistic(z: Array, sign: Array) -> Array:
     """With sign = 1 − 2y and u = sign·z, the loss is log(1 + eᵘ) and h − y is sign·σ(u)."""
     z *= sign
-    e = np.minimum(z, SATURATED)
-    np.exp(e, out=e)
+    is_tame = z.size > WORTH_LOOKING and z.max() < SATURATED
+    e = np.exp(z if is_tame else np.minimum(z, SATURATED))
     losses: Array = np.log1p(e)
-    np.maximum(losses, z, out=losses)
+    if not is_tame:
+        np.maximum(losses, z, out=losses)
     np.add(e, ONE, out=z)
     np.divide(e, z, out=z)
     z *= sign

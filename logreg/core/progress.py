@@ -38,7 +38,8 @@ class Clock:
         return time.perf_counter() - self._started
 
     def tick(self) -> None:
-        if self._report is not None and time.perf_counter() >= self._due:
+        if self._report is not None and (now := time.perf_counter()) >= self._due:
             if self._report() is True:
                 raise _Stopped(self)
+            self._started += time.perf_counter() - now  # drawing and waiting are not the work's
             self._due = time.perf_counter() + INTERVAL

@@ -15,8 +15,8 @@ def safe_rate(problem: Problem) -> float:
 
 
 def descent(problem: Problem, batch_size: int) -> float:
-    """At the limit itself, the steepest direction would swing for ever without shrinking."""
-    return 0.9 * safe_rate(problem)
+    """Near the limit for log loss, which flattens as it falls. A bowl would be overshot."""
+    return (0.5 if problem.loss.name == "linear" else 0.9) * safe_rate(problem)
 
 
 def momentum(problem: Problem, batch_size: int) -> float:

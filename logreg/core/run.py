@@ -120,7 +120,8 @@ class Recorder:
     def _cost_bounces(self) -> bool:
         recent = np.array(self._costs[-RECENT_STEPS:])
         rises = np.count_nonzero(np.diff(recent) > self.least_rise * recent[:-1])
-        return bool(rises >= max(1, (len(recent) - 1) / 5))
+        late = recent[len(recent) // 2 :]  # log loss can also sink for a while and then leap
+        return bool(rises >= max(1, (len(recent) - 1) / 5) or (np.diff(late) > late[:-1]).any())
 
 
 def _flips(path: Array) -> bool:

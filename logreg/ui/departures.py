@@ -4,6 +4,7 @@ Streamlit drops a closed session only when a later one closes, and never the fir
 are frozen at start-up. This is the one place that reaches into its runtime.
 """
 
+import gc
 import threading
 import time
 from collections.abc import Callable
@@ -51,3 +52,4 @@ def _patrol(runtime: Runtime, grace: float) -> None:
                 runtime.uploaded_file_mgr.remove_session_files(session)
                 runtime.media_file_mgr.clear_session_refs(session)
                 runtime.media_file_mgr.remove_orphaned_files()
+        gc.collect()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-SHORT_SECONDS = 0.3  # of processor time
+SHORT_SECONDS = 0.15  # of processor time
 LONGEST_PAUSE = 0.25  # so that long work still moves on a busy server
 QUIET_SECONDS = 1.0  # without other visitors, before any work is done ahead
 
@@ -43,18 +43,18 @@ class Turn:
             self.step_back()
         time.sleep(0)  # lets the server's own thread have the interpreter
         with _changed:
-            _changed.wait_for(lambda: not any(t.is_short for t in self._others()), LONGEST_PAUSE)
+            _changed.wait_for(lambda: not any(t.is_short for t in self.others()), LONGEST_PAUSE)
 
     def require_quiet(self) -> None:
         with _changed:
             ends = [when for visitor, when in _last_seen.items() if visitor != self.visitor]
             if (
-                self._others()
+                self.others()
                 or time.monotonic() - max(ends, default=-QUIET_SECONDS) < QUIET_SECONDS
             ):
                 raise Busy
 
-    def _others(self) -> list["Turn"]:
+    def others(self) -> list["Turn"]:
         return [turn for turn in _turns if turn.visitor != self.visitor]
 
 
@@ -62,12 +62,16 @@ class Turn:
 def take_turn(visitor: int) -> Iterator[Turn]:
     turn = Turn(visitor)
     with _changed:
+        # Threads that take turns with the interpreter all finish late, so short work queues.
+        ahead = turn.others()
         _turns.add(turn)
+        _changed.wait_for(lambda: not any(each.is_short for each in ahead), LONGEST_PAUSE)
     try:
         yield turn
     finally:
         with _changed:
             _turns.remove(turn)
+            turn.is_short = False
             _last_seen.pop(visitor, None)
             _last_seen[visitor] = time.monotonic()
             for stale in list(_last_seen)[:-2]:

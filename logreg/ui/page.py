@@ -141,7 +141,7 @@ def _update_address(page: Page) -> None:
 
 @st.cache_resource(show_spinner=False)
 def _freeze_imports() -> None:
-    """Streamlit collects garbage after every run. This spares it the libraries' objects."""
+    """Spares each garbage collection the libraries' objects, which never go."""
     for module in ("export.report", "export.script", "export.what_if", "ui.broadcast"):
         importlib.import_module(f"logreg.{module}")
     read_table(b"x,y\n1,2\n")  # the reader loads its libraries when first used

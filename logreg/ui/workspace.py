@@ -42,6 +42,7 @@ class PageWorkspace(CachedWorkspace):
         self._showing = False
 
     def remember(self, name: str, key: Hashable, compute: Callable[[], T]) -> T:
+        self.turn.give_way()
         self._depth += 1
         try:
             return super().remember(name, key, compute)
