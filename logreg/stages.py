@@ -89,18 +89,20 @@ def final_fit(
     encoded, problem = prepare(replace(settings, scaling="standard") if any_scaling else settings)
     optimum = find_optimum(problem, target.task, tick)
     theta, method = optimum.run.theta, "penalised" if settings.penalised else "mle"
-    can_use_firth = target.task == "logistic" and not settings.penalised
+    firth = None
+    if target.task == "logistic" and method == "mle" and (optimum.separating or settings.firth):
+        firth = fit_firth(problem, tick)
 
     notes = []
     if optimum.separating:
-        remedy = "uses Firth's method" if can_use_firth else f"uses λ = {SEPARATION_L2:g}"
+        remedy = f"λ = {SEPARATION_L2:g}" if firth is None else "Firth's method"
         columns = quoted(separating_features(encoded.encoding, optimum))
         notes.append(
             f"The classes are separated by {columns}, so no finite optimum exists. "
-            f"The final fit {remedy} instead."
+            f"The final fit uses {remedy} instead."
         )
-    if can_use_firth and (optimum.separating or settings.firth):
-        theta, method = fit_firth(problem, tick), "firth"
+    if firth is not None:
+        theta, method = firth, "firth"
     elif optimum.separating:
         encoded, problem = prepare(replace(settings, l2=SEPARATION_L2))
         theta, method = find_optimum(problem, target.task, tick).run.theta, "penalised"
@@ -109,8 +111,11 @@ def final_fit(
             "The final fit did not quite reach the optimum, because some terms are nearly "
             "alike. Use standard scaling, fewer terms or a larger λ."
         )
-    if settings.firth and not can_use_firth:
-        notes.append("Firth's method is not used: it is for two classes and no other penalty.")
+    if settings.firth and firth is None:
+        notes.append(
+            "Firth's method is not used: it needs two classes, no other penalty, and terms that "
+            "are not nearly alike."
+        )
     model = Model(target, encoded.encoding, theta)
     separated = bool(optimum.separating)
     return FinalFit(

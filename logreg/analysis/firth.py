@@ -11,6 +11,8 @@ from logreg.core import Array, Problem, scores, sigmoid
 
 BLOCK_ROWS = 8192
 MOST_STEPS = 500
+LEAST_CURVATURE = 1e-13
+STRIDES = 4 * 1.5 ** np.arange(20)  # in standard errors, on the way to a profile's point
 CHI_SQUARED_95 = 3.841458820694124
 
 
@@ -81,12 +83,16 @@ class PenalisedLikelihood:
 
     def profile(self, near: Point, held: Array, values: Array) -> Point:
         """The highest point at which `held @ at` equals `values`."""
-        for _ in range(MOST_STEPS):
+        for longest in STRIDES:
             move = _shortest_move(inverse(near.information), held, values - held @ near.at)
             # One long jump can land where every probability is 0 or 1 and there is no way back.
-            share = min(1.0, 4 / max(float(np.sqrt(abs(move @ near.information @ move))), 1e-300))
+            share = min(
+                1.0, longest / max(float(np.sqrt(abs(move @ near.information @ move))), 1e-300)
+            )
             while (start := self.evaluate(near.at + share * move)).value == -np.inf:
                 share /= 2
+                if not share > 1e-6:
+                    return near
             near = self.maximise(start, held, 1e-9 if share == 1 else 1e-2)
             if share == 1:
                 break
@@ -94,7 +100,7 @@ class PenalisedLikelihood:
 
     def highest(self, found: Point, held: Array) -> Point:
         """`found`, unless a start from zero reaches a higher peak with the same `held @ at`."""
-        flat = inverse(self._origin.information)
+        flat = inverse(self.origin.information)
         start = self.evaluate(_shortest_move(flat, held, held @ found.at))
         other = start if start.value == -np.inf else self.maximise(start, held, 1e-6)
         return other if other.value > found.value + 1e-4 else found
@@ -132,7 +138,7 @@ class PenalisedLikelihood:
         return float(estimate + side * distance)
 
     @cached_property
-    def _origin(self) -> Point:
+    def origin(self) -> Point:
         return self.evaluate(np.zeros(len(free_weights(self.problem))))
 
     def _climb(self, point: Point, step: Array) -> Point | None:
@@ -144,12 +150,17 @@ class PenalisedLikelihood:
         return None
 
 
-def fit_firth(problem: Problem, tick: Callable[[], None]) -> Array:
-    """θ at the maximum. ℓ* can have several, so the start is fixed, at zero."""
+def fit_firth(problem: Problem, tick: Callable[[], None]) -> Array | None:
+    """θ at the maximum, or None if the terms are so alike that rounding hides det I.
+
+    ℓ* can have several peaks, so the start is fixed, at zero.
+    """
     likelihood = PenalisedLikelihood(problem, tick)
-    size = len(free_weights(problem))
-    top = likelihood.maximise(likelihood.evaluate(np.zeros(size)), np.empty((0, size)), 1e-18)
-    return likelihood.theta(top.at)
+    start = likelihood.origin
+    sizes = np.sqrt(np.diag(start.information))
+    if np.linalg.eigvalsh(start.information / np.outer(sizes, sizes))[0] < LEAST_CURVATURE:
+        return None
+    return likelihood.theta(likelihood.maximise(start, np.empty((0, len(sizes))), 1e-18).at)
 
 
 def _shortest_move(covariance: Array, held: Array, change: Array) -> Array:

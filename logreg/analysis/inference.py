@@ -82,8 +82,8 @@ def wald(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) 
     rows, theta = sparse.csr_array(contrasts), fit.model.differences
     value, size = np.asarray(rows @ theta), len(theta)
     blocks = [covariance[at : at + size, at : at + size] for at in range(0, theta.size, size)]
-    variances = np.array([rows.multiply(rows @ block) @ np.ones(size) for block in blocks]).T
-    error = np.sqrt(np.maximum(variances, 0))
+    variances = np.array([rows.multiply(rows @ block) @ np.ones((size, 1)) for block in blocks])
+    error = np.sqrt(np.maximum(variances[:, :, 0].T, 0))
     statistic = value / np.where(error > 0, error, np.nan)
     half = critical_value(fit) * error
     p = 2 * _distribution(fit).sf(np.abs(statistic))

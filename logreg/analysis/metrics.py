@@ -136,7 +136,7 @@ def confusion_matrix(y: Array, answers: Array, classes: int) -> Array:
 
 def per_class(y: Array, answers: Array, classes: int) -> dict[str, Array]:
     precision, sensitivity, f1, rows = metrics.precision_recall_fscore_support(
-        y, answers, labels=np.arange(classes), zero_division=np.nan
+        y, answers, labels=np.arange(classes), average=None, zero_division=np.nan
     )
     return {"Rows": rows.astype(int), "Precision": precision, "Sensitivity": sensitivity, "F1": f1}
 

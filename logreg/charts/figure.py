@@ -85,6 +85,7 @@ def area(uid: str, fill: str, x: ArrayLike = (), y: ArrayLike = ()) -> Trace:
     return _trace(uid, None, x, y) | {"mode": "none", "fill": "toself", "fillcolor": fill}
 
 
+@np.errstate(invalid="ignore")  # an odds ratio can overflow
 def error_bars(
     values: np.ndarray, lows: np.ndarray, highs: np.ndarray, shade: str
 ) -> dict[str, Any]:

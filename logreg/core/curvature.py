@@ -97,7 +97,8 @@ class Curvature:
         expected = self.matrix @ moved
         bend, expected_bend = moved @ change, moved @ expected
         # In a matrix that is nearly singular already, the update's rounding could finish the job.
-        if self.singular or not bend > 0.01 * expected_bend > 0:
+        # So could an update that dwarfs the unit diagonal.
+        if self.singular or not bend > 0.01 * expected_bend > 0 or change @ change > 1e6 * bend:
             return self
         matrix = self.matrix + change[:, None] * (change / bend)
         matrix -= expected[:, None] * (expected / expected_bend)

@@ -92,7 +92,7 @@ def test_the_confusion_matrix_and_its_shares(threshold):
     assert [counts.tn, counts.fp, counts.fn, counts.tp] == list(
         theirs.confusion_matrix(Y, called).ravel()
     )
-    precision, recall, f1, _ = theirs.precision_recall_fscore_support(Y, called)
+    precision, recall, f1, _ = theirs.precision_recall_fscore_support(Y, called, average=None)
     assert (counts.precision, counts.sensitivity, counts.specificity, counts.f1) == pytest.approx(
         (precision[1], recall[1], recall[0], f1[1])
     )

@@ -70,4 +70,8 @@ def reference(problem):
     with warnings.catch_warnings(action="ignore"):
         model.fit(problem.X, problem.y)
     w = np.atleast_2d(model.coef_).T
-    return np.vstack([np.zeros(problem.classes) + model.intercept_, w])
+    theta = np.vstack([np.zeros(problem.classes) + model.intercept_, w])
+    # With no penalty, any shift common to all classes is as good, and releases differ in it.
+    return (
+        theta - theta.mean(axis=1, keepdims=True) if problem.classes > 1 and not strength else theta
+    )

@@ -64,7 +64,10 @@ def _read(cells: Texts, pattern: str) -> Floats:
     hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
 
     months = ((year - 1970) * 12 + month - 1).astype(np.int64).astype("datetime64[M]")
-    start, end = (m.astype("datetime64[D]").astype(np.int64) for m in (months, months + 1))
+    start, end = (
+        m.astype("datetime64[D]").astype(np.int64)
+        for m in (months, months + np.timedelta64(1, "M"))
+    )
     real = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
     time = (hour + number("minute", 0) / 60 + number("second", 0) / 3600) / 24
     days[found] = np.where(real, start + day - 1 + time, np.nan)
