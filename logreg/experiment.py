@@ -84,6 +84,14 @@ class Experiment:
         key = (self.source.digest, self.settings.key(*uses), also)
         return self.workspace.remember(name, key, lambda: compute(self.settings.only(*uses)))
 
+    def of_final(self, name: str, compute: Callable[[], T], *also: Hashable) -> T:
+        """A stage that follows from the final fit alone."""
+        return self.stage(name, FINAL, lambda _: compute(), *also)
+
+    def reporter(self, doing: str) -> Callable[[float], None]:
+        """For a long job to call with the fraction of it that is done."""
+        return partial(self.workspace.progress, doing)
+
     def holds(self, name: str, uses: tuple[Stage, ...]) -> bool:
         return self.workspace.holds(name, (self.source.digest, self.settings.key(*uses), ()))
 
@@ -107,7 +115,7 @@ class Experiment:
     @property
     def table(self) -> Table:
         def read(settings: Settings) -> Table:
-            progress = partial(self.workspace.progress, "Reading the file")
+            progress = self.reporter("Reading the file")
             return read_table(self.source.data, file_format(settings), self.limits, progress)
 
         return self.stage("table", ("read",), read)

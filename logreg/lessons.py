@@ -35,10 +35,10 @@ LESSONS = {
     "unscaled": Lesson(
         "Unscaled features",
         "Scores near 60 make the valley hundreds of times narrower than it is long, so the path "
-        "zigzags across it and barely moves along it: zoom in on it. Scaling lets one rate "
+        "zigzags across it and barely moves along it. Scaling lets one rate "
         "suit every direction.",
         "exams",
-        {"iterations": 200, "tab": "landscape"},
+        {"iterations": 40, "tab": "landscape"},
         {
             "Unscaled": {"scaling": "none", "learning_rate": 0.002},
             "Scaled": {"scaling": "standard", "learning_rate": None},

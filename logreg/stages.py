@@ -124,8 +124,19 @@ def final_fit(
 
 
 def separating_features(encoding: Encoding, optimum: Optimum) -> list[str]:
-    used = {at for term in optimum.separating for at in encoding.features_of(encoding.terms[term])}
-    return [encoding.features[at].name for at in sorted(used)]
+    """The features' names, each with its level where one level alone is the cause."""
+    bases = {encoding.bases[base] for term in optimum.separating for base in encoding.terms[term]}
+    names = []
+    for at in sorted({at for at, _ in bases}):
+        feature, (level, *others) = (
+            encoding.features[at],
+            [level for own, level in bases if own == at],
+        )
+        is_one_level = level is not None and not others and len(feature.levels) > 2
+        names.append(
+            f"{feature.name}={feature.levels[level or 0]}" if is_one_level else feature.name
+        )
+    return names
 
 
 def _take(dataset: Dataset, rows: Rows) -> Array:

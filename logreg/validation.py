@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from logreg import stages
-from logreg.analysis.metrics import measure, measure_guess
+from logreg.analysis.metrics import around, measure, measure_guess, wilson
 from logreg.analysis.threshold import choose_threshold
 from logreg.core import LOSSES, Array, scores, solve
 from logreg.data.dataset import Dataset, Rows
@@ -28,6 +28,7 @@ class CrossValidation:
 
     model: dict[str, Array]
     guess: dict[str, Array]
+    intervals: dict[str, tuple[float, float]]  # 95%, for the means of accuracy and AUC
     separated_folds: int
 
 
@@ -61,7 +62,16 @@ def cross_validate(
         {name: np.array([fold[name].value for fold in folds]) for name in folds[0]}
         for folds in (model, guess)
     )
-    return CrossValidation(ours, guessed, separated)
+    intervals = {}
+    if "Accuracy" in ours:
+        rows = np.array(float(len(dataset.y)))
+        low, high = wilson(ours["Accuracy"].mean() * rows, rows)
+        intervals["Accuracy"] = float(low), float(high)
+    if "AUC" in ours:
+        error = np.linalg.norm([fold["AUC"].error for fold in model]) / len(model)
+        auc = around(float(ours["AUC"].mean()), float(error))
+        intervals["AUC"] = auc.low, auc.high
+    return CrossValidation(ours, guessed, intervals, separated)
 
 
 def choose_l2(

@@ -113,7 +113,9 @@ def _charts(page: Page) -> None:
         "correlations", DATASET, lambda _: overview.correlation_figure(dataset)
     ):
         with right:
-            reading = "Correlations: features near ±1 with each other say the same thing twice."
+            reading = (
+                f"Correlations (at most {overview.MOST_CORRELATED}): near ±1, two say the same."
+            )
             show.chart("correlations", reading, figure, 380)
 
     names = [feature.name for feature in dataset.features]

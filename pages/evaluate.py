@@ -26,9 +26,7 @@ def lay_out(page: Page) -> None:
         )
     if tab == "folds":
         return _cross_validation(page, evaluation)
-    with st.container(key="warnings"):
-        for warning in evaluation.warnings:
-            show.banner(warning, "warning")
+    show.warnings(evaluation.warnings)
     if tab == "mistakes":
         reading = (
             "The rows that the run gets most wrong. Check them in the file: some may be slips."
@@ -123,7 +121,8 @@ def _cross_validation(page: Page, evaluation: Evaluation) -> None:
     if evaluation.has_l2_search:
         search = evaluation.l2_search()
         reading = (
-            f"The held-out loss is lowest at λ = {search.best:g}. Having been chosen on some of "
+            f"The held-out loss is lowest at λ = {search.best:g}, which the button sets for every "
+            "page; Explain shows no p-values while λ is above 0. Having been chosen on some of "
             "these rows, it makes the table above slightly hopeful."
         )
         show.chart("search", reading, l2_search_figure(search.candidates, search.losses))

@@ -9,6 +9,7 @@ from logreg.data.labels import number_label
 from logreg.ui import controls, show
 from logreg.ui.page import Page, run
 from logreg.views import markup
+from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
 
 TABS = {
@@ -32,14 +33,13 @@ def lay_out(page: Page) -> None:
         _interaction_controls(page)
     with title:
         show.heading(explanation.description, experiment.dataset.target.description)
-    with st.container(key="warnings"):
-        for warning in explanation.warnings:
-            show.banner(warning, "warning")
+    show.warnings(explanation.warnings)
     {"effects": _effects, "paper": _paper, "curves": _curves, "checks": _checks}[tab](explanation)
     show.notes(experiment.data_notes)
 
 
 def _effects(explanation: Explanation) -> None:
+    show.warnings(explanation.peak_warnings)
     st.html(markup.scrolling(markup.formula(explanation.equation)))
     show.table("coefficients", explanation.coefficient_table(), explanation.coefficient_reading)
     shown = explanation.leading_findings
@@ -56,6 +56,7 @@ def _effects(explanation: Explanation) -> None:
 
 
 def _paper(explanation: Explanation) -> None:
+    show.warnings(explanation.peak_warnings)
     reading = (
         "Crude is each feature alone, with no penalty; adjusted is beside all the others. Both "
         "use the same rows. Select the table to paste it into a document."
@@ -77,7 +78,7 @@ def _curves(explanation: Explanation) -> None:
 
 
 def _checks(explanation: Explanation) -> None:
-    for name, (title, table, reading) in explanation.checks().items():
+    for name, (title, table, reading) in Checks(explanation.experiment).tables().items():
         show.heading(title)
         show.table(name, table, reading)
 

@@ -4,7 +4,6 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from logreg.experiment import RUN
 from logreg.export.model_file import SavedModel, write_model
 from logreg.export.report import write_report
 from logreg.export.script import write_script
@@ -51,7 +50,8 @@ def lay_out(page: Page) -> None:
     show.heading("Link")
     if page.visitor.sample is None:
         show.caption(
-            "It carries the settings that say nothing about your data, and asks for the file."
+            "It carries the settings that say nothing about your data, so not the target or "
+            "the features, and asks for the file."
         )
     else:
         show.caption(
@@ -67,10 +67,10 @@ def lay_out(page: Page) -> None:
             f"Repeats the run, {count(experiment.run.iterations, 'step')} on the training rows, "
             "from your file with NumPy, pandas and scikit-learn's split. It does not need logreg."
         )
-        text = experiment.stage(
-            "script", RUN, lambda _: write_script(experiment), experiment.source.name
-        )
-        show.download("Script", "repeat_run.py", lambda: text, "text/x-python")
+        # Writing it reads the whole file once more, which on a large one is not done unasked.
+        if not experiment.is_large or st.button("Write the script"):
+            text = write_script(experiment)
+            show.download("Script", "repeat_run.py", lambda: text, "text/x-python")
 
 
 run(lay_out)

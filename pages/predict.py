@@ -21,7 +21,7 @@ from logreg.views import markup
 from logreg.wording import count
 
 EPOCH = date(1970, 1, 1)
-ROWS_SHOWN = 100
+ROWS_SHOWN = 30
 MOST_FIELDS = 120
 
 
@@ -67,17 +67,29 @@ def _one_case(page: Page, saved: SavedModel) -> None:
         ):
             label, key = markup.label(feature.name), f"case-{feature}-{case[at]}"
             if feature.levels:
-                level = column.selectbox(label, feature.levels, int(case[at]), key=key)
+                level = column.selectbox(
+                    label, feature.levels, int(case[at]), key=key, persist_state="session"
+                )
                 case[at] = feature.levels.index(level)
             elif feature.kind == "date":
                 day = column.date_input(
-                    label, EPOCH + timedelta(case[at]), date.min, date.max, key=key
+                    label,
+                    EPOCH + timedelta(case[at]),
+                    date.min,
+                    date.max,
+                    key=key,
+                    persist_state="session",
                 )
                 case[at] = (day - EPOCH).days
             else:
                 step = 10 ** np.floor(np.log10((encoding.highs[at] - encoding.lows[at]) / 5 or 1))
                 case[at] = column.number_input(
-                    label, value=case[at], step=step, format="%.10g", key=key
+                    label,
+                    value=case[at],
+                    step=step,
+                    format="%.10g",
+                    key=key,
+                    persist_state="session",
                 )
     if len(features) > MOST_FIELDS:
         with form:

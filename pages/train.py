@@ -60,6 +60,15 @@ def _rows(page: Page) -> str:
     experiment = page.experiment
     train, test = map(len, experiment.rows)
     text = f"The run, on {train:,} training rows, with {test:,} held out as test rows."
+    settings = experiment.settings
+    if experiment.task == "logistic" and (settings.threshold, settings.threshold_rule) != (
+        0.5,
+        "typed",
+    ):
+        by_rule = settings.threshold_rule != "typed"
+        text += (
+            f" The threshold is {'by a rule' if by_rule else settings.threshold}, set on Evaluate."
+        )
     if experiment.settings.target is None:
         text += " The target was guessed."
     if notes := len(experiment.data_notes) - (experiment.settings.target is None):
@@ -69,7 +78,9 @@ def _rows(page: Page) -> str:
 
 def _sliders(page: Page) -> None:
     settings, rates = page.visitor.settings, Rates(page.experiment)
-    rate, iterations, penalty, solver = st.columns([2, 1.1, 1.1, 1.15], gap="medium")
+    rate, iterations, penalty, solver = st.container(key="sliders").columns(
+        [2, 1.1, 1.1, 1.15], gap="medium"
+    )
     with solver:
         controls.control("solver")
     with iterations:

@@ -32,7 +32,7 @@ def test_too_large_a_rate():
 def test_unscaled_features():
     unscaled, scaled = variants("unscaled")
     assert unscaled.run.oscillating
-    assert scaled.run.cost < 1.05 * scaled.best_cost
+    assert scaled.run.cost < 1.1 * scaled.best_cost
 
 
 def test_a_line_cannot_fit_rings():

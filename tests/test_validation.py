@@ -7,6 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from logreg import validation
+from logreg.analysis.metrics import measure
+from logreg.core import scores
 from logreg.errors import UserError
 from logreg.limits import LOCAL
 from tests.tables import customers, design, on_customers, on_table
@@ -42,6 +44,17 @@ def test_each_fold_matches_a_pipeline_that_relearns_filling_and_scaling():
     assert ours["Accuracy"] == pytest.approx(theirs["test_accuracy"])
     assert ours["AUC"] == pytest.approx(theirs["test_roc_auc"])
     assert ours["Log loss"] == pytest.approx(-theirs["test_neg_log_loss"], rel=1e-5)
+
+
+def test_the_intervals_are_near_those_of_one_test_on_as_many_rows():
+    ours = folds_of(on_customers())
+    experiment = on_customers(test_size=0)
+    problem = experiment.problems[0]
+    whole = measure("logistic", problem.y, scores(problem.X, experiment.run.theta), 0.5)
+    for name, (low, high) in ours.intervals.items():
+        assert low < ours.model[name].mean() < high
+        assert high - low == pytest.approx(whole[name].high - whole[name].low, rel=0.1)
+    assert list(ours.intervals) == ["Accuracy", "AUC"]
 
 
 def test_the_chosen_penalty_is_a_grid_search_on_the_training_rows():

@@ -1,5 +1,6 @@
 """What each feature goes with: the change in score for a step in it, and its curve."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +26,7 @@ class Change:
     feature: int
     level: int | None
     step: float
-    varies: bool  # whether products make its effect depend on where it starts or on other features
+    depends_on: tuple[int, ...]  # the features that it shares a product with, perhaps itself
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,20 +66,29 @@ def default_step(values: Array) -> float:
 
 def changes(encoding: Encoding, steps: list[float]) -> list[Change]:
     """One for each base column that the model kept."""
-    in_products = {at for t in encoding.terms if len(t) > 1 for at in encoding.features_of(t)}
+    partners: dict[int, set[int]] = defaultdict(set)
+    for term in encoding.terms:
+        factors = [encoding.bases[base][0] for base in term]
+        for place, at in enumerate(factors):
+            partners[at].update(factors[:place] + factors[place + 1 :])
     bases = [encoding.bases[term[0]] for term in encoding.terms if len(term) == 1]
-    return [Change(at, level, steps[at], at in in_products) for at, level in bases]
+    return [Change(at, level, steps[at], tuple(sorted(partners[at]))) for at, level in bases]
+
+
+def starting_values(encoding: Encoding) -> Array:
+    """Where an effect that varies is measured: each number's median, each category's reference."""
+    return np.where([bool(each.levels) for each in encoding.features], 0, encoding.typical)
 
 
 def contrasts(encoding: Encoding, wanted: list[Change]) -> Array:
-    """Rows c for which c @ θ is each change's effect on the score, starting from typical values."""
-    before = np.tile(encoding.typical, (len(wanted), 1))
+    """Rows c for which c @ θ is each change's effect on the score, from `starting_values`."""
+    before = np.tile(starting_values(encoding), (len(wanted), 1))
     after = before.copy()
     for row, change in enumerate(wanted):
         if change.level is None:
             after[row, change.feature] += change.step
         else:
-            before[row, change.feature], after[row, change.feature] = 0, change.level
+            after[row, change.feature] = change.level
     return with_ones(encoding.matrix(after)) - with_ones(encoding.matrix(before))
 
 

@@ -1,13 +1,17 @@
-"""One feature's effect, as a number for a table and as a sentence about association."""
+"""Each term's effect, as a number for a table and as a sentence about association."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from logreg.analysis import effects
 from logreg.analysis.effects import Change
-from logreg.data.dataset import Feature
+from logreg.analysis.inference import Estimates, Tick, estimate
+from logreg.core import Array
+from logreg.data.encoding import Encoding
 from logreg.data.target import Target
-from logreg.wording import number
+from logreg.model import FinalFit
+from logreg.wording import listed, number
 
 
 @dataclass(frozen=True)
@@ -16,22 +20,13 @@ class Finding:
 
     target: Target
     outcome: int  # the class whose odds change, against the first
-    feature: Feature
-    change: Change
-    start: float  # the feature's typical value
+    change: Change | None  # None for a product
+    label: str
+    subject: str  # of the sentence
     value: float
     low: float
     high: float
     p: float
-
-    @property
-    def label(self) -> str:
-        name, level = self.feature.name, self.change.level
-        if level is not None:
-            text = f"{name}={self.feature.levels[level]}"
-            return f"{text} (others typical)" if self.change.varies else text
-        start = f" from {self.start:g}, others typical" if self.change.varies else ""
-        return f"{name} (per {self.change.step:g}{start})"
 
     @property
     def shown(self) -> tuple[float, float, float]:
@@ -48,20 +43,11 @@ class Finding:
 
     @property
     def sentence(self) -> str:
-        name, level, step = self.feature.name, self.change.level, self.change.step
-        if level is not None:
-            levels = self.feature.levels
-            subject = f"{name} = {levels[level]}, compared with {levels[0]},"
-        elif self.change.varies:
-            subject = f"A rise in {name} from {self.start:g} to {self.start + step:g}"
-        else:
-            subject = f"Each extra {'unit' if step == 1 else format(step, 'g')} of {name}"
         if self.value == 0:
-            return f"{subject} goes with no change in this model."
+            return f"{self.subject} goes with no change in this model."
         effect = self._odds() if self.target.classes else self._amount()
         doubt = " The data leave its direction open." if self.low < 0 < self.high else ""
-        where = " This holds with the other features at typical values." * self.change.varies
-        return f"{subject} goes with {effect}.{doubt}{where}"
+        return f"{self.subject} goes with {effect}.{doubt}"
 
     def _amount(self) -> str:
         direction = "higher" if self.value > 0 else "lower"
@@ -87,6 +73,57 @@ class Finding:
 
     def _interval(self, low: str, high: str) -> str:
         return "" if np.isnan(self.low) else f" (95% interval {low} to {high})"
+
+
+def find(
+    fit: FinalFit, covariance: Array, coefficients: Estimates, steps: list[float], tick: Tick
+) -> list[Finding]:
+    """An effect is its coefficient times the step, unless products make it vary."""
+    encoding, target = fit.model.encoding, fit.model.target
+    changes = effects.changes(encoding, steps)
+    varying = [change for change in changes if change.depends_on]
+    local = estimate(fit, covariance, effects.contrasts(encoding, varying), tick)
+    # Beside higher powers, a product's own coefficient means nothing.
+    terms = encoding.terms[: len(changes) if max(map(len, encoding.terms)) > 2 else None]
+    findings = []
+    for column in range(coefficients.value.shape[1]):
+        for at, term in enumerate(terms):
+            change = changes[at] if len(term) == 1 else None
+            step = float(np.prod([steps[encoding.bases[base][0]] for base in term]))
+            value, _, _, p, low, high = coefficients.at(at + 1, column)
+            effect = step * value, step * low, step * high
+            if change is None:
+                label = encoding.names[at + 1] + f" (per {step:g})" * (step != 1)
+                words = label, f"Beyond its factors' own effects, the product {label}"
+            else:
+                words = _words(encoding, change)
+            if change is not None and change.depends_on:
+                value, _, _, p, low, high = local.at(varying.index(change), column)
+                effect = value, low, high
+            findings.append(Finding(target, column + 1, change, *words, *effect, p))
+    return findings
+
+
+def _words(encoding: Encoding, change: Change) -> tuple[str, str]:
+    """A change's label, and the subject of its sentence."""
+    feature, step = encoding.features[change.feature], change.step
+    start = effects.starting_values(encoding)
+    held = [
+        f"{other.name} = {other.levels[0] if other.levels else format(start[at], 'g')}"
+        for at in change.depends_on
+        for other in [encoding.features[at]]
+    ]
+    if change.level is None:
+        label = f"{feature.name} (per {step:g})"
+        amount = "unit" if step == 1 else f"{step:g}"
+        subject = f"{'the next' if held else 'Each extra'} {amount} of {feature.name}"
+    else:
+        level = feature.levels[change.level]
+        label = f"{feature.name}={level}"
+        subject = f"{feature.name} = {level}, compared with {feature.levels[0]},"
+    if not held:
+        return label, subject
+    return f"{label}, at {listed(held, 3)}", f"At {listed(held, 4)}: {subject}"
 
 
 def _percentage(ratio: float) -> str:

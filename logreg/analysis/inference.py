@@ -12,6 +12,7 @@ from logreg.core import Array, Problem, scores, solve
 from logreg.model import FinalFit
 
 Tick = Callable[[], None]
+MOST_PROFILE_WORK = 2e10
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,12 @@ def wald(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) 
     return Estimates(value, error, statistic, p, value - half, value + half)
 
 
+def is_profiled(fit: FinalFit) -> bool:
+    """Every term needs dozens of refits, which past this size would take hours."""
+    rows, terms = fit.problem.X.shape
+    return fit.method == "firth" and rows * terms**3 <= MOST_PROFILE_WORK
+
+
 def estimate(
     fit: FinalFit,
     covariance: Array,
@@ -99,7 +106,7 @@ def estimate(
 ) -> Estimates:
     """As `wald`, except that Firth's intervals and p-values come from the profile likelihood."""
     result = wald(fit, covariance, contrasts)
-    if fit.method != "firth":
+    if not is_profiled(fit):
         return result
     likelihood, top = _firth_top(fit, tick)
     rows = sparse.csr_array(contrasts).toarray()[:, free_weights(fit.problem)]
@@ -107,7 +114,7 @@ def estimate(
         on_progress(at / len(rows))
         if contrast.any():
             chi_squared = likelihood.ratio_statistic(top, contrast[None])
-            result.statistic[at] = np.sign(result.value[at]) * np.sqrt(chi_squared)
+            result.statistic[at] = np.sign(result.value[at]) * np.sqrt(chi_squared) + 0.0
             result.p[at] = stats.chi2.sf(chi_squared, 1)
             result.low[at], result.high[at] = (likelihood.bound(top, contrast, s) for s in (-1, 1))
     return result

@@ -9,6 +9,7 @@ from logreg.analysis.information import free_weights
 from logreg.core import Array, Problem
 
 GRID_POINTS = 45
+CRAWL = 0.03  # of the way to the optimum
 FARTHEST = 3  # a runaway path widens the view to at most this many times the optimum's distance
 
 
@@ -37,6 +38,10 @@ def survey(problem: Problem, goal: Array, path: Array, tick: Callable[[], None])
     margins = 0.3 * (high - low)
     for at in (0, 1):
         margins[at] = max(margins[at], _valley_width(problem, goal, axes[at], reach))
+    # A zigzag that has hardly advanced would be one line beside the optimum: look at it closely.
+    advance, swing = np.ptp(trail, axis=0)
+    if not is_whole and 0 < advance < CRAWL * reach and swing > margins[1]:
+        low[0], high[0], margins[0] = trail[:, 0].min(), trail[:, 0].max(), 0.15 * advance
     x, y = (np.linspace(low[a] - margins[a], high[a] + margins[a], GRID_POINTS) for a in (0, 1))
     costs = []
     for height in y:

@@ -20,6 +20,7 @@ class Figure:
     value: float
     low: float = np.nan
     high: float = np.nan
+    error: float = 0.0  # the standard error of an AUC
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +96,13 @@ def auc(y: Array, z: Array) -> Figure:
     value = float(placements[0].mean())
     if min(len(positives), len(negatives)) < 2:
         return Figure(value)
-    half = Z_95 * float(np.sqrt(sum(each.var(ddof=1) / len(each) for each in placements)))
-    # With no overlap at all the formula claims certainty, which a finite sample cannot give.
-    return Figure(value, max(value - half, 0), min(value + half, 1)) if half else Figure(value)
+    return around(value, float(np.sqrt(sum(each.var(ddof=1) / len(each) for each in placements))))
+
+
+def around(share: float, error: float) -> Figure:
+    """An error of zero claims a certainty that no finite sample gives, so it gets no interval."""
+    low, high = max(share - Z_95 * error, 0), min(share + Z_95 * error, 1)
+    return Figure(share, low, high, error) if error else Figure(share)
 
 
 def ranking_curves(y: Array, z: Array) -> dict[str, tuple[Array, Array]]:

@@ -14,7 +14,8 @@ def outcome(
 ) -> str:
     """`best_cost` is the optimum's, or None where there is none or it is not known."""
     steps = count(run.iterations, "step")
-    if separates and not run.oscillating and run.status != "diverged":
+    is_calm = not run.oscillating and run.status != "diverged"
+    if separates and is_calm and not _is_timid(run, problem, settings):
         return (
             f"Stopped after {steps}. The training rows separate, so no optimum exists and the "
             "weights would grow for ever: try a λ above 0."
@@ -39,6 +40,11 @@ def outcome(
     return f"{ending}. {_faster(run, problem, settings)}"
 
 
+def _is_timid(run: Run, problem: Problem, settings: Settings) -> bool:
+    usual = SOLVERS[settings.solver].default_rate(problem, settings.batch_size)
+    return usual is not None and run.rate is not None and run.rate < usual / 2
+
+
 def _calmer(run: Run, problem: Problem, settings: Settings) -> str:
     if settings.solver == "gd":
         return f"Rates below {round_down(safe_rate(problem)):g} are safe for this data."
@@ -52,7 +58,7 @@ def _faster(run: Run, problem: Problem, settings: Settings) -> str:
     usual = SOLVERS[settings.solver].default_rate(problem, settings.batch_size)
     if usual is None or run.rate is None:
         return "Try more iterations."
-    if run.rate < usual / 2:
+    if _is_timid(run, problem, settings):
         return f"Try a larger rate, such as {usual:g}."
     if run.rate > 2 * usual and run.costs.max() > run.costs[0]:
         return f"The first steps overshot. {_calmer(run, problem, settings)}"

@@ -1,6 +1,7 @@
 """Charts of what each feature goes with in the final fit."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -47,9 +48,24 @@ def forest_figure(findings: Sequence[Finding]) -> Figure:
             | {"error_x": error_bars(values, lows, highs, shade), "hoverinfo": "text"}
             | {"text": [text(f"{each.label}: {each.with_interval}") for each in own]}
         )
-    x_axis = axis("Odds ratio", type="log") if target.classes else axis(f"Change in {target.name}")
+    x_axis = (
+        axis("Odds ratio", type="log", **_ratio_ticks(findings))
+        if target.classes
+        else axis(f"Change in {target.name}")
+    )
     y_axis = axis("", labels, range=[len(labels) - 0.4, -0.6])
     return figure(traces, x_axis, y_axis, showlegend=len(outcomes) > 1)
+
+
+def _ratio_ticks(findings: Sequence[Finding]) -> dict[str, Any]:
+    """Plotly's own would label every digit of a decade, and they would overlap."""
+    logs = np.array([[0, each.value, each.low, each.high] for each in findings]) / np.log(10)
+    decades = np.nanmax(logs) - np.nanmin(logs)
+    if not 0.7 < decades < 5:
+        return {"nticks": 6}
+    digits = (1, 2, 5) if decades < 2.5 else (1, 3)
+    ticks = [float(f"{digit}e{power}") for power in range(-5, 5) for digit in digits]
+    return {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
 
 
 def curve_figure(

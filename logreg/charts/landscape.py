@@ -39,6 +39,8 @@ def landscape_figure(
         "Toward the optimum" if goal is not None else "Toward the run's end",
         "Across",
     ]
+    if goal is not None and (far := landscape.project(goal[None])[0, 0]) > landscape.x[-1]:
+        titles[0] += f" (which is at {far:.3g}, far to the right)"
     x_axis = axis(titles[0], range=[landscape.x[0], landscape.x[-1]], showgrid=False)
     y_axis = axis(titles[1], range=[landscape.y[0], landscape.y[-1]], showgrid=False)
     traces = [
@@ -61,7 +63,8 @@ def landscape_figure(
         f"{name}axis": {"title": {"text": text(title)}, "gridcolor": GRID}
         for name, title in zip("xyz", [*titles, "Cost J"], strict=True)
     }
-    scene["aspectratio"] = {"x": 1.3, "y": 1.3, "z": 0.8}
+    scene["aspectratio"] = {"x": 1.1, "y": 1.1, "z": 0.6}
+    scene["camera"] = {"eye": {"x": 1.3, "y": -1.5, "z": 0.9}, "center": {"z": -0.25}}
     traces = [sheet, *(trace | {"type": "scatter3d"} for trace in traces)]
     hidden = axis("", visible=False)
     return figure(traces, hidden, hidden, scene=scene, margin={"l": 0, "r": 0, "t": 28, "b": 0})

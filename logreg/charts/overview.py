@@ -20,11 +20,12 @@ from logreg.charts.figure import (
 )  # fmt: skip
 from logreg.core import Array
 from logreg.data.dataset import Dataset
+from logreg.data.encoding import base_columns
 from logreg.data.sampling import stratified_sample
 
 BINS = 24
 MOST_POINTS = 600
-MOST_CORRELATED = 40
+MOST_CORRELATED = 60
 ROWS_CORRELATED = 100_000
 
 
@@ -67,13 +68,15 @@ def feature_figure(dataset: Dataset, at: int) -> Figure:
 
 
 def correlation_figure(dataset: Dataset) -> Figure | None:
-    """Between the numbers and the two-valued columns, where there are at least two."""
+    """Between the numbers, the categories' indicators and the target, if that makes two."""
     target, step = dataset.target, len(dataset.y) // ROWS_CORRELATED + 1
-    columns = [
-        (f"{feature.name}={feature.levels[1]}" if feature.levels else feature.name, values[::step])
-        for feature, values in zip(dataset.features, dataset.values.T, strict=True)
-        if len(feature.levels) in (0, 2)
-    ][:MOST_CORRELATED]
+    columns = []
+    for at, level in base_columns(dataset.features)[:MOST_CORRELATED]:
+        feature, column = dataset.features[at], dataset.values[::step, at]
+        if level is None:
+            columns.append((feature.name, column))
+        else:
+            columns.append((f"{feature.name}={feature.levels[level]}", column == level))
     if target.outputs == 1:
         name = f"{target.name}={target.positive}" if target.positive else target.name
         columns.append((name, dataset.y[::step]))

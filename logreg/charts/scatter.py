@@ -256,12 +256,14 @@ def _model_lines() -> list[Trace]:
 
 
 def _class_traces(points: Points, x: Array, y: Array) -> list[Trace]:
-    size, width = (14, 1) if len(x) <= CROWDED else (10, 0.5)
-    rings = dots("mistakes", "Mistake", INK, symbol="circle-open", size=size, line={"width": width})
+    size, width = (9, 1.2) if len(x) <= CROWDED else (6, 0.8)
+    crosses = dots(
+        "mistakes", "Mistake", INK, symbol="x-thin-open", size=size, line={"width": width}
+    )
     return [
         *shading_traces(len(points.target.classes)),
         *_point_traces(points, x, y),
-        rings | {"hoverinfo": "skip"},
+        crosses | {"hoverinfo": "skip"},
         *_model_lines(),
     ]
 

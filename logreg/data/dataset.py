@@ -59,7 +59,7 @@ def select(table: Table, settings: Settings) -> Dataset:
         raise UserError(f"“{target.name}” is the target, so it cannot be a feature too.")
 
     notes = [] if settings.target else [f"The target was guessed to be “{target.name}”."]
-    left_out = _left_out_notes(table, target) if settings.features is None else []
+    left_out = _left_out_notes(table, {target, *columns})
     if not columns:
         problem = f"There is no usable feature to predict “{target.name}” from."
         raise UserError(" ".join([problem, *left_out, "Choose at least one."]))
@@ -121,10 +121,10 @@ def _class_sizes(dataset: Dataset, rows: Rows) -> Rows:
     return np.bincount(dataset.y[rows].astype(np.intp), minlength=classes) if classes else rows[:0]
 
 
-def _left_out_notes(table: Table, target: Column) -> list[str]:
+def _left_out_notes(table: Table, used: set[Column]) -> list[str]:
     by_reason = defaultdict(list)
     for column in table.columns:
-        if column.left_out and column is not target:
+        if column.left_out and column not in used:
             by_reason[column.left_out].append(column.name)
     return [
         f"“{names[0]}” is left out: {reason}."

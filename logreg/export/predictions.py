@@ -163,6 +163,10 @@ def _levels(feature: Feature, column: Column, fill: bool, row_notes: RowNotes) -
     problems.append("is missing")
     for row in np.flatnonzero(np.isnan(positions[codes])).tolist():
         row_notes[row].append(f"No prediction: “{feature.name}” {problems[codes[row]]}.")
+    for row in np.flatnonzero(np.isnan(column.values) & ~np.isnan(for_missing)).tolist():
+        row_notes[row].append(
+            f"“{feature.name}” is missing, and counts as the level “{MISSING_LEVEL}”."
+        )
     return np.asarray(positions[codes])
 
 

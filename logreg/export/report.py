@@ -10,10 +10,12 @@ from plotly.offline import get_plotlyjs
 
 from logreg.charts.effects import forest_figure
 from logreg.charts.figure import Figure
+from logreg.core import SOLVERS
 from logreg.errors import UserError
 from logreg.experiment import Experiment
 from logreg.settings import SPECS
 from logreg.views import markup
+from logreg.views.checks import Checks
 from logreg.views.comparisons import spelled_setting
 from logreg.views.evaluation import CAPTIONS, Evaluation
 from logreg.views.explanation import Explanation
@@ -68,7 +70,10 @@ def write_report(experiment: Experiment, with_rows: bool) -> str:
     def final_fit() -> Iterator[str]:
         explanation = Explanation(experiment)
         yield markup.heading(explanation.description)
-        yield from (markup.banner(warning, "warning") for warning in explanation.warnings)
+        yield from (
+            markup.banner(warning, "warning")
+            for warning in [*explanation.warnings, *explanation.peak_warnings]
+        )
         yield markup.formula(explanation.equation)
         yield markup.frame(explanation.coefficient_table())
         yield markup.caption(explanation.coefficient_reading)
@@ -77,7 +82,7 @@ def write_report(experiment: Experiment, with_rows: bool) -> str:
         yield charts({"forest": forest_figure(findings)}, reading, 130 + 26 * len(findings))
         yield markup.bullets(finding.sentence for finding in findings)
         yield markup.heading("Crude and adjusted") + markup.frame(explanation.paper_table())
-        for name, (title, table, how) in explanation.checks().items():
+        for name, (title, table, how) in Checks(experiment).tables().items():
             if with_rows or name != "influence":
                 yield markup.heading(title) + markup.frame(table) + markup.caption(how)
 
@@ -115,10 +120,20 @@ def _settings(experiment: Experiment) -> str:
         "features": tuple(feature.name for feature in dataset.features),
         "learning_rate": experiment.run.rate,
     } | vars(experiment.table.format)
-    values = {name: getattr(experiment.settings, name) for name in SPECS} | worked_out
+    settings, is_logistic = experiment.settings, experiment.task == "logistic"
+    unused = {
+        "batch_size": not SOLVERS[settings.solver].uses_batches,
+        "firth": not settings.firth,  # the notes say where separation has called for it
+        "threshold": not is_logistic or settings.threshold_rule != "typed",
+        "threshold_rule": not is_logistic,
+        **dict.fromkeys(
+            ("false_positive_cost", "false_negative_cost"), settings.threshold_rule != "cost"
+        ),
+    }
+    values = {name: getattr(settings, name) for name in SPECS} | worked_out
     rows = [
         f"{SPECS[name].label}: {spelled_setting(name, value, most=200)}"
         for name, value in values.items()
-        if SPECS[name].stage != "view" and value not in (None, ())
+        if SPECS[name].stage != "view" and value not in (None, ()) and not unused.get(name)
     ]
     return f'<div class="settings">{markup.bullets(rows)}</div>'

@@ -41,15 +41,20 @@ def _start_patrol() -> None:
 
 
 def _patrol(runtime: Runtime, grace: float) -> None:
+    pause = max(grace / ROUNDS_PER_GRACE_PERIOD, 0.1)
     while True:
-        time.sleep(max(grace / ROUNDS_PER_GRACE_PERIOD, 0.1))
-        for session, (forget, seen) in list(_watched.items()):
-            if runtime.is_active_session(session):
-                _watched[session] = forget, time.monotonic()
-            elif time.monotonic() - seen > grace * (1 + 1 / ROUNDS_PER_GRACE_PERIOD):
-                del _watched[session]
-                forget()
-                runtime.uploaded_file_mgr.remove_session_files(session)
-                runtime.media_file_mgr.clear_session_refs(session)
-                runtime.media_file_mgr.remove_orphaned_files()
+        time.sleep(pause)
+        release_departed(runtime, grace + pause)  # they were last seen up to a round before leaving
         gc.collect()
+
+
+def release_departed(runtime: Runtime, grace: float) -> None:
+    for session, (forget, seen) in list(_watched.items()):
+        if runtime.is_active_session(session):
+            _watched[session] = forget, time.monotonic()
+        elif time.monotonic() - seen > grace:
+            del _watched[session]
+            forget()
+            runtime.uploaded_file_mgr.remove_session_files(session)
+            runtime.media_file_mgr.clear_session_refs(session)
+            runtime.media_file_mgr.remove_orphaned_files()

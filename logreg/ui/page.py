@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
@@ -33,6 +34,7 @@ PAGES = {
     "predict": ":material/online_prediction:",
     "export": ":material/ios_share:",
 }
+OPTION = re.compile(r" \(--([a-z-]+)\)")
 _navigating = ContextVar("navigating", default=False)
 
 
@@ -47,8 +49,8 @@ class Page:
     def experiment(self) -> Experiment:
         if self.visitor.source is None:
             raise UserError(
-                "This link holds settings but no data. Upload the file that it was made for, in "
-                "the sidebar."
+                "Upload the file in the sidebar. The address keeps the settings, but never your "
+                "data or your choices of columns, so a link or a reload needs them again."
             )
         return Experiment(self.visitor.source, self.visitor.settings, self.limits, self.workspace)
 
@@ -111,8 +113,19 @@ def run(
             lay_out(page)
         except UserError as error:
             page.channel.show(Scene())
-            problem.html(markup.banner(str(error), "error" if current.source else "info"))
+            problem.html(markup.banner(_on_screen(error), "error" if current.source else "info"))
     return None
+
+
+def _on_screen(error: UserError) -> str:
+    """Messages name a control's option for the command line. Here, say where the control is."""
+    text = str(error)
+    options = set(OPTION.findall(text))
+    is_reading = any(s.stage == "read" and n.replace("_", "-") in options for n, s in SPECS.items())
+    elsewhere = st.session_state.page not in ("Data", "Predict") and (
+        is_reading or "fill" in options
+    )
+    return OPTION.sub("", text) + " That control is on the Data page." * elsewhere
 
 
 def _check_against_table(page: Page) -> None:
@@ -133,7 +146,7 @@ def _check_against_table(page: Page) -> None:
 
 
 def _update_address(page: Page) -> None:
-    """Not during a drag: every change is an entry in the browser's history."""
+    """Not during a drag: browsers limit how often a page may change its address."""
     shown = {name: st.query_params.get_all(name) for name in st.query_params}
     if shown != page.query and not page.visitor.request.get("dragging"):
         st.query_params.from_dict(page.query)

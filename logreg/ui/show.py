@@ -27,6 +27,13 @@ def banner(text: str, tone: markup.Tone = "info") -> None:
     st.html(markup.banner(text, tone))
 
 
+def warnings(sentences: Sequence[str]) -> None:
+    """Always one element, so that what follows keeps its place as they come and go."""
+    slot = st.empty()
+    if sentences:
+        slot.html("".join(markup.banner(each, "warning") for each in sentences))
+
+
 def notes(sentences: Sequence[str]) -> None:
     if sentences:
         st.html(markup.heading("Notes") + markup.bullets(sentences))

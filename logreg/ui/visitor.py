@@ -20,7 +20,7 @@ from logreg.views.comparisons import Pin
 MOST_FILES_REMEMBERED = 20
 # A change to the first makes a choice for the others meaningless.
 RESETS = {
-    "target": ("task", "positive"),
+    "target": ("task", "positive", "threshold"),
     "task": ("positive",),
     "solver": ("learning_rate",),
     "sheet": ("header_row",),
@@ -40,9 +40,7 @@ class Visitor:
     suggested: dict[str, Any] = field(
         default_factory=dict
     )  # by a sample or lesson, not by the user
-    by_file: dict[str, dict[str, Any]] = field(
-        default_factory=dict
-    )  # choices of columns, by digest
+    by_file: dict[str, Settings] = field(default_factory=dict)  # as each upload was left
     messages: list[str] = field(default_factory=list)  # shown until the next change
     pins: list[Pin] = field(default_factory=list)
     loaded_model: SavedModel | None = None
@@ -75,15 +73,17 @@ class Visitor:
         self.suggested |= changes
 
     def open_upload(self, source: Source) -> None:
-        """Keeps the user's own settings, except those that named another file's columns."""
+        """A new file keeps the user's own settings, except those that were about the last file."""
         if source not in self.uploads:
             self.uploads = [source, *(e for e in self.uploads[-1:] if e.digest != source.digest)]
+        unwanted = {n for n, value in self.suggested.items() if getattr(self.settings, n) == value}
+        if (
+            self.source is not None
+        ):  # a threshold suits one outcome, unless a link has just brought it
+            unwanted |= {name for name, spec in SPECS.items() if spec.stage == "threshold"}
+        fresh = replace(self.settings.for_new_file(), **{name: DEFAULTS[name] for name in unwanted})
         self._switch(source)
-        theirs = {
-            n: DEFAULTS[n] for n, v in self.suggested.items() if getattr(self.settings, n) == v
-        }
-        own = self.by_file.get(source.digest, {})
-        self.settings = replace(self.settings.for_new_file(), **theirs | own)
+        self.settings = self.by_file.get(source.digest, fresh)
         self.sample, self.suggested = None, {}
 
     def forget(self) -> None:
@@ -93,11 +93,8 @@ class Visitor:
 
     def _switch(self, source: Source) -> None:
         self.messages = []
-        if self.source is not None:
-            names = [name for name, spec in SPECS.items() if spec.about_file]
-            self.by_file[self.source.digest] = {
-                name: getattr(self.settings, name) for name in names
-            }
+        if self.source is not None and self.sample is None:
+            self.by_file[self.source.digest] = self.settings
             self.by_file = dict(list(self.by_file.items())[-MOST_FILES_REMEMBERED:])
         if self.source is None or self.source.digest != source.digest:
             self.cache.clear()

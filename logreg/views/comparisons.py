@@ -82,6 +82,10 @@ def race(experiment: Experiment) -> tuple[Figure, str]:
 
 def coefficients_against_penalty(experiment: Experiment) -> Figure:
     """With an L1 penalty the two strengths grow together, in their present proportion."""
+    return experiment.stage("penalty path", PROBLEM, lambda _: _penalty_path(experiment))
+
+
+def _penalty_path(experiment: Experiment) -> Figure:
     settings = experiment.settings
     total = settings.l1 + settings.l2
     share = settings.l1 / total if total else 0.0
@@ -91,12 +95,8 @@ def coefficients_against_penalty(experiment: Experiment) -> Figure:
     pull = np.abs(problem.cost_and_gradient(problem.zeros())[1][1:]).max()
     strongest = 2 * rows * pull / share if share and pull else 30.0 * rows
     strengths = np.geomspace(strongest, min(strongest / 1e4, 0.01, total or 1), PATH_POINTS)
-
-    def compute(_: Settings) -> np.ndarray:
-        scaled = strengths * len(problem.y) / rows
-        return penalty_path(problem, scaled, on_progress=experiment.ticker())
-
-    thetas = at_one.stage("penalty path", PROBLEM, compute, float(strengths[-1]))
+    scaled = strengths * len(problem.y) / rows
+    thetas = penalty_path(problem, scaled, on_progress=experiment.ticker())
     names: Sequence[str] = at_one.encoded.encoding.names[1 : thetas.shape[1]]
     if problem.classes > 1:
         names = [f"{label}: {name}" for label in at_one.dataset.target.classes for name in names]
@@ -116,7 +116,8 @@ def spelled_setting(name: str, value: Any, most: int = 3) -> str:
     if value is None:
         return "auto"
     if isinstance(value, tuple):
-        return listed((item if isinstance(item, str) else " × ".join(item) for item in value), most)
+        joint = " × " if name == "interactions" else " = "
+        return listed((item if isinstance(item, str) else joint.join(item) for item in value), most)
     if isinstance(value, bool):
         return "yes" if value else "no"
     return choices[value] if choices else f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,14 +1,15 @@
 """The run on held-out rows, beside scikit-learn and guessing; and cross-validation."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from logreg import validation
 from logreg.analysis import metrics
+from logreg.analysis.outcome import CLOSE
 from logreg.analysis.threshold import Confusion, confusion
 from logreg.charts import evaluation as charts
 from logreg.charts.figure import Figure, patched
@@ -79,7 +80,13 @@ class Evaluation:
     def warnings(self) -> list[str]:
         run, y, classes = self.experiment.run, self.judged.y, self.experiment.dataset.target.classes
         found = []
-        if run.status != "converged":
+        best = self.experiment.best_cost
+        if best is None:
+            found.append(
+                "The training rows separate, so the run has no optimum to reach and grows too "
+                "sure of itself. Cross-validation judges the final fit instead."
+            )
+        elif run.status != "converged" and run.cost > (1 + CLOSE) * best:
             state = "diverged" if run.status == "diverged" else "is unfinished"
             found.append(
                 f"The run {state}, so these figures are not the best that this model can do. "
@@ -184,20 +191,23 @@ class Evaluation:
         def compute(settings: Settings) -> validation.CrossValidation:
             return validation.cross_validate(
                 experiment.dataset, settings, experiment.limits, experiment.ticker(),
-                self._progress("Cross-validating"),
+                experiment.reporter("Cross-validating"),
             )  # fmt: skip
 
         result = experiment.stage("folds", (*FINAL, "split", "threshold", "validation"), compute)
         rows = []
         for name, values in result.model.items():
             spell = percent if name == "Accuracy" else number
-            cells = (values.mean(), values.std(ddof=1), result.guess[name].mean())
-            rows.append([name, *map(spell, cells), READINGS[name]])
+            mean = metrics.Figure(values.mean(), *result.intervals.get(name, ()))
+            others = map(spell, (values.std(ddof=1), result.guess[name].mean()))
+            rows.append([name, _spelled(name, mean), *others, READINGS[name]])
         header = ["Measure", "Mean", "SD between folds", "Guessing", "How to read it"]
         sentence = (
             f"The final fit's recipe on all {count(len(experiment.dataset.y), 'usable row')}, in "
             f"{experiment.settings.folds} {'stratified ' * (experiment.task != 'linear')}folds. "
             "Each is predicted by a model, encoding and threshold learned from the others."
+            + " Brackets hold approximate 95% intervals."
+            * bool(result.intervals)
         )
         if result.separated_folds:
             sentence += f" The classes separated in {count(result.separated_folds, 'fold')}."
@@ -213,7 +223,7 @@ class Evaluation:
         def compute(settings: Settings) -> validation.L2Search:
             return validation.choose_l2(
                 experiment.dataset, experiment.rows[0], settings, experiment.limits,
-                experiment.ticker(), self._progress("Trying each λ"),
+                experiment.ticker(), experiment.reporter("Trying each λ"),
             )  # fmt: skip
 
         return experiment.changed(l2=0).stage("λ search", (*PROBLEM, "validation"), compute)
@@ -259,9 +269,6 @@ class Evaluation:
         ]
         rates = markup.tiles((name, percent(values[at]), note) for name, values, note in shares)
         return {"matrix": matrix, "shares": rates}
-
-    def _progress(self, doing: str) -> Callable[[float], None]:
-        return partial(self.experiment.workspace.progress, doing)
 
 
 def _spelled(name: str, figure: metrics.Figure) -> str:

@@ -1,8 +1,7 @@
 """The final fit, explained: its tables and sentences, each worked out when first asked for."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,22 +9,20 @@ import pandas as pd
 from logreg import stages
 from logreg.analysis import diagnostics, effects, inference
 from logreg.analysis.equation import equation
-from logreg.analysis.findings import Finding
+from logreg.analysis.findings import Finding, find
 from logreg.analysis.inference import Estimates
 from logreg.analysis.metrics import grouped
 from logreg.charts.effects import curve_figure
 from logreg.charts.figure import Figure
 from logreg.core import Array
 from logreg.data.dataset import Dataset
-from logreg.experiment import FINAL, Experiment
+from logreg.experiment import Experiment
 from logreg.model import FinalFit, hypothesis
 from logreg.settings import Settings
-from logreg.wording import count, number, p_value
+from logreg.wording import count, p_value
 
-T = TypeVar("T")
 METHODS = {"mle": "maximum likelihood", "penalised": "a penalised fit", "firth": "Firth's method"}
 MOST_EFFECTS = 80
-MOST_INFLUENTIAL = 15
 
 
 @dataclass(frozen=True)
@@ -49,12 +46,29 @@ class Explanation:
             found.append(
                 "A penalty shrinks the coefficients toward zero on purpose, so they have no "
                 "standard errors, intervals or p-values."
+                + " For those, set λ and the L1 penalty to 0."
+                * (not self.fit.separated)
             )
         elif self.fit.model.target.classes and (each := diagnostics.events_per_term(self.fit)) < 10:
             found.append(
                 f"There are only {each:.1f} events per term, so the estimates are unstable."
             )
         return found
+
+    @property
+    def peak_warnings(self) -> list[str]:
+        """Apart from `warnings`, because only profiling can show this."""
+        estimates = self.coefficients
+        if (
+            inference.is_profiled(self.fit)
+            and (estimates.statistic[abs(estimates.value) > 1e-9] == 0).any()
+        ):
+            return [
+                "Firth's likelihood has a higher peak than the one reached from zero, so these "
+                "rows do not settle the coefficients. Do not report them: use fewer features, or "
+                "a λ above 0."
+            ]
+        return []
 
     @property
     def coefficient_reading(self) -> str:
@@ -67,41 +81,22 @@ class Explanation:
             )
         if target.outputs > 1:
             text += f" Each class is compared with {target.classes[0]}."
-        if self.fit.method == "firth":
+        if inference.is_profiled(self.fit):
             text += " Intervals, z and p come from the profile penalised likelihood."
+        elif self.fit.method == "firth":
+            text += " This fit is too large to profile, so its intervals and p-values are Wald's."
         if any(len(term) > 1 for term in terms):
             text += " A term that is also in a product cannot be read alone: see the sentences."
         return text
 
-    def checks(self) -> dict[str, tuple[str, pd.DataFrame, str]]:
-        """By file name: a title, a table and how to read it."""
-        found = {"fit": ("Fit", self.fit_table(), "")}
-        is_plain = self.fit.method != "penalised"
-        if is_plain:
-            kind = "F tests" if self.experiment.task == "linear" else "Likelihood-ratio tests"
-            reading = (
-                "A small p means that the fit is clearly worse without it, all its terms together."
-            )
-            found["tests"] = (kind, self.test_table(), reading)
-        reading = (
-            "Above 5 or 10, a term mostly repeats the others, and its coefficient is unsteady."
-        )
-        found["inflation"] = ("Variance inflation", self.inflation_table(), reading)
-        if is_plain:
-            reading = (
-                "A Cook's distance near 1, or far above the rest, marks a row that moves the fit."
-            )
-            found["influence"] = ("Influential rows", self.influence_table(), reading)
-        return found
-
     @property
     def equation(self) -> str:
         values = self.experiment.dataset.values
-        return self._stage("equation", lambda: equation(self.fit.model, values))
+        return self.experiment.of_final("equation", lambda: equation(self.fit.model, values))
 
     @property
     def covariance(self) -> Array:
-        return self._stage("covariance", lambda: inference.covariance(self.fit))
+        return self.experiment.of_final("covariance", lambda: inference.covariance(self.fit))
 
     @property
     def standard_errors(self) -> Array:
@@ -113,32 +108,34 @@ class Explanation:
         def estimate() -> Estimates:
             return inference.estimate(
                 self.fit, self.covariance, self.fit.model.encoding.to_file_units,
-                self.experiment.ticker(), self._progress("Profiling Firth's likelihood"),
+                self.experiment.ticker(), self.experiment.reporter("Profiling Firth's likelihood"),
             )  # fmt: skip
 
-        return self._stage("coefficients", estimate)
+        return self.experiment.of_final("coefficients", estimate)
 
     @property
     def steps(self) -> list[float]:
         dataset, settings = self.experiment.dataset, self.experiment.settings
-        return self._stage(
+        return self.experiment.of_final(
             "steps", lambda: effects.feature_steps(dataset, settings), settings.odds_steps
         )
 
     @property
     def findings(self) -> list[Finding]:
         """Each feature's effect with the others held fixed."""
-        return self._stage(
+        return self.experiment.of_final(
             "findings",
-            lambda: _findings(self.fit, self.covariance, self.coefficients, self.steps, self._tick),
+            lambda: find(
+                self.fit, self.covariance, self.coefficients, self.steps, self.experiment.ticker()
+            ),
             *self.steps,
         )
 
     @property
     def leading_findings(self) -> list[Finding]:
         """As many as a forest plot can hold."""
-        kept = list(dict.fromkeys(finding.change for finding in self.findings))[:MOST_EFFECTS]
-        return [finding for finding in self.findings if finding.change in kept]
+        each = len(self.findings) // self.fit.model.differences.shape[1]
+        return [finding for at, finding in enumerate(self.findings) if at % each < MOST_EFFECTS]
 
     def coefficient_table(self, with_ratios: bool = True) -> pd.DataFrame:
         """A row per term, and one for each reference level."""
@@ -172,7 +169,7 @@ class Explanation:
     def paper_table(self) -> pd.DataFrame:
         """n, events, and each feature's effect alone (crude) and beside the others (adjusted)."""
         dataset, target = self.experiment.dataset, self.experiment.dataset.target
-        crude = self._stage("crude", self._crude_findings, *self.steps)
+        crude = self.experiment.of_final("crude", self._crude_findings, *self.steps)
         effect = "difference" if target.task == "linear" else "OR"
         rows = []
 
@@ -191,74 +188,26 @@ class Explanation:
             ]
             rows.append(row | dict(zip(names, cells, strict=True)))
 
-        introduced = set()
+        introduced, everyone = set(), np.ones(len(dataset.y), dtype=bool)
         for finding in self.findings:
-            at, level, feature = finding.change.feature, finding.change.level, finding.feature
-            column, outcome = dataset.values[:, at], finding.outcome
-            if level is not None and (at, outcome) not in introduced:
-                introduced.add((at, outcome))
-                reference = f"{feature.name}={feature.levels[0]}"
-                add(reference, outcome, column == 0, ["reference", "", "reference", ""])
+            change, outcome, among, alone = finding.change, finding.outcome, everyone, None
+            if change is not None:
+                alone = crude.get((change.feature, change.level, outcome))
+            if change is not None and change.level is not None:
+                feature, column = (
+                    dataset.features[change.feature],
+                    dataset.values[:, change.feature],
+                )
+                among = column == change.level
+                if (feature, outcome) not in introduced:
+                    introduced.add((feature, outcome))
+                    reference = f"{feature.name}={feature.levels[0]}"
+                    add(reference, outcome, column == 0, ["reference", "", "reference", ""])
             cells = []
-            for each in (crude.get((at, level, outcome)), finding):
+            for each in (alone, finding):
                 cells += [each.with_interval, p_value(each.p)] if each else ["–", "–"]
-            among = np.ones(len(column), dtype=bool) if level is None else column == level
             add(finding.label, outcome, among, cells)
         return pd.DataFrame(rows)
-
-    def fit_table(self) -> pd.DataFrame:
-        figures, is_linear = inference.likelihood(self.fit), self.experiment.task == "linear"
-        deviance = "Sum of squared errors" if is_linear else "Deviance"
-        per_term = "Rows per term" if is_linear else "Events per term"
-        rows = [
-            ("Log-likelihood", figures.log_likelihood, "Higher means that the rows are likelier."),
-            (deviance, figures.deviance, "What the model leaves unexplained."),
-            ("The same with no features", figures.null_deviance, "What there was to explain."),
-            ("AIC", figures.aic, "Lower is better, between models of the same rows."),
-            ("BIC", figures.bic, "Like AIC, but harder on extra terms."),
-            ("R²" if is_linear else "McFadden's R²", figures.r2, "The share that is explained."),
-            (per_term, diagnostics.events_per_term(self.fit), "Below 10, estimates are unstable."),
-        ]
-        cells = [(name, number(value, 5), reading) for name, value, reading in rows]
-        return pd.DataFrame(cells, columns=["Measure", "Value", "How to read it"])
-
-    def test_table(self) -> pd.DataFrame:
-        """The whole model against none, and each feature dropped in turn with all its terms."""
-        encoding = self.fit.model.encoding
-
-        def test() -> pd.DataFrame:
-            groups = [("Whole model", list(range(len(encoding.terms))))]
-            for at, feature in enumerate(encoding.features):
-                own = [
-                    i for i, term in enumerate(encoding.terms) if at in encoding.features_of(term)
-                ]
-                groups += [(feature.name, own)] if own else []
-            tick, progress = self.experiment.ticker(), self._progress("Testing each feature")
-            rows = []
-            for done, (name, terms) in enumerate(groups):
-                progress(done / len(groups))
-                result = inference.drop_test(self.fit, terms, tick)
-                rows.append((name, result.statistic, result.freedom, result.p))
-            statistic = "F" if self.experiment.task == "linear" else "χ²"
-            return pd.DataFrame(rows, columns=["Tested", statistic, "Degrees of freedom", "p"])
-
-        return self._stage("tests", test)
-
-    def inflation_table(self) -> pd.DataFrame:
-        encoding = self.fit.model.encoding
-        factors = self._stage("vif", lambda: diagnostics.variance_inflation(self.fit.problem.X))
-        return pd.DataFrame({"Term": encoding.names[1 : len(factors) + 1], "VIF": factors})
-
-    def influence_table(self) -> pd.DataFrame:
-        found = self._stage("influence", lambda: diagnostics.influence(self.fit))
-        order = np.argsort(-np.nan_to_num(found.cooks_distance, nan=np.inf))[:MOST_INFLUENTIAL]
-        return pd.DataFrame(
-            {
-                "Line in file": self.experiment.dataset.lines[order],
-                "Cook's distance": found.cooks_distance[order],
-                "Leverage": found.leverage[order],
-            }
-        )
 
     def curve_figure(self, at: int) -> Figure:
         """Predictions along one feature, beside what was observed."""
@@ -280,12 +229,15 @@ class Explanation:
             along = effects.curve(fit, self.covariance, at)
             return curve_figure(target, feature, along, observed, fitted)
 
-        return self._stage("curve", compute, at)
+        return self.experiment.of_final("curve", compute, at)
 
     def _crude_findings(self) -> dict[tuple[int, int | None, int], Finding]:
         dataset, limits = self.experiment.dataset, self.experiment.limits
         recipe = Settings(fill=self.experiment.settings.fill, firth=self.experiment.settings.firth)
-        tick, progress = self.experiment.ticker(), self._progress("Fitting each feature alone")
+        tick, progress = (
+            self.experiment.ticker(),
+            self.experiment.reporter("Fitting each feature alone"),
+        )
         found = {}
         for at, feature in enumerate(dataset.features):
             progress(at / len(dataset.features))
@@ -295,37 +247,6 @@ class Explanation:
             fit = stages.final_fit(alone, np.arange(len(alone.y)), recipe, limits, tick)
             covariance = inference.covariance(fit)
             estimates = inference.estimate(fit, covariance, fit.model.encoding.to_file_units, tick)
-            for each in _findings(fit, covariance, estimates, [self.steps[at]], tick):
-                found[at, each.change.level, each.outcome] = each
+            for each in find(fit, covariance, estimates, [self.steps[at]], tick):
+                found[at, each.change.level if each.change else None, each.outcome] = each
         return found
-
-    @property
-    def _tick(self) -> stages.Tick:
-        return self.experiment.ticker()
-
-    def _progress(self, doing: str) -> Callable[[float], None]:
-        return lambda fraction: self.experiment.workspace.progress(doing, fraction)
-
-    def _stage(self, name: str, compute: Callable[[], T], *also: Hashable) -> T:
-        return self.experiment.stage(name, FINAL, lambda _: compute(), *also)
-
-
-def _findings(
-    fit: FinalFit, covariance: Array, coefficients: Estimates, steps: list[float], tick: stages.Tick
-) -> list[Finding]:
-    """An effect is its coefficient times the step, unless products make it vary."""
-    encoding, target = fit.model.encoding, fit.model.target
-    changes = effects.changes(encoding, steps)
-    varying = [change for change in changes if change.varies]
-    local = inference.estimate(fit, covariance, effects.contrasts(encoding, varying), tick)
-    findings = []
-    for column in range(coefficients.value.shape[1]):
-        for at, change in enumerate(changes, start=1):
-            if change.varies:
-                scale, (value, _, _, p, low, high) = 1.0, local.at(varying.index(change), column)
-            else:
-                scale, (value, _, _, p, low, high) = change.step, coefficients.at(at, column)
-            feature, typical = encoding.features[change.feature], encoding.typical[change.feature]
-            effect = (scale * value, scale * low, scale * high)
-            findings.append(Finding(target, column + 1, feature, change, typical, *effect, p))
-    return findings

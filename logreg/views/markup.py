@@ -69,6 +69,8 @@ def wide(html: str) -> str:
 
 def label(text: str) -> str:
     """For a widget's label, which is Markdown: only a code span leaves everything in it alone."""
+    if re.fullmatch(r"[^\W_]+([ _][^\W_]+)*", text):  # screen readers would read out the fence
+        return text
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {' '.join(text.splitlines())} {fence}"
 

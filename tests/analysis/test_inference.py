@@ -5,6 +5,7 @@ from scipy import stats
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from logreg.analysis import diagnostics, effects, inference
+from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
 from tests.tables import customers, design, on_customers
 
@@ -49,7 +50,7 @@ def test_likelihood_measures(target):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_tests_of_the_model_and_of_a_feature(target):
-    tests = Explanation(on_customers(target)).test_table().set_index("Tested")
+    tests = Checks(on_customers(target)).test_table().set_index("Tested")
     full, smaller = reference(target), reference(target, X.iloc[:, :3])
     if target == "spend":
         whole, city = (full.fvalue, full.df_model, full.f_pvalue), full.compare_f_test(smaller)
@@ -74,12 +75,12 @@ def test_without_an_intercept():
 def test_a_penalised_fit_has_no_p_values():
     explanation = Explanation(on_customers(l2=1))
     assert explanation.coefficient_table()[["Std. error", "p", "95% low"]].isna().all(axis=None)
-    assert "tests" not in explanation.checks()
+    assert "tests" not in Checks(explanation.experiment).tables()
 
 
 def test_variance_inflation():
     expected = [variance_inflation_factor(X.to_numpy(), at) for at in range(1, 5)]
-    assert list(Explanation(on_customers()).inflation_table().VIF) == pytest.approx(expected)
+    assert list(Checks(on_customers()).inflation_table().VIF) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("target", ["churn", "spend"])

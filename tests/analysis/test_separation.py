@@ -62,13 +62,13 @@ def test_an_ordinary_fit_never_reaches_the_linear_programme(monkeypatch):
     assert [on_customers(target).final.method for target in ("churn", "tier")] == ["mle", "mle"]
 
 
-@pytest.mark.parametrize("level", ["Lyon", "Rome"])
-def test_a_level_with_one_outcome_is_found_even_as_the_reference(level):
+@pytest.mark.parametrize(("level", "named"), [("Lyon", "city"), ("Rome", "city=Rome")])
+def test_a_level_with_one_outcome_is_found_even_as_the_reference(level, named):
     table = customers()
     table.loc[table.city == level, "churn"] = "yes"
     final = on_table(table, target="churn", features=("age", "city")).final
     assert final.method == "firth"
-    assert "separated by “city”," in final.notes[0]
+    assert f"separated by “{named}”," in final.notes[0]
 
 
 def test_several_separated_classes_get_a_penalty():

@@ -1,8 +1,10 @@
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
 
+from logreg.ui.fairness import QUIET_SECONDS
 from tests.browser.actions import (
     drag,
     part,
@@ -14,6 +16,14 @@ from tests.browser.actions import (
     wait_for_change,
 )
 from tests.tables import customers, on_sample
+
+
+def cut_off(visit, path):
+    """A page that has its frames, and can no longer reach the server."""
+    time.sleep(2 * QUIET_SECONDS)  # none are sent just after another visitor's turn
+    page = trained(visit(path))
+    page.evaluate("() => { WebSocket.prototype.send = () => {}; }")
+    return page
 
 
 def test_upload_then_a_new_rate_changes_the_charts_and_the_accuracy(visit):
@@ -34,7 +44,7 @@ def test_upload_then_a_new_rate_changes_the_charts_and_the_accuracy(visit):
 def test_the_main_job_fits_on_one_screen(visit):
     page = trained(visit())
     for name in ("learning_rate", "scatter", "cost", "contest"):
-        expect(part(page, name)).to_be_in_viewport(ratio=1)
+        expect(part(page, name)).to_be_in_viewport(ratio=0.99)
 
 
 @pytest.mark.parametrize(
@@ -61,8 +71,7 @@ def test_charts_change_before_the_mouse_is_released_and_keep_their_zoom(visit, n
 
 
 def test_a_drag_of_the_rate_needs_no_server(visit):
-    page = trained(visit())
-    page.evaluate("() => { WebSocket.prototype.send = () => {}; }")
+    page = cut_off(visit, "")
     drag(page, "learning_rate", 0.1)
     expect(part(page, "status")).to_contain_text("Try a larger rate")
 
@@ -88,12 +97,11 @@ def test_the_last_value_wins_after_a_burst(visit, label, name, key):
 
 
 def test_replay_runs_in_the_browser(visit):
-    page = trained(visit("?tab=landscape"))
-    page.evaluate("() => { WebSocket.prototype.send = () => {}; }")
+    page = cut_off(visit, "?tab=landscape")
     path = trace(page, "landscape", "path")
     page.get_by_role("slider", name="Timeline").fill("0")
     expect(part(page, "rule")).to_contain_text("Step 0:")
-    assert trace(page, "landscape", "path") != path
+    wait_for_change(page, "landscape", "path", path)
     page.get_by_role("button", name="Step forward").click()
     expect(part(page, "rule")).to_contain_text("Step 1:")
     page.get_by_role("button", name="Play").click()

@@ -1,14 +1,18 @@
 """The pages, without a browser. What the browser draws is tested in tests/browser."""
 
+import gc
 import html
 import json
 import re
+import weakref
+from unittest.mock import Mock
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from logreg.export.model_file import SavedModel, write_model
 from logreg.launcher import DASHBOARD
+from logreg.ui import departures
 from tests.tables import customers, on_customers
 
 TABS = {
@@ -113,6 +117,27 @@ def test_bad_input_gets_one_message_and_loses_no_settings(bad):
     assert len(errors(upload(app, bad, "bad.csv"))) == 1
     assert not errors(upload(app, CUSTOMERS))
     assert settings(app) == before
+
+
+def test_a_threshold_stays_with_its_file_and_a_lesson_loses_nothing():
+    app = upload(opened(upload="1", threshold="0.2", seed="7"), CUSTOMERS)
+    before, visitor = settings(app), app.session_state.visitor
+    assert "The threshold is 0.2" in text(app)
+    visitor.open_lesson("large-rate")
+    visitor.open_upload(visitor.uploads[0])
+    assert settings(app) == before
+    upload(app, CUSTOMERS.replace(b"age", b"years"))
+    assert (settings(app).threshold, settings(app).seed) == (0.5, 7)
+
+
+def test_an_upload_is_freed_once_its_visitor_has_left():
+    app = upload(opened(), CUSTOMERS)
+    source, runtime = weakref.ref(app.session_state.visitor.source), Mock()
+    for is_active in (True, False):
+        runtime.is_active_session.return_value = is_active
+        departures.release_departed(runtime, grace=-1)
+        gc.collect()
+        assert (source() is not None) == is_active
 
 
 def test_a_link_for_an_upload_asks_for_the_file_and_keeps_its_settings():

@@ -9,6 +9,7 @@ from scipy.special import logit
 from logreg.analysis.effects import default_step
 from logreg.export.model_file import SavedModel
 from logreg.export.what_if import pushes
+from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
 from tests.tables import customers, design, on_customers, on_sample, on_table
 
@@ -79,14 +80,32 @@ def test_sentences_speak_of_association():
     assert "lower odds" in income
 
 
+def test_an_interaction_has_its_own_rows_and_test_and_the_others_say_where_they_hold():
+    table, X = customers(), design(customers())
+    products = X.assign(oslo=X.age * X["city=Oslo"], rome=X.age * X["city=Rome"])
+    plain, full = (sm.Logit(table.churn == "yes", each).fit(disp=0) for each in (X, products))
+    explanation = Explanation(on_customers(interactions=[("age", "city")]))
+    found = {finding.label: finding.value for finding in explanation.findings}
+    assert found["age (per 1), at city = Lyon"] == pytest.approx(full.params.age)
+    assert found["age*city=Rome"] == pytest.approx(full.params.rome)
+    assert "age*city=Rome" in list(explanation.paper_table().Feature)
+    test = Checks(explanation.experiment).test_table().set_index("Tested").loc["age × city"]
+    assert list(test[:2]) == pytest.approx([2 * (full.llf - plain.llf), 2])
+
+
+def test_a_higher_peak_of_firths_likelihood_is_not_kept_quiet():
+    assert Explanation(on_sample("breast_cancer", l2=0)).peak_warnings
+    assert not Explanation(on_customers(firth=True)).peak_warnings
+
+
 def test_an_effect_that_varies_is_taken_at_typical_values():
     experiment = on_customers(degree=2, interactions=[("age", "city")])
     model, finding = experiment.final.model, Explanation(experiment).findings[0]
-    before, after = logit(model.predict(model.encoding.typical + np.array([[0, 0, 0], [1, 0, 0]])))[
-        :, 0
-    ]
+    before, after = logit(
+        model.predict(model.encoding.typical * [1, 1, 0] + np.array([[0, 0, 0], [1, 0, 0]]))
+    )[:, 0]
     assert finding.value == pytest.approx(after - before)
-    assert "typical values" in finding.sentence
+    assert "and city = Lyon: the next unit of age" in finding.sentence
 
 
 def test_pushes_add_up_to_the_cases_distance_from_the_average():

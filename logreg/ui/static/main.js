@@ -16,6 +16,13 @@ function readout(element, data) {
   };
 }
 
+// Streamlit makes every change of a setting an entry in the history. Back should leave the page.
+const push = history.pushState.bind(history);
+history.pushState = (state, title, url) => {
+  const isSamePage = new URL(url, location).pathname === location.pathname;
+  return isSamePage ? history.replaceState(state, title, url) : push(state, title, url);
+};
+
 const PARTS = { chart, slider, player, readout };
 
 export async function render({ data, parentElement, setStateValue }) {

@@ -1,0 +1,109 @@
+"""How well the final fit does as a whole, and the reasons to doubt it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from logreg.analysis import diagnostics, inference
+from logreg.experiment import Experiment
+from logreg.model import FinalFit
+from logreg.wording import number
+
+MOST_INFLUENTIAL = 15
+
+
+@dataclass(frozen=True)
+class Checks:
+    experiment: Experiment
+
+    @property
+    def fit(self) -> FinalFit:
+        return self.experiment.final
+
+    def tables(self) -> dict[str, tuple[str, pd.DataFrame, str]]:
+        """By file name: a title, a table and how to read it."""
+        found = {"fit": ("Fit", self.fit_table(), "")}
+        is_plain = self.fit.method != "penalised"
+        if is_plain:
+            kind = "F tests" if self.experiment.task == "linear" else "Likelihood-ratio tests"
+            reading = (
+                "A small p means that the fit is clearly worse without it, all its terms together."
+            )
+            found["tests"] = (kind, self.test_table(), reading)
+        reading = (
+            "Above 5 or 10, a term mostly repeats the others, and its coefficient is unsteady."
+        )
+        found["inflation"] = ("Variance inflation", self.inflation_table(), reading)
+        if is_plain:
+            reading = (
+                "A Cook's distance near 1, or far above the rest, marks a row that moves the fit."
+            )
+            found["influence"] = ("Influential rows", self.influence_table(), reading)
+        return found
+
+    def fit_table(self) -> pd.DataFrame:
+        figures, is_linear = inference.likelihood(self.fit), self.experiment.task == "linear"
+        deviance = "Sum of squared errors" if is_linear else "Deviance"
+        per_term = "Rows per term" if is_linear else "Events per term"
+        rows = [
+            ("Log-likelihood", figures.log_likelihood, "Higher means that the rows are likelier."),
+            (deviance, figures.deviance, "What the model leaves unexplained."),
+            ("The same with no features", figures.null_deviance, "What there was to explain."),
+            ("AIC", figures.aic, "Lower is better, between models of the same rows."),
+            ("BIC", figures.bic, "Like AIC, but harder on extra terms."),
+            ("R²" if is_linear else "McFadden's R²", figures.r2, "The share that is explained."),
+            (per_term, diagnostics.events_per_term(self.fit), "Below 10, estimates are unstable."),
+        ]
+        cells = [(name, number(value, 5), reading) for name, value, reading in rows]
+        return pd.DataFrame(cells, columns=["Measure", "Value", "How to read it"])
+
+    def test_table(self) -> pd.DataFrame:
+        """The whole model against none, and each feature dropped in turn with all its terms."""
+        encoding = self.fit.model.encoding
+
+        def test() -> pd.DataFrame:
+            groups = [("Whole model", list(range(len(encoding.terms))))]
+            for at, feature in enumerate(encoding.features):
+                own = [
+                    i for i, term in enumerate(encoding.terms) if at in encoding.features_of(term)
+                ]
+                groups += [(feature.name, own)] if own else []
+            names = [feature.name for feature in encoding.features]
+            for pair in self.experiment.settings.interactions:
+                both = set(map(names.index, pair))
+                own = [
+                    i for i, term in enumerate(encoding.terms) if encoding.features_of(term) >= both
+                ]
+                groups += [(" × ".join(pair), own)] if own else []
+            tick, progress = (
+                self.experiment.ticker(),
+                self.experiment.reporter("Testing each feature"),
+            )
+            rows = []
+            for done, (name, terms) in enumerate(groups):
+                progress(done / len(groups))
+                result = inference.drop_test(self.fit, terms, tick)
+                rows.append((name, result.statistic, result.freedom, result.p))
+            statistic = "F" if self.experiment.task == "linear" else "χ²"
+            return pd.DataFrame(rows, columns=["Tested", statistic, "Degrees of freedom", "p"])
+
+        return self.experiment.of_final("tests", test)
+
+    def inflation_table(self) -> pd.DataFrame:
+        encoding = self.fit.model.encoding
+        factors = self.experiment.of_final(
+            "vif", lambda: diagnostics.variance_inflation(self.fit.problem.X)
+        )
+        return pd.DataFrame({"Term": encoding.names[1 : len(factors) + 1], "VIF": factors})
+
+    def influence_table(self) -> pd.DataFrame:
+        found = self.experiment.of_final("influence", lambda: diagnostics.influence(self.fit))
+        order = np.argsort(-np.nan_to_num(found.cooks_distance, nan=np.inf))[:MOST_INFLUENTIAL]
+        return pd.DataFrame(
+            {
+                "Line in file": self.experiment.dataset.lines[order],
+                "Cook's distance": found.cooks_distance[order],
+                "Leverage": found.leverage[order],
+            }
+        )
