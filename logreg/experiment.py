@@ -14,6 +14,7 @@ from logreg.analysis import contest
 from logreg.analysis.baseline import Baseline, fit_baseline
 from logreg.analysis.threshold import choose_threshold
 from logreg.core import Array, Problem, Run, train
+from logreg.core.progress import Tick
 from logreg.data.dataset import Dataset, Rows, select, split
 from logreg.data.reading import read_table
 from logreg.data.table import Format, Table
@@ -98,7 +99,7 @@ class Experiment:
     def changed(self, **changes: Any) -> "Experiment":
         return replace(self, settings=replace(self.settings, **changes))
 
-    def ticker(self) -> stages.Tick:
+    def ticker(self) -> Tick:
         """For a long job to call regularly: it is cancelled when stale or over its time budget."""
         is_late = self._budget()
 

@@ -1,6 +1,5 @@
 """From a dataset to a run's problem and to the final fit, as pure functions."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from logreg.analysis.firth import fit_firth
 from logreg.analysis.separation import separating_terms
 from logreg.core import LOSSES, Array, Problem, Run, solve
+from logreg.core.progress import Tick
 from logreg.data.dataset import Dataset, Rows
 from logreg.data.encoding import Encoding, learn_encoding
 from logreg.data.sampling import stratified_sample
@@ -18,8 +18,6 @@ from logreg.model import FinalFit, Model
 from logreg.settings import Settings
 from logreg.wording import quoted
 
-# Called every now and then during long work. It raises to cancel.
-Tick = Callable[[], None]
 SEPARATION_L2 = 1.0
 
 

@@ -10,12 +10,13 @@ from logreg import stages
 from logreg.analysis.metrics import around, measure, measure_guess, wilson
 from logreg.analysis.threshold import choose_threshold
 from logreg.core import LOSSES, Array, scores, solve
+from logreg.core.progress import Tick
 from logreg.data.dataset import Dataset, Rows
 from logreg.errors import UserError
 from logreg.limits import Limits
 from logreg.model import hypothesis
 from logreg.settings import Settings
-from logreg.wording import count
+from logreg.wording import counted
 
 Progress = Callable[[float], None]
 # Strongest first: each optimum is then a good start for the next.
@@ -43,7 +44,7 @@ class L2Search:
 
 
 def cross_validate(
-    dataset: Dataset, settings: Settings, limits: Limits, tick: stages.Tick, progress: Progress
+    dataset: Dataset, settings: Settings, limits: Limits, tick: Tick, progress: Progress
 ) -> CrossValidation:
     """Each fold learns its own encoding, final fit and threshold from the other folds."""
     task, outputs = dataset.target.task, dataset.target.outputs
@@ -79,7 +80,7 @@ def choose_l2(
     rows: Rows,
     settings: Settings,
     limits: Limits,
-    tick: stages.Tick,
+    tick: Tick,
     progress: Progress,
 ) -> L2Search:
     """The held-out loss of each candidate λ, by cross-validation within `rows` alone."""
@@ -104,11 +105,11 @@ def _folds(
         sizes = np.bincount(y.astype(np.intp))
         if sizes.min() < settings.folds:
             raise UserError(
-                f"The class “{classes[sizes.argmin()]}” has {count(sizes.min(), 'row')}, too few "
+                f"The class “{classes[sizes.argmin()]}” has {counted(sizes.min(), 'row')}, too few "
                 f"for {settings.folds} folds. Use fewer folds."
             )
     elif len(rows) < 2 * settings.folds:
-        raise UserError(f"{count(len(rows), 'row')} are too few for {settings.folds} folds.")
+        raise UserError(f"{counted(len(rows), 'row')} are too few for {settings.folds} folds.")
     splitter = StratifiedKFold if classes else KFold
     folds = splitter(settings.folds, shuffle=True, random_state=settings.seed).split(rows, y)
     for done, (fitted, held) in enumerate(folds):

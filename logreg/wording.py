@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
+def counted(number: int, noun: str) -> str:
     """1 row; 1,200 rows."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return f"{number:,} {noun if number == 1 else noun + 's'}"
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:

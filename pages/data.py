@@ -10,7 +10,7 @@ from logreg.ui import controls, live, show
 from logreg.ui.page import Page, run
 from logreg.ui.reading_controls import reading_controls
 from logreg.views import columns, markup
-from logreg.wording import count
+from logreg.wording import counted
 
 ROW_HEIGHT = 35
 FEATURES_PER_SCREEN = 12
@@ -32,14 +32,14 @@ def lay_out(page: Page) -> None:
         reading_controls("data", visitor.settings, table.format, table.sheets, visitor.update)
         rows = columns.rows_as_read(table)
         st.dataframe(rows, height=420, placeholder="missing")
-        show.caption(f"The first {count(len(rows), 'row')}, each beside its line in the file.")
+        show.caption(f"The first {counted(len(rows), 'row')}, each beside its line in the file.")
 
     dataset = experiment.dataset
     with title:
         show.heading(
             experiment.source.name,
             f"{len(dataset.y):,} rows used out of {table.rows:,} read, in "
-            f"{count(len(table.columns), 'column')}. {columns.format_sentence(table)}",
+            f"{counted(len(table.columns), 'column')}. {columns.format_sentence(table)}",
         )
     if tab == "columns":
         _category_controls(page)

@@ -10,7 +10,7 @@ from logreg.export.script import write_script
 from logreg.ui import show
 from logreg.ui.page import Page, run
 from logreg.views.explanation import Explanation
-from logreg.wording import count
+from logreg.wording import counted
 
 
 def lay_out(page: Page) -> None:
@@ -64,7 +64,7 @@ def lay_out(page: Page) -> None:
     with script:
         show.heading("Script")
         show.caption(
-            f"Repeats the run, {count(experiment.run.iterations, 'step')} on the training rows, "
+            f"Repeats the run, {counted(experiment.run.iterations, 'step')} on the training rows, "
             "from your file with NumPy, pandas and scikit-learn's split. It does not need logreg."
         )
         # Writing it reads the whole file once more, which on a large one is not done unasked.

@@ -18,7 +18,7 @@ from logreg.ui import controls, show, sidebar
 from logreg.ui.page import Page, run
 from logreg.ui.reading_controls import reading_controls
 from logreg.views import markup
-from logreg.wording import count
+from logreg.wording import counted
 
 EPOCH = date(1970, 1, 1)
 ROWS_SHOWN = 30
@@ -37,7 +37,9 @@ def lay_out(page: Page) -> None:
     )
     with title:
         subject = "The loaded model, fitted to" if visitor.loaded_model else "The final fit, on all"
-        show.heading(f"{subject} {count(saved.rows, 'usable row')}", saved.model.target.description)
+        show.heading(
+            f"{subject} {counted(saved.rows, 'usable row')}", saved.model.target.description
+        )
     (_one_case if tab == "case" else _many_rows)(page, saved)
 
 
@@ -135,7 +137,7 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
 
 def _results(source: Source, scored: Scored) -> None:
     show.heading(
-        source.name, f"{count(len(scored.predictions), 'row')}, each with its own cells as typed."
+        source.name, f"{counted(len(scored.predictions), 'row')}, each with its own cells as typed."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         download = st.container(width="content")

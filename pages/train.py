@@ -41,11 +41,6 @@ def lay_out(page: Page) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         live.readout("contest", 140)
-        if experiment.task != "linear":
-            show.caption(
-                "scikit-learn gets the same rows, terms and penalty. A bare LogisticRegression() "
-                "would differ, because it uses λ = 1."
-            )
     with right:
         live.readout("coefficients")
 

@@ -9,7 +9,7 @@ from logreg.analysis.threshold import choose_threshold
 from logreg.core import Array, Problem
 from logreg.model import decide, hypothesis
 from logreg.settings import Settings
-from logreg.wording import count
+from logreg.wording import counted
 
 SIGNIFICANCE = 0.05
 NEGLIGIBLE = 1e-3  # a relative difference in squared error that nobody would call a win
@@ -63,14 +63,12 @@ def verdict(task: str, ours: Entry, theirs: Entry, held_out: bool) -> str:
         if abs(gain.mean()) <= NEGLIGIBLE * theirs.errors.mean() or abs(ours_r2 - theirs_r2) < 1e-6:
             return f"A tie: both make the same errors on the {rows} rows."
         if _paired_p(gain / np.abs(gain).max()) >= SIGNIFICANCE:
-            return (
-                f"A tie: a difference this size on {count(len(gain), rows + ' row')} may be chance."
-            )
+            return f"A tie: a difference this size on {counted(len(gain), rows + ' row')} may be chance."
         return f"{winner} wins: its errors on the {rows} rows are smaller, by more than chance."
     wins, losses = int((gain > 0).sum()), int((gain < 0).sum())
     if wins == losses:
         return f"A tie: both get the same number of {rows} rows right."
-    lead = count(abs(wins - losses), f"{rows} row")
+    lead = counted(abs(wins - losses), f"{rows} row")
     if 2 * special.bdtr(min(wins, losses), wins + losses, 0.5) >= SIGNIFICANCE:
         return f"A tie: {winner.lower()} leads by {lead}, which may be chance."
     return f"{winner} wins by {lead}, more than chance would explain."

@@ -6,8 +6,9 @@ import numpy as np
 
 from logreg.analysis import effects
 from logreg.analysis.effects import Change
-from logreg.analysis.inference import Estimates, Tick, estimate
+from logreg.analysis.inference import Estimates, estimate
 from logreg.core import Array
+from logreg.core.progress import Tick
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
 from logreg.model import FinalFit

@@ -1,6 +1,5 @@
 """Firth's logistic regression: the maximum of ℓ*(θ) = ℓ(θ) + ½·log det I(θ), which is finite."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from logreg.analysis.information import free_weights, inverse, with_ones
 from logreg.core import Array, Problem, scores, sigmoid
+from logreg.core.progress import Tick
 
 BLOCK_ROWS = 8192
 MOST_STEPS = 500
@@ -29,7 +29,7 @@ class Point:
 @dataclass(frozen=True, eq=False)
 class PenalisedLikelihood:
     problem: Problem
-    tick: Callable[[], None]
+    tick: Tick
 
     def theta(self, at: Array) -> Array:
         theta = self.problem.zeros()
@@ -150,7 +150,7 @@ class PenalisedLikelihood:
         return None
 
 
-def fit_firth(problem: Problem, tick: Callable[[], None]) -> Array | None:
+def fit_firth(problem: Problem, tick: Tick) -> Array | None:
     """θ at the maximum, or None if the terms are so alike that rounding hides det I.
 
     ℓ* can have several peaks, so the start is fixed, at zero.

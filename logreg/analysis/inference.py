@@ -9,9 +9,9 @@ from scipy import sparse, stats
 from logreg.analysis.firth import PenalisedLikelihood, Point
 from logreg.analysis.information import free_weights, inverse_information
 from logreg.core import Array, Problem, scores, solve
+from logreg.core.progress import Tick
 from logreg.model import FinalFit
 
-Tick = Callable[[], None]
 MOST_PROFILE_WORK = 2e10
 
 

@@ -1,12 +1,12 @@
 """The cost over a plane of weights, to draw the solver's path on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from logreg.analysis.information import free_weights
 from logreg.core import Array, Problem
+from logreg.core.progress import Tick
 
 GRID_POINTS = 45
 CRAWL = 0.03  # of the way to the optimum
@@ -26,7 +26,7 @@ class Landscape:
         return np.asarray(np.einsum("aij,pij->ap", self.axes, thetas))
 
 
-def survey(problem: Problem, goal: Array, path: Array, tick: Callable[[], None]) -> Landscape:
+def survey(problem: Problem, goal: Array, path: Array, tick: Tick) -> Landscape:
     """With more than two weights, the plane holds the start, `goal` and the first step downhill."""
     free = free_weights(problem)
     is_whole = len(free) == 2 and problem.classes == 1

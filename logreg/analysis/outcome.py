@@ -4,7 +4,7 @@ from logreg.core import SOLVERS, Problem, Run, safe_rate
 from logreg.core.rates import round_down
 from logreg.core.stopping import DIVERGED
 from logreg.settings import Settings
-from logreg.wording import count
+from logreg.wording import counted
 
 CLOSE = 1e-3  # a relative gap in cost that no chart would show
 
@@ -13,7 +13,7 @@ def outcome(
     run: Run, problem: Problem, settings: Settings, best_cost: float | None, separates: bool
 ) -> str:
     """`best_cost` is the optimum's, or None where there is none or it is not known."""
-    steps = count(run.iterations, "step")
+    steps = counted(run.iterations, "step")
     is_calm = not run.oscillating and run.status != "diverged"
     if separates and is_calm and not _is_timid(run, problem, settings):
         return (

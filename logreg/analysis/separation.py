@@ -5,7 +5,6 @@ on the boundary itself (partial separation). Cheap proofs either way come first;
 programme settles what they cannot.
 """
 
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from scipy.optimize import linprog
 
 from logreg.analysis.information import free_weights
 from logreg.core import Array, Problem, Run, scores
+from logreg.core.progress import Tick
 
 ROWS_PER_ROUND = 500
 MOST_TERMS_TO_NARROW_DOWN = 100
@@ -20,7 +20,7 @@ SECONDS_PER_ROUND = 20
 TOLERANCE = 1e-9
 
 
-def separating_terms(problem: Problem, optimum: Run, tick: Callable[[], None]) -> tuple[int, ...]:
+def separating_terms(problem: Problem, optimum: Run, tick: Tick) -> tuple[int, ...]:
     """Columns of X that separate the classes; none if the unpenalised optimum is finite."""
     if optimum.status == "converged" and _is_finite_optimum(problem, optimum.theta):
         return ()
@@ -77,7 +77,7 @@ def _margins(z: Array, y: Array) -> Array:
 
 
 def _linear_programme(
-    problem: Problem, fitted_margins: Array, tick: Callable[[], None]
+    problem: Problem, fitted_margins: Array, tick: Tick
 ) -> tuple[int, ...] | None:
     """Maximises the summed margins, with none negative and ‖w‖₁ ≤ 1 so that few terms are named.
 

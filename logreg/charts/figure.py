@@ -15,10 +15,11 @@ Trace = dict[str, Any]
 Figure = dict[str, Any]
 Patch = dict[str, dict[str, Any]]  # a trace's uid, or "layout" -> the attributes to replace
 
-# Okabe and Ito's palette, which survives all common kinds of colour blindness.
-ORANGE, BLUE, GREEN, PINK, SKY, RED, YELLOW = PALETTE = (
+# After Okabe and Ito's palette, which survives all common kinds of colour blindness.
+PALETTE = (
     "#e69f00", "#1a80c4", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900",
 )  # fmt: skip
+ORANGE, BLUE, GREEN, PINK, SKY, RED = PALETTE[:6]
 GREY = "#8a909c"
 INK = "#1d2330"  # chart.js draws this in the theme's text colour
 GRID = "rgba(138,144,156,0.18)"

@@ -8,6 +8,7 @@ from logreg.core.run import Run
 INTERVAL = 0.02  # seconds
 
 # Given a function that builds the run so far. Returns True to stop there, or raises to cancel.
+Tick = Callable[[], None]  # long work calls this now and then, and it raises to cancel
 OnProgress = Callable[[Callable[[], Run]], bool | None]
 
 

@@ -14,7 +14,7 @@ from logreg.data.table import Column, Kind, Table
 from logreg.data.target import Target, as_category, encode_target, find_level, guess_target
 from logreg.errors import UserError
 from logreg.settings import Settings
-from logreg.wording import count, listed, quoted
+from logreg.wording import counted, listed, quoted
 
 Rows = NDArray[np.intp]
 MISSING_LEVEL = "missing"
@@ -111,7 +111,7 @@ def split(dataset: Dataset, test_size: float, seed: int) -> tuple[Rows, Rows]:
         if _class_sizes(dataset, train).all():
             return train, test
     raise UserError(
-        f"Too few rows to split: {count(len(rows), 'row')} cannot be shared between training and "
+        f"Too few rows to split: {counted(len(rows), 'row')} cannot be shared between training and "
         f"a test share of {test_size:.0%}. {advice}, or change it."
     )
 
@@ -162,7 +162,7 @@ def _usable_rows(
     notes = []
     if dropped := int((~usable).sum()):
         notes.append(
-            f"{dropped:,} of {count(len(usable), 'row')} {'is' if dropped == 1 else 'are'} left "
+            f"{dropped:,} of {counted(len(usable), 'row')} {'is' if dropped == 1 else 'are'} left "
             f"out for missing values: {tally(gaps)}."
         )
     if any(filled.values()):

@@ -19,7 +19,7 @@ from logreg.data.redundancy import redundant_columns
 from logreg.errors import UserError
 from logreg.limits import Limits
 from logreg.settings import Settings
-from logreg.wording import count, quoted
+from logreg.wording import counted, quoted
 
 Term = tuple[int, ...]
 Base = tuple[int, int | None]  # a feature's position, and for an indicator its level's
@@ -226,12 +226,12 @@ def _check_size(terms: int, rows: int, outputs: int, widest: Feature, limits: Li
     if terms * max(outputs - 1, 1) > limits.terms:
         each = f" for each of {outputs} classes" if outputs > 1 else ""
         raise UserError(
-            f"The model would have {count(terms, 'term')}{each}, and the limit is "
+            f"The model would have {counted(terms, 'term')}{each}, and the limit is "
             f"{limits.terms:,} in all. {advice}"
         )
     if rows * max(terms, outputs) > limits.cells:
         raise UserError(
-            f"{count(rows, 'row')} of {count(max(terms, outputs), 'term')} are past the limit of "
+            f"{counted(rows, 'row')} of {counted(max(terms, outputs), 'term')} are past the limit of "
             f"{limits.cells:,} cells. {advice}"
         )
 

@@ -10,7 +10,7 @@ from logreg.data.labels import label_key, number_label
 from logreg.data.table import Column, Table
 from logreg.errors import UserError
 from logreg.settings import Settings
-from logreg.wording import count, quoted
+from logreg.wording import counted, quoted
 
 MOST_CLASSES = 50
 FEW_WHOLE_VALUES = 10
@@ -125,7 +125,7 @@ def encode_target(
 
     if len(distinct) > MOST_CLASSES and (task == "multinomial" or column.kind != "category"):
         raise UserError(
-            f"The target “{name}” has {count(len(distinct), 'different value')}, and the limit is "
+            f"The target “{name}” has {counted(len(distinct), 'different value')}, and the limit is "
             f"{MOST_CLASSES} classes. Choose another target or task."
         )
     labels = as_category(Column(name, column.kind, values, column.levels))

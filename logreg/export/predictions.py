@@ -20,7 +20,7 @@ from logreg.export.spreadsheet import to_csv
 from logreg.limits import Limits
 from logreg.model import decide
 from logreg.settings import Settings
-from logreg.wording import count, number, quoted
+from logreg.wording import counted, number, quoted
 
 FAR_OUTSIDE = 0.5  # beyond the training range, by this share of its width
 BLOCK_CELLS = 2_000_000
@@ -118,7 +118,7 @@ def predict_file(saved: SavedModel, data: bytes, reading: Settings, limits: Limi
     notes = list(table.notes)
     if unscored := int(np.isnan(predictions[:, 0]).sum()):
         notes.append(
-            f"{unscored:,} of {count(table.rows, 'row')} could not be scored; each says why."
+            f"{unscored:,} of {counted(table.rows, 'row')} could not be scored; each says why."
         )
     return Scored(saved, cells, predictions, row_notes, tuple(notes), table.format, table.sheets)
 

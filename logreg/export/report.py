@@ -20,7 +20,7 @@ from logreg.views.comparisons import spelled_setting
 from logreg.views.evaluation import CAPTIONS, Evaluation
 from logreg.views.explanation import Explanation
 from logreg.views.training import TrainingView
-from logreg.wording import count
+from logreg.wording import counted
 
 TEMPLATE = Path(__file__).with_name("report.html")
 # These charts have a point, or a step, for each row.
@@ -43,7 +43,7 @@ def write_report(experiment: Experiment, with_rows: bool) -> str:
     def run() -> Iterator[str]:
         view = TrainingView(experiment)
         scene = view.scene(experiment.run)
-        yield markup.heading(f"The run, on {count(len(experiment.rows[0]), 'training row')}")
+        yield markup.heading(f"The run, on {counted(len(experiment.rows[0]), 'training row')}")
         yield scene.readouts["status"]
         yield charts(
             scene.figures, {"scatter": view.picture.caption, "cost": "The cost at each step."}
@@ -90,7 +90,7 @@ def write_report(experiment: Experiment, with_rows: bool) -> str:
         f"<h1>{escape(experiment.source.name)}</h1>",
         markup.paragraph(experiment.dataset.target.description),
         markup.caption(
-            f"{len(experiment.dataset.y):,} of {count(experiment.table.rows, 'row')} used."
+            f"{len(experiment.dataset.y):,} of {counted(experiment.table.rows, 'row')} used."
         ),
         markup.heading("Settings") + _settings(experiment),
     ]

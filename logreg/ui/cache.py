@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 T = TypeVar("T")
+MOST_ITEMS_MEASURED = 5000
+BYTES_PER_TEXT = 70
 
 _caches: weakref.WeakSet["Cache"] = weakref.WeakSet()
 _caches_lock = threading.Lock()
@@ -19,7 +21,7 @@ _caches_lock = threading.Lock()
 class _Entry:
     key: Hashable
     result: Any
-    sizes: dict[int, int]  # of its arrays, by identity, since stages share them
+    sizes: dict[int, int]  # of its arrays and texts, by identity, since stages share them
 
 
 class Cache:
@@ -45,7 +47,7 @@ class Cache:
                 entry = None
                 self._entries.pop(name, None)  # before the new result takes its memory
                 result = compute()
-                entry = self._entries[name] = _Entry(key, result, _array_sizes(result))
+                entry = self._entries[name] = _Entry(key, result, _sizes(result))
                 self._make_room()
         found: T = entry.result
         return found
@@ -69,13 +71,16 @@ class Cache:
             other.clear()
 
 
-def _array_sizes(value: Any) -> dict[int, int]:
+def _sizes(value: Any) -> dict[int, int]:
     if isinstance(value, np.ndarray):
         return {id(value): value.nbytes}
     if isinstance(value, str):
-        return {id(value): len(value)} if len(value) > 10_000 else {}
+        return {id(value): len(value)}
     if is_dataclass(value):
         value = [getattr(value, each.name) for each in fields(value)]
-    if not isinstance(value, tuple | list) or len(value) > 10_000:
+    if not isinstance(value, tuple | list):
         return {}
-    return {at: size for part in value for at, size in _array_sizes(part).items()}
+    if len(value) > MOST_ITEMS_MEASURED:  # levels, or rows of cells
+        cells = len(value) * (len(value[0]) if isinstance(value[0], tuple) else 1)
+        return {id(value): cells * BYTES_PER_TEXT}
+    return {at: size for part in value for at, size in _sizes(part).items()}

@@ -22,9 +22,17 @@ _watched: dict[str, tuple[Callable[[], None], float]] = {}  # session -> what to
 def watch(forget: Callable[[], None]) -> None:
     """Calls `forget` once the current visitor has been gone too long to reconnect."""
     context = get_script_run_ctx()
-    if context is not None and Runtime.exists():
-        _watched[context.session_id] = forget, time.monotonic()
-        _start_patrol()
+    if context is None or not Runtime.exists():
+        return
+    state = context.session_state._state
+
+    def release() -> None:
+        forget()
+        state._new_widget_state.widget_metadata.clear()  # callbacks can refer to the file too
+        state.clear()
+
+    _watched[context.session_id] = release, time.monotonic()
+    _start_patrol()
 
 
 def drop_uploader_copy(file_id: str) -> None:
@@ -49,12 +57,12 @@ def _patrol(runtime: Runtime, grace: float) -> None:
 
 
 def release_departed(runtime: Runtime, grace: float) -> None:
-    for session, (forget, seen) in list(_watched.items()):
+    for session, (release, seen) in list(_watched.items()):
         if runtime.is_active_session(session):
-            _watched[session] = forget, time.monotonic()
+            _watched[session] = release, time.monotonic()
         elif time.monotonic() - seen > grace:
             del _watched[session]
-            forget()
+            release()
             runtime.uploaded_file_mgr.remove_session_files(session)
             runtime.media_file_mgr.clear_session_refs(session)
             runtime.media_file_mgr.remove_orphaned_files()

@@ -11,7 +11,7 @@ from logreg.ui.page import Page
 from logreg.ui.visitor import Visitor
 from logreg.views import comparisons
 from logreg.views.rates import Rates
-from logreg.wording import count, number
+from logreg.wording import counted, number
 
 CHART_HEIGHT = 350
 TITLES = {
@@ -82,7 +82,7 @@ def _landscape(page: Page) -> None:
 def _rates(page: Page) -> None:
     best = Rates(page.experiment).best
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        result = f"cost {number(best.cost, 4)} in {count(best.iterations, 'step')}"
+        result = f"cost {number(best.cost, 4)} in {counted(best.iterations, 'step')}"
         show.caption(f"A run at each rate. The best reaches {result}.{_sample_note(page)}")
         take = partial(page.visitor.update, learning_rate=best.rate)
         st.button(f"Take the best: {best.rate:g}", on_click=take)

@@ -19,7 +19,7 @@ from logreg.model import decide
 from logreg.settings import Settings
 from logreg.views import markup
 from logreg.views.scene import Frame, Scene
-from logreg.wording import count, number, percent
+from logreg.wording import counted, number, percent
 
 THRESHOLDS = [at / 100 for at in range(101)]
 FEWEST_TEST_ROWS = 50
@@ -61,7 +61,7 @@ class Evaluation:
 
     @property
     def description(self) -> str:
-        rows = count(len(self.judged.y), "held-out row" if self.is_held_out else "training row")
+        rows = counted(len(self.judged.y), "held-out row" if self.is_held_out else "training row")
         return f"The run, on {rows}"
 
     @cached_property
@@ -100,7 +100,7 @@ class Evaluation:
         elif len(y) < FEWEST_TEST_ROWS or rarest < FEWEST_OF_A_CLASS:
             detail = f", {rarest} of the rarest class" if classes else ""
             found.append(
-                f"The test set is too small to say much ({count(len(y), 'row')}{detail}). "
+                f"The test set is too small to say much ({counted(len(y), 'row')}{detail}). "
                 "Report the cross-validated figures."
             )
         return found
@@ -203,14 +203,14 @@ class Evaluation:
             rows.append([name, _spelled(name, mean), *others, READINGS[name]])
         header = ["Measure", "Mean", "SD between folds", "Guessing", "How to read it"]
         sentence = (
-            f"The final fit's recipe on all {count(len(experiment.dataset.y), 'usable row')}, in "
+            f"The final fit's recipe on all {counted(len(experiment.dataset.y), 'usable row')}, in "
             f"{experiment.settings.folds} {'stratified ' * (experiment.task != 'linear')}folds. "
             "Each is predicted by a model, encoding and threshold learned from the others."
             + " Brackets hold approximate 95% intervals."
             * bool(result.intervals)
         )
         if result.separated_folds:
-            sentence += f" The classes separated in {count(result.separated_folds, 'fold')}."
+            sentence += f" The classes separated in {counted(result.separated_folds, 'fold')}."
         return pd.DataFrame(rows, columns=header), sentence
 
     @property

@@ -19,7 +19,7 @@ from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
 from logreg.model import FinalFit, hypothesis
 from logreg.settings import Settings
-from logreg.wording import count, p_value
+from logreg.wording import counted, p_value
 
 METHODS = {"mle": "maximum likelihood", "penalised": "a penalised fit", "firth": "Firth's method"}
 MOST_EFFECTS = 80
@@ -37,7 +37,7 @@ class Explanation:
     def description(self) -> str:
         is_least_squares = self.fit.method == "mle" and self.experiment.task == "linear"
         method = "least squares" if is_least_squares else METHODS[self.fit.method]
-        return f"Final fit: {method}, on all {count(len(self.fit.problem.y), 'usable row')}"
+        return f"Final fit: {method}, on all {counted(len(self.fit.problem.y), 'usable row')}"
 
     @property
     def warnings(self) -> list[str]:

@@ -1,12 +1,12 @@
 """Runs at every learning rate on the slider: for frames sent ahead, and to find the best."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from logreg.charts.costs import rates_figure
 from logreg.charts.figure import Figure
 from logreg.core import SOLVERS, Run, safe_rate, train, train_many
+from logreg.core.progress import Tick
 from logreg.experiment import PROBLEM, Experiment
 
 MANTISSAS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
@@ -60,7 +60,7 @@ class Rates:
         """Everything about the run but its rate."""
         return replace(self.experiment.settings, learning_rate=None).key("run")
 
-    def runs(self, tick: Callable[[], None]) -> list[Run]:
+    def runs(self, tick: Tick) -> list[Run]:
         """On a large file they use the preview's rows, and costly ones only every third rate."""
         settings, problem = self.experiment.settings, self.experiment.small_problems[0]
 

@@ -10,7 +10,7 @@ from logreg.analysis.outcome import outcome
 from logreg.core import SOLVERS, Array, scores
 from logreg.experiment import Experiment
 from logreg.views.explanation import Explanation
-from logreg.wording import count, number
+from logreg.wording import counted, number
 
 
 def summarise(experiment: Experiment) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def readable(experiment: Experiment) -> str:
     rate = "" if run.rate is None else f" at rate {run.rate:g}"
     lines = [
         experiment.dataset.target.description,
-        f"{len(experiment.dataset.y):,} of {count(experiment.table.rows, 'row')} used: "
+        f"{len(experiment.dataset.y):,} of {counted(experiment.table.rows, 'row')} used: "
         f"{train_rows:,} for training and {test_rows:,} held out.",
         "",
         f"Run: {SOLVERS[settings.solver].label}{rate}, on the training rows",

@@ -1,6 +1,6 @@
 """The run as the Train page shows it: a scene, and frames for other rates and earlier steps."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,12 +14,13 @@ from logreg.charts import costs, scatter
 from logreg.charts.figure import Figure, Patch, patched
 from logreg.charts.landscape import landscape_figure, path_patch
 from logreg.core import Array, Problem, Run
+from logreg.core.progress import Tick
 from logreg.data.sampling import stratified_sample
 from logreg.experiment import DATASET, PROBLEM, RUN, Experiment
 from logreg.views import markup, readouts
 from logreg.views.rates import Rates
 from logreg.views.scene import Frame, Scene
-from logreg.wording import count
+from logreg.wording import counted
 
 MOST_POINTS = 1000
 MOST_REPLAY_FRAMES = 120
@@ -73,7 +74,7 @@ class TrainingView:
         figures = {name: patched(base, frame.patches.get(name, {})) for name, base in bases.items()}
         return Scene(figures, frame.readouts)
 
-    def rate_frames(self, side: str, tick: Callable[[], None]) -> Iterator[Frame]:
+    def rate_frames(self, side: str, tick: Tick) -> Iterator[Frame]:
         for run in Rates(self.experiment).runs(tick):
             tick()
             yield self._run_frame(run, side, seconds=None)
@@ -83,7 +84,7 @@ class TrainingView:
         """The entries of the run's path that get a frame."""
         return _spread(len(self.experiment.run.path), self.problems[0], MOST_REPLAY_FRAMES)
 
-    def replay_frames(self, side: str, tick: Callable[[], None]) -> Iterator[Frame]:
+    def replay_frames(self, side: str, tick: Tick) -> Iterator[Frame]:
         run, problem = self.experiment.run, self.problems[0]
         for at in self.replay_positions:
             tick()
@@ -154,7 +155,14 @@ class TrainingView:
             )
         guess = "Always the mean" if task == "linear" else "Always the commonest class"
         entries[guess] = (experiment.guess_entry, None)
-        return readouts.contest_table(task, entries) + markup.paragraph(sentence)
+        html = readouts.contest_table(task, entries) + markup.paragraph(sentence)
+        if self.settled:
+            took = readouts.duration(experiment.optimum.run.seconds)
+            text = f"Our fastest method takes {took}."
+            if task != "linear":
+                text += " A bare LogisticRegression() would differ: it uses λ = 1."
+            html += markup.caption(text)
+        return html
 
     def _side_figures(self, side: str) -> dict[str, Figure]:
         experiment, settings = self.experiment, self.experiment.settings
@@ -189,7 +197,7 @@ class TrainingView:
 
     @property
     def _preview_note(self) -> str:
-        rows = count(len(self.problems[0].y), "training row")
+        rows = counted(len(self.problems[0].y), "training row")
         return f"Preview on {rows}. " if self.is_preview else ""
 
 

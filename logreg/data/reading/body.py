@@ -13,10 +13,11 @@ from logreg.data.reading.header import PROFILE_ROWS, Layout, find_layout
 from logreg.data.reading.looks import Profile, filled, is_comment, is_figure
 from logreg.data.reading.missing import Markers
 from logreg.data.reading.totals import find_summaries
-from logreg.data.reading.wording import counted, on_lines, quoted
+from logreg.data.reading.wording import on_lines, quoted
 from logreg.data.table import Format, Kind
 from logreg.errors import UserError
 from logreg.limits import Limits
+from logreg.wording import counted
 
 LONG_ROW_SHARE = 0.1
 PROBE = 1_000

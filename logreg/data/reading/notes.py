@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from logreg.data.reading.arrays import Ints
 from logreg.data.reading.columns import Typed
-from logreg.data.reading.wording import SHOWN, all_quoted, counted, listed, on_lines, quoted
+from logreg.data.reading.wording import SHOWN, all_quoted, listed, on_lines, quoted
+from logreg.wording import counted
 
 
 def notes_on_columns(columns: Sequence[Typed], lines: Ints) -> list[str]:

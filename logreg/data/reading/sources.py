@@ -9,9 +9,10 @@ from logreg.data.reading.arrays import is_blank, matches
 from logreg.data.reading.body import Body
 from logreg.data.reading.columns import Source
 from logreg.data.reading.names import name_columns, tidy_name
-from logreg.data.reading.wording import counted, quoted
+from logreg.data.reading.wording import quoted
 from logreg.data.table import Kind
 from logreg.errors import UserError
+from logreg.wording import counted
 
 PROBE = 100
 

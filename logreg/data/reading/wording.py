@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from logreg import wording
+
 SHOWN = 4
 LONGEST_QUOTE = 60
 
@@ -14,17 +16,10 @@ def quoted(text: str) -> str:
     return f"“{text}”" if len(text) <= LONGEST_QUOTE else f"“{text[:LONGEST_QUOTE]}…”"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
-
-
 def listed(items: Sequence[str], total: int | None = None) -> str:
-    """ "a, b and c", or the first few of `total` items and how many more there are."""
-    shown = list(items[:SHOWN])
-    more = (len(items) if total is None else total) - len(shown)
-    if more:
-        shown.append(f"{more:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    """The first few of `total` items and how many more there are."""
+    more = (len(items) if total is None else total) - len(items[:SHOWN])
+    return wording.listed([*items[:SHOWN], *[f"{more:,} more"] * bool(more)])
 
 
 def all_quoted(texts: Sequence[str], total: int | None = None) -> str:

@@ -4,6 +4,7 @@ import { hub } from "./hub.js";
 import { erase, sketch } from "./sketch.js";
 
 const INK = "#1d2330"; // as in charts/figure.py
+const IS_TOUCH = matchMedia("(pointer: coarse)").matches;
 const STILL_MS = 200;
 const CONFIG = {
   displaylogo: false,
@@ -54,6 +55,7 @@ export async function chart(element, data) {
     const layout = inked({ ...figure.layout, ...patch?.layout }, ink);
     layout.font.family = family;
     layout.height = data.height;
+    if (IS_TOUCH) layout.dragmode = false; // a swipe scrolls the page, until a tool is chosen
     layout.uirevision = `${data.subject} ${layout.uirevision} ${layout.yaxis.type}`;
     layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8a909c", activecolor: ink, orientation: "v" };
     erase(element);
