@@ -14,7 +14,7 @@ from playwright.sync_api import Browser, Page
 from benchmarks import servers
 
 PRESSES = 11
-PLAIN = (sys.executable, "-m", "streamlit", "run", "benchmarks/plain_page.py")
+PLAIN = (sys.executable, "-m", "streamlit", "run", str(servers.ROOT / "benchmarks/plain_page.py"))
 # From the next arrow or Enter key to the frame after the last `count` charts show new lines.
 WATCH_KEY_TO_PAINT = """count => {
   const drawn = chart => [...chart.querySelectorAll(".scatterlayer .js-line")]
@@ -124,7 +124,9 @@ def large_file(folder: str) -> Path:
 
 def main() -> None:
     with servers.chromium() as browser, tempfile.TemporaryDirectory() as folder:
-        with servers.serve(PLAIN, PYTHONPATH=str(servers.ROOT)) as server:
+        # From another folder, so that it has Streamlit's settings and not the dashboard's.
+        stock = {"PYTHONPATH": str(servers.ROOT), "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "false"}
+        with servers.serve(PLAIN, Path(folder), **stock) as server:
             plain = slider_key_to_paint(opened(browser, server.url), "Learning rate")
         print(f"The plain page: {plain:.0f} ms from key to paint, {1000 / plain:.1f} a second.\n")
         print("| Measure | Ours | Against the plain page | Target | |\n|" + " --- |" * 5)

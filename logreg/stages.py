@@ -138,5 +138,7 @@ def separating_features(encoding: Encoding, optimum: Optimum) -> list[str]:
 
 
 def _take(dataset: Dataset, rows: Rows) -> Array:
+    if len(rows) == len(dataset.y) and (np.diff(rows) == 1).all():
+        return dataset.values
     # Along the transpose, so that each feature's values stay side by side in memory.
     return dataset.values.T.take(rows, axis=1).T

@@ -63,7 +63,7 @@ def verdict(task: str, ours: Entry, theirs: Entry, held_out: bool) -> str:
         if abs(gain.mean()) <= NEGLIGIBLE * theirs.errors.mean() or abs(ours_r2 - theirs_r2) < 1e-6:
             return f"A tie: both make the same errors on the {rows} rows."
         if _paired_p(gain / np.abs(gain).max()) >= SIGNIFICANCE:
-            return f"A tie: a difference this size on {counted(len(gain), rows + ' row')} may be chance."
+            return f"A tie: this difference on {counted(len(gain), rows + ' row')} may be chance."
         return f"{winner} wins: its errors on the {rows} rows are smaller, by more than chance."
     wins, losses = int((gain > 0).sum()), int((gain < 0).sum())
     if wins == losses:

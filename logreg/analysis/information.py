@@ -1,9 +1,13 @@
 """The Fisher information of a fit, and the weights that it is about."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numpy.typing import NDArray
 
 from logreg.core import Array, Problem
+
+_last_hessians: WeakKeyDictionary[Problem, tuple[Array, Array]] = WeakKeyDictionary()
 
 
 def free_weights(problem: Problem) -> NDArray[np.intp]:
@@ -16,6 +20,15 @@ def free_weights(problem: Problem) -> NDArray[np.intp]:
     if problem.classes > 1:
         free[:, 0] = False
     return np.flatnonzero(free.ravel(order="F"))
+
+
+def free_hessian(problem: Problem, theta: Array) -> Array:
+    """Over the free weights. The last is kept: the check for separation and the errors share it."""
+    known = _last_hessians.get(problem)
+    if known is None or not np.array_equal(known[0], theta):
+        free = free_weights(problem)
+        known = _last_hessians[problem] = theta.copy(), problem.hessian(theta)[np.ix_(free, free)]
+    return known[1]
 
 
 def inverse(information: Array) -> Array:
@@ -31,9 +44,7 @@ def inverse_information(problem: Problem, theta: Array) -> Array:
     """(m·H)⁻¹ over θ class by class, without the first of several classes."""
     free = free_weights(problem)
     result = np.zeros((theta.size, theta.size))
-    result[np.ix_(free, free)] = inverse(
-        len(problem.y) * problem.hessian(theta)[np.ix_(free, free)]
-    )
+    result[np.ix_(free, free)] = inverse(len(problem.y) * free_hessian(problem, theta))
     first = len(theta) if problem.classes > 1 else 0
     return result[first:, first:]
 

@@ -5,12 +5,11 @@ on the boundary itself (partial separation). Cheap proofs either way come first;
 programme settles what they cannot.
 """
 
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linprog
 
-from logreg.analysis.information import free_weights
+from logreg.analysis.information import free_hessian, free_weights
 from logreg.core import Array, Problem, Run, scores
 from logreg.core.progress import Tick
 
@@ -39,7 +38,7 @@ def separating_terms(problem: Problem, optimum: Run, tick: Tick) -> tuple[int, .
 def _is_finite_optimum(problem: Problem, theta: Array) -> bool:
     """Under separation Newton's next step always moves some score by 1 or more."""
     free = free_weights(problem)
-    hessian = problem.hessian(theta)[np.ix_(free, free)]
+    hessian = free_hessian(problem, theta)
     sizes = np.tile(problem.column_sizes[:, 0], problem.classes)[free]
     curvatures, axes = np.linalg.eigh(hessian / np.outer(sizes, sizes))
     if curvatures[0] < 1e-10:  # flat enough for rounding to hide the step

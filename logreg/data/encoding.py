@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import combinations_with_replacement, product
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from logreg.core import Array
 from logreg.data.dataset import LARGEST_VALUE, Feature
@@ -58,6 +58,10 @@ class Encoding:
         """The design matrix, (rows, terms), of `values`, (rows, features). It has no intercept."""
         X = np.empty((len(values), len(self.terms)))
         first_factors = [term[0] for term in self.terms]
+        is_plain = (
+            first_factors == list(range(len(self.bases)))
+            and max(map(len, self.terms), default=1) == 1
+        )
         products = [(at, term) for at, term in enumerate(self.terms) if len(term) > 1]
         step = max(BLOCK_CELLS // max(len(self.bases), len(self.terms), 1), 500)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -65,7 +69,7 @@ class Encoding:
                 base = self.base_values(values[start : start + step])
                 base -= self.centres
                 base /= self.spreads
-                terms = base[:, first_factors]
+                terms = base if is_plain else base[:, first_factors]
                 for at, term in products:
                     for factor in term[1:]:
                         terms[:, at] *= base[:, factor]
@@ -231,8 +235,8 @@ def _check_size(terms: int, rows: int, outputs: int, widest: Feature, limits: Li
         )
     if rows * max(terms, outputs) > limits.cells:
         raise UserError(
-            f"{counted(rows, 'row')} of {counted(max(terms, outputs), 'term')} are past the limit of "
-            f"{limits.cells:,} cells. {advice}"
+            f"{counted(rows, 'row')} of {counted(max(terms, outputs), 'term')} are past the "
+            f"limit of {limits.cells:,} cells. {advice}"
         )
 
 
@@ -264,4 +268,5 @@ def _scale(column: Array, scaling: str) -> tuple[float, float]:
         return low, max(abs(low), 1.0)
     if scaling == "minmax":
         return (low + high) / 2, (high - low) / 2
-    return float(column.mean()), float(np.std(column / (high - low))) * (high - low)
+    mean = float(column.mean())
+    return mean, float(linalg.norm(column - mean, check_finite=False)) / math.sqrt(len(column))

@@ -125,8 +125,8 @@ def encode_target(
 
     if len(distinct) > MOST_CLASSES and (task == "multinomial" or column.kind != "category"):
         raise UserError(
-            f"The target “{name}” has {counted(len(distinct), 'different value')}, and the limit is "
-            f"{MOST_CLASSES} classes. Choose another target or task."
+            f"The target “{name}” has {counted(len(distinct), 'different value')}, and the "
+            f"limit is {MOST_CLASSES} classes. Choose another target or task."
         )
     labels = as_category(Column(name, column.kind, values, column.levels))
     present, codes = np.unique(labels.values, return_inverse=True)

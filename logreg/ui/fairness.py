@@ -3,6 +3,7 @@
 Short work goes first. Long work pauses for it, and work done ahead of need is given up.
 """
 
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 SHORT_SECONDS = 0.15  # of processor time
-LONGEST_PAUSE = 0.25  # so that long work still moves on a busy server
+LONGEST_PAUSE = 1.0  # so that long work still moves on a busy server
 QUIET_SECONDS = 1.0  # without other visitors, before any work is done ahead
 
 _changed = threading.Condition()
@@ -28,7 +29,13 @@ class Turn:
 
     visitor: int
     started: float = field(default_factory=time.thread_time)
+    began: float = math.inf  # by the clock, once it has left the queue
     is_short: bool = True
+
+    @property
+    def holds_queue(self) -> bool:
+        """Not for long, even inside a step that cannot be interrupted."""
+        return self.is_short and time.monotonic() - self.began < 2 * SHORT_SECONDS
 
     def step_back(self) -> None:
         """From here on this counts as long work."""
@@ -41,9 +48,8 @@ class Turn:
             if time.thread_time() - self.started < SHORT_SECONDS:
                 return
             self.step_back()
-        time.sleep(0)  # lets the server's own thread have the interpreter
         with _changed:
-            _changed.wait_for(lambda: not any(t.is_short for t in self.others()), LONGEST_PAUSE)
+            _changed.wait_for(lambda: not any(t.holds_queue for t in self.others()), LONGEST_PAUSE)
 
     def require_quiet(self) -> None:
         with _changed:
@@ -65,7 +71,9 @@ def take_turn(visitor: int) -> Iterator[Turn]:
         # Threads that take turns with the interpreter all finish late, so short work queues.
         ahead = turn.others()
         _turns.add(turn)
-        _changed.wait_for(lambda: not any(each.is_short for each in ahead), LONGEST_PAUSE)
+        while any(each.holds_queue for each in ahead):
+            _changed.wait(SHORT_SECONDS)
+        turn.began = time.monotonic()
     try:
         yield turn
     finally:

@@ -30,19 +30,20 @@ def test_work_ahead_is_given_up_for_another_visitor():
 
 
 def test_long_work_waits_for_short_work(monkeypatch):
-    monkeypatch.setattr(fairness, "SHORT_SECONDS", 0)
+    monkeypatch.setattr(fairness, "SHORT_SECONDS", 60)
     monkeypatch.setattr(fairness, "LONGEST_PAUSE", 60)
     events = []
 
     def long_work():
-        with fairness.take_turn(1) as turn:
-            turn.give_way()
-            events.append("long")
+        turn.give_way()
+        events.append("long")
 
-    with fairness.take_turn(2):
-        thread = threading.Thread(target=long_work)
-        thread.start()
-        thread.join(0.1)
-        events.append("short")
-    thread.join()
+    with fairness.take_turn(1) as turn:
+        turn.step_back()
+        with fairness.take_turn(2):
+            thread = threading.Thread(target=long_work)
+            thread.start()
+            thread.join(0.1)
+            events.append("short")
+        thread.join()
     assert events == ["short", "long"]
