@@ -101,9 +101,14 @@ def step_row(m: int, n: int, steps: int, target: float) -> None:
     """Whole runs, set-up and recording included, at a rate too low to converge early."""
     X, y = datasets.binary(m, n)
     design, rate = np.column_stack([np.ones(m), X]), 0.01
-    textbook = best_time(lambda: textbook_descent(design, y, rate, steps)) / steps
     logistic = partial(Problem, X, y, LOSSES["logistic"])
-    ours = best_time(lambda: train(logistic(), "gd", rate=rate, iterations=steps)) / steps
+    contenders = (
+        lambda: textbook_descent(design, y, rate, steps),
+        lambda: train(logistic(), "gd", rate=rate, iterations=steps),
+    )
+    # In turns, so that a slow spell of the machine falls on both.
+    turns = [[best_time(each, least=1) for each in contenders] for _ in range(3)]
+    textbook, ours = np.min(turns, axis=0) / steps
     speed_up = textbook / ours
     cells = ms(ours), ms(textbook), f"{speed_up:.1f}×", f"{target}×", verdict(speed_up >= target)
     row(f"{m:,} × {n}", *cells)
