@@ -81,12 +81,7 @@ def _two_classes(page: Page, evaluation: Evaluation) -> None:
         lambda: live.pack("threshold", key, evaluation.threshold_frames(THRESHOLDS)),
     )
     page.channel.send_frames("threshold", frames)
-    show.download_csv(
-        "Confusion matrix",
-        "confusion",
-        partial(frame_to_csv, evaluation.confusion_table()),
-        "tertiary",
-    )
+    _confusion_download(evaluation)
 
 
 def _fixed_charts(page: Page, evaluation: Evaluation) -> None:
@@ -100,12 +95,12 @@ def _fixed_charts(page: Page, evaluation: Evaluation) -> None:
                 "Precision is how often a prediction is right; sensitivity, how many are found."
             )
             show.table("classes", evaluation.class_table(), reading)
-            show.download_csv(
-                "Confusion matrix",
-                "confusion",
-                partial(frame_to_csv, evaluation.confusion_table()),
-                "tertiary",
-            )
+            _confusion_download(evaluation)
+
+
+def _confusion_download(evaluation: Evaluation) -> None:
+    build = partial(frame_to_csv, evaluation.confusion_table())
+    show.download_csv("Confusion matrix", "confusion", build, "tertiary")
 
 
 def _cross_validation(page: Page, evaluation: Evaluation) -> None:

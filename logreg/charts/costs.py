@@ -1,6 +1,7 @@
 """Charts of cost: against the step, the learning rate, and for several runs at once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from logreg.charts.figure import (
     figure,
     line,
     xy,
-)  # fmt: skip
+)
 from logreg.core import Array, Run
 
 Curve = tuple[np.ndarray, Array]  # steps and costs
@@ -42,11 +43,10 @@ def cost_figure(has_test_rows: bool, is_penalised: bool) -> Figure:
 
 
 def cost_patch(run: Run, test_curve: Curve | None, best_cost: float | None) -> Patch:
-    blows_up = run.costs.max() > LOG_SCALE_RISE * run.costs[0]
     patch: Patch = {
         "train": xy(run.steps, run.costs),
         "test": xy(*test_curve) if test_curve else xy((), ()),
-        "layout": {"yaxis": axis("Cost J", type="log" if blows_up else "linear")},
+        "layout": {"yaxis": _cost_axis([run])},
     }
     if best_cost is not None:
         patch["optimum"] = xy([0, max(run.iterations, 1)], [best_cost, best_cost])
@@ -97,9 +97,7 @@ def runs_figure(runs: Mapping[str, Run], best_cost: float | None = None) -> Figu
     if best_cost is not None:
         y_axis = axis("Cost above the lowest", type="log", nticks=6)
         return figure(traces, axis("Step", type="log", dtick=1), y_axis, showlegend=True)
-    blows_up = any(run.costs.max() > LOG_SCALE_RISE * run.costs[0] for run in runs.values())
-    y_axis = axis("Cost J", type="log" if blows_up else "linear")
-    return figure(traces, axis("Step"), y_axis, showlegend=True)
+    return figure(traces, axis("Step"), _cost_axis(runs.values()), showlegend=True)
 
 
 def penalty_path_figure(
@@ -130,6 +128,11 @@ def l2_search_figure(candidates: Array, losses: Array) -> Figure:
         dots("best", "Best", BLUE, candidates[[best]], losses[[best]], symbol="star", size=13),
     ]
     return figure(traces, axis("λ", type="log", dtick=1), axis("Mean loss on held-out folds"))
+
+
+def _cost_axis(runs: Iterable[Run]) -> dict[str, Any]:
+    blows_up = any(run.costs.max() > LOG_SCALE_RISE * run.costs[0] for run in runs)
+    return axis("Cost J", type="log" if blows_up else "linear")
 
 
 def _is_unstable(run: Run) -> bool:

@@ -25,7 +25,7 @@ from logreg.charts.figure import (
     line,
     text,
     xy,
-)  # fmt: skip
+)
 from logreg.core import Array
 from logreg.data.dataset import Feature
 from logreg.data.target import Target

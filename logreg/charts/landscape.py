@@ -24,7 +24,7 @@ from logreg.charts.figure import (
     numbers,
     text,
     xy,
-)  # fmt: skip
+)
 from logreg.core import Array
 
 CONTOURS = 14

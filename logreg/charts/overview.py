@@ -17,7 +17,7 @@ from logreg.charts.figure import (
     numbers,
     text,
     xy,
-)  # fmt: skip
+)
 from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.encoding import base_columns

@@ -27,7 +27,7 @@ from logreg.charts.figure import (
     numbers,
     text,
     xy,
-)  # fmt: skip
+)
 from logreg.charts.regions import Grid, leads, shading_traces
 from logreg.core import LOSSES, Array, scores
 from logreg.data.encoding import Encoding

@@ -18,7 +18,7 @@ from logreg.launcher import DASHBOARD, dashboard_limits
 from logreg.limits import Limits
 from logreg.links import Query, write_link
 from logreg.settings import SPECS
-from logreg.ui import live, sidebar
+from logreg.ui import live, show, sidebar
 from logreg.ui.fairness import take_turn
 from logreg.ui.visitor import Visitor, visitor
 from logreg.ui.workspace import CachedWorkspace, PageWorkspace
@@ -106,9 +106,8 @@ def run(
                 sidebar.column_controls(page.experiment, page.experiment.table)
             sidebar.model_controls(current, has_own_sliders=answer_first is not None)
         _update_address(page)
-        messages, problem = st.empty(), st.empty()
-        if current.messages:
-            messages.html("".join(markup.banner(each, "warning") for each in current.messages))
+        show.warnings(current.messages)
+        problem = st.empty()
         try:
             lay_out(page)
         except UserError as error:
