@@ -20,7 +20,9 @@ def main() -> None:
     y = 1.0 * (X @ random.normal(0, 0.4, FEATURES) + random.logistic(size=ROWS) > 0)
     features = tuple(Feature(f"x{at}", "number") for at in range(FEATURES))
     rows, with_ones = np.arange(ROWS), sm.add_constant(X)
-    dataset = Dataset(Target("y", "logistic", ("0", "1")), features, np.asfortranarray(X), y, rows)
+    dataset = Dataset(
+        Target("y", "logistic", ("0", "1")), features, np.asfortranarray(X), y, rows, len(y), {}, ()
+    )
 
     def ours() -> np.ndarray:
         """Scaling, the checks for repeated terms and separation, the fit and its errors."""

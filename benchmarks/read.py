@@ -1,13 +1,11 @@
-"""Reading speed and memory, against `pandas.read_csv` in the same run."""
+"""Reading speed and memory, against pandas and scikit-learn in the same run."""
 
 import io
-import multiprocessing
+import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -16,16 +14,28 @@ import psutil
 import pyarrow as pa
 import pyarrow.csv
 
-from logreg.data.reading import read_table
+from logreg.reading.reader import read_table
+from logreg.settings import Settings
 
 ROWS, COLUMNS = 1_000_000, 20
 UNTIDY_ROWS = 300_000
 MB = 1_000_000
 
 READERS: dict[str, Callable[[bytes], object]] = {
-    "logreg": read_table,
+    "logreg": lambda data: read_table(io.BytesIO(data), Settings()),
     "pandas": lambda data: pd.read_csv(io.BytesIO(data)),
 }
+THEIR_FIT = """
+import sys
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+
+X = pd.get_dummies(pd.read_csv(sys.argv[1]), drop_first=True)
+y = X.pop("y")
+train, test, y_train, y_test = train_test_split(X, y, test_size=0.33, stratify=y)
+LogisticRegression().fit(train, y_train).score(test, y_test)
+"""
 
 
 def clean_file(rows: int) -> bytes:
@@ -68,26 +78,29 @@ def best_seconds(*jobs: tuple[str, bytes], repeats: int = 3) -> list[float]:
     return best
 
 
-def peak_bytes(reader: str, path: Path) -> int:
-    """The most memory that a read adds to a process which already holds the file."""
-    READERS[reader](clean_file(100))
-    data, process = path.read_bytes(), psutil.Process()
-    before = peak = process.memory_info().rss
-    reading = threading.Thread(target=READERS[reader], args=(data,))
-    reading.start()
-    while reading.is_alive():
+def peak_bytes(*arguments: object) -> int:
+    """The most memory that a fresh Python holds, its libraries included."""
+    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    peak = 0
+    while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
-        time.sleep(0.001)
-    return int(peak - before)
+        time.sleep(0.002)
+    if process.returncode:
+        raise RuntimeError(f"{arguments} failed")
+    return peak
 
 
-def peaks_in_fresh_processes(data: bytes) -> list[int]:
+def bytes_per_byte(data: bytes) -> list[float]:
+    """Of `logreg fit`, pandas with scikit-learn, and `logreg predict`."""
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "clean.csv")
+        path, model = Path(folder, "clean.csv"), Path(folder, "model.json")
         path.write_bytes(data)
-        spawn = multiprocessing.get_context("spawn")
-        with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
-            return list(pool.map(peak_bytes, READERS, [path] * len(READERS)))
+        commands = [
+            ("-m", "logreg", "fit", path, "--save", model),
+            ("-c", THEIR_FIT, path),
+            ("-m", "logreg", "predict", model, path),
+        ]
+        return [peak_bytes(*command) / len(data) for command in commands]
 
 
 def report(what: str, ours: float, other: float, unit: str, target: float) -> bool:
@@ -102,7 +115,7 @@ def report(what: str, ours: float, other: float, unit: str, target: float) -> bo
 def main() -> int:
     clean, tenth = clean_file(ROWS), clean_file(ROWS // 10)
     ours, pandas, ours_tenth = best_seconds(("logreg", clean), ("pandas", clean), ("logreg", tenth))
-    our_peak, pandas_peak = peaks_in_fresh_processes(clean)
+    our_fit, their_fit, our_predict = bytes_per_byte(clean)
     untidy, untidy_tenth = best_seconds(
         ("logreg", untidy_file(UNTIDY_ROWS)), ("logreg", untidy_file(UNTIDY_ROWS // 10))
     )
@@ -111,7 +124,8 @@ def main() -> int:
     print("| --- | --- | --- | --- | --- | --- |")
     met = [
         report(f"Time against pandas, clean {size}", ours, pandas, "s", 1.5),
-        report("Peak memory against pandas, same file", our_peak / MB, pandas_peak / MB, "MB", 2),
+        report("Memory of `fit` against pandas with scikit-learn", our_fit, their_fit, "B/B", 1),
+        report("Memory of `predict` against the file's size", our_predict, 1, "B/B", 2),
         report("Time against a tenth of the rows, same file", ours, ours_tenth, "s", 12),
         report(
             f"Time against a tenth of the rows, untidy {UNTIDY_ROWS:,} × 8",

@@ -1,21 +1,25 @@
 """The `logreg` command: the dashboard, `fit` and `predict`."""
 
 import argparse
+import codecs
 import io
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
 
 from logreg.errors import UserError
-from logreg.limits import LOCAL, MB
-from logreg.settings import DEFAULTS, SPECS, Settings
+from logreg.limits import LOCAL
+from logreg.output import replacing
+from logreg.settings import DEFAULTS, SCORING_SETTINGS, SPECS, Settings, option_of
+from logreg.source import Source
 
-UNUSABLE_INPUT = 2
+FAILED, UNUSABLE_INPUT, INTERRUPTED = 1, 2, 130
 # `fit` does no cross-validation and draws nothing.
 FIT_SETTINGS = [name for name, spec in SPECS.items() if spec.stage not in ("validation", "view")]
-READ_SETTINGS = [name for name, spec in SPECS.items() if spec.stage == "read"]
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,11 +34,32 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = _parser().parse_args(arguments)
         options.action(options)
     except UserError as error:
-        print(f"logreg: {error}", file=sys.stderr)
-        return UNUSABLE_INPUT
+        return _fail(str(error), UNUSABLE_INPUT)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", INTERRUPTED)
+    except MemoryError:
+        return _fail("There is not enough memory. Use fewer rows or columns.", FAILED)
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         sys.stdout = None
     return 0
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"logreg: {message}", file=sys.stderr)
+    return status
+
+
+def _print(parts: Iterable[bytes]) -> None:
+    if sys.stdout is None:
+        raise UserError("Cannot write the output: it is closed.")
+    try:
+        sys.stdout.buffer.writelines(parts)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        sys.stdout = None  # or Python would try again, and complain, as it ends
+        raise UserError(f"Cannot write the output: {error.strerror}.") from error
 
 
 # Each command imports what it needs, so that --help and mistakes are answered at once.
@@ -46,44 +71,50 @@ def _dashboard(options: argparse.Namespace) -> None:
 
 def _fit(options: argparse.Namespace) -> None:
     settings = Settings(**_given(options, FIT_SETTINGS))
-    from logreg.experiment import Experiment, Source
-    from logreg.export.model_file import SavedModel, write_model
-    from logreg.views.summary import readable, summarise
+    _check_apart("--save", options.save, options.file)
+    with replacing(options.save) if options.save else nullcontext() as model_file:
+        from logreg.experiment import Experiment
+        from logreg.model.file import write_model
+        from logreg.views.summary import readable, summarise
 
-    experiment = Experiment(Source(options.file.name, _read(options.file)), settings)
-    if options.json:
-        text = json.dumps(summarise(experiment), indent=2, ensure_ascii=False, allow_nan=False)
-    else:
-        text = readable(experiment)
-    if options.save:
-        if options.save.exists() and options.save.samefile(options.file):
-            raise UserError("--save names the data file itself. Give the model another name.")
-        try:
-            options.save.write_text(write_model(SavedModel.of(experiment)), encoding="utf-8")
-        except OSError as error:
-            raise UserError(f"Cannot write “{options.save}”: {error.strerror}.") from error
-    print(text)
+        experiment = Experiment(Source(options.file.name, options.file), settings)
+        _ = experiment.dataset
+        experiment.workspace.forget("table")  # as large as the dataset, and not needed again
+        if options.json:
+            text = json.dumps(summarise(experiment), indent=2, ensure_ascii=False, allow_nan=False)
+        else:
+            text = readable(experiment)
+        if model_file:
+            model_file.write(write_model(experiment.saved_model).encode())
+    _print([f"{text}\n".encode()])
 
 
 def _predict(options: argparse.Namespace) -> None:
-    from logreg.export.model_file import read_model
-    from logreg.export.predictions import predict_file
+    given = Settings(**_given(options, SCORING_SETTINGS))
+    _check_apart("--output", options.output, options.file, options.model)
+    from logreg.export.predictions import Scored, as_csv
+    from logreg.model.file import LARGEST_FILE, read_model
+    from logreg.model.scoring import Scoring
 
-    saved = read_model(_read(options.model))
-    reading = Settings(**_given(options, READ_SETTINGS))
-    scored = predict_file(saved, _read(options.file), reading, LOCAL)
-    for note in scored.notes:
+    with Source(options.model.name, options.model).open() as stream:
+        saved = read_model(stream.read(LARGEST_FILE + 1))
+    with (
+        replacing(options.output) if options.output else nullcontext() as file,
+        Source(options.file.name, options.file).open() as stream,
+    ):
+        scoring = Scoring(saved, stream, given, LOCAL)
+        parts = Scored.of(scoring).as_csv(ranked=True) if options.rank else as_csv(scoring)
+        if file:  # without the byte order mark, Excel reads UTF-8 as the local code page
+            file.writelines(chain([codecs.BOM_UTF8], parts))
+        else:
+            _print(parts)
+    for note in scoring.notes:
         print(f"logreg: {note}", file=sys.stderr)
-    sys.stdout.buffer.write(scored.csv(ranked=options.rank).encode())
 
 
-def _read(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > LOCAL.file_bytes:
-            raise UserError(f"“{path}” is past the limit of {LOCAL.file_bytes // MB:,} MB.")
-        return path.read_bytes()
-    except OSError as error:
-        raise UserError(f"Cannot read “{path}”: {error.strerror}.") from error
+def _check_apart(option: str, output: Path | None, *inputs: Path) -> None:
+    if output and output.is_file() and any(e.exists() and output.samefile(e) for e in inputs):
+        raise UserError(f"{option} names a file that is being read. Give it another name.")
 
 
 def _given(options: argparse.Namespace, names: list[str]) -> dict[str, Any]:
@@ -101,7 +132,12 @@ def _parser() -> Parser:
     commands = parser.add_subparsers(title="commands")
 
     fit = commands.add_parser("fit", help="fit a model to a file and print a summary")
-    fit.add_argument("file", type=Path, metavar="FILE", help="CSV, TSV, spaced text or .xlsx")
+    fit.add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="the table: text, a workbook, Parquet, SPSS, Stata or ARFF",
+    )
     fit.add_argument("--json", action="store_true", help="print the results as JSON")
     fit.add_argument("--save", type=Path, metavar="MODEL", help="write the final fit to this file")
     _add_settings(fit, FIT_SETTINGS)
@@ -111,7 +147,10 @@ def _parser() -> Parser:
     predict.add_argument("model", type=Path, metavar="MODEL", help="a saved model")
     predict.add_argument("file", type=Path, metavar="FILE", help="the rows to predict")
     predict.add_argument("--rank", action="store_true", help="put the likeliest rows first")
-    _add_settings(predict, READ_SETTINGS)
+    predict.add_argument(
+        "--output", type=Path, metavar="CSV", help="write to this file, in a form that Excel opens"
+    )
+    _add_settings(predict, SCORING_SETTINGS)
     predict.set_defaults(action=_predict)
     return parser
 
@@ -119,14 +158,15 @@ def _parser() -> Parser:
 def _add_settings(parser: argparse.ArgumentParser, names: list[str]) -> None:
     for name in names:
         spec, default = SPECS[name], DEFAULTS[name]
-        option = (spec.option or name).replace("_", "-")
+        option = option_of(name)
         details: dict[str, Any] = {"dest": name, "default": None, "help": spec.help}
         if spec.type is bool:
             option = f"no-{option}" if default else option
             details["action"] = "store_false" if default else "store_true"
         elif spec.arity:
             details |= {"action": "append", "help": f"{spec.help} Repeatable.", "metavar": "NAME"}
-            details |= {"nargs": 2} if spec.arity == 2 else {}
+            if spec.arity > 1:
+                details |= {"nargs": spec.arity, "metavar": spec.parts or "NAME"}
         else:
             details |= {"type": spec.type, "choices": spec.choices and list(spec.choices)}
             if default is not None:

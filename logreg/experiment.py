@@ -1,10 +1,9 @@
 """The one path from a file and its settings to every result, for pages and the command line."""
 
-import hashlib
 import time
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,13 +14,16 @@ from logreg.analysis.baseline import Baseline, fit_baseline
 from logreg.analysis.threshold import choose_threshold
 from logreg.core import Array, Problem, Run, train
 from logreg.core.progress import Tick
-from logreg.data.dataset import Dataset, Rows, select, split
-from logreg.data.reading import read_table
-from logreg.data.table import Format, Table
+from logreg.data.dataset import Dataset, Rows, select
+from logreg.data.splits import split
 from logreg.errors import UserError
 from logreg.limits import LOCAL, Limits
-from logreg.model import FinalFit, Model, hypothesis
-from logreg.settings import Settings, Stage
+from logreg.model.file import SavedModel
+from logreg.model.fitted import FinalFit, Model, hypothesis
+from logreg.reading.reader import read_table
+from logreg.reading.table import Table
+from logreg.settings import SPECS, Settings, Stage
+from logreg.source import Source
 from logreg.wording import quoted
 
 T = TypeVar("T")
@@ -32,23 +34,14 @@ DATASET: tuple[Stage, ...] = ("read", "columns")
 PROBLEM: tuple[Stage, ...] = (*DATASET, "split", "terms", "penalty")
 RUN: tuple[Stage, ...] = (*PROBLEM, "run")
 FINAL: tuple[Stage, ...] = (*DATASET, "terms", "penalty", "final")
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    name: str
-    data: bytes
-
-    @cached_property
-    def digest(self) -> str:
-        return hashlib.sha256(self.data).hexdigest()
+SAVED: tuple[Stage, ...] = (*FINAL, "threshold")
 
 
 class Workspace:
     """Keeps results and hears of progress. The dashboard brings its own, one per visitor."""
 
     def __init__(self) -> None:
-        self._results: dict[Hashable, Any] = {}
+        self._results: dict[tuple[str, Hashable], Any] = {}
 
     def remember(self, name: str, key: Hashable, compute: Callable[[], T]) -> T:
         if (name, key) not in self._results:
@@ -58,6 +51,9 @@ class Workspace:
 
     def holds(self, name: str, key: Hashable) -> bool:
         return (name, key) in self._results
+
+    def forget(self, name: str) -> None:
+        self._results = {key: each for key, each in self._results.items() if key[0] != name}
 
     def progress(self, doing: str, fraction: float) -> None:
         """Part of a long job is done."""
@@ -116,8 +112,8 @@ class Experiment:
     @property
     def table(self) -> Table:
         def read(settings: Settings) -> Table:
-            progress = self.reporter("Reading the file")
-            return read_table(self.source.data, file_format(settings), self.limits, progress)
+            with self.source.open() as stream:
+                return read_table(stream, settings, self.limits, self.reporter("Reading the file"))
 
         return self.stage("table", ("read",), read)
 
@@ -251,11 +247,19 @@ class Experiment:
             fitted = hypothesis(self.task, problem.X, self.final.model.theta)
             return choose_threshold(problem.y, fitted[:, 0], settings)
 
-        return self.stage("final threshold", (*FINAL, "threshold"), choose)
+        return self.stage("final threshold", SAVED, choose)
 
     @property
-    def data_notes(self) -> list[str]:
-        return [*self.table.notes, *self.dataset.notes]
+    def saved_model(self) -> SavedModel:
+        def save(settings: Settings) -> SavedModel:
+            final = self.final
+            return SavedModel(
+                final.model, final.problem.X.mean(axis=0), self.final_threshold, final.method,
+                len(final.problem.y), self.dataset.readings,
+                {n: getattr(settings, n) for n, spec in SPECS.items() if spec.stage in SAVED},
+            )  # fmt: skip
+
+        return self.stage("saved model", SAVED, save)
 
     @property
     def run_notes(self) -> list[str]:
@@ -273,7 +277,7 @@ class Experiment:
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys([*self.data_notes, *self.run_notes, *self.final.notes]))
+        return list(dict.fromkeys([*self.dataset.notes, *self.run_notes, *self.final.notes]))
 
     def _enter(self, theta: Array, settings: Settings) -> contest.Entry:
         return contest.enter(self.task, theta, *self.problems, settings)
@@ -281,15 +285,3 @@ class Experiment:
     def _budget(self) -> Callable[[], bool]:
         seconds, start = self.limits.seconds, time.monotonic()
         return lambda: seconds is not None and time.monotonic() - start > seconds
-
-
-def file_format(settings: Settings) -> Format:
-    return Format(
-        encoding=settings.encoding,
-        separator=settings.separator,
-        header_row=settings.header_row,
-        decimal=settings.decimal,
-        sheet=settings.sheet,
-        missing=settings.missing,
-        not_missing=settings.not_missing,
-    )

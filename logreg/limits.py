@@ -8,7 +8,7 @@ MB = 1_000_000
 @dataclass(frozen=True)
 class Limits:
     file_bytes: int
-    workbook_bytes: int  # once unpacked
+    unpacked_bytes: int  # of a workbook, an archive or any other compressed file
     rows: int
     columns: int
     cells: int  # rows × columns of a table, and rows × terms of a design matrix
@@ -19,7 +19,7 @@ class Limits:
 
 LOCAL = Limits(
     file_bytes=2_000 * MB,
-    workbook_bytes=2_000 * MB,
+    unpacked_bytes=2_000 * MB,
     rows=10_000_000,
     columns=5_000,
     cells=250_000_000,
@@ -30,7 +30,7 @@ LOCAL = Limits(
 
 HOSTED = Limits(
     file_bytes=10 * MB,
-    workbook_bytes=40 * MB,
+    unpacked_bytes=40 * MB,
     rows=100_000,
     columns=200,
     cells=2_000_000,

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from logreg.data.labels import number_label
 from logreg.errors import UserError
+from logreg.reading.labels import number_label
 from logreg.samples import Sample
 from logreg.settings import DEFAULTS, SPECS, Settings, Spec
 
@@ -57,7 +57,8 @@ def _parsed(name: str, texts: Sequence[str]) -> Any:
     spec = SPECS[name]
     if spec.arity:
         items = [text for text in texts if text]
-        return items if spec.arity == 1 else [items[at : at + 2] for at in range(0, len(items), 2)]
+        groups = [items[at : at + spec.arity] for at in range(0, len(items), spec.arity)]
+        return items if spec.arity == 1 else groups
     return _value(spec, texts[-1]) if texts[-1] else DEFAULTS[name]
 
 

@@ -4,9 +4,9 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from logreg.experiment import Source
 from logreg.launcher import DASHBOARD
 from logreg.settings import Settings
+from logreg.source import Source
 
 FOLDER = DASHBOARD / "sample_data"
 

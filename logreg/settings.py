@@ -21,6 +21,7 @@ Stage = Literal[
     "view",
 ]
 Pairs = tuple[tuple[str, str], ...]
+ITEMS = {1: "names", 2: "pairs", 3: "triples"}
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,12 @@ class Spec:
     label: str
     help: str
     type: type = str
-    arity: int = 0  # 0: one value; 1: a list of values; 2: a list of pairs
+    arity: int = 0  # 0: one value; 1: a list of values; 2 or 3: a list of pairs or triples
     low: float | None = None
     high: float | None = None
-    choices: Mapping[str, str] | None = None  # value -> label
+    choices: Mapping[str, str] | None = None  # value -> label; in a pair, for its second
     about_file: bool = False  # reset by a new file, and kept out of links to uploads
+    parts: tuple[str, ...] = ()  # of each item, where it starts with a column that it is about
     option: str | None = None  # on the command line, where it is not the setting's name
 
 
@@ -45,6 +47,15 @@ def _setting(default: Any, stage: Stage, label: str, help: str, **details: Any) 
 
 def _file_setting(default: Any, stage: Stage, label: str, help: str, **details: Any) -> Any:
     return _setting(default, stage, label, help, about_file=True, **details)
+
+
+def _column_setting(label: str, help: str, *more: str, **details: Any) -> Any:
+    """How single columns are read."""
+    parts = ("COLUMN", *more)
+    return _file_setting((), "read", label, help, arity=len(parts), parts=parts, **details)
+
+
+DECIMAL_MARKS = {".": "Point (1.5)", ",": "Comma (1,5)"}
 
 
 # fmt: off
@@ -61,7 +72,7 @@ class Settings:
         type=int, low=0, high=10_000)
     decimal: str | None = _file_setting(
         None, "read", "Decimal mark", "Whether one and a half is written 1.5 or 1,5.",
-        choices={".": "Point (1.5)", ",": "Comma (1,5)"})
+        choices=DECIMAL_MARKS)
     sheet: str | None = _file_setting(
         None, "read", "Sheet", "The sheet of a workbook that holds the table.")
     missing: tuple[str, ...] = _file_setting(
@@ -69,6 +80,29 @@ class Settings:
     not_missing: tuple[str, ...] = _file_setting(
         (), "read", "Not missing",
         "Usual markers that are real values in this file, such as NA for Namibia.", arity=1)
+    categorical: tuple[str, ...] = _column_setting(
+        "Categories", "A column whose values are codes, not amounts.")
+    numeric: tuple[str, ...] = _column_setting(
+        "Numbers", "A column whose values are amounts, whatever they look like.")
+    dates: tuple[str, ...] = _column_setting(
+        "Dates", "A column whose values are dates, such as 20240229.", option="date")
+    decimals: Pairs = _column_setting(
+        "Decimal mark", "The decimal mark of one column.", "MARK",
+        choices=DECIMAL_MARKS, option="decimal-in")
+    units: Pairs = _column_setting(
+        "Unit",
+        "A column's unit, such as kg, or none. With “fraction”, a percentage is divided by 100.",
+        "UNIT", option="unit")
+    date_orders: Pairs = _column_setting(
+        "Date order", "Which comes first in a column's dates: day or month.", "ORDER",
+        choices={"day": "Day first", "month": "Month first"}, option="date-order")
+    missing_in: Pairs = _column_setting(
+        "Missing markers", "A value that means “missing” in one column, such as 0.", "VALUE")
+    not_missing_in: Pairs = _column_setting(
+        "Not missing", "A marker or a code that is a real value in one column.", "VALUE")
+    spellings: tuple[tuple[str, str, str], ...] = _column_setting(
+        "Spellings", "What a cell is read as: another level, itself, or a number.", "CELL", "VALUE",
+        option="read-as")
 
     target: str | None = _file_setting(None, "columns", "Target", "The column to predict.")
     task: str | None = _file_setting(
@@ -81,8 +115,6 @@ class Settings:
         None, "columns", "Features",
         "The columns to predict from. Leave out whatever is not known at prediction time.",
         arity=1, option="feature")
-    categorical: tuple[str, ...] = _file_setting(
-        (), "columns", "Categories", "Number columns whose values are codes, not amounts.", arity=1)
     references: Pairs = _file_setting(
         (), "columns", "Reference level",
         "A column, and the level that its other levels are compared with.",
@@ -185,6 +217,11 @@ class Settings:
     def penalised(self) -> bool:
         return self.l2 > 0 or self.l1 > 0
 
+    @property
+    def columns_read(self) -> list[str]:
+        """The columns whose reading has been chosen."""
+        return [column_of(i) for n, s in SPECS.items() if s.parts for i in getattr(self, n)]
+
     def key(self, *stages: Stage) -> tuple[Any, ...]:
         """Equal for settings that agree in these stages."""
         return tuple(getattr(self, name) for name, spec in SPECS.items() if spec.stage in stages)
@@ -203,6 +240,11 @@ class Settings:
 
 SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
 DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(Settings)}
+KIND_SETTINGS = {"category": "categorical", "number": "numeric", "date": "dates"}
+# For rows to predict, the model has settled each column's kind.
+SCORING_SETTINGS = [
+    n for n, spec in SPECS.items() if spec.stage == "read" and n not in KIND_SETTINGS.values()
+]
 
 
 def _checked(spec: Spec, value: Any) -> Any:
@@ -211,8 +253,10 @@ def _checked(spec: Spec, value: Any) -> Any:
         if not isinstance(value, list | tuple):
             raise UserError(f"{spec.label} must be a list.")
         items = [tuple(item) if isinstance(item, list) else item for item in value]
-        if not all(_is_text(item) if spec.arity == 1 else _is_pair(item) for item in items):
-            raise UserError(f"{spec.label} must list {'names' if spec.arity == 1 else 'pairs'}.")
+        if not all(_is_item(item, spec.arity) for item in items):
+            raise UserError(f"{spec.label} must list {ITEMS[spec.arity]}.")
+        if spec.choices and not all(item[1] in spec.choices for item in items):
+            raise UserError(f"{spec.label} must be one of: {', '.join(spec.choices)}.")
         return tuple(dict.fromkeys(items))
     if spec.low is not None and spec.high is not None:
         return _checked_number(spec, value, spec.low, spec.high)
@@ -236,9 +280,16 @@ def allowed_numbers(spec: Spec) -> str:
     return f"{spec.label} must be {kind} {start} to {spec.high:,.13g}."
 
 
-def _is_text(item: Any) -> bool:
-    return isinstance(item, str)
+def _is_item(item: Any, arity: int) -> bool:
+    parts = (item,) if arity == 1 else item
+    is_whole = isinstance(parts, tuple) and len(parts) == arity
+    return is_whole and all(isinstance(part, str) for part in parts)
 
 
-def _is_pair(item: Any) -> bool:
-    return isinstance(item, tuple) and len(item) == 2 and all(map(_is_text, item))
+def option_of(name: str) -> str:
+    return (SPECS[name].option or name).replace("_", "-")
+
+
+def column_of(item: str | tuple[str, ...]) -> str:
+    """The column that an item of a setting with `parts` is about."""
+    return item if isinstance(item, str) else item[0]

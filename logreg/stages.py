@@ -14,7 +14,7 @@ from logreg.data.sampling import stratified_sample
 from logreg.data.target import Target
 from logreg.errors import UserError
 from logreg.limits import Limits
-from logreg.model import FinalFit, Model
+from logreg.model.fitted import FinalFit, Model
 from logreg.settings import Settings
 from logreg.wording import quoted
 

@@ -14,7 +14,7 @@ from logreg.core.progress import Tick
 from logreg.data.dataset import Dataset, Rows
 from logreg.errors import UserError
 from logreg.limits import Limits
-from logreg.model import hypothesis
+from logreg.model.fitted import hypothesis
 from logreg.settings import Settings
 from logreg.wording import counted
 

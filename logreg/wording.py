@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
+
+LONGEST_EXCERPT = 60
 
 
 def counted(number: int, noun: str) -> str:
@@ -20,6 +23,18 @@ def listed(items: Iterable[str], most: int = 8) -> str:
 def quoted(names: Iterable[str], most: int = 8) -> str:
     """“a”, “b” and “c”."""
     return listed((f"“{name}”" for name in names), most)
+
+
+def excerpt(text: str) -> str:
+    """A cell or a name in quotation marks, on one line and cut short."""
+    text = " ".join(text[: 2 * LONGEST_EXCERPT].split())
+    return f"“{text}”" if len(text) <= LONGEST_EXCERPT else f"“{text[:LONGEST_EXCERPT]}…”"
+
+
+def on_lines(lines: Any) -> str:
+    """line 4; lines 4, 7, 8, 9 and 12 more."""
+    shown = [str(line) for line in lines[:4]] + [f"{len(lines) - 4:,} more"] * (len(lines) > 4)
+    return f"{'line' if len(lines) == 1 else 'lines'} {listed(shown)}"
 
 
 def number(value: float, digits: int = 3) -> str:

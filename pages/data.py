@@ -3,12 +3,12 @@
 import streamlit as st
 
 from logreg.charts import overview
-from logreg.data.table import Format, Table
 from logreg.errors import UserError
 from logreg.experiment import DATASET
-from logreg.ui import controls, live, show
+from logreg.reading.schema import Layout
+from logreg.reading.table import Table
+from logreg.ui import controls, live, reading_controls, show
 from logreg.ui.page import Page, run
-from logreg.ui.reading_controls import reading_controls
 from logreg.views import columns, markup
 from logreg.wording import counted
 
@@ -18,34 +18,53 @@ FEATURES_PER_SCREEN = 12
 
 def lay_out(page: Page) -> None:
     experiment, visitor = page.experiment, page.visitor
+    settings, source = visitor.settings, experiment.source
+
+    def file_controls(layout: Layout) -> None:
+        sheets = experiment.stage(
+            "sheets", (), lambda _: reading_controls.sheet_names(source, page.limits)
+        )
+        reading_controls.file_controls("data", settings, layout, sheets, visitor.update)
+
     try:
         table = experiment.table
     except UserError:
-        show.heading(experiment.source.name, "How the file is read")
-        reading_controls("data", visitor.settings, Format(), (), visitor.update)
+        show.heading(source.name, "How the file is read")
+        file_controls(Layout())
         raise
     title = st.container()
     tab = controls.tabs({"columns": "Columns", "table": "Table as read", "charts": "Charts"})
     if tab == "columns":
         _column_editor(page, table)
+        show.heading("How a column is read", "The model keeps this, and reads new rows by it.")
+        markers = {column.name: column.markers for column in table.columns}
+        reading_controls.column_controls(
+            "data", settings, table.schema.readings, markers, visitor.update
+        )
     elif tab == "table":
-        reading_controls("data", visitor.settings, table.format, table.sheets, visitor.update)
+        file_controls(table.schema.layout)
         rows = columns.rows_as_read(table)
         st.dataframe(rows, height=420, placeholder="missing")
         show.caption(f"The first {counted(len(rows), 'row')}, each beside its line in the file.")
+    charts, notes = st.container(), st.empty()
+    with notes:
+        show.notes(table.notes)  # they may be what explains an error below
+    reading_controls.offer_buttons(table.offers, settings, visitor.update)
 
     dataset = experiment.dataset
     with title:
         show.heading(
-            experiment.source.name,
+            source.name,
             f"{len(dataset.y):,} rows used out of {table.rows:,} read, in "
             f"{counted(len(table.columns), 'column')}. {columns.format_sentence(table)}",
         )
+    with notes:
+        show.notes(dataset.notes)
     if tab == "columns":
         _category_controls(page)
     elif tab == "charts":
-        _charts(page)
-    show.notes(experiment.data_notes)
+        with charts:
+            _charts(page)
 
 
 def _column_editor(page: Page, table: Table) -> None:
@@ -70,7 +89,7 @@ def _column_editor(page: Page, table: Table) -> None:
             "Kind": st.column_config.SelectboxColumn(options=columns.KINDS.values(), required=True),
             "Distribution": st.column_config.BarChartColumn(y_min=0),
         },
-        disabled=["Column", "Why", "Missing", "Distribution"],
+        disabled=["Column", "Why", "Reading", "Missing", "Distribution"],
         hide_index=True,
         row_height=ROW_HEIGHT,
         height=ROW_HEIGHT * (min(len(table.columns), 14) + 1) + 3,

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from logreg.charts.effects import forest_figure
-from logreg.data.labels import number_label
+from logreg.reading.labels import number_label
 from logreg.ui import controls, show
 from logreg.ui.page import Page, run
 from logreg.views import markup
@@ -35,7 +35,7 @@ def lay_out(page: Page) -> None:
         show.heading(explanation.description, experiment.dataset.target.description)
     show.warnings(explanation.warnings)
     {"effects": _effects, "paper": _paper, "curves": _curves, "checks": _checks}[tab](explanation)
-    show.notes(experiment.data_notes)
+    show.notes(experiment.dataset.notes)
 
 
 def _effects(explanation: Explanation) -> None:

@@ -4,9 +4,9 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from logreg.export.model_file import SavedModel, write_model
 from logreg.export.report import write_report
-from logreg.export.script import write_script
+from logreg.export.script import write_archive, write_script
+from logreg.model.file import write_model
 from logreg.ui import show
 from logreg.ui.page import Page, run
 from logreg.views.explanation import Explanation
@@ -26,7 +26,7 @@ def lay_out(page: Page) -> None:
             "no training rows. Load it on the Predict page, or use “logreg predict”."
         )
         show.download(
-            "Model", "model.json", lambda: write_model(SavedModel.of(offline)), "application/json"
+            "Model", "model.json", lambda: write_model(offline.saved_model), "application/json"
         )
     with report:
         show.heading("Report")
@@ -65,12 +65,13 @@ def lay_out(page: Page) -> None:
         show.heading("Script")
         show.caption(
             f"Repeats the run, {counted(experiment.run.iterations, 'step')} on the training rows, "
-            "from your file with NumPy, pandas and scikit-learn's split. It does not need logreg."
+            "with NumPy and pandas alone. It comes with your rows as they were read, each marked "
+            "as train or test."
         )
-        # Writing it reads the whole file once more, which on a large one is not done unasked.
-        if not experiment.is_large or st.button("Write the script"):
-            text = write_script(experiment)
-            show.download("Script", "repeat_run.py", lambda: text, "text/x-python")
+        write_script(experiment)
+        show.download(
+            "Script and rows", "repeat_run.zip", lambda: write_archive(offline), "application/zip"
+        )
 
 
 run(lay_out)

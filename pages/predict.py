@@ -2,22 +2,24 @@
 
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
 import streamlit as st
 
-from logreg.data.table import Format
 from logreg.errors import UserError
-from logreg.experiment import FINAL, Source
-from logreg.export.model_file import SavedModel, read_model
-from logreg.export.predictions import Scored, predict_file, used_features
+from logreg.export.predictions import Scored
 from logreg.export.what_if import what_if
+from logreg.model.file import SavedModel, read_model
+from logreg.model.scoring import Scoring, used_features
+from logreg.reading.numbers import CLOCKS
+from logreg.reading.schema import Layout, Schema
 from logreg.settings import Settings
-from logreg.ui import controls, show, sidebar
+from logreg.source import Source
+from logreg.ui import controls, reading_controls, show, sidebar
 from logreg.ui.page import Page, run
-from logreg.ui.reading_controls import reading_controls
-from logreg.views import markup
+from logreg.views import markup, readings
 from logreg.wording import counted
 
 EPOCH = date(1970, 1, 1)
@@ -32,9 +34,7 @@ def lay_out(page: Page) -> None:
         tab = controls.tabs({"case": "One case", "rows": "A file of rows"})
         st.space("stretch")
         _model_controls(page)
-    saved = visitor.loaded_model or page.experiment.stage(
-        "saved model", (*FINAL, "threshold"), lambda _: SavedModel.of(page.experiment)
-    )
+    saved = visitor.loaded_model or page.experiment.saved_model
     with title:
         subject = "The loaded model, fitted to" if visitor.loaded_model else "The final fit, on all"
         show.heading(
@@ -48,7 +48,7 @@ def _model_controls(page: Page) -> None:
 
     def load(source: Source) -> None:
         try:
-            visitor.loaded_model, visitor.messages = read_model(source.data), []
+            visitor.loaded_model, visitor.messages = read_model(source.open().read()), []
         except UserError as error:
             visitor.messages = [str(error)]
 
@@ -67,7 +67,10 @@ def _one_case(page: Page, saved: SavedModel) -> None:
         for (at, feature), column in zip(
             features[start : start + 2], form.columns(2), strict=False
         ):
-            label, key = markup.label(feature.name), f"case-{feature}-{case[at]}"
+            unit = saved.readings[feature.name].unit
+            unit = "minutes" if unit in CLOCKS else unit
+            label = markup.label(f"{feature.name} ({unit})" if unit else feature.name)
+            key = f"case-{feature}-{case[at]}"
             if feature.levels:
                 level = column.selectbox(
                     label, feature.levels, int(case[at]), key=key, persist_state="session"
@@ -115,38 +118,58 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
         visitor.new_rows, visitor.new_rows_reading = source, Settings()
 
     def change(**changes: Any) -> None:
+        if changes.get("sheet", visitor.new_rows_reading.sheet) != visitor.new_rows_reading.sheet:
+            changes["header_row"] = None
         visitor.new_rows_reading = replace(visitor.new_rows_reading, **changes)
 
     controls.uploader("Rows to predict, with the model's features in any order", "rows", take)
     sidebar.upload_notice(page.limits)
     if (source := visitor.new_rows) is None:
         return
-    reading, how = visitor.new_rows_reading, st.expander("How this file is read")
-    scored: Scored | None = None
-    try:
-        key = (saved, source.digest, reading)
-        scored = page.workspace.remember(
-            "scored", key, lambda: predict_file(saved, source.data, reading, page.limits)
-        )
-    finally:
+    # Choices about the columns of another model do not carry over.
+    features = {each.name for each in used_features(saved.model.encoding).values()}
+    for name in set(visitor.new_rows_reading.columns_read) - features:
+        change(**readings.worked_out_again(visitor.new_rows_reading, name))
+    given, how = visitor.new_rows_reading, st.expander("How this file is read")
+
+    def score() -> Scored:
+        progress = partial(page.workspace.progress, "Predicting")
+        return Scored.of(Scoring(saved, source.open(), given, page.limits, progress))
+
+    def how_it_is_read(schema: Schema | None) -> None:
+        find_sheets = partial(reading_controls.sheet_names, source, page.limits)
+        sheets = page.workspace.remember("new sheets", source.digest, find_sheets)
         with how:
-            used, sheets = (scored.format, scored.sheets) if scored else (Format(), ())
-            reading_controls("rows", reading, used, sheets, change)
+            layout = schema.layout if schema else Layout()
+            reading_controls.file_controls("rows", given, layout, sheets, change)
+            if schema:
+                show.caption(
+                    "Each feature is read as it was in training, unless you change it here."
+                )
+                reading_controls.column_controls("rows", given, schema.readings, None, change)
+
+    try:
+        scored = page.workspace.remember("scored", (saved, source.digest, given), score)
+    except UserError:
+        how_it_is_read(None)
+        raise
+    how_it_is_read(scored.schema)
     _results(source, scored)
 
 
 def _results(source: Source, scored: Scored) -> None:
     show.heading(
-        source.name, f"{counted(len(scored.predictions), 'row')}, each with its own cells as typed."
+        source.name, f"{counted(len(scored.best), 'row')}, each with its own cells as typed."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         download = st.container(width="content")
-        ranked = st.toggle(
-            "Rank by probability" if scored.saved.model.target.classes else "Rank by prediction"
-        )
+        ranked = st.toggle("Rank by probability" if scored.has_label else "Rank by prediction")
     with download:
         show.download_csv(
-            "Download predictions", "predictions", lambda: scored.csv(ranked), "primary"
+            "Download predictions",
+            "predictions",
+            lambda: b"".join(scored.as_csv(ranked)).decode(),
+            "primary",
         )
     st.html(markup.wide(markup.table(*scored.preview(ranked, ROWS_SHOWN))))
     show.caption(

@@ -47,7 +47,7 @@ def lay_out(page: Page) -> None:
     broadcast.show_run(page, side)
     with panel:
         side_panels.complete(page, side)
-    show.notes([*experiment.data_notes, *experiment.run_notes])
+    show.notes([*experiment.dataset.notes, *experiment.run_notes])
     broadcast.send_frames(page, side)
 
 
@@ -66,7 +66,7 @@ def _rows(page: Page) -> str:
         )
     if experiment.settings.target is None:
         text += " The target was guessed."
-    if notes := len(experiment.data_notes) - (experiment.settings.target is None):
+    if notes := len(experiment.dataset.notes) - (experiment.settings.target is None):
         text += f" See the {'notes' if notes > 1 else 'note'} on this file below."
     return text
 

@@ -1,13 +1,19 @@
 """Made-up tables with planted effects, and experiments on them."""
 
 import base64
+import csv
+import io
 
 import numpy as np
 import pandas as pd
 
-from logreg.experiment import Experiment, Source
+from logreg.experiment import Experiment
+from logreg.export.predictions import Scored
+from logreg.limits import LOCAL
+from logreg.model.scoring import Scoring
 from logreg.samples import find_samples
 from logreg.settings import Settings
+from logreg.source import Source
 
 AWKWARD_NAMES = ["![x](y)", "<b>", "%{y}", "$a$", "intercept", "a'\"`</script>"]
 
@@ -59,6 +65,13 @@ def on_customers(target="churn", **settings):
 def on_sample(name, **changes):
     sample = find_samples()[name]
     return Experiment(sample.load(), sample.settings).changed(**changes)
+
+
+def predicted(data, saved, ranked=False, **settings):
+    """The rows of the CSV that comes back, its header first."""
+    stream = io.BytesIO(data if isinstance(data, bytes) else data.encode())
+    scored = Scored.of(Scoring(saved, stream, Settings(**settings), LOCAL))
+    return list(csv.reader(io.StringIO(b"".join(scored.as_csv(ranked)).decode())))
 
 
 def design(table):

@@ -1,6 +1,9 @@
 import csv
+import errno
 import io
 import json
+import os
+import shlex
 import subprocess
 import sys
 
@@ -93,6 +96,7 @@ def test_a_saved_model_predicts_as_the_final_fit(capsys, file, tmp_path):
     [
         ("logreg.core", {"pandas", "sklearn", "scipy", "streamlit"}),
         ("logreg.views.summary", {"streamlit"}),
+        ("logreg.export.predictions", {"plotly", "sklearn", "streamlit"}),
     ],
 )
 def test_what_an_import_loads(module, absent):
@@ -101,3 +105,60 @@ def test_what_an_import_loads(module, absent):
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not absent & set(loaded.stdout.split())
+
+
+@pytest.fixture
+def model(capsys, file, tmp_path):
+    fit(capsys, file, "--save", tmp_path / "model.json")
+    return tmp_path / "model.json"
+
+
+def test_a_failed_save_keeps_the_model_that_was_there(capsys, file, model, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = model.read_bytes()
+    monkeypatch.setattr(os, "fsync", full)
+    assert main(["fit", str(file), "--degree", "2", "--save", str(model)]) == 2
+    assert "No space left" in capsys.readouterr().err
+    assert (model.read_bytes(), set(model.parent.iterdir())) == (before, {file, model})
+
+
+def test_the_place_to_save_is_checked_before_the_file_is_read(capsys, tmp_path):
+    assert main(["fit", "absent.csv", "--save", str(tmp_path / "no" / "model.json")]) == 2
+    assert "Cannot write" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, 130), (MemoryError, 1)])
+def test_an_interruption_gives_one_line(capsys, file, monkeypatch, error, status):
+    def fail(*_):
+        raise error
+
+    monkeypatch.setattr("logreg.experiment.read_table", fail)
+    assert main(["fit", str(file)]) == status
+    assert capsys.readouterr().err.count("\n") == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and a POSIX shell")
+@pytest.mark.parametrize("redirection", [">/dev/full", ">&-"])
+def test_a_full_or_closed_output_gives_one_line(file, model, redirection):
+    command = shlex.join([sys.executable, "-m", "logreg", "predict", str(model), str(file)])
+    done = subprocess.run(f"{command} {redirection}", shell=True, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "Cannot write the output" in done.stderr
+
+
+def test_predictions_in_a_file_are_marked_as_utf8_for_excel(model, tmp_path):
+    rows, output = tmp_path / "rows.csv", tmp_path / "scored.csv"
+    rows.write_text("who,age,income,city\nZoë,40,3500,Oslo\n", encoding="utf-8")
+    assert main(["predict", str(model), str(rows), "--output", str(output)]) == 0
+    assert output.read_bytes().startswith(b"\xef\xbb\xbfwho,")
+    assert "Zoë" in output.read_text(encoding="utf-8")
+    assert main(["predict", str(model), str(rows), "--output", str(rows)]) == 2
+
+
+def test_choices_about_one_column_reach_the_reader(capsys, file):
+    result = fit(capsys, file, "--missing-in", "age", "40", "--read-as", "city", "Rome", "Oslo")
+    assert result["rows_used"] == (customers().age != 40).sum() < 300
+    assert list(result["final"]["coefficients"])[-2:] == ["income", "city=Oslo"]
+    assert main(["fit", str(file), "--missing-in", "agee", "40"]) == 2

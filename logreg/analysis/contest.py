@@ -7,7 +7,7 @@ from scipy import special
 
 from logreg.analysis.threshold import choose_threshold
 from logreg.core import Array, Problem
-from logreg.model import decide, hypothesis
+from logreg.model.fitted import decide, hypothesis
 from logreg.settings import Settings
 from logreg.wording import counted
 

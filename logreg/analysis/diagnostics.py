@@ -7,7 +7,7 @@ import numpy as np
 from logreg.analysis.inference import dispersion
 from logreg.analysis.information import free_weights, inverse, inverse_information, with_ones
 from logreg.core import Array, scores
-from logreg.model import FinalFit
+from logreg.model.fitted import FinalFit
 
 BLOCK_CELLS = 1_000_000
 

@@ -12,7 +12,7 @@ from logreg.core import Array, scores, sigmoid
 from logreg.data.dataset import Dataset
 from logreg.data.encoding import Encoding
 from logreg.errors import UserError
-from logreg.model import FinalFit
+from logreg.model.fitted import FinalFit
 from logreg.settings import Settings
 
 SPREADS_FOR_ONE_UNIT = (1 / 3, 25)

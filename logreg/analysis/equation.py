@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from logreg.core import Array, scores
-from logreg.model import Model
+from logreg.model.fitted import Model
 
 TOLERANCE = 1e-3  # in log-odds, or in standard deviations of a linear model's predictions
 ROWS_CHECKED = 500

@@ -11,7 +11,7 @@ from logreg.core import Array
 from logreg.core.progress import Tick
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
-from logreg.model import FinalFit
+from logreg.model.fitted import FinalFit
 from logreg.wording import listed, number
 
 

@@ -10,7 +10,7 @@ from logreg.analysis.firth import PenalisedLikelihood, Point
 from logreg.analysis.information import free_weights, inverse_information
 from logreg.core import Array, Problem, scores, solve
 from logreg.core.progress import Tick
-from logreg.model import FinalFit
+from logreg.model.fitted import FinalFit
 
 MOST_PROFILE_WORK = 2e10
 

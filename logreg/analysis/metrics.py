@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn import metrics
 
 from logreg.core import LOSSES, Array
-from logreg.model import decide
+from logreg.model.fitted import decide
 
 Z_95 = 1.959963984540054
 

@@ -32,7 +32,7 @@ from logreg.charts.regions import Grid, leads, shading_traces
 from logreg.core import LOSSES, Array, scores
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
-from logreg.model import decide
+from logreg.model.fitted import decide
 
 GRID_POINTS = 81
 CURVE_POINTS = 161

@@ -1,18 +1,18 @@
 """The usable rows of a table: its target and features, as numbers."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import train_test_split
 
 from logreg.core import Array
 from logreg.data.giveaway import gives_away
-from logreg.data.labels import label_key
-from logreg.data.table import Column, Kind, Table
-from logreg.data.target import Target, as_category, encode_target, find_level, guess_target
+from logreg.data.target import Target, encode_target, find_level, guess_target
 from logreg.errors import UserError
+from logreg.reading.labels import label_key
+from logreg.reading.schema import Kind, Reading
+from logreg.reading.table import Column, Table
 from logreg.settings import Settings
 from logreg.wording import counted, listed, quoted
 
@@ -37,7 +37,9 @@ class Dataset:
     values: Array
     y: Array  # 0 or 1, positions in the target's classes, or numbers
     lines: NDArray[np.int64]  # each row's line in the file
-    notes: tuple[str, ...] = ()
+    rows_read: int
+    readings: dict[str, Reading]  # of the features
+    notes: tuple[str, ...]  # the table's too
 
 
 def target_column(table: Table, settings: Settings) -> Column:
@@ -52,13 +54,17 @@ def feature_names(table: Table, target: str, settings: Settings) -> list[str]:
 
 def select(table: Table, settings: Settings) -> Dataset:
     target = target_column(table, settings)
-    for name in (*settings.categorical, *dict(settings.references)):
+    for name in (*settings.columns_read, *dict(settings.references)):
         table.column(name)
     columns = [table.column(name) for name in feature_names(table, target.name, settings)]
     if target in columns:
         raise UserError(f"“{target.name}” is the target, so it cannot be a feature too.")
+    for column in (target, *columns):
+        if column.unusable:
+            raise UserError(column.unusable)
 
-    notes = [] if settings.target else [f"The target was guessed to be “{target.name}”."]
+    notes = list(table.notes)
+    notes += [] if settings.target else [f"The target was guessed to be “{target.name}”."]
     left_out = _left_out_notes(table, {target, *columns})
     if not columns:
         problem = f"There is no usable feature to predict “{target.name}” from."
@@ -86,39 +92,24 @@ def select(table: Table, settings: Settings) -> Dataset:
             f"{quoted(telling)} {'gives' if len(telling) == 1 else 'each give'} the target away "
             "alone. Leave out whatever is not known at prediction time."
         )
-    return Dataset(described, tuple(features), values, y, table.lines[usable], tuple(notes))
-
-
-def split(dataset: Dataset, test_size: float, seed: int) -> tuple[Rows, Rows]:
-    """Training and test rows, exactly as scikit-learn's `train_test_split` gives them."""
-    rows = np.arange(len(dataset.y))
-    if test_size == 0:
-        return rows, rows[:0]
-    target = dataset.target
-    advice = "Set the test share (--test-size) to 0"
-    for label, size in zip(target.classes, _class_sizes(dataset, rows), strict=True):
-        if size < 2:
-            raise UserError(
-                f"Too few rows to split: the class “{label}” of “{target.name}” has only one. "
-                f"{advice}, or, if it is a slip, add it to the missing markers (--missing)."
-            )
-    held_out = int(np.ceil(test_size * len(rows)))
-    if held_out >= len(target.classes) and len(rows) - held_out >= max(len(target.classes), 2):
-        labels = dataset.y if target.classes else None
-        train, test = train_test_split(
-            rows, test_size=test_size, random_state=seed, stratify=labels
-        )
-        if _class_sizes(dataset, train).all():
-            return train, test
-    raise UserError(
-        f"Too few rows to split: {counted(len(rows), 'row')} cannot be shared between training and "
-        f"a test share of {test_size:.0%}. {advice}, or change it."
+    readings = {
+        each.name: _with_levels(table.schema.readings[each.name], each) for each in features
+    }
+    return Dataset(
+        described,
+        tuple(features),
+        values,
+        y,
+        table.lines[usable],
+        table.rows,
+        readings,
+        tuple(notes),
     )
 
 
-def _class_sizes(dataset: Dataset, rows: Rows) -> Rows:
-    classes = len(dataset.target.classes)
-    return np.bincount(dataset.y[rows].astype(np.intp), minlength=classes) if classes else rows[:0]
+def _with_levels(reading: Reading, feature: Feature) -> Reading:
+    """Filling may have added a level, which new rows can then name."""
+    return replace(reading, levels=tuple(dict.fromkeys((*reading.levels, *feature.levels))))
 
 
 def _left_out_notes(table: Table, used: set[Column]) -> list[str]:
@@ -177,18 +168,17 @@ def _feature(
     column: Column, usable: NDArray[np.bool_], settings: Settings
 ) -> tuple[Feature, Array]:
     name, values = column.name, column.values[usable]
-    if column.kind != "category" and name not in settings.categorical:
+    if column.kind != "category":
         if name in dict(settings.references):
             raise UserError(
                 f"“{name}” holds numbers. Mark it as categories to give it a reference."
             )
         return Feature(name, column.kind), values
 
-    column = as_category(Column(name, column.kind, values, column.levels))
     levels, keys = column.levels, [label_key(level) for level in column.levels]
     if MISSING_LEVEL not in keys:
         levels, keys = (*levels, MISSING_LEVEL), [*keys, MISSING_LEVEL]
-    codes = np.nan_to_num(column.values, nan=keys.index(MISSING_LEVEL)).astype(np.intp)
+    codes = np.nan_to_num(values, nan=keys.index(MISSING_LEVEL)).astype(np.intp)
     order = np.flatnonzero(np.bincount(codes)).tolist()  # as in R, unused levels go
     if (reference := dict(settings.references).get(name)) is not None:
         order.insert(0, order.pop(find_level(tuple(levels[at] for at in order), reference, name)))

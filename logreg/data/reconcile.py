@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from logreg.data.dataset import MISSING_LEVEL, feature_names, target_column
-from logreg.data.labels import label_key
-from logreg.data.table import Table
 from logreg.data.target import as_category
-from logreg.settings import Settings
+from logreg.reading.labels import Likeness
+from logreg.reading.table import Table
+from logreg.settings import SPECS, Settings, column_of
 
 
 def corrections(table: Table, settings: Settings) -> dict[str, Any]:
@@ -15,7 +15,7 @@ def corrections(table: Table, settings: Settings) -> dict[str, Any]:
     names = set(table.names)
 
     def has_level(name: str, level: str) -> bool:
-        return label_key(level) in map(label_key, as_category(table.column(name)).levels)
+        return len(Likeness(as_category(table.column(name)).levels).find(level)) == 1
 
     fixed = settings if settings.target in names else replace(settings, target=None)
     target = target_column(table, fixed).name
@@ -27,14 +27,18 @@ def corrections(table: Table, settings: Settings) -> dict[str, Any]:
     features = set(feature_names(table, target, fixed))
     fixed = replace(
         fixed,
-        categorical=tuple(name for name in fixed.categorical if name in names),
         interactions=tuple(pair for pair in fixed.interactions if len(features & set(pair)) == 2),
         references=tuple(
             (name, level)
             for name, level in fixed.references
             if name in names
-            and (table.column(name).kind == "category" or name in fixed.categorical)
+            and table.column(name).kind == "category"
             and (has_level(name, level) or (fixed.fill and level == MISSING_LEVEL))
         ),
     )
-    return fixed.differences(settings)
+    readings: dict[str, Any] = {
+        name: [item for item in getattr(fixed, name) if column_of(item) in names]
+        for name, spec in SPECS.items()
+        if spec.parts
+    }
+    return replace(fixed, **readings).differences(settings)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from logreg.core import Array
-from logreg.data.labels import label_key, number_label
-from logreg.data.table import Column, Table
 from logreg.errors import UserError
+from logreg.reading.labels import Likeness, label_key, number_label
+from logreg.reading.table import Column, Table
 from logreg.settings import Settings
 from logreg.wording import counted, quoted
 
@@ -89,10 +89,10 @@ def as_category(column: Column) -> Column:
 
 
 def find_level(levels: tuple[str, ...], label: str, column: str) -> int:
-    keys = [label_key(level) for level in levels]
-    if label_key(label) not in keys:
+    found = Likeness(levels).find(label)
+    if len(found) != 1:
         raise UserError(f"“{column}” has no value “{label}”. Its values are {quoted(levels)}.")
-    return keys.index(label_key(label))
+    return levels.index(found[0])
 
 
 def encode_target(
@@ -109,11 +109,10 @@ def encode_target(
             "nothing to learn. Choose another target."
         )
 
-    is_text = column.kind == "category" or name in settings.categorical
-    task = settings.task or _guess_task(len(distinct), is_text, settings.positive)
+    task = settings.task or _guess_task(len(distinct), column.kind == "category", settings.positive)
     if task == "linear":
         if column.kind == "category":
-            raise UserError(f"Linear regression needs numbers, but “{name}” holds text.")
+            raise UserError(f"Linear regression needs numbers, but “{name}” holds categories.")
         notes = []
         few = len(distinct) <= min(FEW_WHOLE_VALUES, len(values) / 2)
         if not settings.task and few and not (distinct % 1).any():
@@ -136,6 +135,7 @@ def encode_target(
 
     if settings.positive is None:
         yes = [at for at, label in enumerate(classes) if label_key(label) in YES]
+        yes = yes or [classes.index(label) for label in Likeness(classes).find("yes")]
         chosen = yes[-1] if yes else len(classes) - 1
     else:
         chosen = find_level(classes, settings.positive, name)

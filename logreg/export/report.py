@@ -119,7 +119,7 @@ def _settings(experiment: Experiment) -> str:
         "positive": dataset.target.positive,
         "features": tuple(feature.name for feature in dataset.features),
         "learning_rate": experiment.run.rate,
-    } | vars(experiment.table.format)
+    } | vars(experiment.table.schema.layout)
     settings, is_logistic = experiment.settings, experiment.task == "logistic"
     unused = {
         "batch_size": not SOLVERS[settings.solver].uses_batches,
@@ -134,6 +134,9 @@ def _settings(experiment: Experiment) -> str:
     rows = [
         f"{SPECS[name].label}: {spelled_setting(name, value, most=200)}"
         for name, value in values.items()
-        if SPECS[name].stage != "view" and value not in (None, ()) and not unused.get(name)
+        if name in SPECS
+        and SPECS[name].stage != "view"
+        and value not in (None, ())
+        and not unused.get(name)
     ]
     return f'<div class="settings">{markup.bullets(rows)}</div>'

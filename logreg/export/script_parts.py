@@ -4,45 +4,13 @@ They are written again, apart from core/, because the script must stand alone an
 tests run the script and compare it with the run, for every solver.
 """
 
-import csv
-import io
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 Array = np.ndarray
-
-
-def read_text(data: bytes, encoding: str, separator: str) -> pd.DataFrame:
-    """Every cell as text, with each row labelled by the line that it starts on."""
-    text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
-    lines = io.StringIO(text.replace("\t", " ") if separator == " " else text, newline=None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, line = {}, 1
-    for row in reader:
-        rows[line], line = [cell.strip() for cell in row], reader.line_num + 1
-    width = max(map(len, rows.values()))
-    return pd.DataFrame(
-        [row + [""] * (width - len(row)) for row in rows.values()], index=list(rows)
-    )
-
-
-def read_sheet(data: bytes, sheet: str) -> pd.DataFrame:
-    """Every cell as text, with each row labelled by its number. Needs python-calamine."""
-    cells = pd.read_excel(
-        io.BytesIO(data), sheet, header=None, dtype=str, na_filter=False, engine="calamine"
-    )
-    return cells.set_axis(cells.index + 1).map(str.strip)
-
-
-def to_numbers(cells: "pd.Series[str]", decimal: str) -> Array:
-    """Without currency signs, percent signs and thousands marks. Anything else is missing."""
-    digits = cells.str.replace(f"[^-+0-9eE{re.escape(decimal)}]", "", regex=True)
-    return pd.to_numeric(digits.str.replace(decimal, "."), errors="coerce").to_numpy(float)
 
 
 def scale(column: Array, scaling: str) -> tuple[float, float]:

@@ -1,36 +1,54 @@
 """CSV that a spreadsheet opens without running any of it."""
 
-import csv
-import io
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import pandas as pd
+import numpy as np
+import pyarrow.compute as pc
 
-_STARTS_FORMULA = re.compile(r"\s*(=|[-+@].*[^-\s.])", re.DOTALL)
-_SIGNED_NUMBER = re.compile(
-    r"\s*[-+] ?[$€£¥₹]? ?\.?\d[\d.,'’  \u00a0\u202f]*([eE][-+]?\d+)? ?[%$€£¥₹]?\s*"
-)
+from logreg.reading.arrays import Texts, matches, texts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SIGN = r"[-+@－＋＠]"
+_BLANK = r"[\s\x{a0}\x{3000}]"
+_NUMBER = r"[-+]? ?[$€£¥₹]? ?(?:∞|\.?\d[\d.,'’ \x{a0}\x{202f}]*(?:[eE][-+]?\d+)?) ?[%$€£¥₹]?"
+_STARTS_FORMULA = rf"(?s)^{_BLANK}*(?:[=＝]|{_SIGN}.*[^-\s.])"
+# A number, perhaps with its interval: -0.008 (-0.015 to -0.001).
+_HARMLESS = rf"^\s*{_NUMBER}(?: \({_NUMBER} to {_NUMBER}\))?\s*$"
+# Where semicolons separate cells, a spreadsheet starts a new one here, quoted or not.
+_INNER_FORMULA = rf'([;\t\r\n])((?:{_BLANK}|")*(?:[=＝]|{_SIGN}))'
 
 
-def safe(cell: str) -> str:
+def safe(cells: Texts) -> Texts:
     """An apostrophe makes a formula text. Signed numbers, and a bare dash, are no formulas."""
-    return (
-        f"'{cell}" if _STARTS_FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell
-    )
+    is_formula = matches(cells, _STARTS_FORMULA) & ~matches(cells, _HARMLESS)
+    cells = pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
+    return pc.replace_substring_regex(cells, _INNER_FORMULA, r"\1'\2")
 
 
-def to_csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(safe, header))
-    writer.writerows(map(safe, row) for row in rows)
-    return text.getvalue()
+def csv_lines(columns: Sequence[Texts]) -> Texts:
+    """A line for each row, with its line end."""
+    written = []
+    for cells in columns:
+        if not matches(cells, r"^-?[\w.]*$").all() or matches(cells, r"^-\D|^-.*[^\d.]").any():
+            cells = safe(cells)
+            in_quotes = pc.binary_join_element_wise(
+                '"', pc.replace_substring(cells, '"', '""'), '"', ""
+            )
+            cells = pc.if_else(matches(cells, r'[,"\r\n]'), in_quotes, cells)
+        written.append(cells)
+    return pc.binary_join_element_wise(pc.binary_join_element_wise(*written, ","), "\r\n", "")
 
 
-def frame_to_csv(table: pd.DataFrame) -> str:
-    rows = (
-        ["" if pd.isna(cell) else str(cell) for cell in row]
-        for row in table.itertuples(index=False)
-    )
-    return to_csv(list(map(str, table.columns)), rows)
+def csv_line(cells: Sequence[str]) -> str:
+    return str(csv_lines([texts([cell]) for cell in cells])[0].as_py())
+
+
+def frame_to_csv(table: "pd.DataFrame") -> str:
+    columns = [
+        texts(np.where(column.isna(), "", column.astype(object).map(str)).tolist())
+        for _, column in table.items()
+    ]
+    return csv_line(list(map(str, table.columns))) + "".join(csv_lines(columns).to_pylist())

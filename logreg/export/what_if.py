@@ -8,9 +8,9 @@ from logreg.charts.effects import pushes_figure
 from logreg.charts.figure import Figure
 from logreg.core import Array
 from logreg.errors import UserError
-from logreg.export.model_file import SavedModel
-from logreg.export.predictions import is_far_outside, range_note, used_features
-from logreg.model import decide
+from logreg.model.file import SavedModel
+from logreg.model.fitted import decide
+from logreg.model.scoring import is_far_outside, range_note, used_features
 from logreg.wording import number, percent
 
 MOST_PUSHES = 20

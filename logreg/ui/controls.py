@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from logreg.experiment import Source
 from logreg.settings import SPECS
+from logreg.source import Source
 from logreg.ui import departures
 from logreg.ui.visitor import visitor
 

@@ -2,22 +2,23 @@
 
 import gc
 import importlib
-import re
+import io
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 import streamlit as st
+from starlette.formparsers import MultiPartParser
 
-from logreg.data.reading import read_table
 from logreg.data.reconcile import corrections
 from logreg.errors import UserError
 from logreg.experiment import DATASET, Experiment
 from logreg.launcher import DASHBOARD, dashboard_limits
-from logreg.limits import Limits
+from logreg.limits import LOCAL, Limits
 from logreg.links import Query, write_link
-from logreg.settings import SPECS
+from logreg.reading.reader import read_table
+from logreg.settings import SPECS, Settings
 from logreg.ui import live, show, sidebar
 from logreg.ui.fairness import take_turn
 from logreg.ui.visitor import Visitor, visitor
@@ -34,8 +35,10 @@ PAGES = {
     "predict": ":material/online_prediction:",
     "export": ":material/ios_share:",
 }
-OPTION = re.compile(r" \(--([a-z-]+)\)")
 _navigating = ContextVar("navigating", default=False)
+
+# Otherwise an upload of more than 1 MB passes through a temporary file.
+MultiPartParser.spool_max_size = 2 * LOCAL.file_bytes
 
 
 @dataclass(frozen=True)
@@ -119,12 +122,8 @@ def run(
 def _on_screen(error: UserError) -> str:
     """Messages name a control's option for the command line. Here, say where the control is."""
     text = str(error)
-    options = set(OPTION.findall(text))
-    is_reading = any(s.stage == "read" and n.replace("_", "-") in options for n, s in SPECS.items())
-    elsewhere = st.session_state.page not in ("Data", "Predict") and (
-        is_reading or "fill" in options
-    )
-    return OPTION.sub("", text) + " That control is on the Data page." * elsewhere
+    elsewhere = any(map(show.is_on_data_page, show.OPTION.findall(text)))
+    return show.OPTION.sub("", text) + " That control is on the Data page." * elsewhere
 
 
 def _check_against_table(page: Page) -> None:
@@ -156,6 +155,8 @@ def _freeze_imports() -> None:
     """Spares each garbage collection the libraries' objects, which never go."""
     for module in ("export.report", "export.script", "export.what_if", "ui.broadcast"):
         importlib.import_module(f"logreg.{module}")
-    read_table(b"x,y\n1,2\n")  # the reader loads its libraries when first used
+    read_table(
+        io.BytesIO(b"x,y\n1,2\n"), Settings()
+    )  # the reader loads its libraries when first used
     gc.collect()
     gc.freeze()

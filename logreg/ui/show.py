@@ -1,5 +1,6 @@
 """Text, tables and charts on a page, with users' words shown exactly as typed."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -8,11 +9,13 @@ import streamlit as st
 
 from logreg.charts.figure import Figure
 from logreg.export.spreadsheet import frame_to_csv
+from logreg.settings import SPECS, option_of
 from logreg.ui import live
 from logreg.views import markup
 
 ButtonType = Literal["primary", "secondary", "tertiary"]
 MOST_ROWS_SHOWN = 300
+OPTION = re.compile(r" \(--([a-z-]+)\)")  # how notes and messages name a control
 
 
 def heading(text: str, detail: str = "") -> None:
@@ -35,8 +38,17 @@ def warnings(sentences: Sequence[str]) -> None:
 
 
 def notes(sentences: Sequence[str]) -> None:
+    def place(option: re.Match[str]) -> str:
+        return " on the Data page" * is_on_data_page(option[1])
+
     if sentences:
-        st.html(markup.heading("Notes") + markup.bullets(sentences))
+        st.html(markup.heading("Notes") + markup.bullets(OPTION.sub(place, s) for s in sentences))
+
+
+def is_on_data_page(option: str) -> bool:
+    """Whether this option's control is there, and not on the page that is open."""
+    on_data = [option_of(n) for n, spec in SPECS.items() if spec.stage == "read" or n == "fill"]
+    return option in on_data and st.session_state.page not in ("Data", "Predict")
 
 
 def chart(name: str, reading: str, figure: Figure | None = None, height: int = 300) -> None:

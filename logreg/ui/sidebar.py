@@ -4,12 +4,13 @@ import streamlit as st
 
 from logreg.core import SOLVERS
 from logreg.data.dataset import feature_names, target_column
-from logreg.data.table import Table
 from logreg.data.target import MOST_CLASSES, as_category
 from logreg.errors import UserError
-from logreg.experiment import DATASET, Experiment, Source
+from logreg.experiment import DATASET, Experiment
 from logreg.limits import Limits
+from logreg.reading.table import Table
 from logreg.settings import SPECS
+from logreg.source import Source
 from logreg.ui import controls, show
 from logreg.ui.visitor import Visitor
 
@@ -30,7 +31,7 @@ def file_controls(visitor: Visitor, limits: Limits) -> None:
         "Data", list(titles), format_func=titles.__getitem__, placeholder="Your file, or a sample",
         **controls.bound("source", current, choose),
     )  # fmt: skip
-    controls.uploader("Upload a CSV or Excel file", "data", visitor.open_upload)
+    controls.uploader("Upload a CSV, Excel or other table", "data", visitor.open_upload)
     upload_notice(limits)
 
 

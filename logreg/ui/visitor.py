@@ -6,13 +6,13 @@ from typing import Any
 import streamlit as st
 
 from logreg.errors import UserError
-from logreg.experiment import Source
-from logreg.export.model_file import SavedModel
 from logreg.launcher import dashboard_limits
 from logreg.lessons import LESSONS
 from logreg.links import read_link
+from logreg.model.file import SavedModel
 from logreg.samples import Sample, find_samples
 from logreg.settings import DEFAULTS, SPECS, Settings
+from logreg.source import Source
 from logreg.ui import departures
 from logreg.ui.cache import Cache
 from logreg.views.comparisons import Pin

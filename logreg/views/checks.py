@@ -7,7 +7,7 @@ import pandas as pd
 
 from logreg.analysis import diagnostics, inference
 from logreg.experiment import Experiment
-from logreg.model import FinalFit
+from logreg.model.fitted import FinalFit
 from logreg.wording import number
 
 MOST_INFLUENTIAL = 15

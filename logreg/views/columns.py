@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from logreg.data.dataset import feature_names, target_column
-from logreg.data.table import Column, Table
 from logreg.errors import UserError
+from logreg.reading.table import Column, Table
 from logreg.settings import Settings
+from logreg.views import readings
 
 ROLES = TARGET, FEATURE, LEFT_OUT = ("target", "feature", "left out")
 KINDS = {"number": "number", "category": "categories", "date": "date"}
@@ -28,12 +29,14 @@ def rows_as_read(table: Table) -> pd.DataFrame:
 
 
 def format_sentence(table: Table) -> str:
-    used = table.format
-    if table.sheets:
+    used = table.schema.layout
+    if used.form == "workbook":
         how = f"the sheet “{used.sheet}”"
-    else:
+    elif used.form == "text":
         separator = SEPARATORS.get(used.separator or "", f"“{used.separator}”").lower()
         how = f"{used.encoding} text separated by {separator}"
+    else:
+        return f"Read as {used.form}."
     header = f"header on line {used.header_row}" if used.header_row else "no header"
     return f"Read as {how}, {header}. Change that under “Table as read”."
 
@@ -66,9 +69,10 @@ def column_lines(
             FEATURE: "",
             LEFT_OUT: column.left_out or "by your choice",
         }
-        kind = KINDS["category" if column.name in settings.categorical else column.kind]
-        lines.append((column.name, role, why[role], kind, missing, bars))
-    return pd.DataFrame(lines, columns=["Column", "Role", "Why", "Kind", "Missing", "Distribution"])
+        reading = readings.in_words(table.schema.readings[column.name], column.markers)
+        lines.append((column.name, role, why[role], KINDS[column.kind], reading, missing, bars))
+    names = ["Column", "Role", "Why", "Kind", "Reading", "Missing", "Distribution"]
+    return pd.DataFrame(lines, columns=names)
 
 
 def edited(table: Table, settings: Settings, at: int, edit: Mapping[str, str]) -> dict[str, Any]:
@@ -84,13 +88,8 @@ def edited(table: Table, settings: Settings, at: int, edit: Mapping[str, str]) -
         chosen |= {name} if edit["Role"] == FEATURE else set()
         changes["features"] = [each for each in table.names if each in chosen]
     if "Kind" in edit:
-        if edit["Kind"] not in (KINDS["category"], KINDS[column.kind]):
-            raise UserError(
-                f"“{name}” cannot be read as a {edit['Kind']}. If words in it stand for missing "
-                "values, add them to the missing markers."
-            )
-        others = [each for each in settings.categorical if each != name]
-        changes["categorical"] = others + [name] * (edit["Kind"] != KINDS[column.kind])
+        kind = next(kind for kind, label in KINDS.items() if label == edit["Kind"])
+        changes |= readings.with_kind(settings, name, kind)
     return changes
 
 

@@ -15,7 +15,7 @@ from logreg.charts import evaluation as charts
 from logreg.charts.figure import Figure, patched
 from logreg.core import LOSSES, Array, Problem, scores
 from logreg.experiment import FINAL, PROBLEM, RUN, Experiment
-from logreg.model import decide
+from logreg.model.fitted import decide
 from logreg.settings import Settings
 from logreg.views import markup
 from logreg.views.scene import Frame, Scene

@@ -17,7 +17,7 @@ from logreg.charts.figure import Figure
 from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
-from logreg.model import FinalFit, hypothesis
+from logreg.model.fitted import FinalFit, hypothesis
 from logreg.settings import Settings
 from logreg.wording import counted, p_value
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from logreg.analysis.contest import Entry
 from logreg.core import SOLVERS, Array, Problem
-from logreg.model import Model
+from logreg.model.fitted import Model
 from logreg.settings import Settings
 from logreg.views import markup
 from logreg.wording import number, percent

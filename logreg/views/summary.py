@@ -43,7 +43,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
         "target": target.name,
         "positive": target.positive,
         "classes": list(target.classes),
-        "rows_read": experiment.table.rows,
+        "rows_read": experiment.dataset.rows_read,
         "rows_used": len(experiment.dataset.y),
         "train_rows": len(train_rows),
         "test_rows": len(test_rows),
@@ -84,7 +84,7 @@ def readable(experiment: Experiment) -> str:
     rate = "" if run.rate is None else f" at rate {run.rate:g}"
     lines = [
         experiment.dataset.target.description,
-        f"{len(experiment.dataset.y):,} of {counted(experiment.table.rows, 'row')} used: "
+        f"{len(experiment.dataset.y):,} of {counted(experiment.dataset.rows_read, 'row')} used: "
         f"{train_rows:,} for training and {test_rows:,} held out.",
         "",
         f"Run: {SOLVERS[settings.solver].label}{rate}, on the training rows",

@@ -1,23 +1,20 @@
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
 
 from logreg.errors import UserError
-from logreg.export.model_file import SavedModel
-from logreg.export.predictions import predict_file
-from logreg.export.spreadsheet import safe
-from logreg.limits import LOCAL
-from logreg.settings import Settings
+from logreg.export.spreadsheet import csv_line
+from tests import tables
 from tests.tables import customers, on_customers, on_table
 
-SAVED = SavedModel.of(on_customers())
+SAVED = on_customers().saved_model
 
 
 def predicted(text, saved=SAVED, ranked=False):
-    scored = predict_file(saved, text.encode(), Settings(), LOCAL)
-    return list(csv.reader(io.StringIO(scored.csv(ranked))))
+    return tables.predicted(text, saved, ranked)
 
 
 def test_any_order_and_form_of_columns_gives_the_same_answer_with_cells_as_typed():
@@ -49,7 +46,7 @@ def test_filling_and_markers_come_from_training():
         table, target="churn", features=("age", "city"), fill=True, missing=["-9"]
     )
     median = table.age[21:].median()
-    _, filled, typed = predicted(f"age,city\n-9,\n{median},missing\n", SavedModel.of(experiment))
+    _, filled, typed = predicted(f"age,city\n-9,\n{median},missing\n", experiment.saved_model)
     assert filled[2:4] == typed[2:4] != ["", ""]
     assert "filled" in filled[-1]
 
@@ -66,7 +63,7 @@ def test_added_columns_never_overwrite_the_users():
 
 
 def test_several_classes_get_a_probability_each():
-    header, row = predicted("age,income,city\n40,3500,Oslo\n", SavedModel.of(on_customers("tier")))
+    header, row = predicted("age,income,city\n40,3500,Oslo\n", on_customers("tier").saved_model)
     assert header[4:7] == ["probability_a", "probability_b", "probability_c"]
     assert sum(map(float, row[4:7])) == pytest.approx(1)
 
@@ -76,13 +73,52 @@ def test_a_missing_column_is_named_with_the_hint():
         predicted("age,city\n40,Oslo\n")
 
 
-@pytest.mark.parametrize("cell", ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "-cmd|' /C calc'!A0"])
-def test_a_formula_is_made_text(cell):
-    assert safe(cell) == f"'{cell}"
+def guarded(cell):
+    return next(csv.reader(io.StringIO(csv_line([cell, ""]))))[0]
 
 
 @pytest.mark.parametrize(
-    "cell", ["-5", "-1,5", "+3e-4", "-$4,000.10", "-12%", "-.5", "-", "a=b", ""]
+    "cell",
+    [
+        "=1+1",
+        "+A1",
+        "-A1",
+        "-2+3",
+        "@SUM(A1)",
+        "\xa0=1",
+        "-cmd|' /C calc'!A0",
+        "＝1+1",
+        "＋A1",
+        "－A1",
+        "＠A1",
+    ],
+)
+def test_a_formula_is_made_text(cell):
+    assert guarded(cell) == f"'{cell}"
+
+
+@pytest.mark.parametrize("cell", ["x;=1+1", "x\t@A1", "x\n+A1", 'x;"=1+1"', "=1;=2", "x; ＝1"])
+def test_no_formula_appears_where_another_separator_would_split_a_cell(cell):
+    assert guarded(cell).replace("'", "") == cell
+    for part in re.split("[;\t\n]", guarded(cell)):
+        assert part.startswith(("x", "'"))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "-5",
+        "-1,5",
+        "+3e-4",
+        "-$4,000.10",
+        "-12%",
+        "-.5",
+        "-",
+        "a=b",
+        "",
+        "a;b",
+        "-0.008 (-0.015 to -0.001)",
+    ],
 )
 def test_nothing_else_is_changed(cell):
-    assert safe(cell) == cell
+    assert guarded(cell) == cell

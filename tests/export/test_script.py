@@ -1,22 +1,23 @@
 import contextlib
 import io
 import json
+import runpy
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from logreg.export.script import write_script
+from logreg.export.script import write_archive, write_script
 from tests.tables import awkward, coefficients, customers, on_bytes, on_customers, on_table
 
 
-def check(experiment, tmp_path, monkeypatch):
-    (tmp_path / "data").write_bytes(experiment.source.data)
-    monkeypatch.setattr(sys, "argv", ["repeat_run.py", str(tmp_path / "data")])
+def check(experiment, tmp_path):
+    zipfile.ZipFile(io.BytesIO(write_archive(experiment))).extractall(tmp_path)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
-        exec(write_script(experiment), {})
+        runpy.run_path(str(tmp_path / "repeat_run.py"))
     result = json.loads(printed.getvalue())
     ours, theirs = (
         pd.json_normalize(each).iloc[0].to_dict()
@@ -28,20 +29,22 @@ def check(experiment, tmp_path, monkeypatch):
 
 def test_the_script_runs_on_its_own(tmp_path):
     experiment = on_customers()
-    (tmp_path / "table.csv").write_bytes(experiment.source.data)
-    (tmp_path / "repeat_run.py").write_text(write_script(experiment), encoding="utf-8")
+    zipfile.ZipFile(io.BytesIO(write_archive(experiment))).extractall(tmp_path)
     done = subprocess.run(
         [sys.executable, "repeat_run.py"], cwd=tmp_path, capture_output=True, check=True
     )
     expected = coefficients(experiment.model(experiment.run.theta))
     assert json.loads(done.stdout)["coefficients"] == pytest.approx(expected)
     assert "import logreg" not in write_script(experiment)
+    rows = pd.read_csv(tmp_path / "rows.csv").set_index("line").sort_index()
+    assert rows.split.value_counts().to_dict() == {"train": 201, "test": 99}
+    assert rows.income.tolist() == customers().income.tolist()
 
 
 @pytest.mark.parametrize("target", ["churn", "tier", "spend"])
 @pytest.mark.parametrize("solver", ["gd", "sgd", "momentum", "adam", "newton", "lbfgs"])
-def test_every_solver_is_repeated_step_for_step(solver, target, tmp_path, monkeypatch):
-    check(on_customers(target, solver=solver, iterations=3, l2=2, seed=5), tmp_path, monkeypatch)
+def test_every_solver_is_repeated_step_for_step(solver, target, tmp_path):
+    check(on_customers(target, solver=solver, iterations=3, l2=2, seed=5), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -57,13 +60,13 @@ def test_every_solver_is_repeated_step_for_step(solver, target, tmp_path, monkey
         {"target": "tier", "positive": "b"},
     ],
 )
-def test_other_settings(settings, tmp_path, monkeypatch):
-    check(on_customers(**settings), tmp_path, monkeypatch)
+def test_other_settings(settings, tmp_path):
+    check(on_customers(**settings), tmp_path)
 
 
 @pytest.mark.parametrize("fill", [False, True])
 @pytest.mark.parametrize("form", ["text", "workbook"])
-def test_an_untidy_file(form, fill, tmp_path, monkeypatch):
+def test_an_untidy_file(form, fill, tmp_path):
     table = customers(80)[["age", "income", "city", "churn"]].astype(object)
     table.insert(1, "", None)
     table["grade"] = np.arange(80) % 3
@@ -80,8 +83,8 @@ def test_an_untidy_file(form, fill, tmp_path, monkeypatch):
     else:
         table.to_excel(buffer := io.BytesIO(), index=False, startrow=2, startcol=1)
         data = buffer.getvalue()
-    check(on_bytes(data, target="churn", categorical=["grade"], fill=fill), tmp_path, monkeypatch)
+    check(on_bytes(data, target="churn", categorical=["grade"], fill=fill), tmp_path)
 
 
-def test_users_text_stays_text(tmp_path, monkeypatch):
-    check(on_table(awkward(), target="**t**", iterations=20), tmp_path, monkeypatch)
+def test_users_text_stays_text(tmp_path):
+    check(on_table(awkward(), target="**t**", iterations=20), tmp_path)

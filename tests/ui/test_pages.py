@@ -10,8 +10,8 @@ from unittest.mock import Mock
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from logreg.export.model_file import SavedModel, write_model
 from logreg.launcher import DASHBOARD
+from logreg.model.file import SavedModel, write_model
 from logreg.ui import departures
 from tests.tables import customers, on_customers
 

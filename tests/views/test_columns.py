@@ -21,14 +21,13 @@ def test_each_column_has_a_role_and_a_reason():
         (0, {"Role": "feature"}, {"features": ["id", "age", "income", "city"]}),
         (2, {"Role": "left out"}, {"features": ["age", "city"]}),
         (3, {"Role": "target"}, {"target": "city"}),
-        (1, {"Kind": "categories"}, {"categorical": ["age"]}),
+        (1, {"Kind": "categories"}, {"categorical": ["age"], "numeric": [], "dates": []}),
     ],
 )
 def test_edits_become_settings(at, edit, changes):
     assert columns.edited(TABLE, SETTINGS, at, edit) == changes
 
 
-@pytest.mark.parametrize(("at", "edit"), [(4, {"Role": "feature"}), (3, {"Kind": "number"})])
-def test_an_impossible_edit_is_explained(at, edit):
-    with pytest.raises(UserError, match=TABLE.names[at]):
-        columns.edited(TABLE, SETTINGS, at, edit)
+def test_the_target_cannot_be_left_without_a_successor():
+    with pytest.raises(UserError, match="churn"):
+        columns.edited(TABLE, SETTINGS, 4, {"Role": "feature"})

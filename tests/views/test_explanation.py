@@ -7,8 +7,8 @@ import statsmodels.api as sm
 from scipy.special import logit
 
 from logreg.analysis.effects import default_step
-from logreg.export.model_file import SavedModel
 from logreg.export.what_if import pushes
+from logreg.model.file import SavedModel
 from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
 from tests.tables import customers, design, on_customers, on_sample, on_table

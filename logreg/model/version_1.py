@@ -1,0 +1,52 @@
+"""Model files of version 1 hold no schema. Theirs is guessed from the rows to predict."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from logreg.model.file import SavedModel
+from logreg.reading.arrays import distinct
+from logreg.reading.grid import Grid
+from logreg.reading.guessing import guess
+from logreg.reading.labels import label_key, value_of
+from logreg.reading.new_rows import NewRows
+from logreg.reading.numbers import take_apart
+from logreg.reading.schema import FRACTION, Kind, Reading
+from logreg.settings import Settings
+
+
+def guessed_readings(
+    saved: SavedModel, kinds: Mapping[str, Kind], rows: NewRows, whole: Grid, given: Settings
+) -> dict[str, Reading]:
+    """Such as give each cell the value that it had when these files were written."""
+    cells = dict(zip(rows.names, whole.padded(len(rows.names)), strict=False))
+    stated = saved.readings[next(iter(kinds))]
+    settings = replace(
+        given,
+        missing=(*stated.missing, *given.missing),
+        not_missing=(*stated.not_missing, *given.not_missing),
+        categorical=tuple(name for name in kinds if kinds[name] == "category"),
+        numeric=tuple(name for name in kinds if kinds[name] == "number"),
+        dates=tuple(name for name in kinds if kinds[name] == "date"),
+    )
+    readings = {}
+    for found in guess(cells, whole.lines, settings, rows.layout.separator):
+        reading = found.reading
+        if kinds.get(found.name) == "category":
+            # Labels were one level in any case, and numbers however they were dressed.
+            levels, labels = saved.readings[found.name].levels, distinct(cells[found.name])[0]
+            known = {
+                label_key(level) if (value := value_of(level)) is None else value: level
+                for level in levels
+            }
+            numbers = take_apart(labels).preferring(".").tolist()
+            pairs = (
+                (label, known.get(label_key(label)) or known.get(number))
+                for label, number in zip(labels.to_pylist(), numbers, strict=True)
+            )
+            reading = replace(
+                reading, levels=levels, spellings=tuple((a, b) for a, b in pairs if b)
+            )
+        elif reading.unit == "%" and rows.layout.sheet is not None:
+            reading = replace(reading, unit=FRACTION)  # a workbook's 40% was its stored 0.4
+        readings[found.name] = reading
+    return readings

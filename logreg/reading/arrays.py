@@ -1,0 +1,52 @@
+"""Arrow keeps millions of cells compact and searches them quickly; NumPy does the arithmetic."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Texts: TypeAlias = Any  # an Arrow array of strings, whole or in chunks
+Mask: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[Any]  # of whatever width
+
+# Blanks of every width, and the invisible marks that come along with pasted text.
+BLANKS = " \t\n\v\f\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
+
+
+def texts(strings: Sequence[str]) -> Texts:
+    return pa.array(strings, pa.string())
+
+
+def mask(flags: Any) -> Mask:
+    return np.array(flags.to_numpy(zero_copy_only=False), dtype=bool)
+
+
+def matches(cells: Texts, pattern: str) -> Mask:
+    return mask(pc.match_substring_regex(cells, pattern))
+
+
+def among(cells: Texts, strings: Collection[str]) -> Mask:
+    return mask(pc.is_in(cells, texts(list(strings))))
+
+
+def is_blank(cells: Texts) -> Mask:
+    return mask(pc.equal(pc.utf8_trim(cells, BLANKS), ""))
+
+
+def floats(cells: Texts) -> Floats:
+    """Plainly written numbers, with NaN for null. Anything else raises ArrowInvalid."""
+    return np.array(pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def distinct(cells: Texts) -> tuple[Texts, Ints]:
+    """The different cells, trimmed, and each cell's position among them."""
+    encoded = pc.dictionary_encode(cells)
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    labels = pc.utf8_trim(encoded.dictionary, BLANKS)
+    # ="007" is how exports stop Excel from dropping the zeros.
+    return pc.replace_substring_regex(labels, '^="(.*)"$', r"\1"), encoded.indices.to_numpy()

@@ -1,0 +1,288 @@
+"""Each column's reading, from its cells and the user's choices."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from logreg.errors import UserError
+from logreg.reading.arrays import Ints, Mask, Texts, among, distinct, matches
+from logreg.reading.choices import chosen, chosen_kind, chosen_mark
+from logreg.reading.dates import read_dates
+from logreg.reading.grid import Progress
+from logreg.reading.labels import in_order, merge_spellings, number_label, value_of
+from logreg.reading.missing_codes import find_codes
+from logreg.reading.numbers import CLOCKS, CURRENCY, Written, other_mark, read_clock, take_apart
+from logreg.reading.parsing import Parsed, is_missing, respelled
+from logreg.reading.schema import FRACTION, Kind, Reading
+from logreg.settings import Settings
+from logreg.wording import excerpt
+
+STRAY_SHARE = 0.1
+CLEAR_MAJORITY = 0.9
+FEW_VALUES = 12
+FEW_CODES = 30
+MOST_LEVELS_COMPARED = 10_000  # more are identifiers or free text
+SAMPLE_ROWS = 3_000
+
+_LIMIT = r"^(?:[<>≤≥]=? ?(.*\d.*)|(.*\d) ?(?:\+|(?:or|and) (?:more|less|over|under|older))(.*))$"
+_ANSWER = r"(?i)^(?:true|false|yes|no|\d\d?(?:,\d\d?){2,})$"
+
+
+@dataclass(eq=False)
+class Guess:
+    """A column's reading, and what came up on the way to it."""
+
+    name: str
+    reading: Reading
+    markers: list[str]  # the missing markers that it holds
+    marks: set[str] = field(default_factory=set)  # the decimal marks that its cells prove
+    twofold: str | None = None  # a cell such as 1.234
+    looks_grouped: bool = False  # as 1.200 does beside 850
+    assumed: bool = False  # whether `twofold` was settled by custom alone
+    like_codes: str | None = None  # a cell that makes categories of what could be numbers
+    words: list[str] = field(default_factory=list)  # the many that keep it from being numbers
+    apart: list[list[str]] = field(default_factory=list)  # labels that are alike, but not merged
+    codes: list[str] = field(default_factory=list)  # numbers taken for missing markers
+
+
+def guess(
+    columns: Mapping[str, Texts],
+    lines: Ints,
+    settings: Settings,
+    separator: str | None,
+    categories: Collection[str] = (),
+    progress: Progress = lambda _: None,
+) -> list[Guess]:
+    """Kinds, marks, units and orders come from rows all over the file; levels from every row."""
+    sampled = np.zeros(len(lines), bool)
+    rows = np.random.default_rng(0).choice(len(lines), min(len(lines), SAMPLE_ROWS), replace=False)
+    sampled[rows] = True
+    guesses = []
+    for name, cells in columns.items():
+        kind = chosen_kind(name, settings) or ("category" if name in categories else None)
+        sample = _Labels(name, cells.filter(sampled), settings)
+        if not sampled.all() and sample.counts.sum() < SAMPLE_ROWS / 2:  # mostly missing
+            sample = _Labels(name, cells, settings)
+        found = sample.guess(kind)
+        if found.reading.kind == "category":
+            (sample if sampled.all() else _Labels(name, cells, settings)).add_levels(found)
+        guesses.append(found)
+        progress(len(guesses) / len(columns))
+
+    proven = set[str]().union(*(each.marks for each in guesses))
+    for each in guesses:
+        if each.reading.kind == "number" and not _settle_mark(each, proven, separator):
+            cell = each.twofold or ""
+            row = pc.index(pc.match_substring(columns[each.name], cell), True).as_py()
+            small = re.sub(r"[^\d.,]", "", cell).strip(".").replace(",", ".")
+            raise UserError(
+                f"In {excerpt(each.name)}, {excerpt(cell)} on line {lines[row]} may mean "
+                f"{small.replace('.', '')} or {small}. Set the decimal mark (--decimal) to a point "
+                "or a comma."
+            )
+    return guesses
+
+
+def _settle_mark(found: Guess, proven: set[str], separator: str | None) -> bool:
+    """A column that proves no decimal mark takes the file's. False if that leaves a doubt."""
+    mark: str | None = None
+    # Where commas separate, a decimal comma in another column may be a slip or a list.
+    if separator == "," or (not proven and separator != ";"):
+        mark = "."
+    elif len(proven) == 1:
+        mark = min(proven)
+    is_own, mark = bool(found.reading.decimal), found.reading.decimal or mark
+    found.reading = replace(found.reading, decimal=mark)
+    if found.twofold is None:
+        return True
+    if mark is None or (found.marks and not is_own):
+        return False
+    # The numbers that a workbook stores say nothing of the text typed beside them.
+    found.assumed = not is_own and not (proven == {mark} and (separator or mark == ","))
+    if mark in found.twofold:
+        found.assumed &= separator != ","
+        return not found.looks_grouped and (is_own or proven != {other_mark(mark)})
+    found.reading = replace(found.reading, thousands=True)
+    return bool(proven) or separator == "," or found.reading.unit in ("$", "£")
+
+
+def refine(found: Guess, cells: Texts, parsed: Parsed) -> Reading:
+    """Adds what only the whole of a number column shows: limits such as <0.5, and codes."""
+    reading = found.reading
+    if reading.kind != "number":
+        return reading
+    kept = set(map(value_of, reading.not_missing))
+    found.codes = [number_label(code) for code in find_codes(parsed.values) if code not in kept]
+    reading = replace(reading, missing=(*reading.missing, *found.codes))
+    if not parsed.faults.any():
+        return reading
+    unread = distinct(cells.filter(parsed.faults > 0))[0]
+    limits = unread.filter(matches(unread, _LIMIT))
+    values = pc.replace_substring_regex(limits, _LIMIT, r"\1\2\3")
+    valid = take_apart(values).valid
+    spellings = zip(limits.filter(valid).to_pylist(), values.filter(valid).to_pylist(), strict=True)
+    reading = replace(reading, spellings=tuple((dict(spellings) | dict(reading.spellings)).items()))
+    return _with_signs(reading, unread.filter(take_apart(unread).valid))
+
+
+def _with_signs(reading: Reading, numbers: Texts) -> Reading:
+    grouped = matches(numbers, rf"\d[{other_mark(reading.decimal or '.')}]\d{{3}}")
+    return replace(
+        reading,
+        thousands=reading.thousands or bool(grouped.any()),
+        accounting=reading.accounting or bool(matches(numbers, r"\d[-)]").any()),
+    )
+
+
+def _clear_winner(votes: Mapping[str, int]) -> str | None:
+    enough = max(CLEAR_MAJORITY * sum(votes.values()), 1)
+    return next((choice for choice, count in votes.items() if count >= enough), None)
+
+
+class _Labels:
+    """Some cells, seen through their different labels, so that each is looked at only once."""
+
+    def __init__(self, name: str, cells: Texts, settings: Settings) -> None:
+        self.name, self.settings = name, settings
+        labels, codes = distinct(cells)
+        # Beside a test's plus, a minus is a result too.
+        signs = ("-", "--", "–") if among(labels, ["+", "++"]).any() else ()
+        self.reading = chosen(Reading("category", not_missing=signs), name, settings)
+        absent = is_missing(labels, self.reading)
+        self.markers = [m for m in dict.fromkeys(labels.filter(absent).to_pylist()) if m]
+        self.typed, self.counts = labels.filter(~absent), np.bincount(codes)[~absent]
+        self.labels = respelled(self.typed, self.reading)
+
+    @cached_property
+    def written(self) -> Written:
+        return take_apart(self.labels)
+
+    def count(self, where: Mask) -> int:
+        return int(self.counts[where].sum())
+
+    def few(self, strays: Mask) -> bool:
+        total = int(self.counts.sum())
+        return self.count(strays) <= max(STRAY_SHARE * total, total > 4)
+
+    def first(self, where: Mask) -> str | None:
+        return self.labels[int(where.argmax())].as_py() if where.any() else None
+
+    def as_kind(self, kind: Kind, **details: Any) -> Guess:
+        reading = chosen(replace(self.reading, kind=kind, **details), self.name, self.settings)
+        return Guess(self.name, reading, self.markers)
+
+    def guess(self, kind: Kind | None) -> Guess:
+        if kind == "category" or not (kind or matches(self.labels, r"\p{Nd}").any()):
+            return self.as_kind("category" if kind or len(self.labels) else "number")
+        if kind == "date":
+            return self.dates() or self.as_kind("date")
+        unit = self.unit(is_imposed=kind == "number")
+        numeric = self.written.valid & self.written.in_unit(unit)
+        limits = ~numeric & matches(self.labels, _LIMIT)
+        strays = ~numeric & ~limits
+        are_numbers = numeric.any() and self.few(strays)
+        if not are_numbers and (found := self.durations()):
+            return found
+        if kind == "number":
+            return self.numbers(unit)
+        if not are_numbers:
+            return self.dates() or self.mixed(numeric, strays)
+        # Among few numbers, 3+, True, 1,2,4 and “2 Yes” are answers like the others, not slips.
+        answers = ~numeric & (limits | self.written.valid | matches(self.labels, _ANSWER))
+        if numeric.sum() <= FEW_VALUES and self.count(answers) > 1:
+            return self.as_kind("category")
+        if code := self.first(self.codes(numeric)):
+            return replace(self.as_kind("category"), like_codes=code)
+        return self.numbers(unit)
+
+    def unit(self, is_imposed: bool) -> str:
+        """The commonest, if it is one: 3G, 4G and 5G are names."""
+        if told := dict(self.settings.units).get(self.name):
+            return "%" if told == FRACTION else told
+        dressed = self.written.valid & ~among(self.written.units, [""])
+        if not dressed.any():
+            return ""
+        units, unit_of = distinct(self.written.units.filter(dressed))
+        unit: str = units[int(np.bincount(unit_of, self.counts[dressed]).argmax())].as_py()
+        is_clear = dressed.sum() > (1 if self.written.spaced[dressed].all() else FEW_VALUES)
+        is_sign = unit == "%" or re.fullmatch(CURRENCY, unit)
+        return unit if is_imposed or is_sign or (is_clear and not self.few(dressed)) else ""
+
+    def codes(self, numeric: Mask) -> Mask:
+        """The labels that show a column of numbers to be codes."""
+        numbers, signed = self.labels.filter(numeric), self.written.like_codes
+        are_few, padded = len(numbers) <= FEW_CODES, matches(self.labels, r"^0\d+$")
+        if signed.any() and matches(numbers, r"^\(?\d+[-)]?$").all():
+            return signed & (are_few or signed[numeric].all())
+        if self.count(padded) > 1 and matches(numbers, r"^\d+$").all():
+            return padded & (len(pc.unique(pc.binary_length(numbers))) == 1 or not self.few(padded))
+        # 250.1 and 250.10 both come again and again.
+        recurring = (self.counts > 2) & are_few
+        longer = [f"{label}0" for label in self.labels.filter(recurring).to_pylist()]
+        return recurring & among(self.labels, longer) & matches(self.labels, r"\.0*[1-9]")
+
+    def mixed(self, numeric: Mask, words: Mask) -> Guess:
+        """A measurement with many words in it would become one indicator for each value."""
+        found = self.as_kind("category")
+        is_varied = numeric.sum() > FEW_VALUES and numeric.sum() >= words.sum() * 4
+        if is_varied or (numeric.any() and (words & self.written.valid).sum() > FEW_VALUES):
+            commonest = np.flatnonzero(words)[np.argsort(-self.counts[words], kind="stable")]
+            found.words = self.labels.take(commonest[:2]).to_pylist()
+        return found
+
+    def numbers(self, unit: str) -> Guess:
+        written = self.written
+        votes = {mark: self.count(written.proves(mark)) for mark in ".,"}
+        mark = _clear_winner(votes)
+        values = np.abs(written.preferring(mark or "."))
+        bare = values[written.valid & among(written.units, [""])]
+        if unit == "%" and len(bare) and np.median(bare) <= 1 and (bare % 1).any():
+            unit = FRACTION
+        found = self.as_kind("number", decimal=mark, unit=unit)
+        found.reading = _with_signs(found.reading, self.labels.filter(written.valid))
+        found.marks = {each for each, count in votes.items() if count}
+        if not chosen_mark(self.name, self.settings) and written.twofold.any():
+            found.twofold = self.first(written.twofold)
+            # Decimals that end in 0 have a fixed length, which 850 or 45,00 would contradict.
+            others = self.labels.filter(~written.twofold & (values > 0))
+            found.looks_grouped = bool(
+                matches(self.labels.filter(written.twofold), r"0\D*$").any()
+                and self.count(written.twofold) > 5 * sum(votes.values())
+                and len(others)
+                and not matches(others, r"[.,]\d{3}").any()
+            )
+        return found
+
+    def durations(self) -> Guess | None:
+        forms = {form: ~np.isnan(values) for form, values in read_clock(self.labels).items()}
+        used = tuple(form for form, where in forms.items() if where.any())
+        if not used or not self.few(~(forms["h:mm:ss"] | forms["h:mm"])):
+            return None
+        return self.as_kind("number", unit=next(u for u, own in CLOCKS.items() if own == used))
+
+    def dates(self) -> Guess | None:
+        day, month = (~np.isnan(days) for days in read_dates(self.labels).values())
+        if not (day | month).any() or not self.few(~day & ~month):
+            return None
+        votes = {"day": self.count(day & ~month), "month": self.count(month & ~day)}
+        return self.as_kind("date", order=_clear_winner(votes))
+
+    def add_levels(self, found: Guess) -> None:
+        found.markers, told = self.markers, dict(self.reading.spellings)
+        if len(self.labels) > MOST_LEVELS_COMPARED:
+            found.reading = replace(self.reading, levels=in_order(self.labels.to_pylist()))
+            return
+        counts = Counter[str]()
+        for label, count in zip(self.typed.to_pylist(), self.counts.tolist(), strict=True):
+            counts[label] += count
+        merged, apart = merge_spellings(counts)
+        merged = {label: told.get(label, told.get(level, level)) for label, level in merged.items()}
+        found.apart = [labels for labels in apart if not told.keys() & set(labels)]
+        spellings = tuple(pair for pair in (told | merged).items() if pair[0] != pair[1])
+        found.reading = replace(self.reading, levels=in_order(merged.values()), spellings=spellings)

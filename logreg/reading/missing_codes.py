@@ -1,0 +1,31 @@
+"""Numbers that stand for a missing value, such as -999."""
+
+import numpy as np
+
+from logreg.reading.arrays import Floats, Mask
+
+FAR_OUTSIDE = 3  # times the range of the other values
+
+_NINES = [10**digits - less for digits in range(2, 9) for less in (1, 2, 3)]  # 99, 98, 97, 999, …
+CODES = np.outer([1, -1], [*_NINES, 9, 77, 88, 777, 888, 7777, 8888, 999.9, 9999.9]).ravel()
+
+
+def looks_like_code(values: Floats, low: float, high: float) -> Mask:
+    """Far outside these bounds, or negative where they are not."""
+    reach = FAR_OUTSIDE * (high - low)
+    above = values > max(high + reach, 2 * high, 0)
+    below = values < (0 if low >= 0 else min(low - reach, 2 * low))
+    return np.isin(values, CODES) & (above | below)
+
+
+def find_codes(values: Floats) -> list[float]:
+    ends = [np.fmin.reduce(values), np.fmax.reduce(values)]
+    if not np.isin(ends, CODES).any():
+        return []
+    numbers, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    rest = numbers[~np.isin(numbers, CODES)]
+    if len(rest) < 2 or (rest % 10 == 9).all():  # beside 19 and 29, 99 is a price
+        return []
+    is_telling = (counts > 1) | (len(rest) == 2) | (numbers < -9)
+    is_class = (numbers == 9) & (5 * counts > counts.sum())
+    return list(numbers[looks_like_code(numbers, rest[0], rest[-1]) & is_telling & ~is_class])

@@ -1,0 +1,96 @@
+"""Rows to predict, a block at a time. Every row below the header is a record."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from logreg.errors import UserError
+from logreg.limits import Limits
+from logreg.reading.body import NO_ROWS
+from logreg.reading.grid import SPARE_ROWS, Contents, Grid, joined, within_limits
+from logreg.reading.header import Head, column_names, is_figure, row_on_line, unique_names
+from logreg.reading.labels import label_key
+from logreg.reading.schema import Kind, Layout
+from logreg.settings import Settings
+from logreg.wording import counted, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    layout: Layout
+    header: list[str]  # as typed, or x1, x2, … if the file has none
+    names: list[str]
+    blocks: Iterator[Grid]
+    notes: list[str]
+
+
+def find_new_rows(
+    contents: Contents, kinds: Mapping[str, Kind], settings: Settings, limits: Limits
+) -> NewRows:
+    """`kinds` has the columns that the file must hold."""
+    blocks, first = _up_to_last_record(contents, limits), list[Grid]()
+    while sum(map(len, first)) < SPARE_ROWS and (block := next(blocks, None)) is not None:
+        first.append(block)
+    grid = joined(first)
+    top = grid.take(grid.filled())
+    line = contents.layout.header_row or settings.header_row
+    header, start = _head(top, kinds, settings) if line is None else (row_on_line(top, line), 0)
+    header_line = 0 if header is None else int(top.lines[header])
+    from_line = header_line + 1 if header_line else top.lines[start]
+    body, records = grid.take(grid.lines >= from_line), top.take(top.lines >= from_line)
+    if not len(records):
+        raise UserError(NO_ROWS)
+    if header is None:
+        names = typed = [f"x{at + 1}" for at in range(int(records.widths.max()))]
+    else:
+        found = column_names(top, header, records)
+        while not found[-1] and not records.filled(len(found) - 1).any():
+            found.pop()
+        names, as_typed = unique_names(found, kinds), [c[header].as_py() for c in top.columns]
+        typed = [
+            as_typed[at] if as_typed[at].strip() == name else name for at, name in enumerate(found)
+        ]
+    if absent := [name for name in kinds if name not in names]:
+        raise UserError(
+            f"The model needs {quoted(absent)}, which this file does not have; its columns are "
+            f"{quoted(names, 12)}. A feature that is not known at prediction time should be left "
+            "out of training."
+        )
+    notes = list(contents.notes)
+    if titles := int((top.lines < (header_line or from_line)).sum()):
+        notes.append(f"Skipped {counted(titles, 'line')} above the table.")
+    layout = replace(contents.layout, header_row=header_line)
+    return NewRows(layout, typed, names, chain([body], blocks), notes)
+
+
+def _up_to_last_record(contents: Contents, limits: Limits) -> Iterator[Grid]:
+    """Empty rows among the records are records too, but not those that trail a sheet."""
+    waiting: list[Grid] = []
+    for block, filled in within_limits(contents.blocks, limits):
+        end = int(np.flatnonzero(filled)[-1]) + 1 if filled.any() else 0
+        if end:
+            yield from [*waiting, block.take(slice(end))]
+            waiting = []
+        if end < len(block):
+            waiting.append(block.take(slice(end, None)))
+
+
+def _head(grid: Grid, kinds: Mapping[str, Kind], settings: Settings) -> tuple[int | None, int]:
+    """The row that has most of the names, or if there is none, where the data start."""
+    head, keys = Head(grid, settings), set(map(label_key, kinds))
+    hits = [len(keys.intersection(map(label_key, row))) for row in head.rows]
+    # Names that are numbers can turn up in any row of data.
+    if max(hits) == len(keys) or (max(hits) and not all(map(is_figure, keys))):
+        return hits.index(max(hits)), 0
+    if (header := head.header()) is None:
+        return None, head.start(None)
+    # Where columns are known only as x1, x2, …, what looks like a header may be a record.
+    cells = {f"x{at + 1}": cell for at, cell in enumerate(head.rows[header])}
+    figures = [cells.get(name, "") for name, kind in kinds.items() if kind != "category"]
+    if cells.keys() >= kinds.keys() and (
+        not figures or any(c[:1].isdigit() or is_figure(c) for c in figures)
+    ):
+        return None, header
+    return header, 0

@@ -1,0 +1,136 @@
+"""What to tell the user about how each column was read, and what to offer instead."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from logreg.reading.arrays import Floats, Ints, Texts, distinct
+from logreg.reading.dates import ORDERS
+from logreg.reading.guessing import FEW_VALUES, Guess
+from logreg.reading.numbers import CLOCKS
+from logreg.reading.parsing import Fault, Parsed
+from logreg.reading.schema import FRACTION
+from logreg.reading.table import Column, Offer
+from logreg.wording import counted, excerpt, listed, on_lines, quoted
+
+SHOWN = 5
+PROBE = 10_000
+UNITS = {
+    "%": "percentages: 12% is 12",
+    FRACTION: "fractions: 12% is 0.12",
+    **{form: f"{form}, and counted in minutes" for form in CLOCKS},
+}
+
+
+class Note(NamedTuple):
+    column: str
+    topic: str
+    sentence: str
+    offers: Sequence[Offer] = ()
+
+
+def gathered(notes: list[Note], left_out: Collection[str]) -> tuple[list[str], tuple[Offer, ...]]:
+    """Kept few however wide the file is."""
+    topics = defaultdict(list)
+    for note in notes:
+        # How identifiers and free text are spelled is of no interest.
+        if note.column not in left_out or note.topic not in ("spellings", "apart", "markers"):
+            topics[note.topic].append(note)
+    sentences, offers = [], []
+    for alike in topics.values():
+        sentences += [note.sentence for note in alike[:SHOWN]]
+        offers += [offer for note in alike[:SHOWN] for offer in note.offers]
+        if rest := [note.column for note in alike[SHOWN:]]:
+            sentences[-1] += f" Likewise for {quoted(rest, 20)}."
+    return sentences, tuple(offers)
+
+
+def describe(found: Guess, cells: Texts, parsed: Parsed, lines: Ints) -> tuple[Column, list[Note]]:
+    name, own, reading = found.name, excerpt(found.name), found.reading
+    notes, left_out, unusable = list(_decisions(found, parsed.values)), None, None
+    if reading.kind == "date" and (twofold := parsed.faults == Fault.TWOFOLD).any():
+        left_out = "it holds dates, and nothing shows whether the day or the month comes first"
+        unusable = (
+            f"In {own}, {excerpt(cells[int(twofold.argmax())].as_py())} may have its day or its "
+            "month first. To use the column, set its date order (--date-order)."
+        )
+        offers = [Offer(f"Read {own} {o} first", "date_orders", [(name, o)]) for o in ORDERS]
+        notes.append(Note(name, "order", unusable, offers))
+    elif (unread := parsed.faults > 0).any():
+        strays = listed(map(excerpt, distinct(cells.filter(unread))[0][:SHOWN].to_pylist()))
+        sentence = (
+            f"{own} holds {reading.kind}s, apart from {counted(int(unread.sum()), 'cell')} taken "
+            f"as missing, such as {strays}, on {on_lines(lines[unread])}."
+        )
+        notes.append(Note(name, "strays", sentence))
+    if found.words:
+        left_out = (
+            f"it mixes numbers with text such as {listed(map(excerpt, found.words))}. To use it, "
+            "give such cells a value (--read-as), or mark those that stand for “unknown” as "
+            "missing (--missing-in)"
+        )
+    markers = tuple(found.markers)
+    return Column(
+        name, reading.kind, parsed.values, reading.levels, left_out, unusable, markers
+    ), notes
+
+
+def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
+    name, own, reading = found.name, excerpt(found.name), found.reading
+
+    def keep(markers: list[str]) -> list[Offer]:
+        pairs = [(name, marker) for marker in markers]
+        return [Offer(f"Keep {quoted(markers)} in {own}", "not_missing_in", pairs)]
+
+    if found.assumed:
+        how = "a comma between thousands" if reading.thousands else "a decimal point"
+        sentence = f"In {own}, {excerpt(found.twofold or '')} is read with {how}."
+        offer = Offer(f"Read {own} with a decimal comma", "decimals", [(name, ",")])
+        advice = "If that is wrong, set the decimal mark (--decimal)."
+        yield Note(name, "decimal", f"{sentence} {advice}", [offer])
+    if reading.unit:
+        how = UNITS.get(reading.unit, f"numbers in {excerpt(reading.unit)}")
+        yield Note(name, "unit", f"{own} is read as {how}.")
+    if pairs := [f"{excerpt(a)} is read as {excerpt(b)}" for a, b in reading.respelled.items()]:
+        sentence = f"In {own}, {listed(pairs, SHOWN)}. That can be changed (--read-as)."
+        yield Note(name, "spellings" if reading.levels else "limits", sentence)
+    if found.codes:
+        sentence = f"In {own}, {quoted(found.codes)} lies far outside the other values, and is"
+        advice = "taken as a code for missing. It can be kept (--not-missing-in)."
+        yield Note(name, "codes", f"{sentence} {advice}", keep(found.codes))
+    if reading.kind == "number" and (zeros := _pile_of_zeros(values)):
+        sentence = f"{own} is 0 in {counted(zeros, 'row')}, far below its other values."
+        advice = "If that stands for “not measured”, mark it as missing (--missing-in)."
+        offer = Offer(f"Mark 0 as missing in {own}", "missing_in", [(name, "0")])
+        yield Note(name, "zeros", f"{sentence} {advice}", [offer])
+    if found.like_codes:
+        sentence = f"{own} is read as categories, as {excerpt(found.like_codes)} looks like a code."
+        offer = Offer(f"Read {own} as numbers", "numeric", [name])
+        yield Note(
+            name, "like codes", f"{sentence} It can be read as numbers (--numeric).", [offer]
+        )
+    elif found.apart:
+        sentence = f"In {own}, {quoted(found.apart[0])} are kept apart, as they may be codes."
+        merges = [(name, label, group[0]) for group in found.apart for label in group[1:]]
+        offer = Offer(f"Merge the spellings in {own}", "spellings", merges)
+        yield Note(name, "apart", f"{sentence} They can be merged (--read-as).", [offer])
+    # Among text, a marker may be a real value: NA is also North America.
+    if reading.levels and (usual := [m for m in found.markers if m not in reading.missing]):
+        sentence = (
+            f"In {own}, {quoted(usual)} {'is' if len(usual) == 1 else 'are'} taken as missing."
+        )
+        advice = "Such a value can be kept (--not-missing-in)."
+        yield Note(name, "markers", f"{sentence} {advice}", keep(usual))
+
+
+def _pile_of_zeros(values: Floats) -> int:
+    """How many, if they are below all else and beyond its lower fence, as in a box plot."""
+    rest = values[:: len(values) // PROBE + 1]
+    rest = rest[rest > 0]
+    if np.fmin.reduce(values) != 0 or len(np.unique(rest)) <= FEW_VALUES:
+        return 0
+    lower, upper = np.percentile(rest, [25, 75])
+    zeros = int((values == 0).sum())
+    return zeros if zeros > 1 and lower > 1.5 * (upper - lower) else 0

@@ -1,0 +1,162 @@
+"""Cells into values, by a column's reading. Nothing here guesses or looks at other cells."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+import pyarrow.compute as pc
+
+from logreg.reading.arrays import Floats, Ints, Mask, Texts, among, distinct, matches, texts
+from logreg.reading.dates import read_dates
+from logreg.reading.labels import Likeness, label_key, value_of
+from logreg.reading.numbers import (
+    CLOCKS,
+    other_mark,
+    read_clock,
+    read_plain,
+    take_apart,
+)
+from logreg.reading.schema import FRACTION, Reading
+
+MISSING_MARKERS = (
+    "NA", "N/A", "n.a.", "NaN", "null", "<NA>", "NaT", "\\N", "?", ".", "..", "-", "--", "–", "—",
+    "#N/A",
+)  # fmt: skip
+# Spreadsheets' errors in any language, and the number signs of a column that is too narrow.
+SHEET_ERROR = r"^#(?:[^a-z\s]{3,12}[!?]|N/?[DVB]|Н/Д|#{3,})$"
+STRETCH = 100_000
+LEAST_BARE_PERCENT = 2  # 0.5 among percentages may be 50%, and 1.2 may be 120%
+
+
+class Fault(IntEnum):
+    """Why a cell that is not missing has no value."""
+
+    NONE = 0
+    STRAY = 1
+    TWOFOLD = 2
+    OTHER_UNIT = 3
+    CODE = 4  # like -999, but not met in training
+
+
+@dataclass(frozen=True, eq=False)
+class Parsed:
+    values: Floats  # numbers, days since 1970-01-01 or positions among the levels; NaN for none
+    faults: Ints
+    other_mark: Mask  # numbers that can be read only with the other decimal mark
+
+
+def parse(cells: Texts, reading: Reading, room: Floats | None = None) -> Parsed:
+    """The values go into `room`, if it is given."""
+    rows = len(cells)
+    parsed = Parsed(
+        np.empty(rows) if room is None else room, np.zeros(rows, np.int8), np.zeros(rows, bool)
+    )
+    # Numbers go in stretches, so that one odd cell takes only its own off the quick way.
+    step = STRETCH if reading.kind == "number" else rows + 1
+    for start in range(0, rows, step):
+        part = slice(start, start + step)
+        if (values := _plain(cells[part], reading)) is None:
+            values, parsed.faults[part], parsed.other_mark[part] = _by_label(cells[part], reading)
+        parsed.values[part] = values
+    codes = [value for value in map(value_of, reading.missing) if value is not None]
+    if codes and reading.kind == "number":
+        parsed.values[np.isin(parsed.values, codes)] = np.nan  # -999 is also -999.0
+    return parsed
+
+
+def is_missing(labels: Texts, reading: Reading) -> Mask:
+    def keys(markers: tuple[str, ...]) -> set[str]:
+        return {label_key(marker).removesuffix(".0") for marker in markers}
+
+    found = pc.replace_substring_regex(pc.utf8_lower(labels), r"(\d)\.0$|( ) +", r"\1\2")
+    usual = among(found, keys(MISSING_MARKERS)) | matches(labels, SHEET_ERROR)
+    own = among(found, {"", *keys(reading.missing)})
+    return own | (usual & ~among(found, keys(reading.not_missing)))
+
+
+def respelled(labels: Texts, reading: Reading) -> Texts:
+    cells, meant = (texts([pair[at] for pair in reading.spellings]) for at in (0, 1))
+    return pc.coalesce(meant.take(pc.index_in(labels, cells)), labels)
+
+
+def _plain(cells: Texts, reading: Reading) -> Floats | None:
+    if not reading.decimal or reading.unit in ("%", *CLOCKS) or reading.spellings:
+        return None
+    values = read_plain(cells, reading.decimal)
+    if values is None and not reading.not_missing:
+        trimmed = pc.ascii_trim_whitespace(cells)
+        gaps = among(trimmed, ["", *MISSING_MARKERS])
+        values = read_plain(pc.if_else(gaps, None, trimmed), reading.decimal)
+    return values
+
+
+def _by_label(cells: Texts, reading: Reading) -> tuple[Floats, Ints, Mask]:
+    typed, codes = distinct(cells)
+    labels = respelled(typed, reading)
+    missing = is_missing(typed, reading) | is_missing(labels, reading)
+    faults, foreign = np.zeros(len(labels), np.int8), np.zeros(len(labels), bool)
+    if reading.kind == "category":
+        values = _levels(labels, missing, reading, faults)
+    elif reading.kind == "date":
+        values = _dates(labels, reading, faults)
+    elif reading.unit in CLOCKS:
+        values = _durations(labels, reading, faults)
+    else:
+        values, foreign = _numbers(labels, reading, faults)
+    faults[np.isnan(values) & (faults == Fault.NONE)] = Fault.STRAY
+    faults[missing] = Fault.NONE
+    values[missing | (faults != Fault.NONE)] = np.nan
+    return values[codes], faults[codes], foreign[codes]
+
+
+def _levels(labels: Texts, missing: Mask, reading: Reading, faults: Ints) -> Floats:
+    found = pc.index_in(labels, texts(reading.levels))
+    values = np.array(found.to_numpy(zero_copy_only=False), float)
+    if len(unknown := np.flatnonzero(np.isnan(values) & ~missing)):
+        level_of = {level: level for level in reading.levels} | dict(reading.spellings)
+        likeness, places = Likeness(list(level_of)), {v: at for at, v in enumerate(reading.levels)}
+        for at, label in zip(unknown, labels.take(unknown).to_pylist(), strict=True):
+            alike = {level_of[each] for each in likeness.find(label)}
+            if len(alike) > 1:
+                faults[at] = Fault.TWOFOLD
+            elif alike:
+                values[at] = places.get(alike.pop(), np.nan)
+    return values
+
+
+def _dates(labels: Texts, reading: Reading, faults: Ints) -> Floats:
+    by_order = read_dates(labels)
+    if reading.order:
+        return by_order[reading.order]
+    faults[abs(by_order["day"] - by_order["month"]) > 0] = Fault.TWOFOLD
+    return np.fmax(by_order["day"], by_order["month"])
+
+
+def _durations(labels: Texts, reading: Reading, faults: Ints) -> Floats:
+    forms = read_clock(labels)
+    if reading.unit == "[h:]mm:ss":
+        return np.fmax(forms["h:mm:ss"], forms["h:mm"] / 60)
+    faults[np.isnan(forms[reading.unit]) & ~np.isnan(np.fmax(*forms.values()))] = Fault.TWOFOLD
+    return forms[reading.unit]
+
+
+def _numbers(labels: Texts, reading: Reading, faults: Ints) -> tuple[Floats, Mask]:
+    written, mark = take_apart(labels), reading.decimal or "."
+    values = written.preferring(mark)
+    for word, value in (("true", 1), ("false", 0)):
+        values[among(pc.utf8_lower(labels), [word])] = value
+
+    doubtful = written.twofold
+    if reading.decimal:
+        is_grouped = np.abs(values) > np.abs(written.by_mark[other_mark(mark)])
+        doubtful &= is_grouped & (not reading.thousands)
+    doubtful |= written.like_codes & (not reading.accounting)
+    if reading.unit == "%":
+        doubtful |= among(written.units, [""]) & (values != 0) & (abs(values) < LEAST_BARE_PERCENT)
+    if reading.unit == FRACTION:
+        values[among(written.units, ["%"])] /= 100
+    faults[doubtful] = Fault.TWOFOLD
+
+    in_unit = written.in_unit("%" if reading.unit == FRACTION else reading.unit)
+    faults[written.valid & ~in_unit] = Fault.OTHER_UNIT
+    return values, written.proves(other_mark(mark))

@@ -1,0 +1,69 @@
+"""The steps from a file to a table, in order."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+
+from logreg.limits import LOCAL, Limits
+from logreg.reading.arrays import Floats
+from logreg.reading.body import find_body
+from logreg.reading.files import File
+from logreg.reading.grid import Contents, Progress
+from logreg.reading.guessing import Guess, guess, refine
+from logreg.reading.left_out import with_reasons
+from logreg.reading.notes import Note, describe, gathered
+from logreg.reading.parsing import parse
+from logreg.reading.schema import Schema
+from logreg.reading.table import Column, Table
+from logreg.settings import Settings
+
+WORKERS = 2  # Arrow works outside Python's lock, so columns can be read side by side
+
+
+def read_table(
+    stream: IO[bytes],
+    settings: Settings,
+    limits: Limits = LOCAL,
+    progress: Progress = lambda _: None,
+) -> Table:
+    """`progress` gets the fraction done, and may raise to cancel."""
+    table = File(stream, limits).read(
+        lambda contents: _table(contents, settings, limits, lambda done: progress(0.5 + done / 2)),
+        settings,
+        progress=lambda done: progress(done / 2),
+    )
+    pa.default_memory_pool().release_unused()
+    return table
+
+
+def _table(contents: Contents, settings: Settings, limits: Limits, progress: Progress) -> Table:
+    body = find_body(contents, settings, limits)
+    guesses = guess(
+        body.columns, body.lines, settings, body.layout.separator, contents.categories,
+        lambda done: progress(done / 2),
+    )  # fmt: skip
+
+    def read_column(found: Guess, room: Floats) -> tuple[Column, list[Note]]:
+        cells = body.columns[found.name]
+        parsed = parse(cells, found.reading, room)
+        if (refined := refine(found, cells, parsed)) != found.reading:
+            found.reading, parsed = refined, parse(cells, refined, room)
+        return describe(found, cells, parsed, body.lines)
+
+    # One allocation goes back to the system when it is freed; many smaller ones do not.
+    values, pool = np.empty((len(guesses), len(body.lines))), ThreadPoolExecutor(WORKERS)
+    columns, notes = [], []
+    try:
+        for column, own in pool.map(read_column, guesses, values):
+            del body.columns[column.name]  # its text is freed as the next numbers take room
+            columns.append(column)
+            notes += own
+            progress(0.5 + len(columns) / len(guesses) / 2)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    schema = Schema(body.layout, {each.name: each.reading for each in guesses})
+    columns = with_reasons(columns, body.typed_names, list(schema.readings.values()))
+    sentences, offers = gathered(notes, {each.name for each in columns if each.left_out})
+    return Table(tuple(columns), body.lines, schema, (*body.notes, *sentences), offers)

@@ -1,0 +1,45 @@
+"""All that was decided about how a file is written."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["number", "category", "date"]
+
+FRACTION = "fraction"  # the unit of a column in which 45% is 0.45
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the cells are. None does not apply to this kind of file."""
+
+    form: str = "text"
+    encoding: str | None = None
+    separator: str | None = None  # a space stands for any run of blanks
+    sheet: str | None = None
+    header_row: int | None = None  # its line in the file, from 1; 0 for no header
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one column's cells mean. With it, a cell's value depends on that cell alone."""
+
+    kind: Kind
+    decimal: str | None = None  # None if nothing has settled it
+    thousands: bool = False  # whether the other mark groups digits, as in 1,234
+    accounting: bool = False  # whether (5) and 5- are negative
+    unit: str = ""
+    order: str | None = None  # which of "day" and "month" comes first, if that is settled
+    missing: tuple[str, ...] = ()  # markers beside the usual ones
+    not_missing: tuple[str, ...] = ()  # usual markers that are values here, as NA for Namibia
+    spellings: tuple[tuple[str, str], ...] = ()  # a cell, and what it is read as
+    levels: tuple[str, ...] = ()  # sorted: by value if all are numbers, else by code point
+
+    @property
+    def respelled(self) -> dict[str, str]:
+        return {cell: meant for cell, meant in self.spellings if cell != meant}
+
+
+@dataclass(frozen=True)
+class Schema:
+    layout: Layout
+    readings: dict[str, Reading]  # by the columns' names

@@ -1,0 +1,57 @@
+"""A file once read: named, typed columns, and notes on what was skipped or guessed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logreg.errors import UserError
+from logreg.reading.schema import Kind, Schema
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Another reading, one click away: `items` are to be added to a setting's list."""
+
+    label: str
+    setting: str
+    items: Sequence[str | tuple[str, ...]]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`values` holds numbers, days since 1970-01-01, or positions in `levels`. NaN is missing."""
+
+    name: str
+    kind: Kind
+    values: NDArray[np.float64]
+    levels: tuple[str, ...] = ()
+    left_out: str | None = None  # why it is no feature by default: "it looks like an identifier"
+    unusable: str | None = None  # what must be settled before it can be used at all
+    markers: tuple[str, ...] = ()  # the usual missing markers that it holds
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: tuple[Column, ...]  # names are unique and never empty
+    lines: NDArray[np.int64]  # each row's line in the file, from 1
+    schema: Schema
+    notes: tuple[str, ...] = ()
+    offers: tuple[Offer, ...] = ()
+
+    @property
+    def rows(self) -> int:
+        return len(self.lines)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def column(self, name: str) -> Column:
+        for column in self.columns:
+            if column.name == name:
+                return column
+        shown = ", ".join(f"“{known}”" for known in self.names[:12])
+        more = ", …" if len(self.columns) > 12 else ""
+        raise UserError(f"There is no column “{name}”. The columns are {shown}{more}.")

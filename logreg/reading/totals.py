@@ -1,0 +1,153 @@
+"""Rows that sum up or comment on the data: totals, subtotals and footnotes."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pyarrow.compute as pc
+
+from logreg.reading.arrays import Floats, Mask, Texts, distinct, mask, matches
+from logreg.reading.grid import Grid
+from logreg.reading.header import Profile, filled, is_comment, is_figure
+from logreg.reading.numbers import read_plain, take_apart
+from logreg.settings import Settings
+
+TAIL_ROWS = 60
+LABEL_COLUMNS = 3
+COLUMNS_CHECKED = 8
+MOST_SUBTOTALS = 1_000
+
+_TOTAL = (
+    r"(?i)^((grand |sub-? ?|overall )?(totals?|sum)\b.{0,20}|.{1,40} total|totaal|totale|totalt"
+    r"|totaux|summe|gesamt\w*|insgesamt|ergebnis|somme|suma|soma|summa|razem|итого|всего|合计|总计"
+    r"|合計|총계|합계):?$"
+)
+_STATISTIC = (
+    r"(?i)^((mean|average|avg|median)\b.{0,20}|min|max|minimum|maximum|sd|std|stdev|count|n|all"
+    r"|mittelwert|durchschnitt|moyenne|media|média|promedio|gemiddelde|среднее|平均值?)\.?:?$"
+)
+
+
+def find_summaries(grid: Grid, settings: Settings) -> Mask:
+    found = np.zeros(len(grid), bool)
+    if len(grid) > 2:
+        tail = _Tail(grid, settings)
+        end = tail.end_of_data()
+        found[end:] = True
+        found[tail.subtotals(end)] = True
+    return found
+
+
+def _rough_numbers(cells: Texts) -> Floats:
+    """By the column's likelier decimal mark, which is enough to recognise a total."""
+    if (plain := read_plain(cells, ".")) is not None:
+        return plain
+    labels, codes = distinct(cells)
+    written = take_apart(labels)
+    return written.preferring(max(".,", key=lambda mark: written.proves(mark).sum()))[codes]
+
+
+class _Tail:
+    def __init__(self, grid: Grid, settings: Settings) -> None:
+        self.grid, self.offset = grid, max(len(grid) - TAIL_ROWS, 0)
+        self.rows = grid.rows(self.offset, len(grid))
+        self.profile = Profile(self.rows[: len(self.rows) // 2], settings)
+        self.numbers = cache(lambda at: _rough_numbers(grid.columns[at]))
+        # Whether an empty row sets each row apart from the data, in a file that has no others.
+        gaps = np.flatnonzero(np.diff(grid.lines) > 1) - self.offset
+        self.apart = gaps[0] + 1 if len(gaps) and gaps[0] >= len(self.rows) // 2 else len(self.rows)
+
+    def end_of_data(self) -> int:
+        """The first of the last rows that is surely no record, where none after it need be one."""
+        end = len(self.rows)
+        for at in range(len(self.rows) - 1, len(self.rows) // 2 - 1, -1):
+            column, label = self._label(self.rows[at])
+            if self._is_remark(at) or self._sums_up(at, column, label):
+                end = at
+            elif not re.match(_STATISTIC, label) or self._is_level(column, label):
+                break
+        return self.offset + end
+
+    def _label(self, row: list[str]) -> tuple[int, str]:
+        words = ((at, cell) for at, cell in enumerate(row) if not self.profile.is_missing(cell))
+        return next((w for w in words if not is_figure(w[1]) and not w[1][0].isdigit()), (0, ""))
+
+    def _is_level(self, column: int, label: str) -> bool:
+        """Whether a label such as "Average" is an ordinary value of its column."""
+        same = mask(pc.equal(self.grid.columns[column], label))
+        return column not in self.profile.figures and same.sum() > 1
+
+    def _is_remark(self, at: int) -> bool:
+        row, profile = self.rows[at], self.profile
+        column, label = self._label(row)
+        short = self.grid.widths[self.offset + at] < np.median(self.grid.widths[self.offset :])
+        if filled(row) >= profile.usual_fill or profile.familiar(row) or len(profile.used) < 2:
+            return False
+        if is_comment(row) or (at >= self.apart and (profile.words(row) or filled(row) == 1)):
+            return True
+        if not label or column > profile.used[0] or profile.figures_in(row):
+            return False
+        is_text = column in profile.figures or len(label.split()) > 2 or ":" in label
+        return bool(short or (filled(row) == 1 and is_text))
+
+    def _sums_up(self, at: int, column: int, label: str) -> bool:
+        row, profile, is_total = self.rows[at], self.profile, re.match(_TOTAL, label)
+        cells = [each for each in profile.figures if re.search(r"\d", row[each])][:COLUMNS_CHECKED]
+        sparse = filled(row) < profile.usual_fill
+        if not label:
+            # Only a row that stands out is worth adding up whole columns for.
+            nearby = (
+                np.abs(_rough_numbers(self.grid.columns[c][self.offset :][: at + 1])) for c in cells
+            )
+            stands_out = any(near[-1] > 1.5 * np.nan_to_num(near[:-1]).max() for near in nearby)
+            enough = self.offset + at > 3 and (sparse or len(cells) > 1)
+            return enough and stands_out and all(self._agrees(at, c, "sum") for c in cells)
+        if not is_total and not re.match(_STATISTIC, label):
+            return False
+        if at >= self.apart or column in profile.figures:
+            return True
+        # "Max" and "Total" are also names and levels, so their figures have to bear them out.
+        if is_total:
+            is_lone = not self._is_level(column, label)
+            return (
+                is_lone
+                and (sparse or len(label) < 12 or any(self._agrees(at, c, "mean") for c in cells))
+            ) or any(self._agrees(at, c, "sum") for c in cells)
+        enough = (
+            self.offset + at > 4 and len(cells) > (not sparse) and not self._is_level(column, label)
+        )
+        return enough and any(
+            all(self._agrees(at, c, s) for c in cells)
+            for s in ("mean", "median", "min", "max", "sum")
+        )
+
+    def _agrees(self, at: int, column: int, statistic: str) -> bool:
+        numbers = self.numbers(column)
+        above, value = numbers[: self.offset + at], numbers[self.offset + at]
+        above = above[~np.isnan(above)]
+        decimals = re.search(r"[.,](\d+)\D*$", self.rows[at][column])
+        rounding = 0.5 * 10.0 ** -len(decimals[1] if decimals else "") + 1e-4 * abs(value)
+        with np.errstate(all="ignore"):
+            return bool(
+                len(above) > 1 and value and abs(getattr(np, statistic)(above) - value) <= rounding
+            )
+
+    def subtotals(self, end: int) -> list[int]:
+        """Rows labelled as totals that do add up the rows since the last one."""
+        labelled = np.zeros(end, bool)
+        for at, cells in enumerate(self.grid.columns[:LABEL_COLUMNS]):
+            if at == 0 or at not in self.profile.figures:
+                worded = mask(pc.greater_equal(cells[:end], "A"))
+                labelled[worded] |= matches(cells[:end].filter(worded), _TOTAL)
+        rows = np.flatnonzero(labelled)
+        if not 0 < len(rows) <= MOST_SUBTOTALS:
+            return []
+        columns, adding_up = list(map(self.numbers, self.profile.figures[:COLUMNS_CHECKED])), []
+        for start, stop in zip([0, *(rows + 1)], rows, strict=False):
+            with np.errstate(all="ignore"):
+                if any(
+                    c[stop] and np.isclose(np.nansum(c[start:stop]), c[stop], 1e-4) for c in columns
+                ):
+                    adding_up.append(int(stop))
+        # A level called "Total" adds up only now and then, by chance.
+        return adding_up if 5 * len(adding_up) >= 4 * len(rows) else []

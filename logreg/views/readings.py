@@ -1,0 +1,69 @@
+"""A column's reading in words, and the settings that change it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from logreg.reading.choices import NO_UNIT
+from logreg.reading.schema import Reading
+from logreg.reading.table import Offer
+from logreg.settings import KIND_SETTINGS, SPECS, Settings, column_of
+from logreg.wording import counted, listed
+
+Changes = dict[str, Any]
+
+
+def in_words(reading: Reading, markers: Sequence[str]) -> str:
+    parts = {
+        f"decimal {'comma' if reading.decimal == ',' else 'point'}": reading.decimal,
+        f"unit {reading.unit}": reading.unit,
+        f"{reading.order} first": reading.order and reading.kind == "date",
+        counted(len(reading.levels), "level"): reading.levels,
+        f"{counted(len(reading.respelled), 'cell')} respelled": reading.respelled,
+        f"missing: {listed(missing_markers(reading, markers), 4)}": markers or reading.missing,
+    }
+    return "; ".join(part for part, applies in parts.items() if applies)
+
+
+def missing_markers(reading: Reading, markers: Sequence[str]) -> list[str]:
+    """Those that were added, and the usual ones that the column holds."""
+    return list(dict.fromkeys([*reading.missing, *markers]))
+
+
+def _others(settings: Settings, setting: str, column: str) -> list[Any]:
+    return [item for item in getattr(settings, setting) if column_of(item) != column]
+
+
+def with_kind(settings: Settings, column: str, kind: str) -> Changes:
+    return {
+        setting: _others(settings, setting, column) + [column] * (own == kind)
+        for own, setting in KIND_SETTINGS.items()
+    }
+
+
+def with_value(settings: Settings, setting: str, column: str, value: str) -> Changes:
+    """For a decimal mark, a unit or a date order."""
+    return {setting: [*_others(settings, setting, column), (column, value.strip() or NO_UNIT)]}
+
+
+def with_markers(
+    settings: Settings, column: str, before: Sequence[str], after: Sequence[str]
+) -> Changes:
+    added = [(column, marker) for marker in after if marker not in before]
+    removed = [(column, marker) for marker in before if marker not in after]
+    return {
+        "missing_in": [pair for pair in settings.missing_in if pair not in removed] + added,
+        "not_missing_in": [pair for pair in settings.not_missing_in if pair not in added] + removed,
+    }
+
+
+def with_spellings(settings: Settings, column: str, meanings: dict[str, str]) -> Changes:
+    kept = [item for item in settings.spellings if item[0] != column or item[1] not in meanings]
+    return {"spellings": kept + [(column, cell, meant) for cell, meant in meanings.items()]}
+
+
+def worked_out_again(settings: Settings, column: str) -> Changes:
+    return {name: _others(settings, name, column) for name, spec in SPECS.items() if spec.parts}
+
+
+def accepted(settings: Settings, offer: Offer) -> Changes:
+    return {offer.setting: [*getattr(settings, offer.setting), *offer.items]}

@@ -1,0 +1,104 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from logreg.errors import UserError
+from logreg.model.file import read_model, write_model
+from tests.reading.files import Shown, xlsx
+from tests.tables import customers, on_customers, on_table, predicted
+
+# Written by the first release. It must open for good, so it is never written again.
+VERSION_1 = (Path(__file__).parents[1] / "fixtures" / "model_version_1.json").read_bytes()
+VERSION_2 = write_model(on_customers(degree=2).saved_model).encode()
+ROWS = b"age,income,city\n40,3500,Oslo\n"
+
+
+@pytest.mark.parametrize("target", ["churn", "tier", "spend"])
+def test_a_loaded_model_predicts_identically(target):
+    experiment = on_customers(target, degree=3, interactions=[("age", "city")], threshold_rule="f1")
+    text = write_model(experiment.saved_model)
+    loaded, values = read_model(text.encode()), experiment.dataset.values
+    assert np.array_equal(loaded.model.predict(values), experiment.final.model.predict(values))
+    assert loaded.threshold == experiment.final_threshold
+    assert loaded.readings == experiment.dataset.readings
+    assert write_model(loaded) == text
+
+
+def test_the_file_does_not_grow_with_the_rows():
+    sizes = [
+        len(write_model(on_table(customers(rows), target="churn").saved_model))
+        for rows in (100, 3000)
+    ]
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.05)
+
+
+def test_version_1_still_opens_and_predicts_by_its_stated_coefficients():
+    stated = json.loads(VERSION_1)["coefficients"]
+    terms = {"intercept": 1, "age": 40, "income": 3500, "city=Oslo": 1, "age^2": 1600}
+    terms |= {"age*income": 140_000, "income^2": 3500**2, "age*city=Oslo": 40}
+    score = sum(stated[term] * value for term, value in terms.items())
+    assert float(predicted(ROWS, read_model(VERSION_1))[1][-2]) == pytest.approx(
+        1 / (1 + np.exp(-score))
+    )
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "age;income;city\n40 years;3.500;OSLO\n41 years;0,5;Rome\n",
+        xlsx([["age", "income", "city"], [Shown(40, "0%", ""), 3500, "Oslo"]]),
+    ],
+    ids=["guessed marks and units", "stored value of a percentage"],
+)
+def test_version_1_reads_cells_as_it_did(rows):
+    saved = read_model(VERSION_1)
+    assert predicted(rows, saved)[1][-2] == predicted(ROWS, saved)[1][-2]
+
+
+def changed(**changes):
+    return json.dumps(json.loads(VERSION_1) | changes).encode()
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (VERSION_1[:-40], "not valid JSON"),
+        (b"\x80\x04pickle", "not valid JSON"),
+        (b"[" * 100_000, "not valid JSON"),
+        (b"{}", "not a logreg model"),
+        (changed(version=3), "newer logreg"),
+        (changed(weights=[[1.0]]), "damaged"),
+        (changed(weights=[[0.5]] * 10), "disagree"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_gets_a_clear_message(data, cause):
+    with pytest.raises(UserError, match=cause):
+        read_model(data)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.sampled_from([1, 2]),
+    st.randoms(),
+    st.sampled_from([None, "x", -1, 0, 99, 1.5, 1e308, [], {}, [[]], True, float("nan")]),
+)
+def test_any_one_damaged_value_is_refused_or_harmless(version, random, junk):
+    whole = VERSION_1 if version == 1 else VERSION_2
+    document = json.loads(whole)
+    parent, key = document, random.choice(["target", "encoding", "encoding", *document])
+    while isinstance(parent[key], dict | list) and parent[key] and random.random() < 0.9:
+        parent = parent[key]
+        key = random.choice(list(parent) if isinstance(parent, dict) else range(len(parent)))
+    parent[key] = junk
+    try:
+        *_, probability, note = predicted(ROWS, read_model(json.dumps(document).encode()))[1]
+    except UserError:
+        return
+    assert note or float(probability) == pytest.approx(
+        float(predicted(ROWS, read_model(whole))[1][-2])
+    )

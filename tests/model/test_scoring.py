@@ -1,0 +1,184 @@
+"""A new row's score depends on that row and the model alone."""
+
+import csv
+import io
+import json
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from logreg.errors import UserError
+from logreg.model.file import read_model, write_model
+from logreg.reading import text
+from tests.reading.files import FORMS, Shown, as_text, workbook
+from tests.tables import on_bytes, on_customers, predicted
+
+CUSTOMERS = on_customers().saved_model
+
+
+def trained(columns, separator=",", **more):
+    """A model on these columns, as it comes back from its file."""
+    generator = random.Random(0)
+    rows = [[*map(generator.choice, columns.values()), generator.randint(0, 1)] for _ in range(400)]
+    data = as_text([[*columns, "y"], *rows], separator)
+    experiment = on_bytes(data, target="y", features=list(columns), **more)
+    return read_model(write_model(experiment.saved_model).encode())
+
+
+def percent(value):
+    return Shown(value / 100, "0%", f"{value}%")
+
+
+TRAINING = {
+    "rate": [f"{n}%" for n in range(5, 95)],
+    "size": [f"{n} kg" for n in range(50, 110)],
+    "income": [n * 37.125 for n in range(1, 90)],
+    "visit": [f"{day:02}/03/2021" for day in range(1, 29)],
+    "kind": ["Total", "Partial", "AA", "Aa"],
+    "test": ["+", "-"],
+    "area": ["01", "06", "36"],
+    "smoker": ["True", "False"],
+}
+MODEL = trained(TRAINING)
+# For each column, cells that can be scored and what they mean, and then cells that cannot.
+CELLS = {
+    "rate": ({percent(90): 90, percent(7): 7, "45 %": 45}, [0.5, "much"]),
+    "size": ({"90 kg": 90, "61,5 KG": 61.5, 70: 70}, ["90 lb"]),
+    "income": ({1200: 1200, 880.25: 880.25, "$1,200.50": 1200.5}, ["1,200", -999, "(5)"]),
+    "visit": ({"03/04/2021": 18_720, "2021-03-04": 18_690}, ["03/13/2021"]),
+    "kind": ({"Total": "Total", "partial": "Partial", "Aa": "Aa"}, ["aa", "Sum"]),
+    "test": ({"-": "-", "+": "+"}, ["NA"]),
+    "area": ({Shown(6, "00", "06"): "06", 1: "01"}, [7]),
+    "smoker": ({"1.0": "True", 0: "False", "TRUE": "True"}, [2]),
+}
+
+
+def by_hand(row):
+    """From the coefficients that the model file states."""
+    stated = json.loads(write_model(MODEL))["coefficients"]
+    score = stated["intercept"]
+    for name, cell in row.items():
+        meant = CELLS[name][0].get(cell, np.nan)
+        score += (
+            stated.get(f"{name}={meant}", 0)
+            if isinstance(meant, str)
+            else stated.get(name, 1) * meant
+        )
+    return expit(score)
+
+
+def scores(data, saved=MODEL, **more):
+    return [float(row[-2] or "nan") for row in predicted(data, saved, **more)[1:]]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=80)
+@given(st.integers(0, 2**32), st.sampled_from(sorted(FORMS)), st.integers(1, 12))
+def test_any_subset_order_or_form_of_the_rows_gives_the_same_scores(seed, form, count):
+    generator = random.Random(seed)
+    rows = [
+        {n: generator.choice(list(cells[generator.random() < 0.06])) for n, cells in CELLS.items()}
+        for _ in range(12)
+    ]
+    whole = scores(as_text([list(CELLS), *(row.values() for row in rows)]))
+    assert whole == pytest.approx(list(map(by_hand, rows)), nan_ok=True)
+
+    names, chosen = generator.sample(list(CELLS), len(CELLS)), generator.sample(range(12), count)
+    some = scores(FORMS[form]([names, *([rows[at][name] for name in names] for at in chosen)]))
+    np.testing.assert_array_equal(some, [whole[at] for at in chosen])
+
+
+@pytest.mark.parametrize("fill", [False, True])
+@pytest.mark.parametrize(
+    ("cells", "cell", "reason"),
+    [
+        (TRAINING["rate"], "0.5", "“0.5”, which could mean two things"),
+        (TRAINING["size"], "90 lb", "“90 lb”, but training had “kg”"),
+        ([0.25, 0.5, 0.75], "40%", "training had no unit"),
+        ([1, 2, 3], "2-", "two things"),
+        (["2021-03-04", "2021-07-01"], "03/04/2021", "its day or its month"),
+        (["A", "a", "250.1"], "250.10", "not seen in training"),
+        (range(20, 80), "-999", "a code for missing"),
+    ],
+)
+def test_a_doubtful_cell_leaves_its_row_unscored_with_the_reason(cells, cell, reason, fill):
+    _, row = predicted(f"v\n{cell}\n", trained({"v": cells}, fill=fill))
+    assert row[1:3] == ["", ""]
+    assert reason in row[-1]
+
+
+def test_the_decimal_mark_is_that_of_training_unless_the_row_itself_has_the_other():
+    commas = trained({"v": ["8.500", "1.250", "3.000"]}, "\t", decimal=",")
+    assert len(set(scores("v\n8.500\n8500\n", commas))) == 1
+    data = "age;income;city\n40,5;3.500;Oslo\n"
+    assert np.isnan(scores(data, CUSTOMERS)).all()
+    assert scores(data, CUSTOMERS, decimal=",") == scores(
+        "age,income,city\n40.5,3500,Oslo\n", CUSTOMERS
+    )
+
+
+def test_answers_match_in_any_of_their_spellings():
+    words, digits = trained({"v": ["Yes", "No"]}), trained({"v": [0, 1]})
+    assert scores("v\nY\nn\n", words) == scores("v\nYes\nNo\n", words)
+    assert scores("v\nTrue\nFALSE\n", digits) == scores("v\n1\n0\n", digits)
+
+
+@pytest.mark.parametrize(
+    ("rows", "scored"),
+    [
+        ("old,much,Oslo\n30,1.5,Lyon\n", [False, True]),
+        ("30,1.5,Oslo\n40,2.5,Oslo\nTotal,4,\n", [True, True, False]),
+        ("NA,NA,NA\n,,\n30,1.5,Oslo\n,,\n\n", [False, False, True]),
+        ("30,1.5,Oslo\n40,1,200,Oslo\n50\n", [True, False, False]),
+    ],
+)
+def test_every_record_comes_back(rows, scored):
+    _, *found = predicted("Customers\n\nage,income,city\n" + rows, CUSTOMERS)
+    assert [bool(row[3]) for row in found] == scored
+    assert all(row[3] or row[-1] for row in found)
+
+
+def test_cells_come_back_as_typed_and_extra_ones_in_the_note():
+    data = ' Age ,,income,city,city,\n 045,a,"$1,200.50", OSLO ,x,\n40,b,1,200,Oslo,y,z\n'
+    header, first, second = predicted(data, CUSTOMERS)
+    assert header[:5] == [" Age ", "", "income", "city", "city"]
+    assert (first[:5], first[-1]) == ([" 045", "a", "$1,200.50", " OSLO ", "x"], "")
+    assert "“z”" in second[-1]
+
+
+def test_a_single_column_keeps_its_spaces_commas_and_blank_lines():
+    towns = trained({"home town": ["New York", "Oslo"]})
+    assert np.isnan(scores("home town\nNew York\n\nOslo\n", towns)).tolist() == [False, True, False]
+    assert len(set(scores("v\n1,5\n1.5\n", trained({"v": [1, 2.5]})))) == 1
+
+
+@pytest.mark.parametrize(
+    "columns", [{"x1": [0, 2.5], "x2": ["a", "b"]}, {"x1": ["c", "d"], "x2": ["a", "b"]}]
+)
+def test_no_header(columns):
+    saved, rows = trained(columns), as_text(zip(*columns.values(), strict=True))
+    assert scores(rows, saved) == scores(b"x1,x2\r\n" + rows, saved)
+
+
+def test_the_sheet_with_the_features_is_found():
+    other = ("Old", [["a", "b"], *[[1, 2]] * 50])
+    data = workbook(other, ("New", [["age", "income", "city"], [40, 3500, "Oslo"]]))
+    assert scores(data, CUSTOMERS) == scores("age,income,city\n40,3500,Oslo\n", CUSTOMERS)
+    with pytest.raises(UserError, match=r"needs “age”.*--sheet"):
+        scores(data, CUSTOMERS, sheet="Old")
+
+
+def test_where_blocks_end_makes_no_difference(monkeypatch):
+    rows = [
+        [n % 60 + 20, n * 7.5, "Oslo", "a\nb" * (n % 9 == 0)] if n % 5 else [""] * 4
+        for n in range(899)
+    ]
+    data = as_text([["age", "income", "city", "remark"], *rows])
+    whole = predicted(data, CUSTOMERS)
+    for name in ("HEAD", "BLOCK", "BLOCK_PER_COLUMN"):
+        monkeypatch.setattr(text, name, 100)
+    assert predicted(data, CUSTOMERS) == whole
+    assert [row[:4] for row in whole] == list(csv.reader(io.StringIO(data.decode())))

@@ -1,0 +1,158 @@
+"""Generated tables read back the same in every form, and no input ends in a traceback."""
+
+import contextlib
+import csv
+import io
+import random
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from logreg.errors import UserError
+from logreg.export.predictions import Scored
+from logreg.limits import HOSTED
+from logreg.model.scoring import Scoring
+from logreg.settings import Settings
+from tests.reading.files import FORMS, NAMES, ROWS, contents, read, workbook
+from tests.tables import on_customers
+
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=120)
+
+MODEL = on_customers(features=("age", "city")).saved_model
+COLUMN_NAMES = ["age", "net income", "größe", "<b>", "a,b", "p;q", "温度", "dose (mg)", "it's", "y"]
+LABELS = ["yes", "no", "None", "New York", "a, b", 'a "b"', "é", "東京", "x;y", "two\nlines", "B2"]
+NUMBER_STYLES = {
+    "plain": lambda value: f"{value:.2f}",
+    "exponent": lambda value: f"{value:.10e}",
+    "thousands": lambda value: f"{value:,.2f}",
+    "dollars": lambda value: f"(${-value:,.2f})" if value < 0 else f"${value:,.2f}",
+    "comma": lambda value: f"{value:.2f}".replace(".", ","),
+    "euros": lambda value: f"{value:,.2f} €".translate(str.maketrans(",.", ".,")),
+    "spaces": lambda value: f"{value:,.2f}".translate(str.maketrans(",.", "\u00a0,")),
+}
+
+
+@st.composite
+def tables(draw):
+    """Columns by name. The first is full, so that no row is empty."""
+    names = draw(st.lists(st.sampled_from(COLUMN_NAMES), min_size=2, max_size=6, unique=True))
+    rows = draw(st.integers(8, 50))
+    generator = random.Random(draw(st.integers(0, 2**32)))
+    table = {}
+    for name in names:
+        kind = draw(st.sampled_from(["amount", "count", "label"])) if table else "amount"
+        labels = generator.sample(LABELS, 3)
+        make = {
+            "amount": lambda: generator.randint(-(10**6), 10**8) / 100,
+            "count": lambda: generator.randint(0, 99),
+            "label": lambda labels=labels: generator.choice(labels),
+        }[kind]
+        gaps = draw(st.sampled_from([0, 0.2])) if table else 0
+        table[name] = [None if generator.random() < gaps else make() for _ in range(rows)]
+    return table
+
+
+@st.composite
+def surroundings(draw, table):
+    """The table's rows, with what people put around them, and the positions of its data."""
+    blank = [None] * len(table)
+    above = draw(st.sampled_from([[], [["Monthly report"]], [["Export", *blank[1:]], blank]]))
+    total = [round(sum(next(iter(table.values()))), 2), "Total", *blank[2:]]
+    below = draw(st.sampled_from([[], [blank, blank], [total], [[], ["Source: our own survey"]]]))
+    rows = [list(row) for row in zip(*table.values(), strict=True)]
+    return [*above, list(table), *rows, *below], range(len(above) + 1, len(above) + 1 + len(rows))
+
+
+@seeded
+@given(st.data(), tables())
+def test_text_reads_back_the_same(data, table):
+    rows, positions = data.draw(surroundings(table))
+    style = NUMBER_STYLES[data.draw(st.sampled_from(list(NUMBER_STYLES)))]
+    marker = data.draw(st.sampled_from(["", "NA", "?", "#N/A"]))
+    stream = io.StringIO()
+    writer = csv.writer(
+        stream,
+        delimiter=data.draw(st.sampled_from(",;\t|")),
+        quoting=data.draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
+        lineterminator=data.draw(st.sampled_from(["\n", "\r\n"])),
+    )
+    lines = []
+    for position, row in enumerate(rows):
+        if position in positions:
+            lines.append(stream.getvalue().count("\n") + 1)
+            row = [marker if cell is None else cell for cell in row]
+        writer.writerow([style(cell) if isinstance(cell, float) else cell for cell in row])
+    written = stream.getvalue().encode(data.draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])))
+
+    found = read(written)
+    assert contents(found) == table
+    assert found.lines.tolist() == lines
+    layout = {name: value for name, value in vars(found.schema.layout).items() if name != "form"}
+    assert contents(read(written, **layout)) == table
+
+
+@settings(seeded, max_examples=40)
+@given(st.data(), tables())
+def test_a_workbook_reads_back_the_same(data, table):
+    rows, positions = data.draw(surroundings(table))
+    found = read(workbook(("Data", rows)))
+    assert contents(found) == table
+    assert found.lines.tolist() == [position + 1 for position in positions]
+
+
+def check_table_or_message(data):
+    with contextlib.suppress(UserError):
+        check_table(read(data, limits=HOSTED))
+    with contextlib.suppress(UserError):
+        scored = Scored.of(Scoring(MODEL, io.BytesIO(data), Settings(), HOSTED))
+        rows = list(csv.reader(io.StringIO(b"".join(scored.as_csv(ranked=False)).decode())))
+        assert [len(row) for row in rows] == [len(scored.header)] * (len(scored.best) + 1)
+
+
+def check_table(table):
+    assert table.rows > 0
+    assert (np.diff(table.lines) > 0).all()
+    assert len(set(table.names) - {""}) == len(table.columns) > 0
+    for column in table.columns:
+        assert column.values.shape == (table.rows,)
+        assert not np.isinf(column.values).any()
+        if column.kind == "category":
+            used = np.unique(column.values[~np.isnan(column.values)])
+            assert used.tolist() == list(range(len(column.levels)))
+            assert len(set(column.levels)) == len(column.levels)
+
+
+PIECES = [
+    *',,,;;\t|  \n\n\n\r""\'\\#.-%$€()\0',
+    *("1", "0", "2.5", "1,234", "1e308", "inf", "NA", "a", "A", "age", "city", "Total", "Mean"),
+    *("2024-02-30", "1/2/24", "kg", "é", "²", "\u00a0", "\ufeff", "\u2028", "\x1c", "9" * 30),
+]
+
+
+@seeded
+@given(st.binary(max_size=200))
+def test_arbitrary_bytes(data):
+    check_table_or_message(data)
+
+
+@seeded
+@given(st.lists(st.sampled_from(PIECES), max_size=60))
+def test_arbitrary_text(pieces):
+    check_table_or_message("".join(pieces).encode())
+
+
+@seeded
+@given(st.lists(st.lists(st.sampled_from(["", *PIECES[24:]]), max_size=4), max_size=12))
+def test_arbitrary_rows(rows):
+    check_table_or_message("\n".join(";".join(row) for row in rows).encode())
+
+
+@seeded
+@given(st.sampled_from(sorted(FORMS)), st.integers(0, 2**32))
+def test_damaged_files(form, seed):
+    damaged, generator = bytearray(FORMS[form]([NAMES, *ROWS])), random.Random(seed)
+    for _ in range(3):
+        at = generator.randrange(len(damaged))
+        damaged[at : at + generator.randint(0, 2)] = generator.randbytes(1)
+    check_table_or_message(bytes(damaged))
