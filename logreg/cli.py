@@ -78,8 +78,6 @@ def _fit(options: argparse.Namespace) -> None:
         from logreg.views.summary import readable, summarise
 
         experiment = Experiment(Source(options.file.name, options.file), settings)
-        _ = experiment.dataset
-        experiment.workspace.forget("table")  # as large as the dataset, and not needed again
         if options.json:
             text = json.dumps(summarise(experiment), indent=2, ensure_ascii=False, allow_nan=False)
         else:

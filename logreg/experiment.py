@@ -52,8 +52,8 @@ class Workspace:
     def holds(self, name: str, key: Hashable) -> bool:
         return (name, key) in self._results
 
-    def forget(self, name: str) -> None:
-        self._results = {key: each for key, each in self._results.items() if key[0] != name}
+    def forget(self, *names: str) -> None:
+        self._results = {key: each for key, each in self._results.items() if key[0] not in names}
 
     def progress(self, doing: str, fraction: float) -> None:
         """Part of a long job is done."""
@@ -263,6 +263,9 @@ class Experiment:
 
     @property
     def run_notes(self) -> list[str]:
+        return self.stage("run notes", PROBLEM, lambda _: self._run_notes())
+
+    def _run_notes(self) -> list[str]:
         notes = list(self.encoded.notes)
         if self.optimum.separating:
             columns = quoted(stages.separating_features(self.encoded.encoding, self.optimum))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,15 @@ from logreg.reading.dates import read_dates
 from logreg.reading.grid import Progress
 from logreg.reading.labels import in_order, merge_spellings, number_label, value_of
 from logreg.reading.missing_codes import find_codes
-from logreg.reading.numbers import CLOCKS, CURRENCY, Written, other_mark, read_clock, take_apart
+from logreg.reading.numbers import (
+    CLOCKS,
+    CURRENCY,
+    Written,
+    other_mark,
+    read_clock,
+    read_plain,
+    take_apart,
+)
 from logreg.reading.parsing import Parsed, is_missing, respelled
 from logreg.reading.schema import FRACTION, Kind, Reading
 from logreg.settings import Settings
@@ -66,13 +74,7 @@ def guess(
     guesses = []
     for name, cells in columns.items():
         kind = chosen_kind(name, settings) or ("category" if name in categories else None)
-        sample = _Labels(name, cells.filter(sampled), settings)
-        if not sampled.all() and sample.counts.sum() < SAMPLE_ROWS / 2:  # mostly missing
-            sample = _Labels(name, cells, settings)
-        found = sample.guess(kind)
-        if found.reading.kind == "category":
-            (sample if sampled.all() else _Labels(name, cells, settings)).add_levels(found)
-        guesses.append(found)
+        guesses.append(_guess_column(name, cells, sampled, kind, settings))
         progress(len(guesses) / len(columns))
 
     proven = set[str]().union(*(each.marks for each in guesses))
@@ -87,6 +89,22 @@ def guess(
                 "or a comma."
             )
     return guesses
+
+
+def _guess_column(
+    name: str, cells: Texts, sampled: Mask, kind: Kind | None, settings: Settings
+) -> Guess:
+    some = cells.filter(sampled)
+    # A shortcut through the commonest column: many bare numbers, with a point beyond doubt.
+    is_plain = not kind and read_plain(some, ".") is not None and len(pc.unique(some)) > FEW_CODES
+    if is_plain and matches(some, r"\.(\d\d?|\d{4,})$").mean() > 0.5:
+        return Guess(name, chosen(Reading("number", decimal="."), name, settings), [], {"."})
+    sample, whole = _Labels(name, some, settings), cache(lambda: _Labels(name, cells, settings))
+    is_mostly_missing = 2 * sample.counts.sum() < len(some)
+    found = (whole() if is_mostly_missing else sample).guess(kind)
+    if found.reading.kind == "category":
+        (sample if sampled.all() else whole()).add_levels(found)
+    return found
 
 
 def _settle_mark(found: Guess, proven: set[str], separator: str | None) -> bool:

@@ -145,7 +145,7 @@ class Head:
         """Names are many, all different, and neither figures, units nor levels."""
         row = self.rows[index]
         merits = (0.5 if _UNIT.fullmatch(n) or is_figure(n) else 1 for n in set(row) - {""})
-        return sum(merits) - self.profile.familiar(row)
+        return sum(merits) - self.profile.familiar(row) - row[0].endswith(":")
 
     def _may_name_columns(self, index: int) -> bool:
         row, profile = self.rows[index], self.profile
@@ -206,7 +206,7 @@ class Head:
     def _is_title(self, row: Sequence[str]) -> bool:
         profile = self.profile
         is_record = profile.familiar(row) or all(map(profile.is_missing, row))
-        is_record = is_record or (profile.figures_in(row) and profile.is_full(row))
+        is_record = is_record or (profile.figures_in(row) and (profile.is_full(row) or not profile.words(row)))
         return is_comment(row) or not is_record
 
 

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
@@ -73,14 +74,16 @@ def read_text(
     dialect = _dialect(head, given.separator or "\t" * is_one_column)
 
     def blocks(text: str, line: int = 1) -> Iterator[Grid]:
-        while text:
-            block, unfinished = _split(text, dialect, line, limits)
-            yield block
-            line += text.count("\n") - unfinished.count("\n")
-            more = lines(max(BLOCK, BLOCK_PER_COLUMN * dialect.width))
-            if unfinished and (not more or len(unfinished) > LONGEST_ROW):
-                raise _stray_quote(line)
-            text = unfinished + more
+        with ThreadPoolExecutor(1) as pool:  # Arrow splits one block while the next is decoded
+            while text:
+                splitting = pool.submit(_split, text, dialect, line, limits)
+                more, breaks = lines(max(BLOCK, BLOCK_PER_COLUMN * dialect.width)), text.count("\n")
+                block, unfinished = splitting.result()
+                yield block
+                line += breaks - unfinished.count("\n")
+                if unfinished and (not more or len(unfinished) > LONGEST_ROW):
+                    raise _stray_quote(line)
+                text = unfinished + more
 
     notes = []
     if not given.encoding and not encoding.startswith(("utf", "ascii")):
@@ -121,7 +124,7 @@ def _dialect(head: str, separator: str) -> Dialect:
         dialect = Dialect(each, "'" if in_apostrophes else '"')
         if each == " ":
             dialect = replace(dialect, padding=r"(?m)^ +| +$|(?<= ) +")
-        elif each == "," and ";" not in found and ";\n" in head:
+        elif each == "," and ";" not in found and 2 * head.count(";\n") > head.count("\n"):
             dialect = replace(dialect, padding="(?m);+$")  # left by Excel in a semicolon locale
         elif f'{each} "' in head:
             dialect = replace(dialect, padding=f'(?<={re.escape(each)}) +(?="[^"])')
@@ -129,8 +132,8 @@ def _dialect(head: str, separator: str) -> Dialect:
         counts = np.bincount(widths[-ROWS_COMPARED:], minlength=2)
         width = int(counts.argmax())
         # Spaces are as often between words, and commas between digits are as often decimal.
-        doubt = 2 if each == " " else 1.25 if each == "," and ";" in head[-100:] else 1
-        doubt = 1 if each == "," and re.search(r"\D,|,\D", head[-100:]) else doubt
+        may_be_decimal = each == "," and len(re.findall(r"\d,\d", head)) > 0.7 * head.count(",")
+        doubt = 2 if each == " " else 1.5 if may_be_decimal else 1
         merit = (width > 1) * counts[width] / doubt, int((widths == width).sum())
         tried[replace(dialect, width=max(width, 1))] = merit
     best = max(tried, key=tried.__getitem__)

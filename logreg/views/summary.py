@@ -8,14 +8,16 @@ from logreg.analysis.contest import Entry, verdict
 from logreg.analysis.metrics import measure
 from logreg.analysis.outcome import outcome
 from logreg.core import SOLVERS, Array, scores
+from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
+from logreg.model.fitted import FinalFit
 from logreg.views.explanation import Explanation
 from logreg.wording import counted, number
 
 
 def summarise(experiment: Experiment) -> dict[str, Any]:
     """Ready for strict JSON: whatever is not a finite number is None."""
-    target, run, final = experiment.dataset.target, experiment.run, experiment.final
+    target, run = _dataset(experiment).target, experiment.run
     baseline, (train_rows, test_rows) = experiment.baseline, experiment.rows
     measured = "r2" if target.task == "linear" else "accuracy"
 
@@ -30,6 +32,9 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
             result |= {"train_rmse": entry.train_rmse, "test_rmse": entry.test_rmse}
         return result | ({"threshold": entry.threshold} if target.task == "logistic" else {})
 
+    ours = contestant(run.theta, experiment.run_entry)
+    theirs = contestant(baseline.theta, experiment.baseline_entry)
+    final = _final(experiment)
     figures = measure(
         target.task,
         final.problem.y,
@@ -54,12 +59,9 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
             "status": run.status,
             "iterations": run.iterations,
             "cost": run.cost,
-            **contestant(run.theta, experiment.run_entry),
+            **ours,
         },
-        "baseline": {
-            "cost": baseline.cost,
-            **contestant(baseline.theta, experiment.baseline_entry),
-        },
+        "baseline": {"cost": baseline.cost, **theirs},
         "final": {
             "method": final.method,
             "cost": final.cost,
@@ -76,8 +78,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
 
 
 def readable(experiment: Experiment) -> str:
-    settings, run, task = experiment.settings, experiment.run, experiment.task
-    explanation = Explanation(experiment)
+    task, settings, run = _dataset(experiment).target.task, experiment.settings, experiment.run
     train_rows, test_rows = map(len, experiment.rows)
     ours, theirs = experiment.run_entry, experiment.baseline_entry
     entries = {"Ours": ours, "scikit-learn": theirs, "Guessing": experiment.guess_entry}
@@ -100,9 +101,10 @@ def readable(experiment: Experiment) -> str:
             + [[name, number(each.train), number(each.test)] for name, each in entries.items()]
         ),
         verdict(task, ours, theirs, held_out=test_rows > 0),
-        "",
-        explanation.description,
     ]
+    _final(experiment)
+    explanation = Explanation(experiment)
+    lines += ["", explanation.description]
     table = explanation.coefficient_table(with_ratios=False).dropna(axis=1, how="all")
     cells = [
         [each if isinstance(each, str) else number(each, 5) for each in row] for row in table.values
@@ -111,6 +113,20 @@ def readable(experiment: Experiment) -> str:
     if experiment.notes:
         lines += ["", "Notes", *(f"- {note}" for note in experiment.notes)]
     return "\n".join(lines)
+
+
+# The table, the run's terms and the final fit's are each about as large as the data. A summary is
+# done with one before it needs the next.
+def _dataset(experiment: Experiment) -> Dataset:
+    dataset = experiment.dataset
+    experiment.workspace.forget("table")
+    return dataset
+
+
+def _final(experiment: Experiment) -> FinalFit:
+    _ = experiment.run_notes
+    experiment.workspace.forget("encoded", "problems")
+    return experiment.final
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

@@ -32,7 +32,7 @@ def test_too_many_rows_are_refused_without_reading_on():
     seen = []
     with pytest.raises(UserError, match="100,000 rows"):
         read(b"a,b\n" + b"1,2\n" * 2_000_000, HOSTED, seen.append)
-    assert seen[-1] < 0.1
+    assert seen[-1] < 0.5
 
 
 def test_one_endless_line():
