@@ -15,9 +15,9 @@ NAMES = st.text(st.characters(codec="utf-8"), min_size=1, max_size=8)
 
 def values_of(spec):
     if spec.arity:
-        return st.lists(
-            NAMES if spec.arity == 1 else st.tuples(NAMES, NAMES), min_size=1, max_size=3
-        )
+        last = st.sampled_from(list(spec.choices)) if spec.choices else NAMES
+        item = NAMES if spec.arity == 1 else st.tuples(*[NAMES] * (spec.arity - 1), last)
+        return st.lists(item, min_size=1, max_size=3)
     if spec.choices:
         return st.sampled_from(list(spec.choices))
     if spec.low is not None:
@@ -44,11 +44,13 @@ def test_a_link_to_a_sample_gives_back_every_setting(chosen, sample):
 def test_a_link_to_an_upload_says_nothing_of_its_contents():
     texts = {name: spec for name, spec in SPECS.items() if spec.type is str and not spec.choices}
     secrets = {
-        name: ["secret", ["secret"], [("secret", "secret")]][spec.arity]
+        name: ["secret", ["secret"], [("secret",) * 2], [("secret",) * 3]][spec.arity]
         for name, spec in texts.items()
         if name != "tab"
     }
-    query = write_link(None, Settings(**secrets, degree=2), SAMPLES)
+    query = write_link(
+        None, Settings(**secrets, date_orders=[("secret", "day")], degree=2), SAMPLES
+    )
     assert query == {"upload": ["1"], "degree": ["2"]}
     assert read_link(query, SAMPLES).sample is None
 

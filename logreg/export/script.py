@@ -41,7 +41,7 @@ Array = np.ndarray
 MAIN = """
 table = pd.read_csv(
     Path(__file__).with_name("rows.csv"), header=0, names=NAMES, dtype=dict.fromkeys(TEXTS, str),
-    keep_default_na=False, na_values=[""], float_precision="round_trip",
+    keep_default_na=False, na_values=[""],
 )
 table = table[table[SPLIT] == "train"]
 Y = ({target}).astype(float)

@@ -206,7 +206,9 @@ class Head:
     def _is_title(self, row: Sequence[str]) -> bool:
         profile = self.profile
         is_record = profile.familiar(row) or all(map(profile.is_missing, row))
-        is_record = is_record or (profile.figures_in(row) and (profile.is_full(row) or not profile.words(row)))
+        is_record = is_record or (
+            profile.figures_in(row) and (profile.is_full(row) or not profile.words(row))
+        )
         return is_comment(row) or not is_record
 
 

@@ -56,7 +56,7 @@ def describe(found: Guess, cells: Texts, parsed: Parsed, lines: Ints) -> tuple[C
             f"In {own}, {excerpt(cells[int(twofold.argmax())].as_py())} may have its day or its "
             "month first. To use the column, set its date order (--date-order)."
         )
-        offers = [Offer(f"Read {own} {o} first", "date_orders", [(name, o)]) for o in ORDERS]
+        offers = [Offer(f"read the {o} first", "date_orders", [(name, o)]) for o in ORDERS]
         notes.append(Note(name, "order", unusable, offers))
     elif (unread := parsed.faults > 0).any():
         strays = listed(map(excerpt, distinct(cells.filter(unread))[0][:SHOWN].to_pylist()))
@@ -80,14 +80,14 @@ def describe(found: Guess, cells: Texts, parsed: Parsed, lines: Ints) -> tuple[C
 def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
     name, own, reading = found.name, excerpt(found.name), found.reading
 
-    def keep(markers: list[str]) -> list[Offer]:
+    def keep(what: str, markers: list[str]) -> list[Offer]:
         pairs = [(name, marker) for marker in markers]
-        return [Offer(f"Keep {quoted(markers)} in {own}", "not_missing_in", pairs)]
+        return [Offer(f"keep {what}", "not_missing_in", pairs)]
 
     if found.assumed:
         how = "a comma between thousands" if reading.thousands else "a decimal point"
         sentence = f"In {own}, {excerpt(found.twofold or '')} is read with {how}."
-        offer = Offer(f"Read {own} with a decimal comma", "decimals", [(name, ",")])
+        offer = Offer("read a decimal comma", "decimals", [(name, ",")])
         advice = "If that is wrong, set the decimal mark (--decimal)."
         yield Note(name, "decimal", f"{sentence} {advice}", [offer])
     if reading.unit:
@@ -97,24 +97,24 @@ def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
         sentence = f"In {own}, {listed(pairs, SHOWN)}. That can be changed (--read-as)."
         yield Note(name, "spellings" if reading.levels else "limits", sentence)
     if found.codes:
-        sentence = f"In {own}, {quoted(found.codes)} lies far outside the other values, and is"
-        advice = "taken as a code for missing. It can be kept (--not-missing-in)."
-        yield Note(name, "codes", f"{sentence} {advice}", keep(found.codes))
+        sentence = f"In {own}, each {listed(found.codes)} is taken as a code for missing,"
+        advice = "being far outside the other values. It can be kept (--not-missing-in)."
+        yield Note(name, "codes", f"{sentence} {advice}", keep(listed(found.codes), found.codes))
     if reading.kind == "number" and (zeros := _pile_of_zeros(values)):
         sentence = f"{own} is 0 in {counted(zeros, 'row')}, far below its other values."
         advice = "If that stands for “not measured”, mark it as missing (--missing-in)."
-        offer = Offer(f"Mark 0 as missing in {own}", "missing_in", [(name, "0")])
+        offer = Offer("mark 0 as missing", "missing_in", [(name, "0")])
         yield Note(name, "zeros", f"{sentence} {advice}", [offer])
     if found.like_codes:
         sentence = f"{own} is read as categories, as {excerpt(found.like_codes)} looks like a code."
-        offer = Offer(f"Read {own} as numbers", "numeric", [name])
+        offer = Offer("read as numbers", "numeric", [name])
         yield Note(
             name, "like codes", f"{sentence} It can be read as numbers (--numeric).", [offer]
         )
     elif found.apart:
         sentence = f"In {own}, {quoted(found.apart[0])} are kept apart, as they may be codes."
         merges = [(name, label, group[0]) for group in found.apart for label in group[1:]]
-        offer = Offer(f"Merge the spellings in {own}", "spellings", merges)
+        offer = Offer("merge the spellings", "spellings", merges)
         yield Note(name, "apart", f"{sentence} They can be merged (--read-as).", [offer])
     # Among text, a marker may be a real value: NA is also North America.
     if reading.levels and (usual := [m for m in found.markers if m not in reading.missing]):
@@ -122,7 +122,7 @@ def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
             f"In {own}, {quoted(usual)} {'is' if len(usual) == 1 else 'are'} taken as missing."
         )
         advice = "Such a value can be kept (--not-missing-in)."
-        yield Note(name, "markers", f"{sentence} {advice}", keep(usual))
+        yield Note(name, "markers", f"{sentence} {advice}", keep("the marker as a value", usual))
 
 
 def _pile_of_zeros(values: Floats) -> int:

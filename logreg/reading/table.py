@@ -14,7 +14,7 @@ from logreg.reading.schema import Kind, Schema
 class Offer:
     """Another reading, one click away: `items` are to be added to a setting's list."""
 
-    label: str
+    action: str  # with none of the user's text in it
     setting: str
     items: Sequence[str | tuple[str, ...]]
 

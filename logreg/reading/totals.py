@@ -107,19 +107,14 @@ class _Tail:
         if at >= self.apart or column in profile.figures:
             return True
         # "Max" and "Total" are also names and levels, so their figures have to bear them out.
-        if is_total:
-            is_lone = not self._is_level(column, label)
-            return (
-                is_lone
-                and (sparse or len(label) < 12 or any(self._agrees(at, c, "mean") for c in cells))
-            ) or any(self._agrees(at, c, "sum") for c in cells)
-        enough = (
-            self.offset + at > 4 and len(cells) > (not sparse) and not self._is_level(column, label)
-        )
-        return enough and any(
-            all(self._agrees(at, c, s) for c in cells)
-            for s in ("mean", "median", "min", "max", "sum")
-        )
+        adds_up = bool(is_total) and any(self._agrees(at, c, "sum") for c in cells)
+        if adds_up or self._is_level(column, label):
+            return adds_up
+        if is_total and (sparse or " " not in label.lower().removeprefix("grand ")):
+            return True
+        enough = self.offset + at > 4 and len(cells) > (len(label) < 4 and not sparse)
+        statistics = ("sum", "mean", "median", "min", "max")
+        return enough and any(all(self._agrees(at, c, s) for c in cells) for s in statistics)
 
     def _agrees(self, at: int, column: int, statistic: str) -> bool:
         numbers = self.numbers(column)

@@ -13,7 +13,7 @@ from logreg.reading.files import File
 from logreg.reading.parsing import MISSING_MARKERS
 from logreg.reading.schema import Layout, Reading
 from logreg.reading.table import Offer
-from logreg.settings import DECIMAL_MARKS, SPECS, Settings
+from logreg.settings import DECIMAL_MARKS, SPECS, Settings, column_of
 from logreg.source import Source
 from logreg.ui import controls, show
 from logreg.views import markup, readings
@@ -162,7 +162,6 @@ def column_controls(
 def offer_buttons(offers: Sequence[Offer], settings: Settings, change: Change) -> None:
     with st.container(horizontal=True):
         for at, offer in enumerate(offers):
+            label = f"{markup.label(column_of(offer.items[0]))}: {offer.action}"
             changes = readings.accepted(settings, offer)
-            st.button(
-                markup.label(offer.label), key=f"offer-{at}", on_click=partial(change, **changes)
-            )
+            st.button(label, key=f"offer-{at}", on_click=partial(change, **changes))

@@ -13,6 +13,7 @@ import pandas as pd
 from logreg.wording import number, p_value
 
 Tone = Literal["info", "good", "warning", "error"]
+LONG_CELL = 50  # characters, past which a cell wraps
 
 
 @cache
@@ -50,13 +51,16 @@ def bullets(items: Iterable[str]) -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "") -> str:
     head = "".join(f'<th scope="col">{escape(cell)}</th>' for cell in header)
     body = "".join(
-        f'<tr><th scope="row">{escape(name)}</th>'
-        + "".join(f"<td>{escape(cell)}</td>" for cell in cells)
-        + "</tr>"
+        f'<tr><th scope="row">{escape(name)}</th>' + "".join(map(_cell, cells)) + "</tr>"
         for name, *cells in rows
     )
     parts = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
     return f'<table class="lr-table {style}">{parts}</table>'
+
+
+def _cell(text: str) -> str:
+    style = ' class="lr-long"' * (len(text) > LONG_CELL)
+    return f"<td{style}>{escape(text)}</td>"
 
 
 def scrolling(html: str) -> str:

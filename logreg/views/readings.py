@@ -16,9 +16,9 @@ def in_words(reading: Reading, markers: Sequence[str]) -> str:
     parts = {
         f"decimal {'comma' if reading.decimal == ',' else 'point'}": reading.decimal,
         f"unit {reading.unit}": reading.unit,
-        f"{reading.order} first": reading.order and reading.kind == "date",
+        f"{reading.order} first" if reading.order else "order not shown": reading.kind == "date",
         counted(len(reading.levels), "level"): reading.levels,
-        f"{counted(len(reading.respelled), 'cell')} respelled": reading.respelled,
+        counted(len(reading.respelled), "other spelling"): reading.respelled,
         f"missing: {listed(missing_markers(reading, markers), 4)}": markers or reading.missing,
     }
     return "; ".join(part for part, applies in parts.items() if applies)

@@ -55,3 +55,10 @@ def drag(page, name, share):
     page.mouse.move(box["x"] + box["width"] * (share + 0.1), middle)
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] * share, middle, steps=5)
+
+
+def download(page, label, folder):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label).click()
+    started.value.save_as(folder / started.value.suggested_filename)
+    return folder / started.value.suggested_filename

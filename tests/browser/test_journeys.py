@@ -6,17 +6,20 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from benchmarks import servers
-from tests.browser.actions import drag, go_to, part, settle, trace, trained, upload, wait_for_change
+from tests.browser.actions import (
+    download,
+    drag,
+    go_to,
+    part,
+    settle,
+    trace,
+    trained,
+    upload,
+    wait_for_change,
+)
 from tests.tables import AWKWARD_NAMES, awkward, customers
 
 TABLE = customers().drop(columns=["tier", "spend"])
-
-
-def download(page, label, folder):
-    with page.expect_download() as started:
-        page.get_by_role("button", name=label).click()
-    started.value.save_as(folder / started.value.suggested_filename)
-    return folder / started.value.suggested_filename
 
 
 def test_from_a_file_to_predictions_and_a_report(visit, tmp_path):

@@ -11,8 +11,9 @@ from logreg.model.file import read_model, write_model
 from tests.reading.files import Shown, xlsx
 from tests.tables import customers, on_customers, on_table, predicted
 
-# Written by the first release. It must open for good, so it is never written again.
-VERSION_1 = (Path(__file__).parents[1] / "fixtures" / "model_version_1.json").read_bytes()
+# Each version must open for good, so these files are never written again.
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+VERSION_1 = (FIXTURES / "model_version_1.json").read_bytes()
 VERSION_2 = write_model(on_customers(degree=2).saved_model).encode()
 ROWS = b"age,income,city\n40,3500,Oslo\n"
 
@@ -57,6 +58,17 @@ def test_version_1_still_opens_and_predicts_by_its_stated_coefficients():
 def test_version_1_reads_cells_as_it_did(rows):
     saved = read_model(VERSION_1)
     assert predicted(rows, saved)[1][-2] == predicted(ROWS, saved)[1][-2]
+
+
+def test_version_2_still_opens_and_reads_rows_by_its_schema():
+    data = (FIXTURES / "model_version_2.json").read_bytes()
+    stated = json.loads(data)["coefficients"]
+    terms = {"intercept": 1, "rate": 40, "size": 61.5, "visit": 18_720, "smoker=Yes": 1}
+    score = sum(stated[term] * value for term, value in terms.items())
+    rows = "rate;size;visit;smoker\n40%;61,500 kg;03/04/2021;Y\n40%;-999;03/04/2021;Y\n"
+    _, first, second = predicted(rows, read_model(data))
+    assert float(first[-2]) == pytest.approx(1 / (1 + np.exp(-score)))
+    assert "“size” is missing" in second[-1]
 
 
 def changed(**changes):

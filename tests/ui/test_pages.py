@@ -11,7 +11,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from logreg.launcher import DASHBOARD
-from logreg.model.file import SavedModel, write_model
+from logreg.model.file import write_model
 from logreg.ui import departures
 from tests.tables import customers, on_customers
 
@@ -178,7 +178,7 @@ def test_an_interaction_can_be_added():
 
 
 def test_a_model_file_predicts_with_no_training_data():
-    model = write_model(SavedModel.of(on_customers())).encode()
+    model = write_model(on_customers().saved_model).encode()
     app = upload(opened("predict", upload="1", tab="rows"), model, "model.json", "A model")
     upload(app, b"city,age,income\nOslo,70,3000\nBern,20,3000\n", "new.csv", "Rows")
     assert "1 of 2 rows could not be scored" in text(app)

@@ -8,7 +8,6 @@ from scipy.special import logit
 
 from logreg.analysis.effects import default_step
 from logreg.export.what_if import pushes
-from logreg.model.file import SavedModel
 from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
 from tests.tables import customers, design, on_customers, on_sample, on_table
@@ -111,5 +110,5 @@ def test_an_effect_that_varies_is_taken_at_typical_values():
 def test_pushes_add_up_to_the_cases_distance_from_the_average():
     experiment = on_customers(degree=2, scaling="minmax")
     z = logit(experiment.final.model.predict(experiment.dataset.values))
-    total = pushes(SavedModel.of(experiment), experiment.dataset.values[0]).sum()
+    total = pushes(experiment.saved_model, experiment.dataset.values[0]).sum()
     assert total == pytest.approx(z[0, 0] - z.mean())
