@@ -1,10 +1,12 @@
 """Small pieces of plain English, for notes and messages."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
 LONGEST_EXCERPT = 60
+OPTION = re.compile(r" \(--([a-z-]+)\)")  # how notes and messages name a control
 
 
 def counted(number: int, noun: str) -> str:

@@ -13,6 +13,7 @@ from logreg.export.predictions import Scored
 from logreg.export.what_if import what_if
 from logreg.model.file import SavedModel, read_model
 from logreg.model.scoring import Scoring, used_features
+from logreg.reading.choices import chosen
 from logreg.reading.numbers import CLOCKS
 from logreg.reading.schema import Layout, Schema
 from logreg.settings import Settings
@@ -127,8 +128,8 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
     if (source := visitor.new_rows) is None:
         return
     # Choices about the columns of another model do not carry over.
-    features = {each.name for each in used_features(saved.model.encoding).values()}
-    for name in set(visitor.new_rows_reading.columns_read) - features:
+    features = [each.name for each in used_features(saved.model.encoding).values()]
+    for name in set(visitor.new_rows_reading.columns_read) - set(features):
         change(**readings.worked_out_again(visitor.new_rows_reading, name))
     given, how = visitor.new_rows_reading, st.expander("How this file is read")
 
@@ -136,22 +137,19 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
         progress = partial(page.workspace.progress, "Predicting")
         return Scored.of(Scoring(saved, source.open(), given, page.limits, progress))
 
-    def how_it_is_read(schema: Schema | None) -> None:
+    def how_it_is_read(schema: Schema) -> None:
         find_sheets = partial(reading_controls.sheet_names, source, page.limits)
         sheets = page.workspace.remember("new sheets", source.digest, find_sheets)
         with how:
-            layout = schema.layout if schema else Layout()
-            reading_controls.file_controls("rows", given, layout, sheets, change)
-            if schema:
-                show.caption(
-                    "Each feature is read as it was in training, unless you change it here."
-                )
-                reading_controls.column_controls("rows", given, schema.readings, None, change)
+            reading_controls.file_controls("rows", given, schema.layout, sheets, change)
+            show.caption("Each feature is read as it was in training, unless you change it here.")
+            reading_controls.column_controls("rows", given, schema.readings, None, change)
 
     try:
         scored = page.workspace.remember("scored", (saved, source.digest, given), score)
     except UserError:
-        how_it_is_read(None)
+        asked = {name: chosen(saved.readings[name], name, given) for name in features}
+        how_it_is_read(Schema(Layout(), asked))
         raise
     how_it_is_read(scored.schema)
     _results(source, scored)

@@ -20,7 +20,7 @@ from logreg.views.comparisons import spelled_setting
 from logreg.views.evaluation import CAPTIONS, Evaluation
 from logreg.views.explanation import Explanation
 from logreg.views.training import TrainingView
-from logreg.wording import counted
+from logreg.wording import OPTION, counted
 
 TEMPLATE = Path(__file__).with_name("report.html")
 # These charts have a point, or a step, for each row.
@@ -95,7 +95,9 @@ def write_report(experiment: Experiment, with_rows: bool) -> str:
         markup.heading("Settings") + _settings(experiment),
     ]
     if experiment.notes:
-        body.append(markup.heading("Notes") + markup.bullets(experiment.notes))
+        body.append(
+            markup.heading("Notes") + markup.bullets(OPTION.sub("", n) for n in experiment.notes)
+        )
     for section in (run, evaluation, cross_validation, final_fit):
         try:
             for html in section():

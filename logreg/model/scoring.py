@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
@@ -13,7 +13,7 @@ from logreg.data.encoding import Encoding
 from logreg.errors import UserError
 from logreg.limits import Limits
 from logreg.model.file import SavedModel
-from logreg.model.version_1 import guessed_readings
+from logreg.model.version_1 import as_stored, guessed_readings
 from logreg.reading.arrays import Ints, Mask, Texts, matches
 from logreg.reading.choices import chosen
 from logreg.reading.files import File
@@ -21,13 +21,16 @@ from logreg.reading.grid import Grid, Progress, joined
 from logreg.reading.labels import number_label, value_of
 from logreg.reading.missing_codes import looks_like_code
 from logreg.reading.new_rows import find_new_rows
+from logreg.reading.numbers import CLOCKS
 from logreg.reading.parsing import Fault, Parsed, parse
-from logreg.reading.schema import Reading
+from logreg.reading.schema import FRACTION, PERCENTAGES, Reading
+from logreg.reading.workbook import shown
 from logreg.settings import Settings
 from logreg.wording import counted, excerpt, listed, quoted
 
 FAR_OUTSIDE = 0.5  # beyond the training range, by this share of its width
 BLOCK_CELLS = 500_000
+ADVICE = "If they are only written otherwise than in training, say how this file is read."
 EITHER_MARK = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
 
@@ -53,12 +56,12 @@ class Scoring:
         kinds = {each.name: each.kind for each in self.features.values()}
         if unknown := [name for name in given.columns_read if name not in kinds]:
             raise UserError(f"The model does not use {quoted(unknown[:1])}, but {quoted(kinds)}.")
-        settings = replace(given, numeric=tuple(n for n in kinds if kinds[n] == "number"))
         self.rows = File(stream, limits).read(
             lambda contents: find_new_rows(contents, kinds, given, limits),
-            settings,
-            kinds,
+            given,
+            {name: saved.readings[name].levels for name in kinds},
             progress,
+            as_stored if saved.version == 1 else shown,
         )
         self._grids, self._notes, readings = self.rows.blocks, self.rows.notes, saved.readings
         if saved.version == 1:
@@ -70,6 +73,8 @@ class Scoring:
                 "from these rows. Fit and save it again to settle it."
             )
         self.readings = {name: chosen(readings[name], name, given) for name in kinds}
+        self.trained = readings
+        self.factors = {n: _factor(n, readings[n].unit, r.unit) for n, r in self.readings.items()}
         self.count = self._unscored = 0
 
     def blocks(self) -> Iterator[Scores]:
@@ -85,7 +90,9 @@ class Scoring:
     def notes(self) -> list[str]:
         """Complete once every block has been read."""
         rows = f"{self._unscored:,} of {counted(self.count, 'row')}"
-        return self._notes + [f"{rows} could not be scored; each says why."] * bool(self._unscored)
+        return self._notes + [f"{rows} could not be scored; each says why. {ADVICE}"] * bool(
+            self._unscored
+        )
 
 
 class _Block:
@@ -106,9 +113,13 @@ class _Block:
             values[:, at] = (
                 self._levels(feature, *own) if feature.levels else self._numbers(at, *own, mixed)
             )
-        for row in np.flatnonzero(self.grid.filled(width)).tolist():
+        for row in np.flatnonzero(
+            self.grid.filled(width) | (self.grid.widths > scoring.rows.width)
+        ).tolist():
             extra = listed(excerpt(cell) for cell in self.grid.row(row)[width:] if cell)
-            self.notes[row] = [f"No prediction: the row has more cells than the header: {extra}."]
+            self.notes[row] = [
+                f"the row has more cells than the header{f': {extra}' * bool(extra)}."
+            ]
             self.usable[row] = False
 
         with np.errstate(over="ignore", invalid="ignore"):
@@ -116,9 +127,11 @@ class _Block:
             scores = np.einsum("ij,jk->ik", self.encoding.matrix(values), model.theta[1:])
             predictions = LOSSES[model.target.task].predict(scores + model.theta[0])
         for row in np.flatnonzero(self.usable & ~np.isfinite(predictions).all(axis=1)).tolist():
-            self.notes[row].append("No prediction: its values are too large to work with.")
+            self.notes[row].append("its values are too large to work with.")
             self.usable[row] = False
         predictions[~self.usable] = np.nan
+        for row in np.flatnonzero(~self.usable).tolist():
+            self.notes[row].insert(0, "No prediction:")
         return Scores(self.cells, predictions, self.notes)
 
     def _levels(self, feature: Feature, cells: Texts, parsed: Parsed) -> Array:
@@ -134,6 +147,7 @@ class _Block:
         """`mixed` are the rows that somewhere have the other decimal mark than training had."""
         encoding, values, faults = self.encoding, parsed.values, parsed.faults
         feature, typical = encoding.features[at], encoding.typical[at]
+        values *= self.scoring.factors[feature.name]
         if feature.kind == "number" and self.scoring.saved.version > 1:
             kept = [value_of(m) or 0 for m in self.scoring.readings[feature.name].not_missing]
             is_code = looks_like_code(values, encoding.lows[at], encoding.highs[at])
@@ -162,12 +176,13 @@ class _Block:
             values[missing] = filling
             self._note(missing, f"{own} {how}.")
         else:
-            self._note(missing, f"No prediction: {own} is missing.")
-        reasons, rows = _reasons(self.scoring.readings[feature.name]), np.flatnonzero(faults)
+            self._note(missing, f"{own} is missing.")
+        reasons, rows = (
+            _reasons(self.scoring.readings[feature.name], self.scoring.trained[feature.name].unit),
+            np.flatnonzero(faults),
+        )
         for row, cell in zip(rows.tolist(), cells.take(rows).to_pylist(), strict=True):
-            self.notes[row].append(
-                f"No prediction: {own} is {excerpt(cell)}, {reasons[faults[row]]}."
-            )
+            self.notes[row].append(f"{own} is {excerpt(cell)}, {reasons[faults[row]]}.")
         self.usable &= ~np.isnan(values)
         return values
 
@@ -176,7 +191,19 @@ class _Block:
             self.notes[row].append(note)
 
 
-def _reasons(reading: Reading) -> dict[Fault, str]:
+def _factor(name: str, trained: str, written: str) -> float:
+    """What brings numbers that are said to be written in one unit to that of training."""
+    if {trained, written} <= set(PERCENTAGES):
+        return 100.0 ** ((written == FRACTION) - (trained == FRACTION))
+    if trained in ("", written) or {trained, written} <= CLOCKS.keys():
+        return 1
+    raise UserError(
+        f"The model has {excerpt(name)} in {excerpt(trained)}, and cannot convert other units. "
+        "Convert the numbers in the file, and leave the unit (--unit) as it was."
+    )
+
+
+def _reasons(reading: Reading, trained: str) -> dict[Fault, str]:
     if reading.kind == "category":
         return {
             Fault.STRAY: "a level not seen in training",
@@ -188,11 +215,11 @@ def _reasons(reading: Reading) -> dict[Fault, str]:
             Fault.STRAY: f"which is not a date{order}",
             Fault.TWOFOLD: "which may have its day or its month first",
         }
-    unit = f"had {excerpt(reading.unit)}" if reading.unit else "had no unit"
+    unit = f"had {excerpt(trained)}" if trained else "had no unit"
     return {
         Fault.STRAY: "which is not a number",
-        Fault.TWOFOLD: "which could mean two things"
-        + f" where training {unit}" * bool(reading.unit),
+        Fault.TWOFOLD: "which could mean two things" + f" where training {unit}" * bool(trained),
+        Fault.LIMIT: "a limit that training did not have",
         Fault.CODE: "which may be a code for missing",
         Fault.OTHER_UNIT: f"but training {unit}",
     }

@@ -1,5 +1,6 @@
 """Model files of version 1 hold no schema. Theirs is guessed from the rows to predict."""
 
+import datetime
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -10,8 +11,14 @@ from logreg.reading.guessing import guess
 from logreg.reading.labels import label_key, value_of
 from logreg.reading.new_rows import NewRows
 from logreg.reading.numbers import take_apart
-from logreg.reading.schema import FRACTION, Kind, Reading
+from logreg.reading.schema import Kind, Reading
+from logreg.reading.workbook import shown
 from logreg.settings import Settings
+
+
+def as_stored(value: object, _format: str) -> str:
+    """These models were fitted to a workbook's values, whatever their formats."""
+    return str(value) if isinstance(value, datetime.time | datetime.timedelta) else shown(value)
 
 
 def guessed_readings(
@@ -46,7 +53,5 @@ def guessed_readings(
             reading = replace(
                 reading, levels=levels, spellings=tuple((a, b) for a, b in pairs if b)
             )
-        elif reading.unit == "%" and rows.layout.sheet is not None:
-            reading = replace(reading, unit=FRACTION)  # a workbook's 40% was its stored 0.4
         readings[found.name] = reading
     return readings

@@ -51,7 +51,11 @@ def find_body(contents: Contents, settings: Settings, limits: Limits) -> Body:
     rows = grid.take(slice(start, None))
     if not len(rows):
         raise UserError(NO_ROWS)
-    typed = [""] * rows.usual_width if header is None else column_names(grid, header, rows)
+    typed = (
+        [""] * rows.usual_width
+        if header is None
+        else column_names(grid, header, rows, contents.layout.separator)
+    )
     # A separator at the end of the header alone adds no column.
     while len(typed) > rows.usual_width and not typed[-1]:
         typed.pop()

@@ -11,7 +11,8 @@ NO_UNIT = "none"
 
 def chosen_kind(name: str, settings: Settings) -> Kind | None:
     kinds: tuple[Kind, ...] = get_args(Kind)
-    return next((kind for kind in kinds if name in getattr(settings, KIND_SETTINGS[kind])), None)
+    implied: Kind | None = "number" if name in dict(settings.units) else None
+    return next((kind for kind in kinds if name in getattr(settings, KIND_SETTINGS[kind])), implied)
 
 
 def chosen_mark(name: str, settings: Settings) -> str | None:

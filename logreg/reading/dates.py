@@ -26,7 +26,7 @@ _TO_PARTS = (
 )
 _EITHER_ORDER = ("%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%b %Y", "%Y %b %d")
 ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y")}
-_TIMES = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%H%M%S")
+_TIMES = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p", "%H%M%S")
 EARLIEST, LATEST = -135_140, 84_006  # 1600 and 2200
 TIMES_START = -25_567  # 1900, where a time without a date is put
 

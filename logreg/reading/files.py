@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
@@ -76,27 +76,28 @@ class File:
         self,
         use: Callable[[Contents], T],
         given: Settings,
-        known: Collection[str] = (),
+        known: Mapping[str, Sequence[str]] | None = None,
         progress: Progress = lambda _: None,
+        show: workbook.Show = workbook.shown,
     ) -> T:
         """What `use` makes of the contents: of a workbook, the likeliest sheet that it accepts.
 
-        `known` are columns to look for, which may be on a sheet of any size.
+        `known` has the levels of the columns to look for, which may be on a sheet of any size.
         """
         names = [sheet.name for sheet in self.sheets]
         if given.sheet is not None and given.sheet not in names:
             advice = f"Set the sheet (--sheet) to one of {quoted(names)}." if names else ""
             raise UserError(f"The file has no sheet {excerpt(given.sheet)}. {advice}".strip())
         if self.form == "text":
-            return use(read_text(self.stream, given, known, self.limits, progress))
+            return use(read_text(self.stream, given, known or (), self.limits, progress))
         if not self.sheets:
-            return use(self._stored(given))
+            return use(self._stored(given, known or {}))
         sheets = [sheet for sheet in self.sheets if sheet.name == given.sheet]
         problems: list[str] = []
         for sheet in sheets or workbook.likeliest_first(self.sheets, _no_size if known else _size):
             try:
                 with _damage_reported():
-                    contents = workbook.read_sheet(sheet, self.limits, _cancelling(progress))
+                    contents = workbook.read_sheet(sheet, show, self.limits, _cancelling(progress))
                 if others := [name for name in names if name != sheet.name]:
                     note = f"Read the sheet {excerpt(sheet.name)}, and not {quoted(others)}."
                     contents.notes.insert(0, " ".join([note, *problems[:1]]))
@@ -105,7 +106,7 @@ class File:
                 problems.append(f"In {excerpt(sheet.name)}: {error}" if names[1:] else str(error))
         raise UserError(problems[0] + " Or choose another sheet (--sheet)." * bool(names[1:]))
 
-    def _stored(self, given: Settings) -> Contents:
+    def _stored(self, given: Settings, known: Mapping[str, Sequence[str]]) -> Contents:
         def guarded(blocks: Iterator[Grid]) -> Iterator[Grid]:
             with _damage_reported():
                 yield from blocks
@@ -117,7 +118,7 @@ class File:
                 encoding = given.encoding or find_encoding(self.stream)
                 contents = stored.read_arff(self.stream, encoding, self.limits)
             else:
-                contents = stored.read_labelled(self.stream, self.form, given.numeric, self.limits)
+                contents = stored.read_labelled(self.stream, self.form, given, known, self.limits)
         return replace(contents, blocks=guarded(contents.blocks))
 
     def _form(self, stream: IO[bytes]) -> str:

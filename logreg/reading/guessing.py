@@ -8,6 +8,7 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from logreg.errors import UserError
@@ -20,6 +21,7 @@ from logreg.reading.missing_codes import find_codes
 from logreg.reading.numbers import (
     CLOCKS,
     CURRENCY,
+    LIMIT,
     Written,
     other_mark,
     read_clock,
@@ -27,7 +29,7 @@ from logreg.reading.numbers import (
     take_apart,
 )
 from logreg.reading.parsing import Parsed, is_missing, respelled
-from logreg.reading.schema import FRACTION, Kind, Reading
+from logreg.reading.schema import FRACTION, PERCENT, PERCENT_SIGN, Kind, Reading
 from logreg.settings import Settings
 from logreg.wording import excerpt
 
@@ -38,7 +40,6 @@ FEW_CODES = 30
 MOST_LEVELS_COMPARED = 10_000  # more are identifiers or free text
 SAMPLE_ROWS = 3_000
 
-_LIMIT = r"^(?:[<>≤≥]=? ?(.*\d.*)|(.*\d) ?(?:\+|(?:or|and) (?:more|less|over|under|older))(.*))$"
 _ANSWER = r"(?i)^(?:true|false|yes|no|\d\d?(?:,\d\d?){2,})$"
 
 
@@ -99,6 +100,9 @@ def _guess_column(
     is_plain = not kind and read_plain(some, ".") is not None and len(pc.unique(some)) > FEW_CODES
     if is_plain and matches(some, r"\.(\d\d?|\d{4,})$").mean() > 0.5:
         return Guess(name, chosen(Reading("number", decimal="."), name, settings), [], {"."})
+    if not sampled.all() and read_plain(some, ".") is not None:  # marks may be few and far down
+        odd = cells.filter(matches(cells, r"[.,]\d{3}\D*$"))[:FEW_VALUES]
+        some = pa.chunked_array([*some.chunks, *odd.chunks], pa.string())
     sample, whole = _Labels(name, some, settings), cache(lambda: _Labels(name, cells, settings))
     is_mostly_missing = 2 * sample.counts.sum() < len(some)
     found = (whole() if is_mostly_missing else sample).guess(kind)
@@ -141,8 +145,8 @@ def refine(found: Guess, cells: Texts, parsed: Parsed) -> Reading:
     if not parsed.faults.any():
         return reading
     unread = distinct(cells.filter(parsed.faults > 0))[0]
-    limits = unread.filter(matches(unread, _LIMIT))
-    values = pc.replace_substring_regex(limits, _LIMIT, r"\1\2\3")
+    limits = unread.filter(matches(unread, LIMIT))
+    values = pc.replace_substring_regex(limits, LIMIT, r"\1\2\3")
     valid = take_apart(values).valid
     spellings = zip(limits.filter(valid).to_pylist(), values.filter(valid).to_pylist(), strict=True)
     reading = replace(reading, spellings=tuple((dict(spellings) | dict(reading.spellings)).items()))
@@ -202,7 +206,7 @@ class _Labels:
             return self.dates() or self.as_kind("date")
         unit = self.unit(is_imposed=kind == "number")
         numeric = self.written.valid & self.written.in_unit(unit)
-        limits = ~numeric & matches(self.labels, _LIMIT)
+        limits = ~numeric & matches(self.labels, LIMIT)
         strays = ~numeric & ~limits
         are_numbers = numeric.any() and self.few(strays)
         if not are_numbers and (found := self.durations()):
@@ -222,7 +226,7 @@ class _Labels:
     def unit(self, is_imposed: bool) -> str:
         """The commonest, if it is one: 3G, 4G and 5G are names."""
         if told := dict(self.settings.units).get(self.name):
-            return "%" if told == FRACTION else told
+            return told
         dressed = self.written.valid & ~among(self.written.units, [""])
         if not dressed.any():
             return ""
@@ -230,7 +234,9 @@ class _Labels:
         unit: str = units[int(np.bincount(unit_of, self.counts[dressed]).argmax())].as_py()
         is_clear = dressed.sum() > (1 if self.written.spaced[dressed].all() else FEW_VALUES)
         is_sign = unit == "%" or re.fullmatch(CURRENCY, unit)
-        return unit if is_imposed or is_sign or (is_clear and not self.few(dressed)) else ""
+        # Beside 6.7K or 10 months, a bare number is in some other unit.
+        is_throughout = self.few(self.written.valid & ~dressed & ~among(self.labels, ["0"]))
+        return unit if is_imposed or is_sign or (is_clear and is_throughout) else ""
 
     def codes(self, numeric: Mask) -> Mask:
         """The labels that show a column of numbers to be codes."""
@@ -260,8 +266,8 @@ class _Labels:
         mark = _clear_winner(votes)
         values = np.abs(written.preferring(mark or "."))
         bare = values[written.valid & among(written.units, [""])]
-        if unit == "%" and len(bare) and np.median(bare) <= 1 and (bare % 1).any():
-            unit = FRACTION
+        if unit == PERCENT_SIGN and bare.any():
+            unit = FRACTION if bare.max() <= 1 and (bare % 1).any() else PERCENT
         found = self.as_kind("number", decimal=mark, unit=unit)
         found.reading = _with_signs(found.reading, self.labels.filter(written.valid))
         found.marks = {each for each, count in votes.items() if count}

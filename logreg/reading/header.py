@@ -222,14 +222,14 @@ def row_on_line(grid: Grid, line: int) -> int | None:
     return int(np.searchsorted(grid.lines, line)) if line else None
 
 
-def column_names(grid: Grid, header: int, body: Grid) -> list[str]:
+def column_names(grid: Grid, header: int, body: Grid, separator: str | None) -> list[str]:
     """As typed, on one line, and lined up with the rows. A group's name above fills a gap."""
     names = grid.row(header)[: grid.widths[header]]
     if names[0] == "#" and len(names) > body.usual_width:
         names = names[1:]
     elif names[0].startswith("# ") and not names[0].startswith("# of "):
         names[0] = names[0][2:]
-    elif len(names) + 1 == body.usual_width and _has_row_names(body.take(slice(1_000))):
+    elif len(names) + 1 == body.usual_width and _has_row_names(body.take(slice(1_000)), separator):
         names = ["", *names]
     above = (
         grid.row(header - 1) if header and grid.lines[header] - grid.lines[header - 1] == 1 else []
@@ -241,14 +241,14 @@ def column_names(grid: Grid, header: int, body: Grid) -> list[str]:
     ]
 
 
-def _has_row_names(rows: Grid) -> bool:
-    """R writes no name above them. With decimal commas, rows have a cell too many as well."""
+def _has_row_names(rows: Grid, separator: str | None) -> bool:
+    """R writes no name above them."""
     labels = rows.columns[0].to_pylist()
-    is_unique = len(set(labels)) == len(labels) and rows.filled(rows.usual_width - 1).any()
-    is_counting = all(map(str.isdecimal, labels)) and labels == sorted(labels, key=int)
-    return bool(
-        is_unique and (not any(map(is_figure, labels)) or (is_counting and len(labels) > 2))
-    )
+    if len(set(labels)) < len(labels) or not rows.filled(rows.usual_width - 1).any():
+        return False
+    # With commas, the extra cell may instead be the decimals of a number.
+    is_counting = separator != "," or labels == [str(row + 1) for row in range(len(rows))]
+    return not any(map(is_figure, labels)) or (is_counting and all(map(str.isdecimal, labels)))
 
 
 def unique_names(typed: Sequence[str], known: Collection[str] = ()) -> list[str]:

@@ -18,9 +18,11 @@ def number_label(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
-def stored_label(value: float) -> str:
+def stored_label(value: float, decimals: int = 0) -> str:
     """A number that a file stores as one: 1.2340, which unlike 1.234 can mean only one thing."""
     label = str(value) if isinstance(value, int) else number_label(value)
+    if decimals and float(padded := f"{value:.{decimals}f}") == value:
+        label = padded
     return label + "0" if label[-4:-3] == "." and re.match(LOOKS_GROUPED, label) else label
 
 

@@ -22,6 +22,7 @@ class NewRows:
     layout: Layout
     header: list[str]  # as typed, or x1, x2, … if the file has none
     names: list[str]
+    width: int  # a row with more cells has shifted, even if the last are empty
     blocks: Iterator[Grid]
     notes: list[str]
 
@@ -34,7 +35,7 @@ def find_new_rows(
     while sum(map(len, first)) < SPARE_ROWS and (block := next(blocks, None)) is not None:
         first.append(block)
     grid = joined(first)
-    top = grid.take(grid.filled())
+    top = grid if contents.layout.header_row else grid.take(grid.filled())
     line = contents.layout.header_row or settings.header_row
     header, start = _head(top, kinds, settings) if line is None else (row_on_line(top, line), 0)
     header_line = 0 if header is None else int(top.lines[header])
@@ -43,9 +44,9 @@ def find_new_rows(
     if not len(records):
         raise UserError(NO_ROWS)
     if header is None:
-        names = typed = [f"x{at + 1}" for at in range(int(records.widths.max()))]
+        names = typed = [f"x{at + 1}" for at in range(records.usual_width)]
     else:
-        found = column_names(top, header, records)
+        found = column_names(top, header, records, contents.layout.separator)
         while not found[-1] and not records.filled(len(found) - 1).any():
             found.pop()
         names, as_typed = unique_names(found, kinds), [c[header].as_py() for c in top.columns]
@@ -62,7 +63,8 @@ def find_new_rows(
     if titles := int((top.lines < (header_line or from_line)).sum()):
         notes.append(f"Skipped {counted(titles, 'line')} above the table.")
     layout = replace(contents.layout, header_row=header_line)
-    return NewRows(layout, typed, names, chain([body], blocks), notes)
+    width = max(len(names), records.usual_width, 0 if header is None else int(top.widths[header]))
+    return NewRows(layout, typed, names, width, chain([body], blocks), notes)
 
 
 def _up_to_last_record(contents: Contents, limits: Limits) -> Iterator[Grid]:
@@ -70,6 +72,7 @@ def _up_to_last_record(contents: Contents, limits: Limits) -> Iterator[Grid]:
     waiting: list[Grid] = []
     for block, filled in within_limits(contents.blocks, limits):
         end = int(np.flatnonzero(filled)[-1]) + 1 if filled.any() else 0
+        end = len(block) if contents.layout.header_row else end  # it stores nothing but records
         if end:
             yield from [*waiting, block.take(slice(end))]
             waiting = []

@@ -4,23 +4,24 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from logreg.reading.arrays import Floats, Ints, Texts, distinct
 from logreg.reading.dates import ORDERS
-from logreg.reading.guessing import FEW_VALUES, Guess
+from logreg.reading.guessing import Guess
+from logreg.reading.labels import number_label, value_of
+from logreg.reading.missing_codes import find_suspect
 from logreg.reading.numbers import CLOCKS
 from logreg.reading.parsing import Fault, Parsed
-from logreg.reading.schema import FRACTION
+from logreg.reading.schema import FRACTION, PERCENT, PERCENT_SIGN
 from logreg.reading.table import Column, Offer
 from logreg.wording import counted, excerpt, listed, on_lines, quoted
 
 SHOWN = 5
-PROBE = 10_000
 UNITS = {
-    "%": "percentages: 12% is 12",
+    PERCENT_SIGN: "percentages: 12% is 12",
+    PERCENT: "percentages: 12% and a bare 12 are both 12",
     FRACTION: "fractions: 12% is 0.12",
     **{form: f"{form}, and counted in minutes" for form in CLOCKS},
+    "h:mm": "h:mm, and counted in minutes. If it is mm:ss, make that its unit (--unit)",
 }
 
 
@@ -43,7 +44,7 @@ def gathered(notes: list[Note], left_out: Collection[str]) -> tuple[list[str], t
         sentences += [note.sentence for note in alike[:SHOWN]]
         offers += [offer for note in alike[:SHOWN] for offer in note.offers]
         if rest := [note.column for note in alike[SHOWN:]]:
-            sentences[-1] += f" Likewise for {quoted(rest, 20)}."
+            sentences[-1] += f" Similar notes apply to {quoted(rest, 20)}."
     return sentences, tuple(offers)
 
 
@@ -66,11 +67,7 @@ def describe(found: Guess, cells: Texts, parsed: Parsed, lines: Ints) -> tuple[C
         )
         notes.append(Note(name, "strays", sentence))
     if found.words:
-        left_out = (
-            f"it mixes numbers with text such as {listed(map(excerpt, found.words))}. To use it, "
-            "give such cells a value (--read-as), or mark those that stand for “unknown” as "
-            "missing (--missing-in)"
-        )
+        left_out = f"it mixes numbers with text such as {listed(map(excerpt, found.words))}"
     markers = tuple(found.markers)
     return Column(
         name, reading.kind, parsed.values, reading.levels, left_out, unusable, markers
@@ -92,7 +89,7 @@ def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
         yield Note(name, "decimal", f"{sentence} {advice}", [offer])
     if reading.unit:
         how = UNITS.get(reading.unit, f"numbers in {excerpt(reading.unit)}")
-        yield Note(name, "unit", f"{own} is read as {how}.")
+        yield Note(name, f"unit {reading.unit}", f"{own} is read as {how}.")
     if pairs := [f"{excerpt(a)} is read as {excerpt(b)}" for a, b in reading.respelled.items()]:
         sentence = f"In {own}, {listed(pairs, SHOWN)}. That can be changed (--read-as)."
         yield Note(name, "spellings" if reading.levels else "limits", sentence)
@@ -100,11 +97,20 @@ def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
         sentence = f"In {own}, each {listed(found.codes)} is taken as a code for missing,"
         advice = "being far outside the other values. It can be kept (--not-missing-in)."
         yield Note(name, "codes", f"{sentence} {advice}", keep(listed(found.codes), found.codes))
-    if reading.kind == "number" and (zeros := _pile_of_zeros(values)):
-        sentence = f"{own} is 0 in {counted(zeros, 'row')}, far below its other values."
-        advice = "If that stands for “not measured”, mark it as missing (--missing-in)."
-        offer = Offer("mark 0 as missing", "missing_in", [(name, "0")])
-        yield Note(name, "zeros", f"{sentence} {advice}", [offer])
+    if reading.kind == "number" and (suspect := find_suspect(values)) is not None:
+        value, rows = number_label(suspect), counted(int((values == suspect).sum()), "row")
+        sentence = f"{own} is {value} in {rows}, apart from its other values."
+        advice = "If that stands for “not known”, mark it as missing (--missing-in)."
+        offer = Offer(f"mark {value} as missing", "missing_in", [(name, value)])
+        if suspect not in map(value_of, reading.not_missing):
+            yield Note(name, "suspect", f"{sentence} {advice}", [offer])
+    if found.words:
+        advice = "or mark those that stand for “not known” as missing (--missing-in)."
+        yield Note(
+            name,
+            "words",
+            f"To use {own} as numbers, give its other cells a value (--read-as), {advice}",
+        )
     if found.like_codes:
         sentence = f"{own} is read as categories, as {excerpt(found.like_codes)} looks like a code."
         offer = Offer("read as numbers", "numeric", [name])
@@ -123,14 +129,3 @@ def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
         )
         advice = "Such a value can be kept (--not-missing-in)."
         yield Note(name, "markers", f"{sentence} {advice}", keep("the marker as a value", usual))
-
-
-def _pile_of_zeros(values: Floats) -> int:
-    """How many, if they are below all else and beyond its lower fence, as in a box plot."""
-    rest = values[:: len(values) // PROBE + 1]
-    rest = rest[rest > 0]
-    if np.fmin.reduce(values) != 0 or len(np.unique(rest)) <= FEW_VALUES:
-        return 0
-    lower, upper = np.percentile(rest, [25, 75])
-    zeros = int((values == 0).sum())
-    return zeros if zeros > 1 and lower > 1.5 * (upper - lower) else 0

@@ -8,13 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from logreg.reading.arrays import Floats, Mask, Texts, among, floats, mask, matches, texts
+from logreg.reading.schema import PERCENT_SIGN, PERCENTAGES
 
 # Durations, which are counted in minutes, and the forms that each is written in.
-CLOCKS = {"h:mm:ss": ("h:mm:ss",), "h:mm": ("h:mm",), "[h:]mm:ss": ("h:mm:ss", "h:mm")}
+CLOCKS = {"h:mm:ss": ("h:mm:ss",), "h:mm": ("h:mm",), "mm:ss": ("h:mm:ss", "h:mm")}
 CURRENCY = (
     r"[A-Z]{0,2}[$€£¥₹₩₽₺₪₫₱₦฿元円]|zł|Kč|Ft|kr\.?|Rs\.?|Fr\.|руб\.?"
     r"|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN"
 )
+LIMIT = r"^(?:[<>≤≥]=? ?(.*\d.*)|(.*\d) ?(?:\+|(?:or|and) (?:more|less|over|under|older))(.*))$"
 _LETTER = r"[^\x00-@\[-`{-\x7f²³¹½¼¾]"
 # A wrongly guessed code page turns £ into some letter, which is no less a currency.
 _WRITTEN = (
@@ -76,6 +78,8 @@ def other_mark(mark: str) -> str:
 
 def _unit_key(unit: str) -> str:
     """Kg is kg and years are year, but mW are not MW."""
+    if unit in PERCENTAGES:
+        return PERCENT_SIGN
     key = unit[0] + unit[1:].lower() if re.fullmatch("[mM][a-zA-Z]", unit) else unit.lower()
     return key.rstrip(".").removesuffix("s") if len(key) > 2 else key
 

@@ -11,12 +11,13 @@ from logreg.reading.dates import read_dates
 from logreg.reading.labels import Likeness, label_key, value_of
 from logreg.reading.numbers import (
     CLOCKS,
+    LIMIT,
     other_mark,
     read_clock,
     read_plain,
     take_apart,
 )
-from logreg.reading.schema import FRACTION, Reading
+from logreg.reading.schema import FRACTION, PERCENT_SIGN, Reading
 
 MISSING_MARKERS = (
     "NA", "N/A", "n.a.", "NaN", "null", "<NA>", "NaT", "\\N", "?", ".", "..", "-", "--", "–", "—",
@@ -26,6 +27,7 @@ MISSING_MARKERS = (
 SHEET_ERROR = r"^#(?:[^a-z\s]{3,12}[!?]|N/?[DVB]|Н/Д|#{3,})$"
 STRETCH = 100_000
 LEAST_BARE_PERCENT = 2  # 0.5 among percentages may be 50%, and 1.2 may be 120%
+LARGEST_FRACTION = 10
 
 
 class Fault(IntEnum):
@@ -35,7 +37,8 @@ class Fault(IntEnum):
     STRAY = 1
     TWOFOLD = 2
     OTHER_UNIT = 3
-    CODE = 4  # like -999, but not met in training
+    LIMIT = 4  # like <0.5, but with no value set for it
+    CODE = 5  # like -999, but not met in training
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +83,11 @@ def respelled(labels: Texts, reading: Reading) -> Texts:
 
 
 def _plain(cells: Texts, reading: Reading) -> Floats | None:
-    if not reading.decimal or reading.unit in ("%", *CLOCKS) or reading.spellings:
+    if (
+        not reading.decimal
+        or reading.unit in (PERCENT_SIGN, FRACTION, *CLOCKS)
+        or reading.spellings
+    ):
         return None
     values = read_plain(cells, reading.decimal)
     if values is None and not reading.not_missing:
@@ -134,7 +141,7 @@ def _dates(labels: Texts, reading: Reading, faults: Ints) -> Floats:
 
 def _durations(labels: Texts, reading: Reading, faults: Ints) -> Floats:
     forms = read_clock(labels)
-    if reading.unit == "[h:]mm:ss":
+    if reading.unit == "mm:ss":
         return np.fmax(forms["h:mm:ss"], forms["h:mm"] / 60)
     faults[np.isnan(forms[reading.unit]) & ~np.isnan(np.fmax(*forms.values()))] = Fault.TWOFOLD
     return forms[reading.unit]
@@ -151,12 +158,13 @@ def _numbers(labels: Texts, reading: Reading, faults: Ints) -> tuple[Floats, Mas
         is_grouped = np.abs(values) > np.abs(written.by_mark[other_mark(mark)])
         doubtful &= is_grouped & (not reading.thousands)
     doubtful |= written.like_codes & (not reading.accounting)
-    if reading.unit == "%":
+    if reading.unit == PERCENT_SIGN:
         doubtful |= among(written.units, [""]) & (values != 0) & (abs(values) < LEAST_BARE_PERCENT)
     if reading.unit == FRACTION:
-        values[among(written.units, ["%"])] /= 100
+        doubtful |= among(written.units, [""]) & (abs(values) > LARGEST_FRACTION)
+        values[~among(written.units, [""])] /= 100
     faults[doubtful] = Fault.TWOFOLD
 
-    in_unit = written.in_unit("%" if reading.unit == FRACTION else reading.unit)
-    faults[written.valid & ~in_unit] = Fault.OTHER_UNIT
+    faults[~written.valid & matches(labels, LIMIT)] = Fault.LIMIT
+    faults[written.valid & ~written.in_unit(reading.unit)] = Fault.OTHER_UNIT
     return values, written.proves(other_mark(mark))

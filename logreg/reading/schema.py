@@ -5,7 +5,8 @@ from typing import Literal
 
 Kind = Literal["number", "category", "date"]
 
-FRACTION = "fraction"  # the unit of a column in which 45% is 0.45
+# Three units for percentages. 45% is 45, 45 and 0.45; a bare 0.5 is in doubt, 0.5 and 0.5.
+PERCENTAGES = PERCENT_SIGN, PERCENT, FRACTION = "%", "percent", "fraction"
 
 
 @dataclass(frozen=True)

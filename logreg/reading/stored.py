@@ -1,7 +1,7 @@
 """Files that name their columns and store their values: Parquet, SPSS, Stata and ARFF."""
 
 import io
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import IO, Any
 
@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 from logreg.errors import UserError
 from logreg.limits import Limits
 from logreg.reading.arrays import Texts, texts
+from logreg.reading.choices import chosen
 from logreg.reading.grid import Contents, Grid, check_size, check_unpacked, grid_of
-from logreg.reading.labels import LOOKS_GROUPED, label_key, number_label
-from logreg.reading.schema import Layout
+from logreg.reading.labels import LOOKS_GROUPED, Likeness, label_key
+from logreg.reading.schema import Layout, Reading
 from logreg.reading.workbook import shown
+from logreg.settings import Settings
 
 BLOCK_CELLS = 500_000
 
@@ -28,15 +30,21 @@ def read_parquet(stream: IO[bytes], limits: Limits) -> Contents:
     check_size(about.num_rows, len(names), limits)
     groups = map(about.row_group, range(about.num_row_groups))
     check_unpacked(sum(group.total_byte_size for group in groups), limits)
-    file = parquet.ParquetFile(stream, read_dictionary=names, pre_buffer=False)
+    leaves = [about.schema.column(at).path for at in range(about.num_columns)]
+    coded = [name for name in names if name in leaves]
+    file = parquet.ParquetFile(stream, read_dictionary=coded, pre_buffer=False)
     batches = file.iter_batches(BLOCK_CELLS // len(names), use_threads=False)
     return _contents("Parquet", names, (batch.columns for batch in batches), limits)
 
 
 def read_labelled(
-    stream: IO[bytes], form: str, numbers: Collection[str], limits: Limits
+    stream: IO[bytes],
+    form: str,
+    given: Settings,
+    known: Mapping[str, Sequence[str]],
+    limits: Limits,
 ) -> Contents:
-    """SPSS or Stata. The columns in `numbers` keep their codes."""
+    """SPSS or Stata. `known` has the levels that a model expects."""
     import pyreadstat
 
     read: Any = pyreadstat.read_sav if form == "SPSS" else pyreadstat.read_dta
@@ -47,18 +55,24 @@ def read_labelled(
     stream.seek(0)
     most = min(limits.rows, limits.cells // len(names)) + 1  # a file need not say how many it has
     stored = read(stream, row_limit=most, output_format="dict")[0]
-    columns, labelled, wanted = [], [], set(map(label_key, numbers))
+    columns, labelled = [], []
+    expected = {label_key(name): levels for name, levels in known.items()}
     for name in names:
         column = pa.array(stored.pop(name), from_pandas=True).dictionary_encode()
         codes, labels = column.dictionary.to_pylist(), about.variable_value_labels.get(name, {})
+        if label_key(name) in expected:  # a model knows each value by its label or by its code
+            levels = Likeness(expected[label_key(name)])
+            labels = {code: label for code, label in labels.items() if levels.find(label)}
         # Labels on a few values only, such as the ends of a scale, leave it a number.
-        is_mostly_labelled = 2 * sum(code in labels for code in codes) > len(codes)
-        if labels and is_mostly_labelled and label_key(name) not in wanted:
-            levels = [
-                labels.get(code) or (code if isinstance(code, str) else number_label(code))
-                for code in codes
+        elif name in given.numeric or 2 * sum(code in labels for code in codes) <= len(codes):
+            labels = {}
+        if labels:
+            markers = chosen(Reading("category"), name, given).missing
+            spelled = {code: shown(code) for code in codes}
+            cells = [
+                own if own in markers else labels.get(code, own) for code, own in spelled.items()
             ]
-            column = pa.DictionaryArray.from_arrays(column.indices, texts(levels))
+            column = pa.DictionaryArray.from_arrays(column.indices, texts(cells))
             labelled.append(name)
         columns.append(column)
     return _contents(form, names, [columns], limits, labelled)

@@ -100,8 +100,13 @@ def find_encoding(stream: IO[bytes]) -> str:
     first = block = stream.read(BLOCK) + stream.readline(BLOCK)
     while block and block.isascii():
         block = stream.read(BLOCK) + stream.readline(BLOCK)
+    sample = block or first
+    # Digits and repeats outweigh a table's few accents. UTF-16 and other files cannot be cut up.
+    if block and b"\0" not in block and not block.startswith(b"%PDF"):
+        words = dict.fromkeys(re.split(rb'[\r\n,;\t\d."]+', block))
+        sample = b"\n".join(word for word in words if not word.isascii())
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(block or first, False, era, max_bytes=2 * BLOCK, compat_names=False)
+    found = chardet.detect(sample, encoding_era=era, max_bytes=2 * BLOCK, compat_names=False)
     if found["encoding"] is None:
         raise UserError(
             "This file is not a table that logreg can read. Save it as CSV or .xlsx. If it is "
@@ -117,7 +122,7 @@ def _dialect(head: str, separator: str) -> Dialect:
             "The separator (--separator) must be one character, such as a comma, not "
             f"“{separator}”."
         )
-    in_apostrophes = '"' not in head and re.search(r"(?m)[,;\t]'[^'\n]+ [^'\n]+'([,;\t]|$)", head)
+    in_apostrophes = '"' not in head and re.search(r"(?m)(^|[,;\t] ?)'[^'\n]*'([,;\t]|$)", head)
     tried = {}
     found = [s for s in SEPARATORS if re.search(f"[{s}][^{s}\n]", head)]
     for each in separator or found or ",":
@@ -131,9 +136,9 @@ def _dialect(head: str, separator: str) -> Dialect:
         widths = _parse(_prepared(head, dialect), dialect)[1]
         counts = np.bincount(widths[-ROWS_COMPARED:], minlength=2)
         width = int(counts.argmax())
-        # Spaces are as often between words, and commas between digits are as often decimal.
+        # Spaces are the last resort, and commas between digits are as often decimal.
         may_be_decimal = each == "," and len(re.findall(r"\d,\d", head)) > 0.7 * head.count(",")
-        doubt = 2 if each == " " else 1.5 if may_be_decimal else 1
+        doubt = ROWS_COMPARED if each == " " else 1.5 if may_be_decimal else 1
         merit = (width > 1) * counts[width] / doubt, int((widths == width).sum())
         tried[replace(dialect, width=max(width, 1))] = merit
     best = max(tried, key=tried.__getitem__)

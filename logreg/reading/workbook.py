@@ -20,7 +20,9 @@ from logreg.wording import counted, excerpt
 
 BLOCK_CELLS = 100_000
 PLENTY_OF_CELLS = 20_000
-Cell: TypeAlias = tuple[int, int, str]  # its row and column, from 0, and what it shows
+FEW_CELLS = 100
+Cell: TypeAlias = tuple[int, int, object, str]  # its row and column, from 0, value and format
+Show: TypeAlias = Callable[[object, str], str]
 
 _SUMMARY = re.compile(r"summary|pivot|overview|read ?me|notes|codebook|dictionary", re.IGNORECASE)
 
@@ -46,18 +48,22 @@ class Sheet:
 
 
 def likeliest_first(sheets: list[Sheet], size: Callable[[Sheet], int]) -> list[Sheet]:
-    """The sheets in view that are not much smaller than another, with summaries last."""
+    """Of the sheets in view: summaries last, and before them those much smaller than another."""
     sheets = [sheet for sheet in sheets if sheet.visible] or sheets
-    sizes = [size(sheet) if len(sheets) > 1 else 0 for sheet in sheets]
-    large = [sheet for sheet, own in zip(sheets, sizes, strict=True) if 2 * own >= max(sizes)]
-    return sorted(large, key=lambda sheet: bool(_SUMMARY.search(sheet.name)))
+    sizes = {sheet: size(sheet) if len(sheets) > 1 else 0 for sheet in sheets}
+    least = min(FEW_CELLS, max(sizes.values()) / 2)  # a page of notes is no stand-in for the data
+    summaries = {sheet for sheet in sheets if _SUMMARY.search(sheet.name)}
+    largest = max((sizes[sheet] for sheet in sheets if sheet not in summaries), default=0)
+    found = [sheet for sheet in sheets if sizes[sheet] >= least]
+    return sorted(found, key=lambda sheet: (sheet in summaries, 2 * sizes[sheet] < largest))
 
 
-def read_sheet(sheet: Sheet, limits: Limits, progress: Progress) -> Contents:
+def read_sheet(sheet: Sheet, show: Show, limits: Limits, progress: Progress) -> Contents:
     details, name = Details(), excerpt(sheet.name)
     rows: list[list[str]] = []
     width = characters = 0
-    for count, (row, column, text) in enumerate(sheet.cells(details)):
+    for count, (row, column, value, format) in enumerate(sheet.cells(details)):
+        text = show(value, format)
         if row >= len(rows) or column >= width:
             height, width = max(len(rows), row + 1), max(width, column + 1)
             reach = f"The sheet {name} reaches row {height:,} and column {width:,}, and so"
@@ -90,7 +96,6 @@ def read_sheet(sheet: Sheet, limits: Limits, progress: Progress) -> Contents:
     hidden = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     notes = [f"The sheet has {hidden}, read like the others. Delete what should not count."]
     step = BLOCK_CELLS // width + 1
-    rows[0] += [""] * (width - len(rows[0]))
     full = (cells + [""] * (width - len(cells)) for cells in rows)
     blocks = (
         grid_of([next(full) for _ in rows[at : at + step]], at + 1)
@@ -105,10 +110,11 @@ def shown(value: object, format: str = "") -> str:
         case bool():
             return "TRUE" if value else "FALSE"
         case int() | float():
-            scale, digits, unit = _number_format(format)
-            if scale != 1:
-                value = float(f"{value * scale:.15g}")
-            return stored_label(value).zfill(digits if value % 1 == 0 else 0) + unit
+            scale, digits, decimals, pattern = _number_format(format)
+            label = stored_label(
+                value if scale == 1 and not decimals else float(f"{value * scale:.15g}"), decimals
+            )
+            return pattern.replace("#", label.zfill(digits if value % 1 == 0 else 0), 1)
         case datetime.datetime() if value.time() == datetime.time():
             return str(value.date())
         case datetime.time():
@@ -117,21 +123,30 @@ def shown(value: object, format: str = "") -> str:
         case datetime.timedelta():
             minutes, seconds = divmod(round(abs(value.total_seconds()), 6), 60)
             clock = f"{'-' * (value.days < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}"
-            in_minutes = format and "s" not in format.lower() and not seconds
-            return clock if in_minutes else f"{clock}:{'0' * (seconds < 10)}{seconds:g}"
+            exact = f"{'0' * (seconds < 10)}{seconds:g}"
+            if format and "h" not in format.lower():
+                return f"{'-' * (value.days < 0)}{minutes:.0f}:{exact}"
+            return (
+                clock
+                if format and "s" not in format.lower() and not seconds
+                else f"{clock}:{exact}"
+            )
     return "" if value is None else str(value)
 
 
 @cache
-def _number_format(format: str) -> tuple[int, int, str]:
-    """What a number is multiplied by, the digits that it is padded to, and its unit."""
+def _number_format(format: str) -> tuple[float, int, int, str]:
+    """A number's factor, its least digits and decimals, and its unit around a #."""
     positive = format.partition(";")[0]
     bare = re.sub(r'"[^"]*"|\[[^]]*]|[\\_*].', "", positive)
     if "%" in bare:
-        return 100, 0, "%"
+        return 100, 0, 0, "#%"
+    if not (digits := re.search(r"(?:[#0?,]*[#0?]|General)(?:\.(0*)[#?]*)?(,*)", bare)):
+        return 1, 0, 0, "#"
     written = "".join(map("".join, re.findall(r'"([^"]*)"|\[\$([^]-]*)|\\(.)|([$€£¥])', positive)))
-    unit = re.search(r"[^\W\d]*[$€£¥%]|°?[^\W\d_][\w/]*", written)
-    return 1, len(bare) * (set(bare) == {"0"}), f" {unit[0]}" if unit else ""
+    unit = "".join(re.findall(r"[^\W\d]*[$€£¥%]|°?[^\W\d_][\w/]*", written)[:1])
+    pattern = f"{unit}#" if unit in ("$", "£", "¥") else f"# {unit}".strip()
+    return 1000 ** -len(digits[2]), len(bare) * (set(bare) == {"0"}), len(digits[1] or ""), pattern
 
 
 def xlsx_sheets(stream: IO[bytes]) -> list[Sheet]:
@@ -160,7 +175,7 @@ def xlsx_sheets(stream: IO[bytes]) -> list[Sheet]:
             if cell["formula"] and cell["data_type"] != "str":
                 results.setdefault(None if value is None else value != 0, place)
             if value not in (None, ""):
-                yield *place, shown(value, format_of(cell["style_id"]))
+                yield *place, value, format_of(cell["style_id"])
         only_zeros = may_be_stale and True not in results
         details.uncalculated = results.get(None) or (results.get(False) if only_zeros else None)
         rows, columns = (
@@ -208,7 +223,7 @@ def xls_sheets(stream: IO[bytes]) -> list[Sheet]:
                 elif cell.ctype == xlrd.XL_CELL_ERROR:
                     value = xlrd.error_text_from_code[value]
                 if value != "":
-                    yield row, column, shown(value, format)
+                    yield row, column, value, format
 
     return [Sheet(s.name, not s.visibility, partial(cells, s)) for s in book.sheets()]
 
@@ -234,13 +249,13 @@ def ods_sheets(stream: IO[bytes]) -> list[Sheet]:
             )
             for cell in row:
                 about = _attributes(cell)
-                width, text = int(about.get("number-columns-repeated", 1)), _ods_text(cell, about)
+                width, held = int(about.get("number-columns-repeated", 1)), _ods_value(cell, about)
                 if "formula" in about and "value-type" not in about and not len(cell):
                     details.uncalculated = top, left
                 if (span := int(about.get("number-rows-spanned", 1))) > 1:
                     details.merged.append((top, top + span - 1, left))
-                for down in range(height if text else 0):
-                    yield from ((top + down, left + across, text) for across in range(width))
+                for down in range(height if held[0] != "" else 0):
+                    yield from ((top + down, left + across, *held) for across in range(width))
                 left += width
             top += height
 
@@ -255,18 +270,19 @@ def _attributes(element: ElementTree.Element) -> dict[str, str]:
     return {name.rpartition("}")[2]: value for name, value in element.items()}
 
 
-def _ods_text(cell: ElementTree.Element, about: dict[str, str]) -> str:
+def _ods_value(cell: ElementTree.Element, about: dict[str, str]) -> tuple[object, str]:
+    """Its value, and a format that would show it so."""
     for space in cell.iterfind(".//{*}s"):
         space.text = " "
     text = "\n".join("".join(line.itertext()) for line in cell.iterfind("{*}p"))
     match about.get("value-type"):
         case "percentage":
-            return shown(float(about["value"]), "0%")
-        case "float" | "currency" if not re.fullmatch(r"0\d+", text):
+            return float(about["value"]), "0%"
+        case "float" | "currency" if not re.fullmatch(r"0\d+|[^\W\d]+", text):
             unit = re.sub(r"[\d.,]E[-+]?\d+|[-\d.,'()\s]", "", text)
-            return shown(float(about["value"]), f'0.0"{unit}"')
+            return float(about["value"]), f'0"{unit}"'
         case "date":
-            return shown(datetime.datetime.fromisoformat(about["date-value"]))
+            return datetime.datetime.fromisoformat(about["date-value"]), ""
         case "boolean":
-            return shown(about["boolean-value"] == "true")
-    return text
+            return about["boolean-value"] == "true", ""
+    return text, ""

@@ -25,7 +25,7 @@ from logreg.ui.visitor import Visitor, visitor
 from logreg.ui.workspace import CachedWorkspace, PageWorkspace
 from logreg.views import markup
 from logreg.views.scene import Scene
-from logreg.wording import listed
+from logreg.wording import OPTION, listed
 
 PAGES = {
     "train": ":material/trending_down:",
@@ -122,8 +122,8 @@ def run(
 def _on_screen(error: UserError) -> str:
     """Messages name a control's option for the command line. Here, say where the control is."""
     text = str(error)
-    elsewhere = any(map(show.is_on_data_page, show.OPTION.findall(text)))
-    return show.OPTION.sub("", text) + " That control is on the Data page." * elsewhere
+    elsewhere = any(map(show.is_on_data_page, OPTION.findall(text)))
+    return OPTION.sub("", text) + " That control is on the Data page." * elsewhere
 
 
 def _check_against_table(page: Page) -> None:

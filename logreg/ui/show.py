@@ -12,10 +12,10 @@ from logreg.export.spreadsheet import frame_to_csv
 from logreg.settings import SPECS, option_of
 from logreg.ui import live
 from logreg.views import markup
+from logreg.wording import OPTION
 
 ButtonType = Literal["primary", "secondary", "tertiary"]
 MOST_ROWS_SHOWN = 300
-OPTION = re.compile(r" \(--([a-z-]+)\)")  # how notes and messages name a control
 
 
 def heading(text: str, detail: str = "") -> None:

@@ -69,8 +69,9 @@ def column_lines(
             FEATURE: "",
             LEFT_OUT: column.left_out or "by your choice",
         }
+        count = None if column.unusable else missing
         reading = readings.in_words(table.schema.readings[column.name], column.markers)
-        lines.append((column.name, role, why[role], KINDS[column.kind], reading, missing, bars))
+        lines.append((column.name, role, why[role], KINDS[column.kind], reading, count, bars))
     names = ["Column", "Role", "Why", "Kind", "Reading", "Missing", "Distribution"]
     return pd.DataFrame(lines, columns=names)
 

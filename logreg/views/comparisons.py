@@ -117,6 +117,8 @@ def spelled_setting(name: str, value: Any, most: int = 3) -> str:
         return "auto"
     if isinstance(value, tuple):
         joint = " × " if name == "interactions" else " = "
+        if SPECS[name].arity == 3:
+            return listed((f"{cell} = {meant} in {column}" for column, cell, meant in value), most)
         return listed((item if isinstance(item, str) else joint.join(item) for item in value), most)
     if isinstance(value, bool):
         return "yes" if value else "no"

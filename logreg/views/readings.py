@@ -16,7 +16,7 @@ def in_words(reading: Reading, markers: Sequence[str]) -> str:
     parts = {
         f"decimal {'comma' if reading.decimal == ',' else 'point'}": reading.decimal,
         f"unit {reading.unit}": reading.unit,
-        f"{reading.order} first" if reading.order else "order not shown": reading.kind == "date",
+        f"{reading.order} first": reading.order,
         counted(len(reading.levels), "level"): reading.levels,
         counted(len(reading.respelled), "other spelling"): reading.respelled,
         f"missing: {listed(missing_markers(reading, markers), 4)}": markers or reading.missing,
@@ -58,6 +58,10 @@ def with_markers(
 
 def with_spellings(settings: Settings, column: str, meanings: dict[str, str]) -> Changes:
     kept = [item for item in settings.spellings if item[0] != column or item[1] not in meanings]
+    # What was already read as one of these cells follows it.
+    kept = [
+        (n, cell, meanings.get(meant, meant) if n == column else meant) for n, cell, meant in kept
+    ]
     return {"spellings": kept + [(column, cell, meant) for cell, meant in meanings.items()]}
 
 

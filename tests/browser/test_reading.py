@@ -54,7 +54,10 @@ def test_a_sheet_can_be_chosen_after_an_error(visit):
     )
     page = visit("data?upload=1")
     upload(page, data, "book.xlsx")
-    expect(page.get_by_text("never calculated")).to_be_visible()
+    page.get_by_role("radio", name="Table as read").click()
+    settle(page)
+    choose(page, "Sheet", "Draft")
+    expect(page.get_by_text("Or choose another sheet")).to_be_visible()
     choose(page, "Sheet", "Few")
     expect(page.get_by_text("40 rows used out of 40")).to_be_visible()
 
@@ -64,7 +67,7 @@ def test_a_sheet_can_be_chosen_after_an_error(visit):
     upload(page, data, "book.xlsx", within=MAIN)
     page.get_by_text("How this file is read").click()
     choose(page, "Sheet", "Draft")
-    expect(page.get_by_text("never calculated")).to_be_visible()
+    expect(page.get_by_text("Or choose another sheet")).to_contain_text("never calculated")
     choose(page, "Sheet", "Few")
     expect(page.get_by_text("40 rows, each with its own cells")).to_be_visible()
 

@@ -6,6 +6,8 @@ import json
 import random
 
 import numpy as np
+import pandas as pd
+import pyreadstat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,7 +16,7 @@ from scipy.special import expit
 from logreg.errors import UserError
 from logreg.model.file import read_model, write_model
 from logreg.reading import text
-from tests.reading.files import FORMS, Shown, as_text, workbook
+from tests.reading.files import FORMS, Shown, as_text, labelled, workbook
 from tests.tables import on_bytes, on_customers, predicted
 
 CUSTOMERS = on_customers().saved_model
@@ -101,6 +103,7 @@ def test_any_subset_order_or_form_of_the_rows_gives_the_same_scores(seed, form, 
         ([1, 2, 3], "2-", "two things"),
         (["2021-03-04", "2021-07-01"], "03/04/2021", "its day or its month"),
         (["A", "a", "250.1"], "250.10", "not seen in training"),
+        ([*range(1, 30), "<0.5"], "<0.3", "a limit"),
         (range(20, 80), "-999", "a code for missing"),
     ],
 )
@@ -182,3 +185,29 @@ def test_where_blocks_end_makes_no_difference(monkeypatch):
         monkeypatch.setattr(text, name, 100)
     assert predicted(data, CUSTOMERS) == whole
     assert [row[:4] for row in whole] == list(csv.reader(io.StringIO(data.decode())))
+
+
+def test_a_unit_given_for_new_rows_is_converted_or_refused():
+    rates, sizes = (trained({"v": TRAINING[name]}) for name in ("rate", "size"))
+    expected = scores("v\n90%\n90%\n", rates)
+    assert scores("v\n0.9\n90%\n", rates, units=[("v", "fraction")]) == pytest.approx(expected)
+    assert scores("v\n0.5\n", rates, units=[("v", "percent")]) == scores("v\n0.5%\n", rates)
+    with pytest.raises(UserError, match="cannot convert"):
+        scores("v\n176 lb\n", sizes, units=[("v", "lb")])
+
+
+def test_a_row_that_has_shifted_into_an_empty_last_cell_is_not_scored():
+    saved = trained({"v": [500, 1200], "z": [35, 200]})
+    assert np.isnan(scores("v,z,y\n1,200,35,\n500,35,\n", saved)).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("levels", [["Low", "2", "High"], ["1", "2", "5"]])
+def test_a_labelled_value_is_its_label_or_its_code_as_the_model_knows_it(levels):
+    saved, labels = trained({"v": levels}, categorical=["v"]), {"v": {1: "Low", 5: "High"}}
+    data = labelled(pyreadstat.write_sav, pd.DataFrame({"v": [1, 2]}), variable_value_labels=labels)
+    assert scores(data, saved) == scores(as_text([["v"], *zip(levels[:2])]), saved)
+
+
+def test_empty_records_at_the_end_of_a_stored_table_come_back():
+    data = pd.DataFrame({"v": [1.5, None]}).to_parquet()
+    assert len(scores(data, trained({"v": [1, 2.5]}))) == 2

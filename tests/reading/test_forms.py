@@ -39,6 +39,7 @@ def test_value_labels_are_levels_unless_they_only_mark_a_scale(write):
         "score": [1, 2, 3, 4, 5],
     }
     assert contents(read(data, numeric=["city"]))["city"] == [1, 2, 2, 1, 3]
+    assert contents(read(data, missing_in=[("city", "1")]))["city"][:2] == [None, "Oslo"]
 
 
 def test_declared_missing_values_are_missing():
@@ -53,6 +54,7 @@ def test_parquet_keeps_its_types():
             "day": [datetime.datetime(1970, 1, 2, 12), None],
             "took": pd.to_timedelta(["45min", "2h"]),
             "flag": [True, False],
+            "tags": [[1, 2], [3]],
             "small": pd.Series([0.1, None], dtype="float32"),
         }
     )
@@ -60,6 +62,7 @@ def test_parquet_keeps_its_types():
         "day": [1.5, None],
         "took": [45, 120],
         "flag": ["TRUE", "FALSE"],
+        "tags": ["[1, 2]", "[3]"],
         "small": [0.1, None],
     }
     assert contents(read(table.to_parquet())) == expected

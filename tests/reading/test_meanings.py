@@ -2,6 +2,7 @@
 
 import pytest
 
+from logreg.errors import UserError
 from tests.reading.files import cells, contents, notes, one_column, read
 
 MEASURED = [40 + n * 7 % 100 for n in range(60)]
@@ -134,3 +135,23 @@ def test_values_below_a_limit_are_kept_at_the_limit(count):
     assert "“<0.5”" in notes(table)
     assert "missing" not in notes(table)
     assert values([*MEASURED, "<0.5"], spellings=[("v", "<0.5", "0.25")])[-1] == 0.25
+
+
+@pytest.mark.parametrize("unit", ["K", " months"])
+def test_bare_numbers_are_not_put_on_one_scale_with_those_in_a_unit(unit):
+    assert one_column([f"{n}{unit * (n % 3 == 0)}" for n in MEASURED]).column("v").left_out
+
+
+def test_small_percentages_with_and_without_their_sign():
+    assert values(["0.2", "0.1%", "1.8", "1.7%"]) == [0.2, 0.1, 1.8, 1.7]
+
+
+@pytest.mark.parametrize(("ordinary", "code"), [([1, 2, 3, 4, 5], 9), (MEASURED, -1)])
+def test_a_less_certain_code_stays_until_it_is_marked(ordinary, code):
+    written = [*ordinary, code] * 5
+    assert (values(written)[-1], after_the_offer(written)[-1]) == (code, None)
+
+
+def test_a_doubtful_number_is_found_however_far_down():
+    with pytest.raises(UserError, match="“1,234” on line 20002"):
+        read("a\tb\n" + "850\t1\n" * 20_000 + "1,234\t0\n")

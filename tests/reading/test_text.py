@@ -185,3 +185,16 @@ def test_a_bad_format_names_its_control(format, message):
 def test_ditto_marks_swallow_no_rows(rows):
     with pytest.raises(UserError, match="quotation mark on line 42 "):
         read(CLEAN + rows + BODY)
+
+
+@pytest.mark.parametrize(
+    ("header", "encoding"), [("Größe;Käufer", "cp1252"), ("Возраст;Покупка", "cp1251")]
+)
+def test_accents_in_the_header_alone(header, encoding):
+    text = header + "".join(f"\n{n * 37 % 200};{n % 2}" for n in range(500))
+    assert read(text.encode(encoding)).names == header.split(";")
+
+
+def test_times_in_short_rows_do_not_make_the_space_a_separator():
+    rows = (f"{n},2020-01-15 10:00:00,{n % 3}" + ",1" * (n % 2) for n in range(60))
+    assert read("\n".join(["id,when,b,y", *rows])).names == ["id", "when", "b", "y"]

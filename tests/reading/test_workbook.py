@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from logreg.errors import UserError
+from logreg.reading.workbook import shown
 from tests.reading.files import (
     EXPECTED,
     NAMES,
@@ -135,10 +136,26 @@ def test_hidden_rows_and_columns_are_read_with_a_note():
 @pytest.mark.parametrize(
     "first",
     [
-        ("Summary", [["age", "mean", "n"], *([n, n / 3, 2] for n in range(40))]),
-        ("Draft", [NAMES, *([*row[:3], "=1"] for row in ROWS)]),
+        ("Summary", [["age", "mean", "n"], *([n, n / 3, 2] for n in range(400))]),
+        ("Draft", [NAMES, *([*row[:3], "=1"] for row in ROWS * 9)]),
     ],
     ids=["summary", "unreadable"],
 )
 def test_a_sheet_that_is_not_the_data_is_passed_over(first):
     assert contents(read(workbook(first, DATA))) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("value", "format", "text"),
+    [
+        (250.1, "0.00", "250.10"),
+        (250.125, "0.00", "250.1250"),
+        (2960.2799999999997, '_("$"* #,##0.00_)', "$2960.28"),
+        (519_100, '#,##0,"K"', "519.1 K"),
+        (1, '"TRUE";"TRUE";"FALSE"', "1"),
+        (datetime.time(0, 5, 30), "mm:ss", "5:30"),
+        (datetime.time(5, 30), "h:mm", "5:30"),
+    ],
+)
+def test_a_format_keeps_the_meaning_that_a_csv_of_the_sheet_would_have(value, format, text):
+    assert shown(value, format) == text
