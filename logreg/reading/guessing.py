@@ -101,7 +101,8 @@ def _guess_column(
     if is_plain and matches(some, r"\.(\d\d?|\d{4,})$").mean() > 0.5:
         return Guess(name, chosen(Reading("number", decimal="."), name, settings), [], {"."})
     if not sampled.all() and read_plain(some, ".") is not None:  # marks may be few and far down
-        odd = cells.filter(matches(cells, r"[.,]\d{3}\D*$"))[:FEW_VALUES]
+        marked = cells.filter(pc.invert(pc.ascii_is_decimal(cells)))
+        odd = marked.filter(matches(marked, r"[.,]\d{3}\D*$"))[:FEW_VALUES]
         some = pa.chunked_array([*some.chunks, *odd.chunks], pa.string())
     sample, whole = _Labels(name, some, settings), cache(lambda: _Labels(name, cells, settings))
     is_mostly_missing = 2 * sample.counts.sum() < len(some)
