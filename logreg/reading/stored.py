@@ -107,6 +107,8 @@ def _contents(
 
     def blocks(line: int = 2, characters: int = 0) -> Iterator[Grid]:
         for batch in batches:
+            for column in batch:
+                column.validate(full=True)  # damage can leave text that is not UTF-8
             # A text is stored once however many cells hold it, so measure before spelling out.
             coded = [
                 (_written(c.dictionary), c.indices)

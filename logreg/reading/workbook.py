@@ -16,7 +16,7 @@ from logreg.limits import Limits
 from logreg.reading.grid import SPARE_ROWS, Contents, Progress, check_size, check_unpacked, grid_of
 from logreg.reading.labels import stored_label
 from logreg.reading.schema import Layout
-from logreg.wording import counted, excerpt
+from logreg.wording import counted
 
 BLOCK_CELLS = 100_000
 PLENTY_OF_CELLS = 20_000
@@ -59,14 +59,14 @@ def likeliest_first(sheets: list[Sheet], size: Callable[[Sheet], int]) -> list[S
 
 
 def read_sheet(sheet: Sheet, show: Show, limits: Limits, progress: Progress) -> Contents:
-    details, name = Details(), excerpt(sheet.name)
+    details = Details()
     rows: list[list[str]] = []
     width = characters = 0
     for count, (row, column, value, format) in enumerate(sheet.cells(details)):
         text = show(value, format)
         if row >= len(rows) or column >= width:
             height, width = max(len(rows), row + 1), max(width, column + 1)
-            reach = f"The sheet {name} reaches row {height:,} and column {width:,}, and so"
+            reach = f"The sheet reaches row {height:,} and column {width:,}, and so"
             check_size(height - SPARE_ROWS, width, limits, reach)
             rows += [[] for _ in range(height - len(rows))]
         rows[row] += [""] * (column + 1 - len(rows[row]))
@@ -78,11 +78,11 @@ def read_sheet(sheet: Sheet, show: Show, limits: Limits, progress: Progress) -> 
     if details.uncalculated:
         row, column = details.uncalculated
         raise UserError(
-            f"The sheet {name} has formulas that were never calculated, as in row {row + 1:,}, "
+            f"The sheet has formulas that were never calculated, as in row {row + 1:,}, "
             f"column {column + 1}. Open the workbook in a spreadsheet program and save it again."
         )
     if not rows:
-        raise UserError(f"The sheet {name} is empty: it has no rows.")
+        raise UserError("The sheet is empty: it has no rows.")
     room = len(rows) * width  # only overlapping ranges could cover more
     for top, bottom, column in details.merged:
         if top < len(rows) and column < len(rows[top]) and room > 0:
@@ -280,7 +280,10 @@ def _ods_value(cell: ElementTree.Element, about: dict[str, str]) -> tuple[object
             return float(about["value"]), "0%"
         case "float" | "currency" if not re.fullmatch(r"0\d+|[^\W\d]+", text):
             unit = re.sub(r"[\d.,]E[-+]?\d+|[-\d.,'()\s]", "", text)
-            return float(about["value"]), f'0"{unit}"'
+            value = float(about["value"])
+            is_scaled = sum(map(str.isdigit, text)) < len(f"{abs(value):.0f}")  # 519100 as 519K
+            commas = {"k": ",", "m": ",,"}.get(unit.lower(), "") * is_scaled
+            return value, f'0{commas}"{unit}"'
         case "date":
             return datetime.datetime.fromisoformat(about["date-value"]), ""
         case "boolean":

@@ -76,3 +76,9 @@ def test_arff_declares_its_categories():
 def test_an_archive_of_several_tables_names_them():
     with pytest.raises(UserError, match=r"“a\.csv” and “b\.csv”"):
         read(zipped(**{"a.csv": CLEAN, "b.csv": CLEAN}))
+
+
+def test_damaged_text_in_parquet_is_reported():
+    data = pd.DataFrame({"city": ["Oslo", "Lyon"]}).to_parquet(compression=None)
+    with pytest.raises(UserError, match="damaged"):
+        read(data.replace(b"Oslo", b"Os\xffo"))

@@ -102,6 +102,12 @@ def test_cells_read_as_they_are_shown(write):
     assert [reading.unit for reading in table.schema.readings.values()] == ["%", "", "kg"]
 
 
+@pytest.mark.parametrize("write", [xlsx, xls, ods])
+def test_thousands_that_a_format_leaves_out(write):
+    rows = [[Shown(value, '0,"K"', f"{value // 1000}K"), 1] for value in (519_100, 7_000)]
+    assert contents(read(write([["sum", "y"], *rows])))["sum"] == [519.1, 7]
+
+
 def test_durations_are_minutes_however_long():
     rows = [["took", "y"], [datetime.time(0, 45), 1], [datetime.timedelta(hours=25, seconds=30), 0]]
     assert contents(read(workbook(("Data", rows))))["took"] == [45, 1500.5]
