@@ -281,7 +281,8 @@ def _ods_value(cell: ElementTree.Element, about: dict[str, str]) -> tuple[object
         case "float" | "currency" if not re.fullmatch(r"0\d+|[^\W\d]+", text):
             unit = re.sub(r"[\d.,]E[-+]?\d+|[-\d.,'()\s]", "", text)
             value = float(about["value"])
-            is_scaled = sum(map(str.isdigit, text)) < len(f"{abs(value):.0f}")  # 519100 as 519K
+            digits = re.sub(r"\D", "", text).lstrip("0")
+            is_scaled = abs(value) >= 10 ** len(digits)  # 519100 as 519K, or 400 as 0.40K
             commas = {"k": ",", "m": ",,"}.get(unit.lower(), "") * is_scaled
             return value, f'0{commas}"{unit}"'
         case "date":

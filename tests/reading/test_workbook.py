@@ -108,6 +108,16 @@ def test_thousands_that_a_format_leaves_out(write):
     assert contents(read(write([["sum", "y"], *rows])))["sum"] == [519.1, 7]
 
 
+@pytest.mark.parametrize("write", [xlsx, xls, ods])
+def test_small_values_are_scaled_only_by_a_format_that_scales(write):
+    rows = [
+        [Shown(400, '0.00,"K"', "0.40K"), Shown(0.04, '0.0 "m"', "0.0 m")],
+        [Shown(7_100, '0.00,"K"', "7.10K"), Shown(12.5, '0.0 "m"', "12.5 m")],
+    ]
+    table = read(write([["sum", "depth"], *rows]))
+    assert contents(table) == {"sum": [0.4, 7.1], "depth": [0.04, 12.5]}
+
+
 def test_durations_are_minutes_however_long():
     rows = [["took", "y"], [datetime.time(0, 45), 1], [datetime.timedelta(hours=25, seconds=30), 0]]
     assert contents(read(workbook(("Data", rows))))["took"] == [45, 1500.5]
