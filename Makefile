@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS ?= fit read inference live load
+BENCHMARKS ?= fit command read inference live load
 
 .PHONY: run test lint bench
 

@@ -5,14 +5,18 @@ import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from glum import GeneralizedLinearRegressor
+from scipy import sparse, special
 from sklearn import linear_model
+from sklearn.preprocessing import OneHotEncoder
 
 import logreg
-from logreg.core import Problem, scores, solve
+from logreg.core import Array
 
 GAP = 1e-8
 TOLERANCES = [10 ** (-half / 2) for half in range(2, 25)]  # from 0.1 to 1e-12
@@ -38,76 +42,95 @@ def best_time(work: Callable[[], object], *, budget: float = 0.7, least: int = 3
     return min(times)
 
 
-def peers(problem: Problem) -> dict[str, Callable[[float], Any]]:
-    """Each peer at a given tolerance. Every problem has l2 = 1, scikit-learn's default."""
-    if problem.loss.name == "linear":
-        return {"Ridge": lambda tol: linear_model.Ridge(tol=tol)}
-
-    def scikit(solver: str) -> Callable[[float], Any]:
-        return lambda tol: linear_model.LogisticRegression(solver=solver, tol=tol, max_iter=5_000)
-
-    found = {solver: scikit(solver) for solver in ("newton-cholesky", "lbfgs", "newton-cg")}
-    if problem.classes == 1:
-        found["glum"] = lambda tol: GeneralizedLinearRegressor(
-            family="binomial", alpha=1 / len(problem.y), l1_ratio=0, gradient_tol=tol
-        )
-    return found
+def with_indicators(X: pd.DataFrame) -> sparse.csr_matrix:
+    """Numbers first and then categories, as in these tables, with no column for a first level."""
+    indicators = OneHotEncoder(drop="first").fit_transform(X.select_dtypes("category"))
+    return sparse.hstack([X.select_dtypes("number").to_numpy(), indicators], format="csr")
 
 
 class Contest:
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.lowest = self._cost(solve(problem).theta)
+    """Every problem has l2 = 1, scikit-learn's default. Peers get their input ready made."""
+
+    def __init__(self, X: Any, y: Array, is_linear: bool) -> None:
+        self.X, self.y, self.is_linear = X, y, is_linear
+        self.matrix = with_indicators(X) if isinstance(X, pd.DataFrame) else X
+        self.model = partial(
+            logreg.LinearRegression if is_linear else logreg.LogisticRegression, l2=1
+        )
+        self.lowest = self._cost(self.model(tol=1e-20).fit(X, y))
 
     def ours(self) -> Result:
-        linear = self.problem.loss.name == "linear"
-        model = (logreg.LinearRegression if linear else logreg.LogisticRegression)(l2=1, tol=GAP)
-        seconds = best_time(lambda: self._fit(model))
+        model = self.model(tol=GAP)
+        seconds = best_time(lambda: model.fit(self.X, self.y))
         return Result(seconds, GAP, self._is_accurate(model))
+
+    def peers(self) -> dict[str, Callable[[float], Any]]:
+        """Each fits at a given tolerance."""
+        if self.is_linear:
+            return {"Ridge": lambda tol: linear_model.Ridge(tol=tol).fit(self.matrix, self.y)}
+
+        def scikit(solver: str, tol: float) -> Any:
+            model = linear_model.LogisticRegression(solver=solver, tol=tol, max_iter=5_000)
+            return model.fit(self.matrix, self.y)
+
+        def glum(X: Any, tol: float) -> Any:
+            return GeneralizedLinearRegressor(
+                family="binomial",
+                alpha=1 / len(self.y),
+                l1_ratio=0,
+                gradient_tol=tol,
+                drop_first=True,
+            ).fit(X, self.y)
+
+        found = {name: partial(scikit, name) for name in ("newton-cholesky", "lbfgs", "newton-cg")}
+        if self.y.max() == 1:
+            found["glum"] = partial(glum, self.X)
+        if self.matrix is not self.X:
+            found["glum, sparse"] = partial(glum, self.matrix.tocsc())
+        return found
 
     def theirs(self) -> dict[str, Result]:
         results: dict[str, Result] = {}
-        for name, make in peers(self.problem).items():
+        for name, fit in self.peers().items():
             best = min((r.seconds for r in results.values() if r.accurate), default=math.inf)
-            results[name] = self._tune(
-                make, FIRST_TOLERANCES.get(name, 1e-4), HOPELESS * best + 0.05
-            )
+            first = FIRST_TOLERANCES.get(name.split(",")[0], 1e-4)
+            with warnings.catch_warnings(action="ignore"):
+                results[name] = self._tune(fit, first, HOPELESS * best + 0.05)
         return results
 
-    def _tune(self, make: Callable[[float], Any], first: float, limit: float) -> Result:
+    def _tune(self, fit: Callable[[float], Any], first: float, limit: float) -> Result:
         """Walk the tolerances to the loosest one that reaches the optimum, and time that."""
         index = TOLERANCES.index(first)
-        result = self._attempt(make, index)
+        result = self._attempt(fit, index)
         if result.accurate:
-            while index and (looser := self._attempt(make, index - 1)).accurate:
+            while index and (looser := self._attempt(fit, index - 1)).accurate:
                 index, result = index - 1, looser
         while not result.accurate and result.seconds < limit and index + 1 < len(TOLERANCES):
             index += 1
-            result = self._attempt(make, index)
+            result = self._attempt(fit, index)
         if not result.accurate or result.seconds > limit:
             return result
-        again = best_time(lambda: self._fit(make(result.tol)), least=1)
+        again = best_time(lambda: fit(result.tol), least=1)
         return Result(min(result.seconds, again), result.tol, accurate=True)
 
-    def _attempt(self, make: Callable[[float], Any], index: int) -> Result:
-        model = make(TOLERANCES[index])
+    def _attempt(self, fit: Callable[[float], Any], index: int) -> Result:
         started = time.perf_counter()
-        self._fit(model)
+        model = fit(TOLERANCES[index])
         return Result(time.perf_counter() - started, TOLERANCES[index], self._is_accurate(model))
 
-    def _fit(self, model: Any) -> None:
-        with warnings.catch_warnings(action="ignore"):
-            model.fit(self.problem.X, self.problem.y)
-
     def _is_accurate(self, model: Any) -> bool:
-        theta = np.vstack([np.ravel(model.intercept_), np.atleast_2d(model.coef_).T])
-        gap = self._cost(theta) / self.lowest - 1
+        gap = self._cost(model) / self.lowest - 1
         if gap < -GAP / 100:
             raise RuntimeError(f"{model} found a lower cost than the supposed optimum.")
         return gap <= GAP
 
-    def _cost(self, theta: Any) -> float:
-        """By the textbook formulas, so that the fast path is not its own judge."""
-        X, y = self.problem.X, self.problem.y
-        penalty = float(np.sum(theta[1:] ** 2)) / 2 / len(y)
-        return self.problem.loss.value(scores(X, theta), y) + penalty
+    def _cost(self, model: Any) -> float:
+        """Written out here, so that logreg is not its own judge."""
+        w = np.atleast_2d(model.coef_).T
+        z = self.matrix @ w + model.intercept_
+        if self.is_linear:
+            losses = (z[:, 0] - self.y) ** 2 / 2
+        else:
+            z = np.column_stack([np.zeros(len(z)), z]) if z.shape[1] == 1 else z
+            losses = -special.log_softmax(z, axis=1)[np.arange(len(z)), self.y.astype(int)]
+        return float(losses.sum() + np.sum(w**2) / 2) / len(z)

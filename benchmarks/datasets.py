@@ -1,11 +1,13 @@
 """Seeded tables for the fitting benchmark, scaled as the dashboard would scale them."""
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_breast_cancer
+from statsmodels.datasets import randhie
 
-from logreg.core import Array, sigmoid
+from logreg.core.losses import Array, sigmoid
 
-Data = tuple[Array, Array]
+Data = tuple[Array | pd.DataFrame, Array]
 
 
 def standardise(X: Array) -> Array:
@@ -61,6 +63,25 @@ def linear(m: int, n: int) -> Data:
     rng = np.random.default_rng(0)
     X = features(m, n, 0.0, rng)
     return X, 3 + planted_scores(X, 1, rng)[:, 0] + rng.standard_normal(m)
+
+
+def categories(m: int, n: int, levels: list[int]) -> Data:
+    """`n` numbers, and a `category` column for each of `levels`. Later levels are rarer."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(features(m, n, 0.0, rng)).add_prefix("x")
+    z = planted_scores(X.to_numpy(), 1, rng)[:, 0] / 2
+    for at, size in enumerate(levels):
+        shares = np.arange(1, size + 1) ** -0.5
+        codes = rng.choice(size, m, p=shares / shares.sum())
+        X[f"c{at}"] = pd.Categorical(codes)
+        z += rng.normal(0, 0.5, size)[codes]
+    return X, (rng.random(m) < sigmoid(z)).astype(float)
+
+
+def doctor_visits() -> Data:
+    """Whether a person saw a doctor, in the RAND Health Insurance Experiment (public domain)."""
+    data = randhie.load_pandas()
+    return standardise(data.exog.to_numpy(float, copy=True)), (data.endog > 0).to_numpy(float)
 
 
 def breast_cancer() -> Data:

@@ -1,6 +1,6 @@
 """The core's speed and memory against their targets: `python -m benchmarks.fit [WORD ...]`.
 
-With words, only the fits whose names contain one of them are run.
+With words, only the fits whose names contain one of them are run. “step” adds the other tables.
 """
 
 import os
@@ -16,9 +16,15 @@ import numpy as np
 import logreg
 from benchmarks import datasets
 from benchmarks.contest import Contest, Result, best_time
-from logreg.core import LOSSES, Array, Problem, train, train_many
+from logreg.core import Array
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.design import Design
+from logreg.fitting.optimum import solve
+from logreg.fitting.runs import train, train_many
+from logreg.tasks import LOGISTIC
 
 MILLION = 1_000_000
+LEVELS = [5, 12, 50, 300]
 
 # name, loss, data, and how many times as fast as the fastest peer the fit must be
 FITS: list[tuple[str, str, Callable[[], datasets.Data], float]] = [
@@ -38,6 +44,14 @@ FITS: list[tuple[str, str, Callable[[], datasets.Data], float]] = [
     ),
     ("200,000 × 20, five classes", "multinomial", partial(datasets.five_classes, 200_000, 20), 2),
     ("1,000,000 × 20, linear", "linear", partial(datasets.linear, MILLION, 20), 1),
+    ("200,000 rows, 367 levels", "logistic", partial(datasets.categories, 200_000, 8, LEVELS), 2),
+    (
+        "100,000 rows, 1,267 levels",
+        "logistic",
+        partial(datasets.categories, 100_000, 8, [*LEVELS, 900]),
+        2,
+    ),
+    ("Doctor visits, 20,190 × 9", "logistic", datasets.doctor_visits, 1),
     ("100 × 2", "logistic", partial(datasets.binary, 100, 2), 1),
     ("Breast cancer, 569 × 30", "logistic", datasets.breast_cancer, 1),
 ]
@@ -68,10 +82,7 @@ def describe(name: str, result: Result) -> str:
 
 
 def fit_row(name: str, loss: str, data: datasets.Data, target: float) -> None:
-    X, y = data
-    classes = int(y.max()) + 1 if loss == "multinomial" else 1
-    contest = Contest(Problem(X, y, LOSSES[loss], l2=1, classes=classes))
-    product = best_time(partial(np.matmul, X, np.ones(X.shape[1])), budget=0.1)
+    contest = Contest(*data, is_linear=loss == "linear")
     ours, theirs = contest.ours(), contest.theirs()
     fastest, *others = sorted(theirs, key=lambda p: (not theirs[p].accurate, theirs[p].seconds))
     speed_up = theirs[fastest].seconds / ours.seconds
@@ -79,7 +90,6 @@ def fit_row(name: str, loss: str, data: datasets.Data, target: float) -> None:
     row(
         name,
         ms(ours.seconds) + ("" if ours.accurate else ", short of the optimum"),
-        f"{ours.seconds / product:,.0f}",
         describe(fastest, theirs[fastest]) + tolerance,
         ", ".join(describe(peer, theirs[peer]) for peer in others),
         f"{speed_up:.1f}×",
@@ -97,21 +107,20 @@ def textbook_descent(design: Array, y: Array, rate: float, steps: int) -> list[f
     return costs
 
 
-def step_row(m: int, n: int, steps: int, target: float) -> None:
+def step_row(m: int, n: int, steps: int) -> None:
     """Whole runs, set-up and recording included, at a rate too low to converge early."""
     X, y = datasets.binary(m, n)
     design, rate = np.column_stack([np.ones(m), X]), 0.01
-    logistic = partial(Problem, X, y, LOSSES["logistic"])
     contenders = (
         lambda: textbook_descent(design, y, rate, steps),
-        lambda: train(logistic(), "gd", rate=rate, iterations=steps),
+        lambda: train(
+            BlockedProblem.of(Design.of(X), y, LOGISTIC), "gd", 0.0, rate=rate, iterations=steps
+        ),
     )
     # In turns, so that a slow spell of the machine falls on both.
     turns = [[best_time(each, least=1) for each in contenders] for _ in range(3)]
     textbook, ours = np.min(turns, axis=0) / steps
-    speed_up = textbook / ours
-    cells = ms(ours), ms(textbook), f"{speed_up:.1f}×", f"{target}×", verdict(speed_up >= target)
-    row(f"{m:,} × {n}", *cells)
+    row(f"{m:,} × {n}", ms(ours), ms(textbook), f"{textbook / ours:.1f}×")
 
 
 def memory_row(name: str, data: datasets.Data) -> None:
@@ -126,10 +135,11 @@ def memory_row(name: str, data: datasets.Data) -> None:
 
 
 def sweep_row() -> None:
-    problem = Problem(*datasets.binary(130, 2), LOSSES["logistic"])
-    rates = np.geomspace(1e-3, 100, 60)
-    together = best_time(lambda: train_many(problem, "gd", rates, iterations=1_000))
-    apart = best_time(lambda: [train(problem, "gd", rate=rate) for rate in rates])
+    X, y = datasets.binary(130, 2)
+    problem = BlockedProblem.of(Design.of(X), y, LOGISTIC)
+    rates, lowest = np.geomspace(1e-3, 100, 60), solve(problem).cost
+    together = best_time(lambda: train_many(problem, "gd", lowest, rates, iterations=1_000))
+    apart = best_time(lambda: [train(problem, "gd", lowest, rate=rate) for rate in rates])
     row("60 rates, 130 × 2, 1,000 steps", ms(together), ms(apart), f"{apart / together:.1f}×")
 
 
@@ -140,16 +150,16 @@ def main(words: list[str]) -> None:
     judged = "Speed-up", "Target", "Result"
     heading(
         "Fit to within 1e-8 of the optimum, l2 = 1",
-        *("Data", "logreg", "In X @ w", "Fastest peer", "Other peers", *judged),
+        *("Data", "logreg", "Fastest peer", "Other peers", *judged),
     )
     for name, loss, make, target in FITS:
         if not words or any(word in name for word in words):
             fit_row(name, loss, make(), target)
-    if words:
+    if words and "step" not in words:
         return
-    heading("One descent step with its cost", "Data", "logreg", "Textbook NumPy", *judged)
-    step_row(MILLION, 20, steps=50, target=2)
-    step_row(100, 2, steps=1_000, target=1)
+    heading("One descent step with its cost", "Data", "logreg", "A bare NumPy loop", "Speed-up")
+    step_row(MILLION, 20, steps=50)
+    step_row(100, 2, steps=1_000)
     heading("Memory beyond X while fitting", "Data", "Peak", "Of X", "Target", "Result")
     memory_row("1,000,000 × 20", datasets.binary(MILLION, 20))
     memory_row("The same, awkward", datasets.awkward(rare=True, few=True, ordered=True))

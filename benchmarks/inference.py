@@ -10,6 +10,7 @@ from logreg.data.dataset import Dataset, Feature
 from logreg.data.target import Target
 from logreg.limits import LOCAL
 from logreg.settings import Settings
+from logreg.tasks import LOGISTIC
 
 ROWS, FEATURES = 1_000_000, 20
 
@@ -21,12 +22,12 @@ def main() -> None:
     features = tuple(Feature(f"x{at}", "number") for at in range(FEATURES))
     rows, with_ones = np.arange(ROWS), sm.add_constant(X)
     dataset = Dataset(
-        Target("y", "logistic", ("0", "1")), features, np.asfortranarray(X), y, rows, len(y), {}, ()
+        Target("y", LOGISTIC, ("0", "1")), features, np.asfortranarray(X), y, rows, len(y), {}, ()
     )
 
     def ours() -> np.ndarray:
         """Scaling, the checks for repeated terms and separation, the fit and its errors."""
-        fit = stages.final_fit(dataset, rows, Settings(), LOCAL, lambda: None)
+        fit = stages.final_fit(dataset, rows, Settings(), LOCAL)
         return inference.wald(
             fit, inference.covariance(fit), fit.model.encoding.to_file_units
         ).error

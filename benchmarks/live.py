@@ -124,8 +124,9 @@ def large_file(folder: str) -> Path:
 
 def main() -> None:
     with servers.chromium() as browser, tempfile.TemporaryDirectory() as folder:
-        # From another folder, so that it has Streamlit's settings and not the dashboard's.
+        # From another folder, so that it has Streamlit's settings, but for garbage collection.
         stock = {"PYTHONPATH": str(servers.ROOT), "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "false"}
+        stock["STREAMLIT_RUNNER_POST_SCRIPT_GC"] = "false"
         with servers.serve(PLAIN, Path(folder), **stock) as server:
             plain = slider_key_to_paint(opened(browser, server.url), "Learning rate")
         print(f"The plain page: {plain:.0f} ms from key to paint, {1000 / plain:.1f} a second.\n")

@@ -1,5 +1,7 @@
 """The Train page's two figures in stock Streamlit: the yardstick for the live benchmark."""
 
+import gc
+
 import streamlit as st
 
 from logreg.experiment import Experiment
@@ -7,6 +9,7 @@ from logreg.samples import find_samples
 from logreg.views.training import TrainingView
 
 if "experiment" not in st.session_state:
+    gc.freeze()  # as the dashboard does
     sample = find_samples()["exams"]
     st.session_state.experiment = Experiment(sample.load(), sample.settings)
 

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from logreg.errors import UserError
+from logreg.fitting import progress
 from logreg.limits import LOCAL
 from logreg.output import replacing
 from logreg.settings import DEFAULTS, SCORING_SETTINGS, SPECS, Settings, option_of
 from logreg.source import Source
+from logreg.terminal import Terminal
 
 FAILED, UNUSABLE_INPUT, INTERRUPTED = 1, 2, 130
 # `fit` does no cross-validation and draws nothing.
@@ -72,12 +74,16 @@ def _dashboard(options: argparse.Namespace) -> None:
 def _fit(options: argparse.Namespace) -> None:
     settings = Settings(**_given(options, FIT_SETTINGS))
     _check_apart("--save", options.save, options.file)
-    with replacing(options.save) if options.save else nullcontext() as model_file:
+    terminal = Terminal()
+    with (
+        replacing(options.save) if options.save else nullcontext() as model_file,
+        terminal.showing_progress(),
+    ):
         from logreg.experiment import Experiment
         from logreg.model.file import write_model
         from logreg.views.summary import readable, summarise
 
-        experiment = Experiment(Source(options.file.name, options.file), settings)
+        experiment = Experiment(Source(options.file.name, options.file), settings, LOCAL, terminal)
         if options.json:
             text = json.dumps(summarise(experiment), indent=2, ensure_ascii=False, allow_nan=False)
         else:
@@ -96,17 +102,20 @@ def _predict(options: argparse.Namespace) -> None:
 
     with Source(options.model.name, options.model).open() as stream:
         saved = read_model(stream.read(LARGEST_FILE + 1))
+    terminal, fills_screen = Terminal(), not options.output and sys.stdout and sys.stdout.isatty()
     with (
+        nullcontext() if fills_screen else terminal.showing_progress(),
+        terminal.job("Predicting", LOCAL),
         replacing(options.output) if options.output else nullcontext() as file,
         Source(options.file.name, options.file).open() as stream,
     ):
-        scoring = Scoring(saved, stream, given, LOCAL)
+        scoring = Scoring(saved, stream, given, LOCAL, progress.done)
         parts = Scored.of(scoring).as_csv(ranked=True) if options.rank else as_csv(scoring)
         if file:  # without the byte order mark, Excel reads UTF-8 as the local code page
             file.writelines(chain([codecs.BOM_UTF8], parts))
         else:
             _print(parts)
-    for note in scoring.notes:
+    for note in (*saved.notes, *scoring.notes):
         print(f"logreg: {note}", file=sys.stderr)
 
 

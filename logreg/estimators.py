@@ -1,6 +1,7 @@
 """The core behind scikit-learn's interface, for notebooks and pipelines."""
 
 import warnings
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -8,12 +9,25 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import assert_all_finite
+from sklearn.utils import (
+    assert_all_finite,
+    check_array,
+    check_consistent_length,
+    compute_class_weight,
+)
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from logreg.core import LOSSES, SOLVERS, Array, Problem, Run, sigmoid, softmax, solve, train
+from logreg.core.losses import Array, sigmoid, softmax
+from logreg.core.problem import Penalty
 from logreg.errors import UserError
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.design import Category, Design
+from logreg.fitting.methods import SOLVERS
+from logreg.fitting.optimum import solve
+from logreg.fitting.records import Run
+from logreg.fitting.runs import train
+from logreg.tasks import LINEAR, LOGISTIC, MULTINOMIAL, Task
 
 FEW_CLASSES = 8
 
@@ -45,11 +59,34 @@ class _Model(BaseEstimator):  # type: ignore[misc]
         self.batch_size = batch_size
         self.seed = seed
 
-    def _read(self, X: ArrayLike, y: ArrayLike) -> tuple[Array, NDArray[Any]]:
+    def _read(self, X: Any, y: ArrayLike, sample_weight: Any) -> tuple[Design, NDArray[Any], Array]:
         self._check_parameters()
-        # Looking for NaN would cost a pass over X, and any NaN shows in the fit's first gradient.
-        features, target = validate_data(self, X, y, dtype=np.float64, ensure_all_finite=False)
-        return features, target
+        dtypes = enumerate(X.dtypes if hasattr(X, "iloc") and X.ndim == 2 else ())
+        self.categories_ = {at: each.categories for at, each in dtypes if each.name == "category"}
+        target = validate_data(self, y=y)
+        design = self._design(X, fitting=True)
+        check_consistent_length(design.numbers, target)
+        return design, target, _weights(sample_weight, len(target))
+
+    def _design(self, X: Any, fitting: bool) -> Design:
+        # A fit does not look for NaN, which would cost a pass: it shows in the first gradient.
+        checks = {"dtype": np.float64, "ensure_all_finite": not fitting}
+        if not self.categories_:
+            return Design.of(validate_data(self, X, reset=fitting, **checks), bool(self.intercept))
+        if not hasattr(X, "iloc"):
+            raise ValueError("This model has categories, so X must be a DataFrame.")
+        validate_data(self, X, reset=fitting, skip_check_array=True)
+        categories: list[Category] = []
+        terms: list[tuple[int, int] | None] = []
+        for at in range(X.shape[1]):
+            if (levels := self.categories_.get(at)) is None:
+                terms.append(None)
+            else:
+                terms += [(len(categories), level) for level in range(1, len(levels))]
+                categories.append(_category(X.iloc[:, at], levels))
+        others = [at for at in range(X.shape[1]) if at not in self.categories_]
+        numbers = check_array(X.iloc[:, others], **checks) if others else np.empty((len(X), 0))
+        return Design.of(numbers, bool(self.intercept), categories, terms)
 
     def _check_parameters(self) -> None:
         if self.solver != "auto" and self.solver not in SOLVERS:
@@ -66,28 +103,26 @@ class _Model(BaseEstimator):  # type: ignore[misc]
         if not (rate is None or (isinstance(rate, Real) and 0 < float(rate) < np.inf)):
             raise ValueError(f"learning_rate must be a number above 0, or None; got {rate!r}.")
 
-    def _fit(self, X: Array, y: Array, loss: str, classes: int = 1) -> Array:
-        problem = Problem(X, y, LOSSES[loss], self.l2, self.l1, bool(self.intercept), classes)
-        run = solve(problem, tol=self.tol) if self.solver == "auto" else self._train(problem)
+    def _fit(self, X: Design, labels: Array, weights: Array, task: Task, outputs: int = 1) -> Array:
+        problem = BlockedProblem.of(X, labels, task, outputs, Penalty(self.l2, self.l1), weights)
+        weighed = problem.weighed_rows()
+        run = solve(weighed, tol=self.tol if self.solver == "auto" else self.tol / 100)
+        if run.status != "converged" or weighed is not problem:
+            assert_all_finite(X.numbers, input_name="X")
+        if self.solver != "auto":
+            run = self._train(weighed, run.cost if run.status == "converged" else None)
         if run.status != "converged":
-            assert_all_finite(X, input_name="X")
             warnings.warn(self._advice(run), ConvergenceWarning, stacklevel=3)
         self.costs_, self.steps_ = run.costs, run.steps
         self.n_iter_, self.status_ = run.iterations, run.status
         return run.theta
 
-    def _train(self, problem: Problem) -> Run:
-        assert_all_finite(problem.X, input_name="X")
+    def _train(self, problem: BlockedProblem, lowest: float | None) -> Run:
         try:
             return train(
-                problem,
-                self.solver,
-                rate=self.learning_rate,
-                iterations=self.iterations,
-                batch_size=self.batch_size,
-                seed=self.seed,
-                tol=self.tol,
-            )
+                problem, self.solver, lowest, rate=self.learning_rate, iterations=self.iterations,
+                batch_size=self.batch_size, seed=self.seed, tol=self.tol,
+            )  # fmt: skip
         except UserError as error:
             raise ValueError(str(error)) from None
 
@@ -100,9 +135,9 @@ class _Model(BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        z: Array = validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_.T
-        z += self.intercept_
-        return z
+        return self._design(X, fitting=False) @ np.vstack(
+            [self.intercept_, np.atleast_2d(self.coef_).T]
+        )
 
 
 class LogisticRegression(ClassifierMixin, _Model):  # type: ignore[misc]
@@ -113,19 +148,49 @@ class LogisticRegression(ClassifierMixin, _Model):  # type: ignore[misc]
     (gd, sgd, momentum, adam, newton, lbfgs) take at most `iterations` steps, at a `learning_rate`
     chosen from the data unless one is given.
 
+    A row of `sample_weight` k counts as k rows, times its `class_weight` ("balanced", or a
+    mapping). A DataFrame's `category` column gets a coefficient for each level but the first.
+
     After `fit`: `coef_` and `intercept_` as in scikit-learn, `classes_`, `status_`, `n_iter_`,
     and the cost curve `costs_` at the steps `steps_`.
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        features, labels = self._read(X, y)
+    def __init__(
+        self,
+        *,
+        solver: str = "auto",
+        learning_rate: float | None = None,
+        iterations: int = 1000,
+        l2: float = 0.0,
+        l1: float = 0.0,
+        tol: float = 1e-8,
+        intercept: bool = True,
+        batch_size: int = 32,
+        seed: int = 0,
+        class_weight: Mapping[Any, float] | str | None = None,
+    ) -> None:
+        super().__init__(
+            solver=solver, learning_rate=learning_rate, iterations=iterations, l2=l2, l1=l1,
+            tol=tol, intercept=intercept, batch_size=batch_size, seed=seed,
+        )  # fmt: skip
+        self.class_weight = class_weight
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        design, labels, weights = self._read(X, y, sample_weight)
         classes, codes = _encode(labels)
+        if self.class_weight is not None:
+            shares = compute_class_weight(
+                self.class_weight, classes=classes, y=labels, sample_weight=weights
+            )
+            weights = _weights(weights * np.nan_to_num(shares)[codes.astype(np.intp)], len(codes))
+        if not weights.all():  # as if those rows were not there, and so perhaps a whole class
+            present = np.unique(codes[weights > 0])
+            classes = classes[present.astype(np.intp)]
+            codes = present.searchsorted(codes).astype(np.float64)
         if len(classes) < 2:
             raise ValueError(f"y holds only one class, {classes[0]}, and at least two are needed.")
-        if len(classes) == 2:
-            theta = self._fit(features, codes, "logistic")
-        else:
-            theta = self._fit(features, codes, "multinomial", len(classes))
+        task = LOGISTIC if len(classes) == 2 else MULTINOMIAL
+        theta = self._fit(design, codes, weights, task, task.outputs(len(classes)))
         self.classes_, self.intercept_, self.coef_ = classes, theta[0], theta[1:].T.copy()
         return self
 
@@ -135,7 +200,7 @@ class LogisticRegression(ClassifierMixin, _Model):  # type: ignore[misc]
 
     def predict_proba(self, X: ArrayLike) -> Array:
         z = self._scores(X)
-        return sigmoid(np.hstack([-z, z])) if z.shape[1] == 1 else softmax(z)
+        return np.asarray(sigmoid(np.hstack([-z, z])) if z.shape[1] == 1 else softmax(z))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         z = self.decision_function(X)
@@ -148,16 +213,35 @@ class LinearRegression(RegressorMixin, _Model):  # type: ignore[misc]
     l2 is the `alpha` of scikit-learn's Ridge. Otherwise as `LogisticRegression`.
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        features, target = self._read(X, y)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        design, target, weights = self._read(X, y, sample_weight)
         target = np.asarray(target, dtype=np.float64)
         assert_all_finite(target, input_name="y")
-        theta = self._fit(features, target, "linear")
+        theta = self._fit(design, target, weights, LINEAR)
         self.intercept_, self.coef_ = float(theta[0, 0]), theta[1:, 0].copy()
         return self
 
     def predict(self, X: ArrayLike) -> Array:
-        return self._scores(X)
+        return self._scores(X)[:, 0]
+
+
+def _weights(given: Any, rows: int) -> Array:
+    weights = np.asarray(1.0 if given is None else given, dtype=np.float64)
+    if weights.shape not in ((), (rows,)):
+        raise ValueError(f"sample_weight must have the shape ({rows},); got {weights.shape}.")
+    if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        raise ValueError("The weights must be finite and from 0 up, and not all zero.")
+    return np.broadcast_to(weights, rows)
+
+
+def _category(column: Any, levels: Any) -> Category:
+    """Levels are matched by their labels, so new rows may list them in any order."""
+    own = column.astype("category").cat
+    codes = np.append(levels.get_indexer(own.categories), -1).take(own.codes)
+    if codes.min(initial=0) < 0:
+        value = column.iloc[codes.argmin()]
+        raise ValueError(f"{column.name!r} holds {value!r}, which is not one of its categories.")
+    return Category(codes, len(levels))
 
 
 def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], Array]:

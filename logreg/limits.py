@@ -11,7 +11,7 @@ class Limits:
     unpacked_bytes: int  # of a workbook, an archive or any other compressed file
     rows: int
     columns: int
-    cells: int  # rows × columns of a table, and rows × terms of a design matrix
+    cells: int  # rows × columns of a table, and rows × stored terms of a design matrix
     terms: int  # after indicators and polynomial terms, times the classes beyond the first
     seconds: float | None  # for one run, cross-validation or other long job
     cache_bytes: int  # of results kept for all visitors together

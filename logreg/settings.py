@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
-from logreg.core import SOLVERS
 from logreg.errors import UserError
+from logreg.fitting.methods import SOLVERS
+from logreg.tasks import TASKS
 
 # The first stage that a setting affects. "view" settings change only what is shown.
 Stage = Literal[
@@ -107,7 +108,7 @@ class Settings:
     target: str | None = _file_setting(None, "columns", "Target", "The column to predict.")
     task: str | None = _file_setting(
         None, "columns", "Task", "Whether the target is two classes, several classes or a number.",
-        choices={"logistic": "Logistic", "multinomial": "Multinomial", "linear": "Linear"})
+        choices={name: name.title() for name in TASKS})
     positive: str | None = _file_setting(
         None, "columns", "Positive class",
         "The class whose probability is predicted, against all the others.")
@@ -149,7 +150,8 @@ class Settings:
 
     l2: float = _setting(
         0.0, "penalty", "λ (L2)",
-        "Shrinks every weight toward zero, against overfitting. It is scikit-learn's 1/C.",
+        "Shrinks every weight toward zero, against overfitting. It is scikit-learn's 1/C, so a "
+        "bare LogisticRegression() has λ = 1.",
         type=float, low=0, high=1e9)
     l1: float = _setting(
         0.0, "penalty", "L1 penalty",
@@ -173,7 +175,7 @@ class Settings:
     firth: bool = _setting(
         False, "final", "Firth's method",
         "Reduces the bias of the final fit where rows or events are few. It is used anyway when "
-        "two classes separate.", type=bool)
+        "two classes separate, if it has one optimum.", type=bool)
     folds: int = _setting(
         5, "validation", "Folds", "The number of parts that cross-validation cuts the rows into.",
         type=int, low=2, high=20)

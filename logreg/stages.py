@@ -4,15 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logreg.analysis.firth import fit_firth
-from logreg.analysis.separation import separating_terms
-from logreg.core import LOSSES, Array, Problem, Run, solve
-from logreg.core.progress import Tick
+from logreg.core import Array
+from logreg.core.problem import Penalty
 from logreg.data.dataset import Dataset, Rows
 from logreg.data.encoding import Encoding, learn_encoding
 from logreg.data.sampling import stratified_sample
 from logreg.data.target import Target
 from logreg.errors import UserError
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.design import Design
+from logreg.fitting.firth import NoFirthFit, fit_firth
+from logreg.fitting.optimum import solve
+from logreg.fitting.separation import Optimum, find_optimum
 from logreg.limits import Limits
 from logreg.model.fitted import FinalFit, Model
 from logreg.settings import Settings
@@ -26,17 +29,9 @@ class Encoded:
     """Training and test rows, encoded by what the training rows alone say."""
 
     encoding: Encoding
-    train_X: Array
-    test_X: Array
+    train_X: Design
+    test_X: Design
     notes: tuple[str, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Optimum:
-    """The best weights. Where terms separate the classes there are none, only ever better ones."""
-
-    run: Run
-    separating: tuple[int, ...]  # positions in the encoding's terms
 
 
 def encode(
@@ -45,80 +40,69 @@ def encode(
     encoding, X, notes = learn_encoding(
         dataset.features, _take(dataset, train), settings, dataset.target.outputs, limits
     )
-    test_X = encoding.matrix(_take(dataset, test))
-    if not np.isfinite(test_X).all():
+    test_X = encoding.design(_take(dataset, test), settings.intercept)
+    if not np.isfinite(test_X.numbers).all():
         raise UserError("Some test rows' terms are too large to work with. Lower the degree.")
     return Encoded(encoding, X, test_X, tuple(notes))
 
 
-def pose(target: Target, X: Array, y: Array, settings: Settings) -> Problem:
-    return Problem(
-        X, y, LOSSES[target.task],
-        l2=settings.l2, l1=settings.l1, intercept=settings.intercept, classes=target.outputs,
-    )  # fmt: skip
+def pose(
+    target: Target, X: Design, labels: Array, settings: Settings | None = None
+) -> BlockedProblem:
+    """Without `settings` there is no penalty, as for rows that only judge a model."""
+    penalty = Penalty(settings.l2, settings.l1) if settings else None
+    return BlockedProblem.of(X, labels, target.task, target.outputs, penalty)
 
 
-def sampled(problem: Problem, size: int) -> Problem:
+def sampled(problem: BlockedProblem, size: int) -> BlockedProblem:
     """The same cost, estimated from about `size` rows."""
-    rows = stratified_sample(problem.y, size, by_class=problem.loss.name != "linear")
-    share = len(rows) / max(len(problem.y), 1)
-    X, y = problem.X[rows], problem.y[rows]
-    return replace(problem, X=X, y=y, l2=problem.l2 * share, l1=problem.l1 * share)
+    rows = stratified_sample(problem.labels, size, by_class=problem.loss.has_classes)
+    weights = problem.weights[rows]
+    return problem.sample(rows, weights * (problem.m / (weights.sum() or 1)))
 
 
-def find_optimum(problem: Problem, task: str, tick: Tick) -> Optimum:
-    run = solve(problem, on_progress=lambda _: tick())
-    can_separate = task != "linear" and not (problem.l1 or problem.l2)
-    return Optimum(run, separating_terms(problem, run, tick) if can_separate else ())
-
-
-def final_fit(
-    dataset: Dataset, rows: Rows, settings: Settings, limits: Limits, tick: Tick
-) -> FinalFit:
+def final_fit(dataset: Dataset, rows: Rows, settings: Settings, limits: Limits) -> FinalFit:
     """The optimum on `rows`, or what stands in for it where the classes separate."""
     target = dataset.target
 
-    def prepare(recipe: Settings) -> tuple[Encoded, Problem]:
+    def prepare(recipe: Settings) -> tuple[Encoded, BlockedProblem]:
         encoded = encode(dataset, rows, rows[:0], recipe, limits)
         return encoded, pose(target, encoded.train_X, dataset.y[rows], recipe)
 
     # With an intercept and no penalty, scaling cannot change the answer, only its rounding errors.
     any_scaling = settings.intercept and not settings.penalised
     encoded, problem = prepare(replace(settings, scaling="standard") if any_scaling else settings)
-    optimum = find_optimum(problem, target.task, tick)
-    theta, method = optimum.run.theta, "penalised" if settings.penalised else "mle"
-    firth = None
-    if target.task == "logistic" and method == "mle" and (optimum.separating or settings.firth):
-        firth = fit_firth(problem, tick)
+    optimum = find_optimum(problem)
+    theta, method = optimum.theta, "penalised" if settings.penalised else "mle"
+    obstacle = "it needs two classes and no other penalty" * settings.firth
+    if target.task.has_threshold and method == "mle" and (optimum.separating or settings.firth):
+        try:
+            theta, method, obstacle = fit_firth(problem), "firth", ""
+        except NoFirthFit as error:
+            obstacle = str(error)
 
     notes = []
     if optimum.separating:
-        remedy = f"λ = {SEPARATION_L2:g}" if firth is None else "Firth's method"
+        remedy = f"λ = {SEPARATION_L2:g}" if theta is None else "Firth's method"
         columns = quoted(separating_features(encoded.encoding, optimum))
         notes.append(
             f"The classes are separated by {columns}, so no finite optimum exists. "
             f"The final fit uses {remedy} instead."
         )
-    if firth is not None:
-        theta, method = firth, "firth"
-    elif optimum.separating:
+    if obstacle:
+        notes.append(f"Firth's method is not used, because {obstacle}.")
+    if theta is None:
         encoded, problem = prepare(replace(settings, l2=SEPARATION_L2))
-        theta, method = find_optimum(problem, target.task, tick).run.theta, "penalised"
-    elif optimum.run.status != "converged":
+        theta, method = solve(problem).theta, "penalised"
+    elif method != "firth" and not optimum.reached:
         notes.append(
             "The final fit did not quite reach the optimum, because some terms are nearly "
             "alike. Use standard scaling, fewer terms or a larger λ."
         )
-    if settings.firth and firth is None:
-        notes.append(
-            "Firth's method is not used: it needs two classes, no other penalty, and terms that "
-            "are not nearly alike."
-        )
-    model = Model(target, encoded.encoding, theta)
-    separated = bool(optimum.separating)
     return FinalFit(
-        model, problem, method, problem.cost(theta), separated, (*encoded.notes, *notes)
-    )
+        Model(target, encoded.encoding, theta), problem, method, problem.cost(theta),
+        bool(optimum.separating), encoded.notes, tuple(notes),
+    )  # fmt: skip
 
 
 def separating_features(encoding: Encoding, optimum: Optimum) -> list[str]:

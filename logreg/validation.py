@@ -1,6 +1,5 @@
 """Cross-validation of the final fit's recipe, and the choice of λ by it."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,17 +7,17 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from logreg import stages
 from logreg.analysis.metrics import around, measure, measure_guess, wilson
-from logreg.analysis.threshold import choose_threshold
-from logreg.core import LOSSES, Array, scores, solve
-from logreg.core.progress import Tick
+from logreg.analysis.threshold import threshold_for
+from logreg.core import Array
+from logreg.core.problem import Penalty
 from logreg.data.dataset import Dataset, Rows
 from logreg.errors import UserError
+from logreg.fitting import progress
+from logreg.fitting.optimum import solve
 from logreg.limits import Limits
-from logreg.model.fitted import hypothesis
 from logreg.settings import Settings
 from logreg.wording import counted
 
-Progress = Callable[[float], None]
 # Strongest first: each optimum is then a good start for the next.
 L2_CANDIDATES = tuple(float(f"{d}e{p}") for p in range(4, -4, -1) for d in (3, 1))
 
@@ -43,21 +42,16 @@ class L2Search:
         return float(self.candidates[self.losses.argmin()])
 
 
-def cross_validate(
-    dataset: Dataset, settings: Settings, limits: Limits, tick: Tick, progress: Progress
-) -> CrossValidation:
+def cross_validate(dataset: Dataset, settings: Settings, limits: Limits) -> CrossValidation:
     """Each fold learns its own encoding, final fit and threshold from the other folds."""
-    task, outputs = dataset.target.task, dataset.target.outputs
     model, guess, separated = [], [], 0
-    for fitted, held in _folds(dataset, np.arange(len(dataset.y)), settings, progress):
-        fit = stages.final_fit(dataset, fitted, settings, limits, tick)
-        theta, threshold = fit.model.theta, settings.threshold
-        if task == "logistic":
-            probabilities = hypothesis(task, fit.problem.X, theta)[:, 0]
-            threshold = choose_threshold(fit.problem.y, probabilities, settings)
-        z = scores(fit.model.encoding.matrix(dataset.values[held]), theta)
-        model.append(measure(task, dataset.y[held], z, threshold))
-        guess.append(measure_guess(task, dataset.y[fitted], dataset.y[held], outputs))
+    for fitted, held in progress.each(_folds(dataset, np.arange(len(dataset.y)), settings)):
+        fit = stages.final_fit(dataset, fitted, settings, limits)
+        theta, X = fit.model.theta, fit.model.encoding.design(dataset.values[held])
+        judged = stages.pose(dataset.target, X, dataset.y[held])
+        threshold = threshold_for(fit.problem, theta, settings)
+        model.append(measure(judged, judged.scores(theta), threshold))
+        guess.append(measure_guess(fit.problem, judged))
         separated += fit.separated
     ours, guessed = (
         {name: np.array([fold[name].value for fold in folds]) for name in folds[0]}
@@ -75,31 +69,20 @@ def cross_validate(
     return CrossValidation(ours, guessed, intervals, separated)
 
 
-def choose_l2(
-    dataset: Dataset,
-    rows: Rows,
-    settings: Settings,
-    limits: Limits,
-    tick: Tick,
-    progress: Progress,
-) -> L2Search:
+def choose_l2(dataset: Dataset, rows: Rows, settings: Settings, limits: Limits) -> L2Search:
     """The held-out loss of each candidate λ, by cross-validation within `rows` alone."""
     losses = np.zeros(len(L2_CANDIDATES))
-    loss = LOSSES[dataset.target.task]
-    for fitted, held in _folds(dataset, rows, settings, progress):
+    for fitted, held in progress.each(_folds(dataset, rows, settings)):
         encoded = stages.encode(dataset, fitted, held, replace(settings, l2=1), limits)
-        problem = stages.pose(dataset.target, encoded.train_X, dataset.y[fitted], settings)
-        theta = None
+        problem = stages.pose(dataset.target, encoded.train_X, dataset.y[fitted])
+        judged, theta = stages.pose(dataset.target, encoded.test_X, dataset.y[held]), None
         for at, l2 in enumerate(L2_CANDIDATES):
-            tick()
-            theta = solve(replace(problem, l2=l2), start=theta, on_progress=lambda _: tick()).theta
-            losses[at] += loss.value(scores(encoded.test_X, theta), dataset.y[held]) * len(held)
+            theta = solve(replace(problem, penalty=Penalty(l2, settings.l1)), start=theta).theta
+            losses[at] += judged.cost(theta) * judged.m
     return L2Search(np.array(L2_CANDIDATES), losses / len(rows))
 
 
-def _folds(
-    dataset: Dataset, rows: Rows, settings: Settings, progress: Progress
-) -> Iterator[tuple[Rows, Rows]]:
+def _folds(dataset: Dataset, rows: Rows, settings: Settings) -> list[tuple[Rows, Rows]]:
     y, classes = dataset.y[rows], dataset.target.classes
     if classes:
         sizes = np.bincount(y.astype(np.intp))
@@ -112,6 +95,4 @@ def _folds(
         raise UserError(f"{counted(len(rows), 'row')} are too few for {settings.folds} folds.")
     splitter = StratifiedKFold if classes else KFold
     folds = splitter(settings.folds, shuffle=True, random_state=settings.seed).split(rows, y)
-    for done, (fitted, held) in enumerate(folds):
-        progress(done / settings.folds)
-        yield rows[fitted], rows[held]
+    return [(rows[fitted], rows[held]) for fitted, held in folds]

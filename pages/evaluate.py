@@ -32,17 +32,14 @@ def lay_out(page: Page) -> None:
             "The rows that the run gets most wrong. Check them in the file: some may be slips."
         )
         return show.table("mistakes", evaluation.mistake_table(), reading)
-    if page.experiment.task == "logistic":
+    task = page.experiment.task
+    if task.has_threshold:
         _two_classes(page, evaluation)
     else:
         _fixed_charts(page, evaluation)
-    reading = "Brackets hold 95% intervals." if page.experiment.task != "linear" else ""
-    guess = "the mean" if page.experiment.task == "linear" else "the commonest class"
-    return show.table(
-        "measures",
-        evaluation.measure_table(),
-        f"{reading} Guessing always answers {guess}.".strip(),
-    )
+    reading = "Brackets hold 95% intervals. " * task.has_classes
+    reading += f"Guessing always answers {task.guess}."
+    return show.table("measures", evaluation.measure_table(), reading)
 
 
 def _two_classes(page: Page, evaluation: Evaluation) -> None:
@@ -89,7 +86,7 @@ def _fixed_charts(page: Page, evaluation: Evaluation) -> None:
     for (name, figure), column in zip(evaluation.figures().items(), (left, right), strict=False):
         with column:
             show.chart(name, CAPTIONS[name], figure, 360)
-    if page.experiment.task == "multinomial":
+    if page.experiment.task.has_classes:
         with right:
             reading = (
                 "Precision is how often a prediction is right; sensitivity, how many are found."

@@ -27,7 +27,7 @@ def lay_out(page: Page) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         tab = controls.tabs(TABS)
         st.space("stretch")
-        if experiment.task == "logistic":
+        if experiment.task.has_threshold:
             controls.control("firth")
         _step_controls(page, explanation)
         _interaction_controls(page)

@@ -1,23 +1,30 @@
 """What to take away: the model, a script, a report and a link."""
 
+from collections.abc import Callable
+from typing import TypeVar
 from urllib.parse import urlencode
 
 import streamlit as st
 
-from logreg.export.report import write_report
-from logreg.export.script import write_archive, write_script
+from logreg.experiment import RUN, SAVED
+from logreg.export.report import draft_report
+from logreg.export.script import write_archive
 from logreg.model.file import write_model
+from logreg.settings import Stage
 from logreg.ui import show
 from logreg.ui.page import Page, run
 from logreg.views.explanation import Explanation
 from logreg.wording import counted
 
+T = TypeVar("T")
+REPORT: tuple[Stage, ...] = (*RUN, *SAVED, "validation")
+
 
 def lay_out(page: Page) -> None:
-    # Downloads are built on a click, where an error cannot be shown: meet any here first.
-    experiment, offline = page.experiment, page.offline
-    explanation = Explanation(experiment)
+    experiment = page.experiment
+    explanation, saved = Explanation(experiment), experiment.saved_model
     show.heading("Take it away", experiment.dataset.target.description)
+    show.warnings(saved.notes)
     model, script, report = st.columns(3, border=True)
     with model:
         show.heading("Model file")
@@ -25,26 +32,12 @@ def lay_out(page: Page) -> None:
             f"{explanation.description}: its encoding, coefficients, threshold and settings, and "
             "no training rows. Load it on the Predict page, or use “logreg predict”."
         )
-        show.download(
-            "Model", "model.json", lambda: write_model(offline.saved_model), "application/json"
-        )
+        show.download("Model", "model.json", lambda: write_model(saved), "application/json")
     with report:
         show.heading("Report")
         show.caption(
             "The run and the final fit, with the settings, notes, charts and tables, as one page "
             "that opens offline. Its scatter chart holds up to 1,000 rows of your data."
-        )
-        show.download(
-            "Report, with rows of your data",
-            "report.html",
-            lambda: write_report(offline, with_rows=True),
-            "text/html",
-        )
-        show.download(
-            "Report, without rows",
-            "report-summary.html",
-            lambda: write_report(offline, with_rows=False),
-            "text/html",
         )
 
     show.heading("Link")
@@ -68,10 +61,35 @@ def lay_out(page: Page) -> None:
             "with NumPy and pandas alone. It comes with your rows as they were read, each marked "
             "as train or test."
         )
-        write_script(experiment)
-        show.download(
-            "Script and rows", "repeat_run.zip", lambda: write_archive(offline), "application/zip"
+        archive = _prepared(page, "script", RUN, lambda: write_archive(experiment))
+        if archive:
+            show.download("Script and rows", "repeat_run.zip", lambda: archive, "application/zip")
+    with report:
+        drafts = _prepared(
+            page,
+            "report",
+            REPORT,
+            lambda: [draft_report(experiment, rows) for rows in (True, False)],
         )
+        if drafts:
+            show.download(
+                "Report, with rows of your data", "report.html", drafts[0].page, "text/html"
+            )
+            show.download(
+                "Report, without rows", "report-summary.html", drafts[1].page, "text/html"
+            )
+
+
+def _prepared(page: Page, name: str, uses: tuple[Stage, ...], build: Callable[[], T]) -> T | None:
+    """Built on the page, where it can show progress: at once, or on a large file when asked."""
+    experiment, slot = page.experiment, st.empty()
+    also = experiment.source.name, experiment.settings.odds_steps
+    waits = experiment.is_large and not experiment.holds(name, uses, *also)
+    if waits and not slot.button(f"Prepare the {name}"):
+        return None
+    built = experiment.stage(name, uses, lambda _: build(), *also, doing=f"Writing the {name}")
+    slot.empty()
+    return built
 
 
 run(lay_out)

@@ -11,6 +11,7 @@ import streamlit as st
 from logreg.errors import UserError
 from logreg.export.predictions import Scored
 from logreg.export.what_if import what_if
+from logreg.fitting import progress
 from logreg.model.file import SavedModel, read_model
 from logreg.model.scoring import Scoring, used_features
 from logreg.reading.choices import chosen
@@ -41,6 +42,7 @@ def lay_out(page: Page) -> None:
         show.heading(
             f"{subject} {counted(saved.rows, 'usable row')}", saved.model.target.description
         )
+    show.warnings(saved.notes)
     (_one_case if tab == "case" else _many_rows)(page, saved)
 
 
@@ -134,8 +136,8 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
     given, how = visitor.new_rows_reading, st.expander("How this file is read")
 
     def score() -> Scored:
-        progress = partial(page.workspace.progress, "Predicting")
-        return Scored.of(Scoring(saved, source.open(), given, page.limits, progress))
+        with page.workspace.job("Predicting", page.limits):
+            return Scored.of(Scoring(saved, source.open(), given, page.limits, progress.done))
 
     def how_it_is_read(schema: Schema) -> None:
         find_sheets = partial(reading_controls.sheet_names, source, page.limits)

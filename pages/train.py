@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from logreg.core import SOLVERS
+from logreg.fitting.methods import SOLVERS
 from logreg.ui import broadcast, controls, live, show, side_panels
 from logreg.ui.page import Page, run
 from logreg.views.rates import Rates, round_numbers
@@ -56,7 +56,7 @@ def _rows(page: Page) -> str:
     train, test = map(len, experiment.rows)
     text = f"The run, on {train:,} training rows, with {test:,} held out as test rows."
     settings = experiment.settings
-    if experiment.task == "logistic" and (settings.threshold, settings.threshold_rule) != (
+    if experiment.task.has_threshold and (settings.threshold, settings.threshold_rule) != (
         0.5,
         "typed",
     ):
@@ -96,10 +96,10 @@ def _sliders(page: Page) -> None:
 def _slice_controls(page: Page) -> None:
     experiment = page.experiment
     names = [feature.name for feature in experiment.dataset.features]
-    axes = ["across"] if experiment.task == "linear" else ["across", "up"]
+    axes = ["across", "up"] if experiment.task.has_classes else ["across"]
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="picture"):
         if len(names) <= len(axes):
-            show.heading("Fitted curve" if experiment.task == "linear" else "Decision boundary")
+            show.heading(experiment.task.picture)
             return
         controls.control("slice")
         for axis, at in zip(axes, TrainingView(experiment).through or (), strict=False):

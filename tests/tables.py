@@ -38,6 +38,16 @@ def customers(rows=300, seed=0):
     )
 
 
+def towns(rows, levels, separating=0):
+    """A number and a category of many levels. The last few are rare, and never have an event."""
+    random = np.random.default_rng(0)
+    x, town = random.normal(size=rows).round(3), random.integers(0, levels - separating, rows)
+    y = 1 * (x + random.normal(0, 0.5, levels)[town] + random.logistic(size=rows) > 0)
+    town[: 4 * separating] = np.arange(levels - separating, levels).repeat(4)
+    y[: 4 * separating] = 0
+    return pd.DataFrame({"x": x, "town": [f"t{each:03}" for each in town], "y": y})
+
+
 def awkward():
     """Every column and level is something that Markdown, HTML or Plotly would act on."""
     table = customers(120)

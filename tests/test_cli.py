@@ -51,7 +51,13 @@ def test_a_run_that_diverges_is_a_result(capsys, file):
 def test_the_summary_names_the_positive_class_and_the_guess(capsys, file):
     assert main(["fit", str(file)]) == 0
     text = capsys.readouterr().out
-    for expected in ("“yes” as the positive class", "guessed", "city=Oslo", "Converged", "A tie"):
+    for expected in (
+        "“yes” as the positive class",
+        "guessed",
+        "city=Oslo",
+        "Converged",
+        "Both reach the same fit.",
+    ):
         assert expected in text
 
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from logreg import LinearRegression, LogisticRegression
-from tests.core.problems import make
+from tests.problems import make
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -65,7 +65,7 @@ def test_works_in_a_searched_pipeline():
 @pytest.mark.parametrize(("m", "row"), [(3, 1), (30_000, 0), (30_000, 12_345)])
 @pytest.mark.parametrize("l1", [0, 1])
 def test_one_bad_value_is_refused_wherever_it_is(solver, model, value, m, row, l1):
-    X = make(m=m).X
+    X = make(m=m).X.numbers
     X[row, 2] = value
     with pytest.raises(ValueError, match=r"NaN|infinity"):
         model(solver=solver, l1=l1).fit(X, np.arange(m) % 2)
@@ -74,7 +74,11 @@ def test_one_bad_value_is_refused_wherever_it_is(solver, model, value, m, row, l
 def test_a_class_seen_once_among_many_rows_is_found():
     problem = make(m=10_000)
     problem.y[4_321] = -7
-    assert LogisticRegression(l2=1).fit(problem.X, problem.y).classes_.tolist() == [-7, 0, 1]
+    assert LogisticRegression(l2=1).fit(problem.X.numbers, problem.labels).classes_.tolist() == [
+        -7,
+        0,
+        1,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from logreg.errors import UserError
+from logreg.fitting import progress
 from logreg.limits import HOSTED
 from tests.tables import coefficients, customers, design, on_customers, on_table
 
@@ -81,13 +82,15 @@ def test_a_threshold_rule_is_worked_out_again_for_the_final_fit():
     assert held_out.final_threshold != pytest.approx(held_out.run_entry.threshold, abs=1e-3)
 
 
-def test_the_time_budget_ends_a_run_and_refuses_other_long_work():
+def test_the_time_budget_ends_a_run_and_refuses_other_long_work(monkeypatch):
     slow = on_customers(learning_rate=1e-9, iterations=1_000_000)
     experiment = replace(slow, limits=replace(HOSTED, seconds=0))
+    _ = slow.optimum
     assert experiment.run.status == "unfinished"
     assert experiment.run.iterations < 1_000_000
+    monkeypatch.setattr(progress, "INTERVAL", 0)
     with pytest.raises(UserError, match="limit of 0 seconds"):
-        experiment.ticker()()
+        _ = experiment.changed(l2=1).optimum
 
 
 def test_a_preview_estimates_the_same_cost():

@@ -15,14 +15,14 @@ def variants(name):
 @pytest.mark.parametrize("name", find_samples())
 def test_a_sample_opens_with_an_optimum_and_beats_guessing(name):
     experiment = on_sample(name)
-    assert experiment.run.cost < 1.1 * experiment.best_cost
+    assert experiment.run.cost < 1.1 * experiment.optimum.cost
     assert experiment.run_entry.test > experiment.guess_entry.test + 0.2
 
 
 def test_too_small_a_rate():
     slow, fast = variants("small-rate")
-    assert slow.run.cost > 1.5 * slow.best_cost
-    assert fast.run.cost < 1.05 * fast.best_cost
+    assert slow.run.cost > 1.5 * slow.optimum.cost
+    assert fast.run.cost < 1.05 * fast.optimum.cost
 
 
 def test_too_large_a_rate():
@@ -32,7 +32,7 @@ def test_too_large_a_rate():
 def test_unscaled_features():
     unscaled, scaled = variants("unscaled")
     assert unscaled.run.oscillating
-    assert scaled.run.cost < 1.1 * scaled.best_cost
+    assert scaled.run.cost < 1.1 * scaled.optimum.cost
 
 
 def test_a_line_cannot_fit_rings():

@@ -8,20 +8,13 @@ from sklearn.preprocessing import StandardScaler
 
 from logreg import validation
 from logreg.analysis.metrics import measure
-from logreg.core import scores
 from logreg.errors import UserError
 from logreg.limits import LOCAL
 from tests.tables import customers, design, on_customers, on_table
 
 
-def nothing(*_):
-    pass
-
-
 def folds_of(experiment):
-    return validation.cross_validate(
-        experiment.dataset, experiment.settings, LOCAL, nothing, nothing
-    )
+    return validation.cross_validate(experiment.dataset, experiment.settings, LOCAL)
 
 
 def test_each_fold_matches_a_pipeline_that_relearns_filling_and_scaling():
@@ -50,7 +43,7 @@ def test_the_intervals_are_near_those_of_one_test_on_as_many_rows():
     ours = folds_of(on_customers())
     experiment = on_customers(test_size=0)
     problem = experiment.problems[0]
-    whole = measure("logistic", problem.y, scores(problem.X, experiment.run.theta), 0.5)
+    whole = measure(problem, problem.scores(experiment.run.theta), 0.5)
     for name, (low, high) in ours.intervals.items():
         assert low < ours.model[name].mean() < high
         assert high - low == pytest.approx(whole[name].high - whole[name].low, rel=0.1)
@@ -60,9 +53,7 @@ def test_the_intervals_are_near_those_of_one_test_on_as_many_rows():
 def test_the_chosen_penalty_is_a_grid_search_on_the_training_rows():
     experiment, table = on_customers("spend", test_size=0.5), customers()
     rows = experiment.rows[0]
-    ours = validation.choose_l2(
-        experiment.dataset, rows, experiment.settings, LOCAL, nothing, nothing
-    )
+    ours = validation.choose_l2(experiment.dataset, rows, experiment.settings, LOCAL)
     theirs = GridSearchCV(
         make_pipeline(StandardScaler(), Ridge()),
         {"ridge__alpha": validation.L2_CANDIDATES},

@@ -1,73 +1,112 @@
-"""The opponent: scikit-learn on the same rows, terms and penalty, solved to convergence."""
+"""The opponent: scikit-learn on the same rows, weights, terms and penalty, to the same accuracy."""
 
 import time
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn import linear_model
-from sklearn.exceptions import ConvergenceWarning
 
-from logreg.core import Array, Problem
+from logreg.core import Array
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.design import Design
+from logreg.fitting.progress import watched
+from logreg.fitting.stopping import goal
 
+TOLERANCES = (1e-6, 1e-10)  # the first is the limit on our own run's gradient
 MOST_NEWTON_WEIGHTS = 1000  # past this, forming Hessians costs more than L-BFGS's extra steps
 # The solvers for L1 cannot be interrupted and can crawl, so they get this many cells to visit.
 L1_WORK = 200_000_000
+QUICK_CELLS = 200_000
+
+# Its cost says whether it converged. Catching warnings instead would not be safe among threads.
+for category in (UserWarning, RuntimeWarning):
+    warnings.filterwarnings("ignore", category=category, module=r"sklearn\.(linear_model|utils)")
 
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
     theta: Array
     cost: float
-    seconds: float
-    converged: bool
+    seconds: float  # of the one fit that is kept
+    is_short: bool  # of the optimum
 
 
-def fit_baseline(problem: Problem, task: str) -> Baseline:
-    estimator = _regressor(problem) if task == "linear" else _classifier(problem)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+def fit_baseline(problem: BlockedProblem, lowest: float | None) -> Baseline:
+    """At the loosest tolerance that reaches the `lowest` cost, if there is one."""
+    estimator = _classifier(problem) if problem.loss.has_classes else _regressor(problem)
+    weights = None if (problem.weights == 1).all() else problem.weights
+    matrix = _matrix(problem.X)
+
+    def timed(tol: float) -> float:
         start = time.perf_counter()
-        estimator.fit(problem.X, problem.y)
-        seconds = time.perf_counter() - start
-    theta = problem.zeros()
-    theta[0], theta[1:] = estimator.intercept_, np.atleast_2d(estimator.coef_).T
-    gave_up = any(issubclass(each.category, ConvergenceWarning) for each in caught)
-    gave_up = gave_up and np.max(estimator.n_iter_) >= estimator.max_iter
-    return Baseline(theta, problem.cost(theta), seconds, converged=not gave_up)
+        estimator.set_params(tol=tol).fit(matrix, problem.labels, weights)
+        return time.perf_counter() - start
+
+    for tol in TOLERANCES:
+        seconds = timed(tol) if is_quick(problem) else watched(partial(timed, tol))
+        theta = problem.zeros()
+        theta[1:] = np.atleast_2d(estimator.coef_).T
+        theta[0] = estimator.intercept_ - problem.X.offsets @ theta
+        cost = problem.cost(theta)
+        is_short = lowest is not None and not cost <= goal(problem, lowest)
+        most = getattr(estimator, "max_iter", None)
+        if not is_short or (most and np.max(estimator.n_iter_) >= most):
+            break
+    return Baseline(theta, cost, seconds, is_short)
 
 
-def _regressor(problem: Problem) -> Any:
-    strength = problem.l1 + problem.l2
-    if problem.l1:
+def is_quick(problem: BlockedProblem) -> bool:
+    return len(problem.y) * problem.zeros().size < QUICK_CELLS and not problem.penalty.l1
+
+
+def _matrix(X: Design) -> Array | sparse.csr_array:
+    """The terms without their offsets, which would fill it, and which the intercept takes up."""
+    if not X.categories:
+        return X.numbers
+    indicators = [
+        sparse.csc_array((np.ones(len(X)), (np.arange(len(X)), codes)), shape=(len(X), levels))
+        for codes, levels in X.categories
+    ]
+    raw = sparse.hstack([*indicators, sparse.csc_array(X.numbers)], format="csc")
+    terms = (raw[:, X.sources[1:] - 1] @ sparse.diags_array(X.scales[1:])).tocsr()
+    terms.indices, terms.indptr = sparse.safely_cast_index_arrays(terms)  # as saga needs them
+    return terms
+
+
+def _regressor(problem: BlockedProblem) -> Any:
+    l1, l2 = problem.penalty.l1, problem.penalty.l2
+    if l1:
         return linear_model.ElasticNet(
-            alpha=strength / len(problem.y),
-            l1_ratio=problem.l1 / strength,
+            alpha=(l1 + l2) / problem.m,
+            l1_ratio=l1 / (l1 + l2),
             fit_intercept=problem.intercept,
-            tol=1e-10,
             max_iter=_passes(problem) * 10,
         )
-    if problem.l2:
-        return linear_model.Ridge(alpha=problem.l2, fit_intercept=problem.intercept)
-    return linear_model.LinearRegression(fit_intercept=problem.intercept, tol=1e-14)
+    if l2:
+        return linear_model.Ridge(alpha=l2, fit_intercept=problem.intercept)
+    return linear_model.LinearRegression(fit_intercept=problem.intercept)
 
 
-def _classifier(problem: Problem) -> Any:
-    strength = problem.l1 + problem.l2
+def _classifier(problem: BlockedProblem) -> Any:
+    l1, strength = problem.penalty.l1, problem.penalty.l1 + problem.penalty.l2
     estimator = linear_model.LogisticRegression(fit_intercept=problem.intercept, random_state=0)
     if "alpha" in estimator.get_params():  # scikit-learn 1.10 replaces C with its inverse
         estimator.set_params(alpha=strength)
     else:
         estimator.set_params(C=1 / strength if strength else np.inf)
-    if problem.l1:
+    if l1:
         return estimator.set_params(
-            solver="saga", l1_ratio=problem.l1 / strength, tol=1e-8, max_iter=_passes(problem)
+            solver="saga", l1_ratio=l1 / strength, max_iter=_passes(problem)
         )
     if problem.zeros().size > MOST_NEWTON_WEIGHTS:
-        return estimator.set_params(solver="lbfgs", tol=1e-8, max_iter=1000)
-    return estimator.set_params(solver="newton-cholesky", tol=1e-10, max_iter=100)
+        return estimator.set_params(solver="lbfgs", max_iter=1000)
+    return estimator.set_params(solver="newton-cholesky", max_iter=100)
 
 
-def _passes(problem: Problem) -> int:
-    return int(np.clip(L1_WORK // (len(problem.y) * (problem.zeros().size + 10)), 20, 50_000))
+def _passes(problem: BlockedProblem) -> int:
+    cells = len(problem.y) * ((problem.X.width + 1) * problem.outputs + 10)
+    return int(np.clip(L1_WORK // cells, 20, 50_000))

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from logreg.analysis.threshold import choose_threshold
-from logreg.core import Array, Problem
-from logreg.model.fitted import decide, hypothesis
+from logreg.analysis.threshold import threshold_for
+from logreg.core import Array
+from logreg.fitting.blocks import BlockedProblem
 from logreg.settings import Settings
 from logreg.wording import counted
 
 SIGNIFICANCE = 0.05
 NEGLIGIBLE = 1e-3  # a relative difference in squared error that nobody would call a win
+SAME_FIT = "Both reach the same fit."
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,48 +25,45 @@ class Entry:
     train_rmse: float
     test_rmse: float
     threshold: float
-    errors: Array  # per row judged: the test rows, or the training rows if none are held out
+    # Per row judged: the test rows, or the training rows if none are held out.
+    errors: Array
+    predictions: Array
 
 
-def enter(task: str, theta: Array, train: Problem, test: Problem, settings: Settings) -> Entry:
-    fitted = hypothesis(task, train.X, theta)
-    threshold = settings.threshold
-    if task == "logistic":
-        threshold = choose_threshold(train.y, fitted[:, 0], settings)
-    on_test = decide(task, hypothesis(task, test.X, theta), threshold)
-    return _entry(task, decide(task, fitted, threshold), on_test, train, test, threshold)
+def enter(theta: Array, train: BlockedProblem, test: BlockedProblem, settings: Settings) -> Entry:
+    return _entry(theta, train, test, threshold_for(train, theta, settings))
 
 
-def enter_guess(task: str, train: Problem, test: Problem) -> Entry:
+def enter_guess(train: BlockedProblem, test: BlockedProblem) -> Entry:
     """Always answering the training rows' commonest class, or their mean."""
-    guess = train.y.mean() if task == "linear" else np.bincount(train.y.astype(int)).argmax()
-    on_train, on_test = np.full(len(train.y), guess), np.full(len(test.y), guess)
-    return _entry(task, on_train, on_test, train, test, np.nan)
+    return _entry(train.mean_y, train, test, 0.5)
 
 
-def score(task: str, answers: Array, y: Array) -> float:
-    """Accuracy, or R² for a linear task."""
-    if len(y) == 0 or (task == "linear" and np.ptp(y) == 0):
-        return np.nan
-    errors = float(_errors(task, answers, y).mean())
-    return 1 - errors / float(y.var()) if task == "linear" else 1 - errors
+def is_same_fit(judged: BlockedProblem, ours: Entry, theirs: Entry) -> bool:
+    """Whether their predictions differ by less than any chart would show."""
+    unit = np.sqrt(judged.loss.error_scale(judged.labels, judged.weights))
+    return bool(np.abs(ours.predictions - theirs.predictions).max() <= NEGLIGIBLE * unit)
 
 
-def verdict(task: str, ours: Entry, theirs: Entry, held_out: bool) -> str:
+def verdict(judged: BlockedProblem, ours: Entry, theirs: Entry, held_out: bool) -> str:
     """Who wins: McNemar's exact test for classes, a paired t-test on squared errors otherwise."""
-    rows = "test" if held_out else "training"
+    agree = not judged.loss.has_classes or (ours.errors == theirs.errors).all()
+    if agree and is_same_fit(judged, ours, theirs):
+        return SAME_FIT
+    rows, weights = "test" if held_out else "training", judged.weights
     gain = theirs.errors - ours.errors
-    winner = "Ours" if gain.sum() > 0 else "scikit-learn"
-    if task == "linear":
-        if not np.isfinite(gain).all():
-            return f"scikit-learn wins on the {rows} rows."
+    if not np.isfinite(gain).all():
+        return f"scikit-learn wins on the {rows} rows."
+    winner = "Ours" if weights @ gain > 0 else "scikit-learn"
+    if not judged.loss.has_classes:
         ours_r2, theirs_r2 = (ours.test, theirs.test) if held_out else (ours.train, theirs.train)
-        if abs(gain.mean()) <= NEGLIGIBLE * theirs.errors.mean() or abs(ours_r2 - theirs_r2) < 1e-6:
+        is_slight = abs(weights @ gain) <= NEGLIGIBLE * (weights @ theirs.errors)
+        if is_slight or abs(ours_r2 - theirs_r2) < 1e-6:
             return f"A tie: both make the same errors on the {rows} rows."
-        if _paired_p(gain / np.abs(gain).max()) >= SIGNIFICANCE:
+        if _paired_p(gain / np.abs(gain).max(), weights) >= SIGNIFICANCE:
             return f"A tie: this difference on {counted(len(gain), rows + ' row')} may be chance."
         return f"{winner} wins: its errors on the {rows} rows are smaller, by more than chance."
-    wins, losses = int((gain > 0).sum()), int((gain < 0).sum())
+    wins, losses = round(weights[gain > 0].sum()), round(weights[gain < 0].sum())
     if wins == losses:
         return f"A tie: both get the same number of {rows} rows right."
     lead = counted(abs(wins - losses), f"{rows} row")
@@ -74,28 +72,22 @@ def verdict(task: str, ours: Entry, theirs: Entry, held_out: bool) -> str:
     return f"{winner} wins by {lead}, more than chance would explain."
 
 
-def _paired_p(gain: Array) -> float:
-    if len(gain) < 2:
+def _paired_p(gain: Array, weights: Array) -> float:
+    m, mean = weights.sum(), np.average(gain, weights=weights)
+    if m < 2:
         return 1.0
-    error = gain.std(ddof=1) / np.sqrt(len(gain))
-    return float(2 * special.stdtr(len(gain) - 1, -abs(gain.mean()) / error)) if error else 0.0
+    error = np.sqrt(weights @ (gain - mean) ** 2 / (m - 1) / m)
+    return float(2 * special.stdtr(m - 1, -abs(mean) / error)) if error else 0.0
 
 
-def _errors(task: str, answers: Array, y: Array) -> Array:
-    with np.errstate(over="ignore"):
-        return (answers - y) ** 2 if task == "linear" else 1.0 * (answers != y)
-
-
-def _entry(
-    task: str, on_train: Array, on_test: Array, train: Problem, test: Problem, threshold: float
-) -> Entry:
-    train_errors, test_errors = _errors(task, on_train, train.y), _errors(task, on_test, test.y)
-    held_out = len(test.y) > 0
-    return Entry(
-        train=score(task, on_train, train.y),
-        test=score(task, on_test, test.y),
-        train_rmse=float(np.sqrt(train_errors.mean())),
-        test_rmse=float(np.sqrt(test_errors.mean())) if held_out else np.nan,
-        threshold=threshold,
-        errors=test_errors if held_out else train_errors,
-    )
+@np.errstate(over="ignore")
+def _entry(model: Array, train: BlockedProblem, test: BlockedProblem, threshold: float) -> Entry:
+    """`model` is a theta, or one prediction for every row."""
+    task, scores, rmses = train.loss, [np.nan] * 2, [np.nan] * 2
+    for at, rows in enumerate((train, test) if len(test.y) else (train,)):
+        is_guess = model.ndim == 1
+        predictions = np.broadcast_to(model, rows.y.shape) if is_guess else rows.predict(model)
+        errors = task.errors(task.decide(predictions, threshold), rows.labels)
+        mean = float(rows.weights @ errors) / rows.m
+        scores[at], rmses[at] = 1 - mean / task.error_scale(rows.labels, rows.weights), mean**0.5
+    return Entry(scores[0], scores[1], rmses[0], rmses[1], threshold, errors, predictions)

@@ -7,12 +7,11 @@ import numpy as np
 from scipy.special import logit
 
 from logreg.analysis.inference import critical_value
-from logreg.analysis.information import with_ones
-from logreg.core import Array, scores, sigmoid
+from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.encoding import Encoding
 from logreg.errors import UserError
-from logreg.model.fitted import FinalFit
+from logreg.model.fitted import FinalFit, scores
 from logreg.settings import Settings
 
 SPREADS_FOR_ONE_UNIT = (1 / 3, 25)
@@ -89,7 +88,7 @@ def contrasts(encoding: Encoding, wanted: list[Change]) -> Array:
             after[row, change.feature] += change.step
         else:
             after[row, change.feature] = change.level
-    return with_ones(encoding.matrix(after)) - with_ones(encoding.matrix(before))
+    return encoding.design(after).dense() - encoding.design(before).dense()
 
 
 def curve(fit: FinalFit, covariance: Array, feature: int) -> Curve:
@@ -100,21 +99,19 @@ def curve(fit: FinalFit, covariance: Array, feature: int) -> Curve:
     x = np.arange(float(levels)) if levels else np.linspace(low, high, CURVE_POINTS)
     values = np.tile(encoding.typical, (len(x), 1))
     values[:, feature] = x
-    X = encoding.matrix(values)
+    X = encoding.design(values)
     z = scores(X, fit.model.theta)
-    predicted = fit.problem.loss.predict(z)
+    predicted = task.predict(z)
 
     slopes = np.ones((len(x), 1, 1))  # of each output with respect to each class's score
-    if task == "multinomial":
+    if z.shape[1] > 1:
         p = np.clip(predicted, 1e-15, 1 - 1e-15)
         slopes = (np.eye(z.shape[1]) - p[:, None, :])[:, :, 1:] / (1 - p[:, :, None])
         z = logit(p)
-    gradients = np.einsum("ika,ij->ikaj", slopes, with_ones(X)).reshape(*z.shape, -1)
+    gradients = np.einsum("ika,ij->ikaj", slopes, X.dense()).reshape(*z.shape, -1)
     variances = np.sum(gradients @ covariance * gradients, axis=2)
     half = critical_value(fit) * np.sqrt(np.maximum(variances, 0))
-    if task == "linear":
-        return Curve(x, predicted, z - half, z + half)
-    return Curve(x, predicted, sigmoid(z - half), sigmoid(z + half))
+    return Curve(x, predicted, task.on_own_scale(z - half), task.on_own_scale(z + half))
 
 
 def _typed_step(name: str, text: str) -> float:

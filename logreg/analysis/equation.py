@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logreg.core import Array, scores
-from logreg.model.fitted import Model
+from logreg.core import Array
+from logreg.model.fitted import Model, scores
 
 TOLERANCE = 1e-3  # in log-odds, or in standard deviations of a linear model's predictions
 ROWS_CHECKED = 500
@@ -16,9 +16,9 @@ def equation(model: Model, values: Array) -> str:
     """With as few digits as reproduce the scores of `values`, the rows that were fitted."""
     encoding = model.encoding
     values = values[:: max(len(values) // ROWS_CHECKED, 1)]
-    wanted = scores(encoding.matrix(values), model.differences)
-    unit = float(wanted.std()) or 1.0 if model.target.task == "linear" else 1.0
-    base = encoding.base_values(values)
+    wanted = scores(encoding.design(values), model.differences)
+    unit = 1.0 if model.target.task.has_classes else float(wanted.std()) or 1.0
+    base = np.column_stack([encoding.base_values(values, at) for at in range(len(encoding.bases))])
     with np.errstate(over="ignore", invalid="ignore"):
         columns = np.column_stack([base[:, list(t)].prod(axis=1) for t in encoding.file_terms])
         for digits in range(4, 18):
@@ -47,12 +47,7 @@ def _in_scaled_columns(model: Model) -> str:
 
 def _written(model: Model, coefficients: Array, names: Sequence[str], digits: int) -> str:
     target = model.target
-    if target.task == "linear":
-        sides = [target.name]
-    elif target.task == "logistic":
-        sides = [f"log-odds({target.event})"]
-    else:
-        sides = [f"log(P({label}) / P({target.classes[0]}))" for label in target.classes[1:]]
+    sides = target.task.left_sides(target.name, target.classes)
     lines = []
     for side, (intercept, *weights) in zip(sides, coefficients.T, strict=True):
         parts = [

@@ -8,7 +8,6 @@ from logreg.analysis import effects
 from logreg.analysis.effects import Change
 from logreg.analysis.inference import Estimates, estimate
 from logreg.core import Array
-from logreg.core.progress import Tick
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
 from logreg.model.fitted import FinalFit
@@ -77,13 +76,13 @@ class Finding:
 
 
 def find(
-    fit: FinalFit, covariance: Array, coefficients: Estimates, steps: list[float], tick: Tick
+    fit: FinalFit, covariance: Array, coefficients: Estimates, steps: list[float]
 ) -> list[Finding]:
     """An effect is its coefficient times the step, unless products make it vary."""
     encoding, target = fit.model.encoding, fit.model.target
     changes = effects.changes(encoding, steps)
     varying = [change for change in changes if change.depends_on]
-    local = estimate(fit, covariance, effects.contrasts(encoding, varying), tick)
+    local = estimate(fit, covariance, effects.contrasts(encoding, varying))
     # Beside higher powers, a product's own coefficient means nothing.
     terms = encoding.terms[: len(changes) if max(map(len, encoding.terms)) > 2 else None]
     findings = []

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logreg.analysis.information import free_weights
-from logreg.core import Array, Problem
-from logreg.core.progress import Tick
+from logreg.core import Array
+from logreg.fitting import progress
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.information import free_weights
 
 GRID_POINTS = 45
 CRAWL = 0.03  # of the way to the optimum
@@ -26,10 +27,10 @@ class Landscape:
         return np.asarray(np.einsum("aij,pij->ap", self.axes, thetas))
 
 
-def survey(problem: Problem, goal: Array, path: Array, tick: Tick) -> Landscape:
+def survey(problem: BlockedProblem, goal: Array, path: Array) -> Landscape:
     """With more than two weights, the plane holds the start, `goal` and the first step downhill."""
     free = free_weights(problem)
-    is_whole = len(free) == 2 and problem.classes == 1
+    is_whole = len(free) == 2 and problem.outputs == 1
     axes = np.eye(len(goal))[free, :, None] if is_whole else _plane(problem, goal)
     (target,), trail = (np.einsum("aij,pij->pa", axes, each) for each in (goal[None], path))
     reach = float(np.linalg.norm(target)) or 1.0
@@ -43,14 +44,11 @@ def survey(problem: Problem, goal: Array, path: Array, tick: Tick) -> Landscape:
     if not is_whole and 0 < advance < CRAWL * reach and swing > margins[1]:
         low[0], high[0], margins[0] = trail[:, 0].min(), trail[:, 0].max(), 0.15 * advance
     x, y = (np.linspace(low[a] - margins[a], high[a] + margins[a], GRID_POINTS) for a in (0, 1))
-    costs = []
-    for height in y:
-        tick()
-        costs.append(problem.costs(x[:, None, None] * axes[0] + height * axes[1]))
+    costs = [problem.costs(x[:, None, None] * axes[0] + up * axes[1]) for up in progress.each(y)]
     return Landscape(axes, tuple(free.tolist()) if is_whole else (), x, y, np.array(costs))
 
 
-def _plane(problem: Problem, goal: Array) -> Array:
+def _plane(problem: BlockedProblem, goal: Array) -> Array:
     downhill = -problem.cost_and_gradient(problem.zeros())[1]
     spare = np.random.default_rng(0).normal(size=goal.shape)  # for when the two are in line
     spare[0] *= problem.intercept
@@ -61,7 +59,7 @@ def _plane(problem: Problem, goal: Array) -> Array:
     return np.asarray((basis * signs).T.reshape(2, *goal.shape))
 
 
-def _valley_width(problem: Problem, goal: Array, direction: Array, reach: float) -> float:
+def _valley_width(problem: BlockedProblem, goal: Array, direction: Array, reach: float) -> float:
     """How far from the optimum the cost is back up to its start, up to half of `reach`."""
     distances = reach / 2 * 0.7 ** np.arange(40)
     costs = problem.costs(goal + distances[:, None, None] * direction)

@@ -1,14 +1,13 @@
-"""How good predictions are. Each function takes the truth, y, and the model's scores, z."""
+"""How good predictions are. y is the truth, z the model's scores, and a weight counts cases."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
-from sklearn import metrics
+from scipy import special
 
-from logreg.core import LOSSES, Array
-from logreg.model.fitted import decide
+from logreg.core import Array
+from logreg.fitting.blocks import BlockedProblem
 
 Z_95 = 1.959963984540054
 
@@ -35,36 +34,32 @@ class Groups:
     highs: Array
 
 
-def measure(task: str, y: Array, z: Array, threshold: float) -> dict[str, Figure]:
+@np.errstate(over="ignore")
+def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[str, Figure]:
     """The headline measures of a task, by name."""
-    if task == "linear":
-        with np.errstate(over="ignore"):
-            squared = float(np.mean((y - z[:, 0]) ** 2))
-        return {
-            "R²": Figure(1 - squared / float(y.var()) if np.ptp(y) else np.nan),
-            "RMSE": Figure(float(np.sqrt(squared))),
-            "MAE": Figure(float(np.abs(y - z[:, 0]).mean())),
-        }
-    probabilities = LOSSES[task].predict(z)
-    right = float(np.sum(decide(task, probabilities, threshold) == y))
-    low, high = wilson(np.array(right), np.array(len(y)))
-    figures = {"Accuracy": Figure(right / len(y), float(low), float(high))}
-    if task == "logistic":
-        figures["AUC"] = auc(y, z[:, 0])
-    figures["Log loss"] = Figure(LOSSES[task].value(z, y))
-    errors = LOSSES[task].errors(z, y)
-    figures["Brier score"] = Figure(float(np.mean(np.sum(errors**2, axis=1))))
+    task, weights = judged.loss, judged.weights
+
+    def mean(values: Array) -> float:
+        return float(weights @ values) / judged.m
+
+    error = mean(task.errors(task.decide(task.predict(z), threshold), judged.labels))
+    score, misses = 1 - error / task.error_scale(judged.labels, weights), task.slope(z, judged.y)
+    if not task.has_classes:
+        sizes = {"RMSE": Figure(error**0.5), "MAE": Figure(mean(np.abs(misses[:, 0])))}
+        return {task.score: Figure(score)} | sizes
+    low, high = wilson(np.array(score * judged.m), np.array(judged.m))
+    figures = {task.score: Figure(score, float(low), float(high))}
+    if task.has_threshold:
+        figures["AUC"] = auc(judged.labels, z[:, 0], weights)
+    figures["Log loss"] = Figure(mean(task.value(z, judged.y)[:, 0]))
+    figures["Brier score"] = Figure(mean(np.sum(misses**2, axis=1)))
     return figures
 
 
-def measure_guess(task: str, fitted_y: Array, y: Array, outputs: int) -> dict[str, Figure]:
+def measure_guess(fitted: BlockedProblem, judged: BlockedProblem) -> dict[str, Figure]:
     """The same measures for always answering with the fitted rows' mean or class shares."""
-    if task == "linear":
-        z = np.array([fitted_y.mean()])
-    else:
-        z = np.log(np.maximum(np.bincount(fitted_y.astype(np.intp), minlength=outputs), 1e-9))
-        z = z[1:] - z[0] if task == "logistic" else z
-    return measure(task, y, np.tile(z, (len(y), 1)), threshold=0.5)
+    z = np.broadcast_to(fitted.loss.scores_for(fitted.mean_y), judged.y.shape)
+    return measure(judged, z, threshold=0.5)
 
 
 def wilson(successes: Array, trials: Array) -> tuple[Array, Array]:
@@ -81,22 +76,32 @@ def untied(z: Array) -> Array:
     return np.round(z / unit) * unit
 
 
-def auc(y: Array, z: Array) -> Figure:
-    """The chance that a positive row outscores a negative one, with DeLong's interval."""
-    z = untied(z)
-    positives, negatives = np.sort(z[y == 1]), np.sort(z[y == 0])
-    if not (len(positives) and len(negatives)):
+def auc(y: Array, z: Array, weights: Array) -> Figure:
+    """The chance that a positive case outscores a negative one, with DeLong's interval."""
+    positives, negatives = _by_score(y, z, weights)
+    totals = positives.sum(), negatives.sum()
+    if not min(totals):
         return Figure(np.nan)
 
-    def share_below(others: Array, own: Array) -> Array:
-        below, up_to = others.searchsorted(own, "left"), others.searchsorted(own, "right")
-        return (below + up_to) / (2 * len(others))
+    def share_below(cases: Array) -> Array:
+        return np.asarray((cases.cumsum() - cases / 2) / cases.sum())
 
-    placements = share_below(negatives, positives), share_below(positives, negatives)
-    value = float(placements[0].mean())
-    if min(len(positives), len(negatives)) < 2:
+    value = float(positives @ share_below(negatives) / totals[0])
+    if min(totals) < 2:
         return Figure(value)
-    return around(value, float(np.sqrt(sum(each.var(ddof=1) / len(each) for each in placements))))
+    spreads = (
+        positives @ (share_below(negatives) - value) ** 2,
+        negatives @ (1 - share_below(positives) - value) ** 2,
+    )
+    variance = sum(spread / m / (m - 1) for spread, m in zip(spreads, totals, strict=True))
+    return around(value, float(np.sqrt(variance)) * (variance > 1e-28))
+
+
+def _by_score(y: Array, z: Array, weights: Array) -> tuple[Array, Array]:
+    """The positive and the negative cases at each distinct score, from the lowest up."""
+    _, place = np.unique(untied(z), return_inverse=True)
+    positives, negatives = (np.bincount(place, weights * own) for own in (y, 1 - y))
+    return np.asarray(positives), np.asarray(negatives)
 
 
 def around(share: float, error: float) -> Figure:
@@ -105,59 +110,67 @@ def around(share: float, error: float) -> Figure:
     return Figure(share, low, high, error) if error else Figure(share)
 
 
-def ranking_curves(y: Array, z: Array) -> dict[str, tuple[Array, Array]]:
+def ranking_curves(y: Array, z: Array, weights: Array) -> dict[str, tuple[Array, Array]]:
     """The ROC, precision-recall and cumulative gains curves, each as (x, y)."""
-    false, true, _ = metrics.roc_curve(y, untied(z), drop_intermediate=False)
-    found, flagged = true * y.sum(), true * y.sum() + false * (len(y) - y.sum())
+    found, false = (np.append(0, cases[::-1].cumsum()) for cases in _by_score(y, z, weights))
+    true, flagged = found / found[-1], found + false
     precision = found[1:] / flagged[1:]
     return {
-        "roc": (false, true),
+        "roc": (false / false[-1], true),
         "precision": (true, np.r_[precision[0], precision]),
-        "gains": (flagged / len(y), true),
+        "gains": (flagged / flagged[-1], true),
     }
 
 
-def grouped(x: Array, outcome: Array, most: int = 10, is_rate: bool = True) -> Groups:
+def grouped(
+    x: Array, outcome: Array, weights: Array, most: int = 10, is_rate: bool = True
+) -> Groups:
     """By each value of `x` if it has at most `most`, else in that many groups of equal size."""
-    distinct = np.unique(x)
-    edges = distinct if len(distinct) <= most else np.quantile(x, np.arange(1, most) / most)
+    edges, place = np.unique(x, return_inverse=True)
+    if len(edges) > most:
+        up_to = np.bincount(place, weights).cumsum()
+        edges = edges[up_to.searchsorted((up_to[-1] - 1) * np.arange(1, most) / most, "right")]
     _, member = np.unique(np.searchsorted(edges, x), return_inverse=True)
-    sizes, totals = (np.bincount(member, each).astype(np.float64) for each in (None, outcome))
-    means = totals / sizes
+
+    def total(values: Array | float) -> Array:
+        return np.asarray(np.bincount(member, weights * values), dtype=np.float64)
+
+    sizes = total(1.0)
+    means = total(outcome) / sizes
     if is_rate:
-        lows, highs = wilson(totals, sizes)
+        lows, highs = wilson(total(outcome), sizes)
     else:
         freedom = np.where(sizes > 1, sizes - 1, np.nan)
-        variances = np.bincount(member, (outcome - means[member]) ** 2) / freedom
-        half = stats.t.ppf(0.975, freedom) * np.sqrt(variances / sizes)
+        variances = total((outcome - means[member]) ** 2) / freedom
+        half = special.stdtrit(freedom, 0.975) * np.sqrt(variances / sizes)
         lows, highs = means - half, means + half
-    return Groups(member, np.bincount(member, x) / sizes, sizes, means, lows, highs)
+    return Groups(member, total(x) / sizes, sizes, means, lows, highs)
 
 
-def confusion_matrix(y: Array, answers: Array, classes: int) -> Array:
+def confusion_matrix(y: Array, answers: Array, weights: Array, classes: int) -> Array:
     """Rows are actual classes and columns predicted ones."""
-    return np.asarray(metrics.confusion_matrix(y, answers, labels=np.arange(classes)), dtype=float)
+    cells = np.bincount((y * classes + answers).astype(np.intp), weights, classes**2)
+    return np.asarray(cells.reshape(classes, classes), dtype=np.float64)
 
 
-def per_class(y: Array, answers: Array, classes: int) -> dict[str, Array]:
-    precision, sensitivity, f1, rows = metrics.precision_recall_fscore_support(
-        y, answers, labels=np.arange(classes), average=None, zero_division=np.nan
-    )
-    return {"Rows": rows.astype(int), "Precision": precision, "Sensitivity": sensitivity, "F1": f1}
+@np.errstate(invalid="ignore")
+def per_class(confusion: Array) -> dict[str, Array]:
+    right, actual, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    return {
+        "Rows": actual.round().astype(int),
+        "Precision": right / called,
+        "Sensitivity": right / actual,
+        "F1": 2 * right / (actual + called),
+    }
 
 
-def worst_rows(task: str, y: Array, z: Array, most: int) -> NDArray[np.intp]:
+@np.errstate(over="ignore")
+def worst_rows(judged: BlockedProblem, z: Array, most: int) -> NDArray[np.intp]:
     """The rows with the largest loss, worst first."""
-    if task == "linear":
-        badness = np.abs(y - z[:, 0])
-    elif task == "logistic":
-        badness = np.where(y == 1, -z[:, 0], z[:, 0])
-    else:
-        badness = -LOSSES[task].predict(z)[np.arange(len(y)), y.astype(np.intp)]
-    return np.argsort(-badness, kind="stable")[:most]
+    return np.argsort(-judged.loss.value(z, judged.y)[:, 0], kind="stable")[:most]
 
 
 def normal_quantiles(residuals: Array) -> tuple[Array, Array]:
     """What normal errors of the same mean and spread would be, and the residuals in order."""
     positions = (np.arange(len(residuals)) + 0.5) / len(residuals)
-    return residuals.mean() + residuals.std() * stats.norm.ppf(positions), np.sort(residuals)
+    return residuals.mean() + residuals.std() * special.ndtri(positions), np.sort(residuals)

@@ -1,8 +1,9 @@
 """One plain sentence on how a run ended, and what to try."""
 
-from logreg.core import SOLVERS, Problem, Run, safe_rate
-from logreg.core.rates import round_down
-from logreg.core.stopping import DIVERGED
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.methods import SOLVERS, round_down, safe_rate
+from logreg.fitting.records import Run
+from logreg.fitting.stopping import DIVERGED
 from logreg.settings import Settings
 from logreg.wording import counted
 
@@ -10,7 +11,7 @@ CLOSE = 1e-3  # a relative gap in cost that no chart would show
 
 
 def outcome(
-    run: Run, problem: Problem, settings: Settings, best_cost: float | None, separates: bool
+    run: Run, problem: BlockedProblem, settings: Settings, best_cost: float | None, separates: bool
 ) -> str:
     """`best_cost` is the optimum's, or None where there is none or it is not known."""
     steps = counted(run.iterations, "step")
@@ -44,7 +45,7 @@ def _is_timid(run: Run, usual: float | None) -> bool:
     return usual is not None and run.rate is not None and run.rate < usual / 2
 
 
-def _calmer(run: Run, problem: Problem, settings: Settings, usual: float | None) -> str:
+def _calmer(run: Run, problem: BlockedProblem, settings: Settings, usual: float | None) -> str:
     if settings.solver == "gd":
         return f"Rates below {round_down(safe_rate(problem)):g} are safe for this data."
     if usual is None or run.rate is None:
@@ -52,7 +53,7 @@ def _calmer(run: Run, problem: Problem, settings: Settings, usual: float | None)
     return f"Try a rate of {usual if usual < run.rate else round_down(run.rate / 10):g}."
 
 
-def _faster(run: Run, problem: Problem, settings: Settings, usual: float | None) -> str:
+def _faster(run: Run, problem: BlockedProblem, settings: Settings, usual: float | None) -> str:
     if usual is None or run.rate is None:
         return "Try more iterations."
     if _is_timid(run, usual):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from logreg.core import Array
+from logreg.fitting.blocks import BlockedProblem
 from logreg.settings import Settings
 
 
@@ -42,21 +43,26 @@ class Confusion:
         return _share(self.tp + self.fp, self.tn + self.fn)
 
 
-def confusion(y: Array, probabilities: Array, thresholds: Array) -> Confusion:
-    positives, negatives = np.sort(probabilities[y == 1]), np.sort(probabilities[y == 0])
-    fn = positives.searchsorted(thresholds, side="right").astype(np.float64)
-    tn = negatives.searchsorted(thresholds, side="right").astype(np.float64)
-    return Confusion(tp=len(positives) - fn, fp=len(negatives) - tn, fn=fn, tn=tn)
+def confusion(y: Array, probabilities: Array, weights: Array, thresholds: Array) -> Confusion:
+    order = np.argsort(probabilities)
+    below = probabilities[order].searchsorted(thresholds, side="right")
+    positives, negatives = (np.append(0, (weights * own)[order].cumsum()) for own in (y, 1 - y))
+    fn, tn = positives[below], negatives[below]
+    return Confusion(tp=positives[-1] - fn, fp=negatives[-1] - tn, fn=fn, tn=tn)
 
 
-def choose_threshold(y: Array, probabilities: Array, settings: Settings) -> float:
-    """The typed threshold, or the rule's best on these rows: those that the model was fitted to."""
-    if settings.threshold_rule == "typed":
+def threshold_for(fitted: BlockedProblem, theta: Array, settings: Settings) -> float:
+    """The typed threshold, or the rule's best on the rows that the model was fitted to."""
+    if not fitted.loss.has_threshold or settings.threshold_rule == "typed":
         return settings.threshold
+    return best_threshold(fitted.labels, fitted.predict(theta)[:, 0], fitted.weights, settings)
+
+
+def best_threshold(y: Array, probabilities: Array, weights: Array, settings: Settings) -> float:
     # Halfway between neighbours, so that no row sits on the line and rounding moves none across.
     distinct = np.unique(np.r_[0, probabilities.round(12), 1])
     candidates = (distinct[:-1] + distinct[1:]) / 2
-    counts = confusion(y, probabilities, candidates)
+    counts = confusion(y, probabilities, weights, candidates)
     if settings.threshold_rule == "youden":
         merit = counts.sensitivity + counts.specificity
     elif settings.threshold_rule == "f1":

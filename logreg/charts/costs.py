@@ -23,7 +23,8 @@ from logreg.charts.figure import (
     line,
     xy,
 )
-from logreg.core import Array, Run
+from logreg.core import Array
+from logreg.fitting.records import Run
 
 Curve = tuple[np.ndarray, Array]  # steps and costs
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "solid")

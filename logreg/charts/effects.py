@@ -98,7 +98,7 @@ def curve_figure(
             symbol="x-thin-open",
         )
         traces += [seen | {"showlegend": at == 0}, said | {"showlegend": at == 0}]
-    if target.task == "linear":
+    if not target.classes:
         y_axis = axis(target.name)
     else:
         title = f"Probability of {target.event}" if target.positive else "Probability"

@@ -37,7 +37,7 @@ AXES = {
 UNIT = [-0.03, 1.03]
 
 
-def ranking_figures(ours: Curves, theirs: Curves, prevalence: float) -> dict[str, Figure]:
+def ranking_figures(ours: Curves, theirs: Curves | None, prevalence: float) -> dict[str, Figure]:
     figures = {}
     for name, (x_title, y_title) in AXES.items():
         chance = [prevalence] * 2 if name == "precision" else [0, 1]
@@ -45,17 +45,12 @@ def ranking_figures(ours: Curves, theirs: Curves, prevalence: float) -> dict[str
         traces = [
             line("chance", "Guessing", GREY, [0, 1], chance, dash="dot", width=1.5),
             line("ours", "Ours", BLUE, *map(_thinned, ours[name]), width=2.5, shape=shape),
-            line(
-                "theirs",
-                "scikit-learn",
-                RED,
-                *map(_thinned, theirs[name]),
-                dash="dash",
-                width=1.3,
-                shape=shape,
-            ),
             dots("marker", None, INK, size=11),
         ]
+        if theirs:
+            x, y = map(_thinned, theirs[name])
+            rival = line("theirs", "scikit-learn", RED, x, y, dash="dash", width=1.3, shape=shape)
+            traces.insert(2, rival)
         figures[name] = figure(traces, axis(x_title, range=UNIT), axis(y_title, range=UNIT))
     return figures
 

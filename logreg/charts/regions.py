@@ -11,7 +11,7 @@ from contourpy import FillType, LineType, contour_generator
 from scipy.special import logit
 
 from logreg.charts.figure import Patch, Trace, area, colour, faded, xy
-from logreg.core import Array, softmax
+from logreg.core.losses import Array, softmax
 
 # Each band lies over the last, so the shade deepens with the probability.
 TWO_CLASS_BANDS = (0.5, 0.75, 0.9, 0.99)

@@ -29,10 +29,11 @@ from logreg.charts.figure import (
     xy,
 )
 from logreg.charts.regions import Grid, leads, shading_traces
-from logreg.core import LOSSES, Array, scores
+from logreg.core import Array
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
-from logreg.model.fitted import decide
+from logreg.fitting.design import Design
+from logreg.model.fitted import scores
 
 GRID_POINTS = 81
 CURVE_POINTS = 161
@@ -49,7 +50,7 @@ class Points:
     target: Target
     encoding: Encoding
     values: Array
-    X: Array
+    X: Design
     y: Array
     is_test: NDArray[np.bool_]
     lines: NDArray[np.int64]
@@ -69,7 +70,7 @@ class Points:
 
     def mistakes(self, ours: Weights, x: Array, y: Array) -> Patch:
         task, (theta, threshold) = self.target.task, ours
-        wrong = decide(task, LOSSES[task].predict(scores(self.X, theta)), threshold) != self.y
+        wrong = task.decide(task.predict(scores(self.X, theta)), threshold) != self.y
         return {"mistakes": xy(x[wrong], y[wrong])}
 
 
@@ -83,7 +84,7 @@ class Picture:
 def picture(points: Points, through: tuple[int, ...] | None) -> Picture:
     """The honest picture of these points, or the slice `through` one or two features."""
     features = len(points.encoding.features)
-    is_linear = points.target.task == "linear"
+    is_linear = not points.target.classes
     if through is None and features > (1 if is_linear else 2):
         return _predicted_against_actual(points) if is_linear else _score_plane(points)
     shown = tuple(range(features)) if through is None else through[: 1 if is_linear else 2]
@@ -124,7 +125,7 @@ def _curve(points: Points, across: int) -> Picture:
     target, (x, x_axis) = points.target, _feature_axis(points, across)
     along = _across(x_axis["range"], CURVE_POINTS)
     G = _design(points.encoding, [across], along[:, None])
-    if target.task == "linear":
+    if not target.classes:
 
         def move_line(ours: Weights, theirs: Weights | None) -> Patch:
             fits = {"ours": ours} | ({"theirs": theirs} if theirs else {})
@@ -141,7 +142,7 @@ def _curve(points: Points, across: int) -> Picture:
     def move(ours: Weights, theirs: Weights | None) -> Patch:
         z = scores(G, ours[0])
         patch = grid.shading(np.tile(z, (2, 1))) | points.mistakes(ours, x, y)
-        for label, curve in enumerate(LOSSES[target.task].predict(z).T):
+        for label, curve in enumerate(target.task.predict(z).T):
             patch[f"curve{label}"] = xy(along, curve)
         patch["ours"] = grid.boundary(np.tile(z, (2, 1)), ours[1])
         if theirs:
@@ -191,7 +192,7 @@ def _score_plane(points: Points) -> Picture:
             # Their boundary lies in this plane only as far as their scores follow these two axes.
             plane = np.column_stack([np.ones(len(x)), x, y])
             nearest = np.linalg.lstsq(plane, scores(points.X, theirs[0]))[0]
-            patch["theirs"] = grid.boundary(scores(grid.points, nearest), theirs[1])
+            patch["theirs"] = grid.boundary(nearest[0] + grid.points @ nearest[1:], theirs[1])
         return patch
 
     base = figure(
@@ -212,7 +213,8 @@ def _predicted_against_actual(points: Points) -> Picture:
 
 def _remaining_direction(points: Points) -> Array:
     """The first principal component of what is left of the terms beside their trend with y."""
-    A = points.X - points.X.mean(axis=0)
+    A = points.X.dense()[:, 1:]
+    A = A - A.mean(axis=0)
     A = A / np.where(A.std(axis=0) > 0, A.std(axis=0), 1)
     trend = A @ np.linalg.lstsq(A, points.y - points.y.mean(), rcond=1e-6)[0]
     A = A - np.outer(trend, trend @ A / (trend @ trend or 1))
@@ -228,16 +230,16 @@ def _feature_axis(points: Points, at: int) -> tuple[Array, dict[str, Any]]:
         return values + jitter, axis(feature.name, feature.levels, range=ends, showgrid=False)
     values = np.nan_to_num(values, nan=points.encoding.typical[at])
     title = feature.name + " (days since 1970)" * (feature.kind == "date")
-    return values, axis(title, range=_padded(values), showgrid=points.target.task == "linear")
+    return values, axis(title, range=_padded(values), showgrid=not points.target.classes)
 
 
-def _design(encoding: Encoding, features: list[int], positions: Array) -> Array:
+def _design(encoding: Encoding, features: list[int], positions: Array) -> Design:
     """The design matrix of made-up rows: typical, but for these positions along these features."""
     values = np.tile(encoding.typical, (len(positions), 1))
     for at, along in zip(features, positions.T, strict=True):
         levels = len(encoding.features[at].levels)
         values[:, at] = np.clip(np.rint(along), 0, levels - 1) if levels else along
-    return encoding.matrix(values)
+    return encoding.design(values)
 
 
 def _across(ends: list[float], points: int) -> Array:

@@ -1,33 +1,15 @@
-"""Losses, penalties, solvers and the training loop, in NumPy alone.
+"""The textbook, and the code that runs. Read `losses`, `problem`, `solvers` and `descent`.
 
-Read `losses`, `problem`, `solvers` and `training`, in that order. The other files make them fast
-or find the optimum; docs/solvers.md has a map.
+With m rows, n terms and k outputs (one, or one for each of several classes):
+
+    X       (m, n + 1)   the terms, after a column of ones for the intercept
+    theta   (n + 1, k)   the weights; the first row is the intercept
+    z       (m, k)       the scores, X @ theta
+    y       (m, k)       the right answers: 0 or 1 for a class, or a number
+
+Axes are counted from the end, so theta may also be a stack of thetas, one for each learning rate.
 """
 
-from logreg.core.losses import LOSSES, Array, Loss, scores, sigmoid, softmax
-from logreg.core.optimum import penalty_path, solve
-from logreg.core.problem import Problem
-from logreg.core.rates import safe_rate
-from logreg.core.run import Run, Status
-from logreg.core.solvers import SOLVERS, Solver
-from logreg.core.sweep import train_many
-from logreg.core.training import train
+from logreg.core.losses import Array
 
-__all__ = [
-    "LOSSES",
-    "SOLVERS",
-    "Array",
-    "Loss",
-    "Problem",
-    "Run",
-    "Solver",
-    "Status",
-    "penalty_path",
-    "safe_rate",
-    "scores",
-    "sigmoid",
-    "softmax",
-    "solve",
-    "train",
-    "train_many",
-]
+__all__ = ["Array"]

@@ -1,11 +1,6 @@
-"""The three models, as the textbook writes them: a hypothesis and a loss on the scores θᵀx.
+"""The three models. Each predicts from the scores z, and says what a row's prediction costs."""
 
-X is (m, n) with no column of ones. theta is (n + 1, k), and its first row is the intercept.
-k is 1 except for softmax. y is (m,): 0 or 1, a number, or a class code from 0 to k − 1.
-"""
-
-from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,76 +8,82 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def scores(X: Array, theta: Array) -> Array:
-    """z = θ₀ + Xw, of shape (m, k)."""
-    z: Array = theta[0] + X @ theta[1:]
-    return z
+@np.errstate(over="ignore")  # e⁻ᶻ may be infinite, and then 0 is the right answer
+def sigmoid(z: Array) -> Any:
+    return 1 / (1 + np.exp(-z))
 
 
-def sigmoid(z: Array) -> Array:
-    """σ(z) = 1 / (1 + e⁻ᶻ), which is eᶻ / (1 + eᶻ): each is used where it cannot overflow."""
-    e = np.exp(-np.abs(z))
-    h: Array = np.where(z >= 0, 1, e) / (1 + e)
-    return h
+def softmax(z: Array) -> Any:
+    e = np.exp(z - z.max(axis=-1, keepdims=True))  # the shift cancels, and prevents overflow
+    return e / e.sum(axis=-1, keepdims=True)
 
 
-@np.errstate(over="ignore")
-def softmax(z: Array) -> Array:
-    """eᶻ / Σeᶻ along the last axis. Subtracting the largest score changes nothing but the range."""
-    e = np.exp(z - z.max(axis=-1, keepdims=True))
-    h: Array = e / e.sum(axis=-1, keepdims=True)
-    return h
+class Loss(Protocol):
+    most_curvature: float  # at any z; safe learning rates follow from it
+
+    def predict(self, z: Array) -> Array:
+        """The hypothesis h, (m, k)."""
+
+    def value(self, z: Array, y: Array) -> Any:
+        """Each row's loss, (m, 1)."""
+
+    def slope(self, z: Array, y: Array) -> Array:
+        """Its derivative with respect to z, (m, k). For all three, it is h − y."""
+
+    def curvature(self, z: Array) -> Any:
+        """Its second derivatives, (m, k, k)."""
 
 
-def identity(z: Array) -> Array:
-    return z
+class LogLoss:
+    most_curvature = 1 / 4
+
+    def predict(self, z: Array) -> Any:
+        return sigmoid(z)
+
+    def value(self, z: Array, y: Array) -> Any:
+        """−y·log h − (1 − y)·log(1 − h) is log(1 + eᶻ) − y·z, in a form that cannot overflow."""
+        return np.maximum(z, 0) - y * z + np.log1p(np.exp(-np.abs(z)))
+
+    def slope(self, z: Array, y: Array) -> Any:
+        return sigmoid(z) - y
+
+    def curvature(self, z: Array) -> Any:
+        """h·(1 − h)."""
+        return (sigmoid(z) * sigmoid(-z))[:, :, None]
 
 
-def log_loss(z: Array, y: Array) -> float:
-    """The mean of −y·log σ(z) − (1 − y)·log(1 − σ(z)), where −log σ(z) = log(1 + e⁻ᶻ)."""
-    z = z[:, 0]
-    return float(np.sum(np.logaddexp(0, np.where(y == 1, -z, z)) / len(y)))
+class CrossEntropy:
+    most_curvature = 1 / 2
+
+    def predict(self, z: Array) -> Any:
+        return softmax(z)
+
+    def value(self, z: Array, y: Array) -> Any:
+        """−log h of the right class, which is log Σeᶻ less that class's score."""
+        z = z - z.max(axis=-1, keepdims=True)
+        return np.log(np.exp(z).sum(axis=-1, keepdims=True)) - (y * z).sum(axis=-1, keepdims=True)
+
+    def slope(self, z: Array, y: Array) -> Any:
+        return softmax(z) - y
+
+    def curvature(self, z: Array) -> Any:
+        """−hᵢ·hⱼ between two classes. A class's own hᵢ·(1 − hᵢ) is the sum of its hᵢ·hⱼ."""
+        h, own = softmax(z), np.eye(z.shape[1])
+        pairs = h[:, :, None] * h[:, None, :] * (1 - own)
+        return own * pairs.sum(axis=2, keepdims=True) - pairs
 
 
-@np.errstate(over="ignore")
-def cross_entropy(z: Array, y: Array) -> float:
-    """The mean of −log softmax(z)[y] = log Σeᶻ − z[y]."""
-    z = z - z.max(axis=1, keepdims=True)
-    true_class = z[np.arange(len(y)), y.astype(np.intp)]
-    return float(np.mean(np.log(np.exp(z).sum(axis=1)) - true_class))
+class SquaredError:
+    most_curvature = 1.0
 
+    def predict(self, z: Array) -> Array:
+        return z
 
-@np.errstate(over="ignore")
-def half_squared_error(z: Array, y: Array) -> float:
-    """The mean of ½(z − y)²."""
-    return float(np.mean((z[:, 0] - y) ** 2) / 2)
+    def value(self, z: Array, y: Array) -> Any:
+        return (z - y) ** 2 / 2
 
+    def slope(self, z: Array, y: Array) -> Array:
+        return z - y
 
-@dataclass(frozen=True)
-class Loss:
-    name: str
-    predict: Callable[[Array], Array]  # the hypothesis h: scores (m, k) -> (m, k)
-    value: Callable[[Array, Array], float]  # scores and y -> the mean loss
-    max_curvature: float  # the most that the loss of one row can bend, as its scores change
-
-    def errors(self, z: Array, y: Array) -> Array:
-        """h − y, of shape (m, k): the derivative of all three losses with respect to the scores."""
-        classes = z.shape[1]
-        wanted = y[:, None] if classes == 1 else y[:, None] == np.arange(classes)
-        return self.predict(z) - wanted
-
-    def gradient(self, X: Array, y: Array, theta: Array) -> Array:
-        """Xᵀ(h − y) / m, under the intercept's entry, for which x is always 1."""
-        errors = self.errors(scores(X, theta), y)
-        return np.vstack([errors.sum(axis=0), X.T @ errors]) / len(y)
-
-
-LOSSES = {
-    loss.name: loss
-    for loss in (
-        Loss("logistic", sigmoid, log_loss, max_curvature=1 / 4),
-        Loss("multinomial", softmax, cross_entropy, max_curvature=1 / 2),
-        Loss("linear", identity, half_squared_error, max_curvature=1),
-    )
-}
+    def curvature(self, z: Array) -> Any:
+        return np.ones((len(z), 1, 1))

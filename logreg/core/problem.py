@@ -1,120 +1,85 @@
-"""What is minimised: J(θ) = mean loss + (l2 / 2m)·‖w‖² + (l1 / m)·‖w‖₁, the intercept free."""
+"""What is minimised: J(θ) = (Σ weight·loss + penalty) / m, where m is the sum of the weights."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from logreg.core.hessians import loss_hessian
 from logreg.core.losses import Array, Loss
-from logreg.core.passes import Pass, make_pass, mean_losses
-from logreg.core.spectrum import largest_eigenvalue
-from logreg.errors import UserError
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """l2/2·Σθ² + l1·Σ|θ|. The intercept goes free."""
+
+    l2: float = 0.0
+    l1: float = 0.0
+
+    def value(self, theta: Array) -> Any:
+        w = theta[..., 1:, :]
+        return (self.l2 / 2 * w**2 + self.l1 * np.abs(w)).sum(axis=(-2, -1))
+
+    def curvature(self, theta: Array) -> Array:
+        """Of the l2 part. Times theta, it is that part's slope."""
+        return self.l2 * np.sign(np.arange(theta.shape[-2]))[:, None]
+
+    def shrink(self, theta: Array, rate: Any) -> Any:
+        """|θ| has no slope at 0. Instead each weight moves towards zero, and stops there."""
+        pull = np.clip(theta, -rate * self.l1, rate * self.l1)
+        pull[..., 0, :] = 0
+        return theta - pull
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """X is (m, n) with no column of ones, y is (m,), and theta is (n + 1, classes).
-
-    Without an intercept, theta's first row has a gradient of zero and so stays at zero.
-    """
-
-    X: Array
+    X: Any  # an array, or whatever multiplies like one
     y: Array
+    weights: Array  # (m,): a row of weight 3 counts as three rows
     loss: Loss
-    l2: float = 0.0
-    l1: float = 0.0
-    intercept: bool = True
-    classes: int = 1
-
-    def zeros(self) -> Array:
-        return np.zeros((self.X.shape[1] + 1, self.classes))
-
-    def with_columns(self, columns: NDArray[np.intp]) -> Self:
-        return replace(self, X=self.X[:, columns])
-
-    def cost(self, theta: Array) -> float:
-        return float(self.costs(theta[None])[0])
-
-    @np.errstate(all="ignore")
-    def costs(self, thetas: Array) -> Array:
-        """J for each theta of a stack (p, n + 1, k)."""
-        return mean_losses(self.X, self.y, self.loss, thetas) + self.penalty(thetas)
-
-    @np.errstate(all="ignore")
-    def cost_and_gradient(self, theta: Array) -> tuple[float, Array]:
-        """J and the gradient of its smooth part, which is all but the l1 penalty."""
-        cost, gradient = self.evaluate(theta)
-        return float(cost), gradient
-
-    def evaluate(self, theta: Array) -> tuple[Array, Array]:
-        """The same for one theta or a stack, for loops that silence overflow once for all steps."""
-        cost, gradient = self._pass(theta)
-        if self.l2:
-            gradient += self._ridge * theta
-        if self.l2 or self.l1:
-            cost = cost + self.penalty(theta)
-        return cost, gradient
-
-    def penalty(self, theta: Array) -> Array | float:
-        w = theta[..., 1:, :].reshape(*theta.shape[:-2], (theta.shape[-2] - 1) * self.classes)
-        ridge = self.l2 / 2 * np.vecdot(w, w) if self.l2 else 0.0
-        lasso = self.l1 * np.abs(w).sum(axis=-1) if self.l1 else 0.0
-        return (ridge + lasso) / len(self.y)
-
-    def batch_gradient(self, theta: Array, rows: NDArray[np.int64]) -> Array:
-        """The gradient as some of the rows estimate it."""
-        gradient = self.loss.gradient(self.X[rows], self.y[rows], theta)
-        if not self.intercept:
-            gradient[0] = 0
-        return gradient + self._ridge * theta if self.l2 else gradient
-
-    @np.errstate(all="ignore")
-    def hessian(self, theta: Array, centre: Array | None = None) -> Array:
-        """Of J's smooth part, over theta.ravel(order="F"), the intercept's row included.
-
-        With a `centre`, the intercept stands for the score at that point instead of at zero.
-        """
-        hessian = loss_hessian(self.X, self.loss, theta, centre)
-        if self.l2:
-            hessian.flat[:: theta.size + 1] += self._ridge.ravel(order="F")
-        return hessian
-
-    def check_sizes(self) -> None:
-        """Refuse values whose squares overflow."""
-        if not np.isfinite(self.column_sizes).all():
-            raise UserError("A feature’s values are too large to work with. Turn scaling on.")
-        if not np.isfinite(self.score_size):
-            raise UserError("The target’s values are too large to work with. Use a larger unit.")
+    penalty: Penalty
 
     @cached_property
-    def max_curvature(self) -> float:
-        """L: no eigenvalue of the Hessian exceeds it, at any theta."""
-        self.check_sizes()
-        spread = largest_eigenvalue(self.X, self.intercept)
-        return (self.loss.max_curvature * spread + self.l2 / len(self.y)) or 1.0
+    def m(self) -> float:
+        return float(self.weights.sum())
 
     @cached_property
-    def column_sizes(self) -> Array:
-        """The root mean square of each term, as (n + 1, 1). A column of zeros counts as 1."""
-        squares = np.append(1, np.einsum("ij,ij->j", self.X, self.X) / len(self.y))
-        return np.sqrt(np.where(squares > 0, squares, 1))[:, None]
+    def most_curvatures(self) -> Any:
+        """The most that J can bend along each weight, (n + 1, 1). A column of zeros counts as 1."""
+        most = (self.loss.most_curvature * self.total_squares() + self.penalty.l2) / self.m
+        return np.where(most > 0, most, 1)
 
-    @cached_property
-    def score_size(self) -> float:
-        """How large the fitted scores will be, roughly: as y for a line, and about 1 for logits."""
-        if self.loss.name != "linear":
-            return 1.0
-        return float(np.sqrt(np.einsum("i,i", self.y, self.y) / len(self.y))) or 1.0
+    def total_squares(self) -> Any:
+        return (self.X**2).T @ self.weights[:, None]
 
-    @cached_property
-    def _ridge(self) -> Array:
-        ridge = self.zeros()
-        ridge[1:] = self.l2 / len(self.y)
-        return ridge
+    def take(self, rows: Any) -> "Problem":
+        return Problem(self.X[rows], self.y[rows], self.weights[rows], self.loss, self.penalty)
 
-    @cached_property
-    def _pass(self) -> Pass:
-        return make_pass(self.X, self.y, self.loss, self.intercept)
+    def total_loss(self, theta: Array) -> tuple[Any, Array]:
+        """The rows' losses added up, and the gradient of that sum: Xᵀ(h − y)."""
+        z = self.X @ theta
+        total = self.weights @ self.loss.value(z, self.y)
+        return total[..., 0], self.X.T @ (self.weights[:, None] * self.loss.slope(z, self.y))
+
+    def cost_and_gradient(self, theta: Array) -> tuple[Any, Array]:
+        """J and ∇J. The gradient leaves out the l1 penalty: see `Penalty.shrink`."""
+        total, gradient = self.total_loss(theta)
+        if self.penalty.l2 or self.penalty.l1:
+            total = total + self.penalty.value(theta)
+            gradient = gradient + self.penalty.curvature(theta) * theta
+        return total / self.m, gradient / self.m
+
+    def total_curvature(self, theta: Array) -> Array:
+        """XᵀWX for each pair of outputs, where W holds the rows' curvatures."""
+        W = self.weights[:, None, None] * self.loss.curvature(self.X @ theta)
+        H = np.empty(theta.T.shape * 2)
+        for i, j in combinations_with_replacement(range(theta.shape[1]), 2):
+            H[i, :, j] = H[j, :, i] = self.X.T @ (W[:, i, j, None] * self.X)
+        return H.reshape(theta.size, theta.size)
+
+    def hessian(self, theta: Array) -> Array:
+        """J's second derivatives, over theta's columns laid end to end."""
+        H = self.total_curvature(theta)
+        H[np.diag_indices_from(H)] += np.tile(self.penalty.curvature(theta)[:, 0], theta.shape[1])
+        return H / self.m

@@ -17,13 +17,15 @@ from logreg.core import Array
 from logreg.data.dataset import LARGEST_VALUE, Feature
 from logreg.data.redundancy import redundant_columns
 from logreg.errors import UserError
+from logreg.fitting.design import Category, Design
+from logreg.fitting.progress import tick
 from logreg.limits import Limits
 from logreg.settings import Settings
 from logreg.wording import counted, quoted
 
 Term = tuple[int, ...]
 Base = tuple[int, int | None]  # a feature's position, and for an indicator its level's
-BLOCK_CELLS = 100_000
+MOST_DENSE_LEVELS = 10  # a product with so few indicators is as quick as looking codes up
 ROWS_FOR_TYPICAL = 100_000
 
 
@@ -45,37 +47,51 @@ class Encoding:
     def bases(self) -> list[Base]:
         return base_columns(self.features)
 
-    def base_values(self, values: Array) -> Array:
-        """The base columns of `values`, (rows, features), before scaling."""
+    def base_values(self, values: Array, base: int) -> Array:
+        """One base column of `values`, (rows, features), before scaling."""
+        at, level = self.bases[base]
+        column = values[:, at]
         if self.fill:
-            values = np.where(np.isnan(values), self.typical, values)
-        base = values[:, [feature for feature, _ in self.bases]]
-        levels = np.array([level or 0 for _, level in self.bases])
-        base[:, levels > 0] = base[:, levels > 0] == levels[levels > 0]
-        return base
+            column = np.where(np.isnan(column), self.typical[at], column)
+        return column if level is None else np.asarray(column == level, dtype=np.float64)
 
-    def matrix(self, values: Array) -> Array:
-        """The design matrix, (rows, terms), of `values`, (rows, features). It has no intercept."""
-        X = np.empty((len(values), len(self.terms)))
-        first_factors = [term[0] for term in self.terms]
-        is_plain = (
-            first_factors == list(range(len(self.bases)))
-            and max(map(len, self.terms), default=1) == 1
-        )
-        products = [(at, term) for at, term in enumerate(self.terms) if len(term) > 1]
-        step = max(BLOCK_CELLS // max(len(self.bases), len(self.terms), 1), 500)
-        with np.errstate(over="ignore", invalid="ignore"):
-            for start in range(0, len(values), step):
-                base = self.base_values(values[start : start + step])
-                base -= self.centres
-                base /= self.spreads
-                terms = base if is_plain else base[:, first_factors]
-                for at, term in products:
-                    for factor in term[1:]:
-                        terms[:, at] *= base[:, factor]
-                    terms[:, at] = (terms[:, at] - self.term_centres[at]) / self.term_spreads[at]
-                X[start : start + step] = terms
+    @np.errstate(over="ignore", invalid="ignore")
+    def design(self, values: Array, intercept: bool = True) -> Design:
+        """The design matrix of `values`, (rows, features)."""
+        coded = coded_features(self.features, intercept or not self.centres.any())
+        levels = [
+            (coded.index(at), level) if level and at in coded and len(term) == 1 else None
+            for term in self.terms
+            for at, level in [self.bases[term[0]]]
+        ]
+        numbers = np.empty((len(values), levels.count(None)), order="F")
+        dense = [at for at, level in enumerate(levels) if level is None]
+        own: dict[int, Array] = {}  # the scaled base columns that are terms themselves
+        for at, column in zip(dense, numbers.T, strict=True):
+            tick()
+            first, *others = (
+                own[base] if base in own else self._scaled(values, base) for base in self.terms[at]
+            )
+            column[:] = math.prod(others, start=first)
+            if others:
+                column[:] = (column - self.term_centres[at]) / self.term_spreads[at]
+            else:
+                own[self.terms[at][0]] = column
+        categories = [
+            Category(np.nan_to_num(values[:, at]).astype(np.intp), len(self.features[at].levels))
+            for at in coded
+        ]
+        X = Design.of(numbers, intercept, categories, levels)
+        indicators = np.flatnonzero(~X.is_number)[1:]
+        bases = [self.terms[at - 1][0] for at in indicators]
+        X.scales[indicators] = 1 / self.spreads[bases]
+        X.offsets[indicators] = -self.centres[bases] * X.scales[indicators]
         return X
+
+    def _scaled(self, values: Array, base: int) -> Array:
+        return np.asarray(
+            (self.base_values(values, base) - self.centres[base]) / self.spreads[base]
+        )
 
     @cached_property
     def file_terms(self) -> tuple[Term, ...]:
@@ -147,9 +163,18 @@ def base_columns(features: tuple[Feature, ...]) -> list[Base]:
     return bases
 
 
+def coded_features(features: tuple[Feature, ...], may_be_sparse: bool) -> list[int]:
+    """Those kept as codes. Centred indicators are sparse only beside an intercept."""
+    return [
+        at
+        for at, each in enumerate(features)
+        if may_be_sparse and len(each.levels) > MOST_DENSE_LEVELS
+    ]
+
+
 def learn_encoding(
     features: tuple[Feature, ...], values: Array, settings: Settings, outputs: int, limits: Limits
-) -> tuple[Encoding, Array, list[str]]:
+) -> tuple[Encoding, Design, list[str]]:
     """The encoding of these rows, their design matrix, and notes."""
     terms = _terms(features, len(values), settings, outputs, limits)
     summaries = [
@@ -162,18 +187,18 @@ def learn_encoding(
         features, lows, highs, typical, settings.fill, centres, spreads,
         tuple(terms), np.zeros(len(terms)), np.ones(len(terms)),
     )  # fmt: skip
-    X = encoding.matrix(values)
-    for at, term in enumerate(terms):
-        if len(term) > 1:
-            if not np.abs(X[:, at]).max() <= LARGEST_VALUE:
+    X = encoding.design(values, settings.intercept)
+    for at, column in zip(np.flatnonzero(X.is_number[1:]), X.numbers.T, strict=True):
+        if len(term := terms[at]) > 1:
+            if not np.abs(column).max() <= LARGEST_VALUE:
                 name = encoding.spell(term)
                 raise UserError(f"“{name}” is too large to fit. Scale it, or lower the degree.")
-            centre, spread = _scale(X[:, at], settings.scaling)
+            centre, spread = _scale(column, settings.scaling)
             encoding.term_centres[at], encoding.term_spreads[at] = centre, spread
-            X[:, at] = (X[:, at] - centre) / spread
+            column[:] = (column - centre) / spread
 
     constant = [feature.name for at, feature in enumerate(features) if lows[at] == highs[at]]
-    dropped = [] if settings.penalised else redundant_columns(X, settings.intercept)
+    dropped = [] if settings.penalised else [at - 1 for at in redundant_columns(X)]
     if len(constant) == len(features) or len(dropped) == len(terms):
         raise UserError(
             f"There is no usable feature: nothing varies in {quoted(constant)} over the rows "
@@ -188,7 +213,7 @@ def learn_encoding(
         )
     if dropped:
         kept = np.delete(np.arange(len(terms)), dropped)
-        X = X.take(kept, axis=1)
+        X = X.with_terms(np.append(0, kept + 1))
         encoding = replace(
             encoding,
             terms=tuple(terms[at] for at in kept),
@@ -213,7 +238,10 @@ def _terms(
 
     size = len(bases) - len(numbers) + math.comb(len(numbers) + settings.degree, len(numbers)) - 1
     size += sum(len(owned[first]) * len(owned[second]) for first, second in settings.interactions)
-    _check_size(size, rows, outputs, max(features, key=lambda each: len(each.levels)), limits)
+    coded = coded_features(features, settings.intercept or settings.scaling == "none")
+    stored = size - sum(len(features[at].levels) - 2 for at in coded)
+    widest = max(features, key=lambda each: len(each.levels))
+    _check_size(size, stored, rows, outputs, widest, limits)
 
     terms: list[Term] = [(at,) for at in range(len(bases))]
     for degree in range(2, settings.degree + 1):
@@ -223,7 +251,9 @@ def _terms(
     return list(dict.fromkeys(terms))
 
 
-def _check_size(terms: int, rows: int, outputs: int, widest: Feature, limits: Limits) -> None:
+def _check_size(
+    terms: int, stored: int, rows: int, outputs: int, widest: Feature, limits: Limits
+) -> None:
     advice = "Lower the degree or choose fewer features."
     if len(widest.levels) > terms / 2:
         advice = f"“{widest.name}” alone has {len(widest.levels):,} levels: leave it out."
@@ -233,10 +263,10 @@ def _check_size(terms: int, rows: int, outputs: int, widest: Feature, limits: Li
             f"The model would have {counted(terms, 'term')}{each}, and the limit is "
             f"{limits.terms:,} in all. {advice}"
         )
-    if rows * max(terms, outputs) > limits.cells:
+    if rows * max(stored, outputs) > limits.cells:
         raise UserError(
-            f"{counted(rows, 'row')} of {counted(max(terms, outputs), 'term')} are past the "
-            f"limit of {limits.cells:,} cells. {advice}"
+            f"{counted(rows, 'row')} of {counted(max(stored, outputs), 'stored term')} are past "
+            f"the limit of {limits.cells:,} cells. {advice}"
         )
 
 
@@ -247,7 +277,7 @@ def _summary(
     scaling = settings.scaling
     if feature.kind == "category":
         sizes = np.bincount(column.astype(np.intp), minlength=len(feature.levels))
-        scales = [_scale(1.0 * (column == level), scaling) for level in range(1, len(sizes))]
+        scales = [_indicator_scale(size / len(column), scaling) for size in sizes[1:]]
         return (column.min(), column.max(), float(sizes.argmax())), scales
     missing = np.isnan(column)
     if missing.all():
@@ -258,6 +288,12 @@ def _summary(
     else:  # it only places pictures, and sorting millions of values would take longer than the fit
         median = float(np.median(column[:: len(column) // ROWS_FOR_TYPICAL + 1]))
     return (column.min(), column.max(), median), [_scale(column, scaling)]
+
+
+def _indicator_scale(share: float, scaling: str) -> tuple[float, float]:
+    if scaling == "standard" and 0 < share < 1:
+        return share, math.sqrt(share * (1 - share))
+    return _scale(np.array([share == 1, share > 0], dtype=np.float64), scaling)
 
 
 def _scale(column: Array, scaling: str) -> tuple[float, float]:

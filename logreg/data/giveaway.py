@@ -4,6 +4,7 @@ import numpy as np
 
 from logreg.core import Array
 from logreg.data.sampling import stratified_sample
+from logreg.tasks import Task
 
 FEWEST_ROWS = 20  # on fewer, a perfect predictor is often luck
 ROWS_EXAMINED = 5000
@@ -12,9 +13,9 @@ ERRORS_LEFT = 0.02
 VARIANCE_LEFT = 0.001
 
 
-def gives_away(values: Array, is_category: list[bool], y: Array, task: str) -> list[int]:
+def gives_away(values: Array, is_category: list[bool], y: Array, task: Task) -> list[int]:
     """The positions of the columns of `values` that give `y` away."""
-    rows = stratified_sample(y, ROWS_EXAMINED, by_class=task != "linear")
+    rows = stratified_sample(y, ROWS_EXAMINED, by_class=task.has_classes)
     found = []
     for at, categorical in enumerate(is_category):
         x = values[rows, at]
@@ -23,10 +24,10 @@ def gives_away(values: Array, is_category: list[bool], y: Array, task: str) -> l
             continue
         if categorical and len(np.unique(x)) > len(x) / 4:
             continue  # levels with a row or two each "predict" anything
-        if task == "linear":
-            telling = _variance_left(x, known, categorical) <= VARIANCE_LEFT
-        else:
+        if task.has_classes:
             telling = _errors_left(x, known, categorical) <= ERRORS_LEFT
+        else:
+            telling = _variance_left(x, known, categorical) <= VARIANCE_LEFT
         if telling:
             found.append(at)
     return found

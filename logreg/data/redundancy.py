@@ -3,56 +3,64 @@
 import numpy as np
 
 from logreg.core import Array
+from logreg.fitting.curvature import cholesky
+from logreg.fitting.design import Design, Ints
+from logreg.fitting.progress import tick
 
 # A term goes when less than this share of its length is new, as in R's lm.
 TOLERANCE = 1e-7
+CLEARLY_NEW = 1e-3  # XᵀX has lost half the digits, and can vouch for no smaller share
 BLOCK_CELLS = 500_000
 
 
-def redundant_columns(X: Array, intercept: bool) -> list[int]:
+def redundant_columns(X: Design) -> list[int]:
     """The columns that the ones before them (and the intercept) already span."""
-    rows, columns = X.shape
     # Measuring from the first row makes a constant exactly zero and keeps the intercept apart.
-    origin = X[0] if intercept else np.zeros(columns)
-    step = max(BLOCK_CELLS // max(columns, 1), 2 * columns)
-    starts = range(0, rows, step)
-
-    gram = np.zeros((columns, columns))
-    for start in starts:
-        block = X[start : start + step] - origin
-        gram += block.T @ block
-    if _clearly_independent(gram):
-        return []
-
-    # The Gram matrix has lost half the digits; a triangular factor has the same geometry with all.
-    factor = np.zeros((0, columns))
-    for start in starts:
-        stacked = np.vstack([factor, X[start : start + step] - origin])
-        factor = np.asarray(np.linalg.qr(stacked, mode="r"))
-    return _dependent(factor)
+    origin = X[:1].dense()[0] * X.offsets[0]
+    gram = X.gram_about(origin, np.broadcast_to(1.0, len(X)))
+    varying = np.flatnonzero(gram.diagonal() > 0)
+    kept = _by_products(X, origin, gram, varying)
+    kept = _by_rotations(X, origin) if kept is None else kept
+    return sorted(set(range(1, X.terms + 1)) - set(kept.tolist()))
 
 
-def _clearly_independent(gram: Array) -> bool:
-    try:
-        new_parts = np.diag(np.linalg.cholesky(gram)) ** 2
-    except np.linalg.LinAlgError:
-        return False
-    return bool((new_parts > 1e-6 * np.diag(gram)).all())
+def _by_products(X: Design, origin: Array, gram: Array, varying: Ints) -> Ints | None:
+    """The columns that are clearly new, if the rows confirm that they span all the others."""
+    sizes = np.sqrt(gram.diagonal()[varying])
+    gram = gram[np.ix_(varying, varying)] / sizes / sizes[:, None]
+    if (factor := cholesky(gram, ridge=1e-12)) is None:
+        return None
+    is_new = factor.diagonal() > CLEARLY_NEW
+    new, suspects = np.flatnonzero(is_new), np.flatnonzero(~is_new)
+    if not len(suspects):
+        return varying
+    if (factor := cholesky(gram[np.ix_(new, new)])) is None:
+        return None
+    # Each suspect, less its regression on the new columns before it.
+    parts = np.linalg.solve(factor, gram[np.ix_(new, suspects)]) * (new[:, None] < suspects)
+    mixes = np.zeros((X.terms + 1, len(suspects)))
+    mixes[varying[new]] = -np.linalg.solve(factor.T, parts) / sizes[new, None]
+    mixes[varying[suspects]] = np.diag(1 / sizes[suspects])
+    blocks = X.blocks(X.block_rows(len(suspects)))
+    left = sum(((X[rows].minus(origin) @ mixes) ** 2).sum(axis=0) for rows in blocks)
+    return varying[new] if np.all(left <= TOLERANCE**2) else None
 
 
-def _dependent(factor: Array) -> list[int]:
-    """Gram-Schmidt from left to right, skipping each column that has nothing new."""
+def _by_rotations(X: Design, origin: Array) -> Ints:
+    """A triangular factor has the geometry of X with all its digits. Gram-Schmidt then goes from
+    left to right, skipping each column that has nothing new."""
+    factor = np.zeros((0, X.terms + 1))
+    for rows in X.blocks(max(BLOCK_CELLS // len(origin), 2 * len(origin))):
+        factor = np.asarray(np.linalg.qr(np.vstack([factor, X[rows].dense() - origin]), mode="r"))
     basis = np.zeros((min(factor.shape), len(factor)))
-    found = 0
-    dependent = []
+    kept: list[int] = []
     for at, column in enumerate(factor.T):
-        new = column
+        tick()
+        new, known = column, basis[: len(kept)]
         for _ in range(2):  # once more removes what rounding left
-            new = new - (basis[:found] @ new) @ basis[:found]
+            new = new - (known @ new) @ known
         length = np.linalg.norm(new)
-        if found == len(basis) or length <= TOLERANCE * np.linalg.norm(column):
-            dependent.append(at)
-        else:
-            basis[found] = new / length
-            found += 1
-    return dependent
+        if len(kept) < len(basis) and length > TOLERANCE * np.linalg.norm(column):
+            basis[len(kept)] = new / length
+            kept.append(at)
+    return np.array(kept, dtype=np.intp)

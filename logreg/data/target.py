@@ -10,9 +10,9 @@ from logreg.errors import UserError
 from logreg.reading.labels import Likeness, label_key, number_label
 from logreg.reading.table import Column, Table
 from logreg.settings import Settings
+from logreg.tasks import LINEAR, LOGISTIC, MOST_CLASSES, MULTINOMIAL, TASKS, Task
 from logreg.wording import counted, quoted
 
-MOST_CLASSES = 50
 FEW_WHOLE_VALUES = 10
 OUTCOME_NAMES = frozenset(
     """y target label class outcome response result event survived died death dead churn churned
@@ -30,12 +30,12 @@ class Target:
     """For a logistic task `classes` is (negative, positive). A linear task has none."""
 
     name: str
-    task: str
+    task: Task
     classes: tuple[str, ...] = ()
 
     @property
     def positive(self) -> str | None:
-        return self.classes[1] if self.task == "logistic" else None
+        return self.classes[1] if self.task.has_threshold else None
 
     @property
     def event(self) -> str:
@@ -44,17 +44,13 @@ class Target:
 
     @property
     def description(self) -> str:
-        if self.task == "logistic":
-            positive = f"“{self.positive}” as the positive class"
-            return f"Logistic regression for “{self.name}”, with {positive}."
-        if self.task == "linear":
-            return f"Linear regression for “{self.name}”."
-        return f"Multinomial regression for the {len(self.classes)} classes of “{self.name}”."
+        classes = self.classes
+        return self.task.description.format(target=self.name, classes=classes, count=len(classes))
 
     @property
     def outputs(self) -> int:
         """The columns of θ."""
-        return len(self.classes) if self.task == "multinomial" else 1
+        return self.task.outputs(len(self.classes))
 
 
 def guess_target(table: Table) -> Column:
@@ -109,8 +105,8 @@ def encode_target(
             "nothing to learn. Choose another target."
         )
 
-    task = settings.task or _guess_task(len(distinct), column.kind == "category", settings.positive)
-    if task == "linear":
+    task = _task(len(distinct), column.kind == "category", settings)
+    if not task.has_classes:
         if column.kind == "category":
             raise UserError(f"Linear regression needs numbers, but “{name}” holds categories.")
         notes = []
@@ -120,9 +116,9 @@ def encode_target(
                 f"“{name}” is fitted as a number, but has only {len(distinct)} whole values. "
                 "If they are classes, set the task to multinomial."
             )
-        return Target(name, "linear"), values, notes
+        return Target(name, task), values, notes
 
-    if len(distinct) > MOST_CLASSES and (task == "multinomial" or column.kind != "category"):
+    if len(distinct) > MOST_CLASSES and (task is MULTINOMIAL or column.kind != "category"):
         raise UserError(
             f"The target “{name}” has {counted(len(distinct), 'different value')}, and the "
             f"limit is {MOST_CLASSES} classes. Choose another target or task."
@@ -130,7 +126,7 @@ def encode_target(
     labels = as_category(Column(name, column.kind, values, column.levels))
     present, codes = np.unique(labels.values, return_inverse=True)
     classes = tuple(labels.levels[int(code)] for code in present)
-    if task == "multinomial" and len(classes) > 2:
+    if task is MULTINOMIAL and len(classes) > 2:
         return Target(name, task, classes), codes.astype(np.float64), []
 
     if settings.positive is None:
@@ -142,13 +138,15 @@ def encode_target(
     positive = classes[chosen]
     negative = classes[1 - chosen] if len(classes) == 2 else f"not {positive}"
     notes = [] if len(classes) == 2 else [f"“{positive}” is fitted against the rest of “{name}”."]
-    return Target(name, "logistic", (negative, positive)), (codes == chosen) * 1.0, notes
+    return Target(name, LOGISTIC, (negative, positive)), (codes == chosen) * 1.0, notes
 
 
-def _guess_task(distinct: int, is_text: bool, positive: str | None) -> str:
-    if distinct == 2 or positive is not None:
-        return "logistic"
-    return "multinomial" if is_text else "linear"
+def _task(distinct: int, is_text: bool, settings: Settings) -> Task:
+    if settings.task:
+        return TASKS[settings.task]
+    if distinct == 2 or settings.positive is not None:
+        return LOGISTIC
+    return MULTINOMIAL if is_text else LINEAR
 
 
 def _two_labels(column: Column) -> set[str]:

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from logreg.core import Array
 from logreg.export.spreadsheet import csv_line, csv_lines
-from logreg.model.fitted import decide
 from logreg.model.scoring import Scores, Scoring
 from logreg.reading.arrays import Ints, Texts, texts
 from logreg.reading.labels import label_key
@@ -78,12 +77,7 @@ class Scored:
 def _header(scoring: Scoring) -> list[str]:
     """The file's own names, then ours, numbered where the file already has the name."""
     target, names = scoring.saved.model.target, list(scoring.rows.header)
-    probabilities = {
-        "logistic": ["probability"],
-        "multinomial": [f"probability_{label}" for label in target.classes],
-        "linear": [],
-    }
-    for wanted in ["prediction", *probabilities[target.task], "note"]:
+    for wanted in ["prediction", *target.task.probability_columns(target.classes), "note"]:
         name, copy, taken = wanted, 1, set(map(label_key, scoring.rows.header))
         while label_key(name) in taken:
             copy += 1
@@ -97,7 +91,7 @@ def _lines(scoring: Scoring, scores: Scores) -> Texts:
     target, unscored = saved.model.target, np.isnan(predictions[:, 0])
     added = [pa.array(each, mask=unscored).cast("string") for each in predictions.T]
     if target.classes:
-        answers = decide(target.task, predictions, saved.threshold).astype(np.intp)
+        answers = target.task.decide(predictions, saved.threshold).astype(np.intp)
         added.insert(0, texts(target.classes).take(pa.array(answers, mask=unscored)))
     notes = [""] * len(predictions)
     for row, sentences in scores.notes.items():

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from string import Template
+from typing import NamedTuple
 
 from plotly.offline import get_plotlyjs
 
 from logreg.charts.effects import forest_figure
 from logreg.charts.figure import Figure
-from logreg.core import SOLVERS
-from logreg.errors import UserError
+from logreg.errors import Cancelled, UserError
 from logreg.experiment import Experiment
+from logreg.fitting.methods import SOLVERS
 from logreg.settings import SPECS
 from logreg.views import markup
 from logreg.views.checks import Checks
@@ -27,7 +28,19 @@ TEMPLATE = Path(__file__).with_name("report.html")
 SHOW_ROWS = {"scatter", "residuals", "quantiles"}
 
 
-def write_report(experiment: Experiment, with_rows: bool) -> str:
+class Draft(NamedTuple):
+    """A report without Plotly's own code, which is most of its size."""
+
+    title: str
+    body: str
+    figures: str
+
+    def page(self) -> str:
+        template = Template(TEMPLATE.read_text(encoding="utf-8"))
+        return template.substitute(self._asdict(), style=markup.stylesheet(), plotly=get_plotlyjs())
+
+
+def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
     """Without rows, it leaves out every chart and table that shows single rows of the data."""
     figures: list[Figure] = []
 
@@ -55,11 +68,11 @@ def write_report(experiment: Experiment, with_rows: bool) -> str:
         yield markup.heading(judged.description)
         yield from (markup.banner(warning, "warning") for warning in judged.warnings)
         yield markup.frame(judged.measure_table())
-        if experiment.task == "logistic":
+        if experiment.task.has_threshold:
             yield markup.caption(f"At a threshold of {experiment.run_entry.threshold:.4g}:")
             yield markup.frame(judged.confusion_table())
         yield charts(
-            judged.scene().figures if experiment.task == "logistic" else judged.figures(), CAPTIONS
+            judged.scene().figures if experiment.task.has_threshold else judged.figures(), CAPTIONS
         )
 
     def cross_validation() -> Iterator[str]:
@@ -102,32 +115,29 @@ def write_report(experiment: Experiment, with_rows: bool) -> str:
         try:
             for html in section():
                 body.append(html)
+        except Cancelled:
+            raise
         except UserError as error:
             body.append(markup.banner(str(error), "warning"))
-    return Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
-        title=escape(experiment.source.name),
-        style=markup.stylesheet(),
-        body="\n".join(body),
-        plotly=get_plotlyjs(),
-        figures=json.dumps(figures).replace("<", "\\u003c"),
-    )
+    packed = json.dumps(figures).replace("<", "\\u003c")
+    return Draft(escape(experiment.source.name), "\n".join(body), packed)
 
 
 def _settings(experiment: Experiment) -> str:
     dataset = experiment.dataset
     worked_out = {
         "target": dataset.target.name,
-        "task": dataset.target.task,
+        "task": dataset.target.task.name,
         "positive": dataset.target.positive,
         "features": tuple(feature.name for feature in dataset.features),
         "learning_rate": experiment.run.rate,
     } | vars(experiment.table.schema.layout)
-    settings, is_logistic = experiment.settings, experiment.task == "logistic"
+    settings, has_threshold = experiment.settings, experiment.task.has_threshold
     unused = {
         "batch_size": not SOLVERS[settings.solver].uses_batches,
         "firth": not settings.firth,  # the notes say where separation has called for it
-        "threshold": not is_logistic or settings.threshold_rule != "typed",
-        "threshold_rule": not is_logistic,
+        "threshold": not has_threshold or settings.threshold_rule != "typed",
+        "threshold_rule": not has_threshold,
         **dict.fromkeys(
             ("false_positive_cost", "false_negative_cost"), settings.threshold_rule != "cost"
         ),

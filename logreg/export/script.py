@@ -1,95 +1,96 @@
 """The cleaned rows, and a script that repeats the run from them without logreg.
 
-Users' text enters the script only through `repr`.
+The script holds no text of the user's: names and levels are data, in recipe.json.
 """
 
-import inspect
 import io
+import json
 import zipfile
-from pprint import pformat
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from logreg.core.solvers import SGD_DECAY_UPDATES
+from logreg.core import losses
 from logreg.data.dataset import Dataset, Rows
-from logreg.errors import UserError
 from logreg.experiment import Experiment
-from logreg.export import script_parts as parts
+from logreg.export.excerpts import excerpts_for
 from logreg.export.spreadsheet import csv_line, csv_lines, safe
+from logreg.fitting import progress
+from logreg.fitting.methods import SOLVERS
 from logreg.reading.arrays import Texts, texts
 from logreg.reading.header import unique_names
 
-BLOCK_CELLS = 1_000_000
-HEAD = '''"""Repeats a logreg run from rows.csv, and prints its coefficients in the file's units.
+BLOCK_CELLS = 200_000
+HEAD = '''"""Repeats a logreg run from rows.csv, and prints its coefficients in the file's units."""
 
-    python repeat_run.py
-"""
+from __future__ import annotations
 
 import json
-from collections import defaultdict
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
-
-import numpy as np
-import pandas as pd
-
-Array = np.ndarray
 '''
-MAIN = """
-table = pd.read_csv(
-    Path(__file__).with_name("rows.csv"), header=0, names=NAMES, dtype=dict.fromkeys(TEXTS, str),
-    keep_default_na=False, na_values=[""],
-)
-table = table[table[SPLIT] == "train"]
-Y = ({target}).astype(float)
-
-columns = {{}}
-for name, (column, level) in COLUMNS.items():
-    values = table[column]
-    values = values.fillna(values.median()) if level is None else values == level
-    columns[name] = values.to_numpy(float)
-X, polynomials = design(columns, TERMS, SCALING)
-
-J = Cost(X, Y, {task}, L2, L1, INTERCEPT)
-theta = {solver}(J, np.zeros((X.shape[1], Y.shape[1])), {arguments})
-
-coefficients = {{}}
-for name, factors in COEFFICIENTS.items():
-    shares = np.array([polynomial.get(tuple(factors), 0.0) for polynomial in polynomials])
-    coefficients[name] = shares @ theta
-{result}
-print(json.dumps({{"cost": J(theta), "coefficients": result}}, indent=2))
-"""
-ONE_OUTPUT = "result = {name: value[0] for name, value in coefficients.items()}"
-TARGETS = {
-    "linear": ("table[[TARGET]].to_numpy()", ONE_OUTPUT),
-    "logistic": ("table[[TARGET]].to_numpy() == CLASSES[1]", ONE_OUTPUT),
-    "multinomial": (
-        "table[[TARGET]].to_numpy() == CLASSES",
-        "result = {\n"
-        "    label: {name: value[at] - value[0] for name, value in coefficients.items()}\n"
-        "    for at, label in enumerate(CLASSES[1:], start=1)\n"
-        "}",
-    ),
+# By what shows that the script needs it.
+IMPORTS = {
+    "@dataclass": "from dataclasses import dataclass",
+    "partial(": "from functools import cached_property, partial",
+    "islice(": "from itertools import islice",
+    "combinations_with": "from itertools import combinations_with_replacement",
+    "Path(": "from pathlib import Path",
+    "(NamedTuple)": "from typing import NamedTuple",
+    "np.": "\nimport numpy as np\nimport pandas as pd",
+    "tick()": "\n\ndef tick():\n    pass",
 }
+MAIN = """\
+recipe = json.loads(Path(__file__).with_name("recipe.json").read_text())
+table = pd.read_csv(Path(__file__).with_name("rows.csv"), **recipe["reading"])
+table = table[table.iloc[:, -1] == "train"]
+
+
+def column(name, level=None, centre=0, spread=1):
+    values = table[name].fillna(table[name].median()) if level is None else table[name] == level
+    return (values.to_numpy(float) - centre) / spread
+
+
+def term(columns, centre, spread):
+    return (np.prod([column(**each) for each in columns], axis=0) - centre) / spread
+
+
+X = np.column_stack([np.full(len(table), {intercept}), *(term(**each) for each in recipe["terms"])])
+y = np.column_stack([column(**each) for each in recipe["targets"]])
+problem = Problem(X, y, np.ones(len(y)), {loss}(), {penalty})
+step = partial({step})
+for state in islice(descend(problem, step, np.zeros((X.shape[1], y.shape[1]))), {steps} + 1):
+    theta = state.theta
+
+parts = recipe["coefficients"].items()
+weights = {{name: np.dot(shares, theta[terms]) for name, (terms, shares) in parts}}
+{result}
+print(json.dumps({{"cost": state.cost, "coefficients": result}}, indent=2))
+"""
+ONE_OUTPUT = "result = {name: value[0] for name, value in weights.items()}"
+SEVERAL_OUTPUTS = """\
+result = {
+    target["level"]: {name: value[at] - value[0] for name, value in weights.items()}
+    for at, target in enumerate(recipe["targets"][1:], start=1)
+}"""
 
 
 def write_archive(experiment: Experiment) -> bytes:
-    """A zip file of repeat_run.py and rows.csv."""
+    """A zip file of repeat_run.py, recipe.json and rows.csv."""
     dataset, stream = experiment.dataset, io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("repeat_run.py", write_script(experiment))
+        archive.writestr("recipe.json", json.dumps(_recipe(experiment), indent=1))
         with archive.open("rows.csv", "w", force_zip64=dataset.values.size > 50_000_000) as file:
             file.write(csv_line(_names(dataset)).encode("utf-8-sig"))
             # In the order in which they were used, as that decides the mini-batches.
             step = BLOCK_CELLS // len(dataset.features)
-            for part, rows in zip(("train", "test"), experiment.rows, strict=True):
-                for start in range(0, len(rows), step):
-                    lines = _lines(dataset, rows[start : start + step], part)
-                    file.write("".join(lines.to_pylist()).encode())
+            blocks = [
+                (rows[start : start + step], part)
+                for part, rows in zip(("train", "test"), experiment.rows, strict=True)
+                for start in range(0, len(rows), step)
+            ]
+            for rows, part in progress.each(blocks):
+                file.write("".join(_lines(dataset, rows, part).to_pylist()).encode())
     return stream.getvalue()
 
 
@@ -113,66 +114,54 @@ def _as_in_rows(*labels: str) -> list[str]:
 
 
 def write_script(experiment: Experiment) -> str:
-    settings, dataset = experiment.settings, experiment.dataset
-    target, names = dataset.target, _names(dataset)
-    if not hasattr(parts, settings.solver):
-        raise UserError(f"A script cannot repeat the solver “{settings.solver}”. Choose another.")
-    constants = {
-        "NAMES": names,
-        "TEXTS": [f.name for f in dataset.features if f.levels]
-        + [target.name] * bool(target.classes),
-        "SPLIT": names[-1],
-        "TARGET": target.name,
-        **({"CLASSES": _as_in_rows(*target.classes)} if target.classes else {}),
-        **_terms(experiment),
-        **{name.upper(): getattr(settings, name) for name in ("scaling", "intercept", "l2", "l1")},
-    }
-    functions: list[Any] = [parts.scale, parts.design, getattr(parts, target.task), parts.Cost]
-    functions += [parts.line_search] * (experiment.run.rate is None)
-    functions.append(getattr(parts, settings.solver))
-    encode_target, result = TARGETS[target.task]
-    arguments = [f"{name}={value!r}" for name, value in _solver_arguments(experiment).items()]
+    settings, problem = experiment.settings, experiment.problems[0]
+    solver = SOLVERS[settings.solver]
+    options = solver.options(problem, settings.learning_rate, settings.batch_size, settings.seed)
+    step = [solver.step_for(problem).__name__, *(f"{n}={value!r}" for n, value in options.items())]
+    loss = next(each for each in type(problem.loss).__mro__ if each.__module__ == losses.__name__)
     main = MAIN.format(
-        target=encode_target, result=result, task=target.task, solver=settings.solver,
-        arguments=", ".join(arguments),
+        intercept=float(problem.intercept), loss=loss.__name__, penalty=problem.penalty,
+        step=", ".join(step), steps=experiment.run.iterations,
+        result=SEVERAL_OUTPUTS if problem.outputs > 1 else ONE_OUTPUT,
     )  # fmt: skip
-    lines = [
-        f"{name} = {pformat(value, width=90, compact=True, sort_dicts=False)}"
-        for name, value in constants.items()
+    body = f"{excerpts_for(main)}\n\n\n{main}"
+    imports = "\n".join(line for sign, line in IMPORTS.items() if sign in body)
+    return f"{HEAD}{imports}\n\n\n{body}"
+
+
+def _recipe(experiment: Experiment) -> dict[str, Any]:
+    """How rows become terms and targets, and weights become coefficients."""
+    dataset, encoding = experiment.dataset, experiment.encoded.encoding
+    target, shares = dataset.target, encoding.to_file_units
+    levels = [_as_in_rows(*feature.levels) for feature in encoding.features]
+    columns = [
+        {"name": encoding.features[at].name, "level": level and levels[at][level]}
+        | {"centre": centre, "spread": spread}
+        for (at, level), centre, spread in zip(
+            encoding.bases, encoding.centres, encoding.spreads, strict=True
+        )
     ]
-    head = HEAD + "\n" + "\n".join(lines) + "\n"
-    return "\n\n".join([head, *map(inspect.getsource, functions)]) + "\n" + main
-
-
-def _solver_arguments(experiment: Experiment) -> dict[str, Any]:
-    settings, run = experiment.settings, experiment.run
-    arguments: dict[str, Any] = {"steps": run.iterations}
-    if run.rate is not None:
-        arguments["rate"] = float(run.rate)
-    if settings.solver == "sgd":
-        decay = 1 / SGD_DECAY_UPDATES if settings.learning_rate is None else 0
-        arguments |= {"batch_size": settings.batch_size, "seed": settings.seed, "decay": decay}
-    if settings.solver == "lbfgs":
-        arguments["curvature"] = experiment.problems[0].loss.max_curvature
-    return arguments
-
-
-def _terms(experiment: Experiment) -> dict[str, Any]:
-    encoding = experiment.encoded.encoding
-    named = dict(zip(encoding.file_terms, encoding.names, strict=True))
-    names = {
-        base: named.get((base,), f"{encoding.spell((base,))} #{base}")
-        for term in encoding.terms
-        for base in term
-    }
-    columns = {}
-    for base, name in names.items():
-        at, level = encoding.bases[base]
-        feature = encoding.features[at]
-        label = None if level is None else _as_in_rows(feature.levels[level])[0]
-        columns[name] = feature.name, label
+    terms = zip(encoding.terms, encoding.term_centres, encoding.term_spreads, strict=True)
+    texts = [each.name for each in dataset.features if each.levels]
+    classes = _as_in_rows(*target.classes)[-target.outputs :]
     return {
-        "COLUMNS": columns,
-        "TERMS": [[names[base] for base in term] for term in encoding.terms],
-        "COEFFICIENTS": {name: [names[base] for base in term] for term, name in named.items()},
+        "reading": {
+            "header": 0,
+            "names": _names(dataset),
+            "dtype": dict.fromkeys(texts + [target.name] * bool(classes), "str"),
+            "keep_default_na": False,
+            "na_values": [""],
+        },
+        "targets": [{"name": target.name, "level": label} for label in classes]
+        or [{"name": target.name}],
+        "terms": [
+            {"columns": [columns[base] for base in term], "centre": centre, "spread": spread}
+            for term, centre, spread in terms
+        ],
+        "coefficients": {
+            name: (shares.indices[start:end].tolist(), shares.data[start:end].tolist())
+            for name, start, end in zip(
+                encoding.names, shares.indptr, shares.indptr[1:], strict=False
+            )
+        },
     }

@@ -9,7 +9,6 @@ from logreg.charts.figure import Figure
 from logreg.core import Array
 from logreg.errors import UserError
 from logreg.model.file import SavedModel
-from logreg.model.fitted import decide
 from logreg.model.scoring import is_far_outside, range_note, used_features
 from logreg.wording import number, percent
 
@@ -31,13 +30,13 @@ def what_if(saved: SavedModel, case: Array) -> WhatIf:
         predictions = model.predict(case[None])
     if not np.isfinite(predictions).all():
         raise UserError("These values are too large to work with.")
-    answer = decide(target.task, predictions, saved.threshold)[0]
-    if target.task == "linear":
+    answer = target.task.decide(predictions, saved.threshold)[0]
+    if not target.classes:
         tiles, title = (
             [(f"Predicted {target.name}", number(answer, 5), "")],
             f"Push on {target.name}",
         )
-    elif target.task == "logistic":
+    elif target.task.has_threshold:
         tiles = [
             (f"Probability of {target.event}", percent(predictions[0, 0]), ""),
             (
@@ -81,7 +80,7 @@ def pushes(saved: SavedModel, case: Array) -> Array:
     encoding, theta = saved.model.encoding, saved.model.theta
     if theta.shape[1] > 1:
         theta = theta - theta.mean(axis=1, keepdims=True)
-    parts = (encoding.matrix(case[None]) - saved.term_means).T * theta[1:]
+    parts = (encoding.design(case[None]).dense()[:, 1:] - saved.term_means).T * theta[1:]
     result = np.zeros((len(case), theta.shape[1]))
     for term, part in zip(encoding.terms, parts, strict=True):
         features = list(encoding.features_of(term))

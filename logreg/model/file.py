@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from logreg.core import LOSSES, Array
+from logreg.core import Array
 from logreg.data.dataset import Feature
 from logreg.data.encoding import Encoding, base_columns
 from logreg.data.target import Target
@@ -15,6 +15,7 @@ from logreg.errors import UserError
 from logreg.limits import MB
 from logreg.model.fitted import Model
 from logreg.reading.schema import Reading
+from logreg.tasks import TASKS
 
 FORMAT, VERSION = "logreg-model", 2
 LARGEST_FILE = 20 * MB
@@ -32,6 +33,7 @@ class SavedModel:
     rows: int
     readings: dict[str, Reading]  # by feature; in version 1, only the levels and the user's markers
     settings: dict[str, Any]
+    notes: tuple[str, ...] = ()  # on the method
     version: int = VERSION
 
 
@@ -44,8 +46,9 @@ def write_model(saved: SavedModel) -> str:
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "target": asdict(model.target),
+        "target": vars(model.target) | {"task": model.target.task.name},
         "method": saved.method,
+        "notes": saved.notes,
         "rows": saved.rows,
         "threshold": saved.threshold,
         "coefficients": model.named(model.coefficients),
@@ -97,11 +100,12 @@ def read_model(data: bytes) -> SavedModel:
         raise UserError("The model file is damaged: a value in it is of the wrong kind.") from error
 
 
+@np.errstate(all="ignore")  # damaged numbers may overflow, which the checks then find
 def _saved_model(document: dict[str, Any]) -> SavedModel:
     name, task = _texts([document["target"]["name"], document["target"]["task"]])
-    target = Target(name, task, _texts(document["target"]["classes"]))
-    classes = {"linear": 0, "logistic": 2}.get(task, max(len(target.classes), 3))
-    _require(task in LOSSES and len(target.classes) == classes, "its task and classes disagree")
+    classes = _texts(document["target"]["classes"])
+    _require(task in TASKS and len(classes) in TASKS[task].classes, "its task and classes disagree")
+    target = Target(name, TASKS[task], classes)
     encoding = _encoding(document["encoding"])
     theta = _numbers(document["weights"])
     _require(theta.shape == (len(encoding.terms) + 1, target.outputs), "weights are missing")
@@ -114,7 +118,7 @@ def _saved_model(document: dict[str, Any]) -> SavedModel:
     expected = _numbers([[column[term] for term in encoding.names] for column in columns]).T
     rounding = 1e-9 * (abs(encoding.to_file_units) @ np.abs(model.differences))
     _require(
-        bool((abs(model.coefficients - expected) <= rounding).all()),
+        bool((abs(model.coefficients - expected) <= rounding).all() and rounding.max() < np.inf),
         "its weights and coefficients disagree",
     )
     (method,) = _texts([document["method"]])
@@ -122,7 +126,7 @@ def _saved_model(document: dict[str, Any]) -> SavedModel:
     means = _numbers([float(term["mean"]) for term in document["encoding"]["terms"]])
     return SavedModel(
         model, means, threshold, method, int(document["rows"]), readings,
-        dict(document["settings"]), document["version"],
+        dict(document["settings"]), _texts(document.get("notes", [])), document["version"],
     )  # fmt: skip
 
 

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logreg.core import LOSSES, Array, Problem, scores
+from logreg.core import Array
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.design import Design
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +19,7 @@ class Model:
 
     def predict(self, values: Array) -> Array:
         """Probabilities or predicted numbers, (rows, outputs), for (rows, features) values."""
-        return hypothesis(self.target.task, self.encoding.matrix(values), self.theta)
+        return self.target.task.predict(scores(self.encoding.design(values), self.theta))
 
     @property
     def differences(self) -> Array:
@@ -32,7 +34,7 @@ class Model:
     def named(self, table: Array) -> dict[str, float] | dict[str, dict[str, float]]:
         """A table shaped like `coefficients` as term -> value, or class -> term -> value."""
         columns = [dict(zip(self.encoding.names, each, strict=True)) for each in table.T.tolist()]
-        if self.target.task == "multinomial":
+        if self.target.outputs > 1:
             return dict(zip(self.target.classes[1:], columns, strict=True))
         return columns[0]
 
@@ -42,20 +44,19 @@ class FinalFit:
     """The optimum on all the rows given, with the problem that it solves."""
 
     model: Model
-    problem: Problem
+    problem: BlockedProblem
     method: str  # "mle", "penalised" or "firth"
     cost: float
     separated: bool
-    notes: tuple[str, ...]
+    term_notes: tuple[str, ...]
+    method_notes: tuple[str, ...]  # where it is not the plain optimum that was asked for
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.term_notes, *self.method_notes)
 
 
-def hypothesis(task: str, X: Array, theta: Array) -> Array:
-    return LOSSES[task].predict(scores(X, theta))
-
-
-def decide(task: str, predictions: Array, threshold: float) -> Array:
-    """Each row's class, as a position in the target's classes, or its number."""
-    if task == "multinomial":
-        return np.asarray(predictions.argmax(axis=1), dtype=np.float64)
-    answers = predictions[:, 0] > threshold if task == "logistic" else predictions[:, 0]
-    return answers.astype(np.float64)
+@np.errstate(over="ignore", invalid="ignore")
+def scores(X: Design, theta: Array) -> Array:
+    """Of made-up rows too, and of a run that has diverged."""
+    return X @ theta

@@ -7,10 +7,11 @@ from typing import IO
 
 import numpy as np
 
-from logreg.core import LOSSES, Array
+from logreg.core import Array
 from logreg.data.dataset import MISSING_LEVEL, Feature
 from logreg.data.encoding import Encoding
 from logreg.errors import UserError
+from logreg.fitting.progress import tick
 from logreg.limits import Limits
 from logreg.model.file import SavedModel
 from logreg.model.version_1 import as_stored, guessed_readings
@@ -81,6 +82,7 @@ class Scoring:
         step = BLOCK_CELLS // len(self.saved.model.encoding.terms) + 1_000
         for grid in self._grids:
             for start in range(0, len(grid), step):
+                tick()
                 scores = _Block(self, grid.take(slice(start, start + step))).scores()
                 self.count += len(scores.predictions)
                 self._unscored += int(np.isnan(scores.predictions[:, 0]).sum())
@@ -123,9 +125,8 @@ class _Block:
             self.usable[row] = False
 
         with np.errstate(over="ignore", invalid="ignore"):
-            # Unlike a matrix product, this rounds a row the same wherever it stands.
-            scores = np.einsum("ij,jk->ik", self.encoding.matrix(values), model.theta[1:])
-            predictions = LOSSES[model.target.task].predict(scores + model.theta[0])
+            scores = self.encoding.design(values).times_row_by_row(model.theta)
+            predictions = model.target.task.predict(scores)
         for row in np.flatnonzero(self.usable & ~np.isfinite(predictions).all(axis=1)).tolist():
             self.notes[row].append("its values are too large to work with.")
             self.usable[row] = False

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from logreg.core import SOLVERS, Run
 from logreg.experiment import RUN
+from logreg.fitting.methods import SOLVERS
+from logreg.fitting.records import Run
 from logreg.settings import SPECS, Stage
 from logreg.ui import live
 from logreg.ui.fairness import Busy
@@ -57,24 +59,25 @@ def send_frames(page: Page, side: str) -> None:
     experiment, request = page.experiment, page.visitor.request
     view, keys = TrainingView(experiment), _keys(page)
 
-    def send(name: str, frames: Callable[[], Iterator[Frame]]) -> None:
-        key = keys[name]
-        packed = page.workspace.remember(
-            f"{name} frames", key, lambda: live.pack(name, key, frames())
-        )
+    def send(name: str, frames: Callable[[str], Iterator[Frame]]) -> None:
+        def pack() -> Any:
+            with page.workspace.job("Drawing each step", page.limits):
+                return live.pack(name, keys[name], frames(side))
+
+        packed = page.workspace.remember(f"{name} frames", keys[name], pack)
         page.channel.send_frames(name, packed)
 
     is_asked = request.get("changes", {}).pop("replay", False)
     if is_asked:
-        send("replay", lambda: view.replay_frames(side, experiment.ticker()))
+        send("replay", view.replay_frames)
     if request.get("dragging"):
         return
     with suppress(Busy):
-        page.workspace.working_ahead()
+        page.workspace.work_ahead()
         if Rates(experiment).is_cheap:
-            send("learning_rate", lambda: view.rate_frames(side, page.workspace.working_ahead))
+            send("learning_rate", view.rate_frames)
         if not is_asked and not experiment.is_large:
-            send("replay", lambda: view.replay_frames(side, page.workspace.working_ahead))
+            send("replay", view.replay_frames)
 
 
 def _show_preview(page: Page, view: TrainingView, side: str) -> None:
@@ -84,7 +87,8 @@ def _show_preview(page: Page, view: TrainingView, side: str) -> None:
     if rate is None and not SOLVERS[experiment.settings.solver].uses_batches:
         rate = Rates(experiment).default
     page.workspace.show_growing = lambda run: channel.show(view.scene(run, side, run))
-    preview = experiment.train(view.problems[0], replace(experiment.settings, learning_rate=rate))
+    settings = replace(experiment.settings, learning_rate=rate)
+    preview = experiment.train(view.problems[0], experiment.small_lowest, settings)
     channel.show(view.scene(preview, side))
 
     def beside_preview(run: Run) -> None:

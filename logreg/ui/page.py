@@ -12,7 +12,7 @@ import streamlit as st
 from starlette.formparsers import MultiPartParser
 
 from logreg.data.reconcile import corrections
-from logreg.errors import UserError
+from logreg.errors import Cancelled, UserError
 from logreg.experiment import DATASET, Experiment
 from logreg.launcher import DASHBOARD, dashboard_limits
 from logreg.limits import LOCAL, Limits
@@ -22,7 +22,7 @@ from logreg.settings import SPECS, Settings
 from logreg.ui import live, show, sidebar
 from logreg.ui.fairness import take_turn
 from logreg.ui.visitor import Visitor, visitor
-from logreg.ui.workspace import CachedWorkspace, PageWorkspace
+from logreg.ui.workspace import PageWorkspace
 from logreg.views import markup
 from logreg.views.scene import Scene
 from logreg.wording import OPTION, listed
@@ -56,11 +56,6 @@ class Page:
                 "data or your choices of columns, so a link or a reload needs them again."
             )
         return Experiment(self.visitor.source, self.visitor.settings, self.limits, self.workspace)
-
-    @property
-    def offline(self) -> Experiment:
-        """The same experiment for a download, which is built after this run has ended."""
-        return replace(self.experiment, workspace=CachedWorkspace(self.visitor.cache))
 
     @property
     def query(self) -> Query:
@@ -97,7 +92,7 @@ def run(
     with take_turn(id(current)) as turn:
         st.html(f"<style>{live.stylesheet()}</style>")
         st.logo(str(live.STATIC / "logo.svg"))
-        workspace = PageWorkspace(current.cache, turn, current.settings.iterations)
+        workspace = PageWorkspace(current.cache, turn)
         page = Page(current, limits, workspace, live.Channel())
         if answer_first is not None:
             with suppress(UserError):  # here and below: the page meets the same error, and shows it
@@ -113,9 +108,15 @@ def run(
         problem = st.empty()
         try:
             lay_out(page)
+        except Cancelled as error:
+            page.channel.show(Scene())
+            with problem.container(horizontal=True, vertical_alignment="center"):
+                show.banner(str(error))
+                st.button("Go on")
         except UserError as error:
             page.channel.show(Scene())
             problem.html(markup.banner(_on_screen(error), "error" if current.source else "info"))
+        workspace.hide_progress()
     return None
 
 

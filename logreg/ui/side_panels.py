@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from logreg.core import SOLVERS
+from logreg.fitting.methods import SOLVERS
 from logreg.lessons import LESSONS
 from logreg.ui import controls, live, show
 from logreg.ui.page import Page
@@ -65,7 +65,7 @@ def lesson_banner(visitor: Visitor) -> None:
 
 
 def _cost(page: Page) -> None:
-    floor = " The dotted line is as low as it can go." * (page.experiment.best_cost is not None)
+    floor = " The dotted line is as low as it can go." * (page.experiment.optimum.cost is not None)
     show.caption(f"Learning is the cost falling.{floor}")
 
 

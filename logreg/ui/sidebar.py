@@ -2,15 +2,16 @@
 
 import streamlit as st
 
-from logreg.core import SOLVERS
 from logreg.data.dataset import feature_names, target_column
-from logreg.data.target import MOST_CLASSES, as_category
+from logreg.data.target import as_category
 from logreg.errors import UserError
 from logreg.experiment import DATASET, Experiment
+from logreg.fitting.methods import SOLVERS
 from logreg.limits import Limits
 from logreg.reading.table import Table
 from logreg.settings import SPECS
 from logreg.source import Source
+from logreg.tasks import MOST_CLASSES, TASKS
 from logreg.ui import controls, show
 from logreg.ui.visitor import Visitor
 
@@ -52,11 +53,12 @@ def column_controls(experiment: Experiment, table: Table) -> None:
     def classes(_: object) -> tuple[str, ...]:
         return as_category(column).levels[: 20 * MOST_CLASSES]
 
-    is_logistic = (target.task if target else settings.task) == "logistic"
-    left, *right = st.columns(1 + is_logistic)
+    task = target.task if target else TASKS.get(settings.task or "")
+    has_positive = task is not None and task.has_threshold
+    left, *right = st.columns(1 + has_positive)
     with left:
-        controls.choice("task", SPECS["task"].choices or {}, target and target.task)
-    if is_logistic:
+        controls.choice("task", SPECS["task"].choices or {}, target and target.task.name)
+    if has_positive:
         with right[0]:
             labels = experiment.stage("classes", DATASET, classes)
             controls.choice("positive", labels, target and target.positive)

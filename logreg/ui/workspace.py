@@ -5,9 +5,11 @@ from collections.abc import Callable, Hashable
 from typing import TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from logreg.core import Run
-from logreg.experiment import Workspace
+from logreg.errors import Cancelled
+from logreg.fitting.records import Run
+from logreg.jobs import Workspace
 from logreg.ui.cache import Cache
 from logreg.ui.fairness import Turn
 
@@ -17,57 +19,32 @@ SECONDS_BETWEEN_REPORTS = 0.25
 POLL_SECONDS = 0.025
 
 
-class CachedWorkspace(Workspace):
-    """Silent, for downloads: they are built outside any run of the page."""
-
-    def __init__(self, cache: Cache) -> None:
-        self.cache = cache
+class PageWorkspace(Workspace):
+    def __init__(self, cache: Cache, turn: Turn) -> None:
+        self.cache, self.turn = cache, turn
+        self.show_growing: Callable[[Run], None] = lambda _: None
+        self._corner = st.container(key="progress").empty()
+        self._bar: DeltaGenerator | None = None
+        self._next_report = time.monotonic() + PATIENCE_SECONDS
+        # The click has ended the last run of the page. This one must not take the work up again.
+        self._is_cancelled = st.session_state.get("cancel", False)
+        self._is_ahead = False
 
     def remember(self, name: str, key: Hashable, compute: Callable[[], T]) -> T:
+        self.turn.give_way()
         return self.cache.remember(name, key, compute)
 
     def holds(self, name: str, key: Hashable) -> bool:
         return self.cache.holds(name, key)
 
-
-class PageWorkspace(CachedWorkspace):
-    def __init__(self, cache: Cache, turn: Turn, iterations: int) -> None:
-        super().__init__(cache)
-        self.turn = turn
-        self.show_growing: Callable[[Run], None] = lambda _: None
-        self._iterations = iterations
-        self._bar = st.container(key="progress").empty()
-        self._next_report = time.monotonic() + PATIENCE_SECONDS
-        self._depth = 0
-        self._showing = False
-
-    def remember(self, name: str, key: Hashable, compute: Callable[[], T]) -> T:
-        self.turn.give_way()
-        self._depth += 1
-        try:
-            return super().remember(name, key, compute)
-        finally:
-            self._depth -= 1
-            if self._showing and not self._depth:
-                self._showing = False
-                self._bar.empty()
-
-    def progress(self, doing: str, fraction: float) -> None:
-        self.working()
+    def progress(self, doing: str, fraction: float | None) -> None:
         if self._report_is_due():
             self._show(doing, fraction)
 
-    def training(self, run_so_far: Callable[[], Run]) -> None:
-        self.working()
+    def training(self, run_so_far: Callable[[], Run], fraction: float) -> None:
         if self._report_is_due():
-            run = run_so_far()
-            self._show("Training", run.iterations / self._iterations)
-            self.show_growing(run)
-
-    def working(self) -> None:
-        # Touching the session is where Streamlit stops a script whose settings have changed.
-        st.session_state.get("visitor")
-        self.turn.give_way()
+            self._show("Training", fraction)
+            self.show_growing(run_so_far())
 
     def pause(self, seconds: float) -> None:
         """Leaves the browser and other visitors alone. What follows counts as long work."""
@@ -76,17 +53,35 @@ class PageWorkspace(CachedWorkspace):
             time.sleep(POLL_SECONDS)
             st.session_state.get("visitor")
         self.turn.give_way()
+        self._next_report += seconds
 
-    def working_ahead(self) -> None:
-        """For work that nobody has asked for yet. Raises `Busy` on a server that others need."""
-        self.working()
+    def work_ahead(self) -> None:
+        """Nobody has asked for what follows: it is silent, and raises `Busy` if others wait."""
+        self.hide_progress()
+        self._is_ahead = True
         self.turn.require_quiet()
 
-    def _show(self, doing: str, fraction: float) -> None:
-        self._showing = True
-        self._bar.progress(min(fraction, 1.0), f"{doing}…")
+    def hide_progress(self) -> None:
+        if self._bar is not None:
+            self._corner.empty()
+
+    def _show(self, doing: str, fraction: float | None) -> None:
+        if self._bar is None:
+            box = self._corner.container(horizontal=True, vertical_alignment="center", wrap=False)
+            self._bar = box.empty()
+            box.button("Cancel", key="cancel")
+        self._bar.progress(min(fraction or 0.0, 1.0), f"{doing}…")
 
     def _report_is_due(self) -> bool:
+        """This is also where work stops, or gives way."""
+        # Touching the session is where Streamlit stops a script whose settings have changed.
+        st.session_state.get("visitor")
+        self.turn.give_way()
+        if self._is_ahead:
+            self.turn.require_quiet()
+            return False
+        if self._is_cancelled:
+            raise Cancelled("Cancelled. Change a setting, or go on from here.")
         if time.monotonic() < self._next_report:
             return False
         self._next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS

@@ -1,12 +1,13 @@
 """How well the final fit does as a whole, and the reasons to doubt it."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
 
 from logreg.analysis import diagnostics, inference
 from logreg.experiment import Experiment
+from logreg.fitting import progress
 from logreg.model.fitted import FinalFit
 from logreg.wording import number
 
@@ -26,11 +27,10 @@ class Checks:
         found = {"fit": ("Fit", self.fit_table(), "")}
         is_plain = self.fit.method != "penalised"
         if is_plain:
-            kind = "F tests" if self.experiment.task == "linear" else "Likelihood-ratio tests"
             reading = (
                 "A small p means that the fit is clearly worse without it, all its terms together."
             )
-            found["tests"] = (kind, self.test_table(), reading)
+            found["tests"] = (self.experiment.task.tests, self.test_table(), reading)
         reading = (
             "Above 5 or 10, a term mostly repeats the others, and its coefficient is unsteady."
         )
@@ -43,17 +43,16 @@ class Checks:
         return found
 
     def fit_table(self) -> pd.DataFrame:
-        figures, is_linear = inference.likelihood(self.fit), self.experiment.task == "linear"
-        deviance = "Sum of squared errors" if is_linear else "Deviance"
-        per_term = "Rows per term" if is_linear else "Events per term"
+        figures, task = inference.likelihood(self.fit), self.experiment.task
+        per_term = diagnostics.events_per_term(self.fit)
         rows = [
             ("Log-likelihood", figures.log_likelihood, "Higher means that the rows are likelier."),
-            (deviance, figures.deviance, "What the model leaves unexplained."),
+            (task.deviance, figures.deviance, "What the model leaves unexplained."),
             ("The same with no features", figures.null_deviance, "What there was to explain."),
             ("AIC", figures.aic, "Lower is better, between models of the same rows."),
             ("BIC", figures.bic, "Like AIC, but harder on extra terms."),
-            ("R²" if is_linear else "McFadden's R²", figures.r2, "The share that is explained."),
-            (per_term, diagnostics.events_per_term(self.fit), "Below 10, estimates are unstable."),
+            (task.r2, figures.r2, "The share that is explained."),
+            (task.per_term, per_term, "Below 10, estimates are unstable."),
         ]
         cells = [(name, number(value, 5), reading) for name, value, reading in rows]
         return pd.DataFrame(cells, columns=["Measure", "Value", "How to read it"])
@@ -76,29 +75,28 @@ class Checks:
                     i for i, term in enumerate(encoding.terms) if encoding.features_of(term) >= both
                 ]
                 groups += [(" × ".join(pair), own)] if own else []
-            tick, progress = (
-                self.experiment.ticker(),
-                self.experiment.reporter("Testing each feature"),
-            )
-            rows = []
-            for done, (name, terms) in enumerate(groups):
-                progress(done / len(groups))
-                result = inference.drop_test(self.fit, terms, tick)
-                rows.append((name, result.statistic, result.freedom, result.p))
-            statistic = "F" if self.experiment.task == "linear" else "χ²"
+            rows = [
+                (name, *astuple(inference.drop_test(self.fit, terms)))
+                for name, terms in progress.each(groups)
+            ]
+            statistic = self.experiment.task.test_statistic
             return pd.DataFrame(rows, columns=["Tested", statistic, "Degrees of freedom", "p"])
 
-        return self.experiment.of_final("tests", test)
+        return self.experiment.of_final("tests", test, doing="Testing each feature")
 
     def inflation_table(self) -> pd.DataFrame:
         encoding = self.fit.model.encoding
         factors = self.experiment.of_final(
-            "vif", lambda: diagnostics.variance_inflation(self.fit.problem.X)
+            "vif",
+            lambda: diagnostics.variance_inflation(self.fit.problem),
+            doing="Comparing the terms",
         )
         return pd.DataFrame({"Term": encoding.names[1 : len(factors) + 1], "VIF": factors})
 
     def influence_table(self) -> pd.DataFrame:
-        found = self.experiment.of_final("influence", lambda: diagnostics.influence(self.fit))
+        found = self.experiment.of_final(
+            "influence", lambda: diagnostics.influence(self.fit), doing="Weighing each row"
+        )
         order = np.argsort(-np.nan_to_num(found.cooks_distance, nan=np.inf))[:MOST_INFLUENTIAL]
         return pd.DataFrame(
             {

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from logreg.charts import costs
 from logreg.charts.figure import Figure
-from logreg.core import SOLVERS, Run, penalty_path, train
 from logreg.experiment import PROBLEM, RUN, Experiment
+from logreg.fitting.methods import SOLVERS
+from logreg.fitting.optimum import penalty_path
+from logreg.fitting.records import Run
+from logreg.fitting.runs import train
 from logreg.settings import SPECS, Settings
 from logreg.views import markup
 from logreg.views.readouts import duration, score_text
@@ -53,23 +57,24 @@ def compare(pins: Sequence[Pin]) -> tuple[Figure, str]:
 def race(experiment: Experiment) -> tuple[Figure, str]:
     """Every solver on the training rows, each with its time; and how to read the chart."""
     settings, problem = experiment.settings, experiment.problems[0]
-    names = [name for name, solver in SOLVERS.items() if solver.takes_l1 or not settings.l1]
+    names = [name for name, solver in SOLVERS.items() if solver.l1_step or not settings.l1]
 
     def run_all(_: Settings) -> dict[str, Run]:
-        runs = {}
+        runs, lowest = {}, experiment.optimum.lowest
         for done, name in enumerate(names):
-            experiment.workspace.progress(f"Racing {SOLVERS[name].label}", done / len(names))
             runs[SOLVERS[name].label] = train(
-                problem, name, iterations=settings.iterations, batch_size=settings.batch_size,
-                seed=settings.seed, on_progress=lambda so_far: is_late(so_far()),
+                problem, name, lowest, iterations=settings.iterations, seed=settings.seed,
+                batch_size=settings.batch_size, on_progress=partial(is_late, done),
             )  # fmt: skip
         return runs
 
-    def is_late(run: Run) -> bool:
-        experiment.workspace.working()
-        return run.seconds > SECONDS_PER_RACER
+    def is_late(done: int, _run: object, _steps: int, seconds: float) -> bool:
+        experiment.workspace.progress(f"Racing {SOLVERS[names[done]].label}", done / len(names))
+        return seconds > SECONDS_PER_RACER
 
-    runs = experiment.stage("race", PROBLEM, run_all, settings.iterations, settings.batch_size)
+    runs = experiment.stage(
+        "race", PROBLEM, run_all, settings.iterations, settings.batch_size, doing="Racing"
+    )
     labelled = {
         f"{name}{'*' * (run.status != 'converged')}: {duration(run.seconds)}": run
         for name, run in runs.items()
@@ -77,12 +82,14 @@ def race(experiment: Experiment) -> tuple[Figure, str]:
     reading = f"Default rates. * Unfinished at the last step, or after {SECONDS_PER_RACER} seconds."
     if absent := [solver.label for name, solver in SOLVERS.items() if name not in names]:
         reading += f" {listed(absent)} cannot take an L1 penalty."
-    return costs.runs_figure(labelled, experiment.optimum.run.cost), reading
+    return costs.runs_figure(labelled, experiment.optimum.cost), reading
 
 
 def coefficients_against_penalty(experiment: Experiment) -> Figure:
     """With an L1 penalty the two strengths grow together, in their present proportion."""
-    return experiment.stage("penalty path", PROBLEM, lambda _: _penalty_path(experiment))
+    return experiment.stage(
+        "penalty path", PROBLEM, lambda _: _penalty_path(experiment), doing="Trying each λ"
+    )
 
 
 def _penalty_path(experiment: Experiment) -> Figure:
@@ -90,15 +97,14 @@ def _penalty_path(experiment: Experiment) -> Figure:
     total = settings.l1 + settings.l2
     share = settings.l1 / total if total else 0.0
     at_one = experiment.changed(l1=share, l2=1 - share)
-    problem, rows = at_one.small_problems[0], len(at_one.problems[0].y)
+    problem = at_one.small_problems[0]
     # L1 pulls with the same force on any weight, so the force that zeroes all of them is known.
     pull = np.abs(problem.cost_and_gradient(problem.zeros())[1][1:]).max()
-    strongest = 2 * rows * pull / share if share and pull else 30.0 * rows
+    strongest = 2 * problem.m * pull / share if share and pull else 30 * problem.m
     strengths = np.geomspace(strongest, min(strongest / 1e4, 0.01, total or 1), PATH_POINTS)
-    scaled = strengths * len(problem.y) / rows
-    thetas = penalty_path(problem, scaled, on_progress=experiment.ticker())
+    thetas = penalty_path(problem, strengths)
     names: Sequence[str] = at_one.encoded.encoding.names[1 : thetas.shape[1]]
-    if problem.classes > 1:
+    if problem.outputs > 1:
         names = [f"{label}: {name}" for label in at_one.dataset.target.classes for name in names]
     weights = thetas[:, 1:].transpose(0, 2, 1).reshape(len(thetas), -1)
     title = {0.0: "λ (L2)", 1.0: "L1 penalty"}.get(share, "λ + L1 penalty")

@@ -9,14 +9,15 @@ import pandas as pd
 
 from logreg import validation
 from logreg.analysis import metrics
+from logreg.analysis.contest import is_same_fit
 from logreg.analysis.outcome import CLOSE
 from logreg.analysis.threshold import Confusion, confusion
 from logreg.charts import evaluation as charts
 from logreg.charts.figure import Figure, patched
-from logreg.core import LOSSES, Array, Problem, scores
+from logreg.core import Array
 from logreg.experiment import FINAL, PROBLEM, RUN, Experiment
-from logreg.model.fitted import decide
-from logreg.settings import Settings
+from logreg.fitting.blocks import BlockedProblem
+from logreg.settings import Settings, Stage
 from logreg.views import markup
 from logreg.views.scene import Frame, Scene
 from logreg.wording import counted, number, percent
@@ -56,31 +57,37 @@ class Evaluation:
         return len(self.experiment.rows[1]) > 0
 
     @property
-    def judged(self) -> Problem:
-        return self.experiment.problems[self.is_held_out]
+    def judged(self) -> BlockedProblem:
+        return self.experiment.judged
 
     @property
     def description(self) -> str:
-        rows = counted(len(self.judged.y), "held-out row" if self.is_held_out else "training row")
+        rows = counted(
+            len(self.judged.labels), "held-out row" if self.is_held_out else "training row"
+        )
         return f"The run, on {rows}"
 
     @cached_property
     def scores(self) -> Array:
-        return scores(self.judged.X, self.experiment.run.theta)
+        return self.judged.scores(self.experiment.run.theta)
 
     @cached_property
     def predictions(self) -> Array:
-        return LOSSES[self.experiment.task].predict(self.scores)
+        return self.experiment.task.predict(self.scores)
 
     @property
     def answers(self) -> Array:
-        return decide(self.experiment.task, self.predictions, self.experiment.run_entry.threshold)
+        return self.experiment.task.decide(self.predictions, self.experiment.run_entry.threshold)
 
     @property
     def warnings(self) -> list[str]:
-        run, y, classes = self.experiment.run, self.judged.y, self.experiment.dataset.target.classes
+        run, y, classes = (
+            self.experiment.run,
+            self.judged.labels,
+            self.experiment.dataset.target.classes,
+        )
         found = []
-        best = self.experiment.best_cost
+        best = self.experiment.optimum.cost
         if best is None:
             found.append(
                 "The training rows separate, so the run has no optimum to reach and grows too "
@@ -106,17 +113,16 @@ class Evaluation:
         return found
 
     def measure_table(self) -> pd.DataFrame:
-        experiment, y, task = self.experiment, self.judged.y, self.experiment.task
+        experiment, judged = self.experiment, self.judged
 
         def compute() -> pd.DataFrame:
-            theirs = scores(self.judged.X, experiment.baseline.theta)
-            fitted_y, outputs = experiment.problems[0].y, self.judged.classes
+            theirs = judged.scores(experiment.baseline.theta)
             columns = {
-                "Ours": metrics.measure(task, y, self.scores, experiment.run_entry.threshold),
+                "Ours": metrics.measure(judged, self.scores, experiment.run_entry.threshold),
                 "scikit-learn": metrics.measure(
-                    task, y, theirs, experiment.baseline_entry.threshold
+                    judged, theirs, experiment.baseline_entry.threshold
                 ),
-                "Guessing": metrics.measure_guess(task, fitted_y, y, outputs),
+                "Guessing": metrics.measure_guess(experiment.problems[0], judged),
             }
             rows = [
                 [name, *(_spelled(name, each[name]) for each in columns.values()), READINGS[name]]
@@ -137,27 +143,27 @@ class Evaluation:
         return Scene(figures, frame.readouts)
 
     def threshold_frames(self, thresholds: list[float]) -> Iterator[Frame]:
-        counts = confusion(self.judged.y, self.predictions[:, 0], np.array(thresholds))
+        counts = confusion(
+            self.judged.labels, self.predictions[:, 0], self.judged.weights, np.array(thresholds)
+        )
         for at, threshold in enumerate(thresholds):
             patches = charts.threshold_patches(counts, at, threshold)
             yield Frame(threshold, patches, self._confusion_readouts(counts, at))
 
     def confusion_table(self) -> pd.DataFrame:
         classes = self.experiment.dataset.target.classes
-        counts = metrics.confusion_matrix(self.judged.y, self.answers, len(classes)).astype(int)
+        counts = self._confusion.round().astype(int)
         table = pd.DataFrame(counts, columns=[f"Predicted {label}" for label in classes])
         table.insert(0, "Actual", list(classes))
         return table
 
     def class_table(self) -> pd.DataFrame:
         classes = self.experiment.dataset.target.classes
-        return pd.DataFrame(
-            {"Class": classes} | metrics.per_class(self.judged.y, self.answers, len(classes))
-        )
+        return pd.DataFrame({"Class": classes} | metrics.per_class(self._confusion))
 
     def mistake_table(self) -> pd.DataFrame:
-        dataset, y = self.experiment.dataset, self.judged.y
-        worst = metrics.worst_rows(self.experiment.task, y, self.scores, MOST_WRONG)
+        dataset, y = self.experiment.dataset, self.judged.labels
+        worst = metrics.worst_rows(self.judged, self.scores, MOST_WRONG)
         classes, answers = np.array(dataset.target.classes), self.answers
         if len(classes):
             worst = worst[answers[worst] != y[worst]]
@@ -189,12 +195,10 @@ class Evaluation:
         experiment = self.experiment
 
         def compute(settings: Settings) -> validation.CrossValidation:
-            return validation.cross_validate(
-                experiment.dataset, settings, experiment.limits, experiment.ticker(),
-                experiment.reporter("Cross-validating"),
-            )  # fmt: skip
+            return validation.cross_validate(experiment.dataset, settings, experiment.limits)
 
-        result = experiment.stage("folds", (*FINAL, "split", "threshold", "validation"), compute)
+        uses: tuple[Stage, ...] = (*FINAL, "split", "threshold", "validation")
+        result = experiment.stage("folds", uses, compute, doing="Cross-validating")
         rows = []
         for name, values in result.model.items():
             spell = percent if name == "Accuracy" else number
@@ -204,7 +208,7 @@ class Evaluation:
         header = ["Measure", "Mean", "SD between folds", "Guessing", "How to read it"]
         sentence = (
             f"The final fit's recipe on all {counted(len(experiment.dataset.y), 'usable row')}, in "
-            f"{experiment.settings.folds} {'stratified ' * (experiment.task != 'linear')}folds. "
+            f"{experiment.settings.folds} {'stratified ' * experiment.task.has_classes}folds. "
             "Each is predicted by a model, encoding and threshold learned from the others."
             + " Brackets hold approximate 95% intervals."
             * bool(result.intervals)
@@ -222,32 +226,40 @@ class Evaluation:
 
         def compute(settings: Settings) -> validation.L2Search:
             return validation.choose_l2(
-                experiment.dataset, experiment.rows[0], settings, experiment.limits,
-                experiment.ticker(), experiment.reporter("Trying each λ"),
-            )  # fmt: skip
+                experiment.dataset, experiment.rows[0], settings, experiment.limits
+            )
 
-        return experiment.changed(l2=0).stage("λ search", (*PROBLEM, "validation"), compute)
+        return experiment.changed(l2=0).stage(
+            "λ search", (*PROBLEM, "validation"), compute, doing="Trying each λ"
+        )
+
+    @property
+    def _confusion(self) -> Array:
+        judged, classes = self.judged, self.experiment.dataset.target.classes
+        return metrics.confusion_matrix(judged.labels, self.answers, judged.weights, len(classes))
 
     def _figures(self) -> dict[str, Figure]:
-        y, target = self.judged.y, self.experiment.dataset.target
-        if target.task == "linear":
+        experiment, judged = self.experiment, self.judged
+        y, weights, target = judged.labels, judged.weights, experiment.dataset.target
+        if not target.classes:
             predicted = self.predictions[:, 0]
             return {
                 "residuals": charts.residual_figure(predicted, y - predicted),
                 "quantiles": charts.quantile_figure(y - predicted),
             }
-        if target.task == "multinomial":
-            counts = metrics.confusion_matrix(y, self.answers, target.outputs)
-            return {"confusion": charts.confusion_figure(counts, target.classes)}
+        if target.outputs > 1:
+            return {"confusion": charts.confusion_figure(self._confusion, target.classes)}
         figures = {}
         if np.ptp(y):
-            theirs = scores(self.judged.X, self.experiment.baseline.theta)
-            ours, rival = (metrics.ranking_curves(y, z[:, 0]) for z in (self.scores, theirs))
-            figures = charts.ranking_figures(ours, rival, float(y.mean()))
+            ours, rival = metrics.ranking_curves(y, self.scores[:, 0], weights), None
+            if not is_same_fit(judged, experiment.run_entry, experiment.baseline_entry):
+                theirs = judged.scores(experiment.baseline.theta)
+                rival = metrics.ranking_curves(y, theirs[:, 0], weights)
+            figures = charts.ranking_figures(ours, rival, float(judged.mean_y[0]))
         p, groups = self.predictions[:, 0], int(np.clip(len(y) // 12, 3, 10))
         return figures | {
             "distribution": charts.distribution_figure(y, p, target.classes),
-            "calibration": charts.calibration_figure(metrics.grouped(p, y, groups)),
+            "calibration": charts.calibration_figure(metrics.grouped(p, y, weights, groups)),
         }
 
     def _confusion_readouts(self, counts: Confusion, at: int) -> dict[str, str]:

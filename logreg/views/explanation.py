@@ -17,11 +17,11 @@ from logreg.charts.figure import Figure
 from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
-from logreg.model.fitted import FinalFit, hypothesis
+from logreg.fitting import progress
+from logreg.model.fitted import FinalFit
 from logreg.settings import Settings
 from logreg.wording import counted, p_value
 
-METHODS = {"mle": "maximum likelihood", "penalised": "a penalised fit", "firth": "Firth's method"}
 MOST_EFFECTS = 80
 
 
@@ -35,8 +35,12 @@ class Explanation:
 
     @property
     def description(self) -> str:
-        is_least_squares = self.fit.method == "mle" and self.experiment.task == "linear"
-        method = "least squares" if is_least_squares else METHODS[self.fit.method]
+        fit = self.fit
+        method = {
+            "mle": fit.problem.loss.plain_fit,
+            "penalised": f"λ = {fit.problem.penalty.l2:g}" if fit.separated else "a penalised fit",
+            "firth": "Firth's method",
+        }[fit.method]
         return f"Final fit: {method}, on all {counted(len(self.fit.problem.y), 'usable row')}"
 
     @property
@@ -59,10 +63,7 @@ class Explanation:
     def peak_warnings(self) -> list[str]:
         """Apart from `warnings`, because only profiling can show this."""
         estimates = self.coefficients
-        if (
-            inference.is_profiled(self.fit)
-            and (estimates.statistic[abs(estimates.value) > 1e-9] == 0).any()
-        ):
+        if ((estimates.statistic == 0) & (abs(estimates.value) > 1e-9))[estimates.profiled].any():
             return [
                 "Firth's likelihood has a higher peak than the one reached from zero, so these "
                 "rows do not settle the coefficients. Do not report them: use fewer features, or "
@@ -73,21 +74,28 @@ class Explanation:
     @property
     def coefficient_reading(self) -> str:
         target, terms = self.fit.model.target, self.fit.model.encoding.terms
-        if target.task == "linear":
-            text = f"A coefficient is the change in {target.name} for one unit of its term."
-        else:
-            text = (
-                "A coefficient is in log-odds per unit; its odds ratio and interval are per step."
-            )
+        text = target.task.coefficient_reading.format(target=target.name)
         if target.outputs > 1:
             text += f" Each class is compared with {target.classes[0]}."
-        if inference.is_profiled(self.fit):
-            text += " Intervals, z and p come from the profile penalised likelihood."
-        elif self.fit.method == "firth":
-            text += " This fit is too large to profile, so its intervals and p-values are Wald's."
+        if self.fit.method == "firth":
+            text += f" {self.profile_reading}"
         if any(len(term) > 1 for term in terms):
             text += " A term that is also in a product cannot be read alone: see the sentences."
         return text
+
+    @property
+    def is_partly_profiled(self) -> bool:
+        estimates = self.coefficients
+        return bool(estimates.profiled.any() and (estimates.error[~estimates.profiled] > 0).any())
+
+    @property
+    def profile_reading(self) -> str:
+        if not self.coefficients.profiled.any():
+            return "Intervals, z and p are Wald's."
+        text = "Intervals, z and p come from the profile penalised likelihood"
+        return text + (
+            " where marked, and are otherwise Wald's." if self.is_partly_profiled else "."
+        )
 
     @property
     def equation(self) -> str:
@@ -106,12 +114,10 @@ class Explanation:
     @property
     def coefficients(self) -> Estimates:
         def estimate() -> Estimates:
-            return inference.estimate(
-                self.fit, self.covariance, self.fit.model.encoding.to_file_units,
-                self.experiment.ticker(), self.experiment.reporter("Profiling Firth's likelihood"),
-            )  # fmt: skip
+            terms = self.fit.model.encoding.to_file_units
+            return inference.estimate(self.fit, self.covariance, terms)
 
-        return self.experiment.of_final("coefficients", estimate)
+        return self.experiment.of_final("coefficients", estimate, doing="Working out intervals")
 
     @property
     def steps(self) -> list[float]:
@@ -125,10 +131,9 @@ class Explanation:
         """Each feature's effect with the others held fixed."""
         return self.experiment.of_final(
             "findings",
-            lambda: find(
-                self.fit, self.covariance, self.coefficients, self.steps, self.experiment.ticker()
-            ),
+            lambda: find(self.fit, self.covariance, self.coefficients, self.steps),
             *self.steps,
+            doing="Working out intervals",
         )
 
     @property
@@ -140,7 +145,7 @@ class Explanation:
     def coefficient_table(self, with_ratios: bool = True) -> pd.DataFrame:
         """A row per term, and one for each reference level."""
         model, estimates = self.fit.model, self.coefficients
-        encoding, is_linear = model.encoding, model.target.task == "linear"
+        encoding, task, marks = model.encoding, model.target.task, self.is_partly_profiled
         steps = [
             np.prod([self.steps[encoding.bases[base][0]] for base in term]) if term else np.nan
             for term in encoding.file_terms
@@ -158,19 +163,25 @@ class Explanation:
                     rows.append(label | {"Term": f"{feature.name}={feature.levels[0]} (reference)"})
                 value, error, statistic, p, low, high = estimates.at(at, column)
                 row = {"Term": name, "Coefficient": value, "Std. error": error}
-                row |= {"t" if is_linear else "z": statistic, "p": p}
-                if with_ratios and not is_linear:
+                row |= {task.statistic: statistic, "p": p}
+                if with_ratios and task.has_classes:
                     with np.errstate(over="ignore"):
                         ratio, low, high = np.exp(steps[at] * np.array([value, low, high]))
                     row |= {"Step": steps[at], "Odds ratio": ratio}
-                rows.append(label | row | {"95% low": low, "95% high": high})
-        return pd.DataFrame(rows)
+                row |= {"95% low": low, "95% high": high}
+                mark = (
+                    {"Interval": "profile" if estimates.profiled[at] else "Wald"} if marks else {}
+                )
+                rows.append(label | row | mark)
+        return pd.DataFrame(rows).fillna({"Interval": ""})
 
     def paper_table(self) -> pd.DataFrame:
         """n, events, and each feature's effect alone (crude) and beside the others (adjusted)."""
         dataset, target = self.experiment.dataset, self.experiment.dataset.target
-        crude = self.experiment.of_final("crude", self._crude_findings, *self.steps)
-        effect = "difference" if target.task == "linear" else "OR"
+        crude = self.experiment.of_final(
+            "crude", self._crude_findings, *self.steps, doing="Fitting each feature alone"
+        )
+        effect = target.task.effect
         rows = []
 
         def add(label: str, outcome: int, among: np.ndarray, cells: list[str]) -> None:
@@ -216,16 +227,15 @@ class Explanation:
 
         def compute() -> Figure:
             known = ~np.isnan(dataset.values[:, at])
-            x, y = dataset.values[known, at], dataset.y[known]
-            outcomes = (
-                [1.0 * (y == label) for label in range(target.outputs)]
-                if target.outputs > 1
-                else [y]
+            x, y, weights = (
+                dataset.values[known, at],
+                fit.problem.y[known],
+                fit.problem.weights[known],
             )
             most = len(feature.levels) or int(np.clip(len(y) // 15, 3, 10))
-            observed = [grouped(x, each, most, is_rate=bool(target.classes)) for each in outcomes]
-            predicted = hypothesis(target.task, fit.problem.X, fit.model.theta)[known]
-            fitted = [np.bincount(observed[0].member, p) / observed[0].sizes for p in predicted.T]
+            observed = [grouped(x, each, weights, most, bool(target.classes)) for each in y.T]
+            predicted = weights * fit.problem.predict(fit.model.theta)[known].T
+            fitted = [np.bincount(observed[0].member, p) / observed[0].sizes for p in predicted]
             along = effects.curve(fit, self.covariance, at)
             return curve_figure(target, feature, along, observed, fitted)
 
@@ -234,19 +244,14 @@ class Explanation:
     def _crude_findings(self) -> dict[tuple[int, int | None, int], Finding]:
         dataset, limits = self.experiment.dataset, self.experiment.limits
         recipe = Settings(fill=self.experiment.settings.fill, firth=self.experiment.settings.firth)
-        tick, progress = (
-            self.experiment.ticker(),
-            self.experiment.reporter("Fitting each feature alone"),
-        )
         found = {}
-        for at, feature in enumerate(dataset.features):
-            progress(at / len(dataset.features))
+        for at, feature in enumerate(progress.each(dataset.features)):
             if self.fit.model.encoding.lows[at] == self.fit.model.encoding.highs[at]:
                 continue
             alone: Dataset = replace(dataset, features=(feature,), values=dataset.values[:, [at]])
-            fit = stages.final_fit(alone, np.arange(len(alone.y)), recipe, limits, tick)
+            fit = stages.final_fit(alone, np.arange(len(alone.y)), recipe, limits)
             covariance = inference.covariance(fit)
-            estimates = inference.estimate(fit, covariance, fit.model.encoding.to_file_units, tick)
-            for each in find(fit, covariance, estimates, [self.steps[at]], tick):
+            estimates = inference.estimate(fit, covariance, fit.model.encoding.to_file_units)
+            for each in find(fit, covariance, estimates, [self.steps[at]]):
                 found[at, each.change.level if each.change else None, each.outcome] = each
         return found

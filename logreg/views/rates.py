@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 from logreg.charts.costs import rates_figure
 from logreg.charts.figure import Figure
-from logreg.core import SOLVERS, Run, safe_rate, train, train_many
-from logreg.core.progress import Tick
 from logreg.experiment import PROBLEM, Experiment
+from logreg.fitting import progress
+from logreg.fitting.methods import SOLVERS, safe_rate
+from logreg.fitting.records import Run
+from logreg.fitting.runs import train, train_many
 
 MANTISSAS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 MOST_DECADES = 8
@@ -60,31 +62,28 @@ class Rates:
         """Everything about the run but its rate."""
         return replace(self.experiment.settings, learning_rate=None).key("run")
 
-    def runs(self, tick: Tick) -> list[Run]:
+    @property
+    def runs(self) -> list[Run]:
         """On a large file they use the preview's rows, and costly ones only every third rate."""
-        settings, problem = self.experiment.settings, self.experiment.small_problems[0]
+        experiment, settings = self.experiment, self.experiment.settings
 
         def compute(_: object) -> list[Run]:
             values, steps = self.values if self.is_cheap else self.values[::3], settings.iterations
+            same = experiment.small_problems[0], settings.solver, experiment.small_lowest
             if SOLVERS[settings.solver].trains_many:
-                return train_many(
-                    problem, settings.solver, values, iterations=steps, on_progress=tick
-                )
-            runs = []
-            for done, rate in enumerate(values):
-                self.experiment.workspace.progress("Trying each rate", done / len(values))
-                runs.append(train(
-                    problem, settings.solver, rate=rate, iterations=steps, seed=settings.seed,
-                    batch_size=settings.batch_size, on_progress=lambda _: tick(),
-                ))  # fmt: skip
-            return runs
+                return train_many(*same, values, iterations=steps)
+            size, seed = settings.batch_size, settings.seed
+            return [
+                train(*same, rate=rate, iterations=steps, batch_size=size, seed=seed)
+                for rate in progress.each(values)
+            ]
 
-        return self.experiment.stage("rates", PROBLEM, compute, self.key)
+        return experiment.stage("rates", PROBLEM, compute, self.key, doing="Trying each rate")
 
     @property
     def best(self) -> Run:
         """The lowest training cost; among those that converge, the fewest steps."""
-        runs = self.runs(self.experiment.ticker())
+        runs = self.runs
         converged = [run for run in runs if run.status == "converged"]
         if converged:
             return min(converged, key=lambda run: run.iterations)
@@ -94,9 +93,9 @@ class Rates:
     def figure(self) -> Figure:
         is_plain = self.experiment.settings.solver == "gd"
         safe = safe_rate(self.experiment.small_problems[0]) if is_plain else None
-        return rates_figure(self.runs(self.experiment.ticker()), safe, self.best)
+        return rates_figure(self.runs, safe, self.best)
 
     def _work(self, rates: int) -> int:
         problem = self.experiment.problems[0]
-        per_step: int = len(problem.y) * (problem.X.shape[1] + 20) * problem.classes
+        per_step: int = len(problem.y) * (problem.X.width + 20) * problem.outputs
         return per_step * rates * self.experiment.settings.iterations

@@ -5,9 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from logreg.analysis.contest import Entry
-from logreg.core import SOLVERS, Array, Problem
+from logreg.core import Array
+from logreg.core.problem import Problem
+from logreg.fitting.methods import SOLVERS
 from logreg.model.fitted import Model
 from logreg.settings import Settings
+from logreg.tasks import Task
 from logreg.views import markup
 from logreg.wording import number, percent
 
@@ -23,22 +26,20 @@ def duration(seconds: float | None) -> str:
     )
 
 
-def score_text(task: str, score: float) -> str:
-    if task != "linear":
+def score_text(task: Task, score: float) -> str:
+    if task.has_classes:
         return percent(score)
     return f"{score:.3f}" if abs(score) < 1000 else number(score)
 
 
-def contest_table(task: str, entries: Mapping[str, tuple[Entry, float | None]]) -> str:
+def contest_table(task: Task, entries: Mapping[str, tuple[Entry, float | None]]) -> str:
     """Each contestant's scores and fit time."""
-    if task == "linear":
-        header = ["R² (RMSE)", "Training rows", "Test rows", "Fit time"]
-    else:
-        header = ["Accuracy", "Training rows", "Test rows", "Fit time"]
+    shows_rmse = not task.has_classes
+    header = [task.score + " (RMSE)" * shows_rmse, "Training rows", "Test rows", "Fit time"]
     rows = []
     for name, (entry, seconds) in entries.items():
         cells = [score_text(task, entry.train), score_text(task, entry.test)]
-        if task == "linear":
+        if shows_rmse:
             errors = (entry.train_rmse, entry.test_rmse)
             cells = [f"{cell} ({number(each)})" for cell, each in zip(cells, errors, strict=True)]
         rows.append([name, *cells, duration(seconds)])
@@ -60,13 +61,14 @@ def coefficient_table(models: Mapping[str, Model]) -> str:
     return markup.scrolling(markup.table(["Coefficient, in the file's units", *models], rows))
 
 
+@np.errstate(all="ignore")
 def update_rule(
     problem: Problem, settings: Settings, rate: float | None, step: int, theta: Array
 ) -> str:
     """The solver's rule, with this step's numbers in it. θ is on the scaled terms."""
     cost, gradient = problem.cost_and_gradient(theta)
     head = f"Step {step:,}:  J = {number(cost, 4)}   {SOLVERS[settings.solver].rule}"
-    if settings.solver == "gd" and rate is not None and not problem.l1:
+    if settings.solver == "gd" and rate is not None and not problem.penalty.l1:
         after = theta - rate * gradient
         body = f"{_vector(after)} ← {_vector(theta)} − {rate:g}·{_vector(gradient)}"
     else:

@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 from logreg.analysis import inference
-from logreg.analysis.contest import Entry, verdict
+from logreg.analysis.contest import Entry
 from logreg.analysis.metrics import measure
 from logreg.analysis.outcome import outcome
-from logreg.core import SOLVERS, Array, scores
+from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
+from logreg.fitting.methods import SOLVERS
 from logreg.model.fitted import FinalFit
 from logreg.views.explanation import Explanation
 from logreg.wording import counted, number
@@ -19,7 +20,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
     """Ready for strict JSON: whatever is not a finite number is None."""
     target, run = _dataset(experiment).target, experiment.run
     baseline, (train_rows, test_rows) = experiment.baseline, experiment.rows
-    measured = "r2" if target.task == "linear" else "accuracy"
+    task, measured = target.task, target.task.score_key
 
     def contestant(theta: Array, entry: Entry) -> dict[str, Any]:
         model = experiment.model(theta)
@@ -28,23 +29,20 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
             f"train_{measured}": entry.train,
             f"test_{measured}": entry.test,
         }
-        if target.task == "linear":
+        if not task.has_classes:
             result |= {"train_rmse": entry.train_rmse, "test_rmse": entry.test_rmse}
-        return result | ({"threshold": entry.threshold} if target.task == "logistic" else {})
+        return result | ({"threshold": entry.threshold} if task.has_threshold else {})
 
     ours = contestant(run.theta, experiment.run_entry)
     theirs = contestant(baseline.theta, experiment.baseline_entry)
     final = _final(experiment)
     figures = measure(
-        target.task,
-        final.problem.y,
-        scores(final.problem.X, final.model.theta),
-        experiment.final_threshold,
+        final.problem, final.problem.scores(final.model.theta), experiment.final_threshold
     )
     errors = Explanation(experiment).standard_errors
     likelihood = inference.likelihood(final)
     summary = {
-        "task": target.task,
+        "task": task.name,
         "target": target.name,
         "positive": target.positive,
         "classes": list(target.classes),
@@ -66,8 +64,8 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
             "method": final.method,
             "cost": final.cost,
             "coefficients": final.model.named(final.model.coefficients),
-            measured: figures["R²" if target.task == "linear" else "Accuracy"].value,
-            "threshold": experiment.final_threshold if target.task == "logistic" else None,
+            measured: figures[task.score].value,
+            "threshold": experiment.final_threshold if task.has_threshold else None,
             "std_errors": None if final.method == "penalised" else final.model.named(errors),
             "log_likelihood": likelihood.log_likelihood,
             "aic": likelihood.aic,
@@ -93,14 +91,14 @@ def readable(experiment: Experiment) -> str:
             run,
             experiment.problems[0],
             settings,
-            experiment.best_cost,
-            experiment.best_cost is None,
+            experiment.optimum.cost,
+            bool(experiment.optimum.separating),
         ),
         *_aligned(
-            [["R²" if task == "linear" else "Accuracy", "Training", "Test"]]
+            [[task.score, "Training", "Test"]]
             + [[name, number(each.train), number(each.test)] for name, each in entries.items()]
         ),
-        verdict(task, ours, theirs, held_out=test_rows > 0),
+        experiment.verdict(ours),
     ]
     _final(experiment)
     explanation = Explanation(experiment)
@@ -110,8 +108,8 @@ def readable(experiment: Experiment) -> str:
         [each if isinstance(each, str) else number(each, 5) for each in row] for row in table.values
     ]
     lines += _aligned([list(table.columns), *cells])
-    if experiment.notes:
-        lines += ["", "Notes", *(f"- {note}" for note in experiment.notes)]
+    if notes := [*experiment.notes, *explanation.peak_warnings]:
+        lines += ["", "Notes", *(f"- {note}" for note in notes)]
     return "\n".join(lines)
 
 

@@ -7,16 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from logreg.analysis import contest
+from logreg.analysis.baseline import is_quick
 from logreg.analysis.contest import Entry
 from logreg.analysis.landscape import Landscape, survey
 from logreg.analysis.outcome import outcome
 from logreg.charts import costs, scatter
 from logreg.charts.figure import Figure, Patch, patched
 from logreg.charts.landscape import landscape_figure, path_patch
-from logreg.core import Array, Problem, Run
-from logreg.core.progress import Tick
+from logreg.core import Array
 from logreg.data.sampling import stratified_sample
 from logreg.experiment import DATASET, PROBLEM, RUN, Experiment
+from logreg.fitting import progress
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.records import Run
 from logreg.views import markup, readouts
 from logreg.views.rates import Rates
 from logreg.views.scene import Frame, Scene
@@ -30,14 +33,14 @@ CELLS_PER_EXTRA = 300_000_000  # a test curve or a replay may visit about this m
 
 @dataclass(frozen=True)
 class TrainingView:
-    """Until it is `settled`, it waits for neither scikit-learn nor the optimum."""
+    """Until it is `settled`, it does not wait for scikit-learn."""
 
     experiment: Experiment
     is_preview: bool = False
     settled: bool = True
 
     @property
-    def problems(self) -> tuple[Problem, Problem]:
+    def problems(self) -> tuple[BlockedProblem, BlockedProblem]:
         return self.experiment.small_problems if self.is_preview else self.experiment.problems
 
     @property
@@ -74,9 +77,9 @@ class TrainingView:
         figures = {name: patched(base, frame.patches.get(name, {})) for name, base in bases.items()}
         return Scene(figures, frame.readouts)
 
-    def rate_frames(self, side: str, tick: Tick) -> Iterator[Frame]:
-        for run in Rates(self.experiment).runs(tick):
-            tick()
+    def rate_frames(self, side: str) -> Iterator[Frame]:
+        for run in Rates(self.experiment).runs:
+            progress.tick()
             yield self._run_frame(run, side, seconds=None)
 
     @property
@@ -84,10 +87,9 @@ class TrainingView:
         """The entries of the run's path that get a frame."""
         return _spread(len(self.experiment.run.path), self.problems[0], MOST_REPLAY_FRAMES)
 
-    def replay_frames(self, side: str, tick: Tick) -> Iterator[Frame]:
+    def replay_frames(self, side: str) -> Iterator[Frame]:
         run, problem = self.experiment.run, self.problems[0]
-        for at in self.replay_positions:
-            tick()
+        for at in progress.each(self.replay_positions):
             step, theta = int(run.path_steps[at]), run.path[at]
             frame = self._frame(
                 step, theta, run.rate, step, run.seconds * (step == run.iterations) or None
@@ -102,9 +104,9 @@ class TrainingView:
         def compute(_: object) -> Landscape:
             goal = experiment.run.theta if self._goal is None else self._goal
             problem = experiment.small_problems[0]
-            return survey(problem, goal, experiment.run.path, experiment.ticker())
+            return survey(problem, goal, experiment.run.path)
 
-        return experiment.stage("landscape", RUN, compute)
+        return experiment.stage("landscape", RUN, compute, doing="Surveying the cost")
 
     def _run_frame(self, run: Run, side: str, seconds: float | None) -> Frame:
         train, test = self.problems
@@ -125,7 +127,7 @@ class TrainingView:
         self, value: float, theta: Array, rate: float | None, step: int, seconds: float | None
     ) -> Frame:
         experiment, (train, test) = self.experiment, self.problems
-        ours = contest.enter(experiment.task, theta, train, test, experiment.settings)
+        ours = contest.enter(theta, train, test, experiment.settings)
         rival = (
             (experiment.baseline.theta, experiment.baseline_entry.threshold)
             if self.settled
@@ -144,25 +146,16 @@ class TrainingView:
     def _contest(self, ours: Entry, seconds: float | None) -> str:
         experiment, task = self.experiment, self.experiment.task
         entries = {"Ours (preview)" if self.is_preview else "Ours": (ours, seconds)}
-        sentence = "scikit-learn is still to run."
+        remark = markup.caption("scikit-learn is still to run.")
         if self.settled:
             entries["scikit-learn"] = (experiment.baseline_entry, experiment.baseline.seconds)
-            held_out = len(self.problems[1].y) > 0
-            sentence = (
-                ""
-                if self.is_preview
-                else contest.verdict(task, ours, experiment.baseline_entry, held_out)
-            )
-        guess = "Always the mean" if task == "linear" else "Always the commonest class"
-        entries[guess] = (experiment.guess_entry, None)
-        html = readouts.contest_table(task, entries) + markup.paragraph(sentence)
-        if self.settled:
-            took = readouts.duration(experiment.optimum.run.seconds)
-            text = f"Our fastest method takes {took}."
-            if task != "linear":
-                text += " A bare LogisticRegression() would differ: it uses λ = 1."
-            html += markup.caption(text)
-        return html
+            remark = "" if self.is_preview else self._verdict(ours)
+        entries[f"Always {task.guess}"] = (experiment.guess_entry, None)
+        return readouts.contest_table(task, entries) + remark
+
+    def _verdict(self, ours: Entry) -> str:
+        sentence = self.experiment.verdict(ours)
+        return (markup.caption if sentence == contest.SAME_FIT else markup.paragraph)(sentence)
 
     def _side_figures(self, side: str) -> dict[str, Figure]:
         experiment, settings = self.experiment, self.experiment.settings
@@ -185,15 +178,15 @@ class TrainingView:
 
     @property
     def _separates(self) -> bool:
-        return self.settled and bool(self.experiment.optimum.separating)
+        return (self.settled or not self.is_preview) and bool(self.experiment.optimum.separating)
 
     @property
     def _goal(self) -> Array | None:
-        return None if self._separates else self.experiment.optimum.run.theta
+        return self.experiment.optimum.theta
 
     @property
     def _best_cost(self) -> float | None:
-        return self.experiment.best_cost if self.settled and not self.is_preview else None
+        return None if self.is_preview else self.experiment.optimum.cost
 
     @property
     def _preview_note(self) -> str:
@@ -202,9 +195,8 @@ class TrainingView:
 
 
 def is_settled(experiment: Experiment) -> bool:
-    """Whether scikit-learn and the optimum are at hand, or quick enough to wait for."""
-    is_quick = experiment.problems[0].X.size < 200_000 and not experiment.settings.l1
-    return is_quick or all(experiment.holds(name, PROBLEM) for name in ("baseline", "optimum"))
+    """Whether scikit-learn's fit is at hand, or quick enough to wait for."""
+    return is_quick(experiment.problems[0]) or experiment.holds("baseline", PROBLEM)
 
 
 def _picture(experiment: Experiment, through: tuple[int, ...] | None) -> scatter.Picture:
@@ -212,7 +204,7 @@ def _picture(experiment: Experiment, through: tuple[int, ...] | None) -> scatter
     rows = stratified_sample(dataset.y, MOST_POINTS, by_class=bool(dataset.target.classes))
     values, is_test = dataset.values[rows], np.isin(rows, experiment.rows[1])
     points = scatter.Points(
-        dataset.target, encoding, values, encoding.matrix(values),
+        dataset.target, encoding, values, encoding.design(values),
         dataset.y[rows], is_test, dataset.lines[rows],
     )  # fmt: skip
     drawn = scatter.picture(points, through)
@@ -223,9 +215,9 @@ def _picture(experiment: Experiment, through: tuple[int, ...] | None) -> scatter
     return replace(drawn, caption=f"{drawn.caption} {sample}")
 
 
-def _spread(length: int, problem: Problem, most: int) -> list[int]:
+def _spread(length: int, problem: BlockedProblem, most: int) -> list[int]:
     """Positions in a path: all of its start, then fewer, as many as `problem` can afford."""
-    cells = (len(problem.y) + 1) * (problem.X.shape[1] + 20) * problem.classes
+    cells = (len(problem.y) + 1) * (problem.X.width + 20) * problem.outputs
     size = min(length, most, max(CELLS_PER_EXTRA // cells, FEWEST_THETAS))
     start = size // 4
     return [

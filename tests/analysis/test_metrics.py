@@ -8,14 +8,19 @@ from statsmodels.stats.proportion import proportion_confint
 
 from logreg.analysis import metrics
 from logreg.analysis.contest import Entry, verdict
-from logreg.analysis.threshold import choose_threshold, confusion
-from logreg.core import sigmoid, softmax
+from logreg.analysis.threshold import best_threshold, confusion
+from logreg.core.losses import sigmoid, softmax
 from logreg.settings import Settings
+from tests.problems import posed
 
 RANDOM = np.random.default_rng(0)
 Z = RANDOM.normal(0, 1.5, 240).round(1)  # with ties
 Y = 1.0 * (Z + RANDOM.logistic(size=240) > 0.8)
-P = sigmoid(Z)
+P, W = sigmoid(Z), np.ones(240)
+
+
+def rows(y, task="logistic"):
+    return posed(np.empty((len(y), 0)), y, task)
 
 
 def values(figures):
@@ -23,7 +28,7 @@ def values(figures):
 
 
 def test_two_class_measures():
-    ours = metrics.measure("logistic", Y, Z[:, None], 0.3)
+    ours = metrics.measure(rows(Y), Z[:, None], 0.3)
     expected = [
         theirs.accuracy_score(Y, P > 0.3),
         theirs.roc_auc_score(Y, P),
@@ -43,16 +48,16 @@ def test_measures_for_several_classes_and_for_numbers():
         theirs.log_loss(y, p),
         theirs.brier_score_loss(y, p),
     ]
-    assert values(metrics.measure("multinomial", y, z, 0.5)) == pytest.approx(expected)
+    assert values(metrics.measure(rows(y, "multinomial"), z, 0.5)) == pytest.approx(expected)
     expected = [
         each(y, z[:, 0])
         for each in (theirs.r2_score, theirs.root_mean_squared_error, theirs.mean_absolute_error)
     ]
-    assert values(metrics.measure("linear", y, z[:, :1], 0.5)) == pytest.approx(expected)
+    assert values(metrics.measure(rows(y, "linear"), z[:, :1], 0.5)) == pytest.approx(expected)
 
 
 def test_guessing():
-    guess = metrics.measure_guess("logistic", Y, Y, 1)
+    guess = metrics.measure_guess(rows(Y), rows(Y))
     assert values(guess)[:3] == pytest.approx(
         [1 - Y.mean(), 0.5, stats.entropy([Y.mean(), 1 - Y.mean()])]
     )
@@ -61,17 +66,17 @@ def test_guessing():
 def test_the_interval_of_the_auc_is_delongs():
     wins = np.sign(Z[Y == 1][:, None] - Z[Y == 0]) / 2 + 0.5
     error = np.hypot(stats.sem(wins.mean(axis=0)), stats.sem(wins.mean(axis=1)))
-    ours = metrics.auc(Y, Z)
+    ours = metrics.auc(Y, Z, W)
     assert (ours.low, ours.high) == pytest.approx(stats.norm.interval(0.95, wins.mean(), error))
 
 
 def test_rounding_errors_do_not_break_ties():
     noisy = Z * (1 + np.random.default_rng(2).integers(-2, 3, len(Z)) * 2e-16)
-    assert metrics.auc(Y, noisy).value == metrics.auc(Y, Z).value
+    assert metrics.auc(Y, noisy, W).value == metrics.auc(Y, Z, W).value
 
 
 def test_curves():
-    curves = metrics.ranking_curves(Y, Z)
+    curves = metrics.ranking_curves(Y, Z, W)
     recall, precision = curves["precision"]
     assert np.diff(recall) @ precision[1:] == pytest.approx(theirs.average_precision_score(Y, Z))
     assert theirs.auc(*curves["roc"]) == pytest.approx(theirs.roc_auc_score(Y, Z))
@@ -81,14 +86,14 @@ def test_curves():
 def test_calibration():
     p = P + np.arange(len(P)) * 1e-9
     observed, predicted = calibration_curve(Y, p, n_bins=10, strategy="quantile")
-    groups = metrics.grouped(p, Y)
+    groups = metrics.grouped(p, Y, W)
     assert groups.means == pytest.approx(observed)
     assert groups.centres == pytest.approx(predicted)
 
 
 @pytest.mark.parametrize("threshold", [0.2, 0.5, 0.77])
 def test_the_confusion_matrix_and_its_shares(threshold):
-    counts, called = confusion(Y, P, np.array(threshold)), threshold < P
+    counts, called = confusion(Y, P, W, np.array(threshold)), threshold < P
     assert [counts.tn, counts.fp, counts.fn, counts.tp] == list(
         theirs.confusion_matrix(Y, called).ravel()
     )
@@ -107,15 +112,17 @@ def test_the_confusion_matrix_and_its_shares(threshold):
     ],
 )
 def test_no_threshold_beats_the_rules_own(rule, merit):
-    chosen = choose_threshold(Y, P, Settings(threshold_rule=rule, false_negative_cost=6))
+    chosen = best_threshold(Y, P, W, Settings(threshold_rule=rule, false_negative_cost=6))
     assert merit(chosen < P) == pytest.approx(max(merit(each <= P) for each in np.unique(P)))
 
 
-@pytest.mark.parametrize(("wins", "losses"), [(0, 0), (5, 0), (6, 0), (2, 9), (2, 10), (30, 15)])
+@pytest.mark.parametrize(("wins", "losses"), [(3, 3), (5, 0), (6, 0), (2, 9), (2, 10), (30, 15)])
 def test_the_contest_has_a_winner_only_beyond_chance(wins, losses):
     ours = np.array([0.0] * wins + [1.0] * losses + [0.0] * 20)
     rival = np.array([1.0] * wins + [0.0] * losses + [0.0] * 20)
-    sentence = verdict("logistic", *(Entry(0, 0, 0, 0, 0.5, each) for each in (ours, rival)), True)
+    sentence = verdict(
+        rows(ours), *(Entry(0, 0, 0, 0, 0.5, each, each) for each in (ours, rival)), True
+    )
     is_clear = mcnemar([[20, wins], [losses, 0]]).pvalue < 0.05
     assert sentence.startswith(
         ("Ours wins" if wins > losses else "scikit-learn wins") if is_clear else "A tie"

@@ -8,7 +8,7 @@ from tests.tables import on_customers
 
 def sentence(experiment):
     return outcome(
-        experiment.run, experiment.problems[0], experiment.settings, experiment.best_cost, False
+        experiment.run, experiment.problems[0], experiment.settings, experiment.optimum.cost, False
     )
 
 

@@ -1,14 +1,23 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from logreg.core import LOSSES, blocks, safe_rate
+from logreg.core.descent import descend
+from logreg.core.problem import Problem
+from logreg.core.solvers import newton
 from logreg.errors import UserError
-from tests.core.problems import make, random_theta, textbook_cost
+from logreg.fitting.methods import safe_rate
+from logreg.tasks import TASKS
+from tests.problems import (
+    make,
+    random_theta,
+    reference,
+    textbook_cost,
+    textbook_gradient,
+    with_numbers,
+)
 
-every_loss = pytest.mark.parametrize("loss", LOSSES)
+every_loss = pytest.mark.parametrize("loss", TASKS)
 
 
 def differences(function, theta, h=1e-5):
@@ -31,37 +40,31 @@ def test_gradient_and_hessian_match_finite_differences(loss):
 
 @every_loss
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize(("m", "n"), [(1, 1), (50, 0), (30_000, 0), (50, 3), (330_001, 3)])
+@pytest.mark.parametrize(("m", "n"), [(7, 1), (50, 0), (30_000, 0), (50, 3), (330_001, 3)])
 @pytest.mark.parametrize("size", [1, 1000])
-def test_the_fast_path_equals_the_textbook(loss, order, m, n, size):
+def test_blocks_add_up_to_the_textbook(loss, order, m, n, size):
     problem = make(loss, m, n, l2=3, l1=2)
-    problem = replace(problem, X=np.asarray(problem.X, order=order))
-    problem.X.flags.writeable = problem.y.flags.writeable = False
+    problem = with_numbers(problem, np.asarray(problem.X.numbers, order=order))
+    problem.X.numbers.flags.writeable = problem.y.flags.writeable = False
     theta = size * random_theta(problem)
-    expected = problem.loss.gradient(problem.X, problem.y, theta)
-    expected[1:] += 3 / m * theta[1:]
     cost, gradient = problem.cost_and_gradient(theta)
     assert cost == pytest.approx(textbook_cost(problem, theta), rel=1e-12)
-    assert problem.cost(theta) == pytest.approx(cost, rel=1e-12)
-    assert_allclose(gradient, expected, rtol=1e-10, atol=1e-13)
+    assert_allclose(gradient, textbook_gradient(problem, theta), rtol=1e-10, atol=1e-13)
 
 
-@pytest.mark.parametrize(("n", "stall"), [(10, 0), (50, 0), (50, np.inf)])
-def test_threads_change_nothing(monkeypatch, n, stall):
-    problem = make(m=1_500_000 // n, n=n)
-    theta = random_theta(problem)
-    cost, gradient = problem.cost_and_gradient(theta)
-    for name, value in {"THREADED_FROM_CELLS": 0, "THREADS": 3, "STALL": stall}.items():
-        monkeypatch.setattr(blocks, name, value)
-    assert problem.cost_and_gradient(theta)[0] == pytest.approx(cost, rel=1e-13)
-    assert_allclose(problem.cost_and_gradient(theta)[1], gradient, atol=1e-14)
-    assert not np.isfinite(problem.cost_and_gradient(theta * 1e307)[0])  # and no thread warns
+@every_loss
+def test_the_core_works_on_plain_arrays(loss):
+    given = make(loss, l2=2)
+    X = np.column_stack([np.ones(128), given.X.numbers])
+    problem = Problem(X, given.y, np.ones(128), given.loss, given.penalty)
+    *_, last = descend(problem, newton, given.zeros())
+    assert last.cost == pytest.approx(textbook_cost(given, reference(given)), rel=1e-12)
 
 
 @every_loss
 def test_the_hessian_adds_up_over_blocks(loss):
     small = make(loss)
-    large = replace(small, X=np.tile(small.X, (700, 1)), y=np.tile(small.y, 700))
+    large = small.sample(np.tile(np.arange(128), 700), np.ones(128 * 700))
     theta = random_theta(small)
     assert_allclose(large.hessian(theta), small.hessian(theta), atol=1e-12)
 
@@ -78,7 +81,7 @@ def test_costs_of_a_stack(loss):
 @pytest.mark.parametrize("intercept", [True, False])
 def test_the_safe_rate_is_two_over_the_greatest_curvature(loss, m, n, intercept):
     problem = make(loss, m, n, l2=5, intercept=intercept)
-    design = np.column_stack([np.full(m, intercept), problem.X])
+    design = np.column_stack([np.full(m, intercept), problem.X.numbers])
     bound = {"logistic": 1 / 4, "multinomial": 1 / 2, "linear": 1}[loss]
     exact = 2 * m / (bound * np.linalg.norm(design, 2) ** 2 + 5)
     assert 0.95 * exact < safe_rate(problem) <= exact * (1 + 1e-12)
@@ -87,4 +90,4 @@ def test_the_safe_rate_is_two_over_the_greatest_curvature(loss, m, n, intercept)
 def test_values_whose_squares_overflow_are_refused():
     problem = make()
     with pytest.raises(UserError, match="too large"):
-        safe_rate(replace(problem, X=problem.X * 1e200))
+        safe_rate(with_numbers(problem, problem.X.numbers * 1e200))

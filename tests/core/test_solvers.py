@@ -1,37 +1,44 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from logreg.core import LOSSES, SOLVERS, safe_rate, train
 from logreg.errors import UserError
-from tests.core.problems import PENALTIES, make, reference, textbook_cost
+from logreg.fitting.methods import SOLVERS, safe_rate
+from logreg.tasks import TASKS
+from tests.problems import (
+    PENALTIES,
+    make,
+    reference,
+    run,
+    textbook_cost,
+    textbook_gradient,
+    with_numbers,
+)
 
 COMBINATIONS = [
     (solver, penalty)
     for solver in SOLVERS
     for penalty in PENALTIES
-    if SOLVERS[solver].takes_l1 or "l1" not in PENALTIES[penalty]
+    if SOLVERS[solver].l1_step or "l1" not in PENALTIES[penalty]
 ]
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", TASKS)
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize(("solver", "penalty"), COMBINATIONS)
 def test_every_solver_reaches_the_optimum_at_its_default_rate(solver, penalty, loss, intercept):
     problem = make(loss, intercept=intercept, **PENALTIES[penalty])
     optimum, noisy = reference(problem), SOLVERS[solver].uses_batches
-    run = train(problem, solver, iterations=300 if noisy else 1000)
-    assert run.cost == pytest.approx(textbook_cost(problem, optimum), rel=5e-3 if noisy else 1e-8)
-    assert not run.oscillating
-    assert intercept or not run.path[:, 0].any()
+    found = run(problem, solver, iterations=300 if noisy else 1000)
+    assert found.cost == pytest.approx(textbook_cost(problem, optimum), rel=5e-3 if noisy else 1e-8)
+    assert not found.oscillating
+    assert intercept or not found.path[:, 0].any()
     if not noisy:
-        assert run.status == "converged"
+        assert found.status == "converged"
         # Softmax fixes only the differences between classes.
         contrast = np.diff if loss == "multinomial" else np.asarray
-        assert_allclose(contrast(run.theta), contrast(optimum), atol=1e-3)
-        assert_array_equal(run.theta[1:] == 0, optimum[1:] == 0)
+        assert_allclose(contrast(found.theta), contrast(optimum), atol=1e-3)
+        assert_array_equal(found.theta[1:] == 0, optimum[1:] == 0)
 
 
 @pytest.mark.parametrize("solver", ["gd", "momentum", "adam"])
@@ -39,49 +46,53 @@ def test_steps_follow_the_published_rules(solver):
     problem = make()
     theta, mean, square = problem.zeros(), 0, 0
     for t in range(1, 6):
-        g = problem.loss.gradient(problem.X, problem.y, theta)
+        g = textbook_gradient(problem, theta)
         mean, square = 0.9 * mean + 0.1 * g, 0.999 * square + 0.001 * g**2
         adam = mean / (1 - 0.9**t) / (np.sqrt(square / (1 - 0.999**t)) + 1e-8)
         theta = theta - 0.3 * {"gd": g, "momentum": 10 * mean, "adam": adam}[solver]
-    assert_allclose(train(problem, solver, rate=0.3, iterations=5).theta, theta, rtol=1e-12)
+    assert_allclose(run(problem, solver, rate=0.3, iterations=5).theta, theta, rtol=1e-12)
 
 
 def test_one_batch_of_all_rows_is_batch_descent():
     problem = make(l2=2)
-    whole = train(problem, "sgd", rate=0.5, iterations=10, batch_size=10_000)
-    assert_allclose(whole.path, train(problem, "gd", rate=0.5, iterations=10).path, atol=1e-14)
+    whole = run(problem, "sgd", rate=0.5, iterations=10, batch_size=10_000)
+    assert_allclose(whole.path, run(problem, "gd", rate=0.5, iterations=10).path, atol=1e-14)
 
 
 def test_the_seed_decides_the_batches():
-    first, again, other = (train(make(), "sgd", iterations=3, seed=s).theta for s in (1, 1, 2))
+    first, again, other = (run(make(), "sgd", iterations=3, seed=s).theta for s in (1, 1, 2))
     assert_array_equal(first, again)
     assert not np.allclose(first, other)
 
 
 def test_single_rows_are_stable_at_the_default_rate():
-    run = train(make("linear", n=40), "sgd", batch_size=1, iterations=5)
-    assert run.cost < run.costs[0]
+    found = run(make("linear", n=40), "sgd", batch_size=1, iterations=5)
+    assert found.cost < found.costs[0]
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("loss", TASKS)
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e4])
 def test_the_default_rate_is_round_safe_and_not_timid(loss, scale):
     problem = make(loss)
-    problem = replace(problem, X=(problem.X + 2) * scale)
-    run = train(problem, "gd", iterations=100)
-    assert (0.45 if loss == "linear" else 0.8) * safe_rate(problem) < run.rate < safe_rate(problem)
-    assert run.rate == float(f"{run.rate:.1e}")
-    assert (np.diff(run.costs) < 1e-15).all()
+    problem = with_numbers(problem, (problem.X.numbers + 2) * scale)
+    found = run(problem, "gd", iterations=100)
+    assert (
+        (0.45 if loss == "linear" else 0.8) * safe_rate(problem) < found.rate < safe_rate(problem)
+    )
+    assert found.rate == float(f"{found.rate:.1e}")
+    assert (np.diff(found.costs) < 1e-15).all()
 
 
 @pytest.mark.parametrize("solver", ["newton", "lbfgs"])
 def test_line_searches_cope_with_unscaled_columns(solver):
     problem = make()
-    run = train(replace(problem, X=(problem.X + 5) * [1e-4, 1, 1e3, 1e6]), solver, rate=7)
-    assert (run.status, run.rate) == ("converged", None)
-    assert run.cost == pytest.approx(textbook_cost(problem, reference(problem)), rel=1e-8)
+    found = run(
+        with_numbers(problem, (problem.X.numbers + 5) * [1e-4, 1, 1e3, 1e6]), solver, rate=7
+    )
+    assert (found.status, found.rate) == ("converged", None)
+    assert found.cost == pytest.approx(textbook_cost(problem, reference(problem)), rel=1e-8)
 
 
 def test_a_solver_that_cannot_take_l1_names_those_that_can():
     with pytest.raises(UserError, match=r"Adam cannot .*\(gd\).*\(newton\)"):
-        train(make(l1=1), "adam")
+        run(make(l1=1), "adam")

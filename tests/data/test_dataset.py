@@ -44,10 +44,10 @@ def test_the_positive_class(labels, positive):
 
 
 def test_the_task_follows_the_target():
-    tasks = [on_customers(target).task for target in ("churn", "tier", "spend")]
+    tasks = [on_customers(target).task.name for target in ("churn", "tier", "spend")]
     assert tasks == ["logistic", "multinomial", "linear"]
     grades = on_table(pd.DataFrame({"x": AMOUNTS * 2, "y": [1, 2, 3] * 4}))
-    assert grades.task == "linear"
+    assert grades.task.name == "linear"
     assert "multinomial" in " ".join(grades.dataset.notes)
     assert grades.changed(positive="2.0").dataset.target.classes == ("not 2", "2")
 
@@ -65,7 +65,7 @@ def test_incomplete_rows_are_dropped_and_counted_or_filled():
 
     filled = dropped.changed(fill=True, scaling="none")
     assert filled.dataset.features[1].levels == ("Lyon", "Oslo", "Rome", "missing")
-    assert filled.encoded.train_X[3, 0] == table.income.drop(20).median()
+    assert filled.encoded.train_X.numbers[3, 0] == table.income.drop(20).median()
 
 
 def test_a_level_seen_only_in_dropped_rows_is_no_reference():

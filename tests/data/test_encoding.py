@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
 from statsmodels.datasets import longley
 
-from logreg.core import scores
 from logreg.errors import UserError
 from logreg.limits import HOSTED
 from tests.tables import coefficients, customers, on_customers, on_table
@@ -24,7 +23,7 @@ def test_polynomial_terms_are_built_from_scaled_columns_and_scaled_in_turn(scali
     encoded = on_customers(
         features=("age", "income"), degree=4, scaling=scaling, test_size=0
     ).encoded
-    assert encoded.train_X == pytest.approx(scaler.fit_transform(products), abs=1e-10)
+    assert encoded.train_X.numbers == pytest.approx(scaler.fit_transform(products), abs=1e-10)
     assert encoded.encoding.names[:6] == (
         "intercept",
         "age",
@@ -51,7 +50,8 @@ def test_coefficients_give_the_scores_from_the_files_own_values(degree, scaling,
         test_size=0,
     )
     table, X = customers(), experiment.encoded.train_X
-    theta = np.random.default_rng(seed).normal(size=(X.shape[1] + 1, 1))
+    theta = np.random.default_rng(seed).normal(size=(X.terms + 1, 1))
+    theta[0] *= intercept
 
     def value(factor):
         name, _, power = factor.partition("^")
@@ -67,7 +67,7 @@ def test_coefficients_give_the_scores_from_the_files_own_values(degree, scaling,
         * np.prod([np.broadcast_to(value(factor), len(X)) for factor in term.split("*")], axis=0)
         for term, weight in coefficients(experiment.model(theta)).items()
     )
-    assert total == pytest.approx(scores(X, theta)[:, 0], rel=1e-7, abs=1e-7)
+    assert total == pytest.approx((X @ theta)[:, 0], rel=1e-7, abs=1e-7)
 
 
 def test_constant_and_repeated_terms_go_only_from_an_unpenalised_fit():

@@ -8,6 +8,7 @@ from scipy.special import logit
 
 from logreg.analysis.effects import default_step
 from logreg.export.what_if import pushes
+from logreg.model.file import read_model, write_model
 from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
 from tests.tables import customers, design, on_customers, on_sample, on_table
@@ -92,8 +93,19 @@ def test_an_interaction_has_its_own_rows_and_test_and_the_others_say_where_they_
     assert list(test[:2]) == pytest.approx([2 * (full.llf - plain.llf), 2])
 
 
-def test_a_higher_peak_of_firths_likelihood_is_not_kept_quiet():
-    assert Explanation(on_sample("breast_cancer", l2=0)).peak_warnings
+def test_several_peaks_of_firths_likelihood_give_way_to_a_penalty_and_say_so():
+    experiment = on_sample("breast_cancer", l2=0)
+    explanation, saved = (
+        Explanation(experiment),
+        read_model(write_model(experiment.saved_model).encode()),
+    )
+    assert experiment.final.cost == pytest.approx(
+        experiment.changed(l2=1, test_size=0).baseline.cost
+    )
+    assert "λ = 1" in explanation.description
+    for notes in (explanation.warnings, experiment.notes, saved.notes):
+        assert "uses λ = 1 instead" in " ".join(notes)
+        assert "several peaks" in " ".join(notes)
     assert not Explanation(on_customers(firth=True)).peak_warnings
 
 

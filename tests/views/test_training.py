@@ -4,15 +4,10 @@ import numpy as np
 import plotly.graph_objects as go
 import pytest
 
-from logreg.core import scores
 from logreg.views import comparisons
 from logreg.views.rates import Rates
 from logreg.views.training import TrainingView
 from tests.tables import customers, decoded, on_customers, on_sample, on_table
-
-
-def nothing():
-    pass
 
 
 def traces(figure):
@@ -46,7 +41,7 @@ def inside(outline, spots):
 )
 def test_each_point_lies_in_the_region_of_its_predicted_class(experiment):
     drawn = traces(TrainingView(experiment).scene(experiment.run).figures["scatter"])
-    z = scores(experiment.encoded.encoding.matrix(experiment.dataset.values), experiment.run.theta)
+    z = experiment.encoded.encoding.design(experiment.dataset.values) @ experiment.run.theta
     z = np.column_stack([0 * z, z]) if z.shape[1] == 1 else z
     is_clear = np.diff(np.sort(z), axis=1)[:, -1] > 0.05
     for uid in (uid for uid in drawn if uid.startswith(("train", "test"))):
@@ -70,7 +65,7 @@ def test_the_boundary_follows_the_threshold():
 
 def test_a_frame_sent_ahead_is_the_real_run_at_its_rate():
     experiment = on_sample("exams", iterations=60)
-    frames = {frame.value: frame for frame in TrainingView(experiment).rate_frames("cost", nothing)}
+    frames = {frame.value: frame for frame in TrainingView(experiment).rate_frames("cost")}
     assert list(frames) == Rates(experiment).values
     for rate in (0.001, 0.3, 20):
         real = experiment.changed(learning_rate=rate)
@@ -82,7 +77,7 @@ def test_a_frame_sent_ahead_is_the_real_run_at_its_rate():
 
 def test_the_replay_runs_from_zero_to_the_end():
     experiment = on_sample("exams", learning_rate=1)
-    frames = list(TrainingView(experiment).replay_frames("cost", nothing))
+    frames = list(TrainingView(experiment).replay_frames("cost"))
     steps = [frame.value for frame in frames]
     assert steps[:5] == [0, 1, 2, 3, 4]
     assert steps == sorted(set(steps))
@@ -97,7 +92,7 @@ def test_the_landscape_holds_the_start_and_the_optimum(sample):
     landscape, problem, goal = (
         TrainingView(experiment).landscape,
         experiment.problems[0],
-        experiment.optimum.run.theta,
+        experiment.optimum.theta,
     )
     x, y = landscape.project(goal[None])
     assert x * landscape.axes[0] + y * landscape.axes[1] == pytest.approx(goal)
@@ -120,7 +115,9 @@ def test_a_large_file_is_drawn_from_a_labelled_sample_and_gets_no_frames_ahead()
     assert "of 20,000 rows is drawn" in TrainingView(experiment).picture.caption
     assert not Rates(experiment).is_cheap
     preview = TrainingView(experiment, is_preview=True, settled=False)
-    scene = preview.scene(experiment.train(preview.problems[0], experiment.settings))
+    scene = preview.scene(
+        experiment.train(preview.problems[0], experiment.small_lowest, experiment.settings)
+    )
     assert "Preview on 5,0" in scene.readouts["status"]
 
 

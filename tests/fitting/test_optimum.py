@@ -8,17 +8,29 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from logreg.core import LOSSES, Problem, penalty_path, scores, solve
-from tests.core.problems import PENALTIES, imbalance, make, random_theta, reference, textbook_cost
+from logreg.core.problem import Penalty
+from logreg.fitting.optimum import penalty_path, solve
+from logreg.tasks import TASKS
+from tests.problems import (
+    PENALTIES,
+    imbalance,
+    make,
+    posed,
+    random_theta,
+    reference,
+    scores,
+    textbook_cost,
+    with_numbers,
+)
 
-every_loss = pytest.mark.parametrize("loss", LOSSES)
+every_loss = pytest.mark.parametrize("loss", TASKS)
 classifiers = pytest.mark.parametrize("loss", ["logistic", "multinomial"])
 
 
 def optimum(problem, **options):
-    run = solve(problem, **options)
-    assert run.status == "converged"
-    return run.theta
+    found = solve(problem, **options)
+    assert found.status == "converged"
+    return found.theta
 
 
 def exact_least_squares(X, y):
@@ -45,12 +57,16 @@ def test_matches_scikit_learn_with_exact_zeros(loss, penalty, intercept):
 
 def test_matches_statsmodels():
     problem = make()
-    expected = sm.Logit(problem.y, sm.add_constant(problem.X)).fit(disp=False, tol=1e-14).params
+    expected = (
+        sm.Logit(problem.labels, sm.add_constant(problem.X.numbers))
+        .fit(disp=False, tol=1e-14)
+        .params
+    )
     assert_allclose(optimum(problem)[:, 0], expected, atol=1e-10)
 
 
 def test_the_intercept_alone_is_the_log_odds():
-    problem = Problem(np.empty((4, 0)), np.array([1.0, 1, 1, 0]), LOSSES["logistic"])
+    problem = posed(np.empty((4, 0)), np.array([1, 1, 1, 0]))
     assert optimum(problem)[0, 0] == pytest.approx(np.log(3), rel=1e-10)
 
 
@@ -59,44 +75,50 @@ def test_longley(scaled):
     data = sm.datasets.longley.load()
     X, y = data.exog.to_numpy(), data.endog.to_numpy()
     X = (X - X.mean(axis=0)) / X.std(axis=0) if scaled else X
-    theta = optimum(Problem(X, y, LOSSES["linear"]))
+    theta = optimum(posed(X, y, "linear"))
     assert_allclose(theta[:, 0], exact_least_squares(X, y), rtol=1e-10)
 
 
 def test_powers_that_defeat_the_normal_equations():
     x = np.linspace(-9, -3, 60)
     X, y = x[:, None] ** np.arange(1, 11), np.sin(3 * x)
-    theta = optimum(Problem(X, y, LOSSES["linear"]))
+    theta = optimum(posed(X, y, "linear"))
     assert_allclose(theta[:, 0], exact_least_squares(X, y), rtol=1e-5)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(
-    loss=st.sampled_from(list(LOSSES)),
+    loss=st.sampled_from(list(TASKS)),
     powers=st.lists(st.sampled_from([-200, -9, -3, 0, 3, 9, 200]), min_size=4, max_size=4),
     offsets=st.lists(st.sampled_from([0, 10, -2_000, 1e6]), min_size=4, max_size=4),
 )
 def test_units_and_origins_do_not_change_the_fit(loss, powers, offsets):
     problem, units = make(loss), 10.0 ** np.array(powers)
-    theta = optimum(replace(problem, X=(problem.X + offsets) * units))
+    theta = optimum(with_numbers(problem, (problem.X.numbers + offsets) * units))
     assert_allclose(theta[1:] * units[:, None], optimum(problem)[1:], atol=1e-8)
 
 
 @every_loss
 def test_nearly_equal_columns(loss):
     problem = make(loss, n=2)
-    close = replace(problem, X=problem.X @ [[1, 1], [0, 1e-8]])
-    assert_allclose(scores(close.X, optimum(close)), scores(problem.X, optimum(problem)), atol=1e-6)
+    close = with_numbers(problem, problem.X.numbers @ [[1, 1], [0, 1e-8]])
+    assert_allclose(
+        scores(close.X.numbers, optimum(close)),
+        scores(problem.X.numbers, optimum(problem)),
+        atol=1e-6,
+    )
 
 
 @every_loss
 @pytest.mark.parametrize("penalty", ["none", "l1"])
 def test_repeated_and_constant_columns_change_nothing(loss, penalty):
     problem = make(loss, **PENALTIES[penalty])
-    X = np.column_stack([problem.X, problem.X[:, 0], np.full(128, 0.1), np.zeros(128)])
-    theta = optimum(replace(problem, X=X))
+    X = np.column_stack(
+        [problem.X.numbers, problem.X.numbers[:, 0], np.full(128, 0.1), np.zeros(128)]
+    )
+    theta = optimum(with_numbers(problem, X))
     predict = problem.loss.predict
-    expected = predict(scores(problem.X, optimum(problem)))
+    expected = predict(scores(problem.X.numbers, optimum(problem)))
     assert_allclose(predict(scores(X, theta)), expected, atol=1e-8)
     assert np.abs(theta).max() < 2
 
@@ -110,7 +132,7 @@ def test_more_terms_than_rows(loss, penalty):
 
 def test_a_line_passes_through_fewer_rows_than_terms():
     problem = make("linear", m=10, n=30)
-    assert_allclose(scores(problem.X, optimum(problem))[:, 0], problem.y, atol=1e-12)
+    assert_allclose(scores(problem.X.numbers, optimum(problem))[:, 0], problem.labels, atol=1e-12)
 
 
 @classifiers
@@ -118,25 +140,28 @@ def test_a_line_passes_through_fewer_rows_than_terms():
 @pytest.mark.parametrize("standardised", [False, True])
 def test_an_outlier_does_not_hide_the_other_rows(loss, tol, standardised):
     problem = make(loss)
-    X, y = np.vstack([problem.X, [1e10, 0, 0, 0]]), np.append(problem.y, loss == "logistic")
+    X, y = (
+        np.vstack([problem.X.numbers, [1e10, 0, 0, 0]]),
+        np.append(problem.labels, loss == "logistic"),
+    )
     X = (X - X.mean(axis=0)) / X.std(axis=0) if standardised else X
-    run = solve(replace(problem, X=X, y=y), tol=tol)
-    assert run.status == "converged"
-    assert run.cost * 129 == pytest.approx(textbook_cost(problem, reference(problem)) * 128)
+    found = solve(posed(X, y, loss), tol=tol)
+    assert found.status == "converged"
+    assert found.cost * 129 == pytest.approx(textbook_cost(problem, reference(problem)) * 128)
 
 
 @classifiers
 @pytest.mark.parametrize("kind", ["complete", "one level", "first level", "wide"])
 def test_separation_ends_soon_and_unfinished(loss, kind):
     problem = make(loss, n=200 if kind == "wide" else 4)
-    X, y = problem.X.copy(), problem.y
+    X, y = problem.X.numbers.copy(), problem.labels
     level = (y == 1) & (np.arange(len(y)) < 20)
     X[:, 3] = {"complete": y, "one level": level, "first level": ~level, "wide": X[:, 3]}[kind]
-    run = solve(replace(problem, X=X))
-    assert run.status == "unfinished"
-    assert run.iterations < 60
-    assert np.isfinite(run.theta).all()
-    assert solve(replace(problem, X=X, l2=1e-6)).status == "converged"
+    found = solve(with_numbers(problem, X))
+    assert found.status == "unfinished"
+    assert found.iterations < 60
+    assert np.isfinite(found.theta).all()
+    assert solve(posed(X, y, loss, l2=1e-6)).status == "converged"
 
 
 @every_loss
@@ -155,5 +180,5 @@ def test_the_penalty_path_holds_each_optimum_in_the_order_asked(loss, n, l2, l1)
     problem, strengths = make(loss, m=40, n=n, l2=l2, l1=l1), [1, 300, 0.05, 8]
     share = l1 / (l1 + l2 or 1)
     for strength, theta in zip(strengths, penalty_path(problem, strengths), strict=True):
-        penalised = replace(problem, l1=share * strength, l2=(1 - share) * strength)
+        penalised = replace(problem, penalty=Penalty((1 - share) * strength, share * strength))
         assert imbalance(penalised, theta) < 1e-6

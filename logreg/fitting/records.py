@@ -1,13 +1,14 @@
 """What a solver did, and how that is recorded in bounded memory."""
 
-from collections.abc import Iterable
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from logreg.core.losses import Array
+from logreg.core import Array
+from logreg.fitting.progress import stopwatch
 
 Status = Literal["converged", "unfinished", "diverged"]
 Steps = NDArray[np.int64]
@@ -64,30 +65,33 @@ def thin(steps: Steps, costs: Array, points: int) -> tuple[Steps, Array]:
 class Recorder:
     """Collects a cost for every step and a theta for the scheduled ones."""
 
-    def __init__(self, rate: float | None, *, noisy: bool = False) -> None:
-        self.rate = rate
+    def __init__(
+        self, rate: float | None, schedule: Container[int], *, noisy: bool = False
+    ) -> None:
+        self.rate, self._schedule, self._stopwatch = rate, schedule, stopwatch()
         # Mini-batches always make the cost jitter, so only a large rise counts against them.
         self.least_rise = 1e-2 if noisy else 1e-9
+        self.status: Status = "unfinished"
+        self.count = 0
         self._costs: list[float] = []  # of the steps since the last thinning
-        self.path: dict[int, Array] = {}
+        self._path: dict[int, Array] = {}
         self._thinned: tuple[Steps, Array] = np.empty(0, np.int64), np.empty(0)
-        self._thinned_count = 0
 
-    def add(self, cost: float) -> None:
+    def add(self, cost: float, theta: Array) -> None:
+        if self.count in self._schedule:
+            self._path[self.count] = theta
+        self._theta = theta
+        self.count += 1
         self._costs.append(cost)
         if len(self._costs) >= BUFFER_STEPS:
             self._make_room()
 
-    def extend(self, costs: Iterable[float]) -> None:
-        self._costs += costs
-        if len(self._costs) >= BUFFER_STEPS:
-            self._make_room()
-
-    def run(self, theta: Array, status: Status, seconds: float) -> Run:
-        """The run up to the last recorded cost, which is that of `theta`."""
+    def run(self) -> Run:
+        """Up to the last step recorded."""
+        status, seconds = self.status, self._stopwatch()
         steps, costs = self._curve()
         last = int(steps[-1])
-        path = self.path | {last: theta}
+        path = self._path | {last: self._theta}
         thetas = np.array(list(path.values()))
         oscillating = status == "unfinished" and (self._cost_bounces() or _flips(thetas))
         steps, costs = thin(steps, costs, CURVE_POINTS)
@@ -109,12 +113,11 @@ class Recorder:
         """Thin all but the recent costs, finely enough for them to be thinned again at the end."""
         steps, costs = self._curve()
         self._thinned = thin(steps[:-RECENT_STEPS], costs[:-RECENT_STEPS], 10 * CURVE_POINTS)
-        self._thinned_count += len(self._costs) - RECENT_STEPS
         del self._costs[:-RECENT_STEPS]
 
     def _curve(self) -> tuple[Steps, Array]:
         steps, costs = self._thinned
-        newer = self._thinned_count + np.arange(len(self._costs))
+        newer = np.arange(self.count - len(self._costs), self.count)
         return np.concatenate([steps, newer]), np.concatenate([costs, self._costs])
 
     def _cost_bounces(self) -> bool:

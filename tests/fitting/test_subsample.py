@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from logreg.core import LOSSES, Problem, solve
-from logreg.core.sampling import opening
-from tests.core.problems import imbalance, outcomes, textbook_cost
+from logreg.fitting.optimum import solve
+from logreg.fitting.subsample import opening
+from tests.problems import imbalance, outcomes, posed, textbook_cost
 
 KINDS = [
     "plain",
@@ -40,7 +40,7 @@ def long_problem(kind, loss="logistic", l2=1.0, l1=0.0, m=44_000):
         row = int(kind == "unsampled outlier")
         X[row, 0], y[row] = 1e6, 1 - row
     order = np.argsort(y) if kind == "sorted" else slice(None)
-    return Problem(X[order], y[order], LOSSES[loss], l2=l2, l1=l1, classes=classes)
+    return posed(X[order], y[order], loss, l2=l2, l1=l1)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -65,14 +65,14 @@ def test_ordinary_awkwardness_keeps_the_fast_path(kind):
 
 def test_separation_in_a_few_rows_of_many_is_noticed():
     problem = long_problem("rare levels", l2=0)
-    problem.y[problem.X[:, 2] == 1] = 1
+    problem.y[problem.X.numbers[:, 2] == 1] = 1
     assert solve(problem).status == "unfinished"
 
 
 def test_l1_on_many_columns_with_a_rare_class():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((50_000, 70))
-    problem = Problem(X, outcomes(X[:, :1] - 4.5, "logistic", rng), LOSSES["logistic"], l1=60)
+    problem = posed(X, outcomes(X[:, :1] - 4.5, "logistic", rng), l1=60)
     theta = solve(problem).theta
     assert imbalance(problem, theta) < 1e-10
     assert 1 <= np.count_nonzero(theta[1:]) < 20

@@ -4,13 +4,36 @@ While no weight changes sign the penalty is linear, and one linear solve finds t
 So this is a search for the right signs, and a weight whose sign is 0 is exactly zero.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from logreg.core.losses import Array
+from logreg.core import Array
+from logreg.core.descent import State
+from logreg.core.problem import Problem
+from logreg.core.solvers import line_search, well_scaled
+from logreg.fitting.progress import tick
 
 FIRST_ENTRANTS = 10
 SLACK = 1e-11  # a pull that beats the penalty by less than this share of it is rounding
+
+
+def lasso_newton(problem: Problem, state: State) -> State:
+    bowl, sizes = well_scaled(problem.hessian(state.theta))
+    gradient, everything = state.gradient.T.ravel() / sizes, np.arange(len(sizes))
+    step = lasso_step(problem, state.theta, everything, bowl, gradient, sizes)
+    return line_search(problem, state, step.reshape(state.theta.T.shape).T)
+
+
+def lasso_step(
+    problem: Problem, theta: Array, entries: Any, bowl: Array, gradient: Array, sizes: Array
+) -> Any:
+    """For some entries of theta.T, whose sizes are divided out of the bowl and the gradient."""
+    now = theta.T.ravel()[entries]
+    penalty = (entries % len(theta) > 0) * problem.penalty.l1 / problem.m / sizes
+    end = lasso_minimum(bowl, gradient, now * sizes, penalty)
+    return np.where(end == 0, -now, (end - now * sizes) / sizes)
 
 
 def lasso_minimum(hessian: Array, gradient: Array, start: Array, penalty: Array) -> Array:
@@ -19,6 +42,7 @@ def lasso_minimum(hessian: Array, gradient: Array, start: Array, penalty: Array)
     free = penalty == 0
     settled = False  # whether x is the lowest point that has its present signs
     for _ in range(100 + 10 * len(x)):
+        tick()
         signs = np.sign(x)
         if settled:
             excess = np.where(free | (x != 0), 0, np.abs(pull) - penalty * (1 + SLACK))

@@ -8,12 +8,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from logreg.core.curvature import Curvature, is_positive_definite
-from logreg.core.losses import Array
-from logreg.core.newton import Opening, minimise
-from logreg.core.problem import Problem
-from logreg.core.state import begin
-from logreg.core.strata import Stratified, every
+from logreg.core import Array
+from logreg.core.descent import begin
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.curvature import Curvature, cholesky
+from logreg.fitting.design import Design
+from logreg.fitting.newton import Opening, minimise
 
 # Primes, so that rows which repeat in a cycle, such as months, are all met.
 STRIDES = (11, 13, 17, 19, 23, 29, 37, 47, 59, 79, 101, 149, 211, 307, 503)
@@ -27,45 +27,62 @@ RARE_CLASS = 0.04
 MOST_UNUSUAL = 0.15  # the share of rows beyond which keeping them all would save too little
 
 
-def opening(problem: Problem, start: Array | None) -> Opening:
+def opening(problem: BlockedProblem, start: Array | None) -> Opening:
     """The first state and Hessian: from a sample where one will serve, else from `start` or 0."""
     stride = _stride(problem)
     if stride and (found := _from_sample(problem, stride)):
         return found
-    state = begin(problem, problem.zeros() if start is None else start)
+    state = begin(problem, problem.zeros())
+    if start is not None and (given := begin(problem, start)).cost < state.cost:
+        state = given
     return Opening(state, Curvature.at(problem, state))
 
 
-def _weights(problem: Problem) -> int:
-    return int(problem.X.shape[1] + 1) * max(1, problem.classes - 1)
+def _unknowns(problem: BlockedProblem) -> int:
+    return (problem.X.terms + 1) * max(1, problem.outputs - 1)
 
 
-def _stride(problem: Problem) -> int | None:
-    m, weights = len(problem.y), _weights(problem)
-    too_few = m / STRIDES[0] < max(LEAST_ROWS, LEAST_ROWS_PER_WEIGHT * weights)
-    # A line needs only one Hessian in any case.
-    if too_few or problem.loss.name == "linear":
+def _stride(problem: BlockedProblem) -> int | None:
+    rows, unknowns = len(problem.y), _unknowns(problem)
+    too_few = rows / STRIDES[0] < max(LEAST_ROWS, LEAST_ROWS_PER_WEIGHT * unknowns)
+    if too_few or not problem.loss.has_classes:  # a line needs only one Hessian in any case
         return None
-    ample = AMPLE_ROWS_PER_WEIGHT * weights
-    return max((stride for stride in STRIDES if m / stride >= ample), default=STRIDES[0])
+    ample = AMPLE_ROWS_PER_WEIGHT * unknowns
+    return max((stride for stride in STRIDES if rows / stride >= ample), default=STRIDES[0])
 
 
-def _from_sample(problem: Problem, stride: int) -> Opening | None:
+def _subsample(problem: BlockedProblem, rows: NDArray[np.intp], whole: int) -> BlockedProblem:
+    """The first `whole` of these rows stand for themselves, and the rest for all the others."""
+    weights = problem.weights[rows]
+    weights[whole:] *= (problem.m - weights[:whole].sum()) / weights[whole:].sum()
+    return problem.sample(rows, weights)
+
+
+def _every(problem: BlockedProblem, stride: int, whole: int = 0, first: int = 0) -> BlockedProblem:
+    """Evenly spaced rows, which suit sorted files too, after the first `whole`."""
+    return _subsample(problem, np.r_[:whole, whole + first : len(problem.y) : stride], whole)
+
+
+def _from_sample(problem: BlockedProblem, stride: int) -> Opening | None:
     """Solve the sample, with Hessians from a smaller pilot, and then see if it can be trusted."""
-    sample, zeros = every(problem, stride, copy=True), problem.zeros()
-    pilot_rows = max(LEAST_ROWS, PILOT_ROWS_PER_WEIGHT * _weights(problem))
-    pilot = every(sample, len(sample.y) // pilot_rows)
-    curvature, agreed = _by_halves(pilot, zeros, PILOT_AGREEMENT)
+    sample, zeros, whole = _every(problem, stride), problem.zeros(), 0
+    pilot_rows = max(LEAST_ROWS, PILOT_ROWS_PER_WEIGHT * _unknowns(problem))
+    spacing = len(sample.y) // pilot_rows
+    pilot = _every(sample, spacing)
+    curvature, agreed = _by_halves(pilot, whole, zeros, PILOT_AGREEMENT)
     # The halves also agree about a level that neither of them has met.
-    has_rare_values = not agreed or bool(np.equal(pilot.X, pilot.X[0]).all(axis=0).any())
+    numbers = pilot.X.numbers
+    has_rare_values = not agreed or bool(np.equal(numbers, numbers[0]).all(axis=0).any())
     rare_classes = _rare_classes(sample)
-    if has_rare_values or len(rare_classes):
-        unusual = np.isin(problem.y, rare_classes)
+    if has_rare_values or len(rare_classes) or problem.X.categories:
+        unusual = np.isin(problem.labels, rare_classes) | _in_rare_level(problem.X, stride)
         if has_rare_values:
-            unusual |= _far_out(problem.X, sample.X)
+            unusual |= _far_out(problem.X.numbers, sample.X.numbers)
         if 0 < np.count_nonzero(unusual) / len(unusual) <= MOST_UNUSUAL:
-            sample = Stratified.of(problem, unusual, stride)
-            pilot = every(sample, max(1, min(5, len(problem.y) // stride // pilot_rows)))
+            whole, has_rare_values = int(unusual.sum()), has_rare_values or not len(rare_classes)
+            rows = np.append(np.flatnonzero(unusual), stride * np.flatnonzero(~unusual[::stride]))
+            sample = _subsample(problem, rows, whole)
+            pilot = _every(sample, min(5, spacing), whole)
         else:
             pilot = sample
         curvature = Curvature.of(pilot, zeros, pilot.hessian(zeros))
@@ -76,34 +93,44 @@ def _from_sample(problem: Problem, stride: int) -> Opening | None:
     found, status = minimise(sample, first, tol, lambda _: None, SAMPLE_STEPS)
     if status != "converged":
         return None
-    curvature, agreed = _by_halves(sample, found.theta, AGREEMENT)
+    curvature, agreed = _by_halves(sample, whole, found.theta, AGREEMENT)
     state = begin(problem, found.theta + curvature.direction(found) if agreed else found.theta)
-    if not state.cost < math.log(max(2, problem.classes)):  # the cost at zero
+    if not state.cost < first.state.cost:
         return None
     if agreed:
         return Opening(state, curvature, sampled=True)
     return Opening(state, Curvature.at(problem, state))
 
 
-def _by_halves(sample: Problem, theta: Array, factor: float) -> tuple[Curvature, bool]:
+def _by_halves(
+    sample: BlockedProblem, whole: int, theta: Array, factor: float
+) -> tuple[Curvature, bool]:
     """The sample's curvature, and whether its odd and even rows agree on it in every direction.
 
     They do not where a direction owes its curvature to a few rows: a rare level, or an outlier.
     """
-    odd, even = (every(sample, 2, first).hessian(theta) for first in (0, 1))
+    odd, even = (_every(sample, 2, whole, first).hessian(theta) for first in (0, 1))
     curvature = Curvature.of(sample, theta, (odd + even) / 2)
     sizes = np.sqrt(odd.diagonal() + even.diagonal())
+    sizes[sizes == 0] = 1
     odd, even = (half / sizes / sizes[:, None] for half in (odd, even))
     agreed = not curvature.singular and all(
-        is_positive_definite(factor * one - other, ridge=1e-13)
+        cholesky(factor * one - other, ridge=1e-13) is not None
         for one, other in ((odd, even), (even, odd))
     )
     return curvature, agreed
 
 
-def _rare_classes(sample: Problem) -> NDArray[np.intp]:
-    counts = np.bincount(sample.y.astype(np.intp), minlength=max(2, sample.classes))
+def _rare_classes(sample: BlockedProblem) -> NDArray[np.intp]:
+    counts = np.bincount(sample.labels.astype(np.intp), minlength=max(2, sample.outputs))
     return np.flatnonzero(counts < RARE_CLASS * len(sample.y))
+
+
+def _in_rare_level(X: Design, stride: int) -> NDArray[np.bool_]:
+    rare = np.zeros(len(X), dtype=bool)
+    for codes, _ in X.categories:
+        rare |= (np.bincount(codes) < RARE_ROWS * stride).take(codes)
+    return rare
 
 
 def _far_out(X: Array, sample: Array) -> NDArray[np.bool_]:

@@ -11,16 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logreg.core.blocks import blocks_for
-from logreg.core.curvature import Curvature
-from logreg.core.losses import Array
-from logreg.core.passes import block_scores
-from logreg.core.problem import Problem
-from logreg.core.run import Status
-from logreg.core.state import RESOLVED, State, achieved, line_search, move, slope
+from logreg.core import Array
+from logreg.core.descent import State, move
+from logreg.core.problem import Penalty
+from logreg.core.solvers import line_search, promised_fall
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.curvature import Curvature
+from logreg.fitting.records import Status
+from logreg.fitting.stopping import rounding
 
 MOST_STEPS = 200
 QUICK = 0.1  # the share of the gain that may be left after a step on an old Hessian
+RESOLVED = 1e-9  # the smallest relative gain that is read from the costs themselves
 FLAT = 1e-13  # a relative gain that the cost can barely show
 UNPENALISED_CREEP, PENALISED_CREEP = 3, 30  # how many flat but long steps are taken
 LONG_STEP = 0.3  # in a row's score. Where the classes separate, Newton's steps stay near 1.
@@ -36,7 +38,7 @@ class Opening(NamedTuple):
 
 
 def minimise(
-    problem: Problem,
+    problem: BlockedProblem,
     opening: Opening,
     tol: float,
     record: Callable[[State], None],
@@ -45,12 +47,12 @@ def minimise(
     """Step until the gap in cost is at most `tol` of the cost, passing each state to `record`."""
     state, curvature, sampled = opening
     source = problem if sampled else curvature.problem  # the rows that new Hessians come from
-    quadratic = problem.loss.name == "linear" and not problem.l1
-    unpenalised = not (problem.l1 or problem.l2)
+    quadratic = not (problem.loss.has_classes or problem.penalty.l1)
+    unpenalised = problem.penalty == Penalty()
     fresh = not sampled  # whether the Hessian was made from `source` at this very theta
     last_gain, creeping = math.inf, 0
     record(state)
-    while state.step < most_steps and not (unpenalised and _separates(problem, state)):
+    while state.step < most_steps and not (problem.can_separate and _separates(problem, state)):
         direction = curvature.direction(state)
         gain = _gain(problem, state, direction)
         near = quadratic or gain <= _allowance(problem, state, max(tol, FLAT))
@@ -63,10 +65,12 @@ def minimise(
                 break
 
         if fresh:
-            after = line_search(problem, state, direction)
+            is_faint = gain <= RESOLVED * state.cost
+            after = _step_as_predicted(problem, state, direction) if is_faint else state
+            after = line_search(problem, state, direction) if after is state else after
             if after is state:
                 # Rounding hides what is left to gain. That is the optimum, if one must exist.
-                if not unpenalised and gain <= RESOLVED * state.cost:
+                if is_faint and not unpenalised:
                     return state, "converged"
                 break
         elif near or gain > QUICK * last_gain:
@@ -75,7 +79,7 @@ def minimise(
             after = _step_as_predicted(problem, state, direction)
 
         # Under l1 the columns in play change, and only a sample's Hessian is sure to hold them all.
-        if after is state or near or (problem.l1 and not sampled):
+        if after is state or near or (problem.penalty.l1 and not sampled):
             curvature, fresh, sampled = Curvature.at(source, after), True, False
         else:
             curvature, fresh = curvature.updated(state, after), False
@@ -85,28 +89,28 @@ def minimise(
     return state, "unfinished"
 
 
-def rounding(problem: Problem) -> float:
-    """The cost of being wrong only in the last digits of every score."""
-    return (1e-15 * problem.score_size) ** 2
-
-
-def _allowance(problem: Problem, state: State, tol: float) -> float:
+def _allowance(problem: BlockedProblem, state: State, tol: float) -> float:
     """Half of what `tol` allows, since the gain only estimates the gap."""
     return float(tol * state.cost / 2 + rounding(problem))
 
 
-def _gain(problem: Problem, state: State, direction: Array) -> float:
-    return abs(slope(problem, state, direction)) / (1 if problem.l1 else 2)
+def _gain(problem: BlockedProblem, state: State, direction: Array) -> float:
+    return abs(promised_fall(problem, state, direction)) / (1 if problem.penalty.l1 else 2)
 
 
-def _step_as_predicted(problem: Problem, state: State, direction: Array) -> State:
+def _step_as_predicted(problem: BlockedProblem, state: State, direction: Array) -> State:
     """The whole step, or `state` itself if the cost shows the Hessian to be misleading."""
+    promised = promised_fall(problem, state, direction)
     trial = move(problem, state, state.theta + direction)
-    return trial if achieved(state, trial, slope(problem, state, direction)) > 0.3 else state
+    fall = state.cost - trial.cost
+    if promised <= RESOLVED * state.cost and np.isfinite(fall):
+        # Rounding would swamp the difference of two costs. The gradients still tell how it bent.
+        fall = promised - np.vdot(trial.gradient - state.gradient, direction) / 2
+    return trial if fall > 0.3 * promised > 0 else state
 
 
 def _polish(
-    problem: Problem,
+    problem: BlockedProblem,
     state: State,
     curvature: Curvature,
     direction: Array,
@@ -116,7 +120,7 @@ def _polish(
     """Whole steps, for the last digits of theta, until only rounding is left of the gain."""
     gain = _gain(problem, state, direction)
     # Under l1, only a whole step lands weights freshly on zero.
-    owed = bool(problem.l1) and gain > 0
+    owed = bool(problem.penalty.l1) and gain > 0
     while owed or gain > _allowance(problem, state, tol):
         after = move(problem, state, state.theta + direction)
         direction = curvature.direction(after)
@@ -128,9 +132,10 @@ def _polish(
     return state
 
 
-def _separates(problem: Problem, state: State) -> bool:
-    """A row on the wrong side costs at least log 2, so a smaller total means that none is."""
-    return problem.loss.name != "linear" and bool(state.cost * len(problem.y) < math.log(2) / 2)
+def _separates(problem: BlockedProblem, state: State) -> bool:
+    """A case on the wrong side costs at least log 2, so a smaller total means that none is."""
+    total, limit = state.cost * problem.m, math.log(2) / 2
+    return bool(total < limit and total < limit * problem.weights.min())
 
 
 def _moves_far(curvature: Curvature, theta: Array, direction: Array) -> bool:
@@ -139,17 +144,17 @@ def _moves_far(curvature: Curvature, theta: Array, direction: Array) -> bool:
     That is so while theta runs off to infinity, and while an outlier's curvature hides the rest.
     """
     problem = curvature.problem
-    if problem.loss.name == "linear":
+    if not problem.loss.has_classes:
         return False
     # The ridge that makes a singular Hessian invertible also shortens its steps.
     long = LONG_STEP / 100 if curvature.singular else LONG_STEP
-    for rows in blocks_for(problem.X, theta):
+    for rows in problem.X.blocks(problem.X.block_rows(problem.outputs)):
         block = problem.X[rows]
-        far = np.abs(block_scores(block, direction)).max(axis=0) > long
+        far = np.abs(block @ direction).max(axis=1) > long
         if far.any():
-            z, change = block_scores(block[far], np.stack([theta, direction]))
-            if problem.classes > 1:
-                leader = z.argmax(axis=0), np.arange(z.shape[1])
+            z, change = block[far] @ np.stack([theta, direction])
+            if problem.outputs > 1:
+                leader = np.arange(len(z))[:, None], z.argmax(axis=1, keepdims=True)
                 z, change = z - z[leader], change - change[leader]
             if np.any((np.abs(change) > long) & (np.abs(z) < DECIDED)):
                 return True

@@ -6,17 +6,15 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog, minimize
 from scipy.stats import chi2
 
-from logreg import stages
-from logreg.analysis import separation
-from logreg.core import LOSSES, Problem
+from logreg.fitting import separation
 from logreg.views.explanation import Explanation
+from tests.problems import posed
 from tests.tables import coefficients, customers, on_customers, on_sample, on_table
 
 
 def separating(X, y, classes=2):
     task = "logistic" if classes == 2 else "multinomial"
-    problem = Problem(X, 1.0 * y, LOSSES[task], classes=1 if classes == 2 else classes)
-    return stages.find_optimum(problem, task, lambda: None).separating
+    return separation.find_optimum(posed(X, y, task)).separating
 
 
 def overlap_exists(X, y, classes):
@@ -85,7 +83,7 @@ def test_training_rows_can_separate_when_all_rows_do_not():
     test_rows = on_table(table).rows[1]
     table.loc[test_rows, "x"] = table.x[test_rows].to_numpy()[::-1] + 0.5
     experiment = on_table(table)
-    assert experiment.best_cost is None
+    assert experiment.optimum.cost is None
     assert "no optimum" in experiment.run_notes[0]
     assert experiment.final.method == "mle"
 

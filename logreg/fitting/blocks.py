@@ -1,0 +1,140 @@
+"""The core's problem, worked out a block of rows at a time so that X is read once for each step."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from logreg.core import Array
+from logreg.core.problem import Penalty, Problem
+from logreg.errors import UserError
+from logreg.fitting.design import Design, Ints
+from logreg.fitting.progress import tick
+from logreg.tasks import Task
+
+TINY_CELLS = 5_000  # below this, the calls around a product take longer than the product
+
+
+@dataclass(frozen=True, eq=False)
+class BlockedProblem(Problem):
+    X: Design
+    loss: Task
+
+    @classmethod
+    def of(
+        cls,
+        X: Design,
+        labels: Array,
+        task: Task,
+        outputs: int = 1,
+        penalty: Penalty | None = None,
+        weights: Array | None = None,
+    ) -> Self:
+        weights = np.broadcast_to(1.0, len(labels)) if weights is None else weights
+        return cls(X, task.to_y(labels, outputs), weights, task, penalty or Penalty())
+
+    def total_loss(self, theta: Array) -> tuple[Any, Array]:
+        first, *others = (
+            block.total_loss(theta)
+            for block in self._blocks(self.X.block_rows(theta.size // theta.shape[-2]))
+        )
+        total, gradient = first
+        for more, steeper in others:
+            total, gradient = total + more, gradient + steeper
+        return total, gradient
+
+    def total_curvature(self, theta: Array) -> Array:
+        blocks = self._blocks(self.X.gram_rows(self.outputs**2))
+        total = next(blocks).total_curvature(theta)
+        for block in blocks:
+            total += block.total_curvature(theta)
+        return total
+
+    def total_squares(self) -> Any:
+        return sum(block.total_squares() for block in self._blocks(self.X.block_rows()))
+
+    def take(self, rows: Any) -> Problem:
+        """A mini-batch."""
+        tick()
+        return self._whole.take(rows)
+
+    def sample(self, rows: Any, weights: Array) -> Self:
+        """Some rows, with weights under which they stand for all."""
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)
+
+    def weighed_rows(self) -> Self:
+        """Without the rows of weight 0, which must not even decide that classes overlap."""
+        rows = self.weights > 0
+        return self if rows.all() else self.sample(rows, self.weights[rows])
+
+    def with_terms(self, terms: Ints) -> Self:
+        return replace(self, X=self.X.with_terms(terms))
+
+    @property
+    def outputs(self) -> int:
+        return int(self.y.shape[1])
+
+    @property
+    def intercept(self) -> bool:
+        return bool(self.X.offsets[0])
+
+    @property
+    def can_separate(self) -> bool:
+        return self.loss.has_classes and self.penalty == Penalty()
+
+    @cached_property
+    def labels(self) -> Array:
+        return self.loss.to_labels(self.y)
+
+    @property
+    def mean_y(self) -> Array:
+        return np.asarray(self.weights @ self.y / self.m)
+
+    def zeros(self) -> Array:
+        return np.zeros((self.X.terms + 1, self.outputs))
+
+    @np.errstate(all="ignore")
+    def scores(self, theta: Array) -> Array:
+        return self.X @ theta
+
+    def predict(self, theta: Array) -> Array:
+        return self.loss.predict(self.scores(theta))
+
+    @np.errstate(all="ignore")
+    def costs(self, thetas: Array) -> Any:
+        return self.cost_and_gradient(thetas)[0]
+
+    def cost(self, theta: Array) -> float:
+        return float(self.costs(theta))
+
+    @cached_property
+    def column_sizes(self) -> Array:
+        """The root mean square of each term, (n + 1, 1). A column of zeros counts as 1."""
+        with np.errstate(all="ignore"):
+            squares = self.total_squares() / self.m
+        if not np.isfinite(squares).all():
+            raise UserError("A feature’s values are too large to work with. Turn scaling on.")
+        return np.sqrt(np.where(squares > 0, squares, 1))
+
+    @cached_property
+    def score_size(self) -> float:
+        return self.loss.score_size(self.y)
+
+    def check_sizes(self) -> None:
+        """Refuses values whose squares overflow."""
+        if not np.isfinite(self.column_sizes * self.score_size).all():
+            raise UserError("The target’s values are too large to work with. Use a larger unit.")
+
+    @cached_property
+    def _whole(self) -> Problem:
+        is_tiny = len(self.y) * self.X.terms <= TINY_CELLS and self.outputs == 1
+        X = self.X.dense() if is_tiny and not self.X.categories else self.X
+        return Problem(X, self.y, self.weights, self.loss, self.penalty)
+
+    def _blocks(self, size: int) -> Iterator[Problem]:
+        if size >= len(self.y):
+            tick()
+            return iter([self._whole])
+        return map(self._whole.take, self.X.blocks(size))

@@ -1,0 +1,163 @@
+"""The Hessian, made ready for Newton steps: centred, scaled to a unit diagonal and invertible."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+from logreg.core import Array
+from logreg.core.descent import State
+from logreg.core.solvers import bfgs
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.lasso import lasso_step
+
+FAR_FROM_ZERO = 1e3  # a column's mean over its spread, beyond which it is centred
+CONSTANT = 1e-13  # its spread over its mean, below which the spread is only rounding
+SINGULAR = 1e-10  # an eigenvalue below this leaves a step too few correct digits
+RIDGES = 10.0 ** np.arange(-14, 1)
+SPARE_COLUMNS = 50
+
+
+@dataclass(frozen=True)
+class Curvature:
+    problem: BlockedProblem
+    matrix: Array  # over the entries that move, each divided by its size
+    factor: Array  # its Cholesky factor
+    entries: NDArray[np.intp]  # their places in theta.T
+    sizes: Array
+    centre: Array | None
+    singular: bool  # whether some direction is too flat to trust a step along it
+    pairs: tuple[tuple[Array, Array], ...] = ()  # the moves since, and how each changed ∇J
+
+    @classmethod
+    def at(cls, problem: BlockedProblem, state: State) -> Self:
+        terms = _terms_in_play(problem, state)
+        if terms is None:
+            return cls.of(problem, state.theta, problem.hessian(state.theta))
+        part = problem.with_terms(terms)
+        few = cls.of(part, state.theta[terms], part.hessian(state.theta[terms]))
+        places = terms + len(state.theta) * np.arange(problem.outputs)[:, None]
+        centre = None
+        if few.centre is not None:
+            centre = np.zeros(len(state.theta))
+            centre[terms] = few.centre
+        return replace(few, problem=problem, entries=places.ravel()[few.entries], centre=centre)
+
+    @classmethod
+    def of(cls, problem: BlockedProblem, theta: Array, hessian: Array) -> Self:
+        """From the Hessian at theta, which this overwrites."""
+        terms, classes = theta.shape
+        centre = _centre(hessian[:terms, :terms]) if problem.intercept else None
+        least = np.zeros((classes, terms))
+        if centre is not None:
+            shifted = np.vstack([theta[0] + centre @ theta, theta[1:]])
+            hessian = replace(problem, X=problem.X.minus(centre)).hessian(shifted)
+            least = np.outer(hessian.diagonal()[::terms], (CONSTANT * centre) ** 2)
+        diagonal = hessian.diagonal()
+        (entries,) = ((diagonal > least.ravel()) & (diagonal < np.inf)).nonzero()
+        if classes > 1:
+            _stiffen_common_shift(hessian, terms, 1 if problem.penalty.l1 else terms)
+        if len(entries) < theta.size:
+            hessian = hessian[np.ix_(entries, entries)]
+        sizes = np.sqrt(hessian.diagonal())
+        hessian /= sizes
+        hessian /= sizes[:, None]
+        factor = cholesky(hessian)
+        firm = factor is not None and least_eigenvalue(factor) > SINGULAR
+        if factor is None or not firm:
+            ridge = next((r for r in RIDGES if cholesky(hessian, r / 2) is not None), None)
+            hessian = (
+                np.eye(len(entries)) if ridge is None else hessian + ridge * np.eye(len(entries))
+            )
+            factor = np.asarray(np.linalg.cholesky(hessian))
+        complete = len(entries) == theta.size - classes * (not problem.intercept)
+        return cls(problem, hessian, factor, entries, sizes, centre, not (firm and complete))
+
+    def direction(self, state: State) -> Array:
+        """The step to the lowest point of the bowl that matches the cost at `state`."""
+        if not self.problem.penalty.l1:
+            return np.asarray(bfgs(-state.gradient, self.pairs, self._divide))
+        gradient = self._scaled(state.gradient)
+        return self._placed(
+            lasso_step(self.problem, state.theta, self.entries, self.matrix, gradient, self.sizes)
+        )
+
+    def updated(self, before: State, after: State) -> Self:
+        """BFGS then explains how the gradient just changed, unless rounding would swamp that."""
+        pair = after.theta - before.theta, after.gradient - before.gradient
+        if self.singular or not np.vdot(*pair) > -0.01 * np.vdot(pair[0], before.gradient) > 0:
+            return self
+        return replace(self, pairs=(*self.pairs, pair))
+
+    def _divide(self, gradient: Array) -> Array:
+        return self._placed(solved(self.factor, self._scaled(gradient)) / self.sizes)
+
+    def _scaled(self, gradient: Array) -> Array:
+        if self.centre is not None:
+            gradient = gradient - np.outer(self.centre, gradient[0])
+        return gradient.T.ravel()[self.entries] / self.sizes
+
+    def _placed(self, moves: Array) -> Array:
+        step = self.problem.zeros()
+        step.T.flat[self.entries] = moves
+        if self.centre is not None:
+            step[0] -= self.centre @ step
+        return step
+
+
+def cholesky(matrix: Array, ridge: float = 0.0) -> Array | None:
+    """None unless the matrix, with the ridge on its diagonal, is positive definite."""
+    try:
+        factor = np.linalg.cholesky(matrix + ridge * np.eye(len(matrix)) if ridge else matrix)
+    except np.linalg.LinAlgError:
+        return None
+    return np.asarray(factor) if np.isfinite(factor.diagonal()).all() else None
+
+
+def solved(factor: Array, right: Array) -> Array:
+    """H⁻¹·right, from H's Cholesky factor."""
+    return np.asarray(lapack.dpotrs(factor.T, right)[0]) if len(factor) else right
+
+
+def inverted(factor: Array) -> Array:
+    """H⁻¹, from H's Cholesky factor."""
+    upper = lapack.dpotri(factor.T)[0]
+    return np.asarray(upper + upper.T - np.diag(upper.diagonal()))
+
+
+def least_eigenvalue(factor: Array) -> float:
+    """Of H, roughly, from its Cholesky factor."""
+    return float(lapack.dpocon(factor.T, 1.0)[0]) if len(factor) else 1.0
+
+
+def _centre(hessian: Array) -> Array | None:
+    """The columns' weighted means, if any column is so far from zero that it needs centring."""
+    means: Array = np.append(0, hessian[0, 1:] / hessian[0, 0])
+    far = means * hessian[0] > (1 - FAR_FROM_ZERO**-2) * hessian.diagonal()
+    return means if far.any() else None
+
+
+def _stiffen_common_shift(hessian: Array, terms: int, stiffened: int) -> None:
+    """Softmax ignores what is added to every class alike, so give that direction some curvature.
+
+    The gradient has no part along it, and steps stay as they were. Under l1 that holds for the
+    intercept alone.
+    """
+    classes = len(hessian) // terms
+    blocks, term = hessian.reshape(classes, terms, classes, terms), np.arange(stiffened)
+    softest = hessian.diagonal().reshape(classes, terms).min(axis=0)
+    blocks[:, term, :, term] += softest[term, None, None]
+
+
+def _terms_in_play(problem: BlockedProblem, state: State) -> NDArray[np.intp] | None:
+    """Under l1 most weights stay zero. Keep those that are not, and those most pulled to leave."""
+    if not problem.penalty.l1:
+        return None
+    nonzero = state.theta[1:].any(axis=1)
+    count = 2 * np.count_nonzero(nonzero) + SPARE_COLUMNS
+    if count > 0.75 * problem.X.terms:
+        return None
+    pull = np.where(nonzero, np.inf, np.abs(state.gradient[1:]).max(axis=1))
+    return np.append(0, np.sort(np.argsort(-pull)[:count]) + 1)

@@ -1,0 +1,241 @@
+"""The design matrix X, with each category of many levels kept as one code a row.
+
+It multiplies like an array, so the core cannot tell the difference. What is stored are the *raw*
+columns: a one, an indicator for every level, and the numbers, in that order. Term j is
+raw[sources[j]]·scales[j] + offsets[j]. Numbers are stored already scaled.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logreg.core import Array
+from logreg.fitting.progress import tick
+
+Ints = NDArray[np.intp]
+BLOCK_CELLS = 1_000_000  # with the scores of a block, these stay in the processor's cache
+BLOCK_SCORES = 32_768
+FEWEST_BLOCK_ROWS = 128
+
+
+class Category(NamedTuple):
+    codes: Ints  # (m,), from 0 up to `levels`
+    levels: int
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    numbers: Array  # (m, d), in the order of their terms
+    categories: tuple[Category, ...]
+    sources: Ints
+    scales: Array
+    offsets: Array  # the first is 1 with an intercept, and 0 without
+
+    __array_ufunc__ = None  # so that an array leaves `weights * X` to us
+
+    @staticmethod
+    def of(
+        numbers: Array,
+        intercept: bool = True,
+        categories: Sequence[Category] = (),
+        terms: Sequence[tuple[int, int] | None] | None = None,
+    ) -> "Design":
+        """Each of `terms` is a category and one of its levels, or None for the next number."""
+        starts = list(accumulate([1, *(each.levels for each in categories)]))
+        next_number = iter(range(starts[-1], starts[-1] + numbers.shape[1]))
+        sources = np.array(
+            [0, *next_number]
+            if terms is None
+            else [0, *(starts[term[0]] + term[1] if term else next(next_number) for term in terms)]
+        )
+        is_first = sources == 0
+        return Design(
+            numbers, tuple(categories), sources, 1.0 - is_first, is_first * (1.0 * intercept)
+        )
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def terms(self) -> int:
+        """Without the intercept."""
+        return len(self.sources) - 1
+
+    @property
+    def width(self) -> int:
+        """The values stored for each row."""
+        return int(self.numbers.shape[1]) + len(self.categories)
+
+    @property
+    def is_number(self) -> NDArray[np.bool_]:
+        return self.sources >= self.starts[-1]
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The first raw column of each category, and then of the numbers."""
+        return list(accumulate([1, *(each.levels for each in self.categories)]))
+
+    def __getitem__(self, rows: Any) -> "Design":
+        categories = tuple(Category(codes[rows], levels) for codes, levels in self.categories)
+        return Design(self.numbers[rows], categories, self.sources, self.scales, self.offsets)
+
+    def __matmul__(self, theta: Array) -> Array:
+        """Each output's scores lie side by side in memory, which speeds up all that follows."""
+        w = self._to_raw(theta.mT.reshape(-1, len(self.sources)))
+        z = self._add_levels(w, w[:, self.starts[-1] :] @ self.numbers.T)
+        return z.reshape(*theta.mT.shape[:-1], len(self)).mT
+
+    def times_row_by_row(self, theta: Array) -> Array:
+        """X·θ. Unlike a matrix product, this rounds a row the same wherever it stands."""
+        w, z = self._to_raw(theta.T), np.zeros((theta.shape[1], len(self)))
+        for weights, column in zip(w.T[self.starts[-1] :], self.numbers.T, strict=True):
+            z += weights[:, None] * column
+        return np.ascontiguousarray(self._add_levels(w, z).T)
+
+    @property
+    def T(self) -> "Transposed":
+        return Transposed(self)
+
+    def __rmul__(self, weights: Array) -> "Weighted":
+        return Weighted(self, weights[:, 0])
+
+    def __pow__(self, power: int) -> "Design":
+        offsets = self.offsets**power  # an indicator has two values, and so has its power
+        scales = (self.scales + self.offsets) ** power - offsets
+        return replace(self, numbers=self.numbers**power, scales=scales, offsets=offsets)
+
+    def sums(self, e: Array) -> Array:
+        """Xᵀe."""
+        rows = e.mT.reshape(np.prod(e.mT.shape[:-1]), len(self))
+        by_level = [
+            [np.bincount(codes, row, levels) for row in rows] for codes, levels in self.categories
+        ]
+        raw = np.concatenate([rows.sum(axis=1, keepdims=True), *by_level, rows @ self.numbers], 1)
+        return self._from_raw(raw).reshape(*e.mT.shape[:-1], -1).mT
+
+    def gram(self, weights: Array) -> Array:
+        """XᵀWX. The block of two categories is their table of counts."""
+        *starts, first = self.starts
+        weighted = self.numbers.T * weights
+        raw = np.zeros((first + len(weighted),) * 2)
+        raw[0, 0] = weights.sum()
+        raw[first:, 0] = raw[0, first:] = weighted.sum(axis=1)
+        raw[first:, first:] = weighted @ self.numbers
+        placed = [
+            (codes, levels, slice(start, start + levels))
+            for (codes, levels), start in zip(self.categories, starts, strict=True)
+        ]
+        for codes, levels, own in placed:
+            raw[own, 0] = raw[0, own] = np.bincount(codes, weights, levels)
+            np.fill_diagonal(raw[own, own], raw[0, own])
+            for at, column in enumerate(weighted, first):
+                raw[own, at] = raw[at, own] = np.bincount(codes, column, levels)
+        for (codes, levels, own), (others, size, theirs) in combinations(placed, 2):
+            table = np.bincount(codes * size + others, weights, levels * size).reshape(-1, size)
+            raw[own, theirs], raw[theirs, own] = table, table.T
+        return self._from_raw(self._from_raw(raw).T)
+
+    def quadratic(self, matrix: Array) -> Array:
+        """xᵀ·matrix·x for each row x."""
+        raw = self._to_raw(self._to_raw((matrix + matrix.T) / 2).T)
+        *starts, first = self.starts
+        places = [start + codes for (codes, _), start in zip(self.categories, starts, strict=True)]
+        totals = raw[0, 0] + sum((2 * raw[0] + raw.diagonal()).take(own) for own in places)
+        totals += 2 * sum(
+            raw.take(own * len(raw) + other) for own, other in combinations(places, 2)
+        )
+        beside = raw[first:, first:] @ self.numbers.T + 2 * raw[first:, :1]
+        for own in places:
+            beside += (2 * raw[first:]).take(own, axis=1)
+        return np.asarray(totals + np.einsum("ji,ij->i", beside, self.numbers))
+
+    def dense(self) -> Array:
+        """For a few rows at a time."""
+        indicators = [codes[:, None] == np.arange(levels) for codes, levels in self.categories]
+        return self._from_raw(np.column_stack([np.ones(len(self)), *indicators, self.numbers]))
+
+    def minus(self, row: Array) -> "Design":
+        """Subtracted from the numbers themselves, to keep the digits of those far from zero."""
+        numbers = self.numbers - row[self.is_number]
+        return replace(self, numbers=numbers, offsets=self.offsets - row * ~self.is_number)
+
+    def with_terms(self, terms: Ints) -> "Design":
+        """Only these columns of X, of which the first is the intercept's."""
+        sources, first = self.sources[terms], self.starts[-1]
+        is_number = sources >= first
+        wanted = sources[is_number] - first
+        is_all = len(wanted) == self.numbers.shape[1]
+        sources[is_number] = first + np.arange(len(wanted))
+        numbers = self.numbers if is_all else self.numbers[:, wanted]
+        return Design(numbers, self.categories, sources, self.scales[terms], self.offsets[terms])
+
+    def with_numbers(self, numbers: Array) -> "Design":
+        """These in place of its own, after all other terms."""
+        others, count = ~self.is_number, numbers.shape[1]
+        return Design(
+            numbers,
+            self.categories,
+            np.append(self.sources[others], self.starts[-1] + np.arange(count)),
+            np.append(self.scales[others], np.ones(count)),
+            np.append(self.offsets[others], np.zeros(count)),
+        )
+
+    def block_rows(self, scores: int = 1) -> int:
+        """For a product with so many columns."""
+        return max(min(BLOCK_CELLS // (self.width + 1), BLOCK_SCORES // scores), FEWEST_BLOCK_ROWS)
+
+    def gram_rows(self, scores: int = 1) -> int:
+        """Enough for making a block's square matrix to outweigh adding it up."""
+        return max(self.block_rows(scores) // 4, 8 * self.terms**2 // (self.width + scores))
+
+    def blocks(self, size: int) -> Iterator[slice]:
+        for start in range(0, len(self), size):
+            tick()
+            yield slice(start, start + size)
+
+    def gram_about(self, origin: Array, weights: Array) -> Array:
+        """XᵀWX of X − origin, with no copy of X."""
+        blocks = self.blocks(self.gram_rows())
+        return np.asarray(sum(self[rows].minus(origin).gram(weights[rows]) for rows in blocks))
+
+    def _add_levels(self, raw_weights: Array, z: Array) -> Array:
+        z += raw_weights[:, :1]
+        for (codes, _), start in zip(self.categories, self.starts, strict=False):
+            z += raw_weights[:, start:].take(codes, axis=1)
+        return z
+
+    def _to_raw(self, w: Array) -> Array:
+        """Rows of weights, as the raw columns' weights that give the same scores."""
+        raw = np.zeros((len(w), self.starts[-1] + self.numbers.shape[1]))
+        raw[:, self.sources] = w * self.scales
+        raw[:, 0] = w @ self.offsets
+        return raw
+
+    def _from_raw(self, raw: Array) -> Array:
+        """Rows of raw values, as rows of terms."""
+        terms: Array = raw[:, self.sources]
+        if self.categories:
+            terms *= self.scales
+        if self.offsets[1:].any():
+            terms += raw[:, :1] * self.offsets
+        terms[:, 0] = raw[:, 0] * self.offsets[0]
+        return terms
+
+
+class Weighted(NamedTuple):
+    """W·X, which is only ever multiplied by Xᵀ."""
+
+    X: Design
+    weights: Array
+
+
+class Transposed(NamedTuple):
+    X: Design
+
+    def __matmul__(self, other: Array | Weighted) -> Array:
+        return self.X.gram(other.weights) if isinstance(other, Weighted) else self.X.sums(other)

@@ -1,0 +1,132 @@
+"""Firth's logistic regression: the maximum of ℓ*(θ) = ℓ(θ) + ½·log det I(θ), which is finite."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from logreg.core import Array
+from logreg.core.problem import Problem
+from logreg.core.solvers import bfgs
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.curvature import cholesky, inverted, least_eigenvalue, solved
+from logreg.fitting.progress import tick
+
+MOST_STEPS = 500
+LEAST_CURVATURE = 1e-13
+NEAR_TOP = 0.1  # the gain below which one Hessian, corrected by BFGS, will do
+FARTHER_OUT = (2, 4)  # multiples of a peak, from which to look for another
+SAME_PEAK = 1e-3  # the squared distance between two tops, in standard errors
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """ℓ* at the free weights `at`. Where it is −∞, the rest means nothing."""
+
+    at: Array
+    value: float
+    gradient: Array
+    information: Array
+    covariance: Array
+    leverages: Array
+
+
+@dataclass(frozen=True, eq=False)
+class PenalisedLikelihood:
+    problem: Problem
+    fixed: Array  # the first entries of theta, which are not free
+
+    @staticmethod
+    def of(problem: BlockedProblem) -> "PenalisedLikelihood":
+        return PenalisedLikelihood(problem, np.zeros(0 if problem.intercept else 1))
+
+    def theta(self, at: Array) -> Array:
+        return np.concatenate([self.fixed, at])[:, None]
+
+    def evaluate(self, at: Array) -> Point:
+        """The penalty pulls as if each row gained half its leverage of each outcome."""
+        tick()
+        problem, theta = self.problem, self.theta(at)
+        information = self.information(problem, theta)
+        if (factor := cholesky(information)) is None:
+            return Point(at, -np.inf, at, information, information, problem.weights)
+        covariance, z = inverted(factor), problem.X @ theta
+        leverages = (
+            problem.weights * problem.loss.curvature(z)[:, 0, 0] * self.variances(covariance)
+        )
+        total, gradient = problem.total_loss(theta)
+        pull = problem.X.T @ (leverages[:, None] * problem.loss.slope(z, np.array(0.5)))
+        value = float(np.log(factor.diagonal()).sum() - total)
+        slope = -(gradient + pull)[len(self.fixed) :, 0]
+        return Point(at, value, slope, information, covariance, leverages)
+
+    def information(self, problem: Problem, theta: Array) -> Array:
+        return problem.total_curvature(theta)[len(self.fixed) :, len(self.fixed) :]
+
+    def variances(self, covariance: Array) -> Any:
+        """Of each row's score."""
+        X, whole = self.problem.X, np.pad(covariance, (len(self.fixed), 0))
+        return np.concatenate([X[rows].quadratic(whole) for rows in X.blocks(X.gram_rows())])
+
+    def maximise(self, point: Point, held: Array, tolerance: float = 1e-9) -> Point:
+        """Climbs from `point` without changing `held @ at`."""
+        pairs: list[tuple[Array, Array]] = []
+        guess = self._newton(point, held)
+        for _ in range(MOST_STEPS):
+            step = bfgs(point.gradient, pairs[-30:], guess)
+            gain = float(step @ point.gradient)
+            if gain <= tolerance or (higher := self._climb(point, step)) is None:
+                break
+            pair = higher.at - point.at, point.gradient - higher.gradient
+            pairs = [*pairs, pair] if np.vdot(*pair) > 0 else []
+            if gain > NEAR_TOP or not pairs:
+                guess, pairs = self._newton(higher, held), pairs[-1:]
+            point = higher
+        return point
+
+    @cached_property
+    def origin(self) -> Point:
+        return self.evaluate(np.zeros(self.problem.X.terms + 1 - len(self.fixed)))
+
+    def _newton(self, point: Point, held: Array) -> Callable[[Array], Array]:
+        """H⁻¹ within the constraints, for the H of the rows with their added halves."""
+        heavier = replace(self.problem, weights=self.problem.weights + point.leverages)
+        factor = cholesky(self.information(heavier, self.theta(point.at)))
+        divide = partial(np.matmul, point.covariance) if factor is None else partial(solved, factor)
+        if not len(held):
+            return divide
+        along = divide(held.T)
+        undo = np.linalg.solve(held @ along, along.T)
+        return lambda gradient: divide(gradient) - along @ (undo @ gradient)
+
+    def _climb(self, point: Point, step: Array) -> Point | None:
+        rounding = 1e-14 * (abs(point.value) + 1)
+        for halvings in range(30):
+            higher = self.evaluate(point.at + step / 2**halvings)
+            if higher.value >= point.value - rounding:
+                return higher
+        return None
+
+
+class NoFirthFit(Exception):
+    """Its message says why."""
+
+
+def fit_firth(problem: BlockedProblem) -> Array:
+    """θ at the only peak of ℓ* that is found."""
+    likelihood = PenalisedLikelihood.of(problem)
+    start = likelihood.origin
+    sizes = np.sqrt(start.information.diagonal())
+    factor = cholesky(start.information / np.outer(sizes, sizes)) if sizes.all() else None
+    if factor is None or least_eigenvalue(factor) < LEAST_CURVATURE:
+        raise NoFirthFit("some terms are nearly alike")
+    nothing = np.empty((0, len(sizes)))
+    top = likelihood.maximise(start, nothing, 1e-8)
+    for multiple in FARTHER_OUT:
+        if (other := likelihood.evaluate(multiple * top.at)).value > -np.inf:
+            apart = likelihood.maximise(other, nothing, 1e-8).at - top.at
+            if apart @ top.information @ apart > SAME_PEAK:
+                raise NoFirthFit("its likelihood has several peaks here")
+    return likelihood.theta(likelihood.maximise(top, nothing, 1e-18).at)

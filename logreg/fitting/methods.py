@@ -1,0 +1,126 @@
+"""The solvers by name, with the learning rate that each takes from the data."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from logreg.core import solvers
+from logreg.core.descent import State
+from logreg.errors import UserError
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.lasso import lasso_newton
+from logreg.fitting.spectrum import greatest_curvature
+
+BATCH_SIZE = 32
+DECAY = 1 / 200  # of the default rate of mini-batch descent, for each update
+
+
+@dataclass(frozen=True)
+class Solver:
+    label: str
+    rule: str
+    step: Callable[..., State]
+    choose_rate: Callable[[BlockedProblem, int], float] | None = None
+    l1_step: Callable[..., State] | None = None
+    uses_batches: bool = False
+
+    @property
+    def uses_rate(self) -> bool:
+        return self.choose_rate is not None
+
+    @property
+    def trains_many(self) -> bool:
+        """Whether the step works entry by entry, and so on a stack of thetas at once."""
+        return self.uses_rate and not self.uses_batches
+
+    def default_rate(self, problem: BlockedProblem, batch_size: int = BATCH_SIZE) -> float | None:
+        if self.choose_rate is None:
+            return None
+        problem.check_sizes()
+        return round_down(self.choose_rate(problem, batch_size))
+
+    def step_for(self, problem: BlockedProblem) -> Callable[..., State]:
+        if not problem.penalty.l1:
+            return self.step
+        if self.l1_step is None:
+            able = " or ".join(f"{s.label} ({key})" for key, s in SOLVERS.items() if s.l1_step)
+            raise UserError(
+                f"{self.label} cannot take an L1 penalty. Choose {able}, or set l1 to 0."
+            )
+        return self.l1_step
+
+    def options(
+        self, problem: BlockedProblem, rate: Any, batch_size: int, seed: int
+    ) -> dict[str, Any]:
+        """The step's own arguments. With no `rate`, it is chosen from the data."""
+        if not self.uses_rate:
+            return {}
+        options = {"rate": self.default_rate(problem, batch_size) if rate is None else rate}
+        if self.uses_batches:
+            options |= {"batch_size": batch_size, "seed": seed, "decay": DECAY * (rate is None)}
+        return options
+
+
+def safe_rate(problem: BlockedProblem) -> float:
+    """2 / L. Below it, every step of batch descent lowers the cost."""
+    return 2 / greatest_curvature(problem)
+
+
+def round_down(rate: float) -> float:
+    """To two significant digits, forgiving a shortfall that is only rounding."""
+    digits, exponent = f"{rate:.6e}".split("e")
+    return float(f"{math.floor(float(digits) * 10 + 1e-9) / 10}e{exponent}")
+
+
+def _descent_rate(problem: BlockedProblem, batch_size: int) -> float:
+    """Near the limit for log loss, which flattens as it falls. A bowl would be overshot."""
+    return (0.9 if problem.loss.has_classes else 0.5) * safe_rate(problem)
+
+
+def _momentum_rate(problem: BlockedProblem, batch_size: int) -> float:
+    """1 / L. Momentum tolerates 3.8 / L on a bowl, but a log loss is not quite a bowl."""
+    return 1 / greatest_curvature(problem)
+
+
+def _stochastic_rate(problem: BlockedProblem, batch_size: int) -> float:
+    """1 / L for a batch, which bends more than the whole does if it holds the longest row."""
+    X, ones = problem.X, np.ones((problem.X.terms + 1, 1))
+    longest = max(
+        (problem.weights[rows] * (X[rows] ** 2 @ ones)[:, 0]).max()
+        for rows in X.blocks(X.block_rows())
+    )
+    batch_weight = problem.m * min(batch_size / len(X), 1)
+    own = problem.loss.most_curvature * longest / batch_weight
+    return float(1 / (greatest_curvature(problem) + own))
+
+
+def _adam_rate(problem: BlockedProblem, batch_size: int) -> float:
+    """Adam moves each weight by about the rate, so that is a tenth of a plausible weight."""
+    return float(0.1 * problem.score_size / problem.column_sizes.max())
+
+
+SOLVERS = {
+    "gd": Solver(
+        "Batch gradient descent",
+        "θ ← θ − rate·∇J",
+        solvers.gradient_descent,
+        _descent_rate,
+        l1_step=solvers.gradient_descent,
+    ),
+    "sgd": Solver(
+        "Mini-batch descent",
+        "θ ← θ − rate·∇J(batch)",
+        solvers.stochastic_descent,
+        _stochastic_rate,
+        uses_batches=True,
+    ),
+    "momentum": Solver(
+        "Momentum", "v ← 0.9·v + ∇J,  θ ← θ − rate·v", solvers.momentum, _momentum_rate
+    ),
+    "adam": Solver("Adam", "θ ← θ − rate·mean(∇J) / √mean(∇J²)", solvers.adam, _adam_rate),
+    "newton": Solver("Newton’s method", "θ ← θ − H⁻¹·∇J", solvers.newton, l1_step=lasso_newton),
+    "lbfgs": Solver("L-BFGS", "θ ← θ − B·∇J,  B ≈ H⁻¹", solvers.lbfgs),
+}

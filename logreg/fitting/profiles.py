@@ -1,0 +1,188 @@
+"""Intervals and tests from Firth's profile likelihood, which refits the model dozens of times.
+
+Where that is too dear for every term, it goes to those that need it: a term whose standard error
+moves some row's score far, as a rare level's does. Such a term moves few rows, so the refits use
+those rows alone, and the others enter by the bowl that they make.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from logreg.core import Array
+from logreg.core.problem import Problem
+from logreg.fitting import progress
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.firth import PenalisedLikelihood, Point
+
+STRIDES = 4 * 1.5 ** np.arange(20)  # in standard errors, on the way to a profile's point
+ROOT_CHI_SQUARED_95 = 1.959963984540054
+NEEDS_PROFILE, MOVED = 1.0, 0.05  # changes in a row's score, for one standard error
+REFITS, NEARBY_REFITS = 100, 40  # evaluations of ℓ* for one term, roughly
+MOST_WORK = 1.5e9  # in the units of `_work`, which are about a nanosecond
+
+
+class Profile(NamedTuple):
+    chi_squared: float  # of the test against zero
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Profiler:
+    likelihood: PenalisedLikelihood
+    top: Point
+
+    @staticmethod
+    def of(problem: BlockedProblem, theta: Array) -> "Profiler":
+        likelihood = PenalisedLikelihood.of(problem)
+        return Profiler(likelihood, likelihood.evaluate(theta[len(likelihood.fixed) :, 0]))
+
+    def profile(self, contrast: Array, zero: float = 0.0) -> Profile:
+        chi_squared = self.ratio_statistic(contrast[None], zero)
+        return Profile(chi_squared, self._bound(contrast, -1), self._bound(contrast, 1))
+
+    def ratio_statistic(self, held: Array, value: float = 0.0) -> float:
+        """Twice the drop in ℓ* when `held @ at` must be `value`: χ² with a degree per row."""
+        point = self._highest(self._held_at(self.top, held, np.full(len(held), value)), held)
+        return max(2 * (self.top.value - point.value), 0.0)
+
+    def _held_at(self, near: Point, held: Array, values: Array) -> Point:
+        """The highest point at which `held @ at` equals `values`."""
+        for longest in STRIDES:
+            move = _shortest_move(near, held, values - held @ near.at)
+            # One long jump can land where every probability is 0 or 1 and there is no way back.
+            length = float(np.sqrt(abs(move @ near.information @ move)))
+            share = min(1.0, longest / max(length, 1e-300))
+            while (start := self.likelihood.evaluate(near.at + share * move)).value == -np.inf:
+                share /= 2
+                if not share > 1e-6:
+                    return near
+            near = self.likelihood.maximise(start, held, 1e-7 if share == 1 else 1e-2)
+            if share == 1:
+                break
+        return near
+
+    def _highest(self, found: Point, held: Array) -> Point:
+        """`found`, unless a start from zero reaches a higher peak with the same `held @ at`."""
+        if isinstance(self.likelihood, _Nearby):  # it knows only the ground around the top
+            return found
+        start = self.likelihood.evaluate(
+            _shortest_move(self.likelihood.origin, held, held @ found.at)
+        )
+        other = start if start.value == -np.inf else self.likelihood.maximise(start, held, 1e-6)
+        return other if other.value > found.value + 1e-4 else found
+
+    def _bound(self, contrast: Array, side: int) -> float:
+        """An end of the 95% interval of `contrast @ at`, by Newton's method on √drop."""
+        top, wanted = self.top, ROOT_CHI_SQUARED_95
+        estimate, inside, outside = float(contrast @ top.at), 0.0, np.inf
+        distance = wanted * float(np.sqrt(contrast @ top.covariance @ contrast))
+        near = top
+        for _ in range(50):
+            point = self._held_at(near, contrast[None], np.array([estimate + side * distance]))
+            root = np.sqrt(max(2 * (top.value - point.value), 1e-12))
+            if abs(root - wanted) < 1e-5 or outside - inside < 1e-6 * distance:
+                if (other := self._highest(point, contrast[None])) is point:
+                    break
+                near, inside, outside = other, 0.0, np.inf
+                continue
+            if root < wanted:
+                inside = distance
+            else:
+                outside = distance
+            if root < 1.5 * wanted:
+                near = point
+            along = point.covariance @ contrast
+            slope = -side * float(along @ point.gradient / (along @ contrast)) / root
+            distance += (wanted - root) / slope if slope > 0 else np.inf
+            if not inside < distance < min(outside, 3 * inside or np.inf):
+                distance = (inside + outside) / 2 if np.isfinite(outside) else 2 * inside
+        return float(estimate + side * distance)
+
+
+@dataclass(frozen=True, eq=False)
+class _Nearby(PenalisedLikelihood):
+    """A few rows exactly, and the others as a bowl. X starts with the scores at the top."""
+
+    bowl: Array
+    tilt: Array
+
+    def evaluate(self, at: Array) -> Point:
+        own, fall = super().evaluate(at), self.bowl @ at
+        value = own.value + float(at @ (self.tilt - fall / 2))
+        return replace(own, value=value, gradient=own.gradient + self.tilt - fall)
+
+    def information(self, problem: Problem, theta: Array) -> Array:
+        return super().information(problem, theta) + self.bowl
+
+    def variances(self, covariance: Array) -> Any:
+        return np.vecdot(self.problem.X[:, 1:] @ covariance, self.problem.X[:, 1:])
+
+
+def profiles(
+    problem: BlockedProblem, theta: Array, contrasts: sparse.csr_array
+) -> dict[int, Profile]:
+    """By row of `contrasts`: for all if that is cheap, or else for as many as need and fit."""
+    whole, X = Profiler.of(problem, theta), problem.X
+    free = contrasts.toarray()[:, len(whole.likelihood.fixed) :]
+    wanted = np.flatnonzero(free.any(axis=1)).tolist()
+    if REFITS * len(wanted) * _work(len(X), X.width, X.terms) <= MOST_WORK:
+        return {at: whole.profile(free[at]) for at in progress.each(wanted)}
+
+    # Each column of `root` is a move of one standard error, and they are independent.
+    root = np.linalg.cholesky(whole.top.covariance)
+    root = np.pad(root, ((len(whole.likelihood.fixed), 0), (0, 0)))
+    loose = np.flatnonzero(whole.likelihood.variances(whole.top.covariance) > MOVED**2)
+    movable, z, found, spent = X[loose], problem.scores(theta), {}, 0.0
+    leanings = contrasts @ root
+    for at in progress.each(wanted if len(loose) else []):
+        error = np.linalg.norm(leanings[at])
+        own = leanings[at, :, None] / error
+        moves = np.abs(movable @ (root @ own))[:, 0]
+        rows = loose[moves > MOVED]
+        setting_up = 5 * len(rows) * X.terms * min(len(rows), X.terms) / 10
+        if moves.max() < NEEDS_PROFILE or spent + setting_up > MOST_WORK:
+            continue
+        columns = _directions(X[rows].dense() @ root, own)
+        spent += setting_up + NEARBY_REFITS * _work(len(rows), columns.shape[1], columns.shape[1])
+        if spent <= MOST_WORK:
+            few = replace(Problem.take(problem, rows), X=np.hstack([z[rows], columns]))
+            value = float((contrasts[[at]] @ theta)[0, 0])
+            chi_squared, low, high = _nearby(few).profile(
+                np.eye(columns.shape[1])[0], -value / error
+            )
+            found[at] = Profile(chi_squared, value + error * low, value + error * high)
+    return found
+
+
+def _directions(rows: Array, own: Array) -> Array:
+    """How the rows' scores follow the term's own move, and the others that move some of them."""
+    first = rows @ own
+    rest = rows - first @ own.T
+    _, axes = np.linalg.eigh(rest.T @ rest) if len(rest) > len(own) else (0, np.linalg.qr(rest.T).Q)
+    others = rest @ axes
+    return np.hstack([first, others[:, np.abs(others).max(axis=0) > MOVED]])
+
+
+def _nearby(few: Problem) -> Profiler:
+    """The bowl and its tilt are what it takes to have the top at zero, with unit information."""
+    size = few.X.shape[1] - 1
+    zero, fixed = np.zeros(size), np.ones(1)
+    alone = PenalisedLikelihood(few, fixed)
+    level = _Nearby(few, fixed, np.eye(size) - alone.information(few, alone.theta(zero)), zero)
+    tilted = replace(level, tilt=-level.evaluate(zero).gradient)
+    return Profiler(tilted, tilted.evaluate(zero))
+
+
+def _work(rows: int, width: int, terms: int) -> float:
+    """Of one evaluation of ℓ*."""
+    return 1.5e5 + rows * (100 + width**2 / 4) + terms**3 / 5
+
+
+def _shortest_move(point: Point, held: Array, change: Array) -> Array:
+    """The move that costs the least likelihood among those that add `change` to `held @ at`."""
+    along = point.covariance @ held.T
+    return np.asarray(along @ np.linalg.solve(held @ along, change))

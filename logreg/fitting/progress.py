@@ -1,0 +1,106 @@
+"""Long work calls `tick` now and then. Whoever started the job hears of it, and may raise."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+T = TypeVar("T")
+INTERVAL = 0.02  # seconds
+
+
+@dataclass
+class Job:
+    listener: Callable[["Job"], object]
+    due: float = math.inf
+    started: float = field(default_factory=time.perf_counter)
+    fraction: float | None = None  # that is done, where it is known
+
+    @property
+    def seconds(self) -> float:
+        """Without the time that its listener took, and the jobs within it."""
+        return time.perf_counter() - self.started
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.job = Job(lambda _: None)
+
+
+_thread = _Thread()
+_background = threading.Lock()
+
+
+def stopwatch() -> Callable[[], float]:
+    """Gives the seconds that the present job has worked from now on."""
+    own = _thread.job
+    began = own.seconds
+    return lambda: own.seconds - began
+
+
+@contextmanager
+def job(listener: Callable[[Job], object]) -> Iterator[None]:
+    outer, began = _thread.job, time.perf_counter()
+    _thread.job = Job(listener, began + INTERVAL)
+    try:
+        yield
+    finally:
+        _thread.job = outer
+        outer.started += time.perf_counter() - began
+
+
+def tick() -> None:
+    own = _thread.job
+    if time.perf_counter() >= own.due:
+        seconds, own.due = own.seconds, math.inf  # the listener's own work does not call it again
+        try:
+            own.listener(own)
+        finally:
+            now = time.perf_counter()
+            own.started, own.due = now - seconds, now + INTERVAL
+
+
+def done(fraction: float) -> None:
+    _thread.job.fraction = fraction
+    tick()
+
+
+def each(items: Collection[T]) -> Iterator[T]:
+    """Counts off the items as the job's progress, unless an outer loop is doing so."""
+    own = _thread.job
+    counts = own.fraction is None
+    for at, item in enumerate(items):
+        if counts:
+            own.fraction = at / len(items)
+        tick()
+        yield item
+    if counts:
+        own.fraction = None
+
+
+def watched(work: Callable[[], T]) -> T:
+    """For a library's long call, which never ticks: it runs aside, while this thread does.
+
+    A cancelled call cannot be stopped, so only one runs at a time and they cannot pile up.
+    """
+    future: Future[T] = Future()
+
+    def run() -> None:
+        with _background:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(work())
+                except Exception as error:
+                    future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        while not wait([future], INTERVAL).done:
+            tick()
+        return future.result()
+    finally:
+        future.cancel()

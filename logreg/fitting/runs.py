@@ -1,0 +1,109 @@
+"""The one loop that follows a descent from zero, records it and decides when it stops."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from logreg.core import Array
+from logreg.core.descent import descend
+from logreg.fitting import progress
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.methods import BATCH_SIZE, SOLVERS
+from logreg.fitting.records import Recorder, Run, path_schedule
+from logreg.fitting.stopping import DIVERGED, TOL, goal, is_flat
+
+# Given a function that builds the run so far, and its steps and seconds. Returns True to stop
+# there, or raises to cancel.
+OnProgress = Callable[[Callable[[], Run], int, float], bool | None]
+
+
+class _Stopped(Exception):
+    """The caller asked for the run to end where it stands."""
+
+
+def train(
+    problem: BlockedProblem,
+    solver: str,
+    lowest: float | None,
+    *,
+    rate: float | None = None,
+    iterations: int = 1000,
+    batch_size: int = BATCH_SIZE,
+    seed: int = 0,
+    tol: float = TOL,
+    on_progress: OnProgress | None = None,
+) -> Run:
+    """Up to `iterations` steps. `lowest` is the optimum's cost, or None where there is none."""
+    method = SOLVERS[solver]
+    options = method.options(problem, rate, batch_size, seed)
+    step = partial(method.step_for(problem), **options)
+
+    def report(job: progress.Job) -> None:
+        steps = recorder.count - 1
+        if on_progress and steps >= 0 and on_progress(recorder.run, steps, job.seconds):
+            raise _Stopped
+
+    with progress.job(report) if on_progress else nullcontext():
+        recorder = Recorder(
+            options.get("rate"), path_schedule(iterations), noisy=method.uses_batches
+        )
+        with suppress(_Stopped):
+            _follow(problem, step, problem.zeros(), [recorder], iterations, lowest, tol)
+        return recorder.run()
+
+
+def train_many(
+    problem: BlockedProblem,
+    solver: str,
+    lowest: float | None,
+    rates: Sequence[float] | Array,
+    *,
+    iterations: int,
+) -> list[Run]:
+    """The run that `train` gives at each rate, except that `seconds` times them all."""
+    step = partial(SOLVERS[solver].step_for(problem), rate=np.reshape(rates, (-1, 1, 1)))
+    schedule = path_schedule(iterations)
+    recorders = [Recorder(float(rate), schedule) for rate in rates]
+    stack = np.zeros((len(rates), *problem.zeros().shape))
+    _follow(problem, step, stack, recorders, iterations, lowest, TOL)
+    return [recorder.run() for recorder in recorders]
+
+
+@np.errstate(all="ignore")  # a run that overflows is a result, reported as diverged
+def _follow(
+    problem: BlockedProblem,
+    step: Callable[..., Any],
+    start: Array,
+    recorders: list[Recorder],
+    iterations: int,
+    lowest: float | None,
+    tol: float,
+) -> None:
+    """`start` is a theta, or a stack with a recorder for each."""
+    problem.check_sizes()
+    going, low_enough = dict(enumerate(recorders)), goal(problem, lowest, tol)
+    # With no optimum to stop it, a line search would go on until the numbers gave out.
+    stops_when_flat = lowest is None and recorders[0].rate is None
+    ceiling, shape = math.inf, (-1, *start.shape[-2:])
+    for state in descend(problem, step, start):
+        costs, thetas, flat = state.cost.ravel().tolist(), state.theta.reshape(shape), None
+        ceiling = ceiling if state.step else DIVERGED * costs[0]
+        for at, recorder in list(going.items()):
+            cost = costs[at]
+            if math.isfinite(cost):
+                recorder.add(cost, thetas[at])
+            if not cost <= ceiling:
+                going.pop(at).status = "diverged"
+            elif cost <= low_enough or stops_when_flat:
+                flat = flat or is_flat(problem, state, tol)
+                if flat[at]:
+                    going.pop(at).status = "unfinished" if stops_when_flat else "converged"
+        if not going or state.step >= iterations:
+            return
+    # The line search found nothing lower. At the optimum's cost, that is as flat as it gets.
+    if state.cost <= low_enough:
+        recorders[0].status = "converged"

@@ -1,0 +1,40 @@
+"""L, the most that the cost can bend in any direction, on which every safe learning rate rests."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from logreg.core import Array
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.progress import tick
+
+MOST_EXACT_TERMS = 500
+LANCZOS_STEPS = 40
+LANCZOS_MARGIN = 1.03  # Lanczos approaches the eigenvalue from below
+
+_known: WeakKeyDictionary[BlockedProblem, float] = WeakKeyDictionary()
+
+
+def greatest_curvature(problem: BlockedProblem) -> float:
+    """No eigenvalue of the Hessian exceeds it, at any theta."""
+    if problem not in _known:
+        problem.check_sizes()
+        most = problem.loss.most_curvature * _largest_eigenvalue(problem) + problem.penalty.l2
+        _known[problem] = most / problem.m or 1.0
+    return _known[problem]
+
+
+def _largest_eigenvalue(problem: BlockedProblem) -> float:
+    """Of G = XᵀWX. With many terms, the largest within the span of v, Gv, G²v, …"""
+    X = problem.X
+    if X.terms < MOST_EXACT_TERMS:
+        return float(np.linalg.eigvalsh(X.gram_about(np.zeros(X.terms + 1), problem.weights))[-1])
+    basis: list[Array] = []
+    images: list[Array] = []
+    image = np.random.default_rng(0).standard_normal(X.terms + 1)
+    for _ in range(LANCZOS_STEPS):
+        tick()
+        basis.append(np.linalg.qr(np.column_stack([*basis, image])).Q[:, -1])
+        image = (X.T @ (problem.weights[:, None] * (X @ basis[-1][:, None])))[:, 0]
+        images.append(image)
+    return LANCZOS_MARGIN * float(np.linalg.eigvalsh(np.inner(basis, images))[-1])

@@ -1,0 +1,104 @@
+"""Codes must behave exactly as the indicators that they stand for."""
+
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+
+from logreg.data.redundancy import redundant_columns
+from logreg.errors import UserError
+from logreg.fitting.design import Category, Design
+from logreg.fitting.methods import SOLVERS
+from logreg.fitting.optimum import solve
+from logreg.limits import HOSTED
+from logreg.tasks import TASKS
+from logreg.views.checks import Checks
+from logreg.views.explanation import Explanation
+from logreg.views.summary import summarise
+from tests.problems import PENALTIES, run, with_levels
+from tests.tables import coefficients, on_table, towns
+
+
+def test_every_product_is_that_of_the_scaled_indicators():
+    coded, plain = with_levels()
+    random, is_level = np.random.default_rng(0), ~coded.X.is_number & (coded.X.sources > 0)
+    scales, offsets = 1 + is_level * random.random((2, len(is_level)))
+    X = replace(coded.X, scales=coded.X.scales * scales, offsets=coded.X.offsets + offsets - 1)
+    A = np.column_stack([np.ones(len(X)), plain.X.numbers]) * scales + offsets - 1
+    thetas, errors = random.normal(size=(5, A.shape[1], 3)), random.normal(size=(5, len(A), 3))
+    w, square, some = errors[0, :, :1], random.normal(size=(A.shape[1],) * 2), np.r_[0, 3, 13, 15]
+    for ours, expected in [
+        (X.dense(), A),
+        (X @ thetas, A @ thetas),
+        (X.times_row_by_row(thetas[0]), A @ thetas[0]),
+        (X.T @ errors, A.T @ errors),
+        (X.T @ (w * X), A.T @ (w * A)),
+        (X.quadratic(square), np.diag(A @ square @ A.T)),
+        ((X**2).dense(), A**2),
+        (X[5:50:3].dense(), A[5:50:3]),
+        (X.minus(A[7]).dense(), A - A[7]),
+        (X.with_terms(some).dense(), A[:, some]),
+    ]:
+        assert_allclose(ours, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_the_optimum_is_the_same(task, penalty):
+    coded, plain = with_levels(task, **PENALTIES[penalty])
+    assert_allclose(solve(coded).theta, solve(plain).theta, atol=1e-8)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_every_run_is_the_same(solver):
+    ours, expected = (run(each, solver, iterations=4) for each in with_levels(l2=1))
+    assert ours.rate == expected.rate
+    assert_allclose(ours.path, expected.path, atol=1e-10)
+
+
+def test_a_long_table_with_rare_levels_is_solved_from_a_sample():
+    coded, plain = with_levels(m=60_000, levels=(12, 40), l2=1)
+    assert_allclose(solve(coded).theta, solve(plain).theta, atol=1e-8)
+
+
+def test_levels_that_repeat_others_or_never_occur_are_redundant():
+    town = np.random.default_rng(0).integers(1, 12, 300)  # the first never occurs
+    categories = [Category(town, 13), Category(town // 6, 2)]
+    terms = [*((0, level) for level in range(1, 13)), (1, 1)]
+    assert redundant_columns(Design.of(np.empty((300, 0)), True, categories, terms)) == [11, 12, 13]
+
+
+@pytest.mark.parametrize("scaling", ["standard", "minmax", "none"])
+def test_a_file_of_many_levels_agrees_with_statsmodels(scaling):
+    table = towns(3_000, 25)
+    experiment = on_table(table, scaling=scaling, solver="newton")
+    X = sm.add_constant(pd.get_dummies(table[["x", "town"]], drop_first=True, dtype=float))
+    theirs = sm.GLM(table.y, X, sm.families.Binomial()).fit(tol=1e-13)
+    assert experiment.final.problem.X.width == 2
+    assert list(coefficients(experiment.final.model).values()) == pytest.approx(list(theirs.params))
+    assert Explanation(experiment).standard_errors[:, 0] == pytest.approx(list(theirs.bse))
+    leverages = Checks(experiment).influence_table()
+    expected = theirs.get_influence().hat_matrix_diag[leverages["Line in file"] - 2]
+    assert list(leverages.Leverage) == pytest.approx(expected, rel=1e-5)
+    assert_allclose(experiment.baseline.theta, experiment.run.theta, atol=1e-4)
+
+
+def test_indicators_are_never_built():
+    experiment = on_table(towns(40_000, 250), iterations=5)
+    _ = experiment.dataset
+    tracemalloc.start()
+    summarise(experiment)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40_000 * 250 * 8 / 4
+
+
+def test_the_limit_counts_what_is_stored():
+    experiment = replace(on_table(towns(20_000, 200)), limits=HOSTED)
+    assert experiment.encoded.train_X.terms == 200
+    with pytest.raises(UserError, match="cells"):
+        _ = experiment.changed(intercept=False).encoded

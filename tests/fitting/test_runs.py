@@ -1,0 +1,175 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from logreg.errors import UserError
+from logreg.fitting import progress
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.methods import SOLVERS, safe_rate
+from logreg.fitting.optimum import solve
+from logreg.fitting.records import Recorder
+from logreg.fitting.runs import train, train_many
+from logreg.tasks import TASKS
+from tests.problems import PENALTIES, make, posed, reference, run, with_numbers
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """Progress is reported at every chance."""
+    monkeypatch.setattr(progress, "INTERVAL", 0)
+
+
+def test_a_small_gradient_on_tiny_features_is_not_convergence():
+    problem = make()
+    assert run(with_numbers(problem, problem.X.numbers * 1e-9), "gd").status == "unfinished"
+
+
+def test_the_floor_of_a_long_valley_is_not_convergence():
+    problem = make(n=2)
+    X = np.column_stack(
+        [problem.X.numbers[:, 0], problem.X.numbers[:, 0] + 1e-7 * problem.X.numbers[:, 1]]
+    )
+    valley = with_numbers(problem, X)
+    found = run(valley, "gd")
+    assert np.abs(valley.cost_and_gradient(found.theta)[1]).max() < 1e-6
+    assert found.status == "unfinished"
+
+
+@pytest.mark.parametrize("solver", ["gd", "momentum", "adam", "newton", "lbfgs"])
+@pytest.mark.parametrize("size", [1e-6, 1e6])
+def test_the_size_of_the_target_does_not_matter(solver, size):
+    problem = make("linear")
+    found = run(replace(problem, y=problem.y * size), solver)
+    assert found.status == "converged"
+    assert_allclose(found.theta / size, reference(problem), atol=1e-4)
+
+
+@pytest.mark.parametrize("line", [(1, 2), (3, 0), (0, 0)])
+@pytest.mark.parametrize("solver", ["gd", "newton", "lbfgs"])
+def test_a_perfect_line_converges(line, solver):
+    X = make(n=1).X.numbers
+    found = run(posed(X, line[0] + line[1] * X[:, 0], "linear"), solver)
+    assert found.status == "converged"
+    assert_allclose(found.theta[:, 0], line, atol=1e-5)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_separable_classes_never_converge(solver):
+    problem = make(m=40)
+    found = run(replace(problem, y=(problem.X.numbers[:, :1] > 0) * 1.0), solver, iterations=200)
+    assert found.status == "unfinished"
+    assert np.isfinite(found.path).all()
+    assert (found.iterations == 200) == SOLVERS[solver].uses_rate
+
+
+@pytest.mark.parametrize("rate", [5, 1e300])
+def test_a_diverged_run_stops_early_and_keeps_its_finite_part(rate):
+    found = run(make("linear"), "gd", rate=rate)
+    assert found.status == "diverged"
+    assert found.iterations < 10
+    assert np.isfinite(found.costs).all()
+    assert np.isfinite(found.path).all()
+
+
+def test_a_bouncing_run_goes_on_and_its_records_show_the_bounce():
+    problem = make()
+    found = run(problem, "gd", rate=5 * safe_rate(problem), iterations=25_000)
+    assert (found.status, found.iterations, found.oscillating) == ("unfinished", 25_000, True)
+    assert len(found.steps) <= 400
+    assert len(found.path) <= 200
+    assert_array_equal(found.path_steps[:30], range(30))
+    assert (found.steps[-1], found.path_steps[-1]) == (25_000, 25_000)
+    assert (np.diff(found.path_steps[:-1]) % 2 == 1).all()
+    assert_allclose(problem.costs(found.path[:30]), found.costs[:30])
+    assert found.cost == pytest.approx(problem.cost(found.theta))
+
+
+def test_a_swing_between_two_equal_costs_is_oscillation():
+    problem = posed(np.array([[-1.0], [1.0]]), np.array([1.0, 4.0]), "linear")
+    assert run(problem, "gd", rate=2).oscillating
+    assert not run(problem, "gd", rate=1e-3).oscillating
+
+
+def test_thinning_keeps_every_spike_and_dip():
+    costs = np.linspace(2, 1, 100_000)
+    marked = [77, 4_000, 19_990, 50_001, 99_000]
+    costs[marked] = [9, 0.1, 8, 0.2, 7]
+    recorder = Recorder(1, ())
+    for cost in costs:
+        recorder.add(cost, np.zeros((1, 1)))
+    found = recorder.run()
+    assert set(marked) <= set(found.steps)
+    assert_array_equal(found.costs, costs[found.steps])
+
+
+@pytest.mark.usefixtures("eager")
+def test_progress_shows_the_run_so_far_and_can_stop_it():
+    found = run(make(), "gd", rate=0.1, on_progress=lambda so_far, *_: so_far().iterations == 7)
+    assert (found.status, found.iterations) == ("unfinished", 7)
+    assert_array_equal(found.path, run(make(), "gd", rate=0.1, iterations=7).path)
+
+
+def test_a_run_does_not_look_for_the_optimum_itself(monkeypatch):
+    problem = make()
+    lowest = solve(problem).cost
+    monkeypatch.setattr(BlockedProblem, "hessian", pytest.fail)
+    assert train(problem, "gd", lowest).status == "converged"
+    assert train(problem, "gd", 0.99 * lowest).status == "unfinished"
+
+
+def test_a_large_run_repeats_exactly():
+    first, again = (run(make(m=130_000, n=50), "gd", iterations=5) for _ in range(2))
+    assert_array_equal(first.path, again.path)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_target_whose_squares_overflow_is_refused(solver):
+    problem = make("linear")
+    with pytest.raises(UserError, match="target"):
+        run(replace(problem, y=problem.y * 1e200), solver)
+
+
+@pytest.mark.usefixtures("eager")
+def test_a_pass_of_mini_batches_can_be_cancelled():
+    seen = []
+
+    def cancel(so_far, *_):
+        seen.append(so_far().iterations)
+        if len(seen) == 20:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        run(make(), "sgd", batch_size=1, on_progress=cancel)
+    assert set(seen) == {0}
+
+
+@pytest.mark.usefixtures("eager")
+def test_many_rates_can_be_cancelled():
+    with pytest.raises(ZeroDivisionError), progress.job(lambda _: 1 / 0):
+        train_many(make(), "gd", None, [0.1], iterations=10)
+
+
+@pytest.mark.parametrize("loss", TASKS)
+@pytest.mark.parametrize(
+    ("solver", "penalty", "m", "iterations"),
+    [
+        ("gd", "none", 128, 2_100),
+        ("gd", "elastic", 128, 200),
+        ("gd", "l2", 9_000, 20),
+        ("momentum", "l2", 128, 400),
+        ("adam", "none", 128, 400),
+    ],
+)
+def test_many_rates_at_once_equal_one_at_a_time(loss, solver, penalty, m, iterations):
+    problem = make(loss, m, **PENALTIES[penalty])
+    rates = [0.3, 1e-3, 1e308, 0.05, 1e9]
+    runs = train_many(problem, solver, solve(problem).cost, rates, iterations=iterations)
+    for rate, found in zip(rates, runs, strict=True):
+        alone = run(problem, solver, rate=rate, iterations=iterations)
+        for field in ("status", "iterations", "rate", "oscillating"):
+            assert getattr(found, field) == getattr(alone, field)
+        assert_array_equal(found.path_steps, alone.path_steps)
+        assert_allclose(found.path, alone.path, rtol=1e-6, atol=1e-9)
+        assert_allclose(found.costs[[0, -1]], alone.costs[[0, -1]], rtol=1e-9)
