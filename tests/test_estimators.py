@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import linear_model
@@ -14,6 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from logreg import LinearRegression, LogisticRegression
 from tests.problems import make
+from tests.tables import customers
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -113,3 +115,44 @@ def test_a_fit_short_of_the_optimum_says_what_to_try(model, advice):
 def test_the_estimators_do_not_load_streamlit():
     code = "import sys; from logreg import LogisticRegression; sys.exit('streamlit' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced", {0: 3, 2: 0.5}])
+def test_weights_are_scikit_learns(class_weight):
+    X, y = load_iris(return_X_y=True)
+    X, y, weights = X[20:], y[20:], np.random.default_rng(0).uniform(0, 3, 130)
+    ours = LogisticRegression(l2=1, tol=1e-16, class_weight=class_weight).fit(X, y, weights)
+    theirs = linear_model.LogisticRegression(
+        solver="newton-cholesky", tol=1e-12, class_weight=class_weight
+    ).fit(X, y, weights)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize("weights", [[1, -1, 1], [1, np.nan, 1], [1, np.inf, 1], [1, 1]])
+def test_bad_weights_are_refused(weights):
+    with pytest.raises(ValueError, match="weight"):
+        LinearRegression().fit([[0], [1], [2]], [0, 1, 3], weights)
+
+
+@pytest.mark.parametrize("columns", [["age", "city", "income", "tier"], ["tier", "city"]])
+def test_categories_get_a_coefficient_for_each_level_but_the_first(columns):
+    table = customers().assign(city=lambda t: pd.Categorical(t.city, ["Rome", "Lyon", "Oslo"]))
+    X = table.astype({"tier": "category"})[columns]
+    plain = np.hstack(
+        [
+            pd.get_dummies(X[[name]], drop_first=True).to_numpy(float)  # in the columns' order
+            for name in columns
+        ]
+    )
+    ours, theirs = LinearRegression().fit(X, table.spend), linear_model.LinearRegression(tol=0)
+    assert_allclose(ours.coef_, theirs.fit(plain, table.spend).coef_)
+    assert ours.feature_names_in_.tolist() == columns
+    assert_allclose(ours.predict(X.astype({"city": str})[:2]), theirs.predict(plain[:2]))
+
+
+@pytest.mark.parametrize("value", ["Bern", None])
+def test_a_new_or_missing_level_is_named(value):
+    X = pd.DataFrame({"city": pd.Categorical(["Oslo", "Rome"] * 2)})
+    model = LogisticRegression().fit(X, [0, 0, 1, 1])
+    with pytest.raises(ValueError, match="'city' holds"):
+        model.predict(pd.DataFrame({"city": ["Oslo", value]}))

@@ -7,10 +7,14 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
+from logreg.analysis.baseline import fit_baseline
+from logreg.analysis.contest import SAME_FIT
 from logreg.errors import UserError
 from logreg.fitting import progress
+from logreg.fitting.optimum import solve
 from logreg.limits import HOSTED
-from tests.tables import coefficients, customers, design, on_customers, on_table
+from logreg.views.evaluation import Evaluation
+from tests.tables import coefficients, customers, design, on_customers, on_sample, on_table
 
 
 @pytest.mark.parametrize("scaling", ["standard", "minmax", "none"])
@@ -100,3 +104,21 @@ def test_a_preview_estimates_the_same_cost():
     assert small.cost(experiment.run.theta) == pytest.approx(
         whole.cost(experiment.run.theta), rel=0.02
     )
+
+
+def test_scikit_learn_is_judged_by_its_cost():
+    experiment = on_sample("exams", degree=4, scaling="none", l2=1)
+    theirs, lowest = experiment.baseline.cost, experiment.optimum.cost
+    assert experiment.baseline.is_short == (theirs > lowest * (1 + 1e-8))
+    assert ("stopped short" in " ".join(experiment.run_notes)) == experiment.baseline.is_short
+    problem = on_customers().problems[0]
+    assert fit_baseline(problem, 0.99 * solve(problem).cost).is_short
+    assert not fit_baseline(problem, solve(problem).cost).is_short
+
+
+def test_only_different_fits_get_a_verdict_and_a_second_curve():
+    for iterations, differ in ((1000, False), (2, True)):
+        experiment = on_customers(iterations=iterations)
+        assert (experiment.verdict(experiment.run_entry) != SAME_FIT) == differ
+        curves = [trace["uid"] for trace in Evaluation(experiment).figures()["roc"]["data"]]
+        assert ("theirs" in curves) == differ

@@ -48,7 +48,7 @@ def influence(fit: FinalFit) -> Influence:
             M[:, a, b] = M[:, b, a] = X.quadratic(covariance[a, :, b])
         W = problem.loss.curvature(z)[:, -outputs:, -outputs:]
         leverage[rows] = np.einsum("iab,iba->i", M, W)
-        errors = problem.loss.slope(z, problem.y[rows])[:, -outputs:, None]
+        errors = problem.loss.slope(problem.loss.predict(z), problem.y[rows])[:, -outputs:, None]
         # A row that alone decides a weight has leverage 1: keep its matrix invertible.
         u = np.linalg.solve(np.eye(outputs) * (1 + 1e-12) - W @ M, errors)
         distance[rows] = (u.mT @ M @ u)[:, 0, 0]

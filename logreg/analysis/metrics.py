@@ -37,13 +37,13 @@ class Groups:
 @np.errstate(over="ignore")
 def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[str, Figure]:
     """The headline measures of a task, by name."""
-    task, weights = judged.loss, judged.weights
+    task, weights, h = judged.loss, judged.weights, judged.loss.predict(z)
 
     def mean(values: Array) -> float:
         return float(weights @ values) / judged.m
 
-    error = mean(task.errors(task.decide(task.predict(z), threshold), judged.labels))
-    score, misses = 1 - error / task.error_scale(judged.labels, weights), task.slope(z, judged.y)
+    error = mean(task.errors(task.decide(h, threshold), judged.labels))
+    score, misses = 1 - error / task.error_scale(judged.labels, weights), task.slope(h, judged.y)
     if not task.has_classes:
         sizes = {"RMSE": Figure(error**0.5), "MAE": Figure(mean(np.abs(misses[:, 0])))}
         return {task.score: Figure(score)} | sizes
@@ -51,7 +51,7 @@ def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[str, Fig
     figures = {task.score: Figure(score, float(low), float(high))}
     if task.has_threshold:
         figures["AUC"] = auc(judged.labels, z[:, 0], weights)
-    figures["Log loss"] = Figure(mean(task.value(z, judged.y)[:, 0]))
+    figures["Log loss"] = Figure(mean(task.value(z, h, judged.y)[:, 0]))
     figures["Brier score"] = Figure(mean(np.sum(misses**2, axis=1)))
     return figures
 
@@ -167,7 +167,8 @@ def per_class(confusion: Array) -> dict[str, Array]:
 @np.errstate(over="ignore")
 def worst_rows(judged: BlockedProblem, z: Array, most: int) -> NDArray[np.intp]:
     """The rows with the largest loss, worst first."""
-    return np.argsort(-judged.loss.value(z, judged.y)[:, 0], kind="stable")[:most]
+    losses = judged.loss.value(z, judged.loss.predict(z), judged.y)
+    return np.argsort(-losses[:, 0], kind="stable")[:most]
 
 
 def normal_quantiles(residuals: Array) -> tuple[Array, Array]:

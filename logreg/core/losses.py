@@ -21,14 +21,14 @@ def softmax(z: Array) -> Any:
 class Loss(Protocol):
     most_curvature: float  # at any z; safe learning rates follow from it
 
-    def predict(self, z: Array) -> Array:
+    def predict(self, z: Array) -> Any:
         """The hypothesis h, (m, k)."""
 
-    def value(self, z: Array, y: Array) -> Any:
+    def value(self, z: Array, h: Array, y: Array) -> Any:
         """Each row's loss, (m, 1)."""
 
-    def slope(self, z: Array, y: Array) -> Array:
-        """Its derivative with respect to z, (m, k). For all three, it is h − y."""
+    def slope(self, h: Array, y: Array) -> Any:
+        """Its derivative with respect to z, (m, k). For all three, it comes to h − y."""
 
     def curvature(self, z: Array) -> Any:
         """Its second derivatives, (m, k, k)."""
@@ -40,16 +40,16 @@ class LogLoss:
     def predict(self, z: Array) -> Any:
         return sigmoid(z)
 
-    def value(self, z: Array, y: Array) -> Any:
-        """−y·log h − (1 − y)·log(1 − h) is log(1 + eᶻ) − y·z, in a form that cannot overflow."""
-        return np.maximum(z, 0) - y * z + np.log1p(np.exp(-np.abs(z)))
+    def value(self, z: Array, h: Array, y: Array) -> Any:
+        """−y·log h − (1 − y)·log(1 − h). The two logs differ by z, so log 0 is never needed."""
+        return np.maximum(z, 0) - y * z - np.log(np.maximum(h, 1 - h))
 
-    def slope(self, z: Array, y: Array) -> Any:
-        return sigmoid(z) - y
+    def slope(self, h: Array, y: Array) -> Any:
+        return h - y
 
     def curvature(self, z: Array) -> Any:
-        """h·(1 − h)."""
-        return (sigmoid(z) * sigmoid(-z))[:, :, None]
+        h = sigmoid(-np.abs(z))  # the smaller of h and 1 − h, which keeps all its digits
+        return (h * (1 - h))[:, :, None]
 
 
 class CrossEntropy:
@@ -58,13 +58,13 @@ class CrossEntropy:
     def predict(self, z: Array) -> Any:
         return softmax(z)
 
-    def value(self, z: Array, y: Array) -> Any:
-        """−log h of the right class, which is log Σeᶻ less that class's score."""
-        z = z - z.max(axis=-1, keepdims=True)
-        return np.log(np.exp(z).sum(axis=-1, keepdims=True)) - (y * z).sum(axis=-1, keepdims=True)
+    def value(self, z: Array, h: Array, y: Array) -> Any:
+        """−log h of the right class: that of the likeliest, plus the gap in their scores."""
+        gap = z.max(axis=-1, keepdims=True) - (y * z).sum(axis=-1, keepdims=True)
+        return gap - np.log(h.max(axis=-1, keepdims=True))
 
-    def slope(self, z: Array, y: Array) -> Any:
-        return softmax(z) - y
+    def slope(self, h: Array, y: Array) -> Any:
+        return h - y
 
     def curvature(self, z: Array) -> Any:
         """−hᵢ·hⱼ between two classes. A class's own hᵢ·(1 − hᵢ) is the sum of its hᵢ·hⱼ."""
@@ -76,14 +76,14 @@ class CrossEntropy:
 class SquaredError:
     most_curvature = 1.0
 
-    def predict(self, z: Array) -> Array:
+    def predict(self, z: Array) -> Any:
         return z
 
-    def value(self, z: Array, y: Array) -> Any:
-        return (z - y) ** 2 / 2
+    def value(self, z: Array, h: Array, y: Array) -> Any:
+        return (h - y) ** 2 / 2
 
-    def slope(self, z: Array, y: Array) -> Array:
-        return z - y
+    def slope(self, h: Array, y: Array) -> Any:
+        return h - y
 
     def curvature(self, z: Array) -> Any:
         return np.ones((len(z), 1, 1))

@@ -21,8 +21,8 @@ class Penalty:
         w = theta[..., 1:, :]
         return (self.l2 / 2 * w**2 + self.l1 * np.abs(w)).sum(axis=(-2, -1))
 
-    def curvature(self, theta: Array) -> Array:
-        """Of the l2 part. Times theta, it is that part's slope."""
+    def stiffness(self, theta: Array) -> Array:
+        """The curvature of the l2 part. Times theta, it is that part's slope."""
         return self.l2 * np.sign(np.arange(theta.shape[-2]))[:, None]
 
     def shrink(self, theta: Array, rate: Any) -> Any:
@@ -58,16 +58,17 @@ class Problem:
 
     def total_loss(self, theta: Array) -> tuple[Any, Array]:
         """The rows' losses added up, and the gradient of that sum: Xᵀ(h − y)."""
-        z = self.X @ theta
-        total = self.weights @ self.loss.value(z, self.y)
-        return total[..., 0], self.X.T @ (self.weights[:, None] * self.loss.slope(z, self.y))
+        z, weights = self.X @ theta, self.weights[:, None]
+        h = self.loss.predict(z)
+        total = (weights * self.loss.value(z, h, self.y)).sum(axis=(-2, -1))
+        return total, self.X.T @ (weights * self.loss.slope(h, self.y))
 
     def cost_and_gradient(self, theta: Array) -> tuple[Any, Array]:
         """J and ∇J. The gradient leaves out the l1 penalty: see `Penalty.shrink`."""
         total, gradient = self.total_loss(theta)
         if self.penalty.l2 or self.penalty.l1:
             total = total + self.penalty.value(theta)
-            gradient = gradient + self.penalty.curvature(theta) * theta
+            gradient = gradient + self.penalty.stiffness(theta) * theta
         return total / self.m, gradient / self.m
 
     def total_curvature(self, theta: Array) -> Array:
@@ -81,5 +82,6 @@ class Problem:
     def hessian(self, theta: Array) -> Array:
         """J's second derivatives, over theta's columns laid end to end."""
         H = self.total_curvature(theta)
-        H[np.diag_indices_from(H)] += np.tile(self.penalty.curvature(theta)[:, 0], theta.shape[1])
-        return H / self.m
+        H[np.diag_indices_from(H)] += np.tile(self.penalty.stiffness(theta)[:, 0], theta.shape[1])
+        H /= self.m
+        return H

@@ -23,7 +23,7 @@ def stochastic_descent(
     """One pass over the shuffled rows, with an update after each mini-batch."""
     order = np.random.default_rng([seed, state.step]).permutation(len(problem.y))
     starts = range(0, len(order), batch_size)
-    theta, ridge = state.theta, problem.penalty.curvature(state.theta)
+    theta, ridge = state.theta, problem.penalty.stiffness(state.theta)
     for updates, start in enumerate(starts, state.step * len(starts)):
         rows = order[start : start + batch_size]
         gradient = problem.take(rows).total_loss(theta)[1] + len(rows) / len(order) * ridge * theta
@@ -53,7 +53,7 @@ def newton(problem: Problem, state: State) -> State:
     bowl, sizes = well_scaled(problem.hessian(state.theta))
     step = np.linalg.solve(bowl, -state.gradient.T.ravel() / sizes) / sizes
     step = step.reshape(state.theta.T.shape).T
-    if step.shape[1] > 1:  # softmax ignores what all classes share, so that part is only rounding
+    if state.theta.shape[1] > 1:  # softmax ignores what all classes share, which is only rounding
         step = step - step.mean(axis=1, keepdims=True)
     return line_search(problem, state, step)
 
@@ -99,6 +99,9 @@ def line_search(problem: Problem, state: State, direction: Array) -> State:
 
 def promised_fall(problem: Problem, state: State, direction: Array) -> float:
     """How far J would fall over the whole step, if its smooth part did not bend."""
-    w, d = state.theta[1:], direction[1:]
-    growth = np.where(w * (w + d) > 0, np.sign(w) * d, np.abs(w + d) - np.abs(w)).sum()  # of Σ|θ|
-    return float(-np.vdot(state.gradient, direction) - problem.penalty.l1 * growth / problem.m)
+    fall = -np.vdot(state.gradient, direction)
+    if problem.penalty.l1:
+        w, d = state.theta[1:], direction[1:]
+        growth = np.where(w * (w + d) > 0, np.sign(w) * d, np.abs(w + d) - np.abs(w))  # of |θ|
+        fall -= problem.penalty.l1 * growth.sum() / problem.m
+    return float(fall)

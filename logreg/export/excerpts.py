@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 from collections.abc import Iterator
 
 from logreg.core import descent, losses, problem, solvers
@@ -20,26 +21,35 @@ def excerpts_for(code: str) -> str:
         for node, _ in defined:
             needed |= {name for part in _parts(node, needed) for name in _names(part)}
 
-    def spelled(node: ast.stmt, lines: list[str]) -> str:
-        unused = (
-            set(node.body) - set(_parts(node, needed)) if isinstance(node, ast.ClassDef) else ()
-        )
-        skipped = {at for part in unused for at in (_span(part).start - 1, *_span(part))}
-        return "\n".join(
-            lines[at] for at in _span(node) if at not in skipped or at == node.lineno - 1
-        )
+    return "\n\n".join(
+        _text(node, lines, needed) for node, lines in defined if _parts(node, needed)
+    )
 
-    return "\n\n\n".join(spelled(node, lines) for node, lines in defined if _parts(node, needed))
+
+def _text(node: ast.stmt, lines: list[str], needed: set[str]) -> str:
+    members = node.body if isinstance(node, ast.ClassDef) else []
+    unused = {at for member in members if not _is_kept(member, needed) for at in _span(member)}
+    text = "\n".join(lines[at] for at in _span(node) if at not in unused)
+    return re.sub(r"(?<=[:\n])\n(?=\n)", "", text).rstrip()  # the gaps that they leave
 
 
 def _parts(node: ast.stmt, needed: set[str]) -> list[ast.AST]:
-    """What is kept of a statement: of a class, only the methods that are called."""
-    if isinstance(node, ast.ClassDef) and node.name in needed:
-        kept = [n for n in node.body if not isinstance(n, ast.FunctionDef) or n.name in needed]
-        return [*node.bases, *node.decorator_list, *kept]
-    if isinstance(node, ast.FunctionDef) and node.name in needed:
+    """What is kept of a statement in a module: of a class, only the members that are used."""
+    if _defines(node) not in needed:
+        return []
+    if not isinstance(node, ast.ClassDef):
         return [node]
-    return [node] if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in needed else []
+    return [*node.bases, *node.decorator_list, *(n for n in node.body if _is_kept(n, needed))]
+
+
+def _is_kept(member: ast.stmt, needed: set[str]) -> bool:
+    return _defines(member) is None or _defines(member) in needed
+
+
+def _defines(node: ast.stmt) -> str | None:
+    if isinstance(node, ast.Assign):
+        return ast.unparse(node.targets[0])
+    return node.name if isinstance(node, ast.FunctionDef | ast.ClassDef) else None
 
 
 def _names(node: ast.AST) -> Iterator[str]:

@@ -37,22 +37,19 @@ IMPORTS = {
     "Path(": "from pathlib import Path",
     "(NamedTuple)": "from typing import NamedTuple",
     "np.": "\nimport numpy as np\nimport pandas as pd",
-    "tick()": "\n\ndef tick():\n    pass",
+    "tick()": "\ndef tick():\n    pass",
 }
 MAIN = """\
 recipe = json.loads(Path(__file__).with_name("recipe.json").read_text())
 table = pd.read_csv(Path(__file__).with_name("rows.csv"), **recipe["reading"])
 table = table[table.iloc[:, -1] == "train"]
 
-
 def column(name, level=None, centre=0, spread=1):
     values = table[name].fillna(table[name].median()) if level is None else table[name] == level
     return (values.to_numpy(float) - centre) / spread
 
-
 def term(columns, centre, spread):
     return (np.prod([column(**each) for each in columns], axis=0) - centre) / spread
-
 
 X = np.column_stack([np.full(len(table), {intercept}), *(term(**each) for each in recipe["terms"])])
 y = np.column_stack([column(**each) for each in recipe["targets"]])
@@ -124,9 +121,9 @@ def write_script(experiment: Experiment) -> str:
         step=", ".join(step), steps=experiment.run.iterations,
         result=SEVERAL_OUTPUTS if problem.outputs > 1 else ONE_OUTPUT,
     )  # fmt: skip
-    body = f"{excerpts_for(main)}\n\n\n{main}"
+    body = f"{excerpts_for(main)}\n\n{main}"
     imports = "\n".join(line for sign, line in IMPORTS.items() if sign in body)
-    return f"{HEAD}{imports}\n\n\n{body}"
+    return f"{HEAD}{imports}\n\n{body}"
 
 
 def _recipe(experiment: Experiment) -> dict[str, Any]:

@@ -100,7 +100,7 @@ class BlockedProblem(Problem):
         return self.X @ theta
 
     def predict(self, theta: Array) -> Array:
-        return self.loss.predict(self.scores(theta))
+        return np.asarray(self.loss.predict(self.scores(theta)))
 
     @np.errstate(all="ignore")
     def costs(self, thetas: Array) -> Any:

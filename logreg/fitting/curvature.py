@@ -18,11 +18,13 @@ CONSTANT = 1e-13  # its spread over its mean, below which the spread is only rou
 SINGULAR = 1e-10  # an eigenvalue below this leaves a step too few correct digits
 RIDGES = 10.0 ** np.arange(-14, 1)
 SPARE_COLUMNS = 50
+SAME_GROUND = 0.6  # a change in scores that leaves every curvature within a factor of two
 
 
 @dataclass(frozen=True)
 class Curvature:
     problem: BlockedProblem
+    theta: Array  # where it was made
     matrix: Array  # over the entries that move, each divided by its size
     factor: Array  # its Cholesky factor
     entries: NDArray[np.intp]  # their places in theta.T
@@ -43,7 +45,13 @@ class Curvature:
         if few.centre is not None:
             centre = np.zeros(len(state.theta))
             centre[terms] = few.centre
-        return replace(few, problem=problem, entries=places.ravel()[few.entries], centre=centre)
+        return replace(
+            few,
+            problem=problem,
+            theta=state.theta,
+            entries=places.ravel()[few.entries],
+            centre=centre,
+        )
 
     @classmethod
     def of(cls, problem: BlockedProblem, theta: Array, hessian: Array) -> Self:
@@ -73,7 +81,7 @@ class Curvature:
             )
             factor = np.asarray(np.linalg.cholesky(hessian))
         complete = len(entries) == theta.size - classes * (not problem.intercept)
-        return cls(problem, hessian, factor, entries, sizes, centre, not (firm and complete))
+        return cls(problem, theta, hessian, factor, entries, sizes, centre, not (firm and complete))
 
     def direction(self, state: State) -> Array:
         """The step to the lowest point of the bowl that matches the cost at `state`."""
@@ -90,6 +98,13 @@ class Curvature:
         if self.singular or not np.vdot(*pair) > -0.01 * np.vdot(pair[0], before.gradient) > 0:
             return self
         return replace(self, pairs=(*self.pairs, pair))
+
+    def holds_at(self, theta: Array) -> bool:
+        """A row's curvature changes by no more than the exponential of the change in its scores."""
+        if self.singular or self.problem.penalty.l1:
+            return False
+        change = self.problem.scores(theta - self.theta)
+        return bool(np.abs(change).max() * min(self.problem.outputs, 2) <= SAME_GROUND)
 
     def _divide(self, gradient: Array) -> Array:
         return self._placed(solved(self.factor, self._scaled(gradient)) / self.sizes)
@@ -109,8 +124,9 @@ class Curvature:
 
 def cholesky(matrix: Array, ridge: float = 0.0) -> Array | None:
     """None unless the matrix, with the ridge on its diagonal, is positive definite."""
+    matrix = matrix + ridge * np.eye(len(matrix)) if ridge else matrix
     try:
-        factor = np.linalg.cholesky(matrix + ridge * np.eye(len(matrix)) if ridge else matrix)
+        factor = np.linalg.cholesky(matrix.T)  # the same matrix, in the order that LAPACK reads
     except np.linalg.LinAlgError:
         return None
     return np.asarray(factor) if np.isfinite(factor.diagonal()).all() else None
@@ -123,8 +139,20 @@ def solved(factor: Array, right: Array) -> Array:
 
 def inverted(factor: Array) -> Array:
     """H⁻¹, from H's Cholesky factor."""
-    upper = lapack.dpotri(factor.T)[0]
-    return np.asarray(upper + upper.T - np.diag(upper.diagonal()))
+    root = _inverted_triangle(factor)
+    return root.T @ root
+
+
+def _inverted_triangle(lower: Array) -> Array:
+    """By halves. SciPy's routine would wake a second pool of threads, which stalls NumPy's."""
+    if len(lower) < 48:
+        return np.asarray(np.linalg.inv(lower))
+    first, second = slice(len(lower) // 2), slice(len(lower) // 2, None)
+    result = np.zeros(lower.shape)
+    for half in (first, second):
+        result[half, half] = _inverted_triangle(lower[half, half])
+    result[second, first] = -result[second, second] @ lower[second, first] @ result[first, first]
+    return result
 
 
 def least_eigenvalue(factor: Array) -> float:

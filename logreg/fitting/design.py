@@ -5,6 +5,7 @@ columns: a one, an indicator for every level, and the numbers, in that order. Te
 raw[sources[j]]·scales[j] + offsets[j]. Numbers are stored already scaled.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,9 +19,10 @@ from logreg.core import Array
 from logreg.fitting.progress import tick
 
 Ints = NDArray[np.intp]
-BLOCK_CELLS = 1_000_000  # with the scores of a block, these stay in the processor's cache
-BLOCK_SCORES = 32_768
+BLOCK_CELLS = 2_000_000  # with the scores of a block, these stay in the processor's cache
+BLOCK_SCORES = 65_536
 FEWEST_BLOCK_ROWS = 128
+GRAM_ROWS = 4_096
 
 
 class Category(NamedTuple):
@@ -82,7 +84,9 @@ class Design:
 
     def __getitem__(self, rows: Any) -> "Design":
         categories = tuple(Category(codes[rows], levels) for codes, levels in self.categories)
-        return Design(self.numbers[rows], categories, self.sources, self.scales, self.offsets)
+        can_take = self.numbers.flags.c_contiguous and getattr(rows, "dtype", None) == np.intp
+        numbers = self.numbers.take(rows, axis=0) if can_take else self.numbers[rows]  # far quicker
+        return Design(numbers, categories, self.sources, self.scales, self.offsets)
 
     def __matmul__(self, theta: Array) -> Array:
         """Each output's scores lie side by side in memory, which speeds up all that follows."""
@@ -111,7 +115,7 @@ class Design:
 
     def sums(self, e: Array) -> Array:
         """Xᵀe."""
-        rows = e.mT.reshape(np.prod(e.mT.shape[:-1]), len(self))
+        rows = e.mT.reshape(math.prod(e.mT.shape[:-1]), len(self))
         by_level = [
             [np.bincount(codes, row, levels) for row in rows] for codes, levels in self.categories
         ]
@@ -119,13 +123,16 @@ class Design:
         return self._from_raw(raw).reshape(*e.mT.shape[:-1], -1).mT
 
     def gram(self, weights: Array) -> Array:
-        """XᵀWX. The block of two categories is their table of counts."""
+        """XᵀWX, for weights of one sign. The block of two categories is their table of counts."""
         *starts, first = self.starts
-        weighted = self.numbers.T * weights
-        raw = np.zeros((first + len(weighted),) * 2)
+        raw = np.zeros((first + self.numbers.shape[1],) * 2)
         raw[0, 0] = weights.sum()
-        raw[first:, 0] = raw[0, first:] = weighted.sum(axis=1)
-        raw[first:, first:] = weighted @ self.numbers
+        # A matrix times itself takes half the work.
+        roots, sign = np.sqrt(np.abs(weights)), np.sign(raw[0, 0])
+        rooted = self.numbers.T if (roots == 1).all() else self.numbers.T * roots
+        raw[first:, 0] = raw[0, first:] = sign * (rooted @ roots)
+        raw[first:, first:] = sign * (rooted @ rooted.T)
+        weighted = self.numbers.T * weights if self.categories else ()
         placed = [
             (codes, levels, slice(start, start + levels))
             for (codes, levels), start in zip(self.categories, starts, strict=True)
@@ -138,7 +145,7 @@ class Design:
         for (codes, levels, own), (others, size, theirs) in combinations(placed, 2):
             table = np.bincount(codes * size + others, weights, levels * size).reshape(-1, size)
             raw[own, theirs], raw[theirs, own] = table, table.T
-        return self._from_raw(self._from_raw(raw).T)
+        return self._from_raw(self._from_raw(raw, axis=0))
 
     def quadratic(self, matrix: Array) -> Array:
         """xᵀ·matrix·x for each row x."""
@@ -191,7 +198,9 @@ class Design:
 
     def gram_rows(self, scores: int = 1) -> int:
         """Enough for making a block's square matrix to outweigh adding it up."""
-        return max(self.block_rows(scores) // 4, 8 * self.terms**2 // (self.width + scores))
+        return max(
+            min(GRAM_ROWS, BLOCK_CELLS // scores), 8 * self.terms**2 // (self.width + scores)
+        )
 
     def blocks(self, size: int) -> Iterator[slice]:
         for start in range(0, len(self), size):
@@ -209,6 +218,10 @@ class Design:
             z += raw_weights[:, start:].take(codes, axis=1)
         return z
 
+    @cached_property
+    def _is_rescaled(self) -> bool:
+        return bool(self.categories and (self.offsets[1:].any() or (self.scales[1:] != 1).any()))
+
     def _to_raw(self, w: Array) -> Array:
         """Rows of weights, as the raw columns' weights that give the same scores."""
         raw = np.zeros((len(w), self.starts[-1] + self.numbers.shape[1]))
@@ -216,15 +229,15 @@ class Design:
         raw[:, 0] = w @ self.offsets
         return raw
 
-    def _from_raw(self, raw: Array) -> Array:
-        """Rows of raw values, as rows of terms."""
-        terms: Array = raw[:, self.sources]
-        if self.categories:
+    def _from_raw(self, raw: Array, axis: int = 1) -> Array:
+        """Raw values along an axis, as terms."""
+        result = raw.take(self.sources, axis)
+        terms, ones = result.swapaxes(axis, 1), raw.swapaxes(axis, 1)[:, :1]
+        if self._is_rescaled:
             terms *= self.scales
-        if self.offsets[1:].any():
-            terms += raw[:, :1] * self.offsets
-        terms[:, 0] = raw[:, 0] * self.offsets[0]
-        return terms
+            terms += ones * self.offsets
+        terms[:, :1] = ones * self.offsets[0]
+        return result
 
 
 class Weighted(NamedTuple):

@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 
 from logreg.core import Array
-from logreg.core.problem import Problem
+from logreg.core.problem import Penalty, Problem
 from logreg.core.solvers import bfgs
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.curvature import cholesky, inverted, least_eigenvalue, solved
+from logreg.fitting.optimum import solve
 from logreg.fitting.progress import tick
 
 MOST_STEPS = 500
 LEAST_CURVATURE = 1e-13
 NEAR_TOP = 0.1  # the gain below which one Hessian, corrected by BFGS, will do
-FARTHER_OUT = (2, 4)  # multiples of a peak, from which to look for another
-SAME_PEAK = 1e-3  # the squared distance between two tops, in standard errors
+OTHER_STARTS = (1, 0.01)  # the λ of penalised optima, from which to look for another peak
+RIVAL = 1.92  # a peak lower by more than this lies outside every 95% interval
+SAME_PEAK = 0.01  # the squared distance between two tops, in standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class Point:
     gradient: Array
     information: Array
     covariance: Array
-    leverages: Array
+    variances: Array  # of each row's score
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +55,15 @@ class PenalisedLikelihood:
         if (factor := cholesky(information)) is None:
             return Point(at, -np.inf, at, information, information, problem.weights)
         covariance, z = inverted(factor), problem.X @ theta
-        leverages = (
-            problem.weights * problem.loss.curvature(z)[:, 0, 0] * self.variances(covariance)
-        )
+        variances = self.variances(covariance)
+        leverages = problem.weights * problem.loss.curvature(z)[:, 0, 0] * variances
         total, gradient = problem.total_loss(theta)
-        pull = problem.X.T @ (leverages[:, None] * problem.loss.slope(z, np.array(0.5)))
+        pull = problem.X.T @ (
+            leverages[:, None] * problem.loss.slope(problem.loss.predict(z), np.array(0.5))
+        )
         value = float(np.log(factor.diagonal()).sum() - total)
         slope = -(gradient + pull)[len(self.fixed) :, 0]
-        return Point(at, value, slope, information, covariance, leverages)
+        return Point(at, value, slope, information, covariance, variances)
 
     def information(self, problem: Problem, theta: Array) -> Array:
         return problem.total_curvature(theta)[len(self.fixed) :, len(self.fixed) :]
@@ -91,8 +94,14 @@ class PenalisedLikelihood:
         return self.evaluate(np.zeros(self.problem.X.terms + 1 - len(self.fixed)))
 
     def _newton(self, point: Point, held: Array) -> Callable[[Array], Array]:
-        """H⁻¹ within the constraints, for the H of the rows with their added halves."""
-        heavier = replace(self.problem, weights=self.problem.weights + point.leverages)
+        """H⁻¹ within the constraints, for the H of the rows with their added halves.
+
+        Far out these hardly bend, and a step would fly off. So they get the curvature of a bowl
+        that has their slope and its lowest point near a score of zero.
+        """
+        z = self.problem.X @ self.theta(point.at)
+        added = point.variances / (4 + 2 * np.abs(z[:, 0]))
+        heavier = replace(self.problem, weights=self.problem.weights * (1 + added))
         factor = cholesky(self.information(heavier, self.theta(point.at)))
         divide = partial(np.matmul, point.covariance) if factor is None else partial(solved, factor)
         if not len(held):
@@ -124,9 +133,11 @@ def fit_firth(problem: BlockedProblem) -> Array:
         raise NoFirthFit("some terms are nearly alike")
     nothing = np.empty((0, len(sizes)))
     top = likelihood.maximise(start, nothing, 1e-8)
-    for multiple in FARTHER_OUT:
-        if (other := likelihood.evaluate(multiple * top.at)).value > -np.inf:
-            apart = likelihood.maximise(other, nothing, 1e-8).at - top.at
-            if apart @ top.information @ apart > SAME_PEAK:
+    for l2 in OTHER_STARTS:
+        ridge = solve(replace(problem, penalty=Penalty(l2)), tol=1e-6).theta
+        if (other := likelihood.evaluate(ridge[len(likelihood.fixed) :, 0])).value > -np.inf:
+            other = likelihood.maximise(other, nothing, 1e-6)
+            apart = other.at - top.at
+            if apart @ top.information @ apart > SAME_PEAK and other.value > top.value - RIVAL:
                 raise NoFirthFit("its likelihood has several peaks here")
     return likelihood.theta(likelihood.maximise(top, nothing, 1e-18).at)

@@ -21,7 +21,8 @@ from logreg.fitting.records import Status
 from logreg.fitting.stopping import rounding
 
 MOST_STEPS = 200
-QUICK = 0.1  # the share of the gain that may be left after a step on an old Hessian
+# The share of the gain that may be left after a step on an old Hessian: more if a new is dear.
+QUICK, PATIENT = 0.1, 0.35
 RESOLVED = 1e-9  # the smallest relative gain that is read from the costs themselves
 FLAT = 1e-13  # a relative gain that the cost can barely show
 UNPENALISED_CREEP, PENALISED_CREEP = 3, 30  # how many flat but long steps are taken
@@ -50,13 +51,14 @@ def minimise(
     quadratic = not (problem.loss.has_classes or problem.penalty.l1)
     unpenalised = problem.penalty == Penalty()
     fresh = not sampled  # whether the Hessian was made from `source` at this very theta
+    quick = PATIENT if state.theta.size**3 > 100 * len(problem.y) else QUICK
     last_gain, creeping = math.inf, 0
     record(state)
     while state.step < most_steps and not (problem.can_separate and _separates(problem, state)):
         direction = curvature.direction(state)
         gain = _gain(problem, state, direction)
         near = quadratic or gain <= _allowance(problem, state, max(tol, FLAT))
-        if near and (fresh or sampled):
+        if near and (fresh or sampled or curvature.holds_at(state.theta)):
             creeping += gain <= FLAT * state.cost
             # A penalty guarantees an optimum, however flat the ground around it.
             if creeping > PENALISED_CREEP or not _moves_far(curvature, state.theta, direction):
@@ -73,7 +75,7 @@ def minimise(
                 if is_faint and not unpenalised:
                     return state, "converged"
                 break
-        elif near or gain > QUICK * last_gain:
+        elif near or gain > quick * last_gain:
             after = state
         else:
             after = _step_as_predicted(problem, state, direction)

@@ -19,9 +19,10 @@ from logreg.fitting.firth import PenalisedLikelihood, Point
 
 STRIDES = 4 * 1.5 ** np.arange(20)  # in standard errors, on the way to a profile's point
 ROOT_CHI_SQUARED_95 = 1.959963984540054
-NEEDS_PROFILE, MOVED = 1.0, 0.05  # changes in a row's score, for one standard error
+NEEDS_PROFILE, MOVED = 0.6, 0.05  # changes in a row's score, for one standard error
 REFITS, NEARBY_REFITS = 100, 40  # evaluations of ℓ* for one term, roughly
-MOST_WORK = 1.5e9  # in the units of `_work`, which are about a nanosecond
+MOST_WORK = 1.2e9  # in the units of `_work`, which are about a nanosecond
+MOST_FOR_A_TERM = MOST_WORK / 6
 
 
 class Profile(NamedTuple):
@@ -125,36 +126,40 @@ class _Nearby(PenalisedLikelihood):
 def profiles(
     problem: BlockedProblem, theta: Array, contrasts: sparse.csr_array
 ) -> dict[int, Profile]:
-    """By row of `contrasts`: for all if that is cheap, or else for as many as need and fit."""
+    """By row of `contrasts`: for all if that is cheap, or else for those most in need."""
     whole, X = Profiler.of(problem, theta), problem.X
-    free = contrasts.toarray()[:, len(whole.likelihood.fixed) :]
-    wanted = np.flatnonzero(free.any(axis=1)).tolist()
+    fixed = len(whole.likelihood.fixed)
+    free = contrasts.toarray()[:, fixed:]
+    wanted = np.flatnonzero(free.any(axis=1))
     if REFITS * len(wanted) * _work(len(X), X.width, X.terms) <= MOST_WORK:
-        return {at: whole.profile(free[at]) for at in progress.each(wanted)}
+        return {at: whole.profile(free[at]) for at in progress.each(wanted.tolist())}
 
     # Each column of `root` is a move of one standard error, and they are independent.
-    root = np.linalg.cholesky(whole.top.covariance)
-    root = np.pad(root, ((len(whole.likelihood.fixed), 0), (0, 0)))
-    loose = np.flatnonzero(whole.likelihood.variances(whole.top.covariance) > MOVED**2)
-    movable, z, found, spent = X[loose], problem.scores(theta), {}, 0.0
-    leanings = contrasts @ root
-    for at in progress.each(wanted if len(loose) else []):
-        error = np.linalg.norm(leanings[at])
-        own = leanings[at, :, None] / error
-        moves = np.abs(movable @ (root @ own))[:, 0]
-        rows = loose[moves > MOVED]
-        setting_up = 5 * len(rows) * X.terms * min(len(rows), X.terms) / 10
-        if moves.max() < NEEDS_PROFILE or spent + setting_up > MOST_WORK:
+    root = np.pad(np.linalg.cholesky(whole.top.covariance), ((fixed, 0), (0, 0)))
+    leanings = (contrasts @ root)[wanted].T
+    values, errors = (contrasts @ theta)[wanted, 0], np.linalg.norm(leanings, axis=0)
+    leanings /= errors
+    moves, z = root @ leanings, problem.scores(theta)
+    loose = X[whole.top.variances > NEEDS_PROFILE**2]
+    needs = np.zeros(len(wanted))
+    for block in loose.blocks(X.block_rows(len(wanted))):
+        needs = np.maximum(needs, np.abs(loose[block] @ moves).max(axis=0))
+
+    found, left = {}, MOST_WORK
+    for at in progress.each(np.argsort(-needs)[: np.count_nonzero(needs > NEEDS_PROFILE)]):
+        rows = np.flatnonzero(np.abs(X @ moves[:, [at]]) > MOVED)
+        left -= len(X) * (X.width + 5) + len(rows) * X.terms * min(len(rows), X.terms)
+        if left < 0:
+            break
+        columns = _directions(X[rows].dense() @ root, leanings[:, [at]])
+        size = columns.shape[1]
+        work = NEARBY_REFITS * _work(len(rows), size, size)
+        left -= min(work, MOST_FOR_A_TERM)
+        if work > MOST_FOR_A_TERM:
             continue
-        columns = _directions(X[rows].dense() @ root, own)
-        spent += setting_up + NEARBY_REFITS * _work(len(rows), columns.shape[1], columns.shape[1])
-        if spent <= MOST_WORK:
-            few = replace(Problem.take(problem, rows), X=np.hstack([z[rows], columns]))
-            value = float((contrasts[[at]] @ theta)[0, 0])
-            chi_squared, low, high = _nearby(few).profile(
-                np.eye(columns.shape[1])[0], -value / error
-            )
-            found[at] = Profile(chi_squared, value + error * low, value + error * high)
+        few = replace(Problem.take(problem, rows), X=np.hstack([z[rows], columns]))
+        chi_squared, *ends = _nearby(few).profile(np.eye(size)[0], -values[at] / errors[at])
+        found[int(wanted[at])] = Profile(chi_squared, *(values[at] + errors[at] * np.array(ends)))
     return found
 
 
@@ -162,8 +167,8 @@ def _directions(rows: Array, own: Array) -> Array:
     """How the rows' scores follow the term's own move, and the others that move some of them."""
     first = rows @ own
     rest = rows - first @ own.T
-    _, axes = np.linalg.eigh(rest.T @ rest) if len(rest) > len(own) else (0, np.linalg.qr(rest.T).Q)
-    others = rest @ axes
+    left, sizes, _ = np.linalg.svd(rest, full_matrices=False)
+    others = left * sizes
     return np.hstack([first, others[:, np.abs(others).max(axis=0) > MOVED]])
 
 

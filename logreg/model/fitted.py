@@ -19,7 +19,8 @@ class Model:
 
     def predict(self, values: Array) -> Array:
         """Probabilities or predicted numbers, (rows, outputs), for (rows, features) values."""
-        return self.target.task.predict(scores(self.encoding.design(values), self.theta))
+        z = scores(self.encoding.design(values), self.theta)
+        return np.asarray(self.target.task.predict(z))
 
     @property
     def differences(self) -> Array:

@@ -73,7 +73,7 @@ class Evaluation:
 
     @cached_property
     def predictions(self) -> Array:
-        return self.experiment.task.predict(self.scores)
+        return self.judged.predict(self.experiment.run.theta)
 
     @property
     def answers(self) -> Array:

@@ -135,3 +135,16 @@ def test_a_phone_in_the_dark(visit):
     assert min(map(int, re.findall(r"\d+", ink))) > 200
     page.get_by_role("slider", name="Learning rate").tap(position={"x": 30, "y": 15})
     expect(page).to_have_url(re.compile("learning_rate="))
+
+
+def test_long_work_can_be_cancelled_and_taken_up_again(visit):
+    page = visit("?sample=exams&learning_rate=0.000001&iterations=1000000")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("Cancelled.")).to_be_visible()
+    settle(page)
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+    page.get_by_role("button", name="Go on").click()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    type_value(page, "iterations", "10")
+    expect(part(page, "status")).to_contain_text("after 10 steps")
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)

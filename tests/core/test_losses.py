@@ -20,6 +20,10 @@ seeded = settings(derandomize=True, deadline=None, max_examples=60, database=Non
 any_finite = st.floats(allow_nan=False, allow_infinity=False)
 
 
+def value(loss, z, y):
+    return loss.value(z, loss.predict(z), y)
+
+
 @seeded
 @given(arrays(float, (4, 3), elements=any_finite))
 def test_hypotheses_match_scipy_for_any_finite_score(z):
@@ -33,7 +37,7 @@ def test_hypotheses_match_scipy_for_any_finite_score(z):
 @given(arrays(float, (2, 3), elements=st.floats(-1e150, 1e150)))
 def test_no_score_gives_nan_or_a_warning(z):
     for loss in (LogLoss(), CrossEntropy(), SquaredError()):
-        assert (loss.value(z, np.eye(3)[:2]) >= 0).all()
+        assert (value(loss, z, np.eye(3)[:2]) >= 0).all()
 
 
 def test_losses_match_scikit_learn():
@@ -41,13 +45,13 @@ def test_losses_match_scikit_learn():
     labels = np.array([0, 1, 2, 2, 1, 0])
     first, y = z[:, :1], labels[:, None] % 2
     expected = log_loss(labels, special.softmax(z, axis=1))
-    assert CrossEntropy().value(z, np.eye(3)[labels]).mean() == pytest.approx(expected)
-    assert LogLoss().value(first, y).mean() == pytest.approx(log_loss(y, special.expit(first)))
-    assert SquaredError().value(first, y).mean() == pytest.approx(mean_squared_error(y, first) / 2)
+    assert value(CrossEntropy(), z, np.eye(3)[labels]).mean() == pytest.approx(expected)
+    assert value(LogLoss(), first, y).mean() == pytest.approx(log_loss(y, special.expit(first)))
+    assert value(SquaredError(), first, y).mean() == pytest.approx(mean_squared_error(y, first) / 2)
 
 
 def test_a_confident_mistake_costs_its_score():
-    assert LogLoss().value(np.array([[-5000.0]]), np.ones((1, 1))) == 5000
+    assert value(LogLoss(), np.array([[-5000.0]]), np.ones((1, 1))) == 5000
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -1,4 +1,5 @@
 import contextlib
+import inspect
 import io
 import json
 import runpy
@@ -10,8 +11,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from logreg.core import losses, solvers
+from logreg.core.problem import Problem
 from logreg.export.script import write_archive, write_script
-from tests.tables import awkward, coefficients, customers, on_bytes, on_customers, on_table
+from tests.tables import awkward, coefficients, customers, on_bytes, on_customers, on_table, towns
 
 
 def check(experiment, tmp_path):
@@ -88,3 +91,15 @@ def test_an_untidy_file(form, fill, tmp_path):
 
 def test_users_text_stays_text(tmp_path):
     check(on_table(awkward(), target="**t**", iterations=20), tmp_path)
+
+
+def test_many_levels(tmp_path):
+    check(on_table(towns(400, 20), iterations=20), tmp_path)
+
+
+def test_the_script_is_short_and_quotes_the_core():
+    script = write_script(on_customers())
+    for function in (losses.sigmoid, Problem.cost_and_gradient, solvers.gradient_descent):
+        assert inspect.getsource(function) in script
+    assert "softmax" not in script
+    assert len(script.splitlines()) < 125

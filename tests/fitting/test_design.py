@@ -30,7 +30,11 @@ def test_every_product_is_that_of_the_scaled_indicators():
     X = replace(coded.X, scales=coded.X.scales * scales, offsets=coded.X.offsets + offsets - 1)
     A = np.column_stack([np.ones(len(X)), plain.X.numbers]) * scales + offsets - 1
     thetas, errors = random.normal(size=(5, A.shape[1], 3)), random.normal(size=(5, len(A), 3))
-    w, square, some = errors[0, :, :1], random.normal(size=(A.shape[1],) * 2), np.r_[0, 3, 13, 15]
+    w, square, some = (
+        -abs(errors[0, :, :1]),
+        random.normal(size=(A.shape[1],) * 2),
+        np.r_[0, 3, 13, 15],
+    )
     for ours, expected in [
         (X.dense(), A),
         (X @ thetas, A @ thetas),

@@ -7,9 +7,11 @@ from scipy.optimize import linprog, minimize
 from scipy.stats import chi2
 
 from logreg.fitting import separation
+from logreg.fitting.profiles import Profiler
 from logreg.views.explanation import Explanation
+from logreg.views.summary import summarise
 from tests.problems import posed
-from tests.tables import coefficients, customers, on_customers, on_sample, on_table
+from tests.tables import coefficients, customers, on_customers, on_sample, on_table, towns
 
 
 def separating(X, y, classes=2):
@@ -125,3 +127,37 @@ def test_firths_intervals_and_p_values_come_from_the_profile():
             [3.8415] * 2, abs=1e-3
         )
         assert ours.p[at, 0] == pytest.approx(chi2.sf(drop(at, 0), 1), rel=1e-3)
+
+
+@pytest.mark.parametrize("reference", ["t000", "t039"])
+def test_a_large_fit_profiles_the_terms_that_need_it(reference):
+    explanation = Explanation(on_table(towns(6_000, 40, 2), references=[("town", reference)]))
+    fit, ours = explanation.fit, explanation.coefficients
+    marked = explanation.coefficient_table().set_index("Term").Interval
+    assert (marked["x"], marked["town=t038"]) == ("Wald", "profile")
+    assert marked["town=t005"] == ("profile" if reference == "t039" else "Wald")
+    exact = Profiler.of(fit.problem, fit.model.theta)
+    for at in np.flatnonzero(ours.profiled)[[0, -1]]:
+        expected = exact.profile(fit.model.encoding.to_file_units.toarray()[at])
+        found = ours.statistic[at, 0] ** 2, ours.low[at, 0], ours.high[at, 0]
+        assert found == pytest.approx(expected, rel=0.01, abs=0.01)
+
+
+def test_nothing_is_profiled_unless_it_is_shown(monkeypatch):
+    monkeypatch.setattr(Profiler, "of", pytest.fail)
+    experiment = on_table(towns(600, 12, 1))
+    assert summarise(experiment)["final"]["method"] == experiment.saved_model.method == "firth"
+
+
+@pytest.mark.parametrize(("level", "named"), [("t000", "town"), ("t007", "town=t007")])
+def test_a_coded_level_with_one_outcome_is_found_without_a_search(monkeypatch, level, named):
+    monkeypatch.setattr(separation, "solve", pytest.fail)
+    table = towns(900, 15)
+    table.loc[table.town == level, "y"] = 1
+    assert f"separated by “{named}”," in on_table(table).final.notes[0]
+
+
+def test_numbers_and_coded_levels_can_separate_together():
+    table = towns(900, 15)
+    table["y"] = 1 * (table.x > table.town.str[1:].astype(int) / 15 - 0.5)
+    assert on_table(table, target="y").final.separated
