@@ -66,6 +66,7 @@ def test_a_sheet_can_be_chosen_after_an_error(visit):
     settle(page)
     upload(page, data, "book.xlsx", within=MAIN)
     page.get_by_text("How this file is read").click()
+    settle(page)  # a list that opens while the panel unfolds is closed again
     choose(page, "Sheet", "Draft")
     expect(page.get_by_text("Or choose another sheet")).to_contain_text("never calculated")
     choose(page, "Sheet", "Few")

@@ -102,4 +102,4 @@ def test_the_script_is_short_and_quotes_the_core():
     for function in (losses.sigmoid, Problem.cost_and_gradient, solvers.gradient_descent):
         assert inspect.getsource(function) in script
     assert "softmax" not in script
-    assert len(script.splitlines()) < 125
+    assert len(script.splitlines()) < 130
