@@ -27,6 +27,7 @@ from logreg.fitting.methods import SOLVERS
 from logreg.fitting.optimum import solve
 from logreg.fitting.records import Run
 from logreg.fitting.runs import train
+from logreg.fitting.stopping import goal
 from logreg.tasks import LINEAR, LOGISTIC, MULTINOMIAL, Task
 
 FEW_CLASSES = 8
@@ -106,16 +107,24 @@ class _Model(BaseEstimator):  # type: ignore[misc]
     def _fit(self, X: Design, labels: Array, weights: Array, task: Task, outputs: int = 1) -> Array:
         problem = BlockedProblem.of(X, labels, task, outputs, Penalty(self.l2, self.l1), weights)
         weighed = problem.weighed_rows()
-        run = solve(weighed, tol=self.tol if self.solver == "auto" else self.tol / 100)
-        if run.status != "converged" or weighed is not problem:
+        if self.solver != "auto" or weighed is not problem:
             assert_all_finite(X.numbers, input_name="X")
-        if self.solver != "auto":
-            run = self._train(weighed, run.cost if run.status == "converged" else None)
+        run = solve(weighed, tol=self.tol) if self.solver == "auto" else self._descend(weighed)
         if run.status != "converged":
+            assert_all_finite(X.numbers, input_name="X")
             warnings.warn(self._advice(run), ConvergenceWarning, stacklevel=3)
         self.costs_, self.steps_ = run.costs, run.steps
         self.n_iter_, self.status_ = run.iterations, run.status
         return run.theta
+
+    def _descend(self, problem: BlockedProblem) -> Run:
+        """A Hessian may be far dearer than the run, so only a flat gradient calls for one."""
+        run = self._train(problem, np.inf)
+        if run.status != "converged":
+            return run
+        best = solve(problem, tol=self.tol / 100, start=run.theta)
+        lowest = best.cost if best.status == "converged" else None
+        return run if run.cost <= goal(problem, lowest, self.tol) else self._train(problem, lowest)
 
     def _train(self, problem: BlockedProblem, lowest: float | None) -> Run:
         try:
@@ -128,7 +137,10 @@ class _Model(BaseEstimator):  # type: ignore[misc]
 
     def _advice(self, run: Run) -> str:
         if run.rate is None and (self.solver == "auto" or run.iterations < self.iterations):
-            return "No optimum was found. If the features separate the classes, set l2 above 0."
+            cure = (
+                "Scale X." if self.l2 else "If the features separate the classes, set l2 above 0."
+            )
+            return f"No optimum was found. {cure}"
         if run.status == "diverged" or run.oscillating:
             return f"The cost did not settle at a learning_rate of {run.rate}. Try a lower one."
         return f"Not at the optimum after {run.iterations} iterations. Allow more, or scale X."
@@ -179,9 +191,10 @@ class LogisticRegression(ClassifierMixin, _Model):  # type: ignore[misc]
         design, labels, weights = self._read(X, y, sample_weight)
         classes, codes = _encode(labels)
         if self.class_weight is not None:
-            shares = compute_class_weight(
-                self.class_weight, classes=classes, y=labels, sample_weight=weights
-            )
+            with np.errstate(divide="ignore"):  # for a class whose rows all weigh nothing
+                shares = compute_class_weight(
+                    self.class_weight, classes=classes, y=labels, sample_weight=weights
+                )
             weights = _weights(weights * np.nan_to_num(shares)[codes.astype(np.intp)], len(codes))
         if not weights.all():  # as if those rows were not there, and so perhaps a whole class
             present = np.unique(codes[weights > 0])

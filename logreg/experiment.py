@@ -221,6 +221,8 @@ class Experiment:
         return self.problems[len(self.rows[1]) > 0]
 
     def verdict(self, ours: contest.Entry) -> str:
+        if self.optimum.separating:
+            return contest.NO_OPTIMUM
         return contest.verdict(self.judged, ours, self.baseline_entry, len(self.rows[1]) > 0)
 
     @property
@@ -262,8 +264,7 @@ class Experiment:
             columns = quoted(stages.separating_features(self.encoded.encoding, self.optimum))
             notes.append(
                 f"The training rows are separated by {columns}, so the run has no optimum: its "
-                "weights grow for ever, and only its accuracy can be compared. Any λ above 0 "
-                "gives it one."
+                "weights grow for ever. Any λ above 0 gives it one."
             )
         elif self.baseline.is_short:
             theirs, lowest = self.baseline.cost, self.optimum.lowest or 0.0

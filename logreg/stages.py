@@ -74,10 +74,11 @@ def final_fit(dataset: Dataset, rows: Rows, settings: Settings, limits: Limits) 
     encoded, problem = prepare(replace(settings, scaling="standard") if any_scaling else settings)
     optimum = find_optimum(problem)
     theta, method = optimum.theta, "penalised" if settings.penalised else "mle"
+    unsettled: tuple[int, ...] = ()
     obstacle = "it needs two classes and no other penalty" * settings.firth
-    if target.task.has_threshold and method == "mle" and (optimum.separating or settings.firth):
+    if target.task.is_binary and method == "mle" and (optimum.separating or settings.firth):
         try:
-            theta, method, obstacle = fit_firth(problem), "firth", ""
+            (theta, unsettled), method, obstacle = fit_firth(problem), "firth", ""
         except NoFirthFit as error:
             obstacle = str(error)
 
@@ -91,6 +92,12 @@ def final_fit(dataset: Dataset, rows: Rows, settings: Settings, limits: Limits) 
         )
     if obstacle:
         notes.append(f"Firth's method is not used, because {obstacle}.")
+    if unsettled:
+        names = quoted(encoded.encoding.names[at + 1] for at in unsettled)
+        notes.append(
+            f"Too few rows settle the coefficient of {names}: Firth's likelihood has a second peak "
+            "that differs only there. Merge rare levels before you report such a term."
+        )
     if theta is None:
         encoded, problem = prepare(replace(settings, l2=SEPARATION_L2))
         theta, method = solve(problem).theta, "penalised"

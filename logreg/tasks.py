@@ -15,7 +15,7 @@ class Task(Loss):
     name: str
     classes: range  # how many it takes
     has_classes: bool  # which can separate; without them, errors have a variance to estimate
-    has_threshold = False
+    is_binary = False
 
     description: str
     picture: str
@@ -145,7 +145,7 @@ class Classification(Task):
 
 
 class Logistic(LogLoss, Classification):
-    name, classes, has_threshold = "logistic", range(2, 3), True
+    name, classes, is_binary = "logistic", range(2, 3), True
     description = "Logistic regression for “{target}”, with “{classes[1]}” as the positive class."
 
     def decide(self, predictions: Array, threshold: float) -> Array:

@@ -1,5 +1,6 @@
 """Cross-validation of the final fit's recipe, and the choice of λ by it."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,7 +30,7 @@ class CrossValidation:
     model: dict[str, Array]
     guess: dict[str, Array]
     intervals: dict[str, tuple[float, float]]  # 95%, for the means of accuracy and AUC
-    separated_folds: int
+    separated: Counter[str]  # the folds whose classes separated, by the method that they took
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class L2Search:
 
 def cross_validate(dataset: Dataset, settings: Settings, limits: Limits) -> CrossValidation:
     """Each fold learns its own encoding, final fit and threshold from the other folds."""
-    model, guess, separated = [], [], 0
+    model, guess, separated = [], [], Counter[str]()
     for fitted, held in progress.each(_folds(dataset, np.arange(len(dataset.y)), settings)):
         fit = stages.final_fit(dataset, fitted, settings, limits)
         theta, X = fit.model.theta, fit.model.encoding.design(dataset.values[held])
@@ -52,7 +53,7 @@ def cross_validate(dataset: Dataset, settings: Settings, limits: Limits) -> Cros
         threshold = threshold_for(fit.problem, theta, settings)
         model.append(measure(judged, judged.scores(theta), threshold))
         guess.append(measure_guess(fit.problem, judged))
-        separated += fit.separated
+        separated.update([fit.method_name] * fit.separated)
     ours, guessed = (
         {name: np.array([fold[name].value for fold in folds]) for name in folds[0]}
         for folds in (model, guess)

@@ -33,7 +33,7 @@ def lay_out(page: Page) -> None:
         )
         return show.table("mistakes", evaluation.mistake_table(), reading)
     task = page.experiment.task
-    if task.has_threshold:
+    if task.is_binary:
         _two_classes(page, evaluation)
     else:
         _fixed_charts(page, evaluation)

@@ -27,7 +27,7 @@ def lay_out(page: Page) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         tab = controls.tabs(TABS)
         st.space("stretch")
-        if experiment.task.has_threshold:
+        if experiment.task.is_binary:
             controls.control("firth")
         _step_controls(page, explanation)
         _interaction_controls(page)
@@ -39,14 +39,15 @@ def lay_out(page: Page) -> None:
 
 
 def _effects(explanation: Explanation) -> None:
-    show.warnings(explanation.peak_warnings)
+    show.warnings(explanation.interval_warnings)
     st.html(markup.scrolling(markup.formula(explanation.equation)))
     show.table("coefficients", explanation.coefficient_table(), explanation.coefficient_reading)
     shown = explanation.leading_findings
     left, right = st.columns(2, gap="medium")
     with left:
-        reading = "Where an interval crosses the dotted line, the data do not settle the direction."
-        show.chart("forest", reading, forest_figure(shown), 130 + 26 * len(shown))
+        show.chart(
+            "forest", explanation.forest_reading, forest_figure(shown), 130 + 26 * len(shown)
+        )
     with right:
         st.html(markup.bullets(finding.sentence for finding in shown))
         rest = " The rest are in the table." * (len(shown) < len(explanation.findings))
@@ -56,11 +57,8 @@ def _effects(explanation: Explanation) -> None:
 
 
 def _paper(explanation: Explanation) -> None:
-    show.warnings(explanation.peak_warnings)
-    reading = (
-        "Crude is each feature alone, with no penalty; adjusted is beside all the others. Both "
-        "use the same rows. Select the table to paste it into a document."
-    )
+    show.warnings(explanation.interval_warnings)
+    reading = f"{explanation.paper_reading} Select the table to paste it into a document."
     show.table("paper", explanation.paper_table(), reading)
 
 

@@ -14,9 +14,11 @@ from logreg.settings import Stage
 from logreg.ui import show
 from logreg.ui.page import Page, run
 from logreg.views.explanation import Explanation
+from logreg.views.training import TrainingView
 from logreg.wording import counted
 
 T = TypeVar("T")
+MOST_QUICK_WEIGHTS = 20
 REPORT: tuple[Stage, ...] = (*RUN, *SAVED, "validation")
 
 
@@ -61,7 +63,9 @@ def lay_out(page: Page) -> None:
             "with NumPy and pandas alone. It comes with your rows as they were read, each marked "
             "as train or test."
         )
-        archive = _prepared(page, "script", RUN, lambda: write_archive(experiment))
+        archive = _prepared(
+            page, "script", RUN, experiment.is_large, lambda: write_archive(experiment)
+        )
         if archive:
             show.download("Script and rows", "repeat_run.zip", lambda: archive, "application/zip")
     with report:
@@ -69,6 +73,7 @@ def lay_out(page: Page) -> None:
             page,
             "report",
             REPORT,
+            experiment.is_large or saved.model.theta.size > MOST_QUICK_WEIGHTS,
             lambda: [draft_report(experiment, rows) for rows in (True, False)],
         )
         if drafts:
@@ -80,11 +85,13 @@ def lay_out(page: Page) -> None:
             )
 
 
-def _prepared(page: Page, name: str, uses: tuple[Stage, ...], build: Callable[[], T]) -> T | None:
-    """Built on the page, where it can show progress: at once, or on a large file when asked."""
+def _prepared(
+    page: Page, name: str, uses: tuple[Stage, ...], is_slow: bool, build: Callable[[], T]
+) -> T | None:
+    """Built on the page, where it can show progress: at once, or if slow, when asked."""
     experiment, slot = page.experiment, st.empty()
-    also = experiment.source.name, experiment.settings.odds_steps
-    waits = experiment.is_large and not experiment.holds(name, uses, *also)
+    also = experiment.source.name, experiment.settings.odds_steps, TrainingView(experiment).through
+    waits = is_slow and not experiment.holds(name, uses, *also)
     if waits and not slot.button(f"Prepare the {name}"):
         return None
     built = experiment.stage(name, uses, lambda _: build(), *also, doing=f"Writing the {name}")

@@ -56,7 +56,7 @@ def _rows(page: Page) -> str:
     train, test = map(len, experiment.rows)
     text = f"The run, on {train:,} training rows, with {test:,} held out as test rows."
     settings = experiment.settings
-    if experiment.task.has_threshold and (settings.threshold, settings.threshold_rule) != (
+    if experiment.task.is_binary and (settings.threshold, settings.threshold_rule) != (
         0.5,
         "typed",
     ):

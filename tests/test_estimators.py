@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from logreg import LinearRegression, LogisticRegression
+from logreg.core.problem import Problem
 from tests.problems import make
 from tests.tables import customers
 
@@ -156,3 +157,18 @@ def test_a_new_or_missing_level_is_named(value):
     model = LogisticRegression().fit(X, [0, 0, 1, 1])
     with pytest.raises(ValueError, match="'city' holds"):
         model.predict(pd.DataFrame({"city": ["Oslo", value]}))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_short_run_needs_no_hessian(monkeypatch):
+    monkeypatch.setattr(Problem, "hessian", pytest.fail)
+    assert (
+        LogisticRegression(solver="adam", iterations=5).fit(*load_iris(return_X_y=True)).n_iter_
+        == 5
+    )
+
+
+def test_the_floor_of_a_long_valley_is_not_taken_for_the_optimum():
+    problem = make(n=2)
+    with pytest.warns(ConvergenceWarning, match="after 1000"):
+        LogisticRegression(solver="gd").fit(problem.X.numbers @ [[1, 1], [0, 1e-7]], problem.labels)

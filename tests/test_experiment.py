@@ -14,7 +14,7 @@ from logreg.fitting import progress
 from logreg.fitting.optimum import solve
 from logreg.limits import HOSTED
 from logreg.views.evaluation import Evaluation
-from tests.tables import coefficients, customers, design, on_customers, on_sample, on_table
+from tests.tables import coefficients, customers, design, on_customers, on_sample, on_table, towns
 
 
 @pytest.mark.parametrize("scaling", ["standard", "minmax", "none"])
@@ -122,3 +122,14 @@ def test_only_different_fits_get_a_verdict_and_a_second_curve():
         assert (experiment.verdict(experiment.run_entry) != SAME_FIT) == differ
         curves = [trace["uid"] for trace in Evaluation(experiment).figures()["roc"]["data"]]
         assert ("theirs" in curves) == differ
+
+
+def test_least_squares_on_unscaled_powers_is_not_cut_short():
+    experiment = on_customers("spend", features=("income",), degree=3, scaling="none")
+    assert not experiment.baseline.is_short
+
+
+def test_stopping_sooner_on_separated_rows_wins_nothing():
+    experiment = on_table(towns(600, 12, 1))
+    assert experiment.verdict(experiment.run_entry).startswith("No verdict")
+    assert "Firth's method was used" in Evaluation(experiment).cross_validation()[1]

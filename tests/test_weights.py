@@ -35,7 +35,7 @@ def same(work, problems, tolerance=1e-8):
 
 
 def fitted(problem, method="mle"):
-    theta = fit_firth(problem) if method == "firth" else solve(problem).theta
+    theta = fit_firth(problem)[0] if method == "firth" else solve(problem).theta
     model = Model(Target("y", problem.loss, ("a", "b", "c")), None, theta)
     return FinalFit(model, problem, method, problem.cost(theta), False, (), ())
 
@@ -76,7 +76,9 @@ def test_a_row_of_weight_zero_cannot_end_a_separation():
 def test_errors_intervals_and_tests(task, method):
     def figures(problem):
         fit = fitted(problem, method)
-        yield from astuple(inference.estimate(fit, inference.covariance(fit), sparse.eye_array(5)))
+        yield from astuple(inference.estimate(fit, inference.covariance(fit), sparse.eye_array(5)))[
+            :-1
+        ]
         yield astuple(inference.likelihood(fit))
         yield astuple(inference.drop_test(fit, [1, 2]))
         yield diagnostics.variance_inflation(problem)
@@ -88,7 +90,9 @@ def test_errors_intervals_and_tests(task, method):
 def test_firth_under_separation():
     problem = make(m=40, n=1)
     same(
-        fit_firth, pair(replace(problem, y=1.0 * (problem.X.numbers > 0), penalty=Penalty())), 1e-6
+        lambda each: fit_firth(each)[0],
+        pair(replace(problem, y=1.0 * (problem.X.numbers > 0), penalty=Penalty())),
+        1e-6,
     )
 
 

@@ -46,11 +46,12 @@ def fit_baseline(problem: BlockedProblem, lowest: float | None) -> Baseline:
         estimator.set_params(tol=tol).fit(matrix, problem.labels, weights)
         return time.perf_counter() - start
 
-    for tol in TOLERANCES:
+    is_direct = isinstance(estimator, linear_model.LinearRegression)  # its tol is a cut-off in rank
+    for tol in (1e-14,) if is_direct else TOLERANCES:
         seconds = timed(tol) if is_quick(problem) else watched(partial(timed, tol))
         theta = problem.zeros()
         theta[1:] = np.atleast_2d(estimator.coef_).T
-        theta[0] = estimator.intercept_ - problem.X.offsets @ theta
+        theta[0] = estimator.intercept_ - sparse.issparse(matrix) * problem.X.offsets @ theta
         cost = problem.cost(theta)
         is_short = lowest is not None and not cost <= goal(problem, lowest)
         most = getattr(estimator, "max_iter", None)
@@ -64,9 +65,11 @@ def is_quick(problem: BlockedProblem) -> bool:
 
 
 def _matrix(X: Design) -> Array | sparse.csr_array:
-    """The terms without their offsets, which would fill it, and which the intercept takes up."""
+    """In the form that suits scikit-learn. A sparse one leaves the offsets to the intercept."""
     if not X.categories:
         return X.numbers
+    if X.terms <= 5 * X.width + 20:  # its sparse solvers are several times slower on so few zeros
+        return np.vstack([X[rows].dense()[:, 1:] for rows in X.blocks(X.gram_rows())])
     indicators = [
         sparse.csc_array((np.ones(len(X)), (np.arange(len(X)), codes)), shape=(len(X), levels))
         for codes, levels in X.categories

@@ -14,6 +14,7 @@ from logreg.wording import counted
 SIGNIFICANCE = 0.05
 NEGLIGIBLE = 1e-3  # a relative difference in squared error that nobody would call a win
 SAME_FIT = "Both reach the same fit."
+NO_OPTIMUM = "No verdict: with no optimum, each result depends on where its solver stopped."
 
 
 @dataclass(frozen=True, eq=False)

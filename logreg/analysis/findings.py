@@ -6,7 +6,7 @@ import numpy as np
 
 from logreg.analysis import effects
 from logreg.analysis.effects import Change
-from logreg.analysis.inference import Estimates, estimate
+from logreg.analysis.inference import ROUGH, Estimates, estimate
 from logreg.core import Array
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
@@ -27,6 +27,7 @@ class Finding:
     low: float
     high: float
     p: float
+    is_rough: bool
 
     @property
     def shown(self) -> tuple[float, float, float]:
@@ -39,7 +40,7 @@ class Finding:
     @property
     def with_interval(self) -> str:
         value, low, high = map(number, self.shown)
-        return value if np.isnan(self.low) else f"{value} ({low} to {high})"
+        return value if np.isnan(self.low) else f"{value} ({low} to {high})" + "†" * self.is_rough
 
     @property
     def sentence(self) -> str:
@@ -72,7 +73,8 @@ class Finding:
         return f"{_percentage(ratio)} {direction} {outcome}{self._interval(*ends)}"
 
     def _interval(self, low: str, high: str) -> str:
-        return "" if np.isnan(self.low) else f" (95% interval {low} to {high})"
+        kind = "rough 95%" if self.is_rough else "95%"
+        return "" if np.isnan(self.low) else f" ({kind} interval {low} to {high})"
 
 
 def find(
@@ -91,7 +93,7 @@ def find(
             change = changes[at] if len(term) == 1 else None
             step = float(np.prod([steps[encoding.bases[base][0]] for base in term]))
             value, _, _, p, low, high = coefficients.at(at + 1, column)
-            effect = step * value, step * low, step * high
+            effect, kind = (step * value, step * low, step * high), coefficients.kinds[at + 1]
             if change is None:
                 label = encoding.names[at + 1] + f" (per {step:g})" * (step != 1)
                 words = label, f"Beyond its factors' own effects, the product {label}"
@@ -99,8 +101,8 @@ def find(
                 words = _words(encoding, change)
             if change is not None and change.depends_on:
                 value, _, _, p, low, high = local.at(varying.index(change), column)
-                effect = value, low, high
-            findings.append(Finding(target, column + 1, change, *words, *effect, p))
+                effect, kind = (value, low, high), local.kinds[varying.index(change)]
+            findings.append(Finding(target, column + 1, change, *words, *effect, p, kind == ROUGH))
     return findings
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse, stats
 
 from logreg.core import Array
@@ -12,6 +11,8 @@ from logreg.fitting.information import free_weights, inverse_information
 from logreg.fitting.optimum import solve
 from logreg.fitting.profiles import Profiler, profiles
 from logreg.model.fitted import FinalFit
+
+WALD, PROFILE, ROUGH = "Wald", "profile", "rough"  # the last is Wald's, where a profile was needed
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Estimates:
     p: Array
     low: Array
     high: Array
-    profiled: NDArray[np.bool_]  # by row: whether the last four come from a profile likelihood
+    kinds: list[str]  # by row: where the last four come from
 
     def at(self, row: int, column: int) -> list[float]:
         """One estimate's figures, in the order above."""
@@ -88,9 +89,7 @@ def wald(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) 
     statistic = value / np.where(error > 0, error, np.nan)
     half = critical_value(fit) * error
     p = 2 * _distribution(fit).sf(np.abs(statistic))
-    return Estimates(
-        value, error, statistic, p, value - half, value + half, np.zeros(len(value), bool)
-    )
+    return Estimates(value, error, statistic, p, value - half, value + half, [WALD] * len(value))
 
 
 def estimate(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) -> Estimates:
@@ -99,9 +98,12 @@ def estimate(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_arr
     if fit.method != "firth" or not len(result.value):
         return result
     for at, found in profiles(fit.problem, fit.model.theta, sparse.csr_array(contrasts)).items():
+        result.kinds[at] = PROFILE if found else ROUGH
+        if not found:
+            continue
         result.statistic[at] = np.sign(result.value[at]) * np.sqrt(found.chi_squared) + 0.0
         result.p[at] = stats.chi2.sf(found.chi_squared, 1)
-        result.low[at], result.high[at], result.profiled[at] = found.low, found.high, True
+        result.low[at], result.high[at] = found.low, found.high
     return result
 
 
@@ -130,7 +132,7 @@ def drop_test(fit: FinalFit, terms: list[int]) -> Test:
     if fit.method == "firth":
         profiler = Profiler.of(problem, theta)
         held = np.eye(len(profiler.top.at))[np.array(terms) + problem.intercept]
-        gain = profiler.ratio_statistic(held)
+        gain = profiler.test(held)
     else:
         smaller = problem.with_terms(np.delete(np.arange(len(theta)), np.array(terms) + 1))
         best = solve(smaller).theta if smaller.X.terms else _null_theta(smaller)

@@ -49,7 +49,7 @@ def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[str, Fig
         return {task.score: Figure(score)} | sizes
     low, high = wilson(np.array(score * judged.m), np.array(judged.m))
     figures = {task.score: Figure(score, float(low), float(high))}
-    if task.has_threshold:
+    if task.is_binary:
         figures["AUC"] = auc(judged.labels, z[:, 0], weights)
     figures["Log loss"] = Figure(mean(task.value(z, h, judged.y)[:, 0]))
     figures["Brier score"] = Figure(mean(np.sum(misses**2, axis=1)))

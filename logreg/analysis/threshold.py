@@ -53,7 +53,7 @@ def confusion(y: Array, probabilities: Array, weights: Array, thresholds: Array)
 
 def threshold_for(fitted: BlockedProblem, theta: Array, settings: Settings) -> float:
     """The typed threshold, or the rule's best on the rows that the model was fitted to."""
-    if not fitted.loss.has_threshold or settings.threshold_rule == "typed":
+    if not fitted.loss.is_binary or settings.threshold_rule == "typed":
         return settings.threshold
     return best_threshold(fitted.labels, fitted.predict(theta)[:, 0], fitted.weights, settings)
 

@@ -209,7 +209,8 @@ def learn_encoding(
     notes = []
     if useless:
         notes.append(
-            f"Dropped as constant, or as a combination of earlier terms: {quoted(useless, 20)}."
+            "Dropped as constant, or as a combination of earlier terms, in the rows fitted: "
+            f"{quoted(useless, 20)}."
         )
     if dropped:
         kept = np.delete(np.arange(len(terms)), dropped)

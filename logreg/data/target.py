@@ -35,7 +35,7 @@ class Target:
 
     @property
     def positive(self) -> str | None:
-        return self.classes[1] if self.task.has_threshold else None
+        return self.classes[1] if self.task.is_binary else None
 
     @property
     def event(self) -> str:

@@ -68,11 +68,11 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         yield markup.heading(judged.description)
         yield from (markup.banner(warning, "warning") for warning in judged.warnings)
         yield markup.frame(judged.measure_table())
-        if experiment.task.has_threshold:
+        if experiment.task.is_binary:
             yield markup.caption(f"At a threshold of {experiment.run_entry.threshold:.4g}:")
             yield markup.frame(judged.confusion_table())
         yield charts(
-            judged.scene().figures if experiment.task.has_threshold else judged.figures(), CAPTIONS
+            judged.scene().figures if experiment.task.is_binary else judged.figures(), CAPTIONS
         )
 
     def cross_validation() -> Iterator[str]:
@@ -85,16 +85,17 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         yield markup.heading(explanation.description)
         yield from (
             markup.banner(warning, "warning")
-            for warning in [*explanation.warnings, *explanation.peak_warnings]
+            for warning in [*explanation.warnings, *explanation.interval_warnings]
         )
         yield markup.formula(explanation.equation)
         yield markup.frame(explanation.coefficient_table())
         yield markup.caption(explanation.coefficient_reading)
         findings = explanation.leading_findings
-        reading = {"forest": "Each effect with its 95% interval, the other features held fixed."}
+        reading = {"forest": explanation.forest_reading}
         yield charts({"forest": forest_figure(findings)}, reading, 130 + 26 * len(findings))
         yield markup.bullets(finding.sentence for finding in findings)
         yield markup.heading("Crude and adjusted") + markup.frame(explanation.paper_table())
+        yield markup.caption(explanation.paper_reading)
         for name, (title, table, how) in Checks(experiment).tables().items():
             if with_rows or name != "influence":
                 yield markup.heading(title) + markup.frame(table) + markup.caption(how)
@@ -132,12 +133,12 @@ def _settings(experiment: Experiment) -> str:
         "features": tuple(feature.name for feature in dataset.features),
         "learning_rate": experiment.run.rate,
     } | vars(experiment.table.schema.layout)
-    settings, has_threshold = experiment.settings, experiment.task.has_threshold
+    settings, is_binary = experiment.settings, experiment.task.is_binary
     unused = {
         "batch_size": not SOLVERS[settings.solver].uses_batches,
         "firth": not settings.firth,  # the notes say where separation has called for it
-        "threshold": not has_threshold or settings.threshold_rule != "typed",
-        "threshold_rule": not has_threshold,
+        "threshold": not is_binary or settings.threshold_rule != "typed",
+        "threshold_rule": not is_binary,
         **dict.fromkeys(
             ("false_positive_cost", "false_negative_cost"), settings.threshold_rule != "cost"
         ),

@@ -36,7 +36,7 @@ def what_if(saved: SavedModel, case: Array) -> WhatIf:
             [(f"Predicted {target.name}", number(answer, 5), "")],
             f"Push on {target.name}",
         )
-    elif target.task.has_threshold:
+    elif target.task.is_binary:
         tiles = [
             (f"Probability of {target.event}", percent(predictions[0, 0]), ""),
             (

@@ -20,7 +20,11 @@ LEAST_CURVATURE = 1e-13
 NEAR_TOP = 0.1  # the gain below which one Hessian, corrected by BFGS, will do
 OTHER_STARTS = (1, 0.01)  # the λ of penalised optima, from which to look for another peak
 RIVAL = 1.92  # a peak lower by more than this lies outside every 95% interval
-SAME_PEAK = 0.01  # the squared distance between two tops, in standard errors
+SAME_SCORE, SAME_WEIGHT = (
+    0.1,
+    0.2,
+)  # a difference between two peaks: in log-odds; in standard errors
+FEW_ROWS = 0.02  # two peaks that differ in no more than this share of the rows are one fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,8 +127,8 @@ class NoFirthFit(Exception):
     """Its message says why."""
 
 
-def fit_firth(problem: BlockedProblem) -> Array:
-    """θ at the only peak of ℓ* that is found."""
+def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
+    """θ at the top of ℓ*, and the terms that a few rows leave with a second peak."""
     likelihood = PenalisedLikelihood.of(problem)
     start = likelihood.origin
     sizes = np.sqrt(start.information.diagonal())
@@ -133,11 +137,18 @@ def fit_firth(problem: BlockedProblem) -> Array:
         raise NoFirthFit("some terms are nearly alike")
     nothing = np.empty((0, len(sizes)))
     top = likelihood.maximise(start, nothing, 1e-8)
+    unsettled = np.zeros((problem.X.terms + 1, 1), dtype=bool)
     for l2 in OTHER_STARTS:
         ridge = solve(replace(problem, penalty=Penalty(l2)), tol=1e-6).theta
         if (other := likelihood.evaluate(ridge[len(likelihood.fixed) :, 0])).value > -np.inf:
             other = likelihood.maximise(other, nothing, 1e-6)
-            apart = other.at - top.at
-            if apart @ top.information @ apart > SAME_PEAK and other.value > top.value - RIVAL:
+        if other.value > top.value - RIVAL:
+            apart = likelihood.theta(other.at - top.at)
+            moved = np.abs(problem.scores(apart)[:, 0]) > SAME_SCORE
+            if problem.weights[moved].sum() > FEW_ROWS * problem.m:
                 raise NoFirthFit("its likelihood has several peaks here")
-    return likelihood.theta(likelihood.maximise(top, nothing, 1e-18).at)
+            errors = likelihood.theta(np.sqrt(top.covariance.diagonal()))
+            unsettled |= np.abs(apart) > SAME_WEIGHT * errors
+            top = max(top, other, key=lambda point: point.value)
+    theta = likelihood.theta(likelihood.maximise(top, nothing, 1e-18).at)
+    return theta, tuple(np.flatnonzero(unsettled[1:]).tolist())

@@ -22,10 +22,10 @@ ROOT_CHI_SQUARED_95 = 1.959963984540054
 NEEDS_PROFILE, MOVED = 0.6, 0.05  # changes in a row's score, for one standard error
 REFITS, NEARBY_REFITS = 100, 40  # evaluations of ℓ* for one term, roughly
 MOST_WORK = 1.2e9  # in the units of `_work`, which are about a nanosecond
-MOST_FOR_A_TERM = MOST_WORK / 6
+MORE_FOR_A_ROW = 2e4  # a long table takes a while in any case
 
 
-class Profile(NamedTuple):
+class Profiled(NamedTuple):
     chi_squared: float  # of the test against zero
     low: float
     high: float
@@ -41,9 +41,16 @@ class Profiler:
         likelihood = PenalisedLikelihood.of(problem)
         return Profiler(likelihood, likelihood.evaluate(theta[len(likelihood.fixed) :, 0]))
 
-    def profile(self, contrast: Array, zero: float = 0.0) -> Profile:
+    def profile(self, contrast: Array, zero: float = 0.0) -> Profiled:
         chi_squared = self.ratio_statistic(contrast[None], zero)
-        return Profile(chi_squared, self._bound(contrast, -1), self._bound(contrast, 1))
+        return Profiled(chi_squared, self._bound(contrast, -1), self._bound(contrast, 1))
+
+    def test(self, held: Array) -> float:
+        """`ratio_statistic` at zero. A large fit is spared the long way down from its top."""
+        X, likelihood = self.likelihood.problem.X, self.likelihood
+        if REFITS * _work(len(X), X.width, X.terms) <= MOST_WORK / 6:
+            return self.ratio_statistic(held)
+        return max(2 * (self.top.value - likelihood.maximise(likelihood.origin, held).value), 0.0)
 
     def ratio_statistic(self, held: Array, value: float = 0.0) -> float:
         """Twice the drop in ℓ* when `held @ at` must be `value`: χ² with a degree per row."""
@@ -125,8 +132,11 @@ class _Nearby(PenalisedLikelihood):
 
 def profiles(
     problem: BlockedProblem, theta: Array, contrasts: sparse.csr_array
-) -> dict[int, Profile]:
-    """By row of `contrasts`: for all if that is cheap, or else for those most in need."""
+) -> dict[int, Profiled | None]:
+    """By row of `contrasts`: for all if that is cheap, or else for those that need it.
+
+    None stands for one that needed it, when the budget was spent.
+    """
     whole, X = Profiler.of(problem, theta), problem.X
     fixed = len(whole.likelihood.fixed)
     free = contrasts.toarray()[:, fixed:]
@@ -145,8 +155,11 @@ def profiles(
     for block in loose.blocks(X.block_rows(len(wanted))):
         needs = np.maximum(needs, np.abs(loose[block] @ moves).max(axis=0))
 
-    found, left = {}, MOST_WORK
-    for at in progress.each(np.argsort(-needs)[: np.count_nonzero(needs > NEEDS_PROFILE)]):
+    needy = np.argsort(-needs)[: np.count_nonzero(needs > NEEDS_PROFILE)]
+    found: dict[int, Profiled | None] = dict.fromkeys(wanted[needy].tolist())
+    left = MOST_WORK + MORE_FOR_A_ROW * len(X)
+    most_for_one = left / 6
+    for at in progress.each(needy):
         rows = np.flatnonzero(np.abs(X @ moves[:, [at]]) > MOVED)
         left -= len(X) * (X.width + 5) + len(rows) * X.terms * min(len(rows), X.terms)
         if left < 0:
@@ -154,12 +167,12 @@ def profiles(
         columns = _directions(X[rows].dense() @ root, leanings[:, [at]])
         size = columns.shape[1]
         work = NEARBY_REFITS * _work(len(rows), size, size)
-        left -= min(work, MOST_FOR_A_TERM)
-        if work > MOST_FOR_A_TERM:
+        left -= min(work, most_for_one)
+        if work > most_for_one:
             continue
         few = replace(Problem.take(problem, rows), X=np.hstack([z[rows], columns]))
         chi_squared, *ends = _nearby(few).profile(np.eye(size)[0], -values[at] / errors[at])
-        found[int(wanted[at])] = Profile(chi_squared, *(values[at] + errors[at] * np.array(ends)))
+        found[int(wanted[at])] = Profiled(chi_squared, *(values[at] + errors[at] * np.array(ends)))
     return found
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 INTERVAL = 0.02  # seconds
@@ -32,7 +32,7 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
-_background = threading.Lock()
+_left_behind: set[Future[Any]] = set()
 
 
 def stopwatch() -> Callable[[], float]:
@@ -73,29 +73,32 @@ def each(items: Collection[T]) -> Iterator[T]:
     """Counts off the items as the job's progress, unless an outer loop is doing so."""
     own = _thread.job
     counts = own.fraction is None
-    for at, item in enumerate(items):
-        if counts:
-            own.fraction = at / len(items)
-        tick()
-        yield item
-    if counts:
-        own.fraction = None
+    try:
+        for at, item in enumerate(items):
+            own.fraction = at / len(items) if counts else own.fraction
+            tick()
+            yield item
+    finally:
+        own.fraction = None if counts else own.fraction
 
 
 def watched(work: Callable[[], T]) -> T:
     """For a library's long call, which never ticks: it runs aside, while this thread does.
 
-    A cancelled call cannot be stopped, so only one runs at a time and they cannot pile up.
+    A cancelled call cannot be stopped. New ones wait for it, so that they cannot pile up.
     """
+    while _left_behind:
+        began = time.perf_counter()
+        time.sleep(INTERVAL)
+        _thread.job.started += time.perf_counter() - began
+        tick()
     future: Future[T] = Future()
 
     def run() -> None:
-        with _background:
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(work())
-                except Exception as error:
-                    future.set_exception(error)
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
     try:
@@ -103,4 +106,5 @@ def watched(work: Callable[[], T]) -> T:
             tick()
         return future.result()
     finally:
-        future.cancel()
+        _left_behind.add(future)
+        future.add_done_callback(_left_behind.discard)

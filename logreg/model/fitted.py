@@ -53,6 +53,12 @@ class FinalFit:
     method_notes: tuple[str, ...]  # where it is not the plain optimum that was asked for
 
     @property
+    def method_name(self) -> str:
+        penalised = f"λ = {self.problem.penalty.l2:g}" if self.separated else "a penalised fit"
+        names = {"mle": self.problem.loss.plain_fit, "firth": "Firth's method"}
+        return names.get(self.method, penalised)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return (*self.term_notes, *self.method_notes)
 

@@ -63,6 +63,7 @@ class Channel:
             _mount({"kind": "link"}, key="link", on_request_change=_take_request)
             self._slots = {name: st.empty() for name in ("scene", "slider", "replay")}
         self._keys: dict[str, Hashable] | None = None
+        self.is_blank = True
 
     def has_shown(self, keys: dict[str, Hashable]) -> bool:
         return keys == self._keys
@@ -71,7 +72,7 @@ class Channel:
         self, scene: Scene, keys: dict[str, Hashable] | None = None, replay_length: int = 0
     ) -> None:
         """Frames are used only while `keys` holds the key that they were sent with."""
-        self._keys = keys
+        self._keys, self.is_blank = keys, False
         message = {
             "serial": time.time_ns() // 1000,
             "answers": visitor().request.get("number", 0),

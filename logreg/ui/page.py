@@ -109,7 +109,8 @@ def run(
         try:
             lay_out(page)
         except Cancelled as error:
-            page.channel.show(Scene())
+            if page.channel.is_blank:
+                page.channel.show(Scene())
             with problem.container(horizontal=True, vertical_alignment="center"):
                 show.banner(str(error))
                 st.button("Go on")

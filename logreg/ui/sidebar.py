@@ -54,7 +54,7 @@ def column_controls(experiment: Experiment, table: Table) -> None:
         return as_category(column).levels[: 20 * MOST_CLASSES]
 
     task = target.task if target else TASKS.get(settings.task or "")
-    has_positive = task is not None and task.has_threshold
+    has_positive = task is not None and task.is_binary
     left, *right = st.columns(1 + has_positive)
     with left:
         controls.choice("task", SPECS["task"].choices or {}, target and target.task.name)

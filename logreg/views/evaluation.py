@@ -209,12 +209,14 @@ class Evaluation:
         sentence = (
             f"The final fit's recipe on all {counted(len(experiment.dataset.y), 'usable row')}, in "
             f"{experiment.settings.folds} {'stratified ' * experiment.task.has_classes}folds. "
-            "Each is predicted by a model, encoding and threshold learned from the others."
+            "Each is predicted with nothing but what was learned from the others."
             + " Brackets hold approximate 95% intervals."
             * bool(result.intervals)
         )
-        if result.separated_folds:
-            sentence += f" The classes separated in {counted(result.separated_folds, 'fold')}."
+        for method, folds in result.separated.items():
+            sentence += (
+                f" In {counted(folds, 'fold')} the classes separated, and {method} was used."
+            )
         return pd.DataFrame(rows, columns=header), sentence
 
     @property

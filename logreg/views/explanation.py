@@ -1,7 +1,9 @@
 """The final fit, explained: its tables and sentences, each worked out when first asked for."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ from logreg import stages
 from logreg.analysis import diagnostics, effects, inference
 from logreg.analysis.equation import equation
 from logreg.analysis.findings import Finding, find
-from logreg.analysis.inference import Estimates
+from logreg.analysis.inference import PROFILE, ROUGH, Estimates
 from logreg.analysis.metrics import grouped
 from logreg.charts.effects import curve_figure
 from logreg.charts.figure import Figure
@@ -20,9 +22,11 @@ from logreg.experiment import Experiment
 from logreg.fitting import progress
 from logreg.model.fitted import FinalFit
 from logreg.settings import Settings
-from logreg.wording import counted, p_value
+from logreg.wording import counted, p_value, quoted
 
 MOST_EFFECTS = 80
+# Findings by feature, level and outcome; and features by the method that they needed.
+Crude = tuple[dict[tuple[int, int | None, int], Finding], Mapping[str, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,8 @@ class Explanation:
 
     @property
     def description(self) -> str:
-        fit = self.fit
-        method = {
-            "mle": fit.problem.loss.plain_fit,
-            "penalised": f"λ = {fit.problem.penalty.l2:g}" if fit.separated else "a penalised fit",
-            "firth": "Firth's method",
-        }[fit.method]
-        return f"Final fit: {method}, on all {counted(len(self.fit.problem.y), 'usable row')}"
+        rows = counted(len(self.fit.problem.y), "usable row")
+        return f"Final fit: {self.fit.method_name}, on all {rows}"
 
     @property
     def warnings(self) -> list[str]:
@@ -60,16 +59,23 @@ class Explanation:
         return found
 
     @property
-    def peak_warnings(self) -> list[str]:
+    def interval_warnings(self) -> list[str]:
         """Apart from `warnings`, because only profiling can show this."""
-        estimates = self.coefficients
-        if ((estimates.statistic == 0) & (abs(estimates.value) > 1e-9))[estimates.profiled].any():
-            return [
-                "Firth's likelihood has a higher peak than the one reached from zero, so these "
-                "rows do not settle the coefficients. Do not report them: use fewer features, or "
-                "a λ above 0."
-            ]
-        return []
+        estimates, found = self.coefficients, []
+        beaten = (estimates.statistic[:, 0] == 0) & (abs(estimates.value[:, 0]) > 1e-9)
+        if (beaten & np.equal(estimates.kinds, PROFILE)).any():
+            found.append(
+                "Firth's likelihood has a higher peak than the one that was found, so these rows "
+                "do not settle the coefficients. Do not report them: use fewer features, or a λ "
+                "above 0."
+            )
+        if rough := estimates.kinds.count(ROUGH):
+            found.append(
+                f"This fit is too large to profile every term that needs it. The interval is only "
+                f"Wald's, and may be much too narrow, for {counted(rough, 'term')} marked “rough” "
+                "among the coefficients. Use fewer features, or merge rare levels."
+            )
+        return found
 
     @property
     def coefficient_reading(self) -> str:
@@ -77,25 +83,25 @@ class Explanation:
         text = target.task.coefficient_reading.format(target=target.name)
         if target.outputs > 1:
             text += f" Each class is compared with {target.classes[0]}."
-        if self.fit.method == "firth":
-            text += f" {self.profile_reading}"
+        text += self.profile_reading
         if any(len(term) > 1 for term in terms):
             text += " A term that is also in a product cannot be read alone: see the sentences."
         return text
 
     @property
-    def is_partly_profiled(self) -> bool:
-        estimates = self.coefficients
-        return bool(estimates.profiled.any() and (estimates.error[~estimates.profiled] > 0).any())
+    def marks_intervals(self) -> bool:
+        """Whether a fit by Firth's method has any of Wald's."""
+        kinds = compress(self.coefficients.kinds, self.coefficients.error[:, 0] > 0)
+        return self.fit.method == "firth" and set(kinds) != {PROFILE}
 
     @property
     def profile_reading(self) -> str:
-        if not self.coefficients.profiled.any():
-            return "Intervals, z and p are Wald's."
-        text = "Intervals, z and p come from the profile penalised likelihood"
-        return text + (
-            " where marked, and are otherwise Wald's." if self.is_partly_profiled else "."
-        )
+        if self.fit.method != "firth":
+            return ""
+        text = " Intervals, z and p come from the profile penalised likelihood"
+        if self.marks_intervals:
+            return f"{text} where the table of coefficients says so, and are otherwise Wald's."
+        return f"{text}."
 
     @property
     def equation(self) -> str:
@@ -145,7 +151,7 @@ class Explanation:
     def coefficient_table(self, with_ratios: bool = True) -> pd.DataFrame:
         """A row per term, and one for each reference level."""
         model, estimates = self.fit.model, self.coefficients
-        encoding, task, marks = model.encoding, model.target.task, self.is_partly_profiled
+        encoding, task, marks = model.encoding, model.target.task, self.marks_intervals
         steps = [
             np.prod([self.steps[encoding.bases[base][0]] for base in term]) if term else np.nan
             for term in encoding.file_terms
@@ -169,18 +175,14 @@ class Explanation:
                         ratio, low, high = np.exp(steps[at] * np.array([value, low, high]))
                     row |= {"Step": steps[at], "Odds ratio": ratio}
                 row |= {"95% low": low, "95% high": high}
-                mark = (
-                    {"Interval": "profile" if estimates.profiled[at] else "Wald"} if marks else {}
-                )
+                mark = {"Interval": estimates.kinds[at]} if marks else {}
                 rows.append(label | row | mark)
         return pd.DataFrame(rows).fillna({"Interval": ""})
 
     def paper_table(self) -> pd.DataFrame:
         """n, events, and each feature's effect alone (crude) and beside the others (adjusted)."""
         dataset, target = self.experiment.dataset, self.experiment.dataset.target
-        crude = self.experiment.of_final(
-            "crude", self._crude_findings, *self.steps, doing="Fitting each feature alone"
-        )
+        crude, _ = self._crude
         effect = target.task.effect
         rows = []
 
@@ -220,6 +222,28 @@ class Explanation:
             add(finding.label, outcome, among, cells)
         return pd.DataFrame(rows)
 
+    @property
+    def paper_reading(self) -> str:
+        crude, separating = self._crude
+        text = "Crude is each feature alone; adjusted is beside all the others, on the same rows."
+        for method, names in separating.items():
+            verb = "is" if len(names) == 1 else "are"
+            text += f" Alone, {quoted(names)} {verb} fitted with {method}."
+        if any(each.is_rough for each in (*crude.values(), *self.findings)):
+            text += (
+                " † Only Wald's interval, where a profile was needed: it may be much too narrow."
+            )
+        return text + self.profile_reading
+
+    @property
+    def forest_reading(self) -> str:
+        text = "Each effect, with the other features held fixed."
+        if self.fit.method != "penalised":
+            text = "Where a 95% interval crosses the dotted line, the direction is not settled."
+        return text + " The rest are in the table." * (
+            len(self.leading_findings) < len(self.findings)
+        )
+
     def curve_figure(self, at: int) -> Figure:
         """Predictions along one feature, beside what was observed."""
         fit, dataset = self.fit, self.experiment.dataset
@@ -241,17 +265,25 @@ class Explanation:
 
         return self.experiment.of_final("curve", compute, at)
 
-    def _crude_findings(self) -> dict[tuple[int, int | None, int], Finding]:
+    @property
+    def _crude(self) -> Crude:
+        return self.experiment.of_final(
+            "crude", self._fit_each_alone, *self.steps, doing="Fitting each feature alone"
+        )
+
+    def _fit_each_alone(self) -> Crude:
         dataset, limits = self.experiment.dataset, self.experiment.limits
         recipe = Settings(fill=self.experiment.settings.fill, firth=self.experiment.settings.firth)
-        found = {}
+        found, separating = {}, defaultdict(list)
         for at, feature in enumerate(progress.each(dataset.features)):
             if self.fit.model.encoding.lows[at] == self.fit.model.encoding.highs[at]:
                 continue
             alone: Dataset = replace(dataset, features=(feature,), values=dataset.values[:, [at]])
             fit = stages.final_fit(alone, np.arange(len(alone.y)), recipe, limits)
+            if fit.method != "mle":
+                separating[fit.method_name].append(feature.name)
             covariance = inference.covariance(fit)
             estimates = inference.estimate(fit, covariance, fit.model.encoding.to_file_units)
             for each in find(fit, covariance, estimates, [self.steps[at]]):
                 found[at, each.change.level if each.change else None, each.outcome] = each
-        return found
+        return found, separating

@@ -31,7 +31,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
         }
         if not task.has_classes:
             result |= {"train_rmse": entry.train_rmse, "test_rmse": entry.test_rmse}
-        return result | ({"threshold": entry.threshold} if task.has_threshold else {})
+        return result | ({"threshold": entry.threshold} if task.is_binary else {})
 
     ours = contestant(run.theta, experiment.run_entry)
     theirs = contestant(baseline.theta, experiment.baseline_entry)
@@ -65,7 +65,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
             "cost": final.cost,
             "coefficients": final.model.named(final.model.coefficients),
             measured: figures[task.score].value,
-            "threshold": experiment.final_threshold if task.has_threshold else None,
+            "threshold": experiment.final_threshold if task.is_binary else None,
             "std_errors": None if final.method == "penalised" else final.model.named(errors),
             "log_likelihood": likelihood.log_likelihood,
             "aic": likelihood.aic,
@@ -108,7 +108,7 @@ def readable(experiment: Experiment) -> str:
         [each if isinstance(each, str) else number(each, 5) for each in row] for row in table.values
     ]
     lines += _aligned([list(table.columns), *cells])
-    if notes := [*experiment.notes, *explanation.peak_warnings]:
+    if notes := [*experiment.notes, *explanation.interval_warnings]:
         lines += ["", "Notes", *(f"- {note}" for note in notes)]
     return "\n".join(lines)
 

@@ -155,7 +155,8 @@ class TrainingView:
 
     def _verdict(self, ours: Entry) -> str:
         sentence = self.experiment.verdict(ours)
-        return (markup.caption if sentence == contest.SAME_FIT else markup.paragraph)(sentence)
+        is_plain = sentence in (contest.SAME_FIT, contest.NO_OPTIMUM)
+        return markup.caption(sentence) if is_plain else markup.paragraph(sentence)
 
     def _side_figures(self, side: str) -> dict[str, Figure]:
         experiment, settings = self.experiment, self.experiment.settings

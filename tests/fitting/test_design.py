@@ -78,7 +78,7 @@ def test_levels_that_repeat_others_or_never_occur_are_redundant():
 
 @pytest.mark.parametrize("scaling", ["standard", "minmax", "none"])
 def test_a_file_of_many_levels_agrees_with_statsmodels(scaling):
-    table = towns(3_000, 25)
+    table = towns(3_000, 35)
     experiment = on_table(table, scaling=scaling, solver="newton")
     X = sm.add_constant(pd.get_dummies(table[["x", "town"]], drop_first=True, dtype=float))
     theirs = sm.GLM(table.y, X, sm.families.Binomial()).fit(tol=1e-13)

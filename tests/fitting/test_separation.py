@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog, minimize
 from scipy.stats import chi2
 
-from logreg.fitting import separation
+from logreg.fitting import profiles, separation
 from logreg.fitting.profiles import Profiler
 from logreg.views.explanation import Explanation
-from logreg.views.summary import summarise
+from logreg.views.summary import readable, summarise
 from tests.problems import posed
 from tests.tables import coefficients, customers, on_customers, on_sample, on_table, towns
 
@@ -137,7 +139,7 @@ def test_a_large_fit_profiles_the_terms_that_need_it(reference):
     assert (marked["x"], marked["town=t038"]) == ("Wald", "profile")
     assert marked["town=t005"] == ("profile" if reference == "t039" else "Wald")
     exact = Profiler.of(fit.problem, fit.model.theta)
-    for at in np.flatnonzero(ours.profiled)[[0, -1]]:
+    for at in np.flatnonzero(np.equal(ours.kinds, "profile"))[[0, -1]]:
         expected = exact.profile(fit.model.encoding.to_file_units.toarray()[at])
         found = ours.statistic[at, 0] ** 2, ours.low[at, 0], ours.high[at, 0]
         assert found == pytest.approx(expected, rel=0.01, abs=0.01)
@@ -161,3 +163,19 @@ def test_numbers_and_coded_levels_can_separate_together():
     table = towns(900, 15)
     table["y"] = 1 * (table.x > table.town.str[1:].astype(int) / 15 - 0.5)
     assert on_table(table, target="y").final.separated
+
+
+def test_a_second_peak_in_one_rare_level_is_named_and_leaves_the_rest_their_errors():
+    table = towns(2_000, 12, 1)
+    table.loc[[10, 11], ["x", "town", "y"]] = [[4.0, "twofold", 1], [-4.0, "twofold", 0]]
+    final = on_table(table).final
+    assert final.method == "firth"
+    assert "coefficient of “town=twofold”:" in final.notes[1]
+
+
+def test_a_term_that_goes_without_its_profile_is_marked(monkeypatch):
+    for name in ("MOST_WORK", "MORE_FOR_A_ROW"):
+        monkeypatch.setattr(profiles, name, 0)
+    text = readable(on_table(towns(600, 12, 1)))
+    assert re.search(r"town=t011 .* rough", text)
+    assert "for 1 term marked “rough”" in text

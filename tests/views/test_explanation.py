@@ -8,10 +8,11 @@ from scipy.special import logit
 
 from logreg.analysis.effects import default_step
 from logreg.export.what_if import pushes
+from logreg.fitting import profiles
 from logreg.model.file import read_model, write_model
 from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
-from tests.tables import customers, design, on_customers, on_sample, on_table
+from tests.tables import customers, design, on_customers, on_sample, on_table, towns
 
 
 def evaluated(equation, table):
@@ -106,7 +107,7 @@ def test_several_peaks_of_firths_likelihood_give_way_to_a_penalty_and_say_so():
     for notes in (explanation.warnings, experiment.notes, saved.notes):
         assert "uses λ = 1 instead" in " ".join(notes)
         assert "several peaks" in " ".join(notes)
-    assert not Explanation(on_customers(firth=True)).peak_warnings
+    assert not Explanation(on_customers(firth=True)).interval_warnings
 
 
 def test_an_effect_that_varies_is_taken_at_typical_values():
@@ -124,3 +125,12 @@ def test_pushes_add_up_to_the_cases_distance_from_the_average():
     z = logit(experiment.final.model.predict(experiment.dataset.values))
     total = pushes(experiment.saved_model, experiment.dataset.values[0]).sum()
     assert total == pytest.approx(z[0, 0] - z.mean())
+
+
+def test_the_paper_table_says_how_a_separating_feature_was_fitted(monkeypatch):
+    for name in ("MOST_WORK", "MORE_FOR_A_ROW"):
+        monkeypatch.setattr(profiles, name, 0)
+    explanation = Explanation(on_table(towns(600, 12, 1)))
+    crude = explanation.paper_table().set_index("Feature")["Crude OR (95% CI)"]
+    assert list(crude.index[crude.str.endswith("†")]) == ["town=t011"]
+    assert "Alone, “town” is fitted with Firth's method. †" in explanation.paper_reading
