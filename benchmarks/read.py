@@ -31,7 +31,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 
-X = pd.get_dummies(pd.read_csv(sys.argv[1], engine="pyarrow"), drop_first=True)
+X = pd.get_dummies(pd.read_csv(sys.argv[1]), drop_first=True)  # this engine takes less memory
 y = X.pop("y")
 train, test, y_train, y_test = train_test_split(X, y, test_size=0.33, stratify=y)
 LogisticRegression().fit(train, y_train).score(test, y_test)

@@ -108,7 +108,7 @@ class Experiment:
 
         def encode(settings: Settings) -> stages.Encoded:
             recipe = replace(settings, l2=float(penalised))
-            return stages.encode(self.dataset, *self.rows, recipe, self.limits)
+            return stages.encode(self.dataset, *self.rows, recipe, self.limits, order="C")
 
         return self.stage(
             "encoded", (*DATASET, "split", "terms"), encode, penalised, doing="Making the terms"

@@ -7,7 +7,7 @@ import numpy as np
 from logreg.core import Array
 from logreg.core.problem import Penalty
 from logreg.data.dataset import Dataset, Rows
-from logreg.data.encoding import Encoding, learn_encoding
+from logreg.data.encoding import Encoding, Order, learn_encoding
 from logreg.data.sampling import stratified_sample
 from logreg.data.target import Target
 from logreg.errors import UserError
@@ -35,10 +35,15 @@ class Encoded:
 
 
 def encode(
-    dataset: Dataset, train: Rows, test: Rows, settings: Settings, limits: Limits
+    dataset: Dataset,
+    train: Rows,
+    test: Rows,
+    settings: Settings,
+    limits: Limits,
+    order: Order = "F",
 ) -> Encoded:
     encoding, X, notes = learn_encoding(
-        dataset.features, _take(dataset, train), settings, dataset.target.outputs, limits
+        dataset.features, _take(dataset, train), settings, dataset.target.outputs, limits, order
     )
     test_X = encoding.design(_take(dataset, test), settings.intercept)
     if not np.isfinite(test_X.numbers).all():

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement, product
+from typing import Literal
 
 import numpy as np
 from scipy import linalg, sparse
@@ -25,6 +26,8 @@ from logreg.wording import counted, quoted
 
 Term = tuple[int, ...]
 Base = tuple[int, int | None]  # a feature's position, and for an indicator its level's
+Order = Literal["C", "F"]  # in memory: our products are quicker on F, and scikit-learn needs C
+BLOCK_CELLS = 100_000
 MOST_DENSE_LEVELS = 10  # a product with so few indicators is as quick as looking codes up
 ROWS_FOR_TYPICAL = 100_000
 
@@ -55,8 +58,7 @@ class Encoding:
             column = np.where(np.isnan(column), self.typical[at], column)
         return column if level is None else np.asarray(column == level, dtype=np.float64)
 
-    @np.errstate(over="ignore", invalid="ignore")
-    def design(self, values: Array, intercept: bool = True) -> Design:
+    def design(self, values: Array, intercept: bool = True, order: Order = "F") -> Design:
         """The design matrix of `values`, (rows, features)."""
         coded = coded_features(self.features, intercept or not self.centres.any())
         levels = [
@@ -64,19 +66,14 @@ class Encoding:
             for term in self.terms
             for at, level in [self.bases[term[0]]]
         ]
-        numbers = np.empty((len(values), levels.count(None)), order="F")
         dense = [at for at, level in enumerate(levels) if level is None]
-        own: dict[int, Array] = {}  # the scaled base columns that are terms themselves
-        for at, column in zip(dense, numbers.T, strict=True):
+        numbers, step = (
+            np.empty((len(values), len(dense)), order=order),
+            BLOCK_CELLS // (len(dense) + 1) + 1_000,
+        )
+        for start in range(0, len(values), step):
             tick()
-            first, *others = (
-                own[base] if base in own else self._scaled(values, base) for base in self.terms[at]
-            )
-            column[:] = math.prod(others, start=first)
-            if others:
-                column[:] = (column - self.term_centres[at]) / self.term_spreads[at]
-            else:
-                own[self.terms[at][0]] = column
+            numbers[start : start + step] = self._numbers(values[start : start + step], dense).T
         categories = [
             Category(np.nan_to_num(values[:, at]).astype(np.intp), len(self.features[at].levels))
             for at in coded
@@ -88,10 +85,20 @@ class Encoding:
         X.offsets[indicators] = -self.centres[bases] * X.scales[indicators]
         return X
 
-    def _scaled(self, values: Array, base: int) -> Array:
-        return np.asarray(
-            (self.base_values(values, base) - self.centres[base]) / self.spreads[base]
-        )
+    @np.errstate(over="ignore", invalid="ignore")
+    def _numbers(self, values: Array, terms: list[int]) -> Array:
+        """These terms, a row for each."""
+        scaled = {
+            base: (self.base_values(values, base) - self.centres[base]) / self.spreads[base]
+            for base in {base for at in terms for base in self.terms[at]}
+        }
+        products = np.empty((len(terms), len(values)))
+        for row, at in enumerate(terms):
+            first, *others = (scaled[base] for base in self.terms[at])
+            products[row] = math.prod(others, start=first)
+        products -= self.term_centres[terms, None]
+        products /= self.term_spreads[terms, None]
+        return products
 
     @cached_property
     def file_terms(self) -> tuple[Term, ...]:
@@ -173,7 +180,12 @@ def coded_features(features: tuple[Feature, ...], may_be_sparse: bool) -> list[i
 
 
 def learn_encoding(
-    features: tuple[Feature, ...], values: Array, settings: Settings, outputs: int, limits: Limits
+    features: tuple[Feature, ...],
+    values: Array,
+    settings: Settings,
+    outputs: int,
+    limits: Limits,
+    order: Order,
 ) -> tuple[Encoding, Design, list[str]]:
     """The encoding of these rows, their design matrix, and notes."""
     terms = _terms(features, len(values), settings, outputs, limits)
@@ -187,7 +199,7 @@ def learn_encoding(
         features, lows, highs, typical, settings.fill, centres, spreads,
         tuple(terms), np.zeros(len(terms)), np.ones(len(terms)),
     )  # fmt: skip
-    X = encoding.design(values, settings.intercept)
+    X = encoding.design(values, settings.intercept, order)
     for at, column in zip(np.flatnonzero(X.is_number[1:]), X.numbers.T, strict=True):
         if len(term := terms[at]) > 1:
             if not np.abs(column).max() <= LARGEST_VALUE:
