@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -33,32 +34,17 @@ from logreg.tasks import LINEAR, LOGISTIC, MULTINOMIAL, Task
 FEW_CLASSES = 8
 
 
+@dataclass(kw_only=True, repr=False, eq=False)  # scikit-learn reads the generated signature
 class _Model(BaseEstimator):  # type: ignore[misc]
-    coef_: Array
-    intercept_: Any
-
-    def __init__(
-        self,
-        *,
-        solver: str = "auto",
-        learning_rate: float | None = None,
-        iterations: int = 1000,
-        l2: float = 0.0,
-        l1: float = 0.0,
-        tol: float = 1e-8,
-        intercept: bool = True,
-        batch_size: int = 32,
-        seed: int = 0,
-    ) -> None:
-        self.solver = solver
-        self.learning_rate = learning_rate
-        self.iterations = iterations
-        self.l2 = l2
-        self.l1 = l1
-        self.tol = tol
-        self.intercept = intercept
-        self.batch_size = batch_size
-        self.seed = seed
+    solver: str = "auto"
+    learning_rate: float | None = None
+    iterations: int = 1000
+    l2: float = 0.0
+    l1: float = 0.0
+    tol: float = 1e-8
+    intercept: bool = True
+    batch_size: int = 32
+    seed: int = 0
 
     def _read(self, X: Any, y: ArrayLike, sample_weight: Any) -> tuple[Design, NDArray[Any], Array]:
         self._check_parameters()
@@ -152,6 +138,7 @@ class _Model(BaseEstimator):  # type: ignore[misc]
         )
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class LogisticRegression(ClassifierMixin, _Model):  # type: ignore[misc]
     """Minimises mean log loss + (l2 / 2m)·‖w‖² + (l1 / m)·‖w‖₁, by softmax beyond two classes.
 
@@ -167,25 +154,7 @@ class LogisticRegression(ClassifierMixin, _Model):  # type: ignore[misc]
     and the cost curve `costs_` at the steps `steps_`.
     """
 
-    def __init__(
-        self,
-        *,
-        solver: str = "auto",
-        learning_rate: float | None = None,
-        iterations: int = 1000,
-        l2: float = 0.0,
-        l1: float = 0.0,
-        tol: float = 1e-8,
-        intercept: bool = True,
-        batch_size: int = 32,
-        seed: int = 0,
-        class_weight: Mapping[Any, float] | str | None = None,
-    ) -> None:
-        super().__init__(
-            solver=solver, learning_rate=learning_rate, iterations=iterations, l2=l2, l1=l1,
-            tol=tol, intercept=intercept, batch_size=batch_size, seed=seed,
-        )  # fmt: skip
-        self.class_weight = class_weight
+    class_weight: Mapping[Any, float] | str | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         design, labels, weights = self._read(X, y, sample_weight)

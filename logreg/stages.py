@@ -16,6 +16,7 @@ from logreg.fitting.design import Design
 from logreg.fitting.firth import NoFirthFit, fit_firth
 from logreg.fitting.optimum import solve
 from logreg.fitting.separation import Optimum, find_optimum
+from logreg.fitting.subsample import subsample
 from logreg.limits import Limits
 from logreg.model.fitted import FinalFit, Model
 from logreg.settings import Settings
@@ -62,8 +63,7 @@ def pose(
 def sampled(problem: BlockedProblem, size: int) -> BlockedProblem:
     """The same cost, estimated from about `size` rows."""
     rows = stratified_sample(problem.labels, size, by_class=problem.loss.has_classes)
-    weights = problem.weights[rows]
-    return problem.sample(rows, weights * (problem.m / (weights.sum() or 1)))
+    return subsample(problem, rows)
 
 
 def final_fit(dataset: Dataset, rows: Rows, settings: Settings, limits: Limits) -> FinalFit:

@@ -1,5 +1,6 @@
 """Our run against scikit-learn and against guessing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,12 +33,13 @@ class Entry:
 
 
 def enter(theta: Array, train: BlockedProblem, test: BlockedProblem, settings: Settings) -> Entry:
-    return _entry(theta, train, test, threshold_for(train, theta, settings))
+    threshold = threshold_for(train, theta, settings)
+    return _entry(lambda rows: rows.predict(theta), train, test, threshold)
 
 
 def enter_guess(train: BlockedProblem, test: BlockedProblem) -> Entry:
     """Always answering the training rows' commonest class, or their mean."""
-    return _entry(train.mean_y, train, test, 0.5)
+    return _entry(lambda rows: np.broadcast_to(train.mean_y, rows.y.shape), train, test, 0.5)
 
 
 def is_same_fit(judged: BlockedProblem, ours: Entry, theirs: Entry) -> bool:
@@ -82,12 +84,15 @@ def _paired_p(gain: Array, weights: Array) -> float:
 
 
 @np.errstate(over="ignore")
-def _entry(model: Array, train: BlockedProblem, test: BlockedProblem, threshold: float) -> Entry:
-    """`model` is a theta, or one prediction for every row."""
+def _entry(
+    predict: Callable[[BlockedProblem], Array],
+    train: BlockedProblem,
+    test: BlockedProblem,
+    threshold: float,
+) -> Entry:
     task, scores, rmses = train.loss, [np.nan] * 2, [np.nan] * 2
     for at, rows in enumerate((train, test) if len(test.y) else (train,)):
-        is_guess = model.ndim == 1
-        predictions = np.broadcast_to(model, rows.y.shape) if is_guess else rows.predict(model)
+        predictions = predict(rows)
         errors = task.errors(task.decide(predictions, threshold), rows.labels)
         mean = float(rows.weights @ errors) / rows.m
         scores[at], rmses[at] = 1 - mean / task.error_scale(rows.labels, rows.weights), mean**0.5

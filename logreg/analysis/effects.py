@@ -11,7 +11,8 @@ from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.encoding import Encoding
 from logreg.errors import UserError
-from logreg.model.fitted import FinalFit, scores
+from logreg.fitting.design import scores
+from logreg.model.fitted import FinalFit
 from logreg.settings import Settings
 
 SPREADS_FOR_ONE_UNIT = (1 / 3, 25)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from logreg.core import Array
-from logreg.model.fitted import Model, scores
+from logreg.fitting.design import scores
+from logreg.model.fitted import Model
 
 TOLERANCE = 1e-3  # in log-odds, or in standard deviations of a linear model's predictions
 ROWS_CHECKED = 500

@@ -8,8 +8,7 @@ from scipy import special
 
 from logreg.core import Array
 from logreg.fitting.blocks import BlockedProblem
-
-Z_95 = 1.959963984540054
+from logreg.fitting.information import Z_95
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,7 @@ from logreg.charts.regions import Grid, leads, shading_traces
 from logreg.core import Array
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
-from logreg.fitting.design import Design
-from logreg.model.fitted import scores
+from logreg.fitting.design import Design, scores
 
 GRID_POINTS = 81
 CURVE_POINTS = 161

@@ -67,10 +67,8 @@ class Encoding:
             for at, level in [self.bases[term[0]]]
         ]
         dense = [at for at, level in enumerate(levels) if level is None]
-        numbers, step = (
-            np.empty((len(values), len(dense)), order=order),
-            BLOCK_CELLS // (len(dense) + 1) + 1_000,
-        )
+        numbers = np.empty((len(values), len(dense)), order=order)
+        step = BLOCK_CELLS // (len(dense) + 1) + 1_000
         for start in range(0, len(values), step):
             tick()
             numbers[start : start + step] = self._numbers(values[start : start + step], dense).T

@@ -10,7 +10,7 @@ import numpy as np
 from logreg.core import Array
 from logreg.core.problem import Penalty, Problem
 from logreg.errors import UserError
-from logreg.fitting.design import Design, Ints
+from logreg.fitting.design import Design, Ints, scores
 from logreg.fitting.progress import tick
 from logreg.tasks import Task
 
@@ -95,9 +95,8 @@ class BlockedProblem(Problem):
     def zeros(self) -> Array:
         return np.zeros((self.X.terms + 1, self.outputs))
 
-    @np.errstate(all="ignore")
     def scores(self, theta: Array) -> Array:
-        return self.X @ theta
+        return scores(self.X, theta)
 
     def predict(self, theta: Array) -> Array:
         return np.asarray(self.loss.predict(self.scores(theta)))

@@ -240,6 +240,12 @@ class Design:
         return result
 
 
+@np.errstate(all="ignore")
+def scores(X: Design, theta: Array) -> Array:
+    """X·θ, outside any loop that has silenced overflow: a run may have diverged."""
+    return X @ theta
+
+
 class Weighted(NamedTuple):
     """W·X, which is only ever multiplied by Xᵀ."""
 

@@ -20,10 +20,8 @@ LEAST_CURVATURE = 1e-13
 NEAR_TOP = 0.1  # the gain below which one Hessian, corrected by BFGS, will do
 OTHER_STARTS = (1, 0.01)  # the λ of penalised optima, from which to look for another peak
 RIVAL = 1.92  # a peak lower by more than this lies outside every 95% interval
-SAME_SCORE, SAME_WEIGHT = (
-    0.1,
-    0.2,
-)  # a difference between two peaks: in log-odds; in standard errors
+SAME_SCORE = 0.1  # a difference between two peaks, in log-odds
+SAME_WEIGHT = 0.2  # the same, in standard errors
 FEW_ROWS = 0.02  # two peaks that differ in no more than this share of the rows are one fit
 
 

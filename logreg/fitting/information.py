@@ -9,6 +9,8 @@ from logreg.core import Array
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.curvature import SINGULAR, cholesky, inverted, least_eigenvalue
 
+Z_95 = 1.959963984540054  # the standard errors in half a 95% interval
+
 _last_hessians: WeakKeyDictionary[BlockedProblem, tuple[Array, Array]] = WeakKeyDictionary()
 
 

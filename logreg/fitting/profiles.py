@@ -16,9 +16,9 @@ from logreg.core.problem import Problem
 from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.firth import PenalisedLikelihood, Point
+from logreg.fitting.information import Z_95
 
 STRIDES = 4 * 1.5 ** np.arange(20)  # in standard errors, on the way to a profile's point
-ROOT_CHI_SQUARED_95 = 1.959963984540054
 NEEDS_PROFILE, MOVED = 0.6, 0.05  # changes in a row's score, for one standard error
 REFITS, NEARBY_REFITS = 100, 40  # evaluations of ℓ* for one term, roughly
 MOST_WORK = 1.2e9  # in the units of `_work`, which are about a nanosecond
@@ -85,7 +85,7 @@ class Profiler:
 
     def _bound(self, contrast: Array, side: int) -> float:
         """An end of the 95% interval of `contrast @ at`, by Newton's method on √drop."""
-        top, wanted = self.top, ROOT_CHI_SQUARED_95
+        top, wanted = self.top, Z_95
         estimate, inside, outside = float(contrast @ top.at), 0.0, np.inf
         distance = wanted * float(np.sqrt(contrast @ top.covariance @ contrast))
         near = top

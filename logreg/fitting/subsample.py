@@ -51,16 +51,16 @@ def _stride(problem: BlockedProblem) -> int | None:
     return max((stride for stride in STRIDES if rows / stride >= ample), default=STRIDES[0])
 
 
-def _subsample(problem: BlockedProblem, rows: NDArray[np.intp], whole: int) -> BlockedProblem:
+def subsample(problem: BlockedProblem, rows: NDArray[np.intp], whole: int = 0) -> BlockedProblem:
     """The first `whole` of these rows stand for themselves, and the rest for all the others."""
     weights = problem.weights[rows]
-    weights[whole:] *= (problem.m - weights[:whole].sum()) / weights[whole:].sum()
+    weights[whole:] *= (problem.m - weights[:whole].sum()) / (weights[whole:].sum() or 1)
     return problem.sample(rows, weights)
 
 
 def _every(problem: BlockedProblem, stride: int, whole: int = 0, first: int = 0) -> BlockedProblem:
     """Evenly spaced rows, which suit sorted files too, after the first `whole`."""
-    return _subsample(problem, np.r_[:whole, whole + first : len(problem.y) : stride], whole)
+    return subsample(problem, np.r_[:whole, whole + first : len(problem.y) : stride], whole)
 
 
 def _from_sample(problem: BlockedProblem, stride: int) -> Opening | None:
@@ -81,7 +81,7 @@ def _from_sample(problem: BlockedProblem, stride: int) -> Opening | None:
         if 0 < np.count_nonzero(unusual) / len(unusual) <= MOST_UNUSUAL:
             whole, has_rare_values = int(unusual.sum()), has_rare_values or not len(rare_classes)
             rows = np.append(np.flatnonzero(unusual), stride * np.flatnonzero(~unusual[::stride]))
-            sample = _subsample(problem, rows, whole)
+            sample = subsample(problem, rows, whole)
             pilot = _every(sample, min(5, spacing), whole)
         else:
             pilot = sample

@@ -8,7 +8,7 @@ from logreg.core import Array
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
 from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.design import Design
+from logreg.fitting.design import scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +61,3 @@ class FinalFit:
     @property
     def notes(self) -> tuple[str, ...]:
         return (*self.term_notes, *self.method_notes)
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def scores(X: Design, theta: Array) -> Array:
-    """Of made-up rows too, and of a run that has diverged."""
-    return X @ theta

@@ -71,9 +71,9 @@ class Evaluation:
     def scores(self) -> Array:
         return self.judged.scores(self.experiment.run.theta)
 
-    @cached_property
+    @property
     def predictions(self) -> Array:
-        return self.judged.predict(self.experiment.run.theta)
+        return self.experiment.run_entry.predictions
 
     @property
     def answers(self) -> Array:
