@@ -100,8 +100,8 @@ def final_fit(dataset: Dataset, rows: Rows, settings: Settings, limits: Limits) 
     if unsettled:
         names = quoted(encoded.encoding.names[at + 1] for at in unsettled)
         notes.append(
-            f"Too few rows settle the coefficient of {names}: Firth's likelihood has a second peak "
-            "that differs only there. Merge rare levels before you report such a term."
+            "A few rows give Firth's likelihood a second peak, which changes the coefficient of "
+            f"{names}: do not report those. A rare level, or a rare reference, is the usual cause."
         )
     if theta is None:
         encoded, problem = prepare(replace(settings, l2=SEPARATION_L2))

@@ -68,7 +68,7 @@ def _matrix(X: Design) -> Array | sparse.csr_array:
     """In the form that suits scikit-learn. A sparse one leaves the offsets to the intercept."""
     if not X.categories:
         return X.numbers
-    if X.terms <= 5 * X.width + 20:  # its sparse solvers are several times slower on so few zeros
+    if X.terms <= 5 * X.width:  # its sparse solvers are several times slower on so few zeros
         return np.vstack([X[rows].dense()[:, 1:] for rows in X.blocks(X.gram_rows())])
     indicators = [
         sparse.csc_array((np.ones(len(X)), (np.arange(len(X)), codes)), shape=(len(X), levels))

@@ -85,7 +85,7 @@ def each(items: Collection[T]) -> Iterator[T]:
 def watched(work: Callable[[], T]) -> T:
     """For a library's long call, which never ticks: it runs aside, while this thread does.
 
-    A cancelled call cannot be stopped. New ones wait for it, so that they cannot pile up.
+    A cancelled call cannot be stopped. New ones wait for it, so one visitor cannot pile them up.
     """
     while _left_behind:
         began = time.perf_counter()

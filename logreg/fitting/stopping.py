@@ -22,7 +22,8 @@ def goal(problem: BlockedProblem, lowest: float | None, tol: float = TOL) -> flo
         return -math.inf
     # A perfect line costs nothing, and no gap is small beside nothing.
     least = 0.0 if problem.loss.has_classes else 1e-6 * float(problem.y.var())
-    return lowest + 0.99 * tol * max(lowest, least) + 100 * rounding(problem)
+    share = 0.99 * tol
+    return max(lowest * (1 + share), lowest + share * least) + 100 * rounding(problem)
 
 
 def is_flat(problem: BlockedProblem, state: State, tol: float) -> list[bool]:

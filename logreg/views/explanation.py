@@ -233,7 +233,9 @@ class Explanation:
             text += (
                 " † Only Wald's interval, where a profile was needed: it may be much too narrow."
             )
-        return text + self.profile_reading
+        if "Firth's method" in (self.fit.method_name, *separating):
+            text += " Firth's intervals are profiled where needed or cheap; all others are Wald's."
+        return text
 
     @property
     def forest_reading(self) -> str:

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 
 from logreg.data.redundancy import redundant_columns
 from logreg.errors import UserError
@@ -106,3 +108,12 @@ def test_the_limit_counts_what_is_stored():
     assert experiment.encoded.train_X.terms == 200
     with pytest.raises(UserError, match="cells"):
         _ = experiment.changed(intercept=False).encoded
+
+
+def test_the_baseline_gets_a_sparse_matrix(monkeypatch):
+    given, fit = [], LogisticRegression.fit
+    monkeypatch.setattr(
+        LogisticRegression, "fit", lambda s, X, *rest: given.append(X) or fit(s, X, *rest)
+    )
+    assert not on_table(towns(3_000, 15)).baseline.is_short
+    assert sparse.issparse(given[0])

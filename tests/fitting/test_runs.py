@@ -173,3 +173,8 @@ def test_many_rates_at_once_equal_one_at_a_time(loss, solver, penalty, m, iterat
         assert_array_equal(found.path_steps, alone.path_steps)
         assert_allclose(found.path, alone.path, rtol=1e-6, atol=1e-9)
         assert_allclose(found.costs[[0, -1]], alone.costs[[0, -1]], rtol=1e-9)
+
+
+@pytest.mark.parametrize("tol", [0, 1e-8])
+def test_before_the_optimum_is_known_any_cost_is_low_enough(tol):
+    assert train(make(), "newton", np.inf, tol=tol).status == "converged"

@@ -134,3 +134,4 @@ def test_the_paper_table_says_how_a_separating_feature_was_fitted(monkeypatch):
     crude = explanation.paper_table().set_index("Feature")["Crude OR (95% CI)"]
     assert list(crude.index[crude.str.endswith("†")]) == ["town=t011"]
     assert "Alone, “town” is fitted with Firth's method. †" in explanation.paper_reading
+    assert explanation.paper_reading.endswith("all others are Wald's.")  # as x's crude one is
