@@ -6,6 +6,7 @@ import statsmodels.api as sm
 from benchmarks.contest import best_time
 from logreg import stages
 from logreg.analysis import inference
+from logreg.data.cases import Cases
 from logreg.data.dataset import Dataset, Feature
 from logreg.data.target import Target
 from logreg.limits import LOCAL
@@ -22,12 +23,12 @@ def main() -> None:
     features = tuple(Feature(f"x{at}", "number") for at in range(FEATURES))
     rows, with_ones = np.arange(ROWS), sm.add_constant(X)
     dataset = Dataset(
-        Target("y", LOGISTIC, ("0", "1")), features, np.asfortranarray(X), y, rows, len(y), {}, ()
+        Target("y", LOGISTIC, ("0", "1")), features, np.asfortranarray(X), rows, Cases(rows, y)
     )
 
     def ours() -> np.ndarray:
         """Scaling, the checks for repeated terms and separation, the fit and its errors."""
-        fit = stages.final_fit(dataset, rows, Settings(), LOCAL)
+        fit = stages.final_fit(dataset, Settings(), LOCAL)
         return inference.wald(
             fit, inference.covariance(fit), fit.model.encoding.to_file_units
         ).error

@@ -73,7 +73,7 @@ def _dashboard(options: argparse.Namespace) -> None:
 
 def _fit(options: argparse.Namespace) -> None:
     settings = Settings(**_given(options, FIT_SETTINGS))
-    _check_apart("--save", options.save, options.file)
+    _check_apart("--save", options.save, options.file, options.test or options.file)
     terminal = Terminal()
     with (
         replacing(options.save) if options.save else nullcontext() as model_file,
@@ -83,7 +83,8 @@ def _fit(options: argparse.Namespace) -> None:
         from logreg.model.file import write_model
         from logreg.views.summary import readable, summarise
 
-        experiment = Experiment(Source(options.file.name, options.file), settings, LOCAL, terminal)
+        source, test = (path and Source(path.name, path) for path in (options.file, options.test))
+        experiment = Experiment(source, settings, LOCAL, terminal, test)
         if options.json:
             text = json.dumps(summarise(experiment), indent=2, ensure_ascii=False, allow_nan=False)
         else:
@@ -99,6 +100,7 @@ def _predict(options: argparse.Namespace) -> None:
     from logreg.export.predictions import Scored, as_csv
     from logreg.model.file import LARGEST_FILE, read_model
     from logreg.model.scoring import Scoring
+    from logreg.views.track_record import track_record
 
     with Source(options.model.name, options.model).open() as stream:
         saved = read_model(stream.read(LARGEST_FILE + 1))
@@ -115,7 +117,8 @@ def _predict(options: argparse.Namespace) -> None:
             file.writelines(chain([codecs.BOM_UTF8], parts))
         else:
             _print(parts)
-    for note in (*saved.notes, *scoring.notes):
+    record = track_record(scoring)
+    for note in (*saved.notes, *scoring.notes, *([record.sentence] if record else [])):
         print(f"logreg: {note}", file=sys.stderr)
 
 
@@ -147,6 +150,13 @@ def _parser() -> Parser:
     )
     fit.add_argument("--json", action="store_true", help="print the results as JSON")
     fit.add_argument("--save", type=Path, metavar="MODEL", help="write the final fit to this file")
+    fit.add_argument(
+        "--test-file",
+        dest="test",
+        type=Path,
+        metavar="FILE",
+        help="the test rows, in place of a share of the first file's",
+    )
     _add_settings(fit, FIT_SETTINGS)
     fit.set_defaults(action=_fit)
 

@@ -4,15 +4,18 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-import numpy as np
-
 from logreg import stages
 from logreg.analysis import contest
 from logreg.analysis.baseline import Baseline, fit_baseline
 from logreg.analysis.threshold import threshold_for
 from logreg.core import Array
-from logreg.data.dataset import Dataset, Rows, select
-from logreg.data.splits import split
+from logreg.core.problem import Penalty
+from logreg.data.dataset import Dataset, Feature, select
+from logreg.data.levels import learn_levels
+from logreg.data.roles import Roles, assign_roles
+from logreg.data.second_file import columns_needed, select_test_rows
+from logreg.data.splits import Halves, split
+from logreg.errors import naming
 from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.records import Run
@@ -20,9 +23,11 @@ from logreg.fitting.runs import train
 from logreg.fitting.separation import Optimum, find_optimum
 from logreg.jobs import Workspace
 from logreg.limits import LOCAL, Limits
-from logreg.model.file import SavedModel
+from logreg.model.file import SavedModel, kept_readings
 from logreg.model.fitted import FinalFit, Model
+from logreg.reading.by_schema import read_by_schema
 from logreg.reading.reader import read_table
+from logreg.reading.schema import Reading
 from logreg.reading.table import Table
 from logreg.settings import SPECS, Settings, Stage
 from logreg.source import Source
@@ -48,6 +53,12 @@ class Experiment:
     settings: Settings
     limits: Limits = LOCAL
     workspace: Workspace = field(default_factory=Workspace)
+    test_source: Source | None = None  # a second file, which holds the test rows
+
+    def key(self, *uses: Stage) -> Hashable:
+        """Equal for experiments that agree in their files and in these stages."""
+        second = self.test_source and "split" in uses and self.test_source.digest
+        return self.source.digest, second or None, self.settings.key(*uses)
 
     def stage(
         self,
@@ -63,8 +74,7 @@ class Experiment:
             with self.workspace.job(doing, self.limits):
                 return compute(self.settings.only(*uses))
 
-        key = (self.source.digest, self.settings.key(*uses), also)
-        return self.workspace.remember(name, key, work)
+        return self.workspace.remember(name, (self.key(*uses), also), work)
 
     def of_final(
         self, name: str, compute: Callable[[], T], *also: Hashable, doing: str = "Working"
@@ -73,7 +83,7 @@ class Experiment:
         return self.stage(name, FINAL, lambda _: compute(), *also, doing=doing)
 
     def holds(self, name: str, uses: tuple[Stage, ...], *also: Hashable) -> bool:
-        return self.workspace.holds(name, (self.source.digest, self.settings.key(*uses), also))
+        return self.workspace.holds(name, (self.key(*uses), also))
 
     def changed(self, **changes: Any) -> "Experiment":
         return replace(self, settings=replace(self.settings, **changes))
@@ -87,49 +97,89 @@ class Experiment:
         return self.stage("table", ("read",), read, doing="Reading the file")
 
     @property
+    def roles(self) -> Roles:
+        return self.stage("roles", DATASET, lambda settings: assign_roles(self.table, settings))
+
+    @property
+    def readings(self) -> dict[str, Reading]:
+        """By column. They outlive the table, which the command line frees."""
+        return self.stage("readings", ("read",), lambda _: self.table.schema.readings)
+
+    @property
     def dataset(self) -> Dataset:
-        return self.stage("dataset", DATASET, lambda settings: select(self.table, settings))
+        return self.stage("dataset", DATASET, lambda used: select(self.table, self.roles, used))
 
     @property
     def task(self) -> Task:
         return self.dataset.target.task
 
     @property
-    def rows(self) -> tuple[Rows, Rows]:
-        """Training and test rows, as positions in the dataset."""
-        return self.stage(
-            "rows", (*DATASET, "split"), lambda used: split(self.dataset, used.test_size, used.seed)
-        )
+    def halves(self) -> Halves:
+        """The training cases and the test cases."""
+
+        def divide(settings: Settings) -> Halves:
+            if self.test_source is None:
+                return split(self.dataset, settings.test_size, settings.seed)
+            return self.dataset, self._test_rows(self.test_source)
+
+        return self.stage("halves", (*DATASET, "split"), divide)
+
+    def _test_rows(self, source: Source) -> Dataset:
+        def read(settings: Settings) -> Dataset:
+            dataset, roles = self.dataset, self.roles
+            readings = {name: self.readings[name] for name in columns_needed(roles)}
+            with naming("The test file (--test-file) cannot be used."), source.open() as stream:
+                table = read_by_schema(stream, readings, self.limits, progress.done)
+                return select_test_rows(table, dataset, roles, settings)
+
+        return self.stage("test rows", DATASET, read, source.digest, doing="Reading the test file")
+
+    @property
+    def l2(self) -> float:
+        """The run's λ, whether chosen or left to the data."""
+        return self._settled_penalty[0]
+
+    @property
+    def final_l2(self) -> float:
+        return self.stage("final λ", FINAL, lambda s: stages.settle_penalty(self.dataset, s))[0]
+
+    @property
+    def _settled_penalty(self) -> tuple[float, list[str]]:
+        return self.stage("λ", PROBLEM, lambda used: stages.settle_penalty(self.halves[0], used))
 
     @property
     def encoded(self) -> stages.Encoded:
         # Only whether there is a penalty matters here, so dragging λ encodes nothing again.
-        penalised = self.settings.penalised
+        penalised = self.is_penalised
 
         def encode(settings: Settings) -> stages.Encoded:
             recipe = replace(settings, l2=float(penalised))
-            return stages.encode(self.dataset, *self.rows, recipe, self.limits, order="C")
+            return stages.encode(*self.halves, recipe, self.limits, order="C")
 
         return self.stage(
             "encoded", (*DATASET, "split", "terms"), encode, penalised, doing="Making the terms"
         )
 
     @property
+    def is_penalised(self) -> bool:
+        return bool(self.l2 or self.settings.l1)
+
+    @property
     def problems(self) -> tuple[BlockedProblem, BlockedProblem]:
         """The training rows with the penalty, and the test rows without it."""
 
         def pose(settings: Settings) -> tuple[BlockedProblem, BlockedProblem]:
-            dataset, encoded, (train_rows, test_rows) = self.dataset, self.encoded, self.rows
+            encoded, (train, test) = self.encoded, self.halves
             return (
-                stages.pose(dataset.target, encoded.train_X, dataset.y[train_rows], settings),
-                stages.pose(dataset.target, encoded.test_X, dataset.y[test_rows]),
+                stages.pose(train, encoded.train_X, Penalty(self.l2, settings.l1)),
+                stages.pose(test, encoded.test_X),
             )
 
         return self.stage("problems", PROBLEM, pose)
 
     @property
     def is_large(self) -> bool:
-        return len(self.rows[0]) > 2 * PREVIEW_ROWS
+        return len(self.halves[0].y) > 2 * PREVIEW_ROWS
 
     @property
     def small_problems(self) -> tuple[BlockedProblem, BlockedProblem]:
@@ -216,20 +266,24 @@ class Experiment:
         )
 
     @property
+    def holds_out(self) -> bool:
+        return len(self.halves[1].y) > 0
+
+    @property
     def judged(self) -> BlockedProblem:
         """The test rows, or the training rows if none are held out."""
-        return self.problems[len(self.rows[1]) > 0]
+        return self.problems[self.holds_out]
 
     def verdict(self, ours: contest.Entry) -> str:
         if self.optimum.separating:
             return contest.NO_OPTIMUM
-        return contest.verdict(self.judged, ours, self.baseline_entry, len(self.rows[1]) > 0)
+        unit = self.dataset.cases.unit
+        return contest.verdict(self.judged, ours, self.baseline_entry, self.holds_out, unit)
 
     @property
     def final(self) -> FinalFit:
         def fit(settings: Settings) -> FinalFit:
-            everything = np.arange(len(self.dataset.y))
-            return stages.final_fit(self.dataset, everything, settings, self.limits)
+            return stages.final_fit(self.dataset, settings, self.limits)
 
         return self.stage("final", FINAL, fit, doing="Fitting all rows")
 
@@ -245,11 +299,12 @@ class Experiment:
         def save(settings: Settings) -> SavedModel:
             final, problem = self.final, self.final.problem
             means = problem.X.T @ problem.weights[:, None] / problem.m
+            cases, roles = self.dataset.cases, self.roles.of_rows
+            readings = kept_readings(final.model, roles, self.readings)
+            record = {n: getattr(settings, n) for n, spec in SPECS.items() if spec.stage in SAVED}
             return SavedModel(
                 final.model, means[1:, 0], self.final_threshold, final.method,
-                len(problem.y), self.dataset.readings,
-                {n: getattr(settings, n) for n, spec in SPECS.items() if spec.stage in SAVED},
-                final.method_notes,
+                cases.row_count, cases.size, roles, readings, record, final.method_notes,
             )  # fmt: skip
 
         return self.stage("saved model", SAVED, save)
@@ -259,7 +314,9 @@ class Experiment:
         return self.stage("run notes", PROBLEM, lambda _: self._run_notes())
 
     def _run_notes(self) -> list[str]:
-        notes = list(self.encoded.notes)
+        own = (*self.encoded.notes, *self._settled_penalty[1])
+        notes = self.halves[1].notes if self.test_source else []
+        notes += [f"The run {note}" for note in own]
         if self.optimum.separating:
             columns = quoted(stages.separating_features(self.encoded.encoding, self.optimum))
             notes.append(
@@ -270,10 +327,15 @@ class Experiment:
             theirs, lowest = self.baseline.cost, self.optimum.lowest or 0.0
             digits = next((d for d in range(3, 12) if number(theirs, d) != number(lowest, d)), 12)
             notes.append(
-                f"scikit-learn stopped short of the optimum, at a cost of {number(theirs, digits)} "
-                f"against {number(lowest, digits)}."
+                "On the run's rows, scikit-learn stopped short of the optimum, at a cost of "
+                f"{number(theirs, digits)} against {number(lowest, digits)}."
             )
         return notes
+
+    @property
+    def kept_features(self) -> tuple[Feature, ...]:
+        """With the levels that the final fit will have."""
+        return self.stage("kept features", DATASET, lambda s: learn_levels(self.dataset, s)[0])
 
     @property
     def notes(self) -> list[str]:

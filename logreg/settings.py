@@ -116,6 +116,27 @@ class Settings:
         None, "columns", "Features",
         "The columns to predict from. Leave out whatever is not known at prediction time.",
         arity=1, option="feature")
+    count: str | None = _file_setting(
+        None, "columns", "Count", "A column that says how many cases each row stands for.")
+    trials: str | None = _file_setting(
+        None, "columns", "Trials", "A column with the total that the target counts events out of.")
+    weight: str | None = _file_setting(
+        None, "columns", "Weight", "A column of sampling weights, as in a survey.")
+    group: str | None = _file_setting(
+        None, "columns", "Group",
+        "A column that tells which rows belong together, as the visits of one patient do.")
+    time: str | None = _file_setting(
+        None, "columns", "Time", "A column of dates or numbers. The latest rows are the test rows.")
+    group_copies: bool = _file_setting(
+        False, "columns", "Group the copies",
+        "Rows that are exact copies of each other form a group, however few they are.", type=bool)
+    independent: bool = _file_setting(
+        False, "columns", "Each row is one case",
+        "Guess no count, trials or group.", type=bool)
+    unpooled: tuple[str, ...] = _file_setting(
+        (), "columns", "Keep every level",
+        "A column of more than 20 levels whose rare ones are not to be pooled as “(other)”.",
+        arity=1, option="no-pooling")
     references: Pairs = _file_setting(
         (), "columns", "Reference level",
         "A column, and the level that its other levels are compared with.",
@@ -123,7 +144,7 @@ class Settings:
     fill: bool = _setting(
         False, "columns", "Fill missing values",
         "Keep incomplete rows: a number becomes the training rows' median, and a category gets "
-        "a “missing” level.", type=bool)
+        "a “missing” level, or its commonest if the gaps are few.", type=bool)
 
     degree: int = _setting(
         1, "terms", "Degree",
@@ -148,10 +169,11 @@ class Settings:
         0, "split", "Seed", "Decides which rows are held out, and the order of mini-batches.",
         type=int, low=0, high=2**32 - 1)
 
-    l2: float = _setting(
-        0.0, "penalty", "λ (L2)",
+    l2: float | None = _setting(
+        None, "penalty", "λ (L2)",
         "Shrinks every weight toward zero, against overfitting. It is scikit-learn's 1/C, so a "
-        "bare LogisticRegression() has λ = 1.",
+        "bare LogisticRegression() has λ = 1. Left alone, it is 0, or 1 where terms outnumber "
+        "rows.",
         type=float, low=0, high=1e9)
     l1: float = _setting(
         0.0, "penalty", "L1 penalty",
@@ -217,7 +239,7 @@ class Settings:
 
     @property
     def penalised(self) -> bool:
-        return self.l2 > 0 or self.l1 > 0
+        return bool(self.l2 or self.l1)
 
     @property
     def columns_read(self) -> list[str]:
@@ -242,6 +264,7 @@ class Settings:
 
 SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
 DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(Settings)}
+ROW_ROLES = ("count", "trials", "weight", "group", "time")
 KIND_SETTINGS = {"category": "categorical", "number": "numeric", "date": "dates"}
 # For rows to predict, the model has settled each column's kind.
 SCORING_SETTINGS = [

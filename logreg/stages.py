@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logreg.core import Array
 from logreg.core.problem import Penalty
-from logreg.data.dataset import Dataset, Rows
-from logreg.data.encoding import Encoding, Order, learn_encoding
+from logreg.data.dataset import Dataset
+from logreg.data.encoding import Encoding, Order, count_terms, learn_encoding
+from logreg.data.levels import learn_levels
 from logreg.data.sampling import stratified_sample
-from logreg.data.target import Target
 from logreg.errors import UserError
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.design import Design
@@ -22,7 +21,7 @@ from logreg.model.fitted import FinalFit, Model
 from logreg.settings import Settings
 from logreg.wording import quoted
 
-SEPARATION_L2 = 1.0
+STAND_IN_L2 = 1.0  # where the rows alone settle no optimum
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,32 +31,42 @@ class Encoded:
     encoding: Encoding
     train_X: Design
     test_X: Design
-    notes: tuple[str, ...]
+    notes: tuple[str, ...]  # each without its subject, which is the run or the final fit
 
 
 def encode(
-    dataset: Dataset,
-    train: Rows,
-    test: Rows,
-    settings: Settings,
-    limits: Limits,
-    order: Order = "F",
+    train: Dataset, test: Dataset | None, settings: Settings, limits: Limits, order: Order = "F"
 ) -> Encoded:
-    encoding, X, notes = learn_encoding(
-        dataset.features, _take(dataset, train), settings, dataset.target.outputs, limits, order
-    )
-    test_X = encoding.design(_take(dataset, test), settings.intercept)
+    encoding, X, notes = learn_encoding(train, settings, limits, order)
+    values = train.stored[:0] if test is None else encoding.values_of(test)
+    test_X = encoding.design(values, settings.intercept)
     if not np.isfinite(test_X.numbers).all():
         raise UserError("Some test rows' terms are too large to work with. Lower the degree.")
     return Encoded(encoding, X, test_X, tuple(notes))
 
 
-def pose(
-    target: Target, X: Design, labels: Array, settings: Settings | None = None
-) -> BlockedProblem:
-    """Without `settings` there is no penalty, as for rows that only judge a model."""
-    penalty = Penalty(settings.l2, settings.l1) if settings else None
-    return BlockedProblem.of(X, labels, target.task, target.outputs, penalty)
+def settle_penalty(dataset: Dataset, settings: Settings) -> tuple[float, list[str]]:
+    """λ for a fit to these cases, and a note without its subject if they are too few for none."""
+    cases, asked = dataset.cases, settings.l2 or 0.0
+    rows = cases.clusters.count if dataset.has_copies and cases.clusters else cases.size
+    # Pooling only takes terms away, so the first count spares most files the work of the second.
+    if settings.penalised or count_terms(dataset.features, settings) + settings.intercept <= rows:
+        return asked, []
+    terms = count_terms(learn_levels(dataset, settings)[0], settings) + settings.intercept
+    if terms <= rows:
+        return asked, []
+    unit = "different row" if dataset.has_copies else cases.unit
+    why = f"has more terms ({terms:,}) than {unit}s ({rows:,}), so many fits are equally good."
+    if settings.l2 is None:
+        return STAND_IN_L2, [f"{why} It keeps every term, and uses λ = {STAND_IN_L2:g} to choose."]
+    return asked, [f"{why} With λ = 0 it keeps only the first terms; any larger λ keeps them all."]
+
+
+def pose(dataset: Dataset, X: Design, penalty: Penalty | None = None) -> BlockedProblem:
+    target, cases = dataset.target, dataset.cases
+    return BlockedProblem.of(
+        X, cases.y, target.task, target.outputs, penalty, cases.weights, cases.clusters
+    )
 
 
 def sampled(problem: BlockedProblem, size: int) -> BlockedProblem:
@@ -66,13 +75,14 @@ def sampled(problem: BlockedProblem, size: int) -> BlockedProblem:
     return subsample(problem, rows)
 
 
-def final_fit(dataset: Dataset, rows: Rows, settings: Settings, limits: Limits) -> FinalFit:
-    """The optimum on `rows`, or what stands in for it where the classes separate."""
-    target = dataset.target
+def final_fit(dataset: Dataset, settings: Settings, limits: Limits) -> FinalFit:
+    """The optimum on these cases, or what stands in for it where the classes separate."""
+    target, (l2, on_width) = dataset.target, settle_penalty(dataset, settings)
+    settings = replace(settings, l2=l2)
 
     def prepare(recipe: Settings) -> tuple[Encoded, BlockedProblem]:
-        encoded = encode(dataset, rows, rows[:0], recipe, limits)
-        return encoded, pose(target, encoded.train_X, dataset.y[rows], recipe)
+        encoded = encode(dataset, None, recipe, limits)
+        return encoded, pose(dataset, encoded.train_X, Penalty(recipe.l2 or 0.0, recipe.l1))
 
     # With an intercept and no penalty, scaling cannot change the answer, only its rounding errors.
     any_scaling = settings.intercept and not settings.penalised
@@ -87,24 +97,25 @@ def final_fit(dataset: Dataset, rows: Rows, settings: Settings, limits: Limits) 
         except NoFirthFit as error:
             obstacle = str(error)
 
-    notes = []
+    notes = [f"The final fit {note}" for note in on_width]
     if optimum.separating:
-        remedy = f"λ = {SEPARATION_L2:g}" if theta is None else "Firth's method"
+        remedy = f"λ = {STAND_IN_L2:g}" if theta is None else "Firth's method"
         columns = quoted(separating_features(encoded.encoding, optimum))
         notes.append(
             f"The classes are separated by {columns}, so no finite optimum exists. "
             f"The final fit uses {remedy} instead."
         )
     if obstacle:
-        notes.append(f"Firth's method is not used, because {obstacle}.")
+        notes.append(f"The final fit does not use Firth's method, because {obstacle}.")
     if unsettled:
         names = quoted(encoded.encoding.names[at + 1] for at in unsettled)
         notes.append(
-            "A few rows give Firth's likelihood a second peak, which changes the coefficient of "
-            f"{names}: do not report those. A rare level, or a rare reference, is the usual cause."
+            "In the final fit, a few rows give Firth's likelihood a second peak, which changes the "
+            f"coefficient of {names}: do not report those. A rare level, or a rare reference, is "
+            "the usual cause."
         )
     if theta is None:
-        encoded, problem = prepare(replace(settings, l2=SEPARATION_L2))
+        encoded, problem = prepare(replace(settings, l2=STAND_IN_L2))
         theta, method = solve(problem).theta, "penalised"
     elif method != "firth" and not optimum.reached:
         notes.append(
@@ -113,7 +124,8 @@ def final_fit(dataset: Dataset, rows: Rows, settings: Settings, limits: Limits) 
         )
     return FinalFit(
         Model(target, encoded.encoding, theta), problem, method, problem.cost(theta),
-        bool(optimum.separating), encoded.notes, tuple(notes),
+        bool(optimum.separating), bool(on_width),
+        tuple(f"The final fit {note}" for note in encoded.notes), tuple(notes),
     )  # fmt: skip
 
 
@@ -131,10 +143,3 @@ def separating_features(encoding: Encoding, optimum: Optimum) -> list[str]:
             f"{feature.name}={feature.levels[level or 0]}" if is_one_level else feature.name
         )
     return names
-
-
-def _take(dataset: Dataset, rows: Rows) -> Array:
-    if len(rows) == len(dataset.y) and (np.diff(rows) == 1).all():
-        return dataset.values
-    # Along the transpose, so that each feature's values stay side by side in memory.
-    return dataset.values.T.take(rows, axis=1).T

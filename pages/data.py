@@ -3,11 +3,13 @@
 import streamlit as st
 
 from logreg.charts import overview
+from logreg.data.dataset import is_poolable
 from logreg.errors import UserError
 from logreg.experiment import DATASET
+from logreg.reading.labels import in_order
 from logreg.reading.schema import Layout
 from logreg.reading.table import Table
-from logreg.ui import controls, live, reading_controls, show
+from logreg.ui import controls, decisions, live, reading_controls, show, sidebar
 from logreg.ui.page import Page, run
 from logreg.views import columns, markup
 from logreg.wording import counted
@@ -36,6 +38,7 @@ def lay_out(page: Page) -> None:
     tab = controls.tabs({"columns": "Columns", "table": "Table as read", "charts": "Charts"})
     if tab == "columns":
         _column_editor(page, table)
+        _row_controls(page)
         show.heading("How a column is read", "The model keeps this, and reads new rows by it.")
         markers = {column.name: column.markers for column in table.columns}
         reading_controls.column_controls(
@@ -49,17 +52,19 @@ def lay_out(page: Page) -> None:
     charts, notes = st.container(), st.empty()
     with notes:
         show.notes(table.notes)  # they may be what explains an error below
-    reading_controls.offer_buttons(table.offers, settings, visitor.update)
+    with st.container(horizontal=True):
+        decisions.buttons(page, table.offers, "reading")
 
     dataset = experiment.dataset
     with title:
         show.heading(
             source.name,
-            f"{len(dataset.y):,} rows used out of {table.rows:,} read, in "
-            f"{counted(len(table.columns), 'column')}. {columns.format_sentence(table)}",
+            f"{columns.rows_used(dataset)}, from {counted(len(table.columns), 'column')}. "
+            f"{columns.format_sentence(table)}",
         )
-    with notes:
-        show.notes(dataset.notes)
+        decisions.headline(page)
+    with notes.container():
+        decisions.notes(page, experiment.halves[1].notes if visitor.test_source else ())
     if tab == "columns":
         _category_controls(page)
     elif tab == "charts":
@@ -68,7 +73,7 @@ def lay_out(page: Page) -> None:
 
 
 def _column_editor(page: Page, table: Table) -> None:
-    visitor, settings = page.visitor, page.visitor.settings
+    visitor, settings, roles = page.visitor, page.visitor.settings, page.experiment.roles
     profiles = page.experiment.stage("profiles", ("read",), lambda _: columns.profiles(table))
     key = f"columns-{st.session_state.setdefault('column edits', 0)}"
 
@@ -76,12 +81,12 @@ def _column_editor(page: Page, table: Table) -> None:
         st.session_state["column edits"] += 1  # a fresh editor, which shows the settings again
         for at, edit in st.session_state[key]["edited_rows"].items():
             try:
-                visitor.update(**columns.edited(table, visitor.settings, int(at), edit))
+                visitor.update(**columns.edited(table, roles, visitor.settings, int(at), edit))
             except UserError as error:
                 visitor.messages = [str(error)]
 
     st.data_editor(
-        columns.column_lines(table, settings, profiles),
+        columns.column_lines(table, roles, settings, profiles),
         column_config={
             "Role": st.column_config.SelectboxColumn(options=columns.ROLES, required=True),
             "Why": st.column_config.TextColumn(width="medium"),
@@ -89,7 +94,7 @@ def _column_editor(page: Page, table: Table) -> None:
             "Kind": st.column_config.SelectboxColumn(options=columns.KINDS.values(), required=True),
             "Distribution": st.column_config.BarChartColumn(y_min=0),
         },
-        disabled=["Column", "Why", "Reading", "Missing", "Distribution"],
+        disabled=["Column", "Why", "Values", "Reading", "Missing", "Distribution"],
         hide_index=True,
         row_height=ROW_HEIGHT,
         height=ROW_HEIGHT * (min(len(table.columns), 14) + 1) + 3,
@@ -98,16 +103,39 @@ def _column_editor(page: Page, table: Table) -> None:
     )
     show.caption(
         "Double-click a role or a kind to change it. Leave out whatever is not known at prediction "
-        "time: it makes a model look better than it is."
+        "time: it makes a model look better than it is. A count says how many cases a row stands "
+        "for, and trials are the total that the target is out of. A weight is a survey's. A "
+        "group's rows belong together, and a time makes the latest rows the test rows."
     )
-    controls.control("fill")
+
+
+def _row_controls(page: Page) -> None:
+    visitor = page.visitor
+    with st.container(horizontal=True, vertical_alignment="center"):
+        for name in ("fill", "independent", "group_copies"):
+            controls.control(name)
+        st.space("stretch")
+        with st.popover("Test rows from a second file"):
+            label = "It is read as this file was, and no model is fitted to it"
+            controls.uploader(label, "test", visitor.use_test_file)
+            sidebar.upload_notice(page.limits)
+    with st.container():
+        if visitor.test_source:
+            show.caption(f"The test rows are those of {visitor.test_source.name}.")
 
 
 def _category_controls(page: Page) -> None:
-    categories = [each for each in page.experiment.dataset.features if len(each.levels) > 1]
+    given = {each.name: each for each in page.experiment.dataset.features}
+    categories = [
+        each for each in page.experiment.kept_features if len(given[each.name].levels) > 1
+    ]
     if not categories:
         return
     visitor = page.visitor
+    if long := [name for name, each in given.items() if is_poolable(each)]:
+        show.heading("Rare levels", "In a long category they are pooled as “(other)”.")
+        unpooled = [name for name in visitor.settings.unpooled if name in long]
+        controls.several("unpooled", long, unpooled, placeholder="In no column")
     show.heading("Reference levels", "Each category's other levels are compared with this one.")
     for start in range(0, min(len(categories), 100), 4):
         for feature, column in zip(categories[start : start + 4], st.columns(4), strict=False):
@@ -118,7 +146,8 @@ def _category_controls(page: Page) -> None:
                 )
 
             binding = controls.bound(f"reference-{feature.name}", feature.levels[0], choose)
-            column.selectbox(markup.label(feature.name), sorted(feature.levels), **binding)
+            levels = in_order(given[feature.name].levels + feature.levels[:1])
+            column.selectbox(markup.label(feature.name), levels, **binding)
 
 
 def _charts(page: Page) -> None:

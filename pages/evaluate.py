@@ -7,7 +7,7 @@ import streamlit as st
 from logreg.charts.costs import l2_search_figure
 from logreg.experiment import RUN
 from logreg.export.spreadsheet import frame_to_csv
-from logreg.ui import controls, live, show
+from logreg.ui import controls, decisions, live, show
 from logreg.ui.page import Page, run
 from logreg.views.evaluation import CAPTIONS, THRESHOLDS, Evaluation
 
@@ -24,6 +24,7 @@ def lay_out(page: Page) -> None:
             subject if tab == "folds" else evaluation.description,
             page.experiment.dataset.target.description,
         )
+        decisions.headline(page)
     if tab == "folds":
         return _cross_validation(page, evaluation)
     show.warnings(evaluation.warnings)
@@ -38,6 +39,8 @@ def lay_out(page: Page) -> None:
     else:
         _fixed_charts(page, evaluation)
     reading = "Brackets hold 95% intervals. " * task.has_classes
+    if task.has_classes and evaluation.judged.clusters:
+        reading += "They allow for the groups or weights. "
     reading += f"Guessing always answers {task.guess}."
     return show.table("measures", evaluation.measure_table(), reading)
 
@@ -70,7 +73,7 @@ def _two_classes(page: Page, evaluation: Evaluation) -> None:
             with column:
                 show.chart(name, CAPTIONS[name], height=290)
 
-    key = (experiment.source.digest, repr(experiment.settings.key(*RUN)))
+    key = repr(experiment.key(*RUN))
     page.channel.show(evaluation.scene(), {"threshold": key})
     frames = page.workspace.remember(
         "threshold frames",

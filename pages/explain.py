@@ -1,16 +1,20 @@
 """What the final fit says about each feature, and how far it can be trusted."""
 
 from functools import partial
+from itertools import groupby
 
 import streamlit as st
 
+from logreg.analysis.findings import Finding
 from logreg.charts.effects import forest_figure
 from logreg.reading.labels import number_label
-from logreg.ui import controls, show
+from logreg.reading.table import Offer
+from logreg.ui import controls, decisions, show
 from logreg.ui.page import Page, run
 from logreg.views import markup
 from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
+from logreg.views.paper import Paper
 
 TABS = {
     "effects": "Effects",
@@ -33,15 +37,19 @@ def lay_out(page: Page) -> None:
         _interaction_controls(page)
     with title:
         show.heading(explanation.description, experiment.dataset.target.description)
+        decisions.headline(page)
     show.warnings(explanation.warnings)
-    {"effects": _effects, "paper": _paper, "curves": _curves, "checks": _checks}[tab](explanation)
-    show.notes(experiment.dataset.notes)
+    {"effects": _effects, "paper": _paper, "curves": _curves, "checks": _checks}[tab](
+        page, explanation
+    )
+    decisions.notes(page, experiment.final.term_notes)
 
 
-def _effects(explanation: Explanation) -> None:
+def _effects(page: Page, explanation: Explanation) -> None:
+    figure, reading, bars = explanation.importance_chart()
+    show.chart("importance", reading, figure, 90 + 24 * bars)
+    show.heading("Each effect")
     show.warnings(explanation.interval_warnings)
-    st.html(markup.scrolling(markup.formula(explanation.equation)))
-    show.table("coefficients", explanation.coefficient_table(), explanation.coefficient_reading)
     shown = explanation.leading_findings
     left, right = st.columns(2, gap="medium")
     with left:
@@ -49,21 +57,41 @@ def _effects(explanation: Explanation) -> None:
             "forest", explanation.forest_reading, forest_figure(shown), 130 + 26 * len(shown)
         )
     with right:
-        st.html(markup.bullets(finding.sentence for finding in shown))
-        rest = " The rest are in the table." * (len(shown) < len(explanation.findings))
-        show.caption(
-            f"Each holds the other features fixed. These are associations, not causes.{rest}"
-        )
+        _sentences(page, shown, dict(explanation.kind_offers))
+        show.caption("Each holds the other features fixed. These are associations, not causes.")
+    rest, folded = explanation.folded_tables()
+    whole = explanation.coefficient_table()
+    show.table("coefficients", whole, explanation.coefficient_reading, rest)
+    for at, table in folded.items():
+        feature = explanation.fit.model.encoding.features[at]
+        with st.expander(f"{markup.label(feature.name)}: {len(feature.levels):,} levels"):
+            show.table(f"coefficients-{at + 1}", table)
+            if at in explanation.kind_offers:
+                decisions.buttons(page, [explanation.kind_offers[at]], f"kind-{at}")
+    with st.expander("The equation"):
+        st.html(markup.scrolling(markup.formula(explanation.equation)))
 
 
-def _paper(explanation: Explanation) -> None:
+def _sentences(page: Page, findings: list[Finding], offers: dict[int, Offer]) -> None:
+    """A feature's offer follows its first sentences."""
+    with st.container(key="findings"):
+        for (at, *others), own in groupby(findings, lambda each: each.features):
+            st.html(markup.bullets(finding.sentence for finding in own))
+            if not others and at in offers:
+                decisions.buttons(page, [offers.pop(at)], f"kind-{at}")
+
+
+def _paper(_: Page, explanation: Explanation) -> None:
     show.warnings(explanation.interval_warnings)
-    reading = f"{explanation.paper_reading} Select the table to paste it into a document."
-    show.table("paper", explanation.paper_table(), reading)
+    paper = Paper(explanation)
+    show.table(
+        "paper", paper.table(), f"{paper.reading} Select the table to paste it into a document."
+    )
 
 
-def _curves(explanation: Explanation) -> None:
+def _curves(_: Page, explanation: Explanation) -> None:
     experiment = explanation.experiment
+    show.warnings(explanation.cluster_warnings)
     names = [feature.name for feature in experiment.dataset.features]
     controls.choice("shown", names, names[0], width=320)
     at = names.index(experiment.settings.shown) if experiment.settings.shown in names else 0
@@ -75,7 +103,7 @@ def _curves(explanation: Explanation) -> None:
     show.chart("curve", reading, explanation.curve_figure(at), 440)
 
 
-def _checks(explanation: Explanation) -> None:
+def _checks(_: Page, explanation: Explanation) -> None:
     for name, (title, table, reading) in Checks(explanation.experiment).tables().items():
         show.heading(title)
         show.table(name, table, reading)

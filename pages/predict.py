@@ -39,9 +39,9 @@ def lay_out(page: Page) -> None:
     saved = visitor.loaded_model or page.experiment.saved_model
     with title:
         subject = "The loaded model, fitted to" if visitor.loaded_model else "The final fit, on all"
-        show.heading(
-            f"{subject} {counted(saved.rows, 'usable row')}", saved.model.target.description
-        )
+        rows = counted(saved.rows, "usable row")
+        rows += f" ({counted(saved.cases, 'case')})" * (saved.cases != saved.rows)
+        show.heading(f"{subject} {rows}", saved.model.target.description)
     show.warnings(saved.notes)
     (_one_case if tab == "case" else _many_rows)(page, saved)
 
@@ -161,6 +161,11 @@ def _results(source: Source, scored: Scored) -> None:
     show.heading(
         source.name, f"{counted(len(scored.best), 'row')}, each with its own cells as typed."
     )
+    with st.container():
+        if scored.record:
+            st.html(markup.paragraph(scored.record.subject))
+            st.html(markup.tiles(scored.record.figures))
+            show.caption("Any of these rows that the model was fitted to flatter it.")
     with st.container(horizontal=True, vertical_alignment="center"):
         download = st.container(width="content")
         ranked = st.toggle("Rank by probability" if scored.has_label else "Rank by prediction")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from logreg.fitting.methods import SOLVERS
-from logreg.ui import broadcast, controls, live, show, side_panels
+from logreg.ui import broadcast, controls, decisions, live, show, side_panels
 from logreg.ui.page import Page, run
 from logreg.views.rates import Rates, round_numbers
 from logreg.views.training import TrainingView
@@ -19,6 +19,7 @@ def lay_out(page: Page) -> None:
     experiment = page.experiment
     with title:
         show.heading(experiment.dataset.target.description, _rows(page))
+    decisions.headline(page)
     with st.container(key="lesson-banner"):
         side_panels.lesson_banner(page.visitor)
     _sliders(page)
@@ -47,14 +48,19 @@ def lay_out(page: Page) -> None:
     broadcast.show_run(page, side)
     with panel:
         side_panels.complete(page, side)
-    show.notes([*experiment.dataset.notes, *experiment.run_notes])
+    decisions.notes(page, experiment.run_notes)
     broadcast.send_frames(page, side)
 
 
 def _rows(page: Page) -> str:
     experiment = page.experiment
-    train, test = map(len, experiment.rows)
-    text = f"The run, on {train:,} training rows, with {test:,} held out as test rows."
+    train, test = (half.cases for half in experiment.halves)
+    held = f"{test.size:,} held out as test {train.unit}s"
+    if experiment.test_source:
+        held = f"{test.in_words('test')} from {experiment.test_source.name}"
+    elif train.times is not None and test.size:
+        held = f"the latest {held}"
+    text = f"The run, on {train.in_words('training')}, with {held}."
     settings = experiment.settings
     if experiment.task.is_binary and (settings.threshold, settings.threshold_rule) != (
         0.5,
@@ -64,9 +70,7 @@ def _rows(page: Page) -> str:
         text += (
             f" The threshold is {'by a rule' if by_rule else settings.threshold}, set on Evaluate."
         )
-    if experiment.settings.target is None:
-        text += " The target was guessed."
-    if notes := len(experiment.dataset.notes) - (experiment.settings.target is None):
+    if notes := sum(not each.brief for each in experiment.dataset.decisions):
         text += f" See the {'notes' if notes > 1 else 'note'} on this file below."
     return text
 
@@ -81,7 +85,7 @@ def _sliders(page: Page) -> None:
     with iterations:
         live.slider("iterations", ITERATIONS, settings.iterations)
     with penalty:
-        live.slider("l2", PENALTIES, settings.l2)
+        live.slider("l2", PENALTIES, page.experiment.l2)
     with rate:
         if rates.default is None:
             show.caption(

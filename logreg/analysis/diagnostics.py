@@ -18,12 +18,17 @@ class Influence:
     cooks_distance: Array
 
 
-def variance_inflation(problem: BlockedProblem) -> Array:
-    """Per term, 1 / (1 − R²) of its regression on the others. NaN for a constant."""
+def term_spread(problem: BlockedProblem) -> Array:
+    """The covariance of the terms, without the intercept."""
     origin = problem.X[:1].dense()[0]  # from which a constant is exactly zero
     origin[0] -= 1
     gram = problem.X.gram_about(origin, problem.weights)
-    gram = (gram - np.outer(gram[0], gram[0]) / problem.m)[1:, 1:]
+    return np.asarray((gram - np.outer(gram[0], gram[0]) / problem.m)[1:, 1:] / problem.m)
+
+
+def variance_inflation(problem: BlockedProblem) -> Array:
+    """Per term, 1 / (1 − R²) of its regression on the others. NaN for a constant."""
+    gram = term_spread(problem)
     varies = gram.diagonal() > 0
     gram = gram[np.ix_(varies, varies)]
     factors = np.full(len(varies), np.nan)

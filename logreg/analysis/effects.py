@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
+from logreg.analysis.diagnostics import term_spread
 from logreg.analysis.inference import critical_value
 from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.encoding import Encoding
+from logreg.data.sampling import mean_and_spread
 from logreg.errors import UserError
 from logreg.fitting.design import scores
 from logreg.model.fitted import FinalFit
@@ -43,19 +45,21 @@ def feature_steps(dataset: Dataset, settings: Settings) -> list[float]:
     """Per feature, the change that its odds ratio is for: the user's, or `default_step`."""
     typed = dict(settings.odds_steps)
     steps = []
-    for feature, column in zip(dataset.features, dataset.values.T, strict=True):
+    for at, feature in enumerate(dataset.features):
         if feature.kind == "category":
             steps.append(1.0)
         elif feature.name in typed:
             steps.append(_typed_step(feature.name, typed[feature.name]))
         else:
-            steps.append(default_step(column[~np.isnan(column)]))
+            column = dataset.column(at)
+            known = ~np.isnan(column)
+            steps.append(default_step(column[known], dataset.cases.weights[known]))
     return steps
 
 
-def default_step(values: Array) -> float:
+def default_step(values: Array, weights: Array) -> float:
     """One unit where that is sensible, otherwise a round number near the standard deviation."""
-    spread = float(values.std())
+    spread = mean_and_spread(values, weights)[1]
     narrowest, widest = SPREADS_FOR_ONE_UNIT
     if spread == 0 or (spread <= widest and (spread >= narrowest or not (values % 1).any())):
         return 1.0
@@ -90,6 +94,25 @@ def contrasts(encoding: Encoding, wanted: list[Change]) -> Array:
         else:
             after[row, change.feature] = change.level
     return encoding.design(after).dense() - encoding.design(before).dense()
+
+
+def importances(fit: FinalFit) -> Array:
+    """Per feature, the standard deviation of its push on the score over the rows fitted.
+
+    A product's part is shared equally among its features. Several classes give their mean square.
+    """
+    problem, encoding, theta = fit.problem, fit.model.encoding, fit.model.theta
+    theta = theta - theta.mean(axis=1, keepdims=True) * (problem.outputs > 1)
+    shares = np.zeros((len(encoding.features), len(theta)))
+    for at, term in enumerate(encoding.terms, start=1):
+        own = list(encoding.features_of(term))
+        shares[own, at] = 1 / len(own)
+    spread, variances = term_spread(problem), np.zeros(len(shares))
+    for at, share in enumerate(shares):
+        own_terms = np.flatnonzero(share)
+        weights = (share[:, None] * theta)[own_terms]
+        variances[at] = np.sum(weights * (spread[np.ix_(own_terms - 1, own_terms - 1)] @ weights))
+    return np.sqrt(np.maximum(variances, 0) / problem.outputs)
 
 
 def curve(fit: FinalFit, covariance: Array, feature: int) -> Curve:

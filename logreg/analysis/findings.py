@@ -21,13 +21,19 @@ class Finding:
     target: Target
     outcome: int  # the class whose odds change, against the first
     change: Change | None  # None for a product
-    label: str
+    features: tuple[int, ...]
+    name: str
+    held: str  # where it is measured, if that matters: ", at age = 50"
     subject: str  # of the sentence
     value: float
     low: float
     high: float
     p: float
     is_rough: bool
+
+    @property
+    def label(self) -> str:
+        return self.name + self.held
 
     @property
     def shown(self) -> tuple[float, float, float]:
@@ -96,18 +102,19 @@ def find(
             effect, kind = (step * value, step * low, step * high), coefficients.kinds[at + 1]
             if change is None:
                 label = encoding.names[at + 1] + f" (per {step:g})" * (step != 1)
-                words = label, f"Beyond its factors' own effects, the product {label}"
+                words = label, "", f"Beyond its factors' own effects, the product {label}"
             else:
                 words = _words(encoding, change)
             if change is not None and change.depends_on:
                 value, _, _, p, low, high = local.at(varying.index(change), column)
                 effect, kind = (value, low, high), local.kinds[varying.index(change)]
-            findings.append(Finding(target, column + 1, change, *words, *effect, p, kind == ROUGH))
+            about = target, column + 1, change, tuple(encoding.features_of(term))
+            findings.append(Finding(*about, *words, *effect, p, kind == ROUGH))
     return findings
 
 
-def _words(encoding: Encoding, change: Change) -> tuple[str, str]:
-    """A change's label, and the subject of its sentence."""
+def _words(encoding: Encoding, change: Change) -> tuple[str, str, str]:
+    """A change's name, where it is measured, and the subject of its sentence."""
     feature, step = encoding.features[change.feature], change.step
     start = effects.starting_values(encoding)
     held = [
@@ -124,8 +131,8 @@ def _words(encoding: Encoding, change: Change) -> tuple[str, str]:
         label = f"{feature.name}={level}"
         subject = f"{feature.name} = {level}, compared with {feature.levels[0]},"
     if not held:
-        return label, subject
-    return f"{label}, at {listed(held, 3)}", f"At {listed(held, 4)}: {subject}"
+        return label, "", subject
+    return label, f", at {listed(held, 3)}", f"At {listed(held, 4)}: {subject}"
 
 
 def _percentage(ratio: float) -> str:

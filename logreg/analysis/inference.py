@@ -7,7 +7,9 @@ from scipy import sparse, stats
 
 from logreg.core import Array
 from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.information import free_weights, inverse_information
+from logreg.fitting.clusters import Clusters
+from logreg.fitting.design import Ints
+from logreg.fitting.information import free_weights, inverse, inverse_information
 from logreg.fitting.optimum import solve
 from logreg.fitting.profiles import Profiler, profiles
 from logreg.model.fitted import FinalFit
@@ -37,7 +39,7 @@ class Estimates:
 
 @dataclass(frozen=True)
 class Test:
-    """A likelihood-ratio χ² test, or an F test for a linear model."""
+    """A χ² test, or an F test for a linear model."""
 
     statistic: float
     freedom: int
@@ -63,7 +65,37 @@ def covariance(fit: FinalFit) -> Array:
     problem, theta = fit.problem, fit.model.theta
     if fit.method == "penalised":
         return np.broadcast_to(np.nan, (fit.model.differences.size,) * 2)
-    return dispersion(fit) * inverse_information(problem, theta)
+    bread = inverse_information(problem, theta)
+    if problem.clusters is None:
+        return dispersion(fit) * bread
+    sandwich: Array = bread @ _meat(problem, problem.clusters, theta) @ bread
+    return _no_narrower(sandwich, bread) if fit.method == "firth" else sandwich
+
+
+def _meat(problem: BlockedProblem, clusters: Clusters, theta: Array) -> Array:
+    """The spread of the clusters' gradients, with the corrections of R's `sandwich::vcovCL`."""
+    slopes = problem.weights[:, None] * problem.loss.slope(problem.predict(theta), problem.y)
+    slopes = slopes[:, problem.outputs > 1 :]
+
+    def gradients(rows: Ints) -> Array:
+        return (slopes[rows, :, None] * problem.X[rows].dense()[:, None]).reshape(len(rows), -1)
+
+    correction = clusters.correction
+    if not problem.loss.has_classes:
+        freedom = residual_freedom(problem)
+        correction *= (problem.m - 1) / freedom if freedom > 0.5 else np.nan
+    return correction * clusters.products(gradients, len(theta) * slopes.shape[1])
+
+
+def _no_narrower(sandwich: Array, plain: Array) -> Array:
+    """The wider of the two in each direction. Rows that separate leave the sandwich no errors."""
+    free = np.ix_(*[plain.diagonal() > 0] * 2)
+    variances, axes = np.linalg.eigh(plain[free])
+    sizes = np.sqrt(np.maximum(variances, 1e-17 * variances.max()))
+    ratios, turn = np.linalg.eigh((axes / sizes).T @ sandwich[free] @ (axes / sizes))
+    roots, result = axes * sizes @ turn, np.zeros_like(plain)
+    result[free] = roots * np.maximum(ratios, 1) @ roots.T
+    return result
 
 
 def dispersion(fit: FinalFit) -> float:
@@ -71,7 +103,7 @@ def dispersion(fit: FinalFit) -> float:
     if fit.problem.loss.has_classes:
         return 1.0
     freedom = residual_freedom(fit.problem)
-    return 2 * fit.cost * fit.problem.m / freedom if freedom > 0 else np.nan
+    return 2 * fit.cost * fit.problem.m / freedom if freedom > 0.5 else np.nan
 
 
 def critical_value(fit: FinalFit) -> float:
@@ -95,7 +127,7 @@ def wald(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) 
 def estimate(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) -> Estimates:
     """As `wald`, except that Firth's intervals and p-values come from the profile likelihood."""
     result = wald(fit, covariance, contrasts)
-    if fit.method != "firth" or not len(result.value):
+    if not fit.is_profiled or not len(result.value):
         return result
     for at, found in profiles(fit.problem, fit.model.theta, sparse.csr_array(contrasts)).items():
         result.kinds[at] = PROFILE if found else ROUGH
@@ -125,11 +157,17 @@ def likelihood(fit: FinalFit) -> Likelihood:
     )
 
 
-def drop_test(fit: FinalFit, terms: list[int]) -> Test:
+def drop_test(fit: FinalFit, covariance: Array, terms: list[int]) -> Test:
     """Whether these terms, together, add anything to the others."""
     problem, theta = fit.problem, fit.model.theta
     freedom = len(terms) * fit.model.differences.shape[1]
-    if fit.method == "firth":
+    if problem.clusters:  # a likelihood would take the rows for independent
+        own = np.add.outer(np.arange(0, len(covariance), len(theta)), np.array(terms) + 1).ravel()
+        weights = fit.model.differences.T.ravel()[own]
+        spread = covariance[np.ix_(own, own)]
+        can_tell = freedom < problem.clusters.count and np.isfinite(spread).all()
+        gain = float(weights @ inverse(spread) @ weights) if can_tell else np.nan
+    elif fit.method == "firth":
         profiler = Profiler.of(problem, theta)
         held = np.eye(len(profiler.top.at))[np.array(terms) + problem.intercept]
         gain = profiler.test(held)
@@ -137,9 +175,10 @@ def drop_test(fit: FinalFit, terms: list[int]) -> Test:
         smaller = problem.with_terms(np.delete(np.arange(len(theta)), np.array(terms) + 1))
         best = solve(smaller).theta if smaller.X.terms else _null_theta(smaller)
         gain = max(_deviance(smaller, best) - _deviance(problem, theta), 0.0)
+        gain /= dispersion(fit) or np.nan
     if problem.loss.has_classes:
         return Test(gain, freedom, float(stats.chi2.sf(gain, freedom)))
-    statistic = gain / freedom / (dispersion(fit) or np.nan)
+    statistic = gain / freedom
     return Test(
         statistic, freedom, float(stats.f.sf(statistic, freedom, residual_freedom(problem)))
     )

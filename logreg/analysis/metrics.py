@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from logreg.core import Array
+from logreg.data.sampling import mean_and_spread
 from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.clusters import Clusters, design_effect
 from logreg.fitting.information import Z_95
 
 
@@ -19,6 +21,7 @@ class Figure:
     low: float = np.nan
     high: float = np.nan
     error: float = 0.0  # the standard error of an AUC
+    cases: float = 0.0  # how many independent ones an accuracy is worth
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +44,17 @@ def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[str, Fig
     def mean(values: Array) -> float:
         return float(weights @ values) / judged.m
 
-    error = mean(task.errors(task.decide(h, threshold), judged.labels))
+    errors = task.errors(task.decide(h, threshold), judged.labels)
+    error = mean(errors)
     score, misses = 1 - error / task.error_scale(judged.labels, weights), task.slope(h, judged.y)
     if not task.has_classes:
         sizes = {"RMSE": Figure(error**0.5), "MAE": Figure(mean(np.abs(misses[:, 0])))}
         return {task.score: Figure(score)} | sizes
-    low, high = wilson(np.array(score * judged.m), np.array(judged.m))
-    figures = {task.score: Figure(score, float(low), float(high))}
+    cases = judged.m / design_effect(judged.clusters, weights, errors - error)
+    low, high = wilson(np.array(score * cases), np.array(cases))
+    figures = {task.score: Figure(score, float(low), float(high), cases=cases)}
     if task.is_binary:
-        figures["AUC"] = auc(judged.labels, z[:, 0], weights)
+        figures["AUC"] = auc(judged.labels, z[:, 0], weights, judged.clusters)
     figures["Log loss"] = Figure(mean(task.value(z, h, judged.y)[:, 0]))
     figures["Brier score"] = Figure(mean(np.sum(misses**2, axis=1)))
     return figures
@@ -75,9 +80,9 @@ def untied(z: Array) -> Array:
     return np.round(z / unit) * unit
 
 
-def auc(y: Array, z: Array, weights: Array) -> Figure:
+def auc(y: Array, z: Array, weights: Array, clusters: Clusters | None = None) -> Figure:
     """The chance that a positive case outscores a negative one, with DeLong's interval."""
-    positives, negatives = _by_score(y, z, weights)
+    positives, negatives, place = _by_score(y, z, weights)
     totals = positives.sum(), negatives.sum()
     if not min(totals):
         return Figure(np.nan)
@@ -88,19 +93,20 @@ def auc(y: Array, z: Array, weights: Array) -> Figure:
     value = float(positives @ share_below(negatives) / totals[0])
     if min(totals) < 2:
         return Figure(value)
-    spreads = (
-        positives @ (share_below(negatives) - value) ** 2,
-        negatives @ (1 - share_below(positives) - value) ** 2,
-    )
+    pulls = share_below(negatives) - value, 1 - share_below(positives) - value
+    spreads = positives @ pulls[0] ** 2, negatives @ pulls[1] ** 2
     variance = sum(spread / m / (m - 1) for spread, m in zip(spreads, totals, strict=True))
+    if clusters:
+        by_row = np.where(y, pulls[0][place] / totals[0], pulls[1][place] / totals[1])
+        variance *= clusters.design_effect(weights, by_row)
     return around(value, float(np.sqrt(variance)) * (variance > 1e-28))
 
 
-def _by_score(y: Array, z: Array, weights: Array) -> tuple[Array, Array]:
-    """The positive and the negative cases at each distinct score, from the lowest up."""
+def _by_score(y: Array, z: Array, weights: Array) -> tuple[Array, Array, NDArray[np.intp]]:
+    """The positive and the negative cases at each score, from the lowest up; each row's score."""
     _, place = np.unique(untied(z), return_inverse=True)
     positives, negatives = (np.bincount(place, weights * own) for own in (y, 1 - y))
-    return np.asarray(positives), np.asarray(negatives)
+    return np.asarray(positives), np.asarray(negatives), place
 
 
 def around(share: float, error: float) -> Figure:
@@ -111,7 +117,7 @@ def around(share: float, error: float) -> Figure:
 
 def ranking_curves(y: Array, z: Array, weights: Array) -> dict[str, tuple[Array, Array]]:
     """The ROC, precision-recall and cumulative gains curves, each as (x, y)."""
-    found, false = (np.append(0, cases[::-1].cumsum()) for cases in _by_score(y, z, weights))
+    found, false = (np.append(0, cases[::-1].cumsum()) for cases in _by_score(y, z, weights)[:2])
     true, flagged = found / found[-1], found + false
     precision = found[1:] / flagged[1:]
     return {
@@ -122,7 +128,12 @@ def ranking_curves(y: Array, z: Array, weights: Array) -> dict[str, tuple[Array,
 
 
 def grouped(
-    x: Array, outcome: Array, weights: Array, most: int = 10, is_rate: bool = True
+    x: Array,
+    outcome: Array,
+    weights: Array,
+    most: int = 10,
+    is_rate: bool = True,
+    clusters: Clusters | None = None,
 ) -> Groups:
     """By each value of `x` if it has at most `most`, else in that many groups of equal size."""
     edges, place = np.unique(x, return_inverse=True)
@@ -136,12 +147,16 @@ def grouped(
 
     sizes = total(1.0)
     means = total(outcome) / sizes
+    cases, deviations = sizes.copy(), outcome - means[member]
+    for at in range(len(sizes) if clusters else 0):
+        own = member == at
+        cases[at] /= design_effect(clusters, weights * own, deviations * own)
     if is_rate:
-        lows, highs = wilson(total(outcome), sizes)
+        lows, highs = wilson(means * cases, cases)
     else:
         freedom = np.where(sizes > 1, sizes - 1, np.nan)
-        variances = total((outcome - means[member]) ** 2) / freedom
-        half = special.stdtrit(freedom, 0.975) * np.sqrt(variances / sizes)
+        variances = total(deviations**2) / freedom
+        half = special.stdtrit(freedom, 0.975) * np.sqrt(variances / cases)
         lows, highs = means - half, means + half
     return Groups(member, total(x) / sizes, sizes, means, lows, highs)
 
@@ -153,10 +168,10 @@ def confusion_matrix(y: Array, answers: Array, weights: Array, classes: int) -> 
 
 
 @np.errstate(invalid="ignore")
-def per_class(confusion: Array) -> dict[str, Array]:
+def per_class(confusion: Array, unit: str = "row") -> dict[str, Array]:
     right, actual, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     return {
-        "Rows": actual.round().astype(int),
+        f"{unit.title()}s": actual.round().astype(int),
         "Precision": right / called,
         "Sensitivity": right / actual,
         "F1": 2 * right / (actual + called),
@@ -170,7 +185,8 @@ def worst_rows(judged: BlockedProblem, z: Array, most: int) -> NDArray[np.intp]:
     return np.argsort(-losses[:, 0], kind="stable")[:most]
 
 
-def normal_quantiles(residuals: Array) -> tuple[Array, Array]:
+def normal_quantiles(residuals: Array, weights: Array) -> tuple[Array, Array]:
     """What normal errors of the same mean and spread would be, and the residuals in order."""
-    positions = (np.arange(len(residuals)) + 0.5) / len(residuals)
-    return residuals.mean() + residuals.std() * special.ndtri(positions), np.sort(residuals)
+    order, (mean, spread) = np.argsort(residuals), mean_and_spread(residuals, weights)
+    positions = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
+    return mean + spread * special.ndtri(positions), residuals[order]

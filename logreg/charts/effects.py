@@ -106,6 +106,14 @@ def curve_figure(
     return figure(traces, axis(feature.name, feature.levels), y_axis)
 
 
+def importance_figure(names: Sequence[str], sizes: Array, title: str) -> Figure:
+    bars = {
+        "type": "bar", "uid": "sizes", "orientation": "h", **xy(sizes, np.arange(len(sizes))),
+        "marker": {"color": BLUE}, "hovertemplate": "%{x:.3g}<extra></extra>",
+    }  # fmt: skip
+    return figure([bars], axis(title), axis("", names, autorange="reversed", showgrid=False))
+
+
 def pushes_figure(labels: Sequence[str], pushes: Array, title: str) -> Figure:
     bars = {
         "type": "bar", "uid": "pushes", "orientation": "h", **xy(pushes, np.arange(len(pushes))),

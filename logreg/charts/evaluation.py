@@ -22,6 +22,7 @@ from logreg.charts.figure import (
     figure,
     line,
     numbers,
+    sizes_by,
     text,
     xy,
 )
@@ -67,9 +68,11 @@ def threshold_patches(counts: Confusion, at: int, threshold: float) -> dict[str,
     return patches | {"distribution": {"marker": {"x": numbers([threshold] * 2)}}}
 
 
-def distribution_figure(y: Array, probabilities: Array, classes: Sequence[str]) -> Figure:
+def distribution_figure(
+    y: Array, probabilities: Array, weights: Array, classes: Sequence[str], unit: str
+) -> Figure:
     edges = np.linspace(0, 1, 21)
-    counts = [np.histogram(probabilities[y == label], edges)[0] for label in (0, 1)]
+    counts = [np.histogram(probabilities, edges, weights=weights * own)[0] for own in (1 - y, y)]
     traces: list[Trace] = [
         {"type": "bar", "uid": f"class{label}", "name": text(classes[label])}
         | xy((edges[:-1] + edges[1:]) / 2, counts[label])
@@ -83,7 +86,7 @@ def distribution_figure(y: Array, probabilities: Array, classes: Sequence[str]) 
     ]
     traces.append(line("marker", "Threshold", INK, (), [0, np.max(counts)]))
     x_axis = axis(f"Predicted probability of {classes[1]}", range=UNIT)
-    return figure(traces, x_axis, axis("Rows"), bargap=0.12)
+    return figure(traces, x_axis, axis(f"{unit.title()}s"), bargap=0.12)
 
 
 def calibration_figure(groups: Groups) -> Figure:
@@ -101,7 +104,7 @@ def confusion_figure(counts: Array, classes: Sequence[str]) -> Figure:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     cells = {
         "type": "heatmap", "uid": "cells", "z": numbers(shares), "zmin": 0, "zmax": 1,
-        "text": counts.astype(int).tolist(), "texttemplate": "%{text}", "hoverinfo": "skip",
+        "text": counts.round().astype(int).tolist(), "texttemplate": "%{text}", "hoverinfo": "skip",
         "textfont": {"color": INK, "size": 14}, "xgap": 2, "ygap": 2, "showscale": False,
         "colorscale": [[0, faded(BLUE, 0.06)], [1, faded(BLUE, 0.7)]],
     }  # fmt: skip
@@ -109,17 +112,17 @@ def confusion_figure(counts: Array, classes: Sequence[str]) -> Figure:
     return figure([cells], axis("Predicted", classes, showgrid=False), y_axis)
 
 
-def residual_figure(predicted: Array, residuals: Array) -> Figure:
-    ends = [predicted.min(), predicted.max()]
+def residual_figure(predicted: Array, residuals: Array, weights: Array) -> Figure:
+    ends, size = [predicted.min(), predicted.max()], sizes_by(_thinned(weights), 6)
     traces = [
         line("zero", None, GREY, ends, [0, 0], dash="dot"),
-        dots("rows", "Rows", faded(BLUE, 0.7), _thinned(predicted), _thinned(residuals), size=6),
+        dots("rows", "Rows", faded(BLUE, 0.7), _thinned(predicted), _thinned(residuals), size=size),
     ]
     return figure(traces, axis("Predicted"), axis("Actual − predicted"), showlegend=False)
 
 
-def quantile_figure(residuals: Array) -> Figure:
-    normal, seen = map(_thinned, normal_quantiles(residuals))
+def quantile_figure(residuals: Array, weights: Array) -> Figure:
+    normal, seen = map(_thinned, normal_quantiles(residuals, weights))
     traces = [
         line("ideal", None, GREY, normal[[0, -1]], normal[[0, -1]], dash="dot"),
         dots("rows", "Rows", faded(BLUE, 0.7), normal, seen, size=6),

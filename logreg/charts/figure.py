@@ -23,6 +23,7 @@ ORANGE, BLUE, GREEN, PINK, SKY, RED = PALETTE[:6]
 GREY = "#8a909c"
 INK = "#1d2330"  # chart.js draws this in the theme's text colour
 GRID = "rgba(138,144,156,0.18)"
+SMALLEST_MARKER, LARGEST_MARKER = 3, 30
 SYMBOLS = (
     "circle",
     "diamond",
@@ -76,10 +77,18 @@ def line(
 def dots(
     uid: str, name: str | None, shade: str, x: ArrayLike = (), y: ArrayLike = (), **style: Any
 ) -> Trace:
-    return _trace(uid, name, x, y) | {
-        "mode": "markers",
-        "marker": {"color": shade, "size": 7} | style,
-    }
+    look = {"color": shade, "size": 7} | style
+    if isinstance(look["size"], np.ndarray):
+        look["size"] = look["size"].tolist()
+    return _trace(uid, name, x, y) | {"mode": "markers", "marker": look}
+
+
+def sizes_by(weights: np.ndarray, usual: float) -> Any:
+    """Markers whose areas grow with their weights, if these differ."""
+    if not len(weights) or np.ptp(weights) == 0:
+        return usual
+    largest = LARGEST_MARKER if len(weights) <= 200 else LARGEST_MARKER / 2
+    return np.maximum(largest * np.sqrt(weights / weights.max()), SMALLEST_MARKER).round(1)
 
 
 def area(uid: str, fill: str, x: ArrayLike = (), y: ArrayLike = ()) -> Trace:

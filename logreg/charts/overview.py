@@ -1,7 +1,6 @@
 """Charts of the data itself, before any model."""
 
 import numpy as np
-import pandas as pd
 
 from logreg.charts.figure import (
     BLUE,
@@ -15,6 +14,7 @@ from logreg.charts.figure import (
     faded,
     figure,
     numbers,
+    sizes_by,
     text,
     xy,
 )
@@ -31,40 +31,41 @@ ROWS_CORRELATED = 100_000
 
 def balance_figure(dataset: Dataset) -> Figure:
     """The size of each class, or the distribution of a number target."""
-    target = dataset.target
+    target, weights, unit = dataset.target, dataset.cases.weights, _unit(dataset)
     if not target.classes:
-        counts, edges = np.histogram(dataset.y, BINS)
-        bars = _bars("rows", "Rows", BLUE, (edges[:-1] + edges[1:]) / 2, counts)
-        return figure([bars], axis(target.name), axis("Rows"), bargap=0.08)
-    counts = np.bincount(dataset.y.astype(np.intp))
-    bars = _bars("rows", "Rows", BLUE, np.arange(len(counts)), counts)
+        counts, edges = np.histogram(dataset.y, BINS, weights=weights)
+        bars = _bars("rows", unit, BLUE, (edges[:-1] + edges[1:]) / 2, counts)
+        return figure([bars], axis(target.name), axis(unit), bargap=0.08)
+    counts = np.bincount(dataset.y.astype(np.intp), weights)
+    bars = _bars("rows", unit, BLUE, np.arange(len(counts)), counts)
     bars["marker"] = {"color": [colour(label) for label in range(len(counts))]}
     bars |= {
-        "text": [f"{size:,} ({size / counts.sum():.0%})" for size in counts],
+        "text": [f"{size:,.0f} ({size / counts.sum():.0%})" for size in counts],
         "hoverinfo": "skip",
     }
     bars |= {"textposition": "outside", "cliponaxis": False, "textfont": {"color": INK}}
-    return figure([bars], axis(target.name, target.classes), axis("Rows"))
+    return figure([bars], axis(target.name, target.classes), axis(_unit(dataset)))
 
 
 def feature_figure(dataset: Dataset, at: int) -> Figure:
     """One feature against the target."""
     feature, target = dataset.features[at], dataset.target
-    present = ~np.isnan(dataset.values[:, at])
-    x, y = dataset.values[present, at], dataset.y[present]
+    present = ~np.isnan(column := dataset.column(at))
+    x, y, weights = column[present], dataset.y[present], dataset.cases.weights[present]
     x_axis = axis(feature.name, feature.levels)
     if not target.classes:
         rows = stratified_sample(y, MOST_POINTS, by_class=False)
         jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(rows)) * bool(feature.levels)
-        marks = dots("rows", "Rows", faded(BLUE, 0.6), x[rows] + jitter, y[rows], size=5)
+        size = sizes_by(weights[rows], 5)
+        marks = dots("rows", "Rows", faded(BLUE, 0.6), x[rows] + jitter, y[rows], size=size)
         return figure([marks], x_axis, axis(target.name))
     edges = _edges(x, len(feature.levels))
     traces = [
         _bars(f"class{label}", name, colour(label), (edges[:-1] + edges[1:]) / 2, counts)
         for label, name in enumerate(target.classes)
-        for counts in [np.histogram(x[y == label], edges)[0]]
+        for counts in [np.histogram(x, edges, weights=weights * (y == label))[0]]
     ]
-    return figure(traces, x_axis, axis("Rows"), barmode="stack", bargap=0.08)
+    return figure(traces, x_axis, axis(_unit(dataset)), barmode="stack", bargap=0.08)
 
 
 def correlation_figure(dataset: Dataset) -> Figure | None:
@@ -72,7 +73,7 @@ def correlation_figure(dataset: Dataset) -> Figure | None:
     target, step = dataset.target, len(dataset.y) // ROWS_CORRELATED + 1
     columns = []
     for at, level in base_columns(dataset.features)[:MOST_CORRELATED]:
-        feature, column = dataset.features[at], dataset.values[::step, at]
+        feature, column = dataset.features[at], dataset.column(at)[::step]
         if level is None:
             columns.append((feature.name, column))
         else:
@@ -83,7 +84,7 @@ def correlation_figure(dataset: Dataset) -> Figure | None:
     if len(columns) < 2:
         return None
     names, values = zip(*columns, strict=True)
-    correlations = pd.DataFrame(np.column_stack(values)).corr().to_numpy()
+    correlations = _correlations(np.column_stack(values), dataset.cases.weights[::step])
     cells = {
         "type": "heatmap", "uid": "cells", "z": numbers(correlations), "zmin": -1, "zmax": 1,
         "colorscale": [[0, ORANGE], [0.5, "rgba(160,160,160,0.08)"], [1, BLUE]],
@@ -93,6 +94,23 @@ def correlation_figure(dataset: Dataset) -> Figure | None:
     }  # fmt: skip
     y_axis = axis("", names, autorange="reversed", showgrid=False)
     return figure([cells], axis("", names, showgrid=False), y_axis)
+
+
+@np.errstate(all="ignore")
+def _correlations(columns: Array, weights: Array) -> Array:
+    """Each pair's, over the rows that have both."""
+    known = ~np.isnan(columns)
+    x = np.nan_to_num(columns - np.fmin.reduce(columns))
+    weighted = weights[:, None] * known
+    sizes, sums = known.T @ weighted, x.T @ weighted
+    squares = (x**2).T @ weighted - sums**2 / sizes
+    products = x.T @ (weights[:, None] * x) - sums * sums.T / sizes
+    return np.asarray(products / np.sqrt(squares) / np.sqrt(squares.T))
+
+
+def _unit(dataset: Dataset) -> str:
+    unit = f"{dataset.cases.unit}s"
+    return unit.title() if dataset.cases.sampling_weights is None else f"Weighted {unit}"
 
 
 def _edges(x: Array, levels: int) -> np.ndarray:

@@ -25,6 +25,7 @@ from logreg.charts.figure import (
     figure,
     line,
     numbers,
+    sizes_by,
     text,
     xy,
 )
@@ -33,6 +34,7 @@ from logreg.core import Array
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
 from logreg.fitting.design import Design, scores
+from logreg.wording import counted
 
 GRID_POINTS = 81
 CURVE_POINTS = 161
@@ -53,6 +55,8 @@ class Points:
     y: Array
     is_test: NDArray[np.bool_]
     lines: NDArray[np.int64]
+    weights: Array
+    counts: Array | None
 
     @property
     def groups(self) -> dict[str, NDArray[np.bool_]]:
@@ -271,21 +275,27 @@ def _class_traces(points: Points, x: Array, y: Array) -> list[Trace]:
 
 def _point_traces(points: Points, x: Array, y: Array) -> list[Trace]:
     names = points.target.classes or ("Training row",)
-    size = 7 if len(x) <= CROWDED else 5.5
+    sizes = sizes_by(points.weights, 7 if len(x) <= CROWDED else 5.5)
+    is_sized = isinstance(sizes, np.ndarray)
     traces = []
     for uid, rows in points.groups.items():
         is_test = uid.startswith("test")
         label = int(uid.removeprefix("test" if is_test else "train"))
         shade = colour(label) if points.target.classes else BLUE
         symbol = SYMBOLS[label % len(SYMBOLS)] + "-open" * is_test
-        look = {"symbol": symbol, "size": size, "line": {"width": 1.5 * is_test}}
+        look = {"symbol": symbol, "size": sizes, "line": {"width": 1.5 * is_test}}
+        look |= {"size": sizes[rows], "opacity": 0.75} if is_sized else {}
         about = f"{text(names[label])}, " * bool(points.target.classes)
-        about += "test row" if is_test else "training row"
+        part, counts = "test" if is_test else "training", points.counts
+        about += (
+            f"{part} row" if counts is None else f"%{{text}} for {'testing' if is_test else part}"
+        )
         traces.append(
             dots(uid, names[label], shade, x[rows], y[rows], **look)
             | {"showlegend": not is_test, "legendgroup": f"class{label}"}
             | {"customdata": numbers(points.lines[rows])}
             | {"hovertemplate": HOVER.format(about)}
+            | ({} if counts is None else {"text": [counted(int(n), "case") for n in counts[rows]]})
         )
     if points.is_test.any():
         key = dots("key", "Test row", GREY, [np.nan], [np.nan], symbol="circle-open")

@@ -1,23 +1,27 @@
-"""The usable rows of a table: its target and features, as numbers."""
+"""The usable rows of a table: its features as numbers, and the cases that they describe."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logreg.core import Array
-from logreg.data.giveaway import gives_away
-from logreg.data.target import Target, encode_target, find_level, guess_target
+from logreg.data.cases import Cases, cases_of, stands_for_cases
+from logreg.data.giveaway import find_leaks
+from logreg.data.roles import FILL, Decision, Roles
+from logreg.data.target import Target, encode_target, events_target, find_level
 from logreg.errors import UserError
 from logreg.reading.labels import label_key
-from logreg.reading.schema import Kind, Reading
-from logreg.reading.table import Column, Table
+from logreg.reading.schema import Kind
+from logreg.reading.table import Column, Offer, Table
 from logreg.settings import Settings
 from logreg.wording import counted, listed, quoted
 
-Rows = NDArray[np.intp]
-MISSING_LEVEL = "missing"
+Mask = NDArray[np.bool_]
+MISSING_LEVEL, OTHER_LEVEL = "missing", "(other)"
+MOST_UNPOOLED = 20
 LARGEST_VALUE = 1e100  # squares and sums of squares stay finite below this
 
 
@@ -30,93 +34,125 @@ class Feature:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """`values` has a column per feature: numbers, or positions in its levels. NaN is to fill."""
+    """All the usable cases of a file, or some of them, such as those for training."""
 
     target: Target
     features: tuple[Feature, ...]
-    values: Array
-    y: Array  # 0 or 1, positions in the target's classes, or numbers
-    lines: NDArray[np.int64]  # each row's line in the file
-    rows_read: int
-    readings: dict[str, Reading]  # of the features
-    notes: tuple[str, ...]  # the table's too
+    # A line for each usable row of the file. Numbers, or positions in the levels; NaN is to fill.
+    stored: Array
+    stored_lines: NDArray[np.int64]
+    cases: Cases
+    rows_read: int = 0
+    decisions: tuple[Decision, ...] = ()  # the table's notes too
+    has_copies: bool = False  # as its groups
+
+    @property
+    def values(self) -> Array:
+        """(entries, features). Unless it is all that is stored, each call makes a copy."""
+        rows = self.cases.rows
+        if len(rows) == len(self.stored) and (np.diff(rows) == 1).all():
+            return self.stored
+        # Along the transpose, so that each feature's values stay side by side in memory.
+        return self.stored.T.take(rows, axis=1).T
+
+    def column(self, at: int) -> Array:
+        return self.stored[:, at].take(self.cases.rows)
+
+    @property
+    def y(self) -> Array:
+        return self.cases.y
+
+    @property
+    def lines(self) -> NDArray[np.int64]:
+        """Each entry's line in the file."""
+        return self.stored_lines[self.cases.rows]
+
+    @property
+    def notes(self) -> list[str]:
+        return [decision.note for decision in self.decisions]
+
+    def of(self, cases: Cases) -> "Dataset":
+        return replace(self, cases=cases)
 
 
-def target_column(table: Table, settings: Settings) -> Column:
-    return guess_target(table) if settings.target is None else table.column(settings.target)
+def is_gap(level: str) -> bool:
+    return len(level) == len(MISSING_LEVEL) and label_key(level) == MISSING_LEVEL
 
 
-def feature_names(table: Table, target: str, settings: Settings) -> list[str]:
-    if settings.features is not None:
-        return list(settings.features)
-    return [each.name for each in table.columns if each.name != target and not each.left_out]
+def is_poolable(feature: Feature) -> bool:
+    return sum(not is_gap(level) for level in feature.levels) > MOST_UNPOOLED
 
 
-def select(table: Table, settings: Settings) -> Dataset:
-    target = target_column(table, settings)
-    for name in (*settings.columns_read, *dict(settings.references)):
+def select(table: Table, roles: Roles, settings: Settings) -> Dataset:
+    for name in (*settings.columns_read, *dict(settings.references), *settings.unpooled):
         table.column(name)
-    columns = [table.column(name) for name in feature_names(table, target.name, settings)]
-    if target in columns:
-        raise UserError(f"“{target.name}” is the target, so it cannot be a feature too.")
-    for column in (target, *columns):
-        if column.unusable:
-            raise UserError(column.unusable)
-
-    notes = list(table.notes)
-    notes += [] if settings.target else [f"The target was guessed to be “{target.name}”."]
-    left_out = _left_out_notes(table, {target, *columns})
+    target, special = table.column(roles.target), roles.columns(table)
+    columns = [table.column(name) for name in roles.features]
+    _check_roles(target, columns, special)
+    decisions = [*map(Decision, table.notes), *roles.decisions]
+    left_out = _left_out_notes(roles)
     if not columns:
         problem = f"There is no usable feature to predict “{target.name}” from."
         raise UserError(" ".join([problem, *left_out, "Choose at least one."]))
-    usable, dropped = _usable_rows(target, columns, settings.fill)
-    described, y, target_notes = encode_target(target, usable, settings)
-    notes += [*left_out, *dropped, *target_notes]
+    usable, on_gaps = usable_rows(target, columns, special, settings.fill)
 
-    values = np.empty((len(y), len(columns)), order="F")
-    features = []
-    for at, column in enumerate(columns):
-        feature, values[:, at] = _feature(column, usable, settings)
-        features.append(feature)
-    for name, numbers in [
-        (target.name, y),
-        *zip([f.name for f in features], values.T, strict=True),
-    ]:
-        if (np.abs(numbers) > LARGEST_VALUE).any():
-            raise UserError(f"“{name}” holds numbers past the limit of {LARGEST_VALUE:g}.")
+    lines = table.lines[usable]
+    if "trials" in special:
+        described, outcomes, on_target = events_target(target, usable, settings)
+    else:
+        described, outcomes, on_target = encode_target(target, usable, settings)
+    cases = cases_of(outcomes, {role: each.take(usable) for role, each in special.items()}, lines)
+    if roles.copies is not None:
+        cases = replace(cases, groups=roles.copies[usable])
+    _check_cases(cases, target, special)
 
-    is_category = [feature.kind == "category" for feature in features]
-    telling = [features[at].name for at in gives_away(values, is_category, y, described.task)]
-    if telling:
-        notes.append(
-            f"{quoted(telling)} {'gives' if len(telling) == 1 else 'each give'} the target away "
-            "alone. Leave out whatever is not known at prediction time."
-        )
-    readings = {
-        each.name: _with_levels(table.schema.readings[each.name], each) for each in features
-    }
+    features, values = feature_values(columns, usable, dict(settings.references))
+    if np.abs(outcomes).max() > LARGEST_VALUE:
+        raise UserError(f"“{target.name}” holds numbers past the limit of {LARGEST_VALUE:g}.")
+    decisions += [*map(Decision, left_out), *on_gaps, *map(Decision, on_target)]
+    decisions += _leaks(features, values, cases, described)
     return Dataset(
-        described,
-        tuple(features),
-        values,
-        y,
-        table.lines[usable],
-        table.rows,
-        readings,
-        tuple(notes),
-    )
+        described, features, values, lines, cases, table.rows, tuple(decisions),
+        roles.copies is not None,
+    )  # fmt: skip
 
 
-def _with_levels(reading: Reading, feature: Feature) -> Reading:
-    """Filling may have added a level, which new rows can then name."""
-    return replace(reading, levels=tuple(dict.fromkeys((*reading.levels, *feature.levels))))
+def _check_roles(target: Column, features: list[Column], special: Mapping[str, Column]) -> None:
+    if target in features:
+        raise UserError(f"“{target.name}” is the target, so it cannot be a feature too.")
+    roles = {target: "target"}
+    for role, column in special.items():
+        if roles.setdefault(column, role) != role:
+            raise UserError(
+                f"“{column.name}” is the {roles[column]}, so it cannot also be the "
+                f"{role} (--{role})."
+            )
+    for column in (*roles, *features):
+        if column.unusable:
+            raise UserError(column.unusable)
+    if "time" in special and special["time"].kind == "category":
+        raise UserError(
+            f"“{special['time'].name}” holds neither dates nor numbers, so it cannot be the time "
+            "(--time)."
+        )
 
 
-def _left_out_notes(table: Table, used: set[Column]) -> list[str]:
-    by_reason = defaultdict(list)
-    for column in table.columns:
-        if column.left_out and column not in used:
-            by_reason[column.left_out].append(column.name)
+def _check_cases(cases: Cases, target: Column, special: Mapping[str, Column]) -> None:
+    if np.ptp(cases.y) == 0:
+        amount = "all" if cases.y[0] else "none"
+        raise UserError(
+            f"“{target.name}” counts {amount} of “{special['trials'].name}” in every row, so there "
+            "is nothing to learn."
+        )
+    if cases.groups is not None and np.ptp(cases.groups) == 0:
+        raise UserError("All the rows are in one group. Choose another group (--group), or none.")
+
+
+def _left_out_notes(roles: Roles) -> list[str]:
+    by_reason, used = defaultdict(list), set(roles.features)
+    for name, reason in roles.left_out.items():
+        if name not in used:
+            by_reason[reason].append(name)
     return [
         f"“{names[0]}” is left out: {reason}."
         if len(names) == 1
@@ -125,63 +161,95 @@ def _left_out_notes(table: Table, used: set[Column]) -> list[str]:
     ]
 
 
-def _usable_rows(
-    target: Column, features: list[Column], fill: bool
-) -> tuple[NDArray[np.bool_], list[str]]:
-    usable = ~np.isnan(target.values)
-    if not usable.any():
+def usable_rows(
+    target: Column, features: Sequence[Column], special: Mapping[str, Column], fill: bool
+) -> tuple[Mask, list[Decision]]:
+    if np.isnan(target.values).all():
         raise UserError(f"The target “{target.name}” is empty in every row.")
-    gaps = {target.name: int((~usable).sum())}
-    filled = {}
-    for column in features:
-        missing = np.isnan(column.values)
-        if fill:
-            filled[column.name] = int((missing & usable).sum())
-        else:
-            gaps[column.name] = int(missing.sum())
-            usable &= ~missing
+    present = stands_for_cases(special, len(target.values))
+    if not present.any():
+        raise UserError("No row stands for any case: every count, total or weight is 0.")
 
-    def tally(counts: dict[str, int]) -> str:
+    def gaps(columns: Sequence[Column], among: Mask) -> tuple[Mask, str]:
+        complete, counts = among.copy(), {}
+        for column in columns:
+            missing = np.isnan(column.values) & among
+            complete &= ~missing
+            counts[column.name] = int(missing.sum())
         worst_first = sorted(counts.items(), key=lambda item: -item[1])
-        return listed(f"“{name}” in {size:,}" for name, size in worst_first if size)
+        return complete, listed(f"“{name}” in {size:,}" for name, size in worst_first if size)
 
+    needed = [target, *(column for role, column in special.items() if role != "group")]
+    usable, tally = gaps(needed if fill else [*needed, *features], present)
     if not usable.any():
         raise UserError(
-            f"No complete rows are left: values are missing for {tally(gaps)}. Leave out such "
+            f"No complete rows are left: values are missing for {tally}. Leave out such "
             "features, or fill missing values (--fill)."
         )
-    notes = []
-    if dropped := int((~usable).sum()):
-        notes.append(
-            f"{dropped:,} of {counted(len(usable), 'row')} {'is' if dropped == 1 else 'are'} left "
-            f"out for missing values: {tally(gaps)}."
+    decisions = []
+    if dropped := int(present.sum() - usable.sum()):
+        rows = f"{dropped:,} of {counted(len(usable), 'row')} {'is' if dropped == 1 else 'are'}"
+        brief = f"{rows} left out for missing values"
+        offers = (FILL,) if gaps(needed, present)[0].sum() > usable.sum() else ()
+        decisions.append(Decision(f"{brief}: {tally}.", f"{brief}.", offers))
+    if fill and (tally := gaps(features, usable)[1]):
+        note = (
+            f"Missing values are filled for {tally}: numbers with the median of the rows fitted, "
+            f"categories with the level “{MISSING_LEVEL}” where there are enough."
         )
-    if any(filled.values()):
-        notes.append(
-            f"Missing values are filled for {tally(filled)}: numbers with the median of the rows "
-            f"fitted, categories with the level “{MISSING_LEVEL}”."
-        )
-    return usable, notes
+        undo = Offer("", "Leave those rows out", "fill", False)
+        decisions.append(Decision(note, "Missing values are filled.", (undo,)))
+    return usable, decisions
 
 
-def _feature(
-    column: Column, usable: NDArray[np.bool_], settings: Settings
-) -> tuple[Feature, Array]:
-    name, values = column.name, column.values[usable]
+def feature_values(
+    columns: Sequence[Column], usable: Mask, references: Mapping[str, str]
+) -> tuple[tuple[Feature, ...], Array]:
+    values, features = np.empty((int(usable.sum()), len(columns)), order="F"), []
+    for at, column in enumerate(columns):
+        feature, values[:, at] = _feature(column.take(usable), references.get(column.name))
+        features.append(feature)
+        if (np.abs(values[:, at]) > LARGEST_VALUE).any():
+            raise UserError(f"“{column.name}” holds numbers past the limit of {LARGEST_VALUE:g}.")
+    return tuple(features), values
+
+
+def _feature(column: Column, reference: str | None) -> tuple[Feature, Array]:
+    name = column.name
     if column.kind != "category":
-        if name in dict(settings.references):
+        if reference is not None:
             raise UserError(
                 f"“{name}” holds numbers. Mark it as categories to give it a reference."
             )
-        return Feature(name, column.kind), values
+        return Feature(name, column.kind), column.values
 
-    levels, keys = column.levels, [label_key(level) for level in column.levels]
-    if MISSING_LEVEL not in keys:
-        levels, keys = (*levels, MISSING_LEVEL), [*keys, MISSING_LEVEL]
-    codes = np.nan_to_num(values, nan=keys.index(MISSING_LEVEL)).astype(np.intp)
+    levels = column.levels + (MISSING_LEVEL,) * (not any(map(is_gap, column.levels)))
+    gap = list(map(is_gap, levels)).index(True)
+    codes = np.nan_to_num(column.values, nan=gap).astype(np.intp)
     order = np.flatnonzero(np.bincount(codes)).tolist()  # as in R, unused levels go
-    if (reference := dict(settings.references).get(name)) is not None:
+    if reference is not None:
         order.insert(0, order.pop(find_level(tuple(levels[at] for at in order), reference, name)))
     positions = np.zeros(len(levels))
     positions[order] = np.arange(len(order))
     return Feature(name, "category", tuple(levels[at] for at in order)), positions[codes]
+
+
+def _leaks(
+    features: tuple[Feature, ...], values: Array, cases: Cases, target: Target
+) -> Iterator[Decision]:
+    names, is_category = [each.name for each in features], [bool(f.levels) for f in features]
+    giveaways, dominant = find_leaks(values, is_category, cases, target.task.has_classes)
+    suspects = [names[at] for at in (giveaways if dominant is None else [dominant])]
+    if not suspects:
+        return
+    is_one = len(suspects) == 1
+    does = f"{'gives' if is_one else 'each give'} the target away alone"
+    does = does if giveaways else "alone accounts for most of the fit"
+    rest = [name for name in names if name not in suspects]
+    offer = Offer("", f"Leave {'it' if is_one else 'them'} out", "features", rest)
+    yield Decision(
+        f"{quoted(suspects)} {does}, which may be a leak. Leave out whatever is not known at "
+        "prediction time.",
+        f"{quoted(suspects, 3)} {does}: a possible leak.",
+        (offer,) if rest else (),
+    )

@@ -12,11 +12,13 @@ from itertools import combinations_with_replacement, product
 from typing import Literal
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from logreg.core import Array
-from logreg.data.dataset import LARGEST_VALUE, Feature
+from logreg.data.dataset import LARGEST_VALUE, Dataset, Feature
+from logreg.data.levels import learn_levels, recoded
 from logreg.data.redundancy import redundant_columns
+from logreg.data.sampling import mean_and_spread, median
 from logreg.errors import UserError
 from logreg.fitting.design import Category, Design
 from logreg.fitting.progress import tick
@@ -49,6 +51,10 @@ class Encoding:
     @cached_property
     def bases(self) -> list[Base]:
         return base_columns(self.features)
+
+    def values_of(self, dataset: Dataset) -> Array:
+        """Its values, in the levels that this encoding has kept."""
+        return recoded(dataset, self.features, self.typical if self.fill else None)
 
     def base_values(self, values: Array, base: int) -> Array:
         """One base column of `values`, (rows, features), before scaling."""
@@ -178,17 +184,14 @@ def coded_features(features: tuple[Feature, ...], may_be_sparse: bool) -> list[i
 
 
 def learn_encoding(
-    features: tuple[Feature, ...],
-    values: Array,
-    settings: Settings,
-    outputs: int,
-    limits: Limits,
-    order: Order,
+    dataset: Dataset, settings: Settings, limits: Limits, order: Order
 ) -> tuple[Encoding, Design, list[str]]:
-    """The encoding of these rows, their design matrix, and notes."""
-    terms = _terms(features, len(values), settings, outputs, limits)
+    """The encoding of these cases, their design matrix, and what a fit to it does: "drops …"."""
+    (features, notes), weights = learn_levels(dataset, settings), dataset.cases.weights
+    terms = _terms(features, len(weights), settings, dataset.target.outputs, limits)
+    values = recoded(dataset, features, np.full(len(features), np.nan) if settings.fill else None)
     summaries = [
-        _summary(feature, column, settings)
+        _summary(feature, column, weights, settings)
         for feature, column in zip(features, values.T, strict=True)
     ]
     lows, highs, typical = np.array([summary[0] for summary in summaries]).T
@@ -197,13 +200,18 @@ def learn_encoding(
         features, lows, highs, typical, settings.fill, centres, spreads,
         tuple(terms), np.zeros(len(terms)), np.ones(len(terms)),
     )  # fmt: skip
+    for feature, given, column, usual in zip(
+        features, dataset.features, values.T, typical, strict=True
+    ):
+        if feature != given:  # gaps with no level of their own
+            column[np.isnan(column)] = usual
     X = encoding.design(values, settings.intercept, order)
     for at, column in zip(np.flatnonzero(X.is_number[1:]), X.numbers.T, strict=True):
         if len(term := terms[at]) > 1:
             if not np.abs(column).max() <= LARGEST_VALUE:
                 name = encoding.spell(term)
                 raise UserError(f"“{name}” is too large to fit. Scale it, or lower the degree.")
-            centre, spread = _scale(column, settings.scaling)
+            centre, spread = _scale(column, weights, settings.scaling)
             encoding.term_centres[at], encoding.term_spreads[at] = centre, spread
             column[:] = (column - centre) / spread
 
@@ -216,10 +224,9 @@ def learn_encoding(
         )
     useless = [feature.name for feature in features if len(feature.levels) == 1]
     useless += [encoding.spell(terms[at]) for at in dropped]
-    notes = []
     if useless:
         notes.append(
-            "Dropped as constant, or as a combination of earlier terms, in the rows fitted: "
+            "drops what is constant in its rows, or a combination of earlier terms: "
             f"{quoted(useless, 20)}."
         )
     if dropped:
@@ -232,6 +239,18 @@ def learn_encoding(
             term_spreads=encoding.term_spreads[kept],
         )
     return encoding, X, notes
+
+
+def count_terms(features: tuple[Feature, ...], settings: Settings) -> int:
+    """Without the intercept, and without building them."""
+    widths = {each.name: len(each.levels) - 1 if each.levels else 1 for each in features}
+    numbers = {each.name for each in features if not each.levels}
+    pairs = {frozenset(pair) for pair in settings.interactions}
+    pairs = {pair for pair in pairs if settings.degree == 1 or not pair <= numbers}
+    powers = math.comb(len(numbers) + settings.degree, len(numbers)) - 1 - len(numbers)
+    return (
+        sum(widths.values()) + powers + sum(math.prod(widths.get(n, 0) for n in p) for p in pairs)
+    )
 
 
 def _terms(
@@ -247,8 +266,7 @@ def _terms(
         if pair[0] == pair[1] or not owned.keys() >= set(pair):
             raise UserError(f"An interaction needs two different features, not {quoted(pair)}.")
 
-    size = len(bases) - len(numbers) + math.comb(len(numbers) + settings.degree, len(numbers)) - 1
-    size += sum(len(owned[first]) * len(owned[second]) for first, second in settings.interactions)
+    size = count_terms(features, settings)
     coded = coded_features(features, settings.intercept or settings.scaling == "none")
     stored = size - sum(len(features[at].levels) - 2 for at in coded)
     widest = max(features, key=lambda each: len(each.levels))
@@ -282,32 +300,32 @@ def _check_size(
 
 
 def _summary(
-    feature: Feature, column: Array, settings: Settings
+    feature: Feature, column: Array, weights: Array, settings: Settings
 ) -> tuple[tuple[float, float, float], list[tuple[float, float]]]:
     """A feature's lowest, highest and typical value, and its base columns' centres and spreads."""
-    scaling = settings.scaling
-    if feature.kind == "category":
-        sizes = np.bincount(column.astype(np.intp), minlength=len(feature.levels))
-        scales = [_indicator_scale(size / len(column), scaling) for size in sizes[1:]]
-        return (column.min(), column.max(), float(sizes.argmax())), scales
-    missing = np.isnan(column)
+    scaling, missing = settings.scaling, np.isnan(column)
     if missing.all():
         raise UserError(f"“{feature.name}” has no value in the rows fitted. Leave it out.")
-    if settings.fill:
-        median = float(np.median(column[~missing]))
-        column = np.where(missing, median, column)
-    else:  # it only places pictures, and sorting millions of values would take longer than the fit
-        median = float(np.median(column[:: len(column) // ROWS_FOR_TYPICAL + 1]))
-    return (column.min(), column.max(), median), [_scale(column, scaling)]
+    known, theirs = (column[~missing], weights[~missing]) if missing.any() else (column, weights)
+    if feature.kind == "category":
+        sizes = np.bincount(known.astype(np.intp), theirs, len(feature.levels))
+        sizes[sizes.argmax()] += weights[missing].sum()
+        scales = [_indicator_scale(share, scaling) for share in sizes[1:] / sizes.sum()]
+        return (known.min(), known.max(), float(sizes.argmax())), scales
+    # Unless it fills, it only places pictures, and sorting millions would outlast the fit.
+    step = 1 if settings.fill else len(known) // ROWS_FOR_TYPICAL + 1
+    typical = median(known[::step], theirs[::step])
+    column = np.where(missing, typical, column) if missing.any() else column
+    return (known.min(), known.max(), typical), [_scale(column, weights, scaling)]
 
 
 def _indicator_scale(share: float, scaling: str) -> tuple[float, float]:
     if scaling == "standard" and 0 < share < 1:
         return share, math.sqrt(share * (1 - share))
-    return _scale(np.array([share == 1, share > 0], dtype=np.float64), scaling)
+    return _scale(np.array([share == 1, share > 0], dtype=np.float64), np.ones(2), scaling)
 
 
-def _scale(column: Array, scaling: str) -> tuple[float, float]:
+def _scale(column: Array, weights: Array, scaling: str) -> tuple[float, float]:
     if scaling == "none":
         return 0.0, 1.0
     low, high = float(column.min()), float(column.max())
@@ -315,5 +333,4 @@ def _scale(column: Array, scaling: str) -> tuple[float, float]:
         return low, max(abs(low), 1.0)
     if scaling == "minmax":
         return (low + high) / 2, (high - low) / 2
-    mean = float(column.mean())
-    return mean, float(linalg.norm(column - mean, check_finite=False)) / math.sqrt(len(column))
+    return mean_and_spread(column, weights)

@@ -1,60 +1,70 @@
-"""Features that predict the target almost perfectly alone, which usually means a leak."""
+"""Features that predict the target so well alone that they may be leaks."""
 
 import numpy as np
+from scipy.special import xlogy
 
 from logreg.core import Array
+from logreg.data.cases import Cases
 from logreg.data.sampling import stratified_sample
-from logreg.tasks import Task
+from logreg.fitting.progress import each
 
-FEWEST_ROWS = 20  # on fewer, a perfect predictor is often luck
+FEWEST_CASES = 20  # on fewer, a perfect predictor is often luck
 ROWS_EXAMINED = 5000
-# The share of the errors (or of the variance) of a blind guess that a giveaway may leave.
-ERRORS_LEFT = 0.02
-VARIANCE_LEFT = 0.001
+# The share of a blind guess's deviance that a feature may leave, for numbers and for classes.
+GIVEAWAY = 0.001, 0.05
+DOMINANT = 0.15, 0.45
+LEAD = 2  # any other feature leaves so many times as much as a dominant one
 
 
-def gives_away(values: Array, is_category: list[bool], y: Array, task: Task) -> list[int]:
-    """The positions of the columns of `values` that give `y` away."""
-    rows = stratified_sample(y, ROWS_EXAMINED, by_class=task.has_classes)
-    found = []
-    for at, categorical in enumerate(is_category):
-        x = values[rows, at]
-        x, known = x[~np.isnan(x)], y[rows][~np.isnan(x)]
-        if len(x) < FEWEST_ROWS or np.ptp(x) == 0 or np.ptp(known) == 0:
+def find_leaks(
+    values: Array, is_category: list[bool], cases: Cases, has_classes: bool
+) -> tuple[list[int], int | None]:
+    """The columns of `values` that give the target away, or else one that does most of the work."""
+    cases = cases.take(stratified_sample(cases.y, ROWS_EXAMINED, by_class=has_classes))
+    left = np.ones(len(is_category))
+    for at, categorical in enumerate(each(is_category)):
+        x = values[cases.rows, at]
+        known = cases.take(np.flatnonzero(~np.isnan(x)))
+        x = x[~np.isnan(x)]
+        if known.size < FEWEST_CASES or np.ptp(x) == 0 or np.ptp(known.y) == 0:
             continue
-        if categorical and len(np.unique(x)) > len(x) / 4:
+        if categorical and len(np.unique(x)) > known.size / 4:
             continue  # levels with a row or two each "predict" anything
-        if task.has_classes:
-            telling = _errors_left(x, known, categorical) <= ERRORS_LEFT
-        else:
-            telling = _variance_left(x, known, categorical) <= VARIANCE_LEFT
-        if telling:
-            found.append(at)
-    return found
+        share = (_deviance_left if has_classes else _variance_left)(x, known, categorical)
+        left[at] = share if 2 * len(x) >= len(cases.y) else 1
+    giveaways = np.flatnonzero(left <= GIVEAWAY[has_classes]).tolist()
+    best, *others = np.sort(left)
+    dominates = others and best <= min(DOMINANT[has_classes], others[0] / LEAD)
+    return giveaways, int(left.argmin()) if dominates and not giveaways else None
 
 
-def _variance_left(x: Array, y: Array, categorical: bool) -> float:
+def _variance_left(x: Array, cases: Cases, categorical: bool) -> float:
+    y, weights = cases.y / np.ptp(cases.y), cases.weights
     if not categorical:
-        return float(1 - np.corrcoef(x / np.ptp(x), y / np.ptp(y))[0, 1] ** 2)
+        (xx, xy), (_, yy) = np.cov(x / np.ptp(x), y, aweights=weights, ddof=0)
+        return float(1 - xy**2 / xx / yy)
     _, level = np.unique(x, return_inverse=True)
-    means = np.bincount(level, y) / np.bincount(level)
-    return float(np.var((y - means[level]) / np.ptp(y)) / np.var(y / np.ptp(y)))
+    means = np.bincount(level, weights * y) / np.bincount(level, weights)
+    spread = weights @ (y - np.average(y, weights=weights)) ** 2
+    return float(weights @ (y - means[level]) ** 2 / spread)
 
 
-def _errors_left(x: Array, y: Array, categorical: bool) -> float:
-    """Errors of the best rule on `x`, as a share of those of guessing the commonest class."""
-    _, value = np.unique(x, return_inverse=True)
-    _, label = np.unique(y, return_inverse=True)
-    counts = np.zeros((value.max() + 1, label.max() + 1))
-    np.add.at(counts, (value, label), 1)
-    if categorical:
-        right = counts.max(axis=1).sum()
-    else:
-        # Each class gets one stretch of the number line, in the order of the classes' means.
-        order = np.argsort(np.bincount(label, value) / np.bincount(label))
-        best = np.zeros(len(counts) + 1)
-        for column in order:
-            below = np.concatenate([[0], np.cumsum(counts[:, column])])
-            best = below + np.maximum.accumulate(best - below)
-        right = best[-1]
-    return float((len(x) - right) / (len(x) - counts.sum(axis=0).max()))
+def _deviance_left(x: Array, cases: Cases, categorical: bool) -> float:
+    """Of the classes' shares in each level, or between the quantiles of each class's numbers."""
+    _, label = np.unique(cases.y, return_inverse=True)
+    if not categorical:
+        owns = [x[label == at] for at in range(label.max() + 1)]
+        parts = int(np.clip(cases.size / len(owns) // FEWEST_CASES, 1, 4))
+        starts = np.sort(
+            np.concatenate([np.quantile(own, np.arange(parts) / parts) for own in owns])
+        )
+        ends = np.sort([own.max() for own in owns])
+        x = starts.searchsorted(x, "right") + ends.searchsorted(x, "left")  # type: ignore[assignment]
+    _, level = np.unique(x, return_inverse=True)
+    table = np.zeros((level.max() + 1, label.max() + 1))
+    np.add.at(table, (level, label), cases.weights)
+
+    def deviance(counts: Array) -> float:
+        return float(-xlogy(counts, counts / counts.sum(axis=-1, keepdims=True)).sum())
+
+    return deviance(table) / deviance(table.sum(axis=0))

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from logreg.data.dataset import MISSING_LEVEL, feature_names, target_column
+from logreg.data.dataset import MISSING_LEVEL
+from logreg.data.roles import assign_roles
 from logreg.data.target import as_category
 from logreg.reading.labels import Likeness
 from logreg.reading.table import Table
-from logreg.settings import SPECS, Settings, column_of
+from logreg.settings import ROW_ROLES, SPECS, Settings, column_of
 
 
 def corrections(table: Table, settings: Settings) -> dict[str, Any]:
@@ -18,16 +19,21 @@ def corrections(table: Table, settings: Settings) -> dict[str, Any]:
         return len(Likeness(as_category(table.column(name)).levels).find(level)) == 1
 
     fixed = settings if settings.target in names else replace(settings, target=None)
-    target = target_column(table, fixed).name
+    free = names - {fixed.target}
+    lost: dict[str, Any] = {role: None for role in ROW_ROLES if getattr(fixed, role) not in free}
+    fixed = replace(fixed, **lost)
     if fixed.features:
+        target = fixed.target or assign_roles(table, fixed).target
         kept = [name for name in fixed.features if name in names and name != target]
         fixed = replace(fixed, features=tuple(kept) or None)
+    roles = assign_roles(table, fixed)
+    target, features = roles.target, set(roles.features)
     if fixed.positive is not None and not has_level(target, fixed.positive):
         fixed = replace(fixed, positive=None)
-    features = set(feature_names(table, target, fixed))
     fixed = replace(
         fixed,
         interactions=tuple(pair for pair in fixed.interactions if len(features & set(pair)) == 2),
+        unpooled=tuple(name for name in fixed.unpooled if name in names),
         references=tuple(
             (name, level)
             for name, level in fixed.references

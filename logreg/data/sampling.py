@@ -1,9 +1,10 @@
-"""Smaller sets of rows that stand for all of them."""
+"""Smaller sets of rows, and single figures, that stand for all of them."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import linalg
 
 from logreg.core import Array
 
@@ -23,3 +24,23 @@ def stratified_sample(y: Array, size: int, by_class: bool) -> NDArray[np.intp]:
         share = max(math.ceil(size * len(rows) / len(y)), min(FEWEST_OF_A_CLASS, len(rows)))
         chosen.append(random.choice(rows, share, replace=False))
     return np.sort(np.concatenate(chosen))
+
+
+def median(values: Array, weights: Array) -> float:
+    """As of a list in which each value is repeated by its weight."""
+    if np.ptp(weights) == 0:
+        return float(np.median(values))
+    order = np.argsort(values)
+    up_to = weights[order].cumsum()
+    middle = [up_to.searchsorted(up_to[-1] / 2, side) for side in ("left", "right")]
+    return float(values[order[middle]].mean())
+
+
+def mean_and_spread(values: Array, weights: Array) -> tuple[float, float]:
+    """The spread is the population's standard deviation."""
+    if is_even := weights.strides == (0,):
+        mean, total = float(values.mean()), float(len(values))
+    else:
+        mean, total = float(np.average(values, weights=weights)), float(weights.sum())
+    deviations = values - mean if is_even else (values - mean) * np.sqrt(weights)
+    return mean, float(linalg.norm(deviations, check_finite=False)) / math.sqrt(total)

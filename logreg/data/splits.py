@@ -1,40 +1,157 @@
-"""Which rows are for training, and which are held out."""
+"""Every split and every fold: which cases are fitted, and which are held out to judge the fit."""
+
+from collections.abc import Callable
 
 import numpy as np
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 
-from logreg.data.dataset import Dataset, Rows
+from logreg.data.cases import Cases, Rows
+from logreg.data.dataset import Dataset
 from logreg.errors import UserError
 from logreg.wording import counted
 
+Halves = tuple[Dataset, Dataset]  # fitted, and held out
+MOST_LISTED = 100_000  # more cases than this are shared out by their counts, and never listed
 
-def split(dataset: Dataset, test_size: float, seed: int) -> tuple[Rows, Rows]:
-    """Training and test rows, exactly as scikit-learn's `train_test_split` gives them."""
-    rows = np.arange(len(dataset.y))
+
+def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
+    """Independent cases go exactly as scikit-learn's `train_test_split` sends them."""
+    cases, classes = dataset.cases, dataset.target.classes
     if test_size == 0:
-        return rows, rows[:0]
-    target = dataset.target
+        return dataset, dataset.of(cases.take(cases.rows[:0]))
     advice = "Set the test share (--test-size) to 0"
-    for label, size in zip(target.classes, _class_sizes(dataset, rows), strict=True):
-        if size < 2:
-            raise UserError(
-                f"Too few rows to split: the class “{label}” of “{target.name}” has only one. "
-                f"{advice}, or, if it is a slip, add it to the missing markers (--missing)."
-            )
-    held_out = int(np.ceil(test_size * len(rows)))
-    if held_out >= len(target.classes) and len(rows) - held_out >= max(len(target.classes), 2):
-        labels = dataset.y if target.classes else None
-        train, test = train_test_split(
-            rows, test_size=test_size, random_state=seed, stratify=labels
+    if classes and (sizes := cases.class_sizes(len(classes))).min() < 2:
+        raise UserError(
+            f"Too few rows to split: the class “{classes[sizes.argmin()]}” of "
+            f"“{dataset.target.name}” has only one. {advice}, or, if it is a slip, add it to the "
+            "missing markers (--missing)."
         )
-        if _class_sizes(dataset, train).all():
-            return train, test
-    raise UserError(
-        f"Too few rows to split: {counted(len(rows), 'row')} cannot be shared between training and "
-        f"a test share of {test_size:.0%}. {advice}, or change it."
-    )
+
+    def at_random(y: np.ndarray) -> list[tuple[Rows, Rows]]:
+        held_out = int(np.ceil(test_size * len(y)))
+        if held_out < len(classes) or len(y) - held_out < max(len(classes), 2):
+            return [(np.arange(0), np.arange(0))]
+        labels = y if classes else None
+        every = np.arange(len(y))
+        return [train_test_split(every, test_size=test_size, random_state=seed, stratify=labels)]
+
+    if cases.times is not None:
+        train, test = _parted(cases, _periods(cases, np.array([1 - test_size])) > 0)
+    elif cases.groups is not None:
+        rank, of = _ranked_groups(cases, bool(classes), seed)
+        train, test = _parted(cases, rank < np.minimum(np.round(test_size * of), of - 1))
+    elif cases.size > MOST_LISTED and cases.counts is not None:
+        train, test = _drawn(cases, [test_size, 1 - test_size], seed)[0]
+    else:
+        ((train, test),) = _by_case(cases, at_random)
+    if train.size < 2 or not test.size:
+        raise UserError(
+            f"Too few rows to split: {_units(cases)} cannot be shared between training and a "
+            f"test share of {test_size:.0%}. {advice}, or change it."
+        )
+    return _checked(dataset, train, test, f"{advice}, or change it.")
 
 
-def _class_sizes(dataset: Dataset, rows: Rows) -> Rows:
-    classes = len(dataset.target.classes)
-    return np.bincount(dataset.y[rows].astype(np.intp), minlength=classes) if classes else rows[:0]
+def folds(dataset: Dataset, count: int, seed: int) -> list[Halves]:
+    """Independent cases go exactly as scikit-learn's shuffled `StratifiedKFold` sends them."""
+    cases, classes = dataset.cases, dataset.target.classes
+    if classes and (sizes := cases.class_sizes(len(classes))).min() < count:
+        raise UserError(
+            f"The class “{classes[sizes.argmin()]}” has {counted(round(sizes.min()), cases.unit)}, "
+            f"too few for {count} folds. Use fewer folds."
+        )
+    too_few = UserError(f"{_units(cases)} are too few for {count} folds. Use fewer folds.")
+    if not classes and cases.size < 2 * count:
+        raise too_few
+
+    if cases.times is not None:
+        period = _periods(cases, np.arange(1, count + 1) / (count + 1))
+        pairs = [
+            (cases.take(np.flatnonzero(period < at)), cases.take(np.flatnonzero(period == at)))
+            for at in range(1, count + 1)
+        ]
+    elif cases.groups is not None:
+        rank, _ = _ranked_groups(cases, bool(classes), seed, runs_on=True)
+        pairs = [_parted(cases, rank % count == at) for at in range(count)]
+    elif cases.size > MOST_LISTED and cases.counts is not None:
+        pairs = _drawn(cases, [1 / count] * count, seed)
+    else:
+        splitter = (StratifiedKFold if classes else KFold)(count, shuffle=True, random_state=seed)
+        pairs = _by_case(cases, lambda y: list(splitter.split(y, y)))
+    if not all(fitted.size and held.size for fitted, held in pairs):
+        raise too_few
+    return [_checked(dataset, *pair, "Use fewer folds.") for pair in pairs]
+
+
+def _checked(dataset: Dataset, fitted: Cases, held: Cases, advice: str) -> Halves:
+    classes = dataset.target.classes
+    if classes and not (sizes := fitted.class_sizes(len(classes))).all():
+        raise UserError(
+            f"Too few rows to split: with {_units(dataset.cases)}, none of the class "
+            f"“{classes[sizes.argmin()]}” is left to learn from. {advice}"
+        )
+    return dataset.of(fitted), dataset.of(held)
+
+
+def _units(cases: Cases) -> str:
+    """What there is to share out."""
+    if cases.times is not None:
+        return f"{counted(len(np.unique(cases.times)), 'different time')} in order"
+    if cases.groups is not None:
+        return counted(len(np.unique(cases.groups)), "group")
+    return counted(cases.size, cases.unit)
+
+
+def _parted(cases: Cases, is_held: np.ndarray) -> tuple[Cases, Cases]:
+    return cases.take(np.flatnonzero(~is_held)), cases.take(np.flatnonzero(is_held))
+
+
+def _by_case(
+    cases: Cases, divide: Callable[[np.ndarray], list[tuple[Rows, Rows]]]
+) -> list[tuple[Cases, Cases]]:
+    """`divide` sees the outcomes of a file in which each row is repeated by its count."""
+    if cases.counts is None:
+        return [(cases.take(fitted), cases.take(held)) for fitted, held in divide(cases.y)]
+    entry = np.arange(len(cases.y)).repeat(cases.counts.astype(np.intp))
+
+    def gathered(part: Rows) -> Cases:
+        return cases.with_counts(np.bincount(entry[part], minlength=len(cases.y)).astype(float))
+
+    return [(gathered(fitted), gathered(held)) for fitted, held in divide(cases.y[entry])]
+
+
+def _drawn(cases: Cases, shares: list[float], seed: int) -> list[tuple[Cases, Cases]]:
+    """Each case falls in a part by chance, and each part is held out in turn."""
+    parts = 1.0 * np.random.default_rng(seed).multinomial(cases.sizes.astype(np.int64), shares)
+    return [(cases.with_counts(cases.sizes - held), cases.with_counts(held)) for held in parts.T]
+
+
+def _ranked_groups(cases: Cases, by_class: bool, seed: int, runs_on: bool = False) -> list[Rows]:
+    """For each entry, its group's place in a shuffle of its stratum, and the groups there.
+
+    A group's stratum is the rarest class that it holds. If `runs_on`, places go on across strata.
+    """
+    assert cases.clusters is not None
+    member, strata = cases.clusters.member, np.zeros(cases.clusters.count, np.intp)
+    if by_class:
+        rarity = np.argsort(np.argsort(-cases.class_sizes(0), kind="stable"))
+        np.maximum.at(strata, member, rarity[cases.y.astype(np.intp)])
+    order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
+    place, sizes = np.argsort(order), np.bincount(strata)
+    place -= (sizes.cumsum() - sizes)[strata] * (not runs_on)
+    return [place[member], sizes[strata][member]]
+
+
+def _periods(cases: Cases, shares: np.ndarray) -> Rows:
+    """Each entry's period, with cuts as near these shares as keeps equal times together."""
+    assert cases.times is not None
+    _, moment = np.unique(cases.times, return_inverse=True)
+    before = np.bincount(moment, cases.sizes).cumsum()[:-1]
+    cuts, lowest = [], 0
+    for at, share in enumerate(shares):
+        # Each later cut needs a place of its own.
+        free = before[lowest : len(before) - (len(shares) - 1 - at)]
+        if len(free):
+            lowest += int(np.abs(free - np.floor(share * cases.size + 1e-9)).argmin()) + 1
+            cuts.append(lowest)
+    return np.searchsorted(cuts, moment, "right")

@@ -1,28 +1,19 @@
-"""Which column is predicted, as what kind of task, and which class counts as positive."""
+"""The column that is predicted: as what kind of task, and with which classes."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from logreg.core import Array
+from logreg.data.outcomes import likely_positive
 from logreg.errors import UserError
-from logreg.reading.labels import Likeness, label_key, number_label
-from logreg.reading.table import Column, Table
+from logreg.reading.labels import Likeness, number_label
+from logreg.reading.table import Column
 from logreg.settings import Settings
 from logreg.tasks import LINEAR, LOGISTIC, MOST_CLASSES, MULTINOMIAL, TASKS, Task
 from logreg.wording import counted, quoted
 
 FEW_WHOLE_VALUES = 10
-OUTCOME_NAMES = frozenset(
-    """y target label class outcome response result event survived died death dead churn churned
-    exited attrition diagnosis disease admit admitted admission passed default defaulted fraud spam
-    approved purchased clicked converted subscribed deposit readmitted""".split()  # noqa: SIM905
-)
-YES = frozenset(
-    """yes y true t ja oui sí si sì sim tak да 是 はい 예 evet kyllä igen ano wahr vrai verdadero
-    vero verdadeiro waar истина""".split()  # noqa: SIM905
-)
 
 
 @dataclass(frozen=True)
@@ -51,22 +42,6 @@ class Target:
     def outputs(self) -> int:
         """The columns of θ."""
         return self.task.outputs(len(self.classes))
-
-
-def guess_target(table: Table) -> Column:
-    """Named like an outcome, else 0/1 or yes/no, else with two values, else the last."""
-
-    def promise(column: Column) -> tuple[bool, ...]:
-        labels = _two_labels(column)
-        words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column.name).lower())
-        # One word of a longer name is weak evidence: "response_time" is no outcome, "is_spam" is.
-        named = label_key(column.name) in OUTCOME_NAMES or bool(
-            labels and OUTCOME_NAMES.intersection(words) - {"y"}
-        )
-        yes_or_no = labels == {"0", "1"} or bool(labels & YES)
-        return not column.left_out, named, yes_or_no, bool(labels)
-
-    return max(reversed(table.columns), key=promise)
 
 
 def as_category(column: Column) -> Column:
@@ -130,9 +105,7 @@ def encode_target(
         return Target(name, task, classes), codes.astype(np.float64), []
 
     if settings.positive is None:
-        yes = [at for at, label in enumerate(classes) if label_key(label) in YES]
-        yes = yes or [classes.index(label) for label in Likeness(classes).find("yes")]
-        chosen = yes[-1] if yes else len(classes) - 1
+        chosen = likely_positive(classes, name)
     else:
         chosen = find_level(classes, settings.positive, name)
     positive = classes[chosen]
@@ -149,14 +122,28 @@ def _task(distinct: int, is_text: bool, settings: Settings) -> Task:
     return MULTINOMIAL if is_text else LINEAR
 
 
-def _two_labels(column: Column) -> set[str]:
-    """The column's two labels, or none if it has any other number of them."""
-    if column.kind == "category":
-        labels = column.levels
-    else:
-        start = column.values[:200]  # rules out most columns without sorting them
-        if len(np.unique(start[~np.isnan(start)])) > 2:
-            return set()
-        distinct = np.unique(column.values[~np.isnan(column.values)])
-        labels = tuple(map(number_label, distinct[:3]))
-    return set(map(label_key, labels)) if len(labels) == 2 else set()
+def events_target(
+    column: Column, usable: np.ndarray, settings: Settings
+) -> tuple[Target, Array, list[str]]:
+    """As `encode_target`, for a column that counts events out of a total."""
+    if (
+        column.kind != "number"
+        or settings.positive
+        or TASKS[settings.task or "logistic"] != LOGISTIC
+    ):
+        raise UserError(
+            f"With trials (--trials), the target “{column.name}” must count events, and the task "
+            "is logistic, with no positive class to choose."
+        )
+    return Target(column.name, LOGISTIC, ("no", "yes")), column.values[usable], []
+
+
+def outcomes_of(target: Target, column: Column) -> Array:
+    """The target's column in another file, as y. NaN where it is missing or no known class."""
+    if not target.classes:
+        return column.values
+    labels, known = as_category(column), {label: at for at, label in enumerate(target.classes)}
+    is_against_rest = target.classes[0] == f"not {target.positive}"
+    places = [known.get(label, 0 if is_against_rest else np.nan) for label in labels.levels]
+    codes = np.nan_to_num(labels.values, nan=-1).astype(np.intp)
+    return np.array([*places, np.nan], dtype=np.float64)[codes]

@@ -16,6 +16,7 @@ from logreg.model.scoring import Scores, Scoring
 from logreg.reading.arrays import Ints, Texts, texts
 from logreg.reading.labels import label_key
 from logreg.reading.schema import Schema
+from logreg.views.track_record import TrackRecord, track_record
 from logreg.wording import number
 
 MOST_SHOWN = 40
@@ -42,6 +43,7 @@ class Scored:
     best: Array  # each row's prediction, or highest probability; NaN if it has none
     schema: Schema
     notes: list[str]
+    record: TrackRecord | None
 
     @staticmethod
     def of(scoring: Scoring) -> "Scored":
@@ -54,7 +56,7 @@ class Scored:
         return Scored(
             _header(scoring), len(scoring.rows.header), bool(scoring.saved.model.target.classes),
             np.frombuffer(text, np.uint8), np.concatenate(lengths).cumsum(), np.concatenate(best),
-            Schema(scoring.rows.layout, scoring.readings), scoring.notes,
+            Schema(scoring.rows.layout, scoring.readings), scoring.notes, track_record(scoring),
         )  # fmt: skip
 
     def as_csv(self, ranked: bool) -> Iterator[bytes]:

@@ -17,11 +17,13 @@ from logreg.fitting.methods import SOLVERS
 from logreg.settings import SPECS
 from logreg.views import markup
 from logreg.views.checks import Checks
+from logreg.views.columns import rows_used
 from logreg.views.comparisons import spelled_setting
 from logreg.views.evaluation import CAPTIONS, Evaluation
 from logreg.views.explanation import Explanation
+from logreg.views.paper import Paper
 from logreg.views.training import TrainingView
-from logreg.wording import OPTION, counted
+from logreg.wording import OPTION
 
 TEMPLATE = Path(__file__).with_name("report.html")
 # These charts have a point, or a step, for each row.
@@ -56,7 +58,7 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
     def run() -> Iterator[str]:
         view = TrainingView(experiment)
         scene = view.scene(experiment.run)
-        yield markup.heading(f"The run, on {counted(len(experiment.rows[0]), 'training row')}")
+        yield markup.heading(f"The run, on {experiment.halves[0].cases.in_words('training')}")
         yield scene.readouts["status"]
         yield charts(
             scene.figures, {"scatter": view.picture.caption, "cost": "The cost at each step."}
@@ -87,15 +89,17 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
             markup.banner(warning, "warning")
             for warning in [*explanation.warnings, *explanation.interval_warnings]
         )
-        yield markup.formula(explanation.equation)
-        yield markup.frame(explanation.coefficient_table())
-        yield markup.caption(explanation.coefficient_reading)
+        figure, about, bars = explanation.importance_chart()
+        yield charts({"importance": figure}, {"importance": about}, 110 + 26 * bars)
         findings = explanation.leading_findings
         reading = {"forest": explanation.forest_reading}
         yield charts({"forest": forest_figure(findings)}, reading, 130 + 26 * len(findings))
         yield markup.bullets(finding.sentence for finding in findings)
-        yield markup.heading("Crude and adjusted") + markup.frame(explanation.paper_table())
-        yield markup.caption(explanation.paper_reading)
+        yield markup.frame(explanation.coefficient_table())
+        yield markup.caption(explanation.coefficient_reading)
+        yield markup.formula(explanation.equation)
+        yield markup.heading("Crude and adjusted") + markup.frame(Paper(explanation).table())
+        yield markup.caption(Paper(explanation).reading)
         for name, (title, table, how) in Checks(experiment).tables().items():
             if with_rows or name != "influence":
                 yield markup.heading(title) + markup.frame(table) + markup.caption(how)
@@ -103,9 +107,7 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
     body = [
         f"<h1>{escape(experiment.source.name)}</h1>",
         markup.paragraph(experiment.dataset.target.description),
-        markup.caption(
-            f"{len(experiment.dataset.y):,} of {counted(experiment.table.rows, 'row')} used."
-        ),
+        markup.caption(f"{rows_used(experiment.dataset)}."),
         markup.heading("Settings") + _settings(experiment),
     ]
     if experiment.notes:
@@ -132,11 +134,16 @@ def _settings(experiment: Experiment) -> str:
         "positive": dataset.target.positive,
         "features": tuple(feature.name for feature in dataset.features),
         "learning_rate": experiment.run.rate,
+        "l2": experiment.l2,
+        **experiment.roles.of_rows,
     } | vars(experiment.table.schema.layout)
     settings, is_binary = experiment.settings, experiment.task.is_binary
     unused = {
         "batch_size": not SOLVERS[settings.solver].uses_batches,
         "firth": not settings.firth,  # the notes say where separation has called for it
+        "independent": not settings.independent,
+        "group_copies": not settings.group_copies,
+        "test_size": experiment.test_source is not None,
         "threshold": not is_binary or settings.threshold_rule != "typed",
         "threshold_rule": not is_binary,
         **dict.fromkeys(
@@ -152,4 +159,5 @@ def _settings(experiment: Experiment) -> str:
         and value not in (None, ())
         and not unused.get(name)
     ]
+    rows += [f"Test file: {source.name}" for source in [experiment.test_source] if source]
     return f'<div class="settings">{markup.bullets(rows)}</div>'

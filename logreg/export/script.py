@@ -6,13 +6,15 @@ The script holds no text of the user's: names and levels are data, in recipe.jso
 import io
 import json
 import zipfile
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from logreg.core import losses
-from logreg.data.dataset import Dataset, Rows
+from logreg.data.dataset import Dataset
+from logreg.data.levels import places
 from logreg.experiment import Experiment
 from logreg.export.excerpts import excerpts_for
 from logreg.export.spreadsheet import csv_line, csv_lines, safe
@@ -44,8 +46,8 @@ recipe = json.loads(Path(__file__).with_name("recipe.json").read_text())
 table = pd.read_csv(Path(__file__).with_name("rows.csv"), **recipe["reading"])
 table = table[table.iloc[:, -1] == "train"]
 
-def column(name, level=None, centre=0, spread=1):
-    values = table[name].fillna(table[name].median()) if level is None else table[name] == level
+def column(name, levels=None, filling=0, centre=0, spread=1):
+    values = table[name].fillna(filling) if levels is None else table[name].isin(levels)
     return (values.to_numpy(float) - centre) / spread
 
 def term(columns, centre, spread):
@@ -53,7 +55,7 @@ def term(columns, centre, spread):
 
 X = np.column_stack([np.full(len(table), {intercept}), *(term(**each) for each in recipe["terms"])])
 y = np.column_stack([column(**each) for each in recipe["targets"]])
-problem = Problem(X, y, np.ones(len(y)), {loss}(), {penalty})
+problem = Problem(X, y, {weights}, {loss}(), {penalty})
 step = partial({step})
 for state in islice(descend(problem, step, np.zeros((X.shape[1], y.shape[1]))), {steps} + 1):
     theta = state.theta
@@ -63,10 +65,11 @@ weights = {{name: np.dot(shares, theta[terms]) for name, (terms, shares) in part
 {result}
 print(json.dumps({{"cost": state.cost, "coefficients": result}}, indent=2))
 """
+WEIGHTS = "column(table.columns[-3])"
 ONE_OUTPUT = "result = {name: value[0] for name, value in weights.items()}"
 SEVERAL_OUTPUTS = """\
 result = {
-    target["level"]: {name: value[at] - value[0] for name, value in weights.items()}
+    target["levels"][0]: {name: value[at] - value[0] for name, value in weights.items()}
     for at, target in enumerate(recipe["targets"][1:], start=1)
 }"""
 
@@ -77,33 +80,36 @@ def write_archive(experiment: Experiment) -> bytes:
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("repeat_run.py", write_script(experiment))
         archive.writestr("recipe.json", json.dumps(_recipe(experiment), indent=1))
-        with archive.open("rows.csv", "w", force_zip64=dataset.values.size > 50_000_000) as file:
+        with archive.open("rows.csv", "w", force_zip64=dataset.stored.size > 50_000_000) as file:
             file.write(csv_line(_names(dataset)).encode("utf-8-sig"))
             # In the order in which they were used, as that decides the mini-batches.
             step = BLOCK_CELLS // len(dataset.features)
             blocks = [
-                (rows[start : start + step], part)
-                for part, rows in zip(("train", "test"), experiment.rows, strict=True)
-                for start in range(0, len(rows), step)
+                (half, np.arange(start, min(start + step, len(half.y))), part)
+                for part, half in zip(("train", "test"), experiment.halves, strict=True)
+                for start in range(0, len(half.y), step)
             ]
-            for rows, part in progress.each(blocks):
-                file.write("".join(_lines(dataset, rows, part).to_pylist()).encode())
+            for half, entries, part in progress.each(blocks):
+                lines = _lines(half.of(half.cases.take(entries)), part)
+                file.write("".join(lines.to_pylist()).encode())
     return stream.getvalue()
 
 
 def _names(dataset: Dataset) -> list[str]:
-    return unique_names([*(f.name for f in dataset.features), dataset.target.name, "line", "split"])
+    ours = ["weight"] * dataset.cases.is_weighted + ["line", "split"]
+    return unique_names([*(f.name for f in dataset.features), dataset.target.name, *ours])
 
 
-def _lines(dataset: Dataset, rows: Rows, part: str) -> Texts:
+def _lines(dataset: Dataset, part: str) -> Texts:
     def spelled(values: np.ndarray, levels: tuple[str, ...] = ()) -> Texts:
         if levels:
             return texts(levels).take(values.astype(np.intp))
         return pa.array(values, from_pandas=True).cast("string").fill_null("")
 
-    columns = [spelled(dataset.values[rows, at], f.levels) for at, f in enumerate(dataset.features)]
-    columns += [spelled(dataset.y[rows], dataset.target.classes), spelled(dataset.lines[rows])]
-    return csv_lines([*columns, pa.repeat(part, len(rows))])
+    columns = [spelled(dataset.column(at), f.levels) for at, f in enumerate(dataset.features)]
+    columns.append(spelled(dataset.y, dataset.target.classes))
+    columns += [spelled(dataset.cases.weights)] if dataset.cases.is_weighted else []
+    return csv_lines([*columns, spelled(dataset.lines), pa.repeat(part, len(dataset.y))])
 
 
 def _as_in_rows(*labels: str) -> list[str]:
@@ -117,6 +123,7 @@ def write_script(experiment: Experiment) -> str:
     step = [solver.step_for(problem).__name__, *(f"{n}={value!r}" for n, value in options.items())]
     loss = next(each for each in type(problem.loss).__mro__ if each.__module__ == losses.__name__)
     main = MAIN.format(
+        weights=WEIGHTS if experiment.dataset.cases.is_weighted else "np.ones(len(y))",
         intercept=float(problem.intercept), loss=loss.__name__, penalty=problem.penalty,
         step=", ".join(step), steps=experiment.run.iterations,
         result=SEVERAL_OUTPUTS if problem.outputs > 1 else ONE_OUTPUT,
@@ -130,10 +137,16 @@ def _recipe(experiment: Experiment) -> dict[str, Any]:
     """How rows become terms and targets, and weights become coefficients."""
     dataset, encoding = experiment.dataset, experiment.encoded.encoding
     target, shares = dataset.target, encoding.to_file_units
-    levels = [_as_in_rows(*feature.levels) for feature in encoding.features]
+    members: dict[tuple[int, float], list[str]] = defaultdict(
+        list
+    )  # several, where they are pooled
+    for at, (given, kept) in enumerate(zip(dataset.features, encoding.features, strict=True)):
+        moved = places(given.levels, kept, encoding.typical[at] if encoding.fill else None)
+        for label, place in zip(_as_in_rows(*given.levels), moved, strict=True):
+            members[at, place].append(label)
     columns = [
-        {"name": encoding.features[at].name, "level": level and levels[at][level]}
-        | {"centre": centre, "spread": spread}
+        {"name": encoding.features[at].name, "centre": centre, "spread": spread}
+        | ({"levels": members[at, level]} if level else {"filling": encoding.typical[at]})
         for (at, level), centre, spread in zip(
             encoding.bases, encoding.centres, encoding.spreads, strict=True
         )
@@ -149,7 +162,7 @@ def _recipe(experiment: Experiment) -> dict[str, Any]:
             "keep_default_na": False,
             "na_values": [""],
         },
-        "targets": [{"name": target.name, "level": label} for label in classes]
+        "targets": [{"name": target.name, "levels": [label]} for label in classes]
         or [{"name": target.name}],
         "terms": [
             {"columns": [columns[base] for base in term], "centre": centre, "spread": spread}

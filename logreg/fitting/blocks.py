@@ -10,6 +10,7 @@ import numpy as np
 from logreg.core import Array
 from logreg.core.problem import Penalty, Problem
 from logreg.errors import UserError
+from logreg.fitting.clusters import Clusters
 from logreg.fitting.design import Design, Ints, scores
 from logreg.fitting.progress import tick
 from logreg.tasks import Task
@@ -21,6 +22,7 @@ TINY_CELLS = 5_000  # below this, the calls around a product take longer than th
 class BlockedProblem(Problem):
     X: Design
     loss: Task
+    clusters: Clusters | None = None  # where the rows are not independent cases
 
     @classmethod
     def of(
@@ -31,9 +33,10 @@ class BlockedProblem(Problem):
         outputs: int = 1,
         penalty: Penalty | None = None,
         weights: Array | None = None,
+        clusters: Clusters | None = None,
     ) -> Self:
         weights = np.broadcast_to(1.0, len(labels)) if weights is None else weights
-        return cls(X, task.to_y(labels, outputs), weights, task, penalty or Penalty())
+        return cls(X, task.to_y(labels, outputs), weights, task, penalty or Penalty(), clusters)
 
     def total_loss(self, theta: Array) -> tuple[Any, Array]:
         first, *others = (
@@ -62,7 +65,7 @@ class BlockedProblem(Problem):
 
     def sample(self, rows: Any, weights: Array) -> Self:
         """Some rows, with weights under which they stand for all."""
-        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)
+        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, clusters=None)
 
     def weighed_rows(self) -> Self:
         """Without the rows of weight 0, which must not even decide that classes overlap."""

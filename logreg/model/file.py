@@ -2,19 +2,20 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, get_args
 
 import numpy as np
 
 from logreg.core import Array
+from logreg.data.cases import AMOUNT_ROLES
 from logreg.data.dataset import Feature
 from logreg.data.encoding import Encoding, base_columns
 from logreg.data.target import Target
 from logreg.errors import UserError
 from logreg.limits import MB
 from logreg.model.fitted import Model
-from logreg.reading.schema import Reading
+from logreg.reading.schema import Kind, Reading
 from logreg.tasks import TASKS
 
 FORMAT, VERSION = "logreg-model", 2
@@ -31,10 +32,28 @@ class SavedModel:
     threshold: float
     method: str
     rows: int
-    readings: dict[str, Reading]  # by feature; in version 1, only the levels and the user's markers
+    cases: int
+    roles: dict[str, str]  # the column that was the count, the trials and so on
+    readings: dict[str, Reading]  # by column; in version 1, only the levels and the user's markers
     settings: dict[str, Any]
     notes: tuple[str, ...] = ()  # on the method
     version: int = VERSION
+
+
+def kept_readings(
+    model: Model, roles: dict[str, str], readings: dict[str, Reading]
+) -> dict[str, Reading]:
+    """Those that new rows need. A group's would only list the subjects of the training rows."""
+    kept = {name: readings[name] for name in _judging_columns(model.target, roles)}
+    for feature in model.encoding.features:
+        reading = readings[feature.name]  # filling and pooling add levels, which rows can name
+        levels = tuple(dict.fromkeys((*reading.levels, *feature.levels)))
+        kept[feature.name] = replace(reading, levels=levels)
+    return kept
+
+
+def _judging_columns(target: Target, roles: dict[str, str]) -> list[str]:
+    return [target.name, *(name for role, name in roles.items() if role in AMOUNT_ROLES)]
 
 
 def write_model(saved: SavedModel) -> str:
@@ -50,6 +69,8 @@ def write_model(saved: SavedModel) -> str:
         "method": saved.method,
         "notes": saved.notes,
         "rows": saved.rows,
+        "cases": saved.cases,
+        "roles": saved.roles,
         "threshold": saved.threshold,
         "coefficients": model.named(model.coefficients),
         "schema": {name: asdict(reading) for name, reading in saved.readings.items()},
@@ -123,34 +144,46 @@ def _saved_model(document: dict[str, Any]) -> SavedModel:
     )
     (method,) = _texts([document["method"]])
     readings = {feature.name: _reading(document, feature) for feature in encoding.features}
+    roles = dict(document.get("roles", {}))
+    _texts(list(roles.values()))
+    schema = dict(document.get("schema", {}))
+    readings |= {n: _stated(schema[n], n) for n in _judging_columns(target, roles) if n in schema}
+    rows = int(document["rows"])
     means = _numbers([float(term["mean"]) for term in document["encoding"]["terms"]])
     return SavedModel(
-        model, means, threshold, method, int(document["rows"]), readings,
+        model, means, threshold, method, rows, int(document.get("cases", rows)), roles, readings,
         dict(document["settings"]), _texts(document.get("notes", [])), document["version"],
     )  # fmt: skip
 
 
 def _reading(document: dict[str, Any], feature: Feature) -> Reading:
-    is_first_version = document["version"] == 1
-    part = document["encoding"] if is_first_version else document["schema"][feature.name]
-    missing, not_missing = _texts(part["missing"]), _texts(part["not_missing"])
-    if is_first_version:
+    if document["version"] == 1:
+        missing, not_missing = (_texts(document["encoding"][k]) for k in ("missing", "not_missing"))
         return Reading(
             feature.kind, missing=missing, not_missing=not_missing, levels=feature.levels
         )
+    reading = _stated(document["schema"][feature.name], feature.name)
+    _require(
+        reading.kind == feature.kind and set(feature.levels) <= set(reading.levels),
+        f"the schema of “{feature.name}” makes no sense",
+    )
+    return reading
+
+
+def _stated(part: dict[str, Any], name: str) -> Reading:
     reading = Reading(
         part["kind"], part["decimal"], part["thousands"], part["accounting"],
-        _texts([part["unit"]])[0], part["order"], missing, not_missing,
+        _texts([part["unit"]])[0], part["order"], _texts(part["missing"]),
+        _texts(part["not_missing"]),
         tuple((cell, meant) for cell, meant in map(_texts, part["spellings"])),
         _texts(part["levels"]),
     )  # fmt: skip
     _require(
-        reading.kind == feature.kind
+        reading.kind in get_args(Kind)
         and reading.decimal in (None, ".", ",")
         and reading.order in (None, "day", "month")
-        and type(reading.thousands) is type(reading.accounting) is bool
-        and set(feature.levels) <= set(reading.levels),
-        f"the schema of “{feature.name}” makes no sense",
+        and type(reading.thousands) is type(reading.accounting) is bool,
+        f"the schema of “{name}” makes no sense",
     )
     return reading
 

@@ -49,14 +49,21 @@ class FinalFit:
     method: str  # "mle", "penalised" or "firth"
     cost: float
     separated: bool
+    is_wide: bool  # with more terms than rows
     term_notes: tuple[str, ...]
     method_notes: tuple[str, ...]  # where it is not the plain optimum that was asked for
 
     @property
     def method_name(self) -> str:
-        penalised = f"λ = {self.problem.penalty.l2:g}" if self.separated else "a penalised fit"
+        is_forced = self.separated or self.is_wide
+        penalised = f"λ = {self.problem.penalty.l2:g}" if is_forced else "a penalised fit"
         names = {"mle": self.problem.loss.plain_fit, "firth": "Firth's method"}
         return names.get(self.method, penalised)
+
+    @property
+    def is_profiled(self) -> bool:
+        """Whether intervals come from Firth's likelihood, which needs independent cases."""
+        return self.method == "firth" and self.problem.clusters is None
 
     @property
     def notes(self) -> tuple[str, ...]:

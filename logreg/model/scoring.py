@@ -8,12 +8,14 @@ from typing import IO
 import numpy as np
 
 from logreg.core import Array
-from logreg.data.dataset import MISSING_LEVEL, Feature
+from logreg.data.dataset import MISSING_LEVEL, OTHER_LEVEL, Feature, is_gap
 from logreg.data.encoding import Encoding
+from logreg.data.levels import places
 from logreg.errors import UserError
 from logreg.fitting.progress import tick
 from logreg.limits import Limits
 from logreg.model.file import SavedModel
+from logreg.model.hindsight import Hindsight
 from logreg.model.version_1 import as_stored, guessed_readings
 from logreg.reading.arrays import Ints, Mask, Texts, matches
 from logreg.reading.choices import chosen
@@ -32,13 +34,15 @@ from logreg.wording import counted, excerpt, listed, quoted
 FAR_OUTSIDE = 0.5  # beyond the training range, by this share of its width
 BLOCK_CELLS = 500_000
 ADVICE = "If they are only written otherwise than in training, say how this file is read."
+LACKING = "A feature that is not known at prediction time should be left out of training."
 EITHER_MARK = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
     cells: list[Texts]  # as typed
-    predictions: Array  # (rows, outputs); NaN where a row cannot be scored
+    z: Array  # (rows, outputs)
+    predictions: Array  # NaN where a row cannot be scored
     notes: Mapping[int, list[str]]  # by row
 
 
@@ -58,7 +62,7 @@ class Scoring:
         if unknown := [name for name in given.columns_read if name not in kinds]:
             raise UserError(f"The model does not use {quoted(unknown[:1])}, but {quoted(kinds)}.")
         self.rows = File(stream, limits).read(
-            lambda contents: find_new_rows(contents, kinds, given, limits),
+            lambda contents: find_new_rows(contents, kinds, given, limits, LACKING),
             given,
             {name: saved.readings[name].levels for name in kinds},
             progress,
@@ -77,15 +81,20 @@ class Scoring:
         self.trained = readings
         self.factors = {n: _factor(n, readings[n].unit, r.unit) for n, r in self.readings.items()}
         self.count = self._unscored = 0
+        self.hindsight = Hindsight.of(saved, self.rows.names, given)
 
     def blocks(self) -> Iterator[Scores]:
         step = BLOCK_CELLS // len(self.saved.model.encoding.terms) + 1_000
         for grid in self._grids:
             for start in range(0, len(grid), step):
                 tick()
-                scores = _Block(self, grid.take(slice(start, start + step))).scores()
+                part = grid.take(slice(start, start + step))
+                scores = _Block(self, part).scores()
                 self.count += len(scores.predictions)
                 self._unscored += int(np.isnan(scores.predictions[:, 0]).sum())
+                if self.hindsight:
+                    cells = dict(zip(self.rows.names, scores.cells, strict=True))
+                    self.hindsight.add(cells, scores.z, scores.predictions, part.lines)
                 yield scores
 
     @property
@@ -113,7 +122,7 @@ class _Block:
         for at, feature in scoring.features.items():
             own = columns[feature.name], parsed[feature.name]
             values[:, at] = (
-                self._levels(feature, *own) if feature.levels else self._numbers(at, *own, mixed)
+                self._levels(at, *own) if feature.levels else self._numbers(at, *own, mixed)
             )
         for row in np.flatnonzero(
             self.grid.filled(width) | (self.grid.widths > scoring.rows.width)
@@ -133,16 +142,27 @@ class _Block:
         predictions[~self.usable] = np.nan
         for row in np.flatnonzero(~self.usable).tolist():
             self.notes[row].insert(0, "No prediction:")
-        return Scores(self.cells, predictions, self.notes)
+        return Scores(self.cells, scores, predictions, self.notes)
 
-    def _levels(self, feature: Feature, cells: Texts, parsed: Parsed) -> Array:
-        places = {level: place for place, level in enumerate(feature.levels)}
-        known = [places.get(level, np.nan) for level in self.scoring.readings[feature.name].levels]
-        values = np.take([*known, np.nan], np.nan_to_num(parsed.values, nan=-1).astype(np.intp))
-        parsed.faults[np.isnan(values) & ~np.isnan(parsed.values)] = Fault.STRAY
-        filling = next((at for level, at in places.items() if level.lower() == MISSING_LEVEL), None)
+    def _levels(self, at: int, cells: Texts, parsed: Parsed) -> Array:
+        feature, faults = self.encoding.features[at], parsed.faults
+        gap = next((place for place, level in enumerate(feature.levels) if is_gap(level)), None)
         how = f"is missing, and counts as the level “{MISSING_LEVEL}”"
-        return self._completed(feature, cells, values, parsed.faults, filling, how)
+        if gap is None and self.encoding.fill and self.scoring.saved.version > 1:
+            gap = int(self.encoding.typical[at])
+            how = f"is missing, and counts as the commonest level, {excerpt(feature.levels[gap])}"
+        known = places(self.scoring.readings[feature.name].levels, feature, gap)
+        values = np.take([*known, np.nan], np.nan_to_num(parsed.values, nan=-1).astype(np.intp))
+        faults[np.isnan(values) & ~np.isnan(parsed.values)] = Fault.STRAY
+        if OTHER_LEVEL in feature.levels:
+            unseen = np.flatnonzero(faults == Fault.STRAY)
+            values[unseen], faults[unseen] = feature.levels.index(OTHER_LEVEL), Fault.NONE
+            for row, cell in zip(unseen.tolist(), cells.take(unseen).to_pylist(), strict=True):
+                self.notes[row].append(
+                    f"{excerpt(feature.name)} is {excerpt(cell)}, a level not seen in training, "
+                    f"and counts as “{OTHER_LEVEL}”."
+                )
+        return self._completed(feature, cells, values, faults, gap, how)
 
     def _numbers(self, at: int, cells: Texts, parsed: Parsed, mixed: Mask) -> Array:
         """`mixed` are the rows that somewhere have the other decimal mark than training had."""

@@ -1,5 +1,6 @@
 """When two labels are the same level, and how numbers are spelled as labels."""
 
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -10,6 +11,11 @@ RARE_SLIP = 0.1
 
 _NUMBER = re.compile(r"[-+]?(\d{1,15}([.,]\d*)?|\.\d+)(e[-+]?\d\d?)?")
 _WHOLE = re.compile(r"\d{1,15}([.,]0)?")
+# After a bracket, a comma parts the two ends of a band: (100,200].
+_LEADING_NUMBER = re.compile(
+    r"(?P<sign>[<>≤≥=(\[ ]*)[$€£]?"
+    r"((?<![(\[])(?P<grouped>\d{1,3}(,\d{3})+)(?!\d)|(?P<plain>-?\d+(\.\d+)?))"
+)
 _GENOTYPE = re.compile(r"(([a-z])/?\2 ?)+", re.IGNORECASE)
 
 
@@ -29,6 +35,12 @@ def stored_label(value: float, decimals: int = 0) -> str:
 def label_key(label: str) -> str:
     """Equal for names that differ only in case, spacing or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def name_words(name: str) -> str:
+    """ "PassengerId" and "passenger_id" are both "passenger id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|[#°№]", spaced.lower()))
 
 
 def value_of(label: str) -> float | None:
@@ -95,8 +107,15 @@ def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[lis
 
 
 def in_order(levels: Iterable[str]) -> tuple[str, ...]:
-    """By value if all are numbers, else by code point."""
-    ordered = sorted(set(levels))
-    if all(value_of(level) is not None for level in ordered):
-        ordered.sort(key=lambda level: value_of(level) or 0)
-    return tuple(ordered)
+    """Those that start with a number by its value, as 40-79 before 120+; the rest by code point."""
+
+    def place(level: str) -> tuple[float, int]:
+        if (value := value_of(level)) is not None:
+            return value, 0
+        if not (start := _LEADING_NUMBER.match(level)):
+            return math.inf, 0
+        sign = start["sign"]
+        digits = (start["grouped"] or "").replace(",", "") or start["plain"]
+        return float(digits), bool(set(sign) & set(">≥")) - bool(set(sign) & set("<≤"))
+
+    return tuple(sorted(sorted(set(levels)), key=place))

@@ -8,6 +8,7 @@ import numpy as np
 
 from logreg.reading.arrays import Floats
 from logreg.reading.guessing import FEW_VALUES
+from logreg.reading.labels import name_words
 from logreg.reading.numbers import CLOCKS
 from logreg.reading.schema import Reading
 from logreg.reading.table import Column
@@ -56,7 +57,7 @@ def with_reasons(
         values = column.values if present.all() else column.values[present]
         counts.append(len(values))
         if column.kind == "category":
-            reason = _why_text(column, _words(name or ""), len(values))
+            reason = _why_text(column, name_words(name or ""), len(values))
         elif column.kind == "date":
             reason = DATES
         elif readings[position].unit in CLOCKS:
@@ -78,12 +79,6 @@ def with_reasons(
     return [replace(each, left_out=why) for each, why in zip(columns, reasons, strict=True)]
 
 
-def _words(name: str) -> str:
-    """ "PassengerId" and "passenger_id" are both "passenger id"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+|[#°№]", spaced.lower()))
-
-
 def _why_text(column: Column, name: str, rows: int) -> str | None:
     levels = len(column.levels)
     if levels > FEW_VALUES and all(map(_TIME.fullmatch, column.levels[:PROBE])):
@@ -102,7 +97,7 @@ def _why_numbers(values: Floats, typed_name: str | None, first: bool, width: int
     probe = values[:: len(values) // PROBE + 1]
     if len(values) < 3 or (probe != np.floor(probe)).any():
         return None
-    name = _words(typed_name or "")
+    name = name_words(typed_name or "")
     different = len(np.unique(probe))
     unique = different > 0.9 * len(probe)
     if different > 2 and _DATE_NAME.search(name) and probe.min() > 10_000:

@@ -28,9 +28,9 @@ class NewRows:
 
 
 def find_new_rows(
-    contents: Contents, kinds: Mapping[str, Kind], settings: Settings, limits: Limits
+    contents: Contents, kinds: Mapping[str, Kind], settings: Settings, limits: Limits, advice: str
 ) -> NewRows:
-    """`kinds` has the columns that the file must hold."""
+    """`kinds` has the columns that the file must hold, and `advice` is for one that does not."""
     blocks, first = _up_to_last_record(contents, limits), list[Grid]()
     while sum(map(len, first)) < SPARE_ROWS and (block := next(blocks, None)) is not None:
         first.append(block)
@@ -56,8 +56,7 @@ def find_new_rows(
     if absent := [name for name in kinds if name not in names]:
         raise UserError(
             f"The model needs {quoted(absent)}, which this file does not have; its columns are "
-            f"{quoted(names, 12)}. A feature that is not known at prediction time should be left "
-            "out of training."
+            f"{quoted(names, 12)}. {advice}"
         )
     notes = list(contents.notes)
     if titles := int((top.lines < (header_line or from_line)).sum()):

@@ -57,7 +57,7 @@ def describe(found: Guess, cells: Texts, parsed: Parsed, lines: Ints) -> tuple[C
             f"In {own}, {excerpt(cells[int(twofold.argmax())].as_py())} may have its day or its "
             "month first. To use the column, set its date order (--date-order)."
         )
-        offers = [Offer(f"read the {o} first", "date_orders", [(name, o)]) for o in ORDERS]
+        offers = [Offer(name, f"read the {o} first", "date_orders", [(name, o)]) for o in ORDERS]
         notes.append(Note(name, "order", unusable, offers))
     elif (unread := parsed.faults > 0).any():
         strays = listed(map(excerpt, distinct(cells.filter(unread))[0][:SHOWN].to_pylist()))
@@ -79,12 +79,12 @@ def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
 
     def keep(what: str, markers: list[str]) -> list[Offer]:
         pairs = [(name, marker) for marker in markers]
-        return [Offer(f"keep {what}", "not_missing_in", pairs)]
+        return [Offer(name, f"keep {what}", "not_missing_in", pairs)]
 
     if found.assumed:
         how = "a comma between thousands" if reading.thousands else "a decimal point"
         sentence = f"In {own}, {excerpt(found.twofold or '')} is read with {how}."
-        offer = Offer("read a decimal comma", "decimals", [(name, ",")])
+        offer = Offer(name, "read a decimal comma", "decimals", [(name, ",")])
         advice = "If that is wrong, set the decimal mark (--decimal)."
         yield Note(name, "decimal", f"{sentence} {advice}", [offer])
     if reading.unit:
@@ -101,7 +101,7 @@ def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
         value, rows = number_label(suspect), counted(int((values == suspect).sum()), "row")
         sentence = f"{own} is {value} in {rows}, apart from its other values."
         advice = "If that stands for “not known”, mark it as missing (--missing-in)."
-        offer = Offer(f"mark {value} as missing", "missing_in", [(name, value)])
+        offer = Offer(name, f"mark {value} as missing", "missing_in", [(name, value)])
         if suspect not in map(value_of, reading.not_missing):
             yield Note(name, "suspect", f"{sentence} {advice}", [offer])
     if found.words:
@@ -113,14 +113,14 @@ def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
         )
     if found.like_codes:
         sentence = f"{own} is read as categories, as {excerpt(found.like_codes)} looks like a code."
-        offer = Offer("read as numbers", "numeric", [name])
+        offer = Offer(name, "read as numbers", "numeric", [name])
         yield Note(
             name, "like codes", f"{sentence} It can be read as numbers (--numeric).", [offer]
         )
     elif found.apart:
         sentence = f"In {own}, {quoted(found.apart[0])} are kept apart, as they may be codes."
         merges = [(name, label, group[0]) for group in found.apart for label in group[1:]]
-        offer = Offer("merge the spellings", "spellings", merges)
+        offer = Offer(name, "merge the spellings", "spellings", merges)
         yield Note(name, "apart", f"{sentence} They can be merged (--read-as).", [offer])
     # Among text, a marker may be a real value: NA is also North America.
     if reading.levels and (usual := [m for m in found.markers if m not in reading.missing]):

@@ -33,7 +33,7 @@ class Reading:
     missing: tuple[str, ...] = ()  # markers beside the usual ones
     not_missing: tuple[str, ...] = ()  # usual markers that are values here, as NA for Namibia
     spellings: tuple[tuple[str, str], ...] = ()  # a cell, and what it is read as
-    levels: tuple[str, ...] = ()  # sorted: by value if all are numbers, else by code point
+    levels: tuple[str, ...] = ()  # as `labels.in_order` sorts them
 
     @property
     def respelled(self) -> dict[str, str]:

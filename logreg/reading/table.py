@@ -1,7 +1,7 @@
 """A file once read: named, typed columns, and notes on what was skipped or guessed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,12 @@ from logreg.reading.schema import Kind, Schema
 
 @dataclass(frozen=True)
 class Offer:
-    """Another reading, one click away: `items` are to be added to a setting's list."""
+    """Another choice, one click away: a setting's new `value`, or items to add to its list."""
 
+    column: str  # that it is about, if any
     action: str  # with none of the user's text in it
     setting: str
-    items: Sequence[str | tuple[str, ...]]
+    value: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,9 @@ class Column:
     left_out: str | None = None  # why it is no feature by default: "it looks like an identifier"
     unusable: str | None = None  # what must be settled before it can be used at all
     markers: tuple[str, ...] = ()  # the usual missing markers that it holds
+
+    def take(self, rows: NDArray[np.bool_]) -> "Column":
+        return replace(self, values=self.values[rows])
 
 
 @dataclass(frozen=True, eq=False)

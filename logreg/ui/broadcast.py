@@ -98,8 +98,8 @@ def _show_preview(page: Page, view: TrainingView, side: str) -> None:
 
 
 def _keys(page: Page) -> dict[str, Hashable]:
-    digest, settings = page.experiment.source.digest, page.experiment.settings
+    experiment = page.experiment
     return {
-        "replay": (digest, repr(settings.key(*EVERYTHING))),
-        "learning_rate": (digest, repr(replace(settings, learning_rate=None).key(*EVERYTHING))),
+        "replay": repr(experiment.key(*EVERYTHING)),
+        "learning_rate": repr(experiment.changed(learning_rate=None).key(*EVERYTHING)),
     }

@@ -26,7 +26,7 @@ def bound(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, A
     return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
 
 
-def control(name: str, **more: Any) -> None:
+def control(name: str, worked_out: Any = None, **more: Any) -> None:
     """The plain widget for a number, a switch or one of a few fixed choices."""
     spec = SPECS[name]
     if spec.choices:
@@ -36,7 +36,8 @@ def control(name: str, **more: Any) -> None:
     else:
         low, high = spec.type(spec.low), spec.type(spec.high)
         more |= {"step": STEPS.get(name), "format": "%g"} if spec.type is float else {}
-        st.number_input(spec.label, low, high, **_arguments(name), **more)
+        arguments = _arguments(name, lambda value: worked_out if value is None else value)
+        st.number_input(spec.label, low, high, **arguments, **more)
 
 
 def choice(

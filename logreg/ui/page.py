@@ -55,7 +55,8 @@ class Page:
                 "Upload the file in the sidebar. The address keeps the settings, but never your "
                 "data or your choices of columns, so a link or a reload needs them again."
             )
-        return Experiment(self.visitor.source, self.visitor.settings, self.limits, self.workspace)
+        source, settings = self.visitor.source, self.visitor.settings
+        return Experiment(source, settings, self.limits, self.workspace, self.visitor.test_source)
 
     @property
     def query(self) -> Query:
@@ -102,7 +103,10 @@ def run(
             with st.container(), suppress(UserError):
                 _check_against_table(page)
                 sidebar.column_controls(page.experiment, page.experiment.table)
-            sidebar.model_controls(current, has_own_sliders=answer_first is not None)
+            l2 = current.settings.l2
+            with suppress(UserError):
+                l2 = _shown_l2(page) if l2 is None and answer_first is None else l2
+            sidebar.model_controls(current, l2 or 0.0, has_own_sliders=answer_first is not None)
         _update_address(page)
         show.warnings(current.messages)
         problem = st.empty()
@@ -119,6 +123,12 @@ def run(
             problem.html(markup.banner(_on_screen(error), "error" if current.source else "info"))
         workspace.hide_progress()
     return None
+
+
+def _shown_l2(page: Page) -> float:
+    """What the data have made it, in the fit that this page shows."""
+    experiment = page.experiment
+    return experiment.l2 if st.session_state.page == "Evaluate" else experiment.final_l2
 
 
 def _on_screen(error: UserError) -> str:

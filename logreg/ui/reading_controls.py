@@ -12,11 +12,10 @@ from logreg.limits import Limits
 from logreg.reading.files import File
 from logreg.reading.parsing import MISSING_MARKERS
 from logreg.reading.schema import Layout, Reading
-from logreg.reading.table import Offer
-from logreg.settings import DECIMAL_MARKS, SPECS, Settings, column_of
+from logreg.settings import DECIMAL_MARKS, SPECS, Settings
 from logreg.source import Source
 from logreg.ui import controls, show
-from logreg.views import markup, readings
+from logreg.views import readings
 from logreg.views.columns import KINDS, SEPARATORS
 
 Change = Callable[..., None]
@@ -157,11 +156,3 @@ def column_controls(
             "Undo my changes", key=f"{key}-undo", disabled=name not in settings.columns_read,
             on_click=lambda: change(**readings.worked_out_again(settings, name)),
         )  # fmt: skip
-
-
-def offer_buttons(offers: Sequence[Offer], settings: Settings, change: Change) -> None:
-    with st.container(horizontal=True):
-        for at, offer in enumerate(offers):
-            label = f"{markup.label(column_of(offer.items[0]))}: {offer.action}"
-            changes = readings.accepted(settings, offer)
-            st.button(label, key=f"offer-{at}", on_click=partial(change, **changes))

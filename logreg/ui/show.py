@@ -9,13 +9,14 @@ import streamlit as st
 
 from logreg.charts.figure import Figure
 from logreg.export.spreadsheet import frame_to_csv
-from logreg.settings import SPECS, option_of
+from logreg.settings import ROW_ROLES, SPECS, option_of
 from logreg.ui import live
 from logreg.views import markup
 from logreg.wording import OPTION
 
 ButtonType = Literal["primary", "secondary", "tertiary"]
 MOST_ROWS_SHOWN = 300
+ON_DATA_PAGE = ("fill", "independent", "group_copies", "unpooled", *ROW_ROLES)
 
 
 def heading(text: str, detail: str = "") -> None:
@@ -47,8 +48,11 @@ def notes(sentences: Sequence[str]) -> None:
 
 def is_on_data_page(option: str) -> bool:
     """Whether this option's control is there, and not on the page that is open."""
-    on_data = [option_of(n) for n, spec in SPECS.items() if spec.stage == "read" or n == "fill"]
-    return option in on_data and st.session_state.page not in ("Data", "Predict")
+    names = [n for n, spec in SPECS.items() if spec.stage == "read" or n in ON_DATA_PAGE]
+    return option in ("test-file", *map(option_of, names)) and st.session_state.page not in (
+        "Data",
+        "Predict",
+    )
 
 
 def chart(name: str, reading: str, figure: Figure | None = None, height: int = 300) -> None:
@@ -57,13 +61,16 @@ def chart(name: str, reading: str, figure: Figure | None = None, height: int = 3
     caption(reading)
 
 
-def table(name: str, data: pd.DataFrame, reading: str = "") -> None:
-    """A table that can be downloaded whole, at full precision."""
-    if len(data) > MOST_ROWS_SHOWN:
+def table(
+    name: str, data: pd.DataFrame, reading: str = "", shown: pd.DataFrame | None = None
+) -> None:
+    """A table that can be downloaded whole, at full precision, even if only part is `shown`."""
+    shown = data if shown is None else shown
+    if len(shown) > MOST_ROWS_SHOWN:
         reading += (
             f" The first {MOST_ROWS_SHOWN} rows are shown; the download has all {len(data):,}."
         )
-    st.html(markup.frame(data.head(MOST_ROWS_SHOWN)))
+    st.html(markup.frame(shown.head(MOST_ROWS_SHOWN)))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         caption(reading)
         download_csv("CSV", name, lambda: frame_to_csv(data), type="tertiary")

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from logreg.data.dataset import feature_names, target_column
 from logreg.data.target import as_category
 from logreg.errors import UserError
 from logreg.experiment import DATASET, Experiment
@@ -14,6 +13,7 @@ from logreg.source import Source
 from logreg.tasks import MOST_CLASSES, TASKS
 from logreg.ui import controls, show
 from logreg.ui.visitor import Visitor
+from logreg.views import markup
 
 MOST_FEATURE_TAGS = 60
 
@@ -42,8 +42,8 @@ def upload_notice(limits: Limits) -> None:
 
 
 def column_controls(experiment: Experiment, table: Table) -> None:
-    settings = experiment.settings
-    column = target_column(table, settings)
+    settings, roles = experiment.settings, experiment.roles
+    column = table.column(roles.target)
     controls.choice("target", table.names, column.name)
     try:
         target = experiment.dataset.target
@@ -54,7 +54,7 @@ def column_controls(experiment: Experiment, table: Table) -> None:
         return as_category(column).levels[: 20 * MOST_CLASSES]
 
     task = target.task if target else TASKS.get(settings.task or "")
-    has_positive = task is not None and task.is_binary
+    has_positive = task is not None and task.is_binary and "trials" not in roles.of_rows
     left, *right = st.columns(1 + has_positive)
     with left:
         controls.choice("task", SPECS["task"].choices or {}, target and target.task.name)
@@ -62,14 +62,14 @@ def column_controls(experiment: Experiment, table: Table) -> None:
         with right[0]:
             labels = experiment.stage("classes", DATASET, classes)
             controls.choice("positive", labels, target and target.positive)
-    chosen = feature_names(table, column.name, settings)
+    chosen = roles.features
     if len(chosen) <= MOST_FEATURE_TAGS:
         controls.several("features", [name for name in table.names if name != column.name], chosen)
     else:
         show.caption(f"{len(chosen):,} features. Choose among them on the Data page.")
 
 
-def model_controls(visitor: Visitor, has_own_sliders: bool) -> None:
+def model_controls(visitor: Visitor, l2: float, has_own_sliders: bool) -> None:
     """The Train page has live sliders for λ, so there it is left out."""
     names = ["degree", "scaling", "test_size", "seed", "l1"] + ([] if has_own_sliders else ["l2"])
     if has_own_sliders and SOLVERS[visitor.settings.solver].uses_batches:
@@ -77,5 +77,9 @@ def model_controls(visitor: Visitor, has_own_sliders: bool) -> None:
     for start in range(0, len(names), 2):
         for name, column in zip(names[start : start + 2], st.columns(2), strict=False):
             with column:
-                controls.control(name)
+                is_unused = name == "test_size" and visitor.test_source is not None
+                controls.control(name, l2 if name == "l2" else None, disabled=is_unused)
+    if visitor.test_source:
+        label = f"Stop testing on {markup.label(visitor.test_source.name)}"
+        st.button(label, on_click=visitor.use_test_file, args=(None,))
     controls.control("intercept")

@@ -20,7 +20,8 @@ from logreg.views.comparisons import Pin
 MOST_FILES_REMEMBERED = 20
 # A change to the first makes a choice for the others meaningless.
 RESETS = {
-    "target": ("task", "positive", "threshold"),
+    "target": ("task", "positive", "threshold", "trials"),
+    "trials": ("task", "positive"),
     "task": ("positive",),
     "solver": ("learning_rate",),
     "sheet": ("header_row",),
@@ -35,6 +36,7 @@ class Visitor:
     cache: Cache
     sample: str | None = None  # None while an upload is in use, or awaited
     source: Source | None = None
+    test_source: Source | None = None  # a second file, with the test rows
     # The newest, and until that one has been read, the last that could be.
     uploads: list[Source] = field(default_factory=list)
     suggested: dict[str, Any] = field(
@@ -81,14 +83,20 @@ class Visitor:
             self.source is not None
         ):  # a threshold suits one outcome, unless a link has just brought it
             unwanted |= {name for name, spec in SPECS.items() if spec.stage == "threshold"}
+        if not self.settings.l2:  # a 0 that was typed is no decision about a file that needs more
+            unwanted.add("l2")
         fresh = replace(self.settings.for_new_file(), **{name: DEFAULTS[name] for name in unwanted})
         self._switch(source)
         self.settings = self.by_file.get(source.digest, fresh)
         self.sample, self.suggested = None, {}
 
+    def use_test_file(self, source: Source | None) -> None:
+        """Pinned runs were judged on other rows."""
+        self.test_source, self.messages, self.pins, self.on_screen = source, [], [], None
+
     def forget(self) -> None:
         self.cache.clear()
-        self.source = self.new_rows = self.loaded_model = None
+        self.source = self.test_source = self.new_rows = self.loaded_model = None
         self.sample, self.uploads, self.pins, self.by_file = None, [], [], {}
 
     def _switch(self, source: Source) -> None:
@@ -98,7 +106,7 @@ class Visitor:
             self.by_file = dict(list(self.by_file.items())[-MOST_FILES_REMEMBERED:])
         if self.source is None or self.source.digest != source.digest:
             self.cache.clear()
-            self.pins, self.on_screen = [], None
+            self.use_test_file(None)
         self.source = source
 
 

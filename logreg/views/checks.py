@@ -9,6 +9,7 @@ from logreg.analysis import diagnostics, inference
 from logreg.experiment import Experiment
 from logreg.fitting import progress
 from logreg.model.fitted import FinalFit
+from logreg.views.explanation import Explanation
 from logreg.wording import number
 
 MOST_INFLUENTIAL = 15
@@ -24,13 +25,18 @@ class Checks:
 
     def tables(self) -> dict[str, tuple[str, pd.DataFrame, str]]:
         """By file name: a title, a table and how to read it."""
-        found = {"fit": ("Fit", self.fit_table(), "")}
+        is_clustered = self.fit.problem.clusters is not None
+        caveat = "The likelihood, AIC and BIC take every case as independent, which these are not."
+        found = {"fit": ("Fit", self.fit_table(), caveat * is_clustered)}
         is_plain = self.fit.method != "penalised"
         if is_plain:
             reading = (
                 "A small p means that the fit is clearly worse without it, all its terms together."
             )
-            found["tests"] = (self.experiment.task.tests, self.test_table(), reading)
+            explanation = Explanation(self.experiment)
+            reading = " ".join([reading + explanation.error_reading, *explanation.cluster_warnings])
+            title = "Wald tests" if is_clustered else self.experiment.task.tests
+            found["tests"] = (title, self.test_table(), reading)
         reading = (
             "Above 5 or 10, a term mostly repeats the others, and its coefficient is unsteady."
         )
@@ -38,7 +44,7 @@ class Checks:
         if is_plain:
             reading = (
                 "A Cook's distance near 1, or far above the rest, marks a row that moves the fit."
-            )
+            ) + " Each is for one case of its row." * (self.experiment.dataset.cases.unit == "case")
             found["influence"] = ("Influential rows", self.influence_table(), reading)
         return found
 
@@ -75,8 +81,9 @@ class Checks:
                     i for i, term in enumerate(encoding.terms) if encoding.features_of(term) >= both
                 ]
                 groups += [(" × ".join(pair), own)] if own else []
+            covariance = Explanation(self.experiment).covariance
             rows = [
-                (name, *astuple(inference.drop_test(self.fit, terms)))
+                (name, *astuple(inference.drop_test(self.fit, covariance, terms)))
                 for name, terms in progress.each(groups)
             ]
             statistic = self.experiment.task.test_statistic

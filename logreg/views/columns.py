@@ -1,24 +1,33 @@
 """The table as read, and a line about each column that the user can edit."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from logreg.data.dataset import feature_names, target_column
+from logreg.data.dataset import Dataset
+from logreg.data.roles import Roles
 from logreg.errors import UserError
 from logreg.reading.table import Column, Table
-from logreg.settings import Settings
+from logreg.settings import ROW_ROLES, Settings
 from logreg.views import readings
+from logreg.wording import counted, number
 
-ROLES = TARGET, FEATURE, LEFT_OUT = ("target", "feature", "left out")
+TARGET, FEATURE, LEFT_OUT = "target", "feature", "left out"
+ROLES = (TARGET, FEATURE, LEFT_OUT, *ROW_ROLES)
 KINDS = {"number": "number", "category": "categories", "date": "date"}
 SEPARATORS = {",": "Commas", ";": "Semicolons", "\t": "Tabs", " ": "Spaces", "|": "Bars"}
 MOST_CELLS_SHOWN = 50_000
 MOST_ROWS_SHOWN = 1000
 BARS = 12
 ROWS_FOR_BARS = 50_000
+
+
+class Profile(NamedTuple):
+    extent: str
+    missing: int
+    bars: list[int]
 
 
 def rows_as_read(table: Table) -> pd.DataFrame:
@@ -41,56 +50,89 @@ def format_sentence(table: Table) -> str:
     return f"Read as {how}, {header}. Change that under “Table as read”."
 
 
-def profiles(table: Table) -> list[tuple[int, list[int]]]:
-    """Each column's count of missing values, and the bars of its distribution."""
+def rows_used(dataset: Dataset) -> str:
+    cases = dataset.cases
+    text = f"{cases.row_count:,} of {counted(dataset.rows_read, 'row')} used"
+    return text if cases.counts is None else f"{text}, as {counted(cases.size, 'case')}"
+
+
+def profiles(table: Table) -> list[Profile]:
     found = []
     for column in table.columns:
-        values = column.values[:: table.rows // ROWS_FOR_BARS + 1]
-        values = values[~np.isnan(values)]
+        known = column.values[~np.isnan(column.values)]
+        values = known[:: len(known) // ROWS_FOR_BARS + 1]
         if column.levels:
             bars = np.bincount(values.astype(np.intp))[: 2 * BARS]
         else:
             spread = (values - values.min()) / (np.ptp(values) or 1) if len(values) else values
             bars = np.histogram(spread, BARS, (0, 1))[0]
-        found.append((int(np.isnan(column.values).sum()), bars.tolist()))
+        found.append(Profile(_extent(column, known), table.rows - len(known), bars.tolist()))
     return found
 
 
+def _extent(column: Column, known: np.ndarray) -> str:
+    if column.levels or not len(known):
+        return counted(len(column.levels), "level") if column.levels else ""
+    if column.kind == "date":
+        return " to ".join(map(str, _shown(column, np.array([known.min(), known.max()]))))
+    mean = (known / len(known)).sum()
+    low, high = (
+        f"{end:,.0f}" if end % 1 == 0 and abs(end) < 1e12 else f"{end:,.6g}"
+        for end in (known.min(), known.max())
+    )
+    return f"{low} to {high}, mean {number(mean)}"
+
+
 def column_lines(
-    table: Table, settings: Settings, profiles: list[tuple[int, list[int]]]
+    table: Table, roles: Roles, settings: Settings, profiles: list[Profile]
 ) -> pd.DataFrame:
-    target = target_column(table, settings).name
-    features = set(feature_names(table, target, settings))
+    role_of = dict.fromkeys(roles.features, FEATURE)
+    role_of |= {name: role for role, name in roles.of_rows.items()} | {roles.target: TARGET}
+    reasons = roles.left_out | dict.fromkeys(roles.costly, "its gaps would cost too many rows")
     lines = []
-    for column, (missing, bars) in zip(table.columns, profiles, strict=True):
-        role = TARGET if column.name == target else FEATURE if column.name in features else LEFT_OUT
-        why = {
-            TARGET: "guessed" if settings.target is None else "",
-            FEATURE: "",
-            LEFT_OUT: column.left_out or "by your choice",
-        }
+    for column, (extent, missing, bars) in zip(table.columns, profiles, strict=True):
+        role = role_of.get(column.name, LEFT_OUT)
+        if role == LEFT_OUT:
+            why = reasons.get(column.name, "by your choice")
+        else:
+            why = "guessed" * (role != FEATURE and getattr(settings, role) is None)
         count = None if column.unusable else missing
         reading = readings.in_words(table.schema.readings[column.name], column.markers)
-        lines.append((column.name, role, why[role], KINDS[column.kind], reading, count, bars))
-    names = ["Column", "Role", "Why", "Kind", "Reading", "Missing", "Distribution"]
+        lines.append((column.name, role, why, KINDS[column.kind], extent, reading, count, bars))
+    names = ["Column", "Role", "Why", "Kind", "Values", "Reading", "Missing", "Distribution"]
     return pd.DataFrame(lines, columns=names)
 
 
-def edited(table: Table, settings: Settings, at: int, edit: Mapping[str, str]) -> dict[str, Any]:
+def edited(
+    table: Table, roles: Roles, settings: Settings, at: int, edit: Mapping[str, str]
+) -> dict[str, Any]:
     """The changes to the settings that an edit to one column's line asks for."""
-    column, target = table.columns[at], target_column(table, settings).name
-    name, changes = column.name, dict[str, Any]()
-    if edit.get("Role") == TARGET:
-        changes["target"] = name
-    elif "Role" in edit:
-        if name == target:
-            raise UserError(f"“{name}” is the target. Make another column the target first.")
-        chosen = set(feature_names(table, target, settings)) - {name}
-        chosen |= {name} if edit["Role"] == FEATURE else set()
-        changes["features"] = [each for each in table.names if each in chosen]
+    name, changes = table.columns[at].name, dict[str, Any]()
+    if "Role" in edit:
+        changes = with_role(table, roles, settings, name, edit["Role"])
     if "Kind" in edit:
         kind = next(kind for kind, label in KINDS.items() if label == edit["Kind"])
         changes |= readings.with_kind(settings, name, kind)
+    return changes
+
+
+def with_role(
+    table: Table, roles: Roles, settings: Settings, name: str, role: str
+) -> dict[str, Any]:
+    """A column has one role here, so it gives up the one that it had."""
+    is_target = name == roles.target
+    if is_target and role != TARGET and (settings.target or role not in ROW_ROLES):
+        raise UserError(f"“{name}” is the target. Make another column the target first.")
+    kept = {own: column for own, column in roles.of_rows.items() if column != name}
+    had = roles.of_rows.keys() - kept.keys()
+    changes: dict[str, Any] = dict.fromkeys(had)
+    if had and role == LEFT_OUT:  # or it would be guessed again; the other guesses become choices
+        changes |= kept | {"independent": True, "group_copies": roles.copies is not None}
+    if role in (TARGET, *ROW_ROLES):
+        changes[role] = name
+    if role in (FEATURE, LEFT_OUT) or (name in (settings.features or ()) and role != TARGET):
+        chosen = set(roles.features) - {name} | ({name} if role == FEATURE else set())
+        changes["features"] = [each for each in table.names if each in chosen]
     return changes
 
 

@@ -27,22 +27,24 @@ SECONDS_PER_RACER = 5
 @dataclass(frozen=True, eq=False)
 class Pin:
     settings: Settings
+    l2: float
     run: Run
     test_score: str
 
     @staticmethod
     def of(experiment: Experiment) -> "Pin":
         score = score_text(experiment.task, experiment.run_entry.test)
-        return Pin(experiment.settings.only(*RUN), experiment.run, score)
+        return Pin(experiment.settings.only(*RUN), experiment.l2, experiment.run, score)
 
 
 def compare(pins: Sequence[Pin]) -> tuple[Figure, str]:
     """The pinned runs' costs, and a table of the settings in which they differ."""
-    names = [name for name in SPECS if len({getattr(pin.settings, name) for pin in pins}) > 1]
+    shown = [replace(pin.settings, l2=pin.l2) for pin in pins]
+    names = [name for name in SPECS if len({getattr(each, name) for each in shown}) > 1]
     rows = [
         [
             f"Run {at}",
-            *(spelled_setting(name, getattr(pin.settings, name)) for name in names),
+            *(spelled_setting(name, getattr(shown[at - 1], name)) for name in names),
             f"{pin.run.status}, {pin.run.iterations:,}",
             number(pin.run.cost, 4),
             pin.test_score,
@@ -94,7 +96,7 @@ def coefficients_against_penalty(experiment: Experiment) -> Figure:
 
 def _penalty_path(experiment: Experiment) -> Figure:
     settings = experiment.settings
-    total = settings.l1 + settings.l2
+    total = settings.l1 + experiment.l2
     share = settings.l1 / total if total else 0.0
     at_one = experiment.changed(l1=share, l2=1 - share)
     problem = at_one.small_problems[0]

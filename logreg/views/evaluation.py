@@ -15,6 +15,7 @@ from logreg.analysis.threshold import Confusion, confusion
 from logreg.charts import evaluation as charts
 from logreg.charts.figure import Figure, patched
 from logreg.core import Array
+from logreg.data.dataset import Dataset
 from logreg.experiment import FINAL, PROBLEM, RUN, Experiment
 from logreg.fitting.blocks import BlockedProblem
 from logreg.settings import Settings, Stage
@@ -25,6 +26,7 @@ from logreg.wording import counted, number, percent
 THRESHOLDS = [at / 100 for at in range(101)]
 FEWEST_TEST_ROWS = 50
 FEWEST_OF_A_CLASS = 10
+FEWEST_GROUPS = 20
 MOST_WRONG = 20
 MOST_FEATURES_SHOWN = 30
 READINGS = {
@@ -53,8 +55,9 @@ class Evaluation:
     experiment: Experiment
 
     @property
-    def is_held_out(self) -> bool:
-        return len(self.experiment.rows[1]) > 0
+    def dataset(self) -> Dataset:
+        """The cases that are judged."""
+        return self.experiment.halves[self.experiment.holds_out]
 
     @property
     def judged(self) -> BlockedProblem:
@@ -62,10 +65,8 @@ class Evaluation:
 
     @property
     def description(self) -> str:
-        rows = counted(
-            len(self.judged.labels), "held-out row" if self.is_held_out else "training row"
-        )
-        return f"The run, on {rows}"
+        kind = "held-out" if self.experiment.holds_out else "training"
+        return f"The run, on {self.dataset.cases.in_words(kind)}"
 
     @cached_property
     def scores(self) -> Array:
@@ -81,11 +82,7 @@ class Evaluation:
 
     @property
     def warnings(self) -> list[str]:
-        run, y, classes = (
-            self.experiment.run,
-            self.judged.labels,
-            self.experiment.dataset.target.classes,
-        )
+        run, cases, classes = self.experiment.run, self.dataset.cases, self.dataset.target.classes
         found = []
         best = self.experiment.optimum.cost
         if best is None:
@@ -99,16 +96,22 @@ class Evaluation:
                 f"The run {state}, so these figures are not the best that this model can do. "
                 "Cross-validation uses the optimum."
             )
-        rarest = np.bincount(y.astype(np.intp), minlength=len(classes)).min() if classes else len(y)
-        if not self.is_held_out:
+        rarest = round(cases.class_sizes(len(classes)).min()) if classes else cases.size
+        if not self.experiment.holds_out:
             found.append(
                 "No rows are held out, so these figures flatter the model. Use cross-validation."
             )
-        elif len(y) < FEWEST_TEST_ROWS or rarest < FEWEST_OF_A_CLASS:
+        elif cases.size < FEWEST_TEST_ROWS or rarest < FEWEST_OF_A_CLASS:
             detail = f", {rarest} of the rarest class" if classes else ""
+            size = counted(cases.size, cases.unit)
             found.append(
-                f"The test set is too small to say much ({counted(len(y), 'row')}{detail}). "
+                f"The test set is too small to say much ({size}{detail}). "
                 "Report the cross-validated figures."
+            )
+        elif cases.groups is not None and (groups := len(np.unique(cases.groups))) < FEWEST_GROUPS:
+            found.append(
+                f"The test set has only {counted(groups, 'group')}, so its intervals may be too "
+                "narrow. Report the cross-validated figures."
             )
         return found
 
@@ -159,16 +162,18 @@ class Evaluation:
 
     def class_table(self) -> pd.DataFrame:
         classes = self.experiment.dataset.target.classes
-        return pd.DataFrame({"Class": classes} | metrics.per_class(self._confusion))
+        return pd.DataFrame({"Class": classes} | metrics.per_class(self._confusion, self._unit))
 
     def mistake_table(self) -> pd.DataFrame:
-        dataset, y = self.experiment.dataset, self.judged.labels
+        dataset, y = self.dataset, self.judged.labels
         worst = metrics.worst_rows(self.judged, self.scores, MOST_WRONG)
         classes, answers = np.array(dataset.target.classes), self.answers
         if len(classes):
             worst = worst[answers[worst] != y[worst]]
-        rows = self.experiment.rows[self.is_held_out][worst]
-        columns: dict[str, object] = {"Line in file": dataset.lines[rows]}
+        dataset = dataset.of(dataset.cases.take(worst))
+        columns: dict[str, object] = {"Line in file": dataset.lines}
+        if dataset.cases.counts is not None:
+            columns["Cases"] = dataset.cases.counts.astype(np.int64)
         if len(classes):
             actual, p = y[worst].astype(np.intp), self.predictions[worst]
             p = np.column_stack([1 - p, p]) if p.shape[1] == 1 else p
@@ -180,7 +185,7 @@ class Evaluation:
         else:
             columns |= {"Actual": y[worst], "Predicted": answers[worst]}
         for feature, values in zip(
-            dataset.features[:MOST_FEATURES_SHOWN], dataset.values[rows].T, strict=False
+            dataset.features[:MOST_FEATURES_SHOWN], dataset.values.T, strict=False
         ):
             name = feature.name
             while name in columns:
@@ -202,21 +207,27 @@ class Evaluation:
         rows = []
         for name, values in result.model.items():
             spell = percent if name == "Accuracy" else number
+            if len(values) < 2:
+                continue
             mean = metrics.Figure(values.mean(), *result.intervals.get(name, ()))
             others = map(spell, (values.std(ddof=1), result.guess[name].mean()))
             rows.append([name, _spelled(name, mean), *others, READINGS[name]])
         header = ["Measure", "Mean", "SD between folds", "Guessing", "How to read it"]
+        cases, count = experiment.dataset.cases, experiment.settings.folds
+        kind, teachers = f"{'stratified ' * experiment.task.has_classes}folds", "the others"
+        if cases.times is not None:
+            kind, teachers = "folds that run forward in time", "earlier rows"
+        elif cases.groups is not None:
+            kind = "folds of whole groups"
         sentence = (
-            f"The final fit's recipe on all {counted(len(experiment.dataset.y), 'usable row')}, in "
-            f"{experiment.settings.folds} {'stratified ' * experiment.task.has_classes}folds. "
-            "Each is predicted with nothing but what was learned from the others."
-            + " Brackets hold approximate 95% intervals."
-            * bool(result.intervals)
+            f"The final fit's recipe on all {cases.in_words('usable')}, in {count} {kind}. Each "
+            f"is predicted with nothing but what was learned from {teachers}."
         )
-        for method, folds in result.separated.items():
-            sentence += (
-                f" In {counted(folds, 'fold')} the classes separated, and {method} was used."
-            )
+        sentence += " Brackets hold approximate 95% intervals." * bool(result.intervals)
+        if lacking := count - len(result.model.get("AUC", range(count))):
+            sentence += f" AUC leaves out {counted(lacking, 'fold')} with one class alone."
+        for what, folds in result.stand_ins.items():
+            sentence += f" In {counted(folds, 'fold')} {what}."
         return pd.DataFrame(rows, columns=header), sentence
 
     @property
@@ -227,13 +238,15 @@ class Evaluation:
         experiment = self.experiment
 
         def compute(settings: Settings) -> validation.L2Search:
-            return validation.choose_l2(
-                experiment.dataset, experiment.rows[0], settings, experiment.limits
-            )
+            return validation.choose_l2(experiment.halves[0], settings, experiment.limits)
 
         return experiment.changed(l2=0).stage(
             "λ search", (*PROBLEM, "validation"), compute, doing="Trying each λ"
         )
+
+    @property
+    def _unit(self) -> str:
+        return self.dataset.cases.unit
 
     @property
     def _confusion(self) -> Array:
@@ -246,8 +259,8 @@ class Evaluation:
         if not target.classes:
             predicted = self.predictions[:, 0]
             return {
-                "residuals": charts.residual_figure(predicted, y - predicted),
-                "quantiles": charts.quantile_figure(y - predicted),
+                "residuals": charts.residual_figure(predicted, y - predicted, weights),
+                "quantiles": charts.quantile_figure(y - predicted, weights),
             }
         if target.outputs > 1:
             return {"confusion": charts.confusion_figure(self._confusion, target.classes)}
@@ -258,10 +271,12 @@ class Evaluation:
                 theirs = judged.scores(experiment.baseline.theta)
                 rival = metrics.ranking_curves(y, theirs[:, 0], weights)
             figures = charts.ranking_figures(ours, rival, float(judged.mean_y[0]))
-        p, groups = self.predictions[:, 0], int(np.clip(len(y) // 12, 3, 10))
+        p, groups = self.predictions[:, 0], int(np.clip(judged.m // 12, 3, 10))
         return figures | {
-            "distribution": charts.distribution_figure(y, p, target.classes),
-            "calibration": charts.calibration_figure(metrics.grouped(p, y, weights, groups)),
+            "distribution": charts.distribution_figure(y, p, weights, target.classes, self._unit),
+            "calibration": charts.calibration_figure(
+                metrics.grouped(p, y, weights, groups, clusters=judged.clusters)
+            ),
         }
 
     def _confusion_readouts(self, counts: Confusion, at: int) -> dict[str, str]:
@@ -275,7 +290,7 @@ class Evaluation:
             "lr-matrix",
         )
         shares = [
-            ("Accuracy", counts.accuracy, "of all rows are classed correctly"),
+            ("Accuracy", counts.accuracy, f"of all {self._unit}s are classed correctly"),
             ("Precision", counts.precision, "of those called positive really are"),
             ("Sensitivity", counts.sensitivity, "of the positives are found"),
             ("Specificity", counts.specificity, "of the negatives are cleared"),

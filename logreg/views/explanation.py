@@ -1,32 +1,33 @@
 """The final fit, explained: its tables and sentences, each worked out when first asked for."""
 
-from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from logreg import stages
 from logreg.analysis import diagnostics, effects, inference
 from logreg.analysis.equation import equation
 from logreg.analysis.findings import Finding, find
 from logreg.analysis.inference import PROFILE, ROUGH, Estimates
 from logreg.analysis.metrics import grouped
-from logreg.charts.effects import curve_figure
+from logreg.charts.effects import curve_figure, importance_figure
 from logreg.charts.figure import Figure
 from logreg.core import Array
-from logreg.data.dataset import Dataset
+from logreg.data.hints import distinct
 from logreg.experiment import Experiment
-from logreg.fitting import progress
 from logreg.model.fitted import FinalFit
-from logreg.settings import Settings
-from logreg.wording import counted, p_value, quoted
+from logreg.model.scoring import used_features
+from logreg.reading.labels import value_of
+from logreg.reading.table import Offer
+from logreg.wording import counted
 
-MOST_EFFECTS = 80
-# Findings by feature, level and outcome; and features by the method that they needed.
-Crude = tuple[dict[tuple[int, int | None, int], Finding], Mapping[str, list[str]]]
+MOST_EFFECTS = 40
+MOST_BARS = 15
+MOST_OPEN_LEVELS = 8
+MOST_CODES = 10
+FEWEST_GROUPS = 40
 
 
 @dataclass(frozen=True)
@@ -39,18 +40,18 @@ class Explanation:
 
     @property
     def description(self) -> str:
-        rows = counted(len(self.fit.problem.y), "usable row")
+        rows = self.experiment.dataset.cases.in_words("usable")
         return f"Final fit: {self.fit.method_name}, on all {rows}"
 
     @property
     def warnings(self) -> list[str]:
-        found = list(self.fit.notes)
+        found = list(self.fit.method_notes)
         if self.fit.method == "penalised":
             found.append(
                 "A penalty shrinks the coefficients toward zero on purpose, so they have no "
                 "standard errors, intervals or p-values."
                 + " For those, set λ and the L1 penalty to 0."
-                * (not self.fit.separated)
+                * (not self.fit.separated and not self.fit.is_wide)
             )
         elif self.fit.model.target.classes and (each := diagnostics.events_per_term(self.fit)) < 10:
             found.append(
@@ -61,7 +62,7 @@ class Explanation:
     @property
     def interval_warnings(self) -> list[str]:
         """Apart from `warnings`, because only profiling can show this."""
-        estimates, found = self.coefficients, []
+        estimates, found = self.coefficients, self.cluster_warnings
         beaten = (estimates.statistic[:, 0] == 0) & (abs(estimates.value[:, 0]) > 1e-9)
         if (beaten & np.equal(estimates.kinds, PROFILE)).any():
             found.append(
@@ -78,12 +79,44 @@ class Explanation:
         return found
 
     @property
+    def cluster_warnings(self) -> list[str]:
+        fit, clusters, found = self.fit, self.fit.problem.clusters, []
+        if clusters is None or fit.method == "penalised":
+            return []
+        size = fit.model.differences.size
+        is_grouped = self.experiment.dataset.cases.groups is not None
+        if is_grouped and clusters.count < max(FEWEST_GROUPS, size + 1):
+            found.append(
+                f"There are only {counted(clusters.count, 'group')}, too few for clustered "
+                f"standard errors, which need {FEWEST_GROUPS} or so, and more groups than terms. "
+                "The intervals and p-values may be much too hopeful."
+            )
+        if fit.method == "firth":
+            found.append(
+                "With groups or weights, Firth's intervals are Wald's, from errors no smaller than "
+                "the plain ones. Take them as rough."
+            )
+        return found
+
+    @property
+    def error_reading(self) -> str:
+        """Where standard errors are not the plain ones."""
+        dataset, clusters = self.experiment.dataset, self.fit.problem.clusters
+        if clusters is None or self.fit.method == "penalised":
+            return ""
+        if dataset.cases.groups is None:
+            return " Standard errors are the sandwich's, which allow for the weights."
+        by = self.experiment.roles.of_rows.get("group")
+        groups = f"groups of “{by}”" if by else "sets of copies"
+        return f" Standard errors are clustered, in {clusters.count:,} {groups}."
+
+    @property
     def coefficient_reading(self) -> str:
         target, terms = self.fit.model.target, self.fit.model.encoding.terms
         text = target.task.coefficient_reading.format(target=target.name)
         if target.outputs > 1:
             text += f" Each class is compared with {target.classes[0]}."
-        text += self.profile_reading
+        text += self.profile_reading + self.error_reading
         if any(len(term) > 1 for term in terms):
             text += " A term that is also in a product cannot be read alone: see the sentences."
         return text
@@ -92,11 +125,11 @@ class Explanation:
     def marks_intervals(self) -> bool:
         """Whether a fit by Firth's method has any of Wald's."""
         kinds = compress(self.coefficients.kinds, self.coefficients.error[:, 0] > 0)
-        return self.fit.method == "firth" and set(kinds) != {PROFILE}
+        return self.fit.is_profiled and set(kinds) != {PROFILE}
 
     @property
     def profile_reading(self) -> str:
-        if self.fit.method != "firth":
+        if not self.fit.is_profiled:
             return ""
         text = " Intervals, z and p come from the profile penalised likelihood"
         if self.marks_intervals:
@@ -105,8 +138,10 @@ class Explanation:
 
     @property
     def equation(self) -> str:
-        values = self.experiment.dataset.values
-        return self.experiment.of_final("equation", lambda: equation(self.fit.model, values))
+        model, dataset = self.fit.model, self.experiment.dataset
+        return self.experiment.of_final(
+            "equation", lambda: equation(model, model.encoding.values_of(dataset))
+        )
 
     @property
     def covariance(self) -> Array:
@@ -143,13 +178,56 @@ class Explanation:
         )
 
     @property
+    def importances(self) -> Array:
+        return self.experiment.of_final("importances", lambda: effects.importances(self.fit))
+
+    @property
+    def ranking(self) -> list[int]:
+        """The features that the model uses, those that matter most first."""
+        used = used_features(self.fit.model.encoding)
+        return sorted(used, key=lambda at: -self.importances[at])
+
+    def importance_chart(self) -> tuple[Figure, str, int]:
+        """With how to read it, and its bars."""
+        target, shown = self.fit.model.target, self.ranking[:MOST_BARS]
+        names = [self.fit.model.encoding.features[at].name for at in shown]
+        scale = "the log-odds" if target.classes else target.name
+        figure = importance_figure(names, self.importances[shown], f"Typical push on {scale}")
+        reading = (
+            "Which features matter most: how far each typically moves a row's score in this model. "
+            "Features that say the same can share or exaggerate a push."
+        )
+        if rest := len(self.ranking) - len(shown):
+            reading += f" Not shown: {counted(rest, 'weaker feature')}."
+        return figure, reading, len(shown)
+
+    @property
+    def long_categories(self) -> list[int]:
+        """Those whose levels would crowd out all else, unless there is nothing else."""
+        features = self.fit.model.encoding.features
+        found = [at for at in self.ranking if len(features[at].levels) > MOST_OPEN_LEVELS]
+        return found if len(found) < len(self.ranking) else found[1:]
+
+    @property
     def leading_findings(self) -> list[Finding]:
-        """As many as a forest plot can hold."""
-        each = len(self.findings) // self.fit.model.differences.shape[1]
-        return [finding for at, finding in enumerate(self.findings) if at % each < MOST_EFFECTS]
+        """As many as a forest plot can hold, from the features that matter most."""
+        folded, rank = self.long_categories, {at: i for i, at in enumerate(self.ranking)}
+        findings = [each for each in self.findings if not set(folded) & set(each.features)]
+        findings.sort(key=lambda each: max(rank[at] for at in each.features))
+        outcomes = sorted({each.outcome for each in findings})
+        by_outcome = ([each for each in findings if each.outcome == one] for one in outcomes)
+        return [each for own in by_outcome for each in own[:MOST_EFFECTS]]
+
+    def folded_tables(self) -> tuple[pd.DataFrame, dict[int, pd.DataFrame]]:
+        """The coefficients apart from long categories', and each of those by itself."""
+        rest, parts = self.coefficient_table(), {}
+        for at in self.long_categories:
+            is_own = np.array([at in features for features in rest.index], dtype=bool)
+            parts[at], rest = rest[is_own], rest[~is_own]
+        return rest, parts
 
     def coefficient_table(self, with_ratios: bool = True) -> pd.DataFrame:
-        """A row per term, and one for each reference level."""
+        """A row per term, and one for each reference level. The index holds a row's features."""
         model, estimates = self.fit.model, self.coefficients
         encoding, task, marks = model.encoding, model.target.task, self.marks_intervals
         steps = [
@@ -157,6 +235,7 @@ class Explanation:
             for term in encoding.file_terms
         ]
         rows: list[Mapping[str, object]] = []
+        owners: list[frozenset[int]] = []
         for column in range(estimates.value.shape[1]):
             label = {"Class": model.target.classes[column + 1]} if model.target.outputs > 1 else {}
             introduced = set()
@@ -177,90 +256,31 @@ class Explanation:
                 row |= {"95% low": low, "95% high": high}
                 mark = {"Interval": estimates.kinds[at]} if marks else {}
                 rows.append(label | row | mark)
-        return pd.DataFrame(rows).fillna({"Interval": ""})
-
-    def paper_table(self) -> pd.DataFrame:
-        """n, events, and each feature's effect alone (crude) and beside the others (adjusted)."""
-        dataset, target = self.experiment.dataset, self.experiment.dataset.target
-        crude, _ = self._crude
-        effect = target.task.effect
-        rows = []
-
-        def add(label: str, outcome: int, among: np.ndarray, cells: list[str]) -> None:
-            row: dict[str, object] = (
-                {"Class": target.classes[outcome]} if target.outputs > 1 else {}
-            )
-            row |= {"Feature": label, "n": int(among.sum())}
-            if target.classes:
-                row["Events"] = int((dataset.y[among] == outcome).sum())
-            names = [
-                f"Crude {effect} (95% CI)",
-                "Crude p",
-                f"Adjusted {effect} (95% CI)",
-                "Adjusted p",
-            ]
-            rows.append(row | dict(zip(names, cells, strict=True)))
-
-        introduced, everyone = set(), np.ones(len(dataset.y), dtype=bool)
-        for finding in self.findings:
-            change, outcome, among, alone = finding.change, finding.outcome, everyone, None
-            if change is not None:
-                alone = crude.get((change.feature, change.level, outcome))
-            if change is not None and change.level is not None:
-                feature, column = (
-                    dataset.features[change.feature],
-                    dataset.values[:, change.feature],
-                )
-                among = column == change.level
-                if (feature, outcome) not in introduced:
-                    introduced.add((feature, outcome))
-                    reference = f"{feature.name}={feature.levels[0]}"
-                    add(reference, outcome, column == 0, ["reference", "", "reference", ""])
-            cells = []
-            for each in (alone, finding):
-                cells += [each.with_interval, p_value(each.p)] if each else ["–", "–"]
-            add(finding.label, outcome, among, cells)
-        return pd.DataFrame(rows)
-
-    @property
-    def paper_reading(self) -> str:
-        crude, separating = self._crude
-        text = "Crude is each feature alone; adjusted is beside all the others, on the same rows."
-        for method, names in separating.items():
-            verb = "is" if len(names) == 1 else "are"
-            text += f" Alone, {quoted(names)} {verb} fitted with {method}."
-        if any(each.is_rough for each in (*crude.values(), *self.findings)):
-            text += (
-                " † Only Wald's interval, where a profile was needed: it may be much too narrow."
-            )
-        if "Firth's method" in (self.fit.method_name, *separating):
-            text += " Firth's intervals are profiled where needed or cheap; all others are Wald's."
-        return text
+                owners += [frozenset(encoding.features_of(term))] * (len(rows) - len(owners))
+        return pd.DataFrame(rows, owners).fillna({"Interval": ""})
 
     @property
     def forest_reading(self) -> str:
         text = "Each effect, with the other features held fixed."
         if self.fit.method != "penalised":
             text = "Where a 95% interval crosses the dotted line, the direction is not settled."
-        return text + " The rest are in the table." * (
-            len(self.leading_findings) < len(self.findings)
-        )
+        return text + " The rest are below." * (len(self.leading_findings) < len(self.findings))
 
     def curve_figure(self, at: int) -> Figure:
         """Predictions along one feature, beside what was observed."""
         fit, dataset = self.fit, self.experiment.dataset
-        target, feature = dataset.target, dataset.features[at]
+        target, encoding, problem = dataset.target, fit.model.encoding, fit.problem
 
         def compute() -> Figure:
-            known = ~np.isnan(dataset.values[:, at])
-            x, y, weights = (
-                dataset.values[known, at],
-                fit.problem.y[known],
-                fit.problem.weights[known],
-            )
-            most = len(feature.levels) or int(np.clip(len(y) // 15, 3, 10))
-            observed = [grouped(x, each, weights, most, bool(target.classes)) for each in y.T]
-            predicted = weights * fit.problem.predict(fit.model.theta)[known].T
+            feature, x = encoding.features[at], encoding.values_of(dataset)[:, at]
+            known = np.flatnonzero(~np.isnan(x))
+            cases, is_rate = dataset.cases.take(known), bool(target.classes)
+            most = len(feature.levels) or int(np.clip(cases.size // 15, 3, 10))
+            observed = [
+                grouped(x[known], each, cases.weights, most, is_rate, cases.clusters)
+                for each in problem.y[known].T
+            ]
+            predicted = cases.weights * problem.predict(fit.model.theta)[known].T
             fitted = [np.bincount(observed[0].member, p) / observed[0].sizes for p in predicted]
             along = effects.curve(fit, self.covariance, at)
             return curve_figure(target, feature, along, observed, fitted)
@@ -268,24 +288,18 @@ class Explanation:
         return self.experiment.of_final("curve", compute, at)
 
     @property
-    def _crude(self) -> Crude:
-        return self.experiment.of_final(
-            "crude", self._fit_each_alone, *self.steps, doing="Fitting each feature alone"
-        )
+    def kind_offers(self) -> dict[int, Offer]:
+        """By feature: those of a few whole numbers, which may be codes, can change their kind."""
+        dataset, settings = self.experiment.dataset, self.experiment.settings
 
-    def _fit_each_alone(self) -> Crude:
-        dataset, limits = self.experiment.dataset, self.experiment.limits
-        recipe = Settings(fill=self.experiment.settings.fill, firth=self.experiment.settings.firth)
-        found, separating = {}, defaultdict(list)
-        for at, feature in enumerate(progress.each(dataset.features)):
-            if self.fit.model.encoding.lows[at] == self.fit.model.encoding.highs[at]:
-                continue
-            alone: Dataset = replace(dataset, features=(feature,), values=dataset.values[:, [at]])
-            fit = stages.final_fit(alone, np.arange(len(alone.y)), recipe, limits)
-            if fit.method != "mle":
-                separating[fit.method_name].append(feature.name)
-            covariance = inference.covariance(fit)
-            estimates = inference.estimate(fit, covariance, fit.model.encoding.to_file_units)
-            for each in find(fit, covariance, estimates, [self.steps[at]]):
-                found[at, each.change.level if each.change else None, each.outcome] = each
-        return found, separating
+        def find() -> dict[int, Offer]:
+            offers = {}
+            for at, (name, kind, levels) in enumerate(map(astuple, dataset.features)):
+                few = distinct(dataset.stored[:, at], MOST_CODES) if kind == "number" else None
+                if few is not None and 2 < len(few) <= dataset.cases.size / 2 and not any(few % 1):
+                    offers[at] = Offer(name, "treat as categories", "categorical", [name])
+                elif name in settings.categorical and None not in map(value_of, levels[:2]):
+                    offers[at] = Offer(name, "treat as a number", "numeric", [name])
+            return offers
+
+        return self.experiment.of_final("kind offers", find)

@@ -6,7 +6,7 @@ from typing import Any
 from logreg.reading.choices import NO_UNIT
 from logreg.reading.schema import Reading
 from logreg.reading.table import Offer
-from logreg.settings import KIND_SETTINGS, SPECS, Settings, column_of
+from logreg.settings import DEFAULTS, KIND_SETTINGS, SPECS, Settings, column_of
 from logreg.wording import counted, listed
 
 Changes = dict[str, Any]
@@ -17,7 +17,6 @@ def in_words(reading: Reading, markers: Sequence[str]) -> str:
         f"decimal {'comma' if reading.decimal == ',' else 'point'}": reading.decimal,
         f"unit {reading.unit}": reading.unit,
         f"{reading.order} first": reading.order,
-        counted(len(reading.levels), "level"): reading.levels,
         counted(len(reading.respelled), "other spelling"): reading.respelled,
         f"missing: {listed(missing_markers(reading, markers), 4)}": markers or reading.missing,
     }
@@ -70,4 +69,8 @@ def worked_out_again(settings: Settings, column: str) -> Changes:
 
 
 def accepted(settings: Settings, offer: Offer) -> Changes:
-    return {offer.setting: [*getattr(settings, offer.setting), *offer.items]}
+    if kind := next((k for k, name in KIND_SETTINGS.items() if name == offer.setting), None):
+        return with_kind(settings, offer.column, kind)
+    is_addition = isinstance(DEFAULTS[offer.setting], tuple)
+    value = [*getattr(settings, offer.setting), *offer.value] if is_addition else offer.value
+    return {offer.setting: value}

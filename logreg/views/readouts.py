@@ -34,16 +34,24 @@ def score_text(task: Task, score: float) -> str:
 
 def contest_table(task: Task, entries: Mapping[str, tuple[Entry, float | None]]) -> str:
     """Each contestant's scores and fit time."""
-    shows_rmse = not task.has_classes
-    header = [task.score + " (RMSE)" * shows_rmse, "Training rows", "Test rows", "Fit time"]
+    shows_auc = not np.isnan(next(iter(entries.values()))[0].aucs[0])
+    beside = " (AUC)" if shows_auc else "" if task.has_classes else " (RMSE)"
+    header = [task.score + beside, "Training rows", "Test rows", "Fit time"]
     rows = []
     for name, (entry, seconds) in entries.items():
         cells = [score_text(task, entry.train), score_text(task, entry.test)]
-        if shows_rmse:
-            errors = (entry.train_rmse, entry.test_rmse)
-            cells = [f"{cell} ({number(each)})" for cell, each in zip(cells, errors, strict=True)]
+        if beside:
+            others = entry.aucs if shows_auc else entry.rmses
+            cells = [f"{cell} ({number(each)})" for cell, each in zip(cells, others, strict=True)]
         rows.append([name, *cells, duration(seconds)])
     return markup.table(header, rows, "lr-lead")
+
+
+def why_auc(rare_share: float) -> str:
+    return (
+        f"One class is only {percent(rare_share)}, so even guessing is accurate. AUC tells them "
+        "apart: 0.5 is guessing, and 1 ranks every row correctly."
+    )
 
 
 def coefficient_table(models: Mapping[str, Model]) -> str:

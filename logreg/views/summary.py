@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from logreg.analysis import inference
-from logreg.analysis.contest import Entry
+from logreg.analysis.contest import Entry, rare_share
 from logreg.analysis.metrics import measure
 from logreg.analysis.outcome import outcome
 from logreg.core import Array
@@ -12,14 +12,17 @@ from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
 from logreg.fitting.methods import SOLVERS
 from logreg.model.fitted import FinalFit
+from logreg.views.columns import rows_used
 from logreg.views.explanation import Explanation
-from logreg.wording import counted, number
+from logreg.views.readouts import why_auc
+from logreg.wording import number
 
 
 def summarise(experiment: Experiment) -> dict[str, Any]:
     """Ready for strict JSON: whatever is not a finite number is None."""
     target, run = _dataset(experiment).target, experiment.run
-    baseline, (train_rows, test_rows) = experiment.baseline, experiment.rows
+    baseline, cases = experiment.baseline, experiment.dataset.cases
+    train, test = (half.cases.size for half in experiment.halves)
     task, measured = target.task, target.task.score_key
 
     def contestant(theta: Array, entry: Entry) -> dict[str, Any]:
@@ -30,7 +33,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
             f"test_{measured}": entry.test,
         }
         if not task.has_classes:
-            result |= {"train_rmse": entry.train_rmse, "test_rmse": entry.test_rmse}
+            result |= {"train_rmse": entry.rmses[0], "test_rmse": entry.rmses[1]}
         return result | ({"threshold": entry.threshold} if task.is_binary else {})
 
     ours = contestant(run.theta, experiment.run_entry)
@@ -47,10 +50,12 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
         "positive": target.positive,
         "classes": list(target.classes),
         "rows_read": experiment.dataset.rows_read,
-        "rows_used": len(experiment.dataset.y),
-        "train_rows": len(train_rows),
-        "test_rows": len(test_rows),
-        "notes": experiment.notes,
+        "rows_used": cases.row_count,
+        "cases": cases.size,
+        "roles": experiment.roles.of_rows,
+        "train_rows": train,
+        "test_rows": test,
+        "notes": [*experiment.notes, *Explanation(experiment).cluster_warnings],
         "run": {
             "solver": experiment.settings.solver,
             "learning_rate": run.rate,
@@ -77,14 +82,15 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
 
 def readable(experiment: Experiment) -> str:
     task, settings, run = _dataset(experiment).target.task, experiment.settings, experiment.run
-    train_rows, test_rows = map(len, experiment.rows)
+    train, test = (half.cases.size for half in experiment.halves)
     ours, theirs = experiment.run_entry, experiment.baseline_entry
     entries = {"Ours": ours, "scikit-learn": theirs, "Guessing": experiment.guess_entry}
     rate = "" if run.rate is None else f" at rate {run.rate:g}"
     lines = [
         experiment.dataset.target.description,
-        f"{len(experiment.dataset.y):,} of {counted(experiment.dataset.rows_read, 'row')} used: "
-        f"{train_rows:,} for training and {test_rows:,} held out.",
+        f"{rows_used(experiment.dataset)}: {train:,} for training and {test:,} held out"
+        + " in the test file" * bool(experiment.test_source)
+        + ".",
         "",
         f"Run: {SOLVERS[settings.solver].label}{rate}, on the training rows",
         outcome(
@@ -100,6 +106,9 @@ def readable(experiment: Experiment) -> str:
         ),
         experiment.verdict(ours),
     ]
+    if (share := rare_share(experiment.problems[0])) is not None:
+        aucs = [[name, *map(number, each.aucs)] for name, each in entries.items()]
+        lines += [why_auc(share), *_aligned([["AUC", "Training", "Test"], *aucs])]
     _final(experiment)
     explanation = Explanation(experiment)
     lines += ["", explanation.description]
@@ -108,6 +117,7 @@ def readable(experiment: Experiment) -> str:
         [each if isinstance(each, str) else number(each, 5) for each in row] for row in table.values
     ]
     lines += _aligned([list(table.columns), *cells])
+    lines += filter(None, [explanation.error_reading.strip()])
     if notes := [*experiment.notes, *explanation.interval_warnings]:
         lines += ["", "Notes", *(f"- {note}" for note in notes)]
     return "\n".join(lines)
@@ -116,7 +126,7 @@ def readable(experiment: Experiment) -> str:
 # The table, the run's terms and the final fit's are each about as large as the data. A summary is
 # done with one before it needs the next.
 def _dataset(experiment: Experiment) -> Dataset:
-    dataset = experiment.dataset
+    dataset, _ = experiment.dataset, experiment.readings
     experiment.workspace.forget("table")
     return dataset
 

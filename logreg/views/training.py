@@ -1,8 +1,9 @@
 """The run as the Train page shows it: a scene, and frames for other rates and earlier steps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from logreg.charts import costs, scatter
 from logreg.charts.figure import Figure, Patch, patched
 from logreg.charts.landscape import landscape_figure, path_patch
 from logreg.core import Array
+from logreg.data.dataset import Dataset
 from logreg.data.sampling import stratified_sample
 from logreg.experiment import DATASET, PROBLEM, RUN, Experiment
 from logreg.fitting import progress
@@ -61,7 +63,7 @@ class TrainingView:
             (*DATASET, "split", "terms"),
             lambda _: _picture(experiment, through),
             through,
-            experiment.settings.penalised,
+            experiment.is_penalised,
         )
 
     def scene(self, run: Run, side: str = "cost", growing: Run | None = None) -> Scene:
@@ -151,7 +153,12 @@ class TrainingView:
             entries["scikit-learn"] = (experiment.baseline_entry, experiment.baseline.seconds)
             remark = "" if self.is_preview else self._verdict(ours)
         entries[f"Always {task.guess}"] = (experiment.guess_entry, None)
-        return readouts.contest_table(task, entries) + remark
+        return readouts.contest_table(task, entries) + remark + self._on_auc
+
+    @property
+    def _on_auc(self) -> str:
+        share = contest.rare_share(self.experiment.problems[0])
+        return "" if share is None else markup.caption(readouts.why_auc(share))
 
     def _verdict(self, ours: Entry) -> str:
         sentence = self.experiment.verdict(ours)
@@ -161,7 +168,7 @@ class TrainingView:
     def _side_figures(self, side: str) -> dict[str, Figure]:
         experiment, settings = self.experiment, self.experiment.settings
         if side == "cost":
-            return {"cost": costs.cost_figure(len(self.problems[1].y) > 0, settings.penalised)}
+            return {"cost": costs.cost_figure(len(self.problems[1].y) > 0, experiment.is_penalised)}
         if side == "rates":
             return {"rates": Rates(experiment).figure}
         if side == "landscape":
@@ -201,19 +208,35 @@ def is_settled(experiment: Experiment) -> bool:
 
 
 def _picture(experiment: Experiment, through: tuple[int, ...] | None) -> scatter.Picture:
-    dataset, encoding = experiment.dataset, experiment.encoded.encoding
-    rows = stratified_sample(dataset.y, MOST_POINTS, by_class=bool(dataset.target.classes))
-    values, is_test = dataset.values[rows], np.isin(rows, experiment.rows[1])
+    halves, encoding = experiment.halves, experiment.encoded.encoding
+    target, y = halves[0].target, np.concatenate([half.y for half in halves])
+    entries, trained = stratified_sample(y, MOST_POINTS, bool(target.classes)), len(halves[0].y)
+    is_test = entries >= trained
+    parts = [
+        half.of(half.cases.take(own))
+        for half, own in zip(halves, (entries[~is_test], entries[is_test] - trained), strict=True)
+    ]
+
+    def of_both(take: Callable[[Dataset], Any]) -> Any:
+        return np.concatenate([take(part) for part in parts])
+
+    values, cases = of_both(encoding.values_of), halves[0].cases
     points = scatter.Points(
-        dataset.target, encoding, values, encoding.design(values),
-        dataset.y[rows], is_test, dataset.lines[rows],
+        target, encoding, values, encoding.design(values), y[entries], is_test,
+        of_both(lambda part: part.lines), of_both(lambda part: part.cases.weights),
+        None if cases.counts is None else of_both(lambda part: part.cases.sizes),
     )  # fmt: skip
     drawn = scatter.picture(points, through)
-    if len(rows) == len(dataset.y):
-        return drawn
-    kind = "stratified" if dataset.target.classes else "random"
-    sample = f"A {kind} sample of {len(rows):,} of {len(dataset.y):,} rows is drawn."
-    return replace(drawn, caption=f"{drawn.caption} {sample}")
+    caption = drawn.caption
+    if cases.is_weighted:
+        caption += f" A point's area shows its {'weight' if cases.counts is None else 'cases'}."
+    if len(entries) < len(y):
+        kind, unit = (
+            "stratified" if target.classes else "random",
+            "row" if cases.counts is None else "point",
+        )
+        caption += f" A {kind} sample of {len(entries):,} of {counted(len(y), unit)} is drawn."
+    return replace(drawn, caption=caption)
 
 
 def _spread(length: int, problem: BlockedProblem, most: int) -> list[int]:

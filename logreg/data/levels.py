@@ -1,0 +1,79 @@
+"""The levels that a fit keeps: rare ones are pooled, and a few gaps join the commonest."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from logreg.core import Array
+from logreg.data.dataset import OTHER_LEVEL, Dataset, Feature, is_gap, is_poolable
+from logreg.settings import Settings
+from logreg.wording import counted
+
+RARE_CASES, RARE_SHARE = 20, 1 / 40
+FEWEST_GAPS = 5
+
+
+def learn_levels(dataset: Dataset, settings: Settings) -> tuple[tuple[Feature, ...], list[str]]:
+    """The features as these cases support them, and what a fit does about it, as predicates."""
+    cases, features, notes = dataset.cases, list(dataset.features), []
+    for at, feature in enumerate(dataset.features):
+        may_pool = is_poolable(feature) and feature.name not in settings.unpooled
+        gap = next((i for i, level in enumerate(feature.levels) if is_gap(level)), None)
+        if not (may_pool or (settings.fill and gap is not None)):
+            continue
+        codes = dataset.column(at).astype(np.intp)
+        sizes = np.bincount(codes, cases.sizes, len(feature.levels))
+        rare = (sizes < min(RARE_CASES, RARE_SHARE * cases.size)) & may_pool
+        filled = np.zeros(len(sizes), bool)
+        if settings.fill and gap is not None and sizes[gap] < sizes.max():
+            filled[gap] = rare[gap] or _too_few(dataset, codes == gap)
+        if feature.name in dict(settings.references):
+            rare[0] = filled[0] = False
+        rare &= ~filled
+        kept = [
+            level for level, goes in zip(feature.levels, rare | filled, strict=True) if not goes
+        ]
+        if rare.any():
+            kept = [*(level for level in kept if level != OTHER_LEVEL), OTHER_LEVEL]
+            notes.append(
+                f"pools {rare.sum():,} rare of the {len(sizes):,} levels of “{feature.name}” as "
+                f"“{OTHER_LEVEL}”, with {counted(round(sizes[rare].sum()), cases.unit)} in all. "
+                "They can be kept apart (--no-pooling)."
+            )
+        if gaps := round(sizes[filled].sum()):
+            notes.append(
+                f"fills {counted(gaps, 'gap')} in “{feature.name}” with its commonest level, as "
+                "so few cannot support a level of their own."
+            )
+        features[at] = replace(feature, levels=tuple(kept))
+    return tuple(features), notes
+
+
+def places(levels: Sequence[str], feature: Feature, filling: float | None) -> Array:
+    """Where each of `levels` falls among the feature's own, or NaN. A gap may take `filling`."""
+    own = {level: float(place) for place, level in enumerate(feature.levels)}
+    other = own.get(OTHER_LEVEL, np.nan)
+    gap = other if filling is None else filling
+    return np.array([own.get(level, gap if is_gap(level) else other) for level in levels])
+
+
+def recoded(dataset: Dataset, features: Sequence[Feature], fillings: Array | None) -> Array:
+    """The dataset's values, with each category in the levels of `features`."""
+    values = dataset.values
+    for at, (given, wanted) in enumerate(zip(dataset.features, features, strict=True)):
+        if given.levels != wanted.levels:
+            values = values.copy(order="F") if values is dataset.stored else values
+            moved = places(given.levels, wanted, None if fillings is None else fillings[at])
+            values[:, at] = moved[values[:, at].astype(np.intp)]
+    return values
+
+
+def _too_few(dataset: Dataset, among: np.ndarray) -> bool:
+    """Whether these are a handful of cases, or so few that they lack a class by chance."""
+    cases, classes = dataset.cases, len(dataset.target.classes)
+    own = cases.take(np.flatnonzero(among))
+    if own.size < FEWEST_GAPS or not classes:
+        return own.size < FEWEST_GAPS
+    expected = own.size * cases.class_sizes(classes) / cases.size
+    return bool(((own.class_sizes(classes) == 0) & (expected < FEWEST_GAPS)).any())

@@ -1,0 +1,207 @@
+"""What each column is for: as chosen, or as the file suggests."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from logreg.data import hints
+from logreg.data.cases import AMOUNT_ROLES, Rows, stands_for_cases
+from logreg.data.copies import find_copies
+from logreg.data.outcomes import likely_targets
+from logreg.reading.left_out import ROW_NUMBERS
+from logreg.reading.table import Column, Offer, Table
+from logreg.settings import ROW_ROLES, Settings
+from logreg.wording import counted, listed, quoted
+
+LEAST_KEPT = 3 / 4
+OTHER_TARGETS = 3
+FILL = Offer("", "Fill missing values", "fill", True)
+INDEPENDENT = Offer("", "Take each row as one case", "independent", True)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A note with its ways to undo it. Its `brief`, if it has one, stands under pages' headings."""
+
+    note: str
+    brief: str = ""
+    offers: tuple[Offer, ...] = ()
+
+
+@dataclass(eq=False)
+class Roles:
+    target: str
+    of_rows: dict[str, str]  # the column that has each of ROW_ROLES, if any
+    features: list[str] = field(default_factory=list)
+    copies: Rows | None = None  # where they are the groups, each row's
+    left_out: dict[str, str] = field(default_factory=dict)  # why, by column, unless by choice
+    costly: list[str] = field(default_factory=list)  # left out to keep rows
+    decisions: list[Decision] = field(default_factory=list)
+
+    def columns(self, table: Table) -> dict[str, Column]:
+        return {role: table.column(name) for role, name in self.of_rows.items()}
+
+
+def assign_roles(table: Table, settings: Settings) -> Roles:
+    """It refuses only unknown names, so that the controls which mend other faults can be shown."""
+    chosen = {role: name for role in ROW_ROLES if (name := getattr(settings, role)) is not None}
+    free = [each for each in table.columns if each.name not in chosen.values()]
+    names = [settings.target] if settings.target else likely_targets(free or table.columns)
+    roles, target = Roles(names[0], chosen), table.column(names[0])
+    if not settings.target:
+        offers = tuple(Offer(name, "", "target", name) for name in names[1 : 1 + OTHER_TARGETS])
+        brief = "The target was guessed." + " Or predict:" * bool(offers)
+        roles.decisions.append(
+            Decision(f"The target was guessed to be “{target.name}”.", brief, offers)
+        )
+    _add_counts(roles, free, target, settings)
+    _add_groups(roles, table, free, settings)
+    _describe_choices(roles, table, settings)
+    _add_features(roles, table, settings)
+    return roles
+
+
+def _is_free(column: Column, roles: Roles, settings: Settings) -> bool:
+    return column.name not in (roles.target, *roles.of_rows.values(), *(settings.features or ()))
+
+
+def _add_counts(roles: Roles, free: list[Column], target: Column, settings: Settings) -> None:
+    if settings.independent or roles.of_rows.keys() & AMOUNT_ROLES:
+        return
+    # A two-row table of events and totals is no table of counts, as its events never recur.
+    count = hints.find_count(free) if settings.target or hints.has_classes(target) else None
+    may_be_events = settings.task in (None, "logistic") and settings.positive is None
+    trials = hints.find_trials(free, target) if may_be_events else None
+    if trials and _is_free(trials, roles, settings):
+        roles.of_rows["trials"] = trials.name
+    elif count and _is_free(count, roles, settings):
+        roles.of_rows["count"] = count.name
+
+
+def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settings) -> None:
+    if "group" in roles.of_rows or (settings.independent and not settings.group_copies):
+        return
+    subject = hints.find_subject([each for each in free if _is_free(each, roles, settings)])
+    if subject and not settings.group_copies:
+        column, rows_each = subject
+        if rows_each >= 2:
+            roles.of_rows["group"] = column.name
+            return
+        roles.decisions.append(
+            Decision(
+                f"Some values of “{column.name}” come in several rows, which are taken as "
+                "independent. If they are the same subject, make it the group (--group).",
+                offers=(Offer(column.name, "make it the group", "group", column.name),),
+            )
+        )
+    compared = [each for each in table.columns if each.left_out != ROW_NUMBERS]
+    is_tally = roles.of_rows.keys() & {"count", "trials"}
+    copies = find_copies(compared) if compared and (settings.group_copies or not is_tally) else None
+    if copies is None:
+        return
+    found = f"{copies.count:,} of {counted(table.rows, 'row')} "
+    found += "is an exact copy of another" if copies.count == 1 else "are exact copies of others"
+    if copies.are_many or settings.group_copies:
+        roles.copies = copies.originals
+        why, undo = ", more than chance explains", INDEPENDENT
+        if settings.group_copies:
+            why, undo = "", Offer("", "Part the copies", "group_copies", False)
+        note = f"{found}{why}. A row and its copies form a group. {_on_groups(roles)}"
+        note += _undone_by(undo)
+        roles.decisions.append(Decision(note, f"{found}, and are grouped with them.", (undo,)))
+    elif copies.are_unexplained:
+        note = (
+            f"{found}, and each counts as a case of its own. If they were copied by mistake, "
+            "group them (--group-copies)."
+        )
+        offer = Offer("", "Group the copies", "group_copies", True)
+        roles.decisions.append(Decision(note, offers=(offer,)))
+
+
+def _on_groups(roles: Roles) -> str:
+    if "time" in roles.of_rows:
+        return "Standard errors are clustered by group; time alone decides the split and the folds."
+    return "A group stays on one side of every split, and standard errors are clustered by group."
+
+
+def _undone_by(offer: Offer) -> str:
+    return " Each row can be taken as one independent case (--independent)." * (
+        offer is INDEPENDENT
+    )
+
+
+def _describe_choices(roles: Roles, table: Table, settings: Settings) -> None:
+    for role, name in roles.of_rows.items():
+        brief, more = {
+            "count": (f"Each row counts as “{name}” cases.", ""),
+            "trials": (f"“{roles.target}” counts events out of “{name}”.", ""),
+            "weight": (
+                f"Rows are weighted by “{name}”.",
+                " Standard errors are the sandwich's, which allow for that.",
+            ),
+            "group": (f"Rows with the same “{name}” form a group.", f" {_on_groups(roles)}"),
+            "time": (f"“{name}” puts the rows in order of time.", " Later rows test earlier ones."),
+        }[role]
+        undo = Offer("", "Undo", role, None) if getattr(settings, role) else INDEPENDENT
+        roles.decisions.append(Decision(brief + more + _undone_by(undo), brief, (undo,)))
+    if settings.independent and not roles.of_rows and roles.copies is None:
+        said, redo = "Each row is taken as one independent case.", "Look for counts and groups"
+        roles.decisions.append(Decision(said, said, (Offer("", redo, "independent", False),)))
+    dates = (each for each in table.columns if each.kind == "date" and not each.unusable)
+    date = next((each.name for each in dates if _is_free(each, roles, settings)), None)
+    if date and "time" not in roles.of_rows:
+        note = (
+            f"To test on the latest rows, and not on random ones, make “{date}” the time (--time)."
+        )
+        offer = Offer(date, "test on the latest rows", "time", date)
+        roles.decisions.append(Decision(note, offers=(offer,)))
+
+
+def _add_features(roles: Roles, table: Table, settings: Settings) -> None:
+    target, special = table.column(roles.target), roles.columns(table)
+    rest = [each for each in table.columns if each is not target and each not in special.values()]
+    for column in rest:
+        if column.left_out:
+            roles.left_out[column.name] = column.left_out
+        elif "trials" in special and hints.follows_from(column, target, special["trials"]):
+            roles.left_out[column.name] = "it follows from the target and its total"
+    if settings.features is not None:
+        roles.features = list(settings.features)
+        return
+    wanted = [each for each in rest if each.name not in roles.left_out]
+    costly = [] if settings.fill else _too_costly(wanted, target, special)
+    roles.features = [each.name for each in wanted if each.name not in costly]
+    if costly:
+        gaps = listed((f"“{name}” ({missing:,})" for name, missing in _gaps(costly, table)), 20)
+        are, they = ("is", "it") if len(costly) == 1 else ("are", "them")
+        note = (
+            f"To keep three quarters of the rows, {gaps} {are} left out for so many missing "
+            f"values. Filling them (--fill) keeps {they}."
+        )
+        put_back = Offer("", f"Put {they} back", "features", [each.name for each in wanted])
+        brief = f"{quoted(costly, 3)} {are} left out for missing values."
+        roles.decisions.append(Decision(note, brief, (put_back, FILL)))
+        roles.costly = costly
+
+
+def _gaps(names: list[str], table: Table) -> list[tuple[str, int]]:
+    return [(name, int(np.isnan(table.column(name).values).sum())) for name in names]
+
+
+def _too_costly(features: list[Column], target: Column, special: Mapping[str, Column]) -> list[str]:
+    """The fullest columns go in first, and each stays if enough cases are still complete."""
+    complete = ~np.isnan(target.values) & stands_for_cases(special, len(target.values))
+    sizes = np.ones(len(complete))
+    for role in special.keys() & {"count", "trials"}:
+        sizes *= np.nan_to_num(special[role].values)
+    least = LEAST_KEPT * (sizes @ complete)
+    costs = {each: sizes[complete & np.isnan(each.values)].sum() for each in features}
+    costly = []
+    for place, column in enumerate(sorted(features, key=costs.__getitem__)):
+        with_it = complete & ~np.isnan(column.values) if costs[column] else complete
+        if costs[column] and place and sizes @ with_it < least:
+            costly.append(column.name)
+        else:
+            complete = with_it
+    return costly[::-1]

@@ -1,0 +1,61 @@
+"""Rows that are not independent. Sums over a cluster's rows are, and so they measure chance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from logreg.core import Array
+from logreg.fitting.design import Ints
+from logreg.fitting.progress import tick
+
+BLOCK_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    member: Ints  # each row's cluster
+    scales: Array  # a row that is k clusters alike has the squares of one that is 1/√k of it
+    count: int
+
+    @staticmethod
+    def of(groups: Ints) -> "Clusters":
+        names, member = np.unique(groups, return_inverse=True)
+        return Clusters(member, np.broadcast_to(1.0, len(member)), len(names))
+
+    @staticmethod
+    def of_cases(counts: Array) -> "Clusters":
+        """Every case alone, as sampling weights need."""
+        return Clusters(np.arange(len(counts)), counts**-0.5, round(counts.sum()))
+
+    @property
+    def correction(self) -> float:
+        return self.count / (self.count - 1) if self.count > 1 else np.nan
+
+    def design_effect(self, weights: Array, deviations: Array) -> float:
+        """How many times the variance of Σ weight·deviation is that of independent cases.
+
+        It is never below 1. Where nothing deviates, each cluster's rows are taken to be alike.
+        """
+        deviations = deviations if deviations.any() else np.sign(weights)
+        totals = np.bincount(self.member, self.scales * weights * deviations)
+        effect = float(totals @ totals / (weights @ deviations**2))
+        return max(effect * (self.correction if self.count > 1 else 1), 1.0)
+
+    def products(self, parts: Callable[[Ints], Array], width: int) -> Array:
+        """Σ ttᵀ, where t is the sum of a cluster's `parts`, which gives a line for each row."""
+        order, step = np.argsort(self.member, kind="stable"), BLOCK_CELLS // width + width
+        result, unfinished, last = np.zeros((width, width)), np.zeros((1, width)), -1
+        for start in range(0, len(order), step):
+            tick()
+            rows = order[start : start + step]
+            member = np.append(last, self.member[rows])
+            lines = np.vstack([unfinished, parts(rows) * self.scales[rows, None]])
+            totals = np.add.reduceat(lines, np.flatnonzero(np.diff(member, prepend=-2)))
+            result += totals[:-1].T @ totals[:-1]
+            unfinished, last = totals[-1:], member[-1]
+        return np.asarray(result + unfinished.T @ unfinished)
+
+
+def design_effect(clusters: Clusters | None, weights: Array, deviations: Array) -> float:
+    return clusters.design_effect(weights, deviations) if clusters else 1.0

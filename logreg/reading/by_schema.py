@@ -1,0 +1,62 @@
+"""A second file, read as a first was."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+
+from logreg.limits import Limits
+from logreg.reading.arrays import Texts, distinct
+from logreg.reading.files import File
+from logreg.reading.grid import Progress, joined
+from logreg.reading.new_rows import find_new_rows
+from logreg.reading.parsing import Fault, parse
+from logreg.reading.schema import Reading, Schema
+from logreg.reading.table import Column, Table
+from logreg.settings import Settings
+from logreg.wording import counted, excerpt, on_lines
+
+LACKING = (
+    "Test rows need the target and every feature. Rows whose target is not known belong on the "
+    "Predict page, or with “logreg predict”."
+)
+
+
+def read_by_schema(
+    stream: IO[bytes], readings: Mapping[str, Reading], limits: Limits, progress: Progress
+) -> Table:
+    """Only the columns in `readings`. The file's layout is its own."""
+    kinds, given = {name: reading.kind for name, reading in readings.items()}, Settings()
+    rows = File(stream, limits).read(
+        lambda contents: find_new_rows(contents, kinds, given, limits, LACKING),
+        given,
+        {name: reading.levels for name, reading in readings.items()},
+        progress,
+    )
+    grid, width = joined(list(rows.blocks)), len(rows.names)
+    shifted, notes = grid.filled(width) | (grid.widths > rows.width), list(rows.notes)
+    if shifted.any():
+        notes.append(f"Skipped {on_lines(grid.lines[shifted])}, with more cells than the header.")
+    grid = grid.take(grid.filled() & ~shifted)
+    cells, columns = dict(zip(rows.names, grid.padded(width), strict=False)), []
+    for name, reading in readings.items():
+        column, unread = _column(name, cells[name], reading)
+        columns.append(column)
+        if unread.any():
+            notes.append(
+                f"{counted(int(unread.sum()), 'cell')} of {excerpt(name)} cannot be read as in "
+                f"training, such as {excerpt(cells[name][int(unread.argmax())].as_py())} on line "
+                f"{grid.lines[unread][0]}. Each is taken as missing."
+            )
+    return Table(tuple(columns), grid.lines, Schema(rows.layout, dict(readings)), tuple(notes))
+
+
+def _column(name: str, cells: Texts, reading: Reading) -> tuple[Column, np.ndarray]:
+    """Labels that the first file lacks become further levels."""
+    parsed = parse(cells, reading)
+    if reading.kind == "category" and (is_new := parsed.faults == Fault.STRAY).any():
+        new = distinct(cells.filter(is_new))[0].to_pylist()
+        reading = replace(reading, levels=tuple(dict.fromkeys((*reading.levels, *new))))
+        parsed = parse(cells, reading)
+    return Column(name, reading.kind, parsed.values, reading.levels), parsed.faults > 0

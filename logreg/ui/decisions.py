@@ -1,0 +1,45 @@
+"""What was decided for the user, each with the buttons that undo it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from logreg.data.dataset import OTHER_LEVEL
+from logreg.reading.table import Offer
+from logreg.ui import show
+from logreg.ui.page import Page
+from logreg.views import markup, readings
+
+
+def headline(page: Page) -> None:
+    """Those that shape every figure, on a line under the page's heading."""
+    with st.container(horizontal=True, vertical_alignment="center", key="decisions"):
+        for at, decision in enumerate(page.experiment.dataset.decisions):
+            if decision.brief:
+                with st.container(horizontal=True, vertical_alignment="center", width="content"):
+                    st.html(markup.caption(decision.brief), width="content")
+                    buttons(page, decision.offers, f"brief-{at}")
+
+
+def notes(page: Page, more: Sequence[str] = ()) -> None:
+    """All of them in full, with `more` sentences, and the buttons that the headline lacks."""
+    experiment = page.experiment
+    dataset = experiment.dataset
+    show.notes([*dataset.notes, *more])
+    offers = [offer for each in dataset.decisions if not each.brief for offer in each.offers]
+    offers += [
+        Offer(kept.name, "keep every level", "unpooled", [kept.name])
+        for kept, given in zip(experiment.kept_features, dataset.features, strict=True)
+        if OTHER_LEVEL in kept.levels and kept != given
+    ]
+    with st.container(horizontal=True, key="offers"):
+        buttons(page, offers, "note")
+
+
+def buttons(page: Page, offers: Sequence[Offer], key: str) -> None:
+    settings = page.visitor.settings
+    for at, offer in enumerate(offers):
+        label = ": ".join(filter(None, [offer.column and markup.label(offer.column), offer.action]))
+        take = partial(page.visitor.update, **readings.accepted(settings, offer))
+        st.button(label, key=f"offer-{key}-{at}", on_click=take)

@@ -1,0 +1,47 @@
+"""How well a model did on rows to predict that held the target."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from logreg.analysis.metrics import measure, measure_guess
+from logreg.errors import UserError
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.design import Design
+from logreg.model.scoring import Scoring
+from logreg.wording import listed, number, percent
+
+
+class TrackRecord(NamedTuple):
+    subject: str
+    figures: list[tuple[str, str, str]]  # each measure's name, its value, and that of guessing
+
+    @property
+    def sentence(self) -> str:
+        figures = listed(f"{name} {value} ({guess})" for name, value, guess in self.figures)
+        return f"{self.subject} {figures}." if figures else self.subject
+
+
+def track_record(scoring: Scoring) -> TrackRecord | None:
+    """Once every block has been read."""
+    if scoring.hindsight is None:
+        return None
+    target = scoring.saved.model.target
+    try:
+        cases, z = scoring.hindsight.cases()
+    except UserError as error:  # the predictions themselves are sound
+        return TrackRecord(f"The model cannot be judged on these rows. {error}", [])
+    if not len(z):
+        return None
+    no_terms = Design.of(np.empty((len(z), 0)))
+    judged = BlockedProblem.of(no_terms, cases.y, target.task, target.outputs, None, cases.weights)
+    with np.errstate(all="ignore"):
+        ours, guess = measure(judged, z, scoring.saved.threshold), measure_guess(judged, judged)
+    figures = []
+    for name, figure in ours.items():
+        spell = percent if name == "Accuracy" else number
+        if np.isfinite(figure.value):
+            guessed = spell(round(np.nan_to_num(guess[name].value), 12) + 0.0)
+            figures.append((name, spell(figure.value), f"guessing: {guessed}"))
+    subject = f"On the {cases.in_words()} with a prediction and a known “{target.name}”:"
+    return TrackRecord(subject, figures)
