@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,40 @@ def towns(rows, levels, separating=0):
     return pd.DataFrame({"x": x, "town": [f"t{each:03}" for each in town], "y": y})
 
 
+def villages():
+    """Two large towns, and fifty villages of four rows."""
+    random = np.random.default_rng(0)
+    names = ["Capital", "Port"] * 200 + [f"v{at:02}" for at in range(50)] * 4
+    x, town = random.normal(size=600).round(2), random.permutation(names)
+    y = 1 * (x + (town == "Port") + random.logistic(size=600) > 0)
+    return pd.DataFrame({"x": x, "town": town, "y": y})
+
+
+def tallies():
+    """Each combination of three categories once, with its cases."""
+    table = pd.DataFrame(product("ab", "xyz", ["no", "yes"]), columns=["arm", "town", "ill"])
+    return table.assign(Freq=[90, 12, 75, 30, 41, 9, 60, 45, 38, 52, 20, 17])
+
+
+def doses():
+    return pd.DataFrame(
+        {
+            "dose": [0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4],
+            "n": [40, 38, 41, 40, 36, 44, 40, 39],
+            "hit": [0, 4, 9, 17, 22, 35, 37, 39],
+        }
+    )
+
+
+def visits():
+    """Sixty subjects, each seen four times."""
+    random, subject = np.random.default_rng(0), np.arange(60).repeat(4)
+    x = random.normal(size=240).round(3)
+    amount = (x + random.normal(0, 2, 60)[subject] + random.logistic(size=240)).round(2)
+    other = amount + random.normal(0, 9, 240).round(2)
+    return pd.DataFrame({"id": subject, "x": x, "amount": other, "y": 1 * (amount > 0)})
+
+
 def awkward():
     """Every column and level is something that Markdown, HTML or Plotly would act on."""
     table = customers(120)
@@ -77,11 +112,15 @@ def on_sample(name, **changes):
     return Experiment(sample.load(), sample.settings).changed(**changes)
 
 
+def scored(data, saved, **settings):
+    stream = io.BytesIO(data if isinstance(data, bytes) else data.encode())
+    return Scored.of(Scoring(saved, stream, Settings(**settings), LOCAL))
+
+
 def predicted(data, saved, ranked=False, **settings):
     """The rows of the CSV that comes back, its header first."""
-    stream = io.BytesIO(data if isinstance(data, bytes) else data.encode())
-    scored = Scored.of(Scoring(saved, stream, Settings(**settings), LOCAL))
-    return list(csv.reader(io.StringIO(b"".join(scored.as_csv(ranked)).decode())))
+    lines = scored(data, saved, **settings).as_csv(ranked)
+    return list(csv.reader(io.StringIO(b"".join(lines).decode())))
 
 
 def design(table):

@@ -59,7 +59,7 @@ def test_the_numbers_in_test_rows_cannot_change_the_run():
     table.loc[::7, "income"] = np.nan
     settings = {"target": "churn", "features": ("age", "income", "city"), "fill": True, "degree": 2}
     before = on_table(table, **settings, threshold_rule="youden")
-    test_rows = before.rows[1]
+    test_rows = before.halves[1].cases.rows
     table.loc[test_rows, ["age", "income"]] = np.random.default_rng(0).integers(
         1, 99_999, (len(test_rows), 2)
     )

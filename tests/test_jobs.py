@@ -16,6 +16,7 @@ from logreg.jobs import Workspace
 from logreg.views.checks import Checks
 from logreg.views.evaluation import Evaluation
 from logreg.views.explanation import Explanation
+from logreg.views.paper import Paper
 from tests.tables import on_customers
 
 
@@ -36,7 +37,7 @@ class Impatient(Workspace):
     [
         ("Cross-validating", lambda experiment: Evaluation(experiment).cross_validation()),
         ("Trying each λ", lambda experiment: Evaluation(experiment).l2_search()),
-        ("Fitting each feature alone", lambda experiment: Explanation(experiment).paper_table()),
+        ("Fitting each feature alone", lambda experiment: Paper(Explanation(experiment)).table()),
         ("Working out intervals", lambda experiment: Explanation(experiment).coefficients),
         ("Testing each feature", lambda experiment: Checks(experiment).tables()),
         ("Testing each feature", lambda experiment: draft_report(experiment, with_rows=True)),

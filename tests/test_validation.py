@@ -52,8 +52,8 @@ def test_the_intervals_are_near_those_of_one_test_on_as_many_rows():
 
 def test_the_chosen_penalty_is_a_grid_search_on_the_training_rows():
     experiment, table = on_customers("spend", test_size=0.5), customers()
-    rows = experiment.rows[0]
-    ours = validation.choose_l2(experiment.dataset, rows, experiment.settings, LOCAL)
+    rows = experiment.halves[0].cases.rows
+    ours = validation.choose_l2(experiment.halves[0], experiment.settings, LOCAL)
     theirs = GridSearchCV(
         make_pipeline(StandardScaler(), Ridge()),
         {"ridge__alpha": validation.L2_CANDIDATES},

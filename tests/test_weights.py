@@ -37,7 +37,7 @@ def same(work, problems, tolerance=1e-8):
 def fitted(problem, method="mle"):
     theta = fit_firth(problem)[0] if method == "firth" else solve(problem).theta
     model = Model(Target("y", problem.loss, ("a", "b", "c")), None, theta)
-    return FinalFit(model, problem, method, problem.cost(theta), False, (), ())
+    return FinalFit(model, problem, method, problem.cost(theta), False, False, (), ())
 
 
 @every_task
@@ -80,7 +80,7 @@ def test_errors_intervals_and_tests(task, method):
             :-1
         ]
         yield astuple(inference.likelihood(fit))
-        yield astuple(inference.drop_test(fit, [1, 2]))
+        yield astuple(inference.drop_test(fit, inference.covariance(fit), [1, 2]))
         yield diagnostics.variance_inflation(problem)
         yield diagnostics.events_per_term(fit)
 
@@ -107,7 +107,7 @@ def test_metrics(task, rule):
         threshold = threshold_for(each, theta, settings)
         for found in (metrics.measure(each, z, threshold), metrics.measure_guess(each, each)):
             yield [astuple(figure) for figure in found.values()]
-        yield astuple(contest.enter(theta, each, each, settings))[:5]
+        yield from astuple(contest.enter(theta, each, each, settings))[:5]
         yield from astuple(metrics.grouped(z[:, 0], each.y[:, 0], weights, 7, task != "linear"))[1:]
         if task != "linear":
             answers = each.loss.decide(each.predict(theta), threshold)

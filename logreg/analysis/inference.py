@@ -65,7 +65,7 @@ def covariance(fit: FinalFit) -> Array:
     problem, theta = fit.problem, fit.model.theta
     if fit.method == "penalised":
         return np.broadcast_to(np.nan, (fit.model.differences.size,) * 2)
-    bread = inverse_information(problem, theta)
+    bread: Array = inverse_information(problem, theta)
     if problem.clusters is None:
         return dispersion(fit) * bread
     sandwich: Array = bread @ _meat(problem, problem.clusters, theta) @ bread

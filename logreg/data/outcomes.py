@@ -2,10 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 from logreg.data import hints
 from logreg.reading.labels import Likeness, label_key, name_words
 from logreg.reading.table import Column
+from logreg.tasks import MOST_CLASSES
+
+Sort = Literal["two", "labels", "many"]  # of values
+# Points for standing last, as in most files, or first, as in many from statistics.
+LAST = {"two": 6.2, "labels": 4, "many": 4}
+FIRST = {"two": 5, "labels": 1.5, "many": 2.5}
+ODD_ONE_OUT = 1  # the only column of labels, say, among measurements
 
 
 def _words(text: str) -> frozenset[str]:
@@ -16,19 +24,20 @@ def _words(text: str) -> frozenset[str]:
 TARGET_NAMES = _words("y target label labels outcome response resp dependent depvar dv")
 # What happens or not, and so is seldom a feature.
 EVENTS = _words(
-    """event result survived survival died death deaths dead killed churn churned exited left
-    attrition diagnosis disease admit admitted admission passed default defaulted fraud spam approved
-    accepted deny denied hired purchased purchase bought clicked converted subscribed readmitted
-    success successes"""
+    """event result survive survived survival died death deaths dead killed mortality churn churned
+    exited left attrition diagnosis disease relapse remission admit admitted admission pass passed
+    default defaulted fraud spam approve approved approval accept accepted deny denied hired won
+    purchase purchased buy bought clicked converted subscribed readmitted success successes
+    failure failed canceled cancelled cancer"""
 )
 # What is often predicted, and often a feature.
-VERDICTS = _words("class status choice decision grade risk")
+VERDICTS = _words("class type species category status choice decision grade risk case")
 MONEY = _words("price prices sales salary wage wages earnings charges profit revenue value")
 AMOUNTS = _words("cost quality rating yield mpg tip strength count cnt volume")
 # What describes a case or a design, and so is seldom the target.
 TRAITS = _words(
-    """sex gender male female age race ethnicity married year month day date time period visit group
-    arm treatment trt dose region country state city site centre center"""
+    """sex gender male female age race ethnicity minority married education smoke smoker year month
+    day days date time period visit group arm treatment trt dose region country state city site"""
 )
 YES = _words(
     """yes y true t ja oui sí si sì sim tak да 是 はい 예 evet kyllä igen ano wahr vrai verdadero
@@ -43,38 +52,51 @@ def likely_targets(columns: Sequence[Column]) -> list[str]:
     """Likeliest first. Each column gets points for its name, its place and its values."""
     usable = [each for each in columns if not each.left_out] or list(columns)
     unlikely = _about_rows(usable)
-    ordered = [each for each in usable if each not in unlikely] or usable
-    is_two = [_has_two_values(each) for each in ordered]
-    is_coordinate = {"x", "z"} <= {name_words(each.name) for each in ordered}
+    ordered = [each for each in usable if each not in unlikely and _can_be_fitted(each)] or usable
+    sorts = [_sort(each) for each in ordered]
+    names = [name_words(each.name).split() for each in ordered]
+    last = len(ordered) - 1
 
     def points(at: int) -> float:
-        column, words = ordered[at], name_words(ordered[at].name).split()
-        total = _name_points(column, [] if words == ["y"] and is_coordinate else words, is_two[at])
-        if at == len(ordered) - 1:
-            ends_flags = at > 1 and is_two[at - 1]  # as a table of features often does
-            total += 4 if not is_two[at] else 5.2 if ends_flags else 6
-        elif at == 0:
-            total += 5 if is_two[at] else 2.5
-        else:
-            total += 2 * is_two[at]
-        return total - 20 * _is_constant(column)
+        is_coordinate = names[at] == ["y"] and sorts[at] == "many" and 0 < at < last
+        total = _name_points([] if is_coordinate else names[at], sorts[at])
+        if at in (0, last):
+            total += (LAST if at == last else FIRST)[sorts[at]]
+            total += ODD_ONE_OUT * (
+                last > 3 and sorts.count(sorts[at]) == 1 and sorts[at] != "many"
+            )
+            # Features often come as a run of flags.
+            total -= last > 1 and sorts[at] == sorts[at - 1 if at else 1] == "two"
+        return total
 
-    ranked = sorted(range(len(ordered))[::-1], key=points, reverse=True)
+    ranked = sorted(range(last + 1), key=lambda at: (-points(at), sorts[at] != "two"))
     return [ordered[at].name for at in ranked] + [c.name for c in usable if c not in ordered]
 
 
-def _name_points(column: Column, words: list[str], is_two: bool) -> float:
-    # One word of a longer name is weak evidence: "response_time" is no outcome, "is_spam" may be.
+def _can_be_fitted(column: Column) -> bool:
+    return hints.distinct(column.values, 1) is None and len(column.levels) <= MOST_CLASSES
+
+
+def _sort(column: Column) -> Sort:
+    if hints.distinct(column.values, 2) is not None:
+        return "two"
+    return "labels" if column.kind == "category" else "many"
+
+
+def _name_points(words: list[str], sort: Sort) -> float:
     is_whole, last = len(words) == 1, words[-1] if words else ""
     if is_whole and last in TARGET_NAMES | EVENTS:
         return 11 if last in TARGET_NAMES else 8
     if words and set(words) <= TRAITS:
-        return -4
+        return -6
+    # One word of a longer name is weak evidence: "response_time" is no outcome, "is_spam" may be.
     if set(words) & (TARGET_NAMES | EVENTS) - {"y", "left"}:
-        return 3.1 if is_two else 1
-    if column.kind == "number" and not is_two and last in MONEY | AMOUNTS:
-        return 5.5 if is_whole else 4.5 if last in MONEY else 1
-    return 3.5 * (last in VERDICTS and (is_whole or hints.has_classes(column)))
+        return 5.1 if sort == "two" else 0.5
+    if sort == "many" and last in MONEY:
+        return 5.5 if is_whole else 4.5
+    if sort == "two":
+        return 4.8 if last in VERDICTS and (is_whole or last == "status") else 0
+    return 3 if is_whole and last in VERDICTS | AMOUNTS else 0
 
 
 def _about_rows(columns: list[Column]) -> list[Column | None]:
@@ -83,14 +105,6 @@ def _about_rows(columns: list[Column]) -> list[Column | None]:
     count = hints.find_count(columns) if any(map(hints.has_classes, columns)) else None
     subject = hints.find_subject(columns)
     return [count, *totals, subject and subject[0]]
-
-
-def _has_two_values(column: Column) -> bool:
-    return not _is_constant(column) and hints.distinct(column.values, 2) is not None
-
-
-def _is_constant(column: Column) -> bool:
-    return hints.distinct(column.values, 1) is not None
 
 
 def likely_positive(classes: Sequence[str], name: str) -> int:
@@ -111,7 +125,7 @@ def likely_positive(classes: Sequence[str], name: str) -> int:
             classes[at] in yes,
             not is_usual or negates,  # “not healthy” is an event
             not negates,
-            joined[at] in EVENTS or echoes,
+            joined[at] in EVENTS - {"left"} or echoes,
             at,
         )
 

@@ -44,12 +44,13 @@ def kept_readings(
     model: Model, roles: dict[str, str], readings: dict[str, Reading]
 ) -> dict[str, Reading]:
     """Those that new rows need. A group's would only list the subjects of the training rows."""
-    kept = {name: readings[name] for name in _judging_columns(model.target, roles)}
+    kept = {}
     for feature in model.encoding.features:
         reading = readings[feature.name]  # filling and pooling add levels, which rows can name
         levels = tuple(dict.fromkeys((*reading.levels, *feature.levels)))
         kept[feature.name] = replace(reading, levels=levels)
-    return kept
+    judging = _judging_columns(model.target, roles)
+    return kept | {name: readings[name] for name in judging}
 
 
 def _judging_columns(target: Target, roles: dict[str, str]) -> list[str]:

@@ -12,6 +12,7 @@ _EITHER_SIGN = [*_NINES, 9, 77, 88, 777, 888, 7777, 8888, 999.9, 9999.9]
 CODES = np.append(np.outer([1, -1], _EITHER_SIGN), [-7, -8])
 
 
+@np.errstate(over="ignore")
 def looks_like_code(values: Floats, low: float, high: float) -> Mask:
     """Far outside these bounds, or negative where they are not."""
     reach = FAR_OUTSIDE * (high - low)

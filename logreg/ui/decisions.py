@@ -14,12 +14,14 @@ from logreg.views import markup, readings
 
 def headline(page: Page) -> None:
     """Those that shape every figure, on a line under the page's heading."""
+    decisions = page.experiment.dataset.decisions
     with st.container(horizontal=True, vertical_alignment="center", key="decisions"):
-        for at, decision in enumerate(page.experiment.dataset.decisions):
+        for at, decision in enumerate(decisions):
+            later = [offer for each in decisions[at + 1 :] for offer in each.offers]
             if decision.brief:
                 with st.container(horizontal=True, vertical_alignment="center", width="content"):
                     st.html(markup.caption(decision.brief), width="content")
-                    buttons(page, decision.offers, f"brief-{at}")
+                    buttons(page, [o for o in decision.offers if o not in later], f"brief-{at}")
 
 
 def notes(page: Page, more: Sequence[str] = ()) -> None:

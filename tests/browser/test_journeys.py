@@ -39,7 +39,7 @@ def test_from_a_file_to_predictions_and_a_report(visit, tmp_path):
     go_to(page, "Export")
     model = download(page, "Model", tmp_path)
     report = visit(download(page, "Report, with rows", tmp_path).as_uri(), at=None, offline=True)
-    expect(report.locator(".chart.js-plotly-plot")).to_have_count(8)
+    expect(report.locator(".chart.js-plotly-plot")).to_have_count(9)
 
     other = visit("predict?upload=1&tab=rows")
     other.get_by_role("button", name="Load a model file").click()

@@ -42,7 +42,7 @@ def test_an_spss_file_has_its_labels_and_its_missing_values(visit):
     )  # fmt: skip
     page = visit("data?upload=1")
     upload(page, data, "survey.sav")
-    expect(page.get_by_text("296 rows used out of 300 read")).to_contain_text("SPSS")
+    expect(page.get_by_text("296 of 300 rows used")).to_contain_text("SPSS")
     go_to(page, "Predict")
     expect(page.get_by_text("“went” as the positive class")).to_be_visible()
 
@@ -59,7 +59,7 @@ def test_a_sheet_can_be_chosen_after_an_error(visit):
     choose(page, "Sheet", "Draft")
     expect(page.get_by_text("Or choose another sheet")).to_be_visible()
     choose(page, "Sheet", "Few")
-    expect(page.get_by_text("40 rows used out of 40")).to_be_visible()
+    expect(page.get_by_text("40 of 40 rows used")).to_be_visible()
 
     go_to(page, "Predict")
     page.get_by_role("radio", name="A file of rows").click()
@@ -77,10 +77,10 @@ def test_a_columns_reading_changes_in_one_click_and_comes_back(visit):
     page = visit("data?upload=1")
     upload(page, TABLE.assign(income=TABLE.income.mask(TABLE.index < 5, 0)))
     page.get_by_role("button", name="income: mark 0 as missing").click()
-    expect(page.get_by_text("295 rows used")).to_be_visible()
+    expect(page.get_by_text("295 of 300 rows used")).to_be_visible()
     choose(page, "Column", "income")
     page.get_by_role("button", name="Undo my changes").click()
-    expect(page.get_by_text("300 rows used")).to_be_visible()
+    expect(page.get_by_text("300 of 300 rows used")).to_be_visible()
 
 
 def test_a_large_upload_touches_no_temporary_file(visit, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from logreg.data.reconcile import corrections
 from logreg.errors import UserError
 from logreg.settings import Settings
-from tests.tables import customers, on_customers, on_table
+from tests.tables import customers, on_customers, on_sample, on_table
 
 AMOUNTS = [3.5, 1.25, 9.0, 4.75, 2.5, 7.25]
 
@@ -17,7 +17,7 @@ AMOUNTS = [3.5, 1.25, 9.0, 4.75, 2.5, 7.25]
         ({"label": ["a", "b"] * 3, "x": AMOUNTS, "y": AMOUNTS}, "label"),
         ({"isFraud": [0, 1] * 3, "online": [1, 0] * 3}, "isFraud"),
         ({"won": ["yes", "no"] * 3, "sex": ["f", "m"] * 3, "response_time": AMOUNTS}, "won"),
-        ({"arm": ["a", "b"] * 3, "sex": ["f", "m"] * 3, "weight": AMOUNTS}, "sex"),
+        ({"arm": ["a", "b"] * 3, "sex": ["f", "m"] * 3, "weight": AMOUNTS}, "weight"),
         ({"height": AMOUNTS, "weight": AMOUNTS}, "weight"),
     ],
 )
@@ -88,6 +88,23 @@ def test_only_a_feature_that_gives_the_target_away_is_noted(target):
     table["leak"] = table[target].rank() + 0.5 if target != "spend" else table.spend * 1.2
     notes = on_table(table, target=target, features=("age", "city", "leak")).dataset.notes
     assert [note[:12] for note in notes if "away" in note] == ["“leak” gives"]
+
+
+@pytest.mark.parametrize("leavers", [0.03, 0.3])
+@pytest.mark.parametrize("form", [lambda marked: 1 * marked, lambda m: np.where(m, "a", "b")])
+def test_a_feature_that_marks_most_leavers_may_be_a_leak(leavers, form):
+    random = np.random.default_rng(0)
+    x = random.normal(size=3000)
+    left = x + random.logistic(size=3000) > np.log(1 / leavers - 1)
+    marked = random.random(3000) < np.where(left, 0.9, 0.01)
+    experiment = on_table(pd.DataFrame({"x": x, "called": form(marked), "y": 1 * left}))
+    (leak,) = (each for each in experiment.dataset.decisions if "leak" in each.note)
+    assert (leak.note[:8], leak.offers[0].value) == ("“called”", ["x"])
+
+
+@pytest.mark.parametrize("sample", ["exams", "penguins", "breast_cancer", "food_spending"])
+def test_honest_features_are_no_leaks(sample):
+    assert "leak" not in " ".join(on_sample(sample).dataset.notes)
 
 
 def test_the_target_cannot_be_a_feature():

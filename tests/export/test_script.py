@@ -14,7 +14,18 @@ import pytest
 from logreg.core import losses, solvers
 from logreg.core.problem import Problem
 from logreg.export.script import write_archive, write_script
-from tests.tables import awkward, coefficients, customers, on_bytes, on_customers, on_table, towns
+from tests.tables import (
+    awkward,
+    coefficients,
+    customers,
+    doses,
+    on_bytes,
+    on_customers,
+    on_table,
+    tallies,
+    towns,
+    villages,
+)
 
 
 def check(experiment, tmp_path):
@@ -28,6 +39,24 @@ def check(experiment, tmp_path):
     )
     assert theirs == pytest.approx(ours, rel=1e-6, abs=1e-10)
     assert result["cost"] == pytest.approx(experiment.run.cost)
+
+
+@pytest.mark.parametrize(
+    ("table", "settings"),
+    [
+        (tallies(), {}),
+        (doses(), {"solver": "sgd", "iterations": 3}),
+        (villages(), {}),
+        (
+            customers().assign(
+                city=lambda t: t.city.mask(t.index < 3), income=lambda t: t.income.mask(t.index < 9)
+            ),
+            {"target": "spend", "weight": "age", "fill": True},
+        ),
+    ],
+)
+def test_counts_weights_and_pooled_levels_are_repeated(table, settings, tmp_path):
+    check(on_table(table, **settings), tmp_path)
 
 
 def test_the_script_runs_on_its_own(tmp_path):

@@ -84,7 +84,7 @@ def test_several_separated_classes_get_a_penalty():
 
 def test_training_rows_can_separate_when_all_rows_do_not():
     table = pd.DataFrame({"x": np.arange(30) ** 1.1, "y": 1 * (np.arange(30) >= 15)})
-    test_rows = on_table(table).rows[1]
+    test_rows = on_table(table).halves[1].cases.rows
     table.loc[test_rows, "x"] = table.x[test_rows].to_numpy()[::-1] + 0.5
     experiment = on_table(table)
     assert experiment.optimum.cost is None
@@ -133,7 +133,9 @@ def test_firths_intervals_and_p_values_come_from_the_profile():
 
 @pytest.mark.parametrize("reference", ["t000", "t039"])
 def test_a_large_fit_profiles_the_terms_that_need_it(reference):
-    explanation = Explanation(on_table(towns(6_000, 40, 2), references=[("town", reference)]))
+    explanation = Explanation(
+        on_table(towns(6_000, 40, 2), references=[("town", reference)], unpooled=["town"])
+    )
     fit, ours = explanation.fit, explanation.coefficients
     marked = explanation.coefficient_table().set_index("Term").Interval
     assert (marked["x"], marked["town=t038"]) == ("Wald", "profile")

@@ -25,7 +25,7 @@ def test_a_loaded_model_predicts_identically(target):
     loaded, values = read_model(text.encode()), experiment.dataset.values
     assert np.array_equal(loaded.model.predict(values), experiment.final.model.predict(values))
     assert loaded.threshold == experiment.final_threshold
-    assert loaded.readings == experiment.dataset.readings
+    assert loaded.readings == experiment.saved_model.readings
     assert write_model(loaded) == text
 
 

@@ -7,13 +7,14 @@ import re
 import weakref
 from unittest.mock import Mock
 
+import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from logreg.launcher import DASHBOARD
 from logreg.model.file import write_model
 from logreg.ui import departures
-from tests.tables import customers, on_customers
+from tests.tables import customers, doses, on_customers, tallies, villages, visits
 
 TABS = {
     "train": ["cost", "landscape", "rates", "compare", "race", "path"],
@@ -103,7 +104,7 @@ def test_the_file_and_settings_survive_a_page_switch():
 def test_a_new_file_resets_columns_and_a_samples_own_settings_but_not_the_users():
     app = opened(sample="breast_cancer", seed="3")
     upload(app, CUSTOMERS)
-    assert (settings(app).target, settings(app).l2, settings(app).seed) == (None, 0, 3)
+    assert (settings(app).target, settings(app).l2, settings(app).seed) == (None, None, 3)
     assert "churn" not in str(dict(app.query_params))
 
 
@@ -183,3 +184,23 @@ def test_a_model_file_predicts_with_no_training_data():
     upload(app, b"city,age,income\nOslo,70,3000\nBern,20,3000\n", "new.csv", "Rows")
     assert "1 of 2 rows could not be scored" in text(app)
     assert not errors(app)
+
+
+@pytest.mark.parametrize(
+    ("table", "changes"),
+    [
+        (tallies(), {}),
+        (doses(), {}),
+        (visits(), {"target": "amount", "weight": "id"}),
+        (villages().assign(day=range(600)), {"target": "y", "time": "day"}),
+        (pd.concat([customers(60)] * 3), {"target": "tier"}),
+    ],
+)
+def test_every_page_follows_the_roles(table, changes):
+    app = upload(opened(), table.to_csv(index=False).encode())
+    app.session_state.visitor.update(**changes)
+    for page, tabs in TABS.items():
+        checked(app.switch_page(f"pages/{page}.py").run())
+        for tab in tabs[: 1 if page == "train" else None]:
+            app.session_state.visitor.update(tab=tab or None)
+            assert not errors(checked(app.run()))

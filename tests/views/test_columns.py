@@ -2,14 +2,14 @@ import pytest
 
 from logreg.errors import UserError
 from logreg.views import columns
-from tests.tables import customers, on_table
+from tests.tables import customers, on_table, tallies
 
 EXPERIMENT = on_table(customers().drop(columns=["tier", "spend"]).rename_axis("id").reset_index())
 TABLE, SETTINGS = EXPERIMENT.table, EXPERIMENT.settings
 
 
 def test_each_column_has_a_role_and_a_reason():
-    lines = columns.column_lines(TABLE, SETTINGS, columns.profiles(TABLE))
+    lines = columns.column_lines(TABLE, EXPERIMENT.roles, SETTINGS, columns.profiles(TABLE))
     assert list(lines.Role) == ["left out", "feature", "feature", "feature", "target"]
     assert (bool(lines.Why[0]), lines.Why[4]) == (True, "guessed")
     assert {sum(bars) for bars in lines.Distribution[1:]} == {300}
@@ -25,9 +25,26 @@ def test_each_column_has_a_role_and_a_reason():
     ],
 )
 def test_edits_become_settings(at, edit, changes):
-    assert columns.edited(TABLE, SETTINGS, at, edit) == changes
+    assert columns.edited(TABLE, EXPERIMENT.roles, SETTINGS, at, edit) == changes
+
+
+def test_each_column_has_its_range_and_mean_or_its_levels():
+    lines = columns.column_lines(TABLE, EXPERIMENT.roles, SETTINGS, columns.profiles(TABLE))
+    assert lines.Values[1] == f"18 to 79, mean {customers().age.mean():.1f}"
+    assert lines.Values[3] == "3 levels"
+
+
+@pytest.mark.parametrize("role", columns.ROLES)
+def test_a_guessed_count_can_take_any_other_role(role):
+    before = on_table(tallies().assign(Freq=lambda t: t.Freq + 1), features=["arm"])
+    edit = columns.edited(before.table, before.roles, before.settings, 3, {"Role": role})
+    after = before.changed(**edit)
+    lines = columns.column_lines(
+        after.table, after.roles, after.settings, columns.profiles(after.table)
+    )
+    assert lines.Role[3] == role
 
 
 def test_the_target_cannot_be_left_without_a_successor():
     with pytest.raises(UserError, match="churn"):
-        columns.edited(TABLE, SETTINGS, 4, {"Role": "feature"})
+        columns.edited(TABLE, EXPERIMENT.roles, SETTINGS, 4, {"Role": "feature"})

@@ -8,7 +8,7 @@ from tests.tables import customers, on_customers, on_table
 def test_the_worst_mistake_is_given_by_its_line_in_the_file():
     table = customers()
     settings = {"target": "spend", "features": ("age", "income", "city")}
-    row = on_table(table, **settings).rows[1][5]
+    row = on_table(table, **settings).halves[1].cases.rows[5]
     table.loc[row, "spend"] += 500
     worst = Evaluation(on_table(table, **settings)).mistake_table().iloc[0]
     assert (worst["Line in file"], worst.age, worst.city) == (

@@ -12,6 +12,8 @@ from logreg.fitting import profiles
 from logreg.model.file import read_model, write_model
 from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
+from logreg.views.paper import Paper
+from logreg.views.readings import accepted
 from tests.tables import customers, design, on_customers, on_sample, on_table, towns
 
 
@@ -47,7 +49,8 @@ def test_odds_ratios_are_per_step():
 
 def test_default_steps_keep_odds_ratios_readable():
     assert [
-        default_step(np.array(each)) for each in ([20, 50], [0, 1], [0.01, 0.05], [300, 500])
+        default_step(np.array(each), np.ones(2))
+        for each in ([20, 50], [0, 1], [0.01, 0.05], [300, 500])
     ] == [1, 1, 0.02, 100]
     ratios = Explanation(on_sample("breast_cancer")).coefficient_table()["Odds ratio"].dropna()
     assert ratios.between(0.01, 100).all()
@@ -57,7 +60,7 @@ def test_the_paper_table_on_a_two_by_two_table():
     table = pd.DataFrame(
         {"arm": ["a"] * 40 + ["b"] * 40, "ill": [1] * 10 + [0] * 30 + [1] * 30 + [0] * 10}
     )
-    reference, row = Explanation(on_table(table)).paper_table().to_numpy().tolist()
+    reference, row = Paper(Explanation(on_table(table))).table().to_numpy().tolist()
     low, high = sm.stats.Table2x2([[30, 10], [10, 30]]).oddsratio_confint()
     assert reference[:4] == ["arm=a", 40, 10, "reference"]
     assert row[:5] == ["arm=b", 40, 30, f"9.00 ({low:.2f} to {high:.1f})", "<0.001"]
@@ -66,7 +69,7 @@ def test_the_paper_table_on_a_two_by_two_table():
 def test_crude_effects_are_each_feature_alone():
     table = customers()
     alone = sm.Logit(table.churn == "yes", design(table)[["intercept", "age"]]).fit(disp=0)
-    paper = Explanation(on_customers(odds_steps=[("age", "20")])).paper_table()
+    paper = Paper(Explanation(on_customers(odds_steps=[("age", "20")]))).table()
     assert paper["Crude OR (95% CI)"][0].startswith(f"{np.exp(20 * alone.params.age):.2f} (")
 
 
@@ -89,7 +92,7 @@ def test_an_interaction_has_its_own_rows_and_test_and_the_others_say_where_they_
     found = {finding.label: finding.value for finding in explanation.findings}
     assert found["age (per 1), at city = Lyon"] == pytest.approx(full.params.age)
     assert found["age*city=Rome"] == pytest.approx(full.params.rome)
-    assert "age*city=Rome" in list(explanation.paper_table().Feature)
+    assert "age*city=Rome" in list(Paper(explanation).table().Feature)
     test = Checks(explanation.experiment).test_table().set_index("Tested").loc["age × city"]
     assert list(test[:2]) == pytest.approx([2 * (full.llf - plain.llf), 2])
 
@@ -131,7 +134,38 @@ def test_the_paper_table_says_how_a_separating_feature_was_fitted(monkeypatch):
     for name in ("MOST_WORK", "MORE_FOR_A_ROW"):
         monkeypatch.setattr(profiles, name, 0)
     explanation = Explanation(on_table(towns(600, 12, 1)))
-    crude = explanation.paper_table().set_index("Feature")["Crude OR (95% CI)"]
+    crude = Paper(explanation).table().set_index("Feature")["Crude OR (95% CI)"]
     assert list(crude.index[crude.str.endswith("†")]) == ["town=t011"]
-    assert "Alone, “town” is fitted with Firth's method. †" in explanation.paper_reading
-    assert explanation.paper_reading.endswith("all others are Wald's.")  # as x's crude one is
+    assert "Alone, “town” is fitted with Firth's method. †" in Paper(explanation).reading
+    assert Paper(explanation).reading.endswith("all others are Wald's.")  # as x's crude one is
+
+
+def test_a_zero_one_column_has_two_rows_in_the_paper_table():
+    table = pd.DataFrame({"smoke": [0] * 30 + [1] * 20, "y": [1] * 5 + [0] * 25 + [1, 0] * 10})
+    rows = Paper(Explanation(on_table(table))).table().to_numpy().tolist()
+    assert [row[:3] for row in rows] == [["smoke=0", 30, 5], ["smoke=1", 20, 10]]
+    assert (rows[0][3], rows[1][3][:4]) == ("reference", "5.00")
+
+
+def test_importance_is_the_spread_of_each_features_part_of_the_score():
+    table, X = customers(), design(customers())
+    parts = X * sm.Logit(table.churn == "yes", X).fit(disp=0).params
+    expected = [parts.age, parts.income, parts["city=Oslo"] + parts["city=Rome"]]
+    assert Explanation(on_customers()).importances == pytest.approx(np.std(expected, axis=1))
+
+
+def test_a_long_category_is_folded_away_and_nothing_is_lost():
+    explanation = Explanation(on_table(towns(600, 12)))
+    rest, folded = explanation.folded_tables()
+    assert (list(rest.Term), len(folded[1])) == (["intercept", "x"], 12)
+    assert [finding.label for finding in explanation.leading_findings] == ["x (per 1)"]
+
+
+def test_a_few_whole_numbers_can_be_categories_and_back():
+    experiment = on_table(
+        customers().assign(rank=np.arange(300) % 4), target="churn", features=["age", "rank"]
+    )
+    for kind in ("category", "number"):
+        (offer,) = Explanation(experiment).kind_offers.values()
+        experiment = experiment.changed(**accepted(experiment.settings, offer))
+        assert experiment.dataset.features[1].kind == kind

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import plotly.graph_objects as go
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from logreg.views import comparisons
 from logreg.views.rates import Rates
@@ -159,3 +160,14 @@ def test_every_figure_is_valid_plotly_and_strict_json(target, side, settings):
     assert set(figures) == {"scatter", side}
     for figure in figures.values():
         go.Figure(json.loads(json.dumps(figure, allow_nan=False)))
+
+
+def test_auc_stands_beside_accuracy_where_a_class_is_rare():
+    table = customers(1000).assign(y=lambda t: 1 * (t.spend > t.spend.quantile(0.95)))
+    experiment = on_table(table, target="y", features=("age", "income"))
+    contest = TrainingView(experiment).scene(experiment.run).readouts["contest"]
+    judged = experiment.judged
+    auc = roc_auc_score(judged.labels, judged.scores(experiment.run.theta)[:, 0])
+    assert all(part in contest for part in ("Accuracy (AUC)", f"({auc:.3f})", "only 5.1%"))
+    balanced = on_customers()
+    assert "AUC" not in TrainingView(balanced).scene(balanced.run).readouts["contest"]

@@ -1,0 +1,53 @@
+"""What is decided for a visitor who only uploads a file, and how they undo it."""
+
+import statsmodels.api as sm
+from playwright.sync_api import expect
+
+from tests.browser.actions import go_to, settle, trained, upload
+from tests.tables import customers, tallies
+
+MAIN = '[data-testid="stMain"]'
+TABLE = customers().drop(columns=["tier", "spend"])
+
+
+def click(page, label):
+    page.get_by_role("button", name=label, exact=True).click()
+    settle(page)
+
+
+def test_counts_are_taken_unasked_and_undone_in_one_click(visit):
+    page = trained(visit(""))
+    upload(page, tallies())
+    expect(page.locator(MAIN)).to_contain_text("327 training cases in 12 rows")
+    go_to(page, "Explain")
+    page.get_by_role("radio", name="Table for a paper").click()
+    ratio = sm.stats.Table2x2(
+        tallies().pivot_table("Freq", "arm", "ill", "sum").to_numpy()
+    ).oddsratio
+    expect(page.get_by_role("row", name="arm=b")).to_contain_text(f"{ratio:.2f} (")
+    click(page, "Take each row as one case")
+    expect(page.locator(MAIN)).to_contain_text("on all 12 usable rows")
+
+
+def test_another_target_and_filling_are_one_click_away(visit):
+    page = trained(visit(""))
+    upload(page, TABLE.assign(age=TABLE.age.mask(TABLE.index < 30)))
+    expect(page.locator(MAIN)).to_contain_text("30 of 300 rows are left out")
+    click(page, "Fill missing values")
+    expect(page.locator(MAIN)).to_contain_text("201 training rows")
+    click(page, "income")
+    expect(page.locator(MAIN)).to_contain_text("Linear regression for “income”")
+
+
+def test_a_second_file_holds_the_test_rows_until_it_is_dropped(visit):
+    page = visit("data?upload=1")
+    upload(page, TABLE[:250])
+    click(page, "Test rows from a second file")
+    upload(page, TABLE[250:], "later.csv", within='[data-testid="stPopoverBody"]')
+    page.keyboard.press("Escape")
+    go_to(page, "Train")
+    expect(page.locator(MAIN)).to_contain_text(
+        "250 training rows, with 50 test rows from later.csv"
+    )
+    page.get_by_role("button", name="Stop testing on").click()
+    expect(page.locator(MAIN)).to_contain_text("167 training rows")

@@ -1,0 +1,85 @@
+"""Rare levels, a few gaps, and more terms than rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import scale
+
+from logreg.model.file import read_model, write_model
+from logreg.views.explanation import Explanation
+from logreg.views.paper import Paper
+from tests.tables import coefficients, customers, on_table, predicted, villages
+
+FEATURES = ("age", "income", "city")
+
+
+def test_rare_levels_are_fitted_as_one():
+    table = villages()
+    experiment = on_table(table)
+    X = pd.DataFrame({"intercept": 1.0, "x": table.x, "town=Port": table.town == "Port"})
+    X["town=(other)"] = table.town.str.startswith("v")
+    expected = sm.Logit(table.y, X.astype(float)).fit(disp=0).params
+    assert coefficients(experiment.final.model) == pytest.approx(dict(expected))
+    assert list(Paper(Explanation(experiment)).table().n) == [600, 200, 200, 200]
+    run, final = (note for note in experiment.notes if "pools" in note)
+    assert run.startswith("The run pools 50 rare")
+    assert final.startswith("The final fit pools 50 rare")
+    assert len(experiment.changed(unpooled=["town"], l2=1).final.model.theta) == 53
+
+
+def test_a_chosen_reference_is_never_pooled():
+    fit = on_table(villages(), references=[("town", "v07")], l2=1).final
+    assert fit.model.encoding.features[1].levels == ("v07", "Capital", "Port", "(other)")
+
+
+def test_pooling_is_learned_from_the_rows_fitted():
+    table = villages().assign(day=range(600))
+    table.loc[560:, "town"] = "New"
+    experiment = on_table(table, target="y", time="day")
+    assert "New" not in experiment.encoded.encoding.features[1].levels
+    assert "New" in experiment.final.model.encoding.features[1].levels
+
+
+def test_an_unseen_level_scores_as_the_other_rare_ones_with_a_note():
+    saved = read_model(write_model(on_table(villages()).saved_model).encode())
+    _, rare, unseen, common = predicted("x,town\n1,v03\n1,Atlantis\n1,Port\n", saved)
+    assert rare[3] == unseen[3] != common[3]
+    assert (rare[4], "not seen in training" in unseen[4]) == ("", True)
+
+
+def test_two_gaps_take_the_commonest_level():
+    table = customers()
+    gaps = table.index[table.churn == "yes"][:2]
+    commonest = table.city.drop(gaps).mode()[0]
+    table.loc[gaps, "city"] = None
+    experiment = on_table(table, target="churn", features=FEATURES, fill=True)
+    by_hand = on_table(table.fillna(commonest), target="churn", features=FEATURES)
+    assert experiment.final.method == "mle"
+    assert coefficients(experiment.final.model) == pytest.approx(coefficients(by_hand.final.model))
+    assert experiment.run.theta == pytest.approx(by_hand.run.theta)
+    _, gap, known = predicted(
+        f"age,income,city\n40,4000,\n40,4000,{commonest}\n", experiment.saved_model
+    )
+    assert gap[4] == known[4]
+    assert "commonest" in gap[5]
+
+
+def test_more_terms_than_rows_are_all_kept_under_a_penalty():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 40))).add_prefix("g")
+    experiment = on_table(table.assign(y=3 * table.g35))
+    expected = Ridge(alpha=1).fit(scale(table), 3 * table.g35).coef_
+    assert experiment.final.model.theta[1:, 0] == pytest.approx(expected)
+    assert (experiment.l2, len(experiment.run.theta)) == (1, 41)
+    assert [note[:13] for note in experiment.notes if "more terms" in note] == [
+        "The run has m",
+        "The final fit",
+    ]
+    assert len(experiment.changed(l2=0).final.model.theta) == 20
+
+
+def test_each_fit_counts_its_own_rows():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 16))).add_prefix("g")
+    experiment = on_table(table)
+    assert (experiment.l2, experiment.final.method) == (1, "mle")

@@ -1,0 +1,221 @@
+"""What is guessed unasked, and what is left alone."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from logreg.errors import UserError
+from logreg.reading.labels import in_order
+from logreg.views.readings import accepted
+from tests.tables import customers, doses, on_table, tallies, visits
+
+RANDOM = np.random.default_rng(0)
+NUMBERS = RANDOM.normal(size=(6, 60)).round(2)
+FLAG, OTHER_FLAG = np.arange(60) % 2, np.arange(60) // 30
+KINDS = np.array(list("abc") * 20)
+
+
+def roles(table, **settings):
+    return on_table(table, **settings).roles
+
+
+def undone(experiment, topic):
+    decision = next(each for each in experiment.dataset.decisions if topic in each.note)
+    return experiment.changed(**accepted(experiment.settings, decision.offers[0]))
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"a": NUMBERS[0], "owner": FLAG, "b": NUMBERS[1], "bill": NUMBERS[2]}, "bill"),
+        ({"kind": FLAG, "a": KINDS, "b": OTHER_FLAG, "c": KINDS}, "kind"),
+        ({"gender": FLAG, "a": NUMBERS[0], "b": NUMBERS[1]}, "b"),
+        ({"a": FLAG, "b": NUMBERS[0], "c": OTHER_FLAG}, "c"),
+        ({"a": NUMBERS[0], "lung_disease": FLAG, "b": NUMBERS[1], "fell": OTHER_FLAG}, "fell"),
+        ({"a": NUMBERS[0], "Died": FLAG, "class": KINDS, "b": OTHER_FLAG}, "Died"),
+        ({"price": NUMBERS[0], "a": NUMBERS[1], "pool": FLAG}, "price"),
+        ({"price": NUMBERS[1], "x": NUMBERS[2], "y": NUMBERS[3], "z": NUMBERS[4]}, "price"),
+        ({"a": NUMBERS[0], "b": NUMBERS[1], "version": 1}, "b"),
+        ({"a": NUMBERS[0], "b": NUMBERS[1], "Subject": np.arange(60) // 4}, "b"),
+    ],
+)  # fmt: skip
+def test_the_target(columns, expected):
+    assert roles(pd.DataFrame(columns)).target == expected
+
+
+def test_the_next_likeliest_targets_are_offered():
+    guessed = roles(pd.DataFrame({"a": NUMBERS[0], "b": NUMBERS[1], "c": NUMBERS[2]}))
+    assert [offer.value for offer in guessed.decisions[0].offers] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("positive", "negative"),
+    [
+        ("case", "control"),
+        ("abnormal", "normal"),
+        ("Cancer", "Healthy control"),
+        ("Default", "No default"),
+        ("fraud", "non-fraud"),
+        ("Fraud", "NotFraud"),
+        ("employed", "unemployed"),
+        ("not healthy", "healthy"),
+        ("Admitted", "Rejected"),
+        ("10+", "5-9"),
+    ],
+)
+def test_the_positive_class(positive, negative):
+    table = pd.DataFrame({"x": NUMBERS[0], "y": np.where(FLAG, positive, negative)})
+    assert on_table(table).dataset.target.positive == positive
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ("0-39g", "40-79", "80-119", "120+", "unknown"),
+        ("<25", "25-34", "100", ">100"),
+        ("$500-$999", "$1,000-$4,999", "$20,000+"),
+        ("(5,100]", "(100,200]", "(1000,2000]"),
+    ],
+)
+def test_levels_that_start_with_numbers_sort_by_value(levels):
+    assert in_order(reversed(levels)) == levels
+
+
+@pytest.mark.parametrize("name", ["Freq", "count", "n", "Number of people"])
+def test_the_counts_of_a_table_of_categories(name):
+    found = roles(tallies().rename(columns={"Freq": name}))
+    assert (found.target, found.of_rows, found.features) == (
+        "ill",
+        {"count": name},
+        ["arm", "town"],
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda table: pd.concat([table, table[:1].assign(Freq=2)]),
+        lambda table: table.assign(x=NUMBERS[0, : len(table)].round(5) + 0.001),
+        lambda table: table.assign(Freq=table.Freq + 0.5),
+        lambda table: table.rename(columns={"Freq": "weight"}),
+    ],
+)
+def test_other_columns_are_no_counts(change):
+    assert roles(change(tallies()), target="ill").of_rows == {}
+
+
+def test_a_count_that_is_asked_for_as_a_feature_or_the_target_is_one():
+    assert roles(tallies(), features=["Freq"]).of_rows == {}
+    assert roles(tallies(), target="Freq").of_rows == {}
+
+
+@pytest.mark.parametrize("order", [["dose", "n", "hit"], ["dose", "hit", "n"]])
+def test_events_out_of_a_total(order):
+    found = roles(doses()[order])
+    assert (found.target, found.of_rows, found.features) == ("hit", {"trials": "n"}, ["dose"])
+
+
+def test_columns_that_restate_the_events_are_no_features():
+    table = doses().assign(rest=lambda t: t.n - t.hit, pct=lambda t: (100 * t.hit / t.n).round(1))
+    assert roles(table, target="hit").features == ["dose"]
+
+
+def test_a_total_that_is_not_one_of_trials():
+    assert roles(doses().assign(n=lambda t: t.hit.max() - 1), target="hit").of_rows == {}
+    assert roles(doses(), task="linear").of_rows == {}
+    bills = pd.DataFrame({"each": [3, 5, 4, 9, 2, 7], "items": [2, 3, 7, 4, 5, 6]})
+    assert roles(bills.assign(total=bills.each * bills["items"])).target == "total"
+
+
+@pytest.mark.parametrize(
+    ("name", "is_group"),
+    [("id", True), ("PatientID", True), ("customer_no", True), ("Subject", True),
+     ("ticket", False), ("zip", False), ("postcode", False), ("store_id", False)],
+)  # fmt: skip
+def test_only_a_subjects_identifier_is_a_group(name, is_group):
+    found = roles(visits().rename(columns={"id": name}), target="y")
+    assert found.of_rows == ({"group": name} if is_group else {})
+
+
+def test_an_identifier_that_seldom_repeats_is_only_offered():
+    experiment = on_table(visits().assign(id=np.arange(240) // 1.5), target="y")
+    assert experiment.roles.of_rows == {}
+    assert undone(experiment, "several rows").roles.of_rows == {"group": "id"}
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_many_copies_are_groups_and_a_few_get_a_note(numbered):
+    def with_copies(copies):
+        table = pd.concat([customers(200), customers(200)[:copies]], ignore_index=True)
+        return on_table(table.reset_index() if numbered else table, target="churn")
+
+    many, few = with_copies(60), with_copies(30)
+    assert many.dataset.cases.clusters.count == 200
+    assert undone(many, "60 of 260 rows").dataset.cases.clusters is None
+    assert few.dataset.cases.clusters is None
+    assert undone(few, "30 of 230 rows").dataset.cases.clusters.count == 200
+
+
+def test_rows_that_are_alike_by_chance_are_independent():
+    few_values = pd.DataFrame(product("ab", "cde", [0, 1])).sample(
+        200, replace=True, random_state=0
+    )
+    party = RANDOM.integers(0, 2, (500, 1))
+    votes = pd.DataFrame(party ^ (RANDOM.random((500, 16)) < 0.08))
+    for table in (few_values.add_prefix("v"), votes.add_prefix("v")):
+        assert table.duplicated().mean() > 0.3
+        assert on_table(table).dataset.cases.clusters is None
+
+
+@pytest.mark.parametrize(
+    ("table", "topic"), [(tallies(), "Freq"), (doses(), "out of"), (visits(), "“id”")]
+)
+def test_one_click_undoes_each_guess(table, topic):
+    guessed = on_table(table)
+    cases = undone(guessed, topic).dataset.cases
+    assert guessed.roles.of_rows
+    assert (cases.size, cases.clusters) == (len(table), None)
+
+
+def test_time_is_only_offered():
+    experiment = on_table(customers(60).assign(day=pd.date_range("2024-01-01", periods=60)))
+    assert experiment.roles.of_rows == {}
+    assert undone(experiment, "latest").roles.of_rows == {"time": "day"}
+
+
+def test_three_quarters_of_the_rows_are_kept():
+    table = customers(100).drop(columns=["tier", "spend"]).assign(a=1.5, b=2.5, c=3.5)
+    table.loc[:19, ["income", "a"]], table.loc[40:69, "b"], table.loc[70:90, "c"] = (
+        np.nan,
+        None,
+        None,
+    )
+    experiment = on_table(table, target="churn")
+    assert experiment.roles.features == ["age", "income", "city", "a"]
+    assert experiment.dataset.cases.size == 80
+    assert undone(experiment, "three quarters").dataset.cases.size == 29
+    assert undone(experiment, "20 of 100").dataset.cases.size == 100
+
+
+@pytest.mark.parametrize(
+    ("table", "settings", "message"),
+    [
+        (tallies().assign(Freq=1.5), {"count": "Freq"}, "1.5 on line 2.*whole numbers"),
+        (tallies().assign(Freq=-1), {"weight": "Freq"}, "-1 on line 2"),
+        (tallies().assign(Freq=0), {"count": "Freq"}, "No row stands"),
+        (tallies().assign(Freq=1e15), {"count": "Freq"}, "limit"),
+        (tallies(), {"count": "town"}, "does not hold numbers"),
+        (tallies(), {"time": "town"}, "neither dates nor numbers"),
+        (tallies(), {"count": "Freq", "group": "Freq"}, "cannot also"),
+        (tallies(), {"group": "ill", "target": "ill"}, "is the target"),
+        (tallies().assign(town="x"), {"group": "town"}, "one group"),
+        (doses().assign(n=5), {"trials": "n"}, "out of 5"),
+        (doses().assign(hit=0), {"trials": "n", "target": "hit"}, "none of “n”"),
+        (doses(), {"trials": "n", "task": "linear"}, "task is logistic"),
+    ],
+)
+def test_a_role_that_a_column_cannot_have(table, settings, message):
+    with pytest.raises(UserError, match=message):
+        _ = on_table(table, **settings).dataset

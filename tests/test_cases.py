@@ -1,0 +1,205 @@
+"""Rows that are not one independent case each, against the repeated file and statsmodels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+
+from logreg.analysis.metrics import measure
+from logreg.errors import UserError
+from logreg.experiment import Experiment
+from logreg.fitting import clusters
+from logreg.model.file import read_model, write_model
+from logreg.source import Source
+from logreg.views.checks import Checks
+from logreg.views.evaluation import Evaluation
+from logreg.views.explanation import Explanation
+from logreg.views.paper import Paper
+from logreg.views.summary import summarise
+from logreg.views.training import TrainingView
+from tests.tables import (
+    coefficients,
+    customers,
+    design,
+    doses,
+    on_table,
+    scored,
+    tallies,
+    villages,
+    visits,
+)
+
+FEATURES = ("age", "income", "city")
+every_target = pytest.mark.parametrize("target", ["churn", "tier", "spend"])
+
+
+def numbers(value):
+    if isinstance(value, dict):
+        return [number for each in value.values() for number in numbers(each)]
+    return [value] if isinstance(value, int | float) else []
+
+
+def errors(experiment):
+    return Explanation(experiment).standard_errors.T.ravel()
+
+
+def counted_and_repeated(target, **settings):
+    table = customers(80).assign(k=np.random.default_rng(0).integers(0, 5, 80))
+    table.loc[::9, "income"] = np.nan
+    settings |= {"target": target, "features": FEATURES, "fill": True, "independent": True}
+    repeated = table.loc[table.index.repeat(table.k)]
+    return on_table(table, count="k", **settings), on_table(repeated, **settings)
+
+
+@every_target
+@pytest.mark.parametrize(
+    "settings", [{}, {"l2": 3, "degree": 2}, {"group": "age"}, {"weight": "age"}]
+)
+def test_a_count_is_the_file_with_its_rows_repeated(target, settings):
+    def results(experiment):
+        summary = summarise(experiment)
+        return numbers(summary | {"rows_read": None, "rows_used": None})
+
+    counted, repeated = counted_and_repeated(target, **settings)
+    assert results(counted) == pytest.approx(results(repeated), rel=1e-5, abs=1e-7)
+    for table in (
+        lambda each: Evaluation(each).cross_validation()[0],
+        lambda each: Evaluation(each).measure_table().iloc[:, :4],
+        lambda each: Paper(Explanation(each)).table(),
+        lambda each: pd.DataFrame(Explanation(each).importances),
+    ):
+        pd.testing.assert_frame_equal(table(counted), table(repeated))
+
+
+def test_events_out_of_a_total_agree_with_a_binomial_model():
+    table = doses()
+    outcome = np.column_stack([table.hit, table.n - table.hit])
+    expected = sm.GLM(outcome, sm.add_constant(table.dose), sm.families.Binomial()).fit(tol=1e-12)
+    experiment = on_table(table)
+    assert experiment.final.model.coefficients[:, 0] == pytest.approx(list(expected.params))
+    assert errors(experiment) == pytest.approx(list(expected.bse), rel=1e-5)
+    assert f"{table.n.sum()} usable cases in 8 rows" in Explanation(experiment).description
+
+
+@every_target
+@pytest.mark.parametrize("block_cells", [clusters.BLOCK_CELLS, 1])
+def test_clustered_errors_and_tests(target, block_cells, monkeypatch):
+    monkeypatch.setattr(clusters, "BLOCK_CELLS", block_cells)
+    table = customers().assign(clinic=np.random.default_rng(0).integers(0, 45, 300))
+    model = {"churn": sm.Logit, "tier": sm.MNLogit, "spend": sm.OLS}[target]
+    y = table.spend if target == "spend" else table[target].astype("category").cat.codes
+    grouping = {"groups": table.clinic, "use_correction": target == "spend"}
+    more = {} if target == "spend" else {"disp": 0}
+    expected = model(y, design(table)).fit(cov_type="cluster", cov_kwds=grouping, **more)
+    covariance = np.array(expected.cov_params()) * (1 if target == "spend" else 45 / 44)
+
+    experiment = on_table(table, target=target, features=FEATURES, group="clinic")
+    assert errors(experiment) == pytest.approx(np.sqrt(covariance.diagonal()), rel=1e-6)
+    title, tests, _ = Checks(experiment).tables()["tests"]
+    city = np.flatnonzero(np.arange(len(covariance)) % 5 >= 3)
+    weights = np.ravel(expected.params, order="F")[city]
+    wald = weights @ np.linalg.solve(covariance[np.ix_(city, city)], weights)
+    assert title == "Wald tests"
+    assert tests.iloc[-1, 1] == pytest.approx(wald / (2 if target == "spend" else 1), rel=1e-6)
+
+
+def test_sampling_weights_get_the_sandwich_whatever_their_scale():
+    table = customers().assign(w=np.random.default_rng(0).uniform(50, 900, 300))
+    expected = sm.WLS(table.spend, design(table), table.w).fit(cov_type="HC1")
+    experiment = on_table(table, target="spend", features=FEATURES, weight="w")
+    assert coefficients(experiment.final.model) == pytest.approx(dict(expected.params))
+    assert errors(experiment) == pytest.approx(list(expected.bse))
+    assert experiment.final.problem.m == pytest.approx(300)
+
+
+def test_copies_add_no_certainty():
+    def intervals(table):
+        experiment = on_table(table, target="churn", features=FEATURES)
+        problem = experiment.final.problem
+        figures = measure(problem, problem.scores(experiment.final.model.theta), 0.5)
+        widths = [figures[name].high - figures[name].low for name in ("Accuracy", "AUC")]
+        return [*errors(experiment), *widths]
+
+    once = customers()
+    assert intervals(pd.concat([once] * 4)) == pytest.approx(intervals(once), rel=0.1)
+
+
+def test_few_groups_are_warned_of_wherever_errors_are_shown():
+    experiment = on_table(visits()[:48], target="y")
+    assert "only 12 groups" in Explanation(experiment).interval_warnings[0]
+    assert "only 12 groups" in Checks(experiment).tables()["tests"][2]
+    assert "only 12 groups" in summarise(experiment)["notes"][-1]
+    assert not Explanation(on_table(visits(), target="y")).interval_warnings
+
+
+def test_under_separation_groups_never_narrow_an_error():
+    table = visits().assign(marked=lambda t: (t.id % 5 == 0) * t.y)
+    grouped = on_table(table, target="y", features=["x", "marked"])
+    assert grouped.final.method == "firth"
+    assert (errors(grouped) >= errors(grouped.changed(independent=True)) - 1e-9).all()
+
+
+def test_points_are_sized_by_their_cases():
+    experiment = on_table(tallies(), test_size=0)
+    trace = next(t for t in TrainingView(experiment).picture.base["data"] if t["uid"] == "train1")
+    counts = tallies().query("ill == 'yes'").Freq
+    areas = np.square(trace["marker"]["size"])
+    assert areas / areas.max() == pytest.approx(list(counts / counts.max()), abs=0.02)
+    assert trace["text"][0] == f"{counts.iloc[0]} cases"
+
+
+def with_test_file(train, test, **settings):
+    first = on_table(train, **settings)
+    second = Source(
+        "test.csv", test if isinstance(test, bytes) else test.to_csv(index=False).encode()
+    )
+    return Experiment(first.source, first.settings, test_source=second)
+
+
+@every_target
+def test_a_second_file_is_tested_on_and_never_fitted(target):
+    table, settings = customers(), {"target": target, "features": FEATURES}
+    by_time = on_table(table.assign(day=range(300)), time="day", test_size=0.3, **settings)
+    experiment = with_test_file(table[:210], table[210:].iloc[:, ::-1], **settings)
+    assert experiment.run_entry.test == pytest.approx(by_time.run_entry.test)
+    assert experiment.final.model.theta == pytest.approx(experiment.optimum.theta)
+
+
+def test_a_second_file_is_read_by_the_first_and_says_what_it_leaves_out():
+    rows = (
+        b"age,income,city,churn\n30,4000,OSLO,Yes\n40,x,Rome,no\n50,3000,Bern,no\n60,1,Rome,maybe\n"
+    )
+    experiment = with_test_file(customers(), rows, target="churn", features=FEATURES)
+    assert (list(experiment.halves[1].lines), list(experiment.halves[1].y)) == ([2], [1])
+    assert all(word in " ".join(experiment.notes) for word in ("“x” on line 3", "“Bern”", "2 of 4"))
+    pooled = with_test_file(villages(), b"x,town,y\n1,Atlantis,1\n1,v03,0\n")
+    assert np.ptp(pooled.run_entry.predictions) == 0
+    with pytest.raises(UserError, match=r"test file.*“churn”.*Predict"):
+        _ = with_test_file(customers(), customers()[["age"]], target="churn", features=["age"]).run
+
+
+@pytest.mark.parametrize(
+    ("table", "settings"),
+    [
+        (customers(), {"target": target, "features": FEATURES})
+        for target in ("churn", "tier", "spend")
+    ]
+    + [(customers(), {"target": "tier", "positive": "b"}), (tallies(), {}), (doses(), {})],
+)
+def test_rows_that_hold_the_target_show_how_well_the_model_did(table, settings):
+    experiment = on_table(table, test_size=0, solver="newton", **settings)
+    saved = read_model(write_model(experiment.saved_model).encode())
+    record = scored(table.to_csv(index=False), saved).record
+    expected = Evaluation(experiment).measure_table()["Ours"]
+    assert [value for _, value, _ in record.figures] == [each.split()[0] for each in expected]
+    assert experiment.dataset.cases.in_words() in record.subject
+    without = table.drop(columns=experiment.roles.target).to_csv(index=False)
+    assert scored(without, saved).record is None
+
+
+def test_a_model_file_names_its_roles_and_no_subject():
+    text = write_model(
+        on_table(visits().assign(id=lambda t: "P" + t.id.astype(str)), target="y").saved_model
+    )
+    assert read_model(text.encode()).roles == {"group": "id"}
+    assert "P17" not in text
