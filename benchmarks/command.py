@@ -57,9 +57,10 @@ def main() -> None:
         path = str(Path(folder) / "table.csv")
         for name, table in (tables | {"500 × 200": wide()}).items():
             table.to_csv(path, index=False)
+            same = ["--no-pooling", "c0"] * ("c0" in table)  # as the script keeps every level
             # In turns, so that a slow spell of the machine falls on both.
             turns = [
-                (seconds("-m", "logreg", "fit", path), seconds("-c", SCRIPT, path))
+                (seconds("-m", "logreg", "fit", path, *same), seconds("-c", SCRIPT, path))
                 for _ in range(3)
             ]
             ours, theirs = np.min(turns, axis=0)

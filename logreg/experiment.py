@@ -127,9 +127,10 @@ class Experiment:
     def _test_rows(self, source: Source) -> Dataset:
         def read(settings: Settings) -> Dataset:
             dataset, roles = self.dataset, self.roles
-            readings = {name: self.readings[name] for name in columns_needed(roles)}
+            needed = columns_needed(roles)
+            schema = {n: self.readings[n] for n in (*needed, roles.of_rows.get("group")) if n}
             with naming("The test file (--test-file) cannot be used."), source.open() as stream:
-                table = read_by_schema(stream, readings, self.limits, progress.done)
+                table = read_by_schema(stream, schema, needed, self.limits, progress.done)
                 return select_test_rows(table, dataset, roles, settings)
 
         return self.stage("test rows", DATASET, read, source.digest, doing="Reading the test file")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from logreg.core.problem import Penalty
+from logreg.data.copies import row_keys
 from logreg.data.dataset import Dataset
 from logreg.data.encoding import Encoding, Order, count_terms, learn_encoding
 from logreg.data.levels import learn_levels
@@ -22,6 +23,7 @@ from logreg.settings import Settings
 from logreg.wording import quoted
 
 STAND_IN_L2 = 1.0  # where the rows alone settle no optimum
+FEWEST_DIFFERENT = 10  # fewer rows are the cells of a design, with features that repeat each other
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,18 +50,28 @@ def encode(
 def settle_penalty(dataset: Dataset, settings: Settings) -> tuple[float, list[str]]:
     """λ for a fit to these cases, and a note without its subject if they are too few for none."""
     cases, asked = dataset.cases, settings.l2 or 0.0
-    rows = cases.clusters.count if dataset.has_copies and cases.clusters else cases.size
+    rows = _different_rows(dataset) or cases.size
     # Pooling only takes terms away, so the first count spares most files the work of the second.
     if settings.penalised or count_terms(dataset.features, settings) + settings.intercept <= rows:
         return asked, []
     terms = count_terms(learn_levels(dataset, settings)[0], settings) + settings.intercept
     if terms <= rows:
         return asked, []
-    unit = "different row" if dataset.has_copies else cases.unit
+    unit = "different row" if rows < cases.size else cases.unit
     why = f"has more terms ({terms:,}) than {unit}s ({rows:,}), so many fits are equally good."
     if settings.l2 is None:
         return STAND_IN_L2, [f"{why} It keeps every term, and uses λ = {STAND_IN_L2:g} to choose."]
     return asked, [f"{why} With λ = 0 it keeps only the first terms; any larger λ keeps them all."]
+
+
+def _different_rows(dataset: Dataset) -> int | None:
+    """Their number, if repeating rows only hides that there are as many features."""
+    features = len(dataset.features)
+    for rows in (dataset.cases.rows[: 10 * features], dataset.cases.rows):  # a glance will often do
+        different = len(np.unique(row_keys([column[rows] for column in dataset.stored.T])))
+        if different > features:
+            return None
+    return different if different >= FEWEST_DIFFERENT else None
 
 
 def pose(dataset: Dataset, X: Design, penalty: Penalty | None = None) -> BlockedProblem:

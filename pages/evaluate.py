@@ -24,7 +24,7 @@ def lay_out(page: Page) -> None:
             subject if tab == "folds" else evaluation.description,
             page.experiment.dataset.target.description,
         )
-        decisions.headline(page)
+        decisions.headline(page, of_run=tab != "folds")
     if tab == "folds":
         return _cross_validation(page, evaluation)
     show.warnings(evaluation.warnings)

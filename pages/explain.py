@@ -91,7 +91,7 @@ def _paper(_: Page, explanation: Explanation) -> None:
 
 def _curves(_: Page, explanation: Explanation) -> None:
     experiment = explanation.experiment
-    show.warnings(explanation.cluster_warnings)
+    show.warnings(explanation.error_warnings)
     names = [feature.name for feature in experiment.dataset.features]
     controls.choice("shown", names, names[0], width=320)
     at = names.index(experiment.settings.shown) if experiment.settings.shown in names else 0

@@ -19,7 +19,7 @@ def lay_out(page: Page) -> None:
     experiment = page.experiment
     with title:
         show.heading(experiment.dataset.target.description, _rows(page))
-    decisions.headline(page)
+    decisions.headline(page, of_run=True)
     with st.container(key="lesson-banner"):
         side_panels.lesson_banner(page.visitor)
     _sliders(page)

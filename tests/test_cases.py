@@ -6,9 +6,11 @@ import pytest
 import statsmodels.api as sm
 
 from logreg.analysis.metrics import measure
+from logreg.charts.overview import correlation_figure
 from logreg.errors import UserError
 from logreg.experiment import Experiment
 from logreg.fitting import clusters
+from logreg.model import hindsight
 from logreg.model.file import read_model, write_model
 from logreg.source import Source
 from logreg.views.checks import Checks
@@ -20,6 +22,7 @@ from logreg.views.training import TrainingView
 from tests.tables import (
     coefficients,
     customers,
+    decoded,
     design,
     doses,
     on_table,
@@ -203,3 +206,42 @@ def test_a_model_file_names_its_roles_and_no_subject():
     )
     assert read_model(text.encode()).roles == {"group": "id"}
     assert "P17" not in text
+
+
+def test_a_level_that_few_groups_have_is_warned_of_and_gets_no_test():
+    table = visits().assign(kind=lambda t: t.id.map({0: "b", 1: "c"}).fillna("a"))
+    experiment = on_table(table, target="amount", features=["kind"])
+    assert "“kind=b” and “kind=c”" in Explanation(experiment).interval_warnings[0]
+    assert Checks(experiment).test_table().p.isna().all()
+
+
+def test_events_that_vary_too_much_are_warned_of():
+    assert not Explanation(on_table(doses())).interval_warnings
+    table = doses().assign(hit=[0, 30, 2, 35, 4, 40, 10, 39])
+    outcome = np.column_stack([table.hit, table.n - table.hit])
+    chi2 = sm.GLM(outcome, sm.add_constant(table.dose), sm.families.Binomial()).fit().pearson_chi2
+    assert f"vary {chi2 / 6:.1f} times" in Explanation(on_table(table)).interval_warnings[0]
+
+
+def test_a_second_file_that_shares_groups_or_copies_with_the_first_says_so():
+    table = visits()
+    assert "40 of the test file's 80" in with_test_file(table[:200], table[160:]).run_notes[0]
+    assert not with_test_file(table[:200], table[200:].drop(columns="id")).run_notes
+    copied = with_test_file(pd.concat([customers(100)] * 2), customers(100)[:30], target="churn")
+    assert "30 of the test file's 30" in copied.run_notes[0]
+
+
+def test_a_long_file_is_judged_on_a_sample(monkeypatch):
+    monkeypatch.setattr(hindsight, "MOST_KEPT", 1000)
+    saved = on_table(customers(), target="churn", features=FEATURES).saved_model
+    short, long = (scored(pd.concat([customers()] * n).to_csv(), saved).record for n in (1, 20))
+    assert "random sample" in long.subject
+    assert float(long.figures[1][1]) == pytest.approx(float(short.figures[1][1]), abs=0.04)
+
+
+def test_the_correlations_of_counted_categories():
+    table = tallies().assign(arm=lambda t: np.where(t.index % 5, "a", "b"))
+    figure = correlation_figure(on_table(table, target="town", count="Freq").dataset)
+    repeated = table.loc[table.index.repeat(table.Freq)]
+    expected = np.corrcoef(repeated.arm == "b", repeated.ill == "yes")
+    assert decoded(figure["data"][0]["z"]) == pytest.approx(expected.ravel(), abs=1e-6)

@@ -9,7 +9,7 @@ from logreg.core import Array
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.clusters import Clusters
 from logreg.fitting.design import Ints
-from logreg.fitting.information import free_weights, inverse, inverse_information
+from logreg.fitting.information import free_weights, inverse_information
 from logreg.fitting.optimum import solve
 from logreg.fitting.profiles import Profiler, profiles
 from logreg.model.fitted import FinalFit
@@ -78,13 +78,14 @@ def _meat(problem: BlockedProblem, clusters: Clusters, theta: Array) -> Array:
     slopes = slopes[:, problem.outputs > 1 :]
 
     def gradients(rows: Ints) -> Array:
-        return (slopes[rows, :, None] * problem.X[rows].dense()[:, None]).reshape(len(rows), -1)
+        by_class: Array = slopes[rows, :, None] * problem.X[rows].dense()[:, None]
+        return by_class.reshape(len(rows), -1)
 
     correction = clusters.correction
     if not problem.loss.has_classes:
         freedom = residual_freedom(problem)
         correction *= (problem.m - 1) / freedom if freedom > 0.5 else np.nan
-    return correction * clusters.products(gradients, len(theta) * slopes.shape[1])
+    return np.asarray(correction * clusters.products(gradients, len(theta) * slopes.shape[1]))
 
 
 def _no_narrower(sandwich: Array, plain: Array) -> Array:
@@ -164,9 +165,7 @@ def drop_test(fit: FinalFit, covariance: Array, terms: list[int]) -> Test:
     if problem.clusters:  # a likelihood would take the rows for independent
         own = np.add.outer(np.arange(0, len(covariance), len(theta)), np.array(terms) + 1).ravel()
         weights = fit.model.differences.T.ravel()[own]
-        spread = covariance[np.ix_(own, own)]
-        can_tell = freedom < problem.clusters.count and np.isfinite(spread).all()
-        gain = float(weights @ inverse(spread) @ weights) if can_tell else np.nan
+        gain = _wald_statistic(weights, covariance[np.ix_(own, own)])
     elif fit.method == "firth":
         profiler = Profiler.of(problem, theta)
         held = np.eye(len(profiler.top.at))[np.array(terms) + problem.intercept]
@@ -182,6 +181,17 @@ def drop_test(fit: FinalFit, covariance: Array, terms: list[int]) -> Test:
     return Test(
         statistic, freedom, float(stats.f.sf(statistic, freedom, residual_freedom(problem)))
     )
+
+
+@np.errstate(all="ignore")
+def _wald_statistic(weights: Array, covariance: Array) -> float:
+    """NaN where the clusters are too few to vary in every direction."""
+    errors = np.sqrt(covariance.diagonal())
+    if not np.isfinite(correlations := covariance / errors / errors[:, None]).all():
+        return np.nan
+    variances, axes = np.linalg.eigh(correlations)
+    along = axes.T @ (weights / errors)
+    return float(along**2 @ (1 / variances)) if variances[0] > 1e-11 else np.nan
 
 
 def _distribution(fit: FinalFit) -> "stats.distributions.rv_frozen":

@@ -84,7 +84,9 @@ def correlation_figure(dataset: Dataset) -> Figure | None:
     if len(columns) < 2:
         return None
     names, values = zip(*columns, strict=True)
-    correlations = _correlations(np.column_stack(values), dataset.cases.weights[::step])
+    correlations = _correlations(
+        np.column_stack(values).astype(float), dataset.cases.weights[::step]
+    )
     cells = {
         "type": "heatmap", "uid": "cells", "z": numbers(correlations), "zmin": -1, "zmax": 1,
         "colorscale": [[0, ORANGE], [0.5, "rgba(160,160,160,0.08)"], [1, BLUE]],

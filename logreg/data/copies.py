@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from logreg.core import Array
 from logreg.data.cases import Rows
 from logreg.fitting.progress import each
-from logreg.reading.table import Column
 
 Keys = NDArray[np.uint64]
 MANY = 1 / 5
@@ -24,7 +24,7 @@ class Copies:
     are_many: bool  # and surely no accident
 
 
-def find_copies(columns: Sequence[Column]) -> Copies | None:
+def find_copies(columns: Sequence[Array]) -> Copies | None:
     keys = row_keys(columns)
     if not has_repeats(keys):
         return None
@@ -37,15 +37,16 @@ def find_copies(columns: Sequence[Column]) -> Copies | None:
     if are_many:
         # Related columns make rows alike too, but then also rows that differ in a single cell.
         apart = sizes[~_has_neighbour(columns, keys, first)]
-        are_many = bool(FEWEST_APART * len(keys) <= apart.sum() > len(apart) / (1 - MANY))
+        rows = int(apart.sum())
+        are_many = rows >= FEWEST_APART * len(keys) and rows - len(apart) > MANY * rows
     return Copies(originals, count, are_unexplained, are_many)
 
 
-def row_keys(columns: Sequence[Column]) -> Keys:
+def row_keys(columns: Sequence[Array]) -> Keys:
     """Equal for equal rows."""
-    keys = np.zeros(len(columns[0].values), np.uint64)
+    keys = np.zeros(len(columns[0]), np.uint64)
     for at, column in enumerate(columns):
-        keys += _cell_keys(column.values, at)
+        keys += _cell_keys(column, at)
     return keys
 
 
@@ -53,27 +54,27 @@ def has_repeats(keys: Keys) -> bool:
     return not np.diff(np.sort(keys)).all()
 
 
-def chance_matches(columns: Sequence[Column]) -> float:
+def chance_matches(columns: Sequence[Array]) -> float:
     """How many other rows would equal a row, if the columns were unrelated."""
-    rows = len(columns[0].values)
+    rows = len(columns[0])
     matches = rows - 1.0
     for column in each(columns):
-        shares = np.unique(column.values, return_counts=True)[1] / rows
+        shares = np.unique(column, return_counts=True)[1] / rows
         matches *= float(shares @ shares)
     return matches
 
 
-def _has_neighbour(columns: Sequence[Column], keys: Keys, rows: Rows) -> NDArray[np.bool_]:
+def _has_neighbour(columns: Sequence[Array], keys: Keys, rows: Rows) -> NDArray[np.bool_]:
     """For each of these different rows, whether another equals it in all columns but one."""
     found = np.zeros(len(rows), bool)
     for at, column in enumerate(each(columns)):
-        without = keys[rows] - _cell_keys(column.values[rows], at)
+        without = keys[rows] - _cell_keys(column[rows], at)
         _, place, sizes = np.unique(without, return_inverse=True, return_counts=True)
         found |= sizes[place] > 1
     return found
 
 
-def _cell_keys(values: NDArray[np.float64], column: int) -> Keys:
+def _cell_keys(values: Array, column: int) -> Keys:
     """Each number's bits, stirred so that sums of different cells all but never agree."""
     bits = (values + 0.0).view(np.uint64)  # −0 becomes 0
     for multiplier in np.random.default_rng(column).integers(2**64, size=2, dtype=np.uint64):

@@ -43,8 +43,9 @@ class Dataset:
     stored_lines: NDArray[np.int64]
     cases: Cases
     rows_read: int = 0
+    file_cases: int = 0  # all that are usable
     decisions: tuple[Decision, ...] = ()  # the table's notes too
-    has_copies: bool = False  # as its groups
+    subjects: Array | None = None  # the values of the column of groups
 
     @property
     def values(self) -> Array:
@@ -112,8 +113,8 @@ def select(table: Table, roles: Roles, settings: Settings) -> Dataset:
     decisions += [*map(Decision, left_out), *on_gaps, *map(Decision, on_target)]
     decisions += _leaks(features, values, cases, described)
     return Dataset(
-        described, features, values, lines, cases, table.rows, tuple(decisions),
-        roles.copies is not None,
+        described, features, values, lines, cases, table.rows, cases.size, tuple(decisions),
+        np.unique(special["group"].values[usable]) if "group" in special else None,
     )  # fmt: skip
 
 
@@ -239,12 +240,16 @@ def _leaks(
 ) -> Iterator[Decision]:
     names, is_category = [each.name for each in features], [bool(f.levels) for f in features]
     giveaways, dominant = find_leaks(values, is_category, cases, target.task.has_classes)
-    suspects = [names[at] for at in (giveaways if dominant is None else [dominant])]
+    suspects = [names[at] for at in giveaways or dominant]
     if not suspects:
         return
     is_one = len(suspects) == 1
     does = f"{'gives' if is_one else 'each give'} the target away alone"
-    does = does if giveaways else "alone accounts for most of the fit"
+    does = (
+        does
+        if giveaways
+        else f"{'alone accounts' if is_one else 'each account'} for most of the fit"
+    )
     rest = [name for name in names if name not in suspects]
     offer = Offer("", f"Leave {'it' if is_one else 'them'} out", "features", rest)
     yield Decision(

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from logreg.core import Array
-from logreg.data.dataset import LARGEST_VALUE, Dataset, Feature
+from logreg.data.dataset import LARGEST_VALUE, OTHER_LEVEL, Dataset, Feature
 from logreg.data.levels import learn_levels, recoded
 from logreg.data.redundancy import redundant_columns
 from logreg.data.sampling import mean_and_spread, median
@@ -218,10 +218,10 @@ def learn_encoding(
     constant = [feature.name for at, feature in enumerate(features) if lows[at] == highs[at]]
     dropped = [] if settings.penalised else [at - 1 for at in redundant_columns(X)]
     if len(constant) == len(features) or len(dropped) == len(terms):
-        raise UserError(
-            f"There is no usable feature: nothing varies in {quoted(constant)} over the rows "
-            "fitted. Choose other features."
-        )
+        problem = f"nothing varies in {quoted(constant)} over the rows fitted"
+        if any(each.levels == (OTHER_LEVEL,) for each in features):
+            problem += ", as every level is rare and so pooled (--no-pooling)"
+        raise UserError(f"There is no usable feature: {problem}. Choose other features.")
     useless = [feature.name for feature in features if len(feature.levels) == 1]
     useless += [encoding.spell(terms[at]) for at in dropped]
     if useless:

@@ -5,6 +5,7 @@ from scipy.special import xlogy
 
 from logreg.core import Array
 from logreg.data.cases import Cases
+from logreg.data.hints import few_values
 from logreg.data.sampling import stratified_sample
 from logreg.fitting.progress import each
 
@@ -13,13 +14,14 @@ ROWS_EXAMINED = 5000
 # The share of a blind guess's deviance that a feature may leave, for numbers and for classes.
 GIVEAWAY = 0.001, 0.05
 DOMINANT = 0.15, 0.45
+MOST_DOMINANT = 3
 LEAD = 2  # any other feature leaves so many times as much as a dominant one
 
 
 def find_leaks(
     values: Array, is_category: list[bool], cases: Cases, has_classes: bool
-) -> tuple[list[int], int | None]:
-    """The columns of `values` that give the target away, or else one that does most of the work."""
+) -> tuple[list[int], list[int]]:
+    """The columns of `values` that give the target away, and those that do most of the work."""
     cases = cases.take(stratified_sample(cases.y, ROWS_EXAMINED, by_class=has_classes))
     left = np.ones(len(is_category))
     for at, categorical in enumerate(each(is_category)):
@@ -33,9 +35,17 @@ def find_leaks(
         share = (_deviance_left if has_classes else _variance_left)(x, known, categorical)
         left[at] = share if 2 * len(x) >= len(cases.y) else 1
     giveaways = np.flatnonzero(left <= GIVEAWAY[has_classes]).tolist()
-    best, *others = np.sort(left)
-    dominates = others and best <= min(DOMINANT[has_classes], others[0] / LEAD)
-    return giveaways, int(left.argmin()) if dominates and not giveaways else None
+    order = np.argsort(left)
+    for count in range(1, min(MOST_DOMINANT + 1, len(left))):
+        leaders, worst = order[:count].tolist(), left[order[count - 1]]
+        # Measurements that agree, as a petal's length and width do, are no cause for alarm.
+        are_marks = all(
+            is_category[at] or few_values(values[:, at], 2) is not None for at in leaders
+        )
+        is_ahead = worst <= min(DOMINANT[has_classes], left[order[count]] / LEAD)
+        if is_ahead and (count == 1 or are_marks):
+            return giveaways, leaders
+    return giveaways, []
 
 
 def _variance_left(x: Array, cases: Cases, categorical: bool) -> float:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate, islice
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from logreg.data.copies import chance_matches, has_repeats, row_keys
 from logreg.reading.labels import name_words
 from logreg.reading.table import Column
 
-FEW_VALUES = 12
+MOST_CODES = 12
 FEWEST_SUBJECTS = 5
 GLANCE = 1_000
 
@@ -24,6 +25,8 @@ _TRIALS = re.compile(
     rf"n|({_NUMBER_OF} ?)?(total|totals|tot|trials|attempts|tested|exposed|at risk)( n| count)?"
     rf"|{_NUMBER_OF} ?{_PEOPLE}|(sample|group) size|denominator"
 )
+_SHARE = re.compile(r"(cum\w* )?(percent|percentage|pct|perc|prop|proportion|share)")
+_MEASURED = re.compile(r"\b(scores?|marks?|points|tips?|yield|price|cost|amount|tax|sales|age)$")
 _SUBJECT = (
     "(subject|subj|patient|participant|respondent|person|individual|customer|client|user|student"
     "|employee|member|animal|mouse|rat|chick)"
@@ -33,13 +36,13 @@ _NUMBERED = (
     "|player|driver|donor|borrower|visitor|worker|reviewer|rater)"
 )
 _SUBJECT_ID = re.compile(
-    rf"id|[pus] ?id|mrn|u?subjid|(\w+ )?{_NUMBERED} ?(id|no|nr|nbr|num|number|code|key|#)"
-    rf"|id {_NUMBERED}"
+    rf"id ?(no|nr|num|number)?|[pus] ?id|mrn|u?subjid|id ?{_NUMBERED}e?"
+    rf"|(\w+ )?{_NUMBERED} ?(unique )?(id|uuid|guid|identifier|no|nr|nbr|num|number|code|key|#)"
 )
 _BARE_SUBJECT = re.compile(rf"{_SUBJECT}( ?name)?")
 
 
-def distinct(values: Array, most: int) -> Array | None:
+def few_values(values: Array, most: int) -> Array | None:
     """The different values, if there are no more than `most`."""
     for part in (values[:GLANCE], values):  # a glance rules most columns out without a long sort
         found = np.unique(part[~np.isnan(part)])
@@ -49,22 +52,32 @@ def distinct(values: Array, most: int) -> Array | None:
 
 
 def has_classes(column: Column) -> bool:
-    return column.kind == "category" or distinct(column.values, 2) is not None
+    return column.kind == "category" or few_values(column.values, 2) is not None
 
 
-def find_count(columns: Sequence[Column]) -> Column | None:
-    """The counts of a table that lists each combination of some categories once."""
-    used = [each for each in columns if not each.left_out]
-    for column in used:
+def find_count(columns: Sequence[Column]) -> tuple[Column, bool] | None:
+    """The counts of a table that lists combinations of some categories once each.
+
+    Also whether it lists most of those that there could be.
+    """
+    used = [each for each in columns if not each.left_out and not is_share(each)]
+    for column in columns:
         if not (_COUNT.fullmatch(name_words(column.name)) and _is_tally(column)):
             continue
         others, rows = [each for each in used if each is not column], len(column.values)
-        if len(others) < 2 or not all(_is_category(each, rows) for each in others):
+        is_numbering = np.ptp(np.diff(column.values)) == 0 if rows > 2 else True
+        if is_numbering or len(others) < 2 or not all(_is_category(c, rows) for c in others):
             continue
+        values = [each.values for each in others]
         # Among enough columns, the rows of individuals never repeat either.
-        if not has_repeats(row_keys(others)) and rows * chance_matches(others) > 0.5:
-            return column
+        if not has_repeats(row_keys(values)) and rows * (matches := chance_matches(values)) > 0.5:
+            return column, matches > 0.6
     return None
+
+
+def is_share(column: Column) -> bool:
+    """By its name, a count's percentage."""
+    return column.kind == "number" and bool(_SHARE.fullmatch(name_words(column.name)))
 
 
 def beside_totals(columns: Sequence[Column]) -> list[Column]:
@@ -78,14 +91,27 @@ def find_trials(columns: Sequence[Column], target: Column) -> Column | None:
     totals = [each for each in columns if _TRIALS.fullmatch(name_words(each.name))]
     if not totals or not _is_tally(target) or (len(target.values) > 4 and has_classes(target)):
         return None
-    events = target.values
+    if _MEASURED.search(name_words(target.name)):
+        return None
     for total in totals:
-        if total is target or not _is_tally(total) or (events > total.values).any():
-            continue
-        with np.errstate(invalid="ignore"):  # a bill is a multiple of its price and its quantity
-            if (total.values % events > 0).any() or (events == 0).any():
-                return total
+        bounds = (
+            total is not target and _is_tally(total) and not (target.values > total.values).any()
+        )
+        if bounds and not _is_arithmetic(total, target, columns):
+            return total
     return None
+
+
+@np.errstate(invalid="ignore")
+def _is_arithmetic(total: Column, part: Column, columns: Sequence[Column]) -> bool:
+    """A bill is a multiple of its price, and a score the sum of several columns beside it."""
+    is_product = part.values.all() and not (total.values % part.values > 0).any()
+    at = columns.index(total)
+    for side in (columns[:at][::-1], columns[at + 1 :]):
+        sums = accumulate(each.values for each in side[:MOST_CODES])
+        if any((each == total.values).all() for each in islice(sums, 2, None)):
+            return True
+    return bool(is_product) and few_values(total.values, 1) is None
 
 
 def follows_from(column: Column, events: Column, trials: Column) -> bool:
@@ -103,8 +129,8 @@ def follows_from(column: Column, events: Column, trials: Column) -> bool:
     )
 
 
-def find_subject(columns: Sequence[Column]) -> tuple[Column, float] | None:
-    """The finest identifier of subjects that repeats, and the rows that each has on average."""
+def find_subject(columns: Sequence[Column]) -> tuple[Column, bool] | None:
+    """The finest identifier of subjects that repeats, and whether it is clearly the group."""
     found = []
     for column in columns:
         name, values = name_words(column.name), column.values
@@ -114,10 +140,13 @@ def find_subject(columns: Sequence[Column]) -> tuple[Column, float] | None:
         known, gaps = np.unique(values[~np.isnan(values)]), int(np.isnan(values).sum())
         # Under “subject” or “customer”, a few words are kinds and not individuals.
         has_digits = not column.levels or all(re.search(r"\d", each) for each in column.levels)
-        fewest = FEWEST_SUBJECTS if is_id or has_digits else 2 * FEW_VALUES
+        fewest = FEWEST_SUBJECTS if is_id or has_digits else 2 * MOST_CODES
         if fewest <= len(known) < len(values) - gaps:
-            found.append((column, len(values) / (len(known) + gaps)))
-    return min(found, key=lambda pair: (pair[1] < 2, pair[1]), default=None)
+            rows_each = len(values) / (len(known) + gaps)
+            is_code = len(known) < 10 and rows_each > 50  # such as a point on a scale
+            found.append((rows_each >= 2 and not is_code, -rows_each, column))
+    best = max(found, key=lambda each: each[:2], default=None)
+    return best and (best[2], best[0])
 
 
 def _is_tally(column: Column) -> bool:
@@ -128,5 +157,5 @@ def _is_tally(column: Column) -> bool:
 
 def _is_category(column: Column, rows: int) -> bool:
     """Or numbers that recur as codes, doses or ages do."""
-    most = max(min(FEW_VALUES, rows - 1), rows // 2 * (not (column.values % 1 > 0).any()))
-    return column.kind == "category" or distinct(column.values, most) is not None
+    most = max(min(MOST_CODES, rows - 1), rows // 2 * (not (column.values % 1 > 0).any()))
+    return column.kind == "category" or few_values(column.values, most) is not None

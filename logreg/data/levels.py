@@ -10,7 +10,6 @@ from logreg.data.dataset import OTHER_LEVEL, Dataset, Feature, is_gap, is_poolab
 from logreg.settings import Settings
 from logreg.wording import counted
 
-RARE_CASES, RARE_SHARE = 20, 1 / 40
 FEWEST_GAPS = 5
 
 
@@ -24,7 +23,7 @@ def learn_levels(dataset: Dataset, settings: Settings) -> tuple[tuple[Feature, .
             continue
         codes = dataset.column(at).astype(np.intp)
         sizes = np.bincount(codes, cases.sizes, len(feature.levels))
-        rare = (sizes < min(RARE_CASES, RARE_SHARE * cases.size)) & may_pool
+        rare = (sizes / cases.size < _rare_share(dataset.file_cases or cases.size)) & may_pool
         filled = np.zeros(len(sizes), bool)
         if settings.fill and gap is not None and sizes[gap] < sizes.max():
             filled[gap] = rare[gap] or _too_few(dataset, codes == gap)
@@ -67,6 +66,12 @@ def recoded(dataset: Dataset, features: Sequence[Feature], fillings: Array | Non
             moved = places(given.levels, wanted, None if fillings is None else fillings[at])
             values[:, at] = moved[values[:, at].astype(np.intp)]
     return values
+
+
+def _rare_share(cases: int) -> float:
+    """As a share, so that the run and each fold call rare what the final fit does."""
+    fewest = min(max(cases / 100, 10), 20)
+    return min(fewest / cases, 1 / 40)
 
 
 def _too_few(dataset: Dataset, among: np.ndarray) -> bool:

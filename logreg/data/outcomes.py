@@ -43,7 +43,8 @@ YES = _words(
     """yes y true t ja oui sí si sì sim tak да 是 はい 예 evet kyllä igen ano wahr vrai verdadero
     vero verdadeiro waar истина"""
 )
-USUAL_STATES = _words("control controls ctrl normal healthy negative neg absent benign none")
+USUAL_STATES = _words("control controls ctrl normal healthy")
+NON_EVENTS = _words("negative neg absent benign none stayed retained existing")
 NEGATIONS = _words("no not non without never didn t")
 _NEGATING_PREFIX = re.compile("^(not?|non|un|in|im|ir|il|dis|ab?)")
 
@@ -51,7 +52,7 @@ _NEGATING_PREFIX = re.compile("^(not?|non|un|in|im|ir|il|dis|ab?)")
 def likely_targets(columns: Sequence[Column]) -> list[str]:
     """Likeliest first. Each column gets points for its name, its place and its values."""
     usable = [each for each in columns if not each.left_out] or list(columns)
-    unlikely = _about_rows(usable)
+    unlikely = _about_rows(columns, usable)
     ordered = [each for each in usable if each not in unlikely and _can_be_fitted(each)] or usable
     sorts = [_sort(each) for each in ordered]
     names = [name_words(each.name).split() for each in ordered]
@@ -74,11 +75,11 @@ def likely_targets(columns: Sequence[Column]) -> list[str]:
 
 
 def _can_be_fitted(column: Column) -> bool:
-    return hints.distinct(column.values, 1) is None and len(column.levels) <= MOST_CLASSES
+    return hints.few_values(column.values, 1) is None and len(column.levels) <= MOST_CLASSES
 
 
 def _sort(column: Column) -> Sort:
-    if hints.distinct(column.values, 2) is not None:
+    if hints.few_values(column.values, 2) is not None:
         return "two"
     return "labels" if column.kind == "category" else "many"
 
@@ -99,12 +100,23 @@ def _name_points(words: list[str], sort: Sort) -> float:
     return 3 if is_whole and last in VERDICTS | AMOUNTS else 0
 
 
-def _about_rows(columns: list[Column]) -> list[Column | None]:
-    """Those that look like counts, totals or subjects. With no classes, counts are the target."""
-    totals = [hints.find_trials(columns, each) for each in hints.beside_totals(columns)]
-    count = hints.find_count(columns) if any(map(hints.has_classes, columns)) else None
-    subject = hints.find_subject(columns)
-    return [count, *totals, subject and subject[0]]
+def _about_rows(columns: Sequence[Column], usable: list[Column]) -> list[Column]:
+    """Those that look like counts, totals, their shares or subjects."""
+    found = [subject[0]] if (subject := hints.find_subject(usable)) else []
+    for events in hints.beside_totals(usable):
+        if total := hints.find_trials(usable, events):
+            shares = (each for each in usable if (each.values % 1 > 0).any())
+            found += [total, *(each for each in shares if hints.follows_from(each, events, total))]
+
+    def may_be_outcome(column: Column) -> bool:
+        is_trait = set(name_words(column.name).split()) <= TRAITS
+        return _sort(column) == "two" or not is_trait
+
+    # Counts by year and region are themselves what there is to predict.
+    count, _ = hints.find_count(columns) or (None, False)
+    if count and any(may_be_outcome(each) for each in usable if each is not count):
+        found += [count, *filter(hints.is_share, usable)]
+    return found
 
 
 def likely_positive(classes: Sequence[str], name: str) -> int:
@@ -124,7 +136,7 @@ def likely_positive(classes: Sequence[str], name: str) -> int:
             label_key(classes[at]) in YES,
             classes[at] in yes,
             not is_usual or negates,  # “not healthy” is an event
-            not negates,
+            not negates and not words & NON_EVENTS,
             joined[at] in EVENTS - {"left"} or echoes,
             at,
         )

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logreg.data import hints
-from logreg.data.cases import AMOUNT_ROLES, Rows, stands_for_cases
-from logreg.data.copies import find_copies
+from logreg.data.cases import Rows, stands_for_cases
+from logreg.data.copies import find_copies, has_repeats, row_keys
 from logreg.data.outcomes import likely_targets
-from logreg.reading.left_out import ROW_NUMBERS
+from logreg.reading.left_out import IDENTIFIER, ROW_NUMBERS
 from logreg.reading.table import Column, Offer, Table
 from logreg.settings import ROW_ROLES, Settings
 from logreg.wording import counted, listed, quoted
@@ -67,16 +67,17 @@ def _is_free(column: Column, roles: Roles, settings: Settings) -> bool:
 
 
 def _add_counts(roles: Roles, free: list[Column], target: Column, settings: Settings) -> None:
-    if settings.independent or roles.of_rows.keys() & AMOUNT_ROLES:
+    if settings.independent or roles.of_rows.keys() & {"count", "trials"}:
         return
-    # A two-row table of events and totals is no table of counts, as its events never recur.
-    count = hints.find_count(free) if settings.target or hints.has_classes(target) else None
+    count, is_full = hints.find_count(free) or (None, False)
     may_be_events = settings.task in (None, "logistic") and settings.positive is None
     trials = hints.find_trials(free, target) if may_be_events else None
-    if trials and _is_free(trials, roles, settings):
-        roles.of_rows["trials"] = trials.name
-    elif count and _is_free(count, roles, settings):
+    # A number that is crossed with the other columns is a code for an outcome, and counts nothing.
+    is_code = hints.has_classes(target) or is_full or (settings.target and not trials)
+    if count and is_code and _is_free(count, roles, settings):
         roles.of_rows["count"] = count.name
+    elif trials and _is_free(trials, roles, settings):
+        roles.of_rows["trials"] = trials.name
 
 
 def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settings) -> None:
@@ -84,8 +85,8 @@ def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settin
         return
     subject = hints.find_subject([each for each in free if _is_free(each, roles, settings)])
     if subject and not settings.group_copies:
-        column, rows_each = subject
-        if rows_each >= 2:
+        column, is_clear = subject
+        if is_clear:
             roles.of_rows["group"] = column.name
             return
         roles.decisions.append(
@@ -95,13 +96,14 @@ def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settin
                 offers=(Offer(column.name, "make it the group", "group", column.name),),
             )
         )
-    compared = [each for each in table.columns if each.left_out != ROW_NUMBERS]
+    compared = [each.values for each in table.columns if not _is_numbering(each)]
     is_tally = roles.of_rows.keys() & {"count", "trials"}
     copies = find_copies(compared) if compared and (settings.group_copies or not is_tally) else None
     if copies is None:
         return
     found = f"{copies.count:,} of {counted(table.rows, 'row')} "
     found += "is an exact copy of another" if copies.count == 1 else "are exact copies of others"
+    found += " but for their numbering" * (len(compared) < len(table.columns))
     if copies.are_many or settings.group_copies:
         roles.copies = copies.originals
         why, undo = ", more than chance explains", INDEPENDENT
@@ -119,10 +121,17 @@ def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settin
         roles.decisions.append(Decision(note, offers=(offer,)))
 
 
+def _is_numbering(column: Column) -> bool:
+    """Rows may well have been numbered after they were copied."""
+    if column.left_out == IDENTIFIER:
+        return not has_repeats(row_keys([column.values]))
+    return column.left_out == ROW_NUMBERS
+
+
 def _on_groups(roles: Roles) -> str:
     if "time" in roles.of_rows:
         return "Standard errors are clustered by group; time alone decides the split and the folds."
-    return "A group stays on one side of every split, and standard errors are clustered by group."
+    return "Standard errors are clustered by group, and a random split or fold keeps a group whole."
 
 
 def _undone_by(offer: Offer) -> str:
@@ -141,7 +150,7 @@ def _describe_choices(roles: Roles, table: Table, settings: Settings) -> None:
                 " Standard errors are the sandwich's, which allow for that.",
             ),
             "group": (f"Rows with the same “{name}” form a group.", f" {_on_groups(roles)}"),
-            "time": (f"“{name}” puts the rows in order of time.", " Later rows test earlier ones."),
+            "time": (f"“{name}” puts the rows in order of time.", " Splits and folds run forward."),
         }[role]
         undo = Offer("", "Undo", role, None) if getattr(settings, role) else INDEPENDENT
         roles.decisions.append(Decision(brief + more + _undone_by(undo), brief, (undo,)))
@@ -166,18 +175,22 @@ def _add_features(roles: Roles, table: Table, settings: Settings) -> None:
             roles.left_out[column.name] = column.left_out
         elif "trials" in special and hints.follows_from(column, target, special["trials"]):
             roles.left_out[column.name] = "it follows from the target and its total"
+        elif "count" in special and hints.is_share(column):
+            roles.left_out[column.name] = "it looks like the counts as a share"
     if settings.features is not None:
         roles.features = list(settings.features)
         return
     wanted = [each for each in rest if each.name not in roles.left_out]
+    if not wanted and "trials" in special:  # each row is a level, of many cases
+        wanted = [each for each in rest if each.levels and each.left_out == IDENTIFIER][:1]
     costly = [] if settings.fill else _too_costly(wanted, target, special)
     roles.features = [each.name for each in wanted if each.name not in costly]
     if costly:
         gaps = listed((f"“{name}” ({missing:,})" for name, missing in _gaps(costly, table)), 20)
         are, they = ("is", "it") if len(costly) == 1 else ("are", "them")
         note = (
-            f"To keep three quarters of the rows, {gaps} {are} left out for so many missing "
-            f"values. Filling them (--fill) keeps {they}."
+            f"{gaps} {are} left out, as so many missing values would leave under three quarters "
+            f"of the rows. Filling them (--fill) keeps {they}."
         )
         put_back = Offer("", f"Put {they} back", "features", [each.name for each in wanted])
         brief = f"{quoted(costly, 3)} {are} left out for missing values."

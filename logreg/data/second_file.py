@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from logreg.data.cases import cases_of
-from logreg.data.dataset import MISSING_LEVEL, Dataset, feature_values, usable_rows
-from logreg.data.levels import learn_levels, places
+from logreg.data.cases import AMOUNT_ROLES, cases_of
+from logreg.data.copies import row_keys
+from logreg.data.dataset import OTHER_LEVEL, Dataset, feature_values, usable_rows
+from logreg.data.levels import learn_levels, recoded
 from logreg.data.roles import Decision, Roles
 from logreg.data.target import outcomes_of
 from logreg.errors import UserError
@@ -16,14 +17,14 @@ from logreg.wording import counted, quoted
 
 
 def columns_needed(roles: Roles) -> list[str]:
-    """Time only divides rows, and the second file has done that."""
-    special = (name for role, name in roles.of_rows.items() if role != "time")
-    return list(dict.fromkeys([roles.target, *roles.features, *special]))
+    amounts = (name for role, name in roles.of_rows.items() if role in AMOUNT_ROLES)
+    return [roles.target, *roles.features, *amounts]
 
 
 def select_test_rows(table: Table, training: Dataset, roles: Roles, settings: Settings) -> Dataset:
-    """A label that training gives no meaning to counts as missing, and is never filled."""
-    special = {role: table.column(name) for role, name in roles.of_rows.items() if role != "time"}
+    # Time only divides rows, and the second file has done that.
+    named = {role: name for role, name in roles.of_rows.items() if role != "time"}
+    special = {role: table.column(name) for role, name in named.items() if name in table.names}
     target = table.column(roles.target)
     if "trials" not in special:
         target = replace(target, values=outcomes_of(training.target, target))
@@ -31,25 +32,38 @@ def select_test_rows(table: Table, training: Dataset, roles: Roles, settings: Se
     usable, on_gaps = usable_rows(target, columns, special, settings.fill)
     notes = [*table.notes, *(each.note for each in on_gaps)]
 
-    for column, feature in zip(columns, learn_levels(training, settings)[0], strict=True):
-        if not feature.levels:
+    learned = learn_levels(training, settings)[0]
+    for column, seen, kept in zip(columns, training.features, learned, strict=True):
+        new = np.flatnonzero(~np.isin(column.levels, seen.levels))
+        if not (unseen := usable & np.isin(column.values, new)).any():
             continue
-        known = places((*column.levels, MISSING_LEVEL), feature, 0 if settings.fill else None)
-        unseen = usable & np.isnan(known[np.nan_to_num(column.values, nan=-1).astype(np.intp)])
-        if unseen.any():
-            usable &= ~unseen
-            notes.append(
-                f"{counted(int(unseen.sum()), 'row')} cannot be scored, as training has no "
-                f"{quoted(_labels(column, unseen), 4)} in “{column.name}”."
-            )
+        labels = quoted((column.levels[int(at)] for at in np.unique(column.values[unseen])), 4)
+        fate = f"scored as “{OTHER_LEVEL}”" if OTHER_LEVEL in kept.levels else "left out"
+        usable &= ~unseen | (OTHER_LEVEL in kept.levels)
+        rows = counted(int(unseen.sum()), "row")
+        notes.append(f"Training has no {labels} in “{column.name}”: {rows} {fate}.")
     if not usable.any():
         raise UserError(" ".join(["None of its rows can be scored.", *notes]))
-    lines = table.lines[usable]
-    cases = cases_of(target.values[usable], {r: c.take(usable) for r, c in special.items()}, lines)
-    features, values = feature_values(columns, usable, {})
-    decisions = tuple(Decision(f"In the test file: {note}") for note in notes)
-    return Dataset(training.target, features, values, lines, cases, table.rows, decisions)
+
+    lines, special = table.lines[usable], {r: each.take(usable) for r, each in special.items()}
+    cases = cases_of(target.values[usable], special, lines)
+    test = Dataset(training.target, *feature_values(columns, usable, {}), lines, cases, table.rows)
+    decisions = [Decision(f"In the test file: {note}") for note in notes]
+    if shared := _shared_rows(training, test, special.get("group")):
+        said = (
+            f"{shared:,} of the test file's {counted(len(lines), 'row')} belong to groups, or copy "
+            "rows, that training has too. The test figures may flatter the model."
+        )
+        decisions.append(Decision(said, said))
+    return replace(test, decisions=tuple(decisions))
 
 
-def _labels(column: Column, rows: np.ndarray) -> list[str]:
-    return [column.levels[int(code)] for code in np.unique(column.values[rows])]
+def _shared_rows(training: Dataset, test: Dataset, group: Column | None) -> int:
+    if training.subjects is not None:
+        return 0 if group is None else int(np.isin(group.values, training.subjects).sum())
+    if training.cases.groups is None:
+        return 0
+    ours, theirs = (
+        row_keys([*recoded(each, training.features, None).T, each.y]) for each in (training, test)
+    )
+    return int(np.isin(theirs, ours).sum())

@@ -38,8 +38,9 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
     if cases.times is not None:
         train, test = _parted(cases, _periods(cases, np.array([1 - test_size])) > 0)
     elif cases.groups is not None:
-        rank, of = _ranked_groups(cases, bool(classes), seed)
-        train, test = _parted(cases, rank < np.minimum(np.round(test_size * of), of - 1))
+        place, stratum, groups = _shuffled_groups(cases, bool(classes), seed)
+        held = np.minimum(np.round(test_size * groups), groups - 1)
+        train, test = _parted(cases, place < (groups.cumsum() - groups + held)[stratum])
     elif cases.size > MOST_LISTED and cases.counts is not None:
         train, test = _drawn(cases, [test_size, 1 - test_size], seed)[0]
     else:
@@ -71,8 +72,8 @@ def folds(dataset: Dataset, count: int, seed: int) -> list[Halves]:
             for at in range(1, count + 1)
         ]
     elif cases.groups is not None:
-        rank, _ = _ranked_groups(cases, bool(classes), seed, runs_on=True)
-        pairs = [_parted(cases, rank % count == at) for at in range(count)]
+        place, _, _ = _shuffled_groups(cases, bool(classes), seed)
+        pairs = [_parted(cases, place % count == at) for at in range(count)]
     elif cases.size > MOST_LISTED and cases.counts is not None:
         pairs = _drawn(cases, [1 / count] * count, seed)
     else:
@@ -126,10 +127,10 @@ def _drawn(cases: Cases, shares: list[float], seed: int) -> list[tuple[Cases, Ca
     return [(cases.with_counts(cases.sizes - held), cases.with_counts(held)) for held in parts.T]
 
 
-def _ranked_groups(cases: Cases, by_class: bool, seed: int, runs_on: bool = False) -> list[Rows]:
-    """For each entry, its group's place in a shuffle of its stratum, and the groups there.
+def _shuffled_groups(cases: Cases, by_class: bool, seed: int) -> tuple[Rows, Rows, Rows]:
+    """Each entry's group's place and stratum, and the groups in each stratum.
 
-    A group's stratum is the rarest class that it holds. If `runs_on`, places go on across strata.
+    A group's stratum is the rarest class that it holds. Strata are shuffled, and laid end to end.
     """
     assert cases.clusters is not None
     member, strata = cases.clusters.member, np.zeros(cases.clusters.count, np.intp)
@@ -137,9 +138,7 @@ def _ranked_groups(cases: Cases, by_class: bool, seed: int, runs_on: bool = Fals
         rarity = np.argsort(np.argsort(-cases.class_sizes(0), kind="stable"))
         np.maximum.at(strata, member, rarity[cases.y.astype(np.intp)])
     order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
-    place, sizes = np.argsort(order), np.bincount(strata)
-    place -= (sizes.cumsum() - sizes)[strata] * (not runs_on)
-    return [place[member], sizes[strata][member]]
+    return np.argsort(order)[member], strata[member], np.bincount(strata)
 
 
 def _periods(cases: Cases, shares: np.ndarray) -> Rows:

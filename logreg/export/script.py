@@ -137,9 +137,7 @@ def _recipe(experiment: Experiment) -> dict[str, Any]:
     """How rows become terms and targets, and weights become coefficients."""
     dataset, encoding = experiment.dataset, experiment.encoded.encoding
     target, shares = dataset.target, encoding.to_file_units
-    members: dict[tuple[int, float], list[str]] = defaultdict(
-        list
-    )  # several, where they are pooled
+    members = defaultdict(list)  # of each level: several, where they are pooled
     for at, (given, kept) in enumerate(zip(dataset.features, encoding.features, strict=True)):
         moved = places(given.levels, kept, encoding.typical[at] if encoding.fill else None)
         for label, place in zip(_as_in_rows(*given.levels), moved, strict=True):

@@ -16,13 +16,17 @@ from logreg.reading.schema import Reading
 from logreg.reading.table import Column
 from logreg.settings import Settings
 
+MOST_KEPT = 200_000
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class Hindsight:
     target: Target
     roles: dict[str, str]  # the count, trials and weight that these rows have
     readings: dict[str, Reading]
-    blocks: list[tuple[Array, Ints, dict[str, Array]]] = field(default_factory=list)
+    # For each row kept: its lot in the sample, its line, its values of `readings`, its scores.
+    blocks: list[Array] = field(default_factory=list)
+    share: float = 1.0  # of the rows, that are kept
 
     @staticmethod
     def of(saved: SavedModel, names: Collection[str], given: Settings) -> "Hindsight | None":
@@ -49,12 +53,17 @@ class Hindsight:
             values[self.target.name] = outcomes_of(self.target, columns[self.target.name])
         kept = ~np.isnan([predictions[:, 0], *values.values()]).any(axis=0)
         kept &= stands_for_cases({role: columns[n] for role, n in self.roles.items()}, len(z))
-        self.blocks.append((z[kept], lines[kept], {n: each[kept] for n, each in values.items()}))
+        lots = np.random.default_rng(int(lines[0])).random(len(z))
+        block = np.column_stack([lots, lines, *values.values(), z])[kept & (lots < self.share)]
+        self.blocks.append(block)
+        while sum(map(len, self.blocks)) > MOST_KEPT:  # memory stays flat, and the sample fair
+            self.share /= 2
+            self.blocks = [each[each[:, 0] < self.share] for each in self.blocks]
 
     def cases(self) -> tuple[Cases, Array]:
         """All that were kept, and their scores."""
-        scores, lines, parts = zip(*self.blocks, strict=True)
-        values = {name: np.concatenate([part[name] for part in parts]) for name in self.readings}
+        _, lines, *rest = np.vstack(self.blocks).T
+        values, scores = dict(zip(self.readings, rest, strict=False)), rest[len(self.readings) :]
         columns = {role: Column(name, "number", values[name]) for role, name in self.roles.items()}
-        cases = cases_of(values[self.target.name], columns, np.concatenate(lines))
-        return cases, np.concatenate(scores)[cases.rows]
+        cases = cases_of(values[self.target.name], columns, lines.astype(np.int64))
+        return cases, np.column_stack(scores)[cases.rows]

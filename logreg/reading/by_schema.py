@@ -1,6 +1,6 @@
 """A second file, read as a first was."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import IO
 
@@ -18,22 +18,27 @@ from logreg.settings import Settings
 from logreg.wording import counted, excerpt, on_lines
 
 LACKING = (
-    "Test rows need the target and every feature. Rows whose target is not known belong on the "
-    "Predict page, or with “logreg predict”."
+    "Test rows need the target, every feature, and any count, total or weight. Rows whose target "
+    "is not known belong on the Predict page, or with “logreg predict”."
 )
 
 
 def read_by_schema(
-    stream: IO[bytes], readings: Mapping[str, Reading], limits: Limits, progress: Progress
+    stream: IO[bytes],
+    schema: Mapping[str, Reading],
+    needed: Sequence[str],
+    limits: Limits,
+    progress: Progress,
 ) -> Table:
-    """Only the columns in `readings`. The file's layout is its own."""
-    kinds, given = {name: reading.kind for name, reading in readings.items()}, Settings()
+    """Its columns that `schema` has, with all those `needed`. The layout is the file's own."""
+    kinds, given = {name: schema[name].kind for name in needed}, Settings()
     rows = File(stream, limits).read(
         lambda contents: find_new_rows(contents, kinds, given, limits, LACKING),
         given,
-        {name: reading.levels for name, reading in readings.items()},
+        {name: reading.levels for name, reading in schema.items()},
         progress,
     )
+    readings = {name: reading for name, reading in schema.items() if name in rows.names}
     grid, width = joined(list(rows.blocks)), len(rows.names)
     shifted, notes = grid.filled(width) | (grid.widths > rows.width), list(rows.notes)
     if shifted.any():
@@ -49,7 +54,7 @@ def read_by_schema(
                 f"training, such as {excerpt(cells[name][int(unread.argmax())].as_py())} on line "
                 f"{grid.lines[unread][0]}. Each is taken as missing."
             )
-    return Table(tuple(columns), grid.lines, Schema(rows.layout, dict(readings)), tuple(notes))
+    return Table(tuple(columns), grid.lines, Schema(rows.layout, readings), tuple(notes))
 
 
 def _column(name: str, cells: Texts, reading: Reading) -> tuple[Column, np.ndarray]:

@@ -12,9 +12,12 @@ from logreg.ui.page import Page
 from logreg.views import markup, readings
 
 
-def headline(page: Page) -> None:
+def headline(page: Page, of_run: bool = False) -> None:
     """Those that shape every figure, on a line under the page's heading."""
-    decisions = page.experiment.dataset.decisions
+    experiment = page.experiment
+    decisions = experiment.dataset.decisions
+    if of_run and experiment.test_source:
+        decisions += experiment.halves[1].decisions
     with st.container(horizontal=True, vertical_alignment="center", key="decisions"):
         for at, decision in enumerate(decisions):
             later = [offer for each in decisions[at + 1 :] for offer in each.offers]

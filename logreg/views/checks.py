@@ -34,7 +34,7 @@ class Checks:
                 "A small p means that the fit is clearly worse without it, all its terms together."
             )
             explanation = Explanation(self.experiment)
-            reading = " ".join([reading + explanation.error_reading, *explanation.cluster_warnings])
+            reading = " ".join([reading + explanation.error_reading, *explanation.error_warnings])
             title = "Wald tests" if is_clustered else self.experiment.task.tests
             found["tests"] = (title, self.test_table(), reading)
         reading = (

@@ -24,7 +24,7 @@ BARS = 12
 ROWS_FOR_BARS = 50_000
 
 
-class Profile(NamedTuple):
+class ColumnSummary(NamedTuple):
     extent: str
     missing: int
     bars: list[int]
@@ -56,7 +56,7 @@ def rows_used(dataset: Dataset) -> str:
     return text if cases.counts is None else f"{text}, as {counted(cases.size, 'case')}"
 
 
-def profiles(table: Table) -> list[Profile]:
+def profiles(table: Table) -> list[ColumnSummary]:
     found = []
     for column in table.columns:
         known = column.values[~np.isnan(column.values)]
@@ -66,7 +66,7 @@ def profiles(table: Table) -> list[Profile]:
         else:
             spread = (values - values.min()) / (np.ptp(values) or 1) if len(values) else values
             bars = np.histogram(spread, BARS, (0, 1))[0]
-        found.append(Profile(_extent(column, known), table.rows - len(known), bars.tolist()))
+        found.append(ColumnSummary(_extent(column, known), table.rows - len(known), bars.tolist()))
     return found
 
 
@@ -84,7 +84,7 @@ def _extent(column: Column, known: np.ndarray) -> str:
 
 
 def column_lines(
-    table: Table, roles: Roles, settings: Settings, profiles: list[Profile]
+    table: Table, roles: Roles, settings: Settings, profiles: list[ColumnSummary]
 ) -> pd.DataFrame:
     role_of = dict.fromkeys(roles.features, FEATURE)
     role_of |= {name: role for role, name in roles.of_rows.items()} | {roles.target: TARGET}

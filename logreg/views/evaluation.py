@@ -26,7 +26,7 @@ from logreg.wording import counted, number, percent
 THRESHOLDS = [at / 100 for at in range(101)]
 FEWEST_TEST_ROWS = 50
 FEWEST_OF_A_CLASS = 10
-FEWEST_GROUPS = 20
+FEWEST_TEST_GROUPS = 20
 MOST_WRONG = 20
 MOST_FEATURES_SHOWN = 30
 READINGS = {
@@ -108,7 +108,10 @@ class Evaluation:
                 f"The test set is too small to say much ({size}{detail}). "
                 "Report the cross-validated figures."
             )
-        elif cases.groups is not None and (groups := len(np.unique(cases.groups))) < FEWEST_GROUPS:
+        elif (
+            cases.groups is not None
+            and (groups := len(np.unique(cases.groups))) < FEWEST_TEST_GROUPS
+        ):
             found.append(
                 f"The test set has only {counted(groups, 'group')}, so its intervals may be too "
                 "narrow. Report the cross-validated figures."

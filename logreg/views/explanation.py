@@ -15,19 +15,19 @@ from logreg.analysis.metrics import grouped
 from logreg.charts.effects import curve_figure, importance_figure
 from logreg.charts.figure import Figure
 from logreg.core import Array
-from logreg.data.hints import distinct
+from logreg.data.hints import few_values
 from logreg.experiment import Experiment
 from logreg.model.fitted import FinalFit
 from logreg.model.scoring import used_features
 from logreg.reading.labels import value_of
 from logreg.reading.table import Offer
+from logreg.views.doubts import doubts
 from logreg.wording import counted
 
 MOST_EFFECTS = 40
 MOST_BARS = 15
 MOST_OPEN_LEVELS = 8
 MOST_CODES = 10
-FEWEST_GROUPS = 40
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Explanation:
     @property
     def interval_warnings(self) -> list[str]:
         """Apart from `warnings`, because only profiling can show this."""
-        estimates, found = self.coefficients, self.cluster_warnings
+        estimates, found = self.coefficients, self.error_warnings
         beaten = (estimates.statistic[:, 0] == 0) & (abs(estimates.value[:, 0]) > 1e-9)
         if (beaten & np.equal(estimates.kinds, PROFILE)).any():
             found.append(
@@ -79,24 +79,13 @@ class Explanation:
         return found
 
     @property
-    def cluster_warnings(self) -> list[str]:
-        fit, clusters, found = self.fit, self.fit.problem.clusters, []
-        if clusters is None or fit.method == "penalised":
-            return []
-        size = fit.model.differences.size
-        is_grouped = self.experiment.dataset.cases.groups is not None
-        if is_grouped and clusters.count < max(FEWEST_GROUPS, size + 1):
-            found.append(
-                f"There are only {counted(clusters.count, 'group')}, too few for clustered "
-                f"standard errors, which need {FEWEST_GROUPS} or so, and more groups than terms. "
-                "The intervals and p-values may be much too hopeful."
-            )
-        if fit.method == "firth":
-            found.append(
-                "With groups or weights, Firth's intervals are Wald's, from errors no smaller than "
-                "the plain ones. Take them as rough."
-            )
-        return found
+    def error_warnings(self) -> list[str]:
+        """Where the rows cannot bear out the standard errors."""
+        dataset = self.experiment.dataset
+        has_trials = "trials" in self.experiment.roles.of_rows
+        return list(
+            self.experiment.of_final("doubts", lambda: doubts(self.fit, dataset, has_trials))
+        )
 
     @property
     def error_reading(self) -> str:
@@ -295,7 +284,7 @@ class Explanation:
         def find() -> dict[int, Offer]:
             offers = {}
             for at, (name, kind, levels) in enumerate(map(astuple, dataset.features)):
-                few = distinct(dataset.stored[:, at], MOST_CODES) if kind == "number" else None
+                few = few_values(dataset.stored[:, at], MOST_CODES) if kind == "number" else None
                 if few is not None and 2 < len(few) <= dataset.cases.size / 2 and not any(few % 1):
                     offers[at] = Offer(name, "treat as categories", "categorical", [name])
                 elif name in settings.categorical and None not in map(value_of, levels[:2]):

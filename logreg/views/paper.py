@@ -12,7 +12,7 @@ from logreg.analysis import inference
 from logreg.analysis.effects import Change
 from logreg.analysis.findings import Finding, find
 from logreg.core import Array
-from logreg.data.hints import distinct
+from logreg.data.hints import few_values
 from logreg.fitting import progress
 from logreg.reading.labels import number_label
 from logreg.views.explanation import Explanation
@@ -111,7 +111,7 @@ def _ends(change: Change, column: Array) -> tuple[float, float] | None:
     """The two values that it compares, if it is a level's or steps between a number's only two."""
     if change.level is not None:
         return 0, change.level
-    two = distinct(column, 2)
+    two = few_values(column, 2)
     is_pair = (
         two is not None and np.ptp(two) == change.step and change.feature not in change.depends_on
     )

@@ -55,7 +55,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
         "roles": experiment.roles.of_rows,
         "train_rows": train,
         "test_rows": test,
-        "notes": [*experiment.notes, *Explanation(experiment).cluster_warnings],
+        "notes": [*experiment.notes, *Explanation(experiment).error_warnings],
         "run": {
             "solver": experiment.settings.solver,
             "learning_rate": run.rate,

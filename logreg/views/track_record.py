@@ -43,5 +43,6 @@ def track_record(scoring: Scoring) -> TrackRecord | None:
         if np.isfinite(figure.value):
             guessed = spell(round(np.nan_to_num(guess[name].value), 12) + 0.0)
             figures.append((name, spell(figure.value), f"guessing: {guessed}"))
-    subject = f"On the {cases.in_words()} with a prediction and a known “{target.name}”:"
+    which = "the" if scoring.hindsight.share == 1 else "a random sample of"
+    subject = f"On {which} {cases.in_words()} with a prediction and a known “{target.name}”:"
     return TrackRecord(subject, figures)

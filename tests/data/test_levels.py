@@ -83,3 +83,17 @@ def test_each_fit_counts_its_own_rows():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 16))).add_prefix("g")
     experiment = on_table(table)
     assert (experiment.l2, experiment.final.method) == (1, "mle")
+
+
+@pytest.mark.parametrize("each", [15, 24])
+def test_levels_of_one_size_are_not_rare_in_the_run_either(each):
+    random, state = np.random.default_rng(0), np.arange(50).repeat(each)
+    y = random.normal(0, 3, 50)[state] + random.normal(size=len(state))
+    experiment = on_table(pd.DataFrame({"state": [f"s{at}" for at in state], "y": y}))
+    assert experiment.run_entry.test > 0.75
+
+
+def test_repeating_the_rows_does_not_hide_that_they_are_few():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 40))).add_prefix("g")
+    experiment = on_table(table.assign(k=5, y=table.g35), count="k")
+    assert (experiment.final.method, len(experiment.final.model.theta)) == ("penalised", 41)

@@ -61,6 +61,7 @@ def test_the_next_likeliest_targets_are_offered():
         ("Fraud", "NotFraud"),
         ("employed", "unemployed"),
         ("not healthy", "healthy"),
+        ("benign", "normal"),
         ("Admitted", "Rejected"),
         ("10+", "5-9"),
     ],
@@ -145,11 +146,11 @@ def test_an_identifier_that_seldom_repeats_is_only_offered():
     assert undone(experiment, "several rows").roles.of_rows == {"group": "id"}
 
 
-@pytest.mark.parametrize("numbered", [False, True])
+@pytest.mark.parametrize("numbered", [None, "index", "id"])
 def test_many_copies_are_groups_and_a_few_get_a_note(numbered):
     def with_copies(copies):
         table = pd.concat([customers(200), customers(200)[:copies]], ignore_index=True)
-        return on_table(table.reset_index() if numbered else table, target="churn")
+        return on_table(table.reset_index(names=numbered) if numbered else table, target="churn")
 
     many, few = with_copies(60), with_copies(30)
     assert many.dataset.cases.clusters.count == 200
@@ -219,3 +220,31 @@ def test_three_quarters_of_the_rows_are_kept():
 def test_a_role_that_a_column_cannot_have(table, settings, message):
     with pytest.raises(UserError, match=message):
         _ = on_table(table, **settings).dataset
+
+
+@pytest.mark.parametrize("name", ["Freq", "n", "Number"])
+def test_counts_beside_a_coded_outcome_and_their_percentages(name):
+    table = pd.DataFrame(product("ab", "xyz", [1, 2, 3]), columns=["arm", "town", "grade"])
+    table[name] = 3 + np.arange(18) ** 2 % 23 + 23 * np.arange(18)
+    found = roles(table.assign(Percent=(100 * table[name] / table[name].sum()).round(1)))
+    assert (found.target, found.of_rows) == ("grade", {"count": name})
+    assert found.features == ["arm", "town"]
+
+
+def test_counts_by_year_and_region_are_the_target():
+    table = pd.DataFrame(product([2020, 2021, 2022], "nsew"), columns=["year", "region"])
+    found = roles(table.assign(count=np.arange(12) ** 2))
+    assert (found.target, found.of_rows) == ("count", {})
+
+
+def test_a_sum_of_parts_is_no_total_of_trials():
+    parts = pd.DataFrame(RANDOM.integers(0, 99, (30, 3)), columns=["art", "math", "music"])
+    assert roles(parts.assign(Total=parts.sum(axis=1)), target="math").of_rows == {}
+
+
+def test_a_label_for_each_total_is_a_feature():
+    assert roles(doses().assign(dose=[f"ward {c}" for c in "abcdefgh"])).features == ["dose"]
+
+
+def test_a_scale_that_is_named_like_an_identifier_is_no_group():
+    assert roles(customers(600).assign(PID=np.arange(600) % 7)).of_rows == {}
