@@ -116,6 +116,9 @@ class Settings:
         None, "columns", "Features",
         "The columns to predict from. Leave out whatever is not known at prediction time.",
         arity=1, option="feature")
+    excluded: tuple[str, ...] = _file_setting(
+        (), "columns", "Left out", "A column to leave out of the features.",
+        arity=1, option="without")
     count: str | None = _file_setting(
         None, "columns", "Count", "A column that says how many cases each row stands for.")
     trials: str | None = _file_setting(

@@ -29,9 +29,9 @@ def lay_out(page: Page) -> None:
         return _cross_validation(page, evaluation)
     show.warnings(evaluation.warnings)
     if tab == "mistakes":
-        reading = (
-            "The rows that the run gets most wrong. Check them in the file: some may be slips."
-        )
+        unit = evaluation.dataset.cases.unit
+        reading = f"The {unit}s that the run gets most wrong."
+        reading += " Check them in the file: some may be slips." * (unit == "row")
         return show.table("mistakes", evaluation.mistake_table(), reading)
     task = page.experiment.task
     if task.is_binary:

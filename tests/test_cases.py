@@ -245,3 +245,15 @@ def test_the_correlations_of_counted_categories():
     repeated = table.loc[table.index.repeat(table.Freq)]
     expected = np.corrcoef(repeated.arm == "b", repeated.ill == "yes")
     assert decoded(figure["data"][0]["z"]) == pytest.approx(expected.ravel(), abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_weighted_test_rows_add_up_and_groups_never_make_them_surer(seed):
+    table = customers().assign(w=np.random.default_rng(seed).lognormal(size=300))
+    alone = with_test_file(table[:200], table[200:], target="churn", features=FEATURES, weight="w")
+    worth = [
+        measure(each.judged, each.judged.scores(each.run.theta), 0.5)["Accuracy"].cases
+        for each in (alone, alone.changed(group="tier"))
+    ]
+    assert worth[1] <= 1.02 * worth[0] < 100
+    assert on_table(table, target="churn", weight="w").judged.m == pytest.approx(99)

@@ -26,7 +26,7 @@ class Cases:
     rows: Rows
     y: Array  # 0 or 1, positions in the target's classes, or numbers
     counts: Array | None = None
-    sampling_weights: Array | None = None  # of each case, with a mean of 1
+    sampling_weights: Array | None = None  # of each case
     groups: Rows | None = None
     times: Array | None = None
 
@@ -51,7 +51,7 @@ class Cases:
     @cached_property
     def clusters(self) -> Clusters | None:
         if self.groups is not None:
-            return Clusters.of(self.groups)
+            return Clusters.of(self.groups, self.sampling_weights)
         return None if self.sampling_weights is None else Clusters.of_cases(self.sizes)
 
     @property
@@ -75,6 +75,13 @@ class Cases:
         counts, weights, groups, times = (None if p is None else p[entries] for p in parts)
         return Cases(self.rows[entries], self.y[entries], counts, weights, groups, times)  # type: ignore[arg-type]
 
+    def rescaled(self) -> "Cases":
+        """With sampling weights whose mean is 1."""
+        if self.sampling_weights is None or not len(self.y):
+            return self
+        shares = self.sampling_weights / self.sampling_weights.max()
+        return replace(self, sampling_weights=shares / np.average(shares, weights=self.sizes))
+
     def with_counts(self, counts: Array) -> "Cases":
         """Without the entries that are left with none."""
         return replace(self, counts=counts).take(np.flatnonzero(counts))
@@ -94,10 +101,7 @@ def cases_of(outcomes: Array, columns: Mapping[str, Column], lines: NDArray[np.i
         cases = _events_and_others(cases, columns["trials"], lines)
     if cases.sizes.sum() > MOST_CASES:
         raise UserError(f"The counts add up to more than the limit of {MOST_CASES:g} cases.")
-    if cases.sampling_weights is not None and len(cases.y):
-        shares = cases.sampling_weights / cases.sampling_weights.max()
-        cases = replace(cases, sampling_weights=shares / np.average(shares, weights=cases.sizes))
-    return cases
+    return cases.rescaled()
 
 
 def stands_for_cases(columns: Mapping[str, Column], rows: int) -> NDArray[np.bool_]:

@@ -85,7 +85,12 @@ def is_poolable(feature: Feature) -> bool:
 
 
 def select(table: Table, roles: Roles, settings: Settings) -> Dataset:
-    for name in (*settings.columns_read, *dict(settings.references), *settings.unpooled):
+    for name in (
+        *settings.columns_read,
+        *dict(settings.references),
+        *settings.unpooled,
+        *settings.excluded,
+    ):
         table.column(name)
     target, special = table.column(roles.target), roles.columns(table)
     columns = [table.column(name) for name in roles.features]
@@ -250,11 +255,10 @@ def _leaks(
         if giveaways
         else f"{'alone accounts' if is_one else 'each account'} for most of the fit"
     )
-    rest = [name for name in names if name not in suspects]
-    offer = Offer("", f"Leave {'it' if is_one else 'them'} out", "features", rest)
+    offer = Offer("", f"Leave {'it' if is_one else 'them'} out", "excluded", suspects)
     yield Decision(
         f"{quoted(suspects)} {does}, which may be a leak. Leave out whatever is not known at "
         "prediction time.",
         f"{quoted(suspects, 3)} {does}: a possible leak.",
-        (offer,) if rest else (),
+        (offer,) if len(suspects) < len(names) else (),
     )

@@ -25,6 +25,7 @@ _TRIALS = re.compile(
     rf"n|({_NUMBER_OF} ?)?(total|totals|tot|trials|attempts|tested|exposed|at risk)( n| count)?"
     rf"|{_NUMBER_OF} ?{_PEOPLE}|(sample|group) size|denominator"
 )
+PERHAPS_TRIALS = re.compile("size|visitors|visits|sessions|impressions|sent|shots|applicants")
 _SHARE = re.compile(r"(cum\w* )?(percent|percentage|pct|perc|prop|proportion|share)")
 _MEASURED = re.compile(r"\b(scores?|marks?|points|tips?|yield|price|cost|amount|tax|sales|age)$")
 _SUBJECT = (
@@ -39,6 +40,7 @@ _SUBJECT_ID = re.compile(
     rf"id ?(no|nr|num|number)?|[pus] ?id|mrn|u?subjid|id ?{_NUMBERED}e?"
     rf"|(\w+ )?{_NUMBERED} ?(unique )?(id|uuid|guid|identifier|no|nr|nbr|num|number|code|key|#)"
 )
+_PERHAPS_SUBJECT = re.compile("name|pt|household|litter|herd|clinic|hospital|school")
 _BARE_SUBJECT = re.compile(rf"{_SUBJECT}( ?name)?")
 
 
@@ -86,9 +88,11 @@ def beside_totals(columns: Sequence[Column]) -> list[Column]:
     return [each for at, each in enumerate(columns) if at - 1 in places or at + 1 in places]
 
 
-def find_trials(columns: Sequence[Column], target: Column) -> Column | None:
+def find_trials(
+    columns: Sequence[Column], target: Column, names: re.Pattern[str] = _TRIALS
+) -> Column | None:
     """A total that the target counts events out of."""
-    totals = [each for each in columns if _TRIALS.fullmatch(name_words(each.name))]
+    totals = [each for each in columns if names.fullmatch(name_words(each.name))]
     if not totals or not _is_tally(target) or (len(target.values) > 4 and has_classes(target)):
         return None
     if _MEASURED.search(name_words(target.name)):
@@ -135,7 +139,10 @@ def find_subject(columns: Sequence[Column]) -> tuple[Column, bool] | None:
     for column in columns:
         name, values = name_words(column.name), column.values
         is_id, is_bare = _SUBJECT_ID.fullmatch(name), _BARE_SUBJECT.fullmatch(name)
-        if not (is_id or is_bare) or column.kind == "date" or (values % 1 > 0).any():
+        is_named = bool(is_id or is_bare)
+        if not (is_named or _PERHAPS_SUBJECT.fullmatch(name)):
+            continue
+        if column.kind == "date" or (values % 1 > 0).any():
             continue
         known, gaps = np.unique(values[~np.isnan(values)]), int(np.isnan(values).sum())
         # Under “subject” or “customer”, a few words are kinds and not individuals.
@@ -144,7 +151,8 @@ def find_subject(columns: Sequence[Column]) -> tuple[Column, bool] | None:
         if fewest <= len(known) < len(values) - gaps:
             rows_each = len(values) / (len(known) + gaps)
             is_code = len(known) < 10 and rows_each > 50  # such as a point on a scale
-            found.append((rows_each >= 2 and not is_code, -rows_each, column))
+            if is_named or rows_each >= 2:
+                found.append((is_named and rows_each >= 2 and not is_code, -rows_each, column))
     best = max(found, key=lambda each: each[:2], default=None)
     return best and (best[2], best[0])
 

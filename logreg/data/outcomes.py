@@ -32,8 +32,8 @@ EVENTS = _words(
 )
 # What is often predicted, and often a feature.
 VERDICTS = _words("class type species category status choice decision grade risk case")
-MONEY = _words("price prices sales salary wage wages earnings charges profit revenue value")
-AMOUNTS = _words("cost quality rating yield mpg tip strength count cnt volume")
+MONEY = _words("price prices sales salary wage wages earnings charges profit revenue rent value")
+AMOUNTS = _words("cost amount quantity demand sold quality rating yield mpg tip strength count cnt")
 # What describes a case or a design, and so is seldom the target.
 TRAITS = _words(
     """sex gender male female age race ethnicity minority married education smoke smoker year month
@@ -92,12 +92,12 @@ def _name_points(words: list[str], sort: Sort) -> float:
         return -6
     # One word of a longer name is weak evidence: "response_time" is no outcome, "is_spam" may be.
     if set(words) & (TARGET_NAMES | EVENTS) - {"y", "left"}:
-        return 5.1 if sort == "two" else 0.5
+        return 5.1 if sort == "two" else 3 if last in ("target", "label") else 0.5
     if sort == "many" and last in MONEY:
         return 5.5 if is_whole else 4.5
     if sort == "two":
         return 4.8 if last in VERDICTS and (is_whole or last == "status") else 0
-    return 3 if is_whole and last in VERDICTS | AMOUNTS else 0
+    return 3 if is_whole and last in VERDICTS | AMOUNTS else 1.4 * (last in AMOUNTS)
 
 
 def _about_rows(columns: Sequence[Column], usable: list[Column]) -> list[Column]:

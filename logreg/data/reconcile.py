@@ -33,6 +33,7 @@ def corrections(table: Table, settings: Settings) -> dict[str, Any]:
     fixed = replace(
         fixed,
         interactions=tuple(pair for pair in fixed.interactions if len(features & set(pair)) == 2),
+        excluded=tuple(name for name in fixed.excluded if name in names),
         unpooled=tuple(name for name in fixed.unpooled if name in names),
         references=tuple(
             (name, level)

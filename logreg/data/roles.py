@@ -49,13 +49,13 @@ def assign_roles(table: Table, settings: Settings) -> Roles:
     free = [each for each in table.columns if each.name not in chosen.values()]
     names = [settings.target] if settings.target else likely_targets(free or table.columns)
     roles, target = Roles(names[0], chosen), table.column(names[0])
-    if not settings.target:
-        offers = tuple(Offer(name, "", "target", name) for name in names[1 : 1 + OTHER_TARGETS])
-        brief = "The target was guessed." + " Or predict:" * bool(offers)
-        roles.decisions.append(
-            Decision(f"The target was guessed to be “{target.name}”.", brief, offers)
-        )
     _add_counts(roles, free, target, settings)
+    if not settings.target:
+        others = [name for name in names[1:] if name != roles.of_rows.get("trials")]
+        offers = tuple(Offer(name, "", "target", name) for name in others[:OTHER_TARGETS])
+        brief = "The target was guessed." + " Or predict:" * bool(offers)
+        note = f"The target was guessed to be “{target.name}”."
+        roles.decisions.insert(0, Decision(note, brief, offers))
     _add_groups(roles, table, free, settings)
     _describe_choices(roles, table, settings)
     _add_features(roles, table, settings)
@@ -78,6 +78,12 @@ def _add_counts(roles: Roles, free: list[Column], target: Column, settings: Sett
         roles.of_rows["count"] = count.name
     elif trials and _is_free(trials, roles, settings):
         roles.of_rows["trials"] = trials.name
+    elif may_be_events and (total := hints.find_trials(free, target, hints.PERHAPS_TRIALS)):
+        said = f"“{target.name}” may count events out of “{total.name}”."
+        offer = Offer("", "Fit it so", "trials", total.name)
+        roles.decisions.append(
+            Decision(f"{said} If so, make that the trials (--trials).", said, (offer,))
+        )
 
 
 def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settings) -> None:
@@ -92,7 +98,7 @@ def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settin
         roles.decisions.append(
             Decision(
                 f"Some values of “{column.name}” come in several rows, which are taken as "
-                "independent. If they are the same subject, make it the group (--group).",
+                "independent. If such rows belong together, make it the group (--group).",
                 offers=(Offer(column.name, "make it the group", "group", column.name),),
             )
         )
@@ -177,10 +183,14 @@ def _add_features(roles: Roles, table: Table, settings: Settings) -> None:
             roles.left_out[column.name] = "it follows from the target and its total"
         elif "count" in special and hints.is_share(column):
             roles.left_out[column.name] = "it looks like the counts as a share"
+    if unwanted := [each.name for each in rest if each.name in settings.excluded]:
+        said = f"You have left out {quoted(unwanted)}."
+        roles.decisions.append(Decision(said, said, (Offer("", "Undo", "excluded", ()),)))
     if settings.features is not None:
-        roles.features = list(settings.features)
+        roles.features = [name for name in settings.features if name not in unwanted]
         return
-    wanted = [each for each in rest if each.name not in roles.left_out]
+    barred = {*roles.left_out, *unwanted}
+    wanted = [each for each in rest if each.name not in barred]
     if not wanted and "trials" in special:  # each row is a level, of many cases
         wanted = [each for each in rest if each.levels and each.left_out == IDENTIFIER][:1]
     costly = [] if settings.fill else _too_costly(wanted, target, special)

@@ -91,7 +91,7 @@ def _checked(dataset: Dataset, fitted: Cases, held: Cases, advice: str) -> Halve
             f"Too few rows to split: with {_units(dataset.cases)}, none of the class "
             f"“{classes[sizes.argmin()]}” is left to learn from. {advice}"
         )
-    return dataset.of(fitted), dataset.of(held)
+    return dataset.of(fitted.rescaled()), dataset.of(held.rescaled())
 
 
 def _units(cases: Cases) -> str:

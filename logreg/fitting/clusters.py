@@ -17,11 +17,12 @@ class Clusters:
     member: Ints  # each row's cluster
     scales: Array  # a row that is k clusters alike has the squares of one that is 1/√k of it
     count: int
+    sampling_weights: Array | None = None  # of a case
 
     @staticmethod
-    def of(groups: Ints) -> "Clusters":
+    def of(groups: Ints, sampling_weights: Array | None) -> "Clusters":
         names, member = np.unique(groups, return_inverse=True)
-        return Clusters(member, np.broadcast_to(1.0, len(member)), len(names))
+        return Clusters(member, np.broadcast_to(1.0, len(member)), len(names), sampling_weights)
 
     @staticmethod
     def of_cases(counts: Array) -> "Clusters":
@@ -35,12 +36,13 @@ class Clusters:
     def design_effect(self, weights: Array, deviations: Array) -> float:
         """How many times the variance of Σ weight·deviation is that of independent cases.
 
-        It is never below 1. Where nothing deviates, each cluster's rows are taken to be alike.
+        Groups never lower it. Where nothing deviates, each cluster's rows are taken to be alike.
         """
         deviations = deviations if deviations.any() else np.sign(weights)
         totals = np.bincount(self.member, self.scales * weights * deviations)
-        effect = float(totals @ totals / (weights @ deviations**2))
-        return max(effect * (self.correction if self.count > 1 else 1), 1.0)
+        squares, correction = weights * deviations**2, self.correction if self.count > 1 else 1
+        ungrouped = 0 if self.sampling_weights is None else squares @ self.sampling_weights
+        return max(float(max(correction * totals @ totals, ungrouped) / squares.sum()), 1.0)
 
     def products(self, parts: Callable[[Ints], Array], width: int) -> Array:
         """Σ ttᵀ, where t is the sum of a cluster's `parts`, which gives a line for each row."""

@@ -12,7 +12,7 @@ from logreg.reading.schema import Kind, Schema
 
 @dataclass(frozen=True)
 class Offer:
-    """Another choice, one click away: a setting's new `value`, or items to add to its list."""
+    """Another choice, one click away: a setting's new `value`, or any items to add to its list."""
 
     column: str  # that it is about, if any
     action: str  # with none of the user's text in it

@@ -38,6 +38,8 @@ def notes(page: Page, more: Sequence[str] = ()) -> None:
         for kept, given in zip(experiment.kept_features, dataset.features, strict=True)
         if OTHER_LEVEL in kept.levels and kept != given
     ]
+    if experiment.settings.unpooled:
+        offers.append(Offer("", "Pool rare levels again", "unpooled", ()))
     with st.container(horizontal=True, key="offers"):
         buttons(page, offers, "note")
 

@@ -21,6 +21,7 @@ MOST_FILES_REMEMBERED = 20
 # A change to the first makes a choice for the others meaningless.
 RESETS = {
     "target": ("task", "positive", "threshold", "trials"),
+    "features": ("excluded",),
     "trials": ("task", "positive"),
     "task": ("positive",),
     "solver": ("learning_rate",),

@@ -105,9 +105,13 @@ class Checks:
             "influence", lambda: diagnostics.influence(self.fit), doing="Weighing each row"
         )
         order = np.argsort(-np.nan_to_num(found.cooks_distance, nan=np.inf))[:MOST_INFLUENTIAL]
+        dataset, outcomes = self.experiment.dataset, {}
+        if "trials" in self.experiment.roles.of_rows:  # a line holds cases of both classes
+            outcomes["Class"] = np.take(dataset.target.classes, dataset.y[order].astype(np.intp))
         return pd.DataFrame(
             {
-                "Line in file": self.experiment.dataset.lines[order],
+                "Line in file": dataset.lines[order],
+                **outcomes,
                 "Cook's distance": found.cooks_distance[order],
                 "Leverage": found.leverage[order],
             }

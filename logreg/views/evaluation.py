@@ -20,6 +20,7 @@ from logreg.experiment import FINAL, PROBLEM, RUN, Experiment
 from logreg.fitting.blocks import BlockedProblem
 from logreg.settings import Settings, Stage
 from logreg.views import markup
+from logreg.views.doubts import FEWEST_GROUPS
 from logreg.views.scene import Frame, Scene
 from logreg.wording import counted, number, percent
 
@@ -66,7 +67,8 @@ class Evaluation:
     @property
     def description(self) -> str:
         kind = "held-out" if self.experiment.holds_out else "training"
-        return f"The run, on {self.dataset.cases.in_words(kind)}"
+        weighted = ", weighted" * (self.dataset.cases.sampling_weights is not None)
+        return f"The run, on {self.dataset.cases.in_words(kind)}{weighted}"
 
     @cached_property
     def scores(self) -> Array:
@@ -114,7 +116,7 @@ class Evaluation:
         ):
             found.append(
                 f"The test set has only {counted(groups, 'group')}, so its intervals may be too "
-                "narrow. Report the cross-validated figures."
+                "narrow."
             )
         return found
 
@@ -227,6 +229,8 @@ class Evaluation:
             f"is predicted with nothing but what was learned from {teachers}."
         )
         sentence += " Brackets hold approximate 95% intervals." * bool(result.intervals)
+        if cases.groups is not None and cases.clusters and cases.clusters.count < FEWEST_GROUPS:
+            sentence += f" With only {cases.clusters.count} groups, these figures are rough."
         if lacking := count - len(result.model.get("AUC", range(count))):
             sentence += f" AUC leaves out {counted(lacking, 'fold')} with one class alone."
         for what, folds in result.stand_ins.items():

@@ -71,6 +71,6 @@ def worked_out_again(settings: Settings, column: str) -> Changes:
 def accepted(settings: Settings, offer: Offer) -> Changes:
     if kind := next((k for k, name in KIND_SETTINGS.items() if name == offer.setting), None):
         return with_kind(settings, offer.column, kind)
-    is_addition = isinstance(DEFAULTS[offer.setting], tuple)
+    is_addition = offer.value and isinstance(DEFAULTS[offer.setting], tuple)
     value = [*getattr(settings, offer.setting), *offer.value] if is_addition else offer.value
     return {offer.setting: value}

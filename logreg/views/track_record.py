@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg.analysis.metrics import measure, measure_guess
+from logreg.data.cases import AMOUNT_ROLES
 from logreg.errors import UserError
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.design import Design
 from logreg.model.scoring import Scoring
-from logreg.wording import listed, number, percent
+from logreg.wording import listed, number, percent, quoted
 
 
 class TrackRecord(NamedTuple):
@@ -45,4 +46,10 @@ def track_record(scoring: Scoring) -> TrackRecord | None:
             figures.append((name, spell(figure.value), f"guessing: {guessed}"))
     which = "the" if scoring.hindsight.share == 1 else "a random sample of"
     subject = f"On {which} {cases.in_words()} with a prediction and a known “{target.name}”:"
+    if lacking := [
+        n
+        for r, n in scoring.saved.roles.items()
+        if r in AMOUNT_ROLES and n not in scoring.rows.names
+    ]:
+        subject = f"The file has no {quoted(lacking)}, so its rows count alike. {subject}"
     return TrackRecord(subject, figures)

@@ -5,6 +5,7 @@ import pytest
 from logreg.data.reconcile import corrections
 from logreg.errors import UserError
 from logreg.settings import Settings
+from logreg.views.readings import accepted
 from tests.tables import customers, on_customers, on_sample, on_table
 
 AMOUNTS = [3.5, 1.25, 9.0, 4.75, 2.5, 7.25]
@@ -99,7 +100,11 @@ def test_a_feature_that_marks_most_leavers_may_be_a_leak(leavers, form):
     marked = random.random(3000) < np.where(left, 0.9, 0.01)
     experiment = on_table(pd.DataFrame({"x": x, "called": form(marked), "y": 1 * left}))
     (leak,) = (each for each in experiment.dataset.decisions if "leak" in each.note)
-    assert (leak.note[:8], leak.offers[0].value) == ("“called”", ["x"])
+    assert leak.note.startswith("“called”")
+    without = experiment.changed(**accepted(experiment.settings, leak.offers[0]))
+    assert (without.roles.features, without.settings.features) == (["x"], None)
+    undo = next(each for each in without.dataset.decisions if "You have" in each.note).offers[0]
+    assert without.changed(**accepted(without.settings, undo)).settings == experiment.settings
 
 
 @pytest.mark.parametrize("sample", ["exams", "penguins", "breast_cancer", "food_spending"])

@@ -248,3 +248,11 @@ def test_a_label_for_each_total_is_a_feature():
 
 def test_a_scale_that_is_named_like_an_identifier_is_no_group():
     assert roles(customers(600).assign(PID=np.arange(600) % 7)).of_rows == {}
+
+
+def test_less_certain_totals_and_groups_are_offered():
+    shown = on_table(doses().rename(columns={"n": "impressions"}))
+    clinics = on_table(visits().rename(columns={"id": "clinic"}))
+    assert shown.roles.of_rows == clinics.roles.of_rows == {}
+    assert undone(shown, "may count").roles.of_rows == {"trials": "impressions"}
+    assert undone(clinics, "several rows").roles.of_rows == {"group": "clinic"}
