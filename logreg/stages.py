@@ -65,11 +65,11 @@ def settle_penalty(dataset: Dataset, settings: Settings) -> tuple[float, list[st
 
 
 def _different_rows(dataset: Dataset) -> int | None:
-    """Their number, if repeating rows only hides that there are as many features."""
+    """Their number, if repeating rows only hides that there are more features."""
     features = len(dataset.features)
     for rows in (dataset.cases.rows[: 10 * features], dataset.cases.rows):  # a glance will often do
         different = len(np.unique(row_keys([column[rows] for column in dataset.stored.T])))
-        if different > features:
+        if different >= features:
             return None
     return different if different >= FEWEST_DIFFERENT else None
 

@@ -13,6 +13,7 @@ from logreg.fitting.progress import each
 Keys = NDArray[np.uint64]
 MANY = 1 / 5
 BEYOND_CHANCE = 5  # times the copies that unrelated columns would give
+COMMON = 1 / 50
 FEWEST_APART = 1 / 4
 
 
@@ -36,7 +37,9 @@ def find_copies(columns: Sequence[Array]) -> Copies | None:
     are_many = are_unexplained and count > MANY * len(keys)
     if are_many:
         # Related columns make rows alike too, but then also rows that differ in a single cell.
-        apart = sizes[~_has_neighbour(columns, keys, first)]
+        # And one pattern may be very common, as a row of zeros is among idle customers.
+        is_common = sizes > max(COMMON * len(keys), 10 * np.median(sizes))
+        apart = sizes[~_has_neighbour(columns, keys, first) & ~is_common]
         rows = int(apart.sum())
         are_many = rows >= FEWEST_APART * len(keys) and rows - len(apart) > MANY * rows
     return Copies(originals, count, are_unexplained, are_many)

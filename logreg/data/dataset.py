@@ -172,6 +172,9 @@ def usable_rows(
 ) -> tuple[Mask, list[Decision]]:
     if np.isnan(target.values).all():
         raise UserError(f"The target “{target.name}” is empty in every row.")
+    for role, column in special.items():
+        if role != "group" and np.isnan(column.values).all():
+            raise UserError(f"“{column.name}” is empty, so it cannot be the {role} (--{role}).")
     present = stands_for_cases(special, len(target.values))
     if not present.any():
         raise UserError("No row stands for any case: every count, total or weight is 0.")

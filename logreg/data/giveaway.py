@@ -56,7 +56,8 @@ def _variance_left(x: Array, cases: Cases, categorical: bool) -> float:
     _, level = np.unique(x, return_inverse=True)
     means = np.bincount(level, weights * y) / np.bincount(level, weights)
     spread = weights @ (y - np.average(y, weights=weights)) ** 2
-    return float(weights @ (y - means[level]) ** 2 / spread)
+    allowance = (cases.size - 1) / (cases.size - len(means))  # many levels fit something by chance
+    return float(weights @ (y - means[level]) ** 2 / spread * allowance)
 
 
 def _deviance_left(x: Array, cases: Cases, categorical: bool) -> float:

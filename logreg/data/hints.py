@@ -67,7 +67,7 @@ def find_count(columns: Sequence[Column]) -> tuple[Column, bool] | None:
         if not (_COUNT.fullmatch(name_words(column.name)) and _is_tally(column)):
             continue
         others, rows = [each for each in used if each is not column], len(column.values)
-        is_numbering = np.ptp(np.diff(column.values)) == 0 if rows > 2 else True
+        is_numbering = column.values[0] <= 1 and (np.diff(column.values) == 1).all()
         if is_numbering or len(others) < 2 or not all(_is_category(c, rows) for c in others):
             continue
         values = [each.values for each in others]

@@ -136,7 +136,8 @@ def likely_positive(classes: Sequence[str], name: str) -> int:
             label_key(classes[at]) in YES,
             classes[at] in yes,
             not is_usual or negates,  # “not healthy” is an event
-            not negates and not words & NON_EVENTS,
+            not negates,
+            not words & NON_EVENTS,
             joined[at] in EVENTS - {"left"} or echoes,
             at,
         )

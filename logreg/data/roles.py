@@ -46,7 +46,8 @@ class Roles:
 def assign_roles(table: Table, settings: Settings) -> Roles:
     """It refuses only unknown names, so that the controls which mend other faults can be shown."""
     chosen = {role: name for role in ROW_ROLES if (name := getattr(settings, role)) is not None}
-    free = [each for each in table.columns if each.name not in chosen.values()]
+    taken = {*chosen.values(), *settings.excluded}
+    free = [each for each in table.columns if each.name not in taken]
     names = [settings.target] if settings.target else likely_targets(free or table.columns)
     roles, target = Roles(names[0], chosen), table.column(names[0])
     _add_counts(roles, free, target, settings)
@@ -76,6 +77,8 @@ def _add_counts(roles: Roles, free: list[Column], target: Column, settings: Sett
     is_code = hints.has_classes(target) or is_full or (settings.target and not trials)
     if count and is_code and _is_free(count, roles, settings):
         roles.of_rows["count"] = count.name
+        if trials and trials is not count and _is_free(trials, roles, settings):
+            roles.of_rows["trials"] = trials.name
     elif trials and _is_free(trials, roles, settings):
         roles.of_rows["trials"] = trials.name
     elif may_be_events and (total := hints.find_trials(free, target, hints.PERHAPS_TRIALS)):
@@ -192,7 +195,8 @@ def _add_features(roles: Roles, table: Table, settings: Settings) -> None:
     barred = {*roles.left_out, *unwanted}
     wanted = [each for each in rest if each.name not in barred]
     if not wanted and "trials" in special:  # each row is a level, of many cases
-        wanted = [each for each in rest if each.levels and each.left_out == IDENTIFIER][:1]
+        labels = (each for each in rest if each.levels and each.left_out == IDENTIFIER)
+        wanted = [each for each in labels if each.name not in unwanted][:1]
     costly = [] if settings.fill else _too_costly(wanted, target, special)
     roles.features = [each.name for each in wanted if each.name not in costly]
     if costly:

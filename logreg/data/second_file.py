@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from logreg.data.cases import AMOUNT_ROLES, cases_of
-from logreg.data.copies import row_keys
+from logreg.data.copies import chance_matches, row_keys
 from logreg.data.dataset import OTHER_LEVEL, Dataset, feature_values, usable_rows
 from logreg.data.levels import learn_levels, recoded
 from logreg.data.roles import Decision, Roles
@@ -51,8 +51,8 @@ def select_test_rows(table: Table, training: Dataset, roles: Roles, settings: Se
     decisions = [Decision(f"In the test file: {note}") for note in notes]
     if shared := _shared_rows(training, test, special.get("group")):
         said = (
-            f"{shared:,} of the test file's {counted(len(lines), 'row')} belong to groups, or copy "
-            "rows, that training has too. The test figures may flatter the model."
+            f"Training has the group, or a copy, of {shared:,} of the test file's "
+            f"{counted(len(lines), 'row')}. The test figures may flatter the model."
         )
         decisions.append(Decision(said, said))
     return replace(test, decisions=tuple(decisions))
@@ -61,7 +61,8 @@ def select_test_rows(table: Table, training: Dataset, roles: Roles, settings: Se
 def _shared_rows(training: Dataset, test: Dataset, group: Column | None) -> int:
     if training.subjects is not None:
         return 0 if group is None else int(np.isin(group.values, training.subjects).sum())
-    if training.cases.groups is None:
+    # Among a few features, rows are alike by chance.
+    if training.cases.groups is None or chance_matches([*training.values.T, training.y]) > 0.05:
         return 0
     ours, theirs = (
         row_keys([*recoded(each, training.features, None).T, each.y]) for each in (training, test)

@@ -1,6 +1,6 @@
 """Warnings that groups, weights or trials leave the standard errors too small."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from scipy import special
@@ -18,12 +18,17 @@ MOST_DISPERSION = 2
 HOPEFUL = "intervals and p-values may be much too hopeful."
 
 
-def doubts(fit: FinalFit, dataset: Dataset, has_trials: bool) -> tuple[str, ...]:
+def doubts(fit: FinalFit, dataset: Dataset, roles: Collection[str]) -> tuple[str, ...]:
     if fit.method == "penalised":
         return ()
     if clusters := fit.problem.clusters:
         return tuple(_on_clusters(fit, dataset, clusters))
-    if has_trials and (spread := _dispersion(fit, dataset)) > MOST_DISPERSION:
+    # With a count too, a row is several totals, and would count as one.
+    if (
+        "trials" in roles
+        and "count" not in roles
+        and (spread := _dispersion(fit, dataset)) > MOST_DISPERSION
+    ):
         return (
             f"The rows' events vary {spread:.1f} times as much about this fit as independent cases "
             f"would. The model misses something, or a row's cases share a cause, so {HOPEFUL}",

@@ -103,6 +103,10 @@ class Evaluation:
             found.append(
                 "No rows are held out, so these figures flatter the model. Use cross-validation."
             )
+        elif classes and np.ptp(cases.y) == 0:
+            found.append(
+                f"The test rows hold only “{classes[int(cases.y[0])]}”, so they say little."
+            )
         elif cases.size < FEWEST_TEST_ROWS or rarest < FEWEST_OF_A_CLASS:
             detail = f", {rarest} of the rarest class" if classes else ""
             size = counted(cases.size, cases.unit)

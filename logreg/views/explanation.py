@@ -82,10 +82,8 @@ class Explanation:
     def error_warnings(self) -> list[str]:
         """Where the rows cannot bear out the standard errors."""
         dataset = self.experiment.dataset
-        has_trials = "trials" in self.experiment.roles.of_rows
-        return list(
-            self.experiment.of_final("doubts", lambda: doubts(self.fit, dataset, has_trials))
-        )
+        roles = self.experiment.roles.of_rows
+        return list(self.experiment.of_final("doubts", lambda: doubts(self.fit, dataset, roles)))
 
     @property
     def error_reading(self) -> str:

@@ -97,3 +97,9 @@ def test_repeating_the_rows_does_not_hide_that_they_are_few():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 40))).add_prefix("g")
     experiment = on_table(table.assign(k=5, y=table.g35), count="k")
     assert (experiment.final.method, len(experiment.final.model.theta)) == ("penalised", 41)
+
+
+def test_a_full_set_of_indicators_loses_one_and_needs_no_penalty():
+    months = pd.get_dummies(np.arange(300) % 12, prefix="month", dtype=int)
+    fit = on_table(months.assign(y=customers().spend)).final
+    assert (fit.method, len(fit.model.theta)) == ("mle", 12)

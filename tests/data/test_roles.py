@@ -62,6 +62,7 @@ def test_the_next_likeliest_targets_are_offered():
         ("employed", "unemployed"),
         ("not healthy", "healthy"),
         ("benign", "normal"),
+        ("Retained", "not retained"),
         ("Admitted", "Rejected"),
         ("10+", "5-9"),
     ],
@@ -256,3 +257,15 @@ def test_less_certain_totals_and_groups_are_offered():
     assert shown.roles.of_rows == clinics.roles.of_rows == {}
     assert undone(shown, "may count").roles.of_rows == {"trials": "impressions"}
     assert undone(clinics, "several rows").roles.of_rows == {"group": "clinic"}
+
+
+def test_idle_customers_are_not_copies():
+    table = pd.DataFrame(RANDOM.gamma(2, 9, (600, 4)).round(2)).add_prefix("v")
+    table[:200] = 0
+    assert roles(table.reset_index(names="user_id")).copies is None
+
+
+def test_evenly_spaced_counts_are_counts():
+    table = pd.DataFrame({"exposed": [0, 0, 1, 1], "ill": [0, 1, 0, 1], "count": [10, 20, 30, 40]})
+    assert roles(table).of_rows == {"count": "count"}
+    assert roles(table, target="ill", excluded=["count"]).of_rows == {}
