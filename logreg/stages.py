@@ -50,9 +50,11 @@ def encode(
 def settle_penalty(dataset: Dataset, settings: Settings) -> tuple[float, list[str]]:
     """λ for a fit to these cases, and a note without its subject if they are too few for none."""
     cases, asked = dataset.cases, settings.l2 or 0.0
+    if settings.penalised:
+        return asked, []
     rows = _different_rows(dataset) or cases.size
     # Pooling only takes terms away, so the first count spares most files the work of the second.
-    if settings.penalised or count_terms(dataset.features, settings) + settings.intercept <= rows:
+    if count_terms(dataset.features, settings) + settings.intercept <= rows:
         return asked, []
     terms = count_terms(learn_levels(dataset, settings)[0], settings) + settings.intercept
     if terms <= rows:

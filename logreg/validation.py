@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from logreg import stages
-from logreg.analysis.metrics import around, measure, measure_guess, wilson
+from logreg.analysis.metrics import Figure, around, measure, measure_guess, wilson
 from logreg.analysis.threshold import threshold_for
 from logreg.core import Array
 from logreg.core.problem import Penalty
@@ -54,22 +54,23 @@ def cross_validate(dataset: Dataset, settings: Settings, limits: Limits) -> Cros
         if fit.separated or (fit.is_wide and fit.method == "penalised"):
             cause = "the classes separated" if fit.separated else "terms outnumbered rows"
             stand_ins[f"{cause}, and {fit.method_name} was used"] += 1
-    # Whole groups or periods may hold one class alone, and so have no AUC.
-    ours, guessed = (
-        {name: np.ma.masked_invalid([fold[name].value for fold in each]) for name in each[0]}
-        for each in (model, guess)
-    )
+    ours = _by_measure(model)
     intervals = {}
     if "Accuracy" in ours:
         cases = np.array(sum(fold["Accuracy"].cases for fold in model))
         low, high = wilson(ours["Accuracy"].mean() * cases, cases)
         intervals["Accuracy"] = float(low), float(high)
-    if "AUC" in ours and ours["AUC"].count():
-        error = np.linalg.norm([fold["AUC"].error for fold in model]) / ours["AUC"].count()
+    if "AUC" in ours and len(ours["AUC"]):
+        error = np.linalg.norm([fold["AUC"].error for fold in model]) / len(ours["AUC"])
         auc = around(float(ours["AUC"].mean()), float(error))
         intervals["AUC"] = auc.low, auc.high
-    kept = ({name: each.compressed() for name, each in d.items()} for d in (ours, guessed))
-    return CrossValidation(next(kept), next(kept), intervals, stand_ins)
+    return CrossValidation(ours, _by_measure(guess), intervals, stand_ins)
+
+
+def _by_measure(results: list[dict[str, Figure]]) -> dict[str, Array]:
+    """Whole groups or periods may hold one class alone, and so have no AUC."""
+    values = {name: np.array([fold[name].value for fold in results]) for name in results[0]}
+    return {name: each[np.isfinite(each)] for name, each in values.items()}
 
 
 def choose_l2(dataset: Dataset, settings: Settings, limits: Limits) -> L2Search:

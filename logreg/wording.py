@@ -54,5 +54,10 @@ def percent(share: float) -> str:
     return "–" if math.isnan(share) else f"{share:.1%}"
 
 
+def measured(name: str, value: float) -> str:
+    """One of a model's measures: accuracy as a percentage, and the others as numbers."""
+    return percent(value) if name == "Accuracy" else number(value)
+
+
 def p_value(p: float) -> str:
     return "–" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"

@@ -59,8 +59,8 @@ def _effects(page: Page, explanation: Explanation) -> None:
     with right:
         _sentences(page, shown, dict(explanation.kind_offers))
         show.caption("Each holds the other features fixed. These are associations, not causes.")
-    rest, folded = explanation.folded_tables()
     whole = explanation.coefficient_table()
+    rest, folded = explanation.folded_tables(whole)
     show.table("coefficients", whole, explanation.coefficient_reading, rest)
     for at, table in folded.items():
         feature = explanation.fit.model.encoding.features[at]

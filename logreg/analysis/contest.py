@@ -106,12 +106,13 @@ def _entry(
     threshold: float,
 ) -> Entry:
     task, scores, rmses, aucs = train.loss, [np.nan] * 2, [np.nan] * 2, [np.nan] * 2
+    has_rare_class = rare_share(train) is not None
     for at, rows in enumerate((train, test) if len(test.y) else (train,)):
         z = score(rows)
         predictions = task.predict(z)
         errors = task.errors(task.decide(predictions, threshold), rows.labels)
         mean = float(rows.weights @ errors) / rows.m
         scores[at], rmses[at] = 1 - mean / task.error_scale(rows.labels, rows.weights), mean**0.5
-        if rare_share(train) is not None:
+        if has_rare_class:
             aucs[at] = auc(rows.labels, z[:, 0], rows.weights).value
     return Entry(scores[0], scores[1], rmses, aucs, threshold, errors, predictions)

@@ -107,18 +107,25 @@ def curve_figure(
 
 
 def importance_figure(names: Sequence[str], sizes: Array, title: str) -> Figure:
-    bars = {
-        "type": "bar", "uid": "sizes", "orientation": "h", **xy(sizes, np.arange(len(sizes))),
-        "marker": {"color": BLUE}, "hovertemplate": "%{x:.3g}<extra></extra>",
-    }  # fmt: skip
-    return figure([bars], axis(title), axis("", names, autorange="reversed", showgrid=False))
+    return _bar_figure("sizes", names, sizes, BLUE, ".3g", axis(title))
 
 
 def pushes_figure(labels: Sequence[str], pushes: Array, title: str) -> Figure:
-    bars = {
-        "type": "bar", "uid": "pushes", "orientation": "h", **xy(pushes, np.arange(len(pushes))),
-        "marker": {"color": [BLUE if push > 0 else ORANGE for push in pushes]},
-        "hovertemplate": "%{x:+.3g}<extra></extra>",
-    }  # fmt: skip
+    shades = [BLUE if push > 0 else ORANGE for push in pushes]
     x_axis = axis(title, zeroline=True, zerolinecolor=GREY)
+    return _bar_figure("pushes", labels, pushes, shades, "+.3g", x_axis)
+
+
+def _bar_figure(
+    uid: str,
+    labels: Sequence[str],
+    x: Array,
+    shade: str | list[str],
+    form: str,
+    x_axis: dict[str, Any],
+) -> Figure:
+    bars = {
+        "type": "bar", "uid": uid, "orientation": "h", **xy(x, np.arange(len(x))),
+        "marker": {"color": shade}, "hovertemplate": f"%{{x:{form}}}<extra></extra>",
+    }  # fmt: skip
     return figure([bars], x_axis, axis("", labels, autorange="reversed", showgrid=False))

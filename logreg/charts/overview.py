@@ -44,7 +44,7 @@ def balance_figure(dataset: Dataset) -> Figure:
         "hoverinfo": "skip",
     }
     bars |= {"textposition": "outside", "cliponaxis": False, "textfont": {"color": INK}}
-    return figure([bars], axis(target.name, target.classes), axis(_unit(dataset)))
+    return figure([bars], axis(target.name, target.classes), axis(unit))
 
 
 def feature_figure(dataset: Dataset, at: int) -> Figure:

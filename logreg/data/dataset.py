@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logreg.core import Array
-from logreg.data.cases import Cases, cases_of, stands_for_cases
+from logreg.data.cases import Cases, Rows, cases_of, stands_for_cases
 from logreg.data.giveaway import find_leaks
 from logreg.data.roles import FILL, Decision, Roles
 from logreg.data.target import Target, encode_target, events_target, find_level
 from logreg.errors import UserError
+from logreg.reading.arrays import Mask
 from logreg.reading.labels import label_key
 from logreg.reading.schema import Kind
 from logreg.reading.table import Column, Offer, Table
 from logreg.settings import Settings
 from logreg.wording import counted, listed, quoted
 
-Mask = NDArray[np.bool_]
 MISSING_LEVEL, OTHER_LEVEL = "missing", "(other)"
 MOST_UNPOOLED = 20
 LARGEST_VALUE = 1e100  # squares and sums of squares stay finite below this
@@ -75,9 +75,16 @@ class Dataset:
     def of(self, cases: Cases) -> "Dataset":
         return replace(self, cases=cases)
 
+    def take(self, entries: Rows) -> "Dataset":
+        return self.of(self.cases.take(entries))
+
 
 def is_gap(level: str) -> bool:
     return len(level) == len(MISSING_LEVEL) and label_key(level) == MISSING_LEVEL
+
+
+def find_gap(levels: Sequence[str]) -> int | None:
+    return next((place for place, level in enumerate(levels) if is_gap(level)), None)
 
 
 def is_poolable(feature: Feature) -> bool:
@@ -103,10 +110,8 @@ def select(table: Table, roles: Roles, settings: Settings) -> Dataset:
     usable, on_gaps = usable_rows(target, columns, special, settings.fill)
 
     lines = table.lines[usable]
-    if "trials" in special:
-        described, outcomes, on_target = events_target(target, usable, settings)
-    else:
-        described, outcomes, on_target = encode_target(target, usable, settings)
+    encode = events_target if "trials" in special else encode_target
+    described, outcomes, on_target = encode(target, usable, settings)
     cases = cases_of(outcomes, {role: each.take(usable) for role, each in special.items()}, lines)
     if roles.copies is not None:
         cases = replace(cases, groups=roles.copies[usable])
@@ -232,8 +237,9 @@ def _feature(column: Column, reference: str | None) -> tuple[Feature, Array]:
             )
         return Feature(name, column.kind), column.values
 
-    levels = column.levels + (MISSING_LEVEL,) * (not any(map(is_gap, column.levels)))
-    gap = list(map(is_gap, levels)).index(True)
+    levels = column.levels
+    if (gap := find_gap(levels)) is None:
+        levels, gap = (*levels, MISSING_LEVEL), len(levels)
     codes = np.nan_to_num(column.values, nan=gap).astype(np.intp)
     order = np.flatnonzero(np.bincount(codes)).tolist()  # as in R, unused levels go
     if reference is not None:
@@ -252,12 +258,10 @@ def _leaks(
     if not suspects:
         return
     is_one = len(suspects) == 1
-    does = f"{'gives' if is_one else 'each give'} the target away alone"
-    does = (
-        does
-        if giveaways
-        else f"{'alone accounts' if is_one else 'each account'} for most of the fit"
-    )
+    if giveaways:
+        does = f"{'gives' if is_one else 'each give'} the target away alone"
+    else:
+        does = f"{'alone accounts' if is_one else 'each account'} for most of the fit"
     offer = Offer("", f"Leave {'it' if is_one else 'them'} out", "excluded", suspects)
     yield Decision(
         f"{quoted(suspects)} {does}, which may be a leak. Leave out whatever is not known at "

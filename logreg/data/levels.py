@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from logreg.core import Array
-from logreg.data.dataset import OTHER_LEVEL, Dataset, Feature, is_gap, is_poolable
+from logreg.data.dataset import OTHER_LEVEL, Dataset, Feature, find_gap, is_gap, is_poolable
 from logreg.settings import Settings
 from logreg.wording import counted
 
@@ -18,7 +18,7 @@ def learn_levels(dataset: Dataset, settings: Settings) -> tuple[tuple[Feature, .
     cases, features, notes = dataset.cases, list(dataset.features), []
     for at, feature in enumerate(dataset.features):
         may_pool = is_poolable(feature) and feature.name not in settings.unpooled
-        gap = next((i for i, level in enumerate(feature.levels) if is_gap(level)), None)
+        gap = find_gap(feature.levels)
         if not (may_pool or (settings.fill and gap is not None)):
             continue
         codes = dataset.column(at).astype(np.intp)

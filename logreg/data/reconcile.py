@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from logreg.data.dataset import MISSING_LEVEL
-from logreg.data.roles import assign_roles
+from logreg.data.roles import assign_roles, target_names
 from logreg.data.target import as_category
 from logreg.reading.labels import Likeness
 from logreg.reading.table import Table
@@ -22,12 +22,11 @@ def corrections(table: Table, settings: Settings) -> dict[str, Any]:
     free = names - {fixed.target}
     lost: dict[str, Any] = {role: None for role in ROW_ROLES if getattr(fixed, role) not in free}
     fixed = replace(fixed, **lost)
+    target = target_names(table, fixed)[0]
     if fixed.features:
-        target = fixed.target or assign_roles(table, fixed).target
         kept = [name for name in fixed.features if name in names and name != target]
         fixed = replace(fixed, features=tuple(kept) or None)
-    roles = assign_roles(table, fixed)
-    target, features = roles.target, set(roles.features)
+    features = set(assign_roles(table, fixed).features if fixed.interactions else ())
     if fixed.positive is not None and not has_level(target, fixed.positive):
         fixed = replace(fixed, positive=None)
     fixed = replace(

@@ -45,11 +45,8 @@ class Roles:
 
 def assign_roles(table: Table, settings: Settings) -> Roles:
     """It refuses only unknown names, so that the controls which mend other faults can be shown."""
-    chosen = {role: name for role in ROW_ROLES if (name := getattr(settings, role)) is not None}
-    taken = {*chosen.values(), *settings.excluded}
-    free = [each for each in table.columns if each.name not in taken]
-    names = [settings.target] if settings.target else likely_targets(free or table.columns)
-    roles, target = Roles(names[0], chosen), table.column(names[0])
+    free, names = _unassigned(table, settings), target_names(table, settings)
+    roles, target = Roles(names[0], _chosen(settings)), table.column(names[0])
     _add_counts(roles, free, target, settings)
     if not settings.target:
         others = [name for name in names[1:] if name != roles.of_rows.get("trials")]
@@ -61,6 +58,22 @@ def assign_roles(table: Table, settings: Settings) -> Roles:
     _describe_choices(roles, table, settings)
     _add_features(roles, table, settings)
     return roles
+
+
+def target_names(table: Table, settings: Settings) -> list[str]:
+    """The target, and if it is a guess, the next likeliest columns."""
+    if settings.target:
+        return [settings.target]
+    return likely_targets(_unassigned(table, settings) or table.columns)
+
+
+def _chosen(settings: Settings) -> dict[str, str]:
+    return {role: name for role in ROW_ROLES if (name := getattr(settings, role)) is not None}
+
+
+def _unassigned(table: Table, settings: Settings) -> list[Column]:
+    taken = {*_chosen(settings).values(), *settings.excluded}
+    return [each for each in table.columns if each.name not in taken]
 
 
 def _is_free(column: Column, roles: Roles, settings: Settings) -> bool:

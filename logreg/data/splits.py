@@ -18,7 +18,7 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
     """Independent cases go exactly as scikit-learn's `train_test_split` sends them."""
     cases, classes = dataset.cases, dataset.target.classes
     if test_size == 0:
-        return dataset, dataset.of(cases.take(cases.rows[:0]))
+        return dataset, dataset.take(cases.rows[:0])
     advice = "Set the test share (--test-size) to 0"
     if classes and (sizes := cases.class_sizes(len(classes))).min() < 2:
         raise UserError(

@@ -7,6 +7,7 @@ import numpy as np
 from logreg.core import Array
 from logreg.data.outcomes import likely_positive
 from logreg.errors import UserError
+from logreg.reading.arrays import looked_up
 from logreg.reading.labels import Likeness, number_label
 from logreg.reading.table import Column
 from logreg.settings import Settings
@@ -145,5 +146,4 @@ def outcomes_of(target: Target, column: Column) -> Array:
     labels, known = as_category(column), {label: at for at, label in enumerate(target.classes)}
     is_against_rest = target.classes[0] == f"not {target.positive}"
     places = [known.get(label, 0 if is_against_rest else np.nan) for label in labels.levels]
-    codes = np.nan_to_num(labels.values, nan=-1).astype(np.intp)
-    return np.array([*places, np.nan], dtype=np.float64)[codes]
+    return looked_up(places, labels.values)

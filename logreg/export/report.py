@@ -159,5 +159,6 @@ def _settings(experiment: Experiment) -> str:
         and value not in (None, ())
         and not unused.get(name)
     ]
-    rows += [f"Test file: {source.name}" for source in [experiment.test_source] if source]
+    if experiment.test_source:
+        rows.append(f"Test file: {experiment.test_source.name}")
     return f'<div class="settings">{markup.bullets(rows)}</div>'

@@ -90,7 +90,7 @@ def write_archive(experiment: Experiment) -> bytes:
                 for start in range(0, len(half.y), step)
             ]
             for half, entries, part in progress.each(blocks):
-                lines = _lines(half.of(half.cases.take(entries)), part)
+                lines = _lines(half.take(entries), part)
                 file.write("".join(lines.to_pylist()).encode())
     return stream.getvalue()
 

@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from logreg.core import Array
-from logreg.data.dataset import MISSING_LEVEL, OTHER_LEVEL, Feature, is_gap
+from logreg.data.dataset import MISSING_LEVEL, OTHER_LEVEL, Feature, find_gap
 from logreg.data.encoding import Encoding
 from logreg.data.levels import places
 from logreg.errors import UserError
@@ -17,7 +17,7 @@ from logreg.limits import Limits
 from logreg.model.file import SavedModel
 from logreg.model.hindsight import Hindsight
 from logreg.model.version_1 import as_stored, guessed_readings
-from logreg.reading.arrays import Ints, Mask, Texts, matches
+from logreg.reading.arrays import Ints, Mask, Texts, looked_up, matches
 from logreg.reading.choices import chosen
 from logreg.reading.files import File
 from logreg.reading.grid import Grid, Progress, joined
@@ -124,9 +124,7 @@ class _Block:
             values[:, at] = (
                 self._levels(at, *own) if feature.levels else self._numbers(at, *own, mixed)
             )
-        for row in np.flatnonzero(
-            self.grid.filled(width) | (self.grid.widths > scoring.rows.width)
-        ).tolist():
+        for row in np.flatnonzero(scoring.rows.shifted(self.grid)).tolist():
             extra = listed(excerpt(cell) for cell in self.grid.row(row)[width:] if cell)
             self.notes[row] = [
                 f"the row has more cells than the header{f': {extra}' * bool(extra)}."
@@ -146,13 +144,13 @@ class _Block:
 
     def _levels(self, at: int, cells: Texts, parsed: Parsed) -> Array:
         feature, faults = self.encoding.features[at], parsed.faults
-        gap = next((place for place, level in enumerate(feature.levels) if is_gap(level)), None)
+        gap = find_gap(feature.levels)
         how = f"is missing, and counts as the level “{MISSING_LEVEL}”"
         if gap is None and self.encoding.fill and self.scoring.saved.version > 1:
             gap = int(self.encoding.typical[at])
             how = f"is missing, and counts as the commonest level, {excerpt(feature.levels[gap])}"
         known = places(self.scoring.readings[feature.name].levels, feature, gap)
-        values = np.take([*known, np.nan], np.nan_to_num(parsed.values, nan=-1).astype(np.intp))
+        values = looked_up(known, parsed.values)
         faults[np.isnan(values) & ~np.isnan(parsed.values)] = Fault.STRAY
         if OTHER_LEVEL in feature.levels:
             unseen = np.flatnonzero(faults == Fault.STRAY)

@@ -1,6 +1,6 @@
 """Arrow keeps millions of cells compact and searches them quickly; NumPy does the arithmetic."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +19,12 @@ BLANKS = " \t\n\v\f\u00a0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 
 def texts(strings: Sequence[str]) -> Texts:
     return pa.array(strings, pa.string())
+
+
+def looked_up(by_level: Iterable[float], codes: Floats) -> Floats:
+    """Each code's entry. A missing code stays missing."""
+    entries = np.array([*by_level, np.nan], dtype=np.float64)
+    return entries[np.nan_to_num(codes, nan=-1).astype(np.intp)]
 
 
 def mask(flags: Any) -> Mask:

@@ -40,7 +40,7 @@ def read_by_schema(
     )
     readings = {name: reading for name, reading in schema.items() if name in rows.names}
     grid, width = joined(list(rows.blocks)), len(rows.names)
-    shifted, notes = grid.filled(width) | (grid.widths > rows.width), list(rows.notes)
+    shifted, notes = rows.shifted(grid), list(rows.notes)
     if shifted.any():
         notes.append(f"Skipped {on_lines(grid.lines[shifted])}, with more cells than the header.")
     grid = grid.take(grid.filled() & ~shifted)

@@ -8,6 +8,7 @@ import numpy as np
 
 from logreg.errors import UserError
 from logreg.limits import Limits
+from logreg.reading.arrays import Mask
 from logreg.reading.body import NO_ROWS
 from logreg.reading.grid import SPARE_ROWS, Contents, Grid, joined, within_limits
 from logreg.reading.header import Head, column_names, is_figure, row_on_line, unique_names
@@ -25,6 +26,10 @@ class NewRows:
     width: int  # a row with more cells has shifted, even if the last are empty
     blocks: Iterator[Grid]
     notes: list[str]
+
+    def shifted(self, block: Grid) -> Mask:
+        """Its rows that have more cells than the header."""
+        return block.filled(len(self.names)) | (block.widths > self.width)
 
 
 def find_new_rows(

@@ -49,10 +49,8 @@ def notes(sentences: Sequence[str]) -> None:
 def is_on_data_page(option: str) -> bool:
     """Whether this option's control is there, and not on the page that is open."""
     names = [n for n, spec in SPECS.items() if spec.stage == "read" or n in ON_DATA_PAGE]
-    return option in ("test-file", *map(option_of, names)) and st.session_state.page not in (
-        "Data",
-        "Predict",
-    )
+    on_data = ["test-file", *map(option_of, names)]
+    return option in on_data and st.session_state.page not in ("Data", "Predict")
 
 
 def chart(name: str, reading: str, figure: Figure | None = None, height: int = 300) -> None:

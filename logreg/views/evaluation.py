@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from logreg.settings import Settings, Stage
 from logreg.views import markup
 from logreg.views.doubts import FEWEST_GROUPS
 from logreg.views.scene import Frame, Scene
-from logreg.wording import counted, number, percent
+from logreg.wording import counted, measured, percent
 
 THRESHOLDS = [at / 100 for at in range(101)]
 FEWEST_TEST_ROWS = 50
@@ -179,7 +179,7 @@ class Evaluation:
         classes, answers = np.array(dataset.target.classes), self.answers
         if len(classes):
             worst = worst[answers[worst] != y[worst]]
-        dataset = dataset.of(dataset.cases.take(worst))
+        dataset = dataset.take(worst)
         columns: dict[str, object] = {"Line in file": dataset.lines}
         if dataset.cases.counts is not None:
             columns["Cases"] = dataset.cases.counts.astype(np.int64)
@@ -215,11 +215,10 @@ class Evaluation:
         result = experiment.stage("folds", uses, compute, doing="Cross-validating")
         rows = []
         for name, values in result.model.items():
-            spell = percent if name == "Accuracy" else number
             if len(values) < 2:
                 continue
             mean = metrics.Figure(values.mean(), *result.intervals.get(name, ()))
-            others = map(spell, (values.std(ddof=1), result.guess[name].mean()))
+            others = measured(name, values.std(ddof=1)), measured(name, result.guess[name].mean())
             rows.append([name, _spelled(name, mean), *others, READINGS[name]])
         header = ["Measure", "Mean", "SD between folds", "Guessing", "How to read it"]
         cases, count = experiment.dataset.cases, experiment.settings.folds
@@ -312,6 +311,6 @@ class Evaluation:
 
 
 def _spelled(name: str, figure: metrics.Figure) -> str:
-    spell = percent if name == "Accuracy" else number
+    spell = partial(measured, name)
     has_interval = not np.isnan(figure.low)
     return spell(figure.value) + f" ({spell(figure.low)} to {spell(figure.high)})" * has_interval

@@ -61,7 +61,7 @@ class Explanation:
 
     @property
     def interval_warnings(self) -> list[str]:
-        """Apart from `warnings`, because only profiling can show this."""
+        """Apart from `warnings`, because only profiling can show some of these."""
         estimates, found = self.coefficients, self.error_warnings
         beaten = (estimates.statistic[:, 0] == 0) & (abs(estimates.value[:, 0]) > 1e-9)
         if (beaten & np.equal(estimates.kinds, PROFILE)).any():
@@ -171,8 +171,8 @@ class Explanation:
     @property
     def ranking(self) -> list[int]:
         """The features that the model uses, those that matter most first."""
-        used = used_features(self.fit.model.encoding)
-        return sorted(used, key=lambda at: -self.importances[at])
+        used, importances = used_features(self.fit.model.encoding), self.importances
+        return sorted(used, key=lambda at: -importances[at])
 
     def importance_chart(self) -> tuple[Figure, str, int]:
         """With how to read it, and its bars."""
@@ -198,16 +198,16 @@ class Explanation:
     @property
     def leading_findings(self) -> list[Finding]:
         """As many as a forest plot can hold, from the features that matter most."""
-        folded, rank = self.long_categories, {at: i for i, at in enumerate(self.ranking)}
-        findings = [each for each in self.findings if not set(folded) & set(each.features)]
+        folded, rank = set(self.long_categories), {at: i for i, at in enumerate(self.ranking)}
+        findings = [each for each in self.findings if folded.isdisjoint(each.features)]
         findings.sort(key=lambda each: max(rank[at] for at in each.features))
         outcomes = sorted({each.outcome for each in findings})
         by_outcome = ([each for each in findings if each.outcome == one] for one in outcomes)
         return [each for own in by_outcome for each in own[:MOST_EFFECTS]]
 
-    def folded_tables(self) -> tuple[pd.DataFrame, dict[int, pd.DataFrame]]:
-        """The coefficients apart from long categories', and each of those by itself."""
-        rest, parts = self.coefficient_table(), {}
+    def folded_tables(self, whole: pd.DataFrame) -> tuple[pd.DataFrame, dict[int, pd.DataFrame]]:
+        """The `coefficient_table` apart from long categories, and each of those by itself."""
+        rest, parts = whole, {}
         for at in self.long_categories:
             is_own = np.array([at in features for features in rest.index], dtype=bool)
             parts[at], rest = rest[is_own], rest[~is_own]

@@ -10,7 +10,7 @@ from logreg.errors import UserError
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.design import Design
 from logreg.model.scoring import Scoring
-from logreg.wording import listed, number, percent, quoted
+from logreg.wording import listed, measured, quoted
 
 
 class TrackRecord(NamedTuple):
@@ -40,10 +40,9 @@ def track_record(scoring: Scoring) -> TrackRecord | None:
         ours, guess = measure(judged, z, scoring.saved.threshold), measure_guess(judged, judged)
     figures = []
     for name, figure in ours.items():
-        spell = percent if name == "Accuracy" else number
         if np.isfinite(figure.value):
-            guessed = spell(round(np.nan_to_num(guess[name].value), 12) + 0.0)
-            figures.append((name, spell(figure.value), f"guessing: {guessed}"))
+            guessed = measured(name, round(np.nan_to_num(guess[name].value), 12) + 0.0)
+            figures.append((name, measured(name, figure.value), f"guessing: {guessed}"))
     which = "the" if scoring.hindsight.share == 1 else "a random sample of"
     subject = f"On {which} {cases.in_words()} with a prediction and a known “{target.name}”:"
     if lacking := [

@@ -213,7 +213,7 @@ def _picture(experiment: Experiment, through: tuple[int, ...] | None) -> scatter
     entries, trained = stratified_sample(y, MOST_POINTS, bool(target.classes)), len(halves[0].y)
     is_test = entries >= trained
     parts = [
-        half.of(half.cases.take(own))
+        half.take(own)
         for half, own in zip(halves, (entries[~is_test], entries[is_test] - trained), strict=True)
     ]
 

@@ -156,7 +156,7 @@ def test_importance_is_the_spread_of_each_features_part_of_the_score():
 
 def test_a_long_category_is_folded_away_and_nothing_is_lost():
     explanation = Explanation(on_table(towns(600, 12)))
-    rest, folded = explanation.folded_tables()
+    rest, folded = explanation.folded_tables(explanation.coefficient_table())
     assert (list(rest.Term), len(folded[1])) == (["intercept", "x"], 12)
     assert [finding.label for finding in explanation.leading_findings] == ["x (per 1)"]
 
