@@ -165,7 +165,9 @@ def _results(source: Source, scored: Scored) -> None:
         if scored.record:
             st.html(markup.paragraph(scored.record.subject))
             st.html(markup.tiles(scored.record.figures))
-            show.caption("Any of these rows that the model was fitted to flatter it.")
+            show.caption(
+                "If the model was fitted to some of these rows, the figures are too hopeful."
+            )
     with st.container(horizontal=True, vertical_alignment="center"):
         download = st.container(width="content")
         ranked = st.toggle("Rank by probability" if scored.has_label else "Rank by prediction")

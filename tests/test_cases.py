@@ -257,3 +257,16 @@ def test_weighted_test_rows_add_up_and_groups_never_make_them_surer(seed):
     ]
     assert worth[1] <= 1.02 * worth[0] < 100
     assert on_table(table, target="churn", weight="w").judged.m == pytest.approx(99)
+
+
+def test_rows_of_a_second_file_that_are_alike_by_chance_are_not_called_copies():
+    table = customers()
+    twice = pd.concat([table[:200]] * 2)
+    assert not with_test_file(twice, table[200:], target="churn", features=["city"]).run_notes
+
+
+def test_latest_rows_of_one_class_are_named():
+    table = customers().assign(day=range(300))
+    table.loc[190:, "churn"] = "no"
+    experiment = on_table(table, target="churn", features=FEATURES, time="day")
+    assert "hold only “no”" in Evaluation(experiment).warnings[-1]

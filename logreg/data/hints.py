@@ -67,7 +67,7 @@ def find_count(columns: Sequence[Column]) -> tuple[Column, bool] | None:
         if not (_COUNT.fullmatch(name_words(column.name)) and _is_tally(column)):
             continue
         others, rows = [each for each in used if each is not column], len(column.values)
-        is_numbering = column.values[0] <= 1 and (np.diff(column.values) == 1).all()
+        is_numbering = any((np.diff(column.values) == step).all() for step in (1, -1))
         if is_numbering or len(others) < 2 or not all(_is_category(c, rows) for c in others):
             continue
         values = [each.values for each in others]
@@ -98,12 +98,20 @@ def find_trials(
     if _MEASURED.search(name_words(target.name)):
         return None
     for total in totals:
-        bounds = (
-            total is not target and _is_tally(total) and not (target.values > total.values).any()
-        )
-        if bounds and not _is_arithmetic(total, target, columns):
+        if (
+            _is_tally(total)
+            and share_within(total, target) == 1
+            and not _is_arithmetic(total, target, columns)
+        ):
             return total
     return None
+
+
+def share_within(total: Column, events: Column) -> float:
+    """The share of the rows in which `events` could be counted out of `total`."""
+    if total is events or not _is_tally(events):
+        return 0.0
+    return 1 - float(np.mean(events.values > total.values))
 
 
 @np.errstate(invalid="ignore")

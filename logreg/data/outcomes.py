@@ -33,7 +33,10 @@ EVENTS = _words(
 # What is often predicted, and often a feature.
 VERDICTS = _words("class type species category status choice decision grade risk case")
 MONEY = _words("price prices sales salary wage wages earnings charges profit revenue rent value")
-AMOUNTS = _words("cost amount quantity demand sold quality rating yield mpg tip strength count cnt")
+AMOUNTS = _words(
+    """cost amount quantity demand sold quality rating yield mpg tip strength count cnt clicks
+    conversions"""
+)
 # What describes a case or a design, and so is seldom the target.
 TRAITS = _words(
     """sex gender male female age race ethnicity minority married education smoke smoker year month

@@ -64,7 +64,12 @@ def target_names(table: Table, settings: Settings) -> list[str]:
     """The target, and if it is a guess, the next likeliest columns."""
     if settings.target:
         return [settings.target]
-    return likely_targets(_unassigned(table, settings) or table.columns)
+    names = likely_targets(_unassigned(table, settings) or table.columns)
+    fit = [name for name in names if name not in settings.excluded]
+    if settings.trials:  # in most rows only: a slip is to be reported, and not to change the guess
+        total = table.column(settings.trials)
+        fit = [name for name in fit if hints.share_within(total, table.column(name)) > 0.5]
+    return fit or names
 
 
 def _chosen(settings: Settings) -> dict[str, str]:
@@ -72,7 +77,8 @@ def _chosen(settings: Settings) -> dict[str, str]:
 
 
 def _unassigned(table: Table, settings: Settings) -> list[Column]:
-    taken = {*_chosen(settings).values(), *settings.excluded}
+    """With those left out of the features: they still show what the file's rows are."""
+    taken = set(_chosen(settings).values())
     return [each for each in table.columns if each.name not in taken]
 
 
@@ -86,6 +92,9 @@ def _add_counts(roles: Roles, free: list[Column], target: Column, settings: Sett
     count, is_full = hints.find_count(free) or (None, False)
     may_be_events = settings.task in (None, "logistic") and settings.positive is None
     trials = hints.find_trials(free, target) if may_be_events else None
+    count, trials = (
+        each if each and each.name not in settings.excluded else None for each in (count, trials)
+    )
     # A number that is crossed with the other columns is a code for an outcome, and counts nothing.
     is_code = hints.has_classes(target) or is_full or (settings.target and not trials)
     if count and is_code and _is_free(count, roles, settings):

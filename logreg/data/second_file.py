@@ -50,9 +50,11 @@ def select_test_rows(table: Table, training: Dataset, roles: Roles, settings: Se
     test = Dataset(training.target, *feature_values(columns, usable, {}), lines, cases, table.rows)
     decisions = [Decision(f"In the test file: {note}") for note in notes]
     if shared := _shared_rows(training, test, special.get("group")):
+        what = f"a “{named['group']}” that is also among" if "group" in named else "a copy among"
         said = (
-            f"Training has the group, or a copy, of {shared:,} of the test file's "
-            f"{counted(len(lines), 'row')}. The test figures may flatter the model."
+            f"{shared:,} of the test file's {counted(len(lines), 'row')} "
+            f"{'has' if shared == 1 else 'have'} {what} the training rows, so the test figures may "
+            "flatter the model."
         )
         decisions.append(Decision(said, said))
     return replace(test, decisions=tuple(decisions))

@@ -8,6 +8,7 @@ import pytest
 
 from logreg.errors import UserError
 from logreg.reading.labels import in_order
+from logreg.views.explanation import Explanation
 from logreg.views.readings import accepted
 from tests.tables import customers, doses, on_table, tallies, visits
 
@@ -244,7 +245,9 @@ def test_a_sum_of_parts_is_no_total_of_trials():
 
 
 def test_a_label_for_each_total_is_a_feature():
-    assert roles(doses().assign(dose=[f"ward {c}" for c in "abcdefgh"])).features == ["dose"]
+    wards = doses().assign(dose=[f"ward {c}" for c in "abcdefgh"])
+    assert roles(wards).features == ["dose"]
+    assert roles(wards, excluded=["dose"]).features == []
 
 
 def test_a_scale_that_is_named_like_an_identifier_is_no_group():
@@ -269,3 +272,39 @@ def test_evenly_spaced_counts_are_counts():
     table = pd.DataFrame({"exposed": [0, 0, 1, 1], "ill": [0, 1, 0, 1], "count": [10, 20, 30, 40]})
     assert roles(table).of_rows == {"count": "count"}
     assert roles(table, target="ill", excluded=["count"]).of_rows == {}
+
+
+def test_leaving_a_column_out_changes_no_other_guess():
+    counted = roles(tallies(), excluded=["town"])
+    assert (counted.of_rows, counted.features) == ({"count": "Freq"}, ["arm"])
+    flags = pd.DataFrame({"upgraded": FLAG, "a": NUMBERS[0], "b": OTHER_FLAG, "plan": KINDS})
+    assert roles(flags).target == roles(flags, excluded=["plan"]).target == "upgraded"
+    assert roles(flags, excluded=["upgraded"]).target != "upgraded"
+    assert roles(visits(), excluded=["id"]).of_rows == {"group": "id"}
+
+
+def test_naming_the_trials_keeps_a_target_that_they_bound():
+    table = doses().assign(device=["phone", "desk"] * 4).rename(columns={"n": "impressions"})
+    shown = on_table(table[["impressions", "device", "dose", "hit"]])
+    assert shown.roles.target == undone(shown, "may count").dataset.target.name == "hit"
+    with pytest.raises(UserError, match="39 out of 38"):
+        _ = on_table(doses().assign(dose=[1, 2, 3, 5] * 2, n=38), trials="n").dataset
+
+
+@pytest.mark.parametrize("serial", [range(1, 13), range(101, 113), range(12, 0, -1)])
+def test_serial_numbers_are_no_counts(serial):
+    assert roles(tallies().drop(columns="Freq").assign(n=serial), target="ill").of_rows == {}
+
+
+def test_a_table_can_have_both_a_count_and_a_total():
+    table = pd.DataFrame(product("ab", range(5)), columns=["arm", "hit"])
+    table = table.assign(trials=4, Freq=[9, 30, 41, 17, 3, 2, 15, 38, 33, 12])
+    experiment = on_table(table, target="hit")
+    assert experiment.roles.of_rows == {"count": "Freq", "trials": "trials"}
+    assert experiment.dataset.cases.size == 4 * 200
+    assert not Explanation(experiment).error_warnings
+
+
+def test_an_empty_column_cannot_have_a_role():
+    with pytest.raises(UserError, match="is empty, so it cannot be the weight"):
+        _ = on_table(visits().assign(w=None), weight="w").dataset

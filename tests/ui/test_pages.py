@@ -187,16 +187,16 @@ def test_a_model_file_predicts_with_no_training_data():
 
 
 @pytest.mark.parametrize(
-    ("table", "changes"),
+    ("table", "changes", "said"),
     [
-        (tallies(), {}),
-        (doses(), {}),
-        (visits(), {"target": "amount", "weight": "id"}),
-        (villages().assign(day=range(600)), {"target": "y", "time": "day"}),
-        (pd.concat([customers(60)] * 3), {"target": "tier"}),
+        (tallies(), {}, "counts as “Freq” cases"),
+        (doses(), {}, "events out of “n”"),
+        (visits(), {"target": "amount", "weight": "id"}, "weighted by “id”"),
+        (villages().assign(day=range(600)), {"target": "y", "time": "day"}, "in order of time"),
+        (pd.concat([customers(60)] * 3), {"target": "tier"}, "exact copies"),
     ],
 )
-def test_every_page_follows_the_roles(table, changes):
+def test_every_page_follows_the_roles(table, changes, said):
     app = upload(opened(), table.to_csv(index=False).encode())
     app.session_state.visitor.update(**changes)
     for page, tabs in TABS.items():
@@ -204,3 +204,4 @@ def test_every_page_follows_the_roles(table, changes):
         for tab in tabs[: 1 if page == "train" else None]:
             app.session_state.visitor.update(tab=tab or None)
             assert not errors(checked(app.run()))
+            assert page in ("predict", "export") or said in text(app)

@@ -158,6 +158,7 @@ def test_a_long_category_is_folded_away_and_nothing_is_lost():
     explanation = Explanation(on_table(towns(600, 12)))
     rest, folded = explanation.folded_tables(explanation.coefficient_table())
     assert (list(rest.Term), len(folded[1])) == (["intercept", "x"], 12)
+    pd.testing.assert_frame_equal(pd.concat([rest, folded[1]]), explanation.coefficient_table())
     assert [finding.label for finding in explanation.leading_findings] == ["x (per 1)"]
 
 
