@@ -20,7 +20,11 @@ MOST_FEATURE_TAGS = 60
 
 def file_controls(visitor: Visitor, limits: Limits) -> None:
     uploads = {f"upload:{each.digest}": each for each in visitor.uploads}
-    titles = {key: each.name for key, each in uploads.items()}
+    # The browser names its choice by the title, so two versions of one file must not share it.
+    titles = {
+        key: each.name + " (earlier)" * (at > 0 and each.name == visitor.uploads[0].name)
+        for at, (key, each) in enumerate(uploads.items())
+    }
     titles |= {name: sample.title for name, sample in visitor.samples.items()}
     source: Source | None = visitor.source
     current = visitor.sample or (source and f"upload:{source.digest}")

@@ -94,6 +94,17 @@ def test_users_text_stays_text_on_every_page(visit):
         expect(main.locator("label").get_by_text(name, exact=True)).to_be_visible()
 
 
+def test_a_new_version_of_a_file_stays_in_place_of_the_old(visit):
+    page = trained(visit())
+    for table in (TABLE, TABLE[:150]):
+        upload(page, table)
+        trained(page)
+    page.get_by_role("spinbutton", name="Seed").fill("3")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(re.compile("seed=3"))
+    expect(trained(page).get_by_text("The run, on")).to_contain_text("100 training rows")
+
+
 def test_visitors_see_only_their_own_data(visit):
     first, second = trained(visit()), trained(visit())
     upload(first, TABLE, "same.csv")
