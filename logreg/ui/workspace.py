@@ -31,7 +31,8 @@ class PageWorkspace(Workspace):
         self._is_ahead = False
 
     def remember(self, name: str, key: Hashable, compute: Callable[[], T]) -> T:
-        self.turn.give_way()
+        if not self.cache.holds(name, key):  # a page looks results up hundreds of times
+            self.turn.give_way()
         return self.cache.remember(name, key, compute)
 
     def holds(self, name: str, key: Hashable) -> bool:
