@@ -6,6 +6,7 @@ import pytest
 import statsmodels.api as sm
 
 from logreg.analysis.metrics import measure
+from logreg.charts.evaluation import quantile_figure
 from logreg.charts.overview import correlation_figure
 from logreg.errors import UserError
 from logreg.experiment import Experiment
@@ -149,6 +150,20 @@ def test_points_are_sized_by_their_cases():
     areas = np.square(trace["marker"]["size"])
     assert areas / areas.max() == pytest.approx(list(counts / counts.max()), abs=0.02)
     assert trace["text"][0] == f"{counts.iloc[0]} cases"
+
+
+def test_a_mistake_s_cross_is_as_large_as_its_point():
+    experiment = on_table(doses(), test_size=0)
+    picture = TrainingView(experiment).picture
+    crosses = picture.move((experiment.run.theta, 0.5), None)["mistakes"]
+    # Up to a dose of 2 the events are the mistakes, and from there on the others.
+    wrong = np.array([4, 9, 17, 14, 9, 3]) / 40
+    assert np.square(crosses["marker"]["size"]) / 30**2 == pytest.approx(wrong, abs=0.01)
+
+
+def test_the_points_of_a_quantile_plot_are_sized_by_their_cases():
+    figure = quantile_figure(np.array([2.0, -1, 0]), np.array([1.0, 4, 16]))
+    assert figure["data"][1]["marker"]["size"] == [15, 30, 7.5]
 
 
 def with_test_file(train, test, **settings):

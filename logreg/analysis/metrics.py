@@ -185,8 +185,8 @@ def worst_rows(judged: BlockedProblem, z: Array, most: int) -> NDArray[np.intp]:
     return np.argsort(-losses[:, 0], kind="stable")[:most]
 
 
-def normal_quantiles(residuals: Array, weights: Array) -> tuple[Array, Array]:
-    """What normal errors of the same mean and spread would be, and the residuals in order."""
+def normal_quantiles(residuals: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Normal errors of the same mean and spread, and the residuals and their weights in order."""
     order, (mean, spread) = np.argsort(residuals), mean_and_spread(residuals, weights)
     positions = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
-    return mean + spread * special.ndtri(positions), residuals[order]
+    return mean + spread * special.ndtri(positions), residuals[order], weights[order]

@@ -122,10 +122,10 @@ def residual_figure(predicted: Array, residuals: Array, weights: Array) -> Figur
 
 
 def quantile_figure(residuals: Array, weights: Array) -> Figure:
-    normal, seen = map(_thinned, normal_quantiles(residuals, weights))
+    normal, seen, their_weights = map(_thinned, normal_quantiles(residuals, weights))
     traces = [
         line("ideal", None, GREY, normal[[0, -1]], normal[[0, -1]], dash="dot"),
-        dots("rows", "Rows", faded(BLUE, 0.7), normal, seen, size=6),
+        dots("rows", "Rows", faded(BLUE, 0.7), normal, seen, size=sizes_by(their_weights, 6)),
     ]
     return figure(traces, axis("If the errors were normal"), axis("Residual"), showlegend=False)
 

@@ -74,7 +74,9 @@ class Points:
     def mistakes(self, ours: Weights, x: Array, y: Array) -> Patch:
         task, (theta, threshold) = self.target.task, ours
         wrong = task.decide(task.predict(scores(self.X, theta)), threshold) != self.y
-        return {"mistakes": xy(x[wrong], y[wrong])}
+        sizes = sizes_by(self.weights, 0)
+        look = {"marker": _crosses(self, sizes[wrong])["marker"]} if np.ndim(sizes) else {}
+        return {"mistakes": xy(x[wrong], y[wrong]) | look}
 
 
 @dataclass(frozen=True, eq=False)
@@ -260,15 +262,17 @@ def _model_lines() -> list[Trace]:
     return [ours | {"hoverinfo": "skip"}, theirs | {"hoverinfo": "skip"}]
 
 
+def _crosses(points: Points, sizes: Array | None = None) -> Trace:
+    size, width = (9, 1.2) if len(points.y) <= CROWDED else (6, 0.8)
+    look: dict[str, Any] = {"size": size if sizes is None else sizes, "line": {"width": width}}
+    return dots("mistakes", "Mistake", INK, symbol="x-thin-open", **look) | {"hoverinfo": "skip"}
+
+
 def _class_traces(points: Points, x: Array, y: Array) -> list[Trace]:
-    size, width = (9, 1.2) if len(x) <= CROWDED else (6, 0.8)
-    crosses = dots(
-        "mistakes", "Mistake", INK, symbol="x-thin-open", size=size, line={"width": width}
-    )
     return [
         *shading_traces(len(points.target.classes)),
         *_point_traces(points, x, y),
-        crosses | {"hoverinfo": "skip"},
+        _crosses(points),
         *_model_lines(),
     ]
 

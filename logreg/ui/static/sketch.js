@@ -25,10 +25,10 @@ function place(points, x, y) {
   });
 }
 
-// Returns false if Plotly has to draw this: when the axes may move, or a trace has no SVG yet.
+// Returns false if Plotly has to draw this: when axes or sizes may change, or a trace has no SVG yet.
 export function sketch(element, figure, patch) {
   const keepsAxes = figure.layout.xaxis.range || Object.keys(patch).join() === "marker";
-  if (patch.layout || !keepsAxes) return false;
+  if (patch.layout || !keepsAxes || Object.values(patch).some((change) => change.marker)) return false;
   const { xaxis, yaxis } = element._fullLayout;
   for (const base of figure.data.filter((trace) => trace.uid in patch)) {
     const trace = { ...base, ...patch[base.uid] };
