@@ -74,7 +74,10 @@ def lay_out(page: Page) -> None:
 
 def _column_editor(page: Page, table: Table) -> None:
     visitor, settings, roles = page.visitor, page.visitor.settings, page.experiment.roles
-    profiles = page.experiment.stage("profiles", ("read",), lambda _: columns.profiles(table))
+    count = roles.of_rows.get("count")
+    profiles = page.experiment.stage(
+        "profiles", ("read",), lambda _: columns.profiles(table, count), count
+    )
     key = f"columns-{st.session_state.setdefault('column edits', 0)}"
 
     def apply() -> None:

@@ -27,7 +27,7 @@ ROWS_FOR_BARS = 50_000
 class ColumnSummary(NamedTuple):
     extent: str
     missing: int
-    bars: list[int]
+    bars: list[float]
 
 
 def rows_as_read(table: Table) -> pd.DataFrame:
@@ -56,26 +56,31 @@ def rows_used(dataset: Dataset) -> str:
     return text if cases.counts is None else f"{text}, as {counted(cases.size, 'case')}"
 
 
-def profiles(table: Table) -> list[ColumnSummary]:
+def profiles(table: Table, count: str | None = None) -> list[ColumnSummary]:
+    """With a column of counts, the others are described as if each row were repeated."""
+    once = np.ones(table.rows)
+    counts = once if count is None else np.nan_to_num(table.column(count).values)
     found = []
     for column in table.columns:
-        known = column.values[~np.isnan(column.values)]
-        values = known[:: len(known) // ROWS_FOR_BARS + 1]
+        gaps, sizes = np.isnan(column.values), once if column.name == count else counts
+        stands = ~gaps & (sizes > 0)
+        known, sizes = column.values[stands], sizes[stands]
+        values, weights = (each[:: len(known) // ROWS_FOR_BARS + 1] for each in (known, sizes))
         if column.levels:
-            bars = np.bincount(values.astype(np.intp))[: 2 * BARS]
+            bars = np.bincount(values.astype(np.intp), weights)[: 2 * BARS]
         else:
             spread = (values - values.min()) / (np.ptp(values) or 1) if len(values) else values
-            bars = np.histogram(spread, BARS, (0, 1))[0]
-        found.append(ColumnSummary(_extent(column, known), table.rows - len(known), bars.tolist()))
+            bars = np.histogram(spread, BARS, (0, 1), weights=weights)[0]
+        found.append(ColumnSummary(_extent(column, known, sizes), int(gaps.sum()), bars.tolist()))
     return found
 
 
-def _extent(column: Column, known: np.ndarray) -> str:
+def _extent(column: Column, known: np.ndarray, sizes: np.ndarray) -> str:
     if column.levels or not len(known):
         return counted(len(column.levels), "level") if column.levels else ""
     if column.kind == "date":
         return " to ".join(map(str, _shown(column, np.array([known.min(), known.max()]))))
-    mean = (known / len(known)).sum()
+    mean = known @ (sizes / sizes.sum())
     low, high = (
         f"{end:,.0f}" if end % 1 == 0 and abs(end) < 1e12 else f"{end:,.6g}"
         for end in (known.min(), known.max())

@@ -34,6 +34,15 @@ def test_each_column_has_its_range_and_mean_or_its_levels():
     assert lines.Values[3] == "3 levels"
 
 
+def test_counted_rows_are_described_as_if_repeated():
+    table = tallies().assign(age=range(20, 80, 5), Freq=lambda t: t.Freq * (t.index > 0))
+    repeated = table.loc[table.index.repeat(table.Freq)]
+    found = columns.profiles(on_table(table).table, "Freq")
+    assert found[4].extent == f"25 to 75, mean {repeated.age.mean():.1f}"
+    assert found[2].bars == list(repeated.ill.value_counts().sort_index())
+    assert found[3].extent == f"0 to 75, mean {table.Freq.mean():.1f}"
+
+
 @pytest.mark.parametrize("role", columns.ROLES)
 def test_a_guessed_count_can_take_any_other_role(role):
     before = on_table(tallies().assign(Freq=lambda t: t.Freq + 1), features=["arm"])
