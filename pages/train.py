@@ -70,8 +70,6 @@ def _rows(page: Page) -> str:
         text += (
             f" The threshold is {'by a rule' if by_rule else settings.threshold}, set on Evaluate."
         )
-    if settings.l2 is None and experiment.l2:
-        text += f" λ is {experiment.l2:g} because there are more terms than different rows."
     if notes := sum(not each.brief for each in experiment.dataset.decisions):
         text += f" See the {'notes' if notes > 1 else 'note'} on this file below."
     return text

@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from logreg.data.dataset import OTHER_LEVEL
+from logreg.data.roles import Decision
 from logreg.reading.table import Offer
 from logreg.ui import show
 from logreg.ui.page import Page
@@ -18,6 +19,9 @@ def headline(page: Page, of_run: bool = False) -> None:
     decisions = experiment.dataset.decisions
     if of_run and experiment.test_source:
         decisions += experiment.halves[1].decisions
+    if experiment.settings.l2 is None and (l2 := experiment.l2 if of_run else experiment.final_l2):
+        said = f"λ is {l2:g}, as there are more terms than different rows."
+        decisions += (Decision(said, said, (Offer("", "Use no penalty", "l2", 0.0),)),)
     with st.container(horizontal=True, vertical_alignment="center", key="decisions"):
         for at, decision in enumerate(decisions):
             later = [offer for each in decisions[at + 1 :] for offer in each.offers]

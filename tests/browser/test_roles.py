@@ -1,9 +1,11 @@
 """What is decided for a visitor who only uploads a file, and how they undo it."""
 
+import numpy as np
+import pandas as pd
 import statsmodels.api as sm
 from playwright.sync_api import expect
 
-from tests.browser.actions import go_to, settle, trained, upload
+from tests.browser.actions import go_to, part, settle, trained, upload
 from tests.tables import customers, tallies
 
 MAIN = '[data-testid="stMain"]'
@@ -37,6 +39,15 @@ def test_another_target_and_filling_are_one_click_away(visit):
     expect(page.locator(MAIN)).to_contain_text("201 training rows")
     click(page, "income")
     expect(page.locator(MAIN)).to_contain_text("Linear regression for “income”")
+
+
+def test_a_penalty_that_was_chosen_for_the_visitor_goes_in_one_click(visit):
+    page = trained(visit(""))
+    upload(page, pd.DataFrame(np.random.default_rng(0).normal(size=(20, 40))).add_prefix("g"))
+    expect(part(page, "l2").get_by_role("textbox")).to_have_value("1")
+    click(page, "Use no penalty")
+    expect(part(page, "l2").get_by_role("textbox")).to_have_value("0")
+    expect(page.locator(MAIN)).to_contain_text("keeps only the first terms")
 
 
 def test_a_second_file_holds_the_test_rows_until_it_is_dropped(visit):
