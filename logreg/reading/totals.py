@@ -1,12 +1,23 @@
 """Rows that sum up or comment on the data: totals, subtotals and footnotes."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
 import pyarrow.compute as pc
 
-from logreg.reading.arrays import Floats, Mask, Texts, distinct, mask, matches
+from logreg.reading.arrays import (
+    BLANKS,
+    Floats,
+    Mask,
+    Texts,
+    among,
+    distinct,
+    is_blank,
+    mask,
+    matches,
+)
 from logreg.reading.grid import Grid
 from logreg.reading.header import Profile, filled, is_comment, is_figure
 from logreg.reading.numbers import read_plain, take_apart
@@ -26,6 +37,7 @@ _STATISTIC = (
     r"(?i)^((mean|average|avg|median)\b.{0,20}|min|max|minimum|maximum|sd|std|stdev|count|n|all"
     r"|mittelwert|durchschnitt|moyenne|media|média|promedio|gemiddelde|среднее|平均值?)\.?:?$"
 )
+_MARGIN = re.compile(_TOTAL + r"|^(all|both|overall)( \w+)?$")
 
 
 def find_summaries(grid: Grid, settings: Settings) -> Mask:
@@ -35,6 +47,8 @@ def find_summaries(grid: Grid, settings: Settings) -> Mask:
         end = tail.end_of_data()
         found[end:] = True
         found[tail.subtotals(end)] = True
+        for rows in tail.margins():
+            found |= rows
     return found
 
 
@@ -126,6 +140,25 @@ class _Tail:
             return bool(
                 len(above) > 1 and value and abs(getattr(np, statistic)(above) - value) <= rounding
             )
+
+    def margins(self) -> Iterator[Mask]:
+        """The rows of a level such as "Total", where it adds up its column's other levels."""
+        ends = zip(*self.grid.rows(0, TAIL_ROWS), *self.rows, strict=True)
+        for cells, seen in zip(self.grid.columns, ends, strict=True):
+            for label in {each for each in seen if each >= "A" and _MARGIN.match(each)}:
+                own = among(pc.utf8_trim(cells, BLANKS), [label])
+                rest = ~own & ~is_blank(cells)
+                if 1 < own.sum() <= rest.sum() / 2 and self._add_up(own, rest):
+                    yield own
+
+    @np.errstate(all="ignore")
+    def _add_up(self, totals: Mask, parts: Mask) -> bool:
+        columns = map(self.numbers, self.profile.figures[:COLUMNS_CHECKED])
+        sums = ((np.nansum(each[totals]), np.nansum(each[parts])) for each in columns)
+        # Sums of flags or of small codes can agree by chance.
+        return any(
+            ours > 2 * len(parts) and np.isclose(ours, theirs, 1e-6) for ours, theirs in sums
+        )
 
     def subtotals(self, end: int) -> list[int]:
         """Rows labelled as totals that do add up the rows since the last one."""

@@ -225,3 +225,20 @@ def test_unquoted_decimal_commas_are_refused():
 def test_a_second_table_is_refused():
     with pytest.raises(UserError, match="second table seems to start on line 44"):
         read(CLEAN + "\nScores\nname,score\n" + "".join(f"n{n},{n}\n" for n in range(40)))
+
+
+@pytest.mark.parametrize("label", ["Total", "Sum", "All", "Both sexes"])
+@pytest.mark.parametrize("order", [["sex", "town"], ["town", "sex"]])
+def test_a_level_that_adds_up_the_others_is_skipped(label, order):
+    counts = pd.DataFrame([[31, 52, 17], [44, 29, 80]], list("FM"), list("xyz"))
+    counts.loc[label] = counts.sum()
+    counts[label] = counts.sum(axis=1)
+    long = counts.rename_axis(index="sex", columns="town").stack().rename("Freq").reset_index()
+    table = read(long.sort_values(order).to_csv(index=False))
+    assert sorted(contents(table)["Freq"]) == [17, 29, 31, 44, 52, 80]
+    assert "Skipped" in notes(table)
+
+
+def test_a_level_called_total_that_adds_nothing_up_is_kept():
+    table = pd.DataFrame({"knee": ["None", "Total", "Partial"] * 4, "age": range(60, 72)})
+    assert read(table.assign(fell=[0, 1, 1] * 4).to_csv(index=False)).rows == 12
