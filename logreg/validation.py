@@ -44,7 +44,8 @@ class L2Search:
 def cross_validate(dataset: Dataset, settings: Settings, limits: Limits) -> CrossValidation:
     """Each fold learns its own encoding, final fit and threshold from the other folds."""
     model, guess, stand_ins = [], [], Counter[str]()
-    for fitted, held in progress.each(folds(dataset, settings.folds, settings.seed)):
+    pairs = folds(dataset, settings.folds, settings.seed)
+    for fitted, held in progress.each(pairs):
         fit = stages.final_fit(fitted, settings, limits)
         theta, encoding = fit.model.theta, fit.model.encoding
         judged = stages.pose(held, encoding.design(encoding.values_of(held)))
@@ -55,16 +56,22 @@ def cross_validate(dataset: Dataset, settings: Settings, limits: Limits) -> Cros
             cause = "the classes separated" if fit.separated else "terms outnumbered rows"
             stand_ins[f"{cause}, and {fit.method_name} was used"] += 1
     ours = _by_measure(model)
-    intervals = {}
+    intervals, overlap = {}, _folds_per_group([held for _, held in pairs])
     if "Accuracy" in ours:
-        cases = np.array(sum(fold["Accuracy"].cases for fold in model))
+        cases = np.array(sum(fold["Accuracy"].cases for fold in model) / overlap)
         low, high = wilson(ours["Accuracy"].mean() * cases, cases)
         intervals["Accuracy"] = float(low), float(high)
     if "AUC" in ours and len(ours["AUC"]):
         error = np.linalg.norm([fold["AUC"].error for fold in model]) / len(ours["AUC"])
-        auc = around(float(ours["AUC"].mean()), float(error))
+        auc = around(float(ours["AUC"].mean()), float(error) * overlap**0.5)
         intervals["AUC"] = auc.low, auc.high
     return CrossValidation(ours, _by_measure(guess), intervals, stand_ins)
+
+
+def _folds_per_group(held: list[Dataset]) -> float:
+    """Folds by time may judge a group again and again. At worst, that tells nothing new."""
+    groups = [np.unique(part.cases.groups) for part in held if part.cases.groups is not None]
+    return sum(map(len, groups)) / len(np.unique(np.concatenate(groups))) if groups else 1.0
 
 
 def _by_measure(results: list[dict[str, Figure]]) -> dict[str, Array]:

@@ -1,10 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from statsmodels.stats.proportion import proportion_confint
 
 from logreg import validation
 from logreg.analysis.metrics import measure
@@ -69,3 +71,11 @@ def test_a_class_too_rare_for_the_folds_is_named():
     table.loc[:2, "tier"] = "rare"
     with pytest.raises(UserError, match="“rare” has 3 rows"):
         folds_of(on_table(table, target="tier", features=("age",)))
+
+
+def test_judging_the_same_customers_in_every_period_adds_no_precision():
+    one = customers(150)[["age", "income", "churn"]].rename_axis("id").reset_index()
+    panel = pd.concat(one.assign(month=month) for month in range(6))
+    found = folds_of(on_table(panel, target="churn", time="month", group="id"))
+    expected = proportion_confint(found.model["Accuracy"].mean() * 150, 150, method="wilson")
+    assert found.intervals["Accuracy"] == pytest.approx(expected, abs=0.002)
