@@ -285,3 +285,14 @@ def test_latest_rows_of_one_class_are_named():
     table.loc[190:, "churn"] = "no"
     experiment = on_table(table, target="churn", features=FEATURES, time="day")
     assert "hold only “no”" in Evaluation(experiment).warnings[-1]
+
+
+def test_a_second_file_s_unknown_labels_are_named_and_never_scored():
+    table = customers().assign(churn=lambda t: t.churn.map({"yes": "fraud", "no": "not fraud"}))
+    later, settings = table[:50].copy(), {"target": "churn", "features": FEATURES}
+    later.loc[:9, "churn"] = "pending"
+    experiment = with_test_file(table, later, **settings)
+    assert experiment.halves[1].cases.size == 40
+    assert "Training has no “pending”" in experiment.run_notes[0]
+    with pytest.raises(UserError, match="no “pending” in “churn”, only “not fraud” and “fraud”"):
+        _ = with_test_file(table, later[:10], **settings).halves

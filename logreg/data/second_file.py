@@ -9,7 +9,7 @@ from logreg.data.copies import chance_matches, row_keys
 from logreg.data.dataset import OTHER_LEVEL, Dataset, feature_values, usable_rows
 from logreg.data.levels import learn_levels, recoded
 from logreg.data.roles import Decision, Roles
-from logreg.data.target import outcomes_of
+from logreg.data.target import as_category, outcomes_of
 from logreg.errors import UserError
 from logreg.reading.table import Column, Table
 from logreg.settings import Settings
@@ -25,23 +25,29 @@ def select_test_rows(table: Table, training: Dataset, roles: Roles, settings: Se
     # Time only divides rows, and the second file has done that.
     named = {role: name for role, name in roles.of_rows.items() if role != "time"}
     special = {role: table.column(name) for role, name in named.items() if name in table.names}
-    target = table.column(roles.target)
+    target, notes = table.column(roles.target), list(table.notes)
     if "trials" not in special:
-        target = replace(target, values=outcomes_of(training.target, target))
+        outcomes = outcomes_of(training.target, target)
+        if (unknown := np.isnan(outcomes) & ~np.isnan(target.values)).any():
+            classes = quoted(training.target.classes, 4)
+            said = f"{_unseen(as_category(target), unknown)}, only {classes}"
+            if np.isnan(outcomes).all():
+                raise UserError(f"{said}.")
+            notes.append(f"{said}. It is taken as missing in {counted(int(unknown.sum()), 'row')}.")
+        target = replace(target, values=outcomes)
     columns = [table.column(name) for name in roles.features]
     usable, on_gaps = usable_rows(target, columns, special, settings.fill)
-    notes = [*table.notes, *(each.note for each in on_gaps)]
+    notes += [each.note for each in on_gaps]
 
     learned = learn_levels(training, settings)[0]
     for column, seen, kept in zip(columns, training.features, learned, strict=True):
         new = np.flatnonzero(~np.isin(column.levels, seen.levels))
         if not (unseen := usable & np.isin(column.values, new)).any():
             continue
-        labels = quoted((column.levels[int(at)] for at in np.unique(column.values[unseen])), 4)
         fate = f"scored as “{OTHER_LEVEL}”" if OTHER_LEVEL in kept.levels else "left out"
         usable &= ~unseen | (OTHER_LEVEL in kept.levels)
         rows = counted(int(unseen.sum()), "row")
-        notes.append(f"Training has no {labels} in “{column.name}”: {rows} {fate}.")
+        notes.append(f"{_unseen(column, unseen)}: {rows} {fate}.")
     if not usable.any():
         raise UserError(" ".join(["None of its rows can be scored.", *notes]))
 
@@ -58,6 +64,11 @@ def select_test_rows(table: Table, training: Dataset, roles: Roles, settings: Se
         )
         decisions.append(Decision(said, said))
     return replace(test, decisions=tuple(decisions))
+
+
+def _unseen(column: Column, rows: np.ndarray) -> str:
+    labels = quoted((column.levels[int(at)] for at in np.unique(column.values[rows])), 4)
+    return f"Training has no {labels} in “{column.name}”"
 
 
 def _shared_rows(training: Dataset, test: Dataset, group: Column | None) -> int:

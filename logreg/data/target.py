@@ -30,6 +30,11 @@ class Target:
         return self.classes[1] if self.task.is_binary else None
 
     @property
+    def may_be_against_rest(self) -> bool:
+        """By its classes' names. A file may also spell one “not fraud”."""
+        return self.task.is_binary and self.classes[0] == f"not {self.positive}"
+
+    @property
     def event(self) -> str:
         """What a logistic model gives the probability of: churn = yes."""
         return f"{self.name} = {self.positive}"
@@ -144,6 +149,6 @@ def outcomes_of(target: Target, column: Column) -> Array:
     if not target.classes:
         return column.values
     labels, known = as_category(column), {label: at for at, label in enumerate(target.classes)}
-    is_against_rest = target.classes[0] == f"not {target.positive}"
+    is_against_rest = target.may_be_against_rest and target.classes[0] not in labels.levels
     places = [known.get(label, 0 if is_against_rest else np.nan) for label in labels.levels]
     return looked_up(places, labels.values)

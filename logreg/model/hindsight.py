@@ -34,6 +34,8 @@ class Hindsight:
         roles = {role: name for role, name in saved.roles.items() if role in AMOUNT_ROLES}
         if target.name not in names or roles.get("trials", target.name) not in names:
             return None
+        if target.may_be_against_rest and target.name not in saved.readings:
+            return None  # a file of version 1 does not say which classes the rest were
         roles = {role: name for role, name in roles.items() if name in names}
         plain = {target.name: Reading("category", levels=target.classes)} if target.classes else {}
         readings = {

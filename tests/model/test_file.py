@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from logreg.errors import UserError
 from logreg.model.file import read_model, write_model
 from tests.reading.files import Shown, xlsx
-from tests.tables import customers, on_customers, on_table, predicted
+from tests.tables import customers, on_customers, on_table, predicted, scored
 
 # Each version must open for good, so these files are never written again.
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -114,3 +114,9 @@ def test_any_one_damaged_value_is_refused_or_harmless(version, random, junk):
     assert note or float(probability) == pytest.approx(
         float(predicted(ROWS, read_model(whole))[1][-2])
     )
+
+
+def test_version_1_of_one_class_against_the_rest_is_not_judged_on_that_class_alone():
+    rows = customers().to_csv(index=False)
+    assert "300 rows" in scored(rows, read_model(VERSION_1)).record.subject
+    assert scored(rows, read_model(VERSION_1.replace(b'"no"', b'"not yes"'))).record is None
