@@ -333,9 +333,11 @@ class Experiment:
             )
         return notes
 
-    @property
-    def kept_features(self) -> tuple[Feature, ...]:
-        """With the levels that the final fit will have."""
+    def kept_features(self, of_run: bool = False) -> tuple[Feature, ...]:
+        """With the levels that the run or the final fit will have."""
+        if of_run:
+            uses: tuple[Stage, ...] = (*DATASET, "split")
+            return self.stage("run's features", uses, lambda s: learn_levels(self.halves[0], s)[0])
         return self.stage("kept features", DATASET, lambda s: learn_levels(self.dataset, s)[0])
 
     @property

@@ -130,7 +130,7 @@ def _row_controls(page: Page) -> None:
 def _category_controls(page: Page) -> None:
     given = {each.name: each for each in page.experiment.dataset.features}
     categories = [
-        each for each in page.experiment.kept_features if len(given[each.name].levels) > 1
+        each for each in page.experiment.kept_features() if len(given[each.name].levels) > 1
     ]
     if not categories:
         return

@@ -43,7 +43,7 @@ class Dataset:
     stored_lines: NDArray[np.int64]
     cases: Cases
     rows_read: int = 0
-    file_cases: int = 0  # all that are usable
+    file_cases: Cases | None = None  # all that are usable
     decisions: tuple[Decision, ...] = ()  # the table's notes too
     subjects: Array | None = None  # the values of the column of groups
 
@@ -123,7 +123,7 @@ def select(table: Table, roles: Roles, settings: Settings) -> Dataset:
     decisions += [*map(Decision, left_out), *on_gaps, *map(Decision, on_target)]
     decisions += _leaks(features, values, cases, described)
     return Dataset(
-        described, features, values, lines, cases, table.rows, cases.size, tuple(decisions),
+        described, features, values, lines, cases, table.rows, cases, tuple(decisions),
         np.unique(special["group"].values[usable]) if "group" in special else None,
     )  # fmt: skip
 

@@ -11,6 +11,7 @@ from logreg.settings import Settings
 from logreg.wording import counted
 
 FEWEST_GAPS = 5
+FEWEST_FOR_MEAN = 5
 
 
 def learn_levels(dataset: Dataset, settings: Settings) -> tuple[tuple[Feature, ...], list[str]]:
@@ -23,7 +24,7 @@ def learn_levels(dataset: Dataset, settings: Settings) -> tuple[tuple[Feature, .
             continue
         codes = dataset.column(at).astype(np.intp)
         sizes = np.bincount(codes, cases.sizes, len(feature.levels))
-        rare = (sizes / cases.size < _rare_share(dataset.file_cases or cases.size)) & may_pool
+        rare = (sizes / cases.size < _rare_share(dataset, at)) & may_pool
         filled = np.zeros(len(sizes), bool)
         if settings.fill and gap is not None and sizes[gap] < sizes.max():
             filled[gap] = rare[gap] or _too_few(dataset, codes == gap)
@@ -68,10 +69,15 @@ def recoded(dataset: Dataset, features: Sequence[Feature], fillings: Array | Non
     return values
 
 
-def _rare_share(cases: int) -> float:
-    """As a share, so that the run and each fold call rare what the final fit does."""
-    fewest = min(max(cases / 100, 10), 20)
-    return min(fewest / cases, 1 / 40)
+def _rare_share(dataset: Dataset, at: int) -> float:
+    """A share, so that the run and each fold ask as much of a level as the final fit does."""
+    cases = dataset.file_cases or dataset.cases
+    fewest = min(max(cases.size / 100, 10), 20)
+    if not dataset.target.classes:  # a few numbers settle a mean, where classes would separate
+        codes = dataset.of(cases).column(at).astype(np.intp)
+        if (typical := float(np.median(np.bincount(codes, cases.sizes)))) >= FEWEST_FOR_MEAN:
+            fewest = min(fewest, typical / 2)
+    return min(fewest / cases.size, 1 / 40)
 
 
 def _too_few(dataset: Dataset, among: np.ndarray) -> bool:

@@ -1,16 +1,18 @@
 """What was decided for the user, each with the buttons that undo it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import streamlit as st
 
 from logreg.data.dataset import OTHER_LEVEL
 from logreg.data.roles import Decision
+from logreg.experiment import Experiment
 from logreg.reading.table import Offer
 from logreg.ui import show
 from logreg.ui.page import Page
 from logreg.views import markup, readings
+from logreg.wording import quoted
 
 
 def headline(page: Page, of_run: bool = False) -> None:
@@ -19,9 +21,7 @@ def headline(page: Page, of_run: bool = False) -> None:
     decisions = experiment.dataset.decisions
     if of_run and experiment.test_source:
         decisions += experiment.halves[1].decisions
-    if experiment.settings.l2 is None and (l2 := experiment.l2 if of_run else experiment.final_l2):
-        said = f"λ is {l2:g}, as there are more terms than different rows."
-        decisions += (Decision(said, said, (Offer("", "Use no penalty", "l2", 0.0),)),)
+    decisions += tuple(Decision(said, said, (undo,)) for said, undo in _of_fit(experiment, of_run))
     with st.container(horizontal=True, vertical_alignment="center", key="decisions"):
         for at, decision in enumerate(decisions):
             later = [offer for each in decisions[at + 1 :] for offer in each.offers]
@@ -31,19 +31,27 @@ def headline(page: Page, of_run: bool = False) -> None:
                     buttons(page, [o for o in decision.offers if o not in later], f"brief-{at}")
 
 
+def _of_fit(experiment: Experiment, of_run: bool) -> Iterator[tuple[str, Offer]]:
+    settings, dataset = experiment.settings, experiment.dataset
+    features = zip(experiment.kept_features(of_run), dataset.features, strict=True)
+    if pooled := [
+        own.name for own, given in features if OTHER_LEVEL in own.levels and own != given
+    ]:
+        said = f"Rare levels of {quoted(pooled, 3)} are pooled."
+        yield said, Offer("", "Keep every level", "unpooled", pooled)
+    if settings.unpooled:
+        said = f"Every level of {quoted(settings.unpooled, 3)} is kept."
+        yield said, Offer("", "Pool the rare ones", "unpooled", ())
+    if settings.l2 is None and (l2 := experiment.l2 if of_run else experiment.final_l2):
+        said = f"λ is {l2:g}, as there are more terms than different {'training ' * of_run}rows."
+        yield said, Offer("", "Use no penalty", "l2", 0.0)
+
+
 def notes(page: Page, more: Sequence[str] = ()) -> None:
     """All of them in full, with `more` sentences, and the buttons that the headline lacks."""
-    experiment = page.experiment
-    dataset = experiment.dataset
+    dataset = page.experiment.dataset
     show.notes([*dataset.notes, *more])
     offers = [offer for each in dataset.decisions if not each.brief for offer in each.offers]
-    offers += [
-        Offer(kept.name, "keep every level", "unpooled", [kept.name])
-        for kept, given in zip(experiment.kept_features, dataset.features, strict=True)
-        if OTHER_LEVEL in kept.levels and kept != given
-    ]
-    if experiment.settings.unpooled:
-        offers.append(Offer("", "Pool rare levels again", "unpooled", ()))
     with st.container(horizontal=True, key="offers"):
         buttons(page, offers, "note")
 

@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from playwright.sync_api import expect
 
 from tests.browser.actions import go_to, part, settle, trained, upload
-from tests.tables import customers, tallies
+from tests.tables import customers, tallies, villages
 
 MAIN = '[data-testid="stMain"]'
 TABLE = customers().drop(columns=["tier", "spend"])
@@ -48,6 +48,16 @@ def test_a_penalty_that_was_chosen_for_the_visitor_goes_in_one_click(visit):
     click(page, "Use no penalty")
     expect(part(page, "l2").get_by_role("textbox")).to_have_value("0")
     expect(page.locator(MAIN)).to_contain_text("keeps only the first terms")
+
+
+def test_pooling_is_stated_and_undone_in_one_click(visit):
+    page = trained(visit(""))
+    upload(page, villages())
+    expect(page.locator(MAIN)).to_contain_text("Rare levels of “town” are pooled.")
+    click(page, "Keep every level")
+    expect(part(page, "coefficients")).to_contain_text("town=v07")
+    click(page, "Pool the rare ones")
+    expect(part(page, "coefficients")).to_contain_text("town=(other)")
 
 
 def test_a_second_file_holds_the_test_rows_until_it_is_dropped(visit):

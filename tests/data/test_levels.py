@@ -85,7 +85,7 @@ def test_each_fit_counts_its_own_rows():
     assert (experiment.l2, experiment.final.method) == (1, "mle")
 
 
-@pytest.mark.parametrize("each", [15, 24])
+@pytest.mark.parametrize("each", [10, 15, 24])
 def test_levels_of_one_size_are_not_rare_in_the_run_either(each):
     random, state = np.random.default_rng(0), np.arange(50).repeat(each)
     y = random.normal(0, 3, 50)[state] + random.normal(size=len(state))
@@ -103,3 +103,12 @@ def test_a_full_set_of_indicators_loses_one_and_needs_no_penalty():
     months = pd.get_dummies(np.arange(300) % 12, prefix="month", dtype=int)
     fit = on_table(months.assign(y=customers().spend)).final
     assert (fit.method, len(fit.model.theta)) == ("mle", 12)
+
+
+def test_a_panel_of_a_few_rows_a_level_is_still_adjusted_for():
+    random, state = np.random.default_rng(0), np.arange(48).repeat(7)
+    wealth = random.normal(0, 3, 48)[state]
+    tax, y = wealth + random.normal(size=(2, len(state)))
+    table = pd.DataFrame({"state": [f"s{at}" for at in state], "tax": tax, "y": y})
+    expected = sm.OLS.from_formula("y ~ state + tax", table).fit().params.tax
+    assert coefficients(on_table(table).final.model)["tax"] == pytest.approx(expected)
