@@ -15,7 +15,7 @@ from logreg.settings import Settings
 from logreg.wording import counted
 
 SIGNIFICANCE = 0.05
-RARE_CLASS = 0.2  # below this share, a good model's accuracy may be no better than guessing
+RARE_CLASS = 0.3  # below this share, a good model's accuracy may be no better than guessing
 NEGLIGIBLE = 1e-3  # a relative difference in squared error that nobody would call a win
 SAME_FIT = "Both reach the same fit."
 NO_OPTIMUM = "No verdict: with no optimum, each result depends on where its solver stopped."

@@ -59,8 +59,11 @@ class Finding:
     def _amount(self) -> str:
         direction = "higher" if self.value > 0 else "lower"
         text = f"{self.target.name} being {number(abs(self.value))} {direction}"
-        low, high = sorted(np.sign(self.value) * np.array([self.low, self.high]))
-        return text + self._interval(number(low), number(high))
+        if self.low < 0 < self.high:
+            return text + self._interval(
+                f"{number(-self.low)} lower", f"{number(self.high)} higher"
+            )
+        return text + self._interval(*map(number, sorted([abs(self.low), abs(self.high)])))
 
     def _odds(self) -> str:
         classes = self.target.classes

@@ -170,3 +170,11 @@ def test_a_few_whole_numbers_can_be_categories_and_back():
         (offer,) = Explanation(experiment).kind_offers.values()
         experiment = experiment.changed(**accepted(experiment.settings, offer))
         assert experiment.dataset.features[1].kind == kind
+
+
+def test_an_interval_across_zero_says_which_end_is_which():
+    table = customers().assign(noise=np.random.default_rng(1).normal(size=300))
+    low, high = sm.OLS.from_formula("spend ~ noise", table).fit().conf_int().loc["noise"]
+    (finding,) = Explanation(on_table(table, target="spend", features=["noise"])).findings
+    ends = re.search(r"interval (\S+) lower to (\S+) higher", finding.sentence).groups()
+    assert list(map(float, ends)) == pytest.approx([-low, high], rel=0.01)
