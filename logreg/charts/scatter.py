@@ -68,15 +68,22 @@ class Points:
             for part in ("train", "test")
         }
 
+    @property
+    def cross(self) -> dict[str, Any]:
+        """The marker of a mistake."""
+        size, width = (9, 1.2) if len(self.y) <= CROWDED else (6, 0.8)
+        return {"color": INK, "symbol": "x-thin-open", "size": size, "line": {"width": width}}
+
     def place(self, x: Array, y: Array) -> Patch:
         return {uid: xy(x[rows], y[rows]) for uid, rows in self.groups.items()}
 
     def mistakes(self, ours: Weights, x: Array, y: Array) -> Patch:
         task, (theta, threshold) = self.target.task, ours
         wrong = task.decide(task.predict(scores(self.X, theta)), threshold) != self.y
-        sizes = sizes_by(self.weights, 0)
-        look = {"marker": _crosses(self, sizes[wrong])["marker"]} if np.ndim(sizes) else {}
-        return {"mistakes": xy(x[wrong], y[wrong]) | look}
+        crosses = xy(x[wrong], y[wrong])
+        if np.ndim(sizes := sizes_by(self.weights, self.cross["size"])):
+            crosses["marker"] = self.cross | {"size": sizes[wrong].tolist()}
+        return {"mistakes": crosses}
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,17 +269,11 @@ def _model_lines() -> list[Trace]:
     return [ours | {"hoverinfo": "skip"}, theirs | {"hoverinfo": "skip"}]
 
 
-def _crosses(points: Points, sizes: Array | None = None) -> Trace:
-    size, width = (9, 1.2) if len(points.y) <= CROWDED else (6, 0.8)
-    look: dict[str, Any] = {"size": size if sizes is None else sizes, "line": {"width": width}}
-    return dots("mistakes", "Mistake", INK, symbol="x-thin-open", **look) | {"hoverinfo": "skip"}
-
-
 def _class_traces(points: Points, x: Array, y: Array) -> list[Trace]:
     return [
         *shading_traces(len(points.target.classes)),
         *_point_traces(points, x, y),
-        _crosses(points),
+        dots("mistakes", "Mistake", INK, **points.cross) | {"hoverinfo": "skip"},
         *_model_lines(),
     ]
 
