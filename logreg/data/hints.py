@@ -1,8 +1,9 @@
-"""What a column's name and values suggest that it is: a count, trials or a subject."""
+"""What a column's name and values suggest that it is: a count, trials, a weight or a subject."""
 
 import re
 from collections.abc import Sequence
 from itertools import accumulate, islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from logreg.reading.table import Column
 MOST_CODES = 12
 FEWEST_SUBJECTS = 5
 GLANCE = 1_000
+MOSTLY = 0.85  # of the rows: where only these bear a role out, it is offered and not taken
 
 _PEOPLE = "(patients|people|persons|subjects|participants|respondents|individuals|obs|observations)"
 _NUMBER_OF = "(n|no|num|number|count|total)( of)?"
@@ -25,7 +27,8 @@ _TRIALS = re.compile(
     rf"n|({_NUMBER_OF} ?)?(total|totals|tot|trials|attempts|tested|exposed|at risk)( n| count)?"
     rf"|{_NUMBER_OF} ?{_PEOPLE}|(sample|group) size|denominator"
 )
-PERHAPS_TRIALS = re.compile("size|visitors|visits|sessions|impressions|sent|shots|applicants")
+_PERHAPS_TRIALS = re.compile("size|visitors|visits|sessions|impressions|sent|shots|applicants")
+_WEIGHT = re.compile("(survey|sampling|design|probability|prob|p) ?(weight|wgt|wt)s?|ipw")
 _SHARE = re.compile(r"(cum\w* )?(percent|percentage|pct|perc|prop|proportion|share)")
 _MEASURED = re.compile(r"\b(scores?|marks?|points|tips?|yield|price|cost|amount|tax|sales|age)$")
 _SUBJECT = (
@@ -57,61 +60,89 @@ def has_classes(column: Column) -> bool:
     return column.kind == "category" or few_values(column.values, 2) is not None
 
 
-def find_count(columns: Sequence[Column]) -> tuple[Column, bool] | None:
-    """The counts of a table that lists combinations of some categories once each.
+class Count(NamedTuple):
+    column: Column
+    keys: list[Column]  # the categories whose combinations are counted
+    is_full: bool  # whether most of the combinations that there could be are listed
+    is_clear: bool  # whether none is listed twice
 
-    Also whether it lists most of those that there could be.
-    """
-    used = [each for each in columns if not each.left_out and not is_share(each)]
+    def divides_by(self, key: Column) -> bool:
+        """Whether rows differ in it alone. If not, it may be a mean over each row's cases."""
+        return has_repeats(row_keys([each.values for each in self.keys if each is not key]))
+
+
+def find_count(columns: Sequence[Column]) -> Count | None:
+    """The counts of a table that lists combinations of some categories about once each."""
     for column in columns:
         if not (_COUNT.fullmatch(name_words(column.name)) and _is_tally(column)):
             continue
-        others, rows = [each for each in used if each is not column], len(column.values)
+        rows = len(column.values)
+        others = [each for each in columns if each is not column and not is_share(each)]
+        used = [each for each in others if not each.left_out]
         is_numbering = any((np.diff(column.values) == step).all() for step in (1, -1))
-        if is_numbering or len(others) < 2 or not all(_is_category(c, rows) for c in others):
+        if is_numbering or len(used) < 2 or not all(_is_category(c, rows) for c in used):
             continue
-        values = [each.values for each in others]
+        # Dates and identifiers that recur are no features, but still tell the rows apart.
+        keys = [c for c in others if c in used or few_values(c.values, rows // 2) is not None]
+        values = [each.values for each in keys]
+        different = len(np.unique(row_keys(values)))
         # Among enough columns, the rows of individuals never repeat either.
-        if not has_repeats(row_keys(values)) and rows * (matches := chance_matches(values)) > 0.5:
-            return column, matches > 0.6
+        if different >= MOSTLY * rows and rows * (matches := chance_matches(values)) > 0.5:
+            return Count(column, keys, matches > 0.6, different == rows)
     return None
 
 
 def is_share(column: Column) -> bool:
-    """By its name, a count's percentage."""
-    return column.kind == "number" and bool(_SHARE.fullmatch(name_words(column.name)))
+    """A count's percentage: named so, and running up to a whole or adding up to several."""
+    name = name_words(column.name)
+    if column.kind != "number" or not _SHARE.fullmatch(name):
+        return False
+    values = np.nan_to_num(column.values)
+    wholes = values.sum() / (100 if values.max() > 1 else 1)
+    return name.startswith("cum") or abs(wholes - round(wholes)) <= 0.01 * len(values) ** 0.5
+
+
+def is_weight(column: Column) -> bool:
+    """By its name, a survey's. A bare “weight” is far more often a mass."""
+    return column.kind == "number" and bool(_WEIGHT.fullmatch(name_words(column.name)))
+
+
+def _may_be_total(column: Column) -> bool:
+    return any(each.fullmatch(name_words(column.name)) for each in (_TRIALS, _PERHAPS_TRIALS))
 
 
 def beside_totals(columns: Sequence[Column]) -> list[Column]:
     """Where events are written: just before or after their total."""
-    places = [at for at, each in enumerate(columns) if _TRIALS.fullmatch(name_words(each.name))]
+    places = [at for at, each in enumerate(columns) if _may_be_total(each)]
     return [each for at, each in enumerate(columns) if at - 1 in places or at + 1 in places]
 
 
-def find_trials(
-    columns: Sequence[Column], target: Column, names: re.Pattern[str] = _TRIALS
-) -> Column | None:
-    """A total that the target counts events out of."""
-    totals = [each for each in columns if names.fullmatch(name_words(each.name))]
+def find_trials(columns: Sequence[Column], target: Column) -> tuple[Column, bool] | None:
+    """A total that the target may count events out of, and whether it clearly does."""
+    totals = list(filter(_may_be_total, columns))
     if not totals or not _is_tally(target) or (len(target.values) > 4 and has_classes(target)):
         return None
     if _MEASURED.search(name_words(target.name)):
         return None
+    found = []
     for total in totals:
-        if (
-            _is_tally(total)
-            and share_within(total, target) == 1
-            and not _is_arithmetic(total, target, columns)
-        ):
-            return total
-    return None
+        within = share_within(total, target) if _is_tally(total) else 0
+        if within >= MOSTLY and not _is_arithmetic(total, target, columns):
+            is_named = _TRIALS.fullmatch(name_words(total.name))
+            found.append((total, within == 1 and bool(is_named or rates(columns, target, total))))
+    return max(found, key=lambda each: each[1], default=None)
 
 
 def share_within(total: Column, events: Column) -> float:
     """The share of the rows in which `events` could be counted out of `total`."""
-    if total is events or not _is_tally(events):
+    if total is events or not _is_whole(events):
         return 0.0
     return 1 - float(np.mean(events.values > total.values))
+
+
+def rates(columns: Sequence[Column], events: Column, total: Column) -> list[Column]:
+    """Those that hold the events' share of the total."""
+    return [c for c in columns if (c.values % 1 > 0).any() and follows_from(c, events, total)]
 
 
 @np.errstate(invalid="ignore")
@@ -165,10 +196,12 @@ def find_subject(columns: Sequence[Column]) -> tuple[Column, bool] | None:
     return best and (best[2], best[0])
 
 
+def _is_whole(column: Column) -> bool:
+    return column.kind == "number" and not ((column.values < 0) | (column.values % 1 > 0)).any()
+
+
 def _is_tally(column: Column) -> bool:
-    values = column.values
-    is_whole = column.kind == "number" and not ((values < 0) | (values % 1 > 0)).any()
-    return is_whole and bool((values > 1).any())
+    return _is_whole(column) and bool((column.values > 1).any())
 
 
 def _is_category(column: Column, rows: int) -> bool:

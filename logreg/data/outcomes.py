@@ -1,7 +1,7 @@
 """Which column is most likely the one to predict, and which of its classes is the event."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal
 
 from logreg.data import hints
@@ -52,9 +52,10 @@ NEGATIONS = _words("no not non without never didn t")
 _NEGATING_PREFIX = re.compile("^(not?|non|un|in|im|ir|il|dis|ab?)")
 
 
-def likely_targets(columns: Sequence[Column]) -> list[str]:
+def likely_targets(columns: Sequence[Column], taken: Collection[str]) -> list[str]:
     """Likeliest first. Each column gets points for its name, its place and its values."""
-    usable = [each for each in columns if not each.left_out] or list(columns)
+    free = [each for each in columns if each.name not in taken] or list(columns)
+    usable = [each for each in free if not each.left_out] or free
     unlikely = _about_rows(columns, usable)
     ordered = [each for each in usable if each not in unlikely and _can_be_fitted(each)] or usable
     sorts = [_sort(each) for each in ordered]
@@ -63,7 +64,12 @@ def likely_targets(columns: Sequence[Column]) -> list[str]:
 
     def points(at: int) -> float:
         is_coordinate = names[at] == ["y"] and sorts[at] == "many" and 0 < at < last
-        total = _name_points([] if is_coordinate else names[at], sorts[at])
+        is_diagnosis = names[at] == ["group"] and any(
+            set(name_words(level).split()) & {"case", "normal", "healthy"}
+            for level in ordered[at].levels
+        )
+        words = ["diagnosis"] if is_diagnosis else [] if is_coordinate else names[at]
+        total = _name_points(words, sorts[at])
         if at in (0, last):
             total += (LAST if at == last else FIRST)[sorts[at]]
             total += ODD_ONE_OUT * (
@@ -104,21 +110,22 @@ def _name_points(words: list[str], sort: Sort) -> float:
 
 
 def _about_rows(columns: Sequence[Column], usable: list[Column]) -> list[Column]:
-    """Those that look like counts, totals, their shares or subjects."""
+    """Those that look like counts, totals, their shares, weights or subjects."""
     found = [subject[0]] if (subject := hints.find_subject(usable)) else []
+    found += filter(hints.is_weight, usable)
     for events in hints.beside_totals(usable):
-        if total := hints.find_trials(usable, events):
-            shares = (each for each in usable if (each.values % 1 > 0).any())
-            found += [total, *(each for each in shares if hints.follows_from(each, events, total))]
+        total, is_clear = hints.find_trials(usable, events) or (events, False)
+        if is_clear:
+            found += [total, *hints.rates(usable, events, total)]
 
     def may_be_outcome(column: Column) -> bool:
         is_trait = set(name_words(column.name).split()) <= TRAITS
         return _sort(column) == "two" or not is_trait
 
     # Counts by year and region are themselves what there is to predict.
-    count, _ = hints.find_count(columns) or (None, False)
-    if count and any(may_be_outcome(each) for each in usable if each is not count):
-        found += [count, *filter(hints.is_share, usable)]
+    count = hints.find_count(columns)
+    if count and count.is_clear and any(may_be_outcome(c) for c in usable if c is not count.column):
+        found += [count.column, *filter(hints.is_share, usable)]
     return found
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logreg.data import hints
-from logreg.data.cases import Rows, stands_for_cases
+from logreg.data.cases import AMOUNT_ROLES, Rows, stands_for_cases
 from logreg.data.copies import find_copies, has_repeats, row_keys
 from logreg.data.outcomes import likely_targets
 from logreg.reading.left_out import IDENTIFIER, ROW_NUMBERS
@@ -64,7 +64,9 @@ def target_names(table: Table, settings: Settings) -> list[str]:
     """The target, and if it is a guess, the next likeliest columns."""
     if settings.target:
         return [settings.target]
-    names = likely_targets(_unassigned(table, settings) or table.columns)
+    names = likely_targets(
+        _unassigned(table, settings) or table.columns, _chosen(settings).values()
+    )
     fit = [name for name in names if name not in settings.excluded]
     if settings.trials:  # in most rows only: a slip is to be reported, and not to change the guess
         total = table.column(settings.trials)
@@ -77,8 +79,8 @@ def _chosen(settings: Settings) -> dict[str, str]:
 
 
 def _unassigned(table: Table, settings: Settings) -> list[Column]:
-    """With those left out of the features: they still show what the file's rows are."""
-    taken = set(_chosen(settings).values())
+    """With a group, a time and columns left out: they still show what the file's rows are."""
+    taken = {name for role, name in _chosen(settings).items() if role in AMOUNT_ROLES}
     return [each for each in table.columns if each.name not in taken]
 
 
@@ -89,26 +91,32 @@ def _is_free(column: Column, roles: Roles, settings: Settings) -> bool:
 def _add_counts(roles: Roles, free: list[Column], target: Column, settings: Settings) -> None:
     if settings.independent or roles.of_rows.keys() & {"count", "trials"}:
         return
-    count, is_full = hints.find_count(free) or (None, False)
     may_be_events = settings.task in (None, "logistic") and settings.positive is None
+    count = hints.find_count(free)
     trials = hints.find_trials(free, target) if may_be_events else None
-    count, trials = (
-        each if each and each.name not in settings.excluded else None for each in (count, trials)
-    )
+
+    def propose(role: str, column: Column, is_clear: bool, said: str) -> None:
+        if column.name in settings.excluded or not _is_free(column, roles, settings):
+            return
+        if is_clear:
+            roles.of_rows[role] = column.name
+        else:
+            roles.decisions.append(_suggestion(said, role, column))
+
     # A number that is crossed with the other columns is a code for an outcome, and counts nothing.
-    is_code = hints.has_classes(target) or is_full or (settings.target and not trials)
-    if count and is_code and _is_free(count, roles, settings):
-        roles.of_rows["count"] = count.name
-        if trials and trials is not count and _is_free(trials, roles, settings):
-            roles.of_rows["trials"] = trials.name
-    elif trials and _is_free(trials, roles, settings):
-        roles.of_rows["trials"] = trials.name
-    elif may_be_events and (total := hints.find_trials(free, target, hints.PERHAPS_TRIALS)):
-        said = f"“{target.name}” may count events out of “{total.name}”."
-        offer = Offer("", "Fit it so", "trials", total.name)
-        roles.decisions.append(
-            Decision(f"{said} If so, make that the trials (--trials).", said, (offer,))
-        )
+    is_asked = settings.target and not (trials and trials[1])
+    if count and (
+        hints.has_classes(target) or count.is_full or (is_asked and count.divides_by(target))
+    ):
+        said = f"Each row may stand for “{count.column.name}” cases."
+        propose("count", count.column, count.is_clear, said)
+    if trials:
+        propose("trials", *trials, f"“{target.name}” may count events out of “{trials[0].name}”.")
+
+
+def _suggestion(said: str, role: str, column: Column) -> Decision:
+    offer = Offer("", "Fit it so", role, column.name)
+    return Decision(f"{said} If so, make that the {role} (--{role}).", said, (offer,))
 
 
 def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settings) -> None:
@@ -172,6 +180,7 @@ def _undone_by(offer: Offer) -> str:
 
 
 def _describe_choices(roles: Roles, table: Table, settings: Settings) -> None:
+    on_time = " Folds run forward, and without a test file the latest rows are the test rows."
     for role, name in roles.of_rows.items():
         brief, more = {
             "count": (f"Each row counts as “{name}” cases.", ""),
@@ -181,13 +190,20 @@ def _describe_choices(roles: Roles, table: Table, settings: Settings) -> None:
                 " Standard errors are the sandwich's, which allow for that.",
             ),
             "group": (f"Rows with the same “{name}” form a group.", f" {_on_groups(roles)}"),
-            "time": (f"“{name}” puts the rows in order of time.", " Splits and folds run forward."),
+            "time": (f"“{name}” puts the rows in order of time.", on_time),
         }[role]
         undo = Offer("", "Undo", role, None) if getattr(settings, role) else INDEPENDENT
         roles.decisions.append(Decision(brief + more + _undone_by(undo), brief, (undo,)))
+    if "time" in roles.of_rows and ("group" in roles.of_rows or roles.copies is not None):
+        said = "A group can be on both sides of a split by time: new groups may do worse."
+        roles.decisions.append(Decision(said, said))
     if settings.independent and not roles.of_rows and roles.copies is None:
         said, redo = "Each row is taken as one independent case.", "Look for counts and groups"
         roles.decisions.append(Decision(said, said, (Offer("", redo, "independent", False),)))
+    weight = next(filter(hints.is_weight, table.columns), None)
+    if weight and "weight" not in roles.of_rows and _is_free(weight, roles, settings):
+        said = f"“{weight.name}” may be a sampling weight."
+        roles.decisions.append(_suggestion(said, "weight", weight))
     dates = (each for each in table.columns if each.kind == "date" and not each.unusable)
     date = next((each.name for each in dates if _is_free(each, roles, settings)), None)
     if date and "time" not in roles.of_rows:

@@ -1,13 +1,14 @@
 """The table as read, and a line about each column that the user can edit."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from logreg.data.dataset import Dataset
-from logreg.data.roles import Roles
+from logreg.data.roles import Roles, assign_roles
 from logreg.errors import UserError
 from logreg.reading.table import Column, Table
 from logreg.settings import ROW_ROLES, Settings
@@ -129,15 +130,18 @@ def with_role(
     if is_target and role != TARGET and (settings.target or role not in ROW_ROLES):
         raise UserError(f"“{name}” is the target. Make another column the target first.")
     kept = {own: column for own, column in roles.of_rows.items() if column != name}
-    had = roles.of_rows.keys() - kept.keys()
-    changes: dict[str, Any] = dict.fromkeys(had)
-    if had and role == LEFT_OUT:  # or it would be guessed again; the other guesses become choices
-        changes |= kept | {"independent": True, "group_copies": roles.copies is not None}
+    changes: dict[str, Any] = dict.fromkeys(roles.of_rows.keys() - kept.keys())
     if role in (TARGET, *ROW_ROLES):
         changes[role] = name
     if role in (FEATURE, LEFT_OUT) or (name in (settings.features or ()) and role != TARGET):
         chosen = set(roles.features) - {name} | ({name} if role == FEATURE else set())
         changes["features"] = [each for each in table.names if each in chosen]
+    if (
+        role == LEFT_OUT
+        and name in assign_roles(table, replace(settings, **changes)).of_rows.values()
+    ):
+        # So that it is not guessed again, the other guesses become choices.
+        changes |= kept | {"independent": True, "group_copies": roles.copies is not None}
     return changes
 
 

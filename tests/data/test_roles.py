@@ -308,3 +308,60 @@ def test_a_table_can_have_both_a_count_and_a_total():
 def test_an_empty_column_cannot_have_a_role():
     with pytest.raises(UserError, match="is empty, so it cannot be the weight"):
         _ = on_table(visits().assign(w=None), weight="w").dataset
+
+
+@pytest.mark.parametrize("role", ["group", "time"])
+def test_a_group_or_a_time_keeps_the_count(role):
+    table = tallies().assign(town=lambda t: t.town.map({"x": 1, "y": 2, "z": 3}))
+    found = roles(table, **{role: "town"})
+    assert (found.target, found.of_rows) == ("ill", {role: "town", "count": "Freq"})
+
+
+def test_counts_by_date():
+    days = {"x": "2024-03-01", "y": "2024-03-02", "z": "2024-03-03"}
+    found = roles(tallies().assign(town=lambda t: t.town.map(days)))
+    assert (found.target, found.of_rows, found.features) == ("ill", {"count": "Freq"}, ["arm"])
+
+
+def test_a_count_with_one_repeat_and_a_total_with_one_slip_are_offered():
+    repeat = on_table(pd.concat([tallies(), tallies()[:1].assign(Freq=2)]), target="ill")
+    assert undone(repeat, "may stand for").dataset.cases.size == tallies().Freq.sum() + 2
+    slip = on_table(doses().assign(hit=lambda t: t.hit.replace(9, 90)))
+    with pytest.raises(UserError, match="line 4 it is 90 out of 41"):
+        _ = undone(slip, "may count").dataset
+
+
+@pytest.mark.parametrize("target", [None, "prop"])
+def test_the_size_of_a_cell_is_no_count_of_its_proportion(target):
+    table = pd.DataFrame(product([1, 2, 4], "FM"), columns=["dose", "sex"])
+    table = table.assign(n=[50, 40, 45, 60, 42, 58], prop=[0.12, 0.2, 0.4, 0.4, 0.5, 0.862])
+    found = roles(table, target=target)
+    assert (found.target, found.of_rows) == ("prop", {})
+
+
+def test_a_rate_bears_out_a_less_certain_total():
+    table = doses().rename(columns={"n": "Visitors"})
+    found = roles(table.assign(rate=(100 * table.hit / table.Visitors).round(1)))
+    assert (found.target, found.of_rows, found.features) == (
+        "hit",
+        {"trials": "Visitors"},
+        ["dose"],
+    )
+
+
+def test_rare_events_stay_the_target_when_their_total_is_named():
+    table = doses().assign(dose=range(8), hit=[0, 0, 1, 0, 0, 1, 1, 1])
+    assert roles(table, trials="n").target == "hit"
+
+
+def test_a_sampling_weight_is_offered_and_is_no_target():
+    table = pd.DataFrame({"a": NUMBERS[0], "voted": FLAG, "survey_weight": NUMBERS[1] ** 2})
+    experiment = on_table(table)
+    assert (experiment.roles.target, experiment.roles.of_rows) == ("voted", {})
+    assert undone(experiment, "sampling weight").roles.of_rows == {"weight": "survey_weight"}
+
+
+@pytest.mark.parametrize(("other", "target"), [("normal", "group"), ("placebo", "b")])
+def test_a_group_of_patients_and_healthy_people_is_an_outcome(other, target):
+    table = pd.DataFrame({"group": np.where(FLAG, "t", other), "a": NUMBERS[0], "b": NUMBERS[1]})
+    assert roles(table).target == target

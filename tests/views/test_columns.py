@@ -57,3 +57,10 @@ def test_a_guessed_count_can_take_any_other_role(role):
 def test_the_target_cannot_be_left_without_a_successor():
     with pytest.raises(UserError, match="churn"):
         columns.edited(TABLE, EXPERIMENT.roles, SETTINGS, 4, {"Role": "feature"})
+
+
+def test_a_count_that_became_a_feature_can_be_left_out():
+    before = on_table(tallies(), features=["arm", "Freq"])
+    edit = columns.edited(before.table, before.roles, before.settings, 3, {"Role": "left out"})
+    after = before.changed(**edit).roles
+    assert (after.of_rows, after.features) == ({}, ["arm"])
