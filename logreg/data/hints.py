@@ -77,29 +77,44 @@ def find_count(columns: Sequence[Column]) -> Count | None:
         if not (_COUNT.fullmatch(name_words(column.name)) and _is_tally(column)):
             continue
         rows = len(column.values)
-        others = [each for each in columns if each is not column and not is_share(each)]
+        others = [each for each in columns if each is not column and not is_share(each, column)]
         used = [each for each in others if not each.left_out]
         is_numbering = any((np.diff(column.values) == step).all() for step in (1, -1))
         if is_numbering or len(used) < 2 or not all(_is_category(c, rows) for c in used):
             continue
-        # Dates and identifiers that recur are no features, but still tell the rows apart.
+        count = _counted_by(column, used)
         keys = [c for c in others if c in used or few_values(c.values, rows // 2) is not None]
-        values = [each.values for each in keys]
-        different = len(np.unique(row_keys(values)))
-        # Among enough columns, the rows of individuals never repeat either.
-        if different >= MOSTLY * rows and rows * (matches := chance_matches(values)) > 0.5:
-            return Count(column, keys, matches > 0.6, different == rows)
+        if not (count and count.is_clear) and (wider := _counted_by(column, keys)):
+            # With its dates or identifiers a panel never repeats either, but has no outcome crossed
+            # with everything else.
+            has_outcome = any(few_values(each.values, 2) is not None for each in used)
+            count = wider if has_outcome and all(map(wider.divides_by, used)) else count
+        if count:
+            return count
     return None
 
 
-def is_share(column: Column) -> bool:
-    """A count's percentage: named so, and running up to a whole or adding up to several."""
+def _counted_by(column: Column, keys: list[Column]) -> Count | None:
+    values, rows = [each.values for each in keys], len(column.values)
+    different = len(np.unique(row_keys(values)))
+    # Among enough columns, the rows of individuals never repeat either.
+    if different >= MOSTLY * rows and rows * (matches := chance_matches(values)) > 0.5:
+        return Count(column, keys, matches > 0.6, different == rows)
+    return None
+
+
+def is_share(column: Column, count: Column) -> bool:
+    """A count's percentage: named so, and cumulative, of each group's cases, or of all."""
     name = name_words(column.name)
     if column.kind != "number" or not _SHARE.fullmatch(name):
         return False
-    values = np.nan_to_num(column.values)
+    values, counts = np.nan_to_num(column.values), np.nan_to_num(count.values)
     wholes = values.sum() / (100 if values.max() > 1 else 1)
-    return name.startswith("cum") or abs(wholes - round(wholes)) <= 0.01 * len(values) ** 0.5
+    return (
+        name.startswith("cum")
+        or abs(wholes - round(wholes)) <= 0.03
+        or np.allclose(values / values.sum(), counts / (counts.sum() or 1), atol=0.1 / len(values))
+    )
 
 
 def is_weight(column: Column) -> bool:
@@ -127,15 +142,15 @@ def find_trials(columns: Sequence[Column], target: Column) -> tuple[Column, bool
     found = []
     for total in totals:
         within = share_within(total, target) if _is_tally(total) else 0
-        if within >= MOSTLY and not _is_arithmetic(total, target, columns):
-            is_named = _TRIALS.fullmatch(name_words(total.name))
+        is_named = _TRIALS.fullmatch(name_words(total.name))
+        if within >= (MOSTLY if is_named else 1) and not _is_arithmetic(total, target, columns):
             found.append((total, within == 1 and bool(is_named or rates(columns, target, total))))
     return max(found, key=lambda each: each[1], default=None)
 
 
 def share_within(total: Column, events: Column) -> float:
     """The share of the rows in which `events` could be counted out of `total`."""
-    if total is events or not _is_whole(events):
+    if total is events or not _is_tally(events):
         return 0.0
     return 1 - float(np.mean(events.values > total.values))
 
@@ -196,12 +211,10 @@ def find_subject(columns: Sequence[Column]) -> tuple[Column, bool] | None:
     return best and (best[2], best[0])
 
 
-def _is_whole(column: Column) -> bool:
-    return column.kind == "number" and not ((column.values < 0) | (column.values % 1 > 0)).any()
-
-
 def _is_tally(column: Column) -> bool:
-    return _is_whole(column) and bool((column.values > 1).any())
+    values = column.values
+    is_whole = column.kind == "number" and not ((values < 0) | (values % 1 > 0)).any()
+    return is_whole and bool((values > 1).any())
 
 
 def _is_category(column: Column, rows: int) -> bool:

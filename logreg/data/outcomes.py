@@ -64,9 +64,8 @@ def likely_targets(columns: Sequence[Column], taken: Collection[str]) -> list[st
 
     def points(at: int) -> float:
         is_coordinate = names[at] == ["y"] and sorts[at] == "many" and 0 < at < last
-        is_diagnosis = names[at] == ["group"] and any(
-            set(name_words(level).split()) & {"case", "normal", "healthy"}
-            for level in ordered[at].levels
+        is_diagnosis = (names[at], sorts[at]) == (["group"], "two") and bool(
+            {"case", "normal", "healthy"} & set(map(name_words, ordered[at].levels))
         )
         words = ["diagnosis"] if is_diagnosis else [] if is_coordinate else names[at]
         total = _name_points(words, sorts[at])
@@ -125,7 +124,7 @@ def _about_rows(columns: Sequence[Column], usable: list[Column]) -> list[Column]
     # Counts by year and region are themselves what there is to predict.
     count = hints.find_count(columns)
     if count and count.is_clear and any(may_be_outcome(c) for c in usable if c is not count.column):
-        found += [count.column, *filter(hints.is_share, usable)]
+        found += [count.column, *(c for c in usable if hints.is_share(c, count.column))]
     return found
 
 

@@ -12,7 +12,7 @@ from logreg.data.outcomes import likely_targets
 from logreg.reading.left_out import IDENTIFIER, ROW_NUMBERS
 from logreg.reading.table import Column, Offer, Table
 from logreg.settings import ROW_ROLES, Settings
-from logreg.wording import counted, listed, quoted
+from logreg.wording import counted, listed, on_lines, quoted
 
 LEAST_KEPT = 3 / 4
 OTHER_TARGETS = 3
@@ -47,7 +47,7 @@ def assign_roles(table: Table, settings: Settings) -> Roles:
     """It refuses only unknown names, so that the controls which mend other faults can be shown."""
     free, names = _unassigned(table, settings), target_names(table, settings)
     roles, target = Roles(names[0], _chosen(settings)), table.column(names[0])
-    _add_counts(roles, free, target, settings)
+    _add_counts(roles, table, free, settings)
     if not settings.target:
         others = [name for name in names[1:] if name != roles.of_rows.get("trials")]
         offers = tuple(Offer(name, "", "target", name) for name in others[:OTHER_TARGETS])
@@ -88,11 +88,11 @@ def _is_free(column: Column, roles: Roles, settings: Settings) -> bool:
     return column.name not in (roles.target, *roles.of_rows.values(), *(settings.features or ()))
 
 
-def _add_counts(roles: Roles, free: list[Column], target: Column, settings: Settings) -> None:
+def _add_counts(roles: Roles, table: Table, free: list[Column], settings: Settings) -> None:
     if settings.independent or roles.of_rows.keys() & {"count", "trials"}:
         return
     may_be_events = settings.task in (None, "logistic") and settings.positive is None
-    count = hints.find_count(free)
+    target, count = table.column(roles.target), hints.find_count(free)
     trials = hints.find_trials(free, target) if may_be_events else None
 
     def propose(role: str, column: Column, is_clear: bool, said: str) -> None:
@@ -100,6 +100,9 @@ def _add_counts(roles: Roles, free: list[Column], target: Column, settings: Sett
             return
         if is_clear:
             roles.of_rows[role] = column.name
+        elif role == "trials" and len(slips := table.lines[target.values > column.values]):
+            said += f" It is not fitted so, as it is the larger on {on_lines(slips)}."
+            roles.decisions.append(Decision(said, said))
         else:
             roles.decisions.append(_suggestion(said, role, column))
 
@@ -222,7 +225,7 @@ def _add_features(roles: Roles, table: Table, settings: Settings) -> None:
             roles.left_out[column.name] = column.left_out
         elif "trials" in special and hints.follows_from(column, target, special["trials"]):
             roles.left_out[column.name] = "it follows from the target and its total"
-        elif "count" in special and hints.is_share(column):
+        elif "count" in special and hints.is_share(column, special["count"]):
             roles.left_out[column.name] = "it looks like the counts as a share"
     if unwanted := [each.name for each in rest if each.name in settings.excluded]:
         said = f"You have left out {quoted(unwanted)}."

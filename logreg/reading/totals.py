@@ -154,8 +154,9 @@ class _Tail:
     @np.errstate(all="ignore")
     def _add_up(self, totals: Mask, parts: Mask) -> bool:
         columns = map(self.numbers, self.profile.figures[:COLUMNS_CHECKED])
-        sums = ((np.nansum(each[totals]), np.nansum(each[parts])) for each in columns)
-        # Sums of flags or of small codes can agree by chance.
+        # A combined treatment's fixed dose adds up too, and sums of small codes agree by chance.
+        varying = (each for each in columns if len(np.unique(each[totals])) > 1)
+        sums = ((np.nansum(each[totals]), np.nansum(each[parts])) for each in varying)
         return any(
             ours > 2 * len(parts) and np.isclose(ours, theirs, 1e-6) for ours, theirs in sums
         )

@@ -323,12 +323,11 @@ def test_counts_by_date():
     assert (found.target, found.of_rows, found.features) == ("ill", {"count": "Freq"}, ["arm"])
 
 
-def test_a_count_with_one_repeat_and_a_total_with_one_slip_are_offered():
+def test_a_count_with_one_repeat_and_a_total_with_one_slip_are_mentioned():
     repeat = on_table(pd.concat([tallies(), tallies()[:1].assign(Freq=2)]), target="ill")
     assert undone(repeat, "may stand for").dataset.cases.size == tallies().Freq.sum() + 2
     slip = on_table(doses().assign(hit=lambda t: t.hit.replace(9, 90)))
-    with pytest.raises(UserError, match="line 4 it is 90 out of 41"):
-        _ = undone(slip, "may count").dataset
+    assert slip.roles.decisions[1].brief.endswith("it is the larger on line 4.")
 
 
 @pytest.mark.parametrize("target", [None, "prop"])
@@ -349,9 +348,22 @@ def test_a_rate_bears_out_a_less_certain_total():
     )
 
 
-def test_rare_events_stay_the_target_when_their_total_is_named():
-    table = doses().assign(dose=range(8), hit=[0, 0, 1, 0, 0, 1, 1, 1])
-    assert roles(table, trials="n").target == "hit"
+def test_a_flag_is_not_the_events_of_a_named_total():
+    assert roles(doses().assign(treated=[0, 1] * 4), trials="n").target == "hit"
+
+
+@pytest.mark.parametrize("stations", ["ns", "nsew"])
+def test_a_daily_panel_s_count_is_its_target(stations):
+    days = pd.date_range("2024-01-01", periods=15)
+    table = pd.DataFrame(product(days, stations), columns=["date", "station"])
+    found = roles(table.assign(rain=table.date.dt.day % 2, count=table.index**2 % 97))
+    assert (found.target, found.of_rows) == ("count", {})
+
+
+def test_part_of_a_table_keeps_its_count_beside_percentages_of_the_whole():
+    table = tallies().assign(Percent=lambda t: (100 * t.Freq / t.Freq.sum()).round(1))
+    found = roles(table[table.town != "z"])
+    assert (found.of_rows, found.features) == ({"count": "Freq"}, ["arm", "town"])
 
 
 def test_a_sampling_weight_is_offered_and_is_no_target():
@@ -361,7 +373,7 @@ def test_a_sampling_weight_is_offered_and_is_no_target():
     assert undone(experiment, "sampling weight").roles.of_rows == {"weight": "survey_weight"}
 
 
-@pytest.mark.parametrize(("other", "target"), [("normal", "group"), ("placebo", "b")])
+@pytest.mark.parametrize(("other", "target"), [("normal", "group"), ("normal diet", "b")])
 def test_a_group_of_patients_and_healthy_people_is_an_outcome(other, target):
     table = pd.DataFrame({"group": np.where(FLAG, "t", other), "a": NUMBERS[0], "b": NUMBERS[1]})
     assert roles(table).target == target

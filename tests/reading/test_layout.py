@@ -242,3 +242,8 @@ def test_a_level_that_adds_up_the_others_is_skipped(label, order):
 def test_a_level_called_total_that_adds_nothing_up_is_kept():
     table = pd.DataFrame({"knee": ["None", "Total", "Partial"] * 4, "age": range(60, 72)})
     assert read(table.assign(fell=[0, 1, 1] * 4).to_csv(index=False)).rows == 12
+
+
+def test_an_arm_that_gets_both_treatments_is_kept():
+    arms = pd.DataFrame({"arm": ["Diet", "Exercise", "Both"] * 8, "minutes": [30, 30, 60] * 8})
+    assert read(arms.assign(loss=range(24)).to_csv(index=False)).rows == 24
