@@ -17,7 +17,7 @@ lint: .venv/dev-ready
 	PYTHONPATH=. $(BIN)/lint-imports
 
 bench: .venv/dev-ready
-	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit 1; done
+	status=0; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || status=1; done; exit $$status
 
 .venv/run-ready: requirements.txt
 	$(PYTHON) -m venv .venv
