@@ -15,7 +15,7 @@ from logreg.reading.table import Column
 MOST_CODES = 12
 FEWEST_SUBJECTS = 5
 GLANCE = 1_000
-MOSTLY = 0.85  # of the rows: where only these bear a role out, it is offered and not taken
+MOSTLY = 0.85  # of the rows: where only these bear a role out, it is mentioned and not taken
 
 _PEOPLE = "(patients|people|persons|subjects|participants|respondents|individuals|obs|observations)"
 _NUMBER_OF = "(n|no|num|number|count|total)( of)?"
@@ -83,12 +83,8 @@ def find_count(columns: Sequence[Column]) -> Count | None:
         if is_numbering or len(used) < 2 or not all(_is_category(c, rows) for c in used):
             continue
         count = _counted_by(column, used)
-        keys = [c for c in others if c in used or few_values(c.values, rows // 2) is not None]
-        if not (count and count.is_clear) and (wider := _counted_by(column, keys)):
-            # With its dates or identifiers a panel never repeats either, but has no outcome crossed
-            # with everything else.
-            has_outcome = any(few_values(each.values, 2) is not None for each in used)
-            count = wider if has_outcome and all(map(wider.divides_by, used)) else count
+        if not (count and count.is_clear):
+            count = _counted_with_labels(column, used, others) or count
         if count:
             return count
     return None
@@ -101,6 +97,17 @@ def _counted_by(column: Column, keys: list[Column]) -> Count | None:
     if different >= MOSTLY * rows and rows * (matches := chance_matches(values)) > 0.5:
         return Count(column, keys, matches > 0.6, different == rows)
     return None
+
+
+def _counted_with_labels(column: Column, used: list[Column], others: list[Column]) -> Count | None:
+    """Dates and identifiers that recur are no features, but may tell the rows apart."""
+    most = len(column.values) // 2
+    labels = [c for c in others if c.left_out and few_values(c.values, most) is not None]
+    if not labels or all(few_values(each.values, 2) is None for each in used):
+        return None
+    count = _counted_by(column, used + labels)
+    # A panel's rows never repeat either, but it has no outcome crossed with everything else.
+    return count if count and all(map(count.divides_by, used)) else None
 
 
 def is_share(column: Column, count: Column) -> bool:
@@ -132,8 +139,13 @@ def beside_totals(columns: Sequence[Column]) -> list[Column]:
     return [each for at, each in enumerate(columns) if at - 1 in places or at + 1 in places]
 
 
-def find_trials(columns: Sequence[Column], target: Column) -> tuple[Column, bool] | None:
-    """A total that the target may count events out of, and whether it clearly does."""
+class Trials(NamedTuple):
+    column: Column
+    is_clear: bool  # whether it bounds every row, and its name or a column of rates bears it out
+
+
+def find_trials(columns: Sequence[Column], target: Column) -> Trials | None:
+    """A total that the target may count events out of."""
     totals = list(filter(_may_be_total, columns))
     if not totals or not _is_tally(target) or (len(target.values) > 4 and has_classes(target)):
         return None
@@ -144,8 +156,9 @@ def find_trials(columns: Sequence[Column], target: Column) -> tuple[Column, bool
         within = share_within(total, target) if _is_tally(total) else 0
         is_named = _TRIALS.fullmatch(name_words(total.name))
         if within >= (MOSTLY if is_named else 1) and not _is_arithmetic(total, target, columns):
-            found.append((total, within == 1 and bool(is_named or rates(columns, target, total))))
-    return max(found, key=lambda each: each[1], default=None)
+            is_clear = within == 1 and bool(is_named or rates(columns, target, total))
+            found.append(Trials(total, is_clear))
+    return max(found, key=lambda each: each.is_clear, default=None)
 
 
 def share_within(total: Column, events: Column) -> float:

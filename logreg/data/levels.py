@@ -24,7 +24,7 @@ def learn_levels(dataset: Dataset, settings: Settings) -> tuple[tuple[Feature, .
             continue
         codes = dataset.column(at).astype(np.intp)
         sizes = np.bincount(codes, cases.sizes, len(feature.levels))
-        rare = (sizes / cases.size < _rare_share(dataset, at)) & may_pool
+        rare = sizes / cases.size < (_rare_share(dataset, at) if may_pool else 0)
         filled = np.zeros(len(sizes), bool)
         if settings.fill and gap is not None and sizes[gap] < sizes.max():
             filled[gap] = rare[gap] or _too_few(dataset, codes == gap)

@@ -59,16 +59,12 @@ def likely_targets(columns: Sequence[Column], taken: Collection[str]) -> list[st
     unlikely = _about_rows(columns, usable)
     ordered = [each for each in usable if each not in unlikely and _can_be_fitted(each)] or usable
     sorts = [_sort(each) for each in ordered]
-    names = [name_words(each.name).split() for each in ordered]
+    names = list(map(_meaning, ordered, sorts))
     last = len(ordered) - 1
 
     def points(at: int) -> float:
         is_coordinate = names[at] == ["y"] and sorts[at] == "many" and 0 < at < last
-        is_diagnosis = (names[at], sorts[at]) == (["group"], "two") and bool(
-            {"case", "normal", "healthy"} & set(map(name_words, ordered[at].levels))
-        )
-        words = ["diagnosis"] if is_diagnosis else [] if is_coordinate else names[at]
-        total = _name_points(words, sorts[at])
+        total = _name_points([] if is_coordinate else names[at], sorts[at])
         if at in (0, last):
             total += (LAST if at == last else FIRST)[sorts[at]]
             total += ODD_ONE_OUT * (
@@ -92,6 +88,15 @@ def _sort(column: Column) -> Sort:
     return "labels" if column.kind == "category" else "many"
 
 
+def _meaning(column: Column, sort: Sort) -> list[str]:
+    """The words of its name. A “group” of the ill and the healthy is a diagnosis, not an arm."""
+    words = name_words(column.name).split()
+    is_pair = words == ["group"] and sort == "two"
+    if is_pair and {"case", "normal", "healthy"} & set(map(name_words, column.levels)):
+        return ["diagnosis"]
+    return words
+
+
 def _name_points(words: list[str], sort: Sort) -> float:
     is_whole, last = len(words) == 1, words[-1] if words else ""
     if is_whole and last in TARGET_NAMES | EVENTS:
@@ -113,9 +118,8 @@ def _about_rows(columns: Sequence[Column], usable: list[Column]) -> list[Column]
     found = [subject[0]] if (subject := hints.find_subject(usable)) else []
     found += filter(hints.is_weight, usable)
     for events in hints.beside_totals(usable):
-        total, is_clear = hints.find_trials(usable, events) or (events, False)
-        if is_clear:
-            found += [total, *hints.rates(usable, events, total)]
+        if (trials := hints.find_trials(usable, events)) and trials.is_clear:
+            found += [trials.column, *hints.rates(usable, events, trials.column)]
 
     def may_be_outcome(column: Column) -> bool:
         is_trait = set(name_words(column.name).split()) <= TRAITS

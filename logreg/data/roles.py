@@ -95,26 +95,33 @@ def _add_counts(roles: Roles, table: Table, free: list[Column], settings: Settin
     target, count = table.column(roles.target), hints.find_count(free)
     trials = hints.find_trials(free, target) if may_be_events else None
 
-    def propose(role: str, column: Column, is_clear: bool, said: str) -> None:
-        if column.name in settings.excluded or not _is_free(column, roles, settings):
-            return
-        if is_clear:
-            roles.of_rows[role] = column.name
-        elif role == "trials" and len(slips := table.lines[target.values > column.values]):
-            said += f" It is not fitted so, as it is the larger on {on_lines(slips)}."
-            roles.decisions.append(Decision(said, said))
-        else:
-            roles.decisions.append(_suggestion(said, role, column))
+    def is_available(column: Column) -> bool:
+        return column.name not in settings.excluded and _is_free(column, roles, settings)
 
     # A number that is crossed with the other columns is a code for an outcome, and counts nothing.
-    is_asked = settings.target and not (trials and trials[1])
-    if count and (
+    is_asked = settings.target and not (trials and trials.is_clear)
+    is_code = count and (
         hints.has_classes(target) or count.is_full or (is_asked and count.divides_by(target))
-    ):
-        said = f"Each row may stand for “{count.column.name}” cases."
-        propose("count", count.column, count.is_clear, said)
-    if trials:
-        propose("trials", *trials, f"“{target.name}” may count events out of “{trials[0].name}”.")
+    )
+    if count and is_code and is_available(count.column):
+        if count.is_clear:
+            roles.of_rows["count"] = count.column.name
+        else:
+            said = f"Each row may stand for “{count.column.name}” cases."
+            roles.decisions.append(_suggestion(said, "count", count.column))
+    if trials and is_available(trials.column):
+        if trials.is_clear:
+            roles.of_rows["trials"] = trials.column.name
+        else:
+            roles.decisions.append(_on_doubtful_total(table, target, trials.column))
+
+
+def _on_doubtful_total(table: Table, target: Column, total: Column) -> Decision:
+    said = f"“{target.name}” may count events out of “{total.name}”."
+    if not len(slips := table.lines[target.values > total.values]):
+        return _suggestion(said, "trials", total)
+    said += f" It is not fitted so, as it is the larger on {on_lines(slips)}."
+    return Decision(said, said)
 
 
 def _suggestion(said: str, role: str, column: Column) -> Decision:
