@@ -4,7 +4,7 @@ import numpy as np
 import statsmodels.api as sm
 
 from benchmarks.contest import best_time
-from logreg import stages
+from logreg import pipeline
 from logreg.analysis import inference
 from logreg.data.cases import Cases
 from logreg.data.dataset import Dataset, Feature
@@ -28,7 +28,7 @@ def main() -> None:
 
     def ours() -> np.ndarray:
         """Scaling, the checks for repeated terms and separation, the fit and its errors."""
-        fit = stages.final_fit(dataset, Settings(), LOCAL)
+        fit = pipeline.final_fit(dataset, Settings(), LOCAL)
         return inference.wald(
             fit, inference.covariance(fit), fit.model.encoding.to_file_units
         ).error

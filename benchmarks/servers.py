@@ -32,10 +32,13 @@ class Server:
 
 
 @contextmanager
-def serve(command: Sequence[str], folder: Path = ROOT, **variables: str) -> Iterator[Server]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+def serve(
+    command: Sequence[str], folder: Path = ROOT, port: int = 0, **variables: str
+) -> Iterator[Server]:
+    if not port:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
     options = {"ADDRESS": "localhost", "PORT": str(port), "HEADLESS": "true"}
     variables |= {f"STREAMLIT_SERVER_{name}": value for name, value in options.items()}
     with subprocess.Popen(

@@ -15,13 +15,25 @@ from logreg.errors import UserError
 from logreg.fitting import progress
 from logreg.limits import LOCAL
 from logreg.output import replacing
-from logreg.settings import DEFAULTS, SCORING_SETTINGS, SPECS, Settings, option_of
+from logreg.settings import (
+    DEFAULTS,
+    SCORING_SETTINGS,
+    SPECS,
+    FinalSettings,
+    RunSettings,
+    Settings,
+    ThresholdSettings,
+    names_in,
+    option_of,
+    with_options,
+)
 from logreg.source import Source
 from logreg.terminal import Terminal
 
+COMMANDS = {"fit", "predict", "-h", "--help"}
 FAILED, UNUSABLE_INPUT, INTERRUPTED = 1, 2, 130
 # `fit` does no cross-validation and draws nothing.
-FIT_SETTINGS = [name for name, spec in SPECS.items() if spec.stage not in ("validation", "view")]
+FIT_SETTINGS = names_in(FinalSettings, RunSettings, ThresholdSettings)
 
 
 class Parser(argparse.ArgumentParser):
@@ -33,10 +45,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Windows would use a code page when redirected
     try:
-        options = _parser().parse_args(arguments)
+        words = sys.argv[1:] if arguments is None else arguments
+        options = _parser(not COMMANDS.isdisjoint(words)).parse_args(words)
         options.action(options)
     except UserError as error:
-        return _fail(str(error), UNUSABLE_INPUT)
+        return _fail(with_options(error.message), UNUSABLE_INPUT)
     except KeyboardInterrupt:
         return _fail("Interrupted.", INTERRUPTED)
     except MemoryError:
@@ -68,11 +81,12 @@ def _print(parts: Iterable[bytes]) -> None:
 def _dashboard(options: argparse.Namespace) -> None:
     from logreg.launcher import launch
 
-    launch(options.port)
+    launch(options.port, options.file)
 
 
 def _fit(options: argparse.Namespace) -> None:
-    settings = Settings(**_given(options, FIT_SETTINGS))
+    given = _given(options, FIT_SETTINGS)
+    settings = Settings(**given)
     _check_apart("--save", options.save, options.file, options.test or options.file)
     terminal = Terminal()
     with (
@@ -80,11 +94,21 @@ def _fit(options: argparse.Namespace) -> None:
         terminal.showing_progress(),
     ):
         from logreg.experiment import Experiment
+        from logreg.export.project_file import is_project, read_project
         from logreg.model.file import write_model
+        from logreg.project import DATA, TEST
         from logreg.views.summary import readable, summarise
 
         source, test = (path and Source(path.name, path) for path in (options.file, options.test))
-        experiment = Experiment(source, settings, LOCAL, terminal, test)
+        if options.file.is_file() and is_project(source):  # a pipe can be read only once
+            project = read_project(source, LOCAL)
+            source, test = project.files[DATA], test or project.files.get(TEST)
+            settings = project.settings.updated(**given)
+            # Saved choices that do not fit the table are set aside; options that do not are errors.
+            experiment = Experiment(source, settings, terminal, test)
+            experiment = experiment.reconciled().changed(**given)
+        else:
+            experiment = Experiment(source, settings, terminal, test)
         if options.json:
             text = json.dumps(summarise(experiment), indent=2, ensure_ascii=False, allow_nan=False)
         else:
@@ -98,16 +122,15 @@ def _predict(options: argparse.Namespace) -> None:
     given = Settings(**_given(options, SCORING_SETTINGS))
     _check_apart("--output", options.output, options.file, options.model)
     from logreg.export.predictions import Scored, as_csv
-    from logreg.model.file import LARGEST_FILE, read_model
+    from logreg.model.file import load_model
     from logreg.model.scoring import Scoring
     from logreg.views.track_record import track_record
 
-    with Source(options.model.name, options.model).open() as stream:
-        saved = read_model(stream.read(LARGEST_FILE + 1))
+    saved = load_model(Source(options.model.name, options.model))
     terminal, fills_screen = Terminal(), not options.output and sys.stdout and sys.stdout.isatty()
     with (
         nullcontext() if fills_screen else terminal.showing_progress(),
-        terminal.job("Predicting", LOCAL),
+        terminal.job("Predicting"),
         replacing(options.output) if options.output else nullcontext() as file,
         Source(options.file.name, options.file).open() as stream,
     ):
@@ -119,7 +142,7 @@ def _predict(options: argparse.Namespace) -> None:
             _print(parts)
     record = track_record(scoring)
     for note in (*saved.notes, *scoring.notes, *([record.sentence] if record else [])):
-        print(f"logreg: {note}", file=sys.stderr)
+        print(f"logreg: {with_options(note)}", file=sys.stderr)
 
 
 def _check_apart(option: str, output: Path | None, *inputs: Path) -> None:
@@ -127,26 +150,30 @@ def _check_apart(option: str, output: Path | None, *inputs: Path) -> None:
         raise UserError(f"{option} names a file that is being read. Give it another name.")
 
 
-def _given(options: argparse.Namespace, names: list[str]) -> dict[str, Any]:
+def _given(options: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
     return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
 
 
-def _parser() -> Parser:
+def _parser(has_command: bool) -> Parser:
     parser = Parser(
         prog="logreg",
         description="Watch gradient descent fit your data. With no command, opens the dashboard "
-        "on this computer only.",
+        "on this computer only, and with FILE opens that table or project in it.",
+        usage="logreg [--port PORT] [FILE]\n       logreg {fit,predict} ...",
     )
     parser.add_argument("--port", type=int, help="the dashboard's port (default: 8501 or the next)")
-    parser.set_defaults(action=_dashboard)
-    commands = parser.add_subparsers(title="commands")
+    parser.set_defaults(action=_dashboard, file=None)
+    if not has_command:
+        parser.add_argument("file", type=Path, nargs="?")
+        return parser
+    commands = parser.add_subparsers(title="commands", prog="logreg")
 
     fit = commands.add_parser("fit", help="fit a model to a file and print a summary")
     fit.add_argument(
         "file",
         type=Path,
         metavar="FILE",
-        help="the table: text, a workbook, Parquet, SPSS, Stata or ARFF",
+        help="the table (text, a workbook, Parquet, SPSS, Stata or ARFF), or a project file",
     )
     fit.add_argument("--json", action="store_true", help="print the results as JSON")
     fit.add_argument("--save", type=Path, metavar="MODEL", help="write the final fit to this file")
@@ -172,7 +199,7 @@ def _parser() -> Parser:
     return parser
 
 
-def _add_settings(parser: argparse.ArgumentParser, names: list[str]) -> None:
+def _add_settings(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
     for name in names:
         spec, default = SPECS[name], DEFAULTS[name]
         option = option_of(name)

@@ -3,9 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from logreg.wording import Remark
+
 
 class UserError(Exception):
     """Something the user can put right. The message is plain text and says how."""
+
+    def __init__(self, message: str = "", *controls: str) -> None:
+        super().__init__(message)
+        self.message = Remark(message, *controls)
 
 
 class Cancelled(UserError):
@@ -20,4 +26,4 @@ def naming(subject: str) -> Iterator[None]:
     except Cancelled:
         raise
     except UserError as error:
-        raise UserError(f"{subject} {error}") from error
+        raise UserError(subject + " " + error.message) from error

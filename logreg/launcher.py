@@ -1,14 +1,17 @@
 """Starts the dashboard for one person, on this computer only."""
 
 import os
+from functools import cache
 from pathlib import Path
 
+from logreg.errors import UserError
 from logreg.limits import HOSTED, LOCAL, MB, Limits
+from logreg.source import Source
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries app.py and its folders inside the package; a checkout has them beside it.
 DASHBOARD = _PACKAGE / "dashboard" if (_PACKAGE / "dashboard").is_dir() else _PACKAGE.parent
-LOCAL_VARIABLE = "LOGREG_LOCAL"
+LOCAL_VARIABLE, FILE_VARIABLE = "LOGREG_LOCAL", "LOGREG_FILE"
 
 
 def dashboard_limits() -> Limits:
@@ -16,10 +19,25 @@ def dashboard_limits() -> Limits:
     return LOCAL if os.environ.get(LOCAL_VARIABLE) == "1" else HOSTED
 
 
-def launch(port: int | None) -> None:
+@cache
+def file_to_open() -> Source | None:
+    """The one that the command was given, as it was then."""
+    if dashboard_limits() is not LOCAL or not os.environ.get(FILE_VARIABLE):
+        return None
+    path = Path(os.environ[FILE_VARIABLE])
+    if path.is_file() and path.stat().st_size > LOCAL.file_bytes:
+        raise UserError(f"The file is over the limit of {LOCAL.file_bytes / MB:,g} MB.")
+    return Source(path.name, Source(path.name, path).read())
+
+
+def launch(port: int | None, file: Path | None) -> None:
     from streamlit.web import cli
 
-    os.environ[LOCAL_VARIABLE] = "1"
+    from logreg.export.project_file import is_project, read_project
+
+    os.environ |= {LOCAL_VARIABLE: "1", FILE_VARIABLE: str(file or "")}
+    if (source := file_to_open()) and is_project(source):
+        read_project(source, LOCAL)  # so that damage is reported here, and at once
     options = {
         "server.address": "localhost",
         "server.maxUploadSize": LOCAL.file_bytes // MB,

@@ -23,7 +23,7 @@ class Link:
 def write_link(sample: str | None, settings: Settings, samples: Mapping[str, Sample]) -> Query:
     """Only what differs from how the sample opens. For an upload, nothing about its contents."""
     if sample is None:
-        query, changes = {UPLOAD: ["1"]}, settings.for_new_file().differences(Settings())
+        query, changes = {UPLOAD: ["1"]}, settings.without_names().differences(Settings())
     else:
         query, changes = {SAMPLE: [sample]}, settings.differences(samples[sample].settings)
     return query | {name: _spelled(value) or [""] for name, value in changes.items()}

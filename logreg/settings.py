@@ -2,25 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal
+from typing import Any, Self, TypeVar
 
 from logreg.errors import UserError
 from logreg.fitting.methods import SOLVERS
 from logreg.tasks import TASKS
+from logreg.wording import controls_of
 
-# The first stage that a setting affects. "view" settings change only what is shown.
-Stage = Literal[
-    "read",
-    "columns",
-    "terms",
-    "split",
-    "penalty",
-    "run",
-    "final",
-    "threshold",
-    "validation",
-    "view",
-]
+R = TypeVar("R", bound="Record")
 Pairs = tuple[tuple[str, str], ...]
 ITEMS = {1: "names", 2: "pairs", 3: "triples"}
 
@@ -29,7 +18,6 @@ ITEMS = {1: "names", 2: "pairs", 3: "triples"}
 class Spec:
     """What a setting is called, what it means and which values it takes."""
 
-    stage: Stage
     label: str
     help: str
     type: type = str
@@ -37,49 +25,55 @@ class Spec:
     low: float | None = None
     high: float | None = None
     choices: Mapping[str, str] | None = None  # value -> label; in a pair, for its second
-    about_file: bool = False  # reset by a new file, and kept out of links to uploads
+    about_file: bool = False  # it names columns or levels, and so is kept out of links to uploads
     parts: tuple[str, ...] = ()  # of each item, where it starts with a column that it is about
     option: str | None = None  # on the command line, where it is not the setting's name
 
 
-def _setting(default: Any, stage: Stage, label: str, help: str, **details: Any) -> Any:
-    return field(default=default, metadata={"spec": Spec(stage, label, help, **details)})
+def _setting(default: Any, label: str, help: str, **details: Any) -> Any:
+    return field(default=default, metadata={"spec": Spec(label, help, **details)})
 
 
-def _file_setting(default: Any, stage: Stage, label: str, help: str, **details: Any) -> Any:
-    return _setting(default, stage, label, help, about_file=True, **details)
+def _file_setting(default: Any, label: str, help: str, **details: Any) -> Any:
+    return _setting(default, label, help, about_file=True, **details)
 
 
 def _column_setting(label: str, help: str, *more: str, **details: Any) -> Any:
     """How single columns are read."""
     parts = ("COLUMN", *more)
-    return _file_setting((), "read", label, help, arity=len(parts), parts=parts, **details)
+    return _file_setting((), label, help, arity=len(parts), parts=parts, **details)
 
 
 DECIMAL_MARKS = {".": "Point (1.5)", ",": "Comma (1,5)"}
 
 
+@dataclass(frozen=True)
+class Record:
+    """The settings that one stage uses. None means "work it out from the data"."""
+
+    def part(self, kind: type[R]) -> R:
+        return kind(**{name: getattr(self, name) for name in kind.__dataclass_fields__})
+
+
 # fmt: off
 @dataclass(frozen=True)
-class Settings:
-    """None means "work it out from the data"."""
-
+class ReadSettings(Record):
     encoding: str | None = _file_setting(
-        None, "read", "Encoding", "How the file's bytes become letters, such as utf-8 or cp1252.")
+        None, "Encoding", "How the file's bytes become letters, such as utf-8 or cp1252.")
     separator: str | None = _file_setting(
-        None, "read", "Separator", "The character between cells.")
+        None, "Separator", "The character between cells.")
     header_row: int | None = _file_setting(
-        None, "read", "Header row", "The line that names the columns, or 0 if none does.",
+        None, "Header row", "The line that names the columns, or 0 if none does.",
         type=int, low=0, high=10_000)
     decimal: str | None = _file_setting(
-        None, "read", "Decimal mark", "Whether one and a half is written 1.5 or 1,5.",
+        None, "Decimal mark", "Whether one and a half is written 1.5 or 1,5.",
         choices=DECIMAL_MARKS)
     sheet: str | None = _file_setting(
-        None, "read", "Sheet", "The sheet of a workbook that holds the table.")
+        None, "Sheet", "The sheet of a workbook that holds the table.")
     missing: tuple[str, ...] = _file_setting(
-        (), "read", "Missing markers", "Further values that mean “missing”, such as -999.", arity=1)
+        (), "Missing markers", "Further values that mean “missing”, such as -999.", arity=1)
     not_missing: tuple[str, ...] = _file_setting(
-        (), "read", "Not missing",
+        (), "Not missing",
         "Usual markers that are real values in this file, such as NA for Namibia.", arity=1)
     categorical: tuple[str, ...] = _column_setting(
         "Categories", "A column whose values are codes, not amounts.")
@@ -105,133 +99,170 @@ class Settings:
         "Spellings", "What a cell is read as: another level, itself, or a number.", "CELL", "VALUE",
         option="read-as")
 
-    target: str | None = _file_setting(None, "columns", "Target", "The column to predict.")
+    @property
+    def columns_read(self) -> list[str]:
+        """The columns whose reading has been chosen."""
+        return [column_of(i) for n, s in SPECS.items() if s.parts for i in getattr(self, n)]
+
+
+@dataclass(frozen=True)
+class ColumnSettings(ReadSettings):
+    target: str | None = _file_setting(None, "Target", "The column to predict.")
     task: str | None = _file_setting(
-        None, "columns", "Task", "Whether the target is two classes, several classes or a number.",
+        None, "Task", "Whether the target is two classes, several classes or a number.",
         choices={name: name.title() for name in TASKS})
     positive: str | None = _file_setting(
-        None, "columns", "Positive class",
+        None, "Positive class",
         "The class whose probability is predicted, against all the others.")
     features: tuple[str, ...] | None = _file_setting(
-        None, "columns", "Features",
+        None, "Features",
         "The columns to predict from. Leave out whatever is not known at prediction time.",
         arity=1, option="feature")
     excluded: tuple[str, ...] = _file_setting(
-        (), "columns", "Left out", "A column to leave out of the features.",
+        (), "Left out", "A column to leave out of the features.",
         arity=1, option="without")
     count: str | None = _file_setting(
-        None, "columns", "Count", "A column that says how many cases each row stands for.")
+        None, "Count", "A column that says how many cases each row stands for.")
     trials: str | None = _file_setting(
-        None, "columns", "Trials", "A column with the total that the target counts events out of.")
+        None, "Trials", "A column with the total that the target counts events out of.")
     weight: str | None = _file_setting(
-        None, "columns", "Weight", "A column of sampling weights, as in a survey.")
+        None, "Weight", "A column of sampling weights, as in a survey.")
     group: str | None = _file_setting(
-        None, "columns", "Group",
+        None, "Group",
         "A column that tells which rows belong together, as the visits of one patient do.")
     time: str | None = _file_setting(
-        None, "columns", "Time", "A column of dates or numbers. The latest rows are the test rows.")
+        None, "Time", "A column of dates or numbers. The latest rows are the test rows.")
     group_copies: bool = _file_setting(
-        False, "columns", "Group the copies",
+        False, "Group the copies",
         "Rows that are exact copies of each other form a group, however few they are.", type=bool)
     independent: bool = _file_setting(
-        False, "columns", "Each row is one case",
+        False, "Each row is one case",
         "Guess no count, trials or group.", type=bool)
     unpooled: tuple[str, ...] = _file_setting(
-        (), "columns", "Keep every level",
+        (), "Keep every level",
         "A column of more than 20 levels whose rare ones are not to be pooled as “(other)”.",
         arity=1, option="no-pooling")
     references: Pairs = _file_setting(
-        (), "columns", "Reference level",
+        (), "Reference level",
         "A column, and the level that its other levels are compared with.",
         arity=2, option="reference")
     fill: bool = _setting(
-        False, "columns", "Fill missing values",
+        False, "Fill missing values",
         "Keep incomplete rows: a number becomes the training rows' median, and a category gets "
         "a “missing” level, or its commonest if the gaps are few.", type=bool)
 
+
+@dataclass(frozen=True)
+class TermSettings(ColumnSettings):
     degree: int = _setting(
-        1, "terms", "Degree",
+        1, "Degree",
         "Adds powers and products of the number features, so that the boundary can bend.",
         type=int, low=1, high=10)
     interactions: Pairs = _file_setting(
-        (), "terms", "Interactions", "Two features, each of whose effect may depend on the other.",
+        (), "Interactions", "Two features, each of whose effect may depend on the other.",
         arity=2, option="interaction")
     scaling: str = _setting(
-        "standard", "terms", "Scaling",
+        "standard", "Scaling",
         "Puts the terms on one scale, so that one learning rate suits them all.",
         choices={"standard": "Standard", "minmax": "Min-max", "none": "None"})
     intercept: bool = _setting(
-        True, "terms", "Intercept",
+        True, "Intercept",
         "Without one, the boundary must pass through the origin of the scaled terms.", type=bool)
 
-    test_size: float = _setting(
-        0.33, "split", "Test share",
-        "The share of rows kept out of training, to see how the model does on new rows.",
-        type=float, low=0, high=0.9)
-    seed: int = _setting(
-        0, "split", "Seed", "Decides which rows are held out, and the order of mini-batches.",
-        type=int, low=0, high=2**32 - 1)
 
+@dataclass(frozen=True)
+class PenaltySettings(TermSettings):
     l2: float | None = _setting(
-        None, "penalty", "λ (L2)",
+        None, "λ (L2)",
         "Shrinks every weight toward zero, against overfitting. It is scikit-learn's 1/C, so a "
         "bare LogisticRegression() has λ = 1. Left alone, it is 0, or 1 where terms outnumber "
         "rows.",
         type=float, low=0, high=1e9)
     l1: float = _setting(
-        0.0, "penalty", "L1 penalty",
+        0.0, "L1 penalty",
         "Sets the least useful weights to exactly zero. Together with λ it is the elastic net.",
         type=float, low=0, high=1e9)
 
+    @property
+    def penalised(self) -> bool:
+        return bool(self.l2 or self.l1)
+
+
+@dataclass(frozen=True)
+class FinalSettings(PenaltySettings):
+    firth: bool = _setting(
+        False, "Firth's method",
+        "Reduces the bias of the final fit where rows or events are few. It is used anyway when "
+        "two classes separate, if it has one optimum.", type=bool)
+
+
+@dataclass(frozen=True)
+class SplitSettings(Record):
+    test_size: float = _setting(
+        0.33, "Test share",
+        "The share of rows kept out of training, to see how the model does on new rows.",
+        type=float, low=0, high=0.9)
+    seed: int = _setting(
+        0, "Seed", "Decides which rows are held out, and the order of mini-batches.",
+        type=int, low=0, high=2**32 - 1)
+
+
+@dataclass(frozen=True)
+class RunSettings(SplitSettings):
     solver: str = _setting(
-        "gd", "run", "Solver", "The method that walks downhill on the cost.",
+        "gd", "Solver", "The method that walks downhill on the cost.",
         choices={name: solver.label for name, solver in SOLVERS.items()})
     learning_rate: float | None = _setting(
-        None, "run", "Learning rate",
+        None, "Learning rate",
         "The size of each step downhill: too small crawls, too large overshoots. Left alone, it "
         "is chosen from the data.", type=float, low=1e-300, high=1e12)
     iterations: int = _setting(
-        1000, "run", "Iterations", "The most steps to take. A run stops sooner if it converges.",
+        1000, "Iterations", "The most steps to take. A run stops sooner if it converges.",
         type=int, low=1, high=1_000_000)
     batch_size: int = _setting(
-        32, "run", "Batch size", "The rows behind each step of stochastic descent.",
+        32, "Batch size", "The rows behind each step of stochastic descent.",
         type=int, low=1, high=1_000_000)
 
-    firth: bool = _setting(
-        False, "final", "Firth's method",
-        "Reduces the bias of the final fit where rows or events are few. It is used anyway when "
-        "two classes separate, if it has one optimum.", type=bool)
-    folds: int = _setting(
-        5, "validation", "Folds", "The number of parts that cross-validation cuts the rows into.",
-        type=int, low=2, high=20)
 
+@dataclass(frozen=True)
+class ThresholdSettings(Record):
     threshold: float = _setting(
-        0.5, "threshold", "Threshold", "A row is called positive above this probability.",
+        0.5, "Threshold", "A row is called positive above this probability.",
         type=float, low=0, high=1)
     threshold_rule: str = _setting(
-        "typed", "threshold", "Threshold rule",
+        "typed", "Threshold rule",
         "Takes the threshold as typed, or works it out on the rows that a model was fitted to.",
         choices={"typed": "As typed", "youden": "Youden", "f1": "Best F1", "cost": "Least cost"})
     false_positive_cost: float = _setting(
-        1.0, "threshold", "Cost of a false positive",
+        1.0, "Cost of a false positive",
         "What a false alarm costs, for the least-cost rule.", type=float, low=1e-6, high=1e12)
     false_negative_cost: float = _setting(
-        1.0, "threshold", "Cost of a false negative",
+        1.0, "Cost of a false negative",
         "What a missed case costs, for the least-cost rule.", type=float, low=1e-6, high=1e12)
 
-    lesson: str | None = _file_setting(None, "view", "Lesson", "The lesson that is open.")
-    tab: str | None = _setting(None, "view", "Tab", "The part of the page that is open.")
+
+@dataclass(frozen=True)
+class ViewSettings(Record):
+    lesson: str | None = _file_setting(None, "Lesson", "The lesson that is open.")
+    tab: str | None = _setting(None, "Tab", "The part of the page that is open.")
     slice: bool = _setting(
-        False, "view", "Show a slice",
+        False, "Show a slice",
         "Draws the boundary through two features, with the others held at typical values.",
         type=bool)
-    across: str | None = _file_setting(None, "view", "Across", "The slice's horizontal feature.")
-    up: str | None = _file_setting(None, "view", "Up", "The slice's vertical feature.")
+    across: str | None = _file_setting(None, "Across", "The slice's horizontal feature.")
+    up: str | None = _file_setting(None, "Up", "The slice's vertical feature.")
     surface: bool = _setting(
-        False, "view", "3-D surface", "Draws the cost landscape in three dimensions.", type=bool)
-    shown: str | None = _file_setting(None, "view", "Feature", "The feature to look at.")
+        False, "3-D surface", "Draws the cost landscape in three dimensions.", type=bool)
+    shown: str | None = _file_setting(None, "Feature", "The feature to look at.")
     odds_steps: Pairs = _file_setting(
-        (), "view", "Step", "A feature, and the change in it that its odds ratio is for.", arity=2)
+        (), "Step", "A feature, and the change in it that its odds ratio is for.", arity=2)
+
+
+@dataclass(frozen=True)
+class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings):
+    folds: int = _setting(
+        5, "Folds", "The number of parts that cross-validation cuts the rows into.",
+        type=int, low=2, high=20)
     # fmt: on
 
     def __post_init__(self) -> None:
@@ -240,24 +271,12 @@ class Settings:
             if value is not None or DEFAULTS[name] is not None:
                 object.__setattr__(self, name, _checked(spec, value))
 
-    @property
-    def penalised(self) -> bool:
-        return bool(self.l2 or self.l1)
+    def updated(self, **changes: Any) -> Self:
+        """With these changes, and without the choices that they make meaningless."""
+        resets = {other: DEFAULTS[other] for name in changes for other in RESETS.get(name, ())}
+        return replace(self, **resets | changes)
 
-    @property
-    def columns_read(self) -> list[str]:
-        """The columns whose reading has been chosen."""
-        return [column_of(i) for n, s in SPECS.items() if s.parts for i in getattr(self, n)]
-
-    def key(self, *stages: Stage) -> tuple[Any, ...]:
-        """Equal for settings that agree in these stages."""
-        return tuple(getattr(self, name) for name, spec in SPECS.items() if spec.stage in stages)
-
-    def only(self, *stages: Stage) -> "Settings":
-        """These stages' settings, with every other at its default."""
-        return Settings(**{n: getattr(self, n) for n, s in SPECS.items() if s.stage in stages})
-
-    def for_new_file(self) -> "Settings":
+    def without_names(self) -> Self:
         return replace(self, **{n: DEFAULTS[n] for n, s in SPECS.items() if s.about_file})
 
     def differences(self, other: "Settings") -> dict[str, Any]:
@@ -265,14 +284,27 @@ class Settings:
         return {n: getattr(self, n) for n in SPECS if getattr(self, n) != getattr(other, n)}
 
 
+def names_in(*kinds: type[Record]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for kind in kinds for name in kind.__dataclass_fields__))
+
+
 SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
 DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(Settings)}
 ROW_ROLES = ("count", "trials", "weight", "group", "time")
 KIND_SETTINGS = {"category": "categorical", "number": "numeric", "date": "dates"}
 # For rows to predict, the model has settled each column's kind.
-SCORING_SETTINGS = [
-    n for n, spec in SPECS.items() if spec.stage == "read" and n not in KIND_SETTINGS.values()
-]
+SCORING_SETTINGS = [n for n in names_in(ReadSettings) if n not in KIND_SETTINGS.values()]
+# A change to the first makes a choice for the others meaningless.
+RESETS = {
+    "target": ("task", "positive", "trials", *names_in(ThresholdSettings)),
+    "trials": ("task", "positive"),
+    "task": ("positive", *names_in(ThresholdSettings)),
+    "positive": names_in(ThresholdSettings),
+    "features": ("excluded",),
+    "solver": ("learning_rate",),
+    "sheet": ("header_row",),
+    "threshold": ("threshold_rule",),
+}
 
 
 def _checked(spec: Spec, value: Any) -> Any:
@@ -315,7 +347,14 @@ def _is_item(item: Any, arity: int) -> bool:
 
 
 def option_of(name: str) -> str:
-    return (SPECS[name].option or name).replace("_", "-")
+    """For a setting, or for "test_file"."""
+    return ((name in SPECS and SPECS[name].option) or name).replace("_", "-")
+
+
+def with_options(sentence: str) -> str:
+    """For a terminal: followed by the options for the controls that it speaks of."""
+    options = ", ".join(f"--{option_of(name)}" for name in controls_of(sentence))
+    return f"{sentence} ({options})" if options else str(sentence)
 
 
 def column_of(item: str | tuple[str, ...]) -> str:

@@ -9,6 +9,8 @@ from typing import IO
 
 from logreg.errors import UserError
 
+LONGEST_LINE = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -25,6 +27,17 @@ class Source:
             )
         except OSError as error:
             raise UserError(f"Cannot read “{self.data}”: {error.strerror}.") from error
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+    def is_version_of(self, other: "Source") -> bool:
+        """By its name and its first line, which in a text file is most often the header."""
+        with self.open() as ours, other.open() as theirs:
+            return self.name == other.name and ours.readline(LONGEST_LINE) == theirs.readline(
+                LONGEST_LINE
+            )
 
     @cached_property
     def digest(self) -> str:

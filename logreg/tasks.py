@@ -122,9 +122,7 @@ class Classification(Task):
     guess = "the commonest class"
     plain_fit = "maximum likelihood"
     effect = "OR"
-    coefficient_reading = (
-        "A coefficient is in log-odds per unit; its odds ratio and interval are per step."
-    )
+    coefficient_reading = "A coefficient is in log-odds per unit; its odds ratio is per step."
     statistic, tests, test_statistic = "z", "Likelihood-ratio tests", "χ²"
     deviance, r2, per_term = "Deviance", "McFadden's R²", "Events per term"
 

@@ -1,12 +1,34 @@
 """Small pieces of plain English, for notes and messages."""
 
 import math
-import re
 from collections.abc import Iterable
 from typing import Any
 
 LONGEST_EXCERPT = 60
-OPTION = re.compile(r" \(--([a-z-]+)\)")  # how notes and messages name a control
+
+
+class Remark(str):
+    """A sentence with the controls that it speaks of, named as settings are.
+
+    A page says where they are, and the command line gives their options.
+    """
+
+    controls: tuple[str, ...]
+
+    def __new__(cls, text: str, *controls: str) -> "Remark":
+        remark = super().__new__(cls, text)
+        remark.controls = tuple(dict.fromkeys((*controls_of(text), *controls)))
+        return remark
+
+    def __add__(self, other: str) -> "Remark":
+        return Remark(f"{self}{other}", *self.controls, *controls_of(other))
+
+    def __radd__(self, other: str) -> "Remark":
+        return Remark(f"{other}{self}", *self.controls)
+
+
+def controls_of(text: str) -> tuple[str, ...]:
+    return text.controls if isinstance(text, Remark) else ()
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,11 +1,14 @@
 """The file: how it was read, what each column is for, and a first look at it."""
 
+import secrets
+from functools import partial
+
 import streamlit as st
 
 from logreg.charts import overview
 from logreg.data.dataset import is_poolable
 from logreg.errors import UserError
-from logreg.experiment import DATASET
+from logreg.project import TEST
 from logreg.reading.labels import in_order
 from logreg.reading.schema import Layout
 from logreg.reading.table import Table
@@ -19,22 +22,21 @@ FEATURES_PER_SCREEN = 12
 
 
 def lay_out(page: Page) -> None:
-    experiment, visitor = page.experiment, page.visitor
-    settings, source = visitor.settings, experiment.source
+    visitor = page.visitor
+    settings, chosen = visitor.settings, visitor.experiment(page.workspace)
+    source = chosen.source
 
     def file_controls(layout: Layout) -> None:
-        sheets = experiment.stage(
-            "sheets", (), lambda _: reading_controls.sheet_names(source, page.limits)
-        )
+        sheets = chosen.work(reading_controls.sheet_names, source, visitor.limits)
         reading_controls.file_controls("data", settings, layout, sheets, visitor.update)
 
     try:
-        table = experiment.table
+        table = chosen.table
     except UserError:
         show.heading(source.name, "How the file is read")
         file_controls(Layout())
         raise
-    title = st.container()
+    experiment, title = page.experiment, st.container()
     tab = controls.tabs({"columns": "Columns", "table": "Table as read", "charts": "Charts"})
     if tab == "columns":
         _column_editor(page, table)
@@ -64,7 +66,7 @@ def lay_out(page: Page) -> None:
         )
         decisions.headline(page)
     with notes.container():
-        decisions.notes(page, experiment.halves[1].notes if visitor.test_source else ())
+        decisions.notes(page, experiment.halves[1].notes if experiment.test_source else ())
     if tab == "columns":
         _category_controls(page)
     elif tab == "charts":
@@ -73,23 +75,25 @@ def lay_out(page: Page) -> None:
 
 
 def _column_editor(page: Page, table: Table) -> None:
-    visitor, settings, roles = page.visitor, page.visitor.settings, page.experiment.roles
-    count = roles.of_rows.get("count")
-    profiles = page.experiment.stage(
-        "profiles", ("read",), lambda _: columns.profiles(table, count), count
-    )
-    key = f"columns-{st.session_state.setdefault('column edits', 0)}"
+    visitor, experiment = page.visitor, page.experiment
+    profiles = experiment.work(columns.profiles, table, experiment.roles.of_rows.get("count"))
+    lines = columns.column_lines(table, experiment.roles, experiment.settings, profiles)
+    # The editor drops an edit once its table agrees. Only one that did not take needs a new editor.
+    key = st.session_state.setdefault("editor", "columns")
+    for at, edit in st.session_state.get(key, {}).get("edited_rows", {}).items():
+        if any(lines[part].get(int(at)) != value for part, value in edit.items()):
+            key = st.session_state.editor = f"columns-{secrets.token_hex(4)}"
 
     def apply() -> None:
-        st.session_state["column edits"] += 1  # a fresh editor, which shows the settings again
         for at, edit in st.session_state[key]["edited_rows"].items():
             try:
-                visitor.update(**columns.edited(table, roles, visitor.settings, int(at), edit))
+                now = visitor.experiment().reconciled()
+                visitor.update(**columns.edited(now.table, now.roles, now.settings, int(at), edit))
             except UserError as error:
-                visitor.messages = [str(error)]
+                visitor.messages = [error.message]
 
     st.data_editor(
-        columns.column_lines(table, roles, settings, profiles),
+        lines,
         column_config={
             "Role": st.column_config.SelectboxColumn(options=columns.ROLES, required=True),
             "Why": st.column_config.TextColumn(width="medium"),
@@ -120,11 +124,11 @@ def _row_controls(page: Page) -> None:
         st.space("stretch")
         with st.popover("Test rows from a second file"):
             label = "It is read as this file was, and no model is fitted to it"
-            controls.uploader(label, "test", visitor.use_test_file)
-            sidebar.upload_notice(page.limits)
+            controls.uploader(label, "test", partial(visitor.use, TEST))
+            sidebar.upload_notice(visitor)
     with st.container():
-        if visitor.test_source:
-            show.caption(f"The test rows are those of {visitor.test_source.name}.")
+        if test := page.experiment.test_source:
+            show.caption(f"The test rows are those of {test.name}.")
 
 
 def _category_controls(page: Page) -> None:
@@ -160,9 +164,7 @@ def _charts(page: Page) -> None:
         reading = "Class balance: a rare class makes accuracy look good for nothing."
         reading = reading if dataset.target.classes else "The distribution of the target."
         show.chart("balance", reading, overview.balance_figure(dataset), 380)
-    if figure := experiment.stage(
-        "correlations", DATASET, lambda _: overview.correlation_figure(dataset)
-    ):
+    if figure := experiment.work(overview.correlation_figure, dataset):
         with right:
             reading = (
                 f"Correlations (at most {overview.MOST_CORRELATED}): near ±1, two say the same."

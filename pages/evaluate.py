@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 
 from logreg.charts.costs import l2_search_figure
-from logreg.experiment import RUN
 from logreg.export.spreadsheet import frame_to_csv
+from logreg.settings import ThresholdSettings, names_in
 from logreg.ui import controls, decisions, live, show
 from logreg.ui.page import Page, run
 from logreg.views.evaluation import CAPTIONS, THRESHOLDS, Evaluation
@@ -73,12 +73,13 @@ def _two_classes(page: Page, evaluation: Evaluation) -> None:
             with column:
                 show.chart(name, CAPTIONS[name], height=290)
 
-    key = repr(experiment.key(*RUN))
+    key = page.visitor.project.fingerprint(*names_in(ThresholdSettings))
     page.channel.show(evaluation.scene(), {"threshold": key})
     frames = page.workspace.remember(
-        "threshold frames",
-        key,
+        Evaluation.threshold_frames,
+        (key,),
         lambda: live.pack("threshold", key, evaluation.threshold_frames(THRESHOLDS)),
+        "Trying each threshold",
     )
     page.channel.send_frames("threshold", frames)
     _confusion_download(evaluation)
@@ -105,8 +106,7 @@ def _confusion_download(evaluation: Evaluation) -> None:
 
 def _cross_validation(page: Page, evaluation: Evaluation) -> None:
     controls.control("folds", width=200)
-    table, method = evaluation.cross_validation()
-    show.table("cross-validation", table, method)
+    result = st.container()  # filled last, as it may take long
     show.heading(
         "Choose λ", "By cross-validation on the training rows alone, so the test rows stay unseen."
     )
@@ -121,6 +121,8 @@ def _cross_validation(page: Page, evaluation: Evaluation) -> None:
             "these rows, it makes the table above slightly hopeful."
         )
         show.chart("search", reading, l2_search_figure(search.candidates, search.losses))
+    with result:
+        show.table("cross-validation", *evaluation.cross_validation())
 
 
 run(lay_out)

@@ -5,8 +5,6 @@ from itertools import groupby
 
 import streamlit as st
 
-from logreg.analysis.findings import Finding
-from logreg.charts.effects import forest_figure
 from logreg.reading.labels import number_label
 from logreg.reading.table import Offer
 from logreg.ui import controls, decisions, show
@@ -15,6 +13,7 @@ from logreg.views import markup
 from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
 from logreg.views.paper import Paper
+from logreg.views.statements import Statement
 
 TABS = {
     "effects": "Effects",
@@ -32,13 +31,19 @@ def lay_out(page: Page) -> None:
         tab = controls.tabs(TABS)
         st.space("stretch")
         if experiment.task.is_binary:
-            controls.control("firth")
+            fit = experiment.final
+            is_forced = fit.method == "firth" and fit.separated
+            controls.control("firth", is_forced or None, disabled=is_forced)
         _step_controls(page, explanation)
         _interaction_controls(page)
     with title:
         show.heading(explanation.description, experiment.dataset.target.description)
         decisions.headline(page)
     show.warnings(explanation.warnings)
+    with st.container(horizontal=True, key="aside-zero"):
+        if explanation.is_through_centre:
+            offer = Offer("", "Fit through zero, as R does", "scaling", "none")
+            decisions.buttons(page, [offer], "zero")
     {"effects": _effects, "paper": _paper, "curves": _curves, "checks": _checks}[tab](
         page, explanation
     )
@@ -54,7 +59,7 @@ def _effects(page: Page, explanation: Explanation) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         show.chart(
-            "forest", explanation.forest_reading, forest_figure(shown), 130 + 26 * len(shown)
+            "forest", explanation.forest_reading, explanation.forest_figure, 130 + 26 * len(shown)
         )
     with right:
         _sentences(page, shown, dict(explanation.kind_offers))
@@ -72,7 +77,7 @@ def _effects(page: Page, explanation: Explanation) -> None:
         st.html(markup.scrolling(markup.formula(explanation.equation)))
 
 
-def _sentences(page: Page, findings: list[Finding], offers: dict[int, Offer]) -> None:
+def _sentences(page: Page, findings: list[Statement], offers: dict[int, Offer]) -> None:
     """A feature's offer follows its first sentences."""
     with st.container(key="findings"):
         for (at, *others), own in groupby(findings, lambda each: each.features):
@@ -84,9 +89,7 @@ def _sentences(page: Page, findings: list[Finding], offers: dict[int, Offer]) ->
 def _paper(_: Page, explanation: Explanation) -> None:
     show.warnings(explanation.interval_warnings)
     paper = Paper(explanation)
-    show.table(
-        "paper", paper.table(), f"{paper.reading} Select the table to paste it into a document."
-    )
+    show.table("paper", paper.table(), paper.reading, copy=True)
 
 
 def _curves(_: Page, explanation: Explanation) -> None:
@@ -95,12 +98,8 @@ def _curves(_: Page, explanation: Explanation) -> None:
     names = [feature.name for feature in experiment.dataset.features]
     controls.choice("shown", names, names[0], width=320)
     at = names.index(experiment.settings.shown) if experiment.settings.shown in names else 0
-    reading = (
-        "The curve and its 95% band hold the other features at typical values. Where the observed "
-        "points stray from the crosses, which are the same rows' predictions, the model misses a "
-        "bend: try a higher degree or an interaction."
-    )
-    show.chart("curve", reading, explanation.curve_figure(at), 440)
+    figure, reading = explanation.curve_chart(at)
+    show.chart("curve", reading, figure, 440)
 
 
 def _checks(_: Page, explanation: Explanation) -> None:

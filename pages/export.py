@@ -1,4 +1,4 @@
-"""What to take away: the model, a script, a report and a link."""
+"""What to take away: the model, the project, a script, a report and a link."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -6,20 +6,17 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
-from logreg.experiment import RUN, SAVED
-from logreg.export.report import draft_report
+from logreg.experiment import Experiment
+from logreg.export.report import draft_reports
 from logreg.export.script import write_archive
 from logreg.model.file import write_model
-from logreg.settings import Stage
-from logreg.ui import show
+from logreg.ui import show, sidebar
 from logreg.ui.page import Page, run
 from logreg.views.explanation import Explanation
-from logreg.views.training import TrainingView
 from logreg.wording import counted
 
 T = TypeVar("T")
 MOST_QUICK_WEIGHTS = 20
-REPORT: tuple[Stage, ...] = (*RUN, *SAVED, "validation")
 
 
 def lay_out(page: Page) -> None:
@@ -42,6 +39,12 @@ def lay_out(page: Page) -> None:
             "that opens offline. Its scatter chart holds up to 1,000 rows of your data."
         )
 
+    show.heading(
+        "Project",
+        "Your data and any further files, with all settings, the pinned runs and the typed case. "
+        "Upload it here, or give it to “logreg” or “logreg fit”.",
+    )
+    sidebar.project_download(page.visitor, "Project")
     show.heading("Link")
     if page.visitor.sample is None:
         show.caption(
@@ -54,7 +57,7 @@ def lay_out(page: Page) -> None:
             "to that view."
         )
     home = (st.context.url or "").removesuffix("/").removesuffix("/export")
-    st.code(f"{home}/?{urlencode(page.query, doseq=True)}", language=None, wrap_lines=True)
+    st.code(f"{home}/?{urlencode(page.visitor.query, doseq=True)}", language=None, wrap_lines=True)
 
     with script:
         show.heading("Script")
@@ -63,19 +66,12 @@ def lay_out(page: Page) -> None:
             "with NumPy and pandas alone. It comes with your rows as they were read, each marked "
             "as train or test."
         )
-        archive = _prepared(
-            page, "script", RUN, experiment.is_large, lambda: write_archive(experiment)
-        )
+        archive = _prepared(experiment, "script", write_archive, experiment.is_large)
         if archive:
             show.download("Script and rows", "repeat_run.zip", lambda: archive, "application/zip")
     with report:
-        drafts = _prepared(
-            page,
-            "report",
-            REPORT,
-            experiment.is_large or saved.model.theta.size > MOST_QUICK_WEIGHTS,
-            lambda: [draft_report(experiment, rows) for rows in (True, False)],
-        )
+        is_slow = experiment.is_large or saved.model.theta.size > MOST_QUICK_WEIGHTS
+        drafts = _prepared(experiment, "report", draft_reports, is_slow)
         if drafts:
             show.download(
                 "Report, with rows of your data", "report.html", drafts[0].page, "text/html"
@@ -86,15 +82,17 @@ def lay_out(page: Page) -> None:
 
 
 def _prepared(
-    page: Page, name: str, uses: tuple[Stage, ...], is_slow: bool, build: Callable[[], T]
+    experiment: Experiment, name: str, write: Callable[[Experiment], T], is_slow: bool
 ) -> T | None:
     """Built on the page, where it can show progress: at once, or if slow, when asked."""
-    experiment, slot = page.experiment, st.empty()
-    also = experiment.source.name, experiment.settings.odds_steps, TrainingView(experiment).through
-    waits = is_slow and not experiment.holds(name, uses, *also)
-    if waits and not slot.button(f"Prepare the {name}"):
+
+    def build(own: Experiment) -> T:
+        return own.work_on_all(write, f"Writing the {name}")
+
+    slot = st.empty()
+    if is_slow and not experiment.holds(build) and not slot.button(f"Prepare the {name}"):
         return None
-    built = experiment.stage(name, uses, lambda _: build(), *also, doing=f"Writing the {name}")
+    built = build(experiment)
     slot.empty()
     return built
 

@@ -1,6 +1,6 @@
 """Predictions from the final fit, or from a model file: for one case, or for a file of rows."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from datetime import date, timedelta
 from functools import partial
 from typing import Any
@@ -8,19 +8,21 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from logreg.data.roles import FILL
 from logreg.errors import UserError
-from logreg.export.predictions import Scored
+from logreg.export.predictions import Scored, score
 from logreg.export.what_if import what_if
-from logreg.fitting import progress
-from logreg.model.file import SavedModel, read_model
-from logreg.model.scoring import Scoring, used_features
+from logreg.model.file import SavedModel, load_model
+from logreg.model.scoring import used_features
+from logreg.project import MODEL, ROWS
 from logreg.reading.choices import chosen
 from logreg.reading.numbers import CLOCKS
 from logreg.reading.schema import Layout, Schema
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 from logreg.source import Source
-from logreg.ui import controls, reading_controls, show, sidebar
+from logreg.ui import controls, decisions, reading_controls, show, sidebar
 from logreg.ui.page import Page, run
+from logreg.ui.visitor import Visitor
 from logreg.views import markup, readings
 from logreg.wording import counted
 
@@ -36,9 +38,10 @@ def lay_out(page: Page) -> None:
         tab = controls.tabs({"case": "One case", "rows": "A file of rows"})
         st.space("stretch")
         _model_controls(page)
-    saved = visitor.loaded_model or page.experiment.saved_model
+    loaded = visitor.project.files.get(MODEL)
+    saved = page.workspace.work(load_model, loaded) if loaded else page.experiment.saved_model
     with title:
-        subject = "The loaded model, fitted to" if visitor.loaded_model else "The final fit, on all"
+        subject = "The loaded model, fitted to" if loaded else "The final fit, on all"
         rows = counted(saved.rows, "usable row")
         rows += f" ({counted(saved.cases, 'case')})" * (saved.cases != saved.rows)
         show.heading(f"{subject} {rows}", saved.model.target.description)
@@ -51,54 +54,60 @@ def _model_controls(page: Page) -> None:
 
     def load(source: Source) -> None:
         try:
-            visitor.loaded_model, visitor.messages = read_model(source.open().read()), []
+            load_model(source)
         except UserError as error:
-            visitor.messages = [str(error)]
+            visitor.messages = [error.message]
+        else:
+            visitor.use(MODEL, source)
 
     with st.popover("Load a model file"):
         controls.uploader("A model saved from the Export page", "model", load)
-        sidebar.upload_notice(page.limits)
-    if visitor.loaded_model:
-        st.button("Back to the final fit", on_click=setattr, args=(visitor, "loaded_model", None))
+        sidebar.upload_notice(visitor)
+    if MODEL in visitor.project.files:
+        st.button("Back to the final fit", on_click=visitor.use, args=(MODEL, None))
+
+
+def _field(visitor: Visitor, saved: SavedModel, at: int) -> float:
+    """One feature's value: as typed, if the model can take that, or else typical."""
+    encoding = saved.model.encoding
+    feature, typical = encoding.features[at], float(encoding.typical[at])
+    unit = saved.readings[feature.name].unit
+    unit = "minutes" if unit in CLOCKS else unit
+    label = markup.label(f"{feature.name} ({unit})" if unit else feature.name)
+    typed = visitor.project.case.get(feature.name)
+
+    def bound(shown: Any, stored: Callable[[Any], float | str]) -> dict[str, Any]:
+        def take(new: Any) -> None:
+            visitor.project.case.pop(name, None)
+            if new is not None:
+                visitor.project.case[name] = stored(new)
+
+        name = feature.name
+        return controls.bound(f"case-{feature.kind}-{name}", shown, take)
+
+    if feature.levels:
+        place = feature.levels.index(typed) if typed in feature.levels else int(typical)
+        st.selectbox(label, feature.levels, **bound(feature.levels[place], str))
+        return place
+    value = typed if isinstance(typed, float) else typical
+    if feature.kind == "date":
+        days = int(np.clip(value, (date.min - EPOCH).days, (date.max - EPOCH).days))
+        binding = bound(EPOCH + timedelta(days), lambda day: float((day - EPOCH).days))
+        st.date_input(label, min_value=date.min, max_value=date.max, **binding)
+        return days
+    step = 10 ** np.floor(np.log10((encoding.highs[at] - encoding.lows[at]) / 5 or 1))
+    st.number_input(label, step=step, format="%.10g", **bound(value, float))
+    return value
 
 
 def _one_case(page: Page, saved: SavedModel) -> None:
     encoding = saved.model.encoding
-    case, features = encoding.typical.copy(), list(used_features(encoding).items())
+    case, features = encoding.typical.copy(), list(used_features(encoding))
     form, result = st.columns(2, gap="large")
     for start in range(0, min(len(features), MOST_FIELDS), 2):
-        for (at, feature), column in zip(
-            features[start : start + 2], form.columns(2), strict=False
-        ):
-            unit = saved.readings[feature.name].unit
-            unit = "minutes" if unit in CLOCKS else unit
-            label = markup.label(f"{feature.name} ({unit})" if unit else feature.name)
-            key = f"case-{feature}-{case[at]}"
-            if feature.levels:
-                level = column.selectbox(
-                    label, feature.levels, int(case[at]), key=key, persist_state="session"
-                )
-                case[at] = feature.levels.index(level)
-            elif feature.kind == "date":
-                day = column.date_input(
-                    label,
-                    EPOCH + timedelta(case[at]),
-                    date.min,
-                    date.max,
-                    key=key,
-                    persist_state="session",
-                )
-                case[at] = (day - EPOCH).days
-            else:
-                step = 10 ** np.floor(np.log10((encoding.highs[at] - encoding.lows[at]) / 5 or 1))
-                case[at] = column.number_input(
-                    label,
-                    value=case[at],
-                    step=step,
-                    format="%.10g",
-                    key=key,
-                    persist_state="session",
-                )
+        for at, column in zip(features[start : start + 2], form.columns(2), strict=False):
+            with column:
+                case[at] = _field(page.visitor, saved, at)
     if len(features) > MOST_FIELDS:
         with form:
             show.caption(
@@ -117,43 +126,48 @@ def _one_case(page: Page, saved: SavedModel) -> None:
 def _many_rows(page: Page, saved: SavedModel) -> None:
     visitor = page.visitor
 
-    def take(source: Source) -> None:
-        visitor.new_rows, visitor.new_rows_reading = source, Settings()
-
     def change(**changes: Any) -> None:
-        if changes.get("sheet", visitor.new_rows_reading.sheet) != visitor.new_rows_reading.sheet:
-            changes["header_row"] = None
-        visitor.new_rows_reading = replace(visitor.new_rows_reading, **changes)
+        visitor.project.rows_settings = visitor.project.rows_settings.updated(**changes)
 
-    controls.uploader("Rows to predict, with the model's features in any order", "rows", take)
-    sidebar.upload_notice(page.limits)
-    if (source := visitor.new_rows) is None:
+    label = "Rows to predict, with the model's features in any order"
+    controls.uploader(label, "rows", partial(visitor.use, ROWS))
+    sidebar.upload_notice(visitor)
+    if (source := visitor.project.files.get(ROWS)) is None:
         return
     # Choices about the columns of another model do not carry over.
     features = [each.name for each in used_features(saved.model.encoding).values()]
-    for name in set(visitor.new_rows_reading.columns_read) - set(features):
-        change(**readings.worked_out_again(visitor.new_rows_reading, name))
-    given, how = visitor.new_rows_reading, st.expander("How this file is read")
-
-    def score() -> Scored:
-        with page.workspace.job("Predicting", page.limits):
-            return Scored.of(Scoring(saved, source.open(), given, page.limits, progress.done))
+    for name in set(visitor.project.rows_settings.columns_read) - set(features):
+        change(**readings.worked_out_again(visitor.project.rows_settings, name))
+    given, how = (
+        visitor.project.rows_settings.part(ReadSettings),
+        st.expander("How this file is read"),
+    )
+    remove = partial(visitor.use, ROWS, None)
+    st.button(f"Remove {markup.label(source.name)}", type="tertiary", on_click=remove)
 
     def how_it_is_read(schema: Schema) -> None:
-        find_sheets = partial(reading_controls.sheet_names, source, page.limits)
-        sheets = page.workspace.remember("new sheets", source.digest, find_sheets)
+        sheets = page.workspace.work(reading_controls.sheet_names, source, visitor.limits)
         with how:
             reading_controls.file_controls("rows", given, schema.layout, sheets, change)
             show.caption("Each feature is read as it was in training, unless you change it here.")
             reading_controls.column_controls("rows", given, schema.readings, None, change)
 
     try:
-        scored = page.workspace.remember("scored", (saved, source.digest, given), score)
+        scored = page.workspace.work(
+            score, saved, source, given, visitor.limits, doing="Predicting"
+        )
     except UserError:
         asked = {name: chosen(saved.readings[name], name, given) for name in features}
         how_it_is_read(Schema(Layout(), asked))
         raise
     how_it_is_read(scored.schema)
+    with st.container(horizontal=True, vertical_alignment="center", key="aside-gaps"):
+        if scored.gaps and MODEL not in visitor.project.files:
+            show.banner(
+                f"A missing value leaves {counted(scored.gaps, 'row')} with no prediction. Filling "
+                "fits the model again, with any incomplete training rows too."
+            )
+            decisions.buttons(page, [FILL], "gaps")
     _results(source, scored)
 
 
@@ -178,7 +192,8 @@ def _results(source: Source, scored: Scored) -> None:
             lambda: b"".join(scored.as_csv(ranked)).decode(),
             "primary",
         )
-    st.html(markup.wide(markup.table(*scored.preview(ranked, ROWS_SHOWN))))
+    header, rows, notes = scored.preview(ranked, ROWS_SHOWN)
+    st.html(markup.wide(markup.table(header, rows, notes=notes)))
     show.caption(
         f"Up to {ROWS_SHOWN} rows are shown, new columns first. The download has them all."
     )

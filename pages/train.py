@@ -1,11 +1,15 @@
 """Watch the run: the controls, the boundary, the cost and the contest, on one screen."""
 
+from functools import partial
+
 import streamlit as st
 
 from logreg.fitting.methods import SOLVERS
+from logreg.settings import SPECS
 from logreg.ui import broadcast, controls, decisions, live, show, side_panels
 from logreg.ui.page import Page, run
 from logreg.views.rates import Rates, round_numbers
+from logreg.views.run_notes import run_notes
 from logreg.views.training import TrainingView
 
 ITERATIONS = sorted({round(value) for value in round_numbers(0, 6) if value <= 200_000})
@@ -48,7 +52,7 @@ def lay_out(page: Page) -> None:
     broadcast.show_run(page, side)
     with panel:
         side_panels.complete(page, side)
-    decisions.notes(page, experiment.run_notes)
+    decisions.notes(page, run_notes(experiment))
     broadcast.send_frames(page, side)
 
 
@@ -106,8 +110,17 @@ def _slice_controls(page: Page) -> None:
             show.heading(experiment.task.picture)
             return
         controls.control("slice")
-        for axis, at in zip(axes, TrainingView(experiment).through or (), strict=False):
-            controls.choice(axis, names, names[at], label_visibility="collapsed")
+        through = TrainingView(experiment).through or ()
+        shown, visitor = dict(zip(axes, (names[at] for at in through), strict=False)), page.visitor
+
+        def choose(axis: str, name: str) -> None:
+            """The other axis's feature changes places with this one's."""
+            swapped = {other: shown[axis] for other, own in shown.items() if own == name}
+            visitor.update(**shown | swapped | {axis: name})
+
+        for axis, name in shown.items():
+            binding = controls.bound(axis, name, partial(choose, axis))
+            st.selectbox(SPECS[axis].label, names, **binding)
 
 
 run(lay_out, broadcast.answer_first)

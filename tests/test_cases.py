@@ -6,8 +6,8 @@ import pytest
 import statsmodels.api as sm
 
 from logreg.analysis.metrics import measure
-from logreg.charts.evaluation import quantile_figure
 from logreg.charts.overview import correlation_figure
+from logreg.charts.performance import quantile_figure
 from logreg.errors import UserError
 from logreg.experiment import Experiment
 from logreg.fitting import clusters
@@ -18,6 +18,7 @@ from logreg.views.checks import Checks
 from logreg.views.evaluation import Evaluation
 from logreg.views.explanation import Explanation
 from logreg.views.paper import Paper
+from logreg.views.run_notes import all_notes, run_notes
 from logreg.views.summary import summarise
 from logreg.views.training import TrainingView
 from tests.tables import (
@@ -189,7 +190,9 @@ def test_a_second_file_is_read_by_the_first_and_says_what_it_leaves_out():
     )
     experiment = with_test_file(customers(), rows, target="churn", features=FEATURES)
     assert (list(experiment.halves[1].lines), list(experiment.halves[1].y)) == ([2], [1])
-    assert all(word in " ".join(experiment.notes) for word in ("“x” on line 3", "“Bern”", "2 of 4"))
+    assert all(
+        word in " ".join(all_notes(experiment)) for word in ("“x” on line 3", "“Bern”", "2 of 4")
+    )
     pooled = with_test_file(villages(), b"x,town,y\n1,Atlantis,1\n1,v03,0\n")
     assert np.ptp(pooled.run_entry.predictions) == 0
     with pytest.raises(UserError, match=r"test file.*“churn”.*Predict"):
@@ -240,10 +243,10 @@ def test_events_that_vary_too_much_are_warned_of():
 
 def test_a_second_file_that_shares_groups_or_copies_with_the_first_says_so():
     table = visits()
-    assert "40 of the test file's 80" in with_test_file(table[:200], table[160:]).run_notes[0]
-    assert not with_test_file(table[:200], table[200:].drop(columns="id")).run_notes
+    assert "40 of the test file's 80" in run_notes(with_test_file(table[:200], table[160:]))[0]
+    assert not run_notes(with_test_file(table[:200], table[200:].drop(columns="id")))
     copied = with_test_file(pd.concat([customers(100)] * 2), customers(100)[:30], target="churn")
-    assert "30 of the test file's 30" in copied.run_notes[0]
+    assert "30 of the test file's 30" in run_notes(copied)[0]
 
 
 def test_a_long_file_is_judged_on_a_sample(monkeypatch):
@@ -277,7 +280,7 @@ def test_weighted_test_rows_add_up_and_groups_never_make_them_surer(seed):
 def test_rows_of_a_second_file_that_are_alike_by_chance_are_not_called_copies():
     table = customers()
     twice = pd.concat([table[:200]] * 2)
-    assert not with_test_file(twice, table[200:], target="churn", features=["city"]).run_notes
+    assert not run_notes(with_test_file(twice, table[200:], target="churn", features=["city"]))
 
 
 def test_latest_rows_of_one_class_are_named():
@@ -293,6 +296,6 @@ def test_a_second_file_s_unknown_labels_are_named_and_never_scored():
     later.loc[:9, "churn"] = "pending"
     experiment = with_test_file(table, later, **settings)
     assert experiment.halves[1].cases.size == 40
-    assert "Training has no “pending”" in experiment.run_notes[0]
+    assert "Training has no “pending”" in run_notes(experiment)[0]
     with pytest.raises(UserError, match="no “pending” in “churn”, only “not fraud” and “fraud”"):
         _ = with_test_file(table, later[:10], **settings).halves

@@ -140,7 +140,7 @@ def test_an_interruption_gives_one_line(capsys, file, monkeypatch, error, status
     def fail(*_):
         raise error
 
-    monkeypatch.setattr("logreg.experiment.read_table", fail)
+    monkeypatch.setattr("logreg.pipeline.read_table", fail)
     assert main(["fit", str(file)]) == status
     assert capsys.readouterr().err.count("\n") == 1
 

@@ -8,12 +8,14 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from logreg.analysis.baseline import fit_baseline
-from logreg.analysis.contest import SAME_FIT
 from logreg.errors import UserError
 from logreg.fitting import progress
 from logreg.fitting.optimum import solve
+from logreg.jobs import Workspace
 from logreg.limits import HOSTED
 from logreg.views.evaluation import Evaluation
+from logreg.views.readouts import SAME_FIT, verdict
+from logreg.views.run_notes import run_notes
 from tests.tables import coefficients, customers, design, on_customers, on_sample, on_table, towns
 
 
@@ -88,7 +90,7 @@ def test_a_threshold_rule_is_worked_out_again_for_the_final_fit():
 
 def test_the_time_budget_ends_a_run_and_refuses_other_long_work(monkeypatch):
     slow = on_customers(learning_rate=1e-9, iterations=1_000_000)
-    experiment = replace(slow, limits=replace(HOSTED, seconds=0))
+    experiment = replace(slow, workspace=Workspace(replace(HOSTED, seconds=0)))
     _ = slow.optimum
     assert experiment.run.status == "unfinished"
     assert experiment.run.iterations < 1_000_000
@@ -110,7 +112,7 @@ def test_scikit_learn_is_judged_by_its_cost():
     experiment = on_sample("exams", degree=4, scaling="none", l2=1)
     theirs, lowest = experiment.baseline.cost, experiment.optimum.cost
     assert experiment.baseline.is_short == (theirs > lowest * (1 + 1e-8))
-    assert ("stopped short" in " ".join(experiment.run_notes)) == experiment.baseline.is_short
+    assert ("stopped short" in " ".join(run_notes(experiment))) == experiment.baseline.is_short
     problem = on_customers().problems[0]
     assert fit_baseline(problem, 0.99 * solve(problem).cost).is_short
     assert not fit_baseline(problem, solve(problem).cost).is_short
@@ -119,7 +121,7 @@ def test_scikit_learn_is_judged_by_its_cost():
 def test_only_different_fits_get_a_verdict_and_a_second_curve():
     for iterations, differ in ((1000, False), (2, True)):
         experiment = on_customers(iterations=iterations)
-        assert (experiment.verdict(experiment.run_entry) != SAME_FIT) == differ
+        assert (verdict(experiment, experiment.run_entry) != SAME_FIT) == differ
         curves = [trace["uid"] for trace in Evaluation(experiment).figures()["roc"]["data"]]
         assert ("theirs" in curves) == differ
 
@@ -131,5 +133,5 @@ def test_least_squares_on_unscaled_powers_is_not_cut_short():
 
 def test_stopping_sooner_on_separated_rows_wins_nothing():
     experiment = on_table(towns(600, 12, 1))
-    assert experiment.verdict(experiment.run_entry).startswith("No verdict")
+    assert verdict(experiment, experiment.run_entry).startswith("No verdict")
     assert "Firth's method was used" in Evaluation(experiment).cross_validation()[1]

@@ -41,7 +41,7 @@ class Impatient(Workspace):
         ("Working out intervals", lambda experiment: Explanation(experiment).coefficients),
         ("Testing each feature", lambda experiment: Checks(experiment).tables()),
         ("Testing each feature", lambda experiment: draft_report(experiment, with_rows=True)),
-        ("Working", lambda it: it.stage("script", (), lambda _: write_archive(it))),
+        ("Working", lambda it: it.work_on_all(write_archive, "Working")),
     ],
 )
 def test_a_job_can_be_cancelled_halfway_and_taken_up_again(monkeypatch, doing, work):

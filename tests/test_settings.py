@@ -1,7 +1,7 @@
 import pytest
 
 from logreg.errors import UserError
-from logreg.settings import SPECS, Settings
+from logreg.settings import SPECS, RunSettings, Settings
 
 
 @pytest.mark.parametrize(
@@ -34,9 +34,11 @@ def test_equal_choices_are_one_hashable_value():
 
 
 def test_a_stage_sees_only_its_own_settings():
-    assert Settings(l2=3, learning_rate=0.1, target="y").only("penalty") == Settings(l2=3)
+    assert Settings(l2=3, learning_rate=0.1, target="y").part(RunSettings) == RunSettings(
+        learning_rate=0.1
+    )
 
 
-def test_a_new_file_resets_what_named_columns():
+def test_what_names_columns_can_be_left_out():
     settings = Settings(target="y", features=["a"], missing=["-9"], degree=3, across="a")
-    assert settings.for_new_file() == Settings(degree=3)
+    assert settings.without_names() == Settings(degree=3)

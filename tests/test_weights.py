@@ -81,7 +81,7 @@ def test_errors_intervals_and_tests(task, method):
         ]
         yield astuple(inference.likelihood(fit))
         yield astuple(inference.drop_test(fit, inference.covariance(fit), [1, 2]))
-        yield diagnostics.variance_inflation(problem)
+        yield diagnostics.variance_inflation(fit)
         yield diagnostics.events_per_term(fit)
 
     same(figures, pair(make(task, m=60)), 1e-5)
@@ -115,9 +115,9 @@ def test_metrics(task, rule):
         if task == "logistic":
             yield list(metrics.ranking_curves(y, z[:, 0], weights).values())
 
-    def verdict(each):
+    def margin(each):
         entries = (contest.enter(weights, each, each, settings) for weights in (theta, poor))
-        return contest.verdict(each, *entries, held_out=True)
+        yield astuple(contest.margin(each, *entries))
 
     same(figures, pair(problem))
-    assert len(set(map(verdict, pair(problem)))) == 1
+    same(margin, pair(problem))

@@ -6,19 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from logreg.analysis.metrics import auc
+from logreg.analysis.baseline import Baseline
+from logreg.analysis.metrics import Measure, auc, measure
 from logreg.analysis.threshold import threshold_for
 from logreg.core import Array
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.clusters import design_effect
-from logreg.settings import Settings
-from logreg.wording import counted
+from logreg.fitting.records import Run
+from logreg.settings import ThresholdSettings
 
-SIGNIFICANCE = 0.05
 RARE_CLASS = 0.3  # below this share, a good model's accuracy may be no better than guessing
 NEGLIGIBLE = 1e-3  # a relative difference in squared error that nobody would call a win
-SAME_FIT = "Both reach the same fit."
-NO_OPTIMUM = "No verdict: with no optimum, each result depends on where its solver stopped."
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +33,29 @@ class Entry:
     predictions: Array
 
 
-def enter(theta: Array, train: BlockedProblem, test: BlockedProblem, settings: Settings) -> Entry:
+@dataclass(frozen=True)
+class Margin:
+    """How far ours is ahead: in cases classed correctly, or in squared error. 0 is negligible."""
+
+    lead: float
+    p: float
+
+
+def enter_fit(
+    fit: Run | Baseline, train: BlockedProblem, test: BlockedProblem, settings: ThresholdSettings
+) -> Entry:
+    return enter(fit.theta, train, test, settings)
+
+
+def measure_fit(
+    fit: Run | Baseline, judged: BlockedProblem, threshold: float
+) -> dict[str, Measure]:
+    return measure(judged, judged.scores(fit.theta), threshold)
+
+
+def enter(
+    theta: Array, train: BlockedProblem, test: BlockedProblem, settings: ThresholdSettings
+) -> Entry:
     threshold = threshold_for(train, theta, settings)
     return _entry(lambda rows: rows.scores(theta), train, test, threshold)
 
@@ -52,42 +72,29 @@ def rare_share(train: BlockedProblem) -> float | None:
     return share if train.loss.is_binary and share < RARE_CLASS else None
 
 
-def is_same_fit(judged: BlockedProblem, ours: Entry, theirs: Entry) -> bool:
-    """Whether their predictions differ by less than any chart would show."""
+def is_same_fit(judged: BlockedProblem, ours: Array, theirs: Array) -> bool:
+    """Whether these predictions differ by less than any chart would show."""
     unit = np.sqrt(judged.loss.error_scale(judged.labels, judged.weights))
-    return bool(np.abs(ours.predictions - theirs.predictions).max() <= NEGLIGIBLE * unit)
+    return bool(np.abs(ours - theirs).max() <= NEGLIGIBLE * unit)
 
 
-def verdict(
-    judged: BlockedProblem, ours: Entry, theirs: Entry, held_out: bool, unit: str = "row"
-) -> str:
-    """Who wins: McNemar's exact test for classes, a paired t-test on squared errors otherwise."""
+def margin(judged: BlockedProblem, ours: Entry, theirs: Entry) -> Margin | None:
+    """McNemar's exact test, or a paired t-test on squared errors. None if the fits are the same."""
     agree = not judged.loss.has_classes or (ours.errors == theirs.errors).all()
-    if agree and is_same_fit(judged, ours, theirs):
-        return SAME_FIT
-    rows, weights = f"{'test' if held_out else 'training'} {unit}", judged.weights
-    gain = theirs.errors - ours.errors
+    if agree and is_same_fit(judged, ours.predictions, theirs.predictions):
+        return None
+    weights, gain = judged.weights, theirs.errors - ours.errors
     if not np.isfinite(gain).all():
-        return f"scikit-learn wins on the {rows}s."
+        return Margin(-np.inf, 0.0)
     scaled = gain / (np.abs(gain).max() or 1)
     effect = design_effect(judged.clusters, weights, scaled - weights @ scaled / judged.m)
-    winner = "Ours" if weights @ gain > 0 else "scikit-learn"
     if not judged.loss.has_classes:
-        ours_r2, theirs_r2 = (ours.test, theirs.test) if held_out else (ours.train, theirs.train)
-        is_slight = abs(weights @ gain) <= NEGLIGIBLE * (weights @ theirs.errors)
-        if is_slight or abs(ours_r2 - theirs_r2) < 1e-6:
-            return f"A tie: both make the same errors on the {rows}s."
-        if _paired_p(scaled, weights / effect) >= SIGNIFICANCE:
-            return f"A tie: this difference on {counted(round(judged.m), rows)} may be chance."
-        return f"{winner} wins: its errors on the {rows}s are smaller, by more than chance."
+        lead, spread = weights @ gain, judged.m * judged.loss.error_scale(judged.labels, weights)
+        is_slight = abs(lead) <= NEGLIGIBLE * (weights @ theirs.errors) or abs(lead) < 1e-6 * spread
+        return Margin(0.0 if is_slight else float(lead), _paired_p(scaled, weights / effect))
     wins, losses = round(weights[gain > 0].sum()), round(weights[gain < 0].sum())
-    if wins == losses:
-        return f"A tie: both get the same number of {rows}s right."
-    lead = counted(abs(wins - losses), rows)
     fewer, more = sorted((wins / effect, losses / effect))
-    if 2 * special.betainc(more, fewer + 1, 0.5) >= SIGNIFICANCE:
-        return f"A tie: {winner.lower()} leads by {lead}, which may be chance."
-    return f"{winner} wins by {lead}, more than chance would explain."
+    return Margin(wins - losses, 2 * special.betainc(more, fewer + 1, 0.5))
 
 
 def _paired_p(gain: Array, weights: Array) -> float:

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy import special
 
 from logreg.analysis.inference import dispersion
 from logreg.core import Array
+from logreg.data.dataset import Dataset
+from logreg.data.hints import few_values
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.information import free_weights, inverse, inverse_information
 from logreg.model.fitted import FinalFit
@@ -26,9 +29,9 @@ def term_spread(problem: BlockedProblem) -> Array:
     return np.asarray((gram - np.outer(gram[0], gram[0]) / problem.m)[1:, 1:] / problem.m)
 
 
-def variance_inflation(problem: BlockedProblem) -> Array:
+def variance_inflation(fit: FinalFit) -> Array:
     """Per term, 1 / (1 − R²) of its regression on the others. NaN for a constant."""
-    gram = term_spread(problem)
+    gram = term_spread(fit.problem)
     varies = gram.diagonal() > 0
     gram = gram[np.ix_(varies, varies)]
     factors = np.full(len(varies), np.nan)
@@ -67,3 +70,27 @@ def events_per_term(fit: FinalFit) -> float:
     if problem.loss.has_classes:
         cases = np.bincount(problem.labels.astype(np.intp), problem.weights).min()
     return float(cases / problem.X.terms)
+
+
+def thin_levels(fit: FinalFit, dataset: Dataset, fewest: int) -> list[tuple[int, float]]:
+    """The features' values that fewer clusters hold. A number with two values has levels too."""
+    encoding, clusters, found = fit.model.encoding, fit.problem.clusters, []
+    assert clusters is not None
+    for at, column in enumerate(encoding.values_of(dataset).T):
+        if not encoding.features[at].levels and few_values(column, 2) is None:
+            continue
+        values, level = np.unique(column, return_inverse=True)
+        _, first = np.unique(clusters.member * len(values) + level, return_index=True)
+        holders = np.bincount(level[first], clusters.scales[first] ** -2)
+        found += [(at, value) for value in values[(holders.round() < fewest) & ~np.isnan(values)]]
+    return found
+
+
+def overdispersion(fit: FinalFit, dataset: Dataset) -> float:
+    """Pearson's χ² of the file's rows, for each degree of freedom. 0 if chance may explain it."""
+    rows, sizes = dataset.cases.rows, dataset.cases.sizes
+    p = np.clip(fit.problem.predict(fit.model.theta)[:, 0], 1e-9, 1 - 1e-9)
+    misses, variances = (np.bincount(rows, sizes * each) for each in (dataset.y - p, p * (1 - p)))
+    statistic, freedom = (misses**2 / variances).sum(), len(misses) - len(fit.model.theta)
+    is_clear = freedom > 0 and special.chdtrc(freedom, statistic) < 0.01
+    return float(statistic / freedom) if is_clear else 0.0

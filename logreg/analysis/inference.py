@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse, stats
 
 from logreg.core import Array
+from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.clusters import Clusters
 from logreg.fitting.design import Ints
@@ -140,6 +141,23 @@ def estimate(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_arr
     return result
 
 
+def coefficients(fit: FinalFit, covariance: Array) -> Estimates:
+    """In the file's units."""
+    return _estimated(fit, estimate(fit, covariance, fit.model.encoding.to_file_units))
+
+
+def standard_errors(fit: FinalFit, covariance: Array) -> Array:
+    return _estimated(fit, wald(fit, covariance, fit.model.encoding.to_file_units)).error
+
+
+def _estimated(fit: FinalFit, found: Estimates) -> Estimates:
+    """Without an intercept, the constant only follows from centring: there is nothing to test."""
+    if not fit.problem.intercept:
+        for figures in (found.error, found.statistic, found.p, found.low, found.high):
+            figures[0] = np.nan
+    return found
+
+
 def likelihood(fit: FinalFit) -> Likelihood:
     problem, task = fit.problem, fit.problem.loss
     deviance = _deviance(problem, fit.model.theta)
@@ -156,6 +174,10 @@ def likelihood(fit: FinalFit) -> Likelihood:
         bic=float(np.log(problem.m)) * parameters - 2 * log_likelihood,
         r2=1 - deviance / null_deviance,
     )
+
+
+def drop_tests(fit: FinalFit, covariance: Array, groups: list[list[int]]) -> list[Test]:
+    return [drop_test(fit, covariance, terms) for terms in progress.each(groups)]
 
 
 def drop_test(fit: FinalFit, covariance: Array, terms: list[int]) -> Test:

@@ -8,6 +8,8 @@ from logreg.core import Array
 from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.information import free_weights
+from logreg.fitting.records import Run
+from logreg.fitting.separation import Optimum
 
 GRID_POINTS = 45
 CRAWL = 0.03  # of the way to the optimum
@@ -27,8 +29,9 @@ class Landscape:
         return np.asarray(np.einsum("aij,pij->ap", self.axes, thetas))
 
 
-def survey(problem: BlockedProblem, goal: Array, path: Array) -> Landscape:
-    """With more than two weights, the plane holds the start, `goal` and the first step downhill."""
+def survey(problem: BlockedProblem, optimum: Optimum, run: Run) -> Landscape:
+    """With more than two weights, the plane holds the start, the first step and the optimum."""
+    goal, path = run.theta if optimum.theta is None else optimum.theta, run.path
     free = free_weights(problem)
     is_whole = len(free) == 2 and problem.outputs == 1
     axes = np.eye(len(goal))[free, :, None] if is_whole else _plane(problem, goal)

@@ -14,7 +14,7 @@ from logreg.fitting.information import Z_95
 
 
 @dataclass(frozen=True)
-class Figure:
+class Measure:
     """A measure with its 95% interval. NaN stands for what cannot be worked out."""
 
     value: float
@@ -37,7 +37,7 @@ class Groups:
 
 
 @np.errstate(over="ignore")
-def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[str, Figure]:
+def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[str, Measure]:
     """The headline measures of a task, by name."""
     task, weights, h = judged.loss, judged.weights, judged.loss.predict(z)
 
@@ -48,19 +48,19 @@ def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[str, Fig
     error = mean(errors)
     score, misses = 1 - error / task.error_scale(judged.labels, weights), task.slope(h, judged.y)
     if not task.has_classes:
-        sizes = {"RMSE": Figure(error**0.5), "MAE": Figure(mean(np.abs(misses[:, 0])))}
-        return {task.score: Figure(score)} | sizes
+        sizes = {"RMSE": Measure(error**0.5), "MAE": Measure(mean(np.abs(misses[:, 0])))}
+        return {task.score: Measure(score)} | sizes
     cases = judged.m / design_effect(judged.clusters, weights, errors - error)
     low, high = wilson(np.array(score * cases), np.array(cases))
-    figures = {task.score: Figure(score, float(low), float(high), cases=cases)}
+    figures = {task.score: Measure(score, float(low), float(high), cases=cases)}
     if task.is_binary:
         figures["AUC"] = auc(judged.labels, z[:, 0], weights, judged.clusters)
-    figures["Log loss"] = Figure(mean(task.value(z, h, judged.y)[:, 0]))
-    figures["Brier score"] = Figure(mean(np.sum(misses**2, axis=1)))
+    figures["Log loss"] = Measure(mean(task.value(z, h, judged.y)[:, 0]))
+    figures["Brier score"] = Measure(mean(np.sum(misses**2, axis=1)))
     return figures
 
 
-def measure_guess(fitted: BlockedProblem, judged: BlockedProblem) -> dict[str, Figure]:
+def measure_guess(fitted: BlockedProblem, judged: BlockedProblem) -> dict[str, Measure]:
     """The same measures for always answering with the fitted rows' mean or class shares."""
     z = np.broadcast_to(fitted.loss.scores_for(fitted.mean_y), judged.y.shape)
     return measure(judged, z, threshold=0.5)
@@ -80,19 +80,19 @@ def untied(z: Array) -> Array:
     return np.round(z / unit) * unit
 
 
-def auc(y: Array, z: Array, weights: Array, clusters: Clusters | None = None) -> Figure:
+def auc(y: Array, z: Array, weights: Array, clusters: Clusters | None = None) -> Measure:
     """The chance that a positive case outscores a negative one, with DeLong's interval."""
     positives, negatives, place = _by_score(y, z, weights)
     totals = positives.sum(), negatives.sum()
     if not min(totals):
-        return Figure(np.nan)
+        return Measure(np.nan)
 
     def share_below(cases: Array) -> Array:
         return np.asarray((cases.cumsum() - cases / 2) / cases.sum())
 
     value = float(positives @ share_below(negatives) / totals[0])
     if min(totals) < 2:
-        return Figure(value)
+        return Measure(value)
     pulls = share_below(negatives) - value, 1 - share_below(positives) - value
     spreads = positives @ pulls[0] ** 2, negatives @ pulls[1] ** 2
     variance = sum(spread / m / (m - 1) for spread, m in zip(spreads, totals, strict=True))
@@ -109,10 +109,10 @@ def _by_score(y: Array, z: Array, weights: Array) -> tuple[Array, Array, NDArray
     return np.asarray(positives), np.asarray(negatives), place
 
 
-def around(share: float, error: float) -> Figure:
+def around(share: float, error: float) -> Measure:
     """An error of zero claims a certainty that no finite sample gives, so it gets no interval."""
     low, high = max(share - Z_95 * error, 0), min(share + Z_95 * error, 1)
-    return Figure(share, low, high, error) if error else Figure(share)
+    return Measure(share, low, high, error) if error else Measure(share)
 
 
 def ranking_curves(y: Array, z: Array, weights: Array) -> dict[str, tuple[Array, Array]]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from logreg.core import Array
 from logreg.fitting.blocks import BlockedProblem
-from logreg.settings import Settings
+from logreg.model.fitted import FinalFit
+from logreg.settings import ThresholdSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +52,20 @@ def confusion(y: Array, probabilities: Array, weights: Array, thresholds: Array)
     return Confusion(tp=positives[-1] - fn, fp=negatives[-1] - tn, fn=fn, tn=tn)
 
 
-def threshold_for(fitted: BlockedProblem, theta: Array, settings: Settings) -> float:
+def threshold_for(fitted: BlockedProblem, theta: Array, settings: ThresholdSettings) -> float:
     """The typed threshold, or the rule's best on the rows that the model was fitted to."""
     if not fitted.loss.is_binary or settings.threshold_rule == "typed":
         return settings.threshold
     return best_threshold(fitted.labels, fitted.predict(theta)[:, 0], fitted.weights, settings)
 
 
-def best_threshold(y: Array, probabilities: Array, weights: Array, settings: Settings) -> float:
+def final_threshold(fit: FinalFit, settings: ThresholdSettings) -> float:
+    return threshold_for(fit.problem, fit.model.theta, settings)
+
+
+def best_threshold(
+    y: Array, probabilities: Array, weights: Array, settings: ThresholdSettings
+) -> float:
     # Halfway between neighbours, so that no row sits on the line and rounding moves none across.
     distinct = np.unique(np.r_[0, probabilities.round(12), 1])
     candidates = (distinct[:-1] + distinct[1:]) / 2

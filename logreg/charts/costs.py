@@ -7,6 +7,7 @@ import numpy as np
 
 from logreg.charts.figure import (
     BLUE,
+    DASHES,
     GREEN,
     GREY,
     INK,
@@ -26,8 +27,7 @@ from logreg.charts.figure import (
 from logreg.core import Array
 from logreg.fitting.records import Run
 
-Curve = tuple[np.ndarray, Array]  # steps and costs
-DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "solid")
+CostCurve = tuple[np.ndarray, Array]  # steps and costs
 LOG_SCALE_RISE = 50  # past this, a linear axis would flatten all but the last steps
 MOST_NAMED_TERMS = 10
 
@@ -43,11 +43,11 @@ def cost_figure(has_test_rows: bool, is_penalised: bool) -> Figure:
     return figure(traces, axis("Step"), axis("Cost J"))
 
 
-def cost_patch(run: Run, test_curve: Curve | None, best_cost: float | None) -> Patch:
+def cost_patch(run: Run, test_curve: CostCurve | None, best_cost: float | None) -> Patch:
     patch: Patch = {
         "train": xy(run.steps, run.costs),
         "test": xy(*test_curve) if test_curve else xy((), ()),
-        "layout": {"yaxis": _cost_axis([run])},
+        "layout": {"yaxis": _cost_axis([(run.steps, run.costs)])},
     }
     if best_cost is not None:
         patch["optimum"] = xy([0, max(run.iterations, 1)], [best_cost, best_cost])
@@ -86,11 +86,10 @@ def rates_figure(runs: Sequence[Run], safe_rate: float | None, best: Run) -> Fig
     return figure(traces, axis("Learning rate", type="log", dtick=1), y_axis)
 
 
-def runs_figure(runs: Mapping[str, Run], best_cost: float | None = None) -> Figure:
+def runs_figure(runs: Mapping[str, CostCurve], best_cost: float | None = None) -> Figure:
     """Cost curves together. Given the optimum, how far above it they are, on log scales."""
     traces = []
-    for at, (name, run) in enumerate(runs.items()):
-        steps, costs = run.steps, run.costs
+    for at, (name, (steps, costs)) in enumerate(runs.items()):
         if best_cost is not None:
             steps, costs = steps[1:], np.maximum(costs[1:] - best_cost, 1e-14 * costs[0])
         trace = line(f"run{at}", name, colour(at), steps, costs, dash=DASHES[at % len(DASHES)])
@@ -131,8 +130,8 @@ def l2_search_figure(candidates: Array, losses: Array) -> Figure:
     return figure(traces, axis("λ", type="log", dtick=1), axis("Mean loss on held-out folds"))
 
 
-def _cost_axis(runs: Iterable[Run]) -> dict[str, Any]:
-    blows_up = any(run.costs.max() > LOG_SCALE_RISE * run.costs[0] for run in runs)
+def _cost_axis(curves: Iterable[CostCurve]) -> dict[str, Any]:
+    blows_up = any(costs.max() > LOG_SCALE_RISE * costs[0] for _, costs in curves)
     return axis("Cost J", type="log" if blows_up else "linear")
 
 

@@ -23,6 +23,7 @@ ORANGE, BLUE, GREEN, PINK, SKY, RED = PALETTE[:6]
 GREY = "#8a909c"
 INK = "#1d2330"  # chart.js draws this in the theme's text colour
 GRID = "rgba(138,144,156,0.18)"
+DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 SMALLEST_MARKER, LARGEST_MARKER = 3, 30
 SYMBOLS = (
     "circle",

@@ -21,7 +21,7 @@ FARTHEST_SCORE = 1e30
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Mesh:
     x: Array
     y: Array
 

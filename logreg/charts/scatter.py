@@ -29,7 +29,7 @@ from logreg.charts.figure import (
     text,
     xy,
 )
-from logreg.charts.regions import Grid, leads, shading_traces
+from logreg.charts.regions import Mesh, leads, shading_traces
 from logreg.core import Array
 from logreg.data.encoding import Encoding
 from logreg.data.target import Target
@@ -118,7 +118,7 @@ def _plane(points: Points, across: int, up: int) -> Picture:
         or any(encoding.features[at].levels for at in (across, up))
     )
     size = 2 if is_straight else GRID_POINTS
-    grid = Grid(_across(x_axis["range"], size), _across(y_axis["range"], size))
+    grid = Mesh(_across(x_axis["range"], size), _across(y_axis["range"], size))
     G = _design(encoding, [across, up], grid.points)
 
     def move(ours: Weights, theirs: Weights | None) -> Patch:
@@ -149,7 +149,7 @@ def _curve(points: Points, across: int) -> Picture:
 
     # Two classes sit at 0 and 1. More get a strip each, under the curves.
     y = points.y if target.outputs == 1 else -0.07 * (points.y + 1)
-    grid = Grid(along, np.array(_padded(np.r_[y, 1])))
+    grid = Mesh(along, np.array(_padded(np.r_[y, 1])))
 
     def move(ours: Weights, theirs: Weights | None) -> Patch:
         z = scores(G, ours[0])
@@ -190,7 +190,7 @@ def _score_plane(points: Points) -> Picture:
     def move(ours: Weights, theirs: Weights | None) -> Patch:
         x, y = place(scores(points.X, ours[0]))
         size = GRID_POINTS if outputs == 3 else 2
-        grid = Grid(*(_across(_padded(np.r_[each, -2, 2]), size) for each in (x, y)))
+        grid = Mesh(*(_across(_padded(np.r_[each, -2, 2]), size) for each in (x, y)))
         z = (
             np.column_stack([np.zeros(size**2), grid.points])
             if outputs == 3

@@ -120,12 +120,13 @@ def group_codes(values: Array) -> Rows:
 def _check_amounts(column: Column, role: str, lines: NDArray[np.int64]) -> None:
     name, values, is_whole = column.name, column.values, role != "weight"
     if column.kind != "number":
-        raise UserError(f"“{name}” does not hold numbers, so it cannot be the {role} (--{role}).")
+        raise UserError(f"“{name}” does not hold numbers, so it cannot be the {role}.", role)
     if (wrong := (values < 0) | (is_whole & (values % 1 > 0))).any():
         at = int(wrong.argmax())
         raise UserError(
             f"“{name}” is {number_label(values[at])} on line {lines[at]}, so it cannot be the "
-            f"{role} (--{role}), which takes {'whole ' * is_whole}numbers from 0 up."
+            f"{role}, which takes {'whole ' * is_whole}numbers from 0 up.",
+            role,
         )
 
 
@@ -134,9 +135,10 @@ def _events_and_others(cases: Cases, trials: Column, lines: NDArray[np.int64]) -
     if (wrong := (events < 0) | (events > totals) | (events % 1 > 0)).any():
         at = int(wrong.argmax())
         raise UserError(
-            f"With “{trials.name}” as the trials (--trials), the target must be a whole number of "
+            f"With “{trials.name}” as the trials, the target must be a whole number of "
             f"events, from 0 up to that total. On line {lines[at]} it is "
-            f"{number_label(events[at])} out of {number_label(totals[at])}."
+            f"{number_label(events[at])} out of {number_label(totals[at])}.",
+            "trials",
         )
     twice = replace(cases.take(cases.rows.repeat(2)), y=np.tile([1.0, 0.0], len(events)))
     return twice.with_counts(twice.sizes * np.column_stack([events, totals - events]).ravel())

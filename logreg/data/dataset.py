@@ -14,10 +14,10 @@ from logreg.data.roles import FILL, Decision, Roles
 from logreg.data.target import Target, encode_target, events_target, find_level
 from logreg.errors import UserError
 from logreg.reading.arrays import Mask
-from logreg.reading.labels import label_key
+from logreg.reading.labels import Likeness, label_key
 from logreg.reading.schema import Kind
 from logreg.reading.table import Column, Offer, Table
-from logreg.settings import Settings
+from logreg.settings import ColumnSettings
 from logreg.wording import counted, listed, quoted
 
 MISSING_LEVEL, OTHER_LEVEL = "missing", "(other)"
@@ -91,7 +91,7 @@ def is_poolable(feature: Feature) -> bool:
     return sum(not is_gap(level) for level in feature.levels) > MOST_UNPOOLED
 
 
-def select(table: Table, roles: Roles, settings: Settings) -> Dataset:
+def select(table: Table, roles: Roles, settings: ColumnSettings) -> Dataset:
     for name in (
         *settings.columns_read,
         *dict(settings.references),
@@ -121,6 +121,7 @@ def select(table: Table, roles: Roles, settings: Settings) -> Dataset:
     if np.abs(outcomes).max() > LARGEST_VALUE:
         raise UserError(f"“{target.name}” holds numbers past the limit of {LARGEST_VALUE:g}.")
     decisions += [*map(Decision, left_out), *on_gaps, *map(Decision, on_target)]
+    decisions += _on_references(features, dict(settings.references))
     decisions += _leaks(features, values, cases, described)
     return Dataset(
         described, features, values, lines, cases, table.rows, cases, tuple(decisions),
@@ -135,16 +136,15 @@ def _check_roles(target: Column, features: list[Column], special: Mapping[str, C
     for role, column in special.items():
         if roles.setdefault(column, role) != role:
             raise UserError(
-                f"“{column.name}” is the {roles[column]}, so it cannot also be the "
-                f"{role} (--{role})."
+                f"“{column.name}” is the {roles[column]}, so it cannot also be the {role}.", role
             )
     for column in (*roles, *features):
         if column.unusable:
             raise UserError(column.unusable)
     if "time" in special and special["time"].kind == "category":
         raise UserError(
-            f"“{special['time'].name}” holds neither dates nor numbers, so it cannot be the time "
-            "(--time)."
+            f"“{special['time'].name}” holds neither dates nor numbers, so it cannot be the time.",
+            "time",
         )
 
 
@@ -156,7 +156,7 @@ def _check_cases(cases: Cases, target: Column, special: Mapping[str, Column]) ->
             "is nothing to learn."
         )
     if cases.groups is not None and np.ptp(cases.groups) == 0:
-        raise UserError("All the rows are in one group. Choose another group (--group), or none.")
+        raise UserError("All the rows are in one group. Choose another group, or none.", "group")
 
 
 def _left_out_notes(roles: Roles) -> list[str]:
@@ -179,7 +179,7 @@ def usable_rows(
         raise UserError(f"The target “{target.name}” is empty in every row.")
     for role, column in special.items():
         if role != "group" and np.isnan(column.values).all():
-            raise UserError(f"“{column.name}” is empty, so it cannot be the {role} (--{role}).")
+            raise UserError(f"“{column.name}” is empty, so it cannot be the {role}.", role)
     present = stands_for_cases(special, len(target.values))
     if not present.any():
         raise UserError("No row stands for any case: every count, total or weight is 0.")
@@ -198,7 +198,8 @@ def usable_rows(
     if not usable.any():
         raise UserError(
             f"No complete rows are left: values are missing for {tally}. Leave out such "
-            "features, or fill missing values (--fill)."
+            "features, or fill missing values.",
+            "fill",
         )
     decisions = []
     if dropped := int(present.sum() - usable.sum()):
@@ -242,11 +243,26 @@ def _feature(column: Column, reference: str | None) -> tuple[Feature, Array]:
         levels, gap = (*levels, MISSING_LEVEL), len(levels)
     codes = np.nan_to_num(column.values, nan=gap).astype(np.intp)
     order = np.flatnonzero(np.bincount(codes)).tolist()  # as in R, unused levels go
-    if reference is not None:
-        order.insert(0, order.pop(find_level(tuple(levels[at] for at in order), reference, name)))
+    used = tuple(levels[at] for at in order)
+    if reference is not None and not _has_vanished(reference, levels, used):
+        order.insert(0, order.pop(find_level(used, reference, name)))
     positions = np.zeros(len(levels))
     positions[order] = np.arange(len(order))
     return Feature(name, "category", tuple(levels[at] for at in order)), positions[codes]
+
+
+def _has_vanished(level: str, levels: Sequence[str], used: Sequence[str]) -> bool:
+    return not Likeness(used).find(level) and bool(Likeness(levels).find(level))
+
+
+def _on_references(features: Sequence[Feature], chosen: Mapping[str, str]) -> Iterator[Decision]:
+    for each in features:
+        if each.name in chosen and not Likeness(each.levels).find(chosen[each.name]):
+            said = (
+                f"No usable row has “{chosen[each.name]}”, so the reference level of "
+                f"“{each.name}” is “{each.levels[0]}”."
+            )
+            yield Decision(said, said)
 
 
 def _leaks(

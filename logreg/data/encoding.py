@@ -23,8 +23,8 @@ from logreg.errors import UserError
 from logreg.fitting.design import Category, Design
 from logreg.fitting.progress import tick
 from logreg.limits import Limits
-from logreg.settings import Settings
-from logreg.wording import counted, quoted
+from logreg.settings import TermSettings
+from logreg.wording import Remark, counted, quoted
 
 Term = tuple[int, ...]
 Base = tuple[int, int | None]  # a feature's position, and for an indicator its level's
@@ -164,6 +164,16 @@ class Encoding:
         return positions, entries
 
 
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Training and test rows, encoded by what the training rows alone say."""
+
+    encoding: Encoding
+    train_X: Design
+    test_X: Design
+    notes: tuple[str, ...]  # each without its subject, which is the run or the final fit
+
+
 def base_columns(features: tuple[Feature, ...]) -> list[Base]:
     bases: list[Base] = []
     for at, feature in enumerate(features):
@@ -184,7 +194,7 @@ def coded_features(features: tuple[Feature, ...], may_be_sparse: bool) -> list[i
 
 
 def learn_encoding(
-    dataset: Dataset, settings: Settings, limits: Limits, order: Order
+    dataset: Dataset, settings: TermSettings, penalised: bool, limits: Limits, order: Order
 ) -> tuple[Encoding, Design, list[str]]:
     """The encoding of these cases, their design matrix, and what a fit to it does: "drops …"."""
     (features, notes), weights = learn_levels(dataset, settings), dataset.cases.weights
@@ -216,12 +226,12 @@ def learn_encoding(
             column[:] = (column - centre) / spread
 
     constant = [feature.name for at, feature in enumerate(features) if lows[at] == highs[at]]
-    dropped = [] if settings.penalised else [at - 1 for at in redundant_columns(X)]
+    dropped = [] if penalised else [at - 1 for at in redundant_columns(X)]
     if len(constant) == len(features) or len(dropped) == len(terms):
         problem = f"nothing varies in {quoted(constant)} over the rows fitted"
         if any(each.levels == (OTHER_LEVEL,) for each in features):
-            problem += ", as every level is rare and so pooled (--no-pooling)"
-        raise UserError(f"There is no usable feature: {problem}. Choose other features.")
+            problem += Remark(", as every level is rare and so pooled", "unpooled")
+        raise UserError("There is no usable feature: " + problem + ". Choose other features.")
     useless = [feature.name for feature in features if len(feature.levels) == 1]
     useless += [encoding.spell(terms[at]) for at in dropped]
     if useless:
@@ -241,7 +251,7 @@ def learn_encoding(
     return encoding, X, notes
 
 
-def count_terms(features: tuple[Feature, ...], settings: Settings) -> int:
+def count_terms(features: tuple[Feature, ...], settings: TermSettings) -> int:
     """Without the intercept, and without building them."""
     widths = {each.name: len(each.levels) - 1 if each.levels else 1 for each in features}
     numbers = {each.name for each in features if not each.levels}
@@ -254,7 +264,7 @@ def count_terms(features: tuple[Feature, ...], settings: Settings) -> int:
 
 
 def _terms(
-    features: tuple[Feature, ...], rows: int, settings: Settings, outputs: int, limits: Limits
+    features: tuple[Feature, ...], rows: int, settings: TermSettings, outputs: int, limits: Limits
 ) -> list[Term]:
     """Base columns, then powers and products of the numbers, then interactions."""
     bases = base_columns(features)
@@ -300,7 +310,7 @@ def _check_size(
 
 
 def _summary(
-    feature: Feature, column: Array, weights: Array, settings: Settings
+    feature: Feature, column: Array, weights: Array, settings: TermSettings
 ) -> tuple[tuple[float, float, float], list[tuple[float, float]]]:
     """A feature's lowest, highest and typical value, and its base columns' centres and spreads."""
     scaling, missing = settings.scaling, np.isnan(column)

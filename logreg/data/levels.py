@@ -7,16 +7,18 @@ import numpy as np
 
 from logreg.core import Array
 from logreg.data.dataset import OTHER_LEVEL, Dataset, Feature, find_gap, is_gap, is_poolable
-from logreg.settings import Settings
-from logreg.wording import counted
+from logreg.settings import ColumnSettings
+from logreg.wording import Remark, counted
 
 FEWEST_GAPS = 5
 FEWEST_FOR_MEAN = 5
 
 
-def learn_levels(dataset: Dataset, settings: Settings) -> tuple[tuple[Feature, ...], list[str]]:
+def learn_levels(
+    dataset: Dataset, settings: ColumnSettings
+) -> tuple[tuple[Feature, ...], list[str]]:
     """The features as these cases support them, and what a fit does about it, as predicates."""
-    cases, features, notes = dataset.cases, list(dataset.features), []
+    cases, features, notes = dataset.cases, list(dataset.features), list[str]()
     for at, feature in enumerate(dataset.features):
         may_pool = is_poolable(feature) and feature.name not in settings.unpooled
         gap = find_gap(feature.levels)
@@ -36,11 +38,12 @@ def learn_levels(dataset: Dataset, settings: Settings) -> tuple[tuple[Feature, .
         ]
         if rare.any():
             kept = [*(level for level in kept if level != OTHER_LEVEL), OTHER_LEVEL]
-            notes.append(
+            note = (
                 f"pools {rare.sum():,} rare of the {len(sizes):,} levels of “{feature.name}” as "
                 f"“{OTHER_LEVEL}”, with {counted(round(sizes[rare].sum()), cases.unit)} in all. "
-                "They can be kept apart (--no-pooling)."
+                "They can be kept apart."
             )
+            notes.append(Remark(note, "unpooled"))
         if gaps := round(sizes[filled].sum()):
             notes.append(
                 f"fills {counted(gaps, 'gap')} in “{feature.name}” with its commonest level, as "

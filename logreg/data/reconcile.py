@@ -8,10 +8,10 @@ from logreg.data.roles import assign_roles, target_names
 from logreg.data.target import as_category
 from logreg.reading.labels import Likeness
 from logreg.reading.table import Table
-from logreg.settings import ROW_ROLES, SPECS, Settings, column_of
+from logreg.settings import ROW_ROLES, SPECS, TermSettings, column_of
 
 
-def corrections(table: Table, settings: Settings) -> dict[str, Any]:
+def corrections(table: Table, settings: TermSettings) -> dict[str, Any]:
     """The changes that leave only names which exist, and can play the part that they are given."""
     names = set(table.names)
 
@@ -43,8 +43,9 @@ def corrections(table: Table, settings: Settings) -> dict[str, Any]:
         ),
     )
     readings: dict[str, Any] = {
-        name: [item for item in getattr(fixed, name) if column_of(item) in names]
+        name: tuple(item for item in getattr(fixed, name) if column_of(item) in names)
         for name, spec in SPECS.items()
         if spec.parts
     }
-    return replace(fixed, **readings).differences(settings)
+    fixed = replace(fixed, **readings)
+    return {name: value for name, value in vars(fixed).items() if value != getattr(settings, name)}

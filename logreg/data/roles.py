@@ -11,8 +11,8 @@ from logreg.data.copies import find_copies, has_repeats, row_keys
 from logreg.data.outcomes import likely_targets
 from logreg.reading.left_out import IDENTIFIER, ROW_NUMBERS
 from logreg.reading.table import Column, Offer, Table
-from logreg.settings import ROW_ROLES, Settings
-from logreg.wording import counted, listed, on_lines, quoted
+from logreg.settings import ROW_ROLES, ColumnSettings
+from logreg.wording import Remark, counted, listed, on_lines, quoted
 
 LEAST_KEPT = 3 / 4
 OTHER_TARGETS = 3
@@ -43,7 +43,7 @@ class Roles:
         return {role: table.column(name) for role, name in self.of_rows.items()}
 
 
-def assign_roles(table: Table, settings: Settings) -> Roles:
+def assign_roles(table: Table, settings: ColumnSettings) -> Roles:
     """It refuses only unknown names, so that the controls which mend other faults can be shown."""
     free, names = _unassigned(table, settings), target_names(table, settings)
     roles, target = Roles(names[0], _chosen(settings)), table.column(names[0])
@@ -60,7 +60,7 @@ def assign_roles(table: Table, settings: Settings) -> Roles:
     return roles
 
 
-def target_names(table: Table, settings: Settings) -> list[str]:
+def target_names(table: Table, settings: ColumnSettings) -> list[str]:
     """The target, and if it is a guess, the next likeliest columns."""
     if settings.target:
         return [settings.target]
@@ -74,21 +74,21 @@ def target_names(table: Table, settings: Settings) -> list[str]:
     return fit or names
 
 
-def _chosen(settings: Settings) -> dict[str, str]:
+def _chosen(settings: ColumnSettings) -> dict[str, str]:
     return {role: name for role in ROW_ROLES if (name := getattr(settings, role)) is not None}
 
 
-def _unassigned(table: Table, settings: Settings) -> list[Column]:
+def _unassigned(table: Table, settings: ColumnSettings) -> list[Column]:
     """With a group, a time and columns left out: they still show what the file's rows are."""
     taken = {name for role, name in _chosen(settings).items() if role in AMOUNT_ROLES}
     return [each for each in table.columns if each.name not in taken]
 
 
-def _is_free(column: Column, roles: Roles, settings: Settings) -> bool:
+def _is_free(column: Column, roles: Roles, settings: ColumnSettings) -> bool:
     return column.name not in (roles.target, *roles.of_rows.values(), *(settings.features or ()))
 
 
-def _add_counts(roles: Roles, table: Table, free: list[Column], settings: Settings) -> None:
+def _add_counts(roles: Roles, table: Table, free: list[Column], settings: ColumnSettings) -> None:
     if settings.independent or roles.of_rows.keys() & {"count", "trials"}:
         return
     may_be_events = settings.task in (None, "logistic") and settings.positive is None
@@ -126,10 +126,10 @@ def _on_doubtful_total(table: Table, target: Column, total: Column) -> Decision:
 
 def _suggestion(said: str, role: str, column: Column) -> Decision:
     offer = Offer("", "Fit it so", role, column.name)
-    return Decision(f"{said} If so, make that the {role} (--{role}).", said, (offer,))
+    return Decision(Remark(f"{said} If so, make that the {role}.", role), said, (offer,))
 
 
-def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settings) -> None:
+def _add_groups(roles: Roles, table: Table, free: list[Column], settings: ColumnSettings) -> None:
     if "group" in roles.of_rows or (settings.independent and not settings.group_copies):
         return
     subject = hints.find_subject([each for each in free if _is_free(each, roles, settings)])
@@ -140,8 +140,11 @@ def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settin
             return
         roles.decisions.append(
             Decision(
-                f"Some values of “{column.name}” come in several rows, which are taken as "
-                "independent. If such rows belong together, make it the group (--group).",
+                Remark(
+                    f"Some values of “{column.name}” come in several rows, which are taken as "
+                    "independent. If such rows belong together, make it the group.",
+                    "group",
+                ),
                 offers=(Offer(column.name, "make it the group", "group", column.name),),
             )
         )
@@ -162,9 +165,10 @@ def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Settin
         note += _undone_by(undo)
         roles.decisions.append(Decision(note, f"{found}, and are grouped with them.", (undo,)))
     elif copies.are_unexplained:
-        note = (
+        note = Remark(
             f"{found}, and each counts as a case of its own. If they were copied by mistake, "
-            "group them (--group-copies)."
+            "group them.",
+            "group_copies",
         )
         offer = Offer("", "Group the copies", "group_copies", True)
         roles.decisions.append(Decision(note, offers=(offer,)))
@@ -184,12 +188,11 @@ def _on_groups(roles: Roles) -> str:
 
 
 def _undone_by(offer: Offer) -> str:
-    return " Each row can be taken as one independent case (--independent)." * (
-        offer is INDEPENDENT
-    )
+    undo = Remark(" Each row can be taken as one independent case.", "independent")
+    return undo if offer is INDEPENDENT else ""
 
 
-def _describe_choices(roles: Roles, table: Table, settings: Settings) -> None:
+def _describe_choices(roles: Roles, table: Table, settings: ColumnSettings) -> None:
     on_time = " Folds run forward, and without a test file the latest rows are the test rows."
     for role, name in roles.of_rows.items():
         brief, more = {
@@ -217,14 +220,14 @@ def _describe_choices(roles: Roles, table: Table, settings: Settings) -> None:
     dates = (each for each in table.columns if each.kind == "date" and not each.unusable)
     date = next((each.name for each in dates if _is_free(each, roles, settings)), None)
     if date and "time" not in roles.of_rows:
-        note = (
-            f"To test on the latest rows, and not on random ones, make “{date}” the time (--time)."
+        note = Remark(
+            f"To test on the latest rows, and not on random ones, make “{date}” the time.", "time"
         )
         offer = Offer(date, "test on the latest rows", "time", date)
         roles.decisions.append(Decision(note, offers=(offer,)))
 
 
-def _add_features(roles: Roles, table: Table, settings: Settings) -> None:
+def _add_features(roles: Roles, table: Table, settings: ColumnSettings) -> None:
     target, special = table.column(roles.target), roles.columns(table)
     rest = [each for each in table.columns if each is not target and each not in special.values()]
     for column in rest:
@@ -250,9 +253,10 @@ def _add_features(roles: Roles, table: Table, settings: Settings) -> None:
     if costly:
         gaps = listed((f"“{name}” ({missing:,})" for name, missing in _gaps(costly, table)), 20)
         are, they = ("is", "it") if len(costly) == 1 else ("are", "them")
-        note = (
+        note = Remark(
             f"{gaps} {are} left out, as so many missing values would leave under three quarters "
-            f"of the rows. Filling them (--fill) keeps {they}."
+            f"of the rows. Filling them keeps {they}.",
+            "fill",
         )
         put_back = Offer("", f"Put {they} back", "features", [each.name for each in wanted])
         brief = f"{quoted(costly, 3)} {are} left out for missing values."

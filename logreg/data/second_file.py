@@ -12,7 +12,7 @@ from logreg.data.roles import Decision, Roles
 from logreg.data.target import as_category, outcomes_of
 from logreg.errors import UserError
 from logreg.reading.table import Column, Table
-from logreg.settings import Settings
+from logreg.settings import ColumnSettings
 from logreg.wording import counted, quoted
 
 
@@ -21,7 +21,9 @@ def columns_needed(roles: Roles) -> list[str]:
     return [roles.target, *roles.features, *amounts]
 
 
-def select_test_rows(table: Table, training: Dataset, roles: Roles, settings: Settings) -> Dataset:
+def select_test_rows(
+    table: Table, training: Dataset, roles: Roles, settings: ColumnSettings
+) -> Dataset:
     # Time only divides rows, and the second file has done that.
     named = {role: name for role, name in roles.of_rows.items() if role != "time"}
     special = {role: table.column(name) for role, name in named.items() if name in table.names}
@@ -54,7 +56,7 @@ def select_test_rows(table: Table, training: Dataset, roles: Roles, settings: Se
     lines, special = table.lines[usable], {r: each.take(usable) for r, each in special.items()}
     cases = cases_of(target.values[usable], special, lines)
     test = Dataset(training.target, *feature_values(columns, usable, {}), lines, cases, table.rows)
-    decisions = [Decision(f"In the test file: {note}") for note in notes]
+    decisions = [Decision("In the test file: " + note) for note in notes]
     if shared := _shared_rows(training, test, special.get("group")):
         what = f"a “{named['group']}” that is also among" if "group" in named else "a copy among"
         said = (

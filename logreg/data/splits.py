@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 from logreg.data.cases import Cases, Rows
 from logreg.data.dataset import Dataset
 from logreg.errors import UserError
-from logreg.wording import counted
+from logreg.wording import Remark, counted
 
 Halves = tuple[Dataset, Dataset]  # fitted, and held out
 MOST_LISTED = 100_000  # more cases than this are shared out by their counts, and never listed
@@ -19,12 +19,14 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
     cases, classes = dataset.cases, dataset.target.classes
     if test_size == 0:
         return dataset, dataset.take(cases.rows[:0])
-    advice = "Set the test share (--test-size) to 0"
+    advice = "Set the test share to 0"
     if classes and (sizes := cases.class_sizes(len(classes))).min() < 2:
         raise UserError(
             f"Too few rows to split: the class “{classes[sizes.argmin()]}” of "
             f"“{dataset.target.name}” has only one. {advice}, or, if it is a slip, add it to the "
-            "missing markers (--missing)."
+            "missing markers.",
+            "test_size",
+            "missing",
         )
 
     def at_random(y: np.ndarray) -> list[tuple[Rows, Rows]]:
@@ -48,9 +50,10 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
     if train.size < 2 or not test.size:
         raise UserError(
             f"Too few rows to split: {_units(cases)} cannot be shared between training and a "
-            f"test share of {test_size:.0%}. {advice}, or change it."
+            f"test share of {test_size:.0%}. {advice}, or change it.",
+            "test_size",
         )
-    return _checked(dataset, train, test, f"{advice}, or change it.")
+    return _checked(dataset, train, test, Remark(f"{advice}, or change it.", "test_size"))
 
 
 def folds(dataset: Dataset, count: int, seed: int) -> list[Halves]:
@@ -89,7 +92,7 @@ def _checked(dataset: Dataset, fitted: Cases, held: Cases, advice: str) -> Halve
     if classes and not (sizes := fitted.class_sizes(len(classes))).all():
         raise UserError(
             f"Too few rows to split: with {_units(dataset.cases)}, none of the class "
-            f"“{classes[sizes.argmin()]}” is left to learn from. {advice}"
+            f"“{classes[sizes.argmin()]}” is left to learn from. " + advice
         )
     return dataset.of(fitted.rescaled()), dataset.of(held.rescaled())
 

@@ -10,7 +10,7 @@ from logreg.errors import UserError
 from logreg.reading.arrays import looked_up
 from logreg.reading.labels import Likeness, number_label
 from logreg.reading.table import Column
-from logreg.settings import Settings
+from logreg.settings import ColumnSettings
 from logreg.tasks import LINEAR, LOGISTIC, MOST_CLASSES, MULTINOMIAL, TASKS, Task
 from logreg.wording import counted, quoted
 
@@ -73,7 +73,7 @@ def find_level(levels: tuple[str, ...], label: str, column: str) -> int:
 
 
 def encode_target(
-    column: Column, usable: np.ndarray, settings: Settings
+    column: Column, usable: np.ndarray, settings: ColumnSettings
 ) -> tuple[Target, Array, list[str]]:
     """The target, its usable rows as numbers, and notes."""
     name, values = column.name, column.values[usable]
@@ -120,7 +120,7 @@ def encode_target(
     return Target(name, LOGISTIC, (negative, positive)), (codes == chosen) * 1.0, notes
 
 
-def _task(distinct: int, is_text: bool, settings: Settings) -> Task:
+def _task(distinct: int, is_text: bool, settings: ColumnSettings) -> Task:
     if settings.task:
         return TASKS[settings.task]
     if distinct == 2 or settings.positive is not None:
@@ -129,7 +129,7 @@ def _task(distinct: int, is_text: bool, settings: Settings) -> Task:
 
 
 def events_target(
-    column: Column, usable: np.ndarray, settings: Settings
+    column: Column, usable: np.ndarray, settings: ColumnSettings
 ) -> tuple[Target, Array, list[str]]:
     """As `encode_target`, for a column that counts events out of a total."""
     if (
@@ -138,8 +138,9 @@ def events_target(
         or TASKS[settings.task or "logistic"] != LOGISTIC
     ):
         raise UserError(
-            f"With trials (--trials), the target “{column.name}” must count events, and the task "
-            "is logistic, with no positive class to choose."
+            f"With trials, the target “{column.name}” must count events, and the task "
+            "is logistic, with no positive class to choose.",
+            "trials",
         )
     return Target(column.name, LOGISTIC, ("no", "yes")), column.values[usable], []
 

@@ -12,10 +12,15 @@ import pyarrow.compute as pc
 
 from logreg.core import Array
 from logreg.export.spreadsheet import csv_line, csv_lines
+from logreg.fitting import progress
+from logreg.limits import Limits
+from logreg.model.file import SavedModel
 from logreg.model.scoring import Scores, Scoring
 from logreg.reading.arrays import Ints, Texts, texts
 from logreg.reading.labels import label_key
 from logreg.reading.schema import Schema
+from logreg.settings import ReadSettings
+from logreg.source import Source
 from logreg.views.track_record import TrackRecord, track_record
 from logreg.wording import number
 
@@ -44,6 +49,7 @@ class Scored:
     schema: Schema
     notes: list[str]
     record: TrackRecord | None
+    gaps: int  # the rows that lack a value which filling would supply
 
     @staticmethod
     def of(scoring: Scoring) -> "Scored":
@@ -57,6 +63,7 @@ class Scored:
             _header(scoring), len(scoring.rows.header), bool(scoring.saved.model.target.classes),
             np.frombuffer(text, np.uint8), np.concatenate(lengths).cumsum(), np.concatenate(best),
             Schema(scoring.rows.layout, scoring.readings), scoring.notes, track_record(scoring),
+            scoring.gaps,
         )  # fmt: skip
 
     def as_csv(self, ranked: bool) -> Iterator[bytes]:
@@ -65,15 +72,20 @@ class Scored:
         for row in np.argsort(-self.best, kind="stable") if ranked else range(len(self.best)):
             yield self.text[self.ends[row] : self.ends[row + 1]].tobytes()
 
-    def preview(self, ranked: bool, most: int) -> tuple[list[str], list[list[str]]]:
-        """A header and the first rows for a screen: the new columns first, and rounded."""
+    def preview(self, ranked: bool, most: int) -> tuple[list[str], list[list[str]], list[str]]:
+        """A header, the first rows and their notes, for a screen: ours first, and rounded."""
         own, first = self.own, self.own + self.has_label
         lines = b"".join(islice(self.as_csv(ranked), 1, most + 1)).decode()
-        rows = []
-        for row in csv.reader(io.StringIO(lines)):
-            values = [cell and number(float(cell), 4) for cell in row[first:-1]]
-            rows.append([*row[own:first], *values, row[-1], *row[:own][:MOST_SHOWN]])
-        return [*self.header[own:], *self.header[:own][:MOST_SHOWN]], rows
+        rows, notes = [], []
+        for *row, note in csv.reader(io.StringIO(lines)):
+            values = [cell and number(float(cell), 4) for cell in row[first:]]
+            rows.append([*row[own:first], *values, *row[:own][:MOST_SHOWN]])
+            notes.append(note)
+        return [*self.header[own:-1], *self.header[:own][:MOST_SHOWN]], rows, notes
+
+
+def score(saved: SavedModel, source: Source, given: ReadSettings, limits: Limits) -> Scored:
+    return Scored.of(Scoring(saved, source.open(), given, limits, progress.done))
 
 
 def _header(scoring: Scoring) -> list[str]:

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from plotly.offline import get_plotlyjs
 
-from logreg.charts.effects import forest_figure
 from logreg.charts.figure import Figure
 from logreg.errors import Cancelled, UserError
 from logreg.experiment import Experiment
 from logreg.fitting.methods import SOLVERS
-from logreg.settings import SPECS
+from logreg.settings import SPECS, ViewSettings, names_in
 from logreg.views import markup
 from logreg.views.checks import Checks
 from logreg.views.columns import rows_used
@@ -22,8 +21,8 @@ from logreg.views.comparisons import spelled_setting
 from logreg.views.evaluation import CAPTIONS, Evaluation
 from logreg.views.explanation import Explanation
 from logreg.views.paper import Paper
+from logreg.views.run_notes import all_notes
 from logreg.views.training import TrainingView
-from logreg.wording import OPTION
 
 TEMPLATE = Path(__file__).with_name("report.html")
 # These charts have a point, or a step, for each row.
@@ -40,6 +39,11 @@ class Draft(NamedTuple):
     def page(self) -> str:
         template = Template(TEMPLATE.read_text(encoding="utf-8"))
         return template.substitute(self._asdict(), style=markup.stylesheet(), plotly=get_plotlyjs())
+
+
+def draft_reports(experiment: Experiment) -> list[Draft]:
+    """With rows of the data, and without."""
+    return [draft_report(experiment, with_rows) for with_rows in (True, False)]
 
 
 def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
@@ -59,7 +63,7 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         view = TrainingView(experiment)
         scene = view.scene(experiment.run)
         yield markup.heading(f"The run, on {experiment.halves[0].cases.in_words('training')}")
-        yield scene.readouts["status"]
+        yield view.status(experiment.run, with_button=False)
         yield charts(
             scene.figures, {"scatter": view.picture.caption, "cost": "The cost at each step."}
         )
@@ -93,7 +97,7 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         yield charts({"importance": figure}, {"importance": about}, 110 + 26 * bars)
         findings = explanation.leading_findings
         reading = {"forest": explanation.forest_reading}
-        yield charts({"forest": forest_figure(findings)}, reading, 130 + 26 * len(findings))
+        yield charts({"forest": explanation.forest_figure}, reading, 130 + 26 * len(findings))
         yield markup.bullets(finding.sentence for finding in findings)
         yield markup.frame(explanation.coefficient_table())
         yield markup.caption(explanation.coefficient_reading)
@@ -110,10 +114,8 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         markup.caption(f"{rows_used(experiment.dataset)}."),
         markup.heading("Settings") + _settings(experiment),
     ]
-    if experiment.notes:
-        body.append(
-            markup.heading("Notes") + markup.bullets(OPTION.sub("", n) for n in experiment.notes)
-        )
+    if notes := all_notes(experiment):
+        body.append(markup.heading("Notes") + markup.bullets(notes))
     for section in (run, evaluation, cross_validation, final_fit):
         try:
             for html in section():
@@ -136,7 +138,7 @@ def _settings(experiment: Experiment) -> str:
         "learning_rate": experiment.run.rate,
         "l2": experiment.l2,
         **experiment.roles.of_rows,
-    } | vars(experiment.table.schema.layout)
+    } | vars(experiment.schema.layout)
     settings, is_binary = experiment.settings, experiment.task.is_binary
     unused = {
         "batch_size": not SOLVERS[settings.solver].uses_batches,
@@ -155,7 +157,7 @@ def _settings(experiment: Experiment) -> str:
         f"{SPECS[name].label}: {spelled_setting(name, value, most=200)}"
         for name, value in values.items()
         if name in SPECS
-        and SPECS[name].stage != "view"
+        and name not in names_in(ViewSettings)
         and value not in (None, ())
         and not unused.get(name)
     ]

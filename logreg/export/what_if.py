@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logreg.charts.effects import pushes_figure
+from logreg.charts.features import pushes_figure
 from logreg.charts.figure import Figure
 from logreg.core import Array
 from logreg.errors import UserError

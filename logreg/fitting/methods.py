@@ -46,9 +46,12 @@ class Solver:
         if not problem.penalty.l1:
             return self.step
         if self.l1_step is None:
-            able = " or ".join(f"{s.label} ({key})" for key, s in SOLVERS.items() if s.l1_step)
+            able = " or ".join(each.label for each in SOLVERS.values() if each.l1_step)
             raise UserError(
-                f"{self.label} cannot take an L1 penalty. Choose {able}, or set l1 to 0."
+                f"{self.label} cannot take an L1 penalty. Choose {able}, or set the L1 penalty "
+                "to 0.",
+                "solver",
+                "l1",
             )
         return self.l1_step
 

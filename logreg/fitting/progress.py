@@ -19,6 +19,7 @@ class Job:
     due: float = math.inf
     started: float = field(default_factory=time.perf_counter)
     fraction: float | None = None  # that is done, where it is known
+    so_far: Callable[[], Any] | None = None  # builds what there is of its result
 
     @property
     def seconds(self) -> float:
@@ -51,6 +52,12 @@ def job(listener: Callable[[Job], object]) -> Iterator[None]:
     finally:
         _thread.job = outer
         outer.started += time.perf_counter() - began
+
+
+def relay() -> Callable[[float, Callable[[], Any] | None], object]:
+    """Lets a job within the present one tell its listener of the fraction done, and the result."""
+    listener = _thread.job.listener
+    return lambda fraction, so_far: listener(Job(listener, fraction=fraction, so_far=so_far))
 
 
 def tick() -> None:

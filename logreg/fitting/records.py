@@ -34,6 +34,10 @@ class Run:
     path_steps: Steps  # the steps, from 0, at which `path` was taken
     path: Array  # (p, n + 1, k)
 
+    @property
+    def ending(self) -> str:
+        return "oscillating" if self.oscillating else self.status
+
 
 def path_schedule(iterations: int) -> frozenset[int]:
     """The steps whose theta is kept. Gaps are odd, so a zigzag is seen from both of its sides."""

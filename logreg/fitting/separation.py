@@ -20,6 +20,7 @@ from logreg.fitting.information import free_hessian, free_weights
 from logreg.fitting.optimum import solve
 from logreg.fitting.progress import tick, watched
 from logreg.fitting.records import Run
+from logreg.tasks import LOGISTIC
 
 ROWS_PER_ROUND = 500
 ROWS_GLANCED_AT = 1_000
@@ -52,6 +53,20 @@ def find_optimum(problem: BlockedProblem) -> Optimum:
     if problem.can_separate and (together := _separating_together(problem, run)):
         return Optimum(together)
     return Optimum((), run.theta, run.cost, run.status == "converged")
+
+
+def classes_apart(problem: BlockedProblem, terms: tuple[int, ...]) -> list[int]:
+    """The classes that these separating terms part from all the others."""
+    if problem.outputs == 1:
+        return [0, 1]
+    X = problem.X.with_terms(np.append(0, np.add(terms, 1)))
+    return [
+        label
+        for label in range(problem.outputs)
+        if find_optimum(
+            BlockedProblem.of(X, problem.y[:, label], LOGISTIC, weights=problem.weights)
+        ).separating
+    ]
 
 
 def _separating_together(problem: BlockedProblem, run: Run) -> tuple[int, ...]:

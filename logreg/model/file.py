@@ -16,6 +16,7 @@ from logreg.errors import UserError
 from logreg.limits import MB
 from logreg.model.fitted import Model
 from logreg.reading.schema import Kind, Reading
+from logreg.source import Source
 from logreg.tasks import TASKS
 
 FORMAT, VERSION = "logreg-model", 2
@@ -94,6 +95,11 @@ def write_model(saved: SavedModel) -> str:
         "settings": saved.settings,
     }
     return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def load_model(source: Source) -> SavedModel:
+    with source.open() as stream:
+        return read_model(stream.read(LARGEST_FILE + 1))
 
 
 def read_model(data: bytes) -> SavedModel:

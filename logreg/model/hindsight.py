@@ -14,7 +14,7 @@ from logreg.reading.choices import chosen
 from logreg.reading.parsing import parse
 from logreg.reading.schema import Reading
 from logreg.reading.table import Column
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 
 MOST_KEPT = 200_000
 
@@ -29,7 +29,7 @@ class Hindsight:
     share: float = 1.0  # of the rows, that are kept
 
     @staticmethod
-    def of(saved: SavedModel, names: Collection[str], given: Settings) -> "Hindsight | None":
+    def of(saved: SavedModel, names: Collection[str], given: ReadSettings) -> "Hindsight | None":
         target = saved.model.target
         roles = {role: name for role, name in saved.roles.items() if role in AMOUNT_ROLES}
         if target.name not in names or roles.get("trials", target.name) not in names:

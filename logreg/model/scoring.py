@@ -28,7 +28,7 @@ from logreg.reading.numbers import CLOCKS
 from logreg.reading.parsing import Fault, Parsed, parse
 from logreg.reading.schema import FRACTION, PERCENTAGES, Reading
 from logreg.reading.workbook import shown
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 from logreg.wording import counted, excerpt, listed, quoted
 
 FAR_OUTSIDE = 0.5  # beyond the training range, by this share of its width
@@ -53,7 +53,7 @@ class Scoring:
         self,
         saved: SavedModel,
         stream: IO[bytes],
-        given: Settings,
+        given: ReadSettings,
         limits: Limits,
         progress: Progress = lambda _: None,
     ) -> None:
@@ -80,7 +80,7 @@ class Scoring:
         self.readings = {name: chosen(readings[name], name, given) for name in kinds}
         self.trained = readings
         self.factors = {n: _factor(n, readings[n].unit, r.unit) for n, r in self.readings.items()}
-        self.count = self._unscored = 0
+        self.count = self.gaps = self._unscored = 0
         self.hindsight = Hindsight.of(saved, self.rows.names, given)
 
     def blocks(self) -> Iterator[Scores]:
@@ -89,7 +89,9 @@ class Scoring:
             for start in range(0, len(grid), step):
                 tick()
                 part = grid.take(slice(start, start + step))
-                scores = _Block(self, part).scores()
+                block = _Block(self, part)
+                scores = block.scores()
+                self.gaps += int(block.has_gap.sum())
                 self.count += len(scores.predictions)
                 self._unscored += int(np.isnan(scores.predictions[:, 0]).sum())
                 if self.hindsight:
@@ -111,7 +113,7 @@ class _Block:
         self.scoring, self.grid, self.encoding = scoring, grid, scoring.saved.model.encoding
         self.cells = grid.padded(len(scoring.rows.names))[: len(scoring.rows.names)]
         self.notes: dict[int, list[str]] = defaultdict(list)
-        self.usable = np.ones(len(grid), bool)
+        self.usable, self.has_gap = np.ones(len(grid), bool), np.zeros(len(grid), bool)
 
     def scores(self) -> Scores:
         scoring, model, width = self.scoring, self.scoring.saved.model, len(self.cells)
@@ -196,6 +198,7 @@ class _Block:
             self._note(missing, f"{own} {how}.")
         else:
             self._note(missing, f"{own} is missing.")
+            self.has_gap |= missing
         reasons, rows = (
             _reasons(self.scoring.readings[feature.name], self.scoring.trained[feature.name].unit),
             np.flatnonzero(faults),
@@ -218,7 +221,8 @@ def _factor(name: str, trained: str, written: str) -> float:
         return 1
     raise UserError(
         f"The model has {excerpt(name)} in {excerpt(trained)}, and cannot convert other units. "
-        "Convert the numbers in the file, and leave the unit (--unit) as it was."
+        "Convert the numbers in the file, and leave the unit as it was.",
+        "units",
     )
 
 

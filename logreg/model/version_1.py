@@ -13,7 +13,7 @@ from logreg.reading.new_rows import NewRows
 from logreg.reading.numbers import take_apart
 from logreg.reading.schema import Kind, Reading
 from logreg.reading.workbook import shown
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 
 
 def as_stored(value: object, _format: str) -> str:
@@ -22,7 +22,7 @@ def as_stored(value: object, _format: str) -> str:
 
 
 def guessed_readings(
-    saved: SavedModel, kinds: Mapping[str, Kind], rows: NewRows, whole: Grid, given: Settings
+    saved: SavedModel, kinds: Mapping[str, Kind], rows: NewRows, whole: Grid, given: ReadSettings
 ) -> dict[str, Reading]:
     """Such as give each cell the value that it had when these files were written."""
     cells = dict(zip(rows.names, whole.padded(len(rows.names)), strict=False))

@@ -21,14 +21,15 @@ from logreg.reading.header import (
 )
 from logreg.reading.schema import Layout
 from logreg.reading.totals import find_summaries
-from logreg.settings import Settings
-from logreg.wording import counted, excerpt, on_lines, quoted
+from logreg.settings import ReadSettings
+from logreg.wording import Remark, counted, excerpt, on_lines, quoted
 
 LONG_ROW_SHARE = 0.1
 PROBE = 100
-NO_ROWS = (
+NO_ROWS = Remark(
     "The file has a header but no rows of data. If its first line is data, set the header row "
-    "(--header-row) to 0."
+    "to 0.",
+    "header_row",
 )
 
 
@@ -41,7 +42,7 @@ class Body:
     notes: list[str]
 
 
-def find_body(contents: Contents, settings: Settings, limits: Limits) -> Body:
+def find_body(contents: Contents, settings: ReadSettings, limits: Limits) -> Body:
     notes, blocks, empty = list(contents.notes), [], []
     for block, is_filled in within_limits(contents.blocks, limits):
         blocks.append(block.take(is_filled))
@@ -93,7 +94,7 @@ def find_body(contents: Contents, settings: Settings, limits: Limits) -> Body:
     )
 
 
-def _head(grid: Grid, settings: Settings, notes: list[str]) -> tuple[int | None, int]:
+def _head(grid: Grid, settings: ReadSettings, notes: list[str]) -> tuple[int | None, int]:
     """The positions of the header and of the first row of data."""
     header: int | None
     if settings.header_row is None:
@@ -102,8 +103,11 @@ def _head(grid: Grid, settings: Settings, notes: list[str]) -> tuple[int | None,
         start = head.start(header)
         if header is None:
             notes.append(
-                "The file seems to have no header, so its columns are called x1, x2, … If it has "
-                "one, set the header row (--header-row)."
+                Remark(
+                    "The file seems to have no header, so its columns are called x1, x2, … If it "
+                    "has one, set the header row.",
+                    "header_row",
+                )
             )
     elif (header := row_on_line(grid, settings.header_row)) is None:
         start = 0
@@ -125,7 +129,7 @@ def _shown(grid: Grid, index: int) -> str:
     return excerpt(", ".join(cell for cell in grid.row(index) if cell))
 
 
-def _records(rows: Grid, names: list[str], settings: Settings, notes: list[str]) -> Grid:
+def _records(rows: Grid, names: list[str], settings: ReadSettings, notes: list[str]) -> Grid:
     def without(skipped: Mask, what: str) -> Grid:
         if not skipped.any() or skipped.all():
             return rows
@@ -152,8 +156,10 @@ def _records(rows: Grid, names: list[str], settings: Settings, notes: list[str])
     if long.all() or long.sum() > max(LONG_ROW_SHARE * len(rows), 1):
         raise UserError(
             f"There are {counted(int(long.sum()), 'row')} {what}, on {on_lines(rows.lines[long])}: "
-            f"{_shown(rows, int(long.argmax()))}. Check the separator (--separator) and the header "
-            "row (--header-row), and that any cell which holds the separator is in quotation marks."
+            f"{_shown(rows, int(long.argmax()))}. Check the separator and the header "
+            "row, and that any cell which holds the separator is in quotation marks.",
+            "separator",
+            "header_row",
         )
     _check_one_table(rows, settings)
     rows = without(long, what)
@@ -175,7 +181,7 @@ def shifted(rows: Grid, width: int) -> Mask:
     return long
 
 
-def _check_one_table(rows: Grid, settings: Settings) -> None:
+def _check_one_table(rows: Grid, settings: ReadSettings) -> None:
     """A gap with another header below it starts a second table, whose columns are different."""
     for at in (np.flatnonzero(np.diff(rows.lines[2:-1]) > 1)[:10] + 3).tolist():
         profile = Profile(rows.rows(max(at - PROFILE_ROWS, 0), at), settings)
@@ -199,6 +205,7 @@ def _check_separated(columns: list[Texts], headerless: bool) -> None:
         if (several := matches(cells[:PROBE], pattern)).mean() > 0.5:
             raise UserError(
                 f"Cells such as {excerpt(cells[int(several.argmax())].as_py())} seem to hold "
-                "several values. Set the separator (--separator), and check that whole lines are "
-                "not in quotation marks."
+                "several values. Set the separator, and check that whole lines are "
+                "not in quotation marks.",
+                "separator",
             )

@@ -14,7 +14,7 @@ from logreg.reading.new_rows import find_new_rows
 from logreg.reading.parsing import Fault, parse
 from logreg.reading.schema import Reading, Schema
 from logreg.reading.table import Column, Table
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 from logreg.wording import counted, excerpt, on_lines
 
 LACKING = (
@@ -31,7 +31,7 @@ def read_by_schema(
     progress: Progress,
 ) -> Table:
     """Its columns that `schema` has, with all those `needed`. The layout is the file's own."""
-    kinds, given = {name: schema[name].kind for name in needed}, Settings()
+    kinds, given = {name: schema[name].kind for name in needed}, ReadSettings()
     rows = File(stream, limits).read(
         lambda contents: find_new_rows(contents, kinds, given, limits, LACKING),
         given,

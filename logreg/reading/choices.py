@@ -4,22 +4,22 @@ from dataclasses import replace
 from typing import get_args
 
 from logreg.reading.schema import Kind, Reading
-from logreg.settings import KIND_SETTINGS, Settings
+from logreg.settings import KIND_SETTINGS, ReadSettings
 
 NO_UNIT = "none"
 
 
-def chosen_kind(name: str, settings: Settings) -> Kind | None:
+def chosen_kind(name: str, settings: ReadSettings) -> Kind | None:
     kinds: tuple[Kind, ...] = get_args(Kind)
     implied: Kind | None = "number" if name in dict(settings.units) else None
     return next((kind for kind in kinds if name in getattr(settings, KIND_SETTINGS[kind])), implied)
 
 
-def chosen_mark(name: str, settings: Settings) -> str | None:
+def chosen_mark(name: str, settings: ReadSettings) -> str | None:
     return dict(settings.decimals).get(name, settings.decimal)
 
 
-def chosen(reading: Reading, name: str, settings: Settings) -> Reading:
+def chosen(reading: Reading, name: str, settings: ReadSettings) -> Reading:
     """The reading, with the user's choices in place of what it had."""
     added = [marker for column, marker in settings.missing_in if column == name]
     kept = [marker for column, marker in settings.not_missing_in if column == name]

@@ -16,8 +16,8 @@ from logreg.reading import stored, workbook
 from logreg.reading.grid import Contents, Grid, Progress, check_unpacked
 from logreg.reading.text import find_encoding, read_text
 from logreg.reading.workbook import Details, Sheet
-from logreg.settings import Settings
-from logreg.wording import excerpt, quoted
+from logreg.settings import ReadSettings
+from logreg.wording import Remark, excerpt, quoted
 
 T = TypeVar("T")
 
@@ -75,7 +75,7 @@ class File:
     def read(
         self,
         use: Callable[[Contents], T],
-        given: Settings,
+        given: ReadSettings,
         known: Mapping[str, Sequence[str]] | None = None,
         progress: Progress = lambda _: None,
         show: workbook.Show = workbook.shown,
@@ -86,8 +86,8 @@ class File:
         """
         names = [sheet.name for sheet in self.sheets]
         if given.sheet is not None and given.sheet not in names:
-            advice = f"Set the sheet (--sheet) to one of {quoted(names)}." if names else ""
-            raise UserError(f"The file has no sheet {excerpt(given.sheet)}. {advice}".strip())
+            advice = f" Set the sheet to one of {quoted(names)}." * bool(names)
+            raise UserError(f"The file has no sheet {excerpt(given.sheet)}.{advice}", "sheet")
         if self.form == "text":
             return use(read_text(self.stream, given, known or (), self.limits, progress))
         if not self.sheets:
@@ -103,10 +103,12 @@ class File:
                     contents.notes.insert(0, " ".join([note, *problems[:1]]))
                 return use(contents)
             except UserError as error:
-                problems.append(f"In {excerpt(sheet.name)}: {error}" if names[1:] else str(error))
-        raise UserError(problems[0] + " Or choose another sheet (--sheet)." * bool(names[1:]))
+                problems.append(f"In {excerpt(sheet.name)}: " * bool(names[1:]) + error.message)
+        raise UserError(
+            problems[0] + Remark(" Or choose another sheet.", "sheet") if names[1:] else problems[0]
+        )
 
-    def _stored(self, given: Settings, known: Mapping[str, Sequence[str]]) -> Contents:
+    def _stored(self, given: ReadSettings, known: Mapping[str, Sequence[str]]) -> Contents:
         def guarded(blocks: Iterator[Grid]) -> Iterator[Grid]:
             with _damage_reported():
                 yield from blocks

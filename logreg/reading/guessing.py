@@ -30,7 +30,7 @@ from logreg.reading.numbers import (
 )
 from logreg.reading.parsing import Parsed, is_missing, respelled
 from logreg.reading.schema import FRACTION, PERCENT, PERCENT_SIGN, Kind, Reading
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 from logreg.wording import excerpt
 
 STRAY_SHARE = 0.1
@@ -63,7 +63,7 @@ class Guess:
 def guess(
     columns: Mapping[str, Texts],
     lines: Ints,
-    settings: Settings,
+    settings: ReadSettings,
     separator: str | None,
     categories: Collection[str] = (),
     progress: Progress = lambda _: None,
@@ -86,14 +86,15 @@ def guess(
             small = re.sub(r"[^\d.,]", "", cell).strip(".").replace(",", ".")
             raise UserError(
                 f"In {excerpt(each.name)}, {excerpt(cell)} on line {lines[row]} may mean "
-                f"{small.replace('.', '')} or {small}. Set the decimal mark (--decimal) to a point "
-                "or a comma."
+                f"{small.replace('.', '')} or {small}. Set the decimal mark to a point "
+                "or a comma.",
+                "decimal",
             )
     return guesses
 
 
 def _guess_column(
-    name: str, cells: Texts, sampled: Mask, kind: Kind | None, settings: Settings
+    name: str, cells: Texts, sampled: Mask, kind: Kind | None, settings: ReadSettings
 ) -> Guess:
     some = cells.filter(sampled)
     # A shortcut through the commonest column: many bare numbers, with a point beyond doubt.
@@ -171,7 +172,7 @@ def _clear_winner(votes: Mapping[str, int]) -> str | None:
 class _Labels:
     """Some cells, seen through their different labels, so that each is looked at only once."""
 
-    def __init__(self, name: str, cells: Texts, settings: Settings) -> None:
+    def __init__(self, name: str, cells: Texts, settings: ReadSettings) -> None:
         self.name, self.settings = name, settings
         labels, codes = distinct(cells)
         # Beside a test's plus, a minus is a result too.

@@ -11,7 +11,7 @@ from logreg.errors import UserError
 from logreg.reading.grid import SPARE_ROWS, Grid
 from logreg.reading.labels import label_key
 from logreg.reading.parsing import MISSING_MARKERS, SHEET_ERROR
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 
 PROFILE_ROWS = 30
 HEAD_CELLS = 100_000
@@ -48,7 +48,7 @@ def _shape(cell: str) -> str:
 class Profile:
     """What each column holds in some rows that are surely data."""
 
-    def __init__(self, rows: Sequence[Sequence[str]], settings: Settings) -> None:
+    def __init__(self, rows: Sequence[Sequence[str]], settings: ReadSettings) -> None:
         self._markers = {"", *map(str.lower, (*MISSING_MARKERS, *settings.missing))}
         columns = [
             [c for c in column if not self.is_missing(c)] for column in zip(*rows, strict=True)
@@ -90,7 +90,7 @@ class Profile:
 class Head:
     """The first rows of a file, judged against the data further down."""
 
-    def __init__(self, grid: Grid, settings: Settings) -> None:
+    def __init__(self, grid: Grid, settings: ReadSettings) -> None:
         count = min(SPARE_ROWS, max(HEAD_CELLS // len(grid.columns), 20))
         self.grid, self.rows = grid, grid.rows(0, count)
         later = [row for row in self.rows[1:] if not is_comment(row)] or self.rows[-1:]
@@ -216,8 +216,9 @@ def row_on_line(grid: Grid, line: int) -> int | None:
     """None for line 0, which stands for no header."""
     if line and line not in grid.lines:
         raise UserError(
-            f"No row starts on line {line}. Set the header row (--header-row) to the line that "
-            "names the columns, or to 0 for none."
+            f"No row starts on line {line}. Set the header row to the line that "
+            "names the columns, or to 0 for none.",
+            "header_row",
         )
     return int(np.searchsorted(grid.lines, line)) if line else None
 

@@ -14,7 +14,7 @@ from logreg.reading.grid import SPARE_ROWS, Contents, Grid, joined, within_limit
 from logreg.reading.header import Head, column_names, is_figure, row_on_line, unique_names
 from logreg.reading.labels import label_key
 from logreg.reading.schema import Kind, Layout
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 from logreg.wording import counted, quoted
 
 
@@ -33,7 +33,11 @@ class NewRows:
 
 
 def find_new_rows(
-    contents: Contents, kinds: Mapping[str, Kind], settings: Settings, limits: Limits, advice: str
+    contents: Contents,
+    kinds: Mapping[str, Kind],
+    settings: ReadSettings,
+    limits: Limits,
+    advice: str,
 ) -> NewRows:
     """`kinds` has the columns that the file must hold, and `advice` is for one that does not."""
     blocks, first = _up_to_last_record(contents, limits), list[Grid]()
@@ -84,7 +88,7 @@ def _up_to_last_record(contents: Contents, limits: Limits) -> Iterator[Grid]:
             waiting.append(block.take(slice(end, None)))
 
 
-def _head(grid: Grid, kinds: Mapping[str, Kind], settings: Settings) -> tuple[int | None, int]:
+def _head(grid: Grid, kinds: Mapping[str, Kind], settings: ReadSettings) -> tuple[int | None, int]:
     """The row that has most of the names, or if there is none, where the data start."""
     head, keys = Head(grid, settings), set(map(label_key, kinds))
     hits = [len(keys.intersection(map(label_key, row))) for row in head.rows]

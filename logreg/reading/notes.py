@@ -13,7 +13,7 @@ from logreg.reading.numbers import CLOCKS
 from logreg.reading.parsing import Fault, Parsed
 from logreg.reading.schema import FRACTION, PERCENT, PERCENT_SIGN
 from logreg.reading.table import Column, Offer
-from logreg.wording import counted, excerpt, listed, on_lines, quoted
+from logreg.wording import Remark, counted, excerpt, listed, on_lines, quoted
 
 SHOWN = 5
 UNITS = {
@@ -21,7 +21,7 @@ UNITS = {
     PERCENT: "percentages: 12% and a bare 12 are both 12",
     FRACTION: "fractions: 12% is 0.12",
     **{form: f"{form}, and counted in minutes" for form in CLOCKS},
-    "h:mm": "h:mm, and counted in minutes. If it is mm:ss, make that its unit (--unit)",
+    "h:mm": Remark("h:mm, and counted in minutes. If it is mm:ss, make that its unit", "units"),
 }
 
 
@@ -53,9 +53,10 @@ def describe(found: Guess, cells: Texts, parsed: Parsed, lines: Ints) -> tuple[C
     notes, left_out, unusable = list(_decisions(found, parsed.values)), None, None
     if reading.kind == "date" and (twofold := parsed.faults == Fault.TWOFOLD).any():
         left_out = "it holds dates, and nothing shows whether the day or the month comes first"
-        unusable = (
+        unusable = Remark(
             f"In {own}, {excerpt(cells[int(twofold.argmax())].as_py())} may have its day or its "
-            "month first. To use the column, set its date order (--date-order)."
+            "month first. To use the column, set its date order.",
+            "date_orders",
         )
         offers = [Offer(name, f"read the {o} first", "date_orders", [(name, o)]) for o in ORDERS]
         notes.append(Note(name, "order", unusable, offers))
@@ -85,47 +86,46 @@ def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
         how = "a comma between thousands" if reading.thousands else "a decimal point"
         sentence = f"In {own}, {excerpt(found.twofold or '')} is read with {how}."
         offer = Offer(name, "read a decimal comma", "decimals", [(name, ",")])
-        advice = "If that is wrong, set the decimal mark (--decimal)."
-        yield Note(name, "decimal", f"{sentence} {advice}", [offer])
+        advice = Remark("If that is wrong, set the decimal mark.", "decimal")
+        yield Note(name, "decimal", f"{sentence} " + advice, [offer])
     if reading.unit:
         how = UNITS.get(reading.unit, f"numbers in {excerpt(reading.unit)}")
-        yield Note(name, f"unit {reading.unit}", f"{own} is read as {how}.")
+        yield Note(name, f"unit {reading.unit}", f"{own} is read as " + how + ".")
     if pairs := [f"{excerpt(a)} is read as {excerpt(b)}" for a, b in reading.respelled.items()]:
-        sentence = f"In {own}, {listed(pairs, SHOWN)}. That can be changed (--read-as)."
+        sentence = Remark(f"In {own}, {listed(pairs, SHOWN)}. That can be changed.", "spellings")
         yield Note(name, "spellings" if reading.levels else "limits", sentence)
     if found.codes:
         sentence = f"In {own}, each {listed(found.codes)} is taken as a code for missing,"
-        advice = "being far outside the other values. It can be kept (--not-missing-in)."
-        yield Note(name, "codes", f"{sentence} {advice}", keep(listed(found.codes), found.codes))
+        advice = Remark("being far outside the other values. It can be kept.", "not_missing_in")
+        yield Note(name, "codes", f"{sentence} " + advice, keep(listed(found.codes), found.codes))
     if reading.kind == "number" and (suspect := find_suspect(values)) is not None:
         value, rows = number_label(suspect), counted(int((values == suspect).sum()), "row")
         sentence = f"{own} is {value} in {rows}, apart from its other values."
-        advice = "If that stands for “not known”, mark it as missing (--missing-in)."
+        advice = Remark("If that stands for “not known”, mark it as missing.", "missing_in")
         offer = Offer(name, f"mark {value} as missing", "missing_in", [(name, value)])
         if suspect not in map(value_of, reading.not_missing):
-            yield Note(name, "suspect", f"{sentence} {advice}", [offer])
+            yield Note(name, "suspect", f"{sentence} " + advice, [offer])
     if found.words:
-        advice = "or mark those that stand for “not known” as missing (--missing-in)."
-        yield Note(
-            name,
-            "words",
-            f"To use {own} as numbers, give its other cells a value (--read-as), {advice}",
+        sentence = (
+            f"To use {own} as numbers, give its other cells a value, or mark those that stand for "
+            "“not known” as missing."
         )
+        yield Note(name, "words", Remark(sentence, "spellings", "missing_in"))
     if found.like_codes:
         sentence = f"{own} is read as categories, as {excerpt(found.like_codes)} looks like a code."
         offer = Offer(name, "read as numbers", "numeric", [name])
         yield Note(
-            name, "like codes", f"{sentence} It can be read as numbers (--numeric).", [offer]
+            name, "like codes", Remark(f"{sentence} It can be read as numbers.", "numeric"), [offer]
         )
     elif found.apart:
         sentence = f"In {own}, {quoted(found.apart[0])} are kept apart, as they may be codes."
         merges = [(name, label, group[0]) for group in found.apart for label in group[1:]]
         offer = Offer(name, "merge the spellings", "spellings", merges)
-        yield Note(name, "apart", f"{sentence} They can be merged (--read-as).", [offer])
+        yield Note(name, "apart", Remark(f"{sentence} They can be merged.", "spellings"), [offer])
     # Among text, a marker may be a real value: NA is also North America.
     if reading.levels and (usual := [m for m in found.markers if m not in reading.missing]):
         sentence = (
             f"In {own}, {quoted(usual)} {'is' if len(usual) == 1 else 'are'} taken as missing."
         )
-        advice = "Such a value can be kept (--not-missing-in)."
-        yield Note(name, "markers", f"{sentence} {advice}", keep("the marker as a value", usual))
+        advice = Remark("Such a value can be kept.", "not_missing_in")
+        yield Note(name, "markers", f"{sentence} " + advice, keep("the marker as a value", usual))

@@ -17,14 +17,14 @@ from logreg.reading.notes import Note, describe, gathered
 from logreg.reading.parsing import parse
 from logreg.reading.schema import Schema
 from logreg.reading.table import Column, Table
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 
 WORKERS = 2  # Arrow works outside Python's lock, so columns can be read side by side
 
 
 def read_table(
     stream: IO[bytes],
-    settings: Settings,
+    settings: ReadSettings,
     limits: Limits = LOCAL,
     progress: Progress = lambda _: None,
 ) -> Table:
@@ -38,7 +38,7 @@ def read_table(
     return table
 
 
-def _table(contents: Contents, settings: Settings, limits: Limits, progress: Progress) -> Table:
+def _table(contents: Contents, settings: ReadSettings, limits: Limits, progress: Progress) -> Table:
     body = find_body(contents, settings, limits)
     guesses = guess(
         body.columns, body.lines, settings, body.layout.separator, contents.categories,

@@ -17,7 +17,7 @@ from logreg.reading.grid import Contents, Grid, check_size, check_unpacked, grid
 from logreg.reading.labels import LOOKS_GROUPED, Likeness, label_key
 from logreg.reading.schema import Layout, Reading
 from logreg.reading.workbook import shown
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 
 BLOCK_CELLS = 500_000
 
@@ -40,7 +40,7 @@ def read_parquet(stream: IO[bytes], limits: Limits) -> Contents:
 def read_labelled(
     stream: IO[bytes],
     form: str,
-    given: Settings,
+    given: ReadSettings,
     known: Mapping[str, Sequence[str]],
     limits: Limits,
 ) -> Contents:

@@ -18,8 +18,8 @@ from logreg.limits import MB, Limits
 from logreg.reading.grid import Contents, Grid, Progress, check_size
 from logreg.reading.labels import label_key
 from logreg.reading.schema import Layout
-from logreg.settings import Settings
-from logreg.wording import excerpt
+from logreg.settings import ReadSettings
+from logreg.wording import Remark, excerpt
 
 SEPARATORS = "\t;,| "  # the earlier wins a tie
 HEAD = 100_000
@@ -40,7 +40,11 @@ class Dialect:
 
 
 def read_text(
-    stream: IO[bytes], given: Settings, known: Collection[str], limits: Limits, progress: Progress
+    stream: IO[bytes],
+    given: ReadSettings,
+    known: Collection[str],
+    limits: Limits,
+    progress: Progress,
 ) -> Contents:
     """`known` are names that the header is expected to have."""
     size, encoding = stream.seek(0, io.SEEK_END), given.encoding or find_encoding(stream)
@@ -49,8 +53,9 @@ def read_text(
         source = io.TextIOWrapper(stream, encoding)
     except (LookupError, ValueError):
         raise UserError(
-            f"There is no encoding {excerpt(encoding)}. Set the encoding (--encoding) to one such "
-            "as utf-8 or cp1252."
+            f"There is no encoding {excerpt(encoding)}. Set the encoding to one such "
+            "as utf-8 or cp1252.",
+            "encoding",
         ) from None
 
     def lines(characters: int) -> str:
@@ -58,7 +63,7 @@ def read_text(
             text = source.read(characters) + source.readline(LONGEST_ROW)
         except UnicodeError:
             raise UserError(
-                f"The file is not all {excerpt(encoding)} text. Set the encoding (--encoding)."
+                f"The file is not all {excerpt(encoding)} text. Set the encoding.", "encoding"
             ) from None
         progress(stream.tell() / (size or 1))
         return text.replace("\0", "").removesuffix("\x1a")
@@ -85,11 +90,14 @@ def read_text(
                     raise _stray_quote(line)
                 text = unfinished + more
 
-    notes = []
+    notes: list[str] = []
     if not given.encoding and not encoding.startswith(("utf", "ascii")):
         notes.append(
-            f"The encoding seems to be {encoding}. If letters or signs look wrong, set the "
-            "encoding (--encoding)."
+            Remark(
+                f"The encoding seems to be {encoding}. If letters or signs look wrong, set the "
+                "encoding.",
+                "encoding",
+            )
         )
     return Contents(Layout("text", encoding, dialect.separator), blocks(head), notes)
 
@@ -110,7 +118,8 @@ def find_encoding(stream: IO[bytes]) -> str:
     if found["encoding"] is None:
         raise UserError(
             "This file is not a table that logreg can read. Save it as CSV or .xlsx. If it is "
-            "text after all, set the encoding (--encoding)."
+            "text after all, set the encoding.",
+            "encoding",
         )
     return found["encoding"]
 
@@ -119,8 +128,7 @@ def _dialect(head: str, separator: str) -> Dialect:
     """The separator that gives most rows one width, judged below any titles."""
     if len(separator) > 1 or separator in ('"', "\r", "\n", "\0"):
         raise UserError(
-            "The separator (--separator) must be one character, such as a comma, not "
-            f"“{separator}”."
+            f"The separator must be one character, such as a comma, not “{separator}”.", "separator"
         )
     in_apostrophes = '"' not in head and re.search(r"(?m)(^|[,;\t] ?)'[^'\n]*'([,;\t]|$)", head)
     tried = {}
@@ -238,5 +246,6 @@ def _check_quotes(cells: Any, data: bytes, offsets: Any, dialect: Dialect, lines
 def _stray_quote(line: int) -> UserError:
     return UserError(
         f"A quotation mark on line {line} opens a cell that is never properly closed. Remove or "
-        "close it, or check the separator (--separator)."
+        "close it, or check the separator.",
+        "separator",
     )

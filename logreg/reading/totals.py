@@ -21,7 +21,7 @@ from logreg.reading.arrays import (
 from logreg.reading.grid import Grid
 from logreg.reading.header import Profile, filled, is_comment, is_figure
 from logreg.reading.numbers import read_plain, take_apart
-from logreg.settings import Settings
+from logreg.settings import ReadSettings
 
 TAIL_ROWS = 60
 LABEL_COLUMNS = 3
@@ -40,7 +40,7 @@ _STATISTIC = (
 _MARGIN = re.compile(_TOTAL + r"|^(all|both|overall)( \w+)?$")
 
 
-def find_summaries(grid: Grid, settings: Settings) -> Mask:
+def find_summaries(grid: Grid, settings: ReadSettings) -> Mask:
     found = np.zeros(len(grid), bool)
     if len(grid) > 2:
         tail = _Tail(grid, settings)
@@ -62,7 +62,7 @@ def _rough_numbers(cells: Texts) -> Floats:
 
 
 class _Tail:
-    def __init__(self, grid: Grid, settings: Settings) -> None:
+    def __init__(self, grid: Grid, settings: ReadSettings) -> None:
         self.grid, self.offset = grid, max(len(grid) - TAIL_ROWS, 0)
         self.rows = grid.rows(self.offset, len(grid))
         self.profile = Profile(self.rows[: len(self.rows) // 2], settings)

@@ -8,8 +8,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from logreg.settings import SPECS
 from logreg.source import Source
-from logreg.ui import departures
-from logreg.ui.visitor import visitor
+from logreg.ui.store import drop_uploader_copy, visitor
 
 STEPS = {
     "test_size": 0.05,
@@ -32,7 +31,8 @@ def control(name: str, worked_out: Any = None, **more: Any) -> None:
     if spec.choices:
         choice(name, spec.choices, **more)
     elif spec.type is bool:
-        st.toggle(spec.label, **_arguments(name), **more)
+        arguments = _arguments(name, lambda value: value if worked_out is None else worked_out)
+        st.toggle(spec.label, **arguments, **more)
     else:
         low, high = spec.type(spec.low), spec.type(spec.high)
         more |= {"step": STEPS.get(name), "format": "%g"} if spec.type is float else {}
@@ -81,7 +81,7 @@ def uploader(label: str, name: str, take: Callable[[Source], None], **more: Any)
         if isinstance(file := st.session_state[key], UploadedFile):
             take(Source(file.name, file.getvalue()))
             st.session_state[f"uploads-{name}"] += 1
-            departures.drop_uploader_copy(file.file_id)
+            drop_uploader_copy(file.file_id)
 
     st.file_uploader(label, key=key, on_change=on_change, **more)
 

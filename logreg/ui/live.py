@@ -7,7 +7,7 @@ slider's value comes back as a request, which the next scene answers.
 import hashlib
 import json
 import time
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ from streamlit.components.v1 import declare_component
 
 from logreg.charts.figure import Figure
 from logreg.settings import SPECS, allowed_numbers
-from logreg.ui.visitor import visitor
+from logreg.ui import keeping
+from logreg.ui.store import visitor
 from logreg.views import markup
 from logreg.views.scene import Frame, Scene
 
@@ -34,7 +35,10 @@ LOADER = """export default async (component) => {
 def chart(name: str, label: str, height: int, figure: Figure | None = None) -> None:
     """Every chart goes through here. Without a `figure`, the scene supplies it."""
     plotly_url = f"{_url(PLOTLY)}/plotly.min.js"
-    _part("chart", name, height, label=label, figure=figure, plotly=plotly_url, subject=_subject())
+    _part(
+        "chart", name, height, label=label, figure=figure, plotly=plotly_url, subject=_subject(),
+        zoom=visitor().project.fingerprint(*SLIDERS, "tab"),
+    )  # fmt: skip
 
 
 def readout(name: str, height: int = 0) -> None:
@@ -45,13 +49,23 @@ def player() -> None:
     _part("player", "replay", 0)
 
 
+def unkept_notice() -> None:
+    """Says so if the browser has no room for a file."""
+    _part("unkept", "unkept", 0)
+
+
+def copier(name: str, html: str, text: str) -> None:
+    data = {"kind": "copier", "name": name, "html": html, "text": text}
+    _mount(data, key=f"copier-{name}", width="content")
+
+
 def slider(name: str, values: Sequence[float], value: float, automatic: bool | None = None) -> None:
     """`automatic` says whether `value` was chosen from the data, for a setting that can be."""
     spec = SPECS[name]
     _part(
         "slider", name, 0, label=spec.label, help=spec.help, values=list(values), value=value,
         automatic=automatic, low=spec.low, high=spec.high, whole=spec.type is int,
-        allowed=allowed_numbers(spec),
+        allowed=allowed_numbers(spec), heard=_heard(),
     )  # fmt: skip
 
 
@@ -59,28 +73,37 @@ class Channel:
     """Carries requests from the browser, and scenes and frames to it."""
 
     def __init__(self) -> None:
+        own, self._view = visitor(), visitor().project.fingerprint("tab")
+        link = {"kind": "link", "visit": own.id, "view": self._view, "heard": _heard()}
         with st.container(key="offstage"):
-            _mount({"kind": "link"}, key="link", on_request_change=_take_request)
-            self._slots = {name: st.empty() for name in ("scene", "slider", "replay")}
-        self._keys: dict[str, Hashable] | None = None
+            _mount(
+                link, key="link", on_request_change=_take_request, on_kept_change=_take_kept,
+                on_lacking_change=_take_lacking,
+            )  # fmt: skip
+            self._slots = {name: st.empty() for name in ("scene", "slider", "replay", "keep")}
+        self._keys: dict[str, str] | None = None
         self.is_blank = True
 
-    def has_shown(self, keys: dict[str, Hashable]) -> bool:
+    def has_shown(self, keys: dict[str, str]) -> bool:
         return keys == self._keys
 
     def show(
-        self, scene: Scene, keys: dict[str, Hashable] | None = None, replay_length: int = 0
+        self, scene: Scene, keys: dict[str, str] | None = None, replay_length: int = 0
     ) -> None:
         """Frames are used only while `keys` holds the key that they were sent with."""
         self._keys, self.is_blank = keys, False
         message = {
             "serial": time.time_ns() // 1000,
-            "answers": visitor().request.get("number", 0),
+            "answers": _heard(),
             "subject": _subject(),
-            "keys": {name: str(hash(key)) for name, key in (keys or {}).items()},
+            "view": self._view,
+            "keys": keys or {},
             "replay_length": replay_length,
         }
         self._send("scene", json.dumps(message | vars(scene)))
+
+    def keep(self) -> None:
+        self._send("keep", json.dumps(keeping.to_keep(visitor())))
 
     def send_frames(self, name: str, packed: str) -> None:
         self._send("replay" if name == "replay" else "slider", packed)
@@ -90,10 +113,10 @@ class Channel:
             _mount({"kind": "message", "json": text})
 
 
-def pack(name: str, key: Hashable, frames: Iterable[Frame]) -> str:
+def pack(name: str, key: str, frames: Iterable[Frame]) -> str:
     """The frames of a slider, or of "replay", ready for `Channel.send_frames`."""
     listed = [vars(frame) for frame in frames]
-    return json.dumps({"name": name, "frames": {"key": str(hash(key)), "list": listed}})
+    return json.dumps({"name": name, "frames": {"key": key, "list": listed}})
 
 
 def _take_request() -> None:
@@ -101,7 +124,22 @@ def _take_request() -> None:
     if isinstance(request, dict) and request.get("number") != current.request.get("number"):
         current.request = request
         changes = request.get("changes", {})
-        current.update(**{name: changes[name] for name in SLIDERS if name in changes})
+        current.wants_replay |= "replay" in changes
+        if changes := {name: value for name, value in changes.items() if name in SPECS}:
+            current.update(**changes)
+
+
+def _take_kept() -> None:
+    keeping.resume(visitor(), st.session_state.link.get("kept"))
+
+
+def _take_lacking() -> None:
+    visitor().files_sent.clear()
+
+
+def _heard() -> Any:
+    """The number of the browser's last request."""
+    return visitor().request.get("number", 0)
 
 
 def _part(kind: str, name: str, height: int, **data: Any) -> None:
@@ -119,8 +157,7 @@ def _mount(data: dict[str, Any], **options: Any) -> None:
 
 def _subject() -> str:
     """Tells one file's scenes from another's, which must not be drawn while the new one loads."""
-    source = visitor().source
-    return source.digest[:12] if source else ""
+    return f"{visitor().key[1][:20]} {visitor().settings.lesson}"
 
 
 @st.cache_resource(show_spinner=False)

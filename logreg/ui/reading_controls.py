@@ -12,13 +12,13 @@ from logreg.limits import Limits
 from logreg.reading.files import File
 from logreg.reading.parsing import MISSING_MARKERS
 from logreg.reading.schema import Layout, Reading
-from logreg.settings import DECIMAL_MARKS, SPECS, Settings
+from logreg.settings import DECIMAL_MARKS, SPECS, ReadSettings
 from logreg.source import Source
 from logreg.ui import controls, show
 from logreg.views import readings
 from logreg.views.columns import KINDS, SEPARATORS
 
-Change = Callable[..., None]
+Update = Callable[..., None]
 ENCODINGS = [
     "utf-8", "utf-16", "cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256",
     "cp1257", "gb18030", "big5", "shift_jis", "euc_kr", "mac_roman",
@@ -34,7 +34,7 @@ def sheet_names(source: Source, limits: Limits) -> list[str]:
 
 
 def file_controls(
-    key: str, settings: Settings, used: Layout, sheets: Sequence[str], change: Change
+    key: str, settings: ReadSettings, used: Layout, sheets: Sequence[str], change: Update
 ) -> None:
     """`used` is what the reader settled on, or nothing if the file could not be read."""
 
@@ -92,10 +92,10 @@ def file_controls(
 
 def column_controls(
     key: str,
-    settings: Settings,
+    settings: ReadSettings,
     by_column: Mapping[str, Reading],
     markers: Mapping[str, Sequence[str]] | None,
-    change: Change,
+    change: Update,
 ) -> None:
     """`markers` are those that each column holds. Without them, the kinds are a model's."""
 

@@ -1,6 +1,5 @@
 """Text, tables and charts on a page, with users' words shown exactly as typed."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -8,15 +7,19 @@ import pandas as pd
 import streamlit as st
 
 from logreg.charts.figure import Figure
+from logreg.export.clipboard import for_clipboard
 from logreg.export.spreadsheet import frame_to_csv
-from logreg.settings import ROW_ROLES, SPECS, option_of
+from logreg.project import ROWS
+from logreg.settings import ROW_ROLES, ReadSettings, names_in
 from logreg.ui import live
+from logreg.ui.store import visitor
 from logreg.views import markup
-from logreg.wording import OPTION
+from logreg.wording import controls_of
 
 ButtonType = Literal["primary", "secondary", "tertiary"]
 MOST_ROWS_SHOWN = 300
-ON_DATA_PAGE = ("fill", "independent", "group_copies", "unpooled", *ROW_ROLES)
+ON_DATA_PAGE = {"fill", "independent", "group_copies", "unpooled", "test_file", *ROW_ROLES}
+OF_READING = set(names_in(ReadSettings))
 
 
 def heading(text: str, detail: str = "") -> None:
@@ -28,29 +31,30 @@ def caption(text: str) -> None:
 
 
 def banner(text: str, tone: markup.Tone = "info") -> None:
-    st.html(markup.banner(text, tone))
+    st.html(markup.banner(_pointed(text), tone))
 
 
 def warnings(sentences: Sequence[str]) -> None:
     """Always one element, so that what follows keeps its place as they come and go."""
     slot = st.empty()
     if sentences:
-        slot.html("".join(markup.banner(each, "warning") for each in sentences))
+        slot.html("".join(markup.banner(_pointed(each), "warning") for each in sentences))
 
 
 def notes(sentences: Sequence[str]) -> None:
-    def place(option: re.Match[str]) -> str:
-        return " on the Data page" * is_on_data_page(option[1])
-
     if sentences:
-        st.html(markup.heading("Notes") + markup.bullets(OPTION.sub(place, s) for s in sentences))
+        st.html(markup.heading("Notes") + markup.bullets(map(_pointed, sentences)))
 
 
-def is_on_data_page(option: str) -> bool:
-    """Whether this option's control is there, and not on the page that is open."""
-    names = [n for n, spec in SPECS.items() if spec.stage == "read" or n in ON_DATA_PAGE]
-    on_data = ["test-file", *map(option_of, names)]
-    return option in on_data and st.session_state.page not in ("Data", "Predict")
+def _pointed(sentence: str) -> str:
+    """With where its controls are, if that is another page."""
+    own, here = visitor(), set()
+    if own.project.page == "data":
+        here = ON_DATA_PAGE | OF_READING
+    elif own.project.page == "predict" and own.settings.tab == "rows" and ROWS in own.project.files:
+        here = OF_READING
+    is_elsewhere = (ON_DATA_PAGE | OF_READING).intersection(controls_of(sentence)) - here
+    return sentence + " See the Data page." * bool(is_elsewhere)
 
 
 def chart(name: str, reading: str, figure: Figure | None = None, height: int = 300) -> None:
@@ -60,7 +64,11 @@ def chart(name: str, reading: str, figure: Figure | None = None, height: int = 3
 
 
 def table(
-    name: str, data: pd.DataFrame, reading: str = "", shown: pd.DataFrame | None = None
+    name: str,
+    data: pd.DataFrame,
+    reading: str = "",
+    shown: pd.DataFrame | None = None,
+    copy: bool = False,
 ) -> None:
     """A table that can be downloaded whole, at full precision, even if only part is `shown`."""
     shown = data if shown is None else shown
@@ -71,6 +79,8 @@ def table(
     st.html(markup.frame(shown.head(MOST_ROWS_SHOWN)))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         caption(reading)
+        if copy:
+            live.copier(name, *for_clipboard(data))
         download_csv("CSV", name, lambda: frame_to_csv(data), type="tertiary")
 
 
@@ -87,8 +97,10 @@ def download(
     build: Callable[[], str | bytes],
     mime: str,
     type: ButtonType = "secondary",
+    key: str = "",
 ) -> None:
+    """By its key, clicks.js holds a click back until the page is up to date."""
     st.download_button(
-        label, build, file_name, mime, key=f"download-{file_name}", on_click="ignore", type=type,
-        icon=":material/download:",
+        label, build, file_name, mime, key=f"download-{key or file_name}", on_click="ignore",
+        type=type, icon=":material/download:",
     )  # fmt: skip

@@ -6,6 +6,7 @@ import streamlit as st
 
 from logreg.fitting.methods import SOLVERS
 from logreg.lessons import LESSONS
+from logreg.project import MOST_PINS, Pin
 from logreg.ui import controls, live, show
 from logreg.ui.page import Page
 from logreg.ui.visitor import Visitor
@@ -60,8 +61,8 @@ def lesson_banner(visitor: Visitor) -> None:
         for label, changes in lesson.variants.items():
             is_open = all(getattr(visitor.settings, n) == value for n, value in changes.items())
             kind: show.ButtonType = "primary" if is_open else "secondary"
-            st.button(label, type=kind, on_click=partial(visitor.try_variant, changes))
-        st.button("Close", type="tertiary", on_click=partial(visitor.update, lesson=None))
+            st.button(label, type=kind, on_click=partial(visitor.update, **changes))
+        st.button("Close", type="tertiary", on_click=visitor.close_lesson)
 
 
 def _cost(page: Page) -> None:
@@ -85,38 +86,37 @@ def _rates(page: Page) -> None:
         result = f"cost {number(best.cost, 4)} in {counted(best.iterations, 'step')}"
         show.caption(f"A run at each rate. The best reaches {result}.{_sample_note(page)}")
         take = partial(page.visitor.update, learning_rate=best.rate)
-        st.button(f"Take the best: {best.rate:g}", on_click=take)
+        st.button(f"Take the best: {best.rate:g}", key="act-best", on_click=take)
 
 
 def _compare(page: Page) -> None:
-    visitor, pins = page.visitor, page.visitor.pins
-    current = comparisons.Pin.of(page.experiment)
+    visitor, pins, current = (
+        page.visitor,
+        page.visitor.project.pins,
+        comparisons.pin_of(page.experiment),
+    )
 
-    def restore(pin: comparisons.Pin) -> None:
-        visitor.settings = comparisons.restored(visitor.settings, pin)
+    def pin() -> None:
+        if all(each.settings != current.settings for each in pins):
+            pins.append(current)
 
-    if pins:
-        figure, table = comparisons.compare(pins)
-        live.chart("compare", "The cost curves of the pinned runs", CHART_HEIGHT - 110, figure)
-        st.html(table)
-    else:
-        show.caption(
-            f"Pin this run, change a setting and pin again: up to {comparisons.MOST_PINS} runs."
-        )
-    is_pinned = any(pin.settings == current.settings for pin in pins)
+    def restore(pin: Pin) -> None:
+        visitor.adopt(comparisons.restored(visitor.settings, pin))
+
+    # Never disabled for being pinned already: a value may be typed that the server has yet to hear.
     with st.container(horizontal=True, gap="xsmall"):
-        is_full = len(pins) == comparisons.MOST_PINS
-        st.button(
-            "Pin this run",
-            type="primary",
-            disabled=is_pinned or is_full,
-            on_click=pins.append,
-            args=(current,),
-        )
-        for at, pin in enumerate(pins, start=1):
-            st.button(f"Restore {at}", on_click=restore, args=(pin,))
+        is_full = len(pins) == MOST_PINS
+        st.button("Pin this run", key="act-pin", type="primary", disabled=is_full, on_click=pin)
+        for at, each in enumerate(pins, start=1):
+            st.button(f"Restore {at}", key=f"act-restore-{at}", on_click=restore, args=(each,))
         if pins:
             st.button("Clear", type="tertiary", on_click=pins.clear)
+    if pins:
+        figure, table = comparisons.compare(pins)
+        live.chart("compare", "The cost curves of the pinned runs", CHART_HEIGHT - 130, figure)
+        st.html(table)
+    else:
+        show.caption(f"Pin this run, change a setting and pin again: up to {MOST_PINS} runs.")
 
 
 def _race(page: Page) -> None:

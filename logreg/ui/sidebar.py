@@ -1,89 +1,121 @@
 """The choices that every page shares: the file, its columns and the model."""
 
+from pathlib import PurePath
+
 import streamlit as st
 
 from logreg.data.target import as_category
 from logreg.errors import UserError
-from logreg.experiment import DATASET, Experiment
+from logreg.experiment import Experiment
+from logreg.export.project_file import SUFFIX, write_project
 from logreg.fitting.methods import SOLVERS
-from logreg.limits import Limits
+from logreg.project import DATA, TEST
 from logreg.reading.table import Table
-from logreg.settings import SPECS
-from logreg.source import Source
+from logreg.settings import SPECS, SplitSettings, names_in
 from logreg.tasks import MOST_CLASSES, TASKS
-from logreg.ui import controls, show
-from logreg.ui.visitor import Visitor
+from logreg.ui import controls, live, show
+from logreg.ui.visitor import SAMPLE, Key, Visitor
 from logreg.views import markup
 
 MOST_FEATURE_TAGS = 60
+WITHOUT_RUN = ("explain", "predict")
 
 
-def file_controls(visitor: Visitor, limits: Limits) -> None:
-    uploads = {f"upload:{each.digest}": each for each in visitor.uploads}
-    # The browser names its choice by the title, so two versions of one file must not share it.
-    titles = {
-        key: each.name + " (earlier)" * (at > 0 and each.name == visitor.uploads[0].name)
-        for at, (key, each) in enumerate(uploads.items())
-    }
-    titles |= {name: sample.title for name, sample in visitor.samples.items()}
-    source: Source | None = visitor.source
-    current = visitor.sample or (source and f"upload:{source.digest}")
+def file_controls(visitor: Visitor) -> None:
+    titles = _titles(visitor)
+    current = titles.get((SAMPLE, visitor.sample) if visitor.sample else visitor.key)
+    keys = {title: key for key, title in titles.items()}
+    binding = controls.bound(
+        "source", current, lambda new: visitor.open(keys.get(new, visitor.key))
+    )
+    st.selectbox("Data", list(keys), placeholder="Your file, or a sample", **binding)
+    controls.uploader("Upload a table or a project", "data", visitor.upload)
+    live.unkept_notice()
+    upload_notice(visitor)
+    with st.container(horizontal=True, wrap=False, horizontal_alignment="distribute"):
+        if visitor.source:
+            project_download(visitor, "Save project", "tertiary")
+        if visitor.uploads or any(each.files.keys() - {DATA} for each in visitor.shelf.values()):
+            st.button(
+                "Forget my files", type="tertiary", on_click=_forget, args=(visitor,),
+                help="Removes them, and your work on them, from this browser and from the server.",
+            )  # fmt: skip
 
-    def choose(name: str) -> None:
-        visitor.open_upload(uploads[name]) if name in uploads else visitor.open_sample(name)
 
-    st.selectbox(
-        "Data", list(titles), format_func=titles.__getitem__, placeholder="Your file, or a sample",
-        **controls.bound("source", current, choose),
-    )  # fmt: skip
-    controls.uploader("Upload a CSV, Excel or other table", "data", visitor.open_upload)
-    upload_notice(limits)
+def project_download(visitor: Visitor, label: str, type: show.ButtonType = "secondary") -> None:
+    name = PurePath(visitor.project.files[DATA].name).stem + SUFFIX
+    show.download(
+        label, name, lambda: write_project(visitor.project), "application/zip", type, label
+    )
 
 
-def upload_notice(limits: Limits) -> None:
-    if limits.seconds is not None:
+def upload_notice(visitor: Visitor) -> None:
+    if visitor.limits.seconds is not None:
         show.caption("Files go to this server, and stay in its memory only until you leave.")
 
 
-def column_controls(experiment: Experiment, table: Table) -> None:
-    settings, roles = experiment.settings, experiment.roles
-    column = table.column(roles.target)
-    controls.choice("target", table.names, column.name)
+def column_controls(experiment: Experiment) -> None:
+    table, settings, roles = experiment.table, experiment.settings, experiment.roles
+    controls.choice("target", table.names, roles.target)
     try:
         target = experiment.dataset.target
     except UserError:  # the page says why; these controls are how to put it right
         target = None
 
-    def classes(_: object) -> tuple[str, ...]:
-        return as_category(column).levels[: 20 * MOST_CLASSES]
-
     task = target.task if target else TASKS.get(settings.task or "")
-    has_positive = task is not None and task.is_binary and "trials" not in roles.of_rows
+    is_binary = task.is_binary if task else settings.positive is not None
+    has_positive = is_binary and "trials" not in roles.of_rows
     left, *right = st.columns(1 + has_positive)
     with left:
         controls.choice("task", SPECS["task"].choices or {}, target and target.task.name)
     if has_positive:
         with right[0]:
-            labels = experiment.stage("classes", DATASET, classes)
+            labels = experiment.work(_labels, table, roles.target)
             controls.choice("positive", labels, target and target.positive)
     chosen = roles.features
     if len(chosen) <= MOST_FEATURE_TAGS:
-        controls.several("features", [name for name in table.names if name != column.name], chosen)
+        controls.several("features", [name for name in table.names if name != roles.target], chosen)
     else:
         show.caption(f"{len(chosen):,} features. Choose among them on the Data page.")
 
 
-def model_controls(visitor: Visitor, l2: float, has_own_sliders: bool) -> None:
-    """The Train page has live sliders for λ, so there it is left out."""
-    names = ["degree", "scaling", "test_size", "seed", "l1"] + ([] if has_own_sliders else ["l2"])
-    if has_own_sliders and SOLVERS[visitor.settings.solver].uses_batches:
+def model_controls(visitor: Visitor, l2: float) -> None:
+    """Only those that this page's fit uses. The Train page has a live slider for λ."""
+    page, test = visitor.project.page, visitor.project.files.get(TEST)
+    names = ["degree", "scaling", "test_size", "seed", "l1"] + ["l2"] * (page != "train")
+    if page == "train" and SOLVERS[visitor.settings.solver].uses_batches:
         names.append("batch_size")
+    if page in WITHOUT_RUN:
+        names, test = [name for name in names if name not in names_in(SplitSettings)], None
     for start in range(0, len(names), 2):
         for name, column in zip(names[start : start + 2], st.columns(2), strict=False):
             with column:
-                is_unused = name == "test_size" and visitor.test_source is not None
+                is_unused = name == "test_size" and test is not None
                 controls.control(name, l2 if name == "l2" else None, disabled=is_unused)
-    if visitor.test_source:
-        label = f"Stop testing on {markup.label(visitor.test_source.name)}"
-        st.button(label, on_click=visitor.use_test_file, args=(None,))
+    if test:
+        label = f"Stop testing on {markup.label(test.name)}"
+        st.button(label, on_click=visitor.use, args=(TEST, None))
     controls.control("intercept")
+
+
+def _titles(visitor: Visitor) -> dict[Key, str]:
+    """Uploads, and then samples. The browser names its choice by the title, so each is unique."""
+    samples: dict[Key, str] = {(SAMPLE, name): each.title for name, each in visitor.samples.items()}
+    uploads: dict[Key, str] = {}
+    for key in visitor.uploads:
+        if source := visitor.shelf[key].files.get(DATA):
+            title, version = source.name, 1
+            while title in (*samples.values(), *uploads.values()):
+                version += 1
+                title = f"{source.name} ({version})"
+            uploads[key] = title
+    return dict(reversed(uploads.items())) | samples
+
+
+def _labels(table: Table, name: str) -> tuple[str, ...]:
+    return as_category(table.column(name)).levels[: 20 * MOST_CLASSES]
+
+
+def _forget(visitor: Visitor) -> None:
+    visitor.forget()
+    visitor.open((SAMPLE, next(iter(visitor.samples))))

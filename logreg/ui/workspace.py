@@ -1,17 +1,19 @@
 """Where an experiment meets the page: its visitor's cache, progress bars and cancellation."""
 
 import time
-from collections.abc import Callable, Hashable
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from logreg.cache import Cache, Stage
 from logreg.errors import Cancelled
 from logreg.fitting.records import Run
 from logreg.jobs import Workspace
-from logreg.ui.cache import Cache
-from logreg.ui.fairness import Turn
+from logreg.limits import Limits
+from logreg.ui.scheduler import Turn
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 0.5  # work that ends sooner shows no progress
@@ -20,9 +22,10 @@ POLL_SECONDS = 0.025
 
 
 class PageWorkspace(Workspace):
-    def __init__(self, cache: Cache, turn: Turn) -> None:
-        self.cache, self.turn = cache, turn
-        self.show_growing: Callable[[Run], None] = lambda _: None
+    def __init__(self, limits: Limits, cache: Cache, turn: Turn) -> None:
+        super().__init__(limits, cache)
+        self.turn = turn
+        self._show_growing: Callable[[Run], None] | None = None
         self._corner = st.container(key="progress").empty()
         self._bar: DeltaGenerator | None = None
         self._next_report = time.monotonic() + PATIENCE_SECONDS
@@ -30,29 +33,38 @@ class PageWorkspace(Workspace):
         self._is_cancelled = st.session_state.get("cancel", False)
         self._is_ahead = False
 
-    def remember(self, name: str, key: Hashable, compute: Callable[[], T]) -> T:
-        if not self.cache.holds(name, key):  # a page looks results up hundreds of times
+    def remember(
+        self, stage: Stage, arguments: tuple[Any, ...], compute: Callable[[], T], doing: str
+    ) -> T:
+        if not self.cache.holds(stage, arguments):
             self.turn.give_way()
-        return self.cache.remember(name, key, compute)
+        return super().remember(stage, arguments, compute, doing)
 
-    def holds(self, name: str, key: Hashable) -> bool:
-        return self.cache.holds(name, key)
+    @contextmanager
+    def showing_growth(self, show: Callable[[Run], None]) -> Iterator[None]:
+        """A run within it is shown as it grows."""
+        self._show_growing = show
+        try:
+            yield
+        finally:
+            self._show_growing = None
 
     def progress(self, doing: str, fraction: float | None) -> None:
         if self._report_is_due():
             self._show(doing, fraction)
 
-    def training(self, run_so_far: Callable[[], Run], fraction: float) -> None:
+    def training(self, run_so_far: Callable[[], Run], fraction: float | None) -> None:
         if self._report_is_due():
             self._show("Training", fraction)
-            self.show_growing(run_so_far())
+            if self._show_growing:
+                self._show_growing(run_so_far())
 
     def pause(self, seconds: float) -> None:
         """Leaves the browser and other visitors alone. What follows counts as long work."""
         self.turn.step_back()
         for _ in range(round(seconds / POLL_SECONDS)):
             time.sleep(POLL_SECONDS)
-            st.session_state.get("visitor")
+            st.session_state.get("token")
         self.turn.give_way()
         self._next_report += seconds
 
@@ -76,7 +88,7 @@ class PageWorkspace(Workspace):
     def _report_is_due(self) -> bool:
         """This is also where work stops, or gives way."""
         # Touching the session is where Streamlit stops a script whose settings have changed.
-        st.session_state.get("visitor")
+        st.session_state.get("token")
         self.turn.give_way()
         if self._is_ahead:
             self.turn.require_quiet()

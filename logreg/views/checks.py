@@ -7,7 +7,6 @@ import pandas as pd
 
 from logreg.analysis import diagnostics, inference
 from logreg.experiment import Experiment
-from logreg.fitting import progress
 from logreg.model.fitted import FinalFit
 from logreg.views.explanation import Explanation
 from logreg.wording import number
@@ -26,7 +25,7 @@ class Checks:
     def tables(self) -> dict[str, tuple[str, pd.DataFrame, str]]:
         """By file name: a title, a table and how to read it."""
         is_clustered = self.fit.problem.clusters is not None
-        caveat = "The likelihood, AIC and BIC take every case as independent, which these are not."
+        caveat = "The likelihood takes every case as independent, which these are not."
         found = {"fit": ("Fit", self.fit_table(), caveat * is_clustered)}
         is_plain = self.fit.method != "penalised"
         if is_plain:
@@ -40,6 +39,9 @@ class Checks:
         reading = (
             "Above 5 or 10, a term mostly repeats the others, and its coefficient is unsteady."
         )
+        encoding = self.fit.model.encoding
+        if encoding.centres.any() and max(map(len, encoding.terms)) > 1:
+            reading += " Powers and products are of centred features, which lowers these figures."
         found["inflation"] = ("Variance inflation", self.inflation_table(), reading)
         if is_plain:
             reading = (
@@ -60,50 +62,44 @@ class Checks:
             (task.r2, figures.r2, "The share that is explained."),
             (task.per_term, per_term, "Below 10, estimates are unstable."),
         ]
-        cells = [(name, number(value, 5), reading) for name, value, reading in rows]
+        cells = [
+            (name, number(value, 5), reading)
+            for name, value, reading in rows
+            if not np.isnan(value)
+        ]
         return pd.DataFrame(cells, columns=["Measure", "Value", "How to read it"])
 
     def test_table(self) -> pd.DataFrame:
         """The whole model against none, and each feature dropped in turn with all its terms."""
         encoding = self.fit.model.encoding
-
-        def test() -> pd.DataFrame:
-            groups = [("Whole model", list(range(len(encoding.terms))))]
-            for at, feature in enumerate(encoding.features):
-                own = [
-                    i for i, term in enumerate(encoding.terms) if at in encoding.features_of(term)
-                ]
-                groups += [(feature.name, own)] if own else []
-            names = [feature.name for feature in encoding.features]
-            for pair in self.experiment.settings.interactions:
-                both = set(map(names.index, pair))
-                own = [
-                    i for i, term in enumerate(encoding.terms) if encoding.features_of(term) >= both
-                ]
-                groups += [(" × ".join(pair), own)] if own else []
-            covariance = Explanation(self.experiment).covariance
-            rows = [
-                (name, *astuple(inference.drop_test(self.fit, covariance, terms)))
-                for name, terms in progress.each(groups)
-            ]
-            statistic = self.experiment.task.test_statistic
-            return pd.DataFrame(rows, columns=["Tested", statistic, "Degrees of freedom", "p"])
-
-        return self.experiment.of_final("tests", test, doing="Testing each feature")
+        names = [feature.name for feature in encoding.features]
+        owners = [{names[at] for at in encoding.features_of(term)} for term in encoding.terms]
+        tested = [(), *zip(names), *self.experiment.settings.interactions]
+        groups = {
+            each: terms
+            for each in tested
+            if (terms := [at for at, own in enumerate(owners) if own.issuperset(each)])
+        }
+        tests = self.experiment.work(
+            inference.drop_tests, self.fit, Explanation(self.experiment).covariance,
+            list(groups.values()), doing="Testing each feature",
+        )  # fmt: skip
+        rows = [
+            (" × ".join(each) or "Whole model", *astuple(test))
+            for each, test in zip(groups, tests, strict=True)
+        ]
+        statistic = self.experiment.task.test_statistic
+        return pd.DataFrame(rows, columns=["Tested", statistic, "Degrees of freedom", "p"])
 
     def inflation_table(self) -> pd.DataFrame:
         encoding = self.fit.model.encoding
-        factors = self.experiment.of_final(
-            "vif",
-            lambda: diagnostics.variance_inflation(self.fit.problem),
-            doing="Comparing the terms",
+        factors = self.experiment.work(
+            diagnostics.variance_inflation, self.fit, doing="Comparing the terms"
         )
         return pd.DataFrame({"Term": encoding.names[1 : len(factors) + 1], "VIF": factors})
 
     def influence_table(self) -> pd.DataFrame:
-        found = self.experiment.of_final(
-            "influence", lambda: diagnostics.influence(self.fit), doing="Weighing each row"
-        )
+        found = self.experiment.work(diagnostics.influence, self.fit, doing="Weighing each row")
         order = np.argsort(-np.nan_to_num(found.cooks_distance, nan=np.inf))[:MOST_INFLUENTIAL]
         dataset, outcomes = self.experiment.dataset, {}
         if "trials" in self.experiment.roles.of_rows:  # a line holds cases of both classes

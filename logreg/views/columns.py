@@ -11,9 +11,10 @@ from logreg.data.dataset import Dataset
 from logreg.data.roles import Roles, assign_roles
 from logreg.errors import UserError
 from logreg.reading.table import Column, Table
-from logreg.settings import ROW_ROLES, Settings
+from logreg.settings import ROW_ROLES, SPECS, Settings
 from logreg.views import readings
-from logreg.wording import counted, number
+from logreg.views.comparisons import spelled_setting
+from logreg.wording import counted, listed, number
 
 TARGET, FEATURE, LEFT_OUT = "target", "feature", "left out"
 ROLES = (TARGET, FEATURE, LEFT_OUT, *ROW_ROLES)
@@ -55,6 +56,19 @@ def rows_used(dataset: Dataset) -> str:
     cases = dataset.cases
     text = f"{cases.row_count:,} of {counted(dataset.rows_read, 'row')} used"
     return text if cases.counts is None else f"{text}, as {counted(cases.size, 'case')}"
+
+
+def set_aside(chosen: Settings, used: Settings, target: str) -> str:
+    """A sentence that names the choices which do not fit the columns, if there are any."""
+    parts = []
+    for name, value in chosen.differences(used).items():
+        if isinstance(value, tuple):
+            # It goes without saying that the target is no feature.
+            fine = (*(getattr(used, name) or ()), *[target] * (name == "features"))
+            value = tuple(item for item in value if item not in fine)
+        if value:
+            parts.append(f"{SPECS[name].label.lower()} “{spelled_setting(name, value, 6)}”")
+    return f"Set aside, as they do not fit these columns: {listed(parts)}." * bool(parts)
 
 
 def profiles(table: Table, count: str | None = None) -> list[ColumnSummary]:

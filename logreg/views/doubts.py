@@ -2,14 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
-import numpy as np
-from scipy import special
-
+from logreg.analysis.diagnostics import overdispersion, thin_levels
 from logreg.data.dataset import Dataset
-from logreg.data.hints import few_values
 from logreg.fitting.clusters import Clusters
 from logreg.model.fitted import FinalFit
-from logreg.reading.labels import number_label
+from logreg.views.statements import level_name
 from logreg.wording import counted, quoted
 
 FEWEST_GROUPS = 40
@@ -27,7 +24,7 @@ def doubts(fit: FinalFit, dataset: Dataset, roles: Collection[str]) -> tuple[str
     if (
         "trials" in roles
         and "count" not in roles
-        and (spread := _dispersion(fit, dataset)) > MOST_DISPERSION
+        and (spread := overdispersion(fit, dataset)) > MOST_DISPERSION
     ):
         return (
             f"The rows' events vary {spread:.1f} times as much about this fit as independent cases "
@@ -43,7 +40,8 @@ def _on_clusters(fit: FinalFit, dataset: Dataset, clusters: Clusters) -> Iterato
         yield f"{only}, and these standard errors need {FEWEST_GROUPS} or so. The {HOPEFUL}"
     elif clusters.count <= (size := fit.model.differences.size):
         yield f"{only}, too few for the standard errors of {size:,} coefficients. The {HOPEFUL}"
-    elif thin := list(_thin_levels(fit, dataset, clusters)):
+    elif found := thin_levels(fit, dataset, FEWEST_FOR_A_LEVEL):
+        thin = [level_name(fit.model.encoding.features[at], value) for at, value in found]
         yield (
             f"Fewer than {FEWEST_FOR_A_LEVEL} {unit}s have {quoted(thin, 6)}, too few for these "
             f"standard errors. Wherever such a level is compared, {HOPEFUL}"
@@ -53,27 +51,3 @@ def _on_clusters(fit: FinalFit, dataset: Dataset, clusters: Clusters) -> Iterato
             "With groups or weights, Firth's intervals are Wald's, from errors no smaller than the "
             "plain ones. Take them as rough."
         )
-
-
-def _thin_levels(fit: FinalFit, dataset: Dataset, clusters: Clusters) -> Iterator[str]:
-    """A number with two values has levels too."""
-    encoding = fit.model.encoding
-    for feature, column in zip(encoding.features, encoding.values_of(dataset).T, strict=True):
-        if not feature.levels and few_values(column, 2) is None:
-            continue
-        values, level = np.unique(column, return_inverse=True)
-        _, first = np.unique(clusters.member * len(values) + level, return_index=True)
-        holders = np.bincount(level[first], clusters.scales[first] ** -2)
-        for value in values[(holders.round() < FEWEST_FOR_A_LEVEL) & ~np.isnan(values)]:
-            label = feature.levels[int(value)] if feature.levels else number_label(value)
-            yield f"{feature.name}={label}"
-
-
-def _dispersion(fit: FinalFit, dataset: Dataset) -> float:
-    """Pearson's χ² of the file's rows, for each degree of freedom. 0 if chance may explain it."""
-    rows, sizes = dataset.cases.rows, dataset.cases.sizes
-    p = np.clip(fit.problem.predict(fit.model.theta)[:, 0], 1e-9, 1 - 1e-9)
-    misses, variances = (np.bincount(rows, sizes * each) for each in (dataset.y - p, p * (1 - p)))
-    statistic, freedom = (misses**2 / variances).sum(), len(misses) - len(fit.model.theta)
-    is_clear = freedom > 0 and special.chdtrc(freedom, statistic) < 0.01
-    return float(statistic / freedom) if is_clear else 0.0

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from logreg import validation
-from logreg.analysis import metrics
-from logreg.analysis.contest import is_same_fit
-from logreg.analysis.outcome import CLOSE
+from logreg.analysis import contest, metrics, validation
+from logreg.analysis.baseline import Baseline
 from logreg.analysis.threshold import Confusion, confusion
-from logreg.charts import evaluation as charts
+from logreg.charts import performance as charts
 from logreg.charts.figure import Figure, patched
 from logreg.core import Array
 from logreg.data.dataset import Dataset
-from logreg.experiment import FINAL, PROBLEM, RUN, Experiment
+from logreg.experiment import Experiment, kept
 from logreg.fitting.blocks import BlockedProblem
-from logreg.settings import Settings, Stage
+from logreg.fitting.records import Run
+from logreg.settings import SPECS, FinalSettings, TermSettings
 from logreg.views import markup
+from logreg.views.advice import CLOSE
 from logreg.views.doubts import FEWEST_GROUPS
 from logreg.views.scene import Frame, Scene
 from logreg.wording import counted, measured, percent
@@ -70,7 +70,7 @@ class Evaluation:
         weighted = ", weighted" * (self.dataset.cases.sampling_weights is not None)
         return f"The run, on {self.dataset.cases.in_words(kind)}{weighted}"
 
-    @cached_property
+    @kept
     def scores(self) -> Array:
         return self.judged.scores(self.experiment.run.theta)
 
@@ -87,16 +87,18 @@ class Evaluation:
         run, cases, classes = self.experiment.run, self.dataset.cases, self.dataset.target.classes
         found = []
         best = self.experiment.optimum.cost
-        if best is None:
-            found.append(
-                "The training rows separate, so the run has no optimum to reach and grows too "
-                "sure of itself. Cross-validation judges the final fit instead."
-            )
-        elif run.status != "converged" and run.cost > (1 + CLOSE) * best:
-            state = "diverged" if run.status == "diverged" else "is unfinished"
+        is_short = best is not None and run.status != "converged" and run.cost > (1 + CLOSE) * best
+        if run.status == "diverged" or run.oscillating or is_short:
+            state = "diverged" if run.status == "diverged" else f"is {run.ending}"
             found.append(
                 f"The run {state}, so these figures are not the best that this model can do. "
-                "Cross-validation uses the optimum."
+                "Cross-validation judges the final fit instead."
+            )
+        elif best is None:
+            found.append(
+                f"In the training rows, {self.experiment.separation}. So the run has no optimum, "
+                f"and these figures depend on its stopping after {counted(run.iterations, 'step')}."
+                " Cross-validation judges the final fit instead."
             )
         rarest = round(cases.class_sizes(len(classes)).min()) if classes else cases.size
         if not self.experiment.holds_out:
@@ -126,26 +128,25 @@ class Evaluation:
 
     def measure_table(self) -> pd.DataFrame:
         experiment, judged = self.experiment, self.judged
-
-        def compute() -> pd.DataFrame:
-            theirs = judged.scores(experiment.baseline.theta)
-            columns = {
-                "Ours": metrics.measure(judged, self.scores, experiment.run_entry.threshold),
-                "scikit-learn": metrics.measure(
-                    judged, theirs, experiment.baseline_entry.threshold
-                ),
-                "Guessing": metrics.measure_guess(experiment.problems[0], judged),
-            }
-            rows = [
-                [name, *(_spelled(name, each[name]) for each in columns.values()), READINGS[name]]
-                for name in columns["Ours"]
-            ]
-            return pd.DataFrame(rows, columns=["Measure", *columns, "How to read it"])
-
-        return experiment.stage("measures", (*RUN, "threshold"), lambda _: compute())
+        fits: dict[str, tuple[Run | Baseline, contest.Entry]] = {
+            "Ours": (experiment.run, experiment.run_entry),
+            "scikit-learn": (experiment.baseline, experiment.baseline_entry),
+        }
+        columns = {
+            name: experiment.work(contest.measure_fit, fit, judged, entry.threshold)
+            for name, (fit, entry) in fits.items()
+        }
+        columns["Guessing"] = experiment.work(metrics.measure_guess, experiment.problems[0], judged)
+        rows = [
+            [name, *(_spelled(name, each[name]) for each in columns.values()), READINGS[name]]
+            for name in columns["Ours"]
+        ]
+        return pd.DataFrame(rows, columns=["Measure", *columns, "How to read it"])
 
     def figures(self) -> dict[str, Figure]:
-        return self.experiment.stage("evaluation figures", RUN, lambda _: self._figures())
+        experiment = self.experiment
+        fits = experiment.run, experiment.baseline
+        return experiment.work(_figures, self.dataset, self.judged, *fits)
 
     def scene(self) -> Scene:
         """For two classes: the figures and the confusion matrix at the run's threshold."""
@@ -163,8 +164,10 @@ class Evaluation:
             yield Frame(threshold, patches, self._confusion_readouts(counts, at))
 
     def confusion_table(self) -> pd.DataFrame:
-        classes = self.experiment.dataset.target.classes
-        counts = self._confusion.round().astype(int)
+        """As on the screen, where the positive of two classes comes first."""
+        order = slice(None, None, -1 if self.experiment.task.is_binary else 1)
+        classes = self.experiment.dataset.target.classes[order]
+        counts = self._confusion[order, order].round().astype(int)
         table = pd.DataFrame(counts, columns=[f"Predicted {label}" for label in classes])
         table.insert(0, "Actual", list(classes))
         return table
@@ -206,18 +209,17 @@ class Evaluation:
 
     def cross_validation(self) -> tuple[pd.DataFrame, str]:
         """The table of figures to report, and a sentence on how they were made."""
-        experiment = self.experiment
-
-        def compute(settings: Settings) -> validation.CrossValidation:
-            return validation.cross_validate(experiment.dataset, settings, experiment.limits)
-
-        uses: tuple[Stage, ...] = (*FINAL, "split", "threshold", "validation")
-        result = experiment.stage("folds", uses, compute, doing="Cross-validating")
+        experiment, settings = self.experiment, self.experiment.settings
+        result = experiment.work(
+            validation.cross_validate, experiment.dataset, settings.part(FinalSettings),
+            experiment.thresholds, settings.folds, settings.seed, experiment.limits,
+            doing="Cross-validating",
+        )  # fmt: skip
         rows = []
         for name, values in result.model.items():
             if len(values) < 2:
                 continue
-            mean = metrics.Figure(values.mean(), *result.intervals.get(name, ()))
+            mean = metrics.Measure(values.mean(), *result.intervals.get(name, ()))
             others = measured(name, values.std(ddof=1)), measured(name, result.guess[name].mean())
             rows.append([name, _spelled(name, mean), *others, READINGS[name]])
         header = ["Measure", "Mean", "SD between folds", "Guessing", "How to read it"]
@@ -231,28 +233,32 @@ class Evaluation:
             f"The final fit's recipe on all {cases.in_words('usable')}, in {count} {kind}. Each "
             f"is predicted with nothing but what was learned from {teachers}."
         )
+        if experiment.task.is_binary:
+            rule = (SPECS["threshold_rule"].choices or {})[settings.threshold_rule]
+            at = f"{settings.threshold:g}"
+            if settings.threshold_rule != "typed":
+                at = f"each fold's own, learned by the rule “{rule}”"
+            sentence += f" The threshold for accuracy is {at}."
         sentence += " Brackets hold approximate 95% intervals." * bool(result.intervals)
         if cases.groups is not None and cases.clusters and cases.clusters.count < FEWEST_GROUPS:
             sentence += f" With only {cases.clusters.count} groups, these figures are rough."
         if lacking := count - len(result.model.get("AUC", range(count))):
             sentence += f" AUC leaves out {counted(lacking, 'fold')} with one class alone."
-        for what, folds in result.stand_ins.items():
-            sentence += f" In {counted(folds, 'fold')} {what}."
+        for (separated, method), folds in result.stand_ins.items():
+            cause = "classes separated" if separated else "terms outnumbered rows"
+            sentence += f" In {counted(folds, 'fold')} {cause}, and {method} was used."
         return pd.DataFrame(rows, columns=header), sentence
 
     @property
     def has_l2_search(self) -> bool:
-        return self.experiment.changed(l2=0).holds("λ search", (*PROBLEM, "validation"))
+        return self.experiment.holds(lambda each: Evaluation(each).l2_search())
 
     def l2_search(self) -> validation.L2Search:
-        experiment = self.experiment
-
-        def compute(settings: Settings) -> validation.L2Search:
-            return validation.choose_l2(experiment.halves[0], settings, experiment.limits)
-
-        return experiment.changed(l2=0).stage(
-            "λ search", (*PROBLEM, "validation"), compute, doing="Trying each λ"
-        )
+        experiment, settings = self.experiment, self.experiment.settings
+        return experiment.work(
+            validation.choose_l2, experiment.halves[0], settings.part(TermSettings), settings.l1,
+            settings.folds, settings.seed, experiment.limits, doing="Trying each λ",
+        )  # fmt: skip
 
     @property
     def _unit(self) -> str:
@@ -262,32 +268,6 @@ class Evaluation:
     def _confusion(self) -> Array:
         judged, classes = self.judged, self.experiment.dataset.target.classes
         return metrics.confusion_matrix(judged.labels, self.answers, judged.weights, len(classes))
-
-    def _figures(self) -> dict[str, Figure]:
-        experiment, judged = self.experiment, self.judged
-        y, weights, target = judged.labels, judged.weights, experiment.dataset.target
-        if not target.classes:
-            predicted = self.predictions[:, 0]
-            return {
-                "residuals": charts.residual_figure(predicted, y - predicted, weights),
-                "quantiles": charts.quantile_figure(y - predicted, weights),
-            }
-        if target.outputs > 1:
-            return {"confusion": charts.confusion_figure(self._confusion, target.classes)}
-        figures = {}
-        if np.ptp(y):
-            ours, rival = metrics.ranking_curves(y, self.scores[:, 0], weights), None
-            if not is_same_fit(judged, experiment.run_entry, experiment.baseline_entry):
-                theirs = judged.scores(experiment.baseline.theta)
-                rival = metrics.ranking_curves(y, theirs[:, 0], weights)
-            figures = charts.ranking_figures(ours, rival, float(judged.mean_y[0]))
-        p, groups = self.predictions[:, 0], int(np.clip(judged.m // 12, 3, 10))
-        return figures | {
-            "distribution": charts.distribution_figure(y, p, weights, target.classes, self._unit),
-            "calibration": charts.calibration_figure(
-                metrics.grouped(p, y, weights, groups, clusters=judged.clusters)
-            ),
-        }
 
     def _confusion_readouts(self, counts: Confusion, at: int) -> dict[str, str]:
         negative, positive = self.experiment.dataset.target.classes
@@ -310,7 +290,38 @@ class Evaluation:
         return {"matrix": matrix, "shares": rates}
 
 
-def _spelled(name: str, figure: metrics.Figure) -> str:
+def _figures(
+    dataset: Dataset, judged: BlockedProblem, run: Run, baseline: Baseline
+) -> dict[str, Figure]:
+    y, weights, classes, task = judged.labels, judged.weights, dataset.target.classes, judged.loss
+    z, theirs = judged.scores(run.theta), judged.scores(baseline.theta)
+    with np.errstate(all="ignore"):  # a run may have diverged
+        predictions = task.predict(z)
+    p = predictions[:, 0]
+    if not classes:
+        return {
+            "residuals": charts.residual_figure(p, y - p, weights),
+            "quantiles": charts.quantile_figure(y - p, weights),
+        }
+    if not task.is_binary:
+        counts = metrics.confusion_matrix(y, task.to_labels(predictions), weights, len(classes))
+        return {"confusion": charts.confusion_figure(counts, classes)}
+    figures = {}
+    if np.ptp(y):
+        ours, rival = metrics.ranking_curves(y, z[:, 0], weights), None
+        if not contest.is_same_fit(judged, predictions, task.predict(theirs)):
+            rival = metrics.ranking_curves(y, theirs[:, 0], weights)
+        figures = charts.ranking_figures(ours, rival, float(judged.mean_y[0]))
+    groups = int(np.clip(judged.m // 12, 3, 10))
+    return figures | {
+        "distribution": charts.distribution_figure(y, p, weights, classes, dataset.cases.unit),
+        "calibration": charts.calibration_figure(
+            metrics.grouped(p, y, weights, groups, clusters=judged.clusters)
+        ),
+    }
+
+
+def _spelled(name: str, figure: metrics.Measure) -> str:
     spell = partial(measured, name)
     has_interval = not np.isnan(figure.low)
     return spell(figure.value) + f" ({spell(figure.low)} to {spell(figure.high)})" * has_interval

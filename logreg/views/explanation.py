@@ -8,21 +8,22 @@ import numpy as np
 import pandas as pd
 
 from logreg.analysis import diagnostics, effects, inference
-from logreg.analysis.equation import equation
-from logreg.analysis.findings import Finding, find
+from logreg.analysis.findings import find
 from logreg.analysis.inference import PROFILE, ROUGH, Estimates
-from logreg.analysis.metrics import grouped
-from logreg.charts.effects import curve_figure, importance_figure
+from logreg.charts.features import curve_figure, forest_figure, importance_figure
 from logreg.charts.figure import Figure
 from logreg.core import Array
+from logreg.data.dataset import Dataset
 from logreg.data.hints import few_values
-from logreg.experiment import Experiment
+from logreg.experiment import Experiment, kept
 from logreg.model.fitted import FinalFit
 from logreg.model.scoring import used_features
 from logreg.reading.labels import value_of
 from logreg.reading.table import Offer
 from logreg.views.doubts import doubts
-from logreg.wording import counted
+from logreg.views.equation import equation
+from logreg.views.statements import Statement, held_at, stated
+from logreg.wording import counted, listed
 
 MOST_EFFECTS = 40
 MOST_BARS = 15
@@ -39,6 +40,10 @@ class Explanation:
         return self.experiment.final
 
     @property
+    def has_intervals(self) -> bool:
+        return self.fit.method != "penalised"
+
+    @property
     def description(self) -> str:
         rows = self.experiment.dataset.cases.in_words("usable")
         return f"Final fit: {self.fit.method_name}, on all {rows}"
@@ -46,7 +51,7 @@ class Explanation:
     @property
     def warnings(self) -> list[str]:
         found = list(self.fit.method_notes)
-        if self.fit.method == "penalised":
+        if not self.has_intervals:
             found.append(
                 "A penalty shrinks the coefficients toward zero on purpose, so they have no "
                 "standard errors, intervals or p-values."
@@ -57,7 +62,16 @@ class Explanation:
             found.append(
                 f"There are only {each:.1f} events per term, so the estimates are unstable."
             )
+        if self.is_through_centre:
+            found.append(
+                "With no intercept, this fit passes through the centre of the scaled terms, and "
+                "not through zero. Its constant only follows from that, and is not estimated."
+            )
         return found
+
+    @property
+    def is_through_centre(self) -> bool:
+        return not self.fit.problem.intercept and self.experiment.settings.scaling != "none"
 
     @property
     def interval_warnings(self) -> list[str]:
@@ -81,15 +95,14 @@ class Explanation:
     @property
     def error_warnings(self) -> list[str]:
         """Where the rows cannot bear out the standard errors."""
-        dataset = self.experiment.dataset
-        roles = self.experiment.roles.of_rows
-        return list(self.experiment.of_final("doubts", lambda: doubts(self.fit, dataset, roles)))
+        dataset, roles = self.experiment.dataset, self.experiment.roles.of_rows
+        return list(self.experiment.work(doubts, self.fit, dataset, roles))
 
     @property
     def error_reading(self) -> str:
         """Where standard errors are not the plain ones."""
         dataset, clusters = self.experiment.dataset, self.fit.problem.clusters
-        if clusters is None or self.fit.method == "penalised":
+        if clusters is None or not self.has_intervals:
             return ""
         if dataset.cases.groups is None:
             return " Standard errors are the sandwich's, which allow for the weights."
@@ -101,6 +114,7 @@ class Explanation:
     def coefficient_reading(self) -> str:
         target, terms = self.fit.model.target, self.fit.model.encoding.terms
         text = target.task.coefficient_reading.format(target=target.name)
+        text += " So is its interval." * (target.task.has_classes and self.has_intervals)
         if target.outputs > 1:
             text += f" Each class is compared with {target.classes[0]}."
         text += self.profile_reading + self.error_reading
@@ -125,48 +139,44 @@ class Explanation:
 
     @property
     def equation(self) -> str:
-        model, dataset = self.fit.model, self.experiment.dataset
-        return self.experiment.of_final(
-            "equation", lambda: equation(model, model.encoding.values_of(dataset))
-        )
+        return self.experiment.work(equation, self.fit, self.experiment.dataset)
 
-    @property
+    @kept
     def covariance(self) -> Array:
-        return self.experiment.of_final("covariance", lambda: inference.covariance(self.fit))
+        return self.experiment.work(inference.covariance, self.fit)
 
     @property
     def standard_errors(self) -> Array:
-        encoding = self.fit.model.encoding
-        return inference.wald(self.fit, self.covariance, encoding.to_file_units).error
+        return inference.standard_errors(self.fit, self.covariance)
 
-    @property
+    @kept
     def coefficients(self) -> Estimates:
-        def estimate() -> Estimates:
-            terms = self.fit.model.encoding.to_file_units
-            return inference.estimate(self.fit, self.covariance, terms)
+        return self.experiment.work(
+            inference.coefficients, self.fit, self.covariance, doing="Working out intervals"
+        )
 
-        return self.experiment.of_final("coefficients", estimate, doing="Working out intervals")
-
-    @property
+    @kept
     def steps(self) -> list[float]:
-        dataset, settings = self.experiment.dataset, self.experiment.settings
-        return self.experiment.of_final(
-            "steps", lambda: effects.feature_steps(dataset, settings), settings.odds_steps
-        )
+        typed = self.experiment.settings.odds_steps
+        return self.experiment.work(effects.feature_steps, self.experiment.dataset, typed)
 
-    @property
-    def findings(self) -> list[Finding]:
+    @kept
+    def strata(self) -> effects.Strata:
+        dataset, pairs = self.experiment.dataset, self.experiment.settings.interactions
+        return self.experiment.work(effects.find_strata, self.fit, dataset, pairs)
+
+    @kept
+    def findings(self) -> list[Statement]:
         """Each feature's effect with the others held fixed."""
-        return self.experiment.of_final(
-            "findings",
-            lambda: find(self.fit, self.covariance, self.coefficients, self.steps),
-            *self.steps,
+        found = self.experiment.work(
+            find, self.fit, self.covariance, self.coefficients, self.steps, self.strata,
             doing="Working out intervals",
-        )
+        )  # fmt: skip
+        return [stated(each, self.fit.model) for each in found]
 
-    @property
+    @kept
     def importances(self) -> Array:
-        return self.experiment.of_final("importances", lambda: effects.importances(self.fit))
+        return self.experiment.work(effects.importances, self.fit)
 
     @property
     def ranking(self) -> list[int]:
@@ -196,7 +206,7 @@ class Explanation:
         return found if len(found) < len(self.ranking) else found[1:]
 
     @property
-    def leading_findings(self) -> list[Finding]:
+    def leading_findings(self) -> list[Statement]:
         """As many as a forest plot can hold, from the features that matter most."""
         folded, rank = set(self.long_categories), {at: i for i, at in enumerate(self.ranking)}
         findings = [each for each in self.findings if folded.isdisjoint(each.features)]
@@ -244,49 +254,52 @@ class Explanation:
                 mark = {"Interval": estimates.kinds[at]} if marks else {}
                 rows.append(label | row | mark)
                 owners += [frozenset(encoding.features_of(term))] * (len(rows) - len(owners))
-        return pd.DataFrame(rows, owners).fillna({"Interval": ""})
+        return pd.DataFrame(rows, owners).fillna({"Interval": ""}).dropna(axis=1, how="all")
+
+    @property
+    def forest_figure(self) -> Figure:
+        return forest_figure(self.fit.model.target, self.leading_findings)
 
     @property
     def forest_reading(self) -> str:
         text = "Each effect, with the other features held fixed."
-        if self.fit.method != "penalised":
+        if self.has_intervals:
             text = "Where a 95% interval crosses the dotted line, the direction is not settled."
         return text + " The rest are below." * (len(self.leading_findings) < len(self.findings))
 
-    def curve_figure(self, at: int) -> Figure:
-        """Predictions along one feature, beside what was observed."""
-        fit, dataset = self.fit, self.experiment.dataset
-        target, encoding, problem = dataset.target, fit.model.encoding, fit.problem
-
-        def compute() -> Figure:
-            feature, x = encoding.features[at], encoding.values_of(dataset)[:, at]
-            known = np.flatnonzero(~np.isnan(x))
-            cases, is_rate = dataset.cases.take(known), bool(target.classes)
-            most = len(feature.levels) or int(np.clip(cases.size // 15, 3, 10))
-            observed = [
-                grouped(x[known], each, cases.weights, most, is_rate, cases.clusters)
-                for each in problem.y[known].T
-            ]
-            predicted = cases.weights * problem.predict(fit.model.theta)[known].T
-            fitted = [np.bincount(observed[0].member, p) / observed[0].sizes for p in predicted]
-            along = effects.curve(fit, self.covariance, at)
-            return curve_figure(target, feature, along, observed, fitted)
-
-        return self.experiment.of_final("curve", compute, at)
+    def curve_chart(self, at: int) -> tuple[Figure, str]:
+        """Predictions along one feature beside what was observed, and how to read them."""
+        experiment, model = self.experiment, self.fit.model
+        encoding = model.encoding
+        curves = experiment.work(
+            effects.curves, self.fit, self.covariance, experiment.dataset, at, self.strata
+        )
+        names = [", ".join(held_at(encoding, each.stratum)) for each in curves]
+        reading = "Each curve" if len(curves) * model.target.outputs > 1 else "The curve"
+        reading += ", with its 95% band," * self.has_intervals
+        reading += " holds the other features at typical values."
+        hidden = effects.partners_of(encoding)[at] - {at, *dict(curves[0].stratum)}
+        if held := held_at(encoding, tuple((each, encoding.typical[each]) for each in hidden)):
+            reading += f" Its shape depends on them, and is for {listed(held, 4)}."
+        reading += (
+            " Where the observed points stray from the crosses, which are the same rows' "
+            "predictions, the model misses a bend: try a higher degree or an interaction."
+        )
+        return curve_figure(model.target, encoding.features[at], curves, names), reading
 
     @property
     def kind_offers(self) -> dict[int, Offer]:
         """By feature: those of a few whole numbers, which may be codes, can change their kind."""
-        dataset, settings = self.experiment.dataset, self.experiment.settings
+        experiment = self.experiment
+        return experiment.work(_kind_offers, experiment.dataset, experiment.settings.categorical)
 
-        def find() -> dict[int, Offer]:
-            offers = {}
-            for at, (name, kind, levels) in enumerate(map(astuple, dataset.features)):
-                few = few_values(dataset.stored[:, at], MOST_CODES) if kind == "number" else None
-                if few is not None and 2 < len(few) <= dataset.cases.size / 2 and not any(few % 1):
-                    offers[at] = Offer(name, "treat as categories", "categorical", [name])
-                elif name in settings.categorical and None not in map(value_of, levels[:2]):
-                    offers[at] = Offer(name, "treat as a number", "numeric", [name])
-            return offers
 
-        return self.experiment.of_final("kind offers", find)
+def _kind_offers(dataset: Dataset, categorical: tuple[str, ...]) -> dict[int, Offer]:
+    offers = {}
+    for at, (name, kind, levels) in enumerate(map(astuple, dataset.features)):
+        few = few_values(dataset.stored[:, at], MOST_CODES) if kind == "number" else None
+        if few is not None and 2 < len(few) <= dataset.cases.size / 2 and not any(few % 1):
+            offers[at] = Offer(name, "treat as categories", "categorical", [name])
+        elif name in categorical and None not in map(value_of, levels[:2]):
+            offers[at] = Offer(name, "treat as a number", "numeric", [name])
+    return offers

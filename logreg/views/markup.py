@@ -1,10 +1,12 @@
 """Text as HTML that shows it exactly. Streamlit's own text elements would read it as Markdown."""
 
+import json
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from html import escape
+from itertools import zip_longest
 from pathlib import Path
 from typing import Literal
 
@@ -37,9 +39,15 @@ def heading(text: str) -> str:
     return f'<h2 class="lr-heading">{escape(text)}</h2>'
 
 
-def banner(text: str, tone: Tone = "info") -> str:
+def banner(text: str, tone: Tone = "info", button: str = "") -> str:
     role = "alert" if tone == "error" else "status"
-    return f'<p class="lr-text lr-banner lr-{tone}" role="{role}">{escape(text)}</p>'
+    return f'<p class="lr-text lr-banner lr-{tone}" role="{role}">{escape(text)}{button}</p>'
+
+
+def live_button(label: str, changes: Mapping[str, object]) -> str:
+    """In a readout, it asks for these changes to the settings."""
+    asked = escape(json.dumps(changes))
+    return f' <button type="button" data-changes="{asked}">{escape(label)}</button>'
 
 
 def bullets(items: Iterable[str]) -> str:
@@ -48,12 +56,17 @@ def bullets(items: Iterable[str]) -> str:
     )
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "") -> str:
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "", notes: Sequence[str] = ()
+) -> str:
+    """A row's note stands beneath it, where it takes no room from the cells."""
     head = "".join(f'<th scope="col">{escape(cell)}</th>' for cell in header)
-    body = "".join(
-        f'<tr><th scope="row">{escape(name)}</th>' + "".join(map(_cell, cells)) + "</tr>"
-        for name, *cells in rows
-    )
+    body = ""
+    for (name, *cells), note in zip_longest(rows, notes):
+        body += f'<tr><th scope="row">{escape(name)}</th>{"".join(map(_cell, cells))}</tr>'
+        if note:
+            cell = f'<td colspan="{len(header)}"><div>{escape(note)}</div></td>'
+            body += f'<tr class="lr-note">{cell}</tr>'
     parts = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
     return f'<table class="lr-table {style}">{parts}</table>'
 

@@ -1,25 +1,33 @@
 """The table for a paper: n, events, and each effect alone (crude) and beside the others."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from logreg import stages
-from logreg.analysis import inference
-from logreg.analysis.effects import Change
-from logreg.analysis.findings import Finding, find
+from logreg.analysis.crude import Crude, fit_each_alone
+from logreg.analysis.effects import Change, within
+from logreg.analysis.findings import Finding
 from logreg.core import Array
 from logreg.data.hints import few_values
-from logreg.fitting import progress
-from logreg.reading.labels import number_label
+from logreg.reading.arrays import Mask
+from logreg.settings import ColumnSettings
 from logreg.views.explanation import Explanation
+from logreg.views.statements import Statement, level_name, spelled_effect
 from logreg.wording import p_value, quoted
 
-# Findings by feature, level and outcome; and features by the method that they needed.
-Crude = tuple[dict[tuple[int, int | None, int], Finding], Mapping[str, list[str]]]
+NOTHING, REFERENCE = ("–", "–"), ("reference", "")
+
+
+class _Line(NamedTuple):
+    label: str
+    among: Mask  # the rows that n and the events count
+    crude: tuple[str, str]
+    adjusted: tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -27,84 +35,79 @@ class Paper:
     explanation: Explanation
 
     def table(self) -> pd.DataFrame:
-        dataset, encoding = self.explanation.experiment.dataset, self.explanation.fit.model.encoding
-        target, sizes, (crude, _) = dataset.target, dataset.cases.sizes, self._crude
-        effect, values = target.task.effect, encoding.values_of(dataset)
-        names = [f"Crude {effect} (95% CI)", "Crude p", f"Adjusted {effect} (95% CI)", "Adjusted p"]
-        rows = []
+        dataset, fit = self.explanation.experiment.dataset, self.explanation.fit
+        target, sizes = dataset.target, dataset.cases.sizes
+        effect, values = target.task.effect, fit.model.encoding.values_of(dataset)
+        interval = " (95% CI)" * self.explanation.has_intervals
+        names = [f"Crude {effect} (95% CI)", "Crude p", f"Adjusted {effect}{interval}"]
+        names += ["Adjusted p"] * bool(interval)
+        rows, crude = [], self._crude
+        for (outcome, _), own in groupby(self.explanation.findings, lambda f: (f.outcome, f.term)):
+            for line in self._lines(list(own), crude, values):
+                row: dict[str, object] = {}
+                if target.outputs > 1:
+                    row["Class"] = target.classes[outcome]
+                row |= {"Feature": line.label, "n": round(sizes[line.among].sum())}
+                if target.classes:
+                    row["Events"] = round(sizes[line.among & (dataset.y == outcome)].sum())
+                rows.append(row | dict(zip(names, line.crude + line.adjusted, strict=False)))
+        return pd.DataFrame(rows).drop_duplicates()  # each level brings its reference's line
 
-        def add(label: str, outcome: int, among: np.ndarray, cells: list[str]) -> None:
-            row: dict[str, object] = (
-                {"Class": target.classes[outcome]} if target.outputs > 1 else {}
-            )
-            row |= {"Feature": label, "n": round(sizes[among].sum())}
-            if target.classes:
-                row["Events"] = round(sizes[among & (dataset.y == outcome)].sum())
-            rows.append(row | dict(zip(names, cells, strict=True)))
+    def _lines(self, own: list[Statement], crude: Crude, values: Array) -> Iterator[_Line]:
+        """For one term. An effect that varies has a line for each place where it is measured."""
+        encoding, first = self.explanation.fit.model.encoding, own[0]
+        change, label, among = first.change, first.name, np.ones(len(values), dtype=bool)
+        if change is None:
+            yield _Line(label, among, NOTHING, self._cells(first))
+            return
+        at, feature = change.feature, encoding.features[change.feature]
+        if (ends := _ends(change, values[:, at])) is not None:
+            reference, among = (within(encoding, values, ((at, end),)) for end in ends)
+            yield _Line(level_name(feature, ends[0]), reference, REFERENCE, REFERENCE)
+            label = level_name(feature, ends[1])
+        alone = crude.findings.get((at, change.level, first.outcome))
+        cells = self._cells(alone) if alone else NOTHING
+        yield _Line(label, among, cells, NOTHING if first.held else self._cells(first))
+        for each in own if first.held else ():
+            stratum = within(encoding, values, each.change.stratum if each.change else ())
+            yield _Line(label + each.held, among & stratum, NOTHING, self._cells(each))
 
-        introduced = set()
-        for finding in self.explanation.findings:
-            change, outcome, label = finding.change, finding.outcome, finding.label
-            among, cells = np.ones(len(sizes), dtype=bool), []
-            alone = change and crude.get((change.feature, change.level, outcome))
-            for each in (alone, finding):
-                cells += [each.with_interval, p_value(each.p)] if each else ["–", "–"]
-            if change is not None:
-                feature, column = encoding.features[change.feature], values[:, change.feature]
-                column = np.nan_to_num(column, nan=encoding.typical[change.feature])
-                if (ends := _ends(change, column)) is not None:
-                    first, own = (
-                        f"{feature.name}="
-                        + (feature.levels[int(end)] if feature.levels else number_label(end))
-                        for end in ends
-                    )
-                    if (feature, outcome) not in introduced:
-                        introduced.add((feature, outcome))
-                        add(first, outcome, column == ends[0], ["reference", "", "reference", ""])
-                    label, among = own + finding.held, column == ends[1]
-            add(label, outcome, among, cells)
-        return pd.DataFrame(rows)
+    def _cells(self, effect: Finding) -> tuple[str, str]:
+        return spelled_effect(effect, self.explanation.fit.model.target), p_value(effect.p)
 
     @property
     def reading(self) -> str:
-        (crude, separating), fit = self._crude, self.explanation.fit
-        cases = self.explanation.experiment.dataset.cases
+        explanation, crude = self.explanation, self._crude
+        fit, dataset = explanation.fit, explanation.experiment.dataset
         text = "Crude is each feature alone; adjusted is beside all the others, on the same rows."
-        text += " n and events are not weighted." * (cases.sampling_weights is not None)
-        for method, names in separating.items():
+        if not explanation.has_intervals:
+            text += " The adjusted effects are penalised, and have no intervals."
+        text += " Crude fits have an intercept." * (not fit.problem.intercept)
+        if any(each.held for each in explanation.findings):
+            text += " Where an effect varies, it is given at the values named."
+        text += " n and events are not weighted." * (dataset.cases.sampling_weights is not None)
+        by_method = defaultdict(list)
+        for at, method in crude.methods.items():
+            by_method[method].append(dataset.features[at].name)
+        for method, names in by_method.items():
             verb = "is" if len(names) == 1 else "are"
-            text += f" Alone, {quoted(names)} {verb} fitted with {method}."
-        if any(each.is_rough for each in (*crude.values(), *self.explanation.findings)):
+            text += f" Alone, {quoted(names, 20)} {verb} fitted with {method}."
+        if any(each.is_rough for each in (*crude.findings.values(), *explanation.findings)):
             text += (
                 " † Only Wald's interval, where a profile was needed: it may be much too narrow."
             )
-        if "Firth's method" in (fit.method_name, *separating) and not cases.clusters:
+        if "Firth's method" in (fit.method_name, *by_method) and not dataset.cases.clusters:
             text += " Firth's intervals are profiled where needed or cheap; all others are Wald's."
-        return text + self.explanation.error_reading
+        return text + explanation.error_reading
 
     @property
     def _crude(self) -> Crude:
-        steps = self.explanation.steps
-        return self.explanation.experiment.of_final(
-            "crude", self._fit_each_alone, *steps, doing="Fitting each feature alone"
-        )
-
-    def _fit_each_alone(self) -> Crude:
-        experiment, encoding = self.explanation.experiment, self.explanation.fit.model.encoding
-        dataset, recipe = experiment.dataset, experiment.settings.only("columns", "final")
-        found, separating = {}, defaultdict(list)
-        for at, feature in enumerate(progress.each(dataset.features)):
-            if encoding.lows[at] == encoding.highs[at]:
-                continue
-            alone = replace(dataset, features=(feature,), stored=dataset.stored[:, [at]])
-            fit = stages.final_fit(alone, recipe, experiment.limits)
-            if fit.method != "mle":
-                separating[fit.method_name].append(feature.name)
-            covariance = inference.covariance(fit)
-            estimates = inference.estimate(fit, covariance, fit.model.encoding.to_file_units)
-            for each in find(fit, covariance, estimates, [self.explanation.steps[at]]):
-                found[at, each.change.level if each.change else None, each.outcome] = each
-        return found, separating
+        experiment, settings = self.explanation.experiment, self.explanation.experiment.settings
+        return experiment.work(
+            fit_each_alone, experiment.dataset, experiment.final, self.explanation.steps,
+            settings.part(ColumnSettings), settings.firth, experiment.limits,
+            doing="Fitting each feature alone",
+        )  # fmt: skip
 
 
 def _ends(change: Change, column: Array) -> tuple[float, float] | None:

@@ -1,15 +1,15 @@
-"""Runs at every learning rate on the slider: for frames sent ahead, and to find the best."""
+"""The learning rates on the slider, and the runs at them."""
 
 import math
 from dataclasses import dataclass, replace
 
+from logreg.analysis.rate_search import best_of, run_at_each
 from logreg.charts.costs import rates_figure
 from logreg.charts.figure import Figure
-from logreg.experiment import PROBLEM, Experiment
-from logreg.fitting import progress
+from logreg.experiment import Experiment
 from logreg.fitting.methods import SOLVERS, safe_rate
 from logreg.fitting.records import Run
-from logreg.fitting.runs import train, train_many
+from logreg.settings import RunSettings
 
 MANTISSAS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 MOST_DECADES = 8
@@ -58,36 +58,18 @@ class Rates:
         )
 
     @property
-    def key(self) -> tuple[object, ...]:
-        """Everything about the run but its rate."""
-        return replace(self.experiment.settings, learning_rate=None).key("run")
-
-    @property
     def runs(self) -> list[Run]:
         """On a large file they use the preview's rows, and costly ones only every third rate."""
-        experiment, settings = self.experiment, self.experiment.settings
-
-        def compute(_: object) -> list[Run]:
-            values, steps = self.values if self.is_cheap else self.values[::3], settings.iterations
-            same = experiment.small_problems[0], settings.solver, experiment.small_lowest
-            if SOLVERS[settings.solver].trains_many:
-                return train_many(*same, values, iterations=steps)
-            size, seed = settings.batch_size, settings.seed
-            return [
-                train(*same, rate=rate, iterations=steps, batch_size=size, seed=seed)
-                for rate in progress.each(values)
-            ]
-
-        return experiment.stage("rates", PROBLEM, compute, self.key, doing="Trying each rate")
+        experiment, rates = self.experiment, self.values if self.is_cheap else self.values[::3]
+        settings = replace(experiment.settings.part(RunSettings), learning_rate=None)
+        return experiment.work(
+            run_at_each, experiment.small_problems[0], experiment.small_optimum, rates, settings,
+            doing="Trying each rate",
+        )  # fmt: skip
 
     @property
     def best(self) -> Run:
-        """The lowest training cost; among those that converge, the fewest steps."""
-        runs = self.runs
-        converged = [run for run in runs if run.status == "converged"]
-        if converged:
-            return min(converged, key=lambda run: run.iterations)
-        return min(runs, key=lambda run: (run.status == "diverged", run.cost))
+        return best_of(self.runs)
 
     @property
     def figure(self) -> Figure:

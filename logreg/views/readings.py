@@ -6,7 +6,7 @@ from typing import Any
 from logreg.reading.choices import NO_UNIT
 from logreg.reading.schema import Reading
 from logreg.reading.table import Offer
-from logreg.settings import DEFAULTS, KIND_SETTINGS, SPECS, Settings, column_of
+from logreg.settings import DEFAULTS, KIND_SETTINGS, SPECS, ReadSettings, Settings, column_of
 from logreg.wording import counted, listed
 
 Changes = dict[str, Any]
@@ -28,24 +28,24 @@ def missing_markers(reading: Reading, markers: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*reading.missing, *markers]))
 
 
-def _others(settings: Settings, setting: str, column: str) -> list[Any]:
+def _others(settings: ReadSettings, setting: str, column: str) -> list[Any]:
     return [item for item in getattr(settings, setting) if column_of(item) != column]
 
 
-def with_kind(settings: Settings, column: str, kind: str) -> Changes:
+def with_kind(settings: ReadSettings, column: str, kind: str) -> Changes:
     return {
         setting: _others(settings, setting, column) + [column] * (own == kind)
         for own, setting in KIND_SETTINGS.items()
     }
 
 
-def with_value(settings: Settings, setting: str, column: str, value: str) -> Changes:
+def with_value(settings: ReadSettings, setting: str, column: str, value: str) -> Changes:
     """For a decimal mark, a unit or a date order."""
     return {setting: [*_others(settings, setting, column), (column, value.strip() or NO_UNIT)]}
 
 
 def with_markers(
-    settings: Settings, column: str, before: Sequence[str], after: Sequence[str]
+    settings: ReadSettings, column: str, before: Sequence[str], after: Sequence[str]
 ) -> Changes:
     added = [(column, marker) for marker in after if marker not in before]
     removed = [(column, marker) for marker in before if marker not in after]
@@ -55,7 +55,7 @@ def with_markers(
     }
 
 
-def with_spellings(settings: Settings, column: str, meanings: dict[str, str]) -> Changes:
+def with_spellings(settings: ReadSettings, column: str, meanings: dict[str, str]) -> Changes:
     kept = [item for item in settings.spellings if item[0] != column or item[1] not in meanings]
     # What was already read as one of these cells follows it.
     kept = [
@@ -64,7 +64,7 @@ def with_spellings(settings: Settings, column: str, meanings: dict[str, str]) ->
     return {"spellings": kept + [(column, cell, meant) for cell, meant in meanings.items()]}
 
 
-def worked_out_again(settings: Settings, column: str) -> Changes:
+def worked_out_again(settings: ReadSettings, column: str) -> Changes:
     return {name: _others(settings, name, column) for name, spec in SPECS.items() if spec.parts}
 
 

@@ -4,18 +4,22 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from logreg.analysis.contest import Entry
+from logreg.analysis.contest import Entry, margin
 from logreg.core import Array
 from logreg.core.problem import Problem
+from logreg.experiment import Experiment
 from logreg.fitting.methods import SOLVERS
 from logreg.model.fitted import Model
 from logreg.settings import Settings
 from logreg.tasks import Task
 from logreg.views import markup
-from logreg.wording import number, percent
+from logreg.wording import counted, number, percent
 
 MOST_COEFFICIENTS = 60
 WEIGHTS_IN_RULE = 3
+SIGNIFICANCE = 0.05
+SAME_FIT = "Both reach the same fit."
+NO_OPTIMUM = "No verdict: with no optimum, each result depends on where its solver stopped."
 
 
 def duration(seconds: float | None) -> str:
@@ -45,6 +49,31 @@ def contest_table(task: Task, entries: Mapping[str, tuple[Entry, float | None]])
             cells = [f"{cell} ({number(each)})" for cell, each in zip(cells, others, strict=True)]
         rows.append([name, *cells, duration(seconds)])
     return markup.table(header, rows, "lr-lead")
+
+
+def verdict(experiment: Experiment, ours: Entry) -> str:
+    """Who wins: our run or scikit-learn."""
+    if experiment.optimum.separating:
+        return NO_OPTIMUM
+    judged = experiment.judged
+    if (found := margin(judged, ours, experiment.baseline_entry)) is None:
+        return SAME_FIT
+    rows = f"{'test' if experiment.holds_out else 'training'} {experiment.dataset.cases.unit}"
+    winner = "Ours" if found.lead > 0 else "scikit-learn"
+    if np.isinf(found.lead):
+        return f"{winner} wins on the {rows}s."
+    if not judged.loss.has_classes:
+        if not found.lead:
+            return f"A tie: both make the same errors on the {rows}s."
+        if found.p >= SIGNIFICANCE:
+            return f"A tie: this difference on {counted(round(judged.m), rows)} may be chance."
+        return f"{winner} wins: its errors on the {rows}s are smaller, by more than chance."
+    if not found.lead:
+        return f"A tie: both get the same number of {rows}s right."
+    lead = counted(round(abs(found.lead)), rows)
+    if found.p >= SIGNIFICANCE:
+        return f"A tie: {winner.lower()} leads by {lead}, which may be chance."
+    return f"{winner} wins by {lead}, more than chance would explain."
 
 
 def why_auc(rare_share: float) -> str:

@@ -6,15 +6,16 @@ from typing import Any
 from logreg.analysis import inference
 from logreg.analysis.contest import Entry, rare_share
 from logreg.analysis.metrics import measure
-from logreg.analysis.outcome import outcome
 from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
 from logreg.fitting.methods import SOLVERS
-from logreg.model.fitted import FinalFit
+from logreg.settings import with_options
+from logreg.views.advice import outcome
 from logreg.views.columns import rows_used
 from logreg.views.explanation import Explanation
-from logreg.views.readouts import why_auc
+from logreg.views.readouts import verdict, why_auc
+from logreg.views.run_notes import all_notes, run_notes
 from logreg.wording import number
 
 
@@ -38,7 +39,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
 
     ours = contestant(run.theta, experiment.run_entry)
     theirs = contestant(baseline.theta, experiment.baseline_entry)
-    final = _final(experiment)
+    notes, final = _notes(experiment), experiment.final
     figures = measure(
         final.problem, final.problem.scores(final.model.theta), experiment.final_threshold
     )
@@ -55,7 +56,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
         "roles": experiment.roles.of_rows,
         "train_rows": train,
         "test_rows": test,
-        "notes": [*experiment.notes, *Explanation(experiment).error_warnings],
+        "notes": [*notes, *Explanation(experiment).error_warnings],
         "run": {
             "solver": experiment.settings.solver,
             "learning_rate": run.rate,
@@ -94,31 +95,26 @@ def readable(experiment: Experiment) -> str:
         "",
         f"Run: {SOLVERS[settings.solver].label}{rate}, on the training rows",
         outcome(
-            run,
-            experiment.problems[0],
-            settings,
-            experiment.optimum.cost,
-            bool(experiment.optimum.separating),
-        ),
+            run, experiment.problems[0], settings, experiment.optimum.cost, experiment.separation
+        )[0],
         *_aligned(
             [[task.score, "Training", "Test"]]
             + [[name, number(each.train), number(each.test)] for name, each in entries.items()]
         ),
-        experiment.verdict(ours),
+        verdict(experiment, ours),
     ]
     if (share := rare_share(experiment.problems[0])) is not None:
         aucs = [[name, *map(number, each.aucs)] for name, each in entries.items()]
         lines += [why_auc(share), *_aligned([["AUC", "Training", "Test"], *aucs])]
-    _final(experiment)
-    explanation = Explanation(experiment)
+    notes, explanation = _notes(experiment), Explanation(experiment)
     lines += ["", explanation.description]
-    table = explanation.coefficient_table(with_ratios=False).dropna(axis=1, how="all")
+    table = explanation.coefficient_table(with_ratios=False)
     cells = [
         [each if isinstance(each, str) else number(each, 5) for each in row] for row in table.values
     ]
     lines += _aligned([list(table.columns), *cells])
     lines += filter(None, [explanation.error_reading.strip()])
-    if notes := [*experiment.notes, *explanation.interval_warnings]:
+    if notes := [*notes, *explanation.interval_warnings]:
         lines += ["", "Notes", *(f"- {note}" for note in notes)]
     return "\n".join(lines)
 
@@ -126,15 +122,15 @@ def readable(experiment: Experiment) -> str:
 # The table, the run's terms and the final fit's are each about as large as the data. A summary is
 # done with one before it needs the next.
 def _dataset(experiment: Experiment) -> Dataset:
-    dataset, _ = experiment.dataset, experiment.readings
-    experiment.workspace.forget("table")
+    dataset, _ = experiment.dataset, experiment.schema
+    experiment.release("table")
     return dataset
 
 
-def _final(experiment: Experiment) -> FinalFit:
-    _ = experiment.run_notes
-    experiment.workspace.forget("encoded", "problems")
-    return experiment.final
+def _notes(experiment: Experiment) -> list[str]:
+    on_run = run_notes(experiment)
+    experiment.release("encoded", "problems")
+    return list(map(with_options, all_notes(experiment, on_run)))
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

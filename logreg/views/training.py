@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,19 @@ from logreg.analysis import contest
 from logreg.analysis.baseline import is_quick
 from logreg.analysis.contest import Entry
 from logreg.analysis.landscape import Landscape, survey
-from logreg.analysis.outcome import outcome
 from logreg.charts import costs, scatter
+from logreg.charts.contours import landscape_figure, path_patch
 from logreg.charts.figure import Figure, Patch, patched
-from logreg.charts.landscape import landscape_figure, path_patch
 from logreg.core import Array
 from logreg.data.dataset import Dataset
+from logreg.data.encoding import Encoded
 from logreg.data.sampling import stratified_sample
-from logreg.experiment import DATASET, PROBLEM, RUN, Experiment
+from logreg.experiment import Experiment, kept
 from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.records import Run
 from logreg.views import markup, readouts
+from logreg.views.advice import outcome
 from logreg.views.rates import Rates
 from logreg.views.scene import Frame, Scene
 from logreg.wording import counted
@@ -47,24 +47,20 @@ class TrainingView:
 
     @property
     def through(self) -> tuple[int, ...] | None:
-        """The features of the slice, if one is asked for."""
+        """The features of the slice, if one is asked for: across, and then up."""
         settings = self.experiment.settings
+        if not settings.slice:
+            return None
         names = [feature.name for feature in self.experiment.dataset.features]
-        wanted = [name for name in (settings.across, settings.up) if name in names]
-        return (
-            tuple(map(names.index, dict.fromkeys(wanted + names)))[:2] if settings.slice else None
-        )
+        up = settings.up if settings.up in names and settings.up != settings.across else None
+        others = [name for name in (settings.across, *names) if name in names and name != up]
+        chosen = dict.fromkeys(filter(None, [*others[:1], up, *others]))
+        return tuple(map(names.index, chosen))[:2]
 
-    @cached_property
+    @kept
     def picture(self) -> scatter.Picture:
-        experiment, through = self.experiment, self.through
-        return experiment.stage(
-            "picture",
-            (*DATASET, "split", "terms"),
-            lambda _: _picture(experiment, through),
-            through,
-            experiment.is_penalised,
-        )
+        experiment = self.experiment
+        return experiment.work(_picture, *experiment.halves, experiment.encoded, self.through)
 
     def scene(self, run: Run, side: str = "cost", growing: Run | None = None) -> Scene:
         """`side` is the chart beside the scatter; `growing` is the full run while it is going."""
@@ -97,29 +93,35 @@ class TrainingView:
                 step, theta, run.rate, step, run.seconds * (step == run.iterations) or None
             )
             frame.patches["cost"] = costs.marker_patch(step, problem.cost(theta))
+            place = markup.banner(f"Replay: step {step:,} of {run.iterations:,}.")
+            frame.readouts["status"] = self.status(run) if step == run.iterations else place
             yield replace(frame, patches=frame.patches | self._path(run.path[: at + 1], side))
 
-    @cached_property
-    def landscape(self) -> Landscape:
-        experiment = self.experiment
-
-        def compute(_: object) -> Landscape:
-            goal = experiment.run.theta if self._goal is None else self._goal
-            problem = experiment.small_problems[0]
-            return survey(problem, goal, experiment.run.path)
-
-        return experiment.stage("landscape", RUN, compute, doing="Surveying the cost")
-
-    def _run_frame(self, run: Run, side: str, seconds: float | None) -> Frame:
-        train, test = self.problems
-        frame = self._frame(run.rate or 0.0, run.theta, run.rate, run.iterations, seconds)
-        sentence = outcome(run, train, self.experiment.settings, self._best_cost, self._separates)
+    def status(self, run: Run, with_button: bool = True) -> str:
+        settings = self.experiment.settings
+        sentence, advice = outcome(
+            run, self.problems[0], settings, self._best_cost, self._separation
+        )
         tone: markup.Tone = "warning" if run.oscillating or run.status == "diverged" else "info"
         tone = "good" if run.status == "converged" and not self.is_preview else tone
-        frame.readouts["status"] = markup.banner(self._preview_note + sentence, tone)
+        button = markup.live_button(advice.action, advice.changes) if advice and with_button else ""
+        return markup.banner(self._preview_note + sentence, tone, button)
+
+    @kept
+    def landscape(self) -> Landscape:
+        experiment = self.experiment
+        return experiment.work(
+            survey, experiment.small_problems[0], experiment.optimum, experiment.run,
+            doing="Surveying the cost",
+        )  # fmt: skip
+
+    def _run_frame(self, run: Run, side: str, seconds: float | None) -> Frame:
+        test = self.problems[1]
+        frame = self._frame(run.rate or 0.0, run.theta, run.rate, run.iterations, seconds)
+        frame.readouts["status"] = self.status(run)
         if side == "cost":
-            kept = _spread(len(run.path), test, len(run.path))
-            curve = (run.path_steps[kept], test.costs(run.path[kept])) if len(test.y) else None
+            drawn = _spread(len(run.path), test, len(run.path))
+            curve = (run.path_steps[drawn], test.costs(run.path[drawn])) if len(test.y) else None
             frame.patches["cost"] = costs.cost_patch(run, curve, self._best_cost)
         if side == "rates" and run.rate:
             frame.patches["rates"] = costs.marker_patch(run.rate, min(run.cost, 2.8 * run.costs[0]))
@@ -136,7 +138,7 @@ class TrainingView:
             else None
         )
         models = {"Ours": experiment.model(theta)}
-        if rival and not self._separates:
+        if rival and not self._separation:
             models["scikit-learn"] = experiment.model(rival[0])
         texts = {
             "contest": self._contest(ours, seconds),
@@ -161,8 +163,8 @@ class TrainingView:
         return "" if share is None else markup.caption(readouts.why_auc(share))
 
     def _verdict(self, ours: Entry) -> str:
-        sentence = self.experiment.verdict(ours)
-        is_plain = sentence in (contest.SAME_FIT, contest.NO_OPTIMUM)
+        sentence = readouts.verdict(self.experiment, ours)
+        is_plain = sentence in (readouts.SAME_FIT, readouts.NO_OPTIMUM)
         return markup.caption(sentence) if is_plain else markup.paragraph(sentence)
 
     def _side_figures(self, side: str) -> dict[str, Figure]:
@@ -172,10 +174,8 @@ class TrainingView:
         if side == "rates":
             return {"rates": Rates(experiment).figure}
         if side == "landscape":
-            names = experiment.encoded.encoding.names
-            return {
-                "landscape": landscape_figure(self.landscape, self._goal, names, settings.surface)
-            }
+            names, goal = experiment.encoded.encoding.names, experiment.optimum.theta
+            return {"landscape": landscape_figure(self.landscape, goal, names, settings.surface)}
         return {}
 
     def _path(self, path: Array, side: str) -> dict[str, Patch]:
@@ -185,12 +185,8 @@ class TrainingView:
         )
 
     @property
-    def _separates(self) -> bool:
-        return (self.settled or not self.is_preview) and bool(self.experiment.optimum.separating)
-
-    @property
-    def _goal(self) -> Array | None:
-        return self.experiment.optimum.theta
+    def _separation(self) -> str:
+        return self.experiment.separation if self.settled or not self.is_preview else ""
 
     @property
     def _best_cost(self) -> float | None:
@@ -204,11 +200,13 @@ class TrainingView:
 
 def is_settled(experiment: Experiment) -> bool:
     """Whether scikit-learn's fit is at hand, or quick enough to wait for."""
-    return is_quick(experiment.problems[0]) or experiment.holds("baseline", PROBLEM)
+    return is_quick(experiment.problems[0]) or experiment.holds(lambda each: each.baseline)
 
 
-def _picture(experiment: Experiment, through: tuple[int, ...] | None) -> scatter.Picture:
-    halves, encoding = experiment.halves, experiment.encoded.encoding
+def _picture(
+    train: Dataset, test: Dataset, encoded: Encoded, through: tuple[int, ...] | None
+) -> scatter.Picture:
+    halves, encoding = (train, test), encoded.encoding
     target, y = halves[0].target, np.concatenate([half.y for half in halves])
     entries, trained = stratified_sample(y, MOST_POINTS, bool(target.classes)), len(halves[0].y)
     is_test = entries >= trained

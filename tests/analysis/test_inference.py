@@ -74,7 +74,9 @@ def test_without_an_intercept():
 
 def test_a_penalised_fit_has_no_p_values():
     explanation = Explanation(on_customers(l2=1))
-    assert explanation.coefficient_table()[["Std. error", "p", "95% low"]].isna().all(axis=None)
+    assert list(explanation.coefficient_table()) == ["Term", "Coefficient", "Step", "Odds ratio"]
+    assert "interval" not in explanation.coefficient_reading
+    assert "band" not in explanation.curve_chart(0)[1]
     assert "tests" not in Checks(explanation.experiment).tables()
 
 
@@ -104,7 +106,9 @@ def test_influence_with_several_classes_is_near_a_refit_without_the_row():
 @pytest.mark.parametrize("target", ["churn", "spend"])
 def test_the_band_around_a_curve(target):
     explanation = Explanation(on_customers(target))
-    curve = effects.curve(explanation.fit, explanation.covariance, 0)
+    (curve,) = effects.curves(
+        explanation.fit, explanation.covariance, explanation.experiment.dataset, 0, {}
+    )
     typical = TABLE.assign(income=TABLE.income.median(), city=TABLE.city.mode()[0])
     rows = design(typical.head(len(curve.x)).assign(age=curve.x))
     theirs = reference(target).get_prediction(rows).conf_int()
@@ -113,7 +117,9 @@ def test_the_band_around_a_curve(target):
 
 def test_the_band_with_several_classes_is_near_a_simulation():
     explanation, theirs = Explanation(on_customers("tier")), reference("tier")
-    curve = effects.curve(explanation.fit, explanation.covariance, 0)
+    (curve,) = effects.curves(
+        explanation.fit, explanation.covariance, explanation.experiment.dataset, 0, {}
+    )
     row = design(
         TABLE.assign(age=curve.x[10], income=TABLE.income.median(), city=TABLE.city.mode()[0])
     ).iloc[0]

@@ -7,7 +7,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
 from logreg.analysis import metrics
-from logreg.analysis.contest import Entry, verdict
+from logreg.analysis.contest import Entry, margin
 from logreg.analysis.threshold import best_threshold, confusion
 from logreg.core.losses import sigmoid, softmax
 from logreg.settings import Settings
@@ -117,13 +117,9 @@ def test_no_threshold_beats_the_rules_own(rule, merit):
 
 
 @pytest.mark.parametrize(("wins", "losses"), [(3, 3), (5, 0), (6, 0), (2, 9), (2, 10), (30, 15)])
-def test_the_contest_has_a_winner_only_beyond_chance(wins, losses):
+def test_the_contest_is_judged_by_mcnemars_test(wins, losses):
     ours = np.array([0.0] * wins + [1.0] * losses + [0.0] * 20)
     rival = np.array([1.0] * wins + [0.0] * losses + [0.0] * 20)
-    sentence = verdict(
-        rows(ours), *(Entry(0, 0, 0, 0, 0.5, each, each) for each in (ours, rival)), True
-    )
-    is_clear = mcnemar([[20, wins], [losses, 0]]).pvalue < 0.05
-    assert sentence.startswith(
-        ("Ours wins" if wins > losses else "scikit-learn wins") if is_clear else "A tie"
-    )
+    found = margin(rows(ours), *(Entry(0, 0, 0, 0, 0.5, each, each) for each in (ours, rival)))
+    assert found.lead == wins - losses
+    assert min(found.p, 1) == pytest.approx(mcnemar([[20, wins], [losses, 0]]).pvalue)

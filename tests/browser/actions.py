@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+MAIN = '[data-testid="stMain"]'
+
 
 def part(page, name):
     return page.locator(f'.lr-part[data-name="{name}"]')
@@ -28,6 +30,32 @@ def upload(page, table, name="mine.csv", within='[data-testid="stSidebar"]'):
 
 def go_to(page, title):
     page.get_by_role("link", name=title).first.click()
+    settle(page)
+
+
+def click(page, label):
+    page.get_by_role("button", name=label, exact=True).click()
+    settle(page)
+
+
+def open_tab(page, title):
+    page.get_by_role("radio", name=title).click()
+    settle(page)
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label, exact=True).click()
+    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
+
+
+def box(page, label):
+    return page.get_by_role("spinbutton", name=label, exact=True)
+
+
+def enter(page, label, value):
+    box(page, label).fill(value)
+    page.keyboard.press("Enter")
     settle(page)
 
 

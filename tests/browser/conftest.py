@@ -1,10 +1,13 @@
 import os
+import re
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from benchmarks import servers
+
+CUT_OFF = "ERR_CONNECTION|WebSocket|Client Error: Websocket"  # some tests stop their server
 
 expect.set_options(timeout=40_000)
 
@@ -30,7 +33,8 @@ def visit(browser, server):
 
     def on_console(message):
         # On a deep link Streamlit first looks for its server under the page's own path.
-        if message.type == "error" and "/_stcore/h" not in message.location["url"]:
+        is_probe = "/_stcore/h" in message.location["url"]
+        if message.type == "error" and not is_probe and not re.search(CUT_OFF, message.text):
             faults.append(message.text)
 
     def on_request(request):

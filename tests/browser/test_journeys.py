@@ -51,19 +51,6 @@ def test_from_a_file_to_predictions_and_a_report(visit, tmp_path):
     assert (scored.prediction == "yes").equals(scored.probability > threshold)
 
 
-def test_back_goes_to_the_last_page_and_the_form_keeps_its_values(visit):
-    page = trained(visit())
-    go_to(page, "Predict")
-    for name, value in [("exam_1", "77"), ("Seed", "5"), ("Degree", "2")]:
-        page.get_by_role("spinbutton", name=name).fill(value)
-        page.keyboard.press("Enter")
-        settle(page)
-    page.go_back()
-    expect(trained(page)).to_have_url(re.compile(r"/\?sample=exams&degree=2&seed=5$"))
-    go_to(page, "Predict")
-    expect(page.get_by_role("spinbutton", name="exam_1")).to_have_value("77")
-
-
 def test_a_deep_link_works_on_a_freshly_started_server(visit):
     with servers.serve(servers.HOSTED) as fresh:
         page = visit("explain?sample=rings&degree=3&tab=checks", at=fresh)

@@ -8,18 +8,11 @@ import pyreadstat
 from playwright.sync_api import expect
 
 from benchmarks import servers
-from tests.browser.actions import download, go_to, settle, upload
+from tests.browser.actions import MAIN, choose, download, go_to, settle, upload
 from tests.reading.files import Shown, labelled, workbook, xlsx
 from tests.tables import customers
 
 TABLE = customers().drop(columns=["tier", "spend"])
-MAIN = '[data-testid="stMain"]'
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label, exact=True).click()
-    page.get_by_role("option", name=option, exact=True).click()
-    settle(page)
 
 
 def test_percentages_score_alike_from_text_and_from_a_workbook(visit, tmp_path):

@@ -5,16 +5,10 @@ import pandas as pd
 import statsmodels.api as sm
 from playwright.sync_api import expect
 
-from tests.browser.actions import go_to, part, settle, trained, upload
+from tests.browser.actions import MAIN, click, go_to, part, trained, upload
 from tests.tables import customers, tallies, villages
 
-MAIN = '[data-testid="stMain"]'
 TABLE = customers().drop(columns=["tier", "spend"])
-
-
-def click(page, label):
-    page.get_by_role("button", name=label, exact=True).click()
-    settle(page)
 
 
 def test_counts_are_taken_unasked_and_undone_in_one_click(visit):

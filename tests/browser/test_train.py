@@ -4,7 +4,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from logreg.ui.fairness import QUIET_SECONDS
+from logreg.ui.scheduler import QUIET_SECONDS
 from tests.browser.actions import (
     drag,
     part,
@@ -27,7 +27,7 @@ def cut_off(visit, path):
 
 
 def test_upload_then_a_new_rate_changes_the_charts_and_the_accuracy(visit):
-    page = trained(visit("?iterations=20&degree=3"))
+    page = visit("?upload=1&iterations=20&degree=3")
     upload(page, customers()[["age", "income", "churn"]])
     expect(page.get_by_role("heading", name="“churn”")).to_be_visible()
     trained(page)

@@ -94,5 +94,5 @@ def test_line_searches_cope_with_unscaled_columns(solver):
 
 
 def test_a_solver_that_cannot_take_l1_names_those_that_can():
-    with pytest.raises(UserError, match=r"Adam cannot .*\(gd\).*\(newton\)"):
+    with pytest.raises(UserError, match=r"Adam cannot .*Batch gradient descent or Newton"):
         run(make(l1=1), "adam")

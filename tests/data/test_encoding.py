@@ -10,6 +10,7 @@ from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScal
 from statsmodels.datasets import longley
 
 from logreg.errors import UserError
+from logreg.jobs import Workspace
 from logreg.limits import HOSTED
 from tests.tables import coefficients, customers, on_customers, on_table
 
@@ -109,4 +110,8 @@ def test_too_many_terms_are_refused_before_they_are_built():
     with pytest.raises(UserError, match="46,897,636,623,980 terms, and the limit is 5,000"):
         _ = on_table(table, degree=10).encoded
     with pytest.raises(UserError, match="limit of 1,000 cells"):
-        _ = replace(on_customers(degree=3), limits=replace(HOSTED, cells=1000)).changed().encoded
+        _ = (
+            replace(on_customers(degree=3), workspace=Workspace(replace(HOSTED, cells=1000)))
+            .changed()
+            .encoded
+        )

@@ -10,6 +10,7 @@ from sklearn.preprocessing import scale
 from logreg.model.file import read_model, write_model
 from logreg.views.explanation import Explanation
 from logreg.views.paper import Paper
+from logreg.views.run_notes import all_notes
 from tests.tables import coefficients, customers, on_table, predicted, villages
 
 FEATURES = ("age", "income", "city")
@@ -23,7 +24,7 @@ def test_rare_levels_are_fitted_as_one():
     expected = sm.Logit(table.y, X.astype(float)).fit(disp=0).params
     assert coefficients(experiment.final.model) == pytest.approx(dict(expected))
     assert list(Paper(Explanation(experiment)).table().n) == [600, 200, 200, 200]
-    run, final = (note for note in experiment.notes if "pools" in note)
+    run, final = (note for note in all_notes(experiment) if "pools" in note)
     assert run.startswith("The run pools 50 rare")
     assert final.startswith("The final fit pools 50 rare")
     assert len(experiment.changed(unpooled=["town"], l2=1).final.model.theta) == 53
@@ -72,7 +73,7 @@ def test_more_terms_than_rows_are_all_kept_under_a_penalty():
     expected = Ridge(alpha=1).fit(scale(table), 3 * table.g35).coef_
     assert experiment.final.model.theta[1:, 0] == pytest.approx(expected)
     assert (experiment.l2, len(experiment.run.theta)) == (1, 41)
-    assert [note[:13] for note in experiment.notes if "more terms" in note] == [
+    assert [note[:13] for note in all_notes(experiment) if "more terms" in note] == [
         "The run has m",
         "The final fit",
     ]

@@ -16,6 +16,7 @@ from logreg.errors import UserError
 from logreg.fitting.design import Category, Design
 from logreg.fitting.methods import SOLVERS
 from logreg.fitting.optimum import solve
+from logreg.jobs import Workspace
 from logreg.limits import HOSTED
 from logreg.tasks import TASKS
 from logreg.views.checks import Checks
@@ -104,7 +105,7 @@ def test_indicators_are_never_built():
 
 
 def test_the_limit_counts_what_is_stored():
-    experiment = replace(on_table(towns(20_000, 200)), limits=HOSTED)
+    experiment = replace(on_table(towns(20_000, 200)), workspace=Workspace(HOSTED))
     assert experiment.encoded.train_X.terms == 200
     with pytest.raises(UserError, match="cells"):
         _ = experiment.changed(intercept=False).encoded

@@ -11,6 +11,7 @@ from scipy.stats import chi2
 from logreg.fitting import profiles, separation
 from logreg.fitting.profiles import Profiler
 from logreg.views.explanation import Explanation
+from logreg.views.run_notes import run_notes
 from logreg.views.summary import readable, summarise
 from tests.problems import posed
 from tests.tables import coefficients, customers, on_customers, on_sample, on_table, towns
@@ -70,7 +71,7 @@ def test_a_level_with_one_outcome_is_found_even_as_the_reference(level, named):
     table.loc[table.city == level, "churn"] = "yes"
     final = on_table(table, target="churn", features=("age", "city")).final
     assert final.method == "firth"
-    assert f"separated by “{named}”," in final.notes[0]
+    assert f"separated by “{named}”." in final.notes[0]
 
 
 def test_several_separated_classes_get_a_penalty():
@@ -88,7 +89,7 @@ def test_training_rows_can_separate_when_all_rows_do_not():
     table.loc[test_rows, "x"] = table.x[test_rows].to_numpy()[::-1] + 0.5
     experiment = on_table(table)
     assert experiment.optimum.cost is None
-    assert "no optimum" in experiment.run_notes[0]
+    assert "no optimum" in run_notes(experiment)[0]
     assert experiment.final.method == "mle"
 
 
@@ -158,7 +159,7 @@ def test_a_coded_level_with_one_outcome_is_found_without_a_search(monkeypatch, l
     monkeypatch.setattr(separation, "solve", pytest.fail)
     table = towns(900, 15)
     table.loc[table.town == level, "y"] = 1
-    assert f"separated by “{named}”," in on_table(table).final.notes[0]
+    assert f"separated by “{named}”." in on_table(table).final.notes[0]
 
 
 def test_numbers_and_coded_levels_can_separate_together():

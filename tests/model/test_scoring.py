@@ -13,10 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from logreg.errors import UserError
 from logreg.model.file import read_model, write_model
 from logreg.reading import text
-from tests.reading.files import FORMS, Shown, as_text, labelled, workbook
+from tests.reading.files import FORMS, Shown, as_text, labelled, refused, workbook
 from tests.tables import on_bytes, on_customers, predicted
 
 CUSTOMERS = on_customers().saved_model
@@ -170,7 +169,7 @@ def test_the_sheet_with_the_features_is_found():
     other = ("Old", [["a", "b"], *[[1, 2]] * 50])
     data = workbook(other, ("New", [["age", "income", "city"], [40, 3500, "Oslo"]]))
     assert scores(data, CUSTOMERS) == scores("age,income,city\n40,3500,Oslo\n", CUSTOMERS)
-    with pytest.raises(UserError, match=r"needs “age”.*--sheet"):
+    with refused(r"needs “age”.*--sheet"):
         scores(data, CUSTOMERS, sheet="Old")
 
 
@@ -192,7 +191,7 @@ def test_a_unit_given_for_new_rows_is_converted_or_refused():
     expected = scores("v\n90%\n90%\n", rates)
     assert scores("v\n0.9\n90%\n", rates, units=[("v", "fraction")]) == pytest.approx(expected)
     assert scores("v\n0.5\n", rates, units=[("v", "percent")]) == scores("v\n0.5%\n", rates)
-    with pytest.raises(UserError, match="cannot convert"):
+    with refused("cannot convert"):
         scores("v\n176 lb\n", sizes, units=[("v", "lb")])
 
 

@@ -4,8 +4,10 @@ import csv
 import gzip
 import io
 import random
+import re
 import tempfile
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import escape
@@ -14,11 +16,13 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pyreadstat
+import pytest
 import xlwt
 
+from logreg.errors import UserError
 from logreg.limits import LOCAL
 from logreg.reading.reader import read_table
-from logreg.settings import Settings
+from logreg.settings import Settings, with_options
 
 _random = random.Random(0)
 NAMES = ["age", "income", "city", "churn"]
@@ -54,8 +58,16 @@ def contents(table):
     return {column.name: cells(column) for column in table.columns}
 
 
+@contextmanager
+def refused(pattern):
+    """An error whose message, as the command line gives it, matches."""
+    with pytest.raises(UserError) as caught:
+        yield
+    assert re.search(pattern, with_options(caught.value.message))
+
+
 def notes(table):
-    return " ".join(table.notes)
+    return " ".join(map(with_options, table.notes))
 
 
 def one_column(values, name="v", separator=",", **format):

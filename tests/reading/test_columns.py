@@ -2,9 +2,8 @@ import datetime
 
 import pytest
 
-from logreg.errors import UserError
 from logreg.reading.parsing import MISSING_MARKERS
-from tests.reading.files import cells, contents, notes, one_column, read
+from tests.reading.files import cells, contents, notes, one_column, read, refused
 
 
 def values(written, **options):
@@ -48,7 +47,7 @@ def test_numbers_as_people_write_them(written, expected, separator):
     ],
 )
 def test_an_ambiguous_number_names_its_line_and_the_control(written, separator):
-    with pytest.raises(UserError, match=rf"“v”, “{written[0]}” on line 2 .*\(--decimal\)"):
+    with refused(rf"“v”, “{written[0]}” on line 2 .*\(--decimal\)"):
         one_column(written, separator=separator)
 
 
@@ -173,7 +172,7 @@ def test_dates_of_unknown_order_wait_to_be_settled():
     table = one_column(written)
     column = table.column("v")
     assert (column.kind, "day or the month" in column.left_out) == ("date", True)
-    assert "--date-order" in column.unusable
+    assert column.unusable.controls == ("date_orders",)
     day_first, month_first = ({offer.setting: offer.value} for offer in table.offers)
     assert (values(written, **day_first), values(written, **month_first)) == ([31, 2], [1, 59])
 

@@ -1,7 +1,6 @@
 import pandas as pd
 import pytest
 
-from logreg.errors import UserError
 from tests.reading.files import (
     BODY,
     CLEAN,
@@ -12,6 +11,7 @@ from tests.reading.files import (
     contents,
     notes,
     read,
+    refused,
 )
 
 AGES, INCOMES = sum(EXPECTED["age"]), round(sum(EXPECTED["income"]), 2)
@@ -218,12 +218,12 @@ def test_a_shifted_row_is_skipped_and_counted(header):
 
 
 def test_unquoted_decimal_commas_are_refused():
-    with pytest.raises(UserError, match="--separator"):
+    with refused("--separator"):
         read(CLEAN.replace(".", ","))
 
 
 def test_a_second_table_is_refused():
-    with pytest.raises(UserError, match="second table seems to start on line 44"):
+    with refused("second table seems to start on line 44"):
         read(CLEAN + "\nScores\nname,score\n" + "".join(f"n{n},{n}\n" for n in range(40)))
 
 

@@ -1,7 +1,6 @@
 import pandas as pd
 import pytest
 
-from logreg.errors import UserError
 from logreg.reading import text as text_module
 from tests.reading.files import (
     BODY,
@@ -13,6 +12,7 @@ from tests.reading.files import (
     contents,
     notes,
     read,
+    refused,
 )
 
 
@@ -60,7 +60,7 @@ def test_a_long_preamble_does_not_hide_the_separator():
 
 
 def test_numbers_cut_at_their_decimal_commas_are_refused():
-    with pytest.raises(UserError, match="--separator"):
+    with refused("--separator"):
         read("3,14 3,52\n2,94 2,63\n3,33 1,86\n")
 
 
@@ -134,7 +134,7 @@ def test_lines_count_quoted_breaks_and_blank_lines_wherever_blocks_end(block, mo
 
 @pytest.mark.parametrize("copies", [1, 100])
 def test_a_stray_quote_swallows_no_rows(copies):
-    with pytest.raises(UserError, match=f"quotation mark on line {40 * copies + 2} "):
+    with refused(f"quotation mark on line {40 * copies + 2} "):
         read(HEADER + BODY * copies + '1,2,Oslo,"no\n' + BODY)
 
 
@@ -160,7 +160,7 @@ def test_a_quote_inside_a_cell_is_just_a_character():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_is_no_table_is_named(data, message):
-    with pytest.raises(UserError, match=message):
+    with refused(message):
         read(data)
 
 
@@ -177,13 +177,13 @@ def test_what_is_no_table_is_named(data, message):
     ],
 )
 def test_a_bad_format_names_its_control(format, message):
-    with pytest.raises(UserError, match=message):
+    with refused(message):
         read(CLEAN.replace("Lyon", "Genève"), **format)
 
 
 @pytest.mark.parametrize("rows", ['1,2,",no\n3,4,",no\n', '1,2,Oslo,"\n3,4,Oslo,"\n'])
 def test_ditto_marks_swallow_no_rows(rows):
-    with pytest.raises(UserError, match="quotation mark on line 42 "):
+    with refused("quotation mark on line 42 "):
         read(CLEAN + rows + BODY)
 
 

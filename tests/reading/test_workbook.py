@@ -5,7 +5,6 @@ import zipfile
 
 import pytest
 
-from logreg.errors import UserError
 from logreg.reading.workbook import shown
 from tests.reading.files import (
     EXPECTED,
@@ -16,6 +15,7 @@ from tests.reading.files import (
     notes,
     ods,
     read,
+    refused,
     workbook,
     xls,
     xlsx,
@@ -49,9 +49,9 @@ def test_a_hidden_sheet_is_passed_over():
 def test_a_sheet_can_be_chosen():
     data = workbook(DATA, ("Other", [["x", "y"], [1, 2]]), ("Empty", []))
     assert contents(read(data, sheet="Other")) == {"x": [1], "y": [2]}
-    with pytest.raises(UserError, match=r"--sheet.*“Data”, “Other”"):
+    with refused(r"“Data”, “Other”.*--sheet"):
         read(data, sheet="Nope")
-    with pytest.raises(UserError, match="no rows"):
+    with refused("no rows"):
         read(data, sheet="Empty")
 
 
@@ -87,7 +87,7 @@ def test_a_damaged_workbook():
         for name in whole.namelist():
             cut.writestr(name, whole.read(name).replace(b"</row>", b"</wor>"))
     for damaged in (data[:-100], stream.getvalue()):
-        with pytest.raises(UserError, match="damaged"):
+        with refused("damaged"):
             read(damaged)
 
 
@@ -134,7 +134,7 @@ def with_results(data, result):
 def test_formulas_count_only_once_calculated():
     data = workbook(("Data", [["x", "y"], [1, "=A2*0+2"], [5, "=A3*0+2"]]))
     for uncalculated in (data, with_results(data, 0)):
-        with pytest.raises(UserError, match="never calculated, as in row 2, column 2"):
+        with refused("never calculated, as in row 2, column 2"):
             read(uncalculated)
     assert contents(read(with_results(data, 2)))["y"] == [2, 2]
 

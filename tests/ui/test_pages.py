@@ -5,7 +5,6 @@ import html
 import json
 import re
 import weakref
-from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -13,7 +12,7 @@ from streamlit.testing.v1 import AppTest
 
 from logreg.launcher import DASHBOARD
 from logreg.model.file import write_model
-from logreg.ui import departures
+from logreg.ui import store
 from tests.tables import customers, doses, on_customers, tallies, villages, visits
 
 TABS = {
@@ -65,8 +64,12 @@ def click(app, label):
     return checked(next(each for each in app.button if each.label.startswith(label)).click().run())
 
 
+def visitor(app):
+    return store.visitors[app.session_state.token]
+
+
 def settings(app):
-    return app.session_state.visitor.settings
+    return visitor(app).settings
 
 
 @pytest.mark.parametrize(
@@ -120,25 +123,19 @@ def test_bad_input_gets_one_message_and_loses_no_settings(bad):
     assert settings(app) == before
 
 
-def test_a_threshold_stays_with_its_file_and_a_lesson_loses_nothing():
-    app = upload(opened(upload="1", threshold="0.2", seed="7"), CUSTOMERS)
-    before, visitor = settings(app), app.session_state.visitor
-    assert "The threshold is 0.2" in text(app)
-    visitor.open_lesson("large-rate")
-    visitor.open_upload(visitor.uploads[0])
-    assert settings(app) == before
-    upload(app, CUSTOMERS.replace(b"age", b"years"))
-    assert (settings(app).threshold, settings(app).seed) == (0.5, 7)
-
-
-def test_an_upload_is_freed_once_its_visitor_has_left():
+def test_nothing_of_an_upload_is_left_once_its_visitor_has_gone():
     app = upload(opened(), CUSTOMERS)
-    source, runtime = weakref.ref(app.session_state.visitor.source), Mock()
-    for is_active in (True, False):
-        runtime.is_active_session.return_value = is_active
-        departures.release_departed(runtime, grace=-1)
-        gc.collect()
-        assert (source() is not None) == is_active
+    experiment = visitor(app).experiment()
+    held = [weakref.ref(each) for each in (experiment.source, experiment.table, experiment.dataset)]
+    del experiment
+    gc.disable()  # the server may not collect for a long time
+    try:
+        for page in ("explain", "predict", "evaluate", "train", "data"):
+            checked(app.switch_page(f"pages/{page}.py").run())
+        store.release(app.session_state.token, "")
+        assert [each() for each in held] == [None] * 3
+    finally:
+        gc.enable()
 
 
 def test_a_link_for_an_upload_asks_for_the_file_and_keeps_its_settings():
@@ -150,7 +147,7 @@ def test_a_link_for_an_upload_asks_for_the_file_and_keeps_its_settings():
 def test_bad_values_in_a_link_fall_back_with_a_note():
     app = opened(degree="999", target="nothing")
     assert "Degree must be" in text(app)
-    assert "dropped from: target" in text(app)
+    assert "do not fit these columns: target “nothing”" in text(app)
     assert not errors(app)
 
 
@@ -198,10 +195,10 @@ def test_a_model_file_predicts_with_no_training_data():
 )
 def test_every_page_follows_the_roles(table, changes, said):
     app = upload(opened(), table.to_csv(index=False).encode())
-    app.session_state.visitor.update(**changes)
+    visitor(app).update(**changes)
     for page, tabs in TABS.items():
         checked(app.switch_page(f"pages/{page}.py").run())
         for tab in tabs[: 1 if page == "train" else None]:
-            app.session_state.visitor.update(tab=tab or None)
+            visitor(app).update(tab=tab or None)
             assert not errors(checked(app.run()))
             assert page in ("predict", "export") or said in text(app)

@@ -14,6 +14,7 @@ from logreg.views.checks import Checks
 from logreg.views.explanation import Explanation
 from logreg.views.paper import Paper
 from logreg.views.readings import accepted
+from logreg.views.run_notes import all_notes
 from tests.tables import customers, design, on_customers, on_sample, on_table, towns
 
 
@@ -107,7 +108,7 @@ def test_several_peaks_of_firths_likelihood_give_way_to_a_penalty_and_say_so():
         experiment.changed(l2=1, test_size=0).baseline.cost
     )
     assert "λ = 1" in explanation.description
-    for notes in (explanation.warnings, experiment.notes, saved.notes):
+    for notes in (explanation.warnings, all_notes(experiment), saved.notes):
         assert "uses λ = 1 instead" in " ".join(notes)
         assert "several peaks" in " ".join(notes)
     assert not Explanation(on_customers(firth=True)).interval_warnings
@@ -120,7 +121,7 @@ def test_an_effect_that_varies_is_taken_at_typical_values():
         model.predict(model.encoding.typical * [1, 1, 0] + np.array([[0, 0, 0], [1, 0, 0]]))
     )[:, 0]
     assert finding.value == pytest.approx(after - before)
-    assert "and city = Lyon: the next unit of age" in finding.sentence
+    assert "At city = Lyon, age = 51 and income" in finding.sentence
 
 
 def test_pushes_add_up_to_the_cases_distance_from_the_average():

@@ -116,15 +116,13 @@ def test_a_large_file_is_drawn_from_a_labelled_sample_and_gets_no_frames_ahead()
     assert "of 20,000 rows is drawn" in TrainingView(experiment).picture.caption
     assert not Rates(experiment).is_cheap
     preview = TrainingView(experiment, is_preview=True, settled=False)
-    scene = preview.scene(
-        experiment.train(preview.problems[0], experiment.small_lowest, experiment.settings)
-    )
+    scene = preview.scene(experiment.preview(None))
     assert "Preview on 5,0" in scene.readouts["status"]
 
 
 def test_pinned_runs_are_compared_by_what_differs_and_can_be_restored():
     first = on_sample("exams", learning_rate=0.1)
-    pins = [comparisons.Pin.of(each) for each in (first, first.changed(learning_rate=2))]
+    pins = [comparisons.pin_of(each) for each in (first, first.changed(learning_rate=2))]
     figure, table = comparisons.compare(pins)
     assert len(figure["data"]) == 2
     assert "Learning rate" in table

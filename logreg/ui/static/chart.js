@@ -56,7 +56,7 @@ export async function chart(element, data) {
     layout.font.family = family;
     layout.height = data.height;
     if (IS_TOUCH) layout.dragmode = false; // a swipe scrolls the page, until a tool is chosen
-    layout.uirevision = `${data.subject} ${layout.uirevision} ${layout.yaxis.type}`;
+    layout.uirevision = `${data.zoom} ${layout.uirevision} ${layout.yaxis.type}`;
     layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8a909c", activecolor: ink, orientation: "v" };
     erase(element);
     window.Plotly.react(element, traces, layout, CONFIG);
@@ -67,6 +67,7 @@ export async function chart(element, data) {
     const figure = data.figure ?? live?.figures[data.name];
     const patch = data.figure ? undefined : frame?.patches[data.name];
     element.style.visibility = figure ? "" : "hidden";
+    element.classList.toggle("lr-old", hub.isOld && !data.figure);
     if (!figure || (figure === drawn[0] && patch === drawn[1])) return;
     const isSketched = patch && figure === drawn[0] && sketch(element, figure, patch);
     drawn = [figure, patch];

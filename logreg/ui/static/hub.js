@@ -2,29 +2,51 @@
 // time, frames: patches to that scene for other slider values or for earlier steps of the run.
 
 const RESEND_AFTER_MS = 1200; // a value that is still unanswered then is replaced by a newer one
+const OLD_AFTER_MS = 250; // a scene that is replaced sooner would only flicker
 
 export const hub = {
+  link: { heard: 0 }, // from the start of the server's latest run: see Channel in live.py
   scene: null,
   frames: {}, // a slider's name, or "replay" -> {key, list}
-  held: {}, // slider values that the server has not answered yet
+  held: {}, // slider values that no scene has answered yet
   step: null, // the position in the replay, or null for the end of the run
+  isOld: false, // whether the scene is of other settings than those on the screen
   painters: new Map(), // element -> function that brings it up to date
-  transmit: null,
 };
 
-let sent = 0, sentAt = 0, waiting = null, timer = null, painting = false;
+let sent = 0, sentAt = 0, unheard = {}, waiting = null, timer = null;
+let painting = false, ageing = null, run = null;
+
+export const app = () => document.querySelector('[data-testid="stApp"]');
+export const isConnected = () => app().dataset.testConnectionState === "CONNECTED";
+// Whether something that knew of requests up to this number has missed any.
+export const isBehind = (number) => Boolean(waiting) || number < sent;
 
 export function framesFor(name) {
   const frames = hub.frames[name];
   return frames && frames.key === hub.scene?.keys[name] ? frames.list : null;
 }
 
-export function currentFrame() {
+function currentFrame() {
   for (const [name, value] of Object.entries(hub.held)) {
     const frame = framesFor(name)?.find((each) => each.value === value);
     if (frame) return frame;
   }
   return hub.step === null ? null : framesFor("replay")?.[hub.step];
+}
+
+function checkAge(frame) {
+  const isAwaited = Object.keys(hub.held).length ? isBehind(hub.scene?.answers) : hub.step !== null && hub.scene?.keys.replay;
+  if (hub.scene && (hub.scene.view !== hub.link.view || (isAwaited && !frame))) {
+    ageing ??= setTimeout(() => repaint((hub.isOld = true)), OLD_AFTER_MS);
+  } else {
+    renew();
+  }
+}
+
+function renew() {
+  clearTimeout(ageing);
+  [ageing, hub.isOld] = [null, false];
 }
 
 // However many events arrive, there is one paint for each frame of the screen.
@@ -34,34 +56,51 @@ export function repaint() {
   requestAnimationFrame(() => {
     painting = false;
     const frame = currentFrame();
+    checkAge(frame);
     for (const paint of hub.painters.values()) paint(frame);
   });
 }
 
 // Sending every value would starve the server, so one is in flight and only the newest waits.
+// Each request repeats the changes that the server is not known to have heard.
 export function request(changes, { dragging = false, now = false } = {}) {
-  waiting = { changes: { ...hub.held, ...changes }, dragging };
-  const answered = (hub.scene?.answers ?? 0) >= sent;
+  Object.assign(unheard, changes);
+  waiting = { dragging };
   clearTimeout(timer);
-  if (now || answered) flush();
+  if (now || (hub.scene?.answers ?? 0) >= sent) flush();
   else timer = setTimeout(flush, sentAt + RESEND_AFTER_MS - performance.now());
 }
 
 function flush() {
   clearTimeout(timer);
-  if (!waiting) return;
+  if (!waiting || !isConnected()) return;
   sent = Math.max(sent + 1, Date.now());
   sentAt = performance.now();
-  hub.transmit({ ...waiting, number: sent });
+  hub.link.setStateValue("request", { ...waiting, changes: { ...unheard }, number: sent });
   waiting = null;
+}
+
+export function connect(link) {
+  const earlier = hub.link.visit;
+  hub.link = link;
+  if (!earlier) {
+    // Streamlit does not ask again when it has been cut off, and the server may be a new one.
+    const observer = new MutationObserver(() => repaint(isConnected() && request({}, { now: true })));
+    observer.observe(app(), { attributeFilter: ["data-test-connection-state"] });
+  } else if (link.visit !== earlier && sent) {
+    request({}, { now: true });
+  }
+  if (!isBehind(link.heard)) unheard = {};
+  repaint();
 }
 
 export function receive(message) {
   if (message.frames) {
     hub.frames[message.name] = message.frames;
   } else if (message.serial > (hub.scene?.serial ?? 0)) {
-    if (message.keys.replay !== hub.scene?.keys.replay) hub.step = null;
+    if ((message.keys.run ?? run) !== run) [hub.step, run] = [null, message.keys.run];
     hub.scene = message;
+    renew();
     if (message.answers >= sent) {
       if (waiting) flush();
       else if (!hub.dragging) hub.held = {};

@@ -1,9 +1,14 @@
 // The one entry point of the component that live.py mounts, for each kind of part.
 
 import { chart } from "./chart.js";
-import { hub, receive, repaint } from "./hub.js";
+import { copier } from "./clicks.js";
+import { connect, hub, isConnected, receive, repaint } from "./hub.js";
+import { keep, unkeptNotice } from "./keeper.js";
 import { player } from "./player.js";
 import { slider } from "./slider.js";
+
+const WORKING = "Working on the new settings…";
+const OFFLINE = "Waiting for the server. Your change is applied when it is back.";
 
 // The HTML comes from views/markup.py, which escapes all text.
 function readout(element, data) {
@@ -11,7 +16,12 @@ function readout(element, data) {
   let shown;
   return (frame) => {
     const live = hub.scene?.subject === data.subject ? hub.scene : null;
-    const html = live ? (frame?.readouts[data.name] ?? live.readouts[data.name] ?? "") : "";
+    let html = live ? (frame?.readouts[data.name] ?? live.readouts[data.name] ?? "") : "";
+    const isStatus = data.name === "status";
+    if (isStatus && (hub.isOld || (hub.scene && !live))) {
+      html = `<p class="lr-text lr-banner" role="status">${isConnected() ? WORKING : OFFLINE}</p>`;
+    }
+    element.classList.toggle("lr-old", hub.isOld && !isStatus);
     if (html !== shown) element.innerHTML = shown = html;
   };
 }
@@ -23,17 +33,18 @@ history.pushState = (state, title, url) => {
   return isSamePage ? history.replaceState(state, title, url) : push(state, title, url);
 };
 
-const PARTS = { chart, slider, player, readout };
+const PARTS = { chart, slider, player, readout, copier, unkept: unkeptNotice };
 
-export async function render({ data, parentElement, setStateValue }) {
-  if (data.kind === "message") return receive(JSON.parse(data.json));
-  if (data.kind === "link") {
-    hub.transmit = (value) => setStateValue("request", value);
-    return;
+export async function render({ data, parentElement, setStateValue, setTriggerValue }) {
+  if (data.kind === "link") return connect({ ...data, setStateValue, setTriggerValue });
+  if (data.kind === "message") {
+    const message = JSON.parse(data.json);
+    return message.work ? keep(message) : receive(message);
   }
   let element = parentElement.querySelector(".lr-part");
   if (!element) element = parentElement.appendChild(document.createElement("div"));
   element.classList.add("lr-part", `lr-${data.kind}`);
+  element.classList.toggle("lr-live", !data.figure && data.kind !== "copier");
   element.dataset.name = data.name;
   hub.painters.set(element, await PARTS[data.kind](element, data));
   repaint();

@@ -21,8 +21,6 @@ export function player(element) {
     hub.step = Math.max(0, Math.min(step, last()));
     playing = keepPlaying && hub.step < last();
     shownAt = performance.now();
-    if (!framesFor("replay") && asked !== hub.scene) request({ replay: true });
-    asked = hub.scene;
     repaint();
   }
 
@@ -35,6 +33,9 @@ export function player(element) {
 
   element.paint = (frame) => {
     playing &&= hub.step !== null;
+    const key = hub.step === null || framesFor("replay") ? null : hub.scene.keys.replay;
+    if (key && key !== asked) request({ replay: true });
+    asked = key;
     play.setAttribute("aria-label", (play.title = playing ? "Pause" : "Play"));
     for (const control of element.children) control.disabled = last() < 1;
     timeline.max = Math.max(last(), 1);

@@ -1,6 +1,6 @@
 // A slider that reports while it is dragged, with a box for an exact value.
 
-import { framesFor, hub, repaint, request } from "./hub.js";
+import { framesFor, hub, isBehind, repaint, request } from "./hub.js";
 
 const TEMPLATE = `
   <div class="lr-slider-head">
@@ -32,17 +32,17 @@ export function slider(element, data) {
   auto.title = "Choose it from the data";
 
   function choose(value) {
-    hub.held[data.name] = value;
+    hub.held[data.name] = element.chosen = value;
     hub.step = null;
     // With a frame at hand, the server need not hear of it until the slider is let go.
-    if (!(hub.dragging && framesFor(data.name))) request({}, { dragging: hub.dragging });
+    if (!(hub.dragging && framesFor(data.name))) request({ [data.name]: value }, { dragging: hub.dragging });
     repaint();
   }
 
   function letGo() {
     if (!hub.dragging) return;
     hub.dragging = false;
-    if (data.name in hub.held) request({}, { now: true });
+    if (data.name in hub.held) request({ [data.name]: hub.held[data.name] }, { now: true });
   }
 
   range.oninput = () => choose(data.values[range.valueAsNumber]);
@@ -62,14 +62,16 @@ export function slider(element, data) {
     }
   };
 
-  // A value is answered before `data` brings it back, so the last one held stands until then.
-  let shown, held;
+  element.release = () => delete hub.held[data.name];
+
+  // What was chosen stands until `data` is from after it.
   return () => {
-    if (data.name in hub.held) held = hub.held[data.name];
-    const value = held ?? data.value;
-    auto.setAttribute("aria-pressed", held === undefined ? data.automatic : held === null);
-    if (value === shown) return;
-    shown = value;
+    if (!hub.dragging && !isBehind(data.heard)) element.chosen = undefined;
+    const value = element.chosen ?? data.value;
+    auto.setAttribute("aria-pressed", element.chosen === undefined ? data.automatic : element.chosen === null);
+    const state = `${value} ${data.values[0]} ${range.max}`; // a box that is being typed in is left alone
+    if (state === element.shown) return;
+    element.shown = state;
     range.value = nearest(data.values, value);
     range.setAttribute("aria-valuetext", spell(value));
     range.style.setProperty("--filled", `${(100 * range.value) / range.max}%`);

@@ -1,18 +1,18 @@
 """Charts of what each feature goes with in the final fit."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from logreg.analysis.effects import Curve
-from logreg.analysis.findings import Finding
-from logreg.analysis.metrics import Groups
 from logreg.charts.figure import (
     BLUE,
+    DASHES,
     GREY,
     INK,
     ORANGE,
+    PALETTE,
     Figure,
     Trace,
     area,
@@ -31,8 +31,20 @@ from logreg.data.dataset import Feature
 from logreg.data.target import Target
 
 
-def forest_figure(findings: Sequence[Finding]) -> Figure:
-    target = findings[0].target
+class Labelled(Protocol):
+    """A finding with its words."""
+
+    @property
+    def outcome(self) -> int: ...
+    @property
+    def label(self) -> str: ...
+    @property
+    def with_interval(self) -> str: ...
+    @property
+    def shown(self) -> tuple[float, float, float]: ...
+
+
+def forest_figure(target: Target, findings: Sequence[Labelled]) -> Figure:
     outcomes = sorted({finding.outcome for finding in findings})
     labels = [finding.label for finding in findings if finding.outcome == outcomes[0]]
     nothing = 1 if target.classes else 0
@@ -57,9 +69,10 @@ def forest_figure(findings: Sequence[Finding]) -> Figure:
     return figure(traces, x_axis, y_axis, showlegend=len(outcomes) > 1)
 
 
-def _ratio_ticks(findings: Sequence[Finding]) -> dict[str, Any]:
+@np.errstate(divide="ignore")
+def _ratio_ticks(findings: Sequence[Labelled]) -> dict[str, Any]:
     """Plotly's own would label every digit of a decade, and they would overlap."""
-    logs = np.array([[0, each.value, each.low, each.high] for each in findings]) / np.log(10)
+    logs = np.log10([[1, *each.shown] for each in findings])
     decades = np.nanmax(logs) - np.nanmin(logs)
     if not 0.7 < decades < 5:
         return {"nticks": 6}
@@ -69,35 +82,41 @@ def _ratio_ticks(findings: Sequence[Finding]) -> dict[str, Any]:
 
 
 def curve_figure(
-    target: Target, feature: Feature, curve: Curve, observed: list[Groups], fitted: list[Array]
+    target: Target, feature: Feature, curves: Sequence[Curve], names: Sequence[str]
 ) -> Figure:
-    """For each output: the curve, and in groups of rows the outcome seen and the one predicted."""
+    """For each stratum and output: the curve, and in groups of rows what was seen and predicted."""
     traces: list[Trace] = []
-    for at, (groups, means) in enumerate(zip(observed, fitted, strict=True)):
-        several = target.outputs > 1
-        shade, name = (colour(at), target.classes[at]) if several else (BLUE, "Others typical")
-        middle, low, high = curve.predicted[:, at], curve.low[:, at], curve.high[:, at]
-        if feature.levels:
-            marks = dots(
-                f"curve{at}", name, shade, curve.x - 0.12, middle, size=10, symbol="square"
-            )
-            traces.append(marks | {"error_y": error_bars(middle, low, high, shade)})
-        else:
-            around = np.r_[curve.x, curve.x[::-1]], np.r_[low, high[::-1]]
-            traces.append(area(f"band{at}", faded(shade, 0.16), *around))
-            traces.append(line(f"curve{at}", name, shade, curve.x, middle, width=2.5))
-        shade = shade if several else ORANGE
-        seen = dots(f"seen{at}", "Observed", shade, groups.centres, groups.means)
-        seen["error_y"] = error_bars(groups.means, groups.lows, groups.highs, faded(shade, 0.6))
-        said = dots(
-            f"said{at}",
-            "Predicted for those rows",
-            INK,
-            groups.centres,
-            means,
-            symbol="x-thin-open",
-        )
-        traces += [seen | {"showlegend": at == 0}, said | {"showlegend": at == 0}]
+    is_alone = len(curves) * target.outputs == 1
+    for place, (curve, held) in enumerate(zip(curves, names, strict=True)):
+        shift = 0.6 * ((place + 0.5) / len(curves) - 0.5) * bool(feature.levels)
+        for at, (groups, means) in enumerate(zip(curve.observed, curve.fitted, strict=True)):
+            uid = f"{at}_{place}"
+            if target.outputs > 1:
+                shade, dash = colour(at), DASHES[place % len(DASHES)]
+                name = ", ".join(filter(None, [target.classes[at], held]))
+            else:
+                shade, dash = colour(place + 1), DASHES[place // len(PALETTE)]
+                name = held or "Others typical"
+            middle, low, high = curve.predicted[:, at], curve.low[:, at], curve.high[:, at]
+            if feature.levels:
+                x = curve.x + shift - 0.12 / len(curves)
+                marks = dots(f"curve{uid}", name, shade, x, middle, size=10, symbol="square")
+                traces.append(marks | {"error_y": error_bars(middle, low, high, shade)})
+            else:
+                around = np.r_[curve.x, curve.x[::-1]], np.r_[low, high[::-1]]
+                traces.append(area(f"band{uid}", faded(shade, 0.16), *around))
+                traces.append(
+                    line(f"curve{uid}", name, shade, curve.x, middle, width=2.5, dash=dash)
+                )
+            shade, x = ORANGE if is_alone else shade, groups.centres + shift
+            seen = dots(f"seen{uid}", "Observed", shade, x, groups.means)
+            seen["error_y"] = error_bars(groups.means, groups.lows, groups.highs, faded(shade, 0.6))
+            said = dots(
+                f"said{uid}", "Predicted for those rows", INK if is_alone else shade, x, means,
+                symbol="x-thin-open",
+            )  # fmt: skip
+            key = {"showlegend": at == place == 0, "legendrank": 2000}
+            traces += [seen | key, said | key]
     if not target.classes:
         y_axis = axis(target.name)
     else:

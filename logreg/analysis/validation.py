@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logreg import stages
-from logreg.analysis.metrics import Figure, around, measure, measure_guess, wilson
+from logreg import pipeline
+from logreg.analysis.metrics import Measure, around, measure, measure_guess, wilson
 from logreg.analysis.threshold import threshold_for
 from logreg.core import Array
 from logreg.core.problem import Penalty
@@ -15,7 +15,7 @@ from logreg.data.splits import folds
 from logreg.fitting import progress
 from logreg.fitting.optimum import solve
 from logreg.limits import Limits
-from logreg.settings import Settings
+from logreg.settings import FinalSettings, TermSettings, ThresholdSettings
 
 # Strongest first: each optimum is then a good start for the next.
 L2_CANDIDATES = tuple(float(f"{d}e{p}") for p in range(4, -4, -1) for d in (3, 1))
@@ -28,7 +28,7 @@ class CrossValidation:
     model: dict[str, Array]
     guess: dict[str, Array]
     intervals: dict[str, tuple[float, float]]  # 95%, for the means of accuracy and AUC
-    stand_ins: Counter[str]  # the folds that had no plain optimum, by cause and remedy
+    stand_ins: Counter[tuple[bool, str]]  # folds with no plain optimum, by separation and method
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,20 +41,26 @@ class L2Search:
         return float(self.candidates[self.losses.argmin()])
 
 
-def cross_validate(dataset: Dataset, settings: Settings, limits: Limits) -> CrossValidation:
+def cross_validate(
+    dataset: Dataset,
+    settings: FinalSettings,
+    thresholds: ThresholdSettings,
+    count: int,
+    seed: int,
+    limits: Limits,
+) -> CrossValidation:
     """Each fold learns its own encoding, final fit and threshold from the other folds."""
-    model, guess, stand_ins = [], [], Counter[str]()
-    pairs = folds(dataset, settings.folds, settings.seed)
+    model, guess, stand_ins = [], [], Counter[tuple[bool, str]]()
+    pairs = folds(dataset, count, seed)
     for fitted, held in progress.each(pairs):
-        fit = stages.final_fit(fitted, settings, limits)
+        fit = pipeline.final_fit(fitted, settings, limits)
         theta, encoding = fit.model.theta, fit.model.encoding
-        judged = stages.pose(held, encoding.design(encoding.values_of(held)))
-        threshold = threshold_for(fit.problem, theta, settings)
+        judged = pipeline.pose(held, encoding.design(encoding.values_of(held)))
+        threshold = threshold_for(fit.problem, theta, thresholds)
         model.append(measure(judged, judged.scores(theta), threshold))
         guess.append(measure_guess(fit.problem, judged))
         if fit.separated or (fit.is_wide and fit.method == "penalised"):
-            cause = "the classes separated" if fit.separated else "terms outnumbered rows"
-            stand_ins[f"{cause}, and {fit.method_name} was used"] += 1
+            stand_ins[fit.separated, fit.method_name] += 1
     ours = _by_measure(model)
     intervals, overlap = {}, _folds_per_group([held for _, held in pairs])
     if "Accuracy" in ours:
@@ -74,20 +80,25 @@ def _folds_per_group(held: list[Dataset]) -> float:
     return sum(map(len, groups)) / len(np.unique(np.concatenate(groups))) if groups else 1.0
 
 
-def _by_measure(results: list[dict[str, Figure]]) -> dict[str, Array]:
+def _by_measure(results: list[dict[str, Measure]]) -> dict[str, Array]:
     """Whole groups or periods may hold one class alone, and so have no AUC."""
     values = {name: np.array([fold[name].value for fold in results]) for name in results[0]}
     return {name: each[np.isfinite(each)] for name, each in values.items()}
 
 
-def choose_l2(dataset: Dataset, settings: Settings, limits: Limits) -> L2Search:
+def choose_l2(
+    dataset: Dataset, settings: TermSettings, l1: float, count: int, seed: int, limits: Limits
+) -> L2Search:
     """The held-out loss of each candidate λ, by cross-validation."""
     losses, total = np.zeros(len(L2_CANDIDATES)), 0.0
-    for fitted, held in progress.each(folds(dataset, settings.folds, settings.seed)):
-        encoded = stages.encode(fitted, held, replace(settings, l2=1), limits)
-        problem, judged = stages.pose(fitted, encoded.train_X), stages.pose(held, encoded.test_X)
+    for fitted, held in progress.each(folds(dataset, count, seed)):
+        encoded = pipeline.encode(fitted, held, settings, True, limits, "F")
+        problem, judged = (
+            pipeline.pose(fitted, encoded.train_X),
+            pipeline.pose(held, encoded.test_X),
+        )
         theta, total = None, total + judged.m
         for at, l2 in enumerate(L2_CANDIDATES):
-            theta = solve(replace(problem, penalty=Penalty(l2, settings.l1)), start=theta).theta
+            theta = solve(replace(problem, penalty=Penalty(l2, l1)), start=theta).theta
             losses[at] += judged.cost(theta) * judged.m
     return L2Search(np.array(L2_CANDIDATES), losses / total)

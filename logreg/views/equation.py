@@ -6,16 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from logreg.core import Array
+from logreg.data.dataset import Dataset
 from logreg.fitting.design import scores
-from logreg.model.fitted import Model
+from logreg.model.fitted import FinalFit, Model
 
 TOLERANCE = 1e-3  # in log-odds, or in standard deviations of a linear model's predictions
 ROWS_CHECKED = 500
 
 
-def equation(model: Model, values: Array) -> str:
-    """With as few digits as reproduce the scores of `values`, the rows that were fitted."""
-    encoding = model.encoding
+def equation(fit: FinalFit, dataset: Dataset) -> str:
+    """With as few digits as reproduce the scores of the rows that were fitted."""
+    model, encoding = fit.model, fit.model.encoding
+    values = encoding.values_of(dataset)
     values = values[:: max(len(values) // ROWS_CHECKED, 1)]
     wanted = scores(encoding.design(values), model.differences)
     unit = 1.0 if model.target.task.has_classes else float(wanted.std()) or 1.0

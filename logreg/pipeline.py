@@ -1,45 +1,81 @@
-"""From a dataset to a run's problem and to the final fit, as pure functions."""
+"""From a file to a run and to the final fit, as pure functions. `Experiment` joins them up."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from logreg.core.problem import Penalty
 from logreg.data.copies import row_keys
 from logreg.data.dataset import Dataset
-from logreg.data.encoding import Encoding, Order, count_terms, learn_encoding
+from logreg.data.encoding import Encoded, Encoding, Order, count_terms, learn_encoding
 from logreg.data.levels import learn_levels
+from logreg.data.roles import Roles
 from logreg.data.sampling import stratified_sample
-from logreg.errors import UserError
+from logreg.data.second_file import columns_needed, select_test_rows
+from logreg.errors import UserError, naming
+from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.design import Design
 from logreg.fitting.firth import NoFirthFit, fit_firth
 from logreg.fitting.optimum import solve
-from logreg.fitting.separation import Optimum, find_optimum
+from logreg.fitting.records import Run
+from logreg.fitting.runs import train
+from logreg.fitting.separation import Optimum, classes_apart, find_optimum
 from logreg.fitting.subsample import subsample
 from logreg.limits import Limits
+from logreg.model.file import SavedModel, kept_readings
 from logreg.model.fitted import FinalFit, Model
-from logreg.settings import Settings
-from logreg.wording import quoted
+from logreg.reading.by_schema import read_by_schema
+from logreg.reading.reader import read_table
+from logreg.reading.schema import Schema
+from logreg.reading.table import Table
+from logreg.settings import (
+    ColumnSettings,
+    FinalSettings,
+    PenaltySettings,
+    ReadSettings,
+    RunSettings,
+    TermSettings,
+)
+from logreg.source import Source
+from logreg.wording import Remark, quoted
 
+PREVIEW_ROWS = 5000
 STAND_IN_L2 = 1.0  # where the rows alone settle no optimum
 FEWEST_DIFFERENT = 10  # fewer rows are the cells of a design, with features that repeat each other
 
 
-@dataclass(frozen=True, eq=False)
-class Encoded:
-    """Training and test rows, encoded by what the training rows alone say."""
+def read(source: Source, settings: ReadSettings, limits: Limits) -> Table:
+    with source.open() as stream:
+        return read_table(stream, settings, limits, progress.done)
 
-    encoding: Encoding
-    train_X: Design
-    test_X: Design
-    notes: tuple[str, ...]  # each without its subject, which is the run or the final fit
+
+def read_test_rows(
+    source: Source,
+    schema: Schema,
+    training: Dataset,
+    roles: Roles,
+    settings: ColumnSettings,
+    limits: Limits,
+) -> Dataset:
+    needed = columns_needed(roles)
+    readings = {n: schema.readings[n] for n in (*needed, roles.of_rows.get("group")) if n}
+    with naming(Remark("The test file cannot be used.", "test_file")), source.open() as stream:
+        table = read_by_schema(stream, readings, needed, limits, progress.done)
+        return select_test_rows(table, training, roles, settings)
 
 
 def encode(
-    train: Dataset, test: Dataset | None, settings: Settings, limits: Limits, order: Order = "F"
+    train: Dataset,
+    test: Dataset | None,
+    settings: TermSettings,
+    penalised: bool,
+    limits: Limits,
+    order: Order = "C",
 ) -> Encoded:
-    encoding, X, notes = learn_encoding(train, settings, limits, order)
+    encoding, X, notes = learn_encoding(train, settings, penalised, limits, order)
     values = train.stored[:0] if test is None else encoding.values_of(test)
     test_X = encoding.design(values, settings.intercept)
     if not np.isfinite(test_X.numbers).all():
@@ -47,7 +83,7 @@ def encode(
     return Encoded(encoding, X, test_X, tuple(notes))
 
 
-def settle_penalty(dataset: Dataset, settings: Settings) -> tuple[float, list[str]]:
+def settle_penalty(dataset: Dataset, settings: PenaltySettings) -> tuple[float, list[str]]:
     """λ for a fit to these cases, and a note without its subject if they are too few for none."""
     cases, asked = dataset.cases, settings.l2 or 0.0
     if settings.penalised:
@@ -83,19 +119,45 @@ def pose(dataset: Dataset, X: Design, penalty: Penalty | None = None) -> Blocked
     )
 
 
-def sampled(problem: BlockedProblem, size: int) -> BlockedProblem:
-    """The same cost, estimated from about `size` rows."""
-    rows = stratified_sample(problem.labels, size, by_class=problem.loss.has_classes)
+def pose_halves(
+    train: Dataset, test: Dataset, encoded: Encoded, penalty: Penalty
+) -> tuple[BlockedProblem, BlockedProblem]:
+    return pose(train, encoded.train_X, penalty), pose(test, encoded.test_X)
+
+
+def is_large(train: Dataset) -> bool:
+    return len(train.y) > 2 * PREVIEW_ROWS
+
+
+def sampled(problem: BlockedProblem) -> BlockedProblem:
+    """The same cost, estimated from a few thousand rows."""
+    rows = stratified_sample(problem.labels, PREVIEW_ROWS, by_class=problem.loss.has_classes)
     return subsample(problem, rows)
 
 
-def final_fit(dataset: Dataset, settings: Settings, limits: Limits) -> FinalFit:
+def run_solver(
+    problem: BlockedProblem, optimum: Optimum, settings: RunSettings, limits: Limits
+) -> Run:
+    """A run that uses up the time limit ends there, unfinished."""
+    tell = progress.relay()
+
+    def is_late(run_so_far: Callable[[], Run], steps: int, seconds: float) -> bool:
+        tell(steps / settings.iterations, run_so_far)
+        return limits.seconds is not None and seconds > limits.seconds
+
+    return train(
+        problem, settings.solver, optimum.lowest, rate=settings.learning_rate, seed=settings.seed,
+        iterations=settings.iterations, batch_size=settings.batch_size, on_progress=is_late,
+    )  # fmt: skip
+
+
+def final_fit(dataset: Dataset, settings: FinalSettings, limits: Limits) -> FinalFit:
     """The optimum on these cases, or what stands in for it where the classes separate."""
     target, (l2, on_width) = dataset.target, settle_penalty(dataset, settings)
     settings = replace(settings, l2=l2)
 
-    def prepare(recipe: Settings) -> tuple[Encoded, BlockedProblem]:
-        encoded = encode(dataset, None, recipe, limits)
+    def prepare(recipe: FinalSettings) -> tuple[Encoded, BlockedProblem]:
+        encoded = encode(dataset, None, recipe, recipe.penalised, limits, "F")
         return encoded, pose(dataset, encoded.train_X, Penalty(recipe.l2 or 0.0, recipe.l1))
 
     # With an intercept and no penalty, scaling cannot change the answer, only its rounding errors.
@@ -114,10 +176,9 @@ def final_fit(dataset: Dataset, settings: Settings, limits: Limits) -> FinalFit:
     notes = [f"The final fit {note}" for note in on_width]
     if optimum.separating:
         remedy = f"λ = {STAND_IN_L2:g}" if theta is None else "Firth's method"
-        columns = quoted(separating_features(encoded.encoding, optimum))
+        separation = describe_separation(dataset, encoded, problem, optimum)
         notes.append(
-            f"The classes are separated by {columns}, so no finite optimum exists. "
-            f"The final fit uses {remedy} instead."
+            f"No finite optimum exists, as {separation}. The final fit uses {remedy} instead."
         )
     if obstacle:
         notes.append(f"The final fit does not use Firth's method, because {obstacle}.")
@@ -139,11 +200,44 @@ def final_fit(dataset: Dataset, settings: Settings, limits: Limits) -> FinalFit:
     return FinalFit(
         Model(target, encoded.encoding, theta), problem, method, problem.cost(theta),
         bool(optimum.separating), bool(on_width),
-        tuple(f"The final fit {note}" for note in encoded.notes), tuple(notes),
+        tuple("The final fit " + note for note in encoded.notes), tuple(notes),
     )  # fmt: skip
 
 
-def separating_features(encoding: Encoding, optimum: Optimum) -> list[str]:
+def save(
+    final: FinalFit,
+    threshold: float,
+    dataset: Dataset,
+    roles: Roles,
+    schema: Schema,
+    settings: dict[str, Any],
+) -> SavedModel:
+    problem, cases = final.problem, dataset.cases
+    means = problem.X.T @ problem.weights[:, None] / problem.m
+    readings = kept_readings(final.model, roles.of_rows, schema.readings)
+    return SavedModel(
+        final.model, means[1:, 0], threshold, final.method, cases.row_count, cases.size,
+        roles.of_rows, readings, settings, final.method_notes,
+    )  # fmt: skip
+
+
+def describe_separation(
+    dataset: Dataset, encoded: Encoded, problem: BlockedProblem, optimum: Optimum
+) -> str:
+    """A clause that names the classes and the features, or nothing if there is an optimum."""
+    if not optimum.separating:
+        return ""
+    classes, by = dataset.target.classes, quoted(_separating_features(encoded.encoding, optimum))
+    apart = [classes[at] for at in classes_apart(problem, optimum.separating)]
+    if len(apart) == len(classes):
+        return f"the classes are separated by {by}"
+    if not apart:
+        return f"some of the classes are separated by {by}"
+    verb = "is" if len(apart) == 1 else "are each"
+    return f"{quoted(apart)} {verb} separated from the other classes by {by}"
+
+
+def _separating_features(encoding: Encoding, optimum: Optimum) -> list[str]:
     """The features' names, each with its level where one level alone is the cause."""
     bases = {encoding.bases[base] for term in optimum.separating for base in encoding.terms[term]}
     names = []

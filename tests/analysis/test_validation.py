@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.proportion import proportion_confint
 
-from logreg import validation
+from logreg.analysis import validation
 from logreg.analysis.metrics import measure
 from logreg.errors import UserError
 from logreg.limits import LOCAL
@@ -16,7 +16,10 @@ from tests.tables import customers, design, on_customers, on_table
 
 
 def folds_of(experiment):
-    return validation.cross_validate(experiment.dataset, experiment.settings, LOCAL)
+    given = experiment.settings
+    return validation.cross_validate(
+        experiment.dataset, given, given, given.folds, given.seed, LOCAL
+    )
 
 
 def test_each_fold_matches_a_pipeline_that_relearns_filling_and_scaling():
@@ -55,7 +58,7 @@ def test_the_intervals_are_near_those_of_one_test_on_as_many_rows():
 def test_the_chosen_penalty_is_a_grid_search_on_the_training_rows():
     experiment, table = on_customers("spend", test_size=0.5), customers()
     rows = experiment.halves[0].cases.rows
-    ours = validation.choose_l2(experiment.halves[0], experiment.settings, LOCAL)
+    ours = validation.choose_l2(experiment.halves[0], experiment.settings, 0, 5, 0, LOCAL)
     theirs = GridSearchCV(
         make_pipeline(StandardScaler(), Ridge()),
         {"ridge__alpha": validation.L2_CANDIDATES},

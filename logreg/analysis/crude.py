@@ -1,0 +1,42 @@
+"""Each feature's effect alone, with an intercept and no penalty unless its rows need one."""
+
+from dataclasses import dataclass, replace
+
+from logreg import pipeline
+from logreg.analysis import inference
+from logreg.analysis.findings import Finding, find
+from logreg.data.dataset import Dataset
+from logreg.fitting import progress
+from logreg.limits import Limits
+from logreg.model.fitted import FinalFit
+from logreg.settings import ColumnSettings, FinalSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Crude:
+    findings: dict[tuple[int, int | None, int], Finding]  # by feature, level and outcome
+    methods: dict[int, str]  # by feature, where it is not the plain one
+
+
+def fit_each_alone(
+    dataset: Dataset,
+    fit: FinalFit,
+    steps: list[float],
+    columns: ColumnSettings,
+    firth: bool,
+    limits: Limits,
+) -> Crude:
+    crude, encoding = Crude({}, {}), fit.model.encoding
+    recipe = FinalSettings(**vars(columns), firth=firth)
+    for at, feature in enumerate(progress.each(dataset.features)):
+        if encoding.lows[at] == encoding.highs[at]:
+            continue
+        own = replace(dataset, features=(feature,), stored=dataset.stored[:, [at]])
+        alone = pipeline.final_fit(own, recipe, limits)
+        if alone.method != "mle":
+            crude.methods[at] = alone.method_name
+        covariance = inference.covariance(alone)
+        estimates = inference.coefficients(alone, covariance)
+        for each in find(alone, covariance, estimates, [steps[at]], {}):
+            crude.findings[at, each.change.level if each.change else None, each.outcome] = each
+    return crude

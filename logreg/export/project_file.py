@@ -1,0 +1,145 @@
+"""A project as one zip file. docs/project-file.md describes the format."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from logreg.errors import UserError, naming
+from logreg.limits import MB, Limits
+from logreg.project import DATA, FILE_ROLES, MOST_PINS, PAGES, PINNED, Pin, Project
+from logreg.settings import SCORING_SETTINGS, SPECS, Settings
+from logreg.source import Source
+
+FORMAT, VERSION = "logreg-project", 1
+SUFFIX, DOCUMENT = ".logreg", "logreg-project.json"
+LARGEST_DOCUMENT = 5 * MB
+MOST_POINTS = 1000
+DAMAGED = "The project file is damaged."
+
+
+def write_project(project: Project) -> bytes:
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(DOCUMENT, json.dumps(describe(project), indent=1, ensure_ascii=False))
+        for role, source in project.files.items():
+            archive.writestr(role, source.read())
+    return stream.getvalue()
+
+
+def describe(project: Project) -> dict[str, Any]:
+    """All but the files' bytes. Defaults are written too, as a later release may have others."""
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "files": {role: source.name for role, source in project.files.items()},
+        "page": project.page,
+        "settings": vars(project.settings),
+        "rows_settings": {name: getattr(project.rows_settings, name) for name in SCORING_SETTINGS},
+        "case": project.case,
+        "pins": [
+            vars(pin)
+            | {"settings": {name: getattr(pin.settings, name) for name in PINNED}}
+            | {"steps": pin.steps.tolist(), "costs": pin.costs.tolist()}
+            for pin in project.pins
+        ],
+    }
+
+
+def is_project(source: Source) -> bool:
+    """By its name or by its first entry's, so that one cut short is still known for what it is."""
+    with source.open() as stream:
+        start = stream.read(30 + len(DOCUMENT))
+    is_named = source.name.lower().endswith(SUFFIX)
+    return is_named or (start.startswith(b"PK") and start.endswith(DOCUMENT.encode()))
+
+
+def read_project(source: Source, limits: Limits) -> Project:
+    with source.open() as stream, _damage_reported():
+        archive = zipfile.ZipFile(stream)
+        document = json.loads(_unpacked(archive, DOCUMENT, LARGEST_DOCUMENT))
+        _check_version(document)
+        roles = [role for role in FILE_ROLES if role == DATA or role in document["files"]]
+        if sum(archive.getinfo(role).file_size for role in roles) > limits.unpacked_bytes:
+            raise _past_limit(limits.unpacked_bytes)
+        return restore(document, {r: _unpacked(archive, r, limits.file_bytes) for r in roles})
+
+
+def restore(document: Any, files: Mapping[str, bytes]) -> Project:
+    """The inverse of `describe`, with those of its files that are given, by role."""
+    with _damage_reported():
+        _check_version(document)
+        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()  # sound text and numbers
+        if document["page"] not in PAGES or len(document["pins"]) > MOST_PINS:
+            raise ValueError
+        return Project(
+            {r: Source(_text(document["files"][r]), files[r]) for r in FILE_ROLES if r in files},
+            _settings(document["settings"]),
+            [_pin(each) for each in document["pins"]],
+            {name: v if isinstance(v, str) else float(v) for name, v in document["case"].items()},
+            _settings(document["rows_settings"]),
+            document["page"],
+        )
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+        raise UserError(f"{DAMAGED} It cannot be unpacked, and may be cut short.") from error
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise UserError(f"{DAMAGED} A part of it is missing, or of the wrong kind.") from error
+
+
+def _unpacked(archive: zipfile.ZipFile, name: str, most: int) -> bytes:
+    entry = archive.getinfo(name)
+    if entry.file_size > most:
+        raise _past_limit(most)
+    # Other methods, or a read with no size, would unpack it all before its stated size is checked.
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile
+    with archive.open(entry) as file:
+        return file.read(entry.file_size + 1)
+
+
+def _past_limit(most: int) -> UserError:
+    return UserError(f"What this project holds is over the limit of {most / MB:,g} MB.")
+
+
+def _check_version(document: Any) -> None:
+    if document["format"] != FORMAT or document["version"] < 1:
+        raise ValueError
+    if document["version"] > VERSION:
+        raise UserError(
+            f"This project file is of version {document['version']}, from a newer logreg; this one "
+            f"reads up to version {VERSION}. Upgrade logreg to open it."
+        )
+
+
+def _settings(values: dict[str, Any]) -> Settings:
+    with naming(DAMAGED):
+        if not values.keys() <= SPECS.keys():
+            raise UserError("It has a setting that logreg does not know.")
+        return Settings(**values)
+
+
+def _pin(part: dict[str, Any]) -> Pin:
+    steps, costs = np.array(part["steps"], np.int64), np.array(part["costs"], np.float64)
+    is_curve = steps.ndim == 1 and steps.shape == costs.shape and 0 < len(steps) <= MOST_POINTS
+    if not is_curve or not np.isfinite(costs).all():
+        raise ValueError
+    rate = None if part["rate"] is None else float(part["rate"])
+    texts = _text(part["ending"]), _text(part["test_score"])
+    return Pin(_settings(part["settings"]), float(part["l2"]), rate, *texts, steps, costs)
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError
+    return value

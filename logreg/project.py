@@ -1,0 +1,44 @@
+"""A piece of work: its files, its settings, and what was pinned and typed."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from logreg.core import Array
+from logreg.settings import PenaltySettings, RunSettings, Settings, ThresholdSettings, names_in
+from logreg.source import Source
+
+# The table; the test rows, if a second file holds them; rows to predict; and a loaded model.
+FILE_ROLES = DATA, TEST, ROWS, MODEL = "data", "test", "rows", "model"
+PAGES = ("train", "data", "evaluate", "explain", "predict", "export")
+PINNED = names_in(PenaltySettings, RunSettings, ThresholdSettings)
+MOST_PINS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Pin:
+    """A run as it went, so that it need not be trained again."""
+
+    settings: Settings  # those that are PINNED
+    l2: float
+    rate: float | None
+    ending: str
+    test_score: str
+    steps: np.ndarray
+    costs: Array
+
+
+@dataclass(eq=False)
+class Project:
+    files: dict[str, Source] = field(default_factory=dict)  # by role
+    settings: Settings = field(default_factory=Settings)
+    pins: list[Pin] = field(default_factory=list)
+    case: dict[str, float | str] = field(default_factory=dict)  # as typed on Predict, by feature
+    rows_settings: Settings = field(default_factory=Settings)  # how the rows to predict are read
+    page: str = PAGES[0]
+
+    def fingerprint(self, *ignored: str) -> str:
+        """Equal where the table, the test file and all other settings are."""
+        files = [self.files[role].digest for role in (DATA, TEST) if role in self.files]
+        values = [value for name, value in vars(self.settings).items() if name not in ignored]
+        return str(hash(repr((files, values))))

@@ -1,0 +1,77 @@
+"""Holds each visitor's work, and frees it soon after they leave.
+
+Streamlit keeps a closed session until some later one closes, so a session holds only a token.
+"""
+
+import secrets
+import threading
+
+import streamlit as st
+from streamlit.runtime import Runtime
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from logreg.cache import Cache
+from logreg.launcher import dashboard_limits, file_to_open
+from logreg.links import SAMPLE, UPLOAD, read_link
+from logreg.samples import find_samples
+from logreg.ui.visitor import Visitor
+
+visitors: dict[str, Visitor] = {}  # by token
+_leaving: dict[str, threading.Timer] = {}
+
+
+def visitor() -> Visitor:
+    """The current one. A new visitor starts from the link that they came by."""
+    token = st.session_state.setdefault("token", secrets.token_hex())
+    return visitors.get(token) or visitors.setdefault(token, _arrival())
+
+
+def note_presence() -> None:
+    context = get_script_run_ctx()
+    _connection(st.session_state.token, context.session_id if context else "")
+
+
+def drop_uploader_copy(file_id: str) -> None:
+    """Streamlit would keep every file that a visitor ever uploaded until their session ends."""
+    context = get_script_run_ctx()
+    if context and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
+        context.uploaded_file_mgr.remove_file(context.session_id, file_id)
+
+
+def release(token: str, session: str) -> None:
+    _leaving.pop(token, None)
+    if gone := visitors.pop(token, None):
+        gone.forget()  # the session's callbacks still refer to it
+    if Runtime.exists():
+        runtime = Runtime.instance()
+        runtime.uploaded_file_mgr.remove_session_files(session)
+        runtime.media_file_mgr.clear_session_refs(session)
+        runtime.media_file_mgr.remove_orphaned_files()
+
+
+def _arrival() -> Visitor:
+    limits, query = dashboard_limits(), {n: st.query_params.get_all(n) for n in st.query_params}
+    new = Visitor(find_samples(), limits, Cache(limits.cache_bytes))
+    source = None if SAMPLE in query or (query and UPLOAD not in query) else file_to_open()
+    if source:
+        new.upload(source)
+    if query or not source:
+        new.is_turning = False
+        new.follow(read_link(query, new.samples))
+    new.project.page = new.project.page if new.is_turning else ""
+    return new
+
+
+def _on_disconnection(names: tuple[str, str]) -> None:
+    timer = threading.Timer(st.get_option("server.disconnectedSessionTTL"), release, names)
+    timer.daemon, _leaving[names[0]] = True, timer
+    timer.start()
+
+
+# Streamlit empties a session's cache when its browser disconnects.
+@st.cache_resource(scope="session", on_release=_on_disconnection, show_spinner=False)
+def _connection(token: str, session: str) -> tuple[str, str]:
+    if timer := _leaving.pop(token, None):
+        timer.cancel()
+    return token, session

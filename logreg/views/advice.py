@@ -1,0 +1,105 @@
+"""How a run ended, in a plain sentence, and the one change to try next.
+
+Each change goes one way, so following them always ends, at the optimum. Only a penalty for rows
+that separate changes which optimum that is.
+"""
+
+from typing import Any, NamedTuple
+
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.methods import SOLVERS, round_down, safe_rate
+from logreg.fitting.records import Run
+from logreg.fitting.stopping import DIVERGED
+from logreg.settings import DEFAULTS, RunSettings, Settings
+from logreg.wording import counted
+
+CLOSE = 1e-3  # a relative gap in cost that no chart would show
+MOST_ITERATIONS = 10_000  # past these, another method is the better advice
+
+
+class Advice(NamedTuple):
+    sentence: str
+    action: str  # the label of its button
+    changes: dict[str, Any]
+
+
+PENALISE = Advice("Try a λ above 0.", "Use λ = 1", {"l2": 1.0})
+SCALE = Advice(
+    "Try standard scaling, which lets one rate suit every term.",
+    "Scale the terms",
+    {"scaling": "standard", "learning_rate": None},
+)
+NEWTON = Advice("Newton's method needs far fewer steps.", "Use Newton", {"solver": "newton"})
+
+
+def outcome(
+    run: Run, problem: BlockedProblem, settings: Settings, best_cost: float | None, separation: str
+) -> tuple[str, Advice | None]:
+    """`best_cost` is the optimum's, or None where there is none or it is not known."""
+    steps = counted(run.iterations, "step")
+    if run.status == "converged" and not separation:
+        return f"Converged in {steps}: this is the optimum.", None
+    usual = SOLVERS[settings.solver].default_rate(problem, settings.batch_size)
+    is_close = best_cost is not None and run.cost - best_cost <= CLOSE * best_cost
+    advice = _advice(run, problem, settings, usual, is_close)
+    if separation and not _is_wild(run) and not _is_timid(run, usual):
+        ending = f"Stopped after {steps}. No optimum exists, as {separation}."
+        advice = PENALISE
+    elif _is_wild(run):
+        ending = f"Oscillating after {steps}: each one overshoots."
+        if run.status == "diverged":
+            overflowed = run.cost <= DIVERGED * run.costs[0]  # then the last step was not recorded
+            ending = f"Diverged at step {run.iterations + overflowed:,}."
+        if settings.solver == "gd":
+            ending += f" Rates below {round_down(safe_rate(problem)):g} are safe for this data."
+    elif _is_out_of_time(run, settings):
+        ending = f"Stopped after {steps}, at this server's time limit."
+    elif is_close:
+        ending = f"Unfinished after {steps}, but within {CLOSE:.1%} of the lowest cost."
+    elif best_cost and (gap := run.cost / best_cost - 1) < 10:
+        above = f"{gap:.{1 if gap < 0.1 else 0}%}"
+        ending = f"Unfinished after {steps}, with the cost {above} above the optimum."
+    else:
+        ending = f"Unfinished after {steps}."
+    return (f"{ending} {advice.sentence}" if advice else ending), advice
+
+
+def _advice(
+    run: Run, problem: BlockedProblem, settings: Settings, usual: float | None, is_close: bool
+) -> Advice | None:
+    is_noisy, is_newton = SOLVERS[settings.solver].uses_batches, settings.solver == "newton"
+    is_cut_short = run.iterations == settings.iterations and not _is_wild(run)
+    if _is_out_of_time(run, settings):
+        return NEWTON
+    # Beside a penalty, or with no intercept, other scaling would be another model.
+    is_plain = problem.intercept and not (problem.penalty.l2 or problem.penalty.l1)
+    if settings.scaling == "none" and is_plain and not (is_newton and is_cut_short):
+        return SCALE
+    if usual is not None and (better := _better_rate(run, settings, usual)):
+        return Advice(better, f"Use {usual:g}", {"learning_rate": None})
+    if is_cut_short and settings.iterations < MOST_ITERATIONS and not (is_noisy and is_close):
+        more = min(max(10 * settings.iterations, DEFAULTS["iterations"]), MOST_ITERATIONS)
+        return Advice("Try more iterations.", f"Allow {more:,}", {"iterations": more})
+    return None if is_newton else NEWTON
+
+
+def _better_rate(run: Run, settings: RunSettings, usual: float) -> str:
+    if SOLVERS[settings.solver].uses_batches and settings.learning_rate is not None:
+        return f"Try the automatic rate, which starts at {usual:g} and shrinks, so that it settles."
+    if _is_timid(run, usual):
+        return f"Try a larger rate, such as {usual:g}."
+    overshot = _is_wild(run) or run.costs.max() > run.costs[0]
+    return f"Try a smaller rate, such as {usual:g}." if overshot and (run.rate or 0) > usual else ""
+
+
+def _is_wild(run: Run) -> bool:
+    return run.oscillating or run.status == "diverged"
+
+
+def _is_timid(run: Run, usual: float | None) -> bool:
+    return usual is not None and run.rate is not None and run.rate < usual / 2
+
+
+def _is_out_of_time(run: Run, settings: RunSettings) -> bool:
+    is_early = run.status == "unfinished" and run.iterations < settings.iterations
+    return is_early and run.rate is not None

@@ -1,0 +1,134 @@
+"""Each effect in words: a label for tables and charts, and a sentence about association."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from logreg.analysis import effects
+from logreg.analysis.effects import Change, Stratum
+from logreg.analysis.findings import Finding
+from logreg.data.dataset import Feature
+from logreg.data.encoding import Encoding
+from logreg.data.target import Target
+from logreg.model.fitted import Model
+from logreg.reading.labels import number_label
+from logreg.wording import listed, number
+
+
+@dataclass(frozen=True)
+class Statement(Finding):
+    target: Target
+    name: str
+    held: str  # where it is measured, if that matters: ", at age = 50"
+    subject: str  # of the sentence
+
+    @property
+    def label(self) -> str:
+        return self.name + self.held
+
+    @property
+    def shown(self) -> tuple[float, float, float]:
+        return on_shown_scale(self, self.target)
+
+    @property
+    def with_interval(self) -> str:
+        return spelled_effect(self, self.target)
+
+    @property
+    def sentence(self) -> str:
+        if self.value == 0:
+            return f"{self.subject} goes with no change in this model."
+        effect = self._odds() if self.target.classes else self._amount()
+        doubt = " The data leave its direction open." if self.low < 0 < self.high else ""
+        return f"{self.subject} goes with {effect}.{doubt}"
+
+    def _amount(self) -> str:
+        direction = "higher" if self.value > 0 else "lower"
+        text = f"{self.target.name} being {number(abs(self.value))} {direction}"
+        if self.low < 0 < self.high:
+            return text + self._interval(
+                f"{number(-self.low)} lower", f"{number(self.high)} higher"
+            )
+        return text + self._interval(*map(number, sorted([abs(self.low), abs(self.high)])))
+
+    def _odds(self) -> str:
+        classes = self.target.classes
+        outcome = f"odds of {self.target.name} = {classes[self.outcome]}"
+        if self.target.outputs > 1:
+            outcome += f" rather than {classes[0]}"
+        ratio, low, high = self.shown
+        if max(ratio, high) >= 3 or ratio < 0.05:  # as percentages these are hard to read
+            return f"{number(ratio)} times the {outcome}{self._interval(number(low), number(high))}"
+        ends = [_percentage(low), _percentage(high)]
+        if self.low < 0 < self.high:
+            ends = [f"{ends[0]} lower", f"{ends[1]} higher"]
+        elif ratio < 1:
+            ends.reverse()
+        direction = "higher" if ratio > 1 else "lower"
+        return f"{_percentage(ratio)} {direction} {outcome}{self._interval(*ends)}"
+
+    def _interval(self, low: str, high: str) -> str:
+        kind = "rough 95%" if self.is_rough else "95%"
+        return "" if np.isnan(self.low) else f" ({kind} interval {low} to {high})"
+
+
+def on_shown_scale(finding: Finding, target: Target) -> tuple[float, float, float]:
+    """The effect and its interval: odds ratios for classes."""
+    effect = np.array([finding.value, finding.low, finding.high])
+    with np.errstate(over="ignore"):
+        value, low, high = np.exp(effect) if target.classes else effect
+    return value, low, high
+
+
+def spelled_effect(finding: Finding, target: Target) -> str:
+    value, low, high = map(number, on_shown_scale(finding, target))
+    return value if np.isnan(finding.low) else f"{value} ({low} to {high})" + "†" * finding.is_rough
+
+
+def stated(finding: Finding, model: Model) -> Statement:
+    if finding.change is None:
+        step = finding.step
+        label = model.encoding.names[finding.term + 1] + f" (per {step:g})" * (step != 1)
+        name, held, subject = label, "", f"Beyond its factors' own effects, the product {label}"
+    else:
+        name, held, subject = _words(model.encoding, finding.change)
+    return Statement(**vars(finding), target=model.target, name=name, held=held, subject=subject)
+
+
+def level_name(feature: Feature, value: float) -> str:
+    """city=Oslo, smoker=1."""
+    return f"{feature.name}={feature.levels[int(value)] if feature.levels else number_label(value)}"
+
+
+def held_at(encoding: Encoding, stratum: Stratum) -> list[str]:
+    """sex = female, age = 50."""
+    return [
+        f"{feature.name} = {feature.levels[int(value)] if feature.levels else format(value, 'g')}"
+        for at, value in stratum
+        for feature in [encoding.features[at]]
+    ]
+
+
+def _words(encoding: Encoding, change: Change) -> tuple[str, str, str]:
+    """A change's name, where it is measured, and the subject of its sentence."""
+    feature, step = encoding.features[change.feature], change.step
+    start = effects.starting_values(encoding, change.stratum)
+    # Those that tell its rows apart come first, so that a long list does not lose them.
+    order = dict.fromkeys([*dict(change.stratum), *change.depends_on])
+    held = held_at(encoding, tuple((at, start[at]) for at in order))
+    if change.level is None:
+        label = f"{feature.name} (per {step:g})"
+        amount = "unit" if step == 1 else f"{step:g}"
+        subject = f"{'the next' if held else 'Each extra'} {amount} of {feature.name}"
+    else:
+        level = feature.levels[change.level]
+        label = f"{feature.name}={level}"
+        subject = f"{feature.name} = {level}, compared with {feature.levels[0]},"
+    if not held:
+        return label, "", subject
+    return label, f", at {listed(held, 3)}", f"At {listed(held, 4)}: {subject}"
+
+
+def _percentage(ratio: float) -> str:
+    change = abs(ratio - 1) * 100
+    return f"{change:.0f}%" if change >= 0.95 else f"{change:.1g}%"

@@ -1,0 +1,177 @@
+"""Work outlives a reload, a long sleep and a restart, and travels in a project file."""
+
+import base64
+import re
+import sys
+
+import numpy as np
+from playwright.sync_api import expect
+
+from benchmarks import servers
+from tests.browser.actions import (
+    MAIN,
+    box,
+    choose,
+    click,
+    download,
+    enter,
+    go_to,
+    open_tab,
+    part,
+    settle,
+    trained,
+    type_value,
+    upload,
+)
+from tests.tables import customers
+
+TABLE = customers().drop(columns=["tier", "spend"])
+
+
+def at_work(page):
+    """An upload with chosen columns, a pinned run and a typed case. Returns its prediction."""
+    upload(page, TABLE)
+    choose(trained(page), "Positive class", "no")
+    type_value(page, "l2", "3")
+    open_tab(page, "Compare")
+    page.get_by_role("button", name="Pin this run").click()
+    expect(page.get_by_role("button", name="Restore 1")).to_be_visible()
+    go_to(page, "Predict")
+    enter(page, "age", "77")
+    return page.locator(".lr-tiles").inner_text()
+
+
+def check_is_back(page, prediction):
+    expect(page.locator(".lr-tiles")).to_have_text(prediction, use_inner_text=True)
+    expect(box(page, "age")).to_have_value("77")
+    go_to(page, "Train")
+    open_tab(page, "Compare")
+    expect(page.get_by_role("button", name="Restore 1")).to_be_visible()
+    expect(part(page, "l2").get_by_role("textbox")).to_have_value("3")
+
+
+def test_a_reload_brings_it_all_back_in_this_tab_alone_until_it_is_forgotten(visit):
+    page = visit("?upload=1")
+    prediction = at_work(page)
+    assert not re.search("age|churn|mine|77", page.url.split("?")[1])
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(other.get_by_text("Upload the file in the sidebar")).to_be_visible()
+    other.close()
+
+    page.reload()
+    check_is_back(page, prediction)
+    click(page, "Forget my files")
+    assert not re.search(
+        "mine|churn|age", page.evaluate("JSON.stringify(sessionStorage)").replace("page", "")
+    )
+    assert page.evaluate("sessionStorage.length") == 1
+    page.reload()
+    expect(page.get_by_role("heading", name="“admitted”")).to_be_visible()
+
+
+def test_a_restarted_server_takes_the_work_up_with_what_was_typed_meanwhile(visit):
+    with servers.serve(servers.HOSTED) as first:
+        page = visit("?upload=1", at=first)
+        prediction = at_work(page)
+        go_to(page, "Train")
+    page.wait_for_selector(':not([data-test-connection-state="CONNECTED"])[data-testid="stApp"]')
+    type_value(page, "iterations", "7")
+    expect(part(page, "status")).to_contain_text("Waiting for the server")
+    with servers.serve(servers.HOSTED, port=first.port):
+        expect(part(page, "status")).to_contain_text("after 7 steps")
+        go_to(page, "Predict")
+        check_is_back(page, prediction)
+        page.close()
+
+
+def test_a_visitor_who_was_away_until_the_server_let_go_carries_on(visit):
+    with servers.serve(servers.HOSTED, STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL="1") as brief:
+        page = visit("about:blank", at=None)
+        # The socket closes, and no new one opens until the flag is lowered.
+        page.add_init_script(
+            """const Real = WebSocket;
+            window.WebSocket = class extends Real {
+              constructor(...all) { super(...all); window.last = this; if (window.asleep) this.close(); }
+            };"""
+        )
+        page.goto(f"{brief.url}/?upload=1")
+        prediction = at_work(page)
+        page.evaluate("() => { window.asleep = true; window.last.close(); }")
+        page.wait_for_timeout(3000)
+        page.evaluate("window.asleep = false")
+        page.wait_for_selector('[data-test-connection-state="CONNECTED"]')
+        settle(page)
+        check_is_back(page, prediction)
+        page.close()
+
+
+def test_another_link_in_the_same_tab_decides_the_view_and_loses_no_upload(visit, server):
+    page = visit("?upload=1")
+    at_work(page)
+    page.goto(f"{server.url}/?sample=penguins&degree=2")
+    expect(trained(page).get_by_role("heading", name="“sex”")).to_be_visible()
+    expect(box(page, "Degree")).to_have_value("2")
+    choose(page, "Data", "mine.csv")
+    expect(page.get_by_role("heading", name="“no” as the positive")).to_be_visible()
+
+
+def test_a_file_too_large_to_keep_says_so_and_its_choices_still_come_back(visit):
+    noise = np.random.default_rng(0).bytes(300 * 15_000)
+    cells = re.findall(".{20000}", base64.b64encode(noise).decode())
+    table, page = TABLE.assign(remark=cells), visit("?upload=1")
+    upload(page, table)
+    expect(page.get_by_text("no room to keep “mine.csv”")).to_be_visible()
+    choose(trained(page), "Positive class", "no")
+    page.reload()
+    expect(page.get_by_text("Upload the file again")).to_be_visible()
+    upload(page, table)
+    expect(page.get_by_role("heading", name="“no” as the positive")).to_be_visible()
+
+
+def test_a_project_file_restores_the_view_by_upload_and_from_the_command(visit, tmp_path):
+    page = visit("?upload=1")
+    prediction = at_work(page)
+    saved = download(page, "Save project", tmp_path)
+    assert saved.name == "mine.logreg"
+
+    other = trained(visit())
+    upload(other, saved.read_bytes(), saved.name)
+    check_is_back(other, prediction)
+    with servers.serve([sys.executable, "-m", "logreg", str(saved)]) as own:
+        local = visit(at=own)
+        check_is_back(local, prediction)
+        local.close()
+
+
+def test_back_returns_to_the_page_and_its_tab_and_the_case_outlives_a_new_fit(visit):
+    page = trained(visit())
+    go_to(page, "Explain")
+    open_tab(page, "Table for a paper")
+    go_to(page, "Predict")
+    enter(page, "exam_1", "77")
+    enter(page, "Degree", "2")
+    page.go_back()
+    expect(page.locator(MAIN)).to_contain_text("Crude is each feature alone")
+    expect(page).to_have_url(re.compile(r"/explain\?sample=exams&degree=2&tab=paper$"))
+    page.go_back()
+    trained(page).go_forward()
+    expect(page.locator(MAIN)).to_contain_text("Crude is each feature alone")
+    page.go_forward()
+    expect(box(page, "exam_1")).to_have_value("77")
+
+
+def test_the_column_editor_stays_where_it_was_after_an_edit(visit):
+    page, noise = visit("data?upload=1"), np.random.default_rng(0).normal(size=(30, 300))
+    upload(page, TABLE.assign(**{f"v{at}": each for at, each in enumerate(noise)}))
+    scroller = page.locator(".dvn-scroller").first
+    scroller.evaluate("each => each.scrollTo(0, 350)")
+    for row, left in ((3, 32), (5, 31)):
+        page.wait_for_timeout(300)
+        place = scroller.bounding_box()
+        page.mouse.dblclick(place["x"] + 150, place["y"] + 35 * row + 50, delay=50)
+        page.get_by_text("left out", exact=True).last.click()
+        settle(page)
+        features = page.locator('[data-testid="stSidebar"] .st-key-features')
+        expect(features.get_by_role("button", name=re.compile("^Remove"))).to_have_count(left)
+        assert scroller.evaluate("each => each.scrollTop") == 350

@@ -1,0 +1,162 @@
+"""What is on the screen is true, and a click acts on it."""
+
+import json
+import re
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.browser.actions import (
+    MAIN,
+    box,
+    choose,
+    click,
+    download,
+    go_to,
+    open_tab,
+    part,
+    settle,
+    trained,
+    type_value,
+    upload,
+)
+from tests.tables import customers
+
+TABLE = customers().drop(columns=["tier", "spend"])
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
+OPACITY = """each => {
+  let opacity = 1;
+  for (; each; each = each.parentElement) opacity *= getComputedStyle(each).opacity;
+  return opacity;
+}"""
+
+
+def test_a_pin_is_of_the_rate_that_was_typed_without_enter(visit):
+    page = trained(visit("?tab=compare"))
+    for count, rate in enumerate(["0.02", "50", "0.3"], start=1):
+        part(page, "learning_rate").get_by_role("textbox").fill(rate)
+        page.get_by_role("button", name="Pin this run").click()
+        expect(page.get_by_role("button", name=f"Restore {count}")).to_be_visible()
+    expect(page.get_by_role("row", name="Learning rate")).to_have_text("Learning rate0.02500.3")
+    expect(page.get_by_role("row", name="Ended")).to_contain_text("oscillating")
+    click(page, "Restore 2")
+    expect(part(page, "learning_rate").get_by_role("textbox")).to_have_value("50")
+
+
+def test_a_download_is_of_the_penalty_that_was_typed_without_enter(visit, tmp_path):
+    page = visit("export")
+    for l2 in range(1, 9):
+        box(page, "λ (L2)").fill(str(l2))
+        assert json.loads(download(page, "Model", tmp_path).read_text())["settings"]["l2"] == l2
+
+
+def test_a_threshold_takes_over_from_a_rule_even_at_its_old_value(visit):
+    page = visit("evaluate")
+    expect(part(page, "matrix")).to_contain_text("Predicted")
+    matrix = part(page, "matrix").inner_text()
+    choose(page, "Threshold rule", "Best F1")
+    expect(page).to_have_url(re.compile("threshold_rule=f1"))
+    page.get_by_role("slider", name="Threshold").fill("50")
+    expect(page).not_to_have_url(re.compile("threshold_rule"))
+    expect(part(page, "matrix")).to_have_text(matrix, use_inner_text=True)
+
+
+def test_each_axis_of_a_slice_shows_what_its_box_says(visit):
+    page = trained(visit("?sample=penguins&slice=1"))
+    for axis, name, shown in [
+        ("Up", "body_mass_g", ("species", "body_mass_g")),
+        ("Up", "species", ("body_mass_g", "species")),
+    ]:
+        choose(page, axis, name)
+        for label, title, feature in zip(("Across", "Up"), ("x", "y"), shown, strict=True):
+            expect(page.get_by_text(label, exact=True)).to_be_visible()
+            expect(page.get_by_role("combobox", name=label, exact=True)).to_have_value(feature)
+            expect(part(page, "scatter").locator(f".{title}title")).to_have_text(feature)
+
+
+def test_old_results_are_marked_while_new_ones_are_worked_out(visit):
+    page = trained(visit("?sample=breast_cancer"))
+    expect(part(page, "status")).to_contain_text("Converged")
+    page.evaluate("() => { WebSocket.prototype.send = () => {}; }")
+    type_value(page, "l2", "50")
+    expect(part(page, "status")).to_contain_text("Working on the new settings")
+    assert part(page, "scatter").evaluate(OPACITY) < 0.5
+
+
+def test_a_growing_curve_is_never_faded(visit):
+    page = trained(visit("?learning_rate=0.000001&iterations=10"))
+    type_value(page, "iterations", "1000000")
+    expect(part(page, "status")).to_contain_text("Training: step")
+    for _ in range(10):
+        page.wait_for_timeout(200)
+        assert part(page, "cost").evaluate(OPACITY) == 1
+
+
+def test_a_replay_says_its_step_and_keeps_it_through_a_change_of_tab(visit):
+    page = trained(visit())
+    page.get_by_role("slider", name="Timeline").fill("3")
+    expect(part(page, "status")).to_contain_text("Replay: step 3 of")
+    open_tab(page, "Landscape")
+    expect(part(page, "status")).to_contain_text("Replay: step 3 of")
+    expect(part(page, "rule")).to_contain_text("Step 3:")
+    type_value(page, "l2", "2")
+    expect(part(page, "status")).to_contain_text("Converged")
+
+
+def test_a_zoom_does_not_carry_into_a_lesson(visit):
+    page = trained(visit())
+    chart = part(page, "cost")
+    place = chart.bounding_box()
+    page.mouse.move(place["x"] + 300, place["y"] + 100)
+    page.mouse.down()
+    page.mouse.move(place["x"] + 450, place["y"] + 250, steps=3)
+    page.mouse.up()
+    page.wait_for_function("c => c.layout.xaxis.range[0] > 50", arg=chart.element_handle())
+    click(page, "Lessons")
+    page.get_by_role("menuitem", name="Too large a rate").click()
+    expect(part(page, "status")).to_contain_text("Oscillating")
+    page.wait_for_function("c => c.layout.xaxis.range[0] <= 0", arg=chart.element_handle())
+
+
+def test_advice_is_a_button(visit):
+    page = trained(visit("?sample=food_spending&scaling=none&learning_rate=4e-12&solver=sgd"))
+    for action in ("Scale the terms", "Use Newton"):
+        part(page, "status").get_by_role("button", name=action).click()
+    expect(part(page, "status")).to_contain_text("Converged")
+
+
+def test_a_row_with_a_gap_gets_its_prediction_in_one_click(visit, tmp_path):
+    page = visit("predict?upload=1&tab=rows")
+    upload(page, TABLE)
+    upload(page, b"age,income,city\n,3000,Oslo\n40,3000,Oslo\n", "new.csv", within=MAIN)
+    expect(page.locator(MAIN)).to_contain_text("No prediction: “age” is missing")
+    click(page, "Fill missing values")
+    assert pd.read_csv(download(page, "Download predictions", tmp_path)).probability.notna().all()
+    choose(page, "Data", "Palmer penguins")
+    expect(page.locator(MAIN)).not_to_contain_text("new.csv")
+
+
+def test_on_a_phone_a_cut_table_says_so(visit):
+    sign = "each => getComputedStyle(each, '::before').height"
+    for options, is_cut in ((PHONE, True), ({}, False)):
+        page = visit("explain", **options)
+        table = page.locator(".lr-wide").first
+        expect(table).to_contain_text("Odds ratio")
+        settle(page)
+        assert (table.evaluate(sign) != "0px") == is_cut
+
+
+def test_the_paper_table_is_copied_plain_and_light_in_the_dark(visit):
+    page = visit(color_scheme="dark", permissions=["clipboard-read"])
+    go_to(page, "Explain")
+    open_tab(page, "Table for a paper")
+    click(page, "Copy")
+    html, text = page.evaluate(
+        """async () => {
+          const [item] = await navigator.clipboard.read();
+          return Promise.all(["html", "plain"].map(async (kind) => (await item.getType(`text/${kind}`)).text()));
+        }"""
+    )
+    assert re.search(r"color: ?(#000|rgb\(0, 0, 0\))", html)
+    shown = page.locator(".lr-wide tr").all_inner_texts()
+    assert text.splitlines() == shown

@@ -1,0 +1,66 @@
+"""Results are found by their arguments, and last no longer than what they were made from."""
+
+import weakref
+
+import numpy as np
+import pytest
+
+from logreg import pipeline
+from logreg.cache import Cache
+from logreg.errors import UserError
+from logreg.jobs import Workspace
+from logreg.views.comparisons import coefficients_against_penalty
+from tests.tables import on_bytes, on_customers
+
+
+def in_a_dict(size):
+    return {"values": np.zeros(size)}
+
+
+def test_the_same_arguments_give_the_same_result_but_only_to_its_owner():
+    mine, theirs = Workspace(), Workspace()
+    assert mine.work(np.ones, 3) is mine.work(np.ones, 3)
+    assert theirs.work(np.ones, 3) is not mine.work(np.ones, 3)
+
+
+def test_a_stage_keeps_a_result_for_each_input_until_that_input_goes():
+    work = Workspace().work
+    ones, zeros = work(np.ones, 3), work(np.zeros, 3)
+    first, second = (weakref.ref(work(np.cumsum, each)) for each in (ones, zeros))
+    assert work(np.cumsum, ones) is first()
+    work(np.ones, 4)
+    assert (first(), work(np.cumsum, zeros) is second()) == (None, True)
+
+
+def test_other_choices_replace_a_result():
+    work = Workspace().work
+    old = weakref.ref(work(np.repeat, work(np.ones, 3), 2))
+    assert len(work(np.repeat, work(np.ones, 3), 3)) == 9
+    assert old() is None
+
+
+def test_the_longest_idle_visitor_loses_results_when_memory_is_short():
+    caches = [Cache(2_500_000) for _ in range(3)]
+    for cache in caches:
+        Workspace(cache=cache).work(in_a_dict, 125_000)
+    assert [cache.holds(in_a_dict, (125_000,)) for cache in caches] == [False, True, True]
+
+
+def test_a_file_that_cannot_be_read_is_read_once(monkeypatch):
+    reads, read_table = [], pipeline.read_table
+    monkeypatch.setattr(pipeline, "read_table", lambda *a: reads.append(1) or read_table(*a))
+    experiment = on_bytes(b"a,b\n")
+    for each in (experiment, experiment.changed(degree=2)):
+        with pytest.raises(UserError, match="no rows") as caught:
+            _ = each.dataset
+        assert caught.value.message.controls == ("header_row",)
+    assert len(reads) == 1
+
+
+def test_the_effect_of_the_penalty_leaves_the_run_alone():
+    experiment = on_customers()
+    assert not experiment.holds(lambda each: each.run)
+    run = experiment.run
+    coefficients_against_penalty(experiment)
+    assert experiment.holds(lambda each: each.run)
+    assert experiment.changed().run is run
