@@ -42,7 +42,8 @@ def lay_out(page: Page) -> None:
     show.warnings(explanation.warnings)
     with st.container(horizontal=True, key="aside-zero"):
         if explanation.is_through_centre:
-            offer = Offer("", "Fit through zero, as R does", "scaling", "none")
+            action = "Fit through zero" + ", as R does" * (not explanation.has_categories)
+            offer = Offer("", action, "scaling", "none")
             decisions.buttons(page, [offer], "zero")
     {"effects": _effects, "paper": _paper, "curves": _curves, "checks": _checks}[tab](
         page, explanation

@@ -61,9 +61,7 @@ def navigate() -> None:
         st.switch_page(pages[project.page])
     visitor.is_turning, project.page = False, project.page or name
     if name != project.page:
-        # Back and Forward bring the address as it was; the menu brings an empty one.
-        query = st.query_params
-        visitor.turn_to(name, query.get("tab") if query else visitor.tabs.get(name))
+        visitor.turn_to(name)
     token = _navigating.set(True)
     try:
         chosen.run()
@@ -141,7 +139,12 @@ def _show_error(visitor: Visitor, error: UserError) -> None:
 
 
 def _update_address(visitor: Visitor) -> None:
-    """Not during a drag: browsers limit how often a page may change its address."""
+    """Not during a drag, as browsers limit how often a page may change its address.
+
+    Nor on arrival, when it is right already, and main.js has yet to stop it adding to the history.
+    """
     shown = {name: st.query_params.get_all(name) for name in st.query_params}
-    if shown != visitor.query and not visitor.request.get("dragging"):
+    is_due = "has_arrived" in st.session_state and not visitor.request.get("dragging")
+    if is_due and shown != visitor.query:
         st.query_params.from_dict(visitor.query)
+    st.session_state.has_arrived = True

@@ -114,10 +114,11 @@ class Visitor:
             self.update(**before.differences(self.settings))  # so that habits follow
             self.project.settings, self.before = before, None
 
-    def turn_to(self, page: str, tab: str | None) -> None:
+    def turn_to(self, page: str) -> None:
+        """Each page opens on the tab that it was left on."""
         self.tabs[self.project.page] = self.settings.tab
         self.project.page, self.on_screen = page, None
-        self.adopt(replace(self.settings, tab=tab))
+        self.adopt(replace(self.settings, tab=self.tabs.get(page)))
 
     def follow(self, link: Link) -> None:
         """Its settings replace those of the sample that it names, or of an open upload."""

@@ -67,7 +67,16 @@ class Explanation:
                 "With no intercept, this fit passes through the centre of the scaled terms, and "
                 "not through zero. Its constant only follows from that, and is not estimated."
             )
+        elif not self.fit.problem.intercept and self.has_categories:
+            found.append(
+                "The score is 0 where every number is 0 and every category at its reference. R's "
+                "“0 +” would instead fit the first category's reference, much as an intercept."
+            )
         return found
+
+    @property
+    def has_categories(self) -> bool:
+        return any(feature.levels for feature in self.fit.model.encoding.features)
 
     @property
     def is_through_centre(self) -> bool:

@@ -26,6 +26,13 @@ from tests.browser.actions import (
 from tests.tables import customers
 
 TABLE = customers().drop(columns=["tier", "spend"])
+SLEEPY_SOCKET = """window.WebSocket = class extends WebSocket {
+  constructor(...all) {
+    super(...all);
+    window.last = this;
+    if (window.asleep) this.close();
+  }
+};"""
 
 
 def at_work(page):
@@ -88,13 +95,7 @@ def test_a_restarted_server_takes_the_work_up_with_what_was_typed_meanwhile(visi
 def test_a_visitor_who_was_away_until_the_server_let_go_carries_on(visit):
     with servers.serve(servers.HOSTED, STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL="1") as brief:
         page = visit("about:blank", at=None)
-        # The socket closes, and no new one opens until the flag is lowered.
-        page.add_init_script(
-            """const Real = WebSocket;
-            window.WebSocket = class extends Real {
-              constructor(...all) { super(...all); window.last = this; if (window.asleep) this.close(); }
-            };"""
-        )
+        page.add_init_script(SLEEPY_SOCKET)
         page.goto(f"{brief.url}/?upload=1")
         prediction = at_work(page)
         page.evaluate("() => { window.asleep = true; window.last.close(); }")

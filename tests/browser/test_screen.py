@@ -75,7 +75,7 @@ def test_each_axis_of_a_slice_shows_what_its_box_says(visit):
 
 
 def test_old_results_are_marked_while_new_ones_are_worked_out(visit):
-    page = trained(visit("?sample=breast_cancer"))
+    page = trained(visit())
     expect(part(page, "status")).to_contain_text("Converged")
     page.evaluate("() => { WebSocket.prototype.send = () => {}; }")
     type_value(page, "l2", "50")
@@ -154,7 +154,8 @@ def test_the_paper_table_is_copied_plain_and_light_in_the_dark(visit):
     html, text = page.evaluate(
         """async () => {
           const [item] = await navigator.clipboard.read();
-          return Promise.all(["html", "plain"].map(async (kind) => (await item.getType(`text/${kind}`)).text()));
+          const read = async (kind) => (await item.getType(`text/${kind}`)).text();
+          return [await read("html"), await read("plain")];
         }"""
     )
     assert re.search(r"color: ?(#000|rgb\(0, 0, 0\))", html)

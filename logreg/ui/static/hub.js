@@ -15,8 +15,9 @@ export const hub = {
 };
 
 let sent = 0, sentAt = 0, unheard = {}, waiting = null, timer = null;
-let painting = false, ageing = null, run = null;
+let painting = false, ageing = null, run = null, onLink;
 
+export const linked = new Promise((resolve) => (onLink = resolve));
 export const app = () => document.querySelector('[data-testid="stApp"]');
 export const isConnected = () => app().dataset.testConnectionState === "CONNECTED";
 // Whether something that knew of requests up to this number has missed any.
@@ -83,6 +84,7 @@ function flush() {
 export function connect(link) {
   const earlier = hub.link.visit;
   hub.link = link;
+  onLink();
   if (!earlier) {
     // Streamlit does not ask again when it has been cut off, and the server may be a new one.
     const observer = new MutationObserver(() => repaint(isConnected() && request({}, { now: true })));

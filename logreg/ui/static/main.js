@@ -2,7 +2,7 @@
 
 import { chart } from "./chart.js";
 import { copier } from "./clicks.js";
-import { connect, hub, isConnected, receive, repaint } from "./hub.js";
+import { connect, hub, isConnected, linked, receive, repaint } from "./hub.js";
 import { keep, unkeptNotice } from "./keeper.js";
 import { player } from "./player.js";
 import { slider } from "./slider.js";
@@ -39,6 +39,7 @@ export async function render({ data, parentElement, setStateValue, setTriggerVal
   if (data.kind === "link") return connect({ ...data, setStateValue, setTriggerValue });
   if (data.kind === "message") {
     const message = JSON.parse(data.json);
+    await linked; // parts are mounted in no fixed order
     return message.work ? keep(message) : receive(message);
   }
   let element = parentElement.querySelector(".lr-part");
