@@ -59,7 +59,7 @@ class Cache:
                 self._drop(self._place(stage, arguments)[0])  # before the new one takes its memory
                 entry = self._add(stage, arguments, _attempt(compute))
         if isinstance(entry.result, UserError):
-            raise UserError(entry.result.message)
+            raise type(entry.result)(entry.result.message)
         found: T = entry.result
         return found
 
@@ -127,7 +127,7 @@ def _attempt(compute: Callable[[], Any]) -> Any:
     except Cancelled:
         raise
     except UserError as error:
-        return UserError(error.message)  # without the traceback, which holds all that was in use
+        return type(error)(error.message)  # without the traceback, which holds all that was in use
 
 
 def _is_plain(value: Any) -> bool:

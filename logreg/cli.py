@@ -7,9 +7,10 @@ import json
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from logreg.errors import UserError
 from logreg.fitting import progress
@@ -30,6 +31,9 @@ from logreg.settings import (
 from logreg.source import Source
 from logreg.terminal import Terminal
 
+if TYPE_CHECKING:
+    from logreg.experiment import Experiment
+
 COMMANDS = {"fit", "predict", "-h", "--help"}
 FAILED, UNUSABLE_INPUT, INTERRUPTED = 1, 2, 130
 # `fit` does no cross-validation and draws nothing.
@@ -46,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8")  # Windows would use a code page when redirected
     try:
         words = sys.argv[1:] if arguments is None else arguments
-        options = _parser(not COMMANDS.isdisjoint(words)).parse_args(words)
+        options = _parser(_has_command(words)).parse_args(words)
         options.action(options)
     except UserError as error:
         return _fail(with_options(error.message), UNUSABLE_INPUT)
@@ -57,6 +61,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         sys.stdout = None
     return 0
+
+
+def _has_command(words: Sequence[str]) -> bool:
+    """A bare first word that names no file is a command, perhaps mistyped."""
+    is_bare = bool(words) and words[0].isalpha() and not Path(words[0]).exists()
+    return is_bare or not COMMANDS.isdisjoint(words)
 
 
 def _fail(message: str, status: int) -> int:
@@ -86,29 +96,17 @@ def _dashboard(options: argparse.Namespace) -> None:
 
 def _fit(options: argparse.Namespace) -> None:
     given = _given(options, FIT_SETTINGS)
-    settings = Settings(**given)
+    Settings(**given)  # so that a value out of range is refused at once
     _check_apart("--save", options.save, options.file, options.test or options.file)
     terminal = Terminal()
     with (
         replacing(options.save) if options.save else nullcontext() as model_file,
         terminal.showing_progress(),
     ):
-        from logreg.experiment import Experiment
-        from logreg.export.project_file import is_project, read_project
         from logreg.model.file import write_model
-        from logreg.project import DATA, TEST
         from logreg.views.summary import readable, summarise
 
-        source, test = (path and Source(path.name, path) for path in (options.file, options.test))
-        if options.file.is_file() and is_project(source):  # a pipe can be read only once
-            project = read_project(source, LOCAL)
-            source, test = project.files[DATA], test or project.files.get(TEST)
-            settings = project.settings.updated(**given)
-            # Saved choices that do not fit the table are set aside; options that do not are errors.
-            experiment = Experiment(source, settings, terminal, test)
-            experiment = experiment.reconciled().changed(**given)
-        else:
-            experiment = Experiment(source, settings, terminal, test)
+        experiment = _experiment(options.file, options.test, given, terminal)
         if options.json:
             text = json.dumps(summarise(experiment), indent=2, ensure_ascii=False, allow_nan=False)
         else:
@@ -116,6 +114,35 @@ def _fit(options: argparse.Namespace) -> None:
         if model_file:
             model_file.write(write_model(experiment.saved_model).encode())
     _print([f"{text}\n".encode()])
+
+
+def _experiment(
+    path: Path, test_path: Path | None, given: dict[str, Any], terminal: Terminal
+) -> "Experiment":
+    from logreg.experiment import Experiment
+    from logreg.export.project_file import is_project, read_project
+    from logreg.project import DATA, TEST
+    from logreg.views.columns import set_aside
+
+    source, test = Source.at(path), Source.at(test_path) if test_path else None
+    experiment = Experiment(source, Settings(**given), terminal, test)
+    if is_project(source):
+        project = read_project(source, LOCAL)
+        source, test = project.files[DATA], test or project.files.get(TEST)
+        saved = Experiment(source, project.settings, terminal, test)
+        now = vars(saved.settings)
+        if "target" in given:
+            now = now | {"target": saved.reconciled().roles.target}
+        # An option that only repeats the project resets nothing.
+        new = {n: v for n, v in given.items() if getattr(experiment.settings, n) != now[n]}
+        chosen = replace(saved, settings=saved.settings.updated(**new)).changed(**given)
+        # Saved choices that do not fit the table are set aside; options that do not are errors.
+        experiment = chosen.reconciled().changed(**given)
+        if note := set_aside(chosen.settings, experiment.settings, experiment.roles.target):
+            print(f"logreg: {note}", file=sys.stderr)
+    for name in Settings(**given).columns_read:
+        experiment.table.column(name)
+    return experiment
 
 
 def _predict(options: argparse.Namespace) -> None:
@@ -126,13 +153,13 @@ def _predict(options: argparse.Namespace) -> None:
     from logreg.model.scoring import Scoring
     from logreg.views.track_record import track_record
 
-    saved = load_model(Source(options.model.name, options.model))
+    saved = load_model(Source.at(options.model))
     terminal, fills_screen = Terminal(), not options.output and sys.stdout and sys.stdout.isatty()
     with (
         nullcontext() if fills_screen else terminal.showing_progress(),
         terminal.job("Predicting"),
         replacing(options.output) if options.output else nullcontext() as file,
-        Source(options.file.name, options.file).open() as stream,
+        Source.at(options.file).open() as stream,
     ):
         scoring = Scoring(saved, stream, given, LOCAL, progress.done)
         parts = Scored.of(scoring).as_csv(ranked=True) if options.rank else as_csv(scoring)

@@ -18,6 +18,10 @@ class Cancelled(UserError):
     """The user has stopped a long job."""
 
 
+class OutOfTime(UserError):
+    """A job has reached the time limit. On a quieter server it may not."""
+
+
 @contextmanager
 def naming(subject: str) -> Iterator[None]:
     """Puts a sentence before any message from within, to say what it is about."""
@@ -26,4 +30,4 @@ def naming(subject: str) -> Iterator[None]:
     except Cancelled:
         raise
     except UserError as error:
-        raise UserError(subject + " " + error.message) from error
+        raise type(error)(subject + " " + error.message) from error

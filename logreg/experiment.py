@@ -26,6 +26,7 @@ from logreg.model.fitted import FinalFit, Model
 from logreg.reading.schema import Schema
 from logreg.reading.table import Table
 from logreg.settings import (
+    SPECS,
     ColumnSettings,
     FinalSettings,
     PenaltySettings,
@@ -74,7 +75,7 @@ class Experiment:
 
     def work_on_all(self, stage: Callable[["Experiment"], T], doing: str) -> T:
         """For what draws on nearly every result, and so depends on all the settings."""
-        arguments = self.source, self.test_source, self.settings
+        arguments = *self.halves, self.settings
         return self.workspace.remember(stage, arguments, lambda: stage(self), doing)
 
     def holds(self, result: Callable[["Experiment"], object]) -> bool:
@@ -210,6 +211,19 @@ class Experiment:
         return self.work(
             pipeline.run_solver, self.small_problems[0], self.small_optimum, settings, self.limits,
             doing="Training",
+        )  # fmt: skip
+
+    @property
+    def settled(self) -> Settings:
+        """The settings, with what the run has left to the data filled in."""
+        target, layout = self.dataset.target, vars(self.schema.layout)
+        found = {
+            name: value for name, value in layout.items() if name in SPECS
+        } | self.roles.of_rows
+        return replace(
+            self.settings, target=target.name, task=target.task.name, positive=target.positive,
+            features=tuple(self.roles.features), learning_rate=self.run.rate, l2=self.l2,
+            **found,
         )  # fmt: skip
 
     @kept

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, TypeVar, TypeVarTuple
 
 from logreg.cache import Cache, Stage
-from logreg.errors import UserError
+from logreg.errors import OutOfTime
 from logreg.fitting import progress
 from logreg.fitting.records import Run
 from logreg.limits import LOCAL, Limits
@@ -44,7 +44,7 @@ class Workspace:
                 return self.training(job.so_far, job.fraction)
             self.progress(doing, job.fraction)
             if limits.seconds is not None and job.seconds > limits.seconds:
-                raise UserError(
+                raise OutOfTime(
                     f"This takes longer than the limit of {limits.seconds:g} seconds on a "
                     "shared server. Use fewer rows or terms, or run logreg on your own computer."
                 )

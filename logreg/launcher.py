@@ -19,15 +19,17 @@ def dashboard_limits() -> Limits:
     return LOCAL if os.environ.get(LOCAL_VARIABLE) == "1" else HOSTED
 
 
-@cache
 def file_to_open() -> Source | None:
-    """The one that the command was given, as it was then."""
-    if dashboard_limits() is not LOCAL or not os.environ.get(FILE_VARIABLE):
-        return None
-    path = Path(os.environ[FILE_VARIABLE])
+    """The one that the command was given."""
+    path = os.environ.get(FILE_VARIABLE)
+    return _read(Path(path)) if path and dashboard_limits() is LOCAL else None
+
+
+@cache
+def _read(path: Path) -> Source:
     if path.is_file() and path.stat().st_size > LOCAL.file_bytes:
         raise UserError(f"The file is over the limit of {LOCAL.file_bytes / MB:,g} MB.")
-    return Source(path.name, Source(path.name, path).read())
+    return Source(path.name, Source.at(path).read())
 
 
 def launch(port: int | None, file: Path | None) -> None:

@@ -19,9 +19,8 @@ MOST_PINS = 5
 class Pin:
     """A run as it went, so that it need not be trained again."""
 
-    settings: Settings  # those that are PINNED
-    l2: float
-    rate: float | None
+    settings: Settings  # those that are PINNED, as chosen
+    used: Settings  # the same, with what was left to the data filled in
     ending: str
     test_score: str
     steps: np.ndarray

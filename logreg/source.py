@@ -17,14 +17,17 @@ class Source:
     name: str
     data: bytes | Path
 
+    @staticmethod
+    def at(path: Path) -> "Source":
+        """A pipe can be read only once, so it is read at once."""
+        source = Source(path.name, path)
+        return source if path.is_file() else Source(path.name, source.read())
+
     def open(self) -> IO[bytes]:
         if isinstance(self.data, bytes):
             return io.BytesIO(self.data)
         try:
-            # A pipe can be read only once, and the reader goes back to the start.
-            return (
-                self.data.open("rb") if self.data.is_file() else io.BytesIO(self.data.read_bytes())
-            )
+            return self.data.open("rb")
         except OSError as error:
             raise UserError(f"Cannot read “{self.data}”: {error.strerror}.") from error
 
@@ -33,11 +36,11 @@ class Source:
             return stream.read()
 
     def is_version_of(self, other: "Source") -> bool:
-        """By its name and its first line, which in a text file is most often the header."""
+        """By its name, and for text its first line, which is most often the header."""
         with self.open() as ours, other.open() as theirs:
-            return self.name == other.name and ours.readline(LONGEST_LINE) == theirs.readline(
-                LONGEST_LINE
-            )
+            starts = [each.read(LONGEST_LINE) for each in (ours, theirs)]
+        lines = {b"" if b"\0" in each else each.partition(b"\n")[0] for each in starts}
+        return self.name == other.name and len(lines) == 1
 
     @cached_property
     def digest(self) -> str:

@@ -32,8 +32,10 @@ def lay_out(page: Page) -> None:
         st.space("stretch")
         if experiment.task.is_binary:
             fit = experiment.final
-            is_forced = fit.method == "firth" and fit.separated
-            controls.control("firth", is_forced or None, disabled=is_forced)
+            is_settled = fit.separated or fit.method == "penalised"  # whatever the switch says
+            controls.control(
+                "firth", fit.method == "firth" if is_settled else None, disabled=is_settled
+            )
         _step_controls(page, explanation)
         _interaction_controls(page)
     with title:

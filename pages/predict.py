@@ -9,7 +9,7 @@ import numpy as np
 import streamlit as st
 
 from logreg.data.roles import FILL
-from logreg.errors import UserError
+from logreg.errors import UserError, naming
 from logreg.export.predictions import Scored, score
 from logreg.export.what_if import what_if
 from logreg.model.file import SavedModel, load_model
@@ -44,7 +44,8 @@ def lay_out(page: Page) -> None:
         subject = "The loaded model, fitted to" if loaded else "The final fit, on all"
         rows = counted(saved.rows, "usable row")
         rows += f" ({counted(saved.cases, 'case')})" * (saved.cases != saved.rows)
-        show.heading(f"{subject} {rows}", saved.model.target.description)
+        apart = " The sidebar's settings do not change it." * bool(loaded)
+        show.heading(f"{subject} {rows}", saved.model.target.description + apart)
     show.warnings(saved.notes)
     (_one_case if tab == "case" else _many_rows)(page, saved)
 
@@ -96,7 +97,7 @@ def _field(visitor: Visitor, saved: SavedModel, at: int) -> float:
         st.date_input(label, min_value=date.min, max_value=date.max, **binding)
         return days
     step = 10 ** np.floor(np.log10((encoding.highs[at] - encoding.lows[at]) / 5 or 1))
-    st.number_input(label, step=step, format="%.10g", **bound(value, float))
+    st.number_input(label, value=None, step=step, format="%.10g", **bound(value, float))
     return value
 
 
@@ -153,20 +154,21 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
             reading_controls.column_controls("rows", given, schema.readings, None, change)
 
     try:
-        scored = page.workspace.work(
-            score, saved, source, given, visitor.limits, doing="Predicting"
-        )
+        with naming(f"“{source.name}” cannot be predicted."):
+            scored = page.workspace.work(
+                score, saved, source, given, visitor.limits, doing="Predicting"
+            )
     except UserError:
         asked = {name: chosen(saved.readings[name], name, given) for name in features}
         how_it_is_read(Schema(Layout(), asked))
         raise
     how_it_is_read(scored.schema)
     with st.container(horizontal=True, vertical_alignment="center", key="aside-gaps"):
-        if scored.gaps and MODEL not in visitor.project.files:
-            show.banner(
-                f"A missing value leaves {counted(scored.gaps, 'row')} with no prediction. Filling "
-                "fits the model again, with any incomplete training rows too."
-            )
+        gaps = f"A missing value leaves {counted(scored.gaps, 'row')} with no prediction."
+        if scored.gaps and MODEL in visitor.project.files:
+            show.banner(f"{gaps} A model fills them only if it was fitted with filling on.")
+        elif scored.gaps:
+            show.banner(f"{gaps} Filling fits the model again, with incomplete training rows too.")
             decisions.buttons(page, [FILL], "gaps")
     _results(source, scored)
 

@@ -92,12 +92,7 @@ def is_poolable(feature: Feature) -> bool:
 
 
 def select(table: Table, roles: Roles, settings: ColumnSettings) -> Dataset:
-    for name in (
-        *settings.columns_read,
-        *dict(settings.references),
-        *settings.unpooled,
-        *settings.excluded,
-    ):
+    for name in (*dict(settings.references), *settings.unpooled, *settings.excluded):
         table.column(name)
     target, special = table.column(roles.target), roles.columns(table)
     columns = [table.column(name) for name in roles.features]

@@ -8,7 +8,7 @@ from logreg.data.roles import assign_roles, target_names
 from logreg.data.target import as_category
 from logreg.reading.labels import Likeness
 from logreg.reading.table import Table
-from logreg.settings import ROW_ROLES, SPECS, TermSettings, column_of
+from logreg.settings import ROW_ROLES, TermSettings
 
 
 def corrections(table: Table, settings: TermSettings) -> dict[str, Any]:
@@ -42,10 +42,4 @@ def corrections(table: Table, settings: TermSettings) -> dict[str, Any]:
             and (has_level(name, level) or (fixed.fill and level == MISSING_LEVEL))
         ),
     )
-    readings: dict[str, Any] = {
-        name: tuple(item for item in getattr(fixed, name) if column_of(item) in names)
-        for name, spec in SPECS.items()
-        if spec.parts
-    }
-    fixed = replace(fixed, **readings)
     return {name: value for name, value in vars(fixed).items() if value != getattr(settings, name)}

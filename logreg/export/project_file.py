@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -40,11 +40,11 @@ def describe(project: Project) -> dict[str, Any]:
         "files": {role: source.name for role, source in project.files.items()},
         "page": project.page,
         "settings": vars(project.settings),
-        "rows_settings": {name: getattr(project.rows_settings, name) for name in SCORING_SETTINGS},
+        "rows_settings": _values(project.rows_settings, SCORING_SETTINGS),
         "case": project.case,
         "pins": [
             vars(pin)
-            | {"settings": {name: getattr(pin.settings, name) for name in PINNED}}
+            | {"settings": _values(pin.settings, PINNED), "used": _values(pin.used, PINNED)}
             | {"steps": pin.steps.tolist(), "costs": pin.costs.tolist()}
             for pin in project.pins
         ],
@@ -122,6 +122,10 @@ def _check_version(document: Any) -> None:
         )
 
 
+def _values(settings: Settings, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(settings, name) for name in names}
+
+
 def _settings(values: dict[str, Any]) -> Settings:
     with naming(DAMAGED):
         if not values.keys() <= SPECS.keys():
@@ -134,9 +138,8 @@ def _pin(part: dict[str, Any]) -> Pin:
     is_curve = steps.ndim == 1 and steps.shape == costs.shape and 0 < len(steps) <= MOST_POINTS
     if not is_curve or not np.isfinite(costs).all():
         raise ValueError
-    rate = None if part["rate"] is None else float(part["rate"])
     texts = _text(part["ending"]), _text(part["test_score"])
-    return Pin(_settings(part["settings"]), float(part["l2"]), rate, *texts, steps, costs)
+    return Pin(_settings(part["settings"]), _settings(part["used"]), *texts, steps, costs)
 
 
 def _text(value: Any) -> str:

@@ -129,17 +129,7 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
 
 
 def _settings(experiment: Experiment) -> str:
-    dataset = experiment.dataset
-    worked_out = {
-        "target": dataset.target.name,
-        "task": dataset.target.task.name,
-        "positive": dataset.target.positive,
-        "features": tuple(feature.name for feature in dataset.features),
-        "learning_rate": experiment.run.rate,
-        "l2": experiment.l2,
-        **experiment.roles.of_rows,
-    } | vars(experiment.schema.layout)
-    settings, is_binary = experiment.settings, experiment.task.is_binary
+    settings, is_binary = experiment.settled, experiment.task.is_binary
     unused = {
         "batch_size": not SOLVERS[settings.solver].uses_batches,
         "firth": not settings.firth,  # the notes say where separation has called for it
@@ -152,14 +142,10 @@ def _settings(experiment: Experiment) -> str:
             ("false_positive_cost", "false_negative_cost"), settings.threshold_rule != "cost"
         ),
     }
-    values = {name: getattr(settings, name) for name in SPECS} | worked_out
     rows = [
         f"{SPECS[name].label}: {spelled_setting(name, value, most=200)}"
-        for name, value in values.items()
-        if name in SPECS
-        and name not in names_in(ViewSettings)
-        and value not in (None, ())
-        and not unused.get(name)
+        for name, value in vars(settings).items()
+        if name not in names_in(ViewSettings) and value not in (None, ()) and not unused.get(name)
     ]
     if experiment.test_source:
         rows.append(f"Test file: {experiment.test_source.name}")

@@ -97,6 +97,11 @@ def write_model(saved: SavedModel) -> str:
     return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
+def is_model(source: Source) -> bool:
+    with source.open() as stream:
+        return f'"format": "{FORMAT}"'.encode() in stream.read(100)
+
+
 def load_model(source: Source) -> SavedModel:
     with source.open() as stream:
         return read_model(stream.read(LARGEST_FILE + 1))

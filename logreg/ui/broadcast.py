@@ -25,11 +25,10 @@ def answer_first(page: Page) -> None:
     The browser takes longer over Streamlit's unchanged widgets than the whole fit does. In a drag
     the next value arrives during the pause, and they are not sent at all.
     """
-    before, settings = page.visitor.on_screen, page.visitor.settings
-    changed = settings.differences(before or settings)
-    if not changed or not changed.keys() <= ONLY_THE_RUN:
+    visitor, (rest, run) = page.visitor, _fingerprints(page)
+    if visitor.browser.on_screen[0] != rest or visitor.browser.on_screen[1] == run:
         return
-    experiment, side = page.experiment, settings.tab or "cost"
+    experiment, side = page.experiment, visitor.settings.tab or "cost"
     if side == "cost" and not experiment.is_large and is_settled(experiment):
         show_run(page, side)
         page.workspace.pause(PAUSE_SECONDS)
@@ -55,12 +54,12 @@ def show_run(page: Page, side: str) -> None:
     view = TrainingView(experiment)
     if not channel.has_shown(_keys(page)):
         channel.show(view.scene(run, side), _keys(page), len(view.replay_positions))
-    page.visitor.on_screen = page.visitor.settings
+    page.visitor.browser.on_screen = _fingerprints(page)
 
 
 def send_frames(page: Page, side: str) -> None:
     """Last of all, and only with time to spare, unless the replay has been asked for."""
-    experiment, visitor = page.experiment, page.visitor
+    experiment, browser = page.experiment, page.visitor.browser
     view, keys = TrainingView(experiment), _keys(page)
 
     def send(name: str, frames: Callable[[TrainingView, str], Iterator[Frame]]) -> None:
@@ -70,10 +69,10 @@ def send_frames(page: Page, side: str) -> None:
         packed = page.workspace.remember(frames, (keys[name],), pack, "Drawing each step")
         page.channel.send_frames(name, packed)
 
-    if is_asked := visitor.wants_replay:
+    if is_asked := browser.wants_replay:
         send("replay", TrainingView.replay_frames)
-        visitor.wants_replay = False
-    if visitor.request.get("dragging"):
+        browser.wants_replay = False
+    if browser.request.get("dragging"):
         return
     with suppress(Busy):
         page.workspace.work_ahead()
@@ -89,6 +88,12 @@ def _preview_rate(experiment: Experiment) -> float | None:
     if rate is None and not SOLVERS[experiment.settings.solver].uses_batches:
         return Rates(experiment).default
     return rate
+
+
+def _fingerprints(page: Page) -> tuple[str, str]:
+    """Of all but the run, and of everything."""
+    project = page.visitor.project
+    return project.fingerprint(*ONLY_THE_RUN), project.fingerprint()
 
 
 def _keys(page: Page) -> dict[str, str]:

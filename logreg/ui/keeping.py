@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from contextlib import suppress
 from typing import Any
 
 from logreg.errors import UserError
@@ -11,80 +12,84 @@ from logreg.links import Link
 from logreg.project import DATA, Project
 from logreg.settings import Settings
 from logreg.source import Source
-from logreg.ui.visitor import HABITS, LESSON, MOST_UPLOADS, SAMPLE, UPLOAD, Key, Visitor
+from logreg.ui.visitor import AWAITED, HABITS, MOST_UPLOADS, UPLOAD, Key, Visitor
 
 MOST_LETTERS = 5 * MB  # that browsers keep for a tab
 BLOCK_BYTES = MB
+DAMAGE = (UserError, LookupError, TypeError, ValueError, AttributeError, zlib.error)
 
 
 def to_keep(visitor: Visitor) -> dict[str, Any]:
     """All of the work, with those of the open project's files that have not yet been sent."""
-    shelf: list[dict[str, Any]] = [
-        {"key": key, "project": describe(project), "digests": _digests(key, project)}
+    browser, own = visitor.browser, visitor.own_files(visitor.key).values()
+    files = {each.digest: _packed(each) for each in own if each.digest not in browser.files_sent}
+    browser.files_sent |= files.keys()
+    shelf = [
+        {
+            "key": key,
+            "project": describe(project),
+            "digests": {role: each.digest for role, each in visitor.own_files(key).items()},
+        }
         for key, project in visitor.shelf.items()
     ]
-    digests = _digests(visitor.key, visitor.project)
-    own = {digest: visitor.project.files[role] for role, digest in digests.items()}
-    files = {digest: _packed(own[digest]) for digest in own.keys() - visitor.files_sent}
-    visitor.files_sent |= files.keys()
-    work: dict[str, Any] = {
-        "visit": visitor.id,
+    work = {
+        "visit": browser.visit,
         "shelf": shelf,
+        "open": list(visitor.shelf).index(visitor.key),
+        "last_key": visitor.last_key,
         "habits": visitor.habits,
         "tabs": visitor.tabs,
     }
-    work |= {"open": list(visitor.shelf).index(visitor.key), "last_key": visitor.last_key}
-    return {"work": work, "files": files, "resumed": visitor.resumed}
+    return {"work": work, "files": files, "resumed": browser.resumed}
 
 
-def resume(visitor: Visitor, kept: Any) -> None:
+def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
     """Takes up an earlier visit's work. If this one came by another link, that decides the view."""
-    arrival, query = Link(visitor.sample, visitor.settings, tuple(visitor.messages)), visitor.query
-    page = visitor.project.page
+    arrival = Link(visitor.sample, visitor.settings, tuple(visitor.messages))
+    query, first, page = visitor.query, visitor.key, visitor.project.page
     try:
         work = kept["work"]
-        visitor.resumed = str(work["visit"])
+        visitor.browser.resumed = str(work["visit"])
         files = {s.digest: s.read() for each in visitor.shelf.values() for s in each.files.values()}
         files |= _unpacked(kept["files"], visitor)
-        entries = work["shelf"][: MOST_UPLOADS + len(visitor.samples) + 3]
+        entries = work["shelf"][: 2 * MOST_UPLOADS + len(visitor.samples) + 3]
         shelf = dict(filter(None, (_entry(each, files, visitor) for each in entries)))
-        habits = Settings(**work["habits"])
-        tabs = {str(name): tab and str(tab) for name, tab in work["tabs"].items()}
-        opened = entries[work["open"]]
-        key, names, digests = tuple(opened["key"]), opened["project"]["files"], opened["digests"]
-        lost = [names[role] for role, digest in digests.items() if digest not in files]
-        last_key = (str(work["last_key"][0]), str(work["last_key"][1]))
-        is_there = key in shelf  # a sample may have gone
-    except (UserError, LookupError, TypeError, ValueError, AttributeError, zlib.error):
+        habits = {n: getattr(Settings(**work["habits"]), n) for n in HABITS if n in work["habits"]}
+        tabs = {str(name): str(tab) if tab else None for name, tab in work["tabs"].items()}
+        opened, last_key = entries[work["open"]], _key(work["last_key"])
+        key, names = _key(opened["key"]), opened["project"]["files"]
+        lost = [names[role] for role, digest in opened["digests"].items() if digest not in files]
+    except DAMAGE:
         visitor.messages.append("The work that this browser had kept could not be read.")
         return
-    if is_there:
-        visitor.key, visitor.last_key = key, last_key
-    visitor.shelf = shelf if is_there else shelf | visitor.shelf
-    visitor.tabs, visitor.files_sent = tabs, set(kept["files"])
-    visitor.habits = {name: getattr(habits, name) for name in HABITS if name in work["habits"]}
-    visitor.project.page, visitor.on_screen = page, None
-    if visitor.query != query:
+    visitor.habits, visitor.tabs, visitor.browser.files_sent = habits, tabs, set(kept["files"])
+    if first not in shelf and (first != AWAITED or key not in shelf):
+        shelf[first] = visitor.project
+    visitor.shelf, visitor.key, visitor.last_key = shelf, key if key in shelf else first, last_key
+    visitor.project.page = page
+    if not has_link:
+        visitor.open(first)
+    elif visitor.query != query:
         visitor.follow(arrival)
-    else:
+    if visitor.key == key:
         visitor.messages += [f"“{name}” was too large for the browser to keep." for name in lost]
 
 
-def _digests(key: Key, project: Project) -> dict[str, str]:
-    """By role. The server has the samples."""
-    files = project.files.items()
-    return {role: each.digest for role, each in files if role != DATA or key[0] == UPLOAD}
+def _key(parts: Any) -> Key:
+    kind, name = map(str, parts)
+    return kind, name
 
 
 def _entry(entry: Any, files: dict[str, bytes], visitor: Visitor) -> tuple[Key, Project] | None:
-    kind, name = map(str, entry["key"])
-    own = {role: files[digest] for role, digest in entry["digests"].items() if digest in files}
-    project = restore(entry["project"], own)
-    if kind in (SAMPLE, LESSON) and name in visitor.samples:
-        project.files[DATA] = visitor.samples[name].load()
-    elif kind != UPLOAD:
-        return None
-    return (kind, name), project
+    """None if it is damaged, or its sample has gone."""
+    with suppress(*DAMAGE):
+        key = _key(entry["key"])
+        own = {role: files[digest] for role, digest in entry["digests"].items() if digest in files}
+        project = restore(entry["project"], own)
+        if key[0] != UPLOAD:
+            project.files[DATA] = visitor.samples[key[1]].load()
+        return key, project
+    return None
 
 
 def _packed(source: Source) -> str | None:

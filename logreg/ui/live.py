@@ -55,7 +55,7 @@ def unkept_notice() -> None:
 
 
 def copier(name: str, html: str, text: str) -> None:
-    data = {"kind": "copier", "name": name, "html": html, "text": text}
+    data = {"kind": "copier", "name": name, "html": html, "text": text, "heard": _heard()}
     _mount(data, key=f"copier-{name}", width="content")
 
 
@@ -74,7 +74,7 @@ class Channel:
 
     def __init__(self) -> None:
         own, self._view = visitor(), visitor().project.fingerprint("tab")
-        link = {"kind": "link", "visit": own.id, "view": self._view, "heard": _heard()}
+        link = {"kind": "link", "visit": own.browser.visit, "view": self._view, "heard": _heard()}
         with st.container(key="offstage"):
             _mount(
                 link, key="link", on_request_change=_take_request, on_kept_change=_take_kept,
@@ -121,25 +121,25 @@ def pack(name: str, key: str, frames: Iterable[Frame]) -> str:
 
 def _take_request() -> None:
     request, current = st.session_state.link.get("request"), visitor()
-    if isinstance(request, dict) and request.get("number") != current.request.get("number"):
-        current.request = request
+    if isinstance(request, dict) and request.get("number") != current.browser.request.get("number"):
+        current.browser.request = request
         changes = request.get("changes", {})
-        current.wants_replay |= "replay" in changes
+        current.browser.wants_replay |= "replay" in changes
         if changes := {name: value for name, value in changes.items() if name in SPECS}:
             current.update(**changes)
 
 
 def _take_kept() -> None:
-    keeping.resume(visitor(), st.session_state.link.get("kept"))
+    keeping.resume(visitor(), st.session_state.link.get("kept"), bool(st.query_params))
 
 
 def _take_lacking() -> None:
-    visitor().files_sent.clear()
+    visitor().browser.files_sent.clear()
 
 
 def _heard() -> Any:
     """The number of the browser's last request."""
-    return visitor().request.get("number", 0)
+    return visitor().browser.request.get("number", 0)
 
 
 def _part(kind: str, name: str, height: int, **data: Any) -> None:

@@ -9,10 +9,11 @@ from functools import partial
 import streamlit as st
 from starlette.formparsers import MultiPartParser
 
-from logreg.errors import Cancelled, UserError
+from logreg.errors import Cancelled, OutOfTime, UserError
 from logreg.experiment import Experiment, kept
 from logreg.launcher import DASHBOARD
 from logreg.limits import LOCAL
+from logreg.project import PAGES
 from logreg.ui import live, show, sidebar, store
 from logreg.ui.scheduler import take_turn
 from logreg.ui.visitor import AWAITED, Visitor
@@ -21,14 +22,7 @@ from logreg.views import markup
 from logreg.views.columns import set_aside
 from logreg.views.scene import Scene
 
-ICONS = {
-    "train": ":material/trending_down:",
-    "data": ":material/table:",
-    "evaluate": ":material/fact_check:",
-    "explain": ":material/lightbulb:",
-    "predict": ":material/online_prediction:",
-    "export": ":material/ios_share:",
-}
+ICONS = ("trending_down", "table", "fact_check", "lightbulb", "online_prediction", "ios_share")
 _navigating = ContextVar("navigating", default=False)
 
 # Otherwise an upload of more than 1 MB passes through a temporary file.
@@ -51,8 +45,10 @@ class Page:
 def navigate() -> None:
     st.set_page_config("logreg", str(live.STATIC / "icon.svg"), layout="wide")
     pages = {
-        name: st.Page(DASHBOARD / "pages" / f"{name}.py", title=name.title(), icon=icon)
-        for name, icon in ICONS.items()
+        name: st.Page(
+            DASHBOARD / "pages" / f"{name}.py", title=name.title(), icon=f":material/{icon}:"
+        )
+        for name, icon in zip(PAGES, ICONS, strict=True)
     }
     chosen, visitor = st.navigation(list(pages.values()), position="top"), store.visitor()
     store.note_presence()
@@ -134,7 +130,9 @@ def _show_error(visitor: Visitor, error: UserError) -> None:
         st.html(f'<div class="lr-awaited">{markup.banner(str(error))}</div>')
     else:
         show.banner(error.message, "error")
-    if visitor.before is not None:
+    if isinstance(error, OutOfTime):
+        st.button("Try again", on_click=visitor.cache.clear)
+    if visitor.history:
         st.button("Undo the last change", on_click=visitor.undo)
 
 
@@ -144,7 +142,7 @@ def _update_address(visitor: Visitor) -> None:
     Nor on arrival, when it is right already, and main.js has yet to stop it adding to the history.
     """
     shown = {name: st.query_params.get_all(name) for name in st.query_params}
-    is_due = "has_arrived" in st.session_state and not visitor.request.get("dragging")
+    is_due = "has_arrived" in st.session_state and not visitor.browser.request.get("dragging")
     if is_due and shown != visitor.query:
         st.query_params.from_dict(visitor.query)
     st.session_state.has_arrived = True

@@ -93,20 +93,21 @@ def _compare(page: Page) -> None:
     visitor, pins, current = (
         page.visitor,
         page.visitor.project.pins,
-        comparisons.pin_of(page.experiment),
+        comparisons.pin_of(page.experiment, page.visitor.settings),
     )
 
     def pin() -> None:
-        if all(each.settings != current.settings for each in pins):
+        if all((e.used, e.test_score) != (current.used, current.test_score) for e in pins):
             pins.append(current)
 
     def restore(pin: Pin) -> None:
-        visitor.adopt(comparisons.restored(visitor.settings, pin))
+        visitor.adopt(comparisons.restored(visitor.settings, pin.settings))
 
     # Never disabled for being pinned already: a value may be typed that the server has yet to hear.
     with st.container(horizontal=True, gap="xsmall"):
         is_full = len(pins) == MOST_PINS
-        st.button("Pin this run", key="act-pin", type="primary", disabled=is_full, on_click=pin)
+        label = f"All {MOST_PINS} pinned" if is_full else "Pin this run"
+        st.button(label, key="act-pin", type="primary", disabled=is_full, on_click=pin)
         for at, each in enumerate(pins, start=1):
             st.button(f"Restore {at}", key=f"act-restore-{at}", on_click=restore, args=(each,))
         if pins:

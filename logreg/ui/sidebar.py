@@ -12,6 +12,7 @@ from logreg.fitting.methods import SOLVERS
 from logreg.project import DATA, TEST
 from logreg.reading.table import Table
 from logreg.settings import SPECS, SplitSettings, names_in
+from logreg.source import Source
 from logreg.tasks import MOST_CLASSES, TASKS
 from logreg.ui import controls, live, show
 from logreg.ui.visitor import SAMPLE, Key, Visitor
@@ -35,15 +36,16 @@ def file_controls(visitor: Visitor) -> None:
     with st.container(horizontal=True, wrap=False, horizontal_alignment="distribute"):
         if visitor.source:
             project_download(visitor, "Save project", "tertiary")
-        if visitor.uploads or any(each.files.keys() - {DATA} for each in visitor.shelf.values()):
+        if visitor.uploads or any(map(visitor.own_files, visitor.shelf)):
             st.button(
-                "Forget my files", type="tertiary", on_click=_forget, args=(visitor,),
-                help="Removes them, and your work on them, from this browser and from the server.",
+                "Forget my files", type="tertiary", on_click=visitor.forget,
+                help="Removes them, and your work on them, from this browser and from the server. On a "
+                "shared computer, do so before you leave: a closed tab can be reopened.",
             )  # fmt: skip
 
 
 def project_download(visitor: Visitor, label: str, type: show.ButtonType = "secondary") -> None:
-    name = PurePath(visitor.project.files[DATA].name).stem + SUFFIX
+    name = _project_name(visitor.project.files[DATA])
     show.download(
         label, name, lambda: write_project(visitor.project), "application/zip", type, label
     )
@@ -51,7 +53,7 @@ def project_download(visitor: Visitor, label: str, type: show.ButtonType = "seco
 
 def upload_notice(visitor: Visitor) -> None:
     if visitor.limits.seconds is not None:
-        show.caption("Files go to this server, and stay in its memory only until you leave.")
+        show.caption("Files go to this server's memory until you leave. This tab keeps a copy.")
 
 
 def column_controls(experiment: Experiment) -> None:
@@ -104,18 +106,19 @@ def _titles(visitor: Visitor) -> dict[Key, str]:
     uploads: dict[Key, str] = {}
     for key in visitor.uploads:
         if source := visitor.shelf[key].files.get(DATA):
-            title, version = source.name, 1
+            is_project = source.digest != key[1]
+            title = name = _project_name(source) if is_project else source.name
+            version = 1
             while title in (*samples.values(), *uploads.values()):
                 version += 1
-                title = f"{source.name} ({version})"
+                title = f"{name} ({version})"
             uploads[key] = title
     return dict(reversed(uploads.items())) | samples
 
 
+def _project_name(data: Source) -> str:
+    return PurePath(data.name).stem + SUFFIX
+
+
 def _labels(table: Table, name: str) -> tuple[str, ...]:
     return as_category(table.column(name)).levels[: 20 * MOST_CLASSES]
-
-
-def _forget(visitor: Visitor) -> None:
-    visitor.forget()
-    visitor.open((SAMPLE, next(iter(visitor.samples))))

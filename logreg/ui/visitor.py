@@ -12,17 +12,31 @@ from logreg.jobs import Workspace
 from logreg.lessons import LESSONS
 from logreg.limits import Limits
 from logreg.links import Link, Query, write_link
+from logreg.model.file import is_model
 from logreg.project import DATA, MODEL, ROWS, TEST, Project
 from logreg.samples import Sample
 from logreg.settings import DEFAULTS, RESETS, SPECS, Settings
 from logreg.source import Source
+from logreg.wording import quoted
 
 Key = tuple[str, str]  # SAMPLE or LESSON with a sample's name, or UPLOAD with a digest
 SAMPLE, LESSON, UPLOAD = "sample", "lesson", "upload"
 AWAITED: Key = (UPLOAD, "")  # a link's settings, until a file has been read with them
 # How someone likes to work. These follow them from file to file; all others suit one file alone.
-HABITS = ("solver", "iterations", "batch_size", "scaling", "test_size", "seed", "folds", "surface")
-MOST_UPLOADS = 10
+HABITS = ("solver", "iterations", "batch_size", "test_size", "seed", "folds", "surface")
+MOST_UPLOADS, MOST_UNDOS = 10, 20
+
+
+@dataclass(eq=False)
+class Browser:
+    """What has passed between a visit and its browser: see live.py, broadcast.py and keeping.py."""
+
+    visit: str = field(default_factory=secrets.token_hex)
+    request: dict[str, Any] = field(default_factory=dict)
+    wants_replay: bool = False
+    on_screen: tuple[str, str] = ("", "")  # fingerprints of what Train last showed
+    resumed: str = ""  # the earlier visit whose work has been taken up
+    files_sent: set[str] = field(default_factory=set)
 
 
 @dataclass(eq=False)
@@ -36,17 +50,11 @@ class Visitor:
     habits: dict[str, Any] = field(default_factory=dict)
     tabs: dict[str, str | None] = field(default_factory=dict)  # as each page was left
     messages: list[str] = field(default_factory=list)  # shown until the next change
-    before: Settings | None = None  # as they were before the last change
+    history: list[Settings] = field(default_factory=list)  # of the open project, to undo changes
     target: str | None = None  # as the page last showed it, chosen or guessed
     by_target: dict[tuple[Key, str | None], dict[str, Any]] = field(default_factory=dict)
     is_turning: bool = False  # to the page that a project file was saved on
-    # Between this visitor and the browser: see live.py, broadcast.py and keeping.py.
-    id: str = field(default_factory=secrets.token_hex)
-    request: dict[str, Any] = field(default_factory=dict)
-    wants_replay: bool = False
-    on_screen: Settings | None = None
-    resumed: str = ""
-    files_sent: set[str] = field(default_factory=set)
+    browser: Browser = field(default_factory=Browser)
 
     @property
     def uploads(self) -> list[Key]:
@@ -80,7 +88,7 @@ class Visitor:
                 "Upload the file in the sidebar. The address keeps the settings, but never your "
                 "data or your choices of columns."
                 if self.key == AWAITED
-                else "Upload the file again, and your choices for it come back."
+                else "Upload the same file again, and your choices for it come back."
             )
         workspace = workspace or Workspace(self.limits, self.cache)
         return Experiment(self.source, self.settings, workspace, self.project.files.get(TEST))
@@ -99,25 +107,31 @@ class Visitor:
             self.adopt(settings.updated(**changes))
         except UserError as error:
             self.messages = [error.message]
-        else:
-            if self.key[0] != LESSON:
-                self.habits |= {n: getattr(self.settings, n) for n in HABITS if n in changes}
+            return
+        if self.key[0] != LESSON:
+            self.habits |= {
+                name: getattr(self.settings, name) for name in HABITS if name in changes
+            }
+        files, is_new = self.project.files, changes.get("target", self.target) != self.target
+        if is_new and MODEL not in files and (rows := files.pop(ROWS, None)):
+            self.messages.append(f"“{rows.name}” is put away: its rows were for the last target.")
 
     def adopt(self, settings: Settings) -> None:
         if settings.differences(self.settings).keys() - {"tab"}:
-            self.before = self.settings
+            self.history = [*self.history[-MOST_UNDOS:], self.settings]
         self.project.settings, self.messages = settings, []
 
     def undo(self) -> None:
-        if self.before is not None:
-            before = replace(self.before, tab=self.settings.tab)
-            self.update(**before.differences(self.settings))  # so that habits follow
-            self.project.settings, self.before = before, None
+        if self.history:
+            *history, before = self.history
+            self.adopt(replace(before, tab=self.settings.tab))
+            self.history = history
+            self.habits = {name: getattr(before, name) for name in self.habits}
 
     def turn_to(self, page: str) -> None:
         """Each page opens on the tab that it was left on."""
         self.tabs[self.project.page] = self.settings.tab
-        self.project.page, self.on_screen = page, None
+        self.project.page, self.browser.on_screen = page, ("", "")
         self.adopt(replace(self.settings, tab=self.tabs.get(page)))
 
     def follow(self, link: Link) -> None:
@@ -137,13 +151,10 @@ class Visitor:
             self.habits |= {n: v for n, v in settings.differences(opening).items() if n in HABITS}
 
     def open(self, key: Key) -> None:
-        """As it was left, but for habits in what was never chosen for it."""
-        project = self.shelf.get(key) or self._sample_project(key[1])
-        self._open(key, project)
-        habits = {
-            n: v for n, v in self.habits.items() if getattr(self.settings, n) == DEFAULTS[n] != v
-        }
-        project.settings = project.settings.updated(**habits)
+        """As it was left. A sample with no pinned runs takes any habits that it lacks."""
+        self._open(key, self.shelf.get(key) or self._sample_project(key[1]))
+        if key[0] == SAMPLE and not self.project.pins:
+            self.project.settings = self._with_habits(self.settings)
 
     def open_lesson(self, name: str) -> None:
         lesson = LESSONS[name]
@@ -155,25 +166,30 @@ class Visitor:
 
     def close_lesson(self) -> None:
         """Back to what was open before it, or else to its sample."""
+        if self.key[0] != LESSON:  # it came in a project file
+            return self.update(lesson=None)
         has_earlier = self.shelf.get(self.last_key, Project()).files
-        self.open(self.last_key if has_earlier else (SAMPLE, self.key[1]))
+        return self.open(self.last_key if has_earlier else (SAMPLE, self.key[1]))
 
     def upload(self, source: Source) -> None:
-        """A table, or a project file."""
+        """A table, or a project file. If its work is waiting for it, that goes on."""
         key = (UPLOAD, source.digest)
-        if not is_project(source):
-            project = self.shelf.get(key) or self._first_project(source)
-            project.files[DATA], self.shelf[key] = source, project
-            return self.open(key)
+        earlier = self.shelf.get(key)
         try:
-            project = read_project(source, self.limits)
+            if is_model(source):
+                raise UserError("That is a model file. Load it on the Predict page.")
+            saved = read_project(source, self.limits) if is_project(source) else None
         except UserError as error:
             self.messages = [error.message]
+            return
+        if saved and (earlier is None or DATA in earlier.files):
+            view = saved.page, saved.settings
+            self._open(key, saved)
+            (saved.page, saved.settings), self.is_turning = view, True
         else:
-            saved = project.page, project.settings
+            project = earlier or self._first_project(source)
+            project.files = saved.files | project.files if saved else project.files | {DATA: source}
             self._open(key, project)
-            (project.page, project.settings), self.is_turning = saved, True
-        return None
 
     def use(self, role: str, source: Source | None) -> None:
         """Takes or drops one of the project's further files, and what went with the last."""
@@ -181,39 +197,57 @@ class Visitor:
         project.files.pop(role, None)
         if source is not None:
             project.files[role] = source
-        if role == TEST:  # pinned runs were judged on other rows
-            project.pins, self.on_screen = [], None
-        elif role == MODEL:
+        if role == MODEL:
             self.use(ROWS, None)
         elif role == ROWS:
             project.rows_settings = Settings()
 
     def forget(self) -> None:
-        """All files, and all that was worked out from them or typed."""
+        """All results, and every project that holds a file of the visitor's."""
+        page, private = self.project.page, {*self.uploads, *filter(self.own_files, self.shelf)}
+        self.shelf = {key: each for key, each in self.shelf.items() if key not in private}
+        self.by_target, self.browser.files_sent, self.messages = {}, set(), []
         self.cache.clear()
-        self.shelf, self.key = {AWAITED: Project(page=self.project.page)}, AWAITED
-        self.by_target, self.files_sent, self.messages = {}, set(), []
-        self.before = self.target = self.on_screen = None
+        if self.key in private:
+            self.shelf[AWAITED], self.key = Project(page=page), AWAITED
+            self.open((SAMPLE, next(iter(self.samples))))
+        self.last_key = self.last_key if self.last_key in self.shelf else AWAITED
 
     def _open(self, key: Key, project: Project) -> None:
         """The page and its tab stay as they are."""
+        if key != self.key:
+            self.cache.clear()
         project.page = self.project.page
         project.settings = replace(project.settings, tab=self.settings.tab)
         self.shelf = {own: each for own, each in self.shelf.items() if own[0] != LESSON}
         self.shelf[key], self.key = project, key
         self.last_key = self.last_key if key[0] == LESSON else key
-        self.messages, self.before, self.target, self.on_screen = [], None, None, None
+        self.messages, self.history, self.target = [], [], None
         self._make_room()
 
+    def own_files(self, key: Key) -> dict[str, Source]:
+        """By role, those that the visitor uploaded. The server has the samples."""
+        files = self.shelf[key].files.items()
+        return {role: each for role, each in files if role != DATA or key[0] == UPLOAD}
+
     def _make_room(self) -> None:
-        """Other uploads keep their files as far as one file's limit, but the latest always does."""
-        others, size = [key for key in reversed(self.uploads) if key != self.key], 0
+        """Other projects keep their files as far as one file's limit. The latest always does."""
+        others = [key for key in reversed(self.shelf) if key != self.key and self.own_files(key)]
+        size = 0
         for place, key in enumerate(others):
-            size += sum(len(each.read()) for each in self.shelf[key].files.values())
-            if place >= MOST_UPLOADS:
-                del self.shelf[key]
-            elif place and size > self.limits.file_bytes:
-                self.shelf[key].files = {}
+            own = self.own_files(key)
+            size += sum(len(each.read()) for each in own.values())
+            if place >= MOST_UPLOADS or (place and size > self.limits.file_bytes):
+                for role in own:
+                    del self.shelf[key].files[role]
+                names = quoted(each.name for each in own.values())
+                self.messages.append(f"To make room, {names} must be uploaded again when needed.")
+        for key in [key for key in self.uploads if key != self.key][: -2 * MOST_UPLOADS]:
+            del self.shelf[key]
+
+    def _with_habits(self, settings: Settings) -> Settings:
+        lacking = {n: v for n, v in self.habits.items() if getattr(settings, n) == DEFAULTS[n] != v}
+        return settings.updated(**lacking)
 
     def _sample_project(self, name: str) -> Project:
         return Project({DATA: self.samples[name].load()}, self.samples[name].settings)
@@ -223,4 +257,4 @@ class Visitor:
         for earlier in (self.shelf[key] for key in reversed(self.uploads)):
             if DATA in earlier.files and source.is_version_of(earlier.files[DATA]):
                 return replace(earlier, files={**earlier.files}, pins=[], case={**earlier.case})
-        return Project(settings=self.shelf.get(AWAITED, Project()).settings)
+        return Project(settings=self._with_habits(self.shelf.get(AWAITED, Project()).settings))

@@ -16,24 +16,31 @@ from logreg.views.readouts import duration, score_text
 from logreg.wording import listed, number
 
 
-def pin_of(experiment: Experiment) -> Pin:
-    run, score = experiment.run, score_text(experiment.task, experiment.run_entry.test)
-    settings = Settings(**{name: getattr(experiment.settings, name) for name in PINNED})
-    return Pin(settings, experiment.l2, run.rate, run.ending, score, run.steps, run.costs)
+def pin_of(experiment: Experiment, chosen: Settings) -> Pin:
+    """`chosen` are its settings, with any that are set aside for now."""
+    run, task = experiment.run, experiment.task
+    score = f"{task.score} " * (not task.has_classes) + score_text(task, experiment.run_entry.test)
+    score += f" ({experiment.test_source.name})" if experiment.test_source else ""
+    settings, used = (restored(Settings(), each) for each in (chosen, experiment.settled))
+    return Pin(settings, used, run.ending, score, run.steps, run.costs)
 
 
-def restored(settings: Settings, pin: Pin) -> Settings:
-    """`settings` with everything that made the pinned run."""
-    return replace(settings, **{name: getattr(pin.settings, name) for name in PINNED})
+def restored(settings: Settings, pinned: Settings) -> Settings:
+    """`settings` with everything that makes a run as in `pinned`."""
+    return replace(settings, **{name: getattr(pinned, name) for name in PINNED})
 
 
 def compare(pins: Sequence[Pin]) -> tuple[Figure, str]:
     """The pinned runs' costs, and a column for each with the settings in which they differ."""
 
+    shared = set.intersection(*(set(pin.used.features or ()) for pin in pins))
+
     def spelled(pin: Pin, name: str) -> str:
-        if name == "learning_rate":
-            return "–" if pin.rate is None else f"{pin.rate:g}"
-        return spelled_setting(name, pin.l2 if name == "l2" else getattr(pin.settings, name))
+        value = getattr(pin.used, name)
+        if name == "features":
+            own = [each for each in value or () if each not in shared]
+            return f"+ {listed(own, 3)}" if own else "–"
+        return "–" if value in (None, ()) else spelled_setting(name, value)
 
     rows = [[SPECS[name].label, *(spelled(pin, name) for pin in pins)] for name in PINNED]
     rows = [row for row in rows if len(set(row[1:])) > 1] + [
@@ -84,8 +91,6 @@ def coefficients_against_penalty(experiment: Experiment) -> Figure:
 
 def spelled_setting(name: str, value: Any, most: int = 3) -> str:
     choices = SPECS[name].choices
-    if value is None:
-        return "auto"
     if isinstance(value, tuple):
         joint = " × " if name == "interactions" else " = "
         if SPECS[name].arity == 3:

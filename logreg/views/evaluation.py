@@ -68,7 +68,9 @@ class Evaluation:
     def description(self) -> str:
         kind = "held-out" if self.experiment.holds_out else "training"
         weighted = ", weighted" * (self.dataset.cases.sampling_weights is not None)
-        return f"The run, on {self.dataset.cases.in_words(kind)}{weighted}"
+        source = self.experiment.test_source
+        origin = f" from {source.name}" if source else ""
+        return f"The run, on {self.dataset.cases.in_words(kind)}{origin}{weighted}"
 
     @kept
     def scores(self) -> Array:

@@ -123,7 +123,9 @@ class Explanation:
     def coefficient_reading(self) -> str:
         target, terms = self.fit.model.target, self.fit.model.encoding.terms
         text = target.task.coefficient_reading.format(target=target.name)
-        text += " So is its interval." * (target.task.has_classes and self.has_intervals)
+        text += " The interval is the odds ratio's." * (
+            target.task.has_classes and self.has_intervals
+        )
         if target.outputs > 1:
             text += f" Each class is compared with {target.classes[0]}."
         text += self.profile_reading + self.error_reading

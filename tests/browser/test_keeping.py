@@ -117,15 +117,33 @@ def test_another_link_in_the_same_tab_decides_the_view_and_loses_no_upload(visit
     expect(page.get_by_role("heading", name="“no” as the positive")).to_be_visible()
 
 
+def with_noise(megabytes):
+    """The table with a column that does not compress."""
+    noise = base64.b64encode(np.random.default_rng(0).bytes(int(megabytes * 1e6))).decode()
+    return TABLE.assign(remark=re.findall(f".{{{len(noise) // 300}}}", noise)[:300])
+
+
+def test_a_large_file_makes_room_for_itself_and_says_which_went(visit):
+    page = visit("?upload=1")
+    for name, table in {
+        "small": TABLE,
+        "first": with_noise(2.4),
+        "second": with_noise(2.5),
+    }.items():
+        upload(page, table, f"{name}.csv")
+    expect(page.get_by_text("no room to keep “first.csv”.")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("combobox", name="Data")).to_have_value("second.csv")
+    choose(trained(page), "Data", "small.csv")
+
+
 def test_a_file_too_large_to_keep_says_so_and_its_choices_still_come_back(visit):
-    noise = np.random.default_rng(0).bytes(300 * 15_000)
-    cells = re.findall(".{20000}", base64.b64encode(noise).decode())
-    table, page = TABLE.assign(remark=cells), visit("?upload=1")
+    table, page = with_noise(4.5), visit("?upload=1")
     upload(page, table)
     expect(page.get_by_text("no room to keep “mine.csv”")).to_be_visible()
     choose(trained(page), "Positive class", "no")
     page.reload()
-    expect(page.get_by_text("Upload the file again")).to_be_visible()
+    expect(page.get_by_text("Upload the same file again")).to_be_visible()
     upload(page, table)
     expect(page.get_by_role("heading", name="“no” as the positive")).to_be_visible()
 

@@ -12,6 +12,7 @@ from tests.browser.actions import (
     choose,
     click,
     download,
+    enter,
     go_to,
     open_tab,
     part,
@@ -136,6 +137,14 @@ def test_a_row_with_a_gap_gets_its_prediction_in_one_click(visit, tmp_path):
     expect(page.locator(MAIN)).not_to_contain_text("new.csv")
 
 
+def test_a_cleared_box_of_the_case_goes_back_to_its_typical_value(visit):
+    page = visit("predict")
+    typical = box(page, "exam_1").input_value()
+    enter(page, "exam_1", "77")
+    enter(page, "exam_1", "")
+    expect(box(page, "exam_1")).to_have_value(typical)
+
+
 def test_on_a_phone_a_cut_table_says_so(visit):
     sign = "each => getComputedStyle(each, '::before').height"
     for options, is_cut in ((PHONE, True), ({}, False)):
@@ -150,7 +159,9 @@ def test_the_paper_table_is_copied_plain_and_light_in_the_dark(visit):
     page = visit(color_scheme="dark", permissions=["clipboard-read"])
     go_to(page, "Explain")
     open_tab(page, "Table for a paper")
+    box(page, "λ (L2)").fill("50")
     click(page, "Copy")
+    expect(page.locator(MAIN)).to_contain_text("are penalised")
     html, text = page.evaluate(
         """async () => {
           const [item] = await navigator.clipboard.read();

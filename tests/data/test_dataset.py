@@ -129,3 +129,14 @@ def test_choices_that_do_not_fit_the_table_are_dropped():
         "references": (("tier", "b"),),
         "interactions": (("age", "city"),),
     }
+
+
+def test_a_reference_whose_rows_are_all_left_out_gives_way_with_a_note():
+    table = customers()
+    table.loc[table.city == "Rome", "age"] = np.nan
+    chosen = {"target": "churn", "features": ["age", "city"]}
+    dataset = on_table(table, **chosen, references=[("city", "Rome")]).dataset
+    assert dataset.features[1].levels == ("Lyon", "Oslo")
+    assert "No usable row has “Rome”, so the reference level of “city” is “Lyon”." in dataset.notes
+    with pytest.raises(UserError, match="no value “Bern”"):
+        _ = on_table(table, **chosen, references=[("city", "Bern")]).dataset

@@ -202,3 +202,22 @@ def test_every_page_follows_the_roles(table, changes, said):
             visitor(app).update(tab=tab or None)
             assert not errors(checked(app.run()))
             assert page in ("predict", "export") or said in text(app)
+
+
+def test_an_error_offers_to_undo_its_cause_and_names_no_option():
+    app = upload(opened(), CUSTOMERS)
+    (error,) = errors(app.number_input("test_size").set_value(0.001).run())
+    assert "--" not in error
+    assert not errors(click(app, "Undo the last change"))
+    assert settings(app).test_size == 0.33
+    (error,) = errors(upload(app, b"a,b\n"))
+    assert "set the header row to 0. See the Data page." in error
+
+
+def test_explain_shows_only_controls_that_are_true_of_its_fit():
+    app = opened("explain")
+    assert {each.key for each in app.number_input}.isdisjoint({"seed", "test_size"})
+    separated = pd.DataFrame({"x": range(20), "z": [0, 3, 1, 1] * 5, "y": [0] * 10 + [1] * 10})
+    upload(app, separated.assign(x=separated.x * 1.5).to_csv(index=False).encode())
+    assert "Final fit: Firth's method" in text(app)
+    assert (app.toggle("firth").value, app.toggle("firth").disabled) == (True, True)

@@ -1,5 +1,8 @@
+import re
+
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
 
 from logreg.views.evaluation import Evaluation
 from tests.tables import customers, on_customers, on_table
@@ -50,3 +53,31 @@ def test_the_confusion_table_agrees_with_the_accuracy():
     experiment = on_customers("tier")
     counts = Evaluation(experiment).confusion_table().iloc[:, 1:].to_numpy()
     assert np.trace(counts) / counts.sum() == pytest.approx(experiment.run_entry.test)
+
+
+def test_the_confusion_table_has_the_positive_class_first_as_the_screen_does():
+    evaluation = Evaluation(on_customers())
+    on_screen = re.findall(r"<td>(\d+)", evaluation.scene().readouts["matrix"])
+    assert evaluation.confusion_table().iloc[:, 1:].to_numpy().ravel().tolist() == list(
+        map(int, on_screen)
+    )
+    assert list(evaluation.confusion_table().Actual) == ["yes", "no"]
+
+
+def test_only_the_class_that_separates_is_named_and_no_run_is_called_too_sure():
+    iris = load_iris(as_frame=True)
+    table = iris.data.assign(species=iris.target_names[iris.target])
+    short = on_table(table, test_size=0.1, iterations=5)
+    assert short.final.notes[0].count("“setosa” is separated from the other classes") == 1
+    assert "stopping after 5 steps" in Evaluation(short).warnings[0]
+    wild = short.changed(scaling="none", learning_rate=1e9)
+    assert "The run diverged" in Evaluation(wild).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [({"threshold": 0.3}, "is 0.3."), ({"threshold_rule": "youden"}, "each fold's own")],
+)
+def test_cross_validation_states_its_threshold_where_there_is_one(settings, said):
+    assert said in Evaluation(on_customers(**settings)).cross_validation()[1]
+    assert "threshold" not in Evaluation(on_customers("spend", **settings)).cross_validation()[1]

@@ -179,3 +179,38 @@ def test_an_interval_across_zero_says_which_end_is_which():
     (finding,) = Explanation(on_table(table, target="spend", features=["noise"])).findings
     ends = re.search(r"interval (\S+) lower to (\S+) higher", finding.sentence).groups()
     assert list(map(float, ends)) == pytest.approx([-low, high], rel=0.01)
+
+
+def test_an_effect_that_depends_on_a_category_is_given_and_drawn_at_each_level():
+    table, X = customers(), design(customers())
+    products = X.assign(oslo=X.age * X["city=Oslo"], rome=X.age * X["city=Rome"])
+    theirs = sm.Logit(table.churn == "yes", products).fit(disp=0)
+    explanation = Explanation(on_customers(interactions=[("age", "city")]))
+    found = {each.label: each for each in explanation.findings}["age (per 1), at city = Rome"]
+    assert [found.low, found.high] == pytest.approx(theirs.t_test("age + rome").conf_int()[0])
+
+    paper = Paper(explanation).table().set_index("Feature")
+    rome, whole = paper.loc["age (per 1), at city = Rome"], paper.loc["age (per 1)"]
+    in_rome = table[table.city == "Rome"]
+    assert list(rome[:3]) == [len(in_rome), sum(in_rome.churn == "yes"), "–"]
+    assert (whole.n, whole["Adjusted OR (95% CI)"]) == (300, "–")
+    names = [trace.get("name") for trace in explanation.curve_chart(0)[0]["data"]]
+    assert {"city = Lyon", "city = Oslo", "city = Rome"} < set(names)
+    assert "is for age = " in explanation.curve_chart(2)[1]
+    assert "centred" in Checks(explanation.experiment).tables()["inflation"][2]
+
+
+def test_an_intercept_that_was_not_fitted_is_not_tested():
+    explanation = Explanation(on_customers("spend", features=["age"], intercept=False))
+    assert explanation.coefficient_table().iloc[0, 2:].isna().all()
+    assert "not through zero" in explanation.warnings[0]
+    table = customers()
+    theirs = sm.OLS(table.spend, table.age).fit()
+    ours = Explanation(explanation.experiment.changed(scaling="none")).coefficient_table()
+    assert list(ours.iloc[1, 1:3]) == pytest.approx([theirs.params.age, theirs.bse.age])
+
+
+def test_a_penalised_paper_table_promises_no_adjusted_intervals():
+    paper = Paper(Explanation(on_customers(l2=1)))
+    assert list(paper.table())[-3:] == ["Crude OR (95% CI)", "Crude p", "Adjusted OR"]
+    assert "adjusted effects are penalised" in paper.reading

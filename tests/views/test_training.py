@@ -122,15 +122,26 @@ def test_a_large_file_is_drawn_from_a_labelled_sample_and_gets_no_frames_ahead()
 
 def test_pinned_runs_are_compared_by_what_differs_and_can_be_restored():
     first = on_sample("exams", learning_rate=0.1)
-    pins = [comparisons.pin_of(each) for each in (first, first.changed(learning_rate=2))]
+    pins = [
+        comparisons.pin_of(each, each.settings) for each in (first, first.changed(learning_rate=2))
+    ]
     figure, table = comparisons.compare(pins)
     assert len(figure["data"]) == 2
     assert "Learning rate" in table
     assert "Degree" not in table
     assert (
-        comparisons.restored(first.changed(degree=3, tab="x").settings, pins[0])
+        comparisons.restored(first.changed(degree=3, tab="x").settings, pins[0].settings)
         == first.changed(tab="x").settings
     )
+
+
+def test_pins_are_compared_by_what_they_used_and_not_by_what_was_left_to_the_data():
+    first = on_sample("penguins")
+    second = first.changed(positive="male", features=first.roles.features[1:])
+    table = comparisons.compare([comparisons.pin_of(e, e.settings) for e in (first, second)])[1]
+    assert "+ species" in table
+    assert f"<td>{first.run.rate:g}</td>" in table
+    assert "Positive" not in table
 
 
 def test_the_l1_path_ends_with_every_weight_at_zero():

@@ -37,19 +37,30 @@ addEventListener("click", (event) => {
 }, true);
 
 // The clipboard's newer interface is denied to pages that are not served over HTTPS.
+function copy(button, { html, text }) {
+  function fill(event) {
+    event.clipboardData.setData("text/html", html);
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  }
+  document.addEventListener("copy", fill);
+  button.textContent = document.execCommand("copy") ? "Copied" : "Click again";
+  document.removeEventListener("copy", fill);
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+// It copies at once, as browsers may insist, and again if the table then turns out to be old.
 export function copier(element, data) {
   if (!element.firstChild) element.innerHTML = '<button type="button">Copy</button>';
   const button = element.firstChild;
-  function fill(event) {
-    event.clipboardData.setData("text/html", data.html);
-    event.clipboardData.setData("text/plain", data.text);
-    event.preventDefault();
-  }
   button.onclick = () => {
-    document.addEventListener("copy", fill);
-    button.textContent = document.execCommand("copy") ? "Copied" : "Not copied";
-    document.removeEventListener("copy", fill);
-    setTimeout(() => (button.textContent = "Copy"), 2000);
+    copy(button, data);
+    element.copied = data.text;
+    request({}, { now: true });
   };
-  return () => {};
+  return () => {
+    if (element.copied === undefined || isBehind(data.heard)) return;
+    if (element.copied !== data.text) copy(button, data);
+    element.copied = undefined;
+  };
 }

@@ -1,10 +1,11 @@
 // Keeps the visitor's work for as long as this tab lives, and hands it to a server that lacks it.
-// Session storage belongs to one tab, and ends with it. keeping.py packs and unpacks what is in it.
+// Session storage belongs to one tab. keeping.py packs and unpacks what is in it.
 
 import { hub, repaint } from "./hub.js";
 
 const PREFIX = `logreg ${new URL(".", import.meta.url).pathname.split("/component/")[0]} `;
 const WORK = "work";
+const ADVICE = "After a reload, upload it again, and your work on it comes back.";
 const refused = new Set(); // the digests of files that there is no room for
 let offeredTo = null, unkept = [];
 
@@ -26,6 +27,16 @@ function storedFiles() {
   return keys.map((key) => key.slice(PREFIX.length)).filter((name) => name !== WORK);
 }
 
+// Other files give way, and come back as far as they still fit, the smallest first.
+function store(name, text, spare) {
+  if (write(name, text)) return true;
+  const moved = spare().map((digest) => [digest, read(digest)]).sort((a, b) => a[1].length - b[1].length);
+  moved.forEach(([digest]) => remove(digest));
+  const fits = write(name, text);
+  moved.forEach((file) => write(...file));
+  return fits;
+}
+
 function offer(work) {
   const files = Object.fromEntries(storedFiles().map((digest) => [digest, read(digest)]));
   document.body.classList.add("lr-resuming");
@@ -41,36 +52,28 @@ export function keep({ work, files, resumed }) {
   }
   document.body.classList.remove("lr-resuming");
 
-  // The oldest project's files give way first, and the open one's only to the settings.
-  const open = work.shelf[work.open], own = Object.values(open.digests);
-  const wanted = work.shelf.flatMap((entry) => Object.values(entry.digests));
-  const stored = storedFiles();
-  stored.filter((digest) => !wanted.includes(digest)).forEach(remove);
-  const spare = wanted.filter((digest) => !own.includes(digest));
-  function store(name, text, evictable) {
-    while (!write(name, text)) {
-      if (!evictable.length) return false;
-      remove(evictable.shift());
-    }
-    return true;
-  }
-  store(WORK, JSON.stringify(work), [...spare, ...own.toReversed()]);
-  for (const digest of own.filter((each) => each in files && !stored.includes(each))) {
-    if (files[digest] && store(digest, files[digest], spare)) refused.delete(digest);
-    else refused.add(digest);
+  const own = Object.values(work.shelf[work.open].digests);
+  const names = new Map(
+    work.shelf.flatMap(({ digests, project }) => Object.entries(digests).map(([role, digest]) => [digest, project.files[role]])),
+  );
+  storedFiles().filter((digest) => !names.has(digest)).forEach(remove);
+  const others = () => storedFiles().filter((digest) => !own.includes(digest));
+  store(WORK, JSON.stringify(work), others) || store(WORK, JSON.stringify(work), storedFiles);
+  for (const digest of own.filter((each) => each in files && read(each) === null)) {
+    if (!files[digest] || !store(digest, files[digest], others)) refused.add(digest);
   }
 
-  const absent = own.filter((digest) => !storedFiles().includes(digest));
-  const roles = Object.keys(open.digests).filter((role) => refused.has(open.digests[role]));
-  unkept = roles.map((role) => `“${open.project.files[role]}”`);
-  if (absent.some((digest) => !refused.has(digest))) hub.link.setTriggerValue("lacking", true);
+  const stored = storedFiles(), absent = [...names.keys()].filter((digest) => !stored.includes(digest));
+  const onTheWay = absent.filter((digest) => own.includes(digest) && !refused.has(digest));
+  unkept = absent.filter((digest) => !onTheWay.includes(digest)).map((digest) => `“${names.get(digest)}”`);
+  if (onTheWay.length) hub.link.setTriggerValue("lacking", true);
   repaint();
 }
 
 export function unkeptNotice(element) {
   return () => {
-    const text = `This browser has no room to keep ${unkept.join(" and ")}, so a reload needs the upload again. Save the project to keep it all.`;
-    element.className = `lr-part lr-unkept ${unkept.length ? "lr-text lr-banner lr-warning" : ""}`;
-    if (element.textContent !== (unkept.length ? text : "")) element.textContent = unkept.length ? text : "";
+    const text = unkept.length ? `This browser has no room to keep ${unkept.join(" or ")}. ${ADVICE}` : "";
+    element.classList.add("lr-text", "lr-banner", "lr-warning");
+    if (element.textContent !== text) element.textContent = text;
   };
 }

@@ -1,0 +1,125 @@
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from logreg.cli import main
+from logreg.errors import UserError
+from logreg.export.project_file import DOCUMENT, describe, is_project, read_project, write_project
+from logreg.limits import HOSTED
+from logreg.project import DATA, TEST, Project
+from logreg.source import Source
+from logreg.views.comparisons import pin_of
+from tests.tables import coefficients, customers, on_customers
+
+FIXTURE = Path(__file__).parents[1] / "fixtures/project_version_1.json"
+EXPERIMENT = on_customers(l2=2, positive="no", references=[("city", "Rome")], iterations=10)
+PROJECT = Project(
+    {DATA: EXPERIMENT.source, TEST: Source("later.csv", customers(40, 1).to_csv().encode())},
+    replace(EXPERIMENT.settings, tab="paper"),
+    [pin_of(EXPERIMENT, EXPERIMENT.settings)],
+    {"age": 70.0, "city": "Oslo"},
+    page="explain",
+)
+
+
+def packed(document, method=zipfile.ZIP_DEFLATED, **files):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", method) as archive:
+        archive.writestr(DOCUMENT, json.dumps(document))
+        for role, data in ({r: s.read() for r, s in PROJECT.files.items()} | files).items():
+            archive.writestr(role, data)
+    return Source("mine.logreg", stream.getvalue())
+
+
+def test_it_comes_back_whole_under_any_name():
+    source = Source("renamed.zip", write_project(PROJECT))
+    assert is_project(source)
+    assert not is_project(EXPERIMENT.source)
+    found = read_project(source, HOSTED)
+    assert describe(found) == describe(PROJECT)
+    assert [each.read() for each in found.files.values()] == [
+        each.read() for each in PROJECT.files.values()
+    ]
+
+
+def test_version_1_still_opens_whole():
+    document = json.loads(FIXTURE.read_text(encoding="utf-8"))
+    found = json.loads(json.dumps(describe(read_project(packed(document), HOSTED))))
+    assert found["settings"].items() >= document["settings"].items()
+    assert found["pins"][0]["costs"] == document["pins"][0]["costs"]
+    assert (found["case"], found["page"]) == ({"age": 70, "city": "Oslo"}, "explain")
+
+
+def test_the_command_fits_it_as_saved_and_options_change_it(capsys, tmp_path):
+    (path := tmp_path / "mine.logreg").write_bytes(write_project(PROJECT))
+    assert main(["fit", str(path), "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["final"]["coefficients"] == pytest.approx(coefficients(EXPERIMENT.final.model))
+    assert (result["test_rows"], result["run"]["iterations"]) == (40, 10)
+    assert main(["fit", str(path), "--json", "--target", "income"]) == 0
+    assert list(json.loads(capsys.readouterr().out)["final"]["coefficients"])[1] == "age"
+    assert main(["fit", str(path), "--target", "nothing"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"version": 2}, "newer logreg"),
+        ({"version": "1"}, "damaged"),
+        ({"settings": {"degree": 99}}, "damaged. Degree must be"),
+        ({"settings": {"__class__": 1}}, "does not know"),
+        ({"page": "../app"}, "damaged"),
+        ({"case": {"age": [1]}}, "damaged"),
+        ({"case": {"age": float("nan")}}, "damaged"),
+        ({"files": {"data": "\ud800"}}, "damaged"),
+        ({"files": {"data": "a.csv", "rows": "absent.csv"}}, "damaged"),
+        ({"pins": [{}]}, "damaged"),
+    ],
+)
+def test_a_wrong_value_gets_a_message(change, said):
+    with pytest.raises(UserError, match=said):
+        read_project(packed(describe(PROJECT) | change), HOSTED)
+
+
+def test_any_damage_to_its_bytes_gets_a_message_or_does_no_harm():
+    whole, random = write_project(PROJECT), np.random.default_rng(0)
+    refused = 0
+    for _ in range(300):
+        data = bytearray(whole)
+        # Half of the time in the directory, at the end.
+        data[-random.integers(1, random.choice([200, len(whole)]))] = random.integers(256)
+        try:
+            found = read_project(Source("a.logreg", bytes(data)), HOSTED)
+        except UserError:
+            refused += 1
+        else:
+            assert describe(found) == describe(PROJECT)
+    assert refused > 150
+    with pytest.raises(UserError, match="cut short"):
+        read_project(Source("a.logreg", whole[:-30]), HOSTED)
+
+
+def test_it_keeps_to_the_limits_however_well_it_packs():
+    with pytest.raises(UserError, match="limit of 10 MB"):
+        read_project(packed(describe(PROJECT), data=bytes(HOSTED.file_bytes + 1)), HOSTED)
+    with pytest.raises(UserError, match="cannot be unpacked"):
+        read_project(packed(describe(PROJECT), zipfile.ZIP_BZIP2), HOSTED)
+
+
+def test_an_option_that_repeats_the_project_changes_nothing(capsys, tmp_path):
+    (path := tmp_path / "mine.logreg").write_bytes(write_project(PROJECT))
+    assert main(["fit", str(path), "--json", "--target", "churn"]) == 0
+    assert json.loads(capsys.readouterr().out)["positive"] == "no"
+
+
+def test_the_dashboard_is_not_started_for_a_damaged_one(tmp_path):
+    (path := tmp_path / "mine.logreg").write_bytes(b"PK")
+    ended = subprocess.run([sys.executable, "-m", "logreg", path], capture_output=True, timeout=60)
+    assert (ended.returncode, b"damaged" in ended.stderr) == (2, True)

@@ -1,0 +1,219 @@
+"""Which of a visitor's choices stay with a file, which follow them, and what the browser keeps."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from logreg.cache import Cache
+from logreg.export.project_file import write_project
+from logreg.limits import HOSTED
+from logreg.links import read_link
+from logreg.project import DATA, MODEL, ROWS, TEST
+from logreg.samples import find_samples
+from logreg.source import Source
+from logreg.ui import keeping
+from logreg.ui.visitor import SAMPLE, Visitor
+from tests.tables import customers
+
+TABLE = customers().drop(columns=["tier"])
+
+
+def file(table=TABLE, name="mine.csv"):
+    return Source(name, table.to_csv(index=False).encode())
+
+
+def arrive(limits=HOSTED, **query):
+    visitor = Visitor(find_samples(), limits, Cache())
+    visitor.follow(read_link({name: [value] for name, value in query.items()}, visitor.samples))
+    return visitor
+
+
+def shown(visitor):
+    """As a page does."""
+    experiment = visitor.experiment().reconciled()
+    visitor.target = experiment.roles.target
+    return experiment
+
+
+def reloaded(visitor, change=lambda kept: kept):
+    kept = change(json.loads(json.dumps(keeping.to_keep(visitor))))
+    new = arrive(**{name: values[0] for name, values in visitor.query.items()})
+    keeping.resume(new, kept, True)
+    return new
+
+
+def test_a_sample_comes_back_as_it_was_left():
+    visitor = arrive(sample="penguins")
+    visitor.update(target="species", degree=2, l2=3)
+    left = visitor.settings
+    visitor.upload(file())
+    assert (visitor.settings.degree, visitor.settings.l2) == (1, None)
+    visitor.open((SAMPLE, "penguins"))
+    assert visitor.settings == left
+
+
+def test_habits_follow_to_samples_but_an_upload_comes_back_as_it_was():
+    visitor = arrive()
+    visitor.upload(file())
+    visitor.update(seed=3, solver="adam", learning_rate=0.2)
+    mine, left = visitor.key, visitor.settings
+    for name in ("exams", "breast_cancer"):
+        visitor.open((SAMPLE, name))
+        now = visitor.settings
+        assert (now.seed, now.solver, now.learning_rate) == (3, "adam", None)
+    visitor.update(seed=9, scaling="none")
+    visitor.open(mine)
+    assert visitor.settings == left
+
+
+def test_a_lesson_neither_takes_nor_leaves_anything():
+    visitor = arrive(sample="exams", solver="adam", l2="2")
+    before = visitor.settings
+    visitor.open_lesson("small-rate")
+    assert (visitor.settings.solver, visitor.settings.l2) == ("gd", None)
+    visitor.update(iterations=7)
+    visitor.close_lesson()
+    assert visitor.settings == before
+
+
+def test_trying_another_target_loses_nothing():
+    visitor = arrive()
+    visitor.upload(file())
+    visitor.update(
+        target="churn", features=["age", "spend", "city"], interactions=[("spend", "age")]
+    )
+    visitor.update(positive="no")
+    visitor.update(threshold=0.3)
+    before = shown(visitor).settings
+    visitor.update(target="spend")
+    tried = shown(visitor)
+    assert (tried.roles.features, tried.settings.interactions) == (["age", "city"], ())
+    assert (tried.settings.positive, tried.settings.threshold) == (None, 0.5)
+    visitor.update(target="churn")
+    assert shown(visitor).settings == before
+
+
+def test_a_threshold_is_for_one_positive_class():
+    visitor = arrive(sample="exams", threshold="0.2", false_negative_cost="5")
+    visitor.update(positive="no")
+    assert (visitor.settings.threshold, visitor.settings.false_negative_cost) == (0.5, 1)
+    visitor.undo()
+    assert (visitor.settings.threshold, visitor.settings.positive) == (0.2, None)
+
+
+def test_a_corrected_file_goes_on_from_the_last_but_another_of_that_name_does_not():
+    visitor = arrive()
+    visitor.upload(file())
+    visitor.update(target="churn", l2=2)
+    visitor.use(TEST, file(TABLE[:20], "test.csv"))
+    visitor.upload(file(TABLE[1:]))
+    assert (visitor.settings.l2, TEST in visitor.project.files) == (2, True)
+    visitor.upload(file(TABLE.rename(columns={"age": "years"})))
+    assert (visitor.settings.l2, TEST in visitor.project.files) == (None, False)
+
+
+def test_rows_to_predict_go_with_their_model():
+    visitor = arrive()
+    visitor.use(ROWS, file())
+    visitor.update(target="exam_1")
+    assert ROWS not in visitor.project.files
+    visitor.use(ROWS, file())
+    visitor.use(MODEL, file())
+    assert ROWS not in visitor.project.files
+
+
+def test_old_uploads_give_up_their_files_but_not_their_settings():
+    visitor = arrive(replace(HOSTED, file_bytes=10_000))
+    sources = [file(name=f"{at}.csv", table=TABLE[at:]) for at in range(4)]
+    for at, source in enumerate(sources):
+        visitor.upload(source)
+        visitor.update(degree=at + 2)
+    assert [DATA in visitor.shelf[key].files for key in visitor.uploads] == [0, 0, 1, 1]
+    visitor.upload(sources[0])
+    assert visitor.settings.degree == 2
+
+
+def test_a_file_goes_to_the_browser_once_and_comes_back_whole():
+    visitor = arrive()
+    visitor.upload(file())
+    visitor.update(target="spend", degree=2)
+    new = reloaded(visitor)
+    assert (new.source.read(), new.settings) == (visitor.source.read(), visitor.settings)
+    assert not keeping.to_keep(visitor)["files"]
+    assert not keeping.to_keep(new)["files"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda kept: None,
+        lambda kept: kept | {"files": {"a": "not packed"}},
+        lambda kept: kept | {"work": kept["work"] | {"shelf": []}},
+        lambda kept: kept | {"work": kept["work"] | {"habits": {"seed": -1}}},
+    ],
+)
+def test_damaged_storage_gets_a_message_and_leaves_the_link_in_force(change):
+    visitor = arrive(sample="rings", degree="3")
+    new = reloaded(visitor, change)
+    assert "could not be read" in new.messages[0]
+    assert new.settings == visitor.settings
+
+
+def test_one_damaged_entry_costs_no_other():
+    def damage(kept):
+        kept["work"]["shelf"][1]["project"]["settings"]["degree"] = 0
+        return kept
+
+    visitor = arrive()
+    visitor.upload(file())
+    assert reloaded(visitor, damage).source.name == "mine.csv"
+
+
+def test_the_bare_address_opens_the_first_sample_as_it_was_left():
+    visitor = arrive()
+    visitor.update(degree=3)
+    visitor.upload(file())
+    new = arrive()
+    keeping.resume(new, json.loads(json.dumps(keeping.to_keep(visitor))), False)
+    assert (new.sample, new.settings.degree, len(new.uploads)) == ("exams", 3, 1)
+
+
+def test_work_on_a_project_that_was_too_large_to_keep_goes_on_when_it_is_uploaded_again():
+    visitor = arrive()
+    visitor.open_lesson("rings")
+    saved = Source("rings.logreg", write_project(visitor.project))
+    visitor.upload(saved)
+    visitor.close_lesson()
+    visitor.update(degree=4)
+    new = reloaded(visitor, lambda kept: kept | {"files": {}})
+    assert "too large" in new.messages[0]
+    new.upload(saved)
+    assert (new.settings.degree, new.settings.lesson, new.source.name) == (4, None, "rings.csv")
+
+
+def test_a_choice_about_an_absent_column_costs_no_second_reading():
+    visitor = arrive()
+    visitor.upload(file())
+    visitor.update(categorical=["absent"], interactions=[("absent", "age")])
+    assert shown(visitor).run is shown(visitor).run
+
+
+def test_forgetting_takes_every_file_but_not_the_work_on_samples():
+    visitor = arrive(sample="rings")
+    visitor.use(TEST, file(name="secret.csv"))
+    visitor.upload(file(name="secret.csv"))
+    visitor.open((SAMPLE, "penguins"))
+    visitor.update(degree=2)
+    visitor.forget()
+    assert (visitor.sample, visitor.settings.degree) == ("penguins", 2)
+    assert "secret" not in json.dumps(keeping.to_keep(visitor))
+
+
+def test_changes_are_undone_one_by_one():
+    visitor = arrive()
+    for degree in (10, 6):
+        visitor.update(degree=degree)
+    visitor.undo()
+    visitor.undo()
+    assert (visitor.settings.degree, visitor.history) == (1, [])
