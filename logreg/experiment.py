@@ -217,7 +217,7 @@ class Experiment:
     def settled(self) -> Settings:
         """The settings, with what the run has left to the data filled in."""
         target, layout = self.dataset.target, vars(self.schema.layout)
-        found = {
+        found: dict[str, Any] = {
             name: value for name, value in layout.items() if name in SPECS
         } | self.roles.of_rows
         return replace(

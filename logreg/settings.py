@@ -215,7 +215,7 @@ class RunSettings(SplitSettings):
     learning_rate: float | None = _setting(
         None, "Learning rate",
         "The size of each step downhill: too small crawls, too large overshoots. Left alone, it "
-        "is chosen from the data.", type=float, low=1e-300, high=1e12)
+        "is chosen from the data.", type=float, low=1e-300, high=1e300)
     iterations: int = _setting(
         1000, "Iterations", "The most steps to take. A run stops sooner if it converges.",
         type=int, low=1, high=1_000_000)

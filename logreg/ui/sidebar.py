@@ -39,8 +39,8 @@ def file_controls(visitor: Visitor) -> None:
         if visitor.uploads or any(map(visitor.own_files, visitor.shelf)):
             st.button(
                 "Forget my files", type="tertiary", on_click=visitor.forget,
-                help="Removes them, and your work on them, from this browser and from the server. On a "
-                "shared computer, do so before you leave: a closed tab can be reopened.",
+                help="Removes them, and your work on them, from this browser and the server. On "
+                "a shared computer, do so before you leave: a closed tab can be reopened.",
             )  # fmt: skip
 
 
