@@ -7,7 +7,8 @@ from typing import Any
 from logreg.errors import UserError
 from logreg.reading.labels import number_label
 from logreg.samples import Sample
-from logreg.settings import DEFAULTS, SPECS, Settings, Spec
+from logreg.settings import DEFAULTS, SPECS, Settings
+from logreg.specs import Spec
 
 Query = dict[str, list[str]]
 SAMPLE, UPLOAD = "sample", "upload"

@@ -1,33 +1,15 @@
 """Every choice a user can make. Controls, links, options and model files derive from this table."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, TypeVar
 
-from logreg.errors import UserError
 from logreg.fitting.methods import SOLVERS
+from logreg.specs import Spec, checked
 from logreg.tasks import TASKS
 from logreg.wording import controls_of
 
 R = TypeVar("R", bound="Record")
 Pairs = tuple[tuple[str, str], ...]
-ITEMS = {1: "names", 2: "pairs", 3: "triples"}
-
-
-@dataclass(frozen=True)
-class Spec:
-    """What a setting is called, what it means and which values it takes."""
-
-    label: str
-    help: str
-    type: type = str
-    arity: int = 0  # 0: one value; 1: a list of values; 2 or 3: a list of pairs or triples
-    low: float | None = None
-    high: float | None = None
-    choices: Mapping[str, str] | None = None  # value -> label; in a pair, for its second
-    about_file: bool = False  # it names columns or levels, and so is kept out of links to uploads
-    parts: tuple[str, ...] = ()  # of each item, where it starts with a column that it is about
-    option: str | None = None  # on the command line, where it is not the setting's name
 
 
 def _setting(default: Any, label: str, help: str, **details: Any) -> Any:
@@ -269,7 +251,7 @@ class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings):
         for name, spec in SPECS.items():
             value = getattr(self, name)
             if value is not None or DEFAULTS[name] is not None:
-                object.__setattr__(self, name, _checked(spec, value))
+                object.__setattr__(self, name, checked(spec, value))
 
     def updated(self, **changes: Any) -> Self:
         """With these changes, and without the choices that they make meaningless."""
@@ -305,45 +287,6 @@ RESETS = {
     "sheet": ("header_row",),
     "threshold": ("threshold_rule",),
 }
-
-
-def _checked(spec: Spec, value: Any) -> Any:
-    """The value in its one hashable form, or a message that says what is allowed."""
-    if spec.arity:
-        if not isinstance(value, list | tuple):
-            raise UserError(f"{spec.label} must be a list.")
-        items = [tuple(item) if isinstance(item, list) else item for item in value]
-        if not all(_is_item(item, spec.arity) for item in items):
-            raise UserError(f"{spec.label} must list {ITEMS[spec.arity]}.")
-        if spec.choices and not all(item[1] in spec.choices for item in items):
-            raise UserError(f"{spec.label} must be one of: {', '.join(spec.choices)}.")
-        return tuple(dict.fromkeys(items))
-    if spec.low is not None and spec.high is not None:
-        return _checked_number(spec, value, spec.low, spec.high)
-    if not isinstance(value, spec.type):
-        raise UserError(f"{spec.label} cannot be “{value}”.")
-    if spec.choices and value not in spec.choices:
-        raise UserError(f"{spec.label} must be one of: {', '.join(spec.choices)}.")
-    return value
-
-
-def _checked_number(spec: Spec, value: Any, low: float, high: float) -> Any:
-    is_in_range = isinstance(value, int | float) and low <= value <= high
-    if not is_in_range or (spec.type is int and value != int(value)):
-        raise UserError(allowed_numbers(spec))
-    return spec.type(value)
-
-
-def allowed_numbers(spec: Spec) -> str:
-    kind = "a whole number" if spec.type is int else "a number"
-    start = "above 0, up" if spec.low and spec.low < 1e-9 else f"from {spec.low:g}"
-    return f"{spec.label} must be {kind} {start} to {spec.high:,.13g}."
-
-
-def _is_item(item: Any, arity: int) -> bool:
-    parts = (item,) if arity == 1 else item
-    is_whole = isinstance(parts, tuple) and len(parts) == arity
-    return is_whole and all(isinstance(part, str) for part in parts)
 
 
 def option_of(name: str) -> str:

@@ -17,7 +17,8 @@ import streamlit as st
 from streamlit.components.v1 import declare_component
 
 from logreg.charts.figure import Figure
-from logreg.settings import SPECS, allowed_numbers
+from logreg.settings import SPECS
+from logreg.specs import allowed_numbers
 from logreg.ui import keeping
 from logreg.ui.store import visitor
 from logreg.views import markup

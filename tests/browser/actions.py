@@ -85,6 +85,15 @@ def drag(page, name, share):
     page.mouse.move(box["x"] + box["width"] * share, middle, steps=5)
 
 
+def zoom_in(page, chart, left, right):
+    """Drags a box between these distances from the chart's edge."""
+    place = part(page, chart).bounding_box()
+    page.mouse.move(place["x"] + left, place["y"] + 100)
+    page.mouse.down()
+    page.mouse.move(place["x"] + right, place["y"] + 250, steps=3)
+    page.mouse.up()
+
+
 def download(page, label, folder):
     with page.expect_download() as started:
         page.get_by_role("button", name=label).click()

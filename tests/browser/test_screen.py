@@ -20,6 +20,7 @@ from tests.browser.actions import (
     trained,
     type_value,
     upload,
+    zoom_in,
 )
 from tests.tables import customers
 
@@ -107,16 +108,19 @@ def test_a_replay_says_its_step_and_keeps_it_through_a_change_of_tab(visit):
 def test_a_zoom_does_not_carry_into_a_lesson(visit):
     page = trained(visit())
     chart = part(page, "cost")
-    place = chart.bounding_box()
-    page.mouse.move(place["x"] + 300, place["y"] + 100)
-    page.mouse.down()
-    page.mouse.move(place["x"] + 450, place["y"] + 250, steps=3)
-    page.mouse.up()
+    zoom_in(page, "cost", 300, 450)
     page.wait_for_function("c => c.layout.xaxis.range[0] > 50", arg=chart.element_handle())
     click(page, "Lessons")
     page.get_by_role("menuitem", name="Too large a rate").click()
     expect(part(page, "status")).to_contain_text("Oscillating")
     page.wait_for_function("c => c.layout.xaxis.range[0] <= 0", arg=chart.element_handle())
+
+
+def test_choosing_the_penalty_is_offered_before_cross_validation_has_ended(visit):
+    page = visit("evaluate?upload=1&tab=folds&folds=20")
+    upload(page, pd.concat([TABLE[TABLE.churn == "no"], TABLE[TABLE.churn == "yes"][:15]]))
+    expect(page.get_by_role("alert")).to_contain_text("too few for 20 folds")  # it never ends well
+    expect(page.get_by_role("button", name="Choose λ")).to_be_visible()
 
 
 def test_advice_is_a_button(visit):

@@ -14,6 +14,7 @@ from tests.browser.actions import (
     type_value,
     upload,
     wait_for_change,
+    zoom_in,
 )
 from tests.tables import customers, on_sample
 
@@ -53,11 +54,7 @@ def test_the_main_job_fits_on_one_screen(visit):
 def test_charts_change_before_the_mouse_is_released_and_keep_their_zoom(visit, name, share):
     page = trained(visit())
     chart = part(page, "scatter")
-    box = chart.bounding_box()
-    page.mouse.move(box["x"] + 150, box["y"] + 100)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 350, box["y"] + 250, steps=3)
-    page.mouse.up()
+    zoom_in(page, "scatter", 150, 350)
     page.wait_for_function("c => c.layout.xaxis.range[1] < 90", arg=chart.element_handle())
     zoom, boundary = chart.evaluate("c => c.layout.xaxis.range"), trace(page, "scatter", "ours")
     point = chart.locator(".point").first.element_handle()

@@ -1,0 +1,64 @@
+"""What one setting may be, and the check that a value is that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from logreg.errors import UserError
+
+ITEMS = {1: "names", 2: "pairs", 3: "triples"}
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What a setting is called, what it means and which values it takes."""
+
+    label: str
+    help: str
+    type: type = str
+    arity: int = 0  # 0: one value; 1: a list of values; 2 or 3: a list of pairs or triples
+    low: float | None = None
+    high: float | None = None
+    choices: Mapping[str, str] | None = None  # value -> label; in a pair, for its second
+    about_file: bool = False  # it names columns or levels, and so is kept out of links to uploads
+    parts: tuple[str, ...] = ()  # of each item, where it starts with a column that it is about
+    option: str | None = None  # on the command line, where it is not the setting's name
+
+
+def checked(spec: Spec, value: Any) -> Any:
+    """The value in its one hashable form, or a message that says what is allowed."""
+    if spec.arity:
+        if not isinstance(value, list | tuple):
+            raise UserError(f"{spec.label} must be a list.")
+        items = [tuple(item) if isinstance(item, list) else item for item in value]
+        if not all(_is_item(item, spec.arity) for item in items):
+            raise UserError(f"{spec.label} must list {ITEMS[spec.arity]}.")
+        if spec.choices and not all(item[1] in spec.choices for item in items):
+            raise UserError(f"{spec.label} must be one of: {', '.join(spec.choices)}.")
+        return tuple(dict.fromkeys(items))
+    if spec.low is not None and spec.high is not None:
+        return _checked_number(spec, value, spec.low, spec.high)
+    if not isinstance(value, spec.type):
+        raise UserError(f"{spec.label} cannot be “{value}”.")
+    if spec.choices and value not in spec.choices:
+        raise UserError(f"{spec.label} must be one of: {', '.join(spec.choices)}.")
+    return value
+
+
+def _checked_number(spec: Spec, value: Any, low: float, high: float) -> Any:
+    is_in_range = isinstance(value, int | float) and low <= value <= high
+    if not is_in_range or (spec.type is int and value != int(value)):
+        raise UserError(allowed_numbers(spec))
+    return spec.type(value)
+
+
+def allowed_numbers(spec: Spec) -> str:
+    kind = "a whole number" if spec.type is int else "a number"
+    start = "above 0, up" if spec.low and spec.low < 1e-9 else f"from {spec.low:g}"
+    return f"{spec.label} must be {kind} {start} to {spec.high:,.13g}."
+
+
+def _is_item(item: Any, arity: int) -> bool:
+    parts = (item,) if arity == 1 else item
+    is_whole = isinstance(parts, tuple) and len(parts) == arity
+    return is_whole and all(isinstance(part, str) for part in parts)
