@@ -35,6 +35,7 @@ class Project:
     case: dict[str, float | str] = field(default_factory=dict)  # as typed on Predict, by feature
     rows_settings: Settings = field(default_factory=Settings)  # how the rows to predict are read
     page: str = PAGES[0]
+    by_target: dict[str, Settings] = field(default_factory=dict)  # as each target was left
 
     def fingerprint(self, *ignored: str) -> str:
         """Equal where the table, the test file and all other settings are."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from codecs import BOM_UTF8
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -39,7 +40,8 @@ class Source:
         """By its name, and for text its first line, which is most often the header."""
         with self.open() as ours, other.open() as theirs:
             starts = [each.read(LONGEST_LINE) for each in (ours, theirs)]
-        lines = {b"" if b"\0" in each else each.partition(b"\n")[0] for each in starts}
+        texts = (each.removeprefix(BOM_UTF8) * (b"\0" not in each) for each in starts)
+        lines = {tuple(each.splitlines()[:1]) for each in texts}
         return self.name == other.name and len(lines) == 1
 
     @cached_property

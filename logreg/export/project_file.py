@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from logreg.errors import UserError, naming
 from logreg.limits import MB, Limits
 from logreg.project import DATA, FILE_ROLES, MOST_PINS, PAGES, PINNED, Pin, Project
-from logreg.settings import SCORING_SETTINGS, SPECS, Settings
+from logreg.settings import RESETS, SCORING_SETTINGS, SPECS, Settings
 from logreg.source import Source
 
 FORMAT, VERSION = "logreg-project", 1
@@ -41,6 +42,7 @@ def describe(project: Project) -> dict[str, Any]:
         "page": project.page,
         "settings": vars(project.settings),
         "rows_settings": _values(project.rows_settings, SCORING_SETTINGS),
+        "by_target": {n: _values(each, RESETS["target"]) for n, each in project.by_target.items()},
         "case": project.case,
         "pins": [
             vars(pin)
@@ -49,6 +51,10 @@ def describe(project: Project) -> dict[str, Any]:
             for pin in project.pins
         ],
     }
+
+
+def project_name(data: Source) -> str:
+    return PurePath(data.name).stem + SUFFIX
 
 
 def is_project(source: Source) -> bool:
@@ -84,6 +90,7 @@ def restore(document: Any, files: Mapping[str, bytes]) -> Project:
             {name: v if isinstance(v, str) else float(v) for name, v in document["case"].items()},
             _settings(document["rows_settings"]),
             document["page"],
+            {name: _settings(each) for name, each in document["by_target"].items()},
         )
 
 

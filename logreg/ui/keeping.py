@@ -29,6 +29,7 @@ def to_keep(visitor: Visitor) -> dict[str, Any]:
             "key": key,
             "project": describe(project),
             "digests": {role: each.digest for role, each in visitor.own_files(key).items()},
+            "names": {s.digest: visitor.name_of(key, r) for r, s in visitor.own_files(key).items()},
         }
         for key, project in visitor.shelf.items()
     ]
@@ -44,7 +45,7 @@ def to_keep(visitor: Visitor) -> dict[str, Any]:
 
 
 def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
-    """Takes up an earlier visit's work. If this one came by another link, that decides the view."""
+    """Takes up an earlier visit's work. A link that was followed since decides the view."""
     arrival = Link(visitor.sample, visitor.settings, tuple(visitor.messages))
     query, first, page = visitor.query, visitor.key, visitor.project.page
     try:
@@ -57,8 +58,8 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
         habits = {n: getattr(Settings(**work["habits"]), n) for n in HABITS if n in work["habits"]}
         tabs = {str(name): str(tab) if tab else None for name, tab in work["tabs"].items()}
         opened, last_key = entries[work["open"]], _key(work["last_key"])
-        key, names = _key(opened["key"]), opened["project"]["files"]
-        lost = [names[role] for role, digest in opened["digests"].items() if digest not in files]
+        key = _key(opened["key"])
+        lost = [name for digest, name in opened["names"].items() if digest not in files]
     except DAMAGE:
         visitor.messages.append("The work that this browser had kept could not be read.")
         return
@@ -66,11 +67,9 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
     if first not in shelf and (first != AWAITED or key not in shelf):
         shelf[first] = visitor.project
     visitor.shelf, visitor.key, visitor.last_key = shelf, key if key in shelf else first, last_key
-    visitor.project.page = page
-    if not has_link:
-        visitor.open(first)
-    elif visitor.query != query:
-        visitor.follow(arrival)
+    if not kept.get("is_return") and (not has_link or visitor.query != query):
+        visitor.project.page = page
+        visitor.follow(arrival) if has_link else visitor.open(first)
     if visitor.key == key:
         visitor.messages += [f"“{name}” was too large for the browser to keep." for name in lost]
 

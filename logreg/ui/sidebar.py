@@ -1,18 +1,15 @@
 """The choices that every page shares: the file, its columns and the model."""
 
-from pathlib import PurePath
-
 import streamlit as st
 
 from logreg.data.target import as_category
 from logreg.errors import UserError
 from logreg.experiment import Experiment
-from logreg.export.project_file import SUFFIX, write_project
+from logreg.export.project_file import project_name, write_project
 from logreg.fitting.methods import SOLVERS
 from logreg.project import DATA, TEST
 from logreg.reading.table import Table
 from logreg.settings import SPECS, SplitSettings, names_in
-from logreg.source import Source
 from logreg.tasks import MOST_CLASSES, TASKS
 from logreg.ui import controls, live, show
 from logreg.ui.visitor import SAMPLE, Key, Visitor
@@ -45,7 +42,7 @@ def file_controls(visitor: Visitor) -> None:
 
 
 def project_download(visitor: Visitor, label: str, type: show.ButtonType = "secondary") -> None:
-    name = _project_name(visitor.project.files[DATA])
+    name = project_name(visitor.project.files[DATA])
     show.download(
         label, name, lambda: write_project(visitor.project), "application/zip", type, label
     )
@@ -105,19 +102,14 @@ def _titles(visitor: Visitor) -> dict[Key, str]:
     samples: dict[Key, str] = {(SAMPLE, name): each.title for name, each in visitor.samples.items()}
     uploads: dict[Key, str] = {}
     for key in visitor.uploads:
-        if source := visitor.shelf[key].files.get(DATA):
-            is_project = source.digest != key[1]
-            title = name = _project_name(source) if is_project else source.name
+        if DATA in visitor.shelf[key].files:
+            title = name = visitor.name_of(key, DATA)
             version = 1
             while title in (*samples.values(), *uploads.values()):
                 version += 1
                 title = f"{name} ({version})"
             uploads[key] = title
     return dict(reversed(uploads.items())) | samples
-
-
-def _project_name(data: Source) -> str:
-    return PurePath(data.name).stem + SUFFIX
 
 
 def _labels(table: Table, name: str) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 from logreg.cache import Cache
 from logreg.errors import UserError
 from logreg.experiment import Experiment
-from logreg.export.project_file import is_project, read_project
+from logreg.export.project_file import is_project, project_name, read_project
 from logreg.jobs import Workspace
 from logreg.lessons import LESSONS
 from logreg.limits import Limits
@@ -52,7 +52,6 @@ class Visitor:
     messages: list[str] = field(default_factory=list)  # shown until the next change
     history: list[Settings] = field(default_factory=list)  # of the open project, to undo changes
     target: str | None = None  # as the page last showed it, chosen or guessed
-    by_target: dict[tuple[Key, str | None], dict[str, Any]] = field(default_factory=dict)
     is_turning: bool = False  # to the page that a project file was saved on
     browser: Browser = field(default_factory=Browser)
 
@@ -95,38 +94,35 @@ class Visitor:
 
     def update(self, **changes: Any) -> None:
         """The user's own choice."""
-        settings = self.settings
+        settings, by_target = self.settings, self.project.by_target
         if "target" in changes:  # what was chosen for a target comes back with it
-            self.by_target[self.key, self.target] = {
-                name: getattr(settings, name) for name in RESETS["target"]
-            }
-            changes = self.by_target.get((self.key, changes["target"]), {}) | changes
+            if self.target is not None:
+                by_target[self.target] = settings
+            if earlier := by_target.get(changes["target"]):
+                changes = {name: getattr(earlier, name) for name in RESETS["target"]} | changes
         elif changes.get("features") and self.target in (settings.features or ()):
             changes["features"] = [*changes["features"], self.target]  # for when it is no target
         try:
             self.adopt(settings.updated(**changes))
         except UserError as error:
             self.messages = [error.message]
-            return
-        if self.key[0] != LESSON:
-            self.habits |= {
-                name: getattr(self.settings, name) for name in HABITS if name in changes
-            }
-        files, is_new = self.project.files, changes.get("target", self.target) != self.target
-        if is_new and MODEL not in files and (rows := files.pop(ROWS, None)):
-            self.messages.append(f"“{rows.name}” is put away: its rows were for the last target.")
 
     def adopt(self, settings: Settings) -> None:
-        if settings.differences(self.settings).keys() - {"tab"}:
+        changes, files = settings.differences(self.settings), self.project.files
+        if changes.keys() - {"tab"}:
             self.history = [*self.history[-MOST_UNDOS:], self.settings]
+        if self.key[0] != LESSON:
+            self.habits |= {name: value for name, value in changes.items() if name in HABITS}
         self.project.settings, self.messages = settings, []
+        is_new_target = changes.get("target") not in (None, self.target)
+        if is_new_target and MODEL not in files and (rows := files.pop(ROWS, None)):
+            self.messages.append(f"“{rows.name}” is removed: its rows were for the last target.")
 
     def undo(self) -> None:
         if self.history:
             *history, before = self.history
             self.adopt(replace(before, tab=self.settings.tab))
             self.history = history
-            self.habits = {name: getattr(before, name) for name in self.habits}
 
     def turn_to(self, page: str) -> None:
         """Each page opens on the tab that it was left on."""
@@ -142,7 +138,10 @@ class Visitor:
             self._open(key, self.shelf.get(key) or self._sample_project(link.sample))
         elif self.key in self.uploads:
             named = {n: getattr(self.settings, n) for n, spec in SPECS.items() if spec.about_file}
-            settings = replace(settings, **named)
+            is_bare = not settings.differences(Settings()).keys() - {"tab"}
+            settings = (
+                replace(self.settings, tab=settings.tab) if is_bare else replace(settings, **named)
+            )
         else:
             self._open(AWAITED, Project())
         self.project.settings, self.messages = settings, list(link.notes)
@@ -206,7 +205,7 @@ class Visitor:
         """All results, and every project that holds a file of the visitor's."""
         page, private = self.project.page, {*self.uploads, *filter(self.own_files, self.shelf)}
         self.shelf = {key: each for key, each in self.shelf.items() if key not in private}
-        self.by_target, self.browser.files_sent, self.messages = {}, set(), []
+        self.browser.files_sent, self.messages = set(), []
         self.cache.clear()
         if self.key in private:
             self.shelf[AWAITED], self.key = Project(page=page), AWAITED
@@ -221,33 +220,42 @@ class Visitor:
         project.settings = replace(project.settings, tab=self.settings.tab)
         self.shelf = {own: each for own, each in self.shelf.items() if own[0] != LESSON}
         self.shelf[key], self.key = project, key
-        self.last_key = self.last_key if key[0] == LESSON else key
+        latest, self.last_key = self.last_key, self.last_key if key[0] == LESSON else key
         self.messages, self.history, self.target = [], [], None
-        self._make_room()
+        self._make_room(latest)
 
     def own_files(self, key: Key) -> dict[str, Source]:
         """By role, those that the visitor uploaded. The server has the samples."""
         files = self.shelf[key].files.items()
         return {role: each for role, each in files if role != DATA or key[0] == UPLOAD}
 
-    def _make_room(self) -> None:
+    def name_of(self, key: Key, role: str) -> str:
+        """Of the upload that brought this file, which for a project's table is the project."""
+        files = self.shelf[key].files
+        is_packed = role == DATA and key[0] == UPLOAD and files[DATA].digest != key[1]
+        return project_name(files[DATA]) if is_packed else files[role].name
+
+    def _make_room(self, latest: Key) -> None:
         """Other projects keep their files as far as one file's limit. The latest always does."""
         others = [key for key in reversed(self.shelf) if key != self.key and self.own_files(key)]
+        others.sort(key=lambda key: key != latest)
         size = 0
         for place, key in enumerate(others):
             own = self.own_files(key)
             size += sum(len(each.read()) for each in own.values())
             if place >= MOST_UPLOADS or (place and size > self.limits.file_bytes):
+                names = quoted([self.name_of(key, role) for role in own])
                 for role in own:
                     del self.shelf[key].files[role]
-                names = quoted(each.name for each in own.values())
                 self.messages.append(f"To make room, {names} must be uploaded again when needed.")
         for key in [key for key in self.uploads if key != self.key][: -2 * MOST_UPLOADS]:
             del self.shelf[key]
 
     def _with_habits(self, settings: Settings) -> Settings:
         lacking = {n: v for n, v in self.habits.items() if getattr(settings, n) == DEFAULTS[n] != v}
-        return settings.updated(**lacking)
+        if settings.learning_rate is not None:  # it suits its solver alone
+            lacking.pop("solver", None)
+        return replace(settings, **lacking)
 
     def _sample_project(self, name: str) -> Project:
         return Project({DATA: self.samples[name].load()}, self.samples[name].settings)
@@ -256,5 +264,11 @@ class Visitor:
         """A corrected file goes on from its earlier version, and the first from a link."""
         for earlier in (self.shelf[key] for key in reversed(self.uploads)):
             if DATA in earlier.files and source.is_version_of(earlier.files[DATA]):
-                return replace(earlier, files={**earlier.files}, pins=[], case={**earlier.case})
+                return replace(
+                    earlier,
+                    files={**earlier.files},
+                    pins=[],
+                    case={**earlier.case},
+                    by_target={**earlier.by_target},
+                )
         return Project(settings=self._with_habits(self.shelf.get(AWAITED, Project()).settings))

@@ -20,7 +20,7 @@ def pin_of(experiment: Experiment, chosen: Settings) -> Pin:
     """`chosen` are its settings, with any that are set aside for now."""
     run, task = experiment.run, experiment.task
     score = f"{task.score} " * (not task.has_classes) + score_text(task, experiment.run_entry.test)
-    score += f" ({experiment.test_source.name})" if experiment.test_source else ""
+    score += " (test file)" * bool(experiment.test_source)
     settings, used = (restored(Settings(), each) for each in (chosen, experiment.settled))
     return Pin(settings, used, run.ending, score, run.steps, run.costs)
 

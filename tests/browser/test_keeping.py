@@ -117,6 +117,16 @@ def test_another_link_in_the_same_tab_decides_the_view_and_loses_no_upload(visit
     expect(page.get_by_role("heading", name="“no” as the positive")).to_be_visible()
 
 
+def test_an_old_entry_of_the_history_does_not_overwrite_later_work(visit):
+    page = visit("?upload=1&l2=1")
+    upload(page, TABLE)
+    go_to(trained(page), "Explain")
+    enter(page, "Degree", "2")
+    page.goto("about:blank")
+    page.evaluate("history.go(-2)")
+    expect(part(trained(page), "coefficients")).to_contain_text("age^2")
+
+
 def with_noise(megabytes):
     """The table with a column that does not compress."""
     noise = base64.b64encode(np.random.default_rng(0).bytes(int(megabytes * 1e6))).decode()

@@ -123,6 +123,15 @@ def test_choosing_the_penalty_is_offered_before_cross_validation_has_ended(visit
     expect(page.get_by_role("button", name="Choose λ")).to_be_visible()
 
 
+def test_a_change_while_plotly_is_on_its_way_leaves_no_chart_blank(visit, server):
+    page, held = visit("about:blank", at=None), []
+    page.route("**/plotly.min.js", lambda route: held.append(route))
+    page.goto(server.url)
+    enter(page, "Degree", "2")
+    held[0].continue_()
+    expect(part(trained(page), "coefficients")).to_contain_text("exam_1^2")
+
+
 def test_advice_is_a_button(visit):
     page = trained(visit("?sample=food_spending&scaling=none&learning_rate=4e-12&solver=sgd"))
     for action in ("Scale the terms", "Use Newton"):

@@ -73,6 +73,8 @@ def test_a_lesson_neither_takes_nor_leaves_anything():
     visitor.open_lesson("small-rate")
     assert (visitor.settings.solver, visitor.settings.l2) == ("gd", None)
     visitor.update(iterations=7)
+    visitor.undo()
+    assert visitor.habits == {"solver": "adam"}
     visitor.close_lesson()
     assert visitor.settings == before
 
@@ -90,6 +92,8 @@ def test_trying_another_target_loses_nothing():
     tried = shown(visitor)
     assert (tried.roles.features, tried.settings.interactions) == (["age", "city"], ())
     assert (tried.settings.positive, tried.settings.threshold) == (None, 0.5)
+    visitor = reloaded(visitor, lambda kept: kept | {"is_return": True})
+    shown(visitor)
     visitor.update(target="churn")
     assert shown(visitor).settings == before
 
@@ -107,7 +111,7 @@ def test_a_corrected_file_goes_on_from_the_last_but_another_of_that_name_does_no
     visitor.upload(file())
     visitor.update(target="churn", l2=2)
     visitor.use(TEST, file(TABLE[:20], "test.csv"))
-    visitor.upload(file(TABLE[1:]))
+    visitor.upload(Source("mine.csv", file(TABLE[1:]).read().replace(b"\n", b"\r\n")))
     assert (visitor.settings.l2, TEST in visitor.project.files) == (2, True)
     visitor.upload(file(TABLE.rename(columns={"age": "years"})))
     assert (visitor.settings.l2, TEST in visitor.project.files) == (None, False)
@@ -132,6 +136,9 @@ def test_old_uploads_give_up_their_files_but_not_their_settings():
     assert [DATA in visitor.shelf[key].files for key in visitor.uploads] == [0, 0, 1, 1]
     visitor.upload(sources[0])
     assert visitor.settings.degree == 2
+    visitor.open_lesson("rings")
+    visitor.close_lesson()
+    assert visitor.source.name == "0.csv"
 
 
 def test_a_file_goes_to_the_browser_once_and_comes_back_whole():
@@ -187,7 +194,7 @@ def test_work_on_a_project_that_was_too_large_to_keep_goes_on_when_it_is_uploade
     visitor.close_lesson()
     visitor.update(degree=4)
     new = reloaded(visitor, lambda kept: kept | {"files": {}})
-    assert "too large" in new.messages[0]
+    assert "“rings.logreg” was too large" in new.messages[0]
     new.upload(saved)
     assert (new.settings.degree, new.settings.lesson, new.source.name) == (4, None, "rings.csv")
 

@@ -82,15 +82,13 @@ function flush() {
 }
 
 export function connect(link) {
-  const earlier = hub.link.visit;
+  const isFirst = !hub.link.visit;
   hub.link = link;
   onLink();
-  if (!earlier) {
+  if (isFirst) {
     // Streamlit does not ask again when it has been cut off, and the server may be a new one.
     const observer = new MutationObserver(() => repaint(isConnected() && request({}, { now: true })));
     observer.observe(app(), { attributeFilter: ["data-test-connection-state"] });
-  } else if (link.visit !== earlier && sent) {
-    request({}, { now: true });
   }
   if (!isBehind(link.heard)) unheard = {};
   repaint();

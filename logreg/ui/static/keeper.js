@@ -1,13 +1,15 @@
 // Keeps the visitor's work for as long as this tab lives, and hands it to a server that lacks it.
 // Session storage belongs to one tab. keeping.py packs and unpacks what is in it.
 
-import { hub, repaint } from "./hub.js";
+import { hub, isBehind, repaint, request } from "./hub.js";
 
 const PREFIX = `logreg ${new URL(".", import.meta.url).pathname.split("/component/")[0]} `;
 const WORK = "work";
 const ADVICE = "After a reload, upload it again, and your work on it comes back.";
 const refused = new Set(); // the digests of files that there is no room for
-let offeredTo = null, unkept = [];
+// Otherwise the address was typed or clicked, and has a say in the view.
+let isReturn = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
+let visit = null, offeredTo = null, unkept = [];
 
 // A browser may deny its storage to a page, or have no more room in it.
 function attempt(use, otherwise) {
@@ -41,7 +43,7 @@ function offer(work) {
   const files = Object.fromEntries(storedFiles().map((digest) => [digest, read(digest)]));
   document.body.classList.add("lr-resuming");
   offeredTo = hub.link;
-  hub.link.setTriggerValue("kept", { work, files });
+  hub.link.setTriggerValue("kept", { work, files, is_return: isReturn });
 }
 
 export function keep({ work, files, resumed }) {
@@ -51,11 +53,12 @@ export function keep({ work, files, resumed }) {
     return;
   }
   document.body.classList.remove("lr-resuming");
+  // A new server has missed what was asked of the old one, and can hear it now that it has the work.
+  if (work.visit !== visit && isBehind(hub.link.heard)) request({}, { now: true });
+  [visit, isReturn] = [work.visit, true];
 
-  const own = Object.values(work.shelf[work.open].digests);
-  const names = new Map(
-    work.shelf.flatMap(({ digests, project }) => Object.entries(digests).map(([role, digest]) => [digest, project.files[role]])),
-  );
+  const own = Object.keys(work.shelf[work.open].names);
+  const names = new Map(work.shelf.flatMap((entry) => Object.entries(entry.names)));
   storedFiles().filter((digest) => !names.has(digest)).forEach(remove);
   const others = () => storedFiles().filter((digest) => !own.includes(digest));
   store(WORK, JSON.stringify(work), others) || store(WORK, JSON.stringify(work), storedFiles);
@@ -65,7 +68,7 @@ export function keep({ work, files, resumed }) {
 
   const stored = storedFiles(), absent = [...names.keys()].filter((digest) => !stored.includes(digest));
   const onTheWay = absent.filter((digest) => own.includes(digest) && !refused.has(digest));
-  unkept = absent.filter((digest) => !onTheWay.includes(digest)).map((digest) => `“${names.get(digest)}”`);
+  unkept = [...new Set(absent.filter((each) => !onTheWay.includes(each)).map((each) => `“${names.get(each)}”`))];
   if (onTheWay.length) hub.link.setTriggerValue("lacking", true);
   repaint();
 }

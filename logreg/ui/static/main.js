@@ -47,10 +47,14 @@ export async function render({ data, parentElement, setStateValue, setTriggerVal
   element.classList.add("lr-part", `lr-${data.kind}`);
   element.classList.toggle("lr-live", !data.figure && data.kind !== "copier");
   element.dataset.name = data.name;
-  hub.painters.set(element, await PARTS[data.kind](element, data));
+  // A later render may begin while this one waits for Plotly, and is then the one that counts.
+  const own = (element.render = {}), paint = await PARTS[data.kind](element, data);
+  if (element.render === own) hub.painters.set(element, paint);
   repaint();
   return () => {
+    if (element.render !== own) return;
     hub.painters.delete(element);
     element.release?.();
+    element.release = null;
   };
 }
