@@ -8,7 +8,7 @@ import pyreadstat
 from playwright.sync_api import expect
 
 from benchmarks import servers
-from tests.browser.actions import MAIN, choose, download, go_to, settle, upload
+from tests.browser.actions import MAIN, choose, download, go_to, open_tab, settle, upload
 from tests.reading.files import Shown, labelled, workbook, xlsx
 from tests.tables import customers
 
@@ -47,16 +47,14 @@ def test_a_sheet_can_be_chosen_after_an_error(visit):
     )
     page = visit("data?upload=1")
     upload(page, data, "book.xlsx")
-    page.get_by_role("radio", name="Table as read").click()
-    settle(page)
+    open_tab(page, "Table as read")
     choose(page, "Sheet", "Draft")
     expect(page.get_by_text("Or choose another sheet")).to_be_visible()
     choose(page, "Sheet", "Few")
     expect(page.get_by_text("40 of 40 rows used")).to_be_visible()
 
     go_to(page, "Predict")
-    page.get_by_role("radio", name="A file of rows").click()
-    settle(page)
+    open_tab(page, "A file of rows")
     upload(page, data, "book.xlsx", within=MAIN)
     page.get_by_text("How this file is read").click()
     settle(page)  # a list that opens while the panel unfolds is closed again

@@ -5,7 +5,7 @@ import pandas as pd
 import statsmodels.api as sm
 from playwright.sync_api import expect
 
-from tests.browser.actions import MAIN, click, go_to, part, trained, upload
+from tests.browser.actions import MAIN, click, go_to, open_tab, part, trained, upload
 from tests.tables import customers, tallies, villages
 
 TABLE = customers().drop(columns=["tier", "spend"])
@@ -16,7 +16,7 @@ def test_counts_are_taken_unasked_and_undone_in_one_click(visit):
     upload(page, tallies())
     expect(page.locator(MAIN)).to_contain_text("327 training cases in 12 rows")
     go_to(page, "Explain")
-    page.get_by_role("radio", name="Table for a paper").click()
+    open_tab(page, "Table for a paper")
     ratio = sm.stats.Table2x2(
         tallies().pivot_table("Freq", "arm", "ill", "sum").to_numpy()
     ).oddsratio
