@@ -5,7 +5,7 @@ import codecs
 import io
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
@@ -96,7 +96,7 @@ def _dashboard(options: argparse.Namespace) -> None:
 
 def _fit(options: argparse.Namespace) -> None:
     given = _given(options, FIT_SETTINGS)
-    Settings(**given)  # so that a value out of range is refused at once
+    asked = Settings(**given)
     _check_apart("--save", options.save, options.file, options.test or options.file)
     terminal = Terminal()
     with (
@@ -106,7 +106,9 @@ def _fit(options: argparse.Namespace) -> None:
         from logreg.model.file import write_model
         from logreg.views.summary import readable, summarise
 
-        experiment = _experiment(options.file, options.test, given, terminal)
+        experiment = _experiment(options, asked, given, terminal)
+        for name in asked.columns_read:  # a mistyped name is an error here
+            experiment.table.column(name)
         if options.json:
             text = json.dumps(summarise(experiment), indent=2, ensure_ascii=False, allow_nan=False)
         else:
@@ -117,31 +119,29 @@ def _fit(options: argparse.Namespace) -> None:
 
 
 def _experiment(
-    path: Path, test_path: Path | None, given: dict[str, Any], terminal: Terminal
+    options: argparse.Namespace, asked: Settings, given: Collection[str], terminal: Terminal
 ) -> "Experiment":
+    """Of a table, or of a project with the `given` settings changed to those `asked` for."""
     from logreg.experiment import Experiment
     from logreg.export.project_file import is_project, read_project
     from logreg.project import DATA, TEST
     from logreg.views.columns import set_aside
 
-    source, test = Source.at(path), Source.at(test_path) if test_path else None
-    experiment = Experiment(source, Settings(**given), terminal, test)
-    if is_project(source):
-        project = read_project(source, LOCAL)
-        source, test = project.files[DATA], test or project.files.get(TEST)
-        saved = Experiment(source, project.settings, terminal, test)
-        now = vars(saved.settings)
-        if "target" in given:
-            now = now | {"target": saved.reconciled().roles.target}
-        # An option that only repeats the project resets nothing.
-        new = {n: v for n, v in given.items() if getattr(experiment.settings, n) != now[n]}
-        chosen = replace(saved, settings=saved.settings.updated(**new)).changed(**given)
-        # Saved choices that do not fit the table are set aside; options that do not are errors.
-        experiment = chosen.reconciled().changed(**given)
-        if note := set_aside(chosen.settings, experiment.settings, experiment.roles.target):
-            print(f"logreg: {note}", file=sys.stderr)
-    for name in Settings(**given).columns_read:
-        experiment.table.column(name)
+    source, test = Source.at(options.file), options.test and Source.at(options.test)
+    if not is_project(source):
+        return Experiment(source, asked, terminal, test)
+    project, changes = read_project(source, LOCAL), {name: getattr(asked, name) for name in given}
+    source, test = project.files[DATA], test or project.files.get(TEST)
+    saved, now = Experiment(source, project.settings, terminal, test), vars(project.settings)
+    if "target" in changes:
+        now = now | {"target": saved.reconciled().roles.target}
+    # An option that only repeats the project resets nothing.
+    new = {name: value for name, value in changes.items() if value != now[name]}
+    chosen = replace(saved, settings=project.settings.updated(**new)).changed(**changes)
+    # Saved choices that do not fit the table are set aside; options that do not are errors.
+    experiment = chosen.reconciled().changed(**changes)
+    if note := set_aside(chosen.settings, experiment.settings, experiment.roles.target):
+        print(f"logreg: {note}", file=sys.stderr)
     return experiment
 
 

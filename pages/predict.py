@@ -139,10 +139,8 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
     features = [each.name for each in used_features(saved.model.encoding).values()]
     for name in set(visitor.project.rows_settings.columns_read) - set(features):
         change(**readings.worked_out_again(visitor.project.rows_settings, name))
-    given, how = (
-        visitor.project.rows_settings.part(ReadSettings),
-        st.expander("How this file is read"),
-    )
+    given = visitor.project.rows_settings.part(ReadSettings)
+    how = st.expander("How this file is read")
     remove = partial(visitor.use, ROWS, None)
     st.button(f"Remove {markup.label(source.name)}", type="tertiary", on_click=remove)
 

@@ -13,12 +13,13 @@ CELL = "padding:2px 8px;border-bottom:1px solid #999;text-align:"
 
 def for_clipboard(table: pd.DataFrame) -> tuple[str, str]:
     """As HTML, and as text with tabs."""
-    rows = [
-        safe(texts([" ".join(str(cell).split()) for cell in row])).to_pylist()
-        for row in [list(table.columns), *table.to_numpy().tolist()]
+    columns = [
+        safe(texts([" ".join(str(cell).split()) for cell in (name, *cells)])).to_pylist()
+        for name, cells in table.items()
     ]
+    rows = list(zip(*columns, strict=True))
 
-    def line(cells: list[str], tag: str) -> str:
+    def line(cells: tuple[str, ...], tag: str) -> str:
         return "".join(
             f'<{tag} style="{CELL}{"right" if at else "left"}">{escape(cell)}</{tag}>'
             for at, cell in enumerate(cells)

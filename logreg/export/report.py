@@ -17,10 +17,10 @@ from logreg.settings import SPECS, ViewSettings, names_in
 from logreg.views import markup
 from logreg.views.checks import Checks
 from logreg.views.columns import rows_used
-from logreg.views.comparisons import spelled_setting
 from logreg.views.evaluation import CAPTIONS, Evaluation
 from logreg.views.explanation import Explanation
 from logreg.views.paper import Paper
+from logreg.views.readings import spelled_setting
 from logreg.views.run_notes import all_notes
 from logreg.views.training import TrainingView
 

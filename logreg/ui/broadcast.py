@@ -51,9 +51,9 @@ def show_run(page: Page, side: str) -> None:
         run = experiment.run
     if not early.settled:
         channel.show(early.scene(run, early_side))
-    view = TrainingView(experiment)
-    if not channel.has_shown(_keys(page)):
-        channel.show(view.scene(run, side), _keys(page), len(view.replay_positions))
+    whole, keys = TrainingView(experiment), _keys(page)
+    if not channel.has_shown(keys):
+        channel.show(whole.scene(run, side), keys, len(whole.replay_positions))
     page.visitor.browser.on_screen = _fingerprints(page)
 
 

@@ -24,18 +24,9 @@ def to_keep(visitor: Visitor) -> dict[str, Any]:
     browser, own = visitor.browser, visitor.own_files(visitor.key).values()
     files = {each.digest: _packed(each) for each in own if each.digest not in browser.files_sent}
     browser.files_sent |= files.keys()
-    shelf = [
-        {
-            "key": key,
-            "project": describe(project),
-            "digests": {role: each.digest for role, each in visitor.own_files(key).items()},
-            "names": {s.digest: visitor.name_of(key, r) for r, s in visitor.own_files(key).items()},
-        }
-        for key, project in visitor.shelf.items()
-    ]
     work = {
         "visit": browser.visit,
-        "shelf": shelf,
+        "shelf": [_shelved(visitor, key) for key in visitor.shelf],
         "open": list(visitor.shelf).index(visitor.key),
         "last_key": visitor.last_key,
         "habits": visitor.habits,
@@ -55,7 +46,8 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
         files |= _unpacked(kept["files"], visitor)
         entries = work["shelf"][: 2 * MOST_UPLOADS + len(visitor.samples) + 3]
         shelf = dict(filter(None, (_entry(each, files, visitor) for each in entries)))
-        habits = {n: getattr(Settings(**work["habits"]), n) for n in HABITS if n in work["habits"]}
+        checked = Settings(**work["habits"])
+        habits = {name: getattr(checked, name) for name in HABITS if name in work["habits"]}
         tabs = {str(name): str(tab) if tab else None for name, tab in work["tabs"].items()}
         opened, last_key = entries[work["open"]], _key(work["last_key"])
         key = _key(opened["key"])
@@ -69,9 +61,18 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
     visitor.shelf, visitor.key, visitor.last_key = shelf, key if key in shelf else first, last_key
     if not kept.get("is_return") and (not has_link or visitor.query != query):
         visitor.project.page = page
-        visitor.follow(arrival) if has_link else visitor.open(first)
+        if has_link:
+            visitor.follow(arrival)
+        else:
+            visitor.open(first)
     if visitor.key == key:
         visitor.messages += [f"“{name}” was too large for the browser to keep." for name in lost]
+
+
+def _shelved(visitor: Visitor, key: Key) -> dict[str, Any]:
+    digests = {role: each.digest for role, each in visitor.own_files(key).items()}
+    names = {digest: visitor.name_of(key, role) for role, digest in digests.items()}
+    return {"key": key, "project": describe(visitor.shelf[key]), "digests": digests, "names": names}
 
 
 def _key(parts: Any) -> Key:

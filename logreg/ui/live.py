@@ -74,8 +74,8 @@ class Channel:
     """Carries requests from the browser, and scenes and frames to it."""
 
     def __init__(self) -> None:
-        own, self._view = visitor(), visitor().project.fingerprint("tab")
-        link = {"kind": "link", "visit": own.browser.visit, "view": self._view, "heard": _heard()}
+        self._view = visitor().project.fingerprint("tab")
+        link = {"kind": "link", "view": self._view, "heard": _heard()}
         with st.container(key="offstage"):
             _mount(
                 link, key="link", on_request_change=_take_request, on_kept_change=_take_kept,

@@ -90,11 +90,8 @@ def _rates(page: Page) -> None:
 
 
 def _compare(page: Page) -> None:
-    visitor, pins, current = (
-        page.visitor,
-        page.visitor.project.pins,
-        comparisons.pin_of(page.experiment, page.visitor.settings),
-    )
+    visitor, pins = page.visitor, page.visitor.project.pins
+    current = comparisons.pin_of(page.experiment, visitor.settings)
 
     def pin() -> None:
         if all((e.used, e.test_score) != (current.used, current.test_score) for e in pins):

@@ -13,7 +13,6 @@ from logreg.errors import UserError
 from logreg.reading.table import Column, Table
 from logreg.settings import ROW_ROLES, SPECS, Settings
 from logreg.views import readings
-from logreg.views.comparisons import spelled_setting
 from logreg.wording import counted, listed, number
 
 TARGET, FEATURE, LEFT_OUT = "target", "feature", "left out"
@@ -67,7 +66,8 @@ def set_aside(chosen: Settings, used: Settings, target: str) -> str:
             fine = (*(getattr(used, name) or ()), *[target] * (name == "features"))
             value = tuple(item for item in value if item not in fine)
         if value:
-            parts.append(f"{SPECS[name].label.lower()} “{spelled_setting(name, value, 6)}”")
+            spelled = readings.spelled_setting(name, value, 6)
+            parts.append(f"{SPECS[name].label.lower()} “{spelled}”")
     return f"Set aside, as they do not fit these columns: {listed(parts)}." * bool(parts)
 
 

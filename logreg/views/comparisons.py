@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from logreg.analysis import races, shrinkage
 from logreg.charts import costs
@@ -12,6 +11,7 @@ from logreg.fitting.methods import SOLVERS
 from logreg.project import PINNED, Pin
 from logreg.settings import SPECS, Settings, TermSettings
 from logreg.views import markup
+from logreg.views.readings import spelled_setting
 from logreg.views.readouts import duration, score_text
 from logreg.wording import listed, number
 
@@ -87,15 +87,3 @@ def coefficients_against_penalty(experiment: Experiment) -> Figure:
     weights = thetas[:, 1:].transpose(0, 2, 1).reshape(len(thetas), -1)
     title = "λ + L1 penalty" if l1 and l2 else SPECS["l1" if l1 else "l2"].label
     return costs.penalty_path_figure(strengths, weights, names, title, l1 + l2)
-
-
-def spelled_setting(name: str, value: Any, most: int = 3) -> str:
-    choices = SPECS[name].choices
-    if isinstance(value, tuple):
-        joint = " × " if name == "interactions" else " = "
-        if SPECS[name].arity == 3:
-            return listed((f"{cell} = {meant} in {column}" for column, cell, meant in value), most)
-        return listed((item if isinstance(item, str) else joint.join(item) for item in value), most)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return choices[value] if choices else f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,4 +1,4 @@
-"""A column's reading in words, and the settings that change it."""
+"""Readings and settings in words, and the settings that change a column's reading."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,6 +21,18 @@ def in_words(reading: Reading, markers: Sequence[str]) -> str:
         f"missing: {listed(missing_markers(reading, markers), 4)}": markers or reading.missing,
     }
     return "; ".join(part for part, applies in parts.items() if applies)
+
+
+def spelled_setting(name: str, value: Any, most: int = 3) -> str:
+    choices = SPECS[name].choices
+    if isinstance(value, tuple):
+        joint = " × " if name == "interactions" else " = "
+        if SPECS[name].arity == 3:
+            return listed((f"{cell} = {meant} in {column}" for column, cell, meant in value), most)
+        return listed((item if isinstance(item, str) else joint.join(item) for item in value), most)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return choices[value] if choices else f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def missing_markers(reading: Reading, markers: Sequence[str]) -> list[str]:

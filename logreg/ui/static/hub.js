@@ -82,7 +82,7 @@ function flush() {
 }
 
 export function connect(link) {
-  const isFirst = !hub.link.visit;
+  const isFirst = !hub.link.view;
   hub.link = link;
   onLink();
   if (isFirst) {
