@@ -4,6 +4,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -14,11 +15,28 @@ from playwright.sync_api import Browser, Page
 from benchmarks import servers
 
 PRESSES = 11
+# A tool, and where it is pressed on the exam scores: a training row, the boundary, nothing.
+GESTURES = {
+    "Dragging a point": ("Move", (56.4, 89.2)),
+    "Dragging the line": ("Line", (60.8, 80)),
+    "Drawing": ("Add yes", (45, 90)),
+}
 PLAIN = (sys.executable, "-m", "streamlit", "run", str(servers.ROOT / "benchmarks/plain_page.py"))
+# Leaves on our own canvas a sum of all that is drawn on it, to tell when that changes.
+WATCH_PEN = """() => {
+  const pen = CanvasRenderingContext2D.prototype;
+  for (const name of ["clearRect", "lineTo", "arc"]) {
+    const draw = pen[name];
+    pen[name] = function (x, y) {
+      this.canvas.ink = name === "clearRect" ? 0 : this.canvas.ink + (x + 3 * y || 0);
+      draw.apply(this, arguments);
+    };
+  }
+}"""
 # From the next arrow or Enter key to the frame after the last `count` charts show new lines.
 WATCH_KEY_TO_PAINT = """count => {
-  const drawn = chart => [...chart.querySelectorAll(".scatterlayer .js-line")]
-    .map(line => line.getAttribute("d")).join();
+  const drawn = chart => [...chart.querySelectorAll(".scatterlayer .js-line, canvas")]
+    .map(line => line.ink ?? line.getAttribute("d")).join();
   const lines = () => [...document.querySelectorAll(".js-plotly-plot")].slice(-count).map(drawn);
   const before = lines();
   window.waited = new Promise(done => addEventListener("keydown", event => {
@@ -30,11 +48,11 @@ WATCH_KEY_TO_PAINT = """count => {
     look();
   }, { once: true, capture: true }));
 }"""
-# The frames of the screen in which a line or the cost curve's marker has moved.
-COUNT_PAINTS = """() => {
-  const moving = ".scatterlayer .js-line, .scatterlayer .tracemarker .point";
+# The frames of the screen in which a line, the cost's marker or our canvas has changed.
+COUNT_PAINTS = """charts => {
+  const moving = `${charts} :is(canvas, .scatterlayer .js-line, .tracemarker .point)`;
   const drawn = () => [...document.querySelectorAll(moving)]
-    .map(each => each.getAttribute("d") + each.getAttribute("transform")).join();
+    .map(each => each.ink + " " + each.getAttribute("d") + each.getAttribute("transform")).join();
   let before = drawn();
   window.paints = [];
   (function look() {
@@ -42,6 +60,7 @@ COUNT_PAINTS = """() => {
     requestAnimationFrame(look);
   })();
 }"""
+ALL, HELD, FIT = ".lr-chart", '[data-name="scatter"]', '[data-name="cost"]'
 
 
 def settle(page: Page) -> None:
@@ -54,8 +73,9 @@ def settle(page: Page) -> None:
 def opened(browser: Browser, url: str) -> Page:
     for context in browser.contexts:
         context.close()
-    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    page = browser.new_page(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
     page.goto(url)
+    page.evaluate(WATCH_PEN)
     settle(page)
     return page
 
@@ -89,8 +109,8 @@ def solver_key_to_paint(page: Page) -> float:
     return key_to_paint(page, prepare, charts=1)  # both solvers end at the same boundary
 
 
-def paints_a_second(page: Page, act: Callable[[], None]) -> float:
-    page.evaluate(COUNT_PAINTS)
+def paints_a_second(page: Page, act: Callable[[], None], watched: str = ALL) -> float:
+    page.evaluate(COUNT_PAINTS, watched)
     act()
     times = page.evaluate("window.paints")
     return 1000 * (len(times) - 1) / (times[-1] - times[0])
@@ -106,6 +126,17 @@ def drag_rate(page: Page) -> None:
     while time.monotonic() - start < 4:
         for share in (0.9, 0.1):
             page.mouse.move(left + share * width, middle, steps=50)
+
+
+def drag_on_scatter(page: Page, tool: str, start: tuple[float, float], seconds: float = 4) -> None:
+    """Presses at a place in the data, and circles from there with a move in each frame."""
+    page.get_by_role("button", name=tool, exact=True).click()
+    x, y = servers.place_of(page, "scatter", *start)
+    page.mouse.move(x, y)
+    page.mouse.down()
+    began = time.monotonic()
+    while (passed := time.monotonic() - began) < seconds:
+        page.mouse.move(x + 60 * np.sin(5 * passed), y + 40 * (1 - np.cos(5 * passed)))
 
 
 def replay(page: Page) -> None:
@@ -132,10 +163,10 @@ def main() -> None:
         print(f"The plain page: {plain:.0f} ms from key to paint, {1000 / plain:.1f} a second.\n")
         print("| Measure | Ours | Against the plain page | Target | |\n|" + " --- |" * 5)
 
-        def rate(name: str, paints: float) -> None:
+        def rate(name: str, paints: float, least: float = 5) -> None:
             ratio = paints * plain / 1000
-            verdict = "met" if ratio >= 5 else "missed"
-            print(f"| {name} | {paints:.0f} a second | {ratio:.1f}× | ≥ 5× | {verdict} |")
+            verdict = "met" if ratio >= least else "missed"
+            print(f"| {name} | {paints:.0f} a second | {ratio:.1f}× | ≥ {least}× | {verdict} |")
 
         def wait(name: str, ms: float, most: float) -> None:
             verdict = "met" if ms <= most * plain else "missed"
@@ -146,6 +177,13 @@ def main() -> None:
             rate("Repaints while dragging the rate", paints_a_second(page, lambda: drag_rate(page)))
             page = opened(browser, server.url)
             rate("Repaints in replay", paints_a_second(page, lambda: replay(page)))
+            for name, (tool, start) in GESTURES.items():
+                for what, watched, least in (("repaints", HELD, 5), ("new fits", FIT, 1.5)):
+                    if tool.startswith("Add") and watched == HELD:
+                        continue  # a stroke has a new point only every few frames
+                    page = opened(browser, server.url)
+                    act = partial(drag_on_scatter, page, tool, start)
+                    rate(f"{name}, {what}", paints_a_second(page, act, watched), least)
             page = opened(browser, f"{server.url}/?l2=10")
             wait("λ, key press to paint", slider_key_to_paint(page, "λ (L2)"), 0.7)
             page = opened(browser, f"{server.url}/?learning_rate=0.01")

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 ROOT = Path(__file__).parent.parent
 LOCAL = (sys.executable, "-m", "logreg")
@@ -19,6 +19,14 @@ HOSTED = (sys.executable, "-m", "streamlit", "run", "app.py")
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
+
+
+PLACE = """(chart, [x, y]) => {
+  const box = chart.querySelector(".nsewdrag").getBoundingClientRect();
+  const share = (value, { range: [low, high] }) => (value - low) / (high - low);
+  const { xaxis, yaxis } = chart.layout;
+  return [box.left + box.width * share(x, xaxis), box.bottom - box.height * share(y, yaxis)];
+}"""
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,11 @@ def chromium() -> Iterator[Browser]:
     ]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+def place_of(page: Page, chart: str, x: float, y: float) -> list[float]:
+    """On the screen, of a place on a chart whose axes are linear."""
+    return page.locator(f'.lr-chart[data-name="{chart}"]').evaluate(PLACE, [x, y])
 
 
 def _wait_for(port: int) -> None:

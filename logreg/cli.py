@@ -238,6 +238,11 @@ def _add_settings(parser: argparse.ArgumentParser, names: Sequence[str]) -> None
             details |= {"action": "append", "help": f"{spec.help} Repeatable.", "metavar": "NAME"}
             if spec.arity > 1:
                 details |= {"nargs": spec.arity, "metavar": spec.parts or "NAME"}
+        elif spec.type is tuple:
+            details |= {
+                "metavar": "A,B,…",
+                "help": f"{spec.help} Write --{option}=-1,2 for a minus.",
+            }
         else:
             details |= {"type": spec.type, "choices": spec.choices and list(spec.choices)}
             if default is not None:

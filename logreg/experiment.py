@@ -1,6 +1,7 @@
 """The one path from a file and its settings to every result, for pages and the command line."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar, TypeVarTuple
 
@@ -11,11 +12,14 @@ from logreg.analysis.threshold import final_threshold
 from logreg.core import Array
 from logreg.core.problem import Penalty
 from logreg.data.dataset import Dataset, Feature, select
+from logreg.data.edits import apply_edits, carry_over, check_enough
 from logreg.data.encoding import Encoded
 from logreg.data.levels import learn_levels
 from logreg.data.reconcile import corrections
 from logreg.data.roles import Roles, assign_roles
-from logreg.data.splits import Halves, split
+from logreg.data.shapes import PLANE
+from logreg.data.splits import Halves, split, thinned
+from logreg.errors import UserError
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.records import Run
 from logreg.fitting.separation import Optimum, find_optimum
@@ -33,6 +37,7 @@ from logreg.settings import (
     ReadSettings,
     RunSettings,
     Settings,
+    ShapeSettings,
     TermSettings,
     ThresholdSettings,
 )
@@ -97,11 +102,30 @@ class Experiment:
     def reconciled(self) -> "Experiment":
         """Without the choices that do not fit this table's columns."""
         changes = self.work(corrections, self.table, self.settings.part(TermSettings))
-        return self.changed(**changes) if changes else self
+        fitting = self.changed(**changes) if changes else self
+        with suppress(UserError):  # whoever asks for the run meets it again
+            if (
+                fitting.settings.start
+                and len(fitting.settings.start) != fitting.problems[0].zeros().size
+            ):
+                return fitting.changed(start=None, by_hand=False)
+        return fitting
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether the rows are made up from the settings."""
+        return self.source.data == PLANE.data
+
+    @property
+    def is_handmade(self) -> bool:
+        return self.is_drawn or bool(self.settings.edits)
 
     @kept
     def table(self) -> Table:
         settings = self.settings.part(ReadSettings)
+        if self.is_drawn:
+            shape = self.settings.part(ShapeSettings)
+            return self.work(pipeline.read_shape, shape, settings, self.limits)
         return self.work(
             pipeline.read, self.source, settings, self.limits, doing="Reading the file"
         )
@@ -119,22 +143,50 @@ class Experiment:
         return self.work(assign_roles, self.table, self._columns)
 
     @kept
-    def dataset(self) -> Dataset:
-        return self.work(select, self.table, self.roles, self._columns)
+    def file_dataset(self) -> Dataset:
+        """Before any edits, so that they change no guess."""
+        arguments = self.table, self.roles, self._columns
+        if self.is_drawn:
+            return self.work(pipeline.select_shape, *arguments, self.settings.shape)
+        return self.work(select, *arguments)
 
     @property
     def task(self) -> Task:
-        return self.dataset.target.task
+        return self.file_dataset.target.task
+
+    @kept
+    def file_halves(self) -> Halves:
+        if self.test_source is None:
+            return self.work(split, self.file_dataset, self.settings.test_size, self.settings.seed)
+        return self.file_dataset, self.work(
+            pipeline.read_test_rows, self.test_source, self.schema, self.file_dataset, self.roles,
+            self._columns, self.limits, doing="Reading the test file",
+        )  # fmt: skip
+
+    @kept
+    def edited(self) -> Dataset:
+        """With the edits, even if they leave too little to fit."""
+        edits = self.settings.edits
+        return self.work(apply_edits, self.file_dataset, edits) if edits else self.file_dataset
+
+    @kept
+    def edited_halves(self) -> Halves:
+        train, test = self.file_halves
+        if self.settings.edits:
+            train = self.work(carry_over, train, self.edited, True)
+            test = test if self.test_source else self.work(carry_over, test, self.edited, False)
+        return train, test
+
+    @kept
+    def dataset(self) -> Dataset:
+        return check_enough(self.edited) if self.is_handmade else self.edited
 
     @kept
     def halves(self) -> Halves:
         """The training cases and the test cases."""
-        if self.test_source is None:
-            return self.work(split, self.dataset, self.settings.test_size, self.settings.seed)
-        return self.dataset, self.work(
-            pipeline.read_test_rows, self.test_source, self.schema, self.dataset, self.roles,
-            self._columns, self.limits, doing="Reading the test file",
-        )  # fmt: skip
+        (train, test), size = self.edited_halves, self.settings.train_rows
+        train = check_enough(train) if self.is_handmade else train
+        return train if size is None else self.work(thinned, train, size, self.settings.seed), test
 
     def penalty_for(self, dataset: Dataset) -> tuple[float, list[str]]:
         """λ, whether chosen or left to these cases, and any note on that."""
@@ -199,15 +251,29 @@ class Experiment:
         return self.work(pipeline.describe_separation, *arguments)
 
     @kept
+    def run_settings(self) -> RunSettings:
+        settings = self.settings.part(RunSettings)
+        return replace(settings, iterations=0) if self.settings.by_hand else settings
+
+    @property
+    def start(self) -> Array:
+        return pipeline.starting_point(self.problems[0], self.settings.start)
+
+    @kept
     def run(self) -> Run:
         return self.work(
-            pipeline.run_solver, self.problems[0], self.optimum, self.settings.part(RunSettings),
-            self.limits, doing="Training",
+            pipeline.run_solver, self.problems[0], self.optimum, self.run_settings, self.limits,
+            doing="Training",
         )  # fmt: skip
+
+    @property
+    def run_ahead(self) -> Run:
+        arguments = self.problems[0], self.optimum, self.settings.part(RunSettings), self.limits
+        return self.work(pipeline.run_ahead, *arguments, doing="Training")
 
     def preview(self, rate: float | None) -> Run:
         """The run on a large file's sample."""
-        settings = replace(self.settings.part(RunSettings), learning_rate=rate)
+        settings = replace(self.run_settings, learning_rate=rate)
         return self.work(
             pipeline.run_solver, self.small_problems[0], self.small_optimum, settings, self.limits,
             doing="Training",
@@ -274,8 +340,14 @@ class Experiment:
 
     @kept
     def saved_model(self) -> SavedModel:
+        return self._saved(self.final, self.final_threshold, self.dataset)
+
+    @property
+    def saved_run(self) -> SavedModel:
+        train = self.halves[0]
+        fit = self.work(pipeline.run_as_fit, self.run, self.problems[0], train, self.encoded)
+        return self._saved(fit, self.run_entry.threshold, train)
+
+    def _saved(self, fit: FinalFit, threshold: float, rows: Dataset) -> SavedModel:
         record = vars(self.settings.part(FinalSettings)) | vars(self.thresholds)
-        return self.work(
-            pipeline.save, self.final, self.final_threshold, self.dataset, self.roles, self.schema,
-            record,
-        )  # fmt: skip
+        return self.work(pipeline.save, fit, threshold, rows, self.roles, self.schema, record)

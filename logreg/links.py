@@ -22,11 +22,15 @@ class Link:
 
 
 def write_link(sample: str | None, settings: Settings, samples: Mapping[str, Sample]) -> Query:
-    """Only what differs from how the sample opens. For an upload, nothing about its contents."""
+    """Only what differs from how the sample opens. For an upload, nothing about its contents.
+
+    Edits would make an address too long for a server to take.
+    """
     if sample is None:
         query, changes = {UPLOAD: ["1"]}, settings.without_names().differences(Settings())
     else:
         query, changes = {SAMPLE: [sample]}, settings.differences(samples[sample].settings)
+    changes.pop("edits", None)
     return query | {name: _spelled(value) or [""] for name, value in changes.items()}
 
 
@@ -47,6 +51,8 @@ def read_link(query: Mapping[str, Sequence[str]], samples: Mapping[str, Sample])
 
 
 def _spelled(value: Any) -> list[str]:
+    if isinstance(value, tuple) and value and isinstance(value[0], float):
+        return [",".join(map(number_label, value))]
     if isinstance(value, tuple):  # pairs are written one name after the other
         return [text for item in value for text in _spelled(item)]
     if isinstance(value, bool | int | float):
@@ -68,6 +74,6 @@ def _value(spec: Spec, text: str) -> Any:
     if spec.type is bool:
         return {"1": True, "true": True, "0": False, "false": False}.get(text.lower(), text)
     try:
-        return text if spec.type is str else float(text)
+        return text if spec.type in (str, tuple) else float(text)
     except ValueError:
         return text

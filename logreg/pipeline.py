@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from logreg.core import Array
 from logreg.core.problem import Penalty
 from logreg.data.copies import row_keys
-from logreg.data.dataset import Dataset
+from logreg.data.dataset import Dataset, select
 from logreg.data.encoding import Encoded, Encoding, Order, count_terms, learn_encoding
 from logreg.data.levels import learn_levels
 from logreg.data.roles import Roles
 from logreg.data.sampling import stratified_sample
 from logreg.data.second_file import columns_needed, select_test_rows
+from logreg.data.shapes import EMPTY, generate
 from logreg.errors import UserError, naming
 from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
@@ -37,12 +39,15 @@ from logreg.settings import (
     PenaltySettings,
     ReadSettings,
     RunSettings,
+    ShapeSettings,
     TermSettings,
 )
 from logreg.source import Source
-from logreg.wording import Remark, quoted
+from logreg.wording import Remark, counted, quoted
 
 PREVIEW_ROWS = 5000
+STEPS_AHEAD = 20
+LARGEST_COST = 1e250
 STAND_IN_L2 = 1.0  # where the rows alone settle no optimum
 FEWEST_DIFFERENT = 10  # fewer rows are the cells of a design, with features that repeat each other
 
@@ -50,6 +55,21 @@ FEWEST_DIFFERENT = 10  # fewer rows are the cells of a design, with features tha
 def read(source: Source, settings: ReadSettings, limits: Limits) -> Table:
     with source.open() as stream:
         return read_table(stream, settings, limits, progress.done)
+
+
+def read_shape(shape: ShapeSettings, settings: ReadSettings, limits: Limits) -> Table:
+    return read(generate(shape), settings, limits)
+
+
+def select_shape(table: Table, roles: Roles, settings: ColumnSettings, shape: str) -> Dataset:
+    """Nothing is guessed about made-up rows, and an empty plane keeps only their columns."""
+    dataset = replace(select(table, roles, settings), decisions=())
+    if shape not in EMPTY:
+        return dataset
+    none = dataset.cases.take(np.arange(0))
+    return replace(
+        dataset, stored=dataset.stored[:0], stored_lines=dataset.lines[:0], cases=none, rows_read=0
+    )
 
 
 def read_test_rows(
@@ -135,6 +155,26 @@ def sampled(problem: BlockedProblem) -> BlockedProblem:
     return subsample(problem, rows)
 
 
+def starting_point(problem: BlockedProblem, start: tuple[float, ...] | None) -> Array:
+    """With no intercept, its place in θ is zero whatever was given for it."""
+    theta = problem.zeros()
+    if start is None:
+        return theta
+    if len(start) != theta.size:
+        each = f", for each of {problem.outputs} classes in turn" * (problem.outputs > 1)
+        raise UserError(
+            f"The start has {counted(len(start), 'number')}, and θ needs {theta.size:,}: the "
+            f"intercept and then {counted(problem.X.terms, 'term')}{each}.",
+            "start",
+        )
+    theta[:] = np.reshape(start, theta.shape, order="F")
+    if not problem.intercept:
+        theta[0] = 0
+    if not problem.cost(theta) < LARGEST_COST:
+        raise UserError("The cost at this start is too large to work with.", "start")
+    return theta
+
+
 def run_solver(
     problem: BlockedProblem, optimum: Optimum, settings: RunSettings, limits: Limits
 ) -> Run:
@@ -142,13 +182,22 @@ def run_solver(
     tell = progress.relay()
 
     def is_late(run_so_far: Callable[[], Run], steps: int, seconds: float) -> bool:
-        tell(steps / settings.iterations, run_so_far)
+        tell(steps / (settings.iterations or 1), run_so_far)
         return limits.seconds is not None and seconds > limits.seconds
 
     return train(
         problem, settings.solver, optimum.lowest, rate=settings.learning_rate, seed=settings.seed,
         iterations=settings.iterations, batch_size=settings.batch_size, on_progress=is_late,
+        start=starting_point(problem, settings.start),
     )  # fmt: skip
+
+
+def run_ahead(
+    problem: BlockedProblem, optimum: Optimum, settings: RunSettings, limits: Limits
+) -> Run:
+    """The first steps that would follow from a start, beside the run that stays there."""
+    steps = min(settings.iterations or STEPS_AHEAD, STEPS_AHEAD)
+    return run_solver(problem, optimum, replace(settings, iterations=steps), limits)
 
 
 def final_fit(dataset: Dataset, settings: FinalSettings, limits: Limits) -> FinalFit:
@@ -204,6 +253,12 @@ def final_fit(dataset: Dataset, settings: FinalSettings, limits: Limits) -> Fina
     )  # fmt: skip
 
 
+def run_as_fit(run: Run, problem: BlockedProblem, dataset: Dataset, encoded: Encoded) -> FinalFit:
+    """So that it can predict as the final fit does."""
+    model = Model(dataset.target, encoded.encoding, run.theta)
+    return FinalFit(model, problem, "run", run.cost, False, False, (), ())
+
+
 def save(
     final: FinalFit,
     threshold: float,
@@ -215,9 +270,10 @@ def save(
     problem, cases = final.problem, dataset.cases
     means = problem.X.T @ problem.weights[:, None] / problem.m
     readings = kept_readings(final.model, roles.of_rows, schema.readings)
+    notes = final.method_notes + ("The model was fitted to edited data.",) * bool(dataset.edit_note)
     return SavedModel(
         final.model, means[1:, 0], threshold, final.method, cases.row_count, cases.size,
-        roles.of_rows, readings, settings, final.method_notes,
+        roles.of_rows, readings, settings, notes,
     )  # fmt: skip
 
 

@@ -5,13 +5,24 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logreg.core import Array
-from logreg.settings import PenaltySettings, RunSettings, Settings, ThresholdSettings, names_in
+from logreg.settings import (
+    PenaltySettings,
+    RunSettings,
+    Settings,
+    ShapeSettings,
+    ThresholdSettings,
+    names_in,
+)
 from logreg.source import Source
 
 # The table; the test rows, if a second file holds them; rows to predict; and a loaded model.
 FILE_ROLES = DATA, TEST, ROWS, MODEL = "data", "test", "rows", "model"
 PAGES = ("train", "data", "evaluate", "explain", "predict", "export")
-PINNED = names_in(PenaltySettings, RunSettings, ThresholdSettings)
+PINNED = (
+    *names_in(ShapeSettings, PenaltySettings, RunSettings, ThresholdSettings),
+    "edits",
+    "by_hand",
+)
 MOST_PINS = 5
 
 

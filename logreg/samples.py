@@ -4,6 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from logreg.data.shapes import PLANE
 from logreg.launcher import DASHBOARD
 from logreg.settings import Settings
 from logreg.source import Source
@@ -14,19 +15,23 @@ FOLDER = DASHBOARD / "sample_data"
 @dataclass(frozen=True)
 class Sample:
     title: str
-    path: Path
+    path: Path | None  # None for the plane to draw on
     settings: Settings
 
     def load(self) -> Source:
-        return Source(self.path.name, self.path.read_bytes())
+        return PLANE if self.path is None else Source(self.path.name, self.path.read_bytes())
+
+
+# Among a few points, λ would otherwise come and go with their number.
+DRAWING = Sample("Draw your own", None, Settings(target="y", independent=True, l2=0))
 
 
 def find_samples() -> dict[str, Sample]:
-    """By the name that links use: those listed in samples.toml first, then any others."""
+    """By the name that links use: those listed in samples.toml first, any others, and the plane."""
     listed = tomllib.loads((FOLDER / "samples.toml").read_text(encoding="utf-8"))
     paths = {path.stem: path for path in sorted(FOLDER.glob("*.csv"))}
     return {
         name: Sample(entry.get("title", name), paths[name], Settings(**entry.get("settings", {})))
         for name, entry in (listed | {name: listed.get(name, {}) for name in paths}).items()
         if name in paths
-    }
+    } | {"draw": DRAWING}

@@ -10,6 +10,7 @@ from logreg.wording import controls_of
 
 R = TypeVar("R", bound="Record")
 Pairs = tuple[tuple[str, str], ...]
+Triples = tuple[tuple[str, str, str], ...]
 
 
 def _setting(default: Any, label: str, help: str, **details: Any) -> Any:
@@ -38,6 +39,25 @@ class Record:
 
 
 # fmt: off
+@dataclass(frozen=True)
+class ShapeSettings(Record):
+    """For "Draw your own", which has no file."""
+
+    shape: str = _file_setting(
+        "empty", "Start from", "An empty plane, or made-up points to change by hand.",
+        choices={
+            "empty": "Empty, for two classes", "empty_line": "Empty, for a line", "blobs": "Blobs",
+            "xor": "XOR", "moons": "Moons", "rings": "Rings", "spiral": "Spiral",
+            "line": "A noisy line", "curve": "A noisy curve",
+        })
+    size: int = _file_setting(
+        150, "Size", "The number of points.", type=int, low=10, high=1000)
+    noise: float = _file_setting(
+        0.3, "Noise", "How far the points stray from the shape.", type=float, low=0, high=1)
+    balance: float = _file_setting(
+        0.5, "Balance", "The share of points in class 1.", type=float, low=0.02, high=0.98)
+
+
 @dataclass(frozen=True)
 class ReadSettings(Record):
     encoding: str | None = _file_setting(
@@ -77,7 +97,7 @@ class ReadSettings(Record):
         "Missing markers", "A value that means “missing” in one column, such as 0.", "VALUE")
     not_missing_in: Pairs = _column_setting(
         "Not missing", "A marker or a code that is a real value in one column.", "VALUE")
-    spellings: tuple[tuple[str, str, str], ...] = _column_setting(
+    spellings: Triples = _column_setting(
         "Spellings", "What a cell is read as: another level, itself, or a number.", "CELL", "VALUE",
         option="read-as")
 
@@ -187,6 +207,9 @@ class SplitSettings(Record):
     seed: int = _setting(
         0, "Seed", "Decides which rows are held out, and the order of mini-batches.",
         type=int, low=0, high=2**32 - 1)
+    train_rows: int | None = _file_setting(
+        None, "Training rows", "Trains on only this many of the rows that are not held out.",
+        type=int, low=2, high=10**15)
 
 
 @dataclass(frozen=True)
@@ -200,7 +223,12 @@ class RunSettings(SplitSettings):
         "is chosen from the data.", type=float, low=1e-300, high=1e300)
     iterations: int = _setting(
         1000, "Iterations", "The most steps to take. A run stops sooner if it converges.",
-        type=int, low=1, high=1_000_000)
+        type=int, low=0, high=1_000_000)
+    start: tuple[float, ...] | None = _file_setting(
+        None, "Start",
+        "Where descent starts, in place of zero: θ of the scaled terms, the intercept first. With "
+        "several classes, each one's θ follows the last. With 0 iterations it is only measured.",
+        type=tuple)
     batch_size: int = _setting(
         32, "Batch size", "The rows behind each step of stochastic descent.",
         type=int, low=1, high=1_000_000)
@@ -226,6 +254,8 @@ class ThresholdSettings(Record):
 @dataclass(frozen=True)
 class ViewSettings(Record):
     lesson: str | None = _file_setting(None, "Lesson", "The lesson that is open.")
+    lesson_step: int = _file_setting(
+        1, "Lesson step", "The step of the lesson that is open.", type=int, low=1, high=100)
     tab: str | None = _setting(None, "Tab", "The part of the page that is open.")
     slice: bool = _setting(
         False, "Show a slice",
@@ -235,16 +265,27 @@ class ViewSettings(Record):
     up: str | None = _file_setting(None, "Up", "The slice's vertical feature.")
     surface: bool = _setting(
         False, "3-D surface", "Draws the cost landscape in three dimensions.", type=bool)
+    against: str = _setting(
+        "degree", "Against", "What the training and held-out errors are drawn against.",
+        choices={"train_rows": "Rows", "degree": "Degree", "l2": "λ"})
+    use_run: bool = _setting(
+        False, "Use the run",
+        "Predicts with the weights that the run on Train ended at, and not with the final fit.",
+        type=bool)
     shown: str | None = _file_setting(None, "Feature", "The feature to look at.")
     odds_steps: Pairs = _file_setting(
         (), "Step", "A feature, and the change in it that its odds ratio is for.", arity=2)
 
 
 @dataclass(frozen=True)
-class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings):
+class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings, ShapeSettings):
     folds: int = _setting(
         5, "Folds", "The number of parts that cross-validation cuts the rows into.",
         type=int, low=2, high=20)
+    by_hand: bool = _file_setting(
+        False, "By hand", "The run stays at its start, whatever the iterations.", type=bool)
+    edits: Triples = _file_setting(
+        (), "Edits", "Points added, moved or erased by hand: see data/edits.py.", arity=3)
     # fmt: on
 
     def __post_init__(self) -> None:
@@ -256,6 +297,9 @@ class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings):
     def updated(self, **changes: Any) -> Self:
         """With these changes, and without the choices that they make meaningless."""
         resets = {other: DEFAULTS[other] for name in changes for other in RESETS.get(name, ())}
+        for causes, effects in LAPSES:
+            if any(changes[name] != getattr(self, name) for name in changes.keys() & causes):
+                resets |= {other: DEFAULTS[other] for other in effects}
         return replace(self, **resets | changes)
 
     def without_names(self) -> Self:
@@ -287,6 +331,15 @@ RESETS = {
     "sheet": ("header_row",),
     "threshold": ("threshold_rule",),
 }
+# The same for what was done by hand. A line's number names a row only while these stay as they are,
+# and a start is for one set of terms.
+OF_ROWS = (*names_in(ShapeSettings), "sheet")
+BY_HAND = ("edits", "start", "by_hand")
+LAPSES = (
+    (OF_ROWS, BY_HAND),
+    (names_in(TermSettings), ("start", "by_hand")),
+    (("edits", "iterations"), ("by_hand",)),
+)
 
 
 def option_of(name: str) -> str:

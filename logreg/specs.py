@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from logreg.errors import UserError
+from logreg.errors import UserError, naming
+from logreg.typed import typed_numbers
 
 ITEMS = {1: "names", 2: "pairs", 3: "triples"}
+LARGEST_WEIGHT = 1e100
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Spec:
 
     label: str
     help: str
-    type: type = str
+    type: type = str  # a tuple is of numbers, and is written as one text: 1,2,3
     arity: int = 0  # 0: one value; 1: a list of values; 2 or 3: a list of pairs or triples
     low: float | None = None
     high: float | None = None
@@ -36,6 +38,8 @@ def checked(spec: Spec, value: Any) -> Any:
         if spec.choices and not all(item[1] in spec.choices for item in items):
             raise UserError(f"{spec.label} must be one of: {', '.join(spec.choices)}.")
         return tuple(dict.fromkeys(items))
+    if spec.type is tuple:
+        return _checked_numbers(spec, value)
     if spec.low is not None and spec.high is not None:
         return _checked_number(spec, value, spec.low, spec.high)
     if not isinstance(value, spec.type):
@@ -50,6 +54,17 @@ def _checked_number(spec: Spec, value: Any, low: float, high: float) -> Any:
     if not is_in_range or (spec.type is int and value != int(value)):
         raise UserError(allowed_numbers(spec))
     return spec.type(value)
+
+
+def _checked_numbers(spec: Spec, value: Any) -> tuple[float, ...]:
+    with naming(f"{spec.label} cannot be used."):
+        items = typed_numbers(value) if isinstance(value, str) else value
+    is_list = isinstance(items, list | tuple) and len(items) > 0
+    if not is_list or not all(
+        isinstance(n, int | float) and abs(n) <= LARGEST_WEIGHT for n in items
+    ):
+        raise UserError(f"{spec.label} must list numbers, each of size {LARGEST_WEIGHT:g} at most.")
+    return tuple(map(float, items))
 
 
 def allowed_numbers(spec: Spec) -> str:

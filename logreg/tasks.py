@@ -18,7 +18,8 @@ class Task(Loss):
     is_binary = False
 
     description: str
-    picture: str
+    hypothesis: str
+    row_loss: str
     score: str
     score_key: str
     guess: str
@@ -80,7 +81,7 @@ class Linear(SquaredError, Task):
     name, classes, has_classes = "linear", range(1), False
 
     description = "Linear regression for “{target}”."
-    picture = "Fitted curve"
+    hypothesis, row_loss = "h = z", "½(h − y)²"
     score, score_key = "R²", "r2"
     guess = "the mean"
     plain_fit = "least squares"
@@ -117,7 +118,6 @@ class Linear(SquaredError, Task):
 class Classification(Task):
     has_classes = True
 
-    picture = "Decision boundary"
     score, score_key = "Accuracy", "accuracy"
     guess = "the commonest class"
     plain_fit = "maximum likelihood"
@@ -145,6 +145,7 @@ class Classification(Task):
 class Logistic(LogLoss, Classification):
     name, classes, is_binary = "logistic", range(2, 3), True
     description = "Logistic regression for “{target}”, with “{classes[1]}” as the positive class."
+    hypothesis, row_loss = "h = 1 / (1 + exp(−z))", "[−y·log h − (1 − y)·log(1 − h)]"
 
     def decide(self, predictions: Array, threshold: float) -> Array:
         return (predictions[:, 0] > threshold).astype(np.float64)
@@ -162,6 +163,7 @@ class Logistic(LogLoss, Classification):
 class Multinomial(CrossEntropy, Classification):
     name, classes = "multinomial", range(3, MOST_CLASSES + 1)
     description = "Multinomial regression for the {count} classes of “{target}”."
+    hypothesis, row_loss = "h = exp(z) / Σ exp(z) over the classes", "[−y·log h]"
 
     def outputs(self, classes: int) -> int:
         return classes

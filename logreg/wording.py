@@ -1,7 +1,7 @@
 """Small pieces of plain English, for notes and messages."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 LONGEST_EXCERPT = 60
@@ -70,6 +70,15 @@ def number(value: float, digits: int = 3) -> str:
     if 10 ** (digits - 1) <= abs(value) < 1e12:
         return f"{value:,.0f}"
     return f"{value:#.{digits}g}" if value else "0"
+
+
+def vector(values: Sequence[float], most: int = 4) -> str:
+    """(0.043, 2.566, …), with semicolons if any has a comma in it."""
+    parts = [
+        f"{each:.3f}" if 0.01 <= abs(each) < 100 else number(each, 3) for each in values[:most]
+    ]
+    joint = "; " if any("," in each for each in parts) else ", "
+    return f"({joint.join(parts + ['…'] * (len(values) > most))})"
 
 
 def percent(share: float) -> str:

@@ -25,6 +25,8 @@ def lay_out(page: Page) -> None:
     visitor = page.visitor
     settings, chosen = visitor.settings, visitor.experiment(page.workspace)
     source = chosen.source
+    if chosen.is_drawn:
+        return _drawing(page)
 
     def file_controls(layout: Layout) -> None:
         sheets = chosen.work(reading_controls.sheet_names, source, visitor.limits)
@@ -50,7 +52,10 @@ def lay_out(page: Page) -> None:
         file_controls(table.schema.layout)
         rows = columns.rows_as_read(table)
         st.dataframe(rows, height=420, placeholder="missing")
-        show.caption(f"The first {counted(len(rows), 'row')}, each beside its line in the file.")
+        show.caption(
+            f"The first {counted(len(rows), 'row')}, each beside its line in the file."
+            + " Edits are not shown here." * bool(settings.edits)
+        )
     charts, notes = st.container(), st.empty()
     with notes:
         show.notes(table.notes)  # they may be what explains an error below
@@ -72,6 +77,15 @@ def lay_out(page: Page) -> None:
     elif tab == "charts":
         with charts:
             _charts(page)
+    return None
+
+
+def _drawing(page: Page) -> None:
+    """There is no file to read, and the columns are settled."""
+    dataset = page.experiment.dataset
+    show.heading("Your drawing", f"{counted(len(dataset.y), 'point')}. Change them on Train.")
+    _charts(page)
+    show.table("points", columns.points_table(dataset))
 
 
 def _column_editor(page: Page, table: Table) -> None:

@@ -56,6 +56,10 @@ def lay_out(page: Page) -> None:
             "It opens this sample with these settings. On any page, the address bar holds a link "
             "to that view."
         )
+    if page.visitor.settings.edits:
+        show.caption(
+            "It does not carry the points that you added, moved or erased. The project does."
+        )
     home = (st.context.url or "").removesuffix("/").removesuffix("/export")
     st.code(f"{home}/?{urlencode(page.visitor.query, doseq=True)}", language=None, wrap_lines=True)
 

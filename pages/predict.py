@@ -1,4 +1,4 @@
-"""Predictions from the final fit, or from a model file: for one case, or for a file of rows."""
+"""Predictions from the final fit, the run or a model file: for one case, or for a file of rows."""
 
 from collections.abc import Callable
 from datetime import date, timedelta
@@ -39,10 +39,17 @@ def lay_out(page: Page) -> None:
         st.space("stretch")
         _model_controls(page)
     loaded = visitor.project.files.get(MODEL)
-    saved = page.workspace.work(load_model, loaded) if loaded else page.experiment.saved_model
+    uses_run = visitor.settings.use_run
+    if loaded:
+        saved, subject = page.workspace.work(load_model, loaded), "The loaded model, fitted to"
+    elif uses_run:
+        steps = counted(page.experiment.run.iterations, "step")
+        ending = "set by hand" if page.experiment.settings.by_hand else f"after {steps}"
+        saved, subject = page.experiment.saved_run, f"The run, {ending}, on"
+    else:
+        saved, subject = page.experiment.saved_model, "The final fit, on all"
     with title:
-        subject = "The loaded model, fitted to" if loaded else "The final fit, on all"
-        rows = counted(saved.rows, "usable row")
+        rows = counted(saved.rows, "training row" if uses_run and not loaded else "usable row")
         rows += f" ({counted(saved.cases, 'case')})" * (saved.cases != saved.rows)
         apart = " The sidebar's settings do not change it." * bool(loaded)
         show.heading(f"{subject} {rows}", saved.model.target.description + apart)
@@ -66,6 +73,8 @@ def _model_controls(page: Page) -> None:
         sidebar.upload_notice(visitor)
     if MODEL in visitor.project.files:
         st.button("Back to the final fit", on_click=visitor.use, args=(MODEL, None))
+    else:
+        controls.control("use_run")
 
 
 def _field(visitor: Visitor, saved: SavedModel, at: int) -> float:

@@ -1,15 +1,19 @@
 """Watch the run: the controls, the boundary, the cost and the contest, on one screen."""
 
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from logreg.errors import UserError
 from logreg.fitting.methods import SOLVERS
 from logreg.settings import SPECS
-from logreg.ui import broadcast, controls, decisions, live, show, side_panels
+from logreg.ui import broadcast, controls, decisions, lesson_bar, live, show, side_panels, sidebar
 from logreg.ui.page import Page, run
+from logreg.views.picture import shown_features
 from logreg.views.rates import Rates, round_numbers
-from logreg.views.run_notes import run_notes
+from logreg.views.run_notes import rows_of_run, run_notes
 from logreg.views.training import TrainingView
 
 ITERATIONS = sorted({round(value) for value in round_numbers(0, 6) if value <= 200_000})
@@ -17,101 +21,99 @@ PENALTIES = [0, *round_numbers(-2, 3)]
 
 
 def lay_out(page: Page) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+    """Every slot is laid out even if nothing can be fitted, as drawing must go on from there."""
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="title"):
         title = st.container()
-        side_panels.lesson_menu(page.visitor)
-    experiment = page.experiment
+        lesson_bar.menu(page.visitor)
+    experiment, side = page.experiment, side_panels.open_side(page.visitor.settings)
     with title:
-        show.heading(experiment.dataset.target.description, _rows(page))
-    decisions.headline(page, of_run=True)
-    with st.container(key="lesson-banner"):
-        side_panels.lesson_banner(page.visitor)
-    _sliders(page)
-    live.readout("status", 33)
+        show.heading(experiment.file_dataset.target.description, rows_of_run(experiment))
+    with st.container(), suppress(UserError):
+        decisions.headline(page, of_run=True)
 
-    left, right = st.columns(2, gap="medium")
-    with left:
+    grid = st.container(key="train")
+
+    def area(name: str, in_a_row: bool = False) -> DeltaGenerator:
+        """train.css places it."""
+        return grid.container(key=f"at-{name}", horizontal=in_a_row)
+
+    with area("rate"):
+        _rate_slider(page)
+    with area("sliders", True):
+        _other_controls(page)
+    with area("tools", True):
         _slice_controls(page)
-        live.chart("scatter", "The rows and the decision boundary", side_panels.CHART_HEIGHT)
-        show.caption(TrainingView(experiment).picture.caption)
-    with right:
-        side = side_panels.choose(page)
-        side_panels.place(side)
-        panel = st.container()
-    left, right = st.columns(2, gap="medium", vertical_alignment="center")
-    with left:
+        live.tools()
+    with area("scatter"):
+        live.chart("scatter", "The rows and the fitted model", "var(--chart-height)")
+    with area("tabs", True):
+        side_panels.choose(page, side)
+    beside = area("side")
+    with area("player"):
         live.player()
-    with right:
-        live.readout("rule", 38)
-    left, right = st.columns(2, gap="medium")
-    with left:
+    with area("step"):
+        live.readout("step")
+    with area("status"):
+        live.readout("status", 33)
+    with area("theta"):
+        live.weights()
+        caption = st.container()
+    slots = side_panels.Slots(beside, area("about"), area("across"))
+    side_panels.place(side, slots)
+    with area("contest"):
         live.readout("contest", 140)
-    with right:
+    with area("coefficients"):
         live.readout("coefficients")
 
-    broadcast.show_run(page, side)
-    with panel:
-        side_panels.complete(page, side)
-    decisions.notes(page, run_notes(experiment))
-    broadcast.send_frames(page, side)
+    is_fitted = broadcast.show_run(page, side)
+    with caption:
+        if is_fitted:
+            show.caption(TrainingView(experiment).caption)
+        if experiment.is_handmade:
+            sidebar.points_download(experiment)
+    if is_fitted:
+        side_panels.complete(page, side, slots)
+        decisions.notes(page, run_notes(experiment))
+        broadcast.send_frames(page, side)
 
 
-def _rows(page: Page) -> str:
-    experiment = page.experiment
-    train, test = (half.cases for half in experiment.halves)
-    held = f"{test.size:,} held out as test {train.unit}s"
-    if experiment.test_source:
-        held = f"{test.in_words('test')} from {experiment.test_source.name}"
-    elif train.times is not None and test.size:
-        held = f"the latest {held}"
-    text = f"The run, on {train.in_words('training')}, with {held}."
-    settings = experiment.settings
-    if experiment.task.is_binary and (settings.threshold, settings.threshold_rule) != (
-        0.5,
-        "typed",
-    ):
-        by_rule = settings.threshold_rule != "typed"
-        text += (
-            f" The threshold is {'by a rule' if by_rule else settings.threshold}, set on Evaluate."
+def _rate_slider(page: Page) -> None:
+    settings = page.visitor.settings
+    if not (solver := SOLVERS[settings.solver]).uses_rate:
+        return show.caption(
+            f"{solver.label} needs no learning rate: it works out each step from the curvature of "
+            "the cost."
         )
-    if notes := sum(not each.brief for each in experiment.dataset.decisions):
-        text += f" See the {'notes' if notes > 1 else 'note'} on this file below."
-    return text
+    values, default = round_numbers(-4, 3), None
+    with suppress(UserError):
+        rates = Rates(page.experiment)
+        values, default = rates.values, rates.default
+    value = settings.learning_rate or default or 1.0
+    return live.slider("learning_rate", values, value, settings.learning_rate is None)
 
 
-def _sliders(page: Page) -> None:
-    settings, rates = page.visitor.settings, Rates(page.experiment)
-    rate, iterations, penalty, solver = st.container(key="sliders").columns(
-        [2, 1.1, 1.1, 1.15], gap="medium"
-    )
-    with solver:
-        controls.control("solver")
-    with iterations:
-        live.slider("iterations", ITERATIONS, settings.iterations)
-    with penalty:
-        live.slider("l2", PENALTIES, page.experiment.l2)
-    with rate:
-        if rates.default is None:
-            show.caption(
-                f"{SOLVERS[settings.solver].label} needs no learning rate: it works out each step "
-                "from the curvature of the cost."
-            )
-        else:
-            value = settings.learning_rate or rates.default
-            live.slider("learning_rate", rates.values, value, settings.learning_rate is None)
+def _other_controls(page: Page) -> None:
+    settings, l2 = page.visitor.settings, page.visitor.settings.l2 or 0.0
+    with suppress(UserError):
+        l2 = page.experiment.l2
+    live.slider("iterations", ITERATIONS, settings.iterations)
+    live.slider("l2", PENALTIES, l2)
+    live.slider("l1", PENALTIES, settings.l1)
+    controls.control("solver")
 
 
 def _slice_controls(page: Page) -> None:
     experiment = page.experiment
-    names = [feature.name for feature in experiment.dataset.features]
+    names = [feature.name for feature in experiment.file_dataset.features]
     axes = ["across", "up"] if experiment.task.has_classes else ["across"]
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="picture"):
         if len(names) <= len(axes):
-            show.heading(experiment.task.picture)
             return
         controls.control("slice")
-        through = TrainingView(experiment).through or ()
-        shown, visitor = dict(zip(axes, (names[at] for at in through), strict=False)), page.visitor
+        shown = dict(zip(axes, (names[at] for at in shown_features(experiment)), strict=False))
+        visitor = page.visitor
+        if not shown:
+            show.caption("A slice can be drawn on, and its line dragged.")
 
         def choose(axis: str, name: str) -> None:
             """The other axis's feature changes places with this one's."""

@@ -18,6 +18,8 @@ def values_of(spec):
         last = st.sampled_from(list(spec.choices)) if spec.choices else NAMES
         item = NAMES if spec.arity == 1 else st.tuples(*[NAMES] * (spec.arity - 1), last)
         return st.lists(item, min_size=1, max_size=3)
+    if spec.type is tuple:
+        return st.lists(st.floats(-1e100, 1e100), min_size=1, max_size=4)
     if spec.choices:
         return st.sampled_from(list(spec.choices))
     if spec.low is not None:
@@ -26,7 +28,7 @@ def values_of(spec):
 
 
 ANY_SETTINGS = st.fixed_dictionaries(
-    {}, optional={name: values_of(spec) for name, spec in SPECS.items()}
+    {}, optional={name: values_of(spec) for name, spec in SPECS.items() if name != "edits"}
 ).map(lambda values: Settings(**values))
 
 

@@ -24,20 +24,25 @@ class Landscape:
     y: Array
     costs: Array  # (len(y), len(x))
 
+    def theta_at(self, x: float, y: float) -> Array:
+        return np.asarray(x * self.axes[0] + y * self.axes[1])
+
     def project(self, thetas: Array) -> Array:
         """(p, n + 1, k) -> (2, p)."""
         return np.asarray(np.einsum("aij,pij->ap", self.axes, thetas))
 
 
 def survey(problem: BlockedProblem, optimum: Optimum, run: Run) -> Landscape:
-    """With more than two weights, the plane holds the start, the first step and the optimum."""
-    goal, path = run.theta if optimum.theta is None else optimum.theta, run.path
+    """With more than two weights, the plane holds zero, the first step from it and the optimum."""
+    goal = run.theta if optimum.theta is None else optimum.theta
+    path = np.concatenate([problem.zeros()[None], run.path])
     free = free_weights(problem)
     is_whole = len(free) == 2 and problem.outputs == 1
     axes = np.eye(len(goal))[free, :, None] if is_whole else _plane(problem, goal)
     (target,), trail = (np.einsum("aij,pij->pa", axes, each) for each in (goal[None], path))
     reach = float(np.linalg.norm(target)) or 1.0
-    trail = np.clip(trail, -FARTHEST * reach, FARTHEST * reach)
+    farthest = max(FARTHEST * reach, np.abs(trail[1]).max())  # the start is always in view
+    trail = np.clip(trail, -farthest, farthest)
     low, high = np.minimum(trail.min(axis=0), target), np.maximum(trail.max(axis=0), target)
     margins = 0.3 * (high - low)
     for at in (0, 1):

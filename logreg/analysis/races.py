@@ -8,16 +8,16 @@ from logreg.fitting.methods import SOLVERS
 from logreg.fitting.records import Run
 from logreg.fitting.runs import train
 from logreg.fitting.separation import Optimum
+from logreg.pipeline import starting_point
+from logreg.settings import RunSettings
 
 SECONDS_PER_RACER = 5
 
 
-def race(
-    problem: BlockedProblem, optimum: Optimum, iterations: int, batch_size: int, seed: int
-) -> dict[str, Run]:
+def race(problem: BlockedProblem, optimum: Optimum, settings: RunSettings) -> dict[str, Run]:
     """By name, those that can take the problem's penalty."""
     names = [name for name, solver in SOLVERS.items() if solver.l1_step or not problem.penalty.l1]
-    tell = progress.relay()
+    start, tell = starting_point(problem, settings.start), progress.relay()
 
     def is_late(done: int, _run: object, _steps: int, seconds: float) -> bool:
         tell(done / len(names), None)
@@ -25,8 +25,8 @@ def race(
 
     return {
         name: train(
-            problem, name, optimum.lowest, iterations=iterations, seed=seed,
-            batch_size=batch_size, on_progress=partial(is_late, done),
+            problem, name, optimum.lowest, iterations=settings.iterations, seed=settings.seed,
+            batch_size=settings.batch_size, start=start, on_progress=partial(is_late, done),
         )
         for done, name in enumerate(names)
     }  # fmt: skip

@@ -8,6 +8,7 @@ from logreg.fitting.methods import SOLVERS
 from logreg.fitting.records import Run
 from logreg.fitting.runs import train, train_many
 from logreg.fitting.separation import Optimum
+from logreg.pipeline import starting_point
 from logreg.settings import RunSettings
 
 
@@ -15,11 +16,12 @@ def run_at_each(
     problem: BlockedProblem, optimum: Optimum, rates: Sequence[float], settings: RunSettings
 ) -> list[Run]:
     same, steps = (problem, settings.solver, optimum.lowest), settings.iterations
+    start = starting_point(problem, settings.start)
     if SOLVERS[settings.solver].trains_many:
-        return train_many(*same, rates, iterations=steps)
+        return train_many(*same, rates, iterations=steps, start=start)
     size, seed = settings.batch_size, settings.seed
     return [
-        train(*same, rate=rate, iterations=steps, batch_size=size, seed=seed)
+        train(*same, rate=rate, iterations=steps, batch_size=size, seed=seed, start=start)
         for rate in progress.each(rates)
     ]
 

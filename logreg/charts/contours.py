@@ -52,7 +52,7 @@ def landscape_figure(
         star = dots("goal", "Optimum", BLUE, symbol="diamond", size=6 if surface else 11)
         traces.insert(0, star | _placed(landscape, goal[None], surface))
     if not surface:
-        return figure([_contours(landscape), *traces], x_axis, y_axis)
+        return figure([_contours(landscape), *traces], x_axis, y_axis, meta={"places": True})
 
     sheet = {
         "type": "surface", "uid": "sheet", **xy(landscape.x, landscape.y),

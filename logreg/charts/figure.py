@@ -5,6 +5,7 @@ A figure is Plotly's own JSON form. Building `go.Figure` objects would cost more
 
 import base64
 import html
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,6 +26,7 @@ INK = "#1d2330"  # chart.js draws this in the theme's text colour
 GRID = "rgba(138,144,156,0.18)"
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 SMALLEST_MARKER, LARGEST_MARKER = 3, 30
+MOST_TICKS = 6
 SYMBOLS = (
     "circle",
     "diamond",
@@ -121,12 +123,46 @@ def axis(title: str, ticks: Sequence[str] = (), **more: Any) -> dict[str, Any]:
     return look | more
 
 
+def ticked_axis(
+    title: str, low: float, high: float, log: bool = False, whole: bool = False
+) -> dict[str, Any]:
+    """With its ends and its ticks spelled out, so that layer.js can draw it as Plotly would."""
+    if log:
+        low, high = (math.log10(max(end, high * 1e-20)) for end in (low, high))
+    margin = 0.05 * max(high - low, 1e-4 * abs(high)) or 1.0
+    low, high = low - margin, high + margin
+    gap = max((high - low) / MOST_TICKS, 1.0 if whole or log else 1e-300)
+    power = 10.0 ** math.floor(math.log10(gap))
+    gap = next(power * each for each in (1, 2, 5, 10) if power * each >= gap)
+    ticks = [gap * at for at in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
+    ticks = [10**each for each in ticks] if log else ticks
+    labels = [f"{each:,.0f}" if whole else _tick_label(each) for each in ticks]
+    scale = "log" if log else "linear"
+    return axis(title, type=scale, range=[low, high], tickvals=ticks, ticktext=labels)
+
+
+def _tick_label(value: float) -> str:
+    """In few enough letters for the margin."""
+    if value == 0 or 1e-3 <= abs(value) < 1e5:
+        return f"{value:,.6g}"
+    digits, power = f"{value:.5e}".split("e")
+    return f"{float(digits):g}e{int(power)}"
+
+
 def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **more: Any) -> Figure:
     layout = {
         "xaxis": x,
         "yaxis": y,
-        "margin": {"l": 58, "r": 10, "t": 28, "b": 42},
-        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemwidth": 30},
+        "margin": {"l": 58, "r": 28, "t": 28, "b": 42},  # the toolbar stands on the right
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "y": 1,
+            "yanchor": "bottom",
+            "itemwidth": 30,
+            "traceorder": "normal",
+            "font": {"size": 11},
+        },
         "font": {"color": INK, "size": 12},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +47,8 @@ class Dataset:
     file_cases: Cases | None = None  # all that are usable
     decisions: tuple[Decision, ...] = ()  # the table's notes too
     subjects: Array | None = None  # the values of the column of groups
+    edited_rows: Rows = field(default_factory=lambda: np.arange(0))  # moved or added by hand
+    edit_note: str = ""
 
     @property
     def values(self) -> Array:
@@ -65,8 +68,13 @@ class Dataset:
 
     @property
     def lines(self) -> NDArray[np.int64]:
-        """Each entry's line in the file."""
+        """Each entry's line in the file. Points added by hand count down from -1."""
         return self.stored_lines[self.cases.rows]
+
+    @property
+    def shown_lines(self) -> NDArray[Any]:
+        lines = self.lines
+        return np.where(lines < 0, "added", lines.astype(str)) if (lines < 0).any() else lines
 
     @property
     def notes(self) -> list[str]:

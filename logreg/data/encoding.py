@@ -89,6 +89,14 @@ class Encoding:
         X.offsets[indicators] = -self.centres[bases] * X.scales[indicators]
         return X
 
+    def design_along(self, features: tuple[int, ...], positions: Array) -> Design:
+        """Of made-up rows: typical, but for these positions along these features."""
+        values = np.tile(self.typical, (len(positions), 1))
+        for at, along in zip(features, positions.T, strict=True):
+            levels = len(self.features[at].levels)
+            values[:, at] = np.clip(np.rint(along), 0, levels - 1) if levels else along
+        return self.design(values)
+
     @np.errstate(over="ignore", invalid="ignore")
     def _numbers(self, values: Array, terms: list[int]) -> Array:
         """These terms, a row for each."""

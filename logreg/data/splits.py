@@ -17,7 +17,7 @@ MOST_LISTED = 100_000  # more cases than this are shared out by their counts, an
 def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
     """Independent cases go exactly as scikit-learn's `train_test_split` sends them."""
     cases, classes = dataset.cases, dataset.target.classes
-    if test_size == 0:
+    if test_size == 0 or not cases.size:
         return dataset, dataset.take(cases.rows[:0])
     advice = "Set the test share to 0"
     if classes and (sizes := cases.class_sizes(len(classes))).min() < 2:
@@ -54,6 +54,28 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
             "test_size",
         )
     return _checked(dataset, train, test, Remark(f"{advice}, or change it.", "test_size"))
+
+
+def thinned(train: Dataset, size: int, seed: int) -> Dataset:
+    """`size` of its cases, which hold those of any smaller size, and any that were edited."""
+    cases = train.cases
+    if size >= cases.size:
+        return train
+    turn = np.random.default_rng(seed).random(len(train.stored))
+    turn[train.edited_rows] -= 1
+    order = np.argsort(turn[cases.rows], kind="stable")
+    if cases.counts is not None:  # each row keeps its share, to the nearest case
+        counts = np.empty(len(order))
+        counts[order] = np.diff(
+            np.round(cases.counts[order].cumsum() * size / cases.size), prepend=0
+        )
+        kept = cases.with_counts(counts)
+    else:
+        labels = cases.y[order] * bool(train.target.classes)
+        firsts = np.unique(labels, return_index=True)[1]  # one of each class comes first
+        order = np.append(order[firsts], np.delete(order, firsts))
+        kept = cases.take(np.sort(order[:size]))
+    return _checked(train, kept, kept, Remark("Use more training rows.", "train_rows"))[0]
 
 
 def folds(dataset: Dataset, count: int, seed: int) -> list[Halves]:

@@ -17,7 +17,7 @@ from logreg.project import DATA, FILE_ROLES, MOST_PINS, PAGES, PINNED, Pin, Proj
 from logreg.settings import RESETS, SCORING_SETTINGS, SPECS, Settings
 from logreg.source import Source
 
-FORMAT, VERSION = "logreg-project", 1
+FORMAT, VERSION = "logreg-project", 2
 SUFFIX, DOCUMENT = ".logreg", "logreg-project.json"
 LARGEST_DOCUMENT = 5 * MB
 MOST_POINTS = 1000

@@ -13,7 +13,7 @@ from logreg.charts.figure import Figure
 from logreg.errors import Cancelled, UserError
 from logreg.experiment import Experiment
 from logreg.fitting.methods import SOLVERS
-from logreg.settings import SPECS, ViewSettings, names_in
+from logreg.settings import SPECS, ShapeSettings, ViewSettings, names_in
 from logreg.views import markup
 from logreg.views.checks import Checks
 from logreg.views.columns import rows_used
@@ -64,9 +64,7 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         scene = view.scene(experiment.run)
         yield markup.heading(f"The run, on {experiment.halves[0].cases.in_words('training')}")
         yield view.status(experiment.run, with_button=False)
-        yield charts(
-            scene.figures, {"scatter": view.picture.caption, "cost": "The cost at each step."}
-        )
+        yield charts(scene.figures, {"scatter": view.caption, "cost": "The cost at each step."})
         yield scene.readouts["contest"]
 
     def evaluation() -> Iterator[str]:
@@ -135,6 +133,8 @@ def _settings(experiment: Experiment) -> str:
         "firth": not settings.firth,  # the notes say where separation has called for it
         "independent": not settings.independent,
         "group_copies": not settings.group_copies,
+        "by_hand": not settings.by_hand,
+        **dict.fromkeys(names_in(ShapeSettings), not experiment.is_drawn),
         "test_size": experiment.test_source is not None,
         "threshold": not is_binary or settings.threshold_rule != "typed",
         "threshold_rule": not is_binary,

@@ -57,7 +57,7 @@ X = np.column_stack([np.full(len(table), {intercept}), *(term(**each) for each i
 y = np.column_stack([column(**each) for each in recipe["targets"]])
 problem = Problem(X, y, {weights}, {loss}(), {penalty})
 step = partial({step})
-for state in islice(descend(problem, step, np.zeros((X.shape[1], y.shape[1]))), {steps} + 1):
+for state in islice(descend(problem, step, {start}), {steps} + 1):
     theta = state.theta
 
 parts = recipe["coefficients"].items()
@@ -65,6 +65,7 @@ weights = {{name: np.dot(shares, theta[terms]) for name, (terms, shares) in part
 {result}
 print(json.dumps({{"cost": state.cost, "coefficients": result}}, indent=2))
 """
+ZEROS = "np.zeros((X.shape[1], y.shape[1]))"
 WEIGHTS = "column(table.columns[-3])"
 ONE_OUTPUT = "result = {name: value[0] for name, value in weights.items()}"
 SEVERAL_OUTPUTS = """\
@@ -126,6 +127,7 @@ def write_script(experiment: Experiment) -> str:
         weights=WEIGHTS if experiment.dataset.cases.is_weighted else "np.ones(len(y))",
         intercept=float(problem.intercept), loss=loss.__name__, penalty=problem.penalty,
         step=", ".join(step), steps=experiment.run.iterations,
+        start=ZEROS if settings.start is None else f"np.array({experiment.run.path[0].tolist()})",
         result=SEVERAL_OUTPUTS if problem.outputs > 1 else ONE_OUTPUT,
     )  # fmt: skip
     body = f"{excerpts_for(main)}\n\n{main}"

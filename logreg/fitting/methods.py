@@ -12,7 +12,7 @@ from logreg.core.descent import State
 from logreg.errors import UserError
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.lasso import lasso_newton
-from logreg.fitting.spectrum import greatest_curvature
+from logreg.fitting.spectrum import curvatures, greatest_curvature
 
 BATCH_SIZE = 32
 DECAY = 1 / 200  # of the default rate of mini-batch descent, for each update
@@ -26,6 +26,7 @@ class Solver:
     choose_rate: Callable[[BlockedProblem, int], float] | None = None
     l1_step: Callable[..., State] | None = None
     uses_batches: bool = False
+    memory: tuple[str, ...] = ()  # the names in `rule` of what its state carries, shaped like θ
 
     @property
     def uses_rate(self) -> bool:
@@ -79,8 +80,14 @@ def round_down(rate: float) -> float:
 
 
 def _descent_rate(problem: BlockedProblem, batch_size: int) -> float:
-    """Near the limit for log loss, which flattens as it falls. A bowl would be overshot."""
-    return (0.9 if problem.loss.has_classes else 0.5) * safe_rate(problem)
+    """Near the limit for log loss, which flattens as it falls. A bowl would be overshot.
+
+    A round bowl would be crossed in one step, which shows nothing: it is taken a fifth at a time.
+    """
+    if problem.loss.has_classes:
+        return 0.9 * safe_rate(problem)
+    least, most = curvatures(problem)
+    return 1 / max(most, 5 * least)
 
 
 def _momentum_rate(problem: BlockedProblem, batch_size: int) -> float:
@@ -121,9 +128,27 @@ SOLVERS = {
         uses_batches=True,
     ),
     "momentum": Solver(
-        "Momentum", "v ← 0.9·v + ∇J,  θ ← θ − rate·v", solvers.momentum, _momentum_rate
+        "Momentum",
+        "v ← 0.9·v + ∇J,  θ ← θ − rate·v",
+        solvers.momentum,
+        _momentum_rate,
+        memory=("v",),
     ),
-    "adam": Solver("Adam", "θ ← θ − rate·mean(∇J) / √mean(∇J²)", solvers.adam, _adam_rate),
-    "newton": Solver("Newton’s method", "θ ← θ − H⁻¹·∇J", solvers.newton, l1_step=lasso_newton),
-    "lbfgs": Solver("L-BFGS", "θ ← θ − B·∇J,  B ≈ H⁻¹", solvers.lbfgs),
+    "adam": Solver(
+        "Adam",
+        "a ← 0.9·a + 0.1·∇J,  s ← 0.999·s + 0.001·∇J²,\n"
+        "θ ← θ − rate·[a / (1 − 0.9ᵗ)] / [√(s / (1 − 0.999ᵗ)) + 1e-8],  t = step + 1",
+        solvers.adam,
+        _adam_rate,
+        memory=("a", "s"),
+    ),
+    "newton": Solver(
+        "Newton’s method",
+        "θ ← θ − H⁻¹·∇J, with the step halved until J falls",
+        solvers.newton,
+        l1_step=lasso_newton,
+    ),
+    "lbfgs": Solver(
+        "L-BFGS", "θ ← θ − B·∇J,  B ≈ H⁻¹, with the step halved until J falls", solvers.lbfgs
+    ),
 }

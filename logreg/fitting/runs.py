@@ -1,4 +1,4 @@
-"""The one loop that follows a descent from zero, records it and decides when it stops."""
+"""The one loop that follows a descent, records it and decides when it stops."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -34,6 +34,7 @@ def train(
     iterations: int = 1000,
     batch_size: int = BATCH_SIZE,
     seed: int = 0,
+    start: Array | None = None,
     tol: float = TOL,
     on_progress: OnProgress | None = None,
 ) -> Run:
@@ -41,6 +42,7 @@ def train(
     method = SOLVERS[solver]
     options = method.options(problem, rate, batch_size, seed)
     step = partial(method.step_for(problem), **options)
+    start = problem.zeros() if start is None else start
 
     def report(job: progress.Job) -> None:
         steps = recorder.count - 1
@@ -52,7 +54,7 @@ def train(
             options.get("rate"), path_schedule(iterations), noisy=method.uses_batches
         )
         with suppress(_Stopped):
-            _follow(problem, step, problem.zeros(), [recorder], iterations, lowest, tol)
+            _follow(problem, step, start, [recorder], iterations, lowest, tol)
         return recorder.run()
 
 
@@ -63,12 +65,13 @@ def train_many(
     rates: Sequence[float] | Array,
     *,
     iterations: int,
+    start: Array | None = None,
 ) -> list[Run]:
     """The run that `train` gives at each rate, except that `seconds` times them all."""
     step = partial(SOLVERS[solver].step_for(problem), rate=np.reshape(rates, (-1, 1, 1)))
     schedule = path_schedule(iterations)
     recorders = [Recorder(float(rate), schedule) for rate in rates]
-    stack = np.zeros((len(rates), *problem.zeros().shape))
+    stack = np.tile(problem.zeros() if start is None else start, (len(rates), 1, 1))
     _follow(problem, step, stack, recorders, iterations, lowest, TOL)
     return [recorder.run() for recorder in recorders]
 

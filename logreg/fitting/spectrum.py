@@ -12,23 +12,32 @@ MOST_EXACT_TERMS = 500
 LANCZOS_STEPS = 40
 LANCZOS_MARGIN = 1.03  # Lanczos approaches the eigenvalue from below
 
-_known: WeakKeyDictionary[BlockedProblem, float] = WeakKeyDictionary()
+_known: WeakKeyDictionary[BlockedProblem, tuple[float, float]] = WeakKeyDictionary()
 
 
 def greatest_curvature(problem: BlockedProblem) -> float:
     """No eigenvalue of the Hessian exceeds it, at any theta."""
+    return curvatures(problem)[1]
+
+
+def curvatures(problem: BlockedProblem) -> tuple[float, float]:
+    """How much the cost can bend along its flattest direction, if known, and its steepest."""
     if problem not in _known:
         problem.check_sizes()
-        most = problem.loss.most_curvature * _largest_eigenvalue(problem) + problem.penalty.l2
-        _known[problem] = most / problem.m or 1.0
+        least, most = (
+            (problem.loss.most_curvature * each + problem.penalty.l2) / problem.m
+            for each in _extreme_eigenvalues(problem)
+        )
+        _known[problem] = least, most or 1.0
     return _known[problem]
 
 
-def _largest_eigenvalue(problem: BlockedProblem) -> float:
-    """Of G = XᵀWX. With many terms, the largest within the span of v, Gv, G²v, …"""
+def _extreme_eigenvalues(problem: BlockedProblem) -> tuple[float, float]:
+    """Of G = XᵀWX. With many terms, 0 and the largest within the span of v, Gv, G²v, …"""
     X = problem.X
     if X.terms < MOST_EXACT_TERMS:
-        return float(np.linalg.eigvalsh(X.gram_about(np.zeros(X.terms + 1), problem.weights))[-1])
+        values = np.linalg.eigvalsh(X.gram_about(np.zeros(X.terms + 1), problem.weights))
+        return float(values[0 if problem.intercept else 1]), float(values[-1])
     basis: list[Array] = []
     images: list[Array] = []
     image = np.random.default_rng(0).standard_normal(X.terms + 1)
@@ -37,4 +46,4 @@ def _largest_eigenvalue(problem: BlockedProblem) -> float:
         basis.append(np.linalg.qr(np.column_stack([*basis, image])).Q[:, -1])
         image = (X.T @ (problem.weights[:, None] * (X @ basis[-1][:, None])))[:, 0]
         images.append(image)
-    return LANCZOS_MARGIN * float(np.linalg.eigvalsh(np.inner(basis, images))[-1])
+    return 0.0, LANCZOS_MARGIN * float(np.linalg.eigvalsh(np.inner(basis, images))[-1])

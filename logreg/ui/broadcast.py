@@ -4,23 +4,25 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from logreg.errors import UserError
 from logreg.experiment import Experiment
 from logreg.fitting.methods import SOLVERS
 from logreg.fitting.records import Run
-from logreg.settings import ThresholdSettings, ViewSettings, names_in
+from logreg.settings import BY_HAND, ThresholdSettings, ViewSettings, names_in
 from logreg.ui import live
 from logreg.ui.page import Page
 from logreg.ui.scheduler import Busy
+from logreg.ui.side_panels import open_side
 from logreg.views.rates import Rates
 from logreg.views.scene import Frame
-from logreg.views.training import TrainingView, is_settled
+from logreg.views.training import TrainingView, is_settled, unfitted_scene
 
-ONLY_THE_RUN = {"solver", "learning_rate", "iterations", "batch_size", "l2", "l1"}
+ONLY_THE_RUN = {"solver", "learning_rate", "iterations", "batch_size", "l2", "l1", *BY_HAND}
 PAUSE_SECONDS = 0.25
 
 
 def answer_first(page: Page) -> None:
-    """When only the run has changed, its charts go out alone, ahead of the rest of the page.
+    """When only the run or a point has changed, the charts go out ahead of the rest of the page.
 
     The browser takes longer over Streamlit's unchanged widgets than the whole fit does. In a drag
     the next value arrives during the pause, and they are not sent at all.
@@ -28,13 +30,28 @@ def answer_first(page: Page) -> None:
     visitor, (rest, run) = page.visitor, _fingerprints(page)
     if visitor.browser.on_screen[0] != rest or visitor.browser.on_screen[1] == run:
         return
-    experiment, side = page.experiment, visitor.settings.tab or "cost"
-    if side == "cost" and not experiment.is_large and is_settled(experiment):
-        show_run(page, side)
-        page.workspace.pause(PAUSE_SECONDS)
+    experiment, side = page.experiment, open_side(visitor.settings)
+    with suppress(UserError):  # there is too little to fit, which is quickly said
+        if side == "rates" or experiment.is_large or not is_settled(experiment):
+            return
+    show_run(page, side)
+    page.workspace.pause(PAUSE_SECONDS)
 
 
-def show_run(page: Page, side: str) -> None:
+def show_run(page: Page, side: str) -> bool:
+    """Whether there is a run. Points that were drawn are shown even if there is none."""
+    try:
+        _show_run(page, side)
+    except UserError as error:
+        if not page.experiment.is_handmade or type(error) is not UserError:
+            raise
+        page.channel.show(unfitted_scene(page.experiment, error.message))
+        page.visitor.browser.on_screen = _fingerprints(page)
+        return False
+    return True
+
+
+def _show_run(page: Page, side: str) -> None:
     """A preview if the file is large, the run as it grows, and then the run beside its rivals."""
     experiment, channel = page.experiment, page.channel
     early = TrainingView(experiment, settled=is_settled(experiment))
@@ -76,9 +93,9 @@ def send_frames(page: Page, side: str) -> None:
         return
     with suppress(Busy):
         page.workspace.work_ahead()
-        if Rates(experiment).is_cheap:
+        if Rates(experiment).is_cheap and side != "maths" and not view.is_at_start:
             send("learning_rate", TrainingView.rate_frames)
-        if not is_asked and not experiment.is_large:
+        if not is_asked and not experiment.is_large and not view.is_at_start:
             send("replay", TrainingView.replay_frames)
 
 

@@ -12,6 +12,9 @@ from logreg.ui.store import drop_uploader_copy, visitor
 
 STEPS = {
     "test_size": 0.05,
+    "noise": 0.05,
+    "balance": 0.05,
+    "size": 10,
     "l1": 0.5,
     "l2": 0.5,
     "false_positive_cost": 1.0,
@@ -35,7 +38,7 @@ def control(name: str, worked_out: Any = None, **more: Any) -> None:
         st.toggle(spec.label, **arguments, **more)
     else:
         low, high = spec.type(spec.low), spec.type(spec.high)
-        more |= {"step": STEPS.get(name), "format": "%g"} if spec.type is float else {}
+        more |= {"step": STEPS.get(name), "format": "%g" if spec.type is float else None}
         arguments = _arguments(name, lambda value: worked_out if value is None else value)
         st.number_input(spec.label, low, high, **arguments, **more)
 
@@ -51,6 +54,15 @@ def choice(
     st.selectbox(
         SPECS[name].label, list(labels), format_func=labels.__getitem__, **arguments, **more
     )
+
+
+def radio(name: str) -> None:
+    """In a row, with no label."""
+    choices = SPECS[name].choices or {}
+    st.radio(
+        SPECS[name].label, list(choices), format_func=choices.__getitem__, horizontal=True,
+        label_visibility="collapsed", **_arguments(name),
+    )  # fmt: skip
 
 
 def several(name: str, options: Sequence[str], shown: Sequence[str], **more: Any) -> None:

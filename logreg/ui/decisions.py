@@ -7,7 +7,6 @@ import streamlit as st
 
 from logreg.data.dataset import OTHER_LEVEL
 from logreg.data.roles import Decision
-from logreg.experiment import Experiment
 from logreg.reading.table import Offer
 from logreg.ui import show
 from logreg.ui.page import Page
@@ -21,7 +20,7 @@ def headline(page: Page, of_run: bool = False) -> None:
     decisions = experiment.dataset.decisions
     if of_run and experiment.test_source:
         decisions += experiment.halves[1].decisions
-    decisions += tuple(Decision(said, said, (undo,)) for said, undo in _of_fit(experiment, of_run))
+    decisions += tuple(Decision(said, said, (undo,)) for said, undo in _of_fit(page, of_run))
     with st.container(horizontal=True, vertical_alignment="center", key="decisions"):
         for at, decision in enumerate(decisions):
             later = [offer for each in decisions[at + 1 :] for offer in each.offers]
@@ -31,7 +30,8 @@ def headline(page: Page, of_run: bool = False) -> None:
                     buttons(page, [o for o in decision.offers if o not in later], f"brief-{at}")
 
 
-def _of_fit(experiment: Experiment, of_run: bool) -> Iterator[tuple[str, Offer]]:
+def _of_fit(page: Page, of_run: bool) -> Iterator[tuple[str, Offer]]:
+    experiment = page.experiment
     settings, dataset = experiment.settings, experiment.dataset
     features = zip(experiment.kept_features(of_run), dataset.features, strict=True)
     if pooled := [
@@ -42,6 +42,16 @@ def _of_fit(experiment: Experiment, of_run: bool) -> Iterator[tuple[str, Offer]]
     if settings.unpooled:
         said = f"Every level of {quoted(settings.unpooled, 3)} is kept."
         yield said, Offer("", "Pool the rare ones", "unpooled", ())
+    if of_run and (size := settings.train_rows):
+        yield (
+            f"The run trains on {size:,} {dataset.cases.unit}s at most.",
+            Offer("", "Use them all", "train_rows", None),
+        )
+    if of_run and settings.by_hand and page.visitor.project.page != "train":
+        yield (
+            "The run is held at weights set by hand.",
+            Offer("", "Descend from there", "by_hand", False),
+        )
     if settings.l2 is None and (l2 := experiment.l2 if of_run else experiment.final_l2):
         said = f"λ is {l2:g}, as there are more terms than different {'training ' * of_run}rows."
         yield said, Offer("", "Use no penalty", "l2", 0.0)

@@ -55,6 +55,7 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
     except DAMAGE:
         visitor.messages.append("The work that this browser had kept could not be read.")
         return
+    visitor.browser.last_act = 0  # any that were heard were done to other work
     visitor.habits, visitor.tabs, visitor.browser.files_sent = habits, tabs, set(kept["files"])
     if first not in shelf and (first != AWAITED or key not in shelf):
         shelf[first] = visitor.project

@@ -17,28 +17,28 @@ import streamlit as st
 from streamlit.components.v1 import declare_component
 
 from logreg.charts.figure import Figure
-from logreg.settings import SPECS
+from logreg.settings import BY_HAND, SPECS
 from logreg.specs import allowed_numbers
-from logreg.ui import keeping
+from logreg.ui import acts, keeping
 from logreg.ui.store import visitor
 from logreg.views import markup
 from logreg.views.scene import Frame, Scene
 
 STATIC = Path(__file__).with_name("static")
 PLOTLY = Path(plotly.__file__).with_name("package_data")
-SLIDERS = ("learning_rate", "iterations", "l2", "threshold")
+KEEP_ZOOM = ("learning_rate", "iterations", "l2", "l1", "solver", "threshold", "tab", *BY_HAND)
 LOADER = """export default async (component) => {
   const main = await import(new URL("FOLDER/main.js", document.baseURI));
   return main.render(component);
 }"""
 
 
-def chart(name: str, label: str, height: int, figure: Figure | None = None) -> None:
-    """Every chart goes through here. Without a `figure`, the scene supplies it."""
+def chart(name: str, label: str, height: int | str, figure: Figure | None = None) -> None:
+    """Every chart goes through here, with a `figure` or the scene's. `height` may be CSS."""
     plotly_url = f"{_url(PLOTLY)}/plotly.min.js"
     _part(
         "chart", name, height, label=label, figure=figure, plotly=plotly_url, subject=_subject(),
-        zoom=visitor().project.fingerprint(*SLIDERS, "tab"),
+        zoom=visitor().project.fingerprint(*KEEP_ZOOM),
     )  # fmt: skip
 
 
@@ -48,6 +48,14 @@ def readout(name: str, height: int = 0) -> None:
 
 def player() -> None:
     _part("player", "replay", 0)
+
+
+def tools() -> None:
+    _part("tools", "tools", 0, subject=_subject())
+
+
+def weights() -> None:
+    _part("weights", "theta", 0, subject=_subject())
 
 
 def unkept_notice() -> None:
@@ -100,6 +108,9 @@ class Channel:
             "view": self._view,
             "keys": keys or {},
             "replay_length": replay_length,
+            "can_undo": bool(visitor().before_hands),
+            "is_edited": bool(edits := visitor().settings.edits),
+            "lowest_line": min([0, *(int(line) for line, _, _ in edits)]),
         }
         self._send("scene", json.dumps(message | vars(scene)))
 
@@ -128,6 +139,7 @@ def _take_request() -> None:
         current.browser.wants_replay |= "replay" in changes
         if changes := {name: value for name, value in changes.items() if name in SPECS}:
             current.update(**changes)
+        acts.take(current, request.get("acts", []))
 
 
 def _take_kept() -> None:
@@ -143,8 +155,8 @@ def _heard() -> Any:
     return visitor().browser.request.get("number", 0)
 
 
-def _part(kind: str, name: str, height: int, **data: Any) -> None:
-    size = {"height": height} if kind == "chart" else {}
+def _part(kind: str, name: str, height: int | str, **data: Any) -> None:
+    size = {"height": height} if kind == "chart" and isinstance(height, int) else {}
     _mount({"kind": kind, "name": name, "height": height, **data}, key=f"{kind}-{name}", **size)
 
 
@@ -171,4 +183,5 @@ def _url(folder: Path) -> str:
 
 @cache
 def stylesheet() -> str:
-    return markup.stylesheet() + (STATIC / "style.css").read_text(encoding="utf-8")
+    own = (path.read_text(encoding="utf-8") for path in sorted(STATIC.glob("*.css")))
+    return markup.stylesheet() + "".join(own)

@@ -14,7 +14,7 @@ from logreg.experiment import Experiment, kept
 from logreg.launcher import DASHBOARD
 from logreg.limits import LOCAL
 from logreg.project import PAGES
-from logreg.ui import live, show, sidebar, store
+from logreg.ui import lesson_bar, live, show, sidebar, store
 from logreg.ui.scheduler import take_turn
 from logreg.ui.visitor import AWAITED, Visitor
 from logreg.ui.workspace import PageWorkspace
@@ -84,7 +84,11 @@ def run(
         page.channel.keep()
         with st.sidebar:
             _sidebar(page)
+        with st.container(horizontal=True, vertical_alignment="center", key="lesson"):
+            lesson_bar.open_step(visitor)
         show.warnings(visitor.messages)
+        with st.container(horizontal=True, vertical_alignment="center", key="aside-edits"):
+            _show_edits(page)
         with st.container(horizontal=True, vertical_alignment="center", key="aside"):
             _show_set_aside(page)
         problem = st.empty()
@@ -105,12 +109,27 @@ def _sidebar(page: Page) -> None:
     with st.container(), suppress(UserError):
         visitor.target = page.experiment.roles.target
         visitor.shelf.pop(AWAITED, None)
-        sidebar.column_controls(page.experiment)
+        if page.experiment.is_drawn:
+            sidebar.shape_controls(visitor)
+        else:
+            sidebar.column_controls(page.experiment)
     with suppress(UserError):
         if l2 is None and visitor.project.page != "train":  # as in the fit that the page shows
             is_run = visitor.project.page == "evaluate" and visitor.settings.tab != "folds"
+            is_run |= visitor.project.page == "predict" and visitor.settings.use_run
             l2 = page.experiment.l2 if is_run else page.experiment.final_l2
     sidebar.model_controls(visitor, l2 or 0.0)
+
+
+def _show_edits(page: Page) -> None:
+    """Train says so in its own place, where it does not move the chart under the pen."""
+    visitor = page.visitor
+    if visitor.settings.edits and visitor.project.page != "train":
+        said = "The data is edited."
+        with suppress(UserError):
+            said = page.experiment.edited.edit_note
+        show.banner(said, "warning")
+        st.button("Remove edits", on_click=partial(visitor.update, edits=()))
 
 
 def _show_set_aside(page: Page) -> None:

@@ -1,95 +1,164 @@
-"""What the Train page can show beside the scatter, and its lessons."""
+"""What the Train page can show beside the scatter."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from logreg.charts.figure import Figure
+from logreg.export.spreadsheet import frame_to_csv
 from logreg.fitting.methods import SOLVERS
-from logreg.lessons import LESSONS
 from logreg.project import MOST_PINS, Pin
+from logreg.settings import DEFAULTS, Settings
 from logreg.ui import controls, live, show
 from logreg.ui.page import Page
-from logreg.ui.visitor import Visitor
-from logreg.views import comparisons
+from logreg.views import comparisons, homework
+from logreg.views.maths import TEXTBOOK, Maths
 from logreg.views.rates import Rates
+from logreg.views.training import TrainingView
 from logreg.wording import counted, number
 
-CHART_HEIGHT = 350
 TITLES = {
     "cost": "Cost",
     "landscape": "Landscape",
+    "maths": "Maths",
+    "check": "Check my descent",
     "rates": "Which rate?",
-    "compare": "Compare",
     "race": "Race",
+    "compare": "Compare",
+    "bias": "Bias and variance",
     "path": "Effect of λ",
 }
+IN_VIEW = ("cost", "landscape", "maths")  # the others are in a menu
+HEIGHT = "var(--side-height)"  # see train.css
 
 
-def choose(page: Page) -> str:
-    has_rate = SOLVERS[page.visitor.settings.solver].uses_rate
-    return controls.tabs(
-        {name: title for name, title in TITLES.items() if has_rate or name != "rates"}
-    )
+@dataclass(frozen=True)
+class Slots:
+    beside: DeltaGenerator  # the scatter
+    beneath: DeltaGenerator  # the player
+    across: DeltaGenerator  # the whole page, further down
 
 
-def place(side: str) -> None:
-    """The charts that follow the slider and the replay. Their slots come before any training."""
-    if side in ("cost", "landscape", "rates"):
-        live.chart(side, TITLES[side], CHART_HEIGHT)
+def open_side(settings: Settings) -> str:
+    return settings.tab if settings.tab in _titles(settings) and settings.tab else "cost"
 
 
-def complete(page: Page, side: str) -> None:
-    """The rest of the panel, which needs the run."""
-    panels = {"cost": _cost, "landscape": _landscape, "rates": _rates, "compare": _compare}
-    (panels | {"race": _race, "path": _path})[side](page)
+def _titles(settings: Settings) -> dict[str, str]:
+    has_rate = SOLVERS[settings.solver].uses_rate
+    return {name: title for name, title in TITLES.items() if has_rate or name != "rates"}
 
 
-def lesson_menu(visitor: Visitor) -> None:
-    titles = {lesson.title: name for name, lesson in LESSONS.items()}
-    if chosen := st.menu_button("Lessons", list(titles), icon=":material/school:"):
-        visitor.open_lesson(titles[chosen])
+def choose(page: Page, side: str) -> None:
+    """A panel from the menu takes the place of two tabs, so that the row stays as long."""
+    tabs = IN_VIEW if side in IN_VIEW else (IN_VIEW[0], side)
+    titles = _titles(page.visitor.settings).items()
+    others = {title: name for name, title in titles if name not in IN_VIEW or name not in tabs}
+    controls.tabs({name: TITLES[name] for name in tabs})
+    if chosen := st.menu_button("More", list(others), type="tertiary"):
+        page.visitor.update(tab=others[chosen])
         st.rerun()
 
 
-def lesson_banner(visitor: Visitor) -> None:
-    if (lesson := LESSONS.get(visitor.settings.lesson or "")) is None:
-        return
-    text, buttons = st.columns([2.3, 1], vertical_alignment="center")
-    with text:
-        show.banner(f"{lesson.title}. {lesson.watch}")
-    with buttons.container(horizontal=True, gap="xsmall"):
-        for label, changes in lesson.variants.items():
-            is_open = all(getattr(visitor.settings, n) == value for n, value in changes.items())
-            kind: show.ButtonType = "primary" if is_open else "secondary"
-            st.button(label, type=kind, on_click=partial(visitor.update, **changes))
-        st.button("Close", type="tertiary", on_click=visitor.close_lesson)
+def place(side: str, slots: Slots) -> None:
+    """The parts that follow the slider and the replay. Their slots come before any training."""
+    with slots.beside:
+        if side in ("cost", "landscape", "rates"):
+            live.chart(side, TITLES[side], HEIGHT)
+        elif side == "maths":
+            live.readout("maths")
 
 
-def _cost(page: Page) -> None:
+def complete(page: Page, side: str, slots: Slots) -> None:
+    """The rest of the panel, which needs the run."""
+    with slots.beneath:
+        PANELS[side](page, slots)
+
+
+def _cost(page: Page, _: Slots) -> None:
     floor = " The dotted line is as low as it can go." * (page.experiment.optimum.cost is not None)
-    show.caption(f"Learning is the cost falling.{floor}")
+    curve = "Learning is the cost falling."
+    if TrainingView(page.experiment).is_at_start:
+        curve = "The dashes are the first steps that descent would take from here."
+    show.caption(curve + floor)
 
 
-def _landscape(page: Page) -> None:
+def _landscape(page: Page, _: Slots) -> None:
     problem = page.experiment.problems[0]
     text = "The cost at every choice of the two weights."
     if problem.zeros().size - (not problem.intercept) != 2:
-        text = "A plane through the start, first step and optimum."
+        text = "A plane through zero and the optimum; the path is its shadow there."
+    text += " Click to start from a place." * (not page.visitor.settings.surface)
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         show.caption(text + _sample_note(page))
         controls.control("surface")
 
 
-def _rates(page: Page) -> None:
+def _maths(page: Page, slots: Slots) -> None:
+    maths = Maths(page.experiment)
+    table = maths.step_table()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _textbook(page)
+        show.download_csv("Every step", "steps", lambda: frame_to_csv(table()), "tertiary")
+        if maths.step_limit:
+            show.caption(maths.step_limit)
+    with slots.across.container(horizontal=True, gap="medium", key="maths-row"):
+        with st.container():
+            show.heading("One row, worked through")
+            live.readout("worked")
+            show.heading("From θ to the file's coefficients")
+            live.readout("units")
+        with st.container():
+            show.heading("The code that runs")
+            st.code(maths.source, wrap_lines=True, height=520)
+
+
+def _check(page: Page, slots: Slots) -> None:
+    browser = page.visitor.browser
+    with slots.beside:
+        kind = browser.pasted_kind
+        binding = controls.bound("pasted-kind", kind, partial(setattr, browser, "pasted_kind"))
+        st.radio(
+            "What you paste", list(homework.KINDS), format_func=homework.KINDS.__getitem__,
+            horizontal=True, label_visibility="collapsed", **binding,
+        )  # fmt: skip
+        pasted = browser.pasted.get(kind, "")
+        binding = controls.bound(
+            f"pasted-{kind}", pasted, partial(browser.pasted.__setitem__, kind)
+        )
+        st.text_area(homework.PROMPTS[kind], height=110, **binding)
+        with st.container(horizontal=True):
+            st.button("Check", type="primary")  # the text is sent as its box loses the focus
+            _textbook(page)
+        with st.container():
+            if pasted.strip():
+                show.banner(*homework.check(page.experiment, kind, pasted))
+        show.caption(homework.set_up(page.experiment))
+
+
+def _textbook(page: Page) -> None:
+    visitor = page.visitor
+    if all(getattr(visitor.settings, name) == value for name, value in TEXTBOOK.items()):
+        usual = {name: DEFAULTS[name] for name in ("scaling", "test_size", "learning_rate")}
+        st.button("Scale and split again", on_click=partial(visitor.update, **usual))
+    else:
+        changes = {n: v for n, v in TEXTBOOK.items() if getattr(visitor.settings, n) != v}
+        about = "Batch gradient descent on all rows, with an intercept and no scaling."
+        st.button("Textbook set-up", help=about, on_click=partial(visitor.update, **changes))
+
+
+def _rates(page: Page, _: Slots) -> None:
     best = Rates(page.experiment).best
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         result = f"cost {number(best.cost, 4)} in {counted(best.iterations, 'step')}"
         show.caption(f"A run at each rate. The best reaches {result}.{_sample_note(page)}")
-        take = partial(page.visitor.update, learning_rate=best.rate)
+        take = partial(page.visitor.update, learning_rate=best.rate, by_hand=False)
         st.button(f"Take the best: {best.rate:g}", key="act-best", on_click=take)
 
 
-def _compare(page: Page) -> None:
+def _compare(page: Page, slots: Slots) -> None:
     visitor, pins = page.visitor, page.visitor.project.pins
     current = comparisons.pin_of(page.experiment, visitor.settings)
 
@@ -101,7 +170,7 @@ def _compare(page: Page) -> None:
         visitor.adopt(comparisons.restored(visitor.settings, pin.settings))
 
     # Never disabled for being pinned already: a value may be typed that the server has yet to hear.
-    with st.container(horizontal=True, gap="xsmall"):
+    with slots.beside.container(horizontal=True, gap="xsmall"):
         is_full = len(pins) == MOST_PINS
         label = f"All {MOST_PINS} pinned" if is_full else "Pin this run"
         st.button(label, key="act-pin", type="primary", disabled=is_full, on_click=pin)
@@ -109,26 +178,50 @@ def _compare(page: Page) -> None:
             st.button(f"Restore {at}", key=f"act-restore-{at}", on_click=restore, args=(each,))
         if pins:
             st.button("Clear", type="tertiary", on_click=pins.clear)
-    if pins:
+    with slots.beside:
+        if not pins:
+            return show.caption(
+                f"Pin this run, change a setting and pin again: up to {MOST_PINS} runs."
+            )
         figure, table = comparisons.compare(pins)
-        live.chart("compare", "The cost curves of the pinned runs", CHART_HEIGHT - 130, figure)
-        st.html(table)
-    else:
-        show.caption(f"Pin this run, change a setting and pin again: up to {MOST_PINS} runs.")
+        live.chart("compare", "The cost curves of the pinned runs", _less(48), figure)
+    st.html(table)
+    return None
 
 
-def _race(page: Page) -> None:
-    figure, reading = comparisons.race(page.experiment)
-    show.chart("race", reading, figure, CHART_HEIGHT)
+def _race(page: Page, slots: Slots) -> None:
+    _chart(slots, "race", *comparisons.race(page.experiment))
 
 
-def _path(page: Page) -> None:
-    figure = comparisons.coefficients_against_penalty(page.experiment)
+def _bias(page: Page, slots: Slots) -> None:
+    with slots.beside:
+        controls.radio("against")
+    _chart(slots, "bias", *comparisons.bias_and_variance(page.experiment), _less(34))
+
+
+def _path(page: Page, slots: Slots) -> None:
     reading = "The optimum at each strength: L2 shrinks weights, and L1 sets them to zero."
-    show.chart("path", reading + _sample_note(page), figure, CHART_HEIGHT)
+    figure = comparisons.coefficients_against_penalty(page.experiment)
+    _chart(slots, "path", figure, reading + _sample_note(page))
+
+
+def _chart(slots: Slots, name: str, figure: Figure, reading: str, height: str = HEIGHT) -> None:
+    with slots.beside:
+        live.chart(name, reading, height, figure)
+    show.caption(reading)
+
+
+def _less(pixels: int) -> str:
+    return f"max({HEIGHT} - {pixels}px, 190px)"
 
 
 def _sample_note(page: Page) -> str:
     experiment = page.experiment
     rows = len(experiment.small_problems[0].y)
     return f" From a sample of {rows:,} training rows." if experiment.is_large else ""
+
+
+PANELS: dict[str, Callable[[Page, Slots], None]] = {
+    "cost": _cost, "landscape": _landscape, "maths": _maths, "check": _check, "rates": _rates,
+    "race": _race, "compare": _compare, "bias": _bias, "path": _path,
+}  # fmt: skip

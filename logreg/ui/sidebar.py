@@ -2,10 +2,12 @@
 
 import streamlit as st
 
+from logreg.data.shapes import CURVES, EMPTY
 from logreg.data.target import as_category
 from logreg.errors import UserError
 from logreg.experiment import Experiment
 from logreg.export.project_file import project_name, write_project
+from logreg.export.spreadsheet import frame_to_csv
 from logreg.fitting.methods import SOLVERS
 from logreg.project import DATA, TEST
 from logreg.reading.table import Table
@@ -14,9 +16,9 @@ from logreg.tasks import MOST_CLASSES, TASKS
 from logreg.ui import controls, live, show
 from logreg.ui.visitor import SAMPLE, Key, Visitor
 from logreg.views import markup
+from logreg.views.columns import points_table
 
 MOST_FEATURE_TAGS = 60
-WITHOUT_RUN = ("explain", "predict")
 
 
 def file_controls(visitor: Visitor) -> None:
@@ -78,13 +80,30 @@ def column_controls(experiment: Experiment) -> None:
         show.caption(f"{len(chosen):,} features. Choose among them on the Data page.")
 
 
+def shape_controls(visitor: Visitor) -> None:
+    """In place of the columns', for "Draw your own"."""
+    shape = visitor.settings.shape
+    controls.control("shape")
+    if shape not in EMPTY:
+        names = ["size", "noise"] + ["balance"] * (shape not in CURVES)
+        for name, column in zip(names, st.columns(len(names), gap="xsmall"), strict=True):
+            with column:
+                controls.control(name)
+
+
+def points_download(experiment: Experiment) -> None:
+    rows = experiment.edited
+    show.download_csv("Points", "points", lambda: frame_to_csv(points_table(rows)), "tertiary")
+
+
 def model_controls(visitor: Visitor, l2: float) -> None:
-    """Only those that this page's fit uses. The Train page has a live slider for λ."""
+    """Only those that this page's fit uses. The Train page has live sliders for the penalties."""
     page, test = visitor.project.page, visitor.project.files.get(TEST)
-    names = ["degree", "scaling", "test_size", "seed", "l1"] + ["l2"] * (page != "train")
+    names = ["degree", "scaling", "test_size", "seed"] + ["l2", "l1"] * (page != "train")
     if page == "train" and SOLVERS[visitor.settings.solver].uses_batches:
         names.append("batch_size")
-    if page in WITHOUT_RUN:
+    names += ["train_rows"] * (visitor.settings.train_rows is not None)
+    if page == "explain" or (page == "predict" and not visitor.settings.use_run):
         names, test = [name for name in names if name not in names_in(SplitSettings)], None
     for start in range(0, len(names), 2):
         for name, column in zip(names[start : start + 2], st.columns(2), strict=False):

@@ -9,13 +9,13 @@ from logreg.errors import UserError
 from logreg.experiment import Experiment
 from logreg.export.project_file import is_project, project_name, read_project
 from logreg.jobs import Workspace
-from logreg.lessons import LESSONS
+from logreg.lessons import LESSONS, settings_at
 from logreg.limits import Limits
 from logreg.links import Link, Query, write_link
 from logreg.model.file import is_model
 from logreg.project import DATA, MODEL, ROWS, TEST, Project
 from logreg.samples import Sample
-from logreg.settings import DEFAULTS, RESETS, SPECS, Settings
+from logreg.settings import BY_HAND, DEFAULTS, OF_ROWS, RESETS, SPECS, Settings, TermSettings
 from logreg.source import Source
 from logreg.wording import quoted
 
@@ -24,7 +24,7 @@ SAMPLE, LESSON, UPLOAD = "sample", "lesson", "upload"
 AWAITED: Key = (UPLOAD, "")  # a link's settings, until a file has been read with them
 # How someone likes to work. These follow them from file to file; all others suit one file alone.
 HABITS = ("solver", "iterations", "batch_size", "test_size", "seed", "folds", "surface")
-MOST_UPLOADS, MOST_UNDOS = 10, 20
+MOST_UPLOADS, MOST_UNDOS = 10, 50
 
 
 @dataclass(eq=False)
@@ -33,7 +33,10 @@ class Browser:
 
     visit: str = field(default_factory=secrets.token_hex)
     request: dict[str, Any] = field(default_factory=dict)
+    last_act: int = 0
     wants_replay: bool = False
+    pasted: dict[str, str] = field(default_factory=dict)  # in “Check my descent”, by its kind
+    pasted_kind: str = "costs"
     on_screen: tuple[str, str] = ("", "")  # fingerprints of what Train last showed
     resumed: str = ""  # the earlier visit whose work has been taken up
     files_sent: set[str] = field(default_factory=set)
@@ -51,6 +54,7 @@ class Visitor:
     tabs: dict[str, str | None] = field(default_factory=dict)  # as each page was left
     messages: list[str] = field(default_factory=list)  # shown until the next change
     history: list[Settings] = field(default_factory=list)  # of the open project, to undo changes
+    before_hands: list[Settings] = field(default_factory=list)  # the same, for edits and starts
     target: str | None = None  # as the page last showed it, chosen or guessed
     is_turning: bool = False  # to the page that a project file was saved on
     browser: Browser = field(default_factory=Browser)
@@ -107,13 +111,20 @@ class Visitor:
         except UserError as error:
             self.messages = [error.message]
 
-    def adopt(self, settings: Settings) -> None:
+    def adopt(self, settings: Settings, goes_on: bool = False) -> None:
+        """A change that `goes_on` from the last is undone together with it."""
         changes, files = settings.differences(self.settings), self.project.files
-        if changes.keys() - {"tab"}:
+        if changes.keys() - {"tab"} and not goes_on:
             self.history = [*self.history[-MOST_UNDOS:], self.settings]
+            if "edits" in changes or changes.get("start"):
+                self.before_hands = [*self.before_hands[-MOST_UNDOS:], self.settings]
         if self.key[0] != LESSON:
             self.habits |= {name: value for name, value in changes.items() if name in HABITS}
         self.project.settings, self.messages = settings, []
+        if changes.get("edits") == () and changes.keys() & OF_ROWS:
+            self.messages.append(
+                "The edits went with the earlier rows. Undo, on Train, brings both back."
+            )
         is_new_target = changes.get("target") not in (None, self.target)
         if is_new_target and MODEL not in files and (rows := files.pop(ROWS, None)):
             self.messages.append(f"“{rows.name}” is removed: its rows were for the last target.")
@@ -123,6 +134,15 @@ class Visitor:
             *history, before = self.history
             self.adopt(replace(before, tab=self.settings.tab))
             self.history = history
+
+    def undo_by_hand(self) -> None:
+        """Other settings stay as they are now, and a start comes back only to its own terms."""
+        if self.before_hands:
+            *earlier, before = self.before_hands
+            has_terms = before.part(TermSettings) == self.settings.part(TermSettings)
+            names = (*OF_ROWS, *(BY_HAND if has_terms else ["edits"]))
+            self.adopt(replace(self.settings, **{name: getattr(before, name) for name in names}))
+            self.before_hands, self.messages = earlier, []
 
     def turn_to(self, page: str) -> None:
         """Each page opens on the tab that it was left on."""
@@ -136,6 +156,7 @@ class Visitor:
         if link.sample is not None:
             key = (LESSON if settings.lesson else SAMPLE, link.sample)
             self._open(key, self.shelf.get(key) or self._sample_project(link.sample))
+            settings = self._with_edits(settings)
         elif self.key in self.uploads:
             named = {n: getattr(self.settings, n) for n, spec in SPECS.items() if spec.about_file}
             is_bare = not settings.differences(Settings()).keys() - {"tab"}
@@ -155,13 +176,11 @@ class Visitor:
         if key[0] == SAMPLE and not self.project.pins:
             self.project.settings = self._with_habits(self.settings)
 
-    def open_lesson(self, name: str) -> None:
-        lesson = LESSONS[name]
-        self._open((LESSON, lesson.sample), self._sample_project(lesson.sample))
-        changes = lesson.settings | next(iter(lesson.variants.values()))
-        self.project.settings = replace(
-            self.samples[lesson.sample].settings, lesson=name, **changes
-        )
+    def open_lesson(self, name: str, step: int = 1) -> None:
+        sample = LESSONS[name].sample
+        self._open((LESSON, sample), self._sample_project(sample))
+        self.project.settings = settings_at(name, step, self.samples[sample].settings)
+        self.project.page, self.is_turning = LESSONS[name].step(step).page, True
 
     def close_lesson(self) -> None:
         """Back to what was open before it, or else to its sample."""
@@ -221,7 +240,7 @@ class Visitor:
         self.shelf = {own: each for own, each in self.shelf.items() if own[0] != LESSON}
         self.shelf[key], self.key = project, key
         latest, self.last_key = self.last_key, self.last_key if key[0] == LESSON else key
-        self.messages, self.history, self.target = [], [], None
+        self.messages, self.history, self.before_hands, self.target = [], [], [], None
         self._make_room(latest)
 
     def own_files(self, key: Key) -> dict[str, Source]:
@@ -251,6 +270,15 @@ class Visitor:
         for key in [key for key in self.uploads if key != self.key][: -2 * MOST_UPLOADS]:
             del self.shelf[key]
 
+    def _with_edits(self, linked: Settings) -> Settings:
+        """No link holds edits. A lesson's step has its own; the visitor's stay on their rows."""
+        if lesson := LESSONS.get(linked.lesson or ""):
+            return replace(linked, edits=lesson.step(linked.lesson_step).settings.get("edits", ()))
+        if not linked.differences(self.settings).keys() & OF_ROWS:
+            return replace(linked, edits=self.settings.edits)
+        self.before_hands = [self.settings] * bool(self.settings.edits)
+        return linked
+
     def _with_habits(self, settings: Settings) -> Settings:
         lacking = {n: v for n, v in self.habits.items() if getattr(settings, n) == DEFAULTS[n] != v}
         if settings.learning_rate is not None:  # it suits its solver alone
@@ -266,6 +294,7 @@ class Visitor:
             if DATA in earlier.files and source.is_version_of(earlier.files[DATA]):
                 return replace(
                     earlier,
+                    settings=replace(earlier.settings, edits=()),  # its lines may be other rows
                     files={**earlier.files},
                     pins=[],
                     case={**earlier.case},

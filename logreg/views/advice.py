@@ -4,6 +4,7 @@ Each change goes one way, so following them always ends, at the optimum. Only a 
 that separate changes which optimum that is.
 """
 
+import math
 from typing import Any, NamedTuple
 
 from logreg.fitting.blocks import BlockedProblem
@@ -11,7 +12,7 @@ from logreg.fitting.methods import SOLVERS, round_down, safe_rate
 from logreg.fitting.records import Run
 from logreg.fitting.stopping import DIVERGED
 from logreg.settings import DEFAULTS, RunSettings, Settings
-from logreg.wording import counted
+from logreg.wording import counted, number, vector
 
 CLOSE = 1e-3  # a relative gap in cost that no chart would show
 MOST_ITERATIONS = 10_000  # past these, another method is the better advice
@@ -29,6 +30,7 @@ SCALE = Advice(
     "Scale the terms",
     {"scaling": "standard", "learning_rate": None},
 )
+FROM_ZERO = Advice("Try starting from zero.", "Start from zero", {"start": None, "by_hand": False})
 NEWTON = Advice("Newton's method needs far fewer steps.", "Use Newton", {"solver": "newton"})
 
 
@@ -36,7 +38,9 @@ def outcome(
     run: Run, problem: BlockedProblem, settings: Settings, best_cost: float | None, separation: str
 ) -> tuple[str, Advice | None]:
     """`best_cost` is the optimum's, or None where there is none or it is not known."""
-    steps = counted(run.iterations, "step")
+    if settings.by_hand or not settings.iterations:
+        return _at_start(run, problem, best_cost), None
+    steps = counted(run.iterations, "step") + " from your start" * (settings.start is not None)
     if run.status == "converged" and not separation:
         return f"Converged in {steps}: this is the optimum.", None
     usual = SOLVERS[settings.solver].default_rate(problem, settings.batch_size)
@@ -64,6 +68,18 @@ def outcome(
     return (f"{ending} {advice.sentence}" if advice else ending), advice
 
 
+def _at_start(run: Run, problem: BlockedProblem, best_cost: float | None) -> str:
+    distance = ""
+    if run.status == "converged":
+        distance = ", which is the optimum"
+    elif best_cost is not None:
+        gap = run.cost / best_cost - 1 if best_cost else math.inf
+        above = f"{max(gap, 0):.{1 if gap > 1e-3 else 3}%} above" if gap < 10 else "far above"
+        distance = f", {above} the optimum's {number(best_cost, 4)}"
+    gradient = problem.cost_and_gradient(run.theta)[1].T.ravel().tolist()
+    return f"Here J = {number(run.cost, 4)}{distance}, and ∇J = {vector(gradient)}."
+
+
 def _advice(
     run: Run, problem: BlockedProblem, settings: Settings, usual: float | None, is_close: bool
 ) -> Advice | None:
@@ -80,7 +96,7 @@ def _advice(
     if is_cut_short and settings.iterations < MOST_ITERATIONS and not (is_noisy and is_close):
         more = min(max(10 * settings.iterations, DEFAULTS["iterations"]), MOST_ITERATIONS)
         return Advice("Try more iterations.", f"Allow {more:,}", {"iterations": more})
-    return None if is_newton else NEWTON
+    return NEWTON if not is_newton else FROM_ZERO if settings.start else None
 
 
 def _better_rate(run: Run, settings: RunSettings, usual: float) -> str:

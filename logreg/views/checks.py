@@ -106,7 +106,7 @@ class Checks:
             outcomes["Class"] = np.take(dataset.target.classes, dataset.y[order].astype(np.intp))
         return pd.DataFrame(
             {
-                "Line in file": dataset.lines[order],
+                "Line in file": dataset.take(order).shown_lines,
                 **outcomes,
                 "Cook's distance": found.cooks_distance[order],
                 "Leverage": found.leverage[order],

@@ -10,6 +10,7 @@ import pandas as pd
 from logreg.data.dataset import Dataset
 from logreg.data.roles import Roles, assign_roles
 from logreg.errors import UserError
+from logreg.reading.header import unique_names
 from logreg.reading.table import Column, Table
 from logreg.settings import ROW_ROLES, SPECS, Settings
 from logreg.views import readings
@@ -36,6 +37,22 @@ def rows_as_read(table: Table) -> pd.DataFrame:
     rows = min(MOST_ROWS_SHOWN, MOST_CELLS_SHOWN // len(table.columns))
     columns = {column.name: _shown(column, column.values[:rows]) for column in table.columns}
     return pd.DataFrame(columns, index=table.lines[:rows])
+
+
+def points_table(dataset: Dataset) -> pd.DataFrame:
+    """The rows in use with their edits, as a file that can be fitted in its turn."""
+    target, cases = dataset.target, dataset.cases
+    columns = [
+        Column(each.name, each.kind, dataset.column(at), each.levels)
+        for at, each in enumerate(dataset.features)
+    ]
+    columns.append(
+        Column(target.name, "category" if target.classes else "number", cases.y, target.classes)
+    )
+    amounts = {"count": cases.counts, "weight": cases.sampling_weights}
+    columns += [Column(name, "number", own) for name, own in amounts.items() if own is not None]
+    names = unique_names([each.name for each in columns])
+    return pd.DataFrame({n: _shown(c, c.values) for n, c in zip(names, columns, strict=True)})
 
 
 def format_sentence(table: Table) -> str:

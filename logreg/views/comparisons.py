@@ -1,15 +1,22 @@
-"""Runs beside each other: pinned runs, every solver, and the optimum at every λ."""
+"""Runs beside each other: pinned runs, every solver, and the optimum as a setting changes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from logreg.analysis import races, shrinkage
+from logreg.analysis import bias, races, shrinkage
 from logreg.charts import costs
 from logreg.charts.figure import Figure
 from logreg.experiment import Experiment
 from logreg.fitting.methods import SOLVERS
 from logreg.project import PINNED, Pin
-from logreg.settings import SPECS, Settings, TermSettings
+from logreg.settings import (
+    SPECS,
+    PenaltySettings,
+    RunSettings,
+    Settings,
+    SplitSettings,
+    TermSettings,
+)
 from logreg.views import markup
 from logreg.views.readings import spelled_setting
 from logreg.views.readouts import duration, score_text
@@ -55,11 +62,10 @@ def compare(pins: Sequence[Pin]) -> tuple[Figure, str]:
 
 def race(experiment: Experiment) -> tuple[Figure, str]:
     """Every solver on the training rows, each with its time; and how to read the chart."""
-    settings = experiment.settings
+    settings = replace(experiment.settings.part(RunSettings), solver="gd", learning_rate=None)
     runs = experiment.work(
-        races.race, experiment.problems[0], experiment.optimum, settings.iterations,
-        settings.batch_size, settings.seed, doing="Racing",
-    )  # fmt: skip
+        races.race, experiment.problems[0], experiment.optimum, settings, doing="Racing"
+    )
     curves = {}
     for name, run in runs.items():
         label = SOLVERS[name].label + "*" * (run.status != "converged")
@@ -71,6 +77,32 @@ def race(experiment: Experiment) -> tuple[Figure, str]:
     if absent := [solver.label for name, solver in SOLVERS.items() if name not in runs]:
         reading += f" {listed(absent)} cannot take an L1 penalty."
     return costs.runs_figure(curves, experiment.optimum.cost), reading
+
+
+def bias_and_variance(experiment: Experiment) -> tuple[Figure, str]:
+    """The errors against the chosen setting, and how to read them."""
+    settings, against = experiment.settings, experiment.settings.against
+    curve = experiment.work(
+        bias.error_curve, *experiment.edited_halves, against, settings.part(PenaltySettings),
+        settings.part(SplitSettings), experiment.thresholds, experiment.limits,
+        doing="Trying each value",
+    )  # fmt: skip
+    picks: list[dict[str, float | None]] = [{against: value} for value in curve.values]
+    if against == "train_rows":
+        picks[-1] = {against: None}
+    reading = (
+        "Each is the optimum; click one to go there. Both errors high is bias, and a gap between "
+        "them is variance."
+    )
+    if not experiment.holds_out:
+        reading += " With no test rows, a third of the rows is held out for this chart alone."
+    elif against != "train_rows":
+        reading += " A value picked by the test rows makes their score too hopeful."
+    if curve.sample:
+        reading += f" From a sample of {curve.sample:,} for training."
+    error = "Classed wrongly" if experiment.task.has_classes else "RMSE"
+    title = SPECS[against].label.replace("rows", f"{experiment.dataset.cases.unit}s")
+    return costs.errors_figure(curve, title, error, picks), reading
 
 
 def coefficients_against_penalty(experiment: Experiment) -> Figure:

@@ -185,7 +185,7 @@ class Evaluation:
         if len(classes):
             worst = worst[answers[worst] != y[worst]]
         dataset = dataset.take(worst)
-        columns: dict[str, object] = {"Line in file": dataset.lines}
+        columns: dict[str, object] = {"Line in file": dataset.shown_lines}
         if dataset.cases.counts is not None:
             columns["Cases"] = dataset.cases.counts.astype(np.int64)
         if len(classes):

@@ -41,13 +41,17 @@ def heading(text: str) -> str:
 
 def banner(text: str, tone: Tone = "info", button: str = "") -> str:
     role = "alert" if tone == "error" else "status"
-    return f'<p class="lr-text lr-banner lr-{tone}" role="{role}">{escape(text)}{button}</p>'
+    return f'<div class="lr-text lr-banner lr-{tone}" role="{role}">{escape(text)}{button}</div>'
 
 
-def live_button(label: str, changes: Mapping[str, object]) -> str:
-    """In a readout, it asks for these changes to the settings."""
-    asked = escape(json.dumps(changes))
-    return f' <button type="button" data-changes="{asked}">{escape(label)}</button>'
+def reveal(label: str, text: str) -> str:
+    return f" <details><summary>{escape(label)}</summary>{escape(text)}</details>"
+
+
+def live_button(label: str, changes: Mapping[str, object] | None = None, **act: object) -> str:
+    """In a readout, it asks for these changes to the settings, or for one of ui/acts.py."""
+    asked = escape(json.dumps({"changes": changes} if changes else {"act": act}))
+    return f' <button type="button" data-asks="{asked}">{escape(label)}</button>'
 
 
 def bullets(items: Iterable[str]) -> str:

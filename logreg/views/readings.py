@@ -25,6 +25,10 @@ def in_words(reading: Reading, markers: Sequence[str]) -> str:
 
 def spelled_setting(name: str, value: Any, most: int = 3) -> str:
     choices = SPECS[name].choices
+    if name == "edits":
+        return counted(len({line for line, _, _ in value}), "point")
+    if name == "start":
+        return ", ".join([f"{each:.6g}" for each in value[:most]] + ["…"] * (len(value) > most))
     if isinstance(value, tuple):
         joint = " × " if name == "interactions" else " = "
         if SPECS[name].arity == 3:

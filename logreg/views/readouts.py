@@ -1,22 +1,17 @@
-"""The Train page's numbers: the contest, the coefficients and the update rule."""
+"""The Train page's numbers: this step's scores, the contest and the coefficients."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from logreg.analysis.contest import Entry, margin
-from logreg.core import Array
-from logreg.core.problem import Problem
 from logreg.experiment import Experiment
-from logreg.fitting.methods import SOLVERS
 from logreg.model.fitted import Model
-from logreg.settings import Settings
 from logreg.tasks import Task
 from logreg.views import markup
 from logreg.wording import counted, number, percent
 
 MOST_COEFFICIENTS = 60
-WEIGHTS_IN_RULE = 3
 SIGNIFICANCE = 0.05
 SAME_FIT = "Both reach the same fit."
 NO_OPTIMUM = "No verdict: with no optimum, each result depends on where its solver stopped."
@@ -98,25 +93,11 @@ def coefficient_table(models: Mapping[str, Model]) -> str:
     return markup.scrolling(markup.table(["Coefficient, in the file's units", *models], rows))
 
 
-@np.errstate(all="ignore")
-def update_rule(
-    problem: Problem, settings: Settings, rate: float | None, step: int, theta: Array
-) -> str:
-    """The solver's rule, with this step's numbers in it. θ is on the scaled terms."""
-    cost, gradient = problem.cost_and_gradient(theta)
-    head = f"Step {step:,}:  J = {number(cost, 4)}   {SOLVERS[settings.solver].rule}"
-    if settings.solver == "gd" and rate is not None and not problem.penalty.l1:
-        after = theta - rate * gradient
-        body = f"{_vector(after)} ← {_vector(theta)} − {rate:g}·{_vector(gradient)}"
-    else:
-        body = f"θ = {_vector(theta)}   ∇J = {_vector(gradient)}"
-    return markup.paragraph(f"{head}\n{body}", "lr-rule")
-
-
-def _vector(weights: Array) -> str:
-    shown = np.ravel(weights, order="F")[:WEIGHTS_IN_RULE]
-    parts = [
-        f"{value:.3g}" if 0.01 <= abs(value) < 1000 else f"{value:.1g}".replace("e-0", "e-")
-        for value in shown
-    ]
-    return f"[{', '.join(parts)}{', …' * (weights.size > WEIGHTS_IN_RULE)}]"
+def step_line(task: Task, step: str, cost: float, ours: Entry, theirs: Entry | None) -> str:
+    """Beside the player. It gives the test rows' score, if there are any."""
+    part = "train" if np.isnan(ours.test) else "test"
+    name = task.score.lower() if task.has_classes else task.score
+    rows = "Training" if part == "train" else "Test"
+    score = f"{rows} {name} {score_text(task, getattr(ours, part))}"
+    score += f" (scikit-learn {score_text(task, getattr(theirs, part))})" if theirs else ""
+    return markup.paragraph(f"{step}:  J = {number(cost, 4)}   {score}", "lr-step")

@@ -4,6 +4,29 @@ from logreg.experiment import Experiment
 from logreg.wording import number
 
 
+def rows_of_run(experiment: Experiment) -> str:
+    """Under Train's heading."""
+    train, test = (half.cases for half in experiment.edited_halves)
+    settings, rows = experiment.settings, train.in_words("training")
+    if (settings.train_rows or train.size) < train.size:
+        rows = f"{settings.train_rows:,} of {rows}"
+    held = f"{test.size:,} held out as test {train.unit}s"
+    if experiment.test_source:
+        held = f"{test.in_words('test')} from {experiment.test_source.name}"
+    elif train.times is not None and test.size:
+        held = f"the latest {held}"
+    parts = [f"The run, on {rows}, with {held}." if test.size else f"The run, on {rows}."]
+    parts.append(experiment.edited.edit_note)
+    by_rule = settings.threshold_rule != "typed"
+    if experiment.task.is_binary and (by_rule or settings.threshold != 0.5):
+        parts.append(
+            f"The threshold is {'by a rule' if by_rule else settings.threshold}, set on Evaluate."
+        )
+    if notes := sum(not each.brief for each in experiment.file_dataset.decisions):
+        parts.append(f"See the {'notes' if notes > 1 else 'note'} on this file below.")
+    return " ".join(filter(None, parts))
+
+
 def run_notes(experiment: Experiment) -> list[str]:
     train, test = experiment.halves
     own = (*experiment.encoded.notes, *experiment.penalty_for(train)[1])
@@ -27,4 +50,6 @@ def run_notes(experiment: Experiment) -> list[str]:
 def all_notes(experiment: Experiment, on_run: list[str] | None = None) -> list[str]:
     """`on_run` spares working the run's terms out again, where they have been released."""
     on_run = run_notes(experiment) if on_run is None else on_run
-    return list(dict.fromkeys([*experiment.dataset.notes, *on_run, *experiment.final.notes]))
+    dataset = experiment.dataset
+    notes = [dataset.edit_note, *dataset.notes, *on_run, *experiment.final.notes]
+    return list(dict.fromkeys(filter(None, notes)))

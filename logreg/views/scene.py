@@ -9,6 +9,7 @@ from logreg.charts.figure import Figure, Patch
 class Scene:
     figures: dict[str, Figure] = field(default_factory=dict)
     readouts: dict[str, str] = field(default_factory=dict)  # HTML
+    is_quick: bool = True  # enough to follow a pointer
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from logreg.analysis import inference
 from logreg.analysis.contest import Entry, rare_share
 from logreg.analysis.metrics import measure
@@ -19,6 +21,7 @@ from logreg.views.run_notes import all_notes, run_notes
 from logreg.wording import number
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a run may have diverged
 def summarise(experiment: Experiment) -> dict[str, Any]:
     """Ready for strict JSON: whatever is not a finite number is None."""
     target, run = _dataset(experiment).target, experiment.run
@@ -39,6 +42,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
 
     ours = contestant(run.theta, experiment.run_entry)
     theirs = contestant(baseline.theta, experiment.baseline_entry)
+    gradient = experiment.problems[0].cost_and_gradient(run.theta)[1]
     notes, final = _notes(experiment), experiment.final
     figures = measure(
         final.problem, final.problem.scores(final.model.theta), experiment.final_threshold
@@ -63,6 +67,8 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
             "status": run.status,
             "iterations": run.iterations,
             "cost": run.cost,
+            "theta": _by_output(run.theta),
+            "gradient": _by_output(gradient),
             **ours,
         },
         "baseline": {"cost": baseline.cost, **theirs},
@@ -140,7 +146,13 @@ def _aligned(rows: list[list[str]]) -> list[str]:
     ]
 
 
+def _by_output(weights: Array) -> Any:
+    return (weights.T if weights.shape[1] > 1 else weights[:, 0]).tolist()
+
+
 def _finite(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_finite, value))
     if isinstance(value, dict):
         return {key: _finite(item) for key, item in value.items()}
     return None if isinstance(value, float) and not math.isfinite(value) else value

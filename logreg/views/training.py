@@ -1,8 +1,7 @@
 """The run as the Train page shows it: a scene, and frames for other rates and earlier steps."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,22 +11,22 @@ from logreg.analysis.contest import Entry
 from logreg.analysis.landscape import Landscape, survey
 from logreg.charts import costs, scatter
 from logreg.charts.contours import landscape_figure, path_patch
-from logreg.charts.figure import Figure, Patch, patched
+from logreg.charts.figure import Figure, patched
 from logreg.core import Array
-from logreg.data.dataset import Dataset
-from logreg.data.encoding import Encoded
-from logreg.data.sampling import stratified_sample
 from logreg.experiment import Experiment, kept
 from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.records import Run
+from logreg.settings import DEFAULTS
 from logreg.views import markup, readouts
-from logreg.views.advice import outcome
+from logreg.views.advice import FROM_ZERO, Advice, outcome
+from logreg.views.maths import Maths
+from logreg.views.picture import picture_of, unfitted_figure
 from logreg.views.rates import Rates
 from logreg.views.scene import Frame, Scene
 from logreg.wording import counted
 
-MOST_POINTS = 1000
+MOST_TYPED_WEIGHTS = 300  # θ is sent with each frame, to be typed over or dragged
 MOST_REPLAY_FRAMES = 120
 FEWEST_THETAS = 12
 CELLS_PER_EXTRA = 300_000_000  # a test curve or a replay may visit about this many
@@ -45,22 +44,14 @@ class TrainingView:
     def problems(self) -> tuple[BlockedProblem, BlockedProblem]:
         return self.experiment.small_problems if self.is_preview else self.experiment.problems
 
-    @property
-    def through(self) -> tuple[int, ...] | None:
-        """The features of the slice, if one is asked for: across, and then up."""
-        settings = self.experiment.settings
-        if not settings.slice:
-            return None
-        names = [feature.name for feature in self.experiment.dataset.features]
-        up = settings.up if settings.up in names and settings.up != settings.across else None
-        others = [name for name in (settings.across, *names) if name in names and name != up]
-        chosen = dict.fromkeys(filter(None, [*others[:1], up, *others]))
-        return tuple(map(names.index, chosen))[:2]
-
     @kept
     def picture(self) -> scatter.Picture:
-        experiment = self.experiment
-        return experiment.work(_picture, *experiment.halves, experiment.encoded, self.through)
+        return picture_of(self.experiment)
+
+    @property
+    def caption(self) -> str:
+        discs = " A disc's area is that row's share of the loss." * self.is_at_start
+        return self.picture.caption + discs
 
     def scene(self, run: Run, side: str = "cost", growing: Run | None = None) -> Scene:
         """`side` is the chart beside the scatter; `growing` is the full run while it is going."""
@@ -73,7 +64,7 @@ class TrainingView:
             frame.readouts["status"] = markup.banner(f"{self._preview_note}{text}")
         bases = {"scatter": self.picture.base} | self._side_figures(side)
         figures = {name: patched(base, frame.patches.get(name, {})) for name, base in bases.items()}
-        return Scene(figures, frame.readouts)
+        return Scene(figures, frame.readouts, not self.experiment.is_large)
 
     def rate_frames(self, side: str) -> Iterator[Frame]:
         for run in Rates(self.experiment).runs:
@@ -89,13 +80,11 @@ class TrainingView:
         run, problem = self.experiment.run, self.problems[0]
         for at in progress.each(self.replay_positions):
             step, theta = int(run.path_steps[at]), run.path[at]
-            frame = self._frame(
-                step, theta, run.rate, step, run.seconds * (step == run.iterations) or None
-            )
-            frame.patches["cost"] = costs.marker_patch(step, problem.cost(theta))
+            frame = self._frame(step, theta, step, run.seconds * (step == run.iterations) or None)
+            frame.patches["cost"] = costs.step_patch(run, step, problem.cost(theta))
             place = markup.banner(f"Replay: step {step:,} of {run.iterations:,}.")
             frame.readouts["status"] = self.status(run) if step == run.iterations else place
-            yield replace(frame, patches=frame.patches | self._path(run.path[: at + 1], side))
+            yield self._with_side(frame, side, run.path[: at + 1], step)
 
     def status(self, run: Run, with_button: bool = True) -> str:
         settings = self.experiment.settings
@@ -104,7 +93,7 @@ class TrainingView:
         )
         tone: markup.Tone = "warning" if run.oscillating or run.status == "diverged" else "info"
         tone = "good" if run.status == "converged" and not self.is_preview else tone
-        button = markup.live_button(advice.action, advice.changes) if advice and with_button else ""
+        button = self._buttons(advice) if with_button else ""
         return markup.banner(self._preview_note + sentence, tone, button)
 
     @kept
@@ -115,21 +104,39 @@ class TrainingView:
             doing="Surveying the cost",
         )  # fmt: skip
 
+    def _buttons(self, advice: Advice | None) -> str:
+        settings, button = self.experiment.settings, markup.live_button
+        buttons = [button(advice.action, advice.changes)] if advice else []
+        if self.is_at_start:
+            descend = {
+                "by_hand": False,
+                "iterations": settings.iterations or DEFAULTS["iterations"],
+            }
+            buttons += [button("One step", kind="step"), button("Descend from here", descend)]
+        if self.is_at_start and settings.start and self.experiment.task.has_classes:
+            buttons += [
+                button("Surer", kind="scale", by=1.25),
+                button("Less sure", kind="scale", by=0.8),
+            ]
+        if settings.start and advice is not FROM_ZERO:
+            buttons.append(button(FROM_ZERO.action, FROM_ZERO.changes))
+        return "".join(buttons)
+
     def _run_frame(self, run: Run, side: str, seconds: float | None) -> Frame:
         test = self.problems[1]
-        frame = self._frame(run.rate or 0.0, run.theta, run.rate, run.iterations, seconds)
+        frame = self._frame(run.rate or 0.0, run.theta, run.iterations, seconds)
         frame.readouts["status"] = self.status(run)
-        if side == "cost":
+        if side == "cost" and self.is_at_start and not self.is_preview:
+            frame.patches["cost"] = costs.ahead_patch(self.experiment.run_ahead, self._best_cost)
+        elif side == "cost":
             drawn = _spread(len(run.path), test, len(run.path))
             curve = (run.path_steps[drawn], test.costs(run.path[drawn])) if len(test.y) else None
             frame.patches["cost"] = costs.cost_patch(run, curve, self._best_cost)
         if side == "rates" and run.rate:
             frame.patches["rates"] = costs.marker_patch(run.rate, min(run.cost, 2.8 * run.costs[0]))
-        return replace(frame, patches=frame.patches | self._path(run.path, side))
+        return self._with_side(frame, side, run.path, run.iterations)
 
-    def _frame(
-        self, value: float, theta: Array, rate: float | None, step: int, seconds: float | None
-    ) -> Frame:
+    def _frame(self, value: float, theta: Array, step: int, seconds: float | None) -> Frame:
         experiment, (train, test) = self.experiment, self.problems
         ours = contest.enter(theta, train, test, experiment.settings)
         rival = (
@@ -140,12 +147,20 @@ class TrainingView:
         models = {"Ours": experiment.model(theta)}
         if rival and not self._separation:
             models["scikit-learn"] = experiment.model(rival[0])
+        cost = train.cost(theta)
+        moment = "By hand" if experiment.settings.by_hand else f"Step {step:,}"
+        theirs = experiment.baseline_entry if rival else None
         texts = {
-            "contest": self._contest(ours, seconds),
+            "contest": self._contest(ours, None if self.is_at_start else seconds),
             "coefficients": readouts.coefficient_table(models),
-            "rule": readouts.update_rule(train, experiment.settings, rate, step, theta),
+            "step": readouts.step_line(experiment.task, moment, cost, ours, theirs),
         }
-        return Frame(value, {"scatter": self.picture.move((theta, ours.threshold), rival)}, texts)
+        if theta.size <= MOST_TYPED_WEIGHTS:
+            texts["theta"] = ",".join(map(repr, theta.T.ravel().tolist()))
+        total = train.total_loss(theta)[0] if self.is_at_start else None
+        return Frame(
+            value, {"scatter": self.picture.move((theta, ours.threshold), rival, total)}, texts
+        )
 
     def _contest(self, ours: Entry, seconds: float | None) -> str:
         experiment, task = self.experiment, self.experiment.task
@@ -178,11 +193,20 @@ class TrainingView:
             return {"landscape": landscape_figure(self.landscape, goal, names, settings.surface)}
         return {}
 
-    def _path(self, path: Array, side: str) -> dict[str, Patch]:
-        surface = self.experiment.settings.surface
-        return (
-            {"landscape": path_patch(self.landscape, path, surface)} if side == "landscape" else {}
-        )
+    def _with_side(self, frame: Frame, side: str, path: Array, step: int) -> Frame:
+        if side == "landscape":
+            frame.patches[side] = path_patch(self.landscape, path, self.experiment.settings.surface)
+        if side == "maths":
+            frame.readouts.update(self._maths.readouts(step))
+        return frame
+
+    @kept
+    def _maths(self) -> Maths:
+        return Maths(self.experiment)
+
+    @property
+    def is_at_start(self) -> bool:
+        return not self.experiment.run_settings.iterations
 
     @property
     def _separation(self) -> str:
@@ -198,43 +222,16 @@ class TrainingView:
         return f"Preview on {rows}. " if self.is_preview else ""
 
 
+def unfitted_scene(experiment: Experiment, why: str) -> Scene:
+    """Drawn points that cannot be fitted."""
+    figure = unfitted_figure(experiment)
+    status = markup.banner(why.replace(", on Train.", "."))
+    return Scene({"scatter": figure} if figure else {}, {"status": status})
+
+
 def is_settled(experiment: Experiment) -> bool:
     """Whether scikit-learn's fit is at hand, or quick enough to wait for."""
     return is_quick(experiment.problems[0]) or experiment.holds(lambda each: each.baseline)
-
-
-def _picture(
-    train: Dataset, test: Dataset, encoded: Encoded, through: tuple[int, ...] | None
-) -> scatter.Picture:
-    halves, encoding = (train, test), encoded.encoding
-    target, y = halves[0].target, np.concatenate([half.y for half in halves])
-    entries, trained = stratified_sample(y, MOST_POINTS, bool(target.classes)), len(halves[0].y)
-    is_test = entries >= trained
-    parts = [
-        half.take(own)
-        for half, own in zip(halves, (entries[~is_test], entries[is_test] - trained), strict=True)
-    ]
-
-    def of_both(take: Callable[[Dataset], Any]) -> Any:
-        return np.concatenate([take(part) for part in parts])
-
-    values, cases = of_both(encoding.values_of), halves[0].cases
-    points = scatter.Points(
-        target, encoding, values, encoding.design(values), y[entries], is_test,
-        of_both(lambda part: part.lines), of_both(lambda part: part.cases.weights),
-        None if cases.counts is None else of_both(lambda part: part.cases.sizes),
-    )  # fmt: skip
-    drawn = scatter.picture(points, through)
-    caption = drawn.caption
-    if cases.is_weighted:
-        caption += f" A point's area shows its {'weight' if cases.counts is None else 'cases'}."
-    if len(entries) < len(y):
-        kind, unit = (
-            "stratified" if target.classes else "random",
-            "row" if cases.counts is None else "point",
-        )
-        caption += f" A {kind} sample of {len(entries):,} of {counted(len(y), unit)} is drawn."
-    return replace(drawn, caption=caption)
 
 
 def _spread(length: int, problem: BlockedProblem, most: int) -> list[int]:

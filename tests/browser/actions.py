@@ -1,5 +1,7 @@
 from playwright.sync_api import expect
 
+from benchmarks.servers import place_of
+
 MAIN = '[data-testid="stMain"]'
 
 
@@ -40,6 +42,12 @@ def click(page, label):
 
 def open_tab(page, title):
     page.get_by_role("radio", name=title).click()
+    settle(page)
+
+
+def open_from_menu(page, menu, title):
+    click(page, menu)
+    page.get_by_role("menuitem", name=title).click()
     settle(page)
 
 
@@ -92,6 +100,18 @@ def zoom_in(page, chart, left, right):
     page.mouse.down()
     page.mouse.move(place["x"] + right, place["y"] + 250, steps=3)
     page.mouse.up()
+
+
+def stroke(page, *places, let_go=True):
+    """With the mouse, through these places in the scatter's data."""
+    first, *others = (place_of(page, "scatter", *each) for each in places)
+    page.mouse.move(*first)
+    page.mouse.down()
+    for each in others:
+        page.mouse.move(*each, steps=8)
+    if let_go:
+        page.mouse.up()
+        settle(page)
 
 
 def download(page, label, folder):

@@ -42,9 +42,8 @@ def visit(browser, server):
             faults.append(request.url)
 
     def open_page(path="", at=server, **options):
-        contexts.append(
-            browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | options)
-        )
+        usual = {"viewport": {"width": 1440, "height": 900}, "reduced_motion": "reduce"}
+        contexts.append(browser.new_context(**usual | options))
         page = contexts[-1].new_page()
         page.set_default_timeout(40_000)
         page.on("console", on_console)

@@ -10,8 +10,9 @@ from tests.browser.actions import (
     download,
     drag,
     go_to,
+    open_from_menu,
+    open_tab,
     part,
-    settle,
     trace,
     trained,
     upload,
@@ -71,8 +72,7 @@ def test_users_text_stays_text_on_every_page(visit):
         ("Predict", "One case"),
     ]:
         go_to(page, title)
-        page.get_by_role("radio", name=tab).click()
-        settle(page)
+        open_from_menu(page, "More", tab) if title == "Train" else open_tab(page, tab)
         main = page.locator('[data-testid="stMain"]')
         for name in AWKWARD_NAMES:
             expect(main.locator(".lr-chart").filter(has_text=name).first).to_be_attached()

@@ -16,6 +16,7 @@ from tests.browser.actions import (
     download,
     enter,
     go_to,
+    open_from_menu,
     open_tab,
     part,
     settle,
@@ -40,7 +41,7 @@ def at_work(page):
     upload(page, TABLE)
     choose(trained(page), "Positive class", "no")
     type_value(page, "l2", "3")
-    open_tab(page, "Compare")
+    open_from_menu(page, "More", "Compare")
     page.get_by_role("button", name="Pin this run").click()
     expect(page.get_by_role("button", name="Restore 1")).to_be_visible()
     go_to(page, "Predict")
@@ -52,7 +53,7 @@ def check_is_back(page, prediction):
     expect(page.locator(".lr-tiles")).to_have_text(prediction, use_inner_text=True)
     expect(box(page, "age")).to_have_value("77")
     go_to(page, "Train")
-    open_tab(page, "Compare")
+    open_from_menu(page, "More", "Compare")
     expect(page.get_by_role("button", name="Restore 1")).to_be_visible()
     expect(part(page, "l2").get_by_role("textbox")).to_have_value("3")
 

@@ -17,9 +17,11 @@ from tests.browser.actions import (
     open_tab,
     part,
     settle,
+    trace,
     trained,
     type_value,
     upload,
+    wait_for_change,
     zoom_in,
 )
 from tests.tables import customers
@@ -64,7 +66,7 @@ def test_a_threshold_takes_over_from_a_rule_even_at_its_old_value(visit):
 
 
 def test_each_axis_of_a_slice_shows_what_its_box_says(visit):
-    page = trained(visit("?sample=penguins&slice=1"))
+    page = trained(visit("?sample=penguins&slice=1&across=species"))
     for axis, name, shown in [
         ("Up", "body_mass_g", ("species", "body_mass_g")),
         ("Up", "species", ("body_mass_g", "species")),
@@ -100,16 +102,25 @@ def test_a_replay_says_its_step_and_keeps_it_through_a_change_of_tab(visit):
     expect(part(page, "status")).to_contain_text("Replay: step 3 of")
     open_tab(page, "Landscape")
     expect(part(page, "status")).to_contain_text("Replay: step 3 of")
-    expect(part(page, "rule")).to_contain_text("Step 3:")
+    expect(part(page, "step")).to_contain_text("Step 3:")
     type_value(page, "l2", "2")
     expect(part(page, "status")).to_contain_text("Converged")
 
 
-def test_a_zoom_does_not_carry_into_a_lesson(visit):
+def test_a_zoom_outlasts_a_new_run_but_not_a_double_click_or_a_lesson(visit):
     page = trained(visit())
     chart = part(page, "cost")
     zoom_in(page, "cost", 300, 450)
-    page.wait_for_function("c => c.layout.xaxis.range[0] > 50", arg=chart.element_handle())
+    page.wait_for_function("c => c.layout.xaxis.range[0] > 1", arg=chart.element_handle())
+    zoom, boundary = chart.evaluate("c => c.layout.xaxis.range"), trace(page, "scatter", "ours")
+    type_value(page, "l2", "0.1")
+    wait_for_change(page, "scatter", "ours", boundary)
+    settle(page)
+    assert chart.evaluate("c => c.layout.xaxis.range") == zoom
+    assert chart.locator(".ytick").count() > 2
+    page.mouse.dblclick(*(chart.bounding_box()[side] + 150 for side in "xy"))
+    page.wait_for_function("c => c.layout.xaxis.range[0] <= 0", arg=chart.element_handle())
+    zoom_in(page, "cost", 300, 450)
     click(page, "Lessons")
     page.get_by_role("menuitem", name="Too large a rate").click()
     expect(part(page, "status")).to_contain_text("Oscillating")

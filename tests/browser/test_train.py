@@ -88,7 +88,7 @@ def test_the_last_value_wins_after_a_burst(visit, label, name, key):
     settle(page)
     expect(part(page, name).get_by_role("textbox")).to_have_value(last)
     assert 0.005 < float(last) < 0.05 if name == "learning_rate" else last == "2.5"
-    expect(part(page, "rule")).to_contain_text(
+    expect(part(page, "step")).to_contain_text(
         f"J = {on_sample('exams', **{name: float(last)}).run.cost:.4f}"
     )
 
@@ -97,12 +97,12 @@ def test_replay_runs_in_the_browser(visit):
     page = cut_off(visit, "?tab=landscape")
     path = trace(page, "landscape", "path")
     page.get_by_role("slider", name="Timeline").fill("0")
-    expect(part(page, "rule")).to_contain_text("Step 0:")
+    expect(part(page, "step")).to_contain_text("Step 0:")
     wait_for_change(page, "landscape", "path", path)
     page.get_by_role("button", name="Step forward").click()
-    expect(part(page, "rule")).to_contain_text("Step 1:")
+    expect(part(page, "step")).to_contain_text("Step 1:")
     page.get_by_role("button", name="Play").click()
-    expect(part(page, "rule")).to_contain_text(f"Step {on_sample('exams').run.iterations}:")
+    expect(part(page, "step")).to_contain_text(f"Step {on_sample('exams').run.iterations}:")
     expect(page.get_by_role("button", name="Play")).to_be_visible()
 
 

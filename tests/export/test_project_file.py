@@ -71,7 +71,7 @@ def test_the_command_fits_it_as_saved_and_options_change_it(capsys, tmp_path):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"version": 2}, "newer logreg"),
+        ({"version": 3}, "newer logreg"),
         ({"version": "1"}, "damaged"),
         ({"settings": {"degree": 99}}, "damaged. Degree must be"),
         ({"settings": {"__class__": 1}}, "does not know"),

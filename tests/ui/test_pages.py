@@ -16,7 +16,7 @@ from logreg.ui import store
 from tests.tables import customers, doses, on_customers, tallies, villages, visits
 
 TABS = {
-    "train": ["cost", "landscape", "rates", "compare", "race", "path"],
+    "train": ["cost", "landscape", "maths", "check", "rates", "race", "compare", "bias", "path"],
     "data": ["columns", "table", "charts"],
     "evaluate": ["scores", "mistakes", "folds"],
     "explain": ["effects", "paper", "curves", "checks"],
@@ -77,7 +77,8 @@ def settings(app):
     [
         {"sample": "penguins"},
         {"sample": "penguins", "target": "species"},
-        {"sample": "food_spending"},
+        {"sample": "food_spending", "start": "600,0", "by_hand": "1", "use_run": "1"},
+        {"sample": "draw", "shape": "moons", "train_rows": "40", "against": "train_rows"},
     ],
     ids=str,
 )
@@ -87,6 +88,29 @@ def test_every_tab_opens_from_a_link(page, query):
         app = opened(page, tab=tab, **query)
         assert not errors(app)
         assert settings(app).tab == (tab or None)
+
+
+@pytest.mark.parametrize("shape", ["empty", "empty_line"])
+@pytest.mark.parametrize("page", TABS)
+def test_an_empty_plane_asks_for_points_on_every_page(page, shape):
+    app = opened(page, sample="draw", shape=shape)
+    said = scene(app)["readouts"]["status"] if page == "train" else errors(app)[0]
+    assert "Nothing to learn yet" in said
+
+
+@pytest.mark.parametrize("page", TABS)
+def test_every_page_says_that_the_data_is_edited(page):
+    app = opened(page)
+    visitor(app).update(edits=[("2", "", ""), ("-1", "admitted", "no")])
+    assert "The data is edited: 1 point added and 1 point erased." in text(checked(app.run()))
+    if page != "train":  # there, the button is among the tools
+        assert "edited" not in text(click(app, "Remove edits"))
+
+
+def test_predict_can_use_the_run():
+    app = opened("predict", sample="food_spending", start="100,0", by_hand="1", use_run="1")
+    assert "The run, set by hand, on 157 training rows" in text(app)
+    assert "100.00" in text(app)
 
 
 def test_the_train_page_opens_with_its_charts_and_contest():
@@ -159,9 +183,11 @@ def test_a_solver_that_cannot_take_the_penalty_says_so_and_can_be_changed():
 
 def test_taking_the_best_rate_pinning_and_restoring():
     app = click(opened(tab="compare", learning_rate="0.01"), "Pin")
-    click(app.segmented_control("tabs-cost").set_value("rates").run(), "Take the best")
+    visitor(app).update(tab="rates")
+    click(app.run(), "Take the best")
     assert settings(app).learning_rate > 1
-    click(app.segmented_control("tabs-cost").set_value("compare").run(), "Restore 1")
+    visitor(app).update(tab="compare")
+    click(app.run(), "Restore 1")
     assert settings(app).learning_rate == 0.01
 
 

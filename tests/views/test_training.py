@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -83,8 +84,8 @@ def test_the_replay_runs_from_zero_to_the_end():
     assert steps[:5] == [0, 1, 2, 3, 4]
     assert steps == sorted(set(steps))
     assert steps[-1] == experiment.run.iterations
-    assert "J = 0.6931" in frames[0].readouts["rule"]
-    assert "← [0, 0, 0] − 1·[" in frames[0].readouts["rule"]
+    assert "J = 0.6931" in frames[0].readouts["step"]
+    assert frames[0].readouts["theta"] == "0.0,0.0,0.0"
 
 
 @pytest.mark.parametrize("sample", ["food_spending", "exams"])
@@ -180,3 +181,60 @@ def test_auc_stands_beside_accuracy_where_a_class_is_rare():
     assert all(part in contest for part in ("Accuracy (AUC)", f"({auc:.3f})", "only 5.1%"))
     balanced = on_customers()
     assert "AUC" not in TrainingView(balanced).scene(balanced.run).readouts["contest"]
+
+
+@pytest.mark.parametrize("sample", ["exams", "rings", "penguins", "breast_cancer", "food_spending"])
+def test_every_sample_opens_on_a_descent_that_can_be_seen(sample):
+    experiment = on_sample(sample)
+    figure = TrainingView(experiment).scene(experiment.run).figures["cost"]
+    axis, (steps, costs) = figure["layout"]["xaxis"], points(traces(figure)["train"]).T
+    along = np.log10(steps) if axis["type"] == "log" else steps
+    nearly_down = along[np.argmax(costs < costs[-1] + 0.05 * (costs[0] - costs[-1]))]
+    assert experiment.run.iterations > 20
+    assert nearly_down / along[-1] > 0.25
+
+
+@pytest.mark.parametrize("iterations", [1, 2, 5, 30])
+def test_only_whole_steps_are_marked(iterations):
+    experiment = on_sample("food_spending", iterations=iterations)
+    axis = TrainingView(experiment).scene(experiment.run).figures["cost"]["layout"]["xaxis"]
+    assert len(axis["tickvals"]) >= 2
+    assert not (np.array(axis["tickvals"]) % 1).any()
+
+
+def test_the_first_slice_has_the_strongest_features_with_whole_numbers_apart():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(400, 3)), columns=["a", "b", "c"])
+    table["deck"] = random.integers(1, 4, 400)
+    table["y"] = 1 * (3 * (table.deck - 2) + 1.2 * table.c + random.logistic(size=400) > 0)
+    picture = TrainingView(on_table(table, target="y", slice=True)).picture
+    layout = picture.base["layout"]
+    assert [layout[name]["title"]["text"] for name in ("xaxis", "yaxis")] == ["deck", "c"]
+    drawn = traces(picture.base)["train1"]
+    x, rows = decoded(drawn["x"]), decoded(drawn["customdata"]).astype(int) - 2
+    assert len(set(x)) == len(x)
+    assert np.array_equal(np.rint(x), table.deck[rows])
+
+
+def test_by_hand_each_row_shows_its_share_of_the_loss():
+    table = pd.DataFrame({"x": [0.5, 1.5, 2.5, 3.5], "y": [1.0, 2.0, 0.0, 5.0]})
+    experiment = on_table(table, target="y", test_size=0, start=[0, 0], by_hand=True)
+    scene = TrainingView(experiment).scene(experiment.run)
+    drawn = traces(scene.figures["scatter"])
+    assert drawn["train0"]["hovertext"] == ["3.3%", "13.3%", "0.0%", "83.3%"]
+    areas = np.square(drawn["losses"]["marker"]["size"])
+    assert areas / areas.sum() == pytest.approx(table.y**2 / 30, abs=1e-3)
+    assert "J = 3.750" in scene.readouts["status"]
+
+
+def test_an_edit_moves_no_axis_and_brings_no_other_row_into_the_picture():
+    def drawn(experiment):
+        base = TrainingView(experiment).picture.base
+        rows = [decoded(each["customdata"]) for each in base["data"] if "customdata" in each]
+        return set(np.concatenate(rows)), base["layout"]["xaxis"]["range"]
+
+    experiment = on_table(customers(3000), target="churn", features=("age", "income"))
+    lines, ends = drawn(experiment)
+    gone = int(min(lines))
+    edits = [(str(gone), "", ""), ("-1", "age", f"{ends[1] - 0.01}"), ("-1", "churn", "yes")]
+    assert drawn(experiment.changed(edits=edits)) == (lines - {gone} | {-1}, ends)

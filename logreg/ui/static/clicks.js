@@ -1,6 +1,6 @@
 // Buttons that act on what the page shows.
 
-import { app, hub, isBehind, request } from "./hub.js";
+import { act, app, hub, isBehind, request } from "./hub.js";
 
 const PATIENT = '[class*="st-key-download-"], [class*="st-key-act-"]';
 const POLL_MS = 25;
@@ -30,9 +30,11 @@ addEventListener("click", (event) => {
   if (holder && event.isTrusted) {
     event.stopPropagation();
     clickOnceCurrent([...holder.classList].find((name) => name.startsWith("st-key-")));
-  } else if (button?.matches(".lr-readout [data-changes]")) {
+  } else if (button?.matches(".lr-readout [data-asks]")) {
+    const asked = JSON.parse(button.dataset.asks);
     hub.step = null;
-    request(JSON.parse(button.dataset.changes), { now: true });
+    if (asked.act) act(asked.act);
+    else request(asked.changes, { now: true });
   }
 }, true);
 

@@ -11,10 +11,12 @@ export const hub = {
   held: {}, // slider values that no scene has answered yet
   step: null, // the position in the replay, or null for the end of the run
   isOld: false, // whether the scene is of other settings than those on the screen
+  tool: "line", // what a press on the scatter does: see tools.js
   painters: new Map(), // element -> function that brings it up to date
 };
 
 let sent = 0, sentAt = 0, unheard = {}, waiting = null, timer = null;
+let acts = new Map(), lastAct = 0, actSent = 0;
 let painting = false, ageing = null, run = null, onLink;
 
 export const linked = new Promise((resolve) => (onLink = resolve));
@@ -22,6 +24,10 @@ export const app = () => document.querySelector('[data-testid="stApp"]');
 export const isConnected = () => app().dataset.testConnectionState === "CONNECTED";
 // Whether something that knew of requests up to this number has missed any.
 export const isBehind = (number) => Boolean(waiting) || number < sent;
+
+// Null while another file's scene is still at hand.
+export const currentScene = ({ subject }) => (hub.scene?.subject === subject ? hub.scene : null);
+export const isActing = () => actSent === Infinity || hub.scene?.answers < actSent;
 
 export function framesFor(name) {
   const frames = hub.frames[name];
@@ -37,7 +43,7 @@ function currentFrame() {
 }
 
 function checkAge(frame) {
-  const isAwaited = Object.keys(hub.held).length ? isBehind(hub.scene?.answers) : hub.step !== null && hub.scene?.keys.replay;
+  const isAwaited = Object.keys(hub.held).length || isActing() ? isBehind(hub.scene?.answers) : hub.step !== null && hub.scene?.keys.replay;
   if (hub.scene && (hub.scene.view !== hub.link.view || (isAwaited && !frame))) {
     ageing ??= setTimeout(() => repaint((hub.isOld = true)), OLD_AFTER_MS);
   } else {
@@ -72,12 +78,22 @@ export function request(changes, { dragging = false, now = false } = {}) {
   else timer = setTimeout(flush, sentAt + RESEND_AFTER_MS - performance.now());
 }
 
+// One of acts.py. A gesture that goes on gives the `id` that it got, and replaces what it said.
+export function act(details, { id = null, dragging = false } = {}) {
+  id ??= lastAct = Math.max(lastAct + 1, Date.now());
+  acts.set(id, { ...details, id });
+  [hub.step, actSent] = [null, Infinity];
+  request({}, { dragging, now: !dragging });
+  return id;
+}
+
 function flush() {
   clearTimeout(timer);
   if (!waiting || !isConnected()) return;
   sent = Math.max(sent + 1, Date.now());
   sentAt = performance.now();
-  hub.link.setStateValue("request", { ...waiting, changes: { ...unheard }, number: sent });
+  hub.link.setStateValue("request", { ...waiting, changes: { ...unheard }, acts: [...acts.values()], number: sent });
+  actSent = Math.min(actSent, sent);
   waiting = null;
 }
 
@@ -90,7 +106,7 @@ export function connect(link) {
     const observer = new MutationObserver(() => repaint(isConnected() && request({}, { now: true })));
     observer.observe(app(), { attributeFilter: ["data-test-connection-state"] });
   }
-  if (!isBehind(link.heard)) unheard = {};
+  if (!isBehind(link.heard)) [unheard, acts] = [{}, new Map()];
   repaint();
 }
 

@@ -2,10 +2,11 @@
 
 import { chart } from "./chart.js";
 import { copier } from "./clicks.js";
-import { connect, hub, isConnected, linked, receive, repaint } from "./hub.js";
+import { connect, currentScene, hub, isConnected, linked, receive, repaint } from "./hub.js";
 import { keep, unkeptNotice } from "./keeper.js";
 import { player } from "./player.js";
 import { slider } from "./slider.js";
+import { tools, weights } from "./tools.js";
 
 const WORKING = "Working on the new settings…";
 const OFFLINE = "Waiting for the server. Your change is applied when it is back.";
@@ -15,7 +16,7 @@ function readout(element, data) {
   element.style.minHeight = `${data.height}px`;
   let shown;
   return (frame) => {
-    const live = hub.scene?.subject === data.subject ? hub.scene : null;
+    const live = currentScene(data);
     let html = live ? (frame?.readouts[data.name] ?? live.readouts[data.name] ?? "") : "";
     const isStatus = data.name === "status";
     if (isStatus && (hub.isOld || (hub.scene && !live))) {
@@ -33,7 +34,7 @@ history.pushState = (state, title, url) => {
   return isSamePage ? history.replaceState(state, title, url) : push(state, title, url);
 };
 
-const PARTS = { chart, slider, player, readout, copier, unkept: unkeptNotice };
+const PARTS = { chart, slider, player, readout, tools, weights, copier, unkept: unkeptNotice };
 
 export async function render({ data, parentElement, setStateValue, setTriggerValue }) {
   if (data.kind === "link") return connect({ ...data, setStateValue, setTriggerValue });

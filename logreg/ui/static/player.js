@@ -10,12 +10,28 @@ const TEMPLATE = `
 const FRAME_MS = 1000 / 40;
 const SHORTEST_REPLAY_MS = 2500; // so that Newton's few steps can be followed
 
+const WELCOME_MS = 500; // for the first step of the opening replay, where most happens; then less
+let isUntouched = true;
+
+// The run plays once by itself for a newcomer, unless they have begun to do something.
+function isWelcomeDue() {
+  if (!isUntouched || !framesFor("replay") || !window.Plotly) return false;
+  isUntouched = false;
+  try {
+    const isNew = !localStorage.getItem("logreg played");
+    localStorage.setItem("logreg played", "1");
+    return isNew && !matchMedia("(prefers-reduced-motion: reduce)").matches;
+  } catch {
+    return false; // with nowhere to note it, it would play on every visit
+  }
+}
+
 export function player(element) {
   if (element.paint) return element.paint;
   element.innerHTML = TEMPLATE;
   const [play, back, next, timeline] = element.children;
   const last = () => (hub.scene?.replay_length ?? 1) - 1;
-  let playing = false, shownAt = 0, asked = null;
+  let playing = false, shownAt = 0, asked = null, isWelcome = false;
 
   function show(step, keepPlaying = false) {
     hub.step = Math.max(0, Math.min(step, last()));
@@ -31,7 +47,14 @@ export function player(element) {
   next.onclick = () => show(rewound() + 1);
   timeline.oninput = () => show(timeline.valueAsNumber);
 
+  function interrupt(event) {
+    if (isWelcome && playing && !element.contains(event.target)) repaint((hub.step = null));
+    isUntouched = isWelcome = false;
+  }
+  for (const name of ["pointerdown", "keydown"]) addEventListener(name, interrupt, { capture: true, once: true });
+
   element.paint = (frame) => {
+    if (isWelcomeDue()) show(0, (isWelcome = true));
     playing &&= hub.step !== null;
     const key = hub.step === null || framesFor("replay") ? null : hub.scene.keys.replay;
     if (key && key !== asked) request({ replay: true });
@@ -43,9 +66,11 @@ export function player(element) {
     timeline.setAttribute("aria-valuetext", hub.step !== null && frame ? `Step ${frame.value}` : "The end");
     timeline.style.setProperty("--filled", `${(100 * position()) / timeline.max}%`);
     if (!playing || !frame) return;
-    const due = performance.now() - shownAt >= Math.max(FRAME_MS, SHORTEST_REPLAY_MS / last());
-    if (due) show(hub.step + 1, true);
-    else repaint();
+    const wait = Math.max(FRAME_MS, SHORTEST_REPLAY_MS / last(), (isWelcome * WELCOME_MS) / (hub.step + 1));
+    const late = performance.now() - shownAt - wait;
+    if (late < 0) return repaint();
+    show(hub.step + 1, true);
+    shownAt -= Math.min(late, wait); // the screen's frames do not fall on ours
   };
   return element.paint;
 }

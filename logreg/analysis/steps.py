@@ -1,0 +1,51 @@
+"""A run once more, for what its record leaves out: gradients, memory and every step."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from logreg.core import Array
+from logreg.core.descent import State, descend
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.methods import SOLVERS
+from logreg.fitting.records import Run
+from logreg.pipeline import starting_point
+from logreg.settings import RunSettings
+
+MOST_CELLS = 2_000_000  # in a table of steps
+
+
+def states(problem: BlockedProblem, settings: RunSettings) -> Iterator[State]:
+    """With no end, unless the solver cannot move."""
+    solver = SOLVERS[settings.solver]
+    options = solver.options(problem, settings.learning_rate, settings.batch_size, settings.seed)
+    step = partial(solver.step_for(problem), **options)
+    return descend(problem, step, starting_point(problem, settings.start))
+
+
+@np.errstate(all="ignore")
+def one_step(problem: BlockedProblem, settings: RunSettings) -> Array:
+    return list(islice(states(problem, settings), 2))[-1].theta
+
+
+@np.errstate(all="ignore")
+def updates(problem: BlockedProblem, settings: RunSettings, run: Run) -> dict[int, list[State]]:
+    """For each step of the run's path, its state and the next, if there is one."""
+    found: dict[int, list[State]] = {int(step): [] for step in run.path_steps}
+    for state in islice(states(problem, settings), run.iterations + 2):
+        for step in {state.step - 1, state.step} & found.keys():
+            found[step].append(state)
+    return found
+
+
+def most_steps(problem: BlockedProblem) -> int:
+    return MOST_CELLS // (2 * problem.zeros().size + 2)
+
+
+@np.errstate(all="ignore")
+def every_step(problem: BlockedProblem, settings: RunSettings, last: int) -> Array:
+    """A row for each step: J, then θ, then ∇J."""
+    taken = islice(states(problem, settings), min(last, most_steps(problem)) + 1)
+    return np.array([np.concatenate([[s.cost], *s.theta.T, *s.gradient.T]) for s in taken])

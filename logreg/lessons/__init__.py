@@ -1,0 +1,46 @@
+"""The lessons in this folder. docs/lessons.md describes their files."""
+
+import tomllib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from logreg.settings import Settings
+
+
+@dataclass(frozen=True)
+class Step:
+    text: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    answer: str = ""  # hidden until it is asked for
+    page: str = "train"
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    sample: str
+    steps: tuple[Step, ...]
+
+    def step(self, number: int) -> Step:
+        """From 1. Any beyond the last is the last."""
+        return self.steps[min(number, len(self.steps)) - 1]
+
+
+def read_lesson(text: str) -> Lesson:
+    parts = tomllib.loads(text)
+    shared, steps = parts.get("settings", {}), [Step(**each) for each in parts["steps"]]
+    whole = (replace(step, settings=shared | step.settings) for step in steps)
+    return Lesson(parts["title"], parts["sample"], tuple(whole))
+
+
+def settings_at(name: str, number: int, opening: Settings) -> Settings:
+    """`opening` are those of the lesson's sample."""
+    return replace(opening, lesson=name, lesson_step=number, **LESSONS[name].step(number).settings)
+
+
+# A file is named 01-NAME.toml: the number orders the menu, and links use the name.
+LESSONS = {
+    path.stem.partition("-")[2]: read_lesson(path.read_text(encoding="utf-8"))
+    for path in sorted(Path(__file__).parent.glob("*.toml"))
+}

@@ -1,0 +1,39 @@
+"""Numbers as someone types or pastes them: in a line, a column, or as Python prints an array."""
+
+import re
+from typing import NamedTuple
+
+from logreg.errors import UserError
+from logreg.wording import excerpt
+
+MOST_LETTERS = 2_000_000
+WRAPPERS = re.compile(r"\b(?:np\.float\d+|array|tensor)\(|[][()]")
+NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,3})?|inf|nan)", re.I | re.A)
+WITH_DECIMAL_COMMA = re.compile(r"[-+]?\d+(?:,\d+)?(?:e[-+]?\d+)?", re.I)
+
+
+class Typed(NamedTuple):
+    value: float
+    unit: float  # of its last digit
+
+
+def typed_lines(text: str) -> list[list[Typed]]:
+    """The numbers on each line that has any."""
+    if len(text) > MOST_LETTERS:
+        raise UserError(f"That is past the limit of {MOST_LETTERS:,} characters.")
+    text = WRAPPERS.sub(" ", text).replace("−", "-").replace(";", " ")
+    words = text.split()
+    has_decimal_commas = len(words) > 1 and all(map(WITH_DECIMAL_COMMA.fullmatch, words))
+    lines = text.replace(",", "." if has_decimal_commas else " ").splitlines()
+    return [list(map(_typed, line.split())) for line in lines if line.strip()]
+
+
+def typed_numbers(text: str) -> list[float]:
+    return [each.value for line in typed_lines(text) for each in line]
+
+
+def _typed(word: str) -> Typed:
+    if not NUMBER.fullmatch(word):
+        raise UserError(f"{excerpt(word)} is not a number. Give numbers only.")
+    digits, _, power = word.lower().partition("e")
+    return Typed(float(word), float(f"1e{int(power or 0) - len(digits.partition('.')[2])}"))

@@ -1,0 +1,77 @@
+"""What a hand does on Train, as changes to the settings. static/gestures.js sends most of them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from logreg.analysis.dragging import dragged
+from logreg.analysis.steps import one_step
+from logreg.core import Array
+from logreg.data.edits import merged
+from logreg.errors import UserError
+from logreg.experiment import Experiment
+from logreg.settings import SPECS
+from logreg.specs import checked
+from logreg.ui.visitor import Visitor
+from logreg.views.picture import shown_features
+from logreg.views.training import TrainingView
+
+Act = dict[str, Any]
+
+
+def take(visitor: Visitor, acts: list[Act]) -> None:
+    """The browser repeats acts until they are heard, and a gesture again as it goes on."""
+    for act in acts:
+        try:
+            number, last = int(act["id"]), visitor.browser.last_act
+            is_gesture = act["kind"] in ("points", "line")
+            if number > last or (number == last and is_gesture):
+                visitor.browser.last_act = number
+                _take(visitor, act, goes_on=number == last)
+        except UserError as error:
+            visitor.messages = [error.message]
+        except (LookupError, TypeError, ValueError):  # it was for a picture that has since gone
+            continue
+
+
+def _take(visitor: Visitor, act: Act, goes_on: bool) -> None:
+    if act["kind"] == "undo":
+        return visitor.undo_by_hand()
+    if act["kind"] == "points":
+        edits = merged(visitor.settings.edits, checked(SPECS["edits"], act["edits"]))
+        return visitor.adopt(visitor.settings.updated(edits=edits), goes_on)
+    theta = PLACINGS[act["kind"]](visitor.experiment().reconciled(), act)
+    start = theta.T.ravel().tolist()
+    return visitor.adopt(visitor.settings.updated(start=start, by_hand=True), goes_on)
+
+
+def _typed(experiment: Experiment, act: Act) -> Array:
+    return experiment.changed(start=act["text"]).start
+
+
+def _line(experiment: Experiment, act: Act) -> Array:
+    """The act says where three places went, which settles where all do."""
+    model = experiment.model(experiment.changed(start=act["theta"]).start)
+    before, after = (np.array(act[name], float).reshape(3, 2) for name in ("from", "to"))
+    turn = np.linalg.solve(before[1:] - before[0], after[1:] - after[0]).T
+    motion = np.column_stack([turn, after[0] - turn @ before[0]])
+    return dragged(model, shown_features(experiment), motion, experiment.settings.intercept)
+
+
+def _place(experiment: Experiment, act: Act) -> Array:
+    return TrainingView(experiment).landscape.theta_at(float(act["x"]), float(act["y"]))
+
+
+def _step(experiment: Experiment, _: Act) -> Array:
+    theta = one_step(experiment.problems[0], experiment.run_settings)
+    return experiment.changed(start=theta.T.ravel().tolist()).start
+
+
+def _scale(experiment: Experiment, act: Act) -> Array:
+    return experiment.start * float(act["by"])
+
+
+PLACINGS: dict[str, Callable[[Experiment, Act], Array]] = {
+    "theta": _typed, "line": _line, "place": _place, "step": _step, "scale": _scale,
+}  # fmt: skip

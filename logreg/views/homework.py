@@ -1,0 +1,130 @@
+"""“Check my descent”: what to say of the costs or the weights that someone has pasted."""
+
+import numpy as np
+
+from logreg.analysis import slips
+from logreg.analysis.slips import Given, Slip
+from logreg.core import Array
+from logreg.data.encoding import Encoded
+from logreg.errors import UserError
+from logreg.experiment import Experiment
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.methods import SOLVERS
+from logreg.fitting.separation import Optimum
+from logreg.settings import SPECS, RunSettings
+from logreg.typed import Typed, typed_lines
+from logreg.views.markup import Tone
+from logreg.views.rates import Rates
+from logreg.wording import counted, number, vector
+
+KINDS = {"costs": "My costs", "theta": "My final θ"}
+PROMPTS = {
+    "costs": "The cost at each step, in order; or a step and its cost on each line",
+    "theta": "θ after the last step, the intercept first",
+}
+SLIPS = {
+    "mean": "no 1/m: {where} a sum over the rows, where it should be their mean",
+    "sign": "a flipped sign: {where} the negative of the right one",
+    "half": "a missing ½: {where} twice the right one",
+    "one by one": "weights updated one by one: work out the whole gradient before changing any",
+    "no intercept": "no intercept: the terms need a column of ones before them",
+    "penalised intercept": "a penalised intercept: the penalty leaves θ₀ out",
+}
+NO_SLIP = " No common slip gives your numbers: see that your set-up is the one below."
+MOST_STEPS = 1_000_000
+
+
+def set_up(experiment: Experiment) -> str:
+    """What their code must do to get our numbers."""
+    settings, rate = (
+        experiment.settings,
+        experiment.settings.learning_rate or Rates(experiment).default,
+    )
+    scaling = (SPECS["scaling"].choices or {})[settings.scaling].lower().replace("none", "no")
+    start = vector(settings.start) if settings.start else "zero"
+    return (
+        f"Ours: {SOLVERS[settings.solver].label}{f' at a rate of {rate:g}' if rate else ''}, "
+        f"{counted(settings.iterations, 'step')} from {start}, "
+        f"on {experiment.halves[0].cases.in_words('training')}, with {scaling} scaling and "
+        f"λ = {experiment.l2:g}."
+    )
+
+
+def check(experiment: Experiment, kind: str, text: str) -> tuple[str, Tone]:
+    problem, settings = experiment.problems[0], experiment.settings.part(RunSettings)
+    try:
+        if kind == "costs":
+            return experiment.work(_check_costs, problem, settings, text, doing="Checking")
+        return experiment.work(
+            _check_theta, problem, experiment.encoded, experiment.optimum, settings, text,
+            doing="Checking",
+        )  # fmt: skip
+    except UserError as error:
+        if type(error) is not UserError:
+            raise
+        return str(error), "error"
+
+
+def _check_costs(problem: BlockedProblem, settings: RunSettings, text: str) -> tuple[str, Tone]:
+    lines, steps = typed_lines(text), None
+    if len(lines) > 1 and all(len(line) == 2 and line[0].value % 1 == 0 for line in lines):
+        steps, lines = [int(line[0].value) for line in lines], [line[1:] for line in lines]
+        if steps != sorted(set(steps)) or not 0 <= steps[0] <= steps[-1] <= MOST_STEPS:
+            raise UserError(f"The steps in the first column must rise, from 0 to {MOST_STEPS:,}.")
+    given = _given(lines)
+    verdict, count = slips.check_costs(problem, settings, given, steps), len(given.values)
+    if verdict.parting is None:
+        return f"They match: {counted(count, 'cost')}, as far as your digits go.", "good"
+    at, step, ours = verdict.parting
+    sentence = (
+        f"They part at step {step:,}, where yours is {given.values[at]:.10g} and ours is "
+        f"{number(ours, 7)}."
+    )
+    return sentence + _named(verdict.slip), "warning"
+
+
+def _check_theta(
+    problem: BlockedProblem, encoded: Encoded, optimum: Optimum, settings: RunSettings, text: str
+) -> tuple[str, Tone]:
+    given, shape = _given(typed_lines(text)), problem.zeros().shape
+    if len(given.values) == (shape[0] - 1) * shape[1]:  # they have no intercept
+        places = np.arange(shape[1]) * (shape[0] - 1)
+        given = Given(*(np.insert(each, places, 0) for each in given))
+    if len(given.values) != shape[0] * shape[1]:
+        size = counted(len(given.values), "number")
+        raise UserError(f"That is {size}, and θ has {shape[0] * shape[1]:,}, the intercept first.")
+
+    def is_theirs(theta: Array) -> bool:
+        forms = theta, (encoded.encoding.to_file_units @ theta)[: len(theta)]
+        return any(given.agrees(each.T.ravel()) for each in forms)
+
+    verdict, steps = (
+        slips.check_theta(problem, settings, is_theirs),
+        counted(settings.iterations, "step"),
+    )
+    if verdict.matches and verdict.step == settings.iterations:
+        return f"They match: that is our θ after {steps}, as far as your digits go.", "good"
+    if verdict.matches:
+        return (
+            f"That is our θ after {counted(verdict.step, 'step')}, not {steps}: count your loop.",
+            "warning",
+        )
+    if optimum.theta is not None and is_theirs(optimum.theta):
+        return f"That is the optimum, which our descent has not reached after {steps}.", "good"
+    return f"That is not our θ after {steps}.{_named(verdict.slip)}", "warning"
+
+
+def _given(lines: list[list[Typed]]) -> Given:
+    if not lines:
+        raise UserError("There are no numbers in that.")
+    return Given(*np.array([each for line in lines for each in line]).T)
+
+
+def _named(slip: Slip | None) -> str:
+    if slip is None:
+        return NO_SLIP
+    where = "your gradient is" if slip.cost == 1 else "your cost is"
+    if slip.gradient != 1 != slip.cost:
+        where = "your cost and your gradient are each"
+    where = "your penalty is" if slip.penalty else where
+    return f" Your numbers are what comes of {SLIPS[slip.name].format(where=where)}."

@@ -1,0 +1,188 @@
+"""The formulas with one step's numbers in them, and the core's source for each."""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from logreg.analysis import steps
+from logreg.core import Array, losses
+from logreg.core.descent import State
+from logreg.core.problem import Problem
+from logreg.experiment import Experiment, kept
+from logreg.fitting.methods import SOLVERS
+from logreg.views import markup
+from logreg.wording import number
+
+MOST_WEIGHTS = 30
+MOST_FEATURES = 6
+TEXTBOOK = {
+    "test_size": 0.0,
+    "train_rows": None,
+    "scaling": "none",
+    "solver": "gd",
+    "intercept": True,
+}
+six = partial(number, digits=6)
+
+
+@dataclass(frozen=True)
+class Maths:
+    experiment: Experiment
+
+    def readouts(self, step: int) -> dict[str, str]:
+        """For a step of the run's path."""
+        now, *after = self._updates[step]
+        return {
+            "maths": self._formulas(now, after[0] if after else now),
+            "worked": self._one_row(now.theta),
+            "units": self._file_units(now.theta),
+        }
+
+    @property
+    def source(self) -> str:
+        problem = self.experiment.problems[0]
+        loss, step = problem.loss, SOLVERS[self.experiment.settings.solver].step_for(problem)
+        helpers = [
+            each
+            for each in (losses.sigmoid, losses.softmax)
+            if each.__name__ in _text(loss.predict)
+        ]
+        parts: list[Callable[..., Any]] = [*helpers, loss.predict, loss.value, loss.slope]
+        parts += [Problem.total_loss, Problem.cost_and_gradient, step]
+        return "\n".join(map(_text, parts))
+
+    def step_table(self) -> Callable[[], pd.DataFrame]:
+        """It repeats the run, and so waits until it is asked for."""
+        experiment, names = self.experiment, self._names
+        header = ["J", *(f"{kind} {name}" for kind in ("theta", "gradient") for name in names)]
+        arguments = experiment.problems[0], experiment.run_settings, experiment.run.iterations
+        return lambda: pd.DataFrame(steps.every_step(*arguments), columns=header).reset_index(
+            names="step"
+        )
+
+    @property
+    def step_limit(self) -> str:
+        most = steps.most_steps(self.experiment.problems[0])
+        return f"The download ends at step {most:,}." * (self.experiment.run.iterations > most)
+
+    @kept
+    def _updates(self) -> dict[int, list[State]]:
+        experiment = self.experiment
+        return experiment.work(
+            steps.updates, experiment.problems[0], experiment.run_settings, experiment.run,
+            doing="Retracing the run",
+        )  # fmt: skip
+
+    @kept
+    def _names(self) -> list[str]:
+        """Of θ, output by output."""
+        encoding, target = self.experiment.encoded.encoding, self.experiment.dataset.target
+        names = list(encoding.names[: len(encoding.terms) + 1])
+        if target.outputs == 1:
+            return names
+        return [f"{label}: {name}" for label in target.classes for name in names]
+
+    def _formulas(self, now: State, after: State) -> str:
+        experiment = self.experiment
+        task, solver = experiment.task, SOLVERS[experiment.settings.solver]
+        problem, penalty = experiment.problems[0], experiment.problems[0].penalty
+        w = "w·" * experiment.halves[0].cases.is_weighted
+        cost = f"J = 1/m Σ {w}{task.row_loss}" + " + λ/2m Σθ²" * bool(penalty.l2)
+        cost += " + L1/m Σ|θ|" * bool(penalty.l1)
+        known = {"m": problem.m, "λ": penalty.l2, "L1": penalty.l1, "rate": experiment.run.rate}
+        lines = [
+            f"{task.hypothesis},  z = θ·x",
+            f"{cost} = {six(now.cost)}",
+            f"∇J = 1/m Σ {w}(h − y)·x" + " + λ/m θ" * bool(penalty.l2),
+            solver.rule + ", then toward 0 for L1" * bool(penalty.l1),
+        ]
+        said = ", ".join(f"{name} = {value:.6g}" for name, value in known.items() if value)
+        said = f"Step {now.step:,}, with {said}." + " w is a row's weight." * bool(w)
+        said += " The penalty leaves the intercept out." * experiment.is_penalised
+        said += " A step is one pass, with an update after each batch." * solver.uses_batches
+        columns = {"θ": now.theta, "∇J": now.gradient}
+        columns |= dict(zip(solver.memory, after.memory, strict=False)) | {"Next θ": after.theta}
+        return (
+            markup.paragraph("\n".join(lines), "lr-maths")
+            + markup.caption(said)
+            + self._table(columns)
+        )
+
+    @np.errstate(all="ignore")
+    def _one_row(self, theta: Array) -> str:
+        experiment, (train, _) = self.experiment, self.experiment.halves
+        problem, task, at = experiment.problems[0], experiment.task, int(train.cases.rows.argmin())
+        row, x, y = (
+            train.take(np.array([at])),
+            problem.X[at : at + 1].dense(),
+            problem.y[at : at + 1],
+        )
+        z = x @ theta
+        h = task.predict(z)
+        cells = [
+            f"{each.name} = {each.levels[int(value)] if each.levels else f'{value:.10g}'}"
+            for each, value in zip(row.features[:MOST_FEATURES], row.values[0], strict=False)
+        ]
+        cells += ["…"] * (len(row.features) > MOST_FEATURES)
+        outcome = row.target.classes[int(row.y[0])] if row.target.classes else f"{row.y[0]:.10g}"
+        which = f"Line {row.lines[0]}" if row.lines[0] > 0 else "An added point"
+        about = f"{which}: {', '.join(cells)}, {row.target.name} = {outcome}."
+        columns = {"x": np.broadcast_to(x.T, theta.shape), "θ": theta, "θ·x": x.T * theta}
+        columns["(h − y)·x"] = x.T * task.slope(h, y)
+        figures = {"z": z, "h": h, "y": y, "loss": task.value(z, h, y)}
+        results = "\n".join(
+            f"{name} = {', '.join(map(six, each[0]))}" for name, each in figures.items()
+        )
+        return (
+            markup.caption(about.replace("= nan", "missing"))
+            + self._table(columns)
+            + markup.formula(results)
+        )
+
+    def _file_units(self, theta: Array) -> str:
+        encoding, model = self.experiment.encoded.encoding, self.experiment.model(theta)
+        said = (
+            "Descent works on x = (value − centre) / spread. So a coefficient is θ / spread, and "
+            "the intercept is θ₀ − Σ θ·centre / spread."
+        )
+        if self.experiment.settings.scaling == "none":
+            said = "With no scaling, θ is in the file's units already."
+        elif any(len(term) > 1 for term in encoding.terms):
+            said = (
+                "Descent works on x = (value − centre) / spread, and on products of those, scaled "
+                "in turn. Multiplying the brackets out passes part of each θ to the lower terms."
+            )
+        coefficients = model.coefficients[: len(theta)]
+        if theta.shape[1] > 1:
+            said += " First, the first class's θ is taken from every class's."
+            coefficients = np.column_stack([np.zeros(len(theta)), coefficients])
+        scales = [(np.nan, np.nan)] + [
+            (centre, spread)
+            if len(term) > 1
+            else (encoding.centres[term[0]], encoding.spreads[term[0]])
+            for term, centre, spread in zip(
+                encoding.terms, encoding.term_centres, encoding.term_spreads, strict=True
+            )
+        ]
+        centres, spreads = (
+            np.broadcast_to(each[:, None], theta.shape) for each in np.array(scales).T
+        )
+        columns = {"Centre": centres, "Spread": spreads, "θ": theta, "Coefficient": coefficients}
+        return markup.caption(said) + self._table(columns)
+
+    def _table(self, columns: dict[str, Any]) -> str:
+        """Each column is shaped like θ."""
+        cells = (map(six, each.T.ravel()[:MOST_WEIGHTS]) for each in columns.values())
+        rows: list[Sequence[str]] = list(zip(self._names, *cells, strict=False))
+        rows += [[f"and {len(self._names) - len(rows):,} more"]] * (len(self._names) > len(rows))
+        return markup.wide(markup.table(["Term", *columns], rows, "lr-tight lr-figures"))
+
+
+def _text(function: Callable[..., Any]) -> str:
+    return textwrap.dedent(inspect.getsource(function))

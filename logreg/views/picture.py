@@ -1,0 +1,132 @@
+"""Which rows and features the scatter shows, and what a hand can do to them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from logreg.analysis.influence import rank_features
+from logreg.charts import scatter
+from logreg.charts.figure import Figure, colour
+from logreg.charts.points import Points
+from logreg.data.dataset import Dataset
+from logreg.data.encoding import Encoded, Encoding
+from logreg.data.sampling import stratified_sample
+from logreg.experiment import Experiment
+from logreg.settings import ColumnSettings
+from logreg.wording import counted
+
+MOST_POINTS = 1000
+
+
+def shown_features(experiment: Experiment) -> tuple[int, ...]:
+    """Across, and then up. None where there are too many, and no slice is asked for."""
+    settings, dataset = experiment.settings, experiment.file_dataset
+    names, room = [each.name for each in dataset.features], 1 + experiment.task.has_classes
+    if len(names) <= room:
+        return tuple(range(len(names)))
+    if not settings.slice:
+        return ()
+    ranked = experiment.work(
+        rank_features, experiment.file_halves[0], settings.part(ColumnSettings), experiment.limits
+    )
+    up = (
+        settings.up
+        if room == 2 and settings.up in names and settings.up != settings.across
+        else None
+    )
+    others = [name for name in (settings.across, *ranked) if name in names and name != up]
+    chosen = dict.fromkeys(filter(None, [others[0], up, *others]))
+    return tuple(map(names.index, chosen))[:room]
+
+
+def picture_of(experiment: Experiment) -> scatter.Picture:
+    return experiment.work(
+        _picture, *experiment.halves, experiment.file_dataset, experiment.encoded,
+        shown_features(experiment), experiment.is_drawn, experiment.test_source is not None,
+    )  # fmt: skip
+
+
+def unfitted_figure(experiment: Experiment) -> Figure | None:
+    """The points alone, so that drawing can go on while there is too little to fit."""
+    if not (shown := shown_features(experiment)):
+        return None
+    (train, test), has_test_file = experiment.edited_halves, experiment.test_source is not None
+    test = train.take(np.arange(0)) if has_test_file else test
+    points = _points(train, test, experiment.file_dataset, None, experiment.is_drawn)
+    figure = scatter.flat_figure(points, shown)[0]
+    for name in ("xaxis", "yaxis"):  # with no shading, nothing else would show the plane
+        figure["layout"][name]["showgrid"] = True
+    return _with_handles(figure, points, shown)
+
+
+def _picture(
+    train: Dataset,
+    test: Dataset,
+    file: Dataset,
+    encoded: Encoded,
+    shown: tuple[int, ...],
+    is_drawn: bool,
+    has_test_file: bool,
+) -> scatter.Picture:
+    points, cases = _points(train, test, file, encoded.encoding, is_drawn), train.cases
+    drawn = scatter.picture(points, encoded.encoding, shown)
+    caption, total = drawn.caption, len(train.y) + len(test.y)
+    if cases.is_weighted:
+        caption += f" A point's area shows its {'weight' if cases.counts is None else 'cases'}."
+    if len(points.y) < total:
+        kind = "stratified" if train.target.classes else "random"
+        unit = "row" if cases.counts is None else "point"
+        caption += f" A {kind} sample of {len(points.y):,} of {counted(total, unit)} is drawn."
+    if not shown:
+        return replace(drawn, caption=caption)
+    more = {"turns": scatter.is_straight(points, encoded.encoding, shown), "fixed": has_test_file}
+    return replace(drawn, caption=caption, base=_with_handles(drawn.base, points, shown, **more))
+
+
+def _with_handles(figure: Figure, points: Points, shown: tuple[int, ...], **more: bool) -> Figure:
+    """What tools.js needs to turn a place on the chart into a row's cells.
+
+    A boundary that `turns` is straight. Test rows are `fixed` if they are another file's.
+    """
+    target, is_slice = points.target, len(shown) < len(points.features)
+    axes = [vars(points.features[at]) | {"whole": is_slice and points.is_whole(at)} for at in shown]
+    handles = {
+        "axes": axes + [{"name": target.name, "levels": ()}] * (not target.classes),
+        "target": target.name,
+        "classes": [{"label": each, "shade": colour(at)} for at, each in enumerate(target.classes)],
+    }
+    return figure | {"layout": figure["layout"] | {"meta": {"handles": handles | more}}}
+
+
+def _points(
+    train: Dataset, test: Dataset, file: Dataset, encoding: Encoding | None, is_drawn: bool
+) -> Points:
+    """The sample is of the file's rows, so that an edit brings no other row in or out."""
+    by_class, sampled = bool(file.target.classes), file.take(np.arange(0))
+    if len(file.y):
+        sampled = file.take(stratified_sample(file.y, MOST_POINTS, by_class))
+    rows = np.union1d(sampled.cases.rows, train.edited_rows)
+    parts = [half.take(np.flatnonzero(np.isin(half.cases.rows, rows))) for half in (train, test)]
+    if test.stored is not train.stored:  # a second file's
+        parts[1] = test.take(stratified_sample(test.y, MOST_POINTS // 2, by_class))
+
+    def of_both(take: Callable[[Dataset], Any]) -> Any:
+        return np.concatenate([take(part) for part in parts])
+
+    def values_of(part: Dataset) -> Any:
+        if encoding is None:
+            return np.nan_to_num(part.values)
+        values = encoding.values_of(part)
+        return np.where(np.isnan(values), encoding.typical, values)
+
+    frame = np.column_stack([values_of(sampled), sampled.y])
+    if is_drawn:
+        frame = np.vstack([frame, np.outer([-1, 1], np.ones(frame.shape[1]))])
+    return Points(
+        file.target, (encoding or file).features, of_both(values_of), of_both(lambda part: part.y),
+        np.repeat([False, True], [len(part.y) for part in parts]),
+        of_both(lambda part: part.lines), of_both(lambda part: part.cases.weights),
+        None if train.cases.counts is None else of_both(lambda part: part.cases.sizes), frame,
+    )  # fmt: skip
