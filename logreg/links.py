@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from logreg.errors import UserError
+from logreg.lessons import LESSONS, settings_at
 from logreg.reading.labels import number_label
 from logreg.samples import Sample
 from logreg.settings import DEFAULTS, SPECS, Settings
@@ -36,13 +37,18 @@ def write_link(sample: str | None, settings: Settings, samples: Mapping[str, Sam
 
 def read_link(query: Mapping[str, Sequence[str]], samples: Mapping[str, Sample]) -> Link:
     notes = []
-    sample = query[SAMPLE][-1] if SAMPLE in query else next(iter(samples))
+    # A lesson's name alone opens it at its start.
+    lesson = query["lesson"][-1] if query.keys() & {"lesson", SAMPLE, UPLOAD} == {"lesson"} else ""
+    usual = LESSONS[lesson].sample if lesson in LESSONS else next(iter(samples))
+    sample = query[SAMPLE][-1] if SAMPLE in query else usual
     if sample not in samples:
         notes.append("The link names a sample that this server does not have.")
         sample, query = next(iter(samples)), {}
     settings = Settings() if UPLOAD in query else samples[sample].settings
+    if lesson in LESSONS and query:
+        settings = settings_at(lesson, 1, settings)
     for name, texts in query.items():
-        if name in SPECS:
+        if name in SPECS and name != "edits":
             try:
                 settings = replace(settings, **{name: _parsed(name, texts)})
             except UserError as error:

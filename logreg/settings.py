@@ -266,7 +266,7 @@ class ViewSettings(Record):
     surface: bool = _setting(
         False, "3-D surface", "Draws the cost landscape in three dimensions.", type=bool)
     against: str = _setting(
-        "degree", "Against", "What the training and held-out errors are drawn against.",
+        "train_rows", "Against", "What the training and held-out errors are drawn against.",
         choices={"train_rows": "Rows", "degree": "Degree", "l2": "λ"})
     use_run: bool = _setting(
         False, "Use the run",

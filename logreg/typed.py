@@ -10,6 +10,7 @@ MOST_LETTERS = 2_000_000
 WRAPPERS = re.compile(r"\b(?:np\.float\d+|array|tensor)\(|[][()]")
 NUMBER = re.compile(r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d{1,3})?|inf|nan)", re.I | re.A)
 WITH_DECIMAL_COMMA = re.compile(r"[-+]?\d+(?:,\d+)?(?:e[-+]?\d+)?", re.I)
+WITH_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 
 
 class Typed(NamedTuple):
@@ -22,9 +23,7 @@ def typed_lines(text: str) -> list[list[Typed]]:
     if len(text) > MOST_LETTERS:
         raise UserError(f"That is past the limit of {MOST_LETTERS:,} characters.")
     text = WRAPPERS.sub(" ", text).replace("−", "-").replace(";", " ")
-    words = text.split()
-    has_decimal_commas = len(words) > 1 and all(map(WITH_DECIMAL_COMMA.fullmatch, words))
-    lines = text.replace(",", "." if has_decimal_commas else " ").splitlines()
+    lines = text.replace(",", _comma_means(text.split())).splitlines()
     return [list(map(_typed, line.split())) for line in lines if line.strip()]
 
 
@@ -32,7 +31,24 @@ def typed_numbers(text: str) -> list[float]:
     return [each.value for line in typed_lines(text) for each in line]
 
 
+def _comma_means(words: list[str]) -> str:
+    """A decimal point, nothing between thousands, or a gap between numbers."""
+    inner = [word.rstrip(",") for word in words if "," in word.rstrip(",")]
+    if len(words) < 2 or not inner:
+        return " "
+    may_be_decimal = all(map(WITH_DECIMAL_COMMA.fullmatch, words))
+    may_be_thousands = all(map(WITH_THOUSANDS.fullmatch, inner))
+    if may_be_decimal and may_be_thousands:
+        raise UserError(
+            f"{excerpt(inner[0])} may have a decimal comma, or thousands. Write it with a point, "
+            "or with no comma."
+        )
+    return "." if may_be_decimal else "" if may_be_thousands else " "
+
+
 def _typed(word: str) -> Typed:
+    if word == "...":
+        raise UserError("NumPy has left numbers out, as “...”. Print the array's .tolist().")
     if not NUMBER.fullmatch(word):
         raise UserError(f"{excerpt(word)} is not a number. Give numbers only.")
     digits, _, power = word.lower().partition("e")

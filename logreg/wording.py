@@ -73,12 +73,9 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def vector(values: Sequence[float], most: int = 4) -> str:
-    """(0.043, 2.566, …), with semicolons if any has a comma in it."""
-    parts = [
-        f"{each:.3f}" if 0.01 <= abs(each) < 100 else number(each, 3) for each in values[:most]
-    ]
-    joint = "; " if any("," in each for each in parts) else ", "
-    return f"({joint.join(parts + ['…'] * (len(values) > most))})"
+    """(0.043, 2.566, 340413, …)"""
+    parts = (f"{each:.3f}" if 0.01 <= abs(each) < 1000 else number(each) for each in values[:most])
+    return f"({', '.join(each.replace(',', '') for each in parts)}{', …' * (len(values) > most)})"
 
 
 def percent(share: float) -> str:

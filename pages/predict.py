@@ -24,6 +24,7 @@ from logreg.ui import controls, decisions, reading_controls, show, sidebar
 from logreg.ui.page import Page, run
 from logreg.ui.visitor import Visitor
 from logreg.views import markup, readings
+from logreg.views.training import TrainingView
 from logreg.wording import counted
 
 EPOCH = date(1970, 1, 1)
@@ -53,6 +54,8 @@ def lay_out(page: Page) -> None:
         rows += f" ({counted(saved.cases, 'case')})" * (saved.cases != saved.rows)
         apart = " The sidebar's settings do not change it." * bool(loaded)
         show.heading(f"{subject} {rows}", saved.model.target.description + apart)
+        if uses_run and not loaded:
+            st.html(TrainingView(page.experiment).status(page.experiment.run, with_button=False))
     show.warnings(saved.notes)
     (_one_case if tab == "case" else _many_rows)(page, saved)
 

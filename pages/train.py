@@ -106,7 +106,7 @@ def _slice_controls(page: Page) -> None:
     experiment = page.experiment
     names = [feature.name for feature in experiment.file_dataset.features]
     axes = ["across", "up"] if experiment.task.has_classes else ["across"]
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="picture"):
+    with st.container(horizontal=True, vertical_alignment="center", key="picture"):
         if len(names) <= len(axes):
             return
         controls.control("slice")

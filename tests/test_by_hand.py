@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.preprocessing import PolynomialFeatures
 
-from logreg.analysis.dragging import dragged
+from logreg.analysis.dragging import carried, lifted
 from logreg.cli import main
 from logreg.errors import UserError
 from logreg.fitting.methods import SOLVERS
@@ -86,6 +86,7 @@ def test_a_start_lapses_with_its_terms_and_is_set_aside_if_it_does_not_fit():
         ("[np.float64(0.5), np.float64(1.)]", [0.5, 1]),
         ("(−24, 0.2, .2)", [-24, 0.2, 0.2]),
         ("0,69\n0,5", [0.69, 0.5]),
+        ("232,833.50, 6,454.9", [232833.5, 6454.9]),
         ("1,2", [1, 2]),
         ("1, 2, 3", [1, 2, 3]),
     ],
@@ -94,9 +95,12 @@ def test_numbers_are_read_as_people_paste_them(text, numbers):
     assert typed_numbers(text) == numbers
 
 
-def test_pasted_code_is_not_run():
-    with pytest.raises(UserError, match="is not a number"):
-        typed_numbers("__import__('os')")
+@pytest.mark.parametrize(
+    ("text", "said"), [("__import__('os')", "is not a number"), ("340,413; -6,578", "or thousands")]
+)
+def test_code_and_commas_that_could_mean_two_things_are_refused(text, said):
+    with pytest.raises(UserError, match=said):
+        typed_numbers(text)
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -116,7 +120,11 @@ def test_a_known_slip_is_named(slip):
     (theta, costs), right = own_descent(slip, l2=2), own_descent(l2=2)[1]
     said = homework.check(textbook(l2=2), "costs", str(costs[:20].tolist()))[0]
     assert slip in said
-    assert f"step {np.argmax(np.abs(costs / right - 1) > 2e-6)}," in said
+    first = np.argmax(np.abs(costs / right - 1) > 2e-6)
+    assert f"step {first}," in said
+    after_each_step = homework.check(textbook(l2=2), "costs", str(costs[1:20].tolist()))[0]
+    assert f"step {max(first, 1)}, where" in after_each_step
+    assert f"ours is {right[max(first, 1)]:#.7g}" in after_each_step
     if slip not in ("missing ½", "no 1/m"):  # one leaves θ right, and the other is chaotic
         assert slip in homework.check(textbook(l2=2), "theta", str(theta))[0]
 
@@ -126,7 +134,10 @@ def test_a_line_whose_cost_lacks_its_half():
     for _ in range(10):
         costs.append(np.mean((X @ theta - y) ** 2))
         theta -= 0.05 * X.T @ (X @ theta - y) / 80
-    assert "your cost is twice" in homework.check(textbook(target="spend"), "costs", str(costs))[0]
+    assert (
+        "missing ½ in your cost,"
+        in homework.check(textbook(target="spend"), "costs", str(costs))[0]
+    )
 
 
 def test_an_unknown_slip_and_a_miscounted_loop():
@@ -169,7 +180,7 @@ def test_every_step_is_that_of_the_run(solver, target):
 def test_a_dragged_boundary_carries_its_probabilities_along(experiment):
     model, values = experiment.model(experiment.run.theta), experiment.dataset.values
     motion = np.array([[0.9, 0.002, 0.3], [-0.2, 1.1, 0.1]])
-    after = experiment.model(dragged(model, (0, 1), motion, intercept=True))
+    after = experiment.model(carried(model, (0, 1), motion, intercept=True))
     moved = values.copy()
     moved[:, :2] = np.column_stack([values[:, :2], np.ones(len(values))]) @ motion.T
     assert after.predict(moved) == pytest.approx(model.predict(values), abs=1e-6)
@@ -178,12 +189,12 @@ def test_a_dragged_boundary_carries_its_probabilities_along(experiment):
 def test_a_dragged_curve_tilts():
     experiment = on_customers("spend", features=("age",), degree=3)
     model, ages = experiment.model(experiment.run.theta), experiment.dataset.values
-    after = experiment.model(dragged(model, (0,), np.array([[1, 0, 0], [2, 1, -30]]), True))
+    after = experiment.model(lifted(model, 0, x=20, rise=10, slope=2, intercept=True))
     assert after.predict(ages) == pytest.approx(model.predict(ages) + 2 * ages - 30)
 
 
 def test_errors_against_the_degree_are_scikit_learns():
-    experiment = on_sample("draw", shape="curve", degree=3)
+    experiment = on_sample("draw", shape="curve", degree=3, against="degree")
     held, train, now = comparisons.bias_and_variance(experiment)[0]["data"]
     fitted, judged = experiment.halves
     for degree in (1, 3, 6):
@@ -202,3 +213,15 @@ def test_a_click_on_an_error_leads_to_a_run_with_that_error(against):
     there = experiment.changed(**figure["layout"]["meta"]["picks"][4])
     errors = [decoded(each["y"])[4] for each in figure["data"][:2]]
     assert errors == pytest.approx([1 - there.run_entry.test, 1 - there.run_entry.train])
+
+
+def test_the_coefficients_of_several_classes_match_in_the_files_units():
+    experiment = on_customers("tier", learning_rate=0.1, iterations=10)
+    text = str(experiment.model(experiment.run.theta).coefficients.T.tolist())
+    assert homework.check(experiment, "theta", text)[0].startswith("They match")
+
+
+def test_too_few_digits_are_no_proof_and_the_intercept_may_come_last():
+    theta = own_descent()[0]
+    assert "more digits" in homework.check(textbook(), "theta", str(theta.round(1)))[0]
+    assert homework.check(textbook(), "theta", str(np.roll(theta, -1)))[0].startswith("They match")

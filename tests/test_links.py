@@ -79,3 +79,8 @@ def test_a_file_put_in_the_folder_becomes_a_sample(tmp_path, monkeypatch):
     samples = find_samples()
     assert read_link({"sample": ["grades"]}, samples).sample == "grades"
     assert samples["grades"].load().data.startswith(b"hours")
+
+
+def test_a_lessons_name_alone_opens_it():
+    link = read_link({"lesson": ["least-squares"]}, SAMPLES)
+    assert (link.sample, link.settings.start) == ("food_spending", (600, 0))

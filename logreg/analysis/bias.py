@@ -42,7 +42,10 @@ def error_curve(
 ) -> ErrorCurve:
     """With no test rows, some of the training rows are held out in their place."""
     if not len(test.y):
-        train, test = split(train, STAND_IN_SHARE, rows.seed)
+        try:
+            train, test = split(train, STAND_IN_SHARE, rows.seed)
+        except UserError as error:
+            raise UserError("There are too few rows to hold any out.") from error
     whole, sample = train.cases.size, None
     size = min(rows.train_rows or whole, whole)
     if against != "train_rows" and pipeline.is_large(train) and size > pipeline.PREVIEW_ROWS:

@@ -11,27 +11,43 @@ from logreg.data.encoding import Encoding
 from logreg.model.fitted import Model
 
 GRID_POINTS = 24
+ROUNDING = 1e-12
 
 
-def dragged(model: Model, shown: tuple[int, ...], motion: Array, intercept: bool) -> Array:
-    """`motion` is (2, 3), and takes a place (x, y, 1) on the picture to its new (x, y)."""
-    encoding, theta = model.encoding, model.theta
-    places = _grid(encoding, shown)
-    G = encoding.design_along(shown, places).dense()
-    if model.target.classes:  # a place takes the score of the place that was moved onto it
-        turn, shift = motion[: len(shown), : len(shown)], motion[: len(shown), 2]
-        origins = np.asarray(np.linalg.solve(turn, (places - shift).T).T, np.float64)
-        wanted = encoding.design_along(shown, origins) @ theta
-    else:
-        wanted = np.column_stack([places, G @ theta, np.ones(len(G))]) @ motion[1:].T
-    # The other features of a slice keep their weights.
+def carried(model: Model, shown: tuple[int, ...], motion: Array, intercept: bool) -> Array:
+    """A boundary. `motion` is (2, 3), and takes a place (x, y, 1) to its new (x, y)."""
+    places = _grid(model.encoding, shown)
+    turn, shift = motion[: len(shown), : len(shown)], motion[: len(shown), 2]
+    origins = np.asarray(np.linalg.solve(turn, (places - shift).T).T, np.float64)
+    before, after = (
+        model.encoding.design_along(shown, each) @ model.theta for each in (places, origins)
+    )
+    return _raised(model, shown, places, after - before, intercept)
+
+
+def lifted(
+    model: Model, across: int, x: float, rise: float, slope: float, intercept: bool
+) -> Array:
+    """A curve, whose score gains `rise` at `x`, and `slope` more for each unit beyond."""
+    places = _grid(model.encoding, (across,))
+    return _raised(model, (across,), places, rise + slope * (places - x), intercept)
+
+
+def _raised(
+    model: Model, shown: tuple[int, ...], places: Array, gains: Array, intercept: bool
+) -> Array:
+    """θ with these gains in score at these places. A slice's other features keep their weights."""
+    encoding, change = model.encoding, np.zeros_like(model.theta)
     free = np.array(
         [intercept, *(encoding.features_of(term) <= {*shown} for term in encoding.terms)]
     )
-    sizes = np.abs(G[:, free]).max(axis=0).clip(1e-300)
-    change = np.zeros_like(theta)
-    change[free] = np.linalg.lstsq(G[:, free] / sizes, wanted - G @ theta)[0] / sizes[:, None]
-    return theta + change
+    G = encoding.design_along(shown, places).dense()[:, free]
+    sizes = np.abs(G).max(axis=0).clip(1e-300)
+    found = np.linalg.lstsq(G / sizes, gains)[0]
+    change[free] = (
+        found * (np.abs(found) > ROUNDING * np.abs(found).max(initial=0)) / sizes[:, None]
+    )
+    return model.theta + change
 
 
 def _grid(encoding: Encoding, shown: tuple[int, ...]) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, repeat, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from logreg.settings import RunSettings
 
 Descent = Iterator[tuple[Array, float]]  # θ and J, from step 0
 ROUNDING = 2e-6  # single precision, or the same sums in another order
+MOST_ONE_BY_ONE = 40  # weights, each of which takes a gradient of its own
+BOTH = "cost and gradient"
 
 
 class Given(NamedTuple):
@@ -33,10 +35,14 @@ class Given(NamedTuple):
 @dataclass(frozen=True)
 class Slip:
     name: str
+    where: str = "gradient"
     gradient: float = 1.0  # times the right one
     cost: float = 1.0
-    penalty: float = 0.0  # more of it, in the cost
-    pull: float = 0.0  # and in the gradient
+    # How often the intercept and the other weights are penalised, in the cost and the gradient.
+    penalty: tuple[int, int] = (0, 1)
+    pull: tuple[int, int] = (0, 1)
+    intercept: bool = True
+    together: bool = True  # the weights are updated
 
 
 class Parting(NamedTuple):
@@ -58,16 +64,16 @@ def slips_for(problem: BlockedProblem, settings: RunSettings) -> list[Slip]:
     """They are slips in the batch descent that courses set."""
     if settings.solver != "gd" or problem.penalty.l1:
         return []
-    m = problem.m
-    slips = [Slip("mean", m), Slip("mean", m, m), Slip("mean", cost=m)]
-    slips += [Slip("sign", -1), Slip("sign", cost=-1), Slip("sign", -1, -1), Slip("one by one")]
-    slips += [Slip("no intercept")] * problem.intercept
-    slips += [Slip("half", cost=2), Slip("half", 2, 2)]
+    slips = [Slip("half", "cost", cost=2), Slip("half", BOTH, 2, 2)]
+    for name, by in (("mean", problem.m), ("sign", -1)):
+        slips += [Slip(name, gradient=by), Slip(name, "cost", cost=by), Slip(name, BOTH, by, by)]
+    slips += [Slip("no intercept", intercept=False)] * problem.intercept
+    slips += [Slip("one by one", together=False)] * (problem.X.terms < MOST_ONE_BY_ONE)
     if problem.penalty.l2:
         slips += [
-            Slip("penalised intercept"),
-            Slip("half", penalty=1),
-            Slip("half", penalty=1, pull=1),
+            Slip("penalised intercept", penalty=(1, 1), pull=(1, 1)),
+            Slip("half", "cost", penalty=(0, 2)),
+            Slip("half", "penalty", penalty=(0, 2), pull=(0, 2)),
         ]
     return slips
 
@@ -81,18 +87,18 @@ def check_costs(
     numberings = [listed, listed + 1, *[listed - 1] * int(listed[0] > 0)]
     numberings += [np.array([settings.iterations])] * (steps is None and len(listed) == 1)
 
-    def partings(slip: Slip | None) -> Iterator[Parting | None]:
-        for each in numberings:
-            descent = _slipped(problem, settings, slip) if slip else _right(problem, settings)
-            yield _parting(descent, given, each)
+    def partings(descent: Descent) -> list[Parting | None]:
+        copies = tee((cost for _, cost in descent), len(numberings))
+        return list(map(_parting, copies, repeat(given), numberings))
 
-    ours = list(partings(None))
+    ours = partings(_right(problem, settings))
     if None in ours:
         return Verdict(True)
-    parting = max(filter(None, ours), key=lambda each: each.at)
     for slip in progress.each(slips_for(problem, settings)):
-        if None in partings(slip):
-            return Verdict(False, slip, parting)
+        if None in (slipped := partings(_slipped(problem, settings, slip))):
+            return Verdict(False, slip, ours[slipped.index(None)])
+    # Their numbering is the one that agrees the longest, and then comes the nearest.
+    parting = max(filter(None, ours), key=lambda p: (p.at, -abs(p.ours - given.values[p.at])))
     return Verdict(False, None, parting)
 
 
@@ -110,21 +116,18 @@ def check_theta(
 
     if (step := step_reached(_right(problem, settings))) is not None:
         return Verdict(True, step=step)
-    for slip in progress.each([each for each in slips_for(problem, settings) if _moves(each)]):
+    for slip in progress.each(
+        [each for each in slips_for(problem, settings) if each.where != "cost"]
+    ):
         if step_reached(_slipped(problem, settings, slip)) is not None:
             return Verdict(False, slip, step=last)
     return Verdict(False, step=last)
 
 
-def _moves(slip: Slip) -> bool:
-    """Whether it changes θ, and not only the cost that is reported."""
-    return slip.gradient != 1 or bool(slip.pull) or (slip.cost, slip.penalty) == (1, 0)
-
-
-def _parting(descent: Descent, given: Given, steps: np.ndarray) -> Parting | None:
+def _parting(costs: Iterator[float], given: Given, steps: np.ndarray) -> Parting | None:
     done = 0
     for at, step in enumerate(steps.tolist()):
-        _, cost = next(islice(descent, step - done, None))
+        cost = next(islice(costs, step - done, None))
         done = step + 1
         if not given.agrees(cost, at):
             return Parting(at, step, cost)
@@ -134,34 +137,31 @@ def _parting(descent: Descent, given: Given, steps: np.ndarray) -> Parting | Non
 def _right(problem: BlockedProblem, settings: RunSettings) -> Descent:
     for state in states(problem, settings):
         yield state.theta, float(state.cost)
-    while True:  # the solver has arrived
-        yield state.theta, float(state.cost)
+    yield from repeat((state.theta, float(state.cost)))  # the solver has arrived
 
 
 def _slipped(problem: BlockedProblem, settings: RunSettings, slip: Slip) -> Descent:
     rate = settings.learning_rate or SOLVERS["gd"].default_rate(problem) or 0.0
     theta, l2 = starting_point(problem, settings.start), problem.penalty.l2 / problem.m
-    shares = np.ones((len(theta), 1))
-    shares[0] = 0
-    if slip.name == "no intercept":
-        theta[0] = 0
-    # What is penalised beyond what is right.
-    more_cost, more_pull = slip.penalty * shares, slip.pull * shares
-    if slip.name == "penalised intercept":
-        more_cost = more_pull = 1 - shares
+    theta[0] *= slip.intercept
+
+    def by_weight(first: float, others: float) -> Array:
+        return np.where(np.arange(len(theta)) == 0, first, others)[:, None]
+
+    more_cost, more_pull = (
+        by_weight(*each) - by_weight(0, 1) for each in (slip.penalty, slip.pull)
+    )
+    scale = slip.gradient * by_weight(slip.intercept, 1)
 
     def measure(theta: Array) -> tuple[float, Array]:
         cost, gradient = problem.cost_and_gradient(theta)
         cost += l2 / 2 * (more_cost * theta**2).sum()
-        gradient = slip.gradient * (gradient + l2 * more_pull * theta)
-        return slip.cost * float(cost), gradient * (shares if slip.name == "no intercept" else 1)
+        return slip.cost * float(cost), scale * (gradient + l2 * more_pull * theta)
 
-    while True:
+    while np.isfinite(theta).all():
         cost, gradient = measure(theta)
         yield theta, cost
-        if slip.name != "one by one":
-            theta = theta - rate * gradient
-            continue
-        theta = theta.copy()
-        for at in range(len(theta)):
+        theta = theta - rate * gradient if slip.together else theta.copy()
+        for at in () if slip.together else range(len(theta)):
             theta[at] -= rate * measure(theta)[1][at]
+    yield from repeat((theta, np.nan))

@@ -136,15 +136,14 @@ def ticked_axis(
     gap = next(power * each for each in (1, 2, 5, 10) if power * each >= gap)
     ticks = [gap * at for at in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
     ticks = [10**each for each in ticks] if log else ticks
-    labels = [f"{each:,.0f}" if whole else _tick_label(each) for each in ticks]
+    # All in one form, with few enough letters for the margin.
+    is_plain = whole or all(each == 0 or 1e-3 <= abs(each) < 1e6 for each in ticks)
+    labels = [f"{each:,.7g}" if is_plain or not each else _with_power(each) for each in ticks]
     scale = "log" if log else "linear"
     return axis(title, type=scale, range=[low, high], tickvals=ticks, ticktext=labels)
 
 
-def _tick_label(value: float) -> str:
-    """In few enough letters for the margin."""
-    if value == 0 or 1e-3 <= abs(value) < 1e5:
-        return f"{value:,.6g}"
+def _with_power(value: float) -> str:
     digits, power = f"{value:.5e}".split("e")
     return f"{float(digits):g}e{int(power)}"
 

@@ -91,10 +91,14 @@ def check_enough(dataset: Dataset) -> Dataset:
     """Drawing and erasing can leave what no file is allowed to."""
     classes = dataset.target.classes
     if not classes and len(np.unique(dataset.y)) < 2:
-        raise UserError("Nothing to learn yet: add points of different heights, on Train.")
+        raise UserError(
+            "Nothing to learn yet: the scatter on Train needs points of different heights."
+        )
     if classes and not (sizes := dataset.cases.class_sizes(len(classes))).all():
         absent = [label for label, size in zip(classes, sizes, strict=True) if not size]
-        raise UserError(f"Nothing to learn yet: add points of {quoted(absent)}, on Train.")
+        raise UserError(
+            f"Nothing to learn yet: the scatter on Train needs points of {quoted(absent)}."
+        )
     return dataset
 
 
@@ -141,5 +145,5 @@ def _with_added(cases: Cases, rows: np.ndarray, y: Array) -> Cases:
 def _note(counts: Mapping[str, int], asked: int) -> str:
     parts = [f"{counted(size, 'point')} {verb}" for verb, size in counts.items() if size]
     if idle := asked - sum(counts.values()):
-        parts.append(f"{counted(idle, 'edit')} of other rows or columns not in use")
+        parts.append(f"{counted(idle, 'point')} set aside, for another target or other features")
     return f"The data is edited: {listed(parts)}."

@@ -30,6 +30,7 @@ def generate(settings: ShapeSettings) -> Source:
         rows = np.column_stack([along, CURVES[settings.shape](along) + noise[0]])
         lines = ["x,y", *(f"{x:.3f},{y:.3f}" for x, y in rows)]
     else:
+        noise /= 3 if settings.shape == "spiral" else 1  # its arms lie close together
         share = np.clip(settings.balance, 2 / settings.size, 1 - 2 / settings.size)
         y = np.diff(np.floor(np.arange(settings.size + 1) * share + 0.5))
         place = _places(settings.shape, along, across, 2 * y - 1) + noise[0] + 1j * noise[1]

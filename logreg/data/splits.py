@@ -12,6 +12,7 @@ from logreg.wording import Remark, counted
 
 Halves = tuple[Dataset, Dataset]  # fitted, and held out
 MOST_LISTED = 100_000  # more cases than this are shared out by their counts, and never listed
+MOST_DRAWN_FROM = 10**9  # NumPy's limit for drawing without putting back
 
 
 def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
@@ -57,24 +58,24 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
 
 
 def thinned(train: Dataset, size: int, seed: int) -> Dataset:
-    """`size` of its cases, which hold those of any smaller size, and any that were edited."""
-    cases = train.cases
+    """`size` of its cases at random, but first any that were edited."""
+    cases, random = train.cases, np.random.default_rng(seed)
     if size >= cases.size:
         return train
-    turn = np.random.default_rng(seed).random(len(train.stored))
-    turn[train.edited_rows] -= 1
-    order = np.argsort(turn[cases.rows], kind="stable")
-    if cases.counts is not None:  # each row keeps its share, to the nearest case
-        counts = np.empty(len(order))
-        counts[order] = np.diff(
-            np.round(cases.counts[order].cumsum() * size / cases.size), prepend=0
-        )
-        kept = cases.with_counts(counts)
-    else:
-        labels = cases.y[order] * bool(train.target.classes)
-        firsts = np.unique(labels, return_index=True)[1]  # one of each class comes first
-        order = np.append(order[firsts], np.delete(order, firsts))
-        kept = cases.take(np.sort(order[:size]))
+    is_edited = np.isin(cases.rows, train.edited_rows)
+    if cases.counts is not None:
+        sure = is_edited & (is_edited.cumsum() <= size)
+        pool, rest = (cases.counts - sure).astype(np.int64), size - sure.sum()
+        if pool.sum() < MOST_DRAWN_FROM:
+            kept = cases.with_counts(1.0 * sure + random.multivariate_hypergeometric(pool, rest))
+        else:
+            kept = cases.with_counts(
+                1.0 * sure + np.minimum(random.multinomial(rest, pool / pool.sum()), pool)
+            )
+    else:  # in one order, so that a larger sample holds a smaller, and one of each class first
+        order = np.argsort(random.random(len(train.stored))[cases.rows] - is_edited)
+        firsts = np.unique(cases.y[order] * bool(train.target.classes), return_index=True)[1]
+        kept = cases.take(np.sort(np.append(order[firsts], np.delete(order, firsts))[:size]))
     return _checked(train, kept, kept, Remark("Use more training rows.", "train_rows"))[0]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from logreg.data.edits import by_line
 from logreg.errors import UserError, naming
 from logreg.limits import MB, Limits
 from logreg.project import DATA, FILE_ROLES, MOST_PINS, PAGES, PINNED, Pin, Project
@@ -137,7 +138,9 @@ def _settings(values: dict[str, Any]) -> Settings:
     with naming(DAMAGED):
         if not values.keys() <= SPECS.keys():
             raise UserError("It has a setting that logreg does not know.")
-        return Settings(**values)
+        settings = Settings(**values)
+        by_line(settings.edits)
+        return settings
 
 
 def _pin(part: dict[str, Any]) -> Pin:

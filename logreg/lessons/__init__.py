@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from logreg.errors import UserError
 from logreg.settings import Settings
 
 
@@ -27,11 +28,16 @@ class Lesson:
         return self.steps[min(number, len(self.steps)) - 1]
 
 
-def read_lesson(text: str) -> Lesson:
-    parts = tomllib.loads(text)
-    shared, steps = parts.get("settings", {}), [Step(**each) for each in parts["steps"]]
-    whole = (replace(step, settings=shared | step.settings) for step in steps)
-    return Lesson(parts["title"], parts["sample"], tuple(whole))
+def read_lesson(path: Path) -> Lesson:
+    try:
+        parts = tomllib.loads(path.read_text(encoding="utf-8"))
+        shared, steps = parts.get("settings", {}), [Step(**each) for each in parts["steps"]]
+        whole = tuple(replace(step, settings=shared | step.settings) for step in steps)
+        for step in whole:
+            Settings(**step.settings)
+        return Lesson(parts["title"], parts["sample"], whole)
+    except (UserError, ValueError, TypeError, KeyError) as error:
+        raise UserError(f"The lesson “{path.name}” has a mistake: {error}") from error
 
 
 def settings_at(name: str, number: int, opening: Settings) -> Settings:
@@ -41,6 +47,6 @@ def settings_at(name: str, number: int, opening: Settings) -> Settings:
 
 # A file is named 01-NAME.toml: the number orders the menu, and links use the name.
 LESSONS = {
-    path.stem.partition("-")[2]: read_lesson(path.read_text(encoding="utf-8"))
+    path.stem.partition("-")[2]: read_lesson(path)
     for path in sorted(Path(__file__).parent.glob("*.toml"))
 }

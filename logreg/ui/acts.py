@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from logreg.analysis.dragging import dragged
+from logreg.analysis.dragging import carried, lifted
 from logreg.analysis.steps import one_step
 from logreg.core import Array
 from logreg.data.edits import merged
@@ -25,12 +25,15 @@ def take(visitor: Visitor, acts: list[Act]) -> None:
     for act in acts:
         try:
             number, last = int(act["id"]), visitor.browser.last_act
-            is_gesture = act["kind"] in ("points", "line")
+            is_gesture = act["kind"] in ("points", "carry", "lift")
             if number > last or (number == last and is_gesture):
                 visitor.browser.last_act = number
                 _take(visitor, act, goes_on=number == last)
         except UserError as error:
-            visitor.messages = [error.message]
+            if act["kind"] == "theta":  # it is said at the box, which a banner would push away
+                visitor.browser.refusal = (number, str(error))
+            else:
+                visitor.messages = [error.message]
         except (LookupError, TypeError, ValueError):  # it was for a picture that has since gone
             continue
 
@@ -38,6 +41,8 @@ def take(visitor: Visitor, acts: list[Act]) -> None:
 def _take(visitor: Visitor, act: Act, goes_on: bool) -> None:
     if act["kind"] == "undo":
         return visitor.undo_by_hand()
+    if act["kind"] == "set":
+        return visitor.update(**{name: v for name, v in act["changes"].items() if name in SPECS})
     if act["kind"] == "points":
         edits = merged(visitor.settings.edits, checked(SPECS["edits"], act["edits"]))
         return visitor.adopt(visitor.settings.updated(edits=edits), goes_on)
@@ -50,13 +55,19 @@ def _typed(experiment: Experiment, act: Act) -> Array:
     return experiment.changed(start=act["text"]).start
 
 
-def _line(experiment: Experiment, act: Act) -> Array:
+def _carry(experiment: Experiment, act: Act) -> Array:
     """The act says where three places went, which settles where all do."""
     model = experiment.model(experiment.changed(start=act["theta"]).start)
     before, after = (np.array(act[name], float).reshape(3, 2) for name in ("from", "to"))
     turn = np.linalg.solve(before[1:] - before[0], after[1:] - after[0]).T
     motion = np.column_stack([turn, after[0] - turn @ before[0]])
-    return dragged(model, shown_features(experiment), motion, experiment.settings.intercept)
+    return carried(model, shown_features(experiment), motion, experiment.settings.intercept)
+
+
+def _lift(experiment: Experiment, act: Act) -> Array:
+    model = experiment.model(experiment.changed(start=act["theta"]).start)
+    (across,), (x, rise, slope) = shown_features(experiment), map(float, act["by"])
+    return lifted(model, across, x, rise, slope, experiment.settings.intercept)
 
 
 def _place(experiment: Experiment, act: Act) -> Array:
@@ -73,5 +84,6 @@ def _scale(experiment: Experiment, act: Act) -> Array:
 
 
 PLACINGS: dict[str, Callable[[Experiment, Act], Array]] = {
-    "theta": _typed, "line": _line, "place": _place, "step": _step, "scale": _scale,
+    "theta": _typed, "carry": _carry, "lift": _lift, "place": _place, "step": _step,
+    "scale": _scale,
 }  # fmt: skip

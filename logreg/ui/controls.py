@@ -69,7 +69,7 @@ def several(name: str, options: Sequence[str], shown: Sequence[str], **more: Any
     st.multiselect(SPECS[name].label, options, **_arguments(name, lambda _: list(shown)), **more)
 
 
-def tabs(options: Mapping[str, str]) -> str:
+def tabs(options: Mapping[str, str], is_elsewhere: bool = False) -> str:
     """The name of the open tab. Unlike with `st.tabs`, the others are never worked out."""
     current, first = visitor().settings.tab, next(iter(options))
     chosen = current if current in options else first
@@ -79,7 +79,8 @@ def tabs(options: Mapping[str, str]) -> str:
 
     st.segmented_control(
         "Show", list(options), format_func=options.__getitem__, required=True,
-        label_visibility="collapsed", **bound(f"tabs-{first}", chosen, choose),
+        label_visibility="collapsed",
+        **bound(f"tabs-{first}", None if is_elsewhere else chosen, choose),
     )  # fmt: skip
     return str(chosen)
 

@@ -17,6 +17,7 @@ import streamlit as st
 from streamlit.components.v1 import declare_component
 
 from logreg.charts.figure import Figure
+from logreg.data.edits import by_line
 from logreg.settings import BY_HAND, SPECS
 from logreg.specs import allowed_numbers
 from logreg.ui import acts, keeping
@@ -109,8 +110,9 @@ class Channel:
             "keys": keys or {},
             "replay_length": replay_length,
             "can_undo": bool(visitor().before_hands),
+            "refusal": visitor().browser.refusal,
             "is_edited": bool(edits := visitor().settings.edits),
-            "lowest_line": min([0, *(int(line) for line, _, _ in edits)]),
+            "lowest_line": min([0, *by_line(edits)]),
         }
         self._send("scene", json.dumps(message | vars(scene)))
 

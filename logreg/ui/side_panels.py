@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from logreg.charts.figure import Figure
+from logreg.errors import UserError
 from logreg.export.spreadsheet import frame_to_csv
 from logreg.fitting.methods import SOLVERS
 from logreg.project import MOST_PINS, Pin
-from logreg.settings import DEFAULTS, Settings
+from logreg.settings import Settings
 from logreg.ui import controls, live, show
 from logreg.ui.page import Page
 from logreg.views import comparisons, homework
@@ -52,12 +54,11 @@ def _titles(settings: Settings) -> dict[str, str]:
 
 
 def choose(page: Page, side: str) -> None:
-    """A panel from the menu takes the place of two tabs, so that the row stays as long."""
-    tabs = IN_VIEW if side in IN_VIEW else (IN_VIEW[0], side)
     titles = _titles(page.visitor.settings).items()
-    others = {title: name for name, title in titles if name not in IN_VIEW or name not in tabs}
-    controls.tabs({name: TITLES[name] for name in tabs})
-    if chosen := st.menu_button("More", list(others), type="tertiary"):
+    others = {title: name for name, title in titles if name not in IN_VIEW}
+    controls.tabs({name: TITLES[name] for name in IN_VIEW}, side not in IN_VIEW)
+    label = "More" if side in IN_VIEW else f"**{TITLES[side]}**"
+    if chosen := st.menu_button(label, list(others), type="tertiary", key="more"):
         page.visitor.update(tab=others[chosen])
         st.rerun()
 
@@ -73,8 +74,14 @@ def place(side: str, slots: Slots) -> None:
 
 def complete(page: Page, side: str, slots: Slots) -> None:
     """The rest of the panel, which needs the run."""
-    with slots.beneath:
-        PANELS[side](page, slots)
+    try:
+        with slots.beneath:
+            PANELS[side](page, slots)
+    except UserError as error:  # the run stands, and so does the scatter
+        if type(error) is not UserError:
+            raise
+        with slots.beside:
+            show.banner(error.message, "error")
 
 
 def _cost(page: Page, _: Slots) -> None:
@@ -139,14 +146,26 @@ def _check(page: Page, slots: Slots) -> None:
 
 
 def _textbook(page: Page) -> None:
+    """It is for one exercise, so it is no habit, and the way back leads to what was set before."""
     visitor = page.visitor
-    if all(getattr(visitor.settings, name) == value for name, value in TEXTBOOK.items()):
-        usual = {name: DEFAULTS[name] for name in ("scaling", "test_size", "learning_rate")}
-        st.button("Scale and split again", on_click=partial(visitor.update, **usual))
+
+    def is_textbook(settings: Settings) -> bool:
+        return all(getattr(settings, name) == value for name, value in TEXTBOOK.items())
+
+    def take(values: dict[str, Any]) -> None:
+        habits = {**visitor.habits}
+        visitor.update(**{n: v for n, v in values.items() if getattr(visitor.settings, n) != v})
+        visitor.habits = habits
+
+    if is_textbook(visitor.settings):
+        before = next(
+            (each for each in reversed(visitor.history) if not is_textbook(each)), Settings()
+        )
+        usual = {name: getattr(before, name) for name in (*TEXTBOOK, "learning_rate")}
+        st.button("Leave the textbook set-up", on_click=take, args=(usual,))
     else:
-        changes = {n: v for n, v in TEXTBOOK.items() if getattr(visitor.settings, n) != v}
         about = "Batch gradient descent on all rows, with an intercept and no scaling."
-        st.button("Textbook set-up", help=about, on_click=partial(visitor.update, **changes))
+        st.button("Textbook set-up", help=about, on_click=take, args=(TEXTBOOK,))
 
 
 def _rates(page: Page, _: Slots) -> None:
@@ -167,7 +186,10 @@ def _compare(page: Page, slots: Slots) -> None:
             pins.append(current)
 
     def restore(pin: Pin) -> None:
+        edits = visitor.settings.edits
         visitor.adopt(comparisons.restored(visitor.settings, pin.settings))
+        if edits and edits != pin.settings.edits:
+            visitor.messages = ["That run had other points. Undo brings yours back."]
 
     # Never disabled for being pinned already: a value may be typed that the server has yet to hear.
     with slots.beside.container(horizontal=True, gap="xsmall"):

@@ -25,6 +25,7 @@ AWAITED: Key = (UPLOAD, "")  # a link's settings, until a file has been read wit
 # How someone likes to work. These follow them from file to file; all others suit one file alone.
 HABITS = ("solver", "iterations", "batch_size", "test_size", "seed", "folds", "surface")
 MOST_UPLOADS, MOST_UNDOS = 10, 50
+EDITS_GONE = "Your edits are removed. Undo, on Train, brings them back."
 
 
 @dataclass(eq=False)
@@ -34,6 +35,7 @@ class Browser:
     visit: str = field(default_factory=secrets.token_hex)
     request: dict[str, Any] = field(default_factory=dict)
     last_act: int = 0
+    refusal: tuple[int, str] = (0, "")  # of a typed θ: its act, and why
     wants_replay: bool = False
     pasted: dict[str, str] = field(default_factory=dict)  # in “Check my descent”, by its kind
     pasted_kind: str = "costs"
@@ -54,7 +56,8 @@ class Visitor:
     tabs: dict[str, str | None] = field(default_factory=dict)  # as each page was left
     messages: list[str] = field(default_factory=list)  # shown until the next change
     history: list[Settings] = field(default_factory=list)  # of the open project, to undo changes
-    before_hands: list[Settings] = field(default_factory=list)  # the same, for edits and starts
+    # For the Undo tool: the settings before each thing done by hand, and those that it changed.
+    before_hands: list[tuple[Settings, tuple[str, ...]]] = field(default_factory=list)
     target: str | None = None  # as the page last showed it, chosen or guessed
     is_turning: bool = False  # to the page that a project file was saved on
     browser: Browser = field(default_factory=Browser)
@@ -116,15 +119,12 @@ class Visitor:
         changes, files = settings.differences(self.settings), self.project.files
         if changes.keys() - {"tab"} and not goes_on:
             self.history = [*self.history[-MOST_UNDOS:], self.settings]
-            if "edits" in changes or changes.get("start"):
-                self.before_hands = [*self.before_hands[-MOST_UNDOS:], self.settings]
+            self._note_hands(settings)
         if self.key[0] != LESSON:
             self.habits |= {name: value for name, value in changes.items() if name in HABITS}
         self.project.settings, self.messages = settings, []
-        if changes.get("edits") == () and changes.keys() & OF_ROWS:
-            self.messages.append(
-                "The edits went with the earlier rows. Undo, on Train, brings both back."
-            )
+        if changes.get("edits") == () and changes.keys() - BY_HAND:
+            self.messages.append(EDITS_GONE)
         is_new_target = changes.get("target") not in (None, self.target)
         if is_new_target and MODEL not in files and (rows := files.pop(ROWS, None)):
             self.messages.append(f"“{rows.name}” is removed: its rows were for the last target.")
@@ -135,12 +135,21 @@ class Visitor:
             self.adopt(replace(before, tab=self.settings.tab))
             self.history = history
 
+    def _note_hands(self, after: Settings) -> None:
+        before, names = self.settings, tuple[str, ...]()
+        if after.part(TermSettings) != before.part(TermSettings):  # a start is for its own terms
+            self.before_hands = [each for each in self.before_hands if "edits" in each[1]]
+        elif after.start != before.start:
+            names = "start", "by_hand"
+        if after.edits != before.edits:
+            names = "edits", "header_row", *OF_ROWS
+        if names:
+            self.before_hands = [*self.before_hands[1 - MOST_UNDOS :], (before, names)]
+
     def undo_by_hand(self) -> None:
-        """Other settings stay as they are now, and a start comes back only to its own terms."""
+        """Other settings stay as they are now."""
         if self.before_hands:
-            *earlier, before = self.before_hands
-            has_terms = before.part(TermSettings) == self.settings.part(TermSettings)
-            names = (*OF_ROWS, *(BY_HAND if has_terms else ["edits"]))
+            *earlier, (before, names) = self.before_hands
             self.adopt(replace(self.settings, **{name: getattr(before, name) for name in names}))
             self.before_hands, self.messages = earlier, []
 
@@ -165,7 +174,10 @@ class Visitor:
             )
         else:
             self._open(AWAITED, Project())
-        self.project.settings, self.messages = settings, list(link.notes)
+        gone = [EDITS_GONE] * bool(
+            self.settings.edits and not settings.edits and not settings.lesson
+        )
+        self.project.settings, self.messages = settings, [*link.notes, *gone]
         if not settings.lesson:
             opening = self.samples[link.sample].settings if link.sample else Settings()
             self.habits |= {n: v for n, v in settings.differences(opening).items() if n in HABITS}
@@ -208,6 +220,9 @@ class Visitor:
             project = earlier or self._first_project(source)
             project.files = saved.files | project.files if saved else project.files | {DATA: source}
             self._open(key, project)
+            if earlier is None and project.settings.edits:  # its lines may now be other rows
+                project.settings = replace(project.settings, edits=())
+                self.messages.append("Your edits stay with the earlier file, in the Data box.")
 
     def use(self, role: str, source: Source | None) -> None:
         """Takes or drops one of the project's further files, and what went with the last."""
@@ -235,6 +250,7 @@ class Visitor:
         """The page and its tab stay as they are."""
         if key != self.key:
             self.cache.clear()
+            self.browser.pasted.clear()
         project.page = self.project.page
         project.settings = replace(project.settings, tab=self.settings.tab)
         self.shelf = {own: each for own, each in self.shelf.items() if own[0] != LESSON}
@@ -276,7 +292,7 @@ class Visitor:
             return replace(linked, edits=lesson.step(linked.lesson_step).settings.get("edits", ()))
         if not linked.differences(self.settings).keys() & OF_ROWS:
             return replace(linked, edits=self.settings.edits)
-        self.before_hands = [self.settings] * bool(self.settings.edits)
+        self._note_hands(linked)
         return linked
 
     def _with_habits(self, settings: Settings) -> Settings:
@@ -294,7 +310,6 @@ class Visitor:
             if DATA in earlier.files and source.is_version_of(earlier.files[DATA]):
                 return replace(
                     earlier,
-                    settings=replace(earlier.settings, edits=()),  # its lines may be other rows
                     files={**earlier.files},
                     pins=[],
                     case={**earlier.case},

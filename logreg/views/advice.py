@@ -15,6 +15,7 @@ from logreg.settings import DEFAULTS, RunSettings, Settings
 from logreg.wording import counted, number, vector
 
 CLOSE = 1e-3  # a relative gap in cost that no chart would show
+MOST_SPELLED = 4  # entries of a gradient
 MOST_ITERATIONS = 10_000  # past these, another method is the better advice
 
 
@@ -50,7 +51,7 @@ def outcome(
         ending = f"Stopped after {steps}. No optimum exists, as {separation}."
         advice = PENALISE
     elif _is_wild(run):
-        ending = f"Oscillating after {steps}: each one overshoots."
+        ending = f"Oscillating after {steps}: they are too long to settle."
         if run.status == "diverged":
             overflowed = run.cost <= DIVERGED * run.costs[0]  # then the last step was not recorded
             ending = f"Diverged at step {run.iterations + overflowed:,}."
@@ -73,11 +74,12 @@ def _at_start(run: Run, problem: BlockedProblem, best_cost: float | None) -> str
     if run.status == "converged":
         distance = ", which is the optimum"
     elif best_cost is not None:
-        gap = run.cost / best_cost - 1 if best_cost else math.inf
-        above = f"{max(gap, 0):.{1 if gap > 1e-3 else 3}%} above" if gap < 10 else "far above"
-        distance = f", {above} the optimum's {number(best_cost, 4)}"
+        distance = f", {number(max(run.cost - best_cost, 0))} above the optimum"
     gradient = problem.cost_and_gradient(run.theta)[1].T.ravel().tolist()
-    return f"Here J = {number(run.cost, 4)}{distance}, and ∇J = {vector(gradient)}."
+    slope = f"∇J = {vector(gradient)}"
+    if len(gradient) > MOST_SPELLED:
+        slope = f"∇J has a length of {number(math.hypot(*gradient))}"
+    return f"J = {number(run.cost, 4)}{distance}, and {slope}."
 
 
 def _advice(

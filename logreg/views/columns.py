@@ -49,7 +49,8 @@ def points_table(dataset: Dataset) -> pd.DataFrame:
     columns.append(
         Column(target.name, "category" if target.classes else "number", cases.y, target.classes)
     )
-    amounts = {"count": cases.counts, "weight": cases.sampling_weights}
+    amounts: dict[str, Any] = {"count": cases.counts, "weight": cases.sampling_weights}
+    amounts |= {"group": cases.groups, "time": cases.times}
     columns += [Column(name, "number", own) for name, own in amounts.items() if own is not None]
     names = unique_names([each.name for each in columns])
     return pd.DataFrame({n: _shown(c, c.values) for n, c in zip(names, columns, strict=True)})

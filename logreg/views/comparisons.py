@@ -47,6 +47,9 @@ def compare(pins: Sequence[Pin]) -> tuple[Figure, str]:
         if name == "features":
             own = [each for each in value or () if each not in shared]
             return f"+ {listed(own, 3)}" if own else "–"
+        if name == "edits" and value:  # as many points may lie elsewhere
+            first = [each.used.edits for each in pins].index(value) + 1
+            return f"{spelled_setting(name, value)} (set {first})"
         return "–" if value in (None, ()) else spelled_setting(name, value)
 
     rows = [[SPECS[name].label, *(spelled(pin, name) for pin in pins)] for name in PINNED]
@@ -62,6 +65,7 @@ def compare(pins: Sequence[Pin]) -> tuple[Figure, str]:
 
 def race(experiment: Experiment) -> tuple[Figure, str]:
     """Every solver on the training rows, each with its time; and how to read the chart."""
+    # The race uses neither of these two, so a change to them must not run it again.
     settings = replace(experiment.settings.part(RunSettings), solver="gd", learning_rate=None)
     runs = experiment.work(
         races.race, experiment.problems[0], experiment.optimum, settings, doing="Racing"
@@ -91,9 +95,13 @@ def bias_and_variance(experiment: Experiment) -> tuple[Figure, str]:
     if against == "train_rows":
         picks[-1] = {against: None}
     reading = (
-        "Each is the optimum; click one to go there. Both errors high is bias, and a gap between "
-        "them is variance."
+        "The best fit at each value, which the run may not have reached; click one to go there. "
+        "Both errors high is bias, and a gap between them is variance."
     )
+    if experiment.task.has_classes and not curve.errors[:, 0].all():
+        reading += " Where the training error is 0, other boundaries may do as well."
+    if len(curve.values) == 1:
+        reading += " A higher degree would have too many terms." * (against == "degree")
     if not experiment.holds_out:
         reading += " With no test rows, a third of the rows is held out for this chart alone."
     elif against != "train_rows":

@@ -23,14 +23,15 @@ PROMPTS = {
     "theta": "θ after the last step, the intercept first",
 }
 SLIPS = {
-    "mean": "no 1/m: {where} a sum over the rows, where it should be their mean",
-    "sign": "a flipped sign: {where} the negative of the right one",
-    "half": "a missing ½: {where} twice the right one",
-    "one by one": "weights updated one by one: work out the whole gradient before changing any",
-    "no intercept": "no intercept: the terms need a column of ones before them",
-    "penalised intercept": "a penalised intercept: the penalty leaves θ₀ out",
+    "mean": "no 1/m in your {where}, which sums over the rows and should take their mean",
+    "sign": "a flipped sign in your {where}",
+    "half": "a missing ½ in your {where}, which gives twice the right value",
+    "one by one": "weights updated one by one. Work out the whole gradient before changing any",
+    "no intercept": "no intercept. The terms need a column of ones before them",
+    "penalised intercept": "a penalised intercept. The penalty leaves θ₀ out",
 }
 NO_SLIP = " No common slip gives your numbers: see that your set-up is the one below."
+COARSE = 0.01  # a last digit that is this share of the weights hides most slips
 MOST_STEPS = 1_000_000
 
 
@@ -47,7 +48,7 @@ def set_up(experiment: Experiment) -> str:
         f"{counted(settings.iterations, 'step')} from {start}, "
         f"on {experiment.halves[0].cases.in_words('training')}, with {scaling} scaling and "
         f"λ = {experiment.l2:g}."
-    )
+    ) + " Our standard deviation divides by m, not m − 1." * (settings.scaling == "standard")
 
 
 def check(experiment: Experiment, kind: str, text: str) -> tuple[str, Tone]:
@@ -86,22 +87,30 @@ def _check_costs(problem: BlockedProblem, settings: RunSettings, text: str) -> t
 def _check_theta(
     problem: BlockedProblem, encoded: Encoded, optimum: Optimum, settings: RunSettings, text: str
 ) -> tuple[str, Tone]:
-    given, shape = _given(typed_lines(text)), problem.zeros().shape
-    if len(given.values) == (shape[0] - 1) * shape[1]:  # they have no intercept
-        places = np.arange(shape[1]) * (shape[0] - 1)
-        given = Given(*(np.insert(each, places, 0) for each in given))
-    if len(given.values) != shape[0] * shape[1]:
+    given, (rows, outputs) = _given(typed_lines(text)), problem.zeros().shape
+    # Where zeros stand for what they lack: nothing, the intercepts, or the first class.
+    gaps = [[], [at * (rows - 1) for at in range(outputs)], [0] * rows * (outputs > 1)]
+    whole = [
+        Given(*(np.insert(each, places, 0) for each in given))
+        for places in gaps
+        if len(given.values) + len(places) == rows * outputs
+    ]
+    if not whole:
         size = counted(len(given.values), "number")
-        raise UserError(f"That is {size}, and θ has {shape[0] * shape[1]:,}, the intercept first.")
+        raise UserError(f"That is {size}, and θ has {rows * outputs:,}, the intercept first.")
 
     def is_theirs(theta: Array) -> bool:
-        forms = theta, (encoded.encoding.to_file_units @ theta)[: len(theta)]
-        return any(given.agrees(each.T.ravel()) for each in forms)
+        forms = [theta, (encoded.encoding.to_file_units @ theta)[:rows]]
+        forms += [np.roll(each, -1, axis=0) for each in forms]  # as w, and then b
+        forms += [each - each[:, :1] for each in forms if outputs > 1]
+        return any(theirs.agrees(ours.T.ravel()) for ours in forms for theirs in whole)
 
     verdict, steps = (
         slips.check_theta(problem, settings, is_theirs),
         counted(settings.iterations, "step"),
     )
+    if verdict.matches and (given.units > COARSE * np.abs(given.values).max()).all():
+        return "That is near our θ, but it takes more digits to tell.", "info"
     if verdict.matches and verdict.step == settings.iterations:
         return f"They match: that is our θ after {steps}, as far as your digits go.", "good"
     if verdict.matches:
@@ -123,8 +132,4 @@ def _given(lines: list[list[Typed]]) -> Given:
 def _named(slip: Slip | None) -> str:
     if slip is None:
         return NO_SLIP
-    where = "your gradient is" if slip.cost == 1 else "your cost is"
-    if slip.gradient != 1 != slip.cost:
-        where = "your cost and your gradient are each"
-    where = "your penalty is" if slip.penalty else where
-    return f" Your numbers are what comes of {SLIPS[slip.name].format(where=where)}."
+    return f" One slip gives exactly your numbers: {SLIPS[slip.name].format(where=slip.where)}."

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from html import escape
 from itertools import zip_longest
@@ -48,10 +48,10 @@ def reveal(label: str, text: str) -> str:
     return f" <details><summary>{escape(label)}</summary>{escape(text)}</details>"
 
 
-def live_button(label: str, changes: Mapping[str, object] | None = None, **act: object) -> str:
-    """In a readout, it asks for these changes to the settings, or for one of ui/acts.py."""
-    asked = escape(json.dumps({"changes": changes} if changes else {"act": act}))
-    return f' <button type="button" data-asks="{asked}">{escape(label)}</button>'
+def live_button(label: str, kind: str = "set", **details: object) -> str:
+    """In a readout, it asks for one of ui/acts.py."""
+    asked = escape(json.dumps({"kind": kind} | details))
+    return f' <button type="button" data-act="{asked}">{escape(label)}</button>'
 
 
 def bullets(items: Iterable[str]) -> str:

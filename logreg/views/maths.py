@@ -4,7 +4,6 @@ import inspect
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,10 @@ from logreg.analysis import steps
 from logreg.core import Array, losses
 from logreg.core.descent import State
 from logreg.core.problem import Problem
+from logreg.data.dataset import Feature
 from logreg.experiment import Experiment, kept
 from logreg.fitting.methods import SOLVERS
 from logreg.views import markup
-from logreg.wording import number
 
 MOST_WEIGHTS = 30
 MOST_FEATURES = 6
@@ -28,7 +27,6 @@ TEXTBOOK = {
     "solver": "gd",
     "intercept": True,
 }
-six = partial(number, digits=6)
 
 
 @dataclass(frozen=True)
@@ -125,10 +123,7 @@ class Maths:
         )
         z = x @ theta
         h = task.predict(z)
-        cells = [
-            f"{each.name} = {each.levels[int(value)] if each.levels else f'{value:.10g}'}"
-            for each, value in zip(row.features[:MOST_FEATURES], row.values[0], strict=False)
-        ]
+        cells = list(map(_cell, row.features[:MOST_FEATURES], row.values[0]))
         cells += ["…"] * (len(row.features) > MOST_FEATURES)
         outcome = row.target.classes[int(row.y[0])] if row.target.classes else f"{row.y[0]:.10g}"
         which = f"Line {row.lines[0]}" if row.lines[0] > 0 else "An added point"
@@ -139,11 +134,7 @@ class Maths:
         results = "\n".join(
             f"{name} = {', '.join(map(six, each[0]))}" for name, each in figures.items()
         )
-        return (
-            markup.caption(about.replace("= nan", "missing"))
-            + self._table(columns)
-            + markup.formula(results)
-        )
+        return markup.caption(about) + self._table(columns) + markup.formula(results)
 
     def _file_units(self, theta: Array) -> str:
         encoding, model = self.experiment.encoded.encoding, self.experiment.model(theta)
@@ -182,6 +173,17 @@ class Maths:
         rows: list[Sequence[str]] = list(zip(self._names, *cells, strict=False))
         rows += [[f"and {len(self._names) - len(rows):,} more"]] * (len(self._names) > len(rows))
         return markup.wide(markup.table(["Term", *columns], rows, "lr-tight lr-figures"))
+
+
+def six(value: float) -> str:
+    """To six significant digits."""
+    return "–" if np.isnan(value) else f"{value:#.6g}".removesuffix(".") if value else "0"
+
+
+def _cell(feature: Feature, value: float) -> str:
+    if feature.levels:
+        return f"{feature.name} = {feature.levels[int(value)]}"
+    return f"{feature.name} is missing" if np.isnan(value) else f"{feature.name} = {value:.10g}"
 
 
 def _text(function: Callable[..., Any]) -> str:

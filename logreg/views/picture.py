@@ -10,7 +10,7 @@ from logreg.analysis.influence import rank_features
 from logreg.charts import scatter
 from logreg.charts.figure import Figure, colour
 from logreg.charts.points import Points
-from logreg.data.dataset import Dataset
+from logreg.data.dataset import OTHER_LEVEL, Dataset, Feature, is_gap
 from logreg.data.encoding import Encoded, Encoding
 from logreg.data.sampling import stratified_sample
 from logreg.experiment import Experiment
@@ -58,7 +58,7 @@ def unfitted_figure(experiment: Experiment) -> Figure | None:
     figure = scatter.flat_figure(points, shown)[0]
     for name in ("xaxis", "yaxis"):  # with no shading, nothing else would show the plane
         figure["layout"][name]["showgrid"] = True
-    return _with_handles(figure, points, shown)
+    return _with_handles(figure, points, experiment.file_dataset, shown)
 
 
 def _picture(
@@ -82,22 +82,40 @@ def _picture(
     if not shown:
         return replace(drawn, caption=caption)
     more = {"turns": scatter.is_straight(points, encoded.encoding, shown), "fixed": has_test_file}
-    return replace(drawn, caption=caption, base=_with_handles(drawn.base, points, shown, **more))
+    return replace(
+        drawn, caption=caption, base=_with_handles(drawn.base, points, file, shown, **more)
+    )
 
 
-def _with_handles(figure: Figure, points: Points, shown: tuple[int, ...], **more: bool) -> Figure:
-    """What tools.js needs to turn a place on the chart into a row's cells.
+def _with_handles(
+    figure: Figure, points: Points, file: Dataset, shown: tuple[int, ...], **more: bool
+) -> Figure:
+    """What gestures.js needs to turn a place on the chart into a row's cells.
 
     A boundary that `turns` is straight. Test rows are `fixed` if they are another file's.
     """
     target, is_slice = points.target, len(shown) < len(points.features)
-    axes = [vars(points.features[at]) | {"whole": is_slice and points.is_whole(at)} for at in shown]
+    axes = [
+        {
+            "name": own.name,
+            "levels": _labels(own, file.features[at]),
+            "whole": is_slice and points.is_whole(at),
+        }
+        for at in shown
+        for own in [points.features[at]]
+    ]
     handles = {
         "axes": axes + [{"name": target.name, "levels": ()}] * (not target.classes),
         "target": target.name,
         "classes": [{"label": each, "shade": colour(at)} for at, each in enumerate(target.classes)],
     }
     return figure | {"layout": figure["layout"] | {"meta": {"handles": handles | more}}}
+
+
+def _labels(shown: Feature, given: Feature) -> list[str]:
+    """For each band of the axis, a level of the file's. The pooled ones have one for them all."""
+    pooled = [each for each in given.levels if each not in shown.levels and not is_gap(each)]
+    return [pooled[0] if each == OTHER_LEVEL and pooled else each for each in shown.levels]
 
 
 def _points(

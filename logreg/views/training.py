@@ -106,20 +106,23 @@ class TrainingView:
 
     def _buttons(self, advice: Advice | None) -> str:
         settings, button = self.experiment.settings, markup.live_button
-        buttons = [button(advice.action, advice.changes)] if advice else []
+        buttons = [button(advice.action, changes=advice.changes)] if advice else []
         if self.is_at_start:
             descend = {
                 "by_hand": False,
                 "iterations": settings.iterations or DEFAULTS["iterations"],
             }
-            buttons += [button("One step", kind="step"), button("Descend from here", descend)]
+            buttons += [
+                button("One step", kind="step"),
+                button("Descend from here", changes=descend),
+            ]
         if self.is_at_start and settings.start and self.experiment.task.has_classes:
             buttons += [
                 button("Surer", kind="scale", by=1.25),
                 button("Less sure", kind="scale", by=0.8),
             ]
         if settings.start and advice is not FROM_ZERO:
-            buttons.append(button(FROM_ZERO.action, FROM_ZERO.changes))
+            buttons.append(button(FROM_ZERO.action, changes=FROM_ZERO.changes))
         return "".join(buttons)
 
     def _run_frame(self, run: Run, side: str, seconds: float | None) -> Frame:
@@ -132,7 +135,7 @@ class TrainingView:
             drawn = _spread(len(run.path), test, len(run.path))
             curve = (run.path_steps[drawn], test.costs(run.path[drawn])) if len(test.y) else None
             frame.patches["cost"] = costs.cost_patch(run, curve, self._best_cost)
-        if side == "rates" and run.rate:
+        if side == "rates" and run.rate and not self.is_at_start:
             frame.patches["rates"] = costs.marker_patch(run.rate, min(run.cost, 2.8 * run.costs[0]))
         return self._with_side(frame, side, run.path, run.iterations)
 
@@ -195,7 +198,11 @@ class TrainingView:
 
     def _with_side(self, frame: Frame, side: str, path: Array, step: int) -> Frame:
         if side == "landscape":
-            frame.patches[side] = path_patch(self.landscape, path, self.experiment.settings.surface)
+            surface = self.experiment.settings.surface
+            frame.patches[side] = path_patch(self.landscape, path, surface)
+            if self.is_at_start:
+                ahead = path_patch(self.landscape, self.experiment.run_ahead.path, surface)
+                frame.patches[side]["path"] = ahead["path"] | {"name": "If it descends"}
         if side == "maths":
             frame.readouts.update(self._maths.readouts(step))
         return frame
@@ -225,8 +232,7 @@ class TrainingView:
 def unfitted_scene(experiment: Experiment, why: str) -> Scene:
     """Drawn points that cannot be fitted."""
     figure = unfitted_figure(experiment)
-    status = markup.banner(why.replace(", on Train.", "."))
-    return Scene({"scatter": figure} if figure else {}, {"status": status})
+    return Scene({"scatter": figure} if figure else {}, {"status": markup.banner(why)})
 
 
 def is_settled(experiment: Experiment) -> bool:

@@ -46,7 +46,8 @@ def open_tab(page, title):
 
 
 def open_from_menu(page, menu, title):
-    click(page, menu)
+    more = page.locator(".st-key-more").get_by_role("button")  # it bears the open panel's name
+    (more if menu == "More" else page.get_by_role("button", name=menu)).click()
     page.get_by_role("menuitem", name=title).click()
     settle(page)
 

@@ -64,7 +64,7 @@ def test_drawing_on_an_empty_plane(visit, tmp_path):
 
     click(page, "Erase")
     stroke(page, (-0.9, -0.5), (0.9, -0.5))
-    expect(part(page, "status")).to_contain_text("add points of “1”")
+    expect(part(page, "status")).to_contain_text("needs points of “1”")
     click(page, "Undo")
     page.reload()
     pd.testing.assert_frame_equal(points(trained(page), tmp_path), drawn)
@@ -126,6 +126,28 @@ def test_dragging_a_fitted_line_typing_theta_and_clicking_the_landscape(visit):
     assert theta(page) == pytest.approx([200, 300], abs=8)
 
 
+def test_an_s_curve_passes_through_the_pointer_and_escape_cancels(visit):
+    page = trained(visit("?lesson=sigmoid"))
+    stroke(page, (90, 0.5), (85, 0.9))
+    one = {"features": ["exam_1"], "test_size": 0}
+    assert probability_at(page, "exams", (85,), **one) == pytest.approx(0.9, abs=0.02)
+    before = theta(page)
+    stroke(page, (85, 0.9), (85, 0.6), let_go=False)
+    page.keyboard.press("Escape")
+    page.mouse.up()
+    settle(page)
+    assert list(theta(page)) == list(before)
+
+
+def test_a_wrong_theta_is_refused_at_its_box(visit):
+    box = part(trained(visit()), "theta").get_by_role("textbox")
+    box.clear()
+    box.press_sequentially("1, 2\n")
+    settle(box.page)
+    assert "θ needs 3" in box.evaluate("box => box.validationMessage")
+    expect(box).to_have_value("1, 2")
+
+
 def test_a_finger_draws_and_the_page_stays_still(visit):
     page = trained(visit(**PHONE))
     page.get_by_role("button", name="Add yes").tap()
@@ -169,7 +191,7 @@ def test_a_students_costs_are_checked_and_every_step_downloads(visit, tmp_path):
 
 
 def test_a_click_on_the_errors_goes_there(visit):
-    page = trained(visit("?sample=rings&tab=bias"))
+    page = trained(visit("?sample=rings&tab=bias&against=degree"))
     page.mouse.click(*place_of(page, "bias", 3, 0.2))
     expect(page).to_have_url(re.compile("degree=4"))
 

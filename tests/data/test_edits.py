@@ -18,7 +18,7 @@ from logreg.views.summary import summarise
 from tests.tables import coefficients, customers, on_bytes, on_customers, on_sample, on_table
 
 FEATURES = ("age", "income", "city")
-SUMS = [165.154, 214.978, 183.213, 182.553, 183.872, 122.442, 131.294]
+SUMS = [165.154, 214.978, 183.213, 182.553, 180.589, 122.442, 131.294]
 
 
 def added(line, **cells):
@@ -60,7 +60,7 @@ def test_an_added_point_is_typical_elsewhere_and_waits_while_another_column_is_t
     assert experiment.dataset.values[-1, 1] == customers().income.median()
     other = experiment.changed(target="spend").dataset
     assert len(other.y) == len(customers())
-    assert "1 edit of other rows or columns not in use" in other.edit_note
+    assert "1 point set aside" in other.edit_note
 
 
 def test_a_point_that_is_added_and_erased_leaves_no_trace():
@@ -79,7 +79,7 @@ def test_bad_edits_are_refused(edits):
 
 def test_an_empty_plane_is_fitted_once_it_has_both_classes():
     points = [*added(-1, x1=0, x2=0, y=0), *added(-2, x1=0.5, x2=0.1, y=0)]
-    with pytest.raises(UserError, match="add points of “1”"):
+    with pytest.raises(UserError, match="needs points of “1”"):
         _ = on_sample("draw", edits=points).run
     experiment = on_sample("draw", edits=[*points, *added(-3, x1=0.2, x2=0.9, y=1)])
     assert (experiment.run_entry.train, experiment.holds_out) == (1, False)

@@ -72,6 +72,7 @@ def test_the_command_fits_it_as_saved_and_options_change_it(capsys, tmp_path):
     ("change", "said"),
     [
         ({"version": 3}, "newer logreg"),
+        ({"settings": {"edits": [["x", "y", "z"]]}}, "damaged. An edit"),
         ({"version": "1"}, "damaged"),
         ({"settings": {"degree": 99}}, "damaged. Degree must be"),
         ({"settings": {"__class__": 1}}, "does not know"),

@@ -44,7 +44,7 @@ def test_steps_by_hand_are_those_of_the_run():
 def test_a_mistyped_theta_gets_a_message_and_changes_nothing():
     visitor = arrived()
     acts.take(visitor, [{"id": 1, "kind": "theta", "text": "1, 2"}])
-    assert "θ needs 3" in visitor.messages[0]
+    assert "θ needs 3" in visitor.browser.refusal[1]
     assert visitor.settings.start is None
 
 
@@ -76,6 +76,7 @@ def test_a_corrected_file_does_not_inherit_edits_by_line():
     visitor.update(edits=[("2", "", "")], degree=2)
     visitor.upload(Source("a.csv", data + b"1,1,no\n"))
     assert (visitor.settings.edits, visitor.settings.degree) == ((), 2)
+    assert "stay with the earlier file" in visitor.messages[0]
 
 
 def test_a_link_to_a_lesson_has_its_steps_points():
@@ -83,3 +84,20 @@ def test_a_link_to_a_lesson_has_its_steps_points():
     visitor.open_lesson("outlier", 2)
     other = arrived(**{name: values[0] for name, values in visitor.query.items()})
     assert other.settings == visitor.settings
+
+
+def test_undo_of_a_start_leaves_later_choices_and_covers_a_return_to_zero():
+    visitor = arrived(sample="draw", shape="blobs")
+    acts.take(visitor, [{"id": 1, "kind": "theta", "text": "1 2 3"}])
+    acts.take(visitor, [{"id": 2, "kind": "set", "changes": {"start": None, "by_hand": False}}])
+    visitor.update(size=500)
+    visitor.undo_by_hand()
+    assert (visitor.settings.start, visitor.settings.size) == ((1, 2, 3), 500)
+
+
+def test_a_gesture_that_is_sent_again_does_not_override_a_later_button():
+    visitor, remove = arrived(), {"id": 2, "kind": "set", "changes": {"edits": []}}
+    acts.take(visitor, [move(1, 50)])
+    for _ in range(2):
+        acts.take(visitor, [move(1, 50), remove])
+    assert not visitor.settings.edits

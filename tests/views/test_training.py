@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from logreg.views import comparisons
 from logreg.views.rates import Rates
 from logreg.views.training import TrainingView
-from tests.tables import customers, decoded, on_customers, on_sample, on_table
+from tests.tables import customers, decoded, on_customers, on_sample, on_table, villages
 
 
 def traces(figure):
@@ -238,3 +238,14 @@ def test_an_edit_moves_no_axis_and_brings_no_other_row_into_the_picture():
     gone = int(min(lines))
     edits = [(str(gone), "", ""), ("-1", "age", f"{ends[1] - 0.01}"), ("-1", "churn", "yes")]
     assert drawn(experiment.changed(edits=edits)) == (lines - {gone} | {-1}, ends)
+
+
+def test_a_point_drawn_among_the_pooled_levels_is_pooled():
+    experiment = on_table(villages(), target="y")
+    handles = TrainingView(experiment).picture.base["layout"]["meta"]["handles"]
+    (label,) = (each["levels"][-1] for each in handles["axes"] if each["name"] == "town")
+    edited = experiment.changed(edits=[("-1", "town", label), ("-1", "y", "1")])
+    encoding = edited.encoded.encoding
+    place = [each.name for each in encoding.features].index("town")
+    level = encoding.values_of(edited.halves[0])[-1, place]
+    assert encoding.features[place].levels[int(level)] == "(other)"

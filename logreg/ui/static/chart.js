@@ -10,6 +10,7 @@ const STILL_MS = 200;
 const LETTER_EMS = 0.5;
 const CONFIG = {
   displaylogo: false,
+  showTips: false,
   showSendToCloud: false,
   modeBarButtonsToRemove: ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d", "resetScale2d"],
 };

@@ -30,11 +30,8 @@ addEventListener("click", (event) => {
   if (holder && event.isTrusted) {
     event.stopPropagation();
     clickOnceCurrent([...holder.classList].find((name) => name.startsWith("st-key-")));
-  } else if (button?.matches(".lr-readout [data-asks]")) {
-    const asked = JSON.parse(button.dataset.asks);
-    hub.step = null;
-    if (asked.act) act(asked.act);
-    else request(asked.changes, { now: true });
+  } else if (button?.matches(".lr-readout [data-act]")) {
+    act(JSON.parse(button.dataset.act));
   }
 }, true);
 

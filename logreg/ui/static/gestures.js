@@ -6,14 +6,14 @@ import { numbers } from "./layer.js";
 
 const BRUSH_PIXELS = 15; // between the points of a stroke
 const MIDDLE = 0.3; // of a line's length: grabbed there it shifts, and further out it turns
-const isRows = (trace) => /^(train|test)\d/.test(trace.uid);
+const isEditable = ({ handles, hidden }, { uid }) => (handles.fixed ? /^train\d/ : /^(train|test)\d/).test(uid) && !hidden.includes(uid);
 const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const between = (a, b, share) => [a[0] + share * (b[0] - a[0]), a[1] + share * (b[1] - a[1])];
 let lowestLine = 0;
 
-export function rowsOf({ area, traces, handles }) {
-  const own = traces.filter((trace) => isRows(trace) && !(handles.fixed && trace.uid.startsWith("test")));
-  return own.flatMap((trace) => {
+export function rowsOf(chart) {
+  const { area, traces } = chart;
+  return traces.filter((trace) => isEditable(chart, trace)).flatMap((trace) => {
     const lines = numbers(trace.customdata);
     return area.pixels(trace).map((place, at) => ({ place, line: lines[at], uid: trace.uid }));
   }).filter(({ place }) => area.holds(place));
@@ -58,7 +58,7 @@ function pointGesture(chart, changed, to) {
   return {
     to,
     act: () => changed.size && { kind: "points", edits: [...changed].flatMap(cellsOf) },
-    shown: (traces) => traces.map((trace) => (isRows(trace) ? withChanges(trace) : trace)),
+    shown: (traces) => traces.map((trace) => (isEditable(chart, trace) ? withChanges(trace) : trace)),
   };
 }
 
@@ -110,57 +110,64 @@ export function lineOf({ area, traces }) {
   }).filter(({ place }) => area.holds(place));
 }
 
-// How a drag from `start` carries every place along, in pixels, and any pivot that stays.
-function motionOf({ handles }, line, grabbed, start) {
-  const own = line.filter(({ uid }) => uid === "ours").map(({ place }) => place);
-  const ends = [own[0], own.at(-1)], isFlat = handles.axes.length === 1;
-  const isLevel = !handles.classes.length; // a fitted line moves only up and down
-  const shift = (to) => ([x, y]) => [x + !isLevel * (to[0] - start[0]), y + !isFlat * (to[1] - start[1])];
-  if (!own.length || !(handles.turns || isLevel)) return { carry: shift };
-  const pivot = own[own.length >> 1], lever = start[0] - pivot[0];
-  const sameSide = (to) => Math.sign(lever) * Math.max(Math.sign(lever) * (to[0] - pivot[0]), 5);
-  if (isFlat) {
-    if (grabbed.uid === "ours" || Math.abs(lever) < 5) return { carry: shift };
-    return { carry: (to) => ([x, y]) => [pivot[0] + ((x - pivot[0]) * sameSide(to)) / lever, y] };
-  }
-  if (distance(start, pivot) < (MIDDLE / 2) * distance(...ends)) return { carry: shift };
-  if (isLevel) {
-    const heightAt = (x) => own.reduce((a, b) => (Math.abs(a[0] - x) <= Math.abs(b[0] - x) ? a : b))[1];
-    const tilt = (to) => (to[1] - heightAt(pivot[0] + sameSide(to))) / sameSide(to);
-    return { pivot, carry: (to, slope = tilt(to)) => ([x, y]) => [x, y + slope * (x - pivot[0])] };
-  }
+// A boundary shifts, or if it is straight and is grabbed near an end, it turns about its middle.
+function carrying({ area, handles }, boundary, grabbed, start) {
+  const pivot = boundary[boundary.length >> 1], isFlat = handles.axes.length === 1;
+  const turns = handles.turns && !isFlat && distance(start, pivot) > (MIDDLE / 2) * distance(boundary[0], boundary.at(-1));
   const angle = ([x, y]) => Math.atan2(y - pivot[1], x - pivot[0]);
-  const turned = (by) => ([x, y]) => {
-    const dx = x - pivot[0], dy = y - pivot[1], cos = Math.cos(by), sin = Math.sin(by);
-    return [pivot[0] + cos * dx - sin * dy, pivot[1] + sin * dx + cos * dy];
-  };
-  return { pivot, carry: (to) => turned(angle(to) - angle(grabbed.place)) };
+  const corners = [[area.left, area.top], [area.left + 100, area.top], [area.left, area.top + 100]];
+  function motion(to) {
+    const by = turns && angle(to) - angle(grabbed), cos = Math.cos(by), sin = Math.sin(by);
+    const [around, onto] = turns ? [pivot, pivot] : [start, [to[0], isFlat ? start[1] : to[1]]];
+    const carry = ([x, y], dx = x - around[0], dy = y - around[1]) => [onto[0] + cos * dx - sin * dy, onto[1] + sin * dx + cos * dy];
+    const moved = (place) => area.values(carry(place));
+    return { moved, act: { kind: "carry", from: corners.map(area.values), to: corners.map(moved) } };
+  }
+  return { motion, pivot: turns && pivot };
+}
+
+// A curve rises, or if it is grabbed away from its middle, it tilts: an S-curve in its log-odds.
+function lifting({ area, handles }, curve, middle, start) {
+  const isS = handles.classes.length > 0;
+  const score = (y) => (isS ? Math.log(y / (1 - y)) : y), height = (z) => (isS ? 1 / (1 + Math.exp(-z)) : z);
+  const scoreAt = (down) => score(isS ? Math.min(Math.max(area.y.value(down), 0.001), 0.999) : area.y.value(down));
+  const under = (across) => curve.reduce((a, b) => (Math.abs(a[0] - across) <= Math.abs(b[0] - across) ? a : b));
+  const side = Math.sign(start[0] - middle[0]), x = area.x.value(middle[0]);
+  const tilts = Math.abs(start[0] - middle[0]) > (MIDDLE / 2) * (curve.at(-1)[0] - curve[0][0]);
+  function motion(to) {
+    const across = tilts ? middle[0] + side * Math.max(side * (to[0] - middle[0]), 5) : to[0];
+    const gain = scoreAt(to[1]) - scoreAt(under(across)[1]);
+    const [rise, slope] = tilts ? [0, gain / (area.x.value(across) - x)] : [gain, 0];
+    const moved = (place, [own, y] = area.values(place)) => [own, height(score(isS ? Math.min(Math.max(y, 0), 1) : y) + rise + slope * (own - x))];
+    return { moved, act: { kind: "lift", by: [x, rise, slope] } };
+  }
+  return { motion, pivot: tilts && under(middle[0]) };
 }
 
 function line(chart, start, reach) {
   const { area, handles, theta } = chart, places = lineOf(chart);
   const grabbed = theta && nearest(places, start, reach * 0.7);
   if (!grabbed) return null;
-  const { carry, pivot } = motionOf(chart, places, grabbed, start);
-  const held = new Map(chart.traces.filter(isModel).map((trace) => [trace.uid, area.pixels(trace)]));
-  if (handles.turns && handles.classes.length && held.get("ours").length) { // so that its ends stay out of view
-    const ends = [held.get("ours")[0], held.get("ours").at(-1)], far = 3000 / distance(...ends);
-    held.set("ours", [between(...ends, -far), between(...ends, far)]);
+  const along = (uid) => places.filter((each) => each.uid === uid).map(({ place }) => place);
+  const boundary = handles.classes.length ? along("ours") : [], own = along(grabbed.uid);
+  const isCurve = !handles.classes.length || (handles.classes.length === 2 && grabbed.uid !== "ours");
+  const { motion, pivot } = isCurve ? lifting(chart, own, boundary[0] ?? own[own.length >> 1], start) : carrying(chart, own, grabbed.place, start);
+  const moving = chart.traces.filter((trace) => (isCurve ? trace.uid === grabbed.uid : isModel(trace)));
+  const held = new Map(moving.map((trace) => [trace.uid, area.pixels(trace)]));
+  if (handles.turns && !isCurve) { // so that its ends stay out of view
+    const far = 3000 / (distance(boundary[0], boundary.at(-1)) || 1);
+    held.set("ours", [-far, far].map((share) => between(boundary[0], boundary.at(-1), share)));
   }
-  const values = ([x, y]) => [area.x.value(x), area.y.value(y)];
-  const asTrace = (spots) => ({ x: spots.map((spot) => values(spot)[0]), y: spots.map((spot) => values(spot)[1]) });
-  const dot = { uid: "pivot", mode: "markers", marker: { color: chart.ink, size: 8 }, ...asTrace(pivot ? [pivot] : []) };
-  let carried = null;
+  const asTrace = (spots) => ({ x: spots.map(([x]) => x), y: spots.map(([, y]) => y) });
+  const dot = { uid: "pivot", mode: "markers", marker: { color: chart.ink, size: 8 }, ...asTrace(pivot ? [area.values(pivot)] : []) };
+  let now = null;
   return {
     to(place) {
-      if (carried || distance(start, place) >= 3) carried = carry(place);
+      if (now || distance(start, place) >= 3) now = motion(place);
     },
-    act() {
-      const corners = [[area.left, area.top], [area.left + 100, area.top], [area.left, area.top + 100]];
-      return carried && { kind: "line", theta, from: corners.map(values), to: corners.map(carried).map(values) };
-    },
+    act: () => now && { ...now.act, theta },
     shown: (traces) => [
-      ...traces.map((trace) => (carried && held.has(trace.uid) ? { ...trace, ...asTrace(held.get(trace.uid).map(carried)) } : trace)),
+      ...traces.map((trace) => (now && held.has(trace.uid) ? { ...trace, ...asTrace(held.get(trace.uid).map((place) => now.moved(place))) } : trace)),
       dot,
     ],
   };

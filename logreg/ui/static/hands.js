@@ -1,13 +1,13 @@
 // The pointer, a finger and the keyboard on a chart. What they do there is in gestures.js.
 
 import { GESTURES, cellsAt, lineOf, rowsOf } from "./gestures.js";
-import { act, hub, isBehind, repaint, request } from "./hub.js";
-import { plotArea } from "./layer.js";
+import { act, hub, isBehind, repaint } from "./hub.js";
+import { hiddenIn, plotArea } from "./layer.js";
 
 const REACH = { mouse: 11, touch: 22 };
 const DOUBLE_CLICK_MS = 300; // which zooms out, and must not count as a click
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
-const KEYS = "Arrows move the cursor, N finds the next point or part of the line, and Enter presses or lets go.";
+const KEYS = "Arrows move, N finds the next, Enter presses or lets go, Esc cancels.";
 
 // `view()` gives what the chart shows: its traces, `meta`, θ and ink.
 export function attachHands(element, view) {
@@ -17,7 +17,7 @@ export function attachHands(element, view) {
 
   function chart() {
     const { traces, meta, ...rest } = view();
-    return { ...rest, handles: meta?.handles, area: plotArea(element), traces: hands.dressed(traces) };
+    return { ...rest, hidden: hiddenIn(element), handles: meta?.handles, area: plotArea(element), traces: hands.dressed(traces) };
   }
 
   function placeOf(event) {
@@ -37,6 +37,7 @@ export function attachHands(element, view) {
     if (!gesture) return false;
     unanswered.push(Object.assign(gesture, { id: null }));
     hub.dragging = true;
+    addEventListener("keydown", cancel);
     drag(place);
     return true;
   }
@@ -55,13 +56,23 @@ export function attachHands(element, view) {
     if (!gesture) return;
     hub.dragging = false;
     drag(null, true);
+    removeEventListener("keydown", cancel);
     gesture = null;
+  }
+
+  function cancel(event) {
+    if (event.key !== "Escape" || !gesture) return;
+    if (gesture.id) act({ kind: "undo" });
+    unanswered.pop();
+    [gesture, hub.dragging] = [null, false];
+    changed();
   }
 
   function pick(place) {
     const { meta } = view(), { x, y } = plotArea(element);
+    const changes = meta.picks?.[Math.round(x.value(place[0]))];
     if (meta.places) act({ kind: "place", x: x.value(place[0]), y: y.value(place[1]) });
-    else if (meta.picks[Math.round(x.value(place[0]))]) request(meta.picks[Math.round(x.value(place[0]))], { now: true });
+    else if (changes) act({ kind: "set", changes });
   }
 
   function awaitClick(down) {

@@ -31,6 +31,7 @@ export function plotArea(element, { xaxis, yaxis } = element.layout ?? {}) {
   const clamp = (value, low, length) => Math.min(Math.max(value, low), low + length);
   return {
     left, top, width, height, x, y,
+    values: ([across, down]) => [x.value(across), y.value(down)],
     within: ([across, down]) => [clamp(across, left + 1, width - 2), clamp(down, top + 1, height - 2)],
     holds: ([across, down]) => across === clamp(across, left, width) && down === clamp(down, top, height),
     pixels(trace) {
@@ -39,6 +40,9 @@ export function plotArea(element, { xaxis, yaxis } = element.layout ?? {}) {
     },
   };
 }
+
+// By a click on the legend.
+export const hiddenIn = (element) => (element.data ?? []).filter((trace) => trace.visible === "legendonly").map((trace) => trace.uid);
 
 // Each as its corners, for a marker of radius 1. Any other is drawn as a circle.
 const CORNERS = {
@@ -106,7 +110,7 @@ export function sketch(element, traces, reach, layout) {
   pen.beginPath();
   pen.rect(area.left, area.top, area.width, area.height);
   pen.clip();
-  const hidden = element.data.filter((trace) => trace.visible === "legendonly").map((trace) => trace.uid);
+  const hidden = hiddenIn(element);
   for (const trace of traces.filter(({ uid }) => (reach === "marker" ? uid === reach : !hidden.includes(uid)))) {
     const places = area.pixels(trace);
     if (trace.mode !== "markers") drawOutline(pen, places, trace);
