@@ -23,7 +23,7 @@ def typed_lines(text: str) -> list[list[Typed]]:
     if len(text) > MOST_LETTERS:
         raise UserError(f"That is past the limit of {MOST_LETTERS:,} characters.")
     text = WRAPPERS.sub(" ", text).replace("−", "-").replace(";", " ")
-    lines = text.replace(",", _comma_means(text.split())).splitlines()
+    lines = text.replace(",", _comma_means(text)).splitlines()
     return [list(map(_typed, line.split())) for line in lines if line.strip()]
 
 
@@ -31,19 +31,31 @@ def typed_numbers(text: str) -> list[float]:
     return [each.value for line in typed_lines(text) for each in line]
 
 
-def _comma_means(words: list[str]) -> str:
+def _comma_means(text: str) -> str:
     """A decimal point, nothing between thousands, or a gap between numbers."""
+    words = text.split()
     inner = [word.rstrip(",") for word in words if "," in word.rstrip(",")]
     if len(words) < 2 or not inner:
         return " "
     may_be_decimal = all(map(WITH_DECIMAL_COMMA.fullmatch, words))
     may_be_thousands = all(map(WITH_THOUSANDS.fullmatch, inner))
-    if may_be_decimal and may_be_thousands:
+    if may_be_thousands and (may_be_decimal or _may_be_steps(text)):
         raise UserError(
-            f"{excerpt(inner[0])} may have a decimal comma, or thousands. Write it with a point, "
-            "or with no comma."
+            f"The comma in {excerpt(inner[0])} may mark thousands, or something else. Use a point "
+            "for decimals, a space between numbers, and nothing for thousands."
         )
     return "." if may_be_decimal else "" if may_be_thousands else " "
+
+
+def _may_be_steps(text: str) -> bool:
+    """Whether each line may be a step, a comma and a cost."""
+    lines = [line.split(",") for line in text.strip().splitlines()]
+    steps = [
+        int(line[0])
+        for line in lines
+        if len(line) == 2 and line[0].isdecimal() and len(line[0]) < 4
+    ]
+    return len(steps) == len(lines) and steps == sorted(set(steps))
 
 
 def _typed(word: str) -> Typed:

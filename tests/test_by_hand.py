@@ -96,7 +96,12 @@ def test_numbers_are_read_as_people_paste_them(text, numbers):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"), [("__import__('os')", "is not a number"), ("340,413; -6,578", "or thousands")]
+    ("text", "said"),
+    [
+        ("__import__('os')", "is not a number"),
+        ("340,413; -6,578", "thousands"),
+        ("100,250.5\n200,120.3", "thousands"),
+    ],
 )
 def test_code_and_commas_that_could_mean_two_things_are_refused(text, said):
     with pytest.raises(UserError, match=said):
@@ -225,3 +230,12 @@ def test_too_few_digits_are_no_proof_and_the_intercept_may_come_last():
     theta = own_descent()[0]
     assert "more digits" in homework.check(textbook(), "theta", str(theta.round(1)))[0]
     assert homework.check(textbook(), "theta", str(np.roll(theta, -1)))[0].startswith("They match")
+
+
+def test_only_the_level_that_is_held_rises():
+    experiment = on_customers("spend", features=("city",))
+    model, levels = experiment.model(experiment.run.theta), np.arange(3.0)[:, None]
+    after = experiment.model(lifted(model, 0, x=0.2, rise=10, slope=0, intercept=True))
+    assert (after.predict(levels) - model.predict(levels)).ravel() == pytest.approx(
+        [10, 0, 0], abs=1e-9
+    )

@@ -28,9 +28,15 @@ def carried(model: Model, shown: tuple[int, ...], motion: Array, intercept: bool
 def lifted(
     model: Model, across: int, x: float, rise: float, slope: float, intercept: bool
 ) -> Array:
-    """A curve, whose score gains `rise` at `x`, and `slope` more for each unit beyond."""
+    """A curve, whose score gains `rise` at `x`, and `slope` more for each unit beyond.
+
+    Among levels, only the one at `x` rises.
+    """
     places = _grid(model.encoding, (across,))
-    return _raised(model, (across,), places, rise + slope * (places - x), intercept)
+    gains = rise + slope * (places - x)
+    if model.encoding.features[across].levels:
+        gains = rise * (places == np.rint(x))
+    return _raised(model, (across,), places, gains, intercept)
 
 
 def _raised(
@@ -51,5 +57,10 @@ def _raised(
 
 
 def _grid(encoding: Encoding, shown: tuple[int, ...]) -> Array:
-    lines = [np.linspace(encoding.lows[at], encoding.highs[at], GRID_POINTS) for at in shown]
+    lines = [
+        np.arange(float(levels))
+        if (levels := len(encoding.features[at].levels))
+        else np.linspace(encoding.lows[at], encoding.highs[at], GRID_POINTS)
+        for at in shown
+    ]
     return np.column_stack([each.ravel() for each in np.meshgrid(*lines)])

@@ -129,7 +129,7 @@ def ticked_axis(
     """With its ends and its ticks spelled out, so that layer.js can draw it as Plotly would."""
     if log:
         low, high = (math.log10(max(end, high * 1e-20)) for end in (low, high))
-    margin = 0.05 * max(high - low, 1e-4 * abs(high)) or 1.0
+    margin = max(0.05 * (high - low), 0.003 * abs(high)) or 1.0  # finer ticks would not fit
     low, high = low - margin, high + margin
     gap = max((high - low) / MOST_TICKS, 1.0 if whole or log else 1e-300)
     power = 10.0 ** math.floor(math.log10(gap))

@@ -11,6 +11,7 @@ from logreg.core import Array
 from logreg.data.edits import merged
 from logreg.errors import UserError
 from logreg.experiment import Experiment
+from logreg.model.fitted import Model
 from logreg.settings import SPECS
 from logreg.specs import checked
 from logreg.ui.visitor import Visitor
@@ -27,8 +28,10 @@ def take(visitor: Visitor, acts: list[Act]) -> None:
             number, last = int(act["id"]), visitor.browser.last_act
             is_gesture = act["kind"] in ("points", "carry", "lift")
             if number > last or (number == last and is_gesture):
-                visitor.browser.last_act = number
-                _take(visitor, act, goes_on=number == last)
+                visitor.browser.last_act, before = number, visitor.settings
+                _take(visitor, act, goes_on=number == visitor.browser.last_effect)
+                if visitor.settings != before:
+                    visitor.browser.last_effect = number
         except UserError as error:
             if act["kind"] == "theta":  # it is said at the box, which a banner would push away
                 visitor.browser.refusal = (number, str(error))
@@ -39,8 +42,9 @@ def take(visitor: Visitor, acts: list[Act]) -> None:
 
 
 def _take(visitor: Visitor, act: Act, goes_on: bool) -> None:
-    if act["kind"] == "undo":
-        return visitor.undo_by_hand()
+    if act["kind"] == "undo":  # `of` a gesture that is cancelled, which may have done nothing
+        is_due = act.get("of") in (None, visitor.browser.last_effect)
+        return visitor.undo_by_hand() if is_due else None
     if act["kind"] == "set":
         return visitor.update(**{name: v for name, v in act["changes"].items() if name in SPECS})
     if act["kind"] == "points":
@@ -55,9 +59,14 @@ def _typed(experiment: Experiment, act: Act) -> Array:
     return experiment.changed(start=act["text"]).start
 
 
+def _held(experiment: Experiment, act: Act) -> Model:
+    """As it was on the screen when it was grabbed."""
+    return experiment.model(experiment.changed(start=act["theta"]).start)
+
+
 def _carry(experiment: Experiment, act: Act) -> Array:
     """The act says where three places went, which settles where all do."""
-    model = experiment.model(experiment.changed(start=act["theta"]).start)
+    model = _held(experiment, act)
     before, after = (np.array(act[name], float).reshape(3, 2) for name in ("from", "to"))
     turn = np.linalg.solve(before[1:] - before[0], after[1:] - after[0]).T
     motion = np.column_stack([turn, after[0] - turn @ before[0]])
@@ -65,7 +74,7 @@ def _carry(experiment: Experiment, act: Act) -> Array:
 
 
 def _lift(experiment: Experiment, act: Act) -> Array:
-    model = experiment.model(experiment.changed(start=act["theta"]).start)
+    model = _held(experiment, act)
     (across,), (x, rise, slope) = shown_features(experiment), map(float, act["by"])
     return lifted(model, across, x, rise, slope, experiment.settings.intercept)
 

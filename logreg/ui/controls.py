@@ -25,7 +25,14 @@ STEPS = {
 def bound(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
     """The arguments that make a widget show `value` and report changes to it."""
     st.session_state[key] = value  # even if equal: on another page, it is a new widget
-    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+
+    def report() -> None:
+        nonlocal value
+        if st.session_state[key] != value:  # after a run that was cut short, Streamlit calls anyway
+            value = st.session_state[key]
+            on_change(value)
+
+    return {"key": key, "on_change": report}
 
 
 def control(name: str, worked_out: Any = None, **more: Any) -> None:

@@ -35,6 +35,7 @@ class Browser:
     visit: str = field(default_factory=secrets.token_hex)
     request: dict[str, Any] = field(default_factory=dict)
     last_act: int = 0
+    last_effect: int = 0  # the last act that changed anything
     refusal: tuple[int, str] = (0, "")  # of a typed θ: its act, and why
     wants_replay: bool = False
     pasted: dict[str, str] = field(default_factory=dict)  # in “Check my descent”, by its kind
@@ -138,11 +139,15 @@ class Visitor:
     def _note_hands(self, after: Settings) -> None:
         before, names = self.settings, tuple[str, ...]()
         if after.part(TermSettings) != before.part(TermSettings):  # a start is for its own terms
-            self.before_hands = [each for each in self.before_hands if "edits" in each[1]]
+            self.before_hands = [
+                (replace(each, start=None, by_hand=False), own)
+                for each, own in self.before_hands
+                if "edits" in own
+            ]
         elif after.start != before.start:
             names = "start", "by_hand"
         if after.edits != before.edits:
-            names = "edits", "header_row", *OF_ROWS
+            names += "edits", "by_hand", "header_row", *OF_ROWS
         if names:
             self.before_hands = [*self.before_hands[1 - MOST_UNDOS :], (before, names)]
 

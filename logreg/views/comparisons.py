@@ -106,6 +106,8 @@ def bias_and_variance(experiment: Experiment) -> tuple[Figure, str]:
         reading += " With no test rows, a third of the rows is held out for this chart alone."
     elif against != "train_rows":
         reading += " A value picked by the test rows makes their score too hopeful."
+    if against == "train_rows" and len(experiment.edited.edited_rows):
+        reading += " The points that you added or moved are taken first."
     if curve.sample:
         reading += f" From a sample of {curve.sample:,} for training."
     error = "Classed wrongly" if experiment.task.has_classes else "RMSE"

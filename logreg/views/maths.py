@@ -15,7 +15,7 @@ from logreg.core.descent import State
 from logreg.core.problem import Problem
 from logreg.data.dataset import Feature
 from logreg.experiment import Experiment, kept
-from logreg.fitting.methods import SOLVERS
+from logreg.fitting.methods import DECAY, SOLVERS
 from logreg.views import markup
 
 MOST_WEIGHTS = 30
@@ -104,6 +104,8 @@ class Maths:
         said = f"Step {now.step:,}, with {said}." + " w is a row's weight." * bool(w)
         said += " The penalty leaves the intercept out." * experiment.is_penalised
         said += " A step is one pass, with an update after each batch." * solver.uses_batches
+        if solver.uses_batches and experiment.settings.learning_rate is None:
+            said += f" After t updates, this automatic rate is divided by √(1 + t/{1 / DECAY:g})."
         columns = {"θ": now.theta, "∇J": now.gradient}
         columns |= dict(zip(solver.memory, after.memory, strict=False)) | {"Next θ": after.theta}
         return (

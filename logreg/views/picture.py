@@ -81,18 +81,22 @@ def _picture(
         caption += f" A {kind} sample of {len(points.y):,} of {counted(total, unit)} is drawn."
     if not shown:
         return replace(drawn, caption=caption)
-    more = {"turns": scatter.is_straight(points, encoded.encoding, shown), "fixed": has_test_file}
+    encoding, turns = encoded.encoding, scatter.is_straight(points, encoded.encoding, shown)
+    more: dict[str, Any] = {"turns": turns, "fixed": has_test_file}
+    if turns and not encoded.train_X.offsets[0]:
+        more["origin"] = [encoding.centres[encoding.bases.index((at, None))] for at in shown]
     return replace(
         drawn, caption=caption, base=_with_handles(drawn.base, points, file, shown, **more)
     )
 
 
 def _with_handles(
-    figure: Figure, points: Points, file: Dataset, shown: tuple[int, ...], **more: bool
+    figure: Figure, points: Points, file: Dataset, shown: tuple[int, ...], **more: Any
 ) -> Figure:
     """What gestures.js needs to turn a place on the chart into a row's cells.
 
-    A boundary that `turns` is straight. Test rows are `fixed` if they are another file's.
+    A line that `turns` is straight, and with no intercept is hinged at an `origin`. Test rows
+    are `fixed` if they are another file's.
     """
     target, is_slice = points.target, len(shown) < len(points.features)
     axes = [

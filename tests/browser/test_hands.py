@@ -139,6 +139,28 @@ def test_an_s_curve_passes_through_the_pointer_and_escape_cancels(visit):
     assert list(theta(page)) == list(before)
 
 
+def test_with_no_intercept_the_boundary_turns_to_the_pointer(visit):
+    page = trained(visit("?intercept=0&start=0,1,0&by_hand=1"))
+    stroke(page, (63.3, 70), (80, 75))
+    assert probability_at(page, "exams", (80, 75)) == pytest.approx(0.5, abs=0.02)
+    page.keyboard.press("Control+z")
+    expect(page).to_have_url(re.compile("start=0%2C1%2C0"))
+
+
+def test_leaving_the_page_straight_after_a_stroke_loses_nothing(visit):
+    page = trained(visit("?start=-3,3,1"))
+    click(page, "Add no")
+    link = page.get_by_role("link", name="Evaluate").first.bounding_box()
+    x, y = place_of(page, "scatter", 30, 90)
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 160, y, steps=8)
+    page.mouse.up()
+    page.mouse.click(link["x"] + 20, link["y"] + 10)
+    expect(page.get_by_text("The data is edited: 9 points added.")).to_be_visible()
+    expect(page).to_have_url(re.compile(r"evaluate\?sample=exams&start=-3%2C3%2C1$"))
+
+
 def test_a_wrong_theta_is_refused_at_its_box(visit):
     box = part(trained(visit()), "theta").get_by_role("textbox")
     box.clear()

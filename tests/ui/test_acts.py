@@ -101,3 +101,14 @@ def test_a_gesture_that_is_sent_again_does_not_override_a_later_button():
     for _ in range(2):
         acts.take(visitor, [move(1, 50), remove])
     assert not visitor.settings.edits
+
+
+def test_a_gesture_that_starts_by_changing_nothing_is_undone_alone():
+    visitor = arrived(start="1,2,3", by_hand="1")
+    acts.take(visitor, [move(1, 50), move(2, 50), {"id": 3, "kind": "undo", "of": 2}])
+    for value in (50, 70):
+        acts.take(visitor, [move(4, value)])
+    visitor.undo_by_hand()
+    assert visitor.settings.edits == (("2", "exam_1", "50"),)
+    visitor.undo_by_hand()
+    assert (visitor.settings.edits, visitor.settings.by_hand) == ((), True)

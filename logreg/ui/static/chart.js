@@ -117,7 +117,9 @@ export async function chart(element, data) {
     if (!isFirst) return;
     element.on("plotly_doubleclick", () => zoomOut(element));
     element.on("plotly_relayout", (change) => {
-      if (Object.keys(change).some((name) => name.includes("axis.range"))) redraw(element, (element.isZoomed = true));
+      if (!Object.keys(change).some((name) => name.includes("axis.range"))) return;
+      element.isZoomed = true;
+      redraw(element);
     });
   }
 

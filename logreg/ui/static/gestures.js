@@ -74,8 +74,8 @@ function add(chart, _, __, label) {
 
 function move(chart, start, reach) {
   const row = nearest(rowsOf(chart), start, reach), changed = new Map();
-  return row && pointGesture(chart, changed, (place) => {
-    if (!changed.size && distance(start, place) < 2) return;
+  return pointGesture(chart, changed, (place) => {
+    if (!row || (!changed.size && distance(start, place) < 2)) return;
     changed.set(row.line, { place: [place[0], chart.handles.axes[1] ? place[1] : row.place[1]] });
   });
 }
@@ -112,8 +112,9 @@ export function lineOf({ area, traces }) {
 
 // A boundary shifts, or if it is straight and is grabbed near an end, it turns about its middle.
 function carrying({ area, handles }, boundary, grabbed, start) {
-  const pivot = boundary[boundary.length >> 1], isFlat = handles.axes.length === 1;
-  const turns = handles.turns && !isFlat && distance(start, pivot) > (MIDDLE / 2) * distance(boundary[0], boundary.at(-1));
+  const origin = handles.origin && [area.x.pixel(handles.origin[0]), area.y.pixel(handles.origin[1])];
+  const pivot = origin ?? boundary[boundary.length >> 1], isFlat = handles.axes.length === 1;
+  const turns = handles.turns && !isFlat && (origin || distance(start, pivot) > (MIDDLE / 2) * distance(boundary[0], boundary.at(-1)));
   const angle = ([x, y]) => Math.atan2(y - pivot[1], x - pivot[0]);
   const corners = [[area.left, area.top], [area.left + 100, area.top], [area.left, area.top + 100]];
   function motion(to) {
@@ -132,16 +133,19 @@ function lifting({ area, handles }, curve, middle, start) {
   const score = (y) => (isS ? Math.log(y / (1 - y)) : y), height = (z) => (isS ? 1 / (1 + Math.exp(-z)) : z);
   const scoreAt = (down) => score(isS ? Math.min(Math.max(area.y.value(down), 0.001), 0.999) : area.y.value(down));
   const under = (across) => curve.reduce((a, b) => (Math.abs(a[0] - across) <= Math.abs(b[0] - across) ? a : b));
-  const side = Math.sign(start[0] - middle[0]), x = area.x.value(middle[0]);
-  const tilts = Math.abs(start[0] - middle[0]) > (MIDDLE / 2) * (curve.at(-1)[0] - curve[0][0]);
+  const hasLevels = handles.axes[0].levels.length > 0; // then only the one that is held rises
+  const x = handles.origin?.[0] ?? area.x.value((hasLevels ? start : middle)[0]), hinge = area.x.pixel(x);
+  const side = Math.sign(start[0] - hinge) || 1;
+  const tilts = handles.origin || Math.abs(start[0] - hinge) > (MIDDLE / 2) * (curve.at(-1)[0] - curve[0][0]);
   function motion(to) {
-    const across = tilts ? middle[0] + side * Math.max(side * (to[0] - middle[0]), 5) : to[0];
+    const across = tilts ? hinge + side * Math.max(side * (to[0] - hinge), 5) : hasLevels ? hinge : to[0];
     const gain = scoreAt(to[1]) - scoreAt(under(across)[1]);
     const [rise, slope] = tilts ? [0, gain / (area.x.value(across) - x)] : [gain, 0];
-    const moved = (place, [own, y] = area.values(place)) => [own, height(score(isS ? Math.min(Math.max(y, 0), 1) : y) + rise + slope * (own - x))];
+    const gainAt = (own) => (hasLevels ? rise * (Math.round(own) === Math.round(x)) : rise + slope * (own - x));
+    const moved = (place, [own, y] = area.values(place)) => [own, height(score(isS ? Math.min(Math.max(y, 0), 1) : y) + gainAt(own))];
     return { moved, act: { kind: "lift", by: [x, rise, slope] } };
   }
-  return { motion, pivot: tilts && under(middle[0]) };
+  return { motion, pivot: tilts && under(hinge) };
 }
 
 function line(chart, start, reach) {

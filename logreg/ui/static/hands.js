@@ -52,20 +52,23 @@ export function attachHands(element, view) {
     changed();
   }
 
+  function end() {
+    removeEventListener("keydown", cancel);
+    [gesture, hub.dragging] = [null, false];
+    changed();
+  }
+
   function release() {
     if (!gesture) return;
-    hub.dragging = false;
     drag(null, true);
-    removeEventListener("keydown", cancel);
-    gesture = null;
+    end();
   }
 
   function cancel(event) {
-    if (event.key !== "Escape" || !gesture) return;
-    if (gesture.id) act({ kind: "undo" });
+    if (event.key !== "Escape") return;
+    if (gesture.id) act({ kind: "undo", of: gesture.id });
     unanswered.pop();
-    [gesture, hub.dragging] = [null, false];
-    changed();
+    end();
   }
 
   function pick(place) {
@@ -121,6 +124,7 @@ export function attachHands(element, view) {
       if (view().meta?.picks || view().meta?.places) return awaitClick(event);
       if (!press(placeOf(event), REACH[event.pointerType] ?? REACH.mouse)) return;
       event.preventDefault(); // so that Plotly hears of no mouse, and starts no zoom
+      element.focus({ preventScroll: true, focusVisible: false });
       element.setPointerCapture(event.pointerId);
     },
     touchstart(event) {

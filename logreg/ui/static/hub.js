@@ -17,7 +17,7 @@ export const hub = {
 
 let sent = 0, sentAt = 0, unheard = {}, waiting = null, timer = null;
 let acts = new Map(), lastAct = 0, actSent = 0;
-let painting = false, ageing = null, run = null, onLink;
+let painting = false, ageing = null, run = null, page = location.pathname, onLink;
 
 export const linked = new Promise((resolve) => (onLink = resolve));
 export const app = () => document.querySelector('[data-testid="stApp"]');
@@ -107,6 +107,8 @@ export function connect(link) {
     observer.observe(app(), { attributeFilter: ["data-test-connection-state"] });
   }
   if (!isBehind(link.heard)) [unheard, acts] = [{}, new Map()];
+  else if (page !== location.pathname) request({}, { now: true }); // it was lost as the page turned
+  page = location.pathname;
   repaint();
 }
 

@@ -55,7 +55,7 @@ export function player(element) {
 
   element.paint = (frame) => {
     if (isWelcomeDue()) show(0, (isWelcome = true));
-    playing &&= hub.step !== null;
+    playing &&= hub.step !== null && !hub.dragging;
     const key = hub.step === null || framesFor("replay") ? null : hub.scene.keys.replay;
     if (key && key !== asked) request({ replay: true });
     asked = key;
