@@ -9,7 +9,7 @@ import time
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,17 @@ BYTES_PER_ITEM = 70
 
 _caches: weakref.WeakSet["Cache"] = weakref.WeakSet()
 _lock = threading.RLock()
+
+
+class kept(Generic[T]):
+    """A `cached_property` without its lock, on which all visitors would wait in Python 3.11."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self.compute = compute
+
+    def __get__(self, owner: object, _: type) -> T:
+        result = vars(owner)[self.compute.__name__] = self.compute(owner)
+        return result
 
 
 @dataclass(frozen=True, eq=False)

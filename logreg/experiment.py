@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple
 
 from logreg import pipeline
 from logreg.analysis import contest
 from logreg.analysis.baseline import Baseline, fit_baseline
 from logreg.analysis.threshold import final_threshold
+from logreg.cache import kept
 from logreg.core import Array
 from logreg.core.problem import Penalty
 from logreg.data.dataset import Dataset, Feature, select
@@ -47,17 +48,6 @@ from logreg.tasks import Task
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 Problems = tuple[BlockedProblem, BlockedProblem]
-
-
-class kept(Generic[T]):
-    """A `cached_property` without its lock, on which all visitors would wait in Python 3.11."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self.compute = compute
-
-    def __get__(self, owner: object, _: type) -> T:
-        result = vars(owner)[self.compute.__name__] = self.compute(owner)
-        return result
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,9 @@ from functools import partial
 import streamlit as st
 from starlette.formparsers import MultiPartParser
 
+from logreg.cache import kept
 from logreg.errors import Cancelled, OutOfTime, UserError
-from logreg.experiment import Experiment, kept
+from logreg.experiment import Experiment
 from logreg.launcher import DASHBOARD
 from logreg.limits import LOCAL
 from logreg.project import PAGES

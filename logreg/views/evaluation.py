@@ -10,11 +10,12 @@ import pandas as pd
 from logreg.analysis import contest, metrics, validation
 from logreg.analysis.baseline import Baseline
 from logreg.analysis.threshold import Confusion, confusion
+from logreg.cache import kept
 from logreg.charts import performance as charts
 from logreg.charts.figure import Figure, patched
 from logreg.core import Array
 from logreg.data.dataset import Dataset
-from logreg.experiment import Experiment, kept
+from logreg.experiment import Experiment
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.records import Run
 from logreg.settings import SPECS, FinalSettings, TermSettings

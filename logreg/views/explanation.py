@@ -10,12 +10,13 @@ import pandas as pd
 from logreg.analysis import diagnostics, effects, inference
 from logreg.analysis.findings import find
 from logreg.analysis.inference import PROFILE, ROUGH, Estimates
+from logreg.cache import kept
 from logreg.charts.features import curve_figure, forest_figure, importance_figure
 from logreg.charts.figure import Figure
 from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.hints import few_values
-from logreg.experiment import Experiment, kept
+from logreg.experiment import Experiment
 from logreg.model.fitted import FinalFit
 from logreg.model.scoring import used_features
 from logreg.reading.labels import value_of

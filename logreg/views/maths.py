@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from logreg.analysis import steps
+from logreg.cache import kept
 from logreg.core import Array, losses
 from logreg.core.descent import State
 from logreg.core.problem import Problem
 from logreg.data.dataset import Feature
-from logreg.experiment import Experiment, kept
+from logreg.experiment import Experiment
 from logreg.fitting.methods import DECAY, SOLVERS
 from logreg.views import markup
 

@@ -9,11 +9,12 @@ from logreg.analysis import contest
 from logreg.analysis.baseline import is_quick
 from logreg.analysis.contest import Entry
 from logreg.analysis.landscape import Landscape, survey
+from logreg.cache import kept
 from logreg.charts import costs, scatter
 from logreg.charts.contours import landscape_figure, path_patch
 from logreg.charts.figure import Figure, patched
 from logreg.core import Array
-from logreg.experiment import Experiment, kept
+from logreg.experiment import Experiment
 from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.records import Run
