@@ -28,8 +28,9 @@ from logreg.views.scene import Frame, Scene
 STATIC = Path(__file__).with_name("static")
 PLOTLY = Path(plotly.__file__).with_name("package_data")
 KEEP_ZOOM = ("learning_rate", "iterations", "l2", "l1", "solver", "threshold", "tab", *BY_HAND)
+# One promise serves all parts, so that what is sent while the scripts load keeps its order.
 LOADER = """export default async (component) => {
-  const main = await import(new URL("FOLDER/main.js", document.baseURI));
+  const main = await (window["FOLDER"] ??= import(new URL("FOLDER/main.js", document.baseURI)));
   return main.render(component);
 }"""
 

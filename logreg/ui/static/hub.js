@@ -17,7 +17,7 @@ export const hub = {
 
 let sent = 0, sentAt = 0, unheard = {}, waiting = null, timer = null;
 let acts = new Map(), lastAct = 0, actSent = 0;
-let painting = false, ageing = null, run = null, page = location.pathname, onLink;
+let painting = false, ageing = null, run = null, sentFrom = null, onLink;
 
 export const linked = new Promise((resolve) => (onLink = resolve));
 export const app = () => document.querySelector('[data-testid="stApp"]');
@@ -91,11 +91,16 @@ function flush() {
   clearTimeout(timer);
   if (!waiting || !isConnected()) return;
   sent = Math.max(sent + 1, Date.now());
-  sentAt = performance.now();
+  [sentAt, sentFrom] = [performance.now(), location.pathname];
   hub.link.setStateValue("request", { ...waiting, changes: { ...unheard }, acts: [...acts.values()], number: sent });
   actSent = Math.min(actSent, sent);
   waiting = null;
 }
+
+// A request that was on its way as the page turned is lost.
+setInterval(() => {
+  if (sentFrom !== location.pathname && isBehind(hub.link.heard)) request({}, { now: true });
+}, RESEND_AFTER_MS / 2);
 
 export function connect(link) {
   const isFirst = !hub.link.view;
@@ -107,8 +112,6 @@ export function connect(link) {
     observer.observe(app(), { attributeFilter: ["data-test-connection-state"] });
   }
   if (!isBehind(link.heard)) [unheard, acts] = [{}, new Map()];
-  else if (page !== location.pathname) request({}, { now: true }); // it was lost as the page turned
-  page = location.pathname;
   repaint();
 }
 
