@@ -22,6 +22,10 @@ class OutOfTime(UserError):
     """A job has reached the time limit. On a quieter server it may not."""
 
 
+# They end a job from outside, and say nothing of its input. Only the page's frame deals with them.
+INTERRUPTIONS = Cancelled, OutOfTime
+
+
 @contextmanager
 def naming(subject: str) -> Iterator[None]:
     """Puts a sentence before any message from within, to say what it is about."""

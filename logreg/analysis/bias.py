@@ -11,7 +11,7 @@ from logreg.core.problem import Penalty
 from logreg.data.dataset import Dataset
 from logreg.data.encoding import count_terms
 from logreg.data.splits import split, thinned
-from logreg.errors import Cancelled, OutOfTime, UserError
+from logreg.errors import INTERRUPTIONS, UserError
 from logreg.fitting import progress
 from logreg.fitting.optimum import solve
 from logreg.limits import Limits
@@ -79,7 +79,7 @@ def error_curve(
             else:
                 found[value] = errors_at(size, replace(settings, **{against: value}))  # type: ignore[arg-type]
         except UserError as error:  # too few rows, or too many terms
-            if value == present or isinstance(error, Cancelled | OutOfTime):
+            if value == present or isinstance(error, INTERRUPTIONS):
                 raise
     return ErrorCurve(list(found), np.array(list(found.values())), present, sample)
 

@@ -57,7 +57,7 @@ class Verdict(NamedTuple):
     matches: bool
     slip: Slip | None = None
     parting: Parting | None = None  # of costs
-    step: int = 0  # at which their θ is ours, or else the last
+    step: int = 0  # at which their θ is ours
 
 
 def slips_for(problem: BlockedProblem, settings: RunSettings) -> list[Slip]:
@@ -120,8 +120,8 @@ def check_theta(
         [each for each in slips_for(problem, settings) if each.where != "cost"]
     ):
         if step_reached(_slipped(problem, settings, slip)) is not None:
-            return Verdict(False, slip, step=last)
-    return Verdict(False, step=last)
+            return Verdict(False, slip)
+    return Verdict(False)
 
 
 def _parting(costs: Iterator[float], given: Given, steps: np.ndarray) -> Parting | None:

@@ -46,7 +46,9 @@ def apply_edits(file: Dataset, edits: Triples) -> Dataset:
     target, lines = file.target, by_line(edits)
     added = [line for line in lines if line < 0]
     stored = np.empty((len(file.stored) + len(added), len(file.features)), order="F")
-    stored[: len(file.stored)], stored[len(file.stored) :] = file.stored, _typical(file)
+    stored[: len(file.stored)] = file.stored
+    if added:
+        stored[len(file.stored) :] = _typical(file)
     stored_lines = np.append(file.stored_lines, np.array(added, np.int64))
     places = {each.name: at for at, each in enumerate(file.features)}
     outcomes, touched, erased = np.full(len(stored), np.nan), set(), []

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from logreg.errors import UserError
+from logreg.errors import INTERRUPTIONS, UserError
 from logreg.experiment import Experiment
 from logreg.fitting.methods import SOLVERS
 from logreg.fitting.records import Run
@@ -43,7 +43,7 @@ def show_run(page: Page, side: str) -> bool:
     try:
         _show_run(page, side)
     except UserError as error:
-        if not page.experiment.is_handmade or type(error) is not UserError:
+        if not page.experiment.is_handmade or isinstance(error, INTERRUPTIONS):
             raise
         page.channel.show(unfitted_scene(page.experiment, error.message))
         page.visitor.browser.on_screen = _fingerprints(page)

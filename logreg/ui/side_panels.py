@@ -9,7 +9,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from logreg.charts.figure import Figure
-from logreg.errors import UserError
+from logreg.errors import INTERRUPTIONS, UserError
 from logreg.export.spreadsheet import frame_to_csv
 from logreg.fitting.methods import SOLVERS
 from logreg.project import MOST_PINS, Pin
@@ -78,7 +78,7 @@ def complete(page: Page, side: str, slots: Slots) -> None:
         with slots.beneath:
             PANELS[side](page, slots)
     except UserError as error:  # the run stands, and so does the scatter
-        if type(error) is not UserError:
+        if isinstance(error, INTERRUPTIONS):
             raise
         with slots.beside:
             show.banner(error.message, "error")

@@ -6,7 +6,7 @@ from logreg.analysis import slips
 from logreg.analysis.slips import Given, Slip
 from logreg.core import Array
 from logreg.data.encoding import Encoded
-from logreg.errors import UserError
+from logreg.errors import INTERRUPTIONS, UserError
 from logreg.experiment import Experiment
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.methods import SOLVERS
@@ -61,7 +61,7 @@ def check(experiment: Experiment, kind: str, text: str) -> tuple[str, Tone]:
             doing="Checking",
         )  # fmt: skip
     except UserError as error:
-        if type(error) is not UserError:
+        if isinstance(error, INTERRUPTIONS):
             raise
         return str(error), "error"
 

@@ -126,9 +126,8 @@ def _points(
     train: Dataset, test: Dataset, file: Dataset, encoding: Encoding | None, is_drawn: bool
 ) -> Points:
     """The sample is of the file's rows, so that an edit brings no other row in or out."""
-    by_class, sampled = bool(file.target.classes), file.take(np.arange(0))
-    if len(file.y):
-        sampled = file.take(stratified_sample(file.y, MOST_POINTS, by_class))
+    by_class = bool(file.target.classes)
+    sampled = file.take(stratified_sample(file.y, MOST_POINTS, by_class))
     rows = np.union1d(sampled.cases.rows, train.edited_rows)
     parts = [half.take(np.flatnonzero(np.isin(half.cases.rows, rows))) for half in (train, test)]
     if test.stored is not train.stored:  # a second file's
