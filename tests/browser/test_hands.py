@@ -141,7 +141,11 @@ def test_an_s_curve_passes_through_the_pointer_and_escape_cancels(visit):
 
 def test_with_no_intercept_the_boundary_turns_to_the_pointer(visit):
     page = trained(visit("?intercept=0&start=0,1,0&by_hand=1"))
-    stroke(page, (63.3, 70), (80, 75))
+    stroke(page, (63.3, 70), (70, 75), let_go=False)
+    page.keyboard.press("Shift")  # which must not take the drag from the mouse
+    page.mouse.move(*place_of(page, "scatter", 80, 75))
+    page.mouse.up()
+    settle(page)
     assert probability_at(page, "exams", (80, 75)) == pytest.approx(0.5, abs=0.02)
     page.keyboard.press("Control+z")
     expect(page).to_have_url(re.compile("start=0%2C1%2C0"))

@@ -93,11 +93,15 @@ export function attachHands(element, view) {
   function onKey(event) {
     const now = chart(), { area, handles } = now;
     if (!handles || !area || event.target !== element || event.altKey) return;
-    cursor ??= [area.left + area.width / 2, area.top + area.height / 2];
     if (event.ctrlKey || event.metaKey) {
       if (event.key !== "z" || gesture) return;
-      act({ kind: "undo" });
-    } else if (event.key in ARROWS) {
+      event.preventDefault();
+      return act({ kind: "undo" });
+    }
+    // Any other key, such as Shift in the middle of a drag, must leave the chart to the mouse.
+    if (!(event.key in ARROWS || ["n", "N", "Enter", " "].includes(event.key))) return;
+    cursor ??= [area.left + area.width / 2, area.top + area.height / 2];
+    if (event.key in ARROWS) {
       cursor = area.within(cursor.map((at, axis) => at + ARROWS[event.key][axis] * (event.shiftKey ? 2 : 10)));
       if (gesture) drag(cursor);
     } else if (event.key.toLowerCase() === "n" && !gesture) {
