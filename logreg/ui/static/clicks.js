@@ -1,10 +1,13 @@
 // Buttons that act on what the page shows.
 
-import { act, app, hub, isBehind, request } from "./hub.js";
+import { act, app, hub, isBehind, linked, request } from "./hub.js";
 
 const PATIENT = '[class*="st-key-download-"], [class*="st-key-act-"]';
 const POLL_MS = 25;
 const awaited = new Set();
+
+// Until then nothing would hold a click back, so style.css lets none through.
+linked.then(() => document.body.classList.add("lr-ready"));
 
 // A value that was just typed is sent as its box loses the focus, so until the server has laid
 // the button out again, it stands for the results before. Its click waits for that.
