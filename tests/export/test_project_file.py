@@ -18,7 +18,7 @@ from logreg.source import Source
 from logreg.views.comparisons import pin_of
 from tests.tables import coefficients, customers, on_customers
 
-FIXTURE = Path(__file__).parents[1] / "fixtures/project_version_1.json"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 EXPERIMENT = on_customers(l2=2, positive="no", references=[("city", "Rome")], iterations=10)
 PROJECT = Project(
     {DATA: EXPERIMENT.source, TEST: Source("later.csv", customers(40, 1).to_csv().encode())},
@@ -49,8 +49,9 @@ def test_it_comes_back_whole_under_any_name():
     ]
 
 
-def test_version_1_still_opens_whole():
-    document = json.loads(FIXTURE.read_text(encoding="utf-8"))
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_still_opens_whole(version):
+    document = json.loads((FIXTURES / f"project_version_{version}.json").read_bytes())
     found = json.loads(json.dumps(describe(read_project(packed(document), HOSTED))))
     assert found["settings"].items() >= document["settings"].items()
     assert found["pins"][0]["costs"] == document["pins"][0]["costs"]
