@@ -21,7 +21,7 @@ class Client:
         self.errors: list[str] = []
         self._widgets: dict[str, str] = {}
         self._news: asyncio.Queue[Any] = asyncio.Queue()
-        self._requests = 0
+        self._requests, self._visit = 0, ""
 
     async def __aenter__(self) -> "Client":
         reply = await asyncio.to_thread(urllib.request.urlopen, f"{self.url}/_stcore/health")
@@ -72,7 +72,7 @@ class Client:
         """The seconds until the scene that answers these slider values, and that scene."""
         self._requests += 1
         start, message = time.perf_counter(), BackMsg()
-        value = {"request": {"changes": changes, "dragging": False, "number": self._requests}}
+        value = {"request": {"changes": changes, "number": self._requests, "visit": self._visit}}
         widgets = message.rerun_script.widget_states.widgets
         widgets.add(id=self._widgets["link"], json_value=json.dumps(value))
         scene = await self._ask(message, lambda news: news["answers"] >= self._requests)
@@ -99,6 +99,10 @@ class Client:
                 self._widgets["uploader"] = element.file_uploader.id
             elif element.bidi_component.id.endswith("-link"):
                 self._widgets["link"] = element.bidi_component.id
+            elif not self._visit and "work" in element.bidi_component.json[:60]:
+                self._visit = json.loads(json.loads(element.bidi_component.json)["json"])["work"][
+                    "visit"
+                ]
             elif "serial" in element.bidi_component.json[:60]:
                 scene = json.loads(json.loads(element.bidi_component.json)["json"])
                 self._subject = scene["subject"]

@@ -41,6 +41,8 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
     query, first, page = visitor.query, visitor.key, visitor.project.page
     try:
         work = kept["work"]
+        if visitor.browser.holds(work["visit"]):  # the browser offers it until it hears back
+            return
         visitor.browser.resumed = str(work["visit"])
         files = {s.digest: s.read() for each in visitor.shelf.values() for s in each.files.values()}
         files |= _unpacked(kept["files"], visitor)
@@ -55,7 +57,6 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
     except DAMAGE:
         visitor.messages.append("The work that this browser had kept could not be read.")
         return
-    visitor.browser.last_act = 0  # any that were heard were done to other work
     visitor.habits, visitor.tabs, visitor.browser.files_sent = habits, tabs, set(kept["files"])
     if first not in shelf and (first != AWAITED or key not in shelf):
         shelf[first] = visitor.project

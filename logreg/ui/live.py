@@ -135,8 +135,11 @@ def pack(name: str, key: str, frames: Iterable[Frame]) -> str:
 
 
 def _take_request() -> None:
+    """One that comes ahead of the work that it is for is left unheard, so it is sent again."""
     request, current = st.session_state.link.get("request"), visitor()
-    if isinstance(request, dict) and request.get("number") != current.browser.request.get("number"):
+    if not isinstance(request, dict) or not current.browser.holds(request.get("visit")):
+        return
+    if request.get("number") != _heard():
         current.browser.request = request
         changes = request.get("changes", {})
         current.browser.wants_replay |= "replay" in changes

@@ -44,6 +44,10 @@ class Browser:
     resumed: str = ""  # the earlier visit whose work has been taken up
     files_sent: set[str] = field(default_factory=set)
 
+    def holds(self, visit: Any) -> bool:
+        """Whether the work here is that visit's."""
+        return visit in (self.visit, self.resumed)
+
 
 @dataclass(eq=False)
 class Visitor:

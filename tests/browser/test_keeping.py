@@ -35,6 +35,14 @@ SLEEPY_SOCKET = """window.WebSocket = class extends WebSocket {
   }
 };"""
 
+LATE_OFFER = """window.offers = [];
+window.WebSocket = class extends WebSocket {
+  send(bytes) {
+    const isOffer = new TextDecoder().decode(bytes).includes("is_return");
+    isOffer && window.offers ? window.offers.push(() => super.send(bytes)) : super.send(bytes);
+  }
+};"""
+
 
 def at_work(page):
     """An upload with chosen columns, a pinned run and a typed case. Returns its prediction."""
@@ -91,6 +99,22 @@ def test_a_restarted_server_takes_the_work_up_with_what_was_typed_meanwhile(visi
         go_to(page, "Predict")
         check_is_back(page, prediction)
         page.close()
+
+
+def test_a_change_that_overtakes_the_kept_work_is_made_to_that_work(visit, server):
+    page = visit("about:blank", at=None)
+    page.add_init_script(LATE_OFFER)
+    page.goto(server.url)
+    type_value(trained(page), "l2", "3")
+    settle(page)
+    page.reload()
+    page.wait_for_function("window.offers.length")
+    type_value(trained(page), "iterations", "2")
+    page.wait_for_timeout(1000)  # for the server to answer, if it is going to
+    page.evaluate("() => { window.offers[0](); window.offers = null; }")
+    expect(part(page, "l2").get_by_role("textbox")).to_have_value("3")
+    settle(page)
+    expect(part(page, "status")).to_contain_text("after 2 steps")
 
 
 def test_a_visitor_who_was_away_until_the_server_let_go_carries_on(visit):

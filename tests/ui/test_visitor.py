@@ -186,6 +186,14 @@ def test_the_bare_address_opens_the_first_sample_as_it_was_left():
     assert (new.sample, new.settings.degree, len(new.uploads)) == ("exams", 3, 1)
 
 
+def test_work_that_is_offered_twice_does_not_overwrite_what_was_done_in_between():
+    kept, new = json.loads(json.dumps(keeping.to_keep(arrive()))), arrive()
+    keeping.resume(new, kept, False)
+    new.update(degree=3)
+    keeping.resume(new, kept, False)
+    assert new.settings.degree == 3
+
+
 def test_work_on_a_project_that_was_too_large_to_keep_goes_on_when_it_is_uploaded_again():
     visitor = arrive()
     visitor.open_lesson("rings")

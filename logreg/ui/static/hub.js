@@ -6,6 +6,7 @@ const OLD_AFTER_MS = 250; // a scene that is replaced sooner would only flicker
 
 export const hub = {
   link: { heard: 0 }, // from the start of the server's latest run: see Channel in live.py
+  visit: null, // whose work this tab shows, and its requests are for: see keeper.js
   scene: null,
   frames: {}, // a slider's name, or "replay" -> {key, list}
   held: {}, // slider values that no scene has answered yet
@@ -92,7 +93,7 @@ function flush() {
   if (!waiting || !isConnected()) return;
   sent = Math.max(sent + 1, Date.now());
   [sentAt, sentFrom] = [performance.now(), location.pathname];
-  hub.link.setStateValue("request", { ...waiting, changes: { ...unheard }, acts: [...acts.values()], number: sent });
+  hub.link.setStateValue("request", { ...waiting, changes: { ...unheard }, acts: [...acts.values()], number: sent, visit: hub.visit });
   actSent = Math.min(actSent, sent);
   waiting = null;
 }

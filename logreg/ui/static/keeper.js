@@ -9,7 +9,7 @@ const ADVICE = "After a reload, upload it again, and your work on it comes back.
 const refused = new Set(); // the digests of files that there is no room for
 // Otherwise the address was typed or clicked, and has a say in the view.
 let isReturn = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
-let visit = null, offeredTo = null, unkept = [];
+let offeredTo = null, unkept = [];
 
 // A browser may deny its storage to a page, or have no more room in it.
 function attempt(use, otherwise) {
@@ -54,8 +54,9 @@ export function keep({ work, files, resumed }) {
   }
   document.body.classList.remove("lr-resuming");
   // A new server has missed what was asked of the old one, and can hear it now that it has the work.
-  if (work.visit !== visit && isBehind(hub.link.heard)) request({}, { now: true });
-  [visit, isReturn] = [work.visit, true];
+  const isNew = work.visit !== hub.visit;
+  [hub.visit, isReturn] = [work.visit, true];
+  if (isNew && isBehind(hub.link.heard)) request({}, { now: true });
 
   const own = Object.keys(work.shelf[work.open].names);
   const names = new Map(work.shelf.flatMap((entry) => Object.entries(entry.names)));
