@@ -26,6 +26,7 @@ def to_keep(visitor: Visitor) -> dict[str, Any]:
     browser.files_sent |= files.keys()
     work = {
         "visit": browser.visit,
+        "last_act": browser.last_act,  # so that the next server does not do it again
         "shelf": [_shelved(visitor, key) for key in visitor.shelf],
         "open": list(visitor.shelf).index(visitor.key),
         "last_key": visitor.last_key,
@@ -53,6 +54,7 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
         tabs = {str(name): str(tab) if tab else None for name, tab in work["tabs"].items()}
         opened, last_key = entries[work["open"]], _key(work["last_key"])
         key = _key(opened["key"])
+        visitor.browser.last_act = int(work.get("last_act", 0))
         lost = [name for digest, name in opened["names"].items() if digest not in files]
     except DAMAGE:
         visitor.messages.append("The work that this browser had kept could not be read.")

@@ -35,11 +35,11 @@ SLEEPY_SOCKET = """window.WebSocket = class extends WebSocket {
   }
 };"""
 
-LATE_OFFER = """window.offers = [];
+LOST_OFFERS = """window.lost = 0;
 window.WebSocket = class extends WebSocket {
   send(bytes) {
     const isOffer = new TextDecoder().decode(bytes).includes("is_return");
-    isOffer && window.offers ? window.offers.push(() => super.send(bytes)) : super.send(bytes);
+    isOffer && !window.isMended ? window.lost++ : super.send(bytes);
   }
 };"""
 
@@ -101,17 +101,17 @@ def test_a_restarted_server_takes_the_work_up_with_what_was_typed_meanwhile(visi
         page.close()
 
 
-def test_a_change_that_overtakes_the_kept_work_is_made_to_that_work(visit, server):
+def test_a_change_that_overtakes_a_lost_offer_of_the_kept_work_is_made_to_that_work(visit, server):
     page = visit("about:blank", at=None)
-    page.add_init_script(LATE_OFFER)
+    page.add_init_script(LOST_OFFERS)
     page.goto(server.url)
     type_value(trained(page), "l2", "3")
     settle(page)
     page.reload()
-    page.wait_for_function("window.offers.length")
+    page.wait_for_function("window.lost")
     type_value(trained(page), "iterations", "2")
     page.wait_for_timeout(1000)  # for the server to answer, if it is going to
-    page.evaluate("() => { window.offers[0](); window.offers = null; }")
+    page.evaluate("window.isMended = true")
     expect(part(page, "l2").get_by_role("textbox")).to_have_value("3")
     settle(page)
     expect(part(page, "status")).to_contain_text("after 2 steps")

@@ -12,7 +12,7 @@ from logreg.links import read_link
 from logreg.project import DATA, MODEL, ROWS, TEST
 from logreg.samples import find_samples
 from logreg.source import Source
-from logreg.ui import keeping
+from logreg.ui import acts, keeping
 from logreg.ui.visitor import SAMPLE, Visitor
 from tests.tables import customers
 
@@ -192,6 +192,14 @@ def test_work_that_is_offered_twice_does_not_overwrite_what_was_done_in_between(
     new.update(degree=3)
     keeping.resume(new, kept, False)
     assert new.settings.degree == 3
+
+
+def test_a_step_that_the_last_server_took_is_not_taken_again():
+    visitor, step = arrive(), {"id": 1, "kind": "step"}
+    acts.take(visitor, [step])
+    new = reloaded(visitor)
+    acts.take(new, [step])
+    assert new.settings.start == visitor.settings.start is not None
 
 
 def test_work_on_a_project_that_was_too_large_to_keep_goes_on_when_it_is_uploaded_again():

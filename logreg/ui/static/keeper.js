@@ -1,15 +1,16 @@
 // Keeps the visitor's work for as long as this tab lives, and hands it to a server that lacks it.
 // Session storage belongs to one tab. keeping.py packs and unpacks what is in it.
 
-import { hub, isBehind, repaint, request } from "./hub.js";
+import { hub, isBehind, isConnected, repaint, request } from "./hub.js";
 
 const PREFIX = `logreg ${new URL(".", import.meta.url).pathname.split("/component/")[0]} `;
 const WORK = "work";
 const ADVICE = "After a reload, upload it again, and your work on it comes back.";
+const OFFER_AGAIN_MS = 3000, MOST_OFFER_AGAIN_MS = 30000;
 const refused = new Set(); // the digests of files that there is no room for
 // Otherwise the address was typed or clicked, and has a say in the view.
 let isReturn = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
-let offeredTo = null, unkept = [];
+let offering = null, unkept = [];
 
 // A browser may deny its storage to a page, or have no more room in it.
 function attempt(use, otherwise) {
@@ -39,19 +40,22 @@ function store(name, text, spare) {
   return fits;
 }
 
-function offer(work) {
+// An offer is lost if the next request stops its run, or the line drops. It can be megabytes long.
+function offer(work, wait = OFFER_AGAIN_MS) {
   const files = Object.fromEntries(storedFiles().map((digest) => [digest, read(digest)]));
   document.body.classList.add("lr-resuming");
-  offeredTo = hub.link;
-  hub.link.setTriggerValue("kept", { work, files, is_return: isReturn });
+  if (isConnected()) hub.link.setTriggerValue("kept", { work, files, is_return: isReturn });
+  offering = setTimeout(offer, wait, work, Math.min(2 * wait, MOST_OFFER_AGAIN_MS));
 }
 
 export function keep({ work, files, resumed }) {
   const earlier = attempt(() => JSON.parse(read(WORK)), null);
   if (earlier?.visit && earlier.visit !== work.visit && earlier.visit !== resumed) {
-    if (offeredTo !== hub.link) offer(earlier);
+    if (!offering) offer(earlier);
     return;
   }
+  clearTimeout(offering);
+  offering = null;
   document.body.classList.remove("lr-resuming");
   // A new server has missed what was asked of the old one, and can hear it now that it has the work.
   const isNew = work.visit !== hub.visit;
