@@ -163,6 +163,7 @@ def test_a_row_with_a_gap_gets_its_prediction_in_one_click(visit, tmp_path):
 
 def test_a_cleared_box_of_the_case_goes_back_to_its_typical_value(visit):
     page = visit("predict")
+    expect(box(page, "exam_1")).not_to_be_empty()
     typical = box(page, "exam_1").input_value()
     enter(page, "exam_1", "77")
     enter(page, "exam_1", "")
