@@ -100,10 +100,13 @@ class Client:
             elif element.bidi_component.id.endswith("-link"):
                 self._widgets["link"] = element.bidi_component.id
             elif not self._visit and "work" in element.bidi_component.json[:60]:
-                self._visit = json.loads(json.loads(element.bidi_component.json)["json"])["work"][
-                    "visit"
-                ]
+                self._visit = _sent(element)["work"]["visit"]
             elif "serial" in element.bidi_component.json[:60]:
-                scene = json.loads(json.loads(element.bidi_component.json)["json"])
+                scene = _sent(element)
                 self._subject = scene["subject"]
                 self._news.put_nowait(scene)
+
+
+def _sent(element: Any) -> Any:
+    """What `live.Channel` sent in it."""
+    return json.loads(json.loads(element.bidi_component.json)["json"])
