@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BENCHMARKS ?= fit command read inference live load
+BENCHMARKS ?= fit command read inference live start load rush
 
 .PHONY: run test lint bench
 

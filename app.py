@@ -1,5 +1,9 @@
 """The dashboard: `streamlit run app.py`."""
 
-from logreg.ui.page import navigate
+import streamlit as st
 
-navigate()
+from logreg.ui import server
+
+app = st.App(
+    server.show, lifespan=server.lifespan, routes=server.routes(), middleware=server.middleware()
+)

@@ -4,7 +4,6 @@ import asyncio
 import json
 import time
 import urllib.request
-from http.cookies import SimpleCookie
 from typing import Any
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -16,17 +15,19 @@ BOUNDARY = "logreg-upload"
 
 
 class Client:
-    def __init__(self, url: str) -> None:
-        self.url = url
+    def __init__(self, url: str, query: str = "") -> None:
+        self.url, self._query = url, query
+        self.has_queued = False
         self.errors: list[str] = []
         self._widgets: dict[str, str] = {}
         self._news: asyncio.Queue[Any] = asyncio.Queue()
-        self._requests, self._visit = 0, ""
+        self._requests, self._visit, self._subject = 0, "", ""
 
     async def __aenter__(self) -> "Client":
         reply = await asyncio.to_thread(urllib.request.urlopen, f"{self.url}/_stcore/health")
-        self._token = SimpleCookie(reply.headers["Set-Cookie"])["_streamlit_xsrf"].value
-        self._headers = {"Cookie": f"_streamlit_xsrf={self._token}", "X-Xsrftoken": self._token}
+        cookies = [each.partition(";")[0] for each in reply.headers.get_all("Set-Cookie")]
+        self._token = dict(each.split("=", 1) for each in cookies)["_streamlit_xsrf"]
+        self._headers = {"Cookie": "; ".join(cookies), "X-Xsrftoken": self._token}
         self._socket = await connect(
             self.url.replace("http", "ws") + "/_stcore/stream",
             subprotocols=["streamlit", self._token],
@@ -38,8 +39,8 @@ class Client:
         )
         self._listener = asyncio.create_task(self._listen())
         message = BackMsg()
-        message.rerun_script.SetInParent()
-        await self._ask(message, lambda news: isinstance(news, dict))
+        message.rerun_script.query_string = self._query
+        await self._ask(message, lambda news: "work" in news if self._query else "serial" in news)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -65,17 +66,27 @@ class Client:
         widget.file_uploader_state_value.uploaded_file_info.add(
             name="mine.csv", size=len(data), file_id=urls.file_id, file_urls=urls
         )
-        scene = await self._ask(message, lambda news: news["subject"] != before)
+        scene = await self._ask(message, lambda news: news.get("subject", before) != before)
         return time.perf_counter() - start, scene
 
     async def move(self, **changes: float) -> tuple[float, dict[str, Any]]:
         """The seconds until the scene that answers these slider values, and that scene."""
+        return await self._request(bool, changes=changes)
+
+    async def open(self, fragment: str) -> tuple[float, dict[str, Any]]:
+        """The same for a link's fragment and its finished run, on a visit that has its query."""
+        act = {"id": 1, "kind": "link", "fragment": fragment}
+        return await self._request(lambda scene: scene["keys"], acts=[act])
+
+    async def _request(self, is_enough: Any, **parts: Any) -> tuple[float, dict[str, Any]]:
         self._requests += 1
         start, message = time.perf_counter(), BackMsg()
-        value = {"request": {"changes": changes, "number": self._requests, "visit": self._visit}}
+        value = {"request": parts | {"number": self._requests, "visit": self._visit}}
         widgets = message.rerun_script.widget_states.widgets
         widgets.add(id=self._widgets["link"], json_value=json.dumps(value))
-        scene = await self._ask(message, lambda news: news["answers"] >= self._requests)
+        scene = await self._ask(
+            message, lambda news: news.get("answers", 0) >= self._requests and is_enough(news)
+        )
         return time.perf_counter() - start, scene
 
     async def _ask(self, message: BackMsg, is_answer: Any) -> Any:
@@ -100,7 +111,10 @@ class Client:
             elif element.bidi_component.id.endswith("-link"):
                 self._widgets["link"] = element.bidi_component.id
             elif not self._visit and "work" in element.bidi_component.json[:60]:
-                self._visit = _sent(element)["work"]["visit"]
+                self._news.put_nowait(kept := _sent(element))
+                self._visit = kept["work"]["visit"]
+            elif "in the queue" in element.progress.text:
+                self.has_queued = True
             elif "serial" in element.bidi_component.json[:60]:
                 scene = _sent(element)
                 self._subject = scene["subject"]

@@ -1,6 +1,5 @@
 """How lively the Train page is in Chromium, beside a plain Streamlit page with the same figures."""
 
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -21,7 +20,6 @@ GESTURES = {
     "Dragging the line": ("Line", (60.8, 80)),
     "Drawing": ("Add yes", (45, 90)),
 }
-PLAIN = (sys.executable, "-m", "streamlit", "run", str(servers.ROOT / "benchmarks/plain_page.py"))
 # Leaves on our own canvas a sum of all that is drawn on it, to tell when that changes.
 WATCH_PEN = """() => {
   const pen = CanvasRenderingContext2D.prototype;
@@ -155,10 +153,7 @@ def large_file(folder: str) -> Path:
 
 def main() -> None:
     with servers.chromium() as browser, tempfile.TemporaryDirectory() as folder:
-        # From another folder, so that it has Streamlit's settings, but for garbage collection.
-        stock = {"PYTHONPATH": str(servers.ROOT), "STREAMLIT_BROWSER_GATHER_USAGE_STATS": "false"}
-        stock["STREAMLIT_RUNNER_POST_SCRIPT_GC"] = "false"
-        with servers.serve(PLAIN, Path(folder), **stock) as server:
+        with servers.serve_plain(Path(folder)) as server:
             plain = slider_key_to_paint(opened(browser, server.url), "Learning rate")
         print(f"The plain page: {plain:.0f} ms from key to paint, {1000 / plain:.1f} a second.\n")
         print("| Measure | Ours | Against the plain page | Target | |\n|" + " --- |" * 5)

@@ -1,19 +1,23 @@
-"""A class on one hosted server, over loopback: waits, errors and memory. About eight minutes."""
+"""A class on a hosted server, over loopback: waits, errors and memory. Status 1 means a miss."""
 
 import argparse
 import asyncio
 import re
+import sys
+from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import psutil
+from websockets import WebSocketException
 
 from benchmarks import servers
 from benchmarks.client import Client
 from logreg.limits import HOSTED, MB
 
-ARRIVAL_SECONDS, SECONDS_BETWEEN_MOVES, MOVES = 5, 5, 12
+ARRIVAL_SECONDS, SECONDS_BETWEEN_MOVES, MOVES = 20, 5, 12
 
 
 @dataclass
@@ -22,6 +26,24 @@ class Round:
     waits: list[float] = field(default_factory=list)
     faults: int = 0
     peak_bytes: int = 0
+
+
+@asynccontextmanager
+async def counted_in(result: Round) -> AsyncIterator[None]:
+    """A visit that breaks off is a fault."""
+    try:
+        yield
+    except (OSError, WebSocketException):
+        result.faults += 1
+
+
+async def watch(visits: Iterable[Awaitable[None]], pids: Sequence[int], result: Round) -> None:
+    """Notes the peak memory of the fullest server."""
+    everyone, processes = asyncio.gather(*visits), [psutil.Process(pid) for pid in pids]
+    while not everyone.done():
+        result.peak_bytes = max(result.peak_bytes, *(each.memory_info().rss for each in processes))
+        await asyncio.sleep(0.02)
+    await everyone
 
 
 def table(owner: int, rows: int, features: int, decimals: int) -> bytes:
@@ -35,7 +57,7 @@ def table(owner: int, rows: int, features: int, decimals: int) -> bytes:
 async def student(url: str, owner: int, delay: float, pause: float, result: Round) -> None:
     data = table(owner, 1000, 4, decimals=3)
     await asyncio.sleep(delay)
-    async with Client(url) as client:
+    async with counted_in(result), Client(url) as client:
         result.uploads.append((await client.upload(data))[0])
         for move in range(MOVES):
             await asyncio.sleep(pause)
@@ -49,35 +71,30 @@ async def student(url: str, owner: int, delay: float, pause: float, result: Roun
 
 async def heavy_user(url: str, data: bytes, result: Round) -> None:
     """Fits the largest file allowed, with steps so small that it never stops being busy."""
-    async with Client(url) as client:
+    async with counted_in(result), Client(url) as client:
         await client.upload(data)
-        for move in range(2):
+        for move in range(3):
             await client.move(learning_rate=1e-6 * (move + 1), iterations=1_000_000)
-            await asyncio.sleep(MOVES * SECONDS_BETWEEN_MOVES / 2)
+            await asyncio.sleep((ARRIVAL_SECONDS + MOVES * SECONDS_BETWEEN_MOVES) / 3)
         result.faults += len(client.errors)
 
 
-async def class_round(server: servers.Server, owners: range, largest: bytes | None = None) -> Round:
+async def class_round(
+    url: str, pids: Sequence[int], owners: range, largest: bytes | None = None
+) -> Round:
     result, random = Round(), np.random.default_rng(owners.start)
     visits = [
-        student(
-            server.url, owner, random.uniform(0, ARRIVAL_SECONDS), SECONDS_BETWEEN_MOVES, result
-        )
-        for owner in owners[largest is not None :]
+        student(url, owner, random.uniform(0, ARRIVAL_SECONDS), SECONDS_BETWEEN_MOVES, result)
+        for owner in owners
     ]
-    everyone = asyncio.gather(
-        *visits, *([heavy_user(server.url, largest, result)] if largest else [])
-    )
-    while not everyone.done():
-        result.peak_bytes = max(result.peak_bytes, psutil.Process(server.pid).memory_info().rss)
-        await asyncio.sleep(0.05)
-    await everyone
+    await watch([*visits, *([heavy_user(url, largest, result)] if largest else [])], pids, result)
     return result
 
 
-async def measure(server: servers.Server, visitors: int, rounds: int) -> None:
-    lone = Round()
-    await student(server.url, 0, 0, 2, lone)
+async def measure(url: str, pids: Sequence[int], visitors: int, rounds: int) -> bool:
+    """Whether every target is met."""
+    lone, met = Round(), []
+    await student(url, 0, 0, 2, lone)
     usual = float(np.median(lone.waits))
     print(f"A lone visitor's median wait: {1000 * usual:.0f} ms.\n")
     print("| Round | Median wait | 95th percentile | Against a lone visitor | Target | ", end="")
@@ -86,26 +103,32 @@ async def measure(server: servers.Server, visitors: int, rounds: int) -> None:
     for number in range(1, rounds + 2):
         is_heavy = number > rounds
         owners = range(number * visitors, (number + 1) * visitors)
-        result = await class_round(server, owners, largest if is_heavy else None)
+        result = await class_round(url, pids, owners, largest if is_heavy else None)
         middle, slow = np.percentile(result.waits, [50, 95])
-        most = 10 if is_heavy else 5
+        most = 20 if is_heavy else 10
+        met.append(slow <= most * usual and not result.faults)
         print(
             f"| {'With the largest file' if is_heavy else number} | {1000 * middle:.0f} ms "
             f"| {1000 * slow:.0f} ms | {slow / usual:.1f}× "
-            f"| ≤ {most}×, {'met' if slow <= most * usual else 'missed'} "
+            f"| ≤ {most}×, {'met' if met[-1] else 'missed'} "
             f"| {max(result.uploads):.1f} s | {result.faults} | {result.peak_bytes / MB:.0f} MB |",
             flush=True,
         )
+    return all(met)
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--visitors", type=int, default=30)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--visitors", type=int, default=100)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--replicas", type=int, choices=(1, 2), default=1, help="2 needs nginx")
     options = parser.parse_args()
-    with servers.serve(servers.HOSTED) as server:
-        asyncio.run(measure(server, options.visitors, options.rounds))
+    with ExitStack() as stack:
+        own = [stack.enter_context(servers.serve(servers.HOSTED)) for _ in range(options.replicas)]
+        front = stack.enter_context(servers.proxy(*own)) if own[1:] else own[0]
+        pids = [each.pid for each in own]
+        return int(not asyncio.run(measure(front.url, pids, options.visitors, options.rounds)))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

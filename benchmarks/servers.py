@@ -1,13 +1,15 @@
 """A dashboard on the loopback address and a browser to use it, for benchmarks and tests."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +18,8 @@ from playwright.sync_api import Browser, Page, sync_playwright
 ROOT = Path(__file__).parent.parent
 LOCAL = (sys.executable, "-m", "logreg")
 HOSTED = (sys.executable, "-m", "streamlit", "run", "app.py")
+PLAIN = (sys.executable, "-m", "streamlit", "run", str(ROOT / "benchmarks/plain_page.py"))
+NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
@@ -43,11 +47,8 @@ class Server:
 def serve(
     command: Sequence[str], folder: Path = ROOT, port: int = 0, **variables: str
 ) -> Iterator[Server]:
-    if not port:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-    options = {"ADDRESS": "localhost", "PORT": str(port), "HEADLESS": "true"}
+    port = port or _free_port()
+    options = {"ADDRESS": "127.0.0.1", "PORT": str(port), "HEADLESS": "true"}
     variables |= {f"STREAMLIT_SERVER_{name}": value for name, value in options.items()}
     with subprocess.Popen(
         command, cwd=folder, env=os.environ | variables, stdout=subprocess.DEVNULL
@@ -57,6 +58,36 @@ def serve(
             yield Server(port, process.pid)
         finally:
             process.kill()
+
+
+@contextmanager
+def proxy(*replicas: Server) -> Iterator[Server]:
+    """nginx with deploy/nginx.conf, in which only the ports are changed."""
+    port, site = _free_port(), (ROOT / "deploy/nginx.conf").read_text()
+    ports = {"8080": f"127.0.0.1:{port}", "8501": replicas[0].port, "8502": replicas[1].port}
+    site = re.sub(r"8080|850[12]", lambda found: str(ports[found[0]]), site)
+    kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
+    folders = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
+    whole = (
+        "daemon off; master_process off; pid nginx.pid; events { worker_connections 4096; }"
+        f"http {{ access_log off; {folders}\n{site} }}"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "nginx.conf").write_text(whole)
+        with subprocess.Popen([NGINX, "-p", folder, "-c", "nginx.conf", "-e", "log"]) as process:
+            try:
+                _wait_for(port)
+                yield Server(port, process.pid)
+            finally:
+                process.kill()
+
+
+def serve_plain(folder: Path) -> AbstractContextManager[Server]:
+    """From an empty folder, so that it has Streamlit's settings, but for garbage collection."""
+    return serve(
+        PLAIN, folder, PYTHONPATH=str(ROOT), STREAMLIT_BROWSER_GATHER_USAGE_STATS="false",
+        STREAMLIT_RUNNER_POST_SCRIPT_GC="false",
+    )  # fmt: skip
 
 
 @contextmanager
@@ -75,10 +106,16 @@ def place_of(page: Page, chart: str, x: float, y: float) -> list[float]:
     return page.locator(f'.lr-chart[data-name="{chart}"]').evaluate(PLACE, [x, y])
 
 
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 def _wait_for(port: int) -> None:
-    for _ in range(600):
+    for _ in range(6000):
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", port)) == 0:
                 return
-        time.sleep(0.1)
+        time.sleep(0.01)
     raise TimeoutError("The server did not start.")

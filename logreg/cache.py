@@ -7,7 +7,9 @@ as long as those that it was made from, or until other choices are tried on them
 import threading
 import time
 import weakref
+from collections import deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Generic, TypeVar
 
@@ -20,8 +22,11 @@ Stage = Callable[..., Any]
 Shelf = tuple[object, ...]  # a function, and the marks of the results that it was given
 MOST_ITEMS_MEASURED = 5000
 BYTES_PER_ITEM = 70
+LONGEST_WAIT = 0.5  # seconds, between chances to show progress or to stop
 
 _caches: weakref.WeakSet["Cache"] = weakref.WeakSet()
+_common: weakref.WeakValueDictionary[str, "Cache"] = weakref.WeakValueDictionary()
+_lasting: deque["Cache"] = deque(maxlen=50)
 _lock = threading.RLock()
 
 
@@ -52,6 +57,7 @@ class Cache:
         self._entries: dict[Shelf, _Entry] = {}
         self._marks: dict[int, object] = {}  # by identity, which a later object may inherit
         self._working: dict[Stage, threading.RLock] = {}
+        self._sizes: dict[int, int] = {}
         self.size, self._used = 0, time.monotonic()
         if shared_bytes is not None:
             with _lock:
@@ -60,19 +66,43 @@ class Cache:
     def holds(self, stage: Stage, arguments: tuple[Any, ...]) -> bool:
         return self._find(stage, arguments) is not None
 
-    def remember(self, stage: Stage, arguments: tuple[Any, ...], compute: Callable[[], T]) -> T:
-        """A refusal is a result too, and is raised again at no cost."""
+    def remember(
+        self,
+        stage: Stage,
+        arguments: tuple[Any, ...],
+        compute: Callable[[], T],
+        waiting: Callable[[], AbstractContextManager[None]],
+    ) -> T:
+        """A refusal is a result too. It is `waiting` while another thread is at this stage."""
         self._used = time.monotonic()
-        # A cancelled script may still be inside a step that cannot be interrupted: wait for it.
-        with self._working.setdefault(stage, threading.RLock()):
-            entry = self._find(stage, arguments)
-            if entry is None:
-                self._drop(self._place(stage, arguments)[0])  # before the new one takes its memory
-                entry = self._add(stage, arguments, _attempt(compute))
+        # That may be another visitor, or a cancelled script in a step that cannot be interrupted.
+        working = self._working.setdefault(stage, threading.RLock())
+        while (entry := self._find(stage, arguments)) is None and not working.acquire(False):
+            with waiting():
+                if working.acquire(timeout=LONGEST_WAIT):
+                    working.release()
+        if entry is None:
+            try:
+                if (entry := self._find(stage, arguments)) is None:
+                    self._drop(self._place(stage, arguments)[0])  # before the new one takes memory
+                    entry = self._add(stage, arguments, _attempt(compute))
+            finally:
+                working.release()
         if isinstance(entry.result, UserError):
             raise type(entry.result)(entry.result.message)
         found: T = entry.result
         return found
+
+    def put(self, stage: Stage, arguments: tuple[Any, ...], result: object) -> None:
+        """One that was found elsewhere."""
+        self._used, entry = time.monotonic(), self._find(stage, arguments)
+        if entry is None or entry.result is not result:
+            self._add(stage, arguments, result)
+
+    def drop_refusals(self) -> None:
+        for shelf, entry in list(self._entries.items()):
+            if isinstance(entry.result, UserError):
+                self._drop(shelf)
 
     def release(self, result: object) -> None:
         """Frees one result, and keeps those that were made from it."""
@@ -82,7 +112,7 @@ class Cache:
 
     def clear(self) -> None:
         with _lock:
-            self._entries, self._marks, self.size = {}, {}, 0
+            self._entries, self._marks, self._sizes, self.size = {}, {}, {}, 0
 
     def _place(self, stage: Stage, arguments: tuple[Any, ...]) -> tuple[Shelf, list[Any]]:
         marks = [self._marks.get(id(each)) for each in arguments]
@@ -119,17 +149,29 @@ class Cache:
 
     def _make_room(self, shared_bytes: int) -> None:
         """Drops the results of the visitors who have been idle longest. Their files stay."""
-        sizes: dict[int, int] = {}
+        self._sizes = {}
         for entry in self._entries.values():
-            sizes |= entry.sizes
-        self.size = sum(sizes.values())
-        others = sorted((each for each in _caches if each is not self), key=lambda c: c._used)
-        total = self.size + sum(each.size for each in others)
-        for other in others:
-            if total <= shared_bytes:
-                break
-            total -= other.size
-            other.clear()
+            self._sizes |= entry.sizes
+        self.size = sum(self._sizes.values())
+        if sum(each.size for each in _caches) <= shared_bytes:
+            return
+        counted, total = set(self._sizes), self.size  # what several caches hold counts once
+        for other in sorted(_caches, key=lambda each: -each._used):
+            more = sum(other._sizes[at] for at in other._sizes.keys() - counted)
+            if more and total + more > shared_bytes:
+                other.clear()
+            else:
+                counted.update(other._sizes)
+                total += more
+
+
+def common_cache(view: str, shared_bytes: int, lasts: bool) -> Cache:
+    """That of all who open this view of public data. Unless it `lasts`, it goes with the last."""
+    with _lock:
+        found = _common.setdefault(view, Cache(shared_bytes))
+        if lasts and found not in _lasting:
+            _lasting.append(found)
+    return found
 
 
 def _attempt(compute: Callable[[], Any]) -> Any:

@@ -1,5 +1,6 @@
 """The one path from a file and its settings to every result, for pages and the command line."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -48,6 +49,7 @@ from logreg.tasks import Task
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 Problems = tuple[BlockedProblem, BlockedProblem]
+PREVIEW_SHARE = 0.1  # of the time limit, which it shares with the run
 
 
 @dataclass(frozen=True, eq=False)
@@ -251,22 +253,20 @@ class Experiment:
 
     @kept
     def run(self) -> Run:
-        return self.work(
-            pipeline.run_solver, self.problems[0], self.optimum, self.run_settings, self.limits,
-            doing="Training",
-        )  # fmt: skip
+        arguments = self.problems[0], self.optimum, self.run_settings
+        return self.work(pipeline.run_solver, *arguments, doing="Training")
 
     @property
     def run_ahead(self) -> Run:
-        arguments = self.problems[0], self.optimum, self.settings.part(RunSettings), self.limits
+        arguments = self.problems[0], self.optimum, self.settings.part(RunSettings)
         return self.work(pipeline.run_ahead, *arguments, doing="Training")
 
     def preview(self, rate: float | None) -> Run:
         """The run on a large file's sample."""
         settings = replace(self.run_settings, learning_rate=rate)
         return self.work(
-            pipeline.run_solver, self.small_problems[0], self.small_optimum, settings, self.limits,
-            doing="Training",
+            pipeline.run_solver, self.small_problems[0], self.small_optimum, settings,
+            PREVIEW_SHARE * (self.limits.seconds or math.inf), doing="Training",
         )  # fmt: skip
 
     @property

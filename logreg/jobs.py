@@ -1,7 +1,10 @@
 """Where work is done: it keeps the results, and hears how long jobs are going."""
 
+import math
+import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
 
 from logreg.cache import Cache, Stage
@@ -12,13 +15,25 @@ from logreg.limits import LOCAL, Limits
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
+RUN_SHARE = 0.75  # of the time that is left, so that some remains to judge and draw the run
 
 
 class Workspace:
-    """The terminal brings its own, and the dashboard one for each visitor."""
+    """The terminal brings its own, and the dashboard one for each change that a visitor makes.
 
-    def __init__(self, limits: Limits = LOCAL, cache: Cache | None = None) -> None:
-        self.limits, self.cache = limits, cache or Cache()
+    All the work in it keeps to one time limit. Results in `common` are other visitors' too.
+    """
+
+    def __init__(
+        self, limits: Limits = LOCAL, cache: Cache | None = None, common: Cache | None = None
+    ) -> None:
+        self.limits, self.cache, self.common = limits, cache or Cache(), common
+        self._began = time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        """Of work so far."""
+        return time.monotonic() - self._began
 
     def work(
         self, stage: Callable[[*Arguments], T], *arguments: *Arguments, doing: str = "Working"
@@ -33,25 +48,38 @@ class Workspace:
             with self.job(doing):
                 return compute()
 
-        return self.cache.remember(stage, arguments, as_job)
+        waiting = partial(self.waiting, doing)
+        own = partial(self.cache.remember, stage, arguments, as_job, waiting)
+        if self.common is None:
+            return own()
+        result = self.common.remember(stage, arguments, own, waiting)
+        self.cache.put(stage, arguments, result)  # to go on from, after a change
+        return result
 
     def job(self, doing: str) -> AbstractContextManager[None]:
         """Long work within it shows progress, can be cancelled, and keeps to the time limit."""
-        limits = self.limits
+        limit = math.inf if self.limits.seconds is None else self.limits.seconds
+        end_of_run = self.seconds + RUN_SHARE * (limit - self.seconds)
 
-        def listen(job: progress.Job) -> None:
-            if job.so_far is not None:  # a run, which ends by itself at the time limit
-                return self.training(job.so_far, job.fraction)
+        def listen(job: progress.Job) -> bool:
+            """Whether a run must end where it stands."""
+            if job.so_far is not None:
+                self.training(job.so_far, job.fraction)
+                return self.seconds > end_of_run
             self.progress(doing, job.fraction)
-            if limits.seconds is not None and job.seconds > limits.seconds:
+            if self.seconds > limit:
                 raise OutOfTime(
-                    f"This takes longer than the limit of {limits.seconds:g} seconds on a "
-                    "shared server. Use fewer rows or terms, or run logreg on your own computer."
+                    f"This takes longer than the limit of {limit:g} seconds on a shared server. "
+                    "Use fewer rows or terms, or run logreg on your own computer."
                 )
-            return None
+            return False
 
         self.progress(doing, None)
         return progress.job(listen)
+
+    def waiting(self, doing: str) -> AbstractContextManager[None]:
+        """Within it, someone else is doing this job."""
+        return nullcontext()
 
     def progress(self, doing: str, fraction: float | None) -> None:
         """A job has begun, or is still going. This may raise to cancel it."""

@@ -13,8 +13,10 @@ class Limits:
     columns: int
     cells: int  # rows × columns of a table, and rows × stored terms of a design matrix
     terms: int  # after indicators and polynomial terms, times the classes beyond the first
-    seconds: float | None  # for one run, cross-validation or other long job
+    seconds: float | None  # for all the work that one change sets off
     cache_bytes: int  # of results kept for all visitors together
+    held_bytes: int  # of files kept for all visitors together, past which large ones are refused
+    large_bytes: int  # past which a visitor's files count as large, and work on them queues
 
 
 LOCAL = Limits(
@@ -26,6 +28,8 @@ LOCAL = Limits(
     terms=5_000,
     seconds=None,
     cache_bytes=4_000 * MB,
+    held_bytes=100_000 * MB,
+    large_bytes=100_000 * MB,
 )
 
 HOSTED = Limits(
@@ -36,5 +40,7 @@ HOSTED = Limits(
     cells=2_000_000,
     terms=300,
     seconds=60,
-    cache_bytes=250 * MB,
+    cache_bytes=150 * MB,
+    held_bytes=280 * MB,
+    large_bytes=MB // 2,
 )

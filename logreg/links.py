@@ -13,6 +13,7 @@ from logreg.specs import Spec
 
 Query = dict[str, list[str]]
 SAMPLE, UPLOAD = "sample", "upload"
+SHARED, FRAME = "shared", "frame"  # a fragment holds the rest of the link; Train stands alone
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """From a file to a run and to the final fit, as pure functions. `Experiment` joins them up."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -176,14 +177,13 @@ def starting_point(problem: BlockedProblem, start: tuple[float, ...] | None) -> 
 
 
 def run_solver(
-    problem: BlockedProblem, optimum: Optimum, settings: RunSettings, limits: Limits
+    problem: BlockedProblem, optimum: Optimum, settings: RunSettings, most_seconds: float = math.inf
 ) -> Run:
-    """A run that uses up the time limit ends there, unfinished."""
+    """A run that is out of time, by its own limit or by its workspace's, ends there unfinished."""
     tell = progress.relay()
 
     def is_late(run_so_far: Callable[[], Run], steps: int, seconds: float) -> bool:
-        tell(steps / (settings.iterations or 1), run_so_far)
-        return limits.seconds is not None and seconds > limits.seconds
+        return bool(tell(steps / (settings.iterations or 1), run_so_far)) or seconds > most_seconds
 
     return train(
         problem, settings.solver, optimum.lowest, rate=settings.learning_rate, seed=settings.seed,
@@ -192,12 +192,10 @@ def run_solver(
     )  # fmt: skip
 
 
-def run_ahead(
-    problem: BlockedProblem, optimum: Optimum, settings: RunSettings, limits: Limits
-) -> Run:
+def run_ahead(problem: BlockedProblem, optimum: Optimum, settings: RunSettings) -> Run:
     """The first steps that would follow from a start, beside the run that stays there."""
     steps = min(settings.iterations or STEPS_AHEAD, STEPS_AHEAD)
-    return run_solver(problem, optimum, replace(settings, iterations=steps), limits)
+    return run_solver(problem, optimum, replace(settings, iterations=steps))
 
 
 def final_fit(dataset: Dataset, settings: FinalSettings, limits: Limits) -> FinalFit:

@@ -1,10 +1,11 @@
 """A piece of work: its files, its settings, and what was pinned and typed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from logreg.core import Array
+from logreg.lessons.own import OwnLesson
 from logreg.settings import (
     PenaltySettings,
     RunSettings,
@@ -47,6 +48,21 @@ class Project:
     rows_settings: Settings = field(default_factory=Settings)  # how the rows to predict are read
     page: str = PAGES[0]
     by_target: dict[str, Settings] = field(default_factory=dict)  # as each target was left
+    lesson: OwnLesson = field(default_factory=OwnLesson)
+
+    @property
+    def has_edits(self) -> bool:
+        return bool(self.settings.edits) or any(each.settings.edits for each in self.lesson.steps)
+
+    def without_edits(self) -> "Project":
+        settings, lesson = self.settings.without_edits(), self.lesson.without_edits()
+        return replace(self, settings=settings, lesson=lesson)
+
+    def turn_lesson(self, number: int) -> None:
+        """To that step's view. 0 closes it, and leaves the view as it is."""
+        self.lesson = replace(self.lesson, at=min(max(number, 0), len(self.lesson.steps)))
+        if step := self.lesson.step:
+            self.settings, self.page = step.shown(self.settings), step.page
 
     def fingerprint(self, *ignored: str) -> str:
         """Equal where the table, the test file and all other settings are."""

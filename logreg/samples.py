@@ -19,7 +19,8 @@ class Sample:
     settings: Settings
 
     def load(self) -> Source:
-        return PLANE if self.path is None else Source(self.path.name, self.path.read_bytes())
+        own = PLANE if self.path is None else Source(self.path.name, self.path.read_bytes())
+        return own.published()
 
 
 # Among a few points, λ would otherwise come and go with their number.

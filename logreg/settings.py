@@ -256,6 +256,11 @@ class ViewSettings(Record):
     lesson: str | None = _file_setting(None, "Lesson", "The lesson that is open.")
     lesson_step: int = _file_setting(
         1, "Lesson step", "The step of the lesson that is open.", type=int, low=1, high=100)
+    hide_auto: bool = _setting(False, "Hide auto", "For homework: no automatic rate.", type=bool)
+    hide_advice: bool = _setting(
+        False, "Hide the advice", "For homework: nothing on what to try next.", type=bool)
+    hide_rates: bool = _setting(
+        False, "Hide “Which rate?”", "For homework: no search for the best rate.", type=bool)
     tab: str | None = _setting(None, "Tab", "The part of the page that is open.")
     slice: bool = _setting(
         False, "Show a slice",
@@ -297,6 +302,8 @@ class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings, Shap
     def updated(self, **changes: Any) -> Self:
         """With these changes, and without the choices that they make meaningless."""
         resets = {other: DEFAULTS[other] for name in changes for other in RESETS.get(name, ())}
+        if self.hide_auto:
+            resets.pop("learning_rate", None)
         for causes, effects in LAPSES:
             if any(changes[name] != getattr(self, name) for name in changes.keys() & causes):
                 resets |= {other: DEFAULTS[other] for other in effects}
@@ -304,6 +311,9 @@ class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings, Shap
 
     def without_names(self) -> Self:
         return replace(self, **{n: DEFAULTS[n] for n, s in SPECS.items() if s.about_file})
+
+    def without_edits(self) -> Self:
+        return replace(self, edits=())
 
     def differences(self, other: "Settings") -> dict[str, Any]:
         """The values in which these settings differ from `other`."""
@@ -316,6 +326,7 @@ def names_in(*kinds: type[Record]) -> tuple[str, ...]:
 
 SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
 DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(Settings)}
+HIDES = ("hide_auto", "hide_advice", "hide_rates")
 ROW_ROLES = ("count", "trials", "weight", "group", "time")
 KIND_SETTINGS = {"category": "categorical", "number": "numeric", "date": "dates"}
 # For rows to predict, the model has settled each column's kind.

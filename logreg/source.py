@@ -2,7 +2,10 @@
 
 import hashlib
 import io
+import threading
+import weakref
 from codecs import BOM_UTF8
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,17 +15,26 @@ from logreg.errors import UserError
 
 LONGEST_LINE = 100_000
 
+_public: weakref.WeakValueDictionary[tuple[str, str], "Source"] = weakref.WeakValueDictionary()
+_lock = threading.Lock()
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
     name: str
     data: bytes | Path
+    is_public: bool = False  # a sample, or what came in a link: its results may be shared
 
     @staticmethod
     def at(path: Path) -> "Source":
         """A pipe can be read only once, so it is read at once."""
         source = Source(path.name, path)
         return source if path.is_file() else Source(path.name, source.read())
+
+    def published(self) -> "Source":
+        """The one copy for all who open it, since results are found by their file's identity."""
+        with _lock:
+            return _public.setdefault((self.name, self.digest), Source(self.name, self.data, True))
 
     def open(self) -> IO[bytes]:
         if isinstance(self.data, bytes):
@@ -47,3 +59,7 @@ class Source:
     @cached_property
     def digest(self) -> str:
         return hashlib.sha256(bytes(self.data)).hexdigest()
+
+
+def size_of(files: Iterable[Source]) -> int:
+    return sum(len(each.read()) for each in files)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from typing import TypeVar
-from urllib.parse import urlencode
 
 import streamlit as st
 
@@ -10,7 +9,7 @@ from logreg.experiment import Experiment
 from logreg.export.report import draft_reports
 from logreg.export.script import write_archive
 from logreg.model.file import write_model
-from logreg.ui import show, sidebar
+from logreg.ui import share, show, sidebar
 from logreg.ui.page import Page, run
 from logreg.views.explanation import Explanation
 from logreg.wording import counted
@@ -45,23 +44,12 @@ def lay_out(page: Page) -> None:
         "Upload it here, or give it to “logreg” or “logreg fit”.",
     )
     sidebar.project_download(page.visitor, "Project")
-    show.heading("Link")
-    if page.visitor.sample is None:
-        show.caption(
-            "It carries the settings that say nothing about your data, so not the target or "
-            "the features, and asks for the file."
-        )
-    else:
-        show.caption(
-            "It opens this sample with these settings. On any page, the address bar holds a link "
-            "to that view."
-        )
-    if page.visitor.settings.edits:
-        show.caption(
-            "It does not carry the points that you added, moved or erased. The project does."
-        )
-    home = (st.context.url or "").removesuffix("/").removesuffix("/export")
-    st.code(f"{home}/?{urlencode(page.visitor.query, doseq=True)}", language=None, wrap_lines=True)
+    show.heading(
+        "Link",
+        "To these settings and, if you choose, the data and a lesson of your own. Also as a QR "
+        "code, or a frame for a course page.",
+    )
+    share.button(page.visitor)
 
     with script:
         show.heading("Script")

@@ -24,7 +24,10 @@ def lay_out(page: Page) -> None:
     """Every slot is laid out even if nothing can be fitted, as drawing must go on from there."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="title"):
         title = st.container()
-        lesson_bar.menu(page.visitor)
+        if page.visitor.browser.is_framed:
+            live.way_out()
+        else:
+            lesson_bar.menu(page.visitor)
     experiment, side = page.experiment, side_panels.open_side(page.visitor.settings)
     with title:
         show.heading(experiment.file_dataset.target.description, rows_of_run(experiment))
@@ -89,7 +92,8 @@ def _rate_slider(page: Page) -> None:
         rates = Rates(page.experiment)
         values, default = rates.values, rates.default
     value = settings.learning_rate or default or 1.0
-    return live.slider("learning_rate", values, value, settings.learning_rate is None)
+    is_automatic = None if settings.hide_auto else settings.learning_rate is None
+    return live.slider("learning_rate", values, value, is_automatic)
 
 
 def _other_controls(page: Page) -> None:

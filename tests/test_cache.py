@@ -46,6 +46,14 @@ def test_the_longest_idle_visitor_loses_results_when_memory_is_short():
     assert [cache.holds(in_a_dict, (125_000,)) for cache in caches] == [False, True, True]
 
 
+def test_a_result_that_many_hold_counts_once():
+    common = Cache(2_500_000)
+    caches = [Cache(2_500_000) for _ in range(5)]
+    for cache in caches:
+        Workspace(cache=cache, common=common).work(in_a_dict, 125_000)
+    assert all(cache.holds(in_a_dict, (125_000,)) for cache in (common, *caches))
+
+
 def test_a_file_that_cannot_be_read_is_read_once(monkeypatch):
     reads, read_table = [], pipeline.read_table
     monkeypatch.setattr(pipeline, "read_table", lambda *a: reads.append(1) or read_table(*a))

@@ -99,6 +99,26 @@ def test_the_time_budget_ends_a_run_and_refuses_other_long_work(monkeypatch):
         _ = experiment.changed(l2=1).optimum
 
 
+def test_a_preview_its_run_and_what_follows_keep_to_one_time_limit(monkeypatch):
+    class Counting(Workspace):
+        seconds = 0
+
+        def progress(self, doing, fraction):
+            self.seconds += fraction is not None and doing == "Training"
+
+    monkeypatch.setattr(progress, "INTERVAL", 0)
+    slow = on_customers(learning_rate=1e-9, iterations=1_000_000)
+    experiment = replace(slow, workspace=(workspace := Counting(HOSTED)))
+    assert experiment.preview(1e-8).iterations > experiment.run.iterations > 0
+    assert workspace.seconds < HOSTED.seconds
+    workspace.seconds = HOSTED.seconds + 1
+    with pytest.raises(UserError, match="limit of 60 seconds"):
+        _ = experiment.changed().final
+    workspace.cache.drop_refusals()
+    again = replace(experiment, workspace=Workspace(HOSTED, workspace.cache))
+    assert (again.run is experiment.run, again.final.method) == (True, "mle")
+
+
 def test_a_preview_estimates_the_same_cost():
     experiment = on_table(customers(20_000), target="churn", features=("age", "income"), l2=500)
     whole, small = experiment.problems[0], experiment.small_problems[0]

@@ -13,12 +13,13 @@ import numpy as np
 
 from logreg.data.edits import by_line
 from logreg.errors import UserError, naming
+from logreg.lessons.own import LONGEST_TEXT, LONGEST_TITLE, MOST_STEPS, OwnLesson, OwnStep, snapshot
 from logreg.limits import MB, Limits
 from logreg.project import DATA, FILE_ROLES, MOST_PINS, PAGES, PINNED, Pin, Project
 from logreg.settings import RESETS, SCORING_SETTINGS, SPECS, Settings
 from logreg.source import Source
 
-FORMAT, VERSION = "logreg-project", 2
+FORMAT, VERSION = "logreg-project", 3
 SUFFIX, DOCUMENT = ".logreg", "logreg-project.json"
 LARGEST_DOCUMENT = 5 * MB
 MOST_POINTS = 1000
@@ -51,6 +52,7 @@ def describe(project: Project) -> dict[str, Any]:
             | {"steps": pin.steps.tolist(), "costs": pin.costs.tolist()}
             for pin in project.pins
         ],
+        "lesson": _lesson_parts(project.lesson, project.settings),
     }
 
 
@@ -92,6 +94,9 @@ def restore(document: Any, files: Mapping[str, bytes]) -> Project:
             _settings(document["rows_settings"]),
             document["page"],
             {name: _settings(each) for name, each in document["by_target"].items()},
+            _lesson(document["lesson"], document["settings"])
+            if "lesson" in document
+            else OwnLesson(),
         )
 
 
@@ -152,7 +157,30 @@ def _pin(part: dict[str, Any]) -> Pin:
     return Pin(_settings(part["settings"]), _settings(part["used"]), *texts, steps, costs)
 
 
-def _text(value: Any) -> str:
-    if not isinstance(value, str):
+def _lesson_parts(lesson: OwnLesson, settings: Settings) -> dict[str, Any]:
+    """A step has the settings in which it differs from the last, so edits are not repeated."""
+    befores = (
+        [snapshot(settings), *(step.settings for step in lesson.steps)] if lesson.steps else []
+    )
+    steps = [
+        vars(step) | {"settings": step.settings.differences(before)}
+        for step, before in zip(lesson.steps, befores, strict=False)
+    ]
+    return vars(lesson) | {"steps": steps}
+
+
+def _lesson(parts: dict[str, Any], values: dict[str, Any]) -> OwnLesson:
+    steps = []
+    if not 0 <= int(parts["at"]) <= len(parts["steps"]) <= MOST_STEPS:
+        raise ValueError
+    for each in parts["steps"]:
+        values = values | each["settings"]
+        texts = (_text(each[name], LONGEST_TEXT) for name in ("text", "answer"))
+        steps.append(OwnStep(snapshot(_settings(values)), PAGES[PAGES.index(each["page"])], *texts))
+    return OwnLesson(_text(parts["title"], LONGEST_TITLE), tuple(steps), int(parts["at"]))
+
+
+def _text(value: Any, longest: int = LARGEST_DOCUMENT) -> str:
+    if not isinstance(value, str) or len(value) > longest:
         raise TypeError
     return value

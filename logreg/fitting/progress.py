@@ -50,7 +50,8 @@ def job(listener: Callable[[Job], object]) -> Iterator[None]:
     try:
         yield
     finally:
-        _thread.job = outer
+        # A listener that refers to its job would keep the visitor's results until a collection.
+        _thread.job.listener, _thread.job = lambda _: None, outer
         outer.started += time.perf_counter() - began
 
 

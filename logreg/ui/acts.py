@@ -14,7 +14,9 @@ from logreg.experiment import Experiment
 from logreg.model.fitted import Model
 from logreg.settings import SPECS
 from logreg.specs import checked
+from logreg.ui import incoming
 from logreg.ui.visitor import Visitor
+from logreg.ui.workspace import working_for
 from logreg.views.picture import shown_features
 from logreg.views.training import TrainingView
 
@@ -45,12 +47,17 @@ def _take(visitor: Visitor, act: Act, goes_on: bool) -> None:
     if act["kind"] == "undo":  # `of` a gesture that is cancelled, which may have done nothing
         is_due = act.get("of") in (None, visitor.browser.last_effect)
         return visitor.undo_by_hand() if is_due else None
+    if act["kind"] == "link":
+        return incoming.take_fragment(visitor, str(act["fragment"]))
+    if act["kind"] == "fetched":
+        return incoming.take_fetched(visitor)
     if act["kind"] == "set":
         return visitor.update(**{name: v for name, v in act["changes"].items() if name in SPECS})
     if act["kind"] == "points":
         edits = merged(visitor.settings.edits, checked(SPECS["edits"], act["edits"]))
         return visitor.adopt(visitor.settings.updated(edits=edits), goes_on)
-    theta = PLACINGS[act["kind"]](visitor.experiment().reconciled(), act)
+    with working_for(visitor) as workspace:
+        theta = PLACINGS[act["kind"]](visitor.experiment(workspace).reconciled(), act)
     start = theta.T.ravel().tolist()
     return visitor.adopt(visitor.settings.updated(start=start, by_hand=True), goes_on)
 

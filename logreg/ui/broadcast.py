@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from logreg.errors import INTERRUPTIONS, UserError
+from logreg.errors import INTERRUPTIONS, OutOfTime, UserError
 from logreg.experiment import Experiment
 from logreg.fitting.methods import SOLVERS
 from logreg.fitting.records import Run
 from logreg.settings import BY_HAND, ThresholdSettings, ViewSettings, names_in
 from logreg.ui import live
 from logreg.ui.page import Page
-from logreg.ui.scheduler import Busy
 from logreg.ui.side_panels import open_side
+from logreg.ui.workspace import Busy
 from logreg.views.rates import Rates
 from logreg.views.scene import Frame
 from logreg.views.training import TrainingView, is_settled, unfitted_scene
@@ -91,7 +91,7 @@ def send_frames(page: Page, side: str) -> None:
         browser.wants_replay = False
     if browser.request.get("dragging"):
         return
-    with suppress(Busy):
+    with suppress(Busy, OutOfTime):
         page.workspace.work_ahead()
         if Rates(experiment).is_cheap and side != "maths" and not view.is_at_start:
             send("learning_rate", TrainingView.rate_frames)

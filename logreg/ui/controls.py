@@ -1,6 +1,7 @@
 """Streamlit widgets for settings. The visitor's `Settings` is the truth; widgets only mirror it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -8,6 +9,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from logreg.settings import SPECS
 from logreg.source import Source
+from logreg.ui import live
 from logreg.ui.store import drop_uploader_copy, visitor
 
 STEPS = {
@@ -33,6 +35,10 @@ def bound(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, A
             on_change(value)
 
     return {"key": key, "on_change": report}
+
+
+def attribute(key: str, owner: object, name: str) -> dict[str, Any]:
+    return bound(key, getattr(owner, name), partial(setattr, owner, name))
 
 
 def control(name: str, worked_out: Any = None, **more: Any) -> None:
@@ -104,6 +110,8 @@ def uploader(label: str, name: str, take: Callable[[Source], None], **more: Any)
             drop_uploader_copy(file.file_id)
 
     st.file_uploader(label, key=key, on_change=on_change, **more)
+    if st.get_option("server.enableXsrfProtection") and "_streamlit_xsrf" not in st.context.cookies:
+        live.way_out(uploader=name)
 
 
 def _arguments(name: str, shown: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:

@@ -27,6 +27,7 @@ def to_keep(visitor: Visitor) -> dict[str, Any]:
     work = {
         "visit": browser.visit,
         "last_act": browser.last_act,  # so that the next server does not do it again
+        "awaits_link": browser.incoming is not None,
         "shelf": [_shelved(visitor, key) for key in visitor.shelf],
         "open": list(visitor.shelf).index(visitor.key),
         "last_key": visitor.last_key,
@@ -63,7 +64,12 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
     if first not in shelf and (first != AWAITED or key not in shelf):
         shelf[first] = visitor.project
     visitor.shelf, visitor.key, visitor.last_key = shelf, key if key in shelf else first, last_key
-    if not kept.get("is_return") and (not has_link or visitor.query != query):
+    if visitor.browser.is_framed:  # its address stays the same, and has had its say
+        if not work.get("awaits_link"):
+            visitor.browser.incoming = None
+    elif visitor.browser.incoming:
+        return
+    elif not kept.get("is_return") and (not has_link or visitor.query != query):
         visitor.project.page = page
         if has_link:
             visitor.follow(arrival)

@@ -1,33 +1,64 @@
 """The menu of lessons, and the open one's step, which stands above every page."""
 
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
 from logreg.lessons import LESSONS
 from logreg.ui.visitor import Visitor
 from logreg.views import markup
+from logreg.wording import counted
+
+WRITE = "Write your own…"
+BYLINE = "Written by whoever made this lesson, not by logreg"
 
 
 def menu(visitor: Visitor) -> None:
-    lessons = {name: each for name, each in LESSONS.items() if each.sample in visitor.samples}
-    names = {lesson.title: name for name, lesson in lessons.items()}
-    if names and (chosen := st.menu_button("Lessons", list(names), icon=":material/school:")):
-        visitor.open_lesson(names[chosen])
+    names = {each.title: name for name, each in LESSONS.items() if each.sample in visitor.samples}
+    if chosen := st.menu_button("Lessons", [*names, WRITE], icon=":material/school:"):
+        if chosen == WRITE:
+            visitor.browser.sharing.tab = "lesson"
+        else:
+            visitor.open_lesson(names[chosen])
         st.rerun()
 
 
 def open_step(visitor: Visitor) -> None:
     name = visitor.settings.lesson or ""
     if (lesson := LESSONS.get(name)) is None or lesson.sample not in visitor.samples:
-        return
+        return _own_step(visitor)
     last = len(lesson.steps)
     number = min(visitor.settings.lesson_step, last)
     step = lesson.step(number)
-    answer = markup.reveal("Answer", step.answer) if step.answer else ""
-    st.html(markup.banner(f"{lesson.title}, {number} of {last}. {step.text}", "info", answer))
+    _text(f"{lesson.title}, {number} of {last}. {step.text}", step.answer)
+    return _buttons(number, last, partial(visitor.open_lesson, name), visitor.close_lesson)
+
+
+def _own_step(visitor: Visitor) -> None:
+    lesson, turn = visitor.project.lesson, visitor.turn_lesson
+    title, last = lesson.title.strip() or "Lesson", len(lesson.steps)
+    if step := lesson.step:
+        is_away = visitor.browser.is_framed and step.page != "train"
+        away = f". This step is on {step.page.title()}: open it in its own tab" * is_away
+        _text(f"{title}, {lesson.at} of {last}. {step.text}", step.answer, BYLINE + away)
+        _buttons(lesson.at, last, turn, partial(turn, 0))
+    elif last:
+        _text(f"{title}: {counted(last, 'step')}.", "", BYLINE)
+        st.button("Start", on_click=turn, args=(1,), type="primary")
+
+
+def _text(text: str, answer: str, byline: str = "") -> None:
+    banner = markup.banner(text, "info", markup.reveal("Answer", answer) if answer.strip() else "")
+    st.html(markup.quotation(banner, byline) if byline else banner)
+
+
+def _buttons(
+    number: int, last: int, turn: Callable[[int], None], close: Callable[[], None]
+) -> None:
     with st.container(horizontal=True, gap="xsmall", width="content", wrap=False):
-        turn = visitor.open_lesson
-        st.button("Back", on_click=turn, args=(name, number - 1), disabled=number == 1)
+        st.button("Back", on_click=turn, args=(number - 1,), disabled=number == 1)
         st.button(
-            "Next", on_click=turn, args=(name, number + 1), disabled=number == last, type="primary"
+            "Next", on_click=turn, args=(number + 1,), disabled=number == last, type="primary"
         )
-        st.button("Close", type="tertiary", on_click=visitor.close_lesson)
+        st.button("Close", type="tertiary", on_click=close)

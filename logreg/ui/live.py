@@ -4,42 +4,34 @@ Charts and readouts are empty slots, filled by name from the `Scene` that a `Cha
 slider's value comes back as a request, which the next scene answers.
 """
 
-import hashlib
 import json
 import time
 from collections.abc import Iterable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import plotly
 import streamlit as st
-from streamlit.components.v1 import declare_component
 
 from logreg.charts.figure import Figure
 from logreg.data.edits import by_line
 from logreg.settings import BY_HAND, SPECS
 from logreg.specs import allowed_numbers
-from logreg.ui import acts, keeping
+from logreg.ui import acts, assets, keeping
+from logreg.ui.browser import Incoming
 from logreg.ui.store import visitor
 from logreg.views import markup
 from logreg.views.scene import Frame, Scene
 
-STATIC = Path(__file__).with_name("static")
-PLOTLY = Path(plotly.__file__).with_name("package_data")
 KEEP_ZOOM = ("learning_rate", "iterations", "l2", "l1", "solver", "threshold", "tab", *BY_HAND)
-# One promise serves all parts, so that what is sent while the scripts load keeps its order.
-LOADER = """export default async (component) => {
-  const main = await (window["FOLDER"] ??= import(new URL("FOLDER/main.js", document.baseURI)));
-  return main.render(component);
-}"""
+RENDER = f"""export default async (component) => {{
+  {assets.LOAD} return (await window["{assets.FOLDER}"]).render(component);
+}}"""
 
 
 def chart(name: str, label: str, height: int | str, figure: Figure | None = None) -> None:
     """Every chart goes through here, with a `figure` or the scene's. `height` may be CSS."""
-    plotly_url = f"{_url(PLOTLY)}/plotly.min.js"
     _part(
-        "chart", name, height, label=label, figure=figure, plotly=plotly_url, subject=_subject(),
+        "chart", name, height, label=label, figure=figure, subject=_subject(),
         zoom=visitor().project.fingerprint(*KEEP_ZOOM),
     )  # fmt: skip
 
@@ -65,9 +57,29 @@ def unkept_notice() -> None:
     _part("unkept", "unkept", 0)
 
 
-def copier(name: str, html: str, text: str) -> None:
-    data = {"kind": "copier", "name": name, "html": html, "text": text, "heard": _heard()}
+def way_out(uploader: str = "") -> None:
+    """In a frame, a link to the same page outside it. Beside an `uploader`, only if that fails."""
+    data = {"kind": "outside", "name": uploader, "is_for_uploads": bool(uploader)}
+    _mount(data, key=f"outside-{uploader}", width="stretch" if uploader else "content")
+
+
+def incoming(link: Incoming) -> None:
+    own = visitor()
+    _part(
+        "incoming", "fragment", 0, visit=own.browser.visit, error=link.error, inbox=assets.INBOX,
+        address=link.parcel.address if link.parcel else "", most_bytes=own.limits.file_bytes,
+    )  # fmt: skip
+
+
+def copier(name: str, html: str, text: str, in_dialog: bool = False) -> None:
+    heard = None if in_dialog else _heard()  # a request would lay the dialog out afresh
+    data = {"kind": "copier", "name": name, "html": html, "text": text, "heard": heard}
     _mount(data, key=f"copier-{name}", width="content")
+
+
+def keep_again() -> None:
+    """For what changes in a dialog, when the page and its `Channel` are not run."""
+    _mount({"kind": "message", "json": json.dumps(keeping.to_keep(visitor()))}, key="keep-again")
 
 
 def slider(name: str, values: Sequence[float], value: float, automatic: bool | None = None) -> None:
@@ -140,7 +152,7 @@ def _take_request() -> None:
     if not isinstance(request, dict) or not current.browser.holds(request.get("visit")):
         return
     if request.get("number") != _heard():
-        current.browser.request = request
+        current.browser.request, current.browser.is_waiting = request, True
         changes = request.get("changes", {})
         current.browser.wants_replay |= "replay" in changes
         if changes := {name: value for name, value in changes.items() if name in SPECS}:
@@ -169,7 +181,7 @@ def _part(kind: str, name: str, height: int | str, **data: Any) -> None:
 def _mount(data: dict[str, Any], **options: Any) -> None:
     if "component" not in st.session_state:  # registered with whichever runtime serves this session
         st.session_state.component = st.components.v2.component(
-            "logreg", js=LOADER.replace("FOLDER", _url(STATIC)), isolate_styles=False
+            "logreg", js=RENDER, isolate_styles=False
         )
     st.session_state.component(data=data, **options)
 
@@ -179,15 +191,7 @@ def _subject() -> str:
     return f"{visitor().key[1][:20]} {visitor().settings.lesson}"
 
 
-@st.cache_resource(show_spinner=False)
-def _url(folder: Path) -> str:
-    """Serves a folder. The name changes with its files, so browsers may keep them for good."""
-    scripts = b"".join(path.read_bytes() for path in sorted(folder.glob("*.js")))
-    version = hashlib.sha256(scripts).hexdigest()[:10]
-    return f"component/{declare_component(f'files_{version}', path=folder).name}"
-
-
 @cache
 def stylesheet() -> str:
-    own = (path.read_text(encoding="utf-8") for path in sorted(STATIC.glob("*.css")))
+    own = (path.read_text(encoding="utf-8") for path in sorted(assets.STATIC.glob("*.css")))
     return markup.stylesheet() + "".join(own)

@@ -1,33 +1,30 @@
 """The frame around every page: navigation, the sidebar, the link, and the one place for errors."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from contextvars import ContextVar
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 
 import streamlit as st
-from starlette.formparsers import MultiPartParser
 
 from logreg.cache import kept
 from logreg.errors import Cancelled, OutOfTime, UserError
 from logreg.experiment import Experiment
 from logreg.launcher import DASHBOARD
-from logreg.limits import LOCAL
 from logreg.project import PAGES
-from logreg.ui import lesson_bar, live, show, sidebar, store
-from logreg.ui.scheduler import take_turn
+from logreg.source import size_of
+from logreg.ui import assets, controls, lesson_bar, live, share, show, sidebar, store
+from logreg.ui.browser import Incoming
+from logreg.ui.scheduler import Turn
 from logreg.ui.visitor import AWAITED, Visitor
-from logreg.ui.workspace import PageWorkspace
+from logreg.ui.workspace import PageWorkspace, check_wanted
 from logreg.views import markup
 from logreg.views.columns import set_aside
 from logreg.views.scene import Scene
 
 ICONS = ("trending_down", "table", "fact_check", "lightbulb", "online_prediction", "ios_share")
-_navigating = ContextVar("navigating", default=False)
-
-# Otherwise an upload of more than 1 MB passes through a temporary file.
-MultiPartParser.spool_max_size = 2 * LOCAL.file_bytes
+FRAMED = '[data-testid="stMainBlockContainer"] { padding-block: 0.5rem !important; }'
+PAGE_SECONDS = 10  # that a new page or file may wait behind other visitors' sliders
 
 
 @dataclass(frozen=True)
@@ -44,14 +41,17 @@ class Page:
 
 
 def navigate() -> None:
-    st.set_page_config("logreg", str(live.STATIC / "icon.svg"), layout="wide")
+    st.set_page_config("logreg", str(assets.STATIC / "icon.svg"), layout="wide")
     pages = {
         name: st.Page(
             DASHBOARD / "pages" / f"{name}.py", title=name.title(), icon=f":material/{icon}:"
         )
         for name, icon in zip(PAGES, ICONS, strict=True)
     }
-    chosen, visitor = st.navigation(list(pages.values()), position="top"), store.visitor()
+    visitor = store.visitor()
+    if visitor.browser.is_framed:
+        pages, visitor.project.page = {"train": pages["train"]}, "train"
+    chosen = st.navigation(list(pages.values()), position="top")
     store.note_presence()
     name, project = chosen.title.lower(), visitor.project
     if visitor.is_turning and name != project.page:
@@ -59,32 +59,36 @@ def navigate() -> None:
     visitor.is_turning, project.page = False, project.page or name
     if name != project.page:
         visitor.turn_to(name)
-    token = _navigating.set(True)
-    try:
-        chosen.run()
-    finally:
-        _navigating.reset(token)
+    chosen.run()
 
 
 def run(
     lay_out: Callable[[Page], None], answer_first: Callable[[Page], None] | None = None
 ) -> None:
     """`answer_first` is for the page with the live sliders, and comes before any of the layout."""
-    # A deep link to a freshly started server runs the page's file without app.py.
-    if not _navigating.get():
-        return navigate()
     visitor = store.visitor()
-    with take_turn(id(visitor)) as turn:
+    patience, visitor.browser.is_waiting = 0 if visitor.browser.is_waiting else PAGE_SECONDS, False
+    if visitor.is_sharing:
+        share.dialog(visitor)
+    with Turn(id(visitor), patience, check_wanted) as turn, ExitStack() as stack:
         st.html(f"<style>{live.stylesheet()}</style>")
-        st.logo(str(live.STATIC / "logo.svg"))
-        page = Page(visitor, PageWorkspace(visitor.limits, visitor.cache, turn), live.Channel())
+        if visitor.browser.is_framed:
+            st.html(f"<style>{FRAMED}</style>")
+        else:
+            st.logo(str(assets.STATIC / "logo.svg"))
+        page = Page(visitor, PageWorkspace(visitor, turn), live.Channel())
+        if link := visitor.browser.incoming:
+            return _await_link(page, link)
+        if size_of(visitor.project.files.values()) > visitor.limits.large_bytes:
+            stack.enter_context(page.workspace.in_queue())
         if answer_first is not None:
             with suppress(UserError):  # here and below: the page meets the same error, and shows it
                 answer_first(page)
         _update_address(visitor)
         page.channel.keep()
-        with st.sidebar:
-            _sidebar(page)
+        if not visitor.browser.is_framed:
+            with st.sidebar:
+                _sidebar(page)
         with st.container(horizontal=True, vertical_alignment="center", key="lesson"):
             lesson_bar.open_step(visitor)
         show.warnings(visitor.messages)
@@ -102,6 +106,19 @@ def run(
                 _show_error(visitor, error)
         page.workspace.hide_progress()
     return None
+
+
+def _await_link(page: Page, link: Incoming) -> None:
+    """In place of the page, so that no other data can be taken for the link's."""
+    browser = page.visitor.browser
+    st.session_state.has_arrived = True
+    page.channel.keep()
+    page.channel.show(Scene())
+    live.incoming(link)
+    if browser.is_framed:
+        live.way_out()
+    elif link.digest:
+        st.button("Go on without this link", on_click=setattr, args=(browser, "incoming", None))
 
 
 def _sidebar(page: Page) -> None:
@@ -148,10 +165,12 @@ def _show_error(visitor: Visitor, error: UserError) -> None:
         st.button("Go on")
     elif visitor.source is None:
         st.html(f'<div class="lr-awaited">{markup.banner(str(error))}</div>')
+        if visitor.browser.is_framed:
+            controls.uploader("Upload a table", "data", visitor.upload)
     else:
         show.banner(error.message, "error")
     if isinstance(error, OutOfTime):
-        st.button("Try again", on_click=visitor.cache.clear)
+        st.button("Try again", on_click=visitor.try_again)
     if visitor.history:
         st.button("Undo the last change", on_click=visitor.undo)
 
@@ -160,7 +179,10 @@ def _update_address(visitor: Visitor) -> None:
     """Not during a drag, as browsers limit how often a page may change its address.
 
     Nor on arrival, when it is right already, and main.js has yet to stop it adding to the history.
+    Nor in a frame, whose work is kept by its address.
     """
+    if visitor.browser.is_framed:
+        return
     shown = {name: st.query_params.get_all(name) for name in st.query_params}
     is_due = "has_arrived" in st.session_state and not visitor.browser.request.get("dragging")
     if is_due and shown != visitor.query:

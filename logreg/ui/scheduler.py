@@ -1,87 +1,126 @@
-"""Shares the processor between visitors, whose scripts are threads of one Python process.
+"""Shares the processor and the memory among visitors, whose scripts are threads of one process.
 
-Short work goes first. Long work pauses for it, and work done ahead of need is given up.
+Threads that share the interpreter all finish late, so one works at a time: that which is due first.
 """
 
-import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 
-SHORT_SECONDS = 0.15  # of processor time
-LONGEST_PAUSE = 1.0  # so that long work still moves on a busy server
+SHORT_SECONDS, SLOWDOWN = 0.05, 10  # past the first, a second of work makes a turn due 10 s later
+LONGEST_STEP = 0.1  # the others wait no longer for a step that cannot be interrupted
 QUIET_SECONDS = 1.0  # without other visitors, before any work is done ahead
+MOST_LARGE = 2  # visitors who work on large files at once
 
-_changed = threading.Condition()
-_turns: set["Turn"] = set()
-_last_seen: dict[int, float] = {}  # the last two visitors, and when their turns ended
+_lock = threading.RLock()
+_waiting: set["Turn"] = set()
+_working: "Turn | None" = None
+_last_seen: dict[int, float] = {}  # the last two visitors to ask for the processor, and when
+_with_large_files: dict[int, int] = {}  # visitors in the order in which they came, and their turns
 
 
-class Busy(Exception):
-    """Another visitor needs the processor."""
-
-
-@dataclass(eq=False)
 class Turn:
-    """One run of one visitor's script."""
+    """One run of a visitor's script, or other work for them. `check` raises if it is not wanted."""
 
-    visitor: int
-    started: float = field(default_factory=time.thread_time)
-    began: float = math.inf  # by the clock, once it has left the queue
-    is_short: bool = True
+    def __init__(
+        self, visitor: int, patience: float = 0, check: Callable[[], object] = lambda: None
+    ) -> None:
+        self.visitor, self.check = visitor, check
+        self.worked = 0.0  # seconds, without those spent waiting
+        self._since = time.monotonic()
+        self._first_due = self._since + patience
+        self._called = threading.Event()
+
+    def __enter__(self) -> "Turn":
+        with _lock:
+            for earlier in (each for each in _waiting if each.visitor == self.visitor):
+                earlier._called.set()  # to see whether it is still wanted
+        self._wait()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._leave()
 
     @property
-    def holds_queue(self) -> bool:
-        """Not for long, even inside a step that cannot be interrupted."""
-        return self.is_short and time.monotonic() - self.began < 2 * SHORT_SECONDS
+    def due(self) -> float:
+        return self._first_due + SLOWDOWN * max(self.worked - SHORT_SECONDS, 0)
 
-    def step_back(self) -> None:
-        """From here on this counts as long work."""
-        with _changed:
-            self.is_short = False
-            _changed.notify_all()
+    @property
+    def is_alone(self) -> bool:
+        with _lock:
+            others = [when for visitor, when in _last_seen.items() if visitor != self.visitor]
+        return all(time.monotonic() - when > QUIET_SECONDS for when in others)
+
+    def defer(self, seconds: float) -> None:
+        self._first_due += seconds
 
     def give_way(self) -> None:
-        if self.is_short:
-            if time.thread_time() - self.started < SHORT_SECONDS:
-                return
-            self.step_back()
-        with _changed:
-            _changed.wait_for(lambda: not any(t.holds_queue for t in self.others()), LONGEST_PAUSE)
+        self.worked += time.monotonic() - self._since
+        self._wait()
 
-    def require_quiet(self) -> None:
-        with _changed:
-            ends = [when for visitor, when in _last_seen.items() if visitor != self.visitor]
-            if (
-                self.others()
-                or time.monotonic() - max(ends, default=-QUIET_SECONDS) < QUIET_SECONDS
-            ):
-                raise Busy
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Others work meanwhile."""
+        self.worked += time.monotonic() - self._since
+        self._leave()
+        yield
+        self._wait()
 
-    def others(self) -> list["Turn"]:
-        return [turn for turn in _turns if turn.visitor != self.visitor]
+    def _wait(self) -> None:
+        self.check()
+        with _lock:
+            _last_seen.pop(self.visitor, None)
+            _last_seen[self.visitor] = time.monotonic()
+            for stale in list(_last_seen)[:-2]:
+                del _last_seen[stale]
+            _waiting.add(self)
+            _call_next(after=self)
+        try:
+            while self in _waiting:  # any one of them can notice a long step, so many look seldom
+                self._called.wait(LONGEST_STEP * max(len(_waiting) / 4, 1))
+                self._called.clear()
+                self.check()
+                _call_next()
+        except BaseException:
+            self._leave()
+            raise
+
+    def _leave(self) -> None:
+        with _lock:
+            _waiting.discard(self)
+            _call_next(after=self)
+
+
+def _call_next(after: Turn | None = None) -> None:
+    global _working
+    with _lock:
+        now = time.monotonic()
+        if _working is None or _working is after or now - _working._since > LONGEST_STEP:
+            _working = min(_waiting, key=lambda turn: turn.due, default=None)
+            if _working is not None:
+                _working._since = now
+                _waiting.remove(_working)
+                _working._called.set()
 
 
 @contextmanager
-def take_turn(visitor: int) -> Iterator[Turn]:
-    turn = Turn(visitor)
-    with _changed:
-        # Threads that take turns with the interpreter all finish late, so short work queues.
-        ahead = turn.others()
-        _turns.add(turn)
-        while any(each.holds_queue for each in ahead):
-            _changed.wait(SHORT_SECONDS)
-        turn.began = time.monotonic()
+def queue_with_large_file(visitor: int) -> Iterator[Callable[[], int]]:
+    """Gives the visitor's place, which is 0 once they may work. A waiting one keeps theirs."""
+
+    def place() -> int:
+        with _lock:
+            return max(list(_with_large_files).index(visitor) + 1 - MOST_LARGE, 0)
+
+    with _lock:
+        turns = _with_large_files.get(visitor, 0)
+        if turns and not place():
+            del _with_large_files[visitor]
+        _with_large_files[visitor] = turns + 1
     try:
-        yield turn
+        yield place
     finally:
-        with _changed:
-            _turns.remove(turn)
-            turn.is_short = False
-            _last_seen.pop(visitor, None)
-            _last_seen[visitor] = time.monotonic()
-            for stale in list(_last_seen)[:-2]:
-                del _last_seen[stale]
-            _changed.notify_all()
+        with _lock:
+            _with_large_files[visitor] -= 1
+            if not _with_large_files[visitor]:
+                del _with_large_files[visitor]

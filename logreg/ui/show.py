@@ -13,6 +13,7 @@ from logreg.project import ROWS
 from logreg.settings import ROW_ROLES, ReadSettings, names_in
 from logreg.ui import live
 from logreg.ui.store import visitor
+from logreg.ui.workspace import working_for
 from logreg.views import markup
 from logreg.wording import controls_of
 
@@ -100,7 +101,13 @@ def download(
     key: str = "",
 ) -> None:
     """By its key, clicks.js holds a click back until the page is up to date."""
+    own = visitor()
+
+    def build_in_turn() -> str | bytes:
+        with working_for(own):
+            return build()
+
     st.download_button(
-        label, build, file_name, mime, key=f"download-{key or file_name}", on_click="ignore",
-        type=type, icon=":material/download:",
+        label, build_in_turn, file_name, mime, key=f"download-{key or file_name}",
+        on_click="ignore", type=type, icon=":material/download:",
     )  # fmt: skip

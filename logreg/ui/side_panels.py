@@ -49,7 +49,7 @@ def open_side(settings: Settings) -> str:
 
 
 def _titles(settings: Settings) -> dict[str, str]:
-    has_rate = SOLVERS[settings.solver].uses_rate
+    has_rate = SOLVERS[settings.solver].uses_rate and not settings.hide_rates
     return {name: title for name, title in TITLES.items() if has_rate or name != "rates"}
 
 
@@ -126,7 +126,7 @@ def _check(page: Page, slots: Slots) -> None:
     browser = page.visitor.browser
     with slots.beside:
         kind = browser.pasted_kind
-        binding = controls.bound("pasted-kind", kind, partial(setattr, browser, "pasted_kind"))
+        binding = controls.attribute("pasted-kind", browser, "pasted_kind")
         st.radio(
             "What you paste", list(homework.KINDS), format_func=homework.KINDS.__getitem__,
             horizontal=True, label_visibility="collapsed", **binding,

@@ -13,7 +13,7 @@ from logreg.project import DATA, TEST
 from logreg.reading.table import Table
 from logreg.settings import SPECS, SplitSettings, names_in
 from logreg.tasks import MOST_CLASSES, TASKS
-from logreg.ui import controls, live, show
+from logreg.ui import controls, live, share, show
 from logreg.ui.visitor import SAMPLE, Key, Visitor
 from logreg.views import markup
 from logreg.views.columns import points_table
@@ -32,9 +32,10 @@ def file_controls(visitor: Visitor) -> None:
     controls.uploader("Upload a table or a project", "data", visitor.upload)
     live.unkept_notice()
     upload_notice(visitor)
-    with st.container(horizontal=True, wrap=False, horizontal_alignment="distribute"):
+    with st.container(horizontal=True, horizontal_alignment="distribute", key="file-acts"):
         if visitor.source:
             project_download(visitor, "Save project", "tertiary")
+            share.button(visitor, "tertiary")
         if visitor.uploads or any(map(visitor.own_files, visitor.shelf)):
             st.button(
                 "Forget my files", type="tertiary", on_click=visitor.forget,

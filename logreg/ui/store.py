@@ -5,6 +5,7 @@ Streamlit keeps a closed session until some later one closes, so a session holds
 
 import secrets
 import threading
+from collections.abc import Iterable
 
 import streamlit as st
 from streamlit.runtime import Runtime
@@ -13,8 +14,10 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from logreg.cache import Cache
 from logreg.launcher import dashboard_limits, file_to_open
-from logreg.links import SAMPLE, UPLOAD, read_link
+from logreg.links import FRAME, SAMPLE, SHARED, UPLOAD, read_link
 from logreg.samples import find_samples
+from logreg.source import Source, size_of
+from logreg.ui.browser import Incoming
 from logreg.ui.visitor import Visitor
 
 visitors: dict[str, Visitor] = {}  # by token
@@ -30,6 +33,14 @@ def visitor() -> Visitor:
 def note_presence() -> None:
     context = get_script_run_ctx()
     _connection(st.session_state.token, context.session_id if context else "")
+
+
+def has_room(files: Iterable[Source]) -> bool:
+    """Small files always fit, so that large ones cannot keep a class out."""
+    limits, new = dashboard_limits(), set(files)
+    projects = [each for own in list(visitors.values()) for each in list(own.shelf.values())]
+    held = {each for project in projects for each in list(project.files.values())}
+    return size_of(new - held) <= limits.large_bytes or size_of(new | held) <= limits.held_bytes
 
 
 def drop_uploader_copy(file_id: str) -> None:
@@ -52,7 +63,9 @@ def release(token: str, session: str) -> None:
 
 def _arrival() -> Visitor:
     limits, query = dashboard_limits(), {n: st.query_params.get_all(n) for n in st.query_params}
-    new = Visitor(find_samples(), limits, Cache(limits.cache_bytes))
+    new = Visitor(find_samples(), limits, Cache(limits.cache_bytes), has_room)
+    new.browser.is_framed = query.pop(FRAME, None) is not None
+    new.browser.incoming = Incoming() if SHARED in query else None
     source = None if SAMPLE in query or (query and UPLOAD not in query) else file_to_open()
     if source:
         new.upload(source)

@@ -1,52 +1,38 @@
 """One visitor's work: a project for each file that they have opened, and how they move between."""
 
-import secrets
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from logreg.cache import Cache
+from logreg.cache import Cache, common_cache
 from logreg.errors import UserError
 from logreg.experiment import Experiment
 from logreg.export.project_file import is_project, project_name, read_project
 from logreg.jobs import Workspace
 from logreg.lessons import LESSONS, settings_at
+from logreg.lessons.own import snapshot
 from logreg.limits import Limits
 from logreg.links import Link, Query, write_link
 from logreg.model.file import is_model
 from logreg.project import DATA, MODEL, ROWS, TEST, Project
 from logreg.samples import Sample
 from logreg.settings import BY_HAND, DEFAULTS, OF_ROWS, RESETS, SPECS, Settings, TermSettings
-from logreg.source import Source
+from logreg.source import Source, size_of
+from logreg.ui.browser import Browser, Sharing
 from logreg.wording import quoted
 
 Key = tuple[str, str]  # SAMPLE or LESSON with a sample's name, or UPLOAD with a digest
 SAMPLE, LESSON, UPLOAD = "sample", "lesson", "upload"
+LINKED = "link "  # before the digest of an upload that came in a link
 AWAITED: Key = (UPLOAD, "")  # a link's settings, until a file has been read with them
 # How someone likes to work. These follow them from file to file; all others suit one file alone.
 HABITS = ("solver", "iterations", "batch_size", "test_size", "seed", "folds", "surface")
 MOST_UPLOADS, MOST_UNDOS = 10, 50
 EDITS_GONE = "Your edits are removed. Undo, on Train, brings them back."
-
-
-@dataclass(eq=False)
-class Browser:
-    """What has passed between a visit and its browser: see live.py, broadcast.py and keeping.py."""
-
-    visit: str = field(default_factory=secrets.token_hex)
-    request: dict[str, Any] = field(default_factory=dict)
-    last_act: int = 0
-    last_effect: int = 0  # the last act that changed anything
-    refusal: tuple[int, str] = (0, "")  # of a typed θ: its act, and why
-    wants_replay: bool = False
-    pasted: dict[str, str] = field(default_factory=dict)  # in “Check my descent”, by its kind
-    pasted_kind: str = "costs"
-    on_screen: tuple[str, str] = ("", "")  # fingerprints of what Train last showed
-    resumed: str = ""  # the earlier visit whose work has been taken up
-    files_sent: set[str] = field(default_factory=set)
-
-    def holds(self, visit: Any) -> bool:
-        """Whether the work here is that visit's."""
-        return visit in (self.visit, self.resumed)
+NO_ROOM = (
+    "This server has no room for another large file just now. Try again in a few minutes, use "
+    "fewer rows, or run logreg on your own computer."
+)
 
 
 @dataclass(eq=False)
@@ -54,6 +40,7 @@ class Visitor:
     samples: dict[str, Sample]
     limits: Limits
     cache: Cache
+    has_room: Callable[[Iterable[Source]], bool] = lambda _: True  # beside all visitors' files
     shelf: dict[Key, Project] = field(default_factory=lambda: {AWAITED: Project()})
     key: Key = AWAITED  # of the open project
     last_key: Key = AWAITED  # of the last that was no lesson
@@ -66,6 +53,7 @@ class Visitor:
     target: str | None = None  # as the page last showed it, chosen or guessed
     is_turning: bool = False  # to the page that a project file was saved on
     browser: Browser = field(default_factory=Browser)
+    commons: set[Cache] = field(default_factory=set)  # held for those who open the same view later
 
     @property
     def uploads(self) -> list[Key]:
@@ -92,12 +80,31 @@ class Visitor:
     def query(self) -> Query:
         return write_link(self.sample, self.settings, self.samples)
 
+    @property
+    def is_sharing(self) -> bool:
+        return self.browser.sharing.tab is not None and self.source is not None
+
+    def common_cache(self) -> Cache | None:
+        """For a sample or a link as it opened. What is uploaded is never worked on in common."""
+        files = self.project.files.values()
+        step = self.project.lesson.step
+        is_as_opened = not self.history or (step and step.settings == snapshot(self.settings))
+        if not (is_as_opened and files and all(each.is_public for each in files)):
+            return None
+        view, is_sample = self.project.fingerprint(), self.sample is not None
+        self.commons.add(found := common_cache(view, self.limits.cache_bytes, lasts=is_sample))
+        return found
+
+    def try_again(self) -> None:
+        for cache in (self.cache, *self.commons):
+            cache.drop_refusals()
+
     def experiment(self, workspace: Workspace | None = None) -> Experiment:
         """With the settings as chosen, whether or not they fit the table."""
         if self.source is None:
             raise UserError(
-                "Upload the file in the sidebar. The address keeps the settings, but never your "
-                "data or your choices of columns."
+                f"Upload the file{' in the sidebar' * (not self.browser.is_framed)}. The address "
+                "keeps the settings, but never your data or your choices of columns."
                 if self.key == AWAITED
                 else "Upload the same file again, and your choices for it come back."
             )
@@ -210,6 +217,29 @@ class Visitor:
         has_earlier = self.shelf.get(self.last_key, Project()).files
         return self.open(self.last_key if has_earlier else (SAMPLE, self.key[1]))
 
+    def turn_lesson(self, number: int) -> None:
+        """The project's own. What was changed since the last step can be undone."""
+        project, before, left = self.project, self.settings, self.project.lesson.step
+        project.turn_lesson(number)
+        shown, project.settings, self.is_turning = project.settings, before, True
+        self.adopt(shown)
+        if left and left.settings.edits == before.edits:
+            self.messages = []
+
+    def open_link(self, key: Key, linked: Project) -> None:
+        """If it was opened before, the work on it stays, and the link decides the view."""
+        self._check_room(linked.files.values())
+        earlier = self.shelf.get(key, Project())
+        view, page = linked.settings, linked.page
+        self._open(key, earlier if DATA in earlier.files else linked)
+        if self.project is earlier:
+            earlier.lesson = replace(
+                earlier.lesson, at=min(linked.lesson.at, len(earlier.lesson.steps))
+            )
+            self.adopt(view)
+        self.project.settings, self.project.page = view, page
+        self.is_turning, self.browser.incoming = True, None
+
     def upload(self, source: Source) -> None:
         """A table, or a project file. If its work is waiting for it, that goes on."""
         key = (UPLOAD, source.digest)
@@ -218,6 +248,7 @@ class Visitor:
             if is_model(source):
                 raise UserError("That is a model file. Load it on the Predict page.")
             saved = read_project(source, self.limits) if is_project(source) else None
+            self._check_room(saved.files.values() if saved else [source])
         except UserError as error:
             self.messages = [error.message]
             return
@@ -229,13 +260,16 @@ class Visitor:
             project = earlier or self._first_project(source)
             project.files = saved.files | project.files if saved else project.files | {DATA: source}
             self._open(key, project)
-            if earlier is None and project.settings.edits:  # its lines may now be other rows
-                project.settings = replace(project.settings, edits=())
+            if earlier is None and project.has_edits:  # its lines may now be other rows
+                self.shelf[key] = project.without_edits()
                 self.messages.append("Your edits stay with the earlier file, in the Data box.")
 
     def use(self, role: str, source: Source | None) -> None:
         """Takes or drops one of the project's further files, and what went with the last."""
         project, self.messages = self.project, []
+        if source is not None and not self.has_room([source]):
+            self.messages = [NO_ROOM]
+            return
         project.files.pop(role, None)
         if source is not None:
             project.files[role] = source
@@ -250,6 +284,7 @@ class Visitor:
         self.shelf = {key: each for key, each in self.shelf.items() if key not in private}
         self.browser.files_sent, self.messages = set(), []
         self.cache.clear()
+        self.commons.clear()
         if self.key in private:
             self.shelf[AWAITED], self.key = Project(page=page), AWAITED
             self.open((SAMPLE, next(iter(self.samples))))
@@ -259,7 +294,9 @@ class Visitor:
         """The page and its tab stay as they are."""
         if key != self.key:
             self.cache.clear()
+            self.commons.clear()
             self.browser.pasted.clear()
+            self.browser.sharing = Sharing()
         project.page = self.project.page
         project.settings = replace(project.settings, tab=self.settings.tab)
         self.shelf = {own: each for own, each in self.shelf.items() if own[0] != LESSON}
@@ -276,8 +313,14 @@ class Visitor:
     def name_of(self, key: Key, role: str) -> str:
         """Of the upload that brought this file, which for a project's table is the project."""
         files = self.shelf[key].files
+        if role == DATA and key[1].startswith(LINKED):
+            return f"{files[DATA].name}, from a link"
         is_packed = role == DATA and key[0] == UPLOAD and files[DATA].digest != key[1]
         return project_name(files[DATA]) if is_packed else files[role].name
+
+    def _check_room(self, files: Iterable[Source]) -> None:
+        if not self.has_room(files):
+            raise UserError(NO_ROOM)
 
     def _make_room(self, latest: Key) -> None:
         """Other projects keep their files as far as one file's limit. The latest always does."""
@@ -286,7 +329,7 @@ class Visitor:
         size = 0
         for place, key in enumerate(others):
             own = self.own_files(key)
-            size += sum(len(each.read()) for each in own.values())
+            size += size_of(own.values())
             if place >= MOST_UPLOADS or (place and size > self.limits.file_bytes):
                 names = quoted([self.name_of(key, role) for role in own])
                 for role in own:
@@ -324,4 +367,5 @@ class Visitor:
                     case={**earlier.case},
                     by_target={**earlier.by_target},
                 )
-        return Project(settings=self._with_habits(self.shelf.get(AWAITED, Project()).settings))
+        awaited = self.shelf.get(AWAITED, Project())
+        return Project(settings=self._with_habits(awaited.settings), lesson=awaited.lesson)

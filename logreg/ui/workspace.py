@@ -3,42 +3,83 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from logreg.cache import Cache, Stage
 from logreg.errors import Cancelled
 from logreg.fitting.records import Run
 from logreg.jobs import Workspace
-from logreg.limits import Limits
-from logreg.ui.scheduler import Turn
+from logreg.ui.scheduler import Turn, queue_with_large_file
+from logreg.ui.visitor import Visitor
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 0.5  # work that ends sooner shows no progress
 SECONDS_BETWEEN_REPORTS = 0.25
-POLL_SECONDS = 0.025
+LATER_SECONDS = 20  # that what nobody is waiting for may wait behind new work
 
 
-class PageWorkspace(Workspace):
-    def __init__(self, limits: Limits, cache: Cache, turn: Turn) -> None:
-        super().__init__(limits, cache)
+class Busy(Exception):
+    """Another visitor needs the processor."""
+
+
+class TurnWorkspace(Workspace):
+    """Its work gives way to other visitors', and that time does not count against it."""
+
+    def __init__(self, visitor: Visitor, turn: Turn) -> None:
+        super().__init__(visitor.limits, visitor.cache, visitor.common_cache())
         self.turn = turn
+
+    @property
+    def seconds(self) -> float:
+        return self.turn.worked
+
+    def progress(self, doing: str, fraction: float | None) -> None:
+        self.turn.give_way()
+
+    @contextmanager
+    def waiting(self, doing: str) -> Iterator[None]:
+        with self.turn.aside():
+            yield
+        self.progress(doing, None)
+
+
+@contextmanager
+def working_for(visitor: Visitor) -> Iterator[Workspace]:
+    """For work outside a run of the page, such as a download."""
+    with Turn(id(visitor)) as turn, (workspace := TurnWorkspace(visitor, turn)).job("Working"):
+        yield workspace
+
+
+def check_wanted() -> None:
+    """Touching the session is where Streamlit stops a script whose settings have changed."""
+    st.session_state.get("token")
+
+
+class PageWorkspace(TurnWorkspace):
+    def __init__(self, visitor: Visitor, turn: Turn) -> None:
+        super().__init__(visitor, turn)
         self._show_growing: Callable[[Run], None] | None = None
         self._corner = st.container(key="progress").empty()
         self._bar: DeltaGenerator | None = None
         self._next_report = time.monotonic() + PATIENCE_SECONDS
         # The click has ended the last run of the page. This one must not take the work up again.
         self._is_cancelled = st.session_state.get("cancel", False)
-        self._is_ahead = False
+        self._is_ahead, self._is_behind_dialog = False, visitor.is_sharing
 
-    def remember(
-        self, stage: Stage, arguments: tuple[Any, ...], compute: Callable[[], T], doing: str
-    ) -> T:
-        if not self.cache.holds(stage, arguments):
-            self.turn.give_way()
-        return super().remember(stage, arguments, compute, doing)
+    @contextmanager
+    def in_queue(self) -> Iterator[None]:
+        """Waits, and shows the place, until there is memory to work on a large file."""
+        with queue_with_large_file(self.turn.visitor) as place:
+            while number := place():
+                if time.monotonic() > self._next_report:
+                    self._show(
+                        f"Large files take turns. You are number {number} in the queue", None
+                    )
+                with self.turn.aside():
+                    time.sleep(SECONDS_BETWEEN_REPORTS)
+            yield
 
     @contextmanager
     def showing_growth(self, show: Callable[[Run], None]) -> Iterator[None]:
@@ -60,19 +101,18 @@ class PageWorkspace(Workspace):
                 self._show_growing(run_so_far())
 
     def pause(self, seconds: float) -> None:
-        """Leaves the browser and other visitors alone. What follows counts as long work."""
-        self.turn.step_back()
-        for _ in range(round(seconds / POLL_SECONDS)):
-            time.sleep(POLL_SECONDS)
-            st.session_state.get("token")
-        self.turn.give_way()
+        """Leaves the browser and other visitors alone. What follows is in no hurry."""
+        self.turn.defer(LATER_SECONDS)
+        with self.turn.aside():
+            time.sleep(seconds)
         self._next_report += seconds
 
     def work_ahead(self) -> None:
-        """Nobody has asked for what follows: it is silent, and raises `Busy` if others wait."""
+        """Nobody has asked for what follows, so it is silent, and may be given up with `Busy`."""
         self.hide_progress()
+        self.turn.defer(LATER_SECONDS)
         self._is_ahead = True
-        self.turn.require_quiet()
+        self._report_is_due()
 
     def hide_progress(self) -> None:
         if self._bar is not None:
@@ -87,15 +127,16 @@ class PageWorkspace(Workspace):
 
     def _report_is_due(self) -> bool:
         """This is also where work stops, or gives way."""
-        # Touching the session is where Streamlit stops a script whose settings have changed.
-        st.session_state.get("token")
         self.turn.give_way()
         if self._is_ahead:
-            self.turn.require_quiet()
+            if self._is_behind_dialog or not (self.common or self.turn.is_alone):
+                raise Busy
             return False
         if self._is_cancelled:
             raise Cancelled("Cancelled. Change a setting, or go on from here.")
         if time.monotonic() < self._next_report:
             return False
+        if self._is_behind_dialog:  # whose changes would wait for this run to end
+            raise Cancelled("This goes on once the dialog is closed.")
         self._next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
         return True

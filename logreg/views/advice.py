@@ -55,7 +55,7 @@ def outcome(
         if run.status == "diverged":
             overflowed = run.cost <= DIVERGED * run.costs[0]  # then the last step was not recorded
             ending = f"Diverged at step {run.iterations + overflowed:,}."
-        if settings.solver == "gd":
+        if settings.solver == "gd" and not settings.hide_advice:
             ending += f" Rates below {round_down(safe_rate(problem)):g} are safe for this data."
     elif _is_out_of_time(run, settings):
         ending = f"Stopped after {steps}, at this server's time limit."
@@ -66,7 +66,9 @@ def outcome(
         ending = f"Unfinished after {steps}, with the cost {above} above the optimum."
     else:
         ending = f"Unfinished after {steps}."
-    return (f"{ending} {advice.sentence}" if advice else ending), advice
+    if advice is None or settings.hide_advice:
+        return ending, None
+    return f"{ending} {advice.sentence}", advice
 
 
 def _at_start(run: Run, problem: BlockedProblem, best_cost: float | None) -> str:

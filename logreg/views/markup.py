@@ -48,6 +48,10 @@ def reveal(label: str, text: str) -> str:
     return f" <details><summary>{escape(label)}</summary>{escape(text)}</details>"
 
 
+def quotation(html: str, byline: str) -> str:
+    return f'<figure class="lr-quote"><figcaption>{escape(byline)}</figcaption>{html}</figure>'
+
+
 def live_button(label: str, kind: str = "set", **details: object) -> str:
     """In a readout, it asks for one of ui/acts.py."""
     asked = escape(json.dumps({"kind": kind} | details))

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from benchmarks import servers
 
-CUT_OFF = "ERR_CONNECTION|WebSocket|Client Error: Websocket"  # some tests stop their server
+# Some tests stop their server.
+CUT_OFF = "ERR_CONNECTION|WebSocket|Client Error: Websocket|when disconnected"
 
 expect.set_options(timeout=40_000)
 
@@ -29,19 +30,31 @@ def server(browser):
 @pytest.fixture
 def visit(browser, server):
     """Opens pages, and fails the test if any logs an error or asks another host for anything."""
-    contexts, faults = [], []
+    contexts, faults, others = [], [], set()
 
     def on_console(message):
         # On a deep link Streamlit first looks for its server under the page's own path.
         is_probe = "/_stcore/h" in message.location["url"]
-        if message.type == "error" and not is_probe and not re.search(CUT_OFF, message.text):
+        is_others = any(host in message.text + message.location["url"] for host in others)
+        if (
+            message.type == "error"
+            and not (is_probe or is_others)
+            and not re.search(CUT_OFF, message.text)
+        ):
             faults.append(message.text)
 
     def on_request(request):
-        if request.url.startswith("http") and urlsplit(request.url).hostname != "localhost":
+        url = urlsplit(request.url)
+        if (
+            url.scheme.startswith("http")
+            and url.hostname != "localhost"
+            and url.netloc not in others
+        ):
             faults.append(request.url)
 
-    def open_page(path="", at=server, **options):
+    def open_page(path="", at=server, other=None, **options):
+        """The page may also ask the `other` host, and be refused by it."""
+        others.update([other] if other else [])
         usual = {"viewport": {"width": 1440, "height": 900}, "reduced_motion": "reduce"}
         contexts.append(browser.new_context(**usual | options))
         page = contexts[-1].new_page()

@@ -137,7 +137,7 @@ def test_choosing_the_penalty_is_offered_before_cross_validation_has_ended(visit
 def test_a_change_while_plotly_is_on_its_way_leaves_no_chart_blank(visit, server):
     page, held = visit("about:blank", at=None), []
     page.route("**/plotly.min.js", lambda route: held.append(route))
-    page.goto(server.url)
+    page.goto(server.url, wait_until="commit")
     enter(page, "Degree", "2")
     held[0].continue_()
     expect(part(trained(page), "coefficients")).to_contain_text("exam_1^2")

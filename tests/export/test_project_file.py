@@ -12,6 +12,7 @@ import pytest
 from logreg.cli import main
 from logreg.errors import UserError
 from logreg.export.project_file import DOCUMENT, describe, is_project, read_project, write_project
+from logreg.lessons.own import OwnLesson, OwnStep
 from logreg.limits import HOSTED
 from logreg.project import DATA, TEST, Project
 from logreg.source import Source
@@ -26,6 +27,7 @@ PROJECT = Project(
     [pin_of(EXPERIMENT, EXPERIMENT.settings)],
     {"age": 70.0, "city": "Oslo"},
     page="explain",
+    lesson=OwnLesson("Week 3", (OwnStep(EXPERIMENT.settings, "data", "Why?", "Because."),), 1),
 )
 
 
@@ -49,13 +51,14 @@ def test_it_comes_back_whole_under_any_name():
     ]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_version_still_opens_whole(version):
     document = json.loads((FIXTURES / f"project_version_{version}.json").read_bytes())
     found = json.loads(json.dumps(describe(read_project(packed(document), HOSTED))))
     assert found["settings"].items() >= document["settings"].items()
     assert found["pins"][0]["costs"] == document["pins"][0]["costs"]
     assert (found["case"], found["page"]) == ({"age": 70, "city": "Oslo"}, "explain")
+    assert found["lesson"] == document.get("lesson", {"title": "", "steps": [], "at": 0})
 
 
 def test_the_command_fits_it_as_saved_and_options_change_it(capsys, tmp_path):
@@ -72,7 +75,7 @@ def test_the_command_fits_it_as_saved_and_options_change_it(capsys, tmp_path):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"version": 3}, "newer logreg"),
+        ({"version": 4}, "newer logreg"),
         ({"settings": {"edits": [["x", "y", "z"]]}}, "damaged. An edit"),
         ({"version": "1"}, "damaged"),
         ({"settings": {"degree": 99}}, "damaged. Degree must be"),

@@ -23,13 +23,18 @@ TABS = {
     "predict": ["case", "rows"],
     "export": [""],
 }
+SCRIPT = "from logreg.ui.page import navigate; navigate()"
 CUSTOMERS = customers().drop(columns=["tier", "spend"]).to_csv(index=False).encode()
 
 
 def opened(page="train", **query):
-    app = AppTest.from_file(DASHBOARD / "app.py", default_timeout=120)
+    app = AppTest.from_string(SCRIPT, default_timeout=120)
     app.query_params.update({"iterations": "50"} | query)
-    return checked(app.switch_page(f"pages/{page}.py").run())
+    return checked(switch(app, page).run())
+
+
+def switch(app, page):
+    return app.switch_page(DASHBOARD / "pages" / f"{page}.py")
 
 
 def checked(app):
@@ -123,7 +128,7 @@ def test_the_file_and_settings_survive_a_page_switch():
     app = upload(opened(), CUSTOMERS)
     app.number_input("degree").set_value(2).run()
     app.selectbox("positive").set_value("no").run()
-    checked(app.switch_page("pages/explain.py").run())
+    checked(switch(app, "explain").run())
     assert "“churn”, with “no” as the positive" in text(app)
     assert "age^2" in text(app)
 
@@ -155,7 +160,7 @@ def test_nothing_of_an_upload_is_left_once_its_visitor_has_gone():
     gc.disable()  # the server may not collect for a long time
     try:
         for page in ("explain", "predict", "evaluate", "train", "data"):
-            checked(app.switch_page(f"pages/{page}.py").run())
+            checked(switch(app, page).run())
         store.release(app.session_state.token, "")
         assert [each() for each in held] == [None] * 3
     finally:
@@ -223,7 +228,7 @@ def test_every_page_follows_the_roles(table, changes, said):
     app = upload(opened(), table.to_csv(index=False).encode())
     visitor(app).update(**changes)
     for page, tabs in TABS.items():
-        checked(app.switch_page(f"pages/{page}.py").run())
+        checked(switch(app, page).run())
         for tab in tabs[: 1 if page == "train" else None]:
             visitor(app).update(tab=tab or None)
             assert not errors(checked(app.run()))

@@ -1,32 +1,290 @@
-"""How visitors share one server's processor."""
+"""From one visitor's Share dialog to another's screen, and what the two then have in common."""
 
-import threading
+import base64
+import json
+import weakref
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import parse_qs
 
+import numpy as np
+import pandas as pd
 import pytest
 
-from logreg.ui import scheduler
+from logreg import pipeline
+from logreg.cache import Cache
+from logreg.errors import UserError
+from logreg.export.project_file import write_project
+from logreg.jobs import Workspace
+from logreg.lessons.own import OwnLesson, OwnStep, snapshot
+from logreg.limits import HOSTED, MB
+from logreg.links import read_link
+from logreg.project import DATA, TEST
+from logreg.samples import find_samples
+from logreg.source import Source
+from logreg.ui import incoming, store
+from logreg.ui.browser import Incoming
+from logreg.ui.outgoing import ELSEWHERE, INSIDE, NOTHING, choices, disclosure, outgoing
+from logreg.ui.visitor import NO_ROOM, Visitor
+from logreg.views.training import TrainingView
+from tests.tables import customers
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+ADDRESS = "https://files.example/week%203.csv"
+EDITS = (("2", "age", "99"), ("3", "", ""))
 
 
-def test_work_ahead_is_given_up_for_another_visitor():
-    with scheduler.take_turn(1) as turn, scheduler.take_turn(2), pytest.raises(scheduler.Busy):
-        turn.require_quiet()
+def file(table, name="mine.csv"):
+    return Source(name, table.to_csv(index=False).encode())
 
 
-def test_long_work_waits_for_short_work(monkeypatch):
-    monkeypatch.setattr(scheduler, "SHORT_SECONDS", 60)
-    monkeypatch.setattr(scheduler, "LONGEST_PAUSE", 60)
-    events = []
+MINE = file(customers().drop(columns=["tier", "spend"]))
 
-    def long_work():
-        turn.give_way()
-        events.append("long")
 
-    with scheduler.take_turn(1) as turn:
-        turn.step_back()
-        with scheduler.take_turn(2):
-            thread = threading.Thread(target=long_work)
-            thread.start()
-            thread.join(0.1)
-            events.append("short")
-        thread.join()
-    assert events == ["short", "long"]
+def arrive(**query):
+    visitor = Visitor(find_samples(), HOSTED, Cache())
+    visitor.follow(read_link({name: [value] for name, value in query.items()}, visitor.samples))
+    return visitor
+
+
+def teacher(source=MINE, **changes):
+    visitor = arrive()
+    visitor.upload(source)
+    visitor.update(**changes)
+    return visitor
+
+
+def with_lesson(visitor):
+    first = snapshot(visitor.settings)
+    second = OwnStep(replace(first, l2=7, edits=()), "explain", "Why <b>?", "Because.")
+    visitor.project.lesson = OwnLesson("Week 3", (OwnStep(first, "train", "Look."), second))
+    return visitor
+
+
+def follower(fragment, fetched=None, visitor=None):
+    visitor = visitor or arrive()
+    link = visitor.browser.incoming = Incoming()
+    incoming.take_fragment(visitor, fragment)
+    if fetched is not None:
+        link = visitor.browser.incoming
+        assert (link.parcel.address, visitor.sample) == (ADDRESS, "exams")
+        link.fetched = fetched
+        incoming.take_fetched(visitor)
+    return visitor
+
+
+def packed(head, rest=b""):
+    """By the format's description."""
+    return base64.urlsafe_b64encode(
+        zlib.compress(json.dumps(head).encode() + b"\n" + rest)
+    ).decode()
+
+
+def unpacked(fragment):
+    return zlib.decompressobj().decompress(
+        base64.urlsafe_b64decode(fragment + "AAAA"[len(fragment) % 4 :])
+    )
+
+
+def shown(visitor):
+    return visitor.experiment(Workspace(HOSTED, visitor.cache, visitor.common_cache()))
+
+
+def test_data_edits_a_test_file_and_a_lesson_arrive_whole():
+    sender = with_lesson(teacher(positive="no", edits=EDITS, hide_advice=True))
+    sender.use(TEST, file(customers(40, 1), "later.csv"))
+    first = sender.settings
+    sender.update(degree=3)
+    got = follower(outgoing(sender, INSIDE).fragment)
+    assert (got.browser.incoming, got.settings) == (None, first)
+    assert {role: (each.name, each.data) for role, each in got.project.files.items()} == {
+        role: (each.name, each.data) for role, each in sender.project.files.items()
+    }
+    assert got.project.lesson == replace(sender.project.lesson, at=1)
+    assert got.query == {"upload": ["1"], "hide_advice": ["1"]}
+    got.turn_lesson(2)
+    assert (got.settings.l2, got.settings.hide_advice, got.project.page) == (7, True, "explain")
+    assert (got.settings.edits, got.messages) == ((), [])
+
+
+def test_the_default_gives_nothing_of_an_upload_away():
+    sender = teacher(positive="no", edits=EDITS, l2=3)
+    assert choices(sender)[0] == NOTHING
+    link = outgoing(sender, NOTHING)
+    assert (parse_qs(link.query), link.fragment) == ({"upload": ["1"], "l2": ["3"]}, "")
+    assert "Whoever has this link has the data" in disclosure(sender, INSIDE)
+
+
+def test_a_lesson_without_data_holds_no_cell_and_waits_for_the_file():
+    fragment = outgoing(with_lesson(teacher(positive="no", edits=EDITS)), NOTHING).fragment
+    assert not any(text in unpacked(fragment) for text in (b"99", b"mine", b"Oslo", b"digest"))
+    got = follower(fragment)
+    assert got.source is None
+    got.upload(MINE)
+    assert (got.settings.positive, got.project.lesson.step.text) == ("no", "Look.")
+
+
+def test_a_hundred_rows_of_long_decimals_and_drawn_points_fit_a_chat():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.uniform(30, 100, (100, 2))).assign(y=random.integers(2, size=100))
+    assert len(outgoing(teacher(file(table)), INSIDE).url("https://a.example")) < 3000
+    drawer, points = arrive(sample="draw"), random.normal(size=(60, 2)).round(2)
+    cells = ({"x1": a, "x2": b, "y": int(a > 0)} for a, b in points)
+    drawer.update(
+        edits=[(str(-at), n, str(v)) for at, row in enumerate(cells, 1) for n, v in row.items()]
+    )
+    link = outgoing(drawer, choices(drawer)[0])
+    assert len(link.url("https://a.example")) < 2000
+    assert len(shown(follower(link.fragment)).dataset.y) == 60
+
+
+def test_a_link_leaves_the_visitors_own_work_on_its_sample_and_can_be_followed_again():
+    sender, own = arrive(), arrive()
+    sender.update(edits=[("2", "", "")])
+    own.update(edits=[("5", "", "")])
+    follower(fragment := outgoing(sender, INSIDE).fragment, visitor=own)
+    assert own.shelf["sample", "exams"].settings.edits == (("5", "", ""),)
+    own.update(edits=[("7", "", "")], degree=2)
+    assert follower(fragment, visitor=own).settings == sender.settings
+    own.undo()
+    assert own.settings.edits == (("7", "", ""),)
+
+
+def test_too_much_data_is_sent_to_an_address():
+    with pytest.raises(UserError, match="Put the file on the web"):
+        outgoing(teacher(file(customers(20_000))), INSIDE)
+    for address in (
+        "files.example/a.csv",
+        "javascript:alert(1)",
+        "https://good.example@b.example/",
+    ):
+        with pytest.raises(UserError, match="must start with"):
+            outgoing(teacher(), ELSEWHERE, address)
+
+
+def test_fetched_data_gets_the_links_edits_only_if_it_is_unchanged():
+    sender = teacher(positive="no", edits=EDITS)
+    fragment = outgoing(sender, ELSEWHERE, ADDRESS).fragment
+    same = follower(fragment, MINE.data)
+    assert (same.settings, same.source.name, same.messages) == (sender.settings, "week 3.csv", [])
+    other = follower(fragment, file(customers(50)).data)
+    assert (other.settings.edits, other.settings.positive) == ((), "no")
+    assert "has changed" in other.messages[0]
+
+
+def test_a_fetched_project_brings_its_lesson_and_for_other_data_its_settings():
+    fragment = outgoing(teacher(l2=3), ELSEWHERE, ADDRESS).fragment
+    same = follower(fragment, write_project(with_lesson(teacher(l2=5)).project))
+    assert (same.settings.l2, same.project.lesson.title) == (3, "Week 3")
+    saved = write_project(teacher(file(customers(50)), l2=5).project)
+    assert follower(fragment, saved).settings.l2 == 5
+    assert "cut short" in follower(fragment, saved[:200]).browser.incoming.error
+
+
+def test_a_link_that_is_cut_or_changed_anywhere_gets_one_message():
+    sender = teacher(file(customers(20)))
+    fragment = outgoing(sender, INSIDE).fragment
+    for at in range(0, len(fragment) - 3, 7):
+        changed = fragment[:at] + "QR"[fragment[at] == "Q"] + fragment[at + 1 :]
+        for bad in (fragment[:at], changed):
+            assert "cut short or damaged" in follower(bad).browser.incoming.error
+    for fine in (fragment + ").", f"{fragment[:70]}%0D%0A{fragment[70:]}"):
+        assert follower(fine).source.data == sender.source.data
+
+
+def lesson(count=1, **parts):
+    step = {"settings": {}, "page": "train", "text": "", "answer": ""} | parts
+    return {"sample": "exams", "lesson": {"title": "", "at": 1, "steps": [step] * count}}
+
+
+@pytest.mark.parametrize(
+    ("fragment", "said"),
+    [
+        (packed({"sizes": {"data": 40 * MB}}, bytes(40 * MB)), "more than the limit of 1 MB"),
+        ("A" * 200_000, "more than the limit"),
+        (packed({"version": 4}), "link is from a newer logreg"),
+        (packed({"sample": "gone"}), "does not have"),
+        (packed([]), "damaged"),
+        (packed({"version": 0}), "damaged"),
+        (packed({"version": "3"}), "damaged"),
+        (packed({"settings": {"degree": 99}}), "damaged"),
+        (packed({"sizes": {"data": "all"}}), "damaged"),
+        (packed({"address": "file:///etc/hosts"}), "damaged"),
+        (packed(lesson(31)), "damaged"),
+        (packed(lesson(page="../app")), "damaged"),
+        (packed(lesson(text="x" * 2001)), "damaged"),
+        (packed(lesson(settings={"__class__": 1})), "damaged"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_strangers_link_is_checked_and_changes_nothing(fragment, said):
+    got = follower(fragment, visitor=teacher())
+    assert said in got.browser.incoming.error
+    assert got.source is MINE
+
+
+def test_a_link_of_version_3_still_opens_whole():
+    got = follower((FIXTURES / "link_version_3.txt").read_text())
+    assert (got.source.name, len(got.experiment().table.names)) == ("mine.csv", 4)
+    assert (got.settings.edits, got.settings.hide_auto) == (EDITS, True)
+    assert [(step.text, step.answer, step.settings.l2) for step in got.project.lesson.steps] == [
+        ("Look.", "", None),
+        ("Why <b>?", "Because.", 7),
+    ]
+
+
+def test_what_is_hidden_is_not_given_away_by_the_run_or_another_solver():
+    visitor = arrive(learning_rate="500", hide_auto="1")
+    before = TrainingView(shown(visitor)).status(shown(visitor).run)
+    assert all(words in before for words in ("are safe", "Try a smaller", "<button"))
+    visitor.update(hide_advice=True)
+    after = TrainingView(shown(visitor)).status(shown(visitor).run)
+    assert not any(words in after for words in ("safe", "Try", "<button"))
+    visitor.update(solver="momentum")
+    assert visitor.settings.learning_rate == 500
+
+
+def test_one_link_is_worked_out_once_and_each_goes_on_from_there_alone(monkeypatch):
+    reads, read_table = [], pipeline.read_table
+    monkeypatch.setattr(pipeline, "read_table", lambda *a: reads.append(1) or read_table(*a))
+    fragment = outgoing(with_lesson(teacher(file(customers(77)))), INSIDE).fragment
+    first, second = follower(fragment), follower(fragment)
+    run = shown(first).run
+    first.update(learning_rate=0.01)
+    assert shown(first).run.rate == 0.01
+    assert shown(second).run is run
+    second.update(learning_rate=0.01)
+    assert shown(second).run is not shown(first).run
+    for each in (first, second):
+        each.turn_lesson(2)
+    assert shown(first).final is shown(second).final
+    assert len(reads) == 1
+    held = [weakref.ref(each) for each in (first.source, run)]
+    del run, first, second, each
+    assert [each() for each in held] == [None, None]
+
+
+def test_an_upload_is_never_worked_on_in_common_even_if_a_link_holds_the_same():
+    sender, other = teacher(), teacher()
+    linked = follower(outgoing(sender, INSIDE).fragment)
+    assert len({id(shown(each).table) for each in (sender, other, linked)}) == 3
+    sample = arrive()
+    assert shown(sample).run is shown(arrive()).run
+    sample.use(TEST, MINE)
+    assert sample.common_cache() is None
+
+
+def test_a_full_server_refuses_large_files_and_still_takes_small_ones(monkeypatch):
+    monkeypatch.setattr(store, "dashboard_limits", lambda: replace(HOSTED, held_bytes=3 * MB))
+    monkeypatch.setattr(store, "visitors", {name: teacher() for name in "abc"})
+    for at, visitor in enumerate(store.visitors.values()):
+        visitor.has_room = store.has_room
+        visitor.upload(Source("large.csv", bytes([at]) * 1_400_000))
+    assert [each.source.name for each in store.visitors.values()] == [
+        *["large.csv"] * 2,
+        "mine.csv",
+    ]
+    assert visitor.messages == [NO_ROOM]
+    visitor.upload(Source("small.csv", bytes(400_000)))
+    assert visitor.project.files[DATA].name == "small.csv"

@@ -15,15 +15,6 @@ const CONFIG = {
   modeBarButtonsToRemove: ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d", "resetScale2d"],
 };
 
-let loading = null;
-
-function loadPlotly(url) {
-  loading ??= new Promise((onload, onerror) => {
-    document.head.append(Object.assign(document.createElement("script"), { src: url, onload, onerror }));
-  });
-  return loading;
-}
-
 // A copy in the theme's ink. Plotly writes into what it is given, so it needs a copy anyway.
 function inked(value, ink, key = "") {
   if (value === INK && key.endsWith("color")) return ink;
@@ -70,7 +61,7 @@ export async function chart(element, data) {
   element.style.height = typeof data.height === "number" ? `${data.height}px` : data.height;
   element.role ??= "figure";
   element.setAttribute("aria-label", data.label);
-  await loadPlotly(data.plotly);
+  await window.plotlyLoaded; // see live.py
   if (!element.hands) {
     element.drawn = {};
     element.hands = attachHands(element, () => element.drawn);

@@ -4,6 +4,7 @@ import { act, app, hub, isBehind, linked, request } from "./hub.js";
 
 const PATIENT = '[class*="st-key-download-"], [class*="st-key-act-"]';
 const POLL_MS = 25;
+const DIALOG_MS = 4000; // for the answer to what was typed there just before a click
 const awaited = new Set();
 
 // Until then nothing would hold a click back, so style.css lets none through.
@@ -35,13 +36,23 @@ addEventListener("click", (event) => {
     clickOnceCurrent([...holder.classList].find((name) => name.startsWith("st-key-")));
   } else if (button?.matches(".lr-readout [data-act]")) {
     act(JSON.parse(button.dataset.act));
+  } else if (button?.matches(".lr-qr")) {
+    document.fullscreenElement ? document.exitFullscreen() : button.requestFullscreen?.();
   }
+}, true);
+
+// A box sends its text as it loses the focus. Closing its dialog at once would lose that text.
+addEventListener("keydown", (event) => {
+  const dialog = event.key === "Escape" && event.target.matches?.("textarea, [type=text]") && event.target.closest("[role=dialog]");
+  if (!dialog) return;
+  event.stopPropagation();
+  dialog.focus();
 }, true);
 
 // The clipboard's newer interface is denied to pages that are not served over HTTPS.
 function copy(button, { html, text }) {
   function fill(event) {
-    event.clipboardData.setData("text/html", html);
+    if (html) event.clipboardData.setData("text/html", html);
     event.clipboardData.setData("text/plain", text);
     event.preventDefault();
   }
@@ -58,10 +69,12 @@ export function copier(element, data) {
   button.onclick = () => {
     copy(button, data);
     element.copied = data.text;
-    request({}, { now: true });
+    if (data.heard === null) setTimeout(() => (element.copied = undefined), DIALOG_MS);
+    else request({}, { now: true });
   };
   return () => {
-    if (element.copied === undefined || isBehind(data.heard)) return;
+    const isAwaited = data.heard === null ? element.copied === data.text : isBehind(data.heard);
+    if (element.copied === undefined || isAwaited) return;
     if (element.copied !== data.text) copy(button, data);
     element.copied = undefined;
   };

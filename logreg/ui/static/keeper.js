@@ -3,7 +3,9 @@
 
 import { hub, isBehind, isConnected, repaint, request } from "./hub.js";
 
-const PREFIX = `logreg ${new URL(".", import.meta.url).pathname.split("/component/")[0]} `;
+// The frames of one page share its storage, so each goes by its address too.
+const FRAME = new URLSearchParams(location.search).has("frame") && [...location.href].reduce((sum, letter) => (31 * sum + letter.charCodeAt(0)) | 0, 0);
+const PREFIX = `logreg${FRAME || ""} ${new URL(".", import.meta.url).pathname.split("/scripts/")[0]} `;
 const WORK = "work";
 const ADVICE = "After a reload, upload it again, and your work on it comes back.";
 const OFFER_AGAIN_MS = 3000, MOST_OFFER_AGAIN_MS = 30000;

@@ -3,6 +3,7 @@
 import { chart } from "./chart.js";
 import { copier } from "./clicks.js";
 import { connect, currentScene, hub, isConnected, linked, receive, repaint } from "./hub.js";
+import { incoming, outside } from "./incoming.js";
 import { keep, unkeptNotice } from "./keeper.js";
 import { player } from "./player.js";
 import { slider } from "./slider.js";
@@ -34,7 +35,7 @@ history.pushState = (state, title, url) => {
   return isSamePage ? history.replaceState(state, title, url) : push(state, title, url);
 };
 
-const PARTS = { chart, slider, player, readout, tools, weights, copier, unkept: unkeptNotice };
+const PARTS = { chart, slider, player, readout, tools, weights, copier, incoming, outside, unkept: unkeptNotice };
 
 export async function render({ data, parentElement, setStateValue, setTriggerValue }) {
   if (data.kind === "link") return connect({ ...data, setStateValue, setTriggerValue });

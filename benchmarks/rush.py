@@ -1,0 +1,83 @@
+"""A class that does one costly thing at once on a hosted server. Status 1 means a miss."""
+
+import asyncio
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+
+from benchmarks import servers
+from benchmarks.client import Client
+from benchmarks.load import Round, counted_in, table, watch
+from logreg.export.fragment import Parcel, write_fragment
+from logreg.limits import HOSTED, MB
+from logreg.links import SHARED
+from logreg.project import DATA, Project
+from logreg.settings import Settings
+from logreg.source import Source
+
+UPLOADERS, FOLLOWERS, PROMISED_BYTES = 30, 100, 1_000 * MB
+
+
+async def large_uploads(server: servers.Server) -> bool:
+    """Each then moves the rate twice, by when most have lost their results to the others."""
+    result, queued = Round(), []
+    files = [table(owner, HOSTED.rows, 19, decimals=1) for owner in range(UPLOADERS)]
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(UPLOADERS))
+
+    async def visit(data: bytes) -> None:
+        async with counted_in(result), Client(server.url) as client:
+            result.uploads.append((await client.upload(data))[0])
+            for rate in (0.5, 1):
+                await asyncio.sleep(5)
+                await client.move(learning_rate=rate)
+            queued.append(client.has_queued)
+            result.faults += len(client.errors)
+
+    await watch(map(visit, files), [server.pid], result)
+    print(
+        f"{UPLOADERS} uploads of {len(files[0]) / MB:.1f} MB at once: a peak of "
+        f"{result.peak_bytes / MB:.0f} MB, against a target of {PROMISED_BYTES // MB:,}. "
+        f"{sum(queued)} saw their place in the queue, the last first chart took "
+        f"{max(result.uploads):.0f} s, and there were {result.faults} faults."
+    )
+    return result.peak_bytes < PROMISED_BYTES and not result.faults
+
+
+async def one_link(server: servers.Server) -> bool:
+    """Its run takes seconds. A run is timed, so any that is repeated shows another time."""
+    data = Source("class.csv", table(0, 1000, 4, decimals=3))
+    slow = Settings(learning_rate=1e-4, iterations=100_000)
+    fragment = write_fragment(Parcel(Project({DATA: data}, slow)))
+    result, contests, process = Round(), set(), psutil.Process(server.pid)
+    async with Client(server.url):  # the libraries load
+        before = sum(process.cpu_times()[:2])
+
+    async def visit(delay: float) -> None:
+        await asyncio.sleep(delay)
+        async with counted_in(result), Client(server.url, f"{SHARED}=1") as client:
+            wait, scene = await client.open(fragment)
+            result.waits.append(wait)
+            contests.add(scene["readouts"]["contest"])
+            result.faults += len(client.errors)
+
+    await watch((visit(at / FOLLOWERS) for at in range(FOLLOWERS)), [server.pid], result)
+    print(
+        f"{FOLLOWERS} visitors open one link within a second. Times worked out: {len(contests)}. "
+        f"The server worked for {sum(process.cpu_times()[:2]) - before:.1f} s, waits were "
+        f"{min(result.waits):.1f} to {max(result.waits):.1f} s, the peak was "
+        f"{result.peak_bytes / MB:.0f} MB, and there were {result.faults} faults."
+    )
+    return len(contests) == 1 and not result.faults
+
+
+def main() -> int:
+    met = []
+    for rush in (large_uploads, one_link):
+        with servers.serve(servers.HOSTED) as server:
+            met.append(asyncio.run(rush(server)))
+    return int(not all(met))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

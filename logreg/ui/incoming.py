@@ -1,0 +1,76 @@
+"""A link with a fragment, which only the browser sees, from arrival until its project is open.
+
+static/incoming.js hands the fragment over, and fetches any address that it names.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from logreg.errors import UserError
+from logreg.export.fragment import Parcel, name_at, read_fragment
+from logreg.export.project_file import is_project, read_project
+from logreg.project import DATA, Project
+from logreg.source import Source
+from logreg.ui.browser import Incoming
+from logreg.ui.visitor import AWAITED, LINKED, UPLOAD, Visitor
+
+CHANGED = "The data has changed since this link was made, so results may differ."
+
+
+def take_fragment(visitor: Visitor, fragment: str) -> None:
+    if visitor.browser.incoming is None:
+        return
+    digest = hashlib.sha256(fragment.encode(errors="replace")).hexdigest()
+    incoming = visitor.browser.incoming = Incoming(digest)
+    with _errors_in(incoming):
+        parcel = incoming.parcel = read_fragment(fragment)
+        if parcel.sample:
+            if parcel.sample not in visitor.samples:
+                raise UserError("The link names a sample that this server does not have.")
+            _open(visitor, incoming, parcel, Project({DATA: visitor.samples[parcel.sample].load()}))
+        elif DATA in parcel.project.files:
+            _open(visitor, incoming, parcel, parcel.project)
+        elif not parcel.address:
+            visitor.open_link(AWAITED, parcel.project)
+
+
+def take_fetched(visitor: Visitor) -> None:
+    incoming = visitor.browser.incoming
+    if incoming is None or incoming.parcel is None or incoming.fetched is None:
+        return None
+    source, incoming.fetched = Source(name_at(incoming.parcel.address), incoming.fetched), None
+    with _errors_in(incoming):
+        if not is_project(source):
+            return _open(visitor, incoming, incoming.parcel, Project({DATA: source}))
+        parcel, saved = incoming.parcel, read_project(source, visitor.limits)
+        if not parcel.is_for(saved.files[DATA]):  # the link's settings are for other data
+            parcel = Parcel(saved)
+        elif not parcel.project.lesson.steps:
+            parcel = replace(parcel, project=replace(parcel.project, lesson=saved.lesson))
+        return _open(visitor, incoming, parcel, saved)
+
+
+def _open(visitor: Visitor, incoming: Incoming, parcel: Parcel, found: Project) -> None:
+    """The link's view of the files that were `found`, with any further work that came with them."""
+    linked, is_same = parcel.project, parcel.is_for(found.files[DATA])
+    if not is_same:  # its lines may now be other rows
+        linked = linked.without_edits()
+    files = {role: each.published() for role, each in (found.files | linked.files).items()}
+    visitor.open_link(
+        (UPLOAD, LINKED + incoming.digest),
+        replace(
+            found, files=files, settings=linked.settings, page=linked.page, lesson=linked.lesson
+        ),
+    )
+    if not is_same:
+        visitor.messages.append(CHANGED + " Its edits are left out." * parcel.project.has_edits)
+
+
+@contextmanager
+def _errors_in(incoming: Incoming) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        incoming.error = str(error)

@@ -1,0 +1,85 @@
+"""Writing a lesson of one's own, in the Share dialog."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from logreg.fitting.methods import SOLVERS
+from logreg.lessons.own import LONGEST_TEXT, LONGEST_TITLE, MOST_STEPS, OwnStep, snapshot
+from logreg.settings import HIDES
+from logreg.ui import controls, show
+from logreg.ui.visitor import LESSON, Visitor
+
+
+def lay_out(visitor: Visitor) -> None:
+    project, sharing = visitor.project, visitor.browser.sharing
+    if visitor.key[0] == LESSON:
+        return show.caption("Close the lesson that is open, to write one of your own.")
+    sharing.is_writing |= not project.lesson.steps
+    if not sharing.is_writing:
+        show.caption("This work has a lesson. Editing it shows all of its answers.")
+        st.button("Edit the lesson", on_click=setattr, args=(sharing, "is_writing", True))
+        return None
+
+    def retitle(title: str) -> None:
+        project.lesson = replace(project.lesson, title=title[:LONGEST_TITLE])
+
+    def add() -> None:
+        if (end := len(project.lesson.steps)) < MOST_STEPS:
+            step = OwnStep(snapshot(project.settings), project.page)
+            project.lesson = project.lesson.spliced(end, end, step)
+
+    show.caption(
+        "A step is a text with a view: the page, its settings and any edits. Set the view up, add "
+        "it here, and close this dialog to set up the next. The link and the project carry them."
+    )
+    binding = controls.bound("lesson-title", project.lesson.title, retitle)
+    st.text_input("Title", max_chars=LONGEST_TITLE, **binding)
+    with st.container(key="steps"):
+        for at in range(len(project.lesson.steps)):
+            with st.container(border=True, gap="xsmall"):
+                _step(visitor, at)
+    is_full = len(project.lesson.steps) == MOST_STEPS
+    st.button("Add this view as a step", type="primary", disabled=is_full, on_click=add)
+    with st.container(horizontal=True):
+        for name in HIDES:
+            controls.control(name)
+    return show.caption("What is hidden is hidden from you too. It is no lock: anyone can edit it.")
+
+
+def _step(visitor: Visitor, at: int) -> None:
+    project, step = visitor.project, visitor.project.lesson.steps[at]
+
+    def splice(start: int, *steps: OwnStep) -> None:
+        project.lesson = project.lesson.spliced(start, at + 1, *steps)
+
+    def write(part: str, text: str) -> None:
+        for own in project.lesson.steps[at : at + 1]:
+            texts = {"text": own.text, "answer": own.answer, part: text[:LONGEST_TEXT]}
+            splice(at, OwnStep(own.settings, own.page, **texts))
+
+    def take_view() -> None:
+        own = project.lesson.steps[at]
+        splice(at, replace(own, settings=snapshot(project.settings), page=project.page))
+
+    def move_up() -> None:
+        splice(at - 1, *reversed(project.lesson.steps[at - 1 : at + 1]))
+
+    label = f"Step {at + 1}, on {step.page.title()}"
+    binding = controls.bound(f"step-text-{at}", step.text, partial(write, "text"))
+    st.text_area(label, height=68, max_chars=LONGEST_TEXT, **binding)
+    binding = controls.bound(f"step-answer-{at}", step.answer, partial(write, "answer"))
+    st.text_input(
+        f"Answer {at + 1}", placeholder="An answer to reveal, if there is one",
+        max_chars=LONGEST_TEXT, label_visibility="collapsed", **binding,
+    )  # fmt: skip
+    with st.container(horizontal=True):
+        is_shown = (step.settings, step.page) == (snapshot(project.settings), project.page)
+        button = partial(st.button, type="tertiary")
+        button("Use this view", key=f"step-view-{at}", disabled=is_shown, on_click=take_view)
+        button("Move up", key=f"step-up-{at}", disabled=not at, on_click=move_up)
+        button("Remove", key=f"step-remove-{at}", on_click=splice, args=(at,))
+    is_automatic = step.settings.learning_rate is None and SOLVERS[step.settings.solver].uses_rate
+    if is_automatic and project.settings.hide_auto:
+        show.banner("This step uses the automatic rate, so its slider gives that away.", "warning")

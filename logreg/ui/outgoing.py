@@ -1,0 +1,112 @@
+"""The link that the Share dialog gives, and what must be said of it."""
+
+from dataclasses import dataclass
+from html import escape
+from urllib.parse import urlencode
+
+from logreg.errors import UserError
+from logreg.export.fragment import Parcel, check_address, write_fragment
+from logreg.links import FRAME, SHARED, write_link
+from logreg.project import DATA, TEST, Project
+from logreg.ui.visitor import Visitor
+
+NOTHING, INSIDE, ELSEWHERE = "nothing", "inside", "elsewhere"  # of the visitor's own data
+CARRIES = {NOTHING: "No data", INSIDE: "The data", ELSEWHERE: "The data's address"}
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    page: str
+    query: str
+    fragment: str = ""
+
+    def url(self, home: str) -> str:
+        page = "" if self.fragment or self.page == "train" else self.page
+        return f"{home}/{page}?{self.query}{self._hash}"
+
+    def frame(self, home: str) -> str:
+        source = escape(f"{home}/?{self.query}&{FRAME}=1&embed=true{self._hash}")
+        size = 'width="100%" height="760" style="border: 0"'
+        return f'<iframe src="{source}" title="Gradient descent" {size}></iframe>'
+
+    @property
+    def _hash(self) -> str:
+        return self.fragment and f"#{self.fragment}"
+
+
+def sample_of(visitor: Visitor) -> str | None:
+    """The one that is open, even if it came in a project or a link."""
+    source, samples = visitor.project.files[DATA], visitor.samples.items()
+    alike = (name for name, each in samples if each.path is None or each.path.name == source.name)
+    return next((n for n in alike if visitor.samples[n].load().digest == source.digest), None)
+
+
+def choices(visitor: Visitor) -> list[str]:
+    """What the link may carry. The first is the default, which never gives an upload away."""
+    project = visitor.project
+    if sample_of(visitor) is None:
+        return list(CARRIES)
+    if TEST in project.files:
+        return [NOTHING, INSIDE]
+    return [INSIDE, NOTHING] if project.has_edits else [NOTHING]
+
+
+def outgoing(visitor: Visitor, carries: str, address: str = "") -> Outgoing:
+    """With a lesson, it opens at the first step."""
+    own, sample = visitor.project, sample_of(visitor)
+    project = Project(settings=own.settings, page=own.page, lesson=own.lesson)
+    if own.lesson.steps:
+        project.turn_lesson(1)
+    elif own.page == "export":
+        project.page = "train"
+    if carries == NOTHING:
+        project = project.without_edits()
+        if not project.lesson.steps:
+            query = write_link(sample, project.settings, visitor.samples)
+            return Outgoing(project.page, urlencode(query, doseq=True))
+    elif carries == INSIDE:
+        roles = (TEST,) if sample else (DATA, TEST)
+        project.files = {role: own.files[role] for role in roles if role in own.files}
+    else:
+        check_address(address)
+    address = address if carries == ELSEWHERE else ""
+    digest = own.files[DATA].digest if sample or address else ""
+    if (fragment := write_fragment(Parcel(project, sample or "", address, digest))) is None:
+        way = "Put the file on the web, and choose “The data's address”."
+        if carries != INSIDE or sample:
+            way = "Save the project, and send that file."
+        raise UserError(f"This is too much for a link to hold. {way}")
+    return Outgoing(project.page, f"{SHARED}=1", fragment)
+
+
+def disclosure(visitor: Visitor, carries: str) -> str:
+    """What whoever has the link will have."""
+    project, is_sample = visitor.project, sample_of(visitor) is not None
+    edits, has_test = project.has_edits, TEST in project.files
+    if carries == INSIDE:
+        parts = ["every row and column of your file"] * (not is_sample)
+        parts += ["your test file"] * has_test + ["the points that you drew or changed"] * edits
+        said = (
+            f"Whoever has this link has the data: {' and '.join(parts)}. It is inside the link, "
+            "which cannot be taken back, and no server stores it."
+        )
+    elif carries == ELSEWHERE:
+        said = (
+            f"Whoever has this link has the data at that address{', and your edits' * edits}. "
+            "Their browser fetches it once they agree, so its host must let other sites read it."
+        )
+        said += " For the test file to come too, put the saved project there." * has_test
+    elif is_sample:
+        said = "The link opens this sample with your settings."
+        said += " It leaves out the points that you drew or changed." * edits
+        said += " It leaves out your test file." * has_test
+    elif project.lesson.steps:
+        said = (
+            "The link holds no rows, and asks for the file. Its steps may name columns and levels."
+        )
+    else:
+        said = (
+            "The link holds only the settings that say nothing about your data, so not the "
+            "target or the features. It asks for the file."
+        )
+    return said + " It opens at your lesson's first step." * bool(project.lesson.steps)

@@ -1,0 +1,109 @@
+"""The Share dialog: a link, its QR code, a frame for a course page, and a lesson."""
+
+from functools import partial
+from html import escape
+from urllib.parse import urlsplit
+
+import segno
+import streamlit as st
+
+from logreg.errors import UserError
+from logreg.export.fragment import check_address
+from logreg.ui import controls, lesson_editor, live, show
+from logreg.ui.outgoing import CARRIES, ELSEWHERE, NOTHING, choices, disclosure, outgoing
+from logreg.ui.visitor import Visitor
+from logreg.ui.workspace import working_for
+
+TABS = {"link": "Link", "qr": "QR code", "frame": "Course page", "lesson": "Lesson"}
+LONG_FOR_A_CHAT, DENSE_QR, LONGEST_QR = 2000, 800, 2900  # letters
+
+
+def button(visitor: Visitor, type: show.ButtonType = "secondary") -> None:
+    st.button(
+        "Share", key=f"share-{type}", type=type, icon=":material/share:",
+        on_click=setattr, args=(visitor.browser.sharing, "tab", "link"),
+    )  # fmt: skip
+
+
+def dialog(visitor: Visitor) -> None:
+    close = partial(setattr, visitor.browser.sharing, "tab", None)
+    st.dialog("Share", width="medium", on_dismiss=close)(_tabs)(visitor)
+
+
+def _tabs(visitor: Visitor) -> None:
+    """Streamlit runs it again by itself, without the page, until the dialog is closed."""
+    sharing = visitor.browser.sharing
+    st.segmented_control(
+        "Share as", list(TABS), format_func=TABS.__getitem__, required=True,
+        label_visibility="collapsed", **controls.attribute("share-tab", sharing, "tab"),
+    )  # fmt: skip
+    with working_for(visitor), st.container():
+        try:
+            (lesson_editor.lay_out if sharing.tab == "lesson" else _lay_out)(visitor)
+        except UserError as error:
+            show.banner(error.message, "error")
+    with st.container(key="offstage-share"):
+        live.keep_again()
+
+
+def _lay_out(visitor: Visitor) -> None:
+    sharing, options = visitor.browser.sharing, choices(visitor)
+    carries = sharing.carries if sharing.carries in options else options[0]
+    if options[1:]:
+        binding = controls.bound("share-carries", carries, partial(setattr, sharing, "carries"))
+        st.radio(
+            "Beside the settings, the link carries", options, format_func=CARRIES.__getitem__,
+            horizontal=True, **binding,
+        )  # fmt: skip
+    if carries == ELSEWHERE:
+        st.text_input(
+            "Address of this file, or of its saved project", placeholder="https://…",
+            **controls.attribute("share-address", sharing, "address"),
+        )  # fmt: skip
+        if not sharing.address.strip():
+            return show.caption("Put it on the web, and give the address of the file itself.")
+    link = outgoing(visitor, carries, sharing.address.strip())
+    show.banner(disclosure(visitor, carries), "info" if carries == NOTHING else "warning")
+    url = link.url(home := _home(visitor))
+    if sharing.tab == "qr":
+        return _qr_code(url)
+    if sharing.tab == "frame":
+        return _text_to_copy(
+            link.frame(home), "Paste this into the page's HTML. It shows Train alone."
+        )
+    long = " Some chats cut a link this long. A course page or a document will not."
+    return _text_to_copy(url, f"{len(url):,} characters." + long * (len(url) > LONG_FOR_A_CHAT))
+
+
+def _home(visitor: Visitor) -> str:
+    """Any server opens a link, so one that is made on this computer can name another."""
+    home = (st.context.url or "").removesuffix("/").removesuffix(f"/{visitor.project.page}")
+    if urlsplit(home).hostname not in ("localhost", "127.0.0.1", "::1"):
+        return home
+    st.text_input(
+        "It opens on this computer only. For others, give the address of a hosted logreg",
+        placeholder=home, **controls.attribute("share-home", visitor.browser, "home"),
+    )  # fmt: skip
+    if given := visitor.browser.home.strip():
+        check_address(given)
+    return given.partition("#")[0].partition("?")[0].rstrip("/") or home
+
+
+def _text_to_copy(text: str, caption: str) -> None:
+    st.code(text, language=None)
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        live.copier("share", "", text, in_dialog=True)
+        show.caption(caption)
+
+
+def _qr_code(url: str) -> None:
+    if len(url.encode()) > LONGEST_QR:
+        raise UserError(
+            f"This link has {len(url):,} characters, and a QR code holds about {LONGEST_QR:,}. "
+            "One that carries the data's address, or no data, is shorter."
+        )
+    picture = segno.make_qr(url, error="l").svg_data_uri(light="white", omitsize=True)
+    image = f'<img alt="The link as a QR code" src="{escape(picture)}">'
+    st.html(f'<button type="button" class="lr-qr">{image}</button>')
+    dense = " It is dense, so it may scan only from nearby." * (len(url) > DENSE_QR)
+    show.caption(f"Click it to fill the screen.{dense}")
