@@ -75,10 +75,10 @@ class Workspace:
             return False
 
         self.progress(doing, None)
-        return progress.job(listen)
+        return progress.job(listen, partial(self.waiting, doing))
 
     def waiting(self, doing: str) -> AbstractContextManager[None]:
-        """Within it, someone else is doing this job."""
+        """Within it, this job waits for someone else's."""
         return nullcontext()
 
     def progress(self, doing: str, fraction: float | None) -> None:

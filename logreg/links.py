@@ -13,7 +13,8 @@ from logreg.specs import Spec
 
 Query = dict[str, list[str]]
 SAMPLE, UPLOAD = "sample", "upload"
-SHARED, FRAME = "shared", "frame"  # a fragment holds the rest of the link; Train stands alone
+SHARED, STEP = "shared", "step"  # a fragment holds the rest of the link; the step of its lesson
+FRAME = "frame"  # Train stands alone
 
 
 @dataclass(frozen=True)

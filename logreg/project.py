@@ -60,7 +60,7 @@ class Project:
 
     def turn_lesson(self, number: int) -> None:
         """To that step's view. 0 closes it, and leaves the view as it is."""
-        self.lesson = replace(self.lesson, at=min(max(number, 0), len(self.lesson.steps)))
+        self.lesson = self.lesson.turned_to(number)
         if step := self.lesson.step:
             self.settings, self.page = step.shown(self.settings), step.page
 

@@ -8,7 +8,7 @@ from logreg.errors import UserError, naming
 from logreg.typed import typed_numbers
 
 ITEMS = {1: "names", 2: "pairs", 3: "triples"}
-LARGEST_WEIGHT = 1e100
+LARGEST_WEIGHT, MOST_ITEMS = 1e100, 20_000
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Spec:
 def checked(spec: Spec, value: Any) -> Any:
     """The value in its one hashable form, or a message that says what is allowed."""
     if spec.arity:
-        if not isinstance(value, list | tuple):
-            raise UserError(f"{spec.label} must be a list.")
+        if not isinstance(value, list | tuple) or len(value) > MOST_ITEMS:
+            raise UserError(f"{spec.label} must be a list, of {MOST_ITEMS:,} items at most.")
         items = [tuple(item) if isinstance(item, list) else item for item in value]
         if not all(_is_item(item, spec.arity) for item in items):
             raise UserError(f"{spec.label} must list {ITEMS[spec.arity]}.")
@@ -59,11 +59,14 @@ def _checked_number(spec: Spec, value: Any, low: float, high: float) -> Any:
 def _checked_numbers(spec: Spec, value: Any) -> tuple[float, ...]:
     with naming(f"{spec.label} cannot be used."):
         items = typed_numbers(value) if isinstance(value, str) else value
-    is_list = isinstance(items, list | tuple) and len(items) > 0
+    is_list = isinstance(items, list | tuple) and 0 < len(items) <= MOST_ITEMS
     if not is_list or not all(
         isinstance(n, int | float) and abs(n) <= LARGEST_WEIGHT for n in items
     ):
-        raise UserError(f"{spec.label} must list numbers, each of size {LARGEST_WEIGHT:g} at most.")
+        raise UserError(
+            f"{spec.label} must list numbers, each of size {LARGEST_WEIGHT:g} at most, and no "
+            f"more than {MOST_ITEMS:,}."
+        )
     return tuple(map(float, items))
 
 

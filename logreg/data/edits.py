@@ -26,7 +26,10 @@ def by_line(edits: Iterable[tuple[str, str, str]]) -> dict[int, Cells]:
     for line, column, value in edits:
         if not (line.removeprefix("-").isdecimal() and len(line) < 12):
             raise UserError("An edit must start with a line's number.", "edits")
-        lines[int(line)] = lines.get(int(line), {}) | {column: value} if column else {}
+        if column:
+            lines.setdefault(int(line), {})[column] = value
+        else:
+            lines[int(line)] = {}
     if sum(line > 0 or bool(cells) for line, cells in lines.items()) > MOST_POINTS:
         raise UserError(f"At most {MOST_POINTS:,} points can be added, moved or erased.", "edits")
     return lines

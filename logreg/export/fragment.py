@@ -54,7 +54,7 @@ def write_fragment(parcel: Parcel) -> str | None:
     packers = (zlib.compressobj(strategy=way) for way in (zlib.Z_DEFAULT_STRATEGY, zlib.Z_FILTERED))
     packed = min((each.compress(data) + each.flush() for each in packers), key=len)
     # It ends in a letter, since chats take a last - or _ for punctuation.
-    text = base64.urlsafe_b64encode(packed + bytes(3 - len(packed) % 3)).decode().rstrip("A") + "A"
+    text = base64.urlsafe_b64encode(packed).decode().rstrip("=") + "A"
     return text if len(text) <= MOST_LETTERS else None
 
 
@@ -103,7 +103,8 @@ def _parcel(document: dict[str, Any], rest: bytes) -> Parcel:
     for role in (role for role in (DATA, TEST) if role in sizes):
         files[role], rest = rest[: sizes[role]], rest[sizes[role] :]
     names = [str(document.get(name, "")) for name in ("sample", "address", "digest")]
-    parcel = Parcel(restore(document, files), *names)
+    view = {name: document[name] for name in ("version", "files", "page", "settings", "lesson")}
+    parcel = Parcel(restore(describe(Project()) | view, files), *names)
     if parcel.address:
         check_address(parcel.address)
         name_at(parcel.address)

@@ -86,17 +86,16 @@ def restore(document: Any, files: Mapping[str, bytes]) -> Project:
         json.dumps(document, ensure_ascii=False, allow_nan=False).encode()  # sound text and numbers
         if document["page"] not in PAGES or len(document["pins"]) > MOST_PINS:
             raise ValueError
+        settings = _settings(document["settings"])
         return Project(
             {r: Source(_text(document["files"][r]), files[r]) for r in FILE_ROLES if r in files},
-            _settings(document["settings"]),
+            settings,
             [_pin(each) for each in document["pins"]],
             {name: v if isinstance(v, str) else float(v) for name, v in document["case"].items()},
             _settings(document["rows_settings"]),
             document["page"],
             {name: _settings(each) for name, each in document["by_target"].items()},
-            _lesson(document["lesson"], document["settings"])
-            if "lesson" in document
-            else OwnLesson(),
+            _lesson(document["lesson"], settings) if "lesson" in document else OwnLesson(),
         )
 
 
@@ -169,15 +168,17 @@ def _lesson_parts(lesson: OwnLesson, settings: Settings) -> dict[str, Any]:
     return vars(lesson) | {"steps": steps}
 
 
-def _lesson(parts: dict[str, Any], values: dict[str, Any]) -> OwnLesson:
+def _lesson(parts: dict[str, Any], settings: Settings) -> OwnLesson:
     steps = []
     if not 0 <= int(parts["at"]) <= len(parts["steps"]) <= MOST_STEPS:
         raise ValueError
     for each in parts["steps"]:
-        values = values | each["settings"]
+        settings = snapshot(_settings(vars(settings) | each["settings"]))
         texts = (_text(each[name], LONGEST_TEXT) for name in ("text", "answer"))
-        steps.append(OwnStep(snapshot(_settings(values)), PAGES[PAGES.index(each["page"])], *texts))
-    return OwnLesson(_text(parts["title"], LONGEST_TITLE), tuple(steps), int(parts["at"]))
+        steps.append(OwnStep(settings, PAGES[PAGES.index(each["page"])], *texts))
+    name, digest = map(_text, parts["awaited"] or ("", ""))
+    title, awaited = _text(parts["title"], LONGEST_TITLE), (name, digest) if digest else None
+    return OwnLesson(title, tuple(steps), int(parts["at"]), awaited)
 
 
 def _text(value: Any, longest: int = LARGEST_DOCUMENT) -> str:

@@ -5,11 +5,12 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+Waiting = Callable[[], AbstractContextManager[None]]
 INTERVAL = 0.02  # seconds
 
 
@@ -17,6 +18,7 @@ INTERVAL = 0.02  # seconds
 class Job:
     listener: Callable[["Job"], object]
     due: float = math.inf
+    waiting: Waiting = nullcontext  # around any wait for someone else's work
     started: float = field(default_factory=time.perf_counter)
     fraction: float | None = None  # that is done, where it is known
     so_far: Callable[[], Any] | None = None  # builds what there is of its result
@@ -44,14 +46,15 @@ def stopwatch() -> Callable[[], float]:
 
 
 @contextmanager
-def job(listener: Callable[[Job], object]) -> Iterator[None]:
+def job(listener: Callable[[Job], object], waiting: Waiting = nullcontext) -> Iterator[None]:
     outer, began = _thread.job, time.perf_counter()
-    _thread.job = Job(listener, began + INTERVAL)
+    _thread.job = Job(listener, began + INTERVAL, waiting)
     try:
         yield
     finally:
         # A listener that refers to its job would keep the visitor's results until a collection.
-        _thread.job.listener, _thread.job = lambda _: None, outer
+        _thread.job.listener, _thread.job.waiting = lambda _: None, nullcontext
+        _thread.job = outer
         outer.started += time.perf_counter() - began
 
 
@@ -97,7 +100,8 @@ def watched(work: Callable[[], T]) -> T:
     """
     while _left_behind:
         began = time.perf_counter()
-        time.sleep(INTERVAL)
+        with _thread.job.waiting():
+            time.sleep(5 * INTERVAL)
         _thread.job.started += time.perf_counter() - began
         tick()
     future: Future[T] = Future()

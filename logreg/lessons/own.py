@@ -14,6 +14,9 @@ class OwnStep:
     text: str = ""
     answer: str = ""
 
+    def has(self, settings: Settings) -> bool:
+        return self.settings == snapshot(settings)
+
     def shown(self, now: Settings) -> Settings:
         """What is hidden is so in every step."""
         return replace(self.settings, **{name: getattr(now, name) for name in HIDES})
@@ -24,10 +27,14 @@ class OwnLesson:
     title: str = ""
     steps: tuple[OwnStep, ...] = ()
     at: int = 0  # the number of the open step, or 0 if none is
+    awaited: tuple[str, str] | None = None  # the name and digest of a file that a link left out
 
     @property
     def step(self) -> OwnStep | None:
         return self.steps[self.at - 1] if self.at else None
+
+    def turned_to(self, number: int) -> "OwnLesson":
+        return replace(self, at=min(max(number, 0), len(self.steps)))
 
     def spliced(self, start: int, end: int, *steps: OwnStep) -> "OwnLesson":
         """With these in place of `steps[start:end]`. Any but a change to one step closes it."""

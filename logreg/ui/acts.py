@@ -48,9 +48,11 @@ def _take(visitor: Visitor, act: Act, goes_on: bool) -> None:
         is_due = act.get("of") in (None, visitor.browser.last_effect)
         return visitor.undo_by_hand() if is_due else None
     if act["kind"] == "link":
-        return incoming.take_fragment(visitor, str(act["fragment"]))
+        with working_for(visitor):
+            return incoming.take_fragment(visitor, str(act["fragment"]))
     if act["kind"] == "fetched":
-        return incoming.take_fetched(visitor)
+        with working_for(visitor):
+            return incoming.take_fetched(visitor)
     if act["kind"] == "set":
         return visitor.update(**{name: v for name, v in act["changes"].items() if name in SPECS})
     if act["kind"] == "points":

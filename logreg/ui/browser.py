@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from logreg.export.fragment import Parcel
+from logreg.lessons.own import OwnStep
 
 
 @dataclass(eq=False)
 class Incoming:
     """A link whose project is not yet open: see incoming.py."""
 
+    step: int = 0  # of its lesson, if the address names one
     digest: str = ""  # of its fragment
     parcel: Parcel | None = None
     fetched: bytes | None = None
@@ -24,7 +26,7 @@ class Sharing:
     tab: str | None = None  # None while it is closed
     carries: str = ""
     address: str = ""
-    is_writing: bool = False  # the lesson
+    removed: tuple[int, OwnStep] | None = None  # the last step to be, and its place
 
 
 @dataclass(eq=False)
@@ -46,6 +48,7 @@ class Browser:
     is_framed: bool = False  # it shows Train alone, in another page
     incoming: Incoming | None = None
     sharing: Sharing = field(default_factory=Sharing)
+    written: set[tuple[str, str]] = field(default_factory=set)  # projects whose lesson it edits
     home: str = ""  # another server, for links to name
 
     def holds(self, visit: Any) -> bool:

@@ -14,7 +14,7 @@ from logreg.export.project_file import is_project, read_project
 from logreg.project import DATA, Project
 from logreg.source import Source
 from logreg.ui.browser import Incoming
-from logreg.ui.visitor import AWAITED, LINKED, UPLOAD, Visitor
+from logreg.ui.visitor import AWAITED, LINKED, UPLOAD, Key, Visitor
 
 CHANGED = "The data has changed since this link was made, so results may differ."
 
@@ -23,7 +23,7 @@ def take_fragment(visitor: Visitor, fragment: str) -> None:
     if visitor.browser.incoming is None:
         return
     digest = hashlib.sha256(fragment.encode(errors="replace")).hexdigest()
-    incoming = visitor.browser.incoming = Incoming(digest)
+    incoming = visitor.browser.incoming = Incoming(visitor.browser.incoming.step, digest)
     with _errors_in(incoming):
         parcel = incoming.parcel = read_fragment(fragment)
         if parcel.sample:
@@ -33,7 +33,7 @@ def take_fragment(visitor: Visitor, fragment: str) -> None:
         elif DATA in parcel.project.files:
             _open(visitor, incoming, parcel, parcel.project)
         elif not parcel.address:
-            visitor.open_link(AWAITED, parcel.project)
+            _take_up(visitor, AWAITED, parcel.project)
 
 
 def take_fetched(visitor: Visitor) -> None:
@@ -58,14 +58,32 @@ def _open(visitor: Visitor, incoming: Incoming, parcel: Parcel, found: Project) 
     if not is_same:  # its lines may now be other rows
         linked = linked.without_edits()
     files = {role: each.published() for role, each in (found.files | linked.files).items()}
-    visitor.open_link(
-        (UPLOAD, LINKED + incoming.digest),
+    _take_up(
+        visitor,
+        (UPLOAD, LINKED + incoming.digest[:10] + files[DATA].digest),
         replace(
             found, files=files, settings=linked.settings, page=linked.page, lesson=linked.lesson
         ),
     )
+    if incoming.step:
+        visitor.turn_lesson(incoming.step)
     if not is_same:
         visitor.messages.append(CHANGED + " Its edits are left out." * parcel.project.has_edits)
+
+
+def _take_up(visitor: Visitor, key: Key, linked: Project) -> None:
+    """If it was opened before, the work on it stays, and the link decides the view."""
+    visitor.check_room(linked.files.values())
+    earlier, view = visitor.shelf.get(key) if linked.files else None, replace(linked)
+    visitor.take_up(key, project := earlier or linked)
+    if earlier and DATA not in earlier.files:  # it has been waiting for its data
+        view.settings = earlier.settings
+    elif earlier:
+        earlier.lesson = earlier.lesson.turned_to(view.lesson.at)
+        visitor.adopt(view.settings)
+    project.files = linked.files | project.files
+    project.settings, project.page = view.settings, view.page
+    visitor.is_turning, visitor.browser.incoming = True, None
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from logreg.links import Link
 from logreg.project import DATA, Project
 from logreg.settings import Settings
 from logreg.source import Source
-from logreg.ui.visitor import AWAITED, HABITS, MOST_UPLOADS, UPLOAD, Key, Visitor
+from logreg.ui.visitor import AWAITED, HABITS, MOST_UPLOADS, NO_ROOM, UPLOAD, Key, Visitor
 
 MOST_LETTERS = 5 * MB  # that browsers keep for a tab
 BLOCK_BYTES = MB
@@ -47,7 +47,9 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
             return
         visitor.browser.resumed = str(work["visit"])
         files = {s.digest: s.read() for each in visitor.shelf.values() for s in each.files.values()}
-        files |= _unpacked(kept["files"], visitor)
+        brought = _unpacked(kept["files"], visitor)
+        has_room = visitor.has_room([Source("", each) for each in brought.values()])
+        files |= brought if has_room else {}
         entries = work["shelf"][: 2 * MOST_UPLOADS + len(visitor.samples) + 3]
         shelf = dict(filter(None, (_entry(each, files, visitor) for each in entries)))
         checked = Settings(**work["habits"])
@@ -56,7 +58,7 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
         opened, last_key = entries[work["open"]], _key(work["last_key"])
         key = _key(opened["key"])
         visitor.browser.last_act = int(work.get("last_act", 0))
-        lost = [name for digest, name in opened["names"].items() if digest not in files]
+        lost = [name for digest, name in opened["names"].items() if digest not in files | brought]
     except DAMAGE:
         visitor.messages.append("The work that this browser had kept could not be read.")
         return
@@ -77,6 +79,7 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
             visitor.open(first)
     if visitor.key == key:
         visitor.messages += [f"“{name}” was too large for the browser to keep." for name in lost]
+    visitor.messages += [NO_ROOM] * (not has_room)
 
 
 def _shelved(visitor: Visitor, key: Key) -> dict[str, Any]:

@@ -39,12 +39,12 @@ def _own_step(visitor: Visitor) -> None:
     lesson, turn = visitor.project.lesson, visitor.turn_lesson
     title, last = lesson.title.strip() or "Lesson", len(lesson.steps)
     if step := lesson.step:
-        is_away = visitor.browser.is_framed and step.page != "train"
-        away = f". This step is on {step.page.title()}: open it in its own tab" * is_away
-        _text(f"{title}, {lesson.at} of {last}. {step.text}", step.answer, BYLINE + away)
+        away = f". This step is on {step.page.title()}" * (step.page != visitor.project.page)
+        away += ": open it in its own tab" * bool(away and visitor.browser.is_framed)
+        _text(f"{title} ({lesson.at} of {last}): {step.text}", step.answer, BYLINE + away)
         _buttons(lesson.at, last, turn, partial(turn, 0))
     elif last:
-        _text(f"{title}: {counted(last, 'step')}.", "", BYLINE)
+        _text(f"{title} ({counted(last, 'step')})", "", BYLINE)
         st.button("Start", on_click=turn, args=(1,), type="primary")
 
 

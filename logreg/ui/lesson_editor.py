@@ -16,19 +16,21 @@ def lay_out(visitor: Visitor) -> None:
     project, sharing = visitor.project, visitor.browser.sharing
     if visitor.key[0] == LESSON:
         return show.caption("Close the lesson that is open, to write one of your own.")
-    sharing.is_writing |= not project.lesson.steps
-    if not sharing.is_writing:
+    if not project.lesson.steps:
+        visitor.browser.written.add(visitor.key)
+    if visitor.key not in visitor.browser.written:
         show.caption("This work has a lesson. Editing it shows all of its answers.")
-        st.button("Edit the lesson", on_click=setattr, args=(sharing, "is_writing", True))
+        st.button("Edit the lesson", on_click=visitor.browser.written.add, args=(visitor.key,))
         return None
 
     def retitle(title: str) -> None:
         project.lesson = replace(project.lesson, title=title[:LONGEST_TITLE])
 
-    def add() -> None:
-        if (end := len(project.lesson.steps)) < MOST_STEPS:
-            step = OwnStep(snapshot(project.settings), project.page)
-            project.lesson = project.lesson.spliced(end, end, step)
+    def add(at: int, step: OwnStep | None = None) -> None:
+        if len(project.lesson.steps) < MOST_STEPS:
+            sharing.removed = None if step else sharing.removed
+            step = step or OwnStep(snapshot(project.settings), project.page)
+            project.lesson = project.lesson.spliced(at, at, step)
 
     show.caption(
         "A step is a text with a view: the page, its settings and any edits. Set the view up, add "
@@ -41,7 +43,13 @@ def lay_out(visitor: Visitor) -> None:
             with st.container(border=True, gap="xsmall"):
                 _step(visitor, at)
     is_full = len(project.lesson.steps) == MOST_STEPS
-    st.button("Add this view as a step", type="primary", disabled=is_full, on_click=add)
+    with st.container(horizontal=True):
+        label = "Add this view as a step"
+        st.button(label, type="primary", disabled=is_full, on_click=add, args=(MOST_STEPS,))
+        if sharing.removed:
+            st.button(
+                "Put the removed step back", disabled=is_full, on_click=add, args=sharing.removed
+            )
     with st.container(horizontal=True):
         for name in HIDES:
             controls.control(name)
@@ -63,23 +71,29 @@ def _step(visitor: Visitor, at: int) -> None:
         own = project.lesson.steps[at]
         splice(at, replace(own, settings=snapshot(project.settings), page=project.page))
 
+    def remove() -> None:
+        visitor.browser.sharing.removed = at, project.lesson.steps[at]
+        splice(at)
+
     def move_up() -> None:
         splice(at - 1, *reversed(project.lesson.steps[at - 1 : at + 1]))
 
     label = f"Step {at + 1}, on {step.page.title()}"
     binding = controls.bound(f"step-text-{at}", step.text, partial(write, "text"))
-    st.text_area(label, height=68, max_chars=LONGEST_TEXT, **binding)
+    st.text_area(label, height=68, placeholder="What to do, or to look for", **binding)
     binding = controls.bound(f"step-answer-{at}", step.answer, partial(write, "answer"))
     st.text_input(
         f"Answer {at + 1}", placeholder="An answer to reveal, if there is one",
-        max_chars=LONGEST_TEXT, label_visibility="collapsed", **binding,
+        label_visibility="collapsed", **binding,
     )  # fmt: skip
     with st.container(horizontal=True):
-        is_shown = (step.settings, step.page) == (snapshot(project.settings), project.page)
+        is_shown = step.has(project.settings) and step.page == project.page
         button = partial(st.button, type="tertiary")
         button("Use this view", key=f"step-view-{at}", disabled=is_shown, on_click=take_view)
         button("Move up", key=f"step-up-{at}", disabled=not at, on_click=move_up)
-        button("Remove", key=f"step-remove-{at}", on_click=splice, args=(at,))
+        button("Remove", key=f"step-remove-{at}", on_click=remove)
+    if LONGEST_TEXT in (len(step.text), len(step.answer)):
+        show.banner(f"A text is cut at {LONGEST_TEXT:,} characters.", "warning")
     is_automatic = step.settings.learning_rate is None and SOLVERS[step.settings.solver].uses_rate
     if is_automatic and project.settings.hide_auto:
         show.banner("This step uses the automatic rate, so its slider gives that away.", "warning")

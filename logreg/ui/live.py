@@ -59,7 +59,7 @@ def unkept_notice() -> None:
 
 def way_out(uploader: str = "") -> None:
     """In a frame, a link to the same page outside it. Beside an `uploader`, only if that fails."""
-    data = {"kind": "outside", "name": uploader, "is_for_uploads": bool(uploader)}
+    data = {"kind": "outside", "name": uploader, "step": visitor().project.lesson.at}
     _mount(data, key=f"outside-{uploader}", width="stretch" if uploader else "content")
 
 
@@ -130,7 +130,10 @@ class Channel:
         self._send("scene", json.dumps(message | vars(scene)))
 
     def keep(self) -> None:
-        self._send("keep", json.dumps(keeping.to_keep(visitor())))
+        """Once for each run."""
+        if "keep" in self._slots:
+            self._send("keep", json.dumps(keeping.to_keep(visitor())))
+            del self._slots["keep"]
 
     def send_frames(self, name: str, packed: str) -> None:
         self._send("replay" if name == "replay" else "slider", packed)

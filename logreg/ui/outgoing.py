@@ -1,16 +1,17 @@
 """The link that the Share dialog gives, and what must be said of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from urllib.parse import urlencode
 
 from logreg.errors import UserError
-from logreg.export.fragment import Parcel, check_address, write_fragment
+from logreg.export.fragment import DIGEST_LETTERS, Parcel, check_address, write_fragment
 from logreg.links import FRAME, SHARED, write_link
 from logreg.project import DATA, TEST, Project
 from logreg.ui.visitor import Visitor
 
 NOTHING, INSIDE, ELSEWHERE = "nothing", "inside", "elsewhere"  # of the visitor's own data
+WORKBOOKS = b"PK\3\4", b"\xd0\xcf\x11\xe0"  # how they start
 CARRIES = {NOTHING: "No data", INSIDE: "The data", ELSEWHERE: "The data's address"}
 
 
@@ -43,34 +44,31 @@ def sample_of(visitor: Visitor) -> str | None:
 
 def choices(visitor: Visitor) -> list[str]:
     """What the link may carry. The first is the default, which never gives an upload away."""
-    project = visitor.project
     if sample_of(visitor) is None:
         return list(CARRIES)
-    if TEST in project.files:
+    if TEST in visitor.project.files:
         return [NOTHING, INSIDE]
-    return [INSIDE, NOTHING] if project.has_edits else [NOTHING]
+    return [INSIDE, NOTHING] if _view(visitor.project).has_edits else [NOTHING]
 
 
 def outgoing(visitor: Visitor, carries: str, address: str = "") -> Outgoing:
-    """With a lesson, it opens at the first step."""
     own, sample = visitor.project, sample_of(visitor)
-    project = Project(settings=own.settings, page=own.page, lesson=own.lesson)
-    if own.lesson.steps:
-        project.turn_lesson(1)
-    elif own.page == "export":
-        project.page = "train"
+    project, data = _view(own), own.files[DATA]
     if carries == NOTHING:
         project = project.without_edits()
         if not project.lesson.steps:
             query = write_link(sample, project.settings, visitor.samples)
             return Outgoing(project.page, urlencode(query, doseq=True))
+        if not sample:
+            awaited = data.name, data.digest[:DIGEST_LETTERS]
+            project.lesson = replace(project.lesson, awaited=awaited)
     elif carries == INSIDE:
         roles = (TEST,) if sample else (DATA, TEST)
         project.files = {role: own.files[role] for role in roles if role in own.files}
     else:
         check_address(address)
     address = address if carries == ELSEWHERE else ""
-    digest = own.files[DATA].digest if sample or address else ""
+    digest = data.digest if sample or address else ""
     if (fragment := write_fragment(Parcel(project, sample or "", address, digest))) is None:
         way = "Put the file on the web, and choose “The data's address”."
         if carries != INSIDE or sample:
@@ -82,14 +80,19 @@ def outgoing(visitor: Visitor, carries: str, address: str = "") -> Outgoing:
 def disclosure(visitor: Visitor, carries: str) -> str:
     """What whoever has the link will have."""
     project, is_sample = visitor.project, sample_of(visitor) is not None
-    edits, has_test = project.has_edits, TEST in project.files
+    edits, has_test = _view(project).has_edits, TEST in project.files
     if carries == INSIDE:
-        parts = ["every row and column of your file"] * (not is_sample)
+        parts = ["your whole file, even the rows and columns left out"] * (not is_sample)
         parts += ["your test file"] * has_test + ["the points that you drew or changed"] * edits
         said = (
             f"Whoever has this link has the data: {' and '.join(parts)}. It is inside the link, "
             "which cannot be taken back, and no server stores it."
         )
+        if project.files[DATA].read().startswith(WORKBOOKS):
+            said += (
+                " A workbook goes with all of its sheets, hidden ones too. To share one alone, save "
+                "it as CSV and upload that."
+            )
     elif carries == ELSEWHERE:
         said = (
             f"Whoever has this link has the data at that address{', and your edits' * edits}. "
@@ -101,12 +104,26 @@ def disclosure(visitor: Visitor, carries: str) -> str:
         said += " It leaves out the points that you drew or changed." * edits
         said += " It leaves out your test file." * has_test
     elif project.lesson.steps:
-        said = (
-            "The link holds no rows, and asks for the file. Its steps may name columns and levels."
-        )
+        said = "The link holds no rows, but names your file, and may name its columns and levels."
     else:
         said = (
             "The link holds only the settings that say nothing about your data, so not the "
             "target or the features. It asks for the file."
         )
-    return said + " It opens at your lesson's first step." * bool(project.lesson.steps)
+    if steps := project.lesson.steps:
+        said += " It opens at your lesson's first step."
+        if not any(step.has(project.settings) for step in steps):
+            said += " The settings and edits on screen are in no step, so they are not in the link."
+    return said
+
+
+def _view(own: Project) -> Project:
+    """What a link opens on, without the files. With a lesson, that is its first step."""
+    project = Project(
+        settings=own.settings, page=own.page, lesson=replace(own.lesson, awaited=None)
+    )
+    if own.lesson.steps:
+        project.turn_lesson(1)
+    elif own.page == "export":
+        project.page = "train"
+    return project

@@ -17,13 +17,15 @@ from logreg.ui import assets, controls, lesson_bar, live, share, show, sidebar, 
 from logreg.ui.browser import Incoming
 from logreg.ui.scheduler import Turn
 from logreg.ui.visitor import AWAITED, Visitor
-from logreg.ui.workspace import PageWorkspace, check_wanted
+from logreg.ui.workspace import PageWorkspace, check_wanted, try_again
 from logreg.views import markup
 from logreg.views.columns import set_aside
 from logreg.views.scene import Scene
 
 ICONS = ("trending_down", "table", "fact_check", "lightbulb", "online_prediction", "ios_share")
-FRAMED = '[data-testid="stMainBlockContainer"] { padding-block: 0.5rem !important; }'
+FRAMED = """[data-testid="stMainBlockContainer"] {
+  padding-block: 0.5rem !important; --least-height: 310px;
+}"""
 PAGE_SECONDS = 10  # that a new page or file may wait behind other visitors' sliders
 
 
@@ -80,7 +82,7 @@ def run(
         if link := visitor.browser.incoming:
             return _await_link(page, link)
         if size_of(visitor.project.files.values()) > visitor.limits.large_bytes:
-            stack.enter_context(page.workspace.in_queue())
+            stack.enter_context(page.workspace.in_queue(page.channel.keep))
         if answer_first is not None:
             with suppress(UserError):  # here and below: the page meets the same error, and shows it
                 answer_first(page)
@@ -170,7 +172,7 @@ def _show_error(visitor: Visitor, error: UserError) -> None:
     else:
         show.banner(error.message, "error")
     if isinstance(error, OutOfTime):
-        st.button("Try again", on_click=visitor.try_again)
+        st.button("Try again", on_click=partial(try_again, visitor))
     if visitor.history:
         st.button("Undo the last change", on_click=visitor.undo)
 

@@ -114,7 +114,7 @@ def queue_with_large_file(visitor: int) -> Iterator[Callable[[], int]]:
 
     with _lock:
         turns = _with_large_files.get(visitor, 0)
-        if turns and not place():
+        if turns and not place():  # or one who keeps changing things would never give way
             del _with_large_files[visitor]
         _with_large_files[visitor] = turns + 1
     try:

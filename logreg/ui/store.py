@@ -14,7 +14,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from logreg.cache import Cache
 from logreg.launcher import dashboard_limits, file_to_open
-from logreg.links import FRAME, SAMPLE, SHARED, UPLOAD, read_link
+from logreg.links import FRAME, SAMPLE, SHARED, STEP, UPLOAD, read_link
 from logreg.samples import find_samples
 from logreg.source import Source, size_of
 from logreg.ui.browser import Incoming
@@ -65,7 +65,9 @@ def _arrival() -> Visitor:
     limits, query = dashboard_limits(), {n: st.query_params.get_all(n) for n in st.query_params}
     new = Visitor(find_samples(), limits, Cache(limits.cache_bytes), has_room)
     new.browser.is_framed = query.pop(FRAME, None) is not None
-    new.browser.incoming = Incoming() if SHARED in query else None
+    if SHARED in query:
+        step = query.get(STEP, [""])[-1][:2]
+        new.browser.incoming = Incoming(int(step) if step.isdecimal() else 0)
     source = None if SAMPLE in query or (query and UPLOAD not in query) else file_to_open()
     if source:
         new.upload(source)

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from logreg.cache import Cache, common_cache
+from logreg.cache import Cache
 from logreg.errors import UserError
 from logreg.experiment import Experiment
 from logreg.export.project_file import is_project, project_name, read_project
 from logreg.jobs import Workspace
 from logreg.lessons import LESSONS, settings_at
-from logreg.lessons.own import snapshot
 from logreg.limits import Limits
 from logreg.links import Link, Query, write_link
 from logreg.model.file import is_model
@@ -84,30 +83,10 @@ class Visitor:
     def is_sharing(self) -> bool:
         return self.browser.sharing.tab is not None and self.source is not None
 
-    def common_cache(self) -> Cache | None:
-        """For a sample or a link as it opened. What is uploaded is never worked on in common."""
-        files = self.project.files.values()
-        step = self.project.lesson.step
-        is_as_opened = not self.history or (step and step.settings == snapshot(self.settings))
-        if not (is_as_opened and files and all(each.is_public for each in files)):
-            return None
-        view, is_sample = self.project.fingerprint(), self.sample is not None
-        self.commons.add(found := common_cache(view, self.limits.cache_bytes, lasts=is_sample))
-        return found
-
-    def try_again(self) -> None:
-        for cache in (self.cache, *self.commons):
-            cache.drop_refusals()
-
     def experiment(self, workspace: Workspace | None = None) -> Experiment:
         """With the settings as chosen, whether or not they fit the table."""
         if self.source is None:
-            raise UserError(
-                f"Upload the file{' in the sidebar' * (not self.browser.is_framed)}. The address "
-                "keeps the settings, but never your data or your choices of columns."
-                if self.key == AWAITED
-                else "Upload the same file again, and your choices for it come back."
-            )
+            raise UserError(self._ask_for_file())
         workspace = workspace or Workspace(self.limits, self.cache)
         return Experiment(self.source, self.settings, workspace, self.project.files.get(TEST))
 
@@ -180,7 +159,7 @@ class Visitor:
         settings = link.settings
         if link.sample is not None:
             key = (LESSON if settings.lesson else SAMPLE, link.sample)
-            self._open(key, self.shelf.get(key) or self._sample_project(link.sample))
+            self.take_up(key, self.shelf.get(key) or self._sample_project(link.sample))
             settings = self._with_edits(settings)
         elif self.key in self.uploads:
             named = {n: getattr(self.settings, n) for n, spec in SPECS.items() if spec.about_file}
@@ -189,7 +168,7 @@ class Visitor:
                 replace(self.settings, tab=settings.tab) if is_bare else replace(settings, **named)
             )
         else:
-            self._open(AWAITED, Project())
+            self.take_up(AWAITED, Project())
         gone = [EDITS_GONE] * bool(
             self.settings.edits and not settings.edits and not settings.lesson
         )
@@ -200,13 +179,13 @@ class Visitor:
 
     def open(self, key: Key) -> None:
         """As it was left. A sample with no pinned runs takes any habits that it lacks."""
-        self._open(key, self.shelf.get(key) or self._sample_project(key[1]))
+        self.take_up(key, self.shelf.get(key) or self._sample_project(key[1]))
         if key[0] == SAMPLE and not self.project.pins:
             self.project.settings = self._with_habits(self.settings)
 
     def open_lesson(self, name: str, step: int = 1) -> None:
         sample = LESSONS[name].sample
-        self._open((LESSON, sample), self._sample_project(sample))
+        self.take_up((LESSON, sample), self._sample_project(sample))
         self.project.settings = settings_at(name, step, self.samples[sample].settings)
         self.project.page, self.is_turning = LESSONS[name].step(step).page, True
 
@@ -224,21 +203,7 @@ class Visitor:
         shown, project.settings, self.is_turning = project.settings, before, True
         self.adopt(shown)
         if left and left.settings.edits == before.edits:
-            self.messages = []
-
-    def open_link(self, key: Key, linked: Project) -> None:
-        """If it was opened before, the work on it stays, and the link decides the view."""
-        self._check_room(linked.files.values())
-        earlier = self.shelf.get(key, Project())
-        view, page = linked.settings, linked.page
-        self._open(key, earlier if DATA in earlier.files else linked)
-        if self.project is earlier:
-            earlier.lesson = replace(
-                earlier.lesson, at=min(linked.lesson.at, len(earlier.lesson.steps))
-            )
-            self.adopt(view)
-        self.project.settings, self.project.page = view, page
-        self.is_turning, self.browser.incoming = True, None
+            self.messages = [each for each in self.messages if each != EDITS_GONE]
 
     def upload(self, source: Source) -> None:
         """A table, or a project file. If its work is waiting for it, that goes on."""
@@ -248,18 +213,20 @@ class Visitor:
             if is_model(source):
                 raise UserError("That is a model file. Load it on the Predict page.")
             saved = read_project(source, self.limits) if is_project(source) else None
-            self._check_room(saved.files.values() if saved else [source])
+            self.check_room(saved.files.values() if saved else [source])
         except UserError as error:
             self.messages = [error.message]
             return
         if saved and (earlier is None or DATA in earlier.files):
             view = saved.page, saved.settings
-            self._open(key, saved)
+            self.take_up(key, saved)
             (saved.page, saved.settings), self.is_turning = view, True
+        elif self.project.lesson.awaited and not saved:
+            self._try_for_lesson(source, (UPLOAD, LINKED * bool(earlier) + source.digest))
         else:
             project = earlier or self._first_project(source)
             project.files = saved.files | project.files if saved else project.files | {DATA: source}
-            self._open(key, project)
+            self.take_up(key, project)
             if earlier is None and project.has_edits:  # its lines may now be other rows
                 self.shelf[key] = project.without_edits()
                 self.messages.append("Your edits stay with the earlier file, in the Data box.")
@@ -290,8 +257,8 @@ class Visitor:
             self.open((SAMPLE, next(iter(self.samples))))
         self.last_key = self.last_key if self.last_key in self.shelf else AWAITED
 
-    def _open(self, key: Key, project: Project) -> None:
-        """The page and its tab stay as they are."""
+    def take_up(self, key: Key, project: Project) -> None:
+        """Makes it the open one. The page and its tab stay as they are."""
         if key != self.key:
             self.cache.clear()
             self.commons.clear()
@@ -318,7 +285,30 @@ class Visitor:
         is_packed = role == DATA and key[0] == UPLOAD and files[DATA].digest != key[1]
         return project_name(files[DATA]) if is_packed else files[role].name
 
-    def _check_room(self, files: Iterable[Source]) -> None:
+    def _ask_for_file(self) -> str:
+        where = " in the sidebar" * (not self.browser.is_framed)
+        if awaited := self.project.lesson.awaited:
+            return f"Upload “{awaited[0]}”{where}. The lesson was written for that file."
+        if self.key == AWAITED:
+            return (
+                f"Upload the file{where}. This address keeps the settings, but never the data or "
+                "the choices of columns. If they came in a shared link, open that link again."
+            )
+        again = "Open the link" if self.key[1].startswith(LINKED) else "Upload the same file"
+        return f"{again} again, and your choices for it come back."
+
+    def _try_for_lesson(self, source: Source, key: Key) -> None:
+        """A lesson that came without its data follows each upload, until its own file comes."""
+        lesson = self.project.lesson
+        name, digest = lesson.awaited or ("", "")
+        is_own = source.digest.startswith(digest)
+        lesson = replace(lesson, awaited=None if is_own else lesson.awaited)
+        self.take_up(key, Project({DATA: source}, self.settings, lesson=lesson))
+        self.turn_lesson(lesson.at or 1)
+        if not is_own:
+            self.messages.append(f"This is not the “{name}” that the lesson was written for.")
+
+    def check_room(self, files: Iterable[Source]) -> None:
         if not self.has_room(files):
             raise UserError(NO_ROOM)
 
@@ -367,5 +357,4 @@ class Visitor:
                     case={**earlier.case},
                     by_target={**earlier.by_target},
                 )
-        awaited = self.shelf.get(AWAITED, Project())
-        return Project(settings=self._with_habits(awaited.settings), lesson=awaited.lesson)
+        return Project(settings=self._with_habits(self.shelf.get(AWAITED, Project()).settings))

@@ -8,6 +8,7 @@ from typing import TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from logreg.cache import Cache, common_cache
 from logreg.errors import Cancelled
 from logreg.fitting.records import Run
 from logreg.jobs import Workspace
@@ -24,11 +25,29 @@ class Busy(Exception):
     """Another visitor needs the processor."""
 
 
+def common_of(visitor: Visitor) -> Cache | None:
+    """For a sample or a link as it opened. What is uploaded is never worked on in common."""
+    files = visitor.project.files.values()
+    step = visitor.project.lesson.step
+    is_as_opened = not visitor.history or (step and step.has(visitor.settings))
+    is_typed_in = visitor.project.case or any(visitor.browser.pasted.values())
+    if is_typed_in or not (is_as_opened and files and all(each.is_public for each in files)):
+        return None
+    view, lasts = visitor.project.fingerprint(), bool(visitor.sample and not visitor.settings.edits)
+    visitor.commons.add(found := common_cache(view, visitor.limits.cache_bytes, lasts))
+    return found
+
+
+def try_again(visitor: Visitor) -> None:
+    for cache in (visitor.cache, *visitor.commons):
+        cache.drop_refusals()
+
+
 class TurnWorkspace(Workspace):
     """Its work gives way to other visitors', and that time does not count against it."""
 
     def __init__(self, visitor: Visitor, turn: Turn) -> None:
-        super().__init__(visitor.limits, visitor.cache, visitor.common_cache())
+        super().__init__(visitor.limits, visitor.cache, common_of(visitor))
         self.turn = turn
 
     @property
@@ -69,10 +88,14 @@ class PageWorkspace(TurnWorkspace):
         self._is_ahead, self._is_behind_dialog = False, visitor.is_sharing
 
     @contextmanager
-    def in_queue(self) -> Iterator[None]:
-        """Waits, and shows the place, until there is memory to work on a large file."""
+    def in_queue(self, meanwhile: Callable[[], None]) -> Iterator[None]:
+        """Waits, and shows the place, until there is memory to work on a large file.
+
+        A visitor who cancels gets the page at once, on which no job can then begin.
+        """
         with queue_with_large_file(self.turn.visitor) as place:
-            while number := place():
+            while not self._is_cancelled and (number := place()):
+                meanwhile()
                 if time.monotonic() > self._next_report:
                     self._show(
                         f"Large files take turns. You are number {number} in the queue", None

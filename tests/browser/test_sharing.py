@@ -1,6 +1,7 @@
 """Links with data, lessons, addresses and frames, between servers of our own."""
 
 import io
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -99,6 +100,8 @@ def test_a_link_with_data_and_a_lesson_opens_on_a_freshly_started_server(visit, 
     expect(part(page, "status")).to_contain_text("Diverged")
     open_from_menu(page, "Lessons", "Write your own…")
     click(page, "Add this view as a step")
+    page.get_by_role("button", name="Remove", exact=True).first.click()
+    click(page, "Put the removed step back")
     open_tab(page, "Link")
     page.get_by_text("The data", exact=True).click()
     expect(page.get_by_role("dialog")).to_contain_text("Whoever has this link has the data")
@@ -112,7 +115,9 @@ def test_a_link_with_data_and_a_lesson_opens_on_a_freshly_started_server(visit, 
         assert link == given(page)
         student = trained(visit(link, at=None))
         assert part(student, "coefficients").inner_text() == first
-        expect(student.locator(".lr-quote")).to_contain_text(f"not by logregLesson, 1 of 2. {TEXT}")
+        expect(student.locator(".lr-quote")).to_contain_text(
+            f"not by logregLesson (1 of 2): {TEXT}"
+        )
         expect(student.locator(".lr-quote").locator("img, a, strong")).to_have_count(0)
         assert "It is text." not in student.locator(".lr-quote").inner_text()
         student.get_by_text("Answer", exact=True).click()
@@ -169,6 +174,9 @@ def test_an_address_is_fetched_after_a_click_and_a_refusal_has_its_cause(visit, 
 
 def test_frames_show_train_alone_and_each_keeps_its_own_work(visit, site, server):
     page = sharing(visit(), "The data")
+    open_tab(page, "Lesson")
+    for _ in range(2):
+        click(page, "Add this view as a step")
     open_tab(page, "Course page")
     sample = f'<iframe src="{server.url}/?frame=1&embed=true" width=1200 height=760></iframe>'
     _, foreign = in_course_page(visit, site, given(page))
@@ -184,9 +192,12 @@ def test_frames_show_train_alone_and_each_keeps_its_own_work(visit, site, server
     expect(part(own, "status")).to_contain_text("Diverged")
     expect(own.get_by_role("link", name="Explain")).to_have_count(0)
     expect(own.get_by_test_id("stSidebar")).to_have_count(0)
+    own.get_by_role("button", name="Next").click()
+    expect(own.get_by_role("link", name="own tab")).to_have_attribute("href", re.compile("step=2"))
     with course.context.expect_page() as opened:
         own.get_by_role("link", name="Open in its own tab").click()
     expect(part(opened.value, "coefficients")).to_contain_text("income")
+    expect(opened.value.get_by_text("(2 of 2)")).to_be_visible()
     expect(opened.value.get_by_role("link", name="Explain")).to_be_visible()
     other.locator(MAIN).scroll_into_view_if_needed()
     expect(part(other, "coefficients")).to_contain_text("exam_1")

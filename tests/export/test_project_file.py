@@ -58,7 +58,7 @@ def test_each_version_still_opens_whole(version):
     assert found["settings"].items() >= document["settings"].items()
     assert found["pins"][0]["costs"] == document["pins"][0]["costs"]
     assert (found["case"], found["page"]) == ({"age": 70, "city": "Oslo"}, "explain")
-    assert found["lesson"] == document.get("lesson", {"title": "", "steps": [], "at": 0})
+    assert found["lesson"] == document.get("lesson", describe(Project())["lesson"])
 
 
 def test_the_command_fits_it_as_saved_and_options_change_it(capsys, tmp_path):

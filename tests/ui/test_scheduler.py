@@ -6,8 +6,13 @@ from contextlib import ExitStack
 
 import pytest
 
+from logreg.cache import Cache
+from logreg.fitting import progress
+from logreg.limits import HOSTED
 from logreg.ui import scheduler
 from logreg.ui.scheduler import Turn, queue_with_large_file
+from logreg.ui.visitor import Visitor
+from logreg.ui.workspace import working_for
 
 
 @pytest.fixture(autouse=True)
@@ -71,3 +76,16 @@ def test_large_files_queue_in_order_and_only_one_who_waits_keeps_their_place():
         stack.enter_context(queue_with_large_file(1))
         assert [place() for place in places] == [2, 0, 0, 1]
     assert not scheduler._with_large_files
+
+
+def test_waiting_for_a_call_that_another_left_behind_is_not_counted_as_work(monkeypatch):
+    left_behind = {"a call"}
+    monkeypatch.setattr(progress, "_left_behind", left_behind)
+
+    def look(seconds):
+        assert scheduler._working is None
+        left_behind.clear()
+
+    with working_for(Visitor({}, HOSTED, Cache())):
+        monkeypatch.setattr(time, "sleep", look)
+        assert progress.watched(lambda: 7) == 7

@@ -1,6 +1,7 @@
 """From one visitor's Share dialog to another's screen, and what the two then have in common."""
 
 import base64
+import io
 import json
 import weakref
 import zlib
@@ -15,6 +16,7 @@ import pytest
 from logreg import pipeline
 from logreg.cache import Cache
 from logreg.errors import UserError
+from logreg.export.fragment import read_fragment
 from logreg.export.project_file import write_project
 from logreg.jobs import Workspace
 from logreg.lessons.own import OwnLesson, OwnStep, snapshot
@@ -23,10 +25,11 @@ from logreg.links import read_link
 from logreg.project import DATA, TEST
 from logreg.samples import find_samples
 from logreg.source import Source
-from logreg.ui import incoming, store
+from logreg.ui import incoming, keeping, store
 from logreg.ui.browser import Incoming
 from logreg.ui.outgoing import ELSEWHERE, INSIDE, NOTHING, choices, disclosure, outgoing
 from logreg.ui.visitor import NO_ROOM, Visitor
+from logreg.ui.workspace import common_of
 from logreg.views.training import TrainingView
 from tests.tables import customers
 
@@ -68,7 +71,7 @@ def follower(fragment, fetched=None, visitor=None):
     incoming.take_fragment(visitor, fragment)
     if fetched is not None:
         link = visitor.browser.incoming
-        assert (link.parcel.address, visitor.sample) == (ADDRESS, "exams")
+        assert link.parcel.address == ADDRESS
         link.fetched = fetched
         incoming.take_fetched(visitor)
     return visitor
@@ -88,7 +91,7 @@ def unpacked(fragment):
 
 
 def shown(visitor):
-    return visitor.experiment(Workspace(HOSTED, visitor.cache, visitor.common_cache()))
+    return visitor.experiment(Workspace(HOSTED, visitor.cache, common_of(visitor)))
 
 
 def test_data_edits_a_test_file_and_a_lesson_arrive_whole():
@@ -116,12 +119,27 @@ def test_the_default_gives_nothing_of_an_upload_away():
     assert "Whoever has this link has the data" in disclosure(sender, INSIDE)
 
 
+def test_the_dialog_says_what_is_in_the_link_and_what_is_not():
+    sender = with_lesson(arrive())
+    assert "in no step" not in disclosure(sender, NOTHING)
+    sender.update(edits=[("2", "", "")])
+    assert choices(sender) == [NOTHING]
+    assert "in no step" in disclosure(sender, NOTHING)
+    customers(9).to_excel(workbook := io.BytesIO())
+    assert "all of its sheets" in disclosure(teacher(Source("a", workbook.getvalue())), INSIDE)
+    assert "sheets" not in disclosure(teacher(), INSIDE)
+
+
 def test_a_lesson_without_data_holds_no_cell_and_waits_for_the_file():
     fragment = outgoing(with_lesson(teacher(positive="no", edits=EDITS)), NOTHING).fragment
-    assert not any(text in unpacked(fragment) for text in (b"99", b"mine", b"Oslo", b"digest"))
+    assert not any(text in unpacked(fragment) for text in (b'"99"', b"Oslo"))
     got = follower(fragment)
-    assert got.source is None
+    with pytest.raises(UserError, match=r"Upload “mine\.csv”"):
+        got.experiment()
+    got.upload(file(customers(9), "other.csv"))
+    assert "not the “mine.csv”" in got.messages[0]
     got.upload(MINE)
+    assert (got.messages, got.project.lesson.awaited) == ([], None)
     assert (got.settings.positive, got.project.lesson.step.text) == ("no", "Look.")
 
 
@@ -182,6 +200,38 @@ def test_a_fetched_project_brings_its_lesson_and_for_other_data_its_settings():
     assert "cut short" in follower(fragment, saved[:200]).browser.incoming.error
 
 
+def test_an_address_that_is_followed_again_gives_the_data_that_is_there_now():
+    fragment, newer = outgoing(teacher(), ELSEWHERE, ADDRESS).fragment, file(customers(50))
+    got = follower(fragment, MINE.data)
+    assert follower(fragment, newer.data, got).source.data == newer.data
+
+
+def test_work_on_data_that_was_not_kept_goes_on_when_its_link_is_opened_again():
+    got = follower(fragment := outgoing(teacher(), ELSEWHERE, ADDRESS).fragment, MINE.data)
+    got.update(degree=2)
+    keeping.resume(back := arrive(), keeping.to_keep(got) | {"files": {}, "is_return": True}, True)
+    with pytest.raises(UserError, match="Open the link again"):
+        back.experiment()
+    assert follower(fragment, MINE.data, back).experiment().settings.degree == 2
+
+
+def test_a_lesson_without_data_opens_beside_earlier_work_on_that_file():
+    fragment = outgoing(with_lesson(teacher(degree=2)), NOTHING).fragment
+    got = follower(fragment, visitor=teacher(degree=3))
+    got.upload(MINE)
+    assert [got.shelf[key].settings.degree for key in got.uploads] == [3, 2]
+    assert got.project.lesson.step.text == "Look."
+
+
+def test_a_stream_that_ends_in_zeros_is_read_back():
+    sender = teacher(Source("a.csv", b""))
+    for size in range(1000):  # its checksum ends in a zero byte once in 256 times
+        sender.project.files[DATA] = source = Source("a.csv", b"\1" * size)
+        assert (
+            read_fragment(outgoing(sender, INSIDE).fragment).project.files[DATA].data == source.data
+        )
+
+
 def test_a_link_that_is_cut_or_changed_anywhere_gets_one_message():
     sender = teacher(file(customers(20)))
     fragment = outgoing(sender, INSIDE).fragment
@@ -195,7 +245,10 @@ def test_a_link_that_is_cut_or_changed_anywhere_gets_one_message():
 
 def lesson(count=1, **parts):
     step = {"settings": {}, "page": "train", "text": "", "answer": ""} | parts
-    return {"sample": "exams", "lesson": {"title": "", "at": 1, "steps": [step] * count}}
+    return {
+        "sample": "exams",
+        "lesson": {"title": "", "at": 1, "awaited": None, "steps": [step] * count},
+    }
 
 
 @pytest.mark.parametrize(
@@ -211,6 +264,7 @@ def lesson(count=1, **parts):
         (packed({"settings": {"degree": 99}}), "damaged"),
         (packed({"sizes": {"data": "all"}}), "damaged"),
         (packed({"address": "file:///etc/hosts"}), "damaged"),
+        (packed(lesson(30) | {"settings": {"start": [1] * 20_001}}), "damaged"),
         (packed(lesson(31)), "damaged"),
         (packed(lesson(page="../app")), "damaged"),
         (packed(lesson(text="x" * 2001)), "damaged"),
@@ -271,8 +325,11 @@ def test_an_upload_is_never_worked_on_in_common_even_if_a_link_holds_the_same():
     assert len({id(shown(each).table) for each in (sender, other, linked)}) == 3
     sample = arrive()
     assert shown(sample).run is shown(arrive()).run
+    sample.browser.pasted["costs"] = "0.69"
+    assert common_of(sample) is None
+    sample.browser.pasted.clear()
     sample.use(TEST, MINE)
-    assert sample.common_cache() is None
+    assert common_of(sample) is None
 
 
 def test_a_full_server_refuses_large_files_and_still_takes_small_ones(monkeypatch):
@@ -288,3 +345,6 @@ def test_a_full_server_refuses_large_files_and_still_takes_small_ones(monkeypatc
     assert visitor.messages == [NO_ROOM]
     visitor.upload(Source("small.csv", bytes(400_000)))
     assert visitor.project.files[DATA].name == "small.csv"
+    visitor.browser.visit = "a new one"
+    keeping.resume(visitor, keeping.to_keep(store.visitors["a"]) | {"is_return": True}, True)
+    assert (visitor.source, visitor.messages[-1]) == (None, NO_ROOM)

@@ -61,7 +61,7 @@ export async function chart(element, data) {
   element.style.height = typeof data.height === "number" ? `${data.height}px` : data.height;
   element.role ??= "figure";
   element.setAttribute("aria-label", data.label);
-  await window.plotlyLoaded; // see live.py
+  await window.plotlyLoaded; // see assets.py
   if (!element.hands) {
     element.drawn = {};
     element.hands = attachHands(element, () => element.drawn);

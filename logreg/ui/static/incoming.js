@@ -89,7 +89,8 @@ export function incoming(element, data) {
 }
 
 // A link out of a frame. Another site's frame gets no cookie, and an upload is refused without it.
-export function outside(element, { is_for_uploads: isForUploads }) {
+export function outside(element, { name, step }) {
+  const isForUploads = Boolean(name);
   const isNeeded = window !== top && !(isForUploads && document.cookie.includes("_streamlit_xsrf="));
   if (isForUploads) document.body.classList.toggle("lr-no-uploads", isNeeded);
   if (isNeeded && !element.firstChild) {
@@ -99,7 +100,8 @@ export function outside(element, { is_for_uploads: isForUploads }) {
   }
   return () => {
     const url = new URL(location);
-    for (const name of ["frame", "embed"]) url.searchParams.delete(name);
+    for (const each of ["frame", "embed"]) url.searchParams.delete(each);
+    if (step && url.hash) url.searchParams.set("step", step);
     element.querySelector("a")?.setAttribute("href", url);
   };
 }

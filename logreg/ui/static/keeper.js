@@ -7,7 +7,7 @@ import { hub, isBehind, isConnected, repaint, request } from "./hub.js";
 const FRAME = new URLSearchParams(location.search).has("frame") && [...location.href].reduce((sum, letter) => (31 * sum + letter.charCodeAt(0)) | 0, 0);
 const PREFIX = `logreg${FRAME || ""} ${new URL(".", import.meta.url).pathname.split("/scripts/")[0]} `;
 const WORK = "work";
-const ADVICE = "After a reload, upload it again, and your work on it comes back.";
+const ADVICE = "After a reload, upload it or open its link again, and your work on it comes back.";
 const OFFER_AGAIN_MS = 3000, MOST_OFFER_AGAIN_MS = 30000;
 const refused = new Set(); // the digests of files that there is no room for
 // Otherwise the address was typed or clicked, and has a say in the view.
