@@ -40,7 +40,7 @@ HOSTED = Limits(
     cells=2_000_000,
     terms=300,
     seconds=60,
-    cache_bytes=150 * MB,
+    cache_bytes=120 * MB,
     held_bytes=280 * MB,
     large_bytes=MB // 2,
 )

@@ -90,8 +90,8 @@ def disclosure(visitor: Visitor, carries: str) -> str:
         )
         if project.files[DATA].read().startswith(WORKBOOKS):
             said += (
-                " A workbook goes with all of its sheets, hidden ones too. To share one alone, save "
-                "it as CSV and upload that."
+                " A workbook goes with all of its sheets, hidden ones too. To share one alone, "
+                "save it as CSV and upload that."
             )
     elif carries == ELSEWHERE:
         said = (

@@ -82,7 +82,9 @@ def run(
         if link := visitor.browser.incoming:
             return _await_link(page, link)
         if size_of(visitor.project.files.values()) > visitor.limits.large_bytes:
-            stack.enter_context(page.workspace.in_queue(page.channel.keep))
+            if visitor.browser.resumed and not visitor.browser.request:
+                page.channel.keep()  # or the browser would offer its work again and again
+            stack.enter_context(page.workspace.in_queue())
         if answer_first is not None:
             with suppress(UserError):  # here and below: the page meets the same error, and shows it
                 answer_first(page)

@@ -88,14 +88,13 @@ class PageWorkspace(TurnWorkspace):
         self._is_ahead, self._is_behind_dialog = False, visitor.is_sharing
 
     @contextmanager
-    def in_queue(self, meanwhile: Callable[[], None]) -> Iterator[None]:
+    def in_queue(self) -> Iterator[None]:
         """Waits, and shows the place, until there is memory to work on a large file.
 
         A visitor who cancels gets the page at once, on which no job can then begin.
         """
         with queue_with_large_file(self.turn.visitor) as place:
             while not self._is_cancelled and (number := place()):
-                meanwhile()
                 if time.monotonic() > self._next_report:
                     self._show(
                         f"Large files take turns. You are number {number} in the queue", None

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from benchmarks import servers
 from logreg.ui import assets
-from tests.browser.actions import download, drag, go_to, part, settle, trained, upload
+from tests.browser.actions import click, download, drag, go_to, part, settle, trained, upload
 from tests.tables import customers
 
 TABLE = customers().drop(columns=["tier", "spend"])
@@ -22,6 +22,12 @@ from logreg.ui import sidebar
 net_util._make_blocking_http_get = lambda *_, **__: open("{asked}", "w").close()
 sidebar.model_controls = lambda *_: {{}}["a secret"]
 cli.main(["run", "app.py", "--client.showErrorDetails=full"])
+"""
+FULL = """
+from streamlit.web import cli
+from logreg.ui import scheduler
+scheduler.MOST_LARGE = 0
+cli.main(["run", "app.py"])
 """
 
 
@@ -68,6 +74,20 @@ def test_a_visitor_carries_on_when_their_replica_stops_and_when_it_is_back(visit
             expect(link).to_contain_text(f"{front.url}/stats/logreg/?upload=1")
             for each in (page, other):
                 each.close()
+
+
+def test_a_large_file_shows_its_place_in_the_queue_and_can_leave_it(visit):
+    with servers.serve([sys.executable, "-c", FULL]) as own:
+        page = trained(visit(at=own))
+        data = customers(30_000).to_csv().encode()
+        file = {"name": "large.csv", "mimeType": "text/csv", "buffer": data}
+        page.locator("input[type=file]").set_input_files(file)
+        expect(page.get_by_text("You are number 1 in the queue")).to_be_visible()
+        click(page, "Cancel")
+        expect(page.get_by_role("button", name="Go on")).to_be_visible()
+        upload(page, TABLE)
+        expect(part(page, "coefficients")).to_contain_text("income")
+        page.close()
 
 
 def test_a_second_visit_fetches_no_script_again(visit, server):
