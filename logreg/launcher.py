@@ -1,6 +1,7 @@
 """Starts the dashboard for one person, on this computer only."""
 
 import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -33,10 +34,13 @@ def _read(path: Path) -> Source:
 
 
 def launch(port: int | None, file: Path | None) -> None:
+    from click import Abort
     from streamlit.web import cli
 
     from logreg.export.project_file import is_project, read_project
 
+    if not 0 <= (port or 0) <= 65_535:
+        raise UserError("The port must be from 0 to 65535.")
     os.environ |= {LOCAL_VARIABLE: "1", FILE_VARIABLE: str(file or "")}
     if (source := file_to_open()) and is_project(source):
         read_project(source, LOCAL)  # so that damage is reported here, and at once
@@ -47,4 +51,5 @@ def launch(port: int | None, file: Path | None) -> None:
         "browser.gatherUsageStats": "false",
     } | ({} if port is None else {"server.port": port})
     flags = [f"--{name}={value}" for name, value in options.items()]
-    cli.main(["run", str(DASHBOARD / "app.py"), *flags], prog_name="streamlit")
+    with suppress(Abort):  # Ctrl+C is how it is meant to end
+        cli.main(["run", str(DASHBOARD / "app.py"), *flags], "streamlit", standalone_mode=False)

@@ -54,6 +54,11 @@ class Project:
     def has_edits(self) -> bool:
         return bool(self.settings.edits) or any(each.settings.edits for each in self.lesson.steps)
 
+    def awaits(self, source: Source) -> bool:
+        """A lesson that came without its data takes any file first, and later only its own."""
+        awaited = self.lesson.awaited
+        return bool(awaited and (DATA not in self.files or source.digest.startswith(awaited[1])))
+
     def without_edits(self) -> "Project":
         settings, lesson = self.settings.without_edits(), self.lesson.without_edits()
         return replace(self, settings=settings, lesson=lesson)

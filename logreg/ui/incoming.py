@@ -33,7 +33,8 @@ def take_fragment(visitor: Visitor, fragment: str) -> None:
         elif DATA in parcel.project.files:
             _open(visitor, incoming, parcel, parcel.project)
         elif not parcel.address:
-            _take_up(visitor, AWAITED, parcel.project)
+            key = (UPLOAD, LINKED + digest) if parcel.project.lesson.awaited else AWAITED
+            _take_up(visitor, key, parcel.project, incoming.step)
 
 
 def take_fetched(visitor: Visitor) -> None:
@@ -64,17 +65,16 @@ def _open(visitor: Visitor, incoming: Incoming, parcel: Parcel, found: Project) 
         replace(
             found, files=files, settings=linked.settings, page=linked.page, lesson=linked.lesson
         ),
+        incoming.step,
     )
-    if incoming.step:
-        visitor.turn_lesson(incoming.step)
     if not is_same:
         visitor.messages.append(CHANGED + " Its edits are left out." * parcel.project.has_edits)
 
 
-def _take_up(visitor: Visitor, key: Key, linked: Project) -> None:
+def _take_up(visitor: Visitor, key: Key, linked: Project, step: int) -> None:
     """If it was opened before, the work on it stays, and the link decides the view."""
     visitor.check_room(linked.files.values())
-    earlier, view = visitor.shelf.get(key) if linked.files else None, replace(linked)
+    earlier, view = None if key == AWAITED else visitor.shelf.get(key), replace(linked)
     visitor.take_up(key, project := earlier or linked)
     if earlier and DATA not in earlier.files:  # it has been waiting for its data
         view.settings = earlier.settings
@@ -84,6 +84,8 @@ def _take_up(visitor: Visitor, key: Key, linked: Project) -> None:
     project.files = linked.files | project.files
     project.settings, project.page = view.settings, view.page
     visitor.is_turning, visitor.browser.incoming = True, None
+    if step:
+        visitor.turn_lesson(step)
 
 
 @contextmanager

@@ -123,3 +123,4 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     if not st.get_option("server.headless"):
         cli_util.open_browser(url)
     yield
+    _loading.join()  # an import that outlives the interpreter ends in a traceback

@@ -38,6 +38,8 @@ def note_presence() -> None:
 def has_room(files: Iterable[Source]) -> bool:
     """Small files always fit, so that large ones cannot keep a class out."""
     limits, new = dashboard_limits(), set(files)
+    if size_of(new) > limits.large_bytes:
+        _release_resumed()
     projects = [each for own in list(visitors.values()) for each in list(own.shelf.values())]
     held = {each for project in projects for each in list(project.files.values())}
     return size_of(new - held) <= limits.large_bytes or size_of(new | held) <= limits.held_bytes
@@ -59,6 +61,14 @@ def release(token: str, session: str) -> None:
         runtime.uploaded_file_mgr.remove_session_files(session)
         runtime.media_file_mgr.clear_session_refs(session)
         runtime.media_file_mgr.remove_orphaned_files()
+
+
+def _release_resumed() -> None:
+    """After a reload, the visit that has ended must not take the room of the one that goes on."""
+    resumed = {own.browser.resumed for own in list(visitors.values())}
+    for token in list(_leaving):
+        if (own := visitors.get(token)) and own.browser.visit in resumed:
+            visitors.pop(token, own).forget()
 
 
 def _arrival() -> Visitor:

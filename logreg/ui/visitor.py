@@ -221,8 +221,8 @@ class Visitor:
             view = saved.page, saved.settings
             self.take_up(key, saved)
             (saved.page, saved.settings), self.is_turning = view, True
-        elif self.project.lesson.awaited and not saved:
-            self._try_for_lesson(source, (UPLOAD, LINKED * bool(earlier) + source.digest))
+        elif not saved and self.project.awaits(source):
+            self._give_to_lesson(source)
         else:
             project = earlier or self._first_project(source)
             project.files = saved.files | project.files if saved else project.files | {DATA: source}
@@ -279,9 +279,11 @@ class Visitor:
 
     def name_of(self, key: Key, role: str) -> str:
         """Of the upload that brought this file, which for a project's table is the project."""
-        files = self.shelf[key].files
+        files = (project := self.shelf[key]).files
         if role == DATA and key[1].startswith(LINKED):
-            return f"{files[DATA].name}, from a link"
+            return (
+                f"{files[DATA].name}, {'for a lesson' if project.lesson.awaited else 'from a link'}"
+            )
         is_packed = role == DATA and key[0] == UPLOAD and files[DATA].digest != key[1]
         return project_name(files[DATA]) if is_packed else files[role].name
 
@@ -297,16 +299,17 @@ class Visitor:
         again = "Open the link" if self.key[1].startswith(LINKED) else "Upload the same file"
         return f"{again} again, and your choices for it come back."
 
-    def _try_for_lesson(self, source: Source, key: Key) -> None:
-        """A lesson that came without its data follows each upload, until its own file comes."""
-        lesson = self.project.lesson
-        name, digest = lesson.awaited or ("", "")
-        is_own = source.digest.startswith(digest)
-        lesson = replace(lesson, awaited=None if is_own else lesson.awaited)
-        self.take_up(key, Project({DATA: source}, self.settings, lesson=lesson))
-        self.turn_lesson(lesson.at or 1)
-        if not is_own:
-            self.messages.append(f"This is not the “{name}” that the lesson was written for.")
+    def _give_to_lesson(self, source: Source) -> None:
+        project, (name, digest) = self.project, self.project.lesson.awaited or ("", "")
+        if self.source and self.source.digest != source.digest:
+            project = project.without_edits()
+        project.files[DATA] = source
+        self.take_up(self.key, project)
+        if not source.digest.startswith(digest):
+            self.messages.append(
+                f"This file differs from the “{name}” that the lesson was written for, so results "
+                "may differ. If you upload that one, it takes this one's place."
+            )
 
     def check_room(self, files: Iterable[Source]) -> None:
         if not self.has_room(files):

@@ -137,10 +137,12 @@ def test_a_lesson_without_data_holds_no_cell_and_waits_for_the_file():
     with pytest.raises(UserError, match=r"Upload “mine\.csv”"):
         got.experiment()
     got.upload(file(customers(9), "other.csv"))
-    assert "not the “mine.csv”" in got.messages[0]
+    assert "differs from the “mine.csv”" in got.messages[0]
     got.upload(MINE)
-    assert (got.messages, got.project.lesson.awaited) == ([], None)
+    assert (got.messages, got.source, len(got.uploads)) == ([], MINE, 1)
     assert (got.settings.positive, got.project.lesson.step.text) == ("no", "Look.")
+    got.upload(file(customers(9), "other.csv"))
+    assert (got.project.lesson.steps, got.settings.positive) == ((), None)
 
 
 def test_a_hundred_rows_of_long_decimals_and_drawn_points_fit_a_chat():
@@ -216,11 +218,15 @@ def test_work_on_data_that_was_not_kept_goes_on_when_its_link_is_opened_again():
 
 
 def test_a_lesson_without_data_opens_beside_earlier_work_on_that_file():
-    fragment = outgoing(with_lesson(teacher(degree=2)), NOTHING).fragment
-    got = follower(fragment, visitor=teacher(degree=3))
-    got.upload(MINE)
-    assert [got.shelf[key].settings.degree for key in got.uploads] == [3, 2]
-    assert got.project.lesson.step.text == "Look."
+    got = teacher()
+    for week in (2, 3):
+        follower(outgoing(with_lesson(teacher(degree=week)), NOTHING).fragment, visitor=got)
+        got.upload(MINE)
+    assert [got.shelf[key].settings.degree for key in got.uploads] == [1, 2, 3]
+    got.update(l2=5)
+    keeping.resume(back := arrive(), keeping.to_keep(got) | {"files": {}, "is_return": True}, True)
+    back.upload(MINE)
+    assert (back.settings.l2, back.project.lesson.step.text) == (5, "Look.")
 
 
 def test_a_stream_that_ends_in_zeros_is_read_back():
@@ -333,7 +339,7 @@ def test_an_upload_is_never_worked_on_in_common_even_if_a_link_holds_the_same():
 
 
 def test_a_full_server_refuses_large_files_and_still_takes_small_ones(monkeypatch):
-    monkeypatch.setattr(store, "dashboard_limits", lambda: replace(HOSTED, held_bytes=3 * MB))
+    monkeypatch.setattr(store, "dashboard_limits", lambda: replace(HOSTED, held_bytes=3_500_000))
     monkeypatch.setattr(store, "visitors", {name: teacher() for name in "abc"})
     for at, visitor in enumerate(store.visitors.values()):
         visitor.has_room = store.has_room
@@ -346,5 +352,10 @@ def test_a_full_server_refuses_large_files_and_still_takes_small_ones(monkeypatc
     visitor.upload(Source("small.csv", bytes(400_000)))
     assert visitor.project.files[DATA].name == "small.csv"
     visitor.browser.visit = "a new one"
-    keeping.resume(visitor, keeping.to_keep(store.visitors["a"]) | {"is_return": True}, True)
+    kept = keeping.to_keep(store.visitors["a"]) | {"is_return": True}
+    keeping.resume(visitor, kept, True)
     assert (visitor.source, visitor.messages[-1]) == (None, NO_ROOM)
+    monkeypatch.setattr(store, "_leaving", {"a": None})  # as after a reload
+    visitor.browser.resumed = ""
+    keeping.resume(visitor, kept, True)
+    assert visitor.source.name == "large.csv"
