@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-SHORT_SECONDS, SLOWDOWN = 0.05, 50  # past the first, a second of work makes a turn due 50 s later
+SHORT_SECONDS, SLOWDOWN = 0.15, 50  # past the first, a second of work makes a turn due 50 s later
 LONGEST_STEP = 0.1  # the others wait no longer for a step that cannot be interrupted
 QUIET_SECONDS = 1.0  # without other visitors, before any work is done ahead
 MOST_LARGE = 2  # visitors who work on large files at once
