@@ -18,7 +18,7 @@ from logreg.source import Source
 MOST_LETTERS, MOST_BYTES = 60_000, MB  # packed, and unpacked
 DIGEST_LETTERS = 12
 ASK_AGAIN = "Ask its sender for the whole link, or for a project file."
-DAMAGE = (UserError, zlib.error, LookupError, TypeError, ValueError, AttributeError, RecursionError)
+DAMAGE = (UserError, LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -15,7 +14,6 @@ from logreg.jobs import Workspace
 from logreg.ui.scheduler import Turn, queue_with_large_file
 from logreg.ui.visitor import Visitor
 
-T = TypeVar("T")
 PATIENCE_SECONDS = 0.5  # work that ends sooner shows no progress
 SECONDS_BETWEEN_REPORTS = 0.25
 LATER_SECONDS = 20  # that what nobody is waiting for may wait behind new work
