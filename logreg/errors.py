@@ -1,21 +1,34 @@
-"""The exceptions that users see."""
+"""The exceptions whose messages users see."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
+from logreg.notes import Note
 from logreg.wording import Remark
 
 
 class UserError(Exception):
-    """Something the user can put right. The message is plain text and says how."""
+    """A problem that the user can put right, with a note that says how.
 
-    def __init__(self, message: str = "", *controls: str) -> None:
-        super().__init__(message)
-        self.message = Remark(message, *controls)
+    The arguments are either a finished `Note`, or those that make one:
+
+        raise UserError("There is no column called “{name}”.", name=name, controls=["target"])
+    """
+
+    def __init__(self, message: Note | str = "", /, *controls: str, **details: Any) -> None:
+        if isinstance(message, Note):
+            self.message = message
+        elif details:
+            self.message = Note(message, **details)
+        else:
+            text = Remark(message, *controls)
+            self.message = Note("{text}", text=text, controls=text.controls)
+        super().__init__(self.message)
 
 
 class NeedsCutOff(UserError):
-    """A target of many numbers was asked to be two classes. The dashboard offers a cut-off."""
+    """A numeric target was asked to be two classes. The dashboard then offers a cut-off value."""
 
 
 class Cancelled(UserError):
@@ -23,27 +36,27 @@ class Cancelled(UserError):
 
 
 class OutOfTime(UserError):
-    """A job has reached the time limit. On a quieter server it may not."""
+    """A job has reached the time limit. It might finish in time on a less busy server."""
 
 
-# They end a job from outside, and say nothing of its input. Only the page's frame deals with them.
-INTERRUPTIONS = Cancelled, OutOfTime
+# These end a job from outside and say nothing about its input. Only the page layout handles them.
+INTERRUPTIONS = (Cancelled, OutOfTime)
 
 
 @contextmanager
-def naming(subject: str) -> Iterator[None]:
-    """Puts a sentence before any message from within, to say what it is about."""
+def naming(context: Note) -> Iterator[None]:
+    """Put `context` before the message of any `UserError` in the block, to say what failed."""
     try:
         yield
     except Cancelled:
         raise
     except UserError as error:
-        raise type(error)(subject + " " + error.message) from error
+        raise type(error)(Note.join(context, error.message)) from error
 
 
 @contextmanager
 def unless_refused() -> Iterator[None]:
-    """Passes over input that cannot be used, but not an interruption."""
+    """Ignore any `UserError` in the block, unless it is a cancellation or a timeout."""
     try:
         yield
     except INTERRUPTIONS:

@@ -11,9 +11,9 @@ import streamlit as st
 from logreg.analysis.effects import typed_values_of
 from logreg.data.feature import spelled_value
 from logreg.errors import UserError
+from logreg.notes import Action, Note
 from logreg.project import MOST_PINS
 from logreg.reading.labels import number_label
-from logreg.reading.table import Offer
 from logreg.settings import SPECS, Settings
 from logreg.ui import controls, decisions, show
 from logreg.ui.page import Page, run
@@ -62,7 +62,7 @@ def lay_out(page: Page) -> None:
     with st.container(horizontal=True, key="aside-zero"):
         if explanation.is_through_centre:
             action = "Fit through zero" + ", as R does" * (not explanation.has_categories)
-            offer = Offer("", action, "scaling", "none")
+            offer = Action(Note.verbatim(action), {"scaling": "none"})
             decisions.buttons(page, [offer], "zero")
     parts = dict(zip(TABS, (_effects, _paper, _curves, _checks, _models), strict=True))
     parts[tab](page, explanation)
@@ -96,7 +96,7 @@ def _effects(page: Page, explanation: Explanation) -> None:
         st.html(markup.scrolling(markup.formula(explanation.equation)))
 
 
-def _sentences(page: Page, findings: list[Statement], offers: dict[int, Offer]) -> None:
+def _sentences(page: Page, findings: list[Statement], offers: dict[int, Action]) -> None:
     """A feature's offer follows its first sentences."""
     with st.container(key="findings"):
         for (at, *others), own in groupby(findings, lambda each: each.features):

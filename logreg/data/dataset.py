@@ -13,12 +13,13 @@ from logreg.data.cases import Cases, Rows, cases_of, stands_for_cases
 from logreg.data.derived import Formulas
 from logreg.data.feature import LARGEST_VALUE, MISSING_LEVEL, Feature, find_gap
 from logreg.data.giveaway import find_leaks
-from logreg.data.roles import FILL, Decision, Roles
+from logreg.data.roles import FILL, Roles
 from logreg.data.target import Target, encode_target, events_target, find_level
 from logreg.errors import UserError
+from logreg.notes import Action, Note
 from logreg.reading.arrays import Mask
 from logreg.reading.labels import Likeness
-from logreg.reading.table import Column, Offer, Table
+from logreg.reading.table import Column, Table
 from logreg.settings import ColumnSettings
 from logreg.wording import counted, excerpt, listed, quoted
 
@@ -35,7 +36,7 @@ class Dataset:
     cases: Cases
     rows_read: int = 0
     file_cases: Cases | None = None  # all that are usable
-    decisions: tuple[Decision, ...] = ()  # the table's notes too
+    decisions: tuple[Note, ...] = ()  # the table's notes too
     subjects: Array | None = None  # the values of the column of groups
     edited_rows: Rows = field(default_factory=lambda: np.arange(0))  # moved or added by hand
     edit_note: str = ""
@@ -69,8 +70,8 @@ class Dataset:
         return np.where(lines < 0, "added", lines.astype(str)) if (lines < 0).any() else lines
 
     @property
-    def notes(self) -> list[str]:
-        return [decision.note for decision in self.decisions]
+    def notes(self) -> list[Note]:
+        return list(self.decisions)
 
     def of(self, cases: Cases) -> "Dataset":
         return replace(self, cases=cases)
@@ -85,10 +86,14 @@ def select(table: Table, roles: Roles, settings: ColumnSettings, formulas: Formu
     target, special = table.column(roles.target), roles.columns(table)
     columns = [table.column(name) for name in roles.features]
     _check_roles(target, columns, special)
-    decisions = [*map(Decision, table.notes), *roles.decisions]
+    decisions = [*map(Note.verbatim, table.notes), *roles.decisions]
     if on_filter := filter_note(table, settings.where):
         decisions.append(
-            Decision(on_filter, on_filter, (Offer("", "Use all rows", "where", None),))
+            Note.join(
+                Note.verbatim(on_filter),
+                actions=(Action(Note("Use all rows"), {"where": None}),),
+                summary=Note.verbatim(on_filter),
+            )
         )
     left_out = _left_out_notes(roles)
     if not columns:
@@ -107,7 +112,7 @@ def select(table: Table, roles: Roles, settings: ColumnSettings, formulas: Formu
     features, values = feature_values(columns, usable, dict(settings.references))
     if np.abs(outcomes).max() > LARGEST_VALUE:
         raise UserError(f"“{target.name}” holds numbers past the limit of {LARGEST_VALUE:g}.")
-    decisions += [*map(Decision, left_out), *on_gaps, *map(Decision, on_target)]
+    decisions += [*map(Note.verbatim, left_out), *on_gaps, *map(Note.verbatim, on_target)]
     decisions += _on_references(features, dict(settings.references))
     decisions += _leaks(features, values, cases, described)
     return Dataset(
@@ -177,7 +182,7 @@ def usable_rows(
     special: Mapping[str, Column],
     fill: bool,
     in_use: Mask,
-) -> tuple[Mask, list[Decision]]:
+) -> tuple[Mask, list[Note]]:
     if np.isnan(target.values).all():
         raise UserError(f"The target “{target.name}” is empty in every row.")
     for role, column in special.items():
@@ -211,14 +216,24 @@ def usable_rows(
         )
         brief = f"{rows} left out for missing values"
         offers = (FILL,) if gaps(needed, present)[0].sum() > usable.sum() else ()
-        decisions.append(Decision(f"{brief}: {tally}.", f"{brief}.", offers))
+        decisions.append(
+            Note.join(
+                Note.verbatim(f"{brief}: {tally}."),
+                actions=offers,
+                summary=Note.verbatim(f"{brief}."),
+            )
+        )
     if fill and (tally := gaps(features, usable)[1]):
         note = (
             f"Missing values are filled for {tally}: numbers with the median of the rows fitted, "
             f"categories with the level “{MISSING_LEVEL}” where there are enough."
         )
-        undo = Offer("", "Leave those rows out", "fill", False)
-        decisions.append(Decision(note, "Missing values are filled.", (undo,)))
+        undo = Action(Note("Leave those rows out"), {"fill": False})
+        decisions.append(
+            Note.join(
+                Note.verbatim(note), actions=(undo,), summary=Note("Missing values are filled.")
+            )
+        )
     return usable, decisions
 
 
@@ -260,19 +275,19 @@ def _has_vanished(level: str, levels: Sequence[str], used: Sequence[str]) -> boo
     return not Likeness(used).find(level) and bool(Likeness(levels).find(level))
 
 
-def _on_references(features: Sequence[Feature], chosen: Mapping[str, str]) -> Iterator[Decision]:
+def _on_references(features: Sequence[Feature], chosen: Mapping[str, str]) -> Iterator[Note]:
     for each in features:
         if each.name in chosen and not Likeness(each.levels).find(chosen[each.name]):
             said = (
                 f"No usable row has “{chosen[each.name]}”, so the reference level of "
                 f"“{each.name}” is “{each.levels[0]}”."
             )
-            yield Decision(said, said)
+            yield Note.join(Note.verbatim(said), summary=Note.verbatim(said))
 
 
 def _leaks(
     features: tuple[Feature, ...], values: Array, cases: Cases, target: Target
-) -> Iterator[Decision]:
+) -> Iterator[Note]:
     names, is_category = [each.name for each in features], [bool(f.levels) for f in features]
     giveaways, dominant = find_leaks(values, is_category, cases, target.task.has_classes)
     suspects = [names[at] for at in giveaways or dominant]
@@ -283,10 +298,12 @@ def _leaks(
         does = f"{'gives' if is_one else 'each give'} the target away alone"
     else:
         does = f"{'alone accounts' if is_one else 'each account'} for most of the fit"
-    offer = Offer("", f"Leave {'it' if is_one else 'them'} out", "excluded", suspects)
-    yield Decision(
-        f"{quoted(suspects)} {does}, which may be a leak. Leave out whatever is not known at "
-        "prediction time.",
-        f"{quoted(suspects, 3)} {does}: a possible leak.",
-        (offer,) if len(suspects) < len(names) else (),
+    offer = Action(Note.verbatim(f"Leave {'it' if is_one else 'them'} out"), {"excluded": suspects})
+    yield Note.join(
+        Note.verbatim(
+            f"{quoted(suspects)} {does}, which may be a leak. Leave out whatever is not known at "
+            "prediction time."
+        ),
+        actions=(offer,) if len(suspects) < len(names) else (),
+        summary=Note.verbatim(f"{quoted(suspects, 3)} {does}: a possible leak."),
     )

@@ -11,25 +11,17 @@ from logreg.data.copies import find_copies, has_repeats, row_keys
 from logreg.data.derived import relatives
 from logreg.data.outcomes import likely_targets
 from logreg.data.words import names_in_formula
+from logreg.notes import Action, Note
 from logreg.reading.arrays import Mask
 from logreg.reading.left_out import IDENTIFIER, ROW_NUMBERS
-from logreg.reading.table import Column, Offer, Table
+from logreg.reading.table import Column, Table
 from logreg.settings import ROW_ROLES, ColumnSettings
 from logreg.wording import Remark, counted, listed, on_lines, quoted
 
 LEAST_KEPT = 3 / 4
 OTHER_TARGETS = 3
-FILL = Offer("", "Fill missing values", "fill", True)
-INDEPENDENT = Offer("", "Take each row as one case", "independent", True)
-
-
-@dataclass(frozen=True)
-class Decision:
-    """A note with its ways to undo it. Its `brief`, if it has one, stands under pages' headings."""
-
-    note: str
-    brief: str = ""
-    offers: tuple[Offer, ...] = ()
+FILL = Action(Note("Fill missing values"), {"fill": True})
+INDEPENDENT = Action(Note("Take each row as one case"), {"independent": True})
 
 
 @dataclass(eq=False)
@@ -40,7 +32,7 @@ class Roles:
     copies: Rows | None = None  # where they are the groups, each row's
     left_out: dict[str, str] = field(default_factory=dict)  # why, by column, unless by choice
     costly: list[str] = field(default_factory=list)  # left out to keep rows
-    decisions: list[Decision] = field(default_factory=list)
+    decisions: list[Note] = field(default_factory=list)
 
     def columns(self, table: Table) -> dict[str, Column]:
         return {role: table.column(name) for role, name in self.of_rows.items()}
@@ -53,10 +45,14 @@ def assign_roles(table: Table, settings: ColumnSettings) -> Roles:
     _add_counts(roles, table, free, settings)
     if not settings.target:
         others = [name for name in names[1:] if name != roles.of_rows.get("trials")]
-        offers = tuple(Offer(name, "", "target", name) for name in others[:OTHER_TARGETS])
+        offers = tuple(
+            Action(Note(""), {"target": name}, column=name) for name in others[:OTHER_TARGETS]
+        )
         brief = "The target was guessed." + " Or predict:" * bool(offers)
         note = f"The target was guessed to be “{target.name}”."
-        roles.decisions.insert(0, Decision(note, brief, offers))
+        roles.decisions.insert(
+            0, Note.join(Note.verbatim(note), actions=offers, summary=Note.verbatim(brief))
+        )
     _add_groups(roles, table, free, settings)
     _describe_choices(roles, table, settings)
     _add_features(roles, table, settings)
@@ -124,17 +120,21 @@ def _add_counts(roles: Roles, table: Table, free: list[Column], settings: Column
             roles.decisions.append(_on_doubtful_total(table, target, trials.column))
 
 
-def _on_doubtful_total(table: Table, target: Column, total: Column) -> Decision:
+def _on_doubtful_total(table: Table, target: Column, total: Column) -> Note:
     said = f"“{target.name}” may count events out of “{total.name}”."
     if not len(slips := table.lines[target.values > total.values]):
         return _suggestion(said, "trials", total)
     said += f" It is not fitted so, as it is the larger on {on_lines(slips)}."
-    return Decision(said, said)
+    return Note.join(Note.verbatim(said), summary=Note.verbatim(said))
 
 
-def _suggestion(said: str, role: str, column: Column) -> Decision:
-    offer = Offer("", "Fit it so", role, column.name)
-    return Decision(Remark(f"{said} If so, make that the {role}.", role), said, (offer,))
+def _suggestion(said: str, role: str, column: Column) -> Note:
+    offer = Action(Note("Fit it so"), {role: column.name})
+    return Note.join(
+        Note.verbatim(Remark(f"{said} If so, make that the {role}.", role)),
+        actions=(offer,),
+        summary=Note.verbatim(said),
+    )
 
 
 def _add_groups(roles: Roles, table: Table, free: list[Column], settings: ColumnSettings) -> None:
@@ -147,13 +147,17 @@ def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Column
             roles.of_rows["group"] = column.name
             return
         roles.decisions.append(
-            Decision(
-                Remark(
-                    f"Some values of “{column.name}” come in several rows, which are taken as "
-                    "independent. If such rows belong together, make it the group.",
-                    "group",
+            Note.join(
+                Note.verbatim(
+                    Remark(
+                        f"Some values of “{column.name}” come in several rows, which are taken as "
+                        "independent. If such rows belong together, make it the group.",
+                        "group",
+                    )
                 ),
-                offers=(Offer(column.name, "make it the group", "group", column.name),),
+                actions=(
+                    Action(Note("make it the group"), {"group": column.name}, column=column.name),
+                ),
             )
         )
     compared = [each.values for each in _own(table, settings) if not _is_numbering(each)]
@@ -168,18 +172,24 @@ def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Column
         roles.copies = copies.originals
         why, undo = ", more than chance explains", INDEPENDENT
         if settings.group_copies:
-            why, undo = "", Offer("", "Part the copies", "group_copies", False)
+            why, undo = "", Action(Note("Part the copies"), {"group_copies": False})
         note = f"{found}{why}. A row and its copies form a group. {_on_groups(roles)}"
         note += _undone_by(undo)
-        roles.decisions.append(Decision(note, f"{found}, and are grouped with them.", (undo,)))
+        roles.decisions.append(
+            Note.join(
+                Note.verbatim(note),
+                actions=(undo,),
+                summary=Note.verbatim(f"{found}, and are grouped with them."),
+            )
+        )
     elif copies.are_unexplained:
         note = Remark(
             f"{found}, and each counts as a case of its own. If they were copied by mistake, "
             "group them.",
             "group_copies",
         )
-        offer = Offer("", "Group the copies", "group_copies", True)
-        roles.decisions.append(Decision(note, offers=(offer,)))
+        offer = Action(Note("Group the copies"), {"group_copies": True})
+        roles.decisions.append(Note.join(Note.verbatim(note), actions=(offer,)))
 
 
 def _is_numbering(column: Column) -> bool:
@@ -195,7 +205,7 @@ def _on_groups(roles: Roles) -> str:
     return "Standard errors are clustered by group, and a random split or fold keeps a group whole."
 
 
-def _undone_by(offer: Offer) -> str:
+def _undone_by(offer: Action) -> str:
     undo = Remark(" Each row can be taken as one independent case.", "independent")
     return undo if offer is INDEPENDENT else ""
 
@@ -213,14 +223,26 @@ def _describe_choices(roles: Roles, table: Table, settings: ColumnSettings) -> N
             "group": (f"Rows with the same “{name}” form a group.", f" {_on_groups(roles)}"),
             "time": (f"“{name}” puts the rows in order of time.", on_time),
         }[role]
-        undo = Offer("", "Undo", role, None) if getattr(settings, role) else INDEPENDENT
-        roles.decisions.append(Decision(brief + more + _undone_by(undo), brief, (undo,)))
+        undo = Action(Note("Undo"), {role: None}) if getattr(settings, role) else INDEPENDENT
+        roles.decisions.append(
+            Note.join(
+                Note.verbatim(brief + more + _undone_by(undo)),
+                actions=(undo,),
+                summary=Note.verbatim(brief),
+            )
+        )
     if "time" in roles.of_rows and ("group" in roles.of_rows or roles.copies is not None):
         said = "A group can be on both sides of a split by time: new groups may do worse."
-        roles.decisions.append(Decision(said, said))
+        roles.decisions.append(Note.join(Note.verbatim(said), summary=Note.verbatim(said)))
     if settings.independent and not roles.of_rows and roles.copies is None:
         said, redo = "Each row is taken as one independent case.", "Look for counts and groups"
-        roles.decisions.append(Decision(said, said, (Offer("", redo, "independent", False),)))
+        roles.decisions.append(
+            Note.join(
+                Note.verbatim(said),
+                actions=(Action(Note.verbatim(redo), {"independent": False}),),
+                summary=Note.verbatim(said),
+            )
+        )
     weight = next(filter(hints.is_weight, table.columns), None)
     if weight and "weight" not in roles.of_rows and _is_free(weight, roles, settings):
         said = f"“{weight.name}” may be a sampling weight."
@@ -231,8 +253,8 @@ def _describe_choices(roles: Roles, table: Table, settings: ColumnSettings) -> N
         note = Remark(
             f"To test on the latest rows, and not on random ones, make “{date}” the time.", "time"
         )
-        offer = Offer(date, "test on the latest rows", "time", date)
-        roles.decisions.append(Decision(note, offers=(offer,)))
+        offer = Action(Note("test on the latest rows"), {"time": date}, column=date)
+        roles.decisions.append(Note.join(Note.verbatim(note), actions=(offer,)))
 
 
 def _add_features(roles: Roles, table: Table, settings: ColumnSettings) -> None:
@@ -252,7 +274,13 @@ def _add_features(roles: Roles, table: Table, settings: ColumnSettings) -> None:
         said, undo = f"You have left out {quoted(unwanted)}.", "Undo"
         if {n for _, text in settings.derive for n in names_in_formula(text)} >= set(unwanted):
             said, undo = f"New columns take the place of {quoted(unwanted)}.", "Use both"
-        roles.decisions.append(Decision(said, said, (Offer("", undo, "excluded", ()),)))
+        roles.decisions.append(
+            Note.join(
+                Note.verbatim(said),
+                actions=(Action(Note.verbatim(undo), {"excluded": ()}),),
+                summary=Note.verbatim(said),
+            )
+        )
     if settings.features is not None:
         roles.features = [name for name in settings.features if name not in unwanted]
         return
@@ -271,9 +299,13 @@ def _add_features(roles: Roles, table: Table, settings: ColumnSettings) -> None:
             f"of the rows. Filling them keeps {they}.",
             "fill",
         )
-        put_back = Offer("", f"Put {they} back", "features", [each.name for each in wanted])
+        put_back = Action(
+            Note.verbatim(f"Put {they} back"), {"features": [each.name for each in wanted]}
+        )
         brief = f"{quoted(costly, 3)} {are} left out for missing values."
-        roles.decisions.append(Decision(note, brief, (put_back, FILL)))
+        roles.decisions.append(
+            Note.join(Note.verbatim(note), actions=(put_back, FILL), summary=Note.verbatim(brief))
+        )
         roles.costly = costly
 
 

@@ -10,9 +10,10 @@ from logreg.data.copies import chance_matches, row_keys
 from logreg.data.dataset import Dataset, feature_values, filter_note, usable_rows
 from logreg.data.feature import OTHER_LEVEL, takes_new_levels
 from logreg.data.levels import learn_levels, recoded
-from logreg.data.roles import Decision, Roles
+from logreg.data.roles import Roles
 from logreg.data.target import as_category, outcomes_of
 from logreg.errors import UserError
+from logreg.notes import Note
 from logreg.reading.schema import Reading
 from logreg.reading.table import Column, Table
 from logreg.settings import ColumnSettings
@@ -61,7 +62,7 @@ def select_test_rows(
         target = replace(target, values=outcomes)
     columns = [table.column(name) for name in roles.features]
     usable, on_gaps = usable_rows(target, columns, special, settings.fill, table.in_use)
-    notes += [each.note for each in on_gaps]
+    notes += on_gaps
 
     learned = learn_levels(training, settings)[0]
     for column, seen, kept in zip(columns, training.features, learned, strict=True):
@@ -78,7 +79,7 @@ def select_test_rows(
     lines, special = table.lines[usable], {r: each.take(usable) for r, each in special.items()}
     cases = cases_of(target.values[usable], special, lines)
     test = Dataset(training.target, *feature_values(columns, usable, {}), lines, cases, table.rows)
-    decisions = [Decision("In the test file: " + note) for note in notes]
+    decisions = [Note.verbatim("In the test file: " + note) for note in notes]
     if shared := _shared_rows(training, test, special.get("group")):
         what = f"a “{named['group']}” that is also among" if "group" in named else "a copy among"
         said = (
@@ -86,7 +87,7 @@ def select_test_rows(
             f"{'has' if shared == 1 else 'have'} {what} the training rows, so the test figures may "
             "flatter the model."
         )
-        decisions.append(Decision(said, said))
+        decisions.append(Note.join(Note.verbatim(said), summary=Note.verbatim(said)))
     return replace(test, decisions=tuple(decisions))
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from logreg.notes import Action, Note
 from logreg.reading.arrays import Floats, Ints, Texts, distinct
 from logreg.reading.dates import ORDERS
 from logreg.reading.guessing import Guess
@@ -12,7 +13,7 @@ from logreg.reading.missing_codes import find_suspect
 from logreg.reading.numbers import CLOCKS
 from logreg.reading.parsing import Fault, Parsed
 from logreg.reading.schema import FRACTION, PERCENT, PERCENT_SIGN
-from logreg.reading.table import Column, Offer
+from logreg.reading.table import Column
 from logreg.wording import Remark, counted, excerpt, listed, on_lines, quoted
 
 SHOWN = 5
@@ -25,14 +26,16 @@ UNITS = {
 }
 
 
-class Note(NamedTuple):
+class ColumnNote(NamedTuple):
     column: str
     topic: str
     sentence: str
-    offers: Sequence[Offer] = ()
+    offers: Sequence[Action] = ()
 
 
-def gathered(notes: list[Note], left_out: Collection[str]) -> tuple[list[str], tuple[Offer, ...]]:
+def gathered(
+    notes: list[ColumnNote], left_out: Collection[str]
+) -> tuple[list[str], tuple[Action, ...]]:
     """Kept few however wide the file is."""
     topics = defaultdict(list)
     for note in notes:
@@ -48,7 +51,9 @@ def gathered(notes: list[Note], left_out: Collection[str]) -> tuple[list[str], t
     return sentences, tuple(offers)
 
 
-def describe(found: Guess, cells: Texts, parsed: Parsed, lines: Ints) -> tuple[Column, list[Note]]:
+def describe(
+    found: Guess, cells: Texts, parsed: Parsed, lines: Ints
+) -> tuple[Column, list[ColumnNote]]:
     name, own, reading = found.name, excerpt(found.name), found.reading
     notes, left_out, unusable = list(_decisions(found, parsed.values)), None, None
     if reading.kind == "date" and (twofold := parsed.faults == Fault.TWOFOLD).any():
@@ -58,15 +63,18 @@ def describe(found: Guess, cells: Texts, parsed: Parsed, lines: Ints) -> tuple[C
             "month first. To use the column, set its date order.",
             "date_orders",
         )
-        offers = [Offer(name, f"read the {o} first", "date_orders", [(name, o)]) for o in ORDERS]
-        notes.append(Note(name, "order", unusable, offers))
+        offers = [
+            Action(Note.verbatim(f"read the {o} first"), {"date_orders": [(name, o)]}, column=name)
+            for o in ORDERS
+        ]
+        notes.append(ColumnNote(name, "order", unusable, offers))
     elif (unread := parsed.faults > 0).any():
         strays = listed(map(excerpt, distinct(cells.filter(unread))[0][:SHOWN].to_pylist()))
         sentence = (
             f"{own} holds {reading.kind}s, apart from {counted(int(unread.sum()), 'cell')} taken "
             f"as missing, such as {strays}, on {on_lines(lines[unread])}."
         )
-        notes.append(Note(name, "strays", sentence))
+        notes.append(ColumnNote(name, "strays", sentence))
     if found.words:
         left_out = f"it mixes numbers with text such as {listed(map(excerpt, found.words))}"
     markers = tuple(found.markers)
@@ -75,57 +83,65 @@ def describe(found: Guess, cells: Texts, parsed: Parsed, lines: Ints) -> tuple[C
     ), notes
 
 
-def _decisions(found: Guess, values: Floats) -> Iterator[Note]:
+def _decisions(found: Guess, values: Floats) -> Iterator[ColumnNote]:
     name, own, reading = found.name, excerpt(found.name), found.reading
 
-    def keep(what: str, markers: list[str]) -> list[Offer]:
+    def keep(what: str, markers: list[str]) -> list[Action]:
         pairs = [(name, marker) for marker in markers]
-        return [Offer(name, f"keep {what}", "not_missing_in", pairs)]
+        return [Action(Note.verbatim(f"keep {what}"), {"not_missing_in": pairs}, column=name)]
 
     if found.assumed:
         how = "a comma between thousands" if reading.thousands else "a decimal point"
         sentence = f"In {own}, {excerpt(found.twofold or '')} is read with {how}."
-        offer = Offer(name, "read a decimal comma", "decimals", [(name, ",")])
+        offer = Action(Note("read a decimal comma"), {"decimals": [(name, ",")]}, column=name)
         advice = Remark("If that is wrong, set the decimal mark.", "decimal")
-        yield Note(name, "decimal", f"{sentence} " + advice, [offer])
+        yield ColumnNote(name, "decimal", f"{sentence} " + advice, [offer])
     if reading.unit:
         how = UNITS.get(reading.unit, f"numbers in {excerpt(reading.unit)}")
-        yield Note(name, f"unit {reading.unit}", f"{own} is read as " + how + ".")
+        yield ColumnNote(name, f"unit {reading.unit}", f"{own} is read as " + how + ".")
     if pairs := [f"{excerpt(a)} is read as {excerpt(b)}" for a, b in reading.respelled.items()]:
         sentence = Remark(f"In {own}, {listed(pairs, SHOWN)}. That can be changed.", "spellings")
-        yield Note(name, "spellings" if reading.levels else "limits", sentence)
+        yield ColumnNote(name, "spellings" if reading.levels else "limits", sentence)
     if found.codes:
         sentence = f"In {own}, each {listed(found.codes)} is taken as a code for missing,"
         advice = Remark("being far outside the other values. It can be kept.", "not_missing_in")
-        yield Note(name, "codes", f"{sentence} " + advice, keep(listed(found.codes), found.codes))
+        yield ColumnNote(
+            name, "codes", f"{sentence} " + advice, keep(listed(found.codes), found.codes)
+        )
     if reading.kind == "number" and (suspect := find_suspect(values)) is not None:
         value, rows = number_label(suspect), counted(int((values == suspect).sum()), "row")
         sentence = f"{own} is {value} in {rows}, apart from its other values."
         advice = Remark("If that stands for “not known”, mark it as missing.", "missing_in")
-        offer = Offer(name, f"mark {value} as missing", "missing_in", [(name, value)])
+        offer = Action(
+            Note.verbatim(f"mark {value} as missing"), {"missing_in": [(name, value)]}, column=name
+        )
         if suspect not in map(value_of, reading.not_missing):
-            yield Note(name, "suspect", f"{sentence} " + advice, [offer])
+            yield ColumnNote(name, "suspect", f"{sentence} " + advice, [offer])
     if found.words:
         sentence = (
             f"To use {own} as numbers, give its other cells a value, or mark those that stand for "
             "“not known” as missing."
         )
-        yield Note(name, "words", Remark(sentence, "spellings", "missing_in"))
+        yield ColumnNote(name, "words", Remark(sentence, "spellings", "missing_in"))
     if found.like_codes:
         sentence = f"{own} is read as categories, as {excerpt(found.like_codes)} looks like a code."
-        offer = Offer(name, "read as numbers", "numeric", [name])
-        yield Note(
+        offer = Action(Note("read as numbers"), {"numeric": [name]}, column=name)
+        yield ColumnNote(
             name, "like codes", Remark(f"{sentence} It can be read as numbers.", "numeric"), [offer]
         )
     elif found.apart:
         sentence = f"In {own}, {quoted(found.apart[0])} are kept apart, as they may be codes."
         merges = [(name, label, group[0]) for group in found.apart for label in group[1:]]
-        offer = Offer(name, "merge the spellings", "spellings", merges)
-        yield Note(name, "apart", Remark(f"{sentence} They can be merged.", "spellings"), [offer])
+        offer = Action(Note("merge the spellings"), {"spellings": merges}, column=name)
+        yield ColumnNote(
+            name, "apart", Remark(f"{sentence} They can be merged.", "spellings"), [offer]
+        )
     # Among text, a marker may be a real value: NA is also North America.
     if reading.levels and (usual := [m for m in found.markers if m not in reading.missing]):
         sentence = (
             f"In {own}, {quoted(usual)} {'is' if len(usual) == 1 else 'are'} taken as missing."
         )
         advice = Remark("Such a value can be kept.", "not_missing_in")
-        yield Note(name, "markers", f"{sentence} " + advice, keep("the marker as a value", usual))
+        yield ColumnNote(
+            name, "markers", f"{sentence} " + advice, keep("the marker as a value", usual)
+        )

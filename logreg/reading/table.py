@@ -1,23 +1,13 @@
 """A file once read: named, typed columns, and notes on what was skipped or guessed."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logreg.errors import UserError
+from logreg.notes import Action
 from logreg.reading.schema import Kind, Schema
-
-
-@dataclass(frozen=True)
-class Offer:
-    """Another choice, one click away: a setting's new `value`, or any items to add to its list."""
-
-    column: str  # that it is about, if any
-    action: str  # with none of the user's text in it
-    setting: str
-    value: Any
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +32,7 @@ class Table:
     lines: NDArray[np.int64]  # each row's line in the file, from 1
     schema: Schema
     notes: tuple[str, ...] = ()
-    offers: tuple[Offer, ...] = ()
+    offers: tuple[Action, ...] = ()
     header: tuple[str, ...] = ()  # the file's columns in their places, with any empty ones
     kept: NDArray[np.float64] | None = None  # a filter's answers: 0 or NaN leaves the row out
 

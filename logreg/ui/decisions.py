@@ -6,8 +6,7 @@ from functools import partial
 import streamlit as st
 
 from logreg.data.feature import OTHER_LEVEL
-from logreg.data.roles import Decision
-from logreg.reading.table import Offer
+from logreg.notes import Action, Note
 from logreg.ui import show
 from logreg.ui.page import Page
 from logreg.views import markup, readings
@@ -21,16 +20,19 @@ def headline(page: Page, of_run: bool = False) -> None:
         decisions = experiment.dataset.decisions  # may raise: the line keeps its place even so
         if of_run and experiment.test_source:
             decisions += experiment.halves[1].decisions
-        decisions += tuple(Decision(said, said, (undo,)) for said, undo in _of_fit(page, of_run))
+        decisions += tuple(
+            Note.join(Note.verbatim(said), actions=(undo,), summary=Note.verbatim(said))
+            for said, undo in _of_fit(page, of_run)
+        )
         for at, decision in enumerate(decisions):
-            later = [offer for each in decisions[at + 1 :] for offer in each.offers]
-            if decision.brief:
+            later = [offer for each in decisions[at + 1 :] for offer in each.actions]
+            if decision.summary:
                 with st.container(horizontal=True, vertical_alignment="center", width="content"):
-                    st.html(markup.caption(decision.brief), width="content")
-                    buttons(page, [o for o in decision.offers if o not in later], f"brief-{at}")
+                    st.html(markup.caption(str(decision.summary)), width="content")
+                    buttons(page, [o for o in decision.actions if o not in later], f"brief-{at}")
 
 
-def _of_fit(page: Page, of_run: bool) -> Iterator[tuple[str, Offer]]:
+def _of_fit(page: Page, of_run: bool) -> Iterator[tuple[str, Action]]:
     experiment = page.experiment
     settings, dataset = experiment.settings, experiment.dataset
     features = zip(experiment.kept_features(of_run), dataset.features, strict=True)
@@ -38,37 +40,39 @@ def _of_fit(page: Page, of_run: bool) -> Iterator[tuple[str, Offer]]:
         own.name for own, given in features if OTHER_LEVEL in own.levels and own != given
     ]:
         said = f"Rare levels of {quoted(pooled, 3)} are pooled."
-        yield said, Offer("", "Keep every level", "unpooled", pooled)
+        yield said, Action(Note("Keep every level"), {"unpooled": pooled})
     if settings.unpooled:
         said = f"Every level of {quoted(settings.unpooled, 3)} is kept."
-        yield said, Offer("", "Pool the rare ones", "unpooled", ())
+        yield said, Action(Note("Pool the rare ones"), {"unpooled": ()})
     if of_run and (size := settings.train_rows):
         yield (
             f"The run trains on {size:,} {dataset.cases.unit}s at most.",
-            Offer("", "Use them all", "train_rows", None),
+            Action(Note("Use them all"), {"train_rows": None}),
         )
     if of_run and settings.by_hand and page.visitor.project.page != "train":
         yield (
             "The run is held at weights set by hand.",
-            Offer("", "Descend from there", "by_hand", False),
+            Action(Note("Descend from there"), {"by_hand": False}),
         )
     if settings.l2 is None and (l2 := experiment.l2 if of_run else experiment.final_l2):
         said = f"λ is {l2:g}, as there are more terms than different {'training ' * of_run}rows."
-        yield said, Offer("", "Use no penalty", "l2", 0.0)
+        yield said, Action(Note("Use no penalty"), {"l2": 0.0})
 
 
 def notes(page: Page, more: Sequence[str] = ()) -> None:
     """All of them in full, with `more` sentences, and the buttons that the headline lacks."""
     dataset = page.experiment.dataset
     show.notes([*dataset.notes, *more])
-    offers = [offer for each in dataset.decisions if not each.brief for offer in each.offers]
+    offers = [offer for each in dataset.decisions if not each.summary for offer in each.actions]
     with st.container(horizontal=True, key="offers"):
         buttons(page, offers, "note")
 
 
-def buttons(page: Page, offers: Sequence[Offer], key: str) -> None:
+def buttons(page: Page, offers: Sequence[Action], key: str) -> None:
     settings = page.visitor.settings
     for at, offer in enumerate(offers):
-        label = ": ".join(filter(None, [offer.column and markup.label(offer.column), offer.action]))
+        label = ": ".join(
+            filter(None, [offer.column and markup.label(offer.column), str(offer.label)])
+        )
         take = partial(page.visitor.update, **readings.accepted(settings, offer))
         st.button(label, key=f"offer-{key}-{at}", on_click=take)

@@ -9,7 +9,7 @@ from logreg.analysis.inference import Test
 from logreg.charts.features import curve_figure
 from logreg.charts.figure import Figure
 from logreg.data.feature import rounded_value
-from logreg.reading.table import Offer
+from logreg.notes import Action, Note
 from logreg.settings import FinalSettings
 from logreg.views.explanation import Explanation
 from logreg.views.statements import held_at
@@ -88,10 +88,14 @@ class Bending:
         ), reading
 
     @property
-    def offers(self) -> list[Offer]:
+    def offers(self) -> list[Action]:
         encoding = self.explanation.fit.model.encoding
         return [
-            Offer(name := encoding.features[at].name, "give it a spline", "splines", [name])
+            Action(
+                Note("give it a spline"),
+                {"splines": [encoding.features[at].name]},
+                column=encoding.features[at].name,
+            )
             for at, test in self._survey.items()
             if test.p < CLEAR and at not in encoding.splines
         ]

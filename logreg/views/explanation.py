@@ -19,8 +19,8 @@ from logreg.data.hints import few_values
 from logreg.experiment import Experiment
 from logreg.model.fitted import FinalFit
 from logreg.model.inputs import Input
+from logreg.notes import Action, Note
 from logreg.reading.labels import value_of
-from logreg.reading.table import Offer
 from logreg.views.doubts import doubts
 from logreg.views.equation import equation
 from logreg.views.statements import Statement, against_reference, on_repeats, stated
@@ -296,18 +296,18 @@ class Explanation:
         return text + " The rest are below." * (len(self.leading_findings) < len(self.findings))
 
     @property
-    def kind_offers(self) -> dict[int, Offer]:
+    def kind_offers(self) -> dict[int, Action]:
         """By feature: those of a few whole numbers, which may be codes, can change their kind."""
         experiment = self.experiment
         return experiment.work(_kind_offers, experiment.dataset, experiment.settings.categorical)
 
 
-def _kind_offers(dataset: Dataset, categorical: tuple[str, ...]) -> dict[int, Offer]:
+def _kind_offers(dataset: Dataset, categorical: tuple[str, ...]) -> dict[int, Action]:
     offers = {}
     for at, (name, kind, levels) in enumerate(map(astuple, dataset.features)):
         few = few_values(dataset.stored[:, at], MOST_CODES) if kind == "number" else None
         if few is not None and 2 < len(few) <= dataset.cases.size / 2 and not any(few % 1):
-            offers[at] = Offer(name, "treat as categories", "categorical", [name])
+            offers[at] = Action(Note("treat as categories"), {"categorical": [name]}, column=name)
         elif name in categorical and None not in map(value_of, levels[:2]):
-            offers[at] = Offer(name, "treat as a number", "numeric", [name])
+            offers[at] = Action(Note("treat as a number"), {"numeric": [name]}, column=name)
     return offers

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from logreg.notes import Action
 from logreg.reading.choices import NO_UNIT
 from logreg.reading.schema import Reading
-from logreg.reading.table import Offer
 from logreg.settings import (
     DEFAULTS,
     KIND_SETTINGS,
@@ -92,9 +92,10 @@ def worked_out_again(settings: ReadSettings, column: str) -> Changes:
     return {name: _others(settings, name, column) for name in OF_COLUMNS}
 
 
-def accepted(settings: Settings, offer: Offer) -> Changes:
-    if kind := next((k for k, name in KIND_SETTINGS.items() if name == offer.setting), None):
+def accepted(settings: Settings, offer: Action) -> Changes:
+    ((setting, given),) = offer.changes.items()
+    if kind := next((k for k, name in KIND_SETTINGS.items() if name == setting), None):
         return with_kind(settings, offer.column, kind)
-    is_addition = offer.value and isinstance(DEFAULTS[offer.setting], tuple)
-    value = [*getattr(settings, offer.setting), *offer.value] if is_addition else offer.value
-    return {offer.setting: value}
+    is_addition = given and isinstance(DEFAULTS[setting], tuple)
+    value = [*getattr(settings, setting), *given] if is_addition else given
+    return {setting: value}

@@ -22,7 +22,7 @@ def rows_of_run(experiment: Experiment) -> str:
         parts.append(
             f"The threshold is {'by a rule' if by_rule else settings.threshold}, set on Evaluate."
         )
-    if notes := sum(not each.brief for each in experiment.file_dataset.decisions):
+    if notes := sum(not each.summary for each in experiment.file_dataset.decisions):
         parts.append(f"See the {'notes' if notes > 1 else 'note'} on this file below.")
     return " ".join(filter(None, parts))
 

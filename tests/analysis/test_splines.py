@@ -38,7 +38,7 @@ def test_the_test_of_a_bend_is_the_same_before_and_after_and_is_offered_before()
         bending = Bending(explained(splines=splines))
         row = bending.table()[0].set_index("Feature").loc["age"]
         assert list(row) == pytest.approx([gain, 2, stats.chi2.sf(gain, 2)], rel=1e-5)
-        assert [offer.value for offer in bending.offers] == [["age"]] * (not splines)
+        assert [offer.changes["splines"] for offer in bending.offers] == [["age"]] * (not splines)
         assert (bending.verdict(0)[1], bending.verdict(1)[1]) == (True, False)
 
 

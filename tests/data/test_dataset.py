@@ -99,11 +99,11 @@ def test_a_feature_that_marks_most_leavers_may_be_a_leak(leavers, form):
     left = x + random.logistic(size=3000) > np.log(1 / leavers - 1)
     marked = random.random(3000) < np.where(left, 0.9, 0.01)
     experiment = on_table(pd.DataFrame({"x": x, "called": form(marked), "y": 1 * left}))
-    (leak,) = (each for each in experiment.dataset.decisions if "leak" in each.note)
-    assert leak.note.startswith("“called”")
-    without = experiment.changed(**accepted(experiment.settings, leak.offers[0]))
+    (leak,) = (each for each in experiment.dataset.decisions if "leak" in str(each))
+    assert str(leak).startswith("“called”")
+    without = experiment.changed(**accepted(experiment.settings, leak.actions[0]))
     assert (without.roles.features, without.settings.features) == (["x"], None)
-    undo = next(each for each in without.dataset.decisions if "You have" in each.note).offers[0]
+    undo = next(each for each in without.dataset.decisions if "You have" in str(each)).actions[0]
     assert without.changed(**accepted(without.settings, undo)).settings == experiment.settings
 
 

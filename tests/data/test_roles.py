@@ -23,8 +23,8 @@ def roles(table, **settings):
 
 
 def undone(experiment, topic):
-    decision = next(each for each in experiment.dataset.decisions if topic in each.note)
-    return experiment.changed(**accepted(experiment.settings, decision.offers[0]))
+    decision = next(each for each in experiment.dataset.decisions if topic in str(each))
+    return experiment.changed(**accepted(experiment.settings, decision.actions[0]))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_the_target(columns, expected):
 
 def test_the_next_likeliest_targets_are_offered():
     guessed = roles(pd.DataFrame({"a": NUMBERS[0], "b": NUMBERS[1], "c": NUMBERS[2]}))
-    assert [offer.value for offer in guessed.decisions[0].offers] == ["a", "b"]
+    assert [offer.changes["target"] for offer in guessed.decisions[0].actions] == ["a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -327,7 +327,7 @@ def test_a_count_with_one_repeat_and_a_total_with_one_slip_are_mentioned():
     repeat = on_table(pd.concat([tallies(), tallies()[:1].assign(Freq=2)]), target="ill")
     assert undone(repeat, "may stand for").dataset.cases.size == tallies().Freq.sum() + 2
     slip = on_table(doses().assign(hit=lambda t: t.hit.replace(9, 90)))
-    assert slip.roles.decisions[1].brief.endswith("it is the larger on line 4.")
+    assert str(slip.roles.decisions[1].summary).endswith("it is the larger on line 4.")
 
 
 @pytest.mark.parametrize("target", [None, "prop"])

@@ -173,7 +173,7 @@ def test_dates_of_unknown_order_wait_to_be_settled():
     column = table.column("v")
     assert (column.kind, "day or the month" in column.left_out) == ("date", True)
     assert column.unusable.controls == ("date_orders",)
-    day_first, month_first = ({offer.setting: offer.value} for offer in table.offers)
+    day_first, month_first = (offer.changes for offer in table.offers)
     assert (values(written, **day_first), values(written, **month_first)) == ([31, 2], [1, 59])
 
 

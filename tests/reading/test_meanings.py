@@ -14,7 +14,7 @@ def values(written, **settings):
 
 def after_the_offer(written):
     (offer,) = one_column(written).offers
-    return values(written, **{offer.setting: offer.value})
+    return values(written, **offer.changes)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_pile_of_zeros_stays_until_it_is_marked_in_that_column():
     table = read(text)
     assert contents(table)["pressure"][:5] == [0, 0, 0, 0, 64]
     (offer,) = table.offers
-    marked = contents(read(text, **{offer.setting: offer.value}))
+    marked = contents(read(text, **offer.changes))
     assert (marked["pressure"][3:5], marked["children"][0]) == ([None, 64], 0)
 
 
