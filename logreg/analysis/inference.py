@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from enum import Enum, auto
 
 import numpy as np
 from scipy import sparse, stats
@@ -16,7 +17,16 @@ from logreg.fitting.optimum import solve
 from logreg.fitting.profiles import Profiler, profiles
 from logreg.model.fitted import FinalFit
 
-WALD, PROFILE, ROUGH = "Wald", "profile", "rough"  # the last is Wald's, where a profile was needed
+
+class IntervalMethod(Enum):
+    """How a confidence interval and its p-value were computed."""
+
+    WALD = auto()
+    PROFILE = auto()  # from the profile of Firth's penalised likelihood
+    WALD_FALLBACK = auto()  # Wald's, because a profile was needed but could not be computed
+
+
+WALD, PROFILE, ROUGH = IntervalMethod
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +42,7 @@ class Estimates:
     p: Array
     low: Array
     high: Array
-    kinds: list[str]  # by row: where the last four come from
+    kinds: list[IntervalMethod]  # by row: where the last four come from
 
     def at(self, row: int, column: int) -> list[float]:
         """One estimate's figures, in the order above."""

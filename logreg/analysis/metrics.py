@@ -1,6 +1,7 @@
 """How good predictions are. y is the truth, z the model's scores, and a weight counts cases."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,18 @@ from logreg.data.sampling import mean_and_spread
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.clusters import Clusters, design_effect
 from logreg.fitting.information import Z_95
+
+
+class Metric(StrEnum):
+    """A measure of how good predictions are."""
+
+    ACCURACY = "Accuracy"
+    AUC = "AUC"
+    LOG_LOSS = "Log loss"
+    BRIER_SCORE = "Brier score"
+    R2 = "R²"
+    RMSE = "RMSE"
+    MAE = "MAE"
 
 
 @dataclass(frozen=True)
@@ -37,7 +50,7 @@ class Groups:
 
 
 @np.errstate(over="ignore")
-def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[str, Measure]:
+def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[Metric, Measure]:
     """The headline measures of a task, by name."""
     task, weights, h = judged.loss, judged.weights, judged.loss.predict(z)
 
@@ -48,19 +61,19 @@ def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[str, Mea
     error = mean(errors)
     score, misses = 1 - error / task.error_scale(judged.labels, weights), task.slope(h, judged.y)
     if not task.has_classes:
-        sizes = {"RMSE": Measure(error**0.5), "MAE": Measure(mean(np.abs(misses[:, 0])))}
-        return {task.score: Measure(score)} | sizes
+        sizes = {Metric.RMSE: Measure(error**0.5), Metric.MAE: Measure(mean(np.abs(misses[:, 0])))}
+        return {Metric.R2: Measure(score)} | sizes
     cases = judged.m / design_effect(judged.clusters, weights, errors - error)
     low, high = wilson(np.array(score * cases), np.array(cases))
-    figures = {task.score: Measure(score, float(low), float(high), cases=cases)}
+    figures = {Metric.ACCURACY: Measure(score, float(low), float(high), cases=cases)}
     if task.is_binary:
-        figures["AUC"] = auc(judged.labels, z[:, 0], weights, judged.clusters)
-    figures["Log loss"] = Measure(mean(task.value(z, h, judged.y)[:, 0]))
-    figures["Brier score"] = Measure(mean(np.sum(misses**2, axis=1)))
+        figures[Metric.AUC] = auc(judged.labels, z[:, 0], weights, judged.clusters)
+    figures[Metric.LOG_LOSS] = Measure(mean(task.value(z, h, judged.y)[:, 0]))
+    figures[Metric.BRIER_SCORE] = Measure(mean(np.sum(misses**2, axis=1)))
     return figures
 
 
-def measure_guess(fitted: BlockedProblem, judged: BlockedProblem) -> dict[str, Measure]:
+def measure_guess(fitted: BlockedProblem, judged: BlockedProblem) -> dict[Metric, Measure]:
     """The same measures for always answering with the fitted rows' mean or class shares."""
     z = np.broadcast_to(fitted.loss.scores_for(fitted.mean_y), judged.y.shape)
     return measure(judged, z, threshold=0.5)

@@ -12,6 +12,7 @@ from logreg import pipeline
 from logreg.analysis import effects, inference
 from logreg.analysis.findings import Finding, find
 from logreg.analysis.inference import Likelihood, Test
+from logreg.analysis.metrics import Metric
 from logreg.analysis.validation import cross_validate
 from logreg.core import Array
 from logreg.data.cases import Cases
@@ -171,7 +172,7 @@ def _rival(
     loss = np.nan
     with unless_refused():
         folds = cross_validate(rows, settings, ThresholdSettings(), rules.folds, rules.seed, limits)
-        loss = float(folds.model["Log loss" if rows.target.classes else "RMSE"].mean())
+        loss = float(folds.model[Metric.LOG_LOSS if rows.target.classes else Metric.RMSE].mean())
     return Rival(fit.model, fit.method_name, findings, inference.likelihood(fit), loss, own_rows)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 from itertools import islice, repeat, tee
 from typing import NamedTuple
 
@@ -18,7 +19,26 @@ from logreg.settings import RunSettings
 Descent = Iterator[tuple[Array, float]]  # θ and J, from step 0
 ROUNDING = 2e-6  # single precision, or the same sums in another order
 MOST_ONE_BY_ONE = 40  # weights, each of which takes a gradient of its own
-BOTH = "cost and gradient"
+
+
+class MistakeKind(StrEnum):
+    """A common mistake in a student's code for gradient descent."""
+
+    MISSING_HALF = "half"
+    MISSING_MEAN = "mean"
+    FLIPPED_SIGN = "sign"
+    NO_INTERCEPT = "no intercept"
+    SEQUENTIAL_UPDATE = "one by one"
+    PENALISED_INTERCEPT = "penalised intercept"
+
+
+class MistakeLocation(StrEnum):
+    """The part of the student's code that holds the mistake."""
+
+    COST = "cost"
+    GRADIENT = "gradient"
+    COST_AND_GRADIENT = "cost and gradient"
+    PENALTY = "penalty"
 
 
 class Given(NamedTuple):
@@ -34,8 +54,8 @@ class Given(NamedTuple):
 
 @dataclass(frozen=True)
 class Slip:
-    name: str
-    where: str = "gradient"
+    name: MistakeKind
+    where: MistakeLocation = MistakeLocation.GRADIENT
     gradient: float = 1.0  # times the right one
     cost: float = 1.0
     # How often the intercept and the other weights are penalised, in the cost and the gradient.
@@ -64,16 +84,25 @@ def slips_for(problem: BlockedProblem, settings: RunSettings) -> list[Slip]:
     """They are slips in the batch descent that courses set."""
     if settings.solver != "gd" or problem.penalty.l1:
         return []
-    slips = [Slip("half", "cost", cost=2), Slip("half", BOTH, 2, 2)]
-    for name, by in (("mean", problem.m), ("sign", -1)):
-        slips += [Slip(name, gradient=by), Slip(name, "cost", cost=by), Slip(name, BOTH, by, by)]
-    slips += [Slip("no intercept", intercept=False)] * problem.intercept
-    slips += [Slip("one by one", together=False)] * (problem.X.terms < MOST_ONE_BY_ONE)
+    slips = [
+        Slip(MistakeKind.MISSING_HALF, MistakeLocation.COST, cost=2),
+        Slip(MistakeKind.MISSING_HALF, MistakeLocation.COST_AND_GRADIENT, 2, 2),
+    ]
+    for name, by in ((MistakeKind.MISSING_MEAN, problem.m), (MistakeKind.FLIPPED_SIGN, -1)):
+        slips += [
+            Slip(name, gradient=by),
+            Slip(name, MistakeLocation.COST, cost=by),
+            Slip(name, MistakeLocation.COST_AND_GRADIENT, by, by),
+        ]
+    slips += [Slip(MistakeKind.NO_INTERCEPT, intercept=False)] * problem.intercept
+    slips += [Slip(MistakeKind.SEQUENTIAL_UPDATE, together=False)] * (
+        problem.X.terms < MOST_ONE_BY_ONE
+    )
     if problem.penalty.l2:
         slips += [
-            Slip("penalised intercept", penalty=(1, 1), pull=(1, 1)),
-            Slip("half", "cost", penalty=(0, 2)),
-            Slip("half", "penalty", penalty=(0, 2), pull=(0, 2)),
+            Slip(MistakeKind.PENALISED_INTERCEPT, penalty=(1, 1), pull=(1, 1)),
+            Slip(MistakeKind.MISSING_HALF, MistakeLocation.COST, penalty=(0, 2)),
+            Slip(MistakeKind.MISSING_HALF, MistakeLocation.PENALTY, penalty=(0, 2), pull=(0, 2)),
         ]
     return slips
 
@@ -117,7 +146,7 @@ def check_theta(
     if (step := step_reached(_right(problem, settings))) is not None:
         return Verdict(True, step=step)
     for slip in progress.each(
-        [each for each in slips_for(problem, settings) if each.where != "cost"]
+        [each for each in slips_for(problem, settings) if each.where is not MistakeLocation.COST]
     ):
         if step_reached(_slipped(problem, settings, slip)) is not None:
             return Verdict(False, slip)

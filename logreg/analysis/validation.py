@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from logreg import pipeline
-from logreg.analysis.metrics import Measure, around, measure, measure_guess, wilson
+from logreg.analysis.metrics import Measure, Metric, around, measure, measure_guess, wilson
 from logreg.analysis.threshold import threshold_for
 from logreg.core import Array
 from logreg.core.problem import Penalty
@@ -25,9 +25,9 @@ L2_CANDIDATES = tuple(float(f"{d}e{p}") for p in range(4, -4, -1) for d in (3, 1
 class CrossValidation:
     """Each measure in every fold that has it, for the model and for guessing."""
 
-    model: dict[str, Array]
-    guess: dict[str, Array]
-    intervals: dict[str, tuple[float, float]]  # 95%, for the means of accuracy and AUC
+    model: dict[Metric, Array]
+    guess: dict[Metric, Array]
+    intervals: dict[Metric, tuple[float, float]]  # 95%, for the means of accuracy and AUC
     stand_ins: Counter[tuple[bool, str]]  # folds with no plain optimum, by separation and method
 
 
@@ -63,14 +63,14 @@ def cross_validate(
             stand_ins[fit.separated, fit.method_name] += 1
     ours = _by_measure(model)
     intervals, overlap = {}, _folds_per_group([held for _, held in pairs])
-    if "Accuracy" in ours:
-        cases = np.array(sum(fold["Accuracy"].cases for fold in model) / overlap)
-        low, high = wilson(ours["Accuracy"].mean() * cases, cases)
-        intervals["Accuracy"] = float(low), float(high)
-    if "AUC" in ours and len(ours["AUC"]):
-        error = np.linalg.norm([fold["AUC"].error for fold in model]) / len(ours["AUC"])
-        auc = around(float(ours["AUC"].mean()), float(error) * overlap**0.5)
-        intervals["AUC"] = auc.low, auc.high
+    if Metric.ACCURACY in ours:
+        cases = np.array(sum(fold[Metric.ACCURACY].cases for fold in model) / overlap)
+        low, high = wilson(ours[Metric.ACCURACY].mean() * cases, cases)
+        intervals[Metric.ACCURACY] = float(low), float(high)
+    if Metric.AUC in ours and len(ours[Metric.AUC]):
+        error = np.linalg.norm([fold[Metric.AUC].error for fold in model]) / len(ours[Metric.AUC])
+        auc = around(float(ours[Metric.AUC].mean()), float(error) * overlap**0.5)
+        intervals[Metric.AUC] = auc.low, auc.high
     return CrossValidation(ours, _by_measure(guess), intervals, stand_ins)
 
 
@@ -80,7 +80,7 @@ def _folds_per_group(held: list[Dataset]) -> float:
     return sum(map(len, groups)) / len(np.unique(np.concatenate(groups))) if groups else 1.0
 
 
-def _by_measure(results: list[dict[str, Measure]]) -> dict[str, Array]:
+def _by_measure(results: list[dict[Metric, Measure]]) -> dict[Metric, Array]:
     """Whole groups or periods may hold one class alone, and so have no AUC."""
     values = {name: np.array([fold[name].value for fold in results]) for name in results[0]}
     return {name: each[np.isfinite(each)] for name, each in values.items()}
