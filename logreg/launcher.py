@@ -7,11 +7,9 @@ from pathlib import Path
 
 from logreg.errors import UserError
 from logreg.limits import HOSTED, LOCAL, MB, Limits
+from logreg.paths import DASHBOARD
 from logreg.source import Source
 
-_PACKAGE = Path(__file__).parent
-# A wheel carries app.py and its folders inside the package; a checkout has them beside it.
-DASHBOARD = _PACKAGE / "dashboard" if (_PACKAGE / "dashboard").is_dir() else _PACKAGE.parent
 LOCAL_VARIABLE, FILE_VARIABLE = "LOGREG_LOCAL", "LOGREG_FILE"
 
 

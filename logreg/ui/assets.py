@@ -10,7 +10,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from streamlit.file_util import get_static_dir
 
-STATIC = Path(__file__).with_name("static")
+from logreg.paths import PACKAGE_DIR
+
+STATIC = PACKAGE_DIR / "ui" / "static"
 PLOTLY = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
 SCRIPTS = {path.name: path.read_bytes() for path in (*sorted(STATIC.glob("*.js")), PLOTLY)}
 # The name changes with the scripts, so browsers may keep them for good.

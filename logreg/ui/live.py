@@ -126,8 +126,11 @@ class Channel:
             "refusal": visitor().browser.refusal,
             "is_edited": bool(edits := visitor().settings.edits),
             "lowest_line": min([0, *by_line(edits)]),
+            "figures": scene.figures,
+            "readouts": scene.readouts,
+            "is_quick": scene.is_quick,
         }
-        self._send("scene", json.dumps(message | vars(scene)))
+        self._send("scene", json.dumps(message))
 
     def keep(self) -> None:
         """Once for each run."""
@@ -145,7 +148,10 @@ class Channel:
 
 def pack(name: str, key: str, frames: Iterable[Frame]) -> str:
     """The frames of a slider, or of "replay", ready for `Channel.send_frames`."""
-    listed = [vars(frame) for frame in frames]
+    listed = [
+        {"value": frame.value, "patches": frame.patches, "readouts": frame.readouts}
+        for frame in frames
+    ]
     return json.dumps({"name": name, "frames": {"key": key, "list": listed}})
 
 
