@@ -26,7 +26,7 @@ from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.design import Category, Design
 from logreg.fitting.methods import SOLVERS
 from logreg.fitting.optimum import solve
-from logreg.fitting.records import Run
+from logreg.fitting.records import Run, RunStatus
 from logreg.fitting.runs import train
 from logreg.fitting.stopping import goal
 from logreg.tasks import LINEAR, LOGISTIC, MULTINOMIAL, Task
@@ -96,20 +96,20 @@ class _Model(BaseEstimator):  # type: ignore[misc]
         if self.solver != "auto" or weighed is not problem:
             assert_all_finite(X.numbers, input_name="X")
         run = solve(weighed, tol=self.tol) if self.solver == "auto" else self._descend(weighed)
-        if run.status != "converged":
+        if run.status != RunStatus.CONVERGED:
             assert_all_finite(X.numbers, input_name="X")
             warnings.warn(self._advice(run), ConvergenceWarning, stacklevel=3)
         self.costs_, self.steps_ = run.costs, run.steps
-        self.n_iter_, self.status_ = run.iterations, run.status
+        self.n_iter_, self.status_ = run.iterations, run.status.value
         return run.theta
 
     def _descend(self, problem: BlockedProblem) -> Run:
         """A Hessian may be far dearer than the run, so only a flat gradient calls for one."""
         run = self._train(problem, np.inf)
-        if run.status != "converged":
+        if run.status != RunStatus.CONVERGED:
             return run
         best = solve(problem, tol=self.tol / 100, start=run.theta)
-        lowest = best.cost if best.status == "converged" else None
+        lowest = best.cost if best.status == RunStatus.CONVERGED else None
         return run if run.cost <= goal(problem, lowest, self.tol) else self._train(problem, lowest)
 
     def _train(self, problem: BlockedProblem, lowest: float | None) -> Run:
@@ -127,7 +127,7 @@ class _Model(BaseEstimator):  # type: ignore[misc]
                 "Scale X." if self.l2 else "If the features separate the classes, set l2 above 0."
             )
             return f"No optimum was found. {cure}"
-        if run.status == "diverged" or run.oscillating:
+        if run.status == RunStatus.DIVERGED or run.oscillating:
             return f"The cost did not settle at a learning_rate of {run.rate}. Try a lower one."
         return f"Not at the optimum after {run.iterations} iterations. Allow more, or scale X."
 

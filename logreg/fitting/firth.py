@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property, partial
 from typing import Any
 
@@ -121,8 +122,19 @@ class PenalisedLikelihood:
         return None
 
 
+class FirthFailure(Enum):
+    """The reason why Firth's method gives no usable estimate."""
+
+    COLLINEAR_TERMS = auto()  # the information matrix is singular, or nearly so
+    SEVERAL_MAXIMA = auto()  # ℓ* has local maxima of similar height that differ in many rows
+
+
 class NoFirthFit(Exception):
-    """Its message says why."""
+    """Firth's method gives no usable estimate for this problem."""
+
+    def __init__(self, reason: FirthFailure, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
@@ -132,7 +144,7 @@ def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
     sizes = np.sqrt(start.information.diagonal())
     factor = cholesky(start.information / np.outer(sizes, sizes)) if sizes.all() else None
     if factor is None or least_eigenvalue(factor) < LEAST_CURVATURE:
-        raise NoFirthFit("some terms are nearly alike")
+        raise NoFirthFit(FirthFailure.COLLINEAR_TERMS, "some terms are nearly alike")
     nothing = np.empty((0, len(sizes)))
     top = likelihood.maximise(start, nothing, 1e-8)
     unsettled = np.zeros((problem.X.terms + 1, 1), dtype=bool)
@@ -144,7 +156,9 @@ def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
             apart = likelihood.theta(other.at - top.at)
             moved = np.abs(problem.scores(apart)[:, 0]) > SAME_SCORE
             if problem.weights[moved].sum() > FEW_ROWS * problem.m:
-                raise NoFirthFit("its likelihood has several peaks here")
+                raise NoFirthFit(
+                    FirthFailure.SEVERAL_MAXIMA, "its likelihood has several peaks here"
+                )
             errors = likelihood.theta(np.sqrt(top.covariance.diagonal()))
             unsettled |= np.abs(apart) > SAME_WEIGHT * errors
             top = max(top, other, key=lambda point: point.value)

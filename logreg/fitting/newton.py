@@ -17,7 +17,7 @@ from logreg.core.problem import Penalty
 from logreg.core.solvers import line_search, promised_fall
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.curvature import Curvature
-from logreg.fitting.records import Status
+from logreg.fitting.records import RunStatus
 from logreg.fitting.stopping import rounding
 
 MOST_STEPS = 200
@@ -44,7 +44,7 @@ def minimise(
     tol: float,
     record: Callable[[State], None],
     most_steps: int = MOST_STEPS,
-) -> tuple[State, Status]:
+) -> tuple[State, RunStatus]:
     """Step until the gap in cost is at most `tol` of the cost, passing each state to `record`."""
     state, curvature, sampled = opening
     source = problem if sampled else curvature.problem  # the rows that new Hessians come from
@@ -62,7 +62,9 @@ def minimise(
             creeping += gain <= FLAT * state.cost
             # A penalty guarantees an optimum, however flat the ground around it.
             if creeping > PENALISED_CREEP or not _moves_far(curvature, state.theta, direction):
-                return _polish(problem, state, curvature, direction, tol, record), "converged"
+                return _polish(
+                    problem, state, curvature, direction, tol, record
+                ), RunStatus.CONVERGED
             if unpenalised and creeping >= UNPENALISED_CREEP:
                 break
 
@@ -73,7 +75,7 @@ def minimise(
             if after is state:
                 # Rounding hides what is left to gain. That is the optimum, if one must exist.
                 if is_faint and not unpenalised:
-                    return state, "converged"
+                    return state, RunStatus.CONVERGED
                 break
         elif near or gain > quick * last_gain:
             after = state
@@ -88,7 +90,7 @@ def minimise(
         if after is not state:
             state, last_gain = after, gain
             record(state)
-    return state, "unfinished"
+    return state, RunStatus.UNFINISHED
 
 
 def _allowance(problem: BlockedProblem, state: State, tol: float) -> float:

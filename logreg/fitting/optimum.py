@@ -11,7 +11,7 @@ from logreg.core.problem import Penalty
 from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.newton import MOST_STEPS, minimise
-from logreg.fitting.records import Recorder, Run
+from logreg.fitting.records import Recorder, Run, RunStatus
 from logreg.fitting.rotation import Rotation
 from logreg.fitting.subsample import opening
 
@@ -45,7 +45,7 @@ def solve(problem: BlockedProblem, *, tol: float = TIGHT, start: Array | None = 
     if np.isfinite(first.state.cost) and np.isfinite(first.state.gradient).all():
         _, recorder.status = minimise(problem, first, tol, record)
     else:
-        recorder.status = "diverged"
+        recorder.status = RunStatus.DIVERGED
         record(first.state)
     return recorder.run()
 

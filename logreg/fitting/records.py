@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from logreg.core import Array
 from logreg.fitting.progress import stopwatch
 
-Status = Literal["converged", "unfinished", "diverged"]
 Steps = NDArray[np.int64]
 
 EARLY_STEPS = 30  # all of which are recorded
@@ -20,10 +19,27 @@ RECENT_STEPS = 50  # over which a run is judged to oscillate
 BUFFER_STEPS = 20_000  # costs held in full before they are thinned
 
 
+class RunStatus(StrEnum):
+    """How a run ended. The values appear in the JSON summary and in an estimator's `status_`."""
+
+    CONVERGED = "converged"
+    UNFINISHED = "unfinished"
+    DIVERGED = "diverged"
+
+
+class RunEnding(StrEnum):
+    """A `RunStatus` with oscillation as a case of its own. Project files store the values."""
+
+    CONVERGED = "converged"
+    UNFINISHED = "unfinished"
+    DIVERGED = "diverged"
+    OSCILLATING = "oscillating"
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     theta: Array
-    status: Status
+    status: RunStatus
     iterations: int
     cost: float
     rate: float | None  # None where the solver has no learning rate
@@ -35,8 +51,8 @@ class Run:
     path: Array  # (p, n + 1, k)
 
     @property
-    def ending(self) -> str:
-        return "oscillating" if self.oscillating else self.status
+    def ending(self) -> RunEnding:
+        return RunEnding.OSCILLATING if self.oscillating else RunEnding(self.status.value)
 
 
 def path_schedule(iterations: int) -> frozenset[int]:
@@ -75,7 +91,7 @@ class Recorder:
         self.rate, self._schedule, self._stopwatch = rate, schedule, stopwatch()
         # Mini-batches always make the cost jitter, so only a large rise counts against them.
         self.least_rise = 1e-2 if noisy else 1e-9
-        self.status: Status = "unfinished"
+        self.status: RunStatus = RunStatus.UNFINISHED
         self.count = 0
         self._costs: list[float] = []  # of the steps since the last thinning
         self._path: dict[int, Array] = {}
@@ -97,7 +113,7 @@ class Recorder:
         last = int(steps[-1])
         path = self._path | {last: self._theta}
         thetas = np.array(list(path.values()))
-        oscillating = status == "unfinished" and (self._cost_bounces() or _flips(thetas))
+        oscillating = status == RunStatus.UNFINISHED and (self._cost_bounces() or _flips(thetas))
         steps, costs = thin(steps, costs, CURVE_POINTS)
         return Run(
             theta=thetas[-1].copy(),

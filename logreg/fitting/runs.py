@@ -13,7 +13,7 @@ from logreg.core.descent import descend
 from logreg.fitting import progress
 from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.methods import BATCH_SIZE, SOLVERS
-from logreg.fitting.records import Recorder, Run, path_schedule
+from logreg.fitting.records import Recorder, Run, RunStatus, path_schedule
 from logreg.fitting.stopping import DIVERGED, TOL, goal, is_flat
 
 # Given a function that builds the run so far, and its steps and seconds. Returns True to stop
@@ -100,13 +100,15 @@ def _follow(
             if math.isfinite(cost):
                 recorder.add(cost, thetas[at])
             if not cost <= ceiling:
-                going.pop(at).status = "diverged"
+                going.pop(at).status = RunStatus.DIVERGED
             elif cost <= low_enough or stops_when_flat:
                 flat = flat or is_flat(problem, state, tol)
                 if flat[at]:
-                    going.pop(at).status = "unfinished" if stops_when_flat else "converged"
+                    going.pop(at).status = (
+                        RunStatus.UNFINISHED if stops_when_flat else RunStatus.CONVERGED
+                    )
         if not going or state.step >= iterations:
             return
     # The line search found nothing lower. At the optimum's cost, that is as flat as it gets.
     if state.cost <= low_enough:
-        recorders[0].status = "converged"
+        recorders[0].status = RunStatus.CONVERGED

@@ -19,7 +19,7 @@ from logreg.fitting.design import Design
 from logreg.fitting.information import free_hessian, free_weights
 from logreg.fitting.optimum import solve
 from logreg.fitting.progress import tick, watched
-from logreg.fitting.records import Run
+from logreg.fitting.records import Run, RunStatus
 from logreg.tasks import LOGISTIC
 
 ROWS_PER_ROUND = 500
@@ -52,7 +52,7 @@ def find_optimum(problem: BlockedProblem) -> Optimum:
     run = solve(problem)
     if problem.can_separate and (together := _separating_together(problem, run)):
         return Optimum(together)
-    return Optimum((), run.theta, run.cost, run.status == "converged")
+    return Optimum((), run.theta, run.cost, run.status == RunStatus.CONVERGED)
 
 
 def classes_apart(problem: BlockedProblem, terms: tuple[int, ...]) -> list[int]:
@@ -70,7 +70,7 @@ def classes_apart(problem: BlockedProblem, terms: tuple[int, ...]) -> list[int]:
 
 
 def _separating_together(problem: BlockedProblem, run: Run) -> tuple[int, ...]:
-    if run.status == "converged" and _is_finite_optimum(problem, run.theta):
+    if run.status == RunStatus.CONVERGED and _is_finite_optimum(problem, run.theta):
         return ()
     margins = _margins(problem.scores(run.theta), problem.labels)
     everything = tuple(range(problem.X.terms))
@@ -78,7 +78,7 @@ def _separating_together(problem: BlockedProblem, run: Run) -> tuple[int, ...]:
         return everything
     found = _linear_programme(problem, margins)
     if found is None:  # out of time, so the solver's own verdict has to do
-        return () if run.status == "converged" else everything
+        return () if run.status == RunStatus.CONVERGED else everything
     return found or (everything if margins.min() > 0 else ())
 
 

@@ -14,6 +14,7 @@ from logreg.fitting.blocks import BlockedProblem
 from logreg.fitting.curvature import Curvature, cholesky
 from logreg.fitting.design import Design
 from logreg.fitting.newton import Opening, minimise
+from logreg.fitting.records import RunStatus
 
 # Primes, so that rows which repeat in a cycle, such as months, are all met.
 STRIDES = (11, 13, 17, 19, 23, 29, 37, 47, 59, 79, 101, 149, 211, 307, 503)
@@ -91,7 +92,7 @@ def _from_sample(problem: BlockedProblem, stride: int) -> Opening | None:
     tol = RARE_TOL if has_rare_values else 0.1 * zeros.size / len(sample.y)
     first = Opening(begin(sample, zeros), curvature)
     found, status = minimise(sample, first, tol, lambda _: None, SAMPLE_STEPS)
-    if status != "converged":
+    if status != RunStatus.CONVERGED:
         return None
     curvature, agreed = _by_halves(sample, whole, found.theta, AGREEMENT)
     state = begin(problem, found.theta + curvature.direction(found) if agreed else found.theta)
