@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from logreg.reading.labels import label_key, number_label
 from logreg.reading.schema import Kind, Reading
 
-MISSING_LEVEL, OTHER_LEVEL = "missing", "(other)"
+MISSING_LEVEL = "missing"
+OTHER_LEVEL = "(other)"
 MOST_UNPOOLED = 20
 LARGEST_VALUE = 1e100  # squares and sums of squares stay finite below this
 MINUTES_A_DAY = 1440

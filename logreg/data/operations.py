@@ -13,7 +13,8 @@ from logreg.reading.labels import label_key, value_of
 from logreg.reading.schema import Kind
 from logreg.reading.table import Column
 
-COLUMN, CONSTANT = "column", "constant"
+COLUMN = "column"
+CONSTANT = "constant"
 FIRST_WEEKDAY = 3  # 1970 began on a Thursday, and Monday is 0
 
 
