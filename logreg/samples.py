@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from logreg.data.shapes import PLANE
-from logreg.launcher import DASHBOARD
+from logreg.paths import DASHBOARD
 from logreg.settings import Settings
 from logreg.source import Source
 

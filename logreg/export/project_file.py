@@ -47,8 +47,8 @@ def describe(project: Project) -> dict[str, Any]:
         "by_target": {n: _values(each, RESETS["target"]) for n, each in project.by_target.items()},
         "case": project.case,
         "pins": [
-            vars(pin)
-            | {"settings": _values(pin.settings, PINNED), "used": _values(pin.used, PINNED)}
+            {"settings": _values(pin.settings, PINNED), "used": _values(pin.used, PINNED)}
+            | {"ending": pin.ending, "test_score": pin.test_score}
             | {"steps": pin.steps.tolist(), "costs": pin.costs.tolist()}
             for pin in project.pins
         ],
@@ -168,7 +168,7 @@ def _lesson_parts(lesson: OwnLesson, settings: Settings) -> dict[str, Any]:
         vars(step) | {"settings": step.settings.differences(before)}
         for step, before in zip(lesson.steps, befores, strict=False)
     ]
-    return vars(lesson) | {"steps": steps}
+    return {"title": lesson.title, "steps": steps, "at": lesson.at, "awaited": lesson.awaited}
 
 
 def _lesson(parts: dict[str, Any], settings: Settings) -> OwnLesson:

@@ -10,7 +10,7 @@ import streamlit as st
 from logreg.cache import kept
 from logreg.errors import Cancelled, NeedsCutOff, OutOfTime, UserError
 from logreg.experiment import Experiment
-from logreg.launcher import DASHBOARD
+from logreg.paths import DASHBOARD
 from logreg.project import PAGES
 from logreg.source import size_of
 from logreg.ui import assets, controls, formulas, lesson_bar, live, share, show, sidebar, store

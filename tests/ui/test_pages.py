@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from logreg.launcher import DASHBOARD
 from logreg.model.file import write_model
+from logreg.paths import DASHBOARD
 from logreg.ui import store
 from tests.tables import customers, doses, on_customers, tallies, villages, visits
 

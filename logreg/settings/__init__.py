@@ -1,5 +1,7 @@
 """Every choice a user can make. Controls, links, options and model files derive from this table."""
 
+# ruff: noqa: RUF009
+
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, TypeVar
 
