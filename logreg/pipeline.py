@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from logreg.core.problem import Penalty
 from logreg.data.copies import row_keys
 from logreg.data.dataset import Dataset
 from logreg.data.derived import Formulas, shaped
-from logreg.data.encoding import Encoded, Encoding, Order
+from logreg.data.encoding import Encoded, Order
 from logreg.data.levels import learn_levels
 from logreg.data.roles import Roles
 from logreg.data.sampling import stratified_sample
@@ -28,12 +27,13 @@ from logreg.fitting.firth import NoFirthFit, fit_firth
 from logreg.fitting.optimum import solve
 from logreg.fitting.records import Run
 from logreg.fitting.runs import train
-from logreg.fitting.separation import Optimum, classes_apart, find_optimum
+from logreg.fitting.separation import Optimum, find_optimum
 from logreg.fitting.subsample import subsample
 from logreg.limits import Limits
-from logreg.model.fitted import FinalFit, Model
+from logreg.model.fitted import FinalFit, FitMethod, Model
 from logreg.model.inputs import Input
 from logreg.model.saved import SavedModel, kept_readings
+from logreg.model.separation import describe_separation
 from logreg.reading.by_schema import read_by_schema
 from logreg.reading.reader import read_table
 from logreg.reading.schema import Reading, Schema
@@ -149,10 +149,13 @@ def pose(dataset: Dataset, X: Design, penalty: Penalty | None = None) -> Blocked
     )
 
 
-def pose_halves(
-    train: Dataset, test: Dataset, encoded: Encoded, penalty: Penalty
-) -> tuple[BlockedProblem, BlockedProblem]:
-    return pose(train, encoded.train_X, penalty), pose(test, encoded.test_X)
+class SplitProblems(NamedTuple):
+    train: BlockedProblem
+    test: BlockedProblem
+
+
+def pose_halves(train: Dataset, test: Dataset, encoded: Encoded, penalty: Penalty) -> SplitProblems:
+    return SplitProblems(pose(train, encoded.train_X, penalty), pose(test, encoded.test_X))
 
 
 def is_large(train: Dataset) -> bool:
@@ -220,21 +223,21 @@ def final_fit(dataset: Dataset, settings: FinalSettings, limits: Limits) -> Fina
     any_scaling = settings.intercept and not settings.penalised
     encoded, problem = prepare(replace(settings, scaling="standard") if any_scaling else settings)
     optimum = find_optimum(problem)
-    theta, method = optimum.theta, "penalised" if settings.penalised else "mle"
+    theta, method = optimum.theta, FitMethod.PENALISED if settings.penalised else FitMethod.MLE
     unsettled: tuple[int, ...] = ()
     obstacle = "it needs two classes and no other penalty" * settings.firth
-    if target.task.is_binary and method == "mle" and (optimum.separating or settings.firth):
+    if target.task.is_binary and method == FitMethod.MLE and (optimum.separating or settings.firth):
         try:
-            (theta, unsettled), method, obstacle = fit_firth(problem), "firth", ""
+            (theta, unsettled), method, obstacle = fit_firth(problem), FitMethod.FIRTH, ""
         except NoFirthFit as error:
             obstacle = str(error)
 
     notes = [f"The final fit {note}" for note in on_width]
-    if optimum.separating:
+    if separation := describe_separation(dataset, encoded, problem, optimum):
         remedy = f"λ = {STAND_IN_L2:g}" if theta is None else "Firth's method"
-        separation = describe_separation(dataset, encoded, problem, optimum)
         notes.append(
-            f"No finite optimum exists, as {separation}. The final fit uses {remedy} instead."
+            f"No finite optimum exists, as {separation.clause}. "
+            f"The final fit uses {remedy} instead."
         )
     if obstacle:
         notes.append(f"The final fit does not use Firth's method, because {obstacle}.")
@@ -247,8 +250,8 @@ def final_fit(dataset: Dataset, settings: FinalSettings, limits: Limits) -> Fina
         )
     if theta is None:
         encoded, problem = prepare(replace(settings, l2=STAND_IN_L2))
-        theta, method = solve(problem).theta, "penalised"
-    elif method != "firth" and not optimum.reached:
+        theta, method = solve(problem).theta, FitMethod.PENALISED
+    elif method != FitMethod.FIRTH and not optimum.reached:
         notes.append(
             "The final fit did not quite reach the optimum, because some terms are nearly "
             "alike. Use standard scaling, fewer terms or a larger λ."
@@ -263,7 +266,7 @@ def final_fit(dataset: Dataset, settings: FinalSettings, limits: Limits) -> Fina
 def run_as_fit(run: Run, problem: BlockedProblem, dataset: Dataset, encoded: Encoded) -> FinalFit:
     """So that it can predict as the final fit does."""
     model = Model(dataset.target, encoded.encoding, run.theta)
-    return FinalFit(model, problem, "run", run.cost, False, False, (), ())
+    return FinalFit(model, problem, FitMethod.RUN, run.cost, False, False, (), ())
 
 
 def save(
@@ -292,29 +295,3 @@ def save(
         final.model, means[1:, 0], threshold, final.method, cases.row_count, cases.size,
         roles.of_rows, readings, settings, notes, formulas, sources,
     )  # fmt: skip
-
-
-def describe_separation(
-    dataset: Dataset, encoded: Encoded, problem: BlockedProblem, optimum: Optimum
-) -> str:
-    """A clause that names the classes and the features, or nothing if there is an optimum."""
-    if not optimum.separating:
-        return ""
-    classes, by = dataset.target.classes, quoted(_separating_features(encoded.encoding, optimum))
-    apart = [classes[at] for at in classes_apart(problem, optimum.separating)]
-    if len(apart) == len(classes):
-        return f"the classes are separated by {by}"
-    if not apart:
-        return f"some of the classes are separated by {by}"
-    verb = "is" if len(apart) == 1 else "are each"
-    return f"{quoted(apart)} {verb} separated from the other classes by {by}"
-
-
-def _separating_features(encoding: Encoding, optimum: Optimum) -> list[str]:
-    """The features' names, each with its level where one level alone is the cause."""
-    factors = sorted({each for at in optimum.separating for each in encoding.terms[at].factors})
-    names = []
-    for at, (first, *others) in groupby(factors, lambda each: each.feature):
-        is_one_level = not others and len(encoding.features[at].levels) > 2
-        names.append(encoding.spell(first) if is_one_level else encoding.features[at].name)
-    return names

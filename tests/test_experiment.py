@@ -77,8 +77,12 @@ def test_the_numbers_in_test_rows_cannot_change_the_run():
 def test_a_new_rate_repeats_only_the_run():
     first = on_customers()
     second = first.changed(learning_rate=0.01)
-    for stage in ("table", "dataset", "encoded", "baseline", "optimum", "final"):
-        assert getattr(second, stage) is getattr(first, stage)
+    assert second.data.table is first.data.table
+    assert second.data.dataset is first.data.dataset
+    assert second.training.encoded is first.training.encoded
+    assert second.evaluation.baseline is first.evaluation.baseline
+    assert second.training.optimum is first.training.optimum
+    assert second.final_model.fit is first.final_model.fit
     assert second.run.cost > first.run.cost
 
 

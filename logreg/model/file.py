@@ -33,7 +33,11 @@ def write_model(saved: SavedModel) -> str:
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "target": vars(model.target) | {"task": model.target.task.name},
+        "target": {
+            "name": model.target.name,
+            "task": model.target.task.name,
+            "classes": model.target.classes,
+        },
         "method": saved.method,
         "notes": saved.notes,
         "rows": saved.rows,

@@ -1,6 +1,8 @@
 """A fitted model: an encoding and its weights."""
 
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,18 +42,41 @@ class Model:
         return columns[0]
 
 
+class FitMethod(StrEnum):
+    """How a model's weights were estimated. The values appear in JSON output and in model files."""
+
+    MLE = "mle"  # maximum likelihood, which is least squares for a linear model
+    PENALISED = "penalised"  # with an L1 or an L2 penalty
+    FIRTH = "firth"  # Firth's penalised likelihood
+    RUN = "run"  # wherever a solver's run ended
+
+
+class MethodUsed(NamedTuple):
+    """All that is needed to name a fit's method to the user."""
+
+    method: FitMethod
+    # The λ of a penalised fit whose classes are separated or whose terms outnumber its rows.
+    fallback_l2: float | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class FinalFit:
     """The optimum on all the rows given, with the problem that it solves."""
 
     model: Model
     problem: BlockedProblem
-    method: str  # "mle", "penalised" or "firth"
+    method: FitMethod
     cost: float
     separated: bool
     is_wide: bool  # with more terms than rows
     term_notes: tuple[str, ...]
     method_notes: tuple[str, ...]  # where it is not the plain optimum that was asked for
+
+    @property
+    def method_used(self) -> MethodUsed:
+        if self.method is FitMethod.PENALISED and (self.separated or self.is_wide):
+            return MethodUsed(self.method, self.problem.penalty.l2)
+        return MethodUsed(self.method)
 
     @property
     def method_name(self) -> str:

@@ -1,0 +1,342 @@
+"""The one path from a file and its settings to every result, for pages and the command line.
+
+`Experiment` lists the stages in order, and each group of stages has a module here. No other
+package calls the cache.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar, TypeVarTuple
+
+from logreg.analysis.baseline import Baseline
+from logreg.analysis.contest import Entry
+from logreg.cache import kept
+from logreg.core import Array
+from logreg.data.dataset import Dataset
+from logreg.data.derived import Formulas
+from logreg.data.encoding import Encoded
+from logreg.data.feature import Feature
+from logreg.data.roles import Roles
+from logreg.data.splits import Halves
+from logreg.errors import UserError
+from logreg.experiment.data import DataStages, ScoringRecipe
+from logreg.experiment.evaluation import EvaluationStages
+from logreg.experiment.explanation import ExplanationStages
+from logreg.experiment.final_model import FinalModelStages
+from logreg.experiment.prediction import PredictionStages
+from logreg.experiment.rendering import RenderingStages
+from logreg.experiment.training import TrainingStages
+from logreg.experiment.tuning import TuningStages
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.records import Run
+from logreg.fitting.separation import Optimum
+from logreg.jobs import Glance, NotYet, Workspace
+from logreg.limits import Limits
+from logreg.model.fitted import FinalFit, Model
+from logreg.model.saved import SavedModel
+from logreg.pipeline import SplitProblems
+from logreg.reading.schema import Schema
+from logreg.reading.table import Table
+from logreg.settings import SPECS, RunSettings, Settings, ThresholdSettings
+from logreg.source import Source
+from logreg.tasks import Task
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """A data file with its settings, and every result that follows from them.
+
+    A result is computed when it is first asked for, by a pure function of earlier results, and is
+    cached in the workspace. So an experiment with one setting changed repeats only the stages that
+    depend on that setting.
+    """
+
+    source: Source
+    settings: Settings
+    workspace: Workspace = field(default_factory=Workspace)
+    test_source: Source | None = None  # a second file, which holds the test rows
+
+    @kept
+    def data(self) -> DataStages:
+        """Stage 1: read the file, and split its rows into a training set and a test set."""
+        return DataStages(self.settings, self.workspace, self.source, self.test_source)
+
+    @kept
+    def training(self) -> TrainingStages:
+        """Stage 2: encode the training set, and run the chosen solver on it."""
+        return TrainingStages(self.settings, self.workspace, self.data)
+
+    @kept
+    def evaluation(self) -> EvaluationStages:
+        """Stage 3: score the run, and compare it with scikit-learn and with guessing."""
+        return EvaluationStages(self.settings, self.workspace, self.data, self.training)
+
+    @kept
+    def tuning(self) -> TuningStages:
+        """Stage 4: repeat the training with other solvers, learning rates and penalties."""
+        return TuningStages(self.settings, self.workspace, self.data, self.training)
+
+    @kept
+    def final_model(self) -> FinalModelStages:
+        """Stage 5: fit the model again, to all the rows."""
+        return FinalModelStages(self.settings, self.workspace, self.data)
+
+    @kept
+    def explanation(self) -> ExplanationStages:
+        """Stage 6: compute the final model's intervals, effects, tests and diagnostics."""
+        return ExplanationStages(
+            self.settings, self.workspace, self.source, self.data, self.final_model
+        )
+
+    @kept
+    def prediction(self) -> PredictionStages:
+        """Stage 7: package a model with all that it needs to predict new rows."""
+        earlier = (self.data, self.training, self.evaluation, self.final_model)
+        return PredictionStages(self.settings, self.workspace, *earlier)
+
+    @kept
+    def rendering(self) -> RenderingStages:
+        """Stage 8: turn results into figures, tables and text, where that is worth caching."""
+        earlier = (self.data, self.training, self.evaluation, self.final_model, self.prediction)
+        return RenderingStages(self.settings, self.workspace, *earlier)
+
+    def write_document(self, write: Callable[["Experiment"], T], doing: str) -> T:
+        """Return `write(self)`, cached until the rows or any of the settings change.
+
+        This is for documents, such as the report, that draw on nearly every stage.
+        """
+        key = (*self.data.split, self.settings)
+        return self.workspace.remember(write, key, lambda: write(self), doing)
+
+    @property
+    def limits(self) -> Limits:
+        return self.workspace.limits
+
+    def holds(self, get_result: Callable[["Experiment"], object]) -> bool:
+        """Return whether `get_result(self)` would find all that it needs in the cache."""
+        try:
+            get_result(replace(self, workspace=Glance(self.limits, self.workspace.cache)))
+        except NotYet:
+            return False
+        return True
+
+    def changed(self, **changes: Any) -> "Experiment":
+        """Return an experiment with these settings changed, which shares this one's cache."""
+        return replace(self, settings=replace(self.settings, **changes))
+
+    def reconciled(self) -> "Experiment":
+        """Return this experiment without the choices that do not suit its table's columns."""
+        changes = self.data.setting_corrections
+        corrected = self.changed(**changes) if changes else self
+        start = corrected.settings.start
+        with suppress(UserError):  # the same error is raised again when the run is asked for
+            if start and len(start) != corrected.training.problems.train.zeros().size:
+                return corrected.changed(start=None, by_hand=False)
+        return corrected
+
+    @property
+    def settled(self) -> Settings:
+        """The settings, with every automatic choice replaced by the value that the run used."""
+        target = self.data.dataset.target
+        layout = vars(self.data.schema.layout)
+        guessed: dict[str, Any] = {name: value for name, value in layout.items() if name in SPECS}
+        guessed |= self.data.roles.of_rows
+        return replace(
+            self.settings,
+            target=target.name,
+            task=target.task.name,
+            positive=target.positive,
+            features=tuple(self.data.roles.features),
+            learning_rate=self.training.run.rate,
+            l2=self.training.l2,
+            **guessed,
+        )
+
+    # Forwarders.
+
+    def work(
+        self, stage: Callable[[*Arguments], T], *arguments: *Arguments, doing: str = "Working"
+    ) -> T:
+        return self.workspace.work(stage, *arguments, doing=doing)
+
+    def release(self, *names: str) -> None:
+        (self.data if "table" in names else self.training)._release(*names)
+
+    def penalty_for(self, dataset: Dataset) -> tuple[float, list[str]]:
+        return self.training._l2_choice
+
+    def kept_features(self, of_run: bool = False) -> tuple[Feature, ...]:
+        return self.training.features if of_run else self.final_model.features
+
+    def work_on_all(self, stage: Callable[["Experiment"], T], doing: str) -> T:
+        return self.write_document(stage, doing)
+
+    def preview(self, rate: float | None) -> Run:
+        return self.training.preview_run(rate)
+
+    def model(self, theta: Array) -> Model:
+        return self.training.model_with(theta)
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.data.is_synthetic
+
+    @property
+    def is_handmade(self) -> bool:
+        return self.data.is_synthetic_or_edited
+
+    @property
+    def file_table(self) -> Table:
+        return self.data.file_table
+
+    @property
+    def formulas(self) -> Formulas:
+        return self.data.formulas
+
+    @property
+    def table(self) -> Table:
+        return self.data.table
+
+    @property
+    def recipe(self) -> ScoringRecipe:
+        return self.data.scoring_recipe
+
+    @property
+    def schema(self) -> Schema:
+        return self.data.schema
+
+    @property
+    def roles(self) -> Roles:
+        return self.data.roles
+
+    @property
+    def file_dataset(self) -> Dataset:
+        return self.data.file_dataset
+
+    @property
+    def task(self) -> Task:
+        return self.data.family
+
+    @property
+    def file_halves(self) -> Halves:
+        return self.data.file_split
+
+    @property
+    def edited(self) -> Dataset:
+        return self.data.edited_dataset
+
+    @property
+    def edited_halves(self) -> Halves:
+        return self.data.edited_split
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.data.dataset
+
+    @property
+    def halves(self) -> Halves:
+        return self.data.split
+
+    @property
+    def is_large(self) -> bool:
+        return self.data.is_large
+
+    @property
+    def holds_out(self) -> bool:
+        return self.data.has_test_rows
+
+    @property
+    def l2(self) -> float:
+        return self.training.l2
+
+    @property
+    def is_penalised(self) -> bool:
+        return self.training.is_penalised
+
+    @property
+    def encoded(self) -> Encoded:
+        return self.training.encoded
+
+    @property
+    def problems(self) -> SplitProblems:
+        return self.training.problems
+
+    @property
+    def small_problems(self) -> SplitProblems:
+        return self.training.preview_problems
+
+    @property
+    def optimum(self) -> Optimum:
+        return self.training.optimum
+
+    @property
+    def small_optimum(self) -> Optimum:
+        return self.training.preview_optimum
+
+    @property
+    def separation(self) -> str:
+        return self.training.separation_clause
+
+    @property
+    def run_settings(self) -> RunSettings:
+        return self.training.run_settings
+
+    @property
+    def start(self) -> Array:
+        return self.training.starting_theta
+
+    @property
+    def run(self) -> Run:
+        return self.training.run
+
+    @property
+    def run_ahead(self) -> Run:
+        return self.training.lookahead_run
+
+    @property
+    def baseline(self) -> Baseline:
+        return self.evaluation.baseline
+
+    @property
+    def thresholds(self) -> ThresholdSettings:
+        return self.evaluation.threshold_settings
+
+    @property
+    def run_entry(self) -> Entry:
+        return self.evaluation.run_score
+
+    @property
+    def baseline_entry(self) -> Entry:
+        return self.evaluation.baseline_score
+
+    @property
+    def guess_entry(self) -> Entry:
+        return self.evaluation.guess_score
+
+    @property
+    def judged(self) -> BlockedProblem:
+        return self.evaluation.eval_set
+
+    @property
+    def final(self) -> FinalFit:
+        return self.final_model.fit
+
+    @property
+    def final_l2(self) -> float:
+        return self.final_model.l2
+
+    @property
+    def final_threshold(self) -> float:
+        return self.final_model.threshold
+
+    @property
+    def saved_model(self) -> SavedModel:
+        return self.prediction.saved_model
+
+    @property
+    def saved_run(self) -> SavedModel:
+        return self.prediction.saved_run

@@ -1,0 +1,217 @@
+"""Stage 1: from the file to a training set and a test set."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from logreg import pipeline
+from logreg.cache import kept
+from logreg.data.dataset import Dataset, select
+from logreg.data.derived import Formulas, read_formulas, shaped
+from logreg.data.edits import apply_edits, carry_over, check_enough
+from logreg.data.reconcile import corrections
+from logreg.data.roles import Roles, assign_roles
+from logreg.data.shapes import PLANE
+from logreg.data.splits import Halves, split, thinned
+from logreg.data.target import as_category
+from logreg.errors import UserError
+from logreg.experiment.stages import Stages
+from logreg.limits import Limits
+from logreg.model.inputs import Input, describe_sources, readings_in_use
+from logreg.reading.files import File
+from logreg.reading.schema import Reading, Schema
+from logreg.reading.table import Table
+from logreg.settings import (
+    ColumnSettings,
+    FormulaSettings,
+    ReadSettings,
+    ShapeSettings,
+    TermSettings,
+)
+from logreg.source import Source
+from logreg.tasks import MOST_CLASSES, Task
+
+MAX_TARGET_LABELS = 20 * MOST_CLASSES  # offered as choices for the positive class
+
+
+class ScoringRecipe(NamedTuple):
+    """All that a saved model needs to know about the table in order to read new rows."""
+
+    column_formats: dict[str, Reading]
+    formulas: Formulas
+    formula_inputs: dict[str, Input]
+
+
+@dataclass(frozen=True, eq=False)
+class DataStages(Stages):
+    """Read the file, apply the formulas, assign roles, split the rows and apply the edits.
+
+    A name that begins with `file_` means "before the user's changes": before the formulas for the
+    table, and before the edited points for the dataset and the split.
+    """
+
+    _source: Source
+    _test_source: Source | None
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Whether the rows are generated from the settings instead of being read from a file."""
+        return self._source.data == PLANE.data
+
+    @property
+    def is_synthetic_or_edited(self) -> bool:
+        return self.is_synthetic or bool(self._settings.edits)
+
+    @property
+    def has_test_file(self) -> bool:
+        return self._test_source is not None
+
+    def sheet_names(self, source: Source) -> list[str]:
+        """Return the names of a workbook's sheets, even if none of them can be read as a table."""
+        return self._cached(_list_sheet_names, source, self._limits)
+
+    @kept
+    def file_table(self) -> Table:
+        """The table as it was read, with no derived columns and no filter."""
+        settings = self._settings.part(ReadSettings)
+        if self.is_synthetic:
+            shape = self._settings.part(ShapeSettings)
+            return self._cached(pipeline.read_shape, shape, settings, self._limits)
+        return self._cached(
+            pipeline.read, self._source, settings, self._limits, doing="Reading the file"
+        )
+
+    @kept
+    def formulas(self) -> Formulas:
+        """The parsed formulas of the derived columns and of the filter."""
+        return self._cached(read_formulas, self.file_table, self._settings.part(FormulaSettings))
+
+    @kept
+    def table(self) -> Table:
+        """The table with the derived columns and the filter applied."""
+        settings = self._settings.part(FormulaSettings)
+        if not settings.derive and not settings.where:
+            return self.file_table
+        return self._cached(
+            shaped, self.file_table, self.formulas, settings, self._limits, doing="Making columns"
+        )
+
+    @kept
+    def schema(self) -> Schema:
+        return self.table.schema
+
+    @kept
+    def scoring_recipe(self) -> ScoringRecipe:
+        return ScoringRecipe(
+            column_formats=self._cached(readings_in_use, self.table, self.formulas),
+            formulas=self.formulas,
+            formula_inputs=self._cached(describe_sources, self.table, self.formulas),
+        )
+
+    @property
+    def setting_corrections(self) -> dict[str, Any]:
+        """New values for the settings that do not suit this table's columns."""
+        return self._cached(corrections, self.table, self._settings.part(TermSettings))
+
+    @kept
+    def column_settings(self) -> ColumnSettings:
+        return self._settings.part(ColumnSettings)
+
+    @kept
+    def roles(self) -> Roles:
+        """Which columns are the target, the features, the weights and so on."""
+        return self._cached(assign_roles, self.table, self.column_settings)
+
+    @property
+    def target_labels(self) -> tuple[str, ...]:
+        """The distinct values of the target column, from which to choose the positive class."""
+        return self._cached(_list_labels, self.table, self.roles.target)
+
+    @kept
+    def file_dataset(self) -> Dataset:
+        """The usable rows before any edits, so that an edit never changes a guess."""
+        dataset = self._cached(select, self.table, self.roles, self.column_settings, self.formulas)
+        if self.is_synthetic:
+            return self._cached(pipeline.as_drawn, dataset, self._settings.shape)
+        return dataset
+
+    @property
+    def family(self) -> Task:
+        return self.file_dataset.target.task
+
+    @kept
+    def file_split(self) -> Halves:
+        """The training set and the test set before any edits."""
+        settings = self._settings
+        if self._test_source is None:
+            return self._cached(split, self.file_dataset, settings.test_size, settings.seed)
+        test = self._cached(
+            pipeline.read_test_rows,
+            self._test_source,
+            self.schema,
+            self.formulas,
+            self.file_dataset,
+            self.roles,
+            self.column_settings,
+            self._limits,
+            doing="Reading the test file",
+        )
+        return self.file_dataset, test
+
+    @kept
+    def edited_dataset(self) -> Dataset:
+        """All the rows with the edits applied, even if that leaves too little to fit."""
+        if not self._settings.edits:
+            return self.file_dataset
+        return self._cached(apply_edits, self.file_dataset, self._settings.edits)
+
+    @kept
+    def edited_split(self) -> Halves:
+        """The split with the edits applied. Added points join the training set."""
+        train, test = self.file_split
+        if self._settings.edits:
+            train = self._cached(carry_over, train, self.edited_dataset, True)
+            if not self._test_source:
+                test = self._cached(carry_over, test, self.edited_dataset, False)
+        return train, test
+
+    @kept
+    def dataset(self) -> Dataset:
+        """All the rows, which the final model is fitted to."""
+        if self.is_synthetic_or_edited:
+            return check_enough(self.edited_dataset)
+        return self.edited_dataset
+
+    @kept
+    def split(self) -> Halves:
+        """The run's training set, cut down to `train_rows` if that is set, and its test set."""
+        train, test = self.edited_split
+        if self.is_synthetic_or_edited:
+            train = check_enough(train)
+        if self._settings.train_rows is not None:
+            train = self._cached(thinned, train, self._settings.train_rows, self._settings.seed)
+        return train, test
+
+    @property
+    def has_test_rows(self) -> bool:
+        return len(self.split[1].y) > 0
+
+    @property
+    def is_large(self) -> bool:
+        """Whether the training set is so large that previews use a sample of it."""
+        return pipeline.is_large(self.split[0])
+
+    def release_tables(self) -> None:
+        """Free the tables' memory, after computing all that later stages need from them."""
+        _ = self.dataset, self.schema, self.scoring_recipe
+        self._release("table", "file_table")
+
+
+def _list_sheet_names(source: Source, limits: Limits) -> list[str]:
+    with suppress(UserError):
+        return [sheet.name for sheet in File(source.open(), limits).sheets]
+    return []
+
+
+def _list_labels(table: Table, column_name: str) -> tuple[str, ...]:
+    return as_category(table.column(column_name)).levels[:MAX_TARGET_LABELS]

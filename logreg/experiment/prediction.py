@@ -1,0 +1,60 @@
+"""Stage 7: package a model with all that it needs to predict new rows."""
+
+from dataclasses import dataclass
+
+from logreg import pipeline
+from logreg.cache import kept
+from logreg.data.dataset import Dataset
+from logreg.experiment.data import DataStages
+from logreg.experiment.evaluation import EvaluationStages
+from logreg.experiment.final_model import FinalModelStages
+from logreg.experiment.stages import Stages
+from logreg.experiment.training import TrainingStages
+from logreg.model.file import load_model
+from logreg.model.fitted import FinalFit
+from logreg.model.saved import SavedModel
+from logreg.settings import FinalSettings
+from logreg.source import Source
+
+
+@dataclass(frozen=True, eq=False)
+class PredictionStages(Stages):
+    """Make a `SavedModel` from the final fit, from the run, or from a model file."""
+
+    _data: DataStages
+    _training: TrainingStages
+    _evaluation: EvaluationStages
+    _final_model: FinalModelStages
+
+    @kept
+    def saved_model(self) -> SavedModel:
+        """The final model, ready to predict or to be written to a file."""
+        return self._package(self._final_model.fit, self._final_model.threshold, self._data.dataset)
+
+    @property
+    def saved_run(self) -> SavedModel:
+        """The model that the run ended at, ready to predict."""
+        training = self._training
+        train = self._data.split[0]
+        fit = self._cached(
+            pipeline.run_as_fit, training.run, training.problems.train, train, training.encoded
+        )
+        return self._package(fit, self._evaluation.run_score.threshold, train)
+
+    def load_model(self, source: Source) -> SavedModel:
+        """Read a model file. This does not need the experiment's own data to be usable."""
+        return self._cached(load_model, source)
+
+    def _package(self, fit: FinalFit, threshold: float, dataset: Dataset) -> SavedModel:
+        """Return `fit`, which was fitted to `dataset`, as a saved model."""
+        final_settings = self._settings.part(FinalSettings)
+        recorded_settings = vars(final_settings) | vars(self._evaluation.threshold_settings)
+        return self._cached(
+            pipeline.save,
+            fit,
+            threshold,
+            dataset,
+            self._data.roles,
+            *self._data.scoring_recipe,
+            recorded_settings,
+        )

@@ -1,0 +1,105 @@
+"""Stage 4, on request: repeat the training with other solvers, learning rates and penalties."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from logreg.analysis import bias, races, shrinkage, validation
+from logreg.analysis.rate_search import run_at_each
+from logreg.core import Array
+from logreg.data.encoding import Encoding
+from logreg.experiment.data import DataStages
+from logreg.experiment.stages import Stages
+from logreg.experiment.training import TrainingStages
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.records import Run
+from logreg.settings import (
+    PenaltySettings,
+    RunSettings,
+    SplitSettings,
+    TermSettings,
+    ThresholdSettings,
+)
+
+
+class RegularizationPath(NamedTuple):
+    """The optimal weights at each strength of the penalty, with the terms that they belong to."""
+
+    encoding: Encoding
+    problem: BlockedProblem
+    strengths: Array
+    thetas: Array  # (strengths, terms + 1, outputs)
+
+
+@dataclass(frozen=True, eq=False)
+class TuningStages(Stages):
+    """Try many values of one setting, and hold the other settings as they are."""
+
+    _data: DataStages
+    _training: TrainingStages
+
+    @property
+    def runs_by_solver(self) -> dict[str, Run]:
+        """A run of every solver that can fit the training problem, by the solver's name."""
+        # Neither of these two settings is used, so a change to them must not repeat the runs.
+        settings = replace(self._settings.part(RunSettings), solver="gd", learning_rate=None)
+        training = self._training
+        return self._cached(
+            races.race, training.problems.train, training.optimum, settings, doing="Racing"
+        )
+
+    def runs_at_learning_rates(self, learning_rates: Sequence[float]) -> list[Run]:
+        """Return a run at each learning rate, on the preview's rows if the file is large."""
+        return self._cached(
+            run_at_each,
+            self._training.preview_problems.train,
+            self._training.preview_optimum,
+            learning_rates,
+            replace(self._settings.part(RunSettings), learning_rate=None),
+            doing="Trying each rate",
+        )
+
+    @property
+    def error_curve(self) -> bias.ErrorCurve:
+        """The training and test errors at each value of the setting that `against` names."""
+        settings = self._settings
+        return self._cached(
+            bias.error_curve,
+            *self._data.edited_split,
+            settings.against,
+            settings.part(PenaltySettings),
+            settings.part(SplitSettings),
+            settings.part(ThresholdSettings),
+            self._limits,
+            doing="Trying each value",
+        )
+
+    @property
+    def regularization_path(self) -> RegularizationPath:
+        l2 = self._training.l2
+        encoding, problem = self._cached(
+            shrinkage.with_every_term,
+            self._data.split[0],
+            self._settings.part(TermSettings),
+            self._limits,
+            doing="Trying each λ",
+        )
+        strengths, thetas = self._cached(
+            shrinkage.shrink, problem, l2, self._settings.l1, doing="Trying each λ"
+        )
+        return RegularizationPath(encoding, problem, strengths, thetas)
+
+    @property
+    def l2_search(self) -> validation.L2Search:
+        """The cross-validated loss on the training set at each candidate for λ."""
+        settings = self._settings
+        return self._cached(
+            validation.choose_l2,
+            self._data.split[0],
+            settings.part(TermSettings),
+            settings.l1,
+            settings.folds,
+            settings.seed,
+            self._limits,
+            doing="Trying each λ",
+        )

@@ -1,0 +1,63 @@
+"""Which classes are separated, and by which features, when the cost has no finite minimum."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import groupby
+
+from logreg.data.dataset import Dataset
+from logreg.data.encoding import Encoded, Encoding
+from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.separation import Optimum, classes_apart
+from logreg.wording import quoted
+
+
+class SeparationScope(Enum):
+    ALL_CLASSES = auto()  # every class is separated from all the others
+    NAMED_CLASSES = auto()  # only some classes are separated from all the others
+    SOME_CLASSES = auto()  # some classes are separated from each other, but none from all the rest
+
+
+@dataclass(frozen=True)
+class SeparatedClasses:
+    scope: SeparationScope
+    classes: tuple[str, ...]  # those that are separated from all the others
+    features: tuple[str, ...]  # those that separate them
+
+    @property
+    def clause(self) -> str:
+        by = quoted(self.features)
+        if self.scope is SeparationScope.ALL_CLASSES:
+            return f"the classes are separated by {by}"
+        if self.scope is SeparationScope.SOME_CLASSES:
+            return f"some of the classes are separated by {by}"
+        verb = "is" if len(self.classes) == 1 else "are each"
+        return f"{quoted(self.classes)} {verb} separated from the other classes by {by}"
+
+
+def describe_separation(
+    dataset: Dataset, encoded: Encoded, problem: BlockedProblem, optimum: Optimum
+) -> SeparatedClasses | None:
+    """Name the separated classes and the features that separate them, or return None if none do."""
+    if not optimum.separating:
+        return None
+    all_classes = dataset.target.classes
+    classes = tuple(all_classes[index] for index in classes_apart(problem, optimum.separating))
+    if len(classes) == len(all_classes):
+        scope = SeparationScope.ALL_CLASSES
+    elif classes:
+        scope = SeparationScope.NAMED_CLASSES
+    else:
+        scope = SeparationScope.SOME_CLASSES
+    return SeparatedClasses(scope, classes, _name_separating_features(encoded.encoding, optimum))
+
+
+def _name_separating_features(encoding: Encoding, optimum: Optimum) -> tuple[str, ...]:
+    """Return the features' names, each with its level where one level alone is the cause."""
+    terms = [encoding.terms[index] for index in optimum.separating]
+    factors = sorted({factor for term in terms for factor in term.factors})
+    names = []
+    for feature_index, (first, *others) in groupby(factors, lambda factor: factor.feature):
+        feature = encoding.features[feature_index]
+        is_one_level = not others and len(feature.levels) > 2
+        names.append(encoding.spell(first) if is_one_level else feature.name)
+    return tuple(names)
