@@ -114,7 +114,11 @@ def step_row(m: int, n: int, steps: int) -> None:
     contenders = (
         lambda: textbook_descent(design, y, rate, steps),
         lambda: train(
-            BlockedProblem.of(Design.of(X), y, LOGISTIC), "gd", 0.0, rate=rate, iterations=steps
+            BlockedProblem.from_labels(Design.from_columns(X), y, LOGISTIC),
+            "gd",
+            0.0,
+            learning_rate=rate,
+            iterations=steps,
         ),
     )
     # In turns, so that a slow spell of the machine falls on both.
@@ -136,10 +140,10 @@ def memory_row(name: str, data: datasets.Data) -> None:
 
 def sweep_row() -> None:
     X, y = datasets.binary(130, 2)
-    problem = BlockedProblem.of(Design.of(X), y, LOGISTIC)
+    problem = BlockedProblem.from_labels(Design.from_columns(X), y, LOGISTIC)
     rates, lowest = np.geomspace(1e-3, 100, 60), solve(problem).cost
     together = best_time(lambda: train_many(problem, "gd", lowest, rates, iterations=1_000))
-    apart = best_time(lambda: [train(problem, "gd", lowest, rate=rate) for rate in rates])
+    apart = best_time(lambda: [train(problem, "gd", lowest, learning_rate=rate) for rate in rates])
     row("60 rates, 130 × 2, 1,000 steps", ms(together), ms(apart), f"{apart / together:.1f}×")
 
 

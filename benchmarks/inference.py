@@ -31,8 +31,8 @@ def main() -> None:
         """Scaling, the checks for repeated terms and separation, the fit and its errors."""
         fit = pipeline.final_fit(dataset, Settings(), LOCAL)
         return inference.wald(
-            fit, inference.covariance(fit), fit.model.encoding.to_file_units
-        ).error
+            fit, inference.covariance(fit), fit.model.encoding.unscaling_matrix
+        ).standard_error
 
     def theirs() -> np.ndarray:
         return sm.Logit(y, with_ones).fit(disp=0).bse

@@ -62,7 +62,7 @@ async def student(url: str, owner: int, delay: float, pause: float, result: Roun
         for move in range(MOVES):
             await asyncio.sleep(pause)
             change = {"l2": 0.5 * move} if move % 2 else {"learning_rate": 0.05 * (move + 1)}
-            wait, scene = await client.move(**change)
+            wait, scene = await client.move_sliders(**change)
             result.waits.append(wait)
             owners = set(re.findall(r"owner(\d+)_", str(scene["readouts"])))
             result.faults += owners != {str(owner)}
@@ -74,7 +74,7 @@ async def heavy_user(url: str, data: bytes, result: Round) -> None:
     async with counted_in(result), Client(url) as client:
         await client.upload(data)
         for move in range(3):
-            await client.move(learning_rate=1e-6 * (move + 1), iterations=1_000_000)
+            await client.move_sliders(learning_rate=1e-6 * (move + 1), iterations=1_000_000)
             await asyncio.sleep((ARRIVAL_SECONDS + MOVES * SECONDS_BETWEEN_MOVES) / 3)
         result.faults += len(client.errors)
 

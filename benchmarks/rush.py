@@ -30,7 +30,7 @@ async def large_uploads(server: servers.Server) -> bool:
             result.uploads.append((await client.upload(data))[0])
             for rate in (0.5, 1):
                 await asyncio.sleep(5)
-                await client.move(learning_rate=rate)
+                await client.move_sliders(learning_rate=rate)
             queued.append(client.has_queued)
             result.faults += len(client.errors)
 
@@ -56,7 +56,7 @@ async def one_link(server: servers.Server) -> bool:
     async def visit(delay: float) -> None:
         await asyncio.sleep(delay)
         async with counted_in(result), Client(server.url, f"{SHARED}=1") as client:
-            wait, scene = await client.open(fragment)
+            wait, scene = await client.open_link(fragment)
             result.waits.append(wait)
             contests.add(scene["readouts"]["contest"])
             result.faults += len(client.errors)

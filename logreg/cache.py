@@ -58,15 +58,15 @@ class Cache:
         self._marks: dict[int, object] = {}  # by identity, which a later object may inherit
         self._working: dict[Stage, threading.RLock] = {}
         self._sizes: dict[int, int] = {}
-        self.size, self._used = 0, time.monotonic()
+        self.size_bytes, self._used = 0, time.monotonic()
         if shared_bytes is not None:
             with _lock:
                 _caches.add(self)
 
-    def holds(self, stage: Stage, arguments: tuple[Any, ...]) -> bool:
+    def contains(self, stage: Stage, arguments: tuple[Any, ...]) -> bool:
         return self._find(stage, arguments) is not None
 
-    def remember(
+    def get_or_compute(
         self,
         stage: Stage,
         arguments: tuple[Any, ...],
@@ -99,7 +99,7 @@ class Cache:
         if entry is None or entry.result is not result:
             self._add(stage, arguments, result)
 
-    def drop_refusals(self) -> None:
+    def drop_errors(self) -> None:
         for shelf, entry in list(self._entries.items()):
             if isinstance(entry.result, UserError):
                 self._drop(shelf)
@@ -112,7 +112,7 @@ class Cache:
 
     def clear(self) -> None:
         with _lock:
-            self._entries, self._marks, self._sizes, self.size = {}, {}, {}, 0
+            self._entries, self._marks, self._sizes, self.size_bytes = {}, {}, {}, 0
 
     def _place(self, stage: Stage, arguments: tuple[Any, ...]) -> tuple[Shelf, list[Any]]:
         marks = [self._marks.get(id(each)) for each in arguments]
@@ -152,10 +152,10 @@ class Cache:
         self._sizes = {}
         for entry in self._entries.values():
             self._sizes |= entry.sizes
-        self.size = sum(self._sizes.values())
-        if sum(each.size for each in _caches) <= shared_bytes:
+        self.size_bytes = sum(self._sizes.values())
+        if sum(each.size_bytes for each in _caches) <= shared_bytes:
             return
-        counted, total = set(self._sizes), self.size  # what several caches hold counts once
+        counted, total = set(self._sizes), self.size_bytes  # what several caches hold counts once
         for other in sorted(_caches, key=lambda each: -each._used):
             more = sum(other._sizes[at] for at in other._sizes.keys() - counted)
             if more and total + more > shared_bytes:

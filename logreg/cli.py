@@ -108,15 +108,15 @@ def _fit(options: argparse.Namespace) -> None:
         from logreg.views.summary import readable, summarise
 
         experiment = _experiment(options, asked, given, terminal)
-        for name in asked.columns_read:  # a mistyped name is an error here
+        for name in asked.columns_with_choices:  # a mistyped name is an error here
             is_kind = name in asked.categorical + asked.numeric  # all that a new column can be told
-            (experiment.table if is_kind else experiment.file_table).column(name)
+            (experiment.data.table if is_kind else experiment.data.file_table).column(name)
         if options.json:
             text = json.dumps(summarise(experiment), indent=2, ensure_ascii=False, allow_nan=False)
         else:
             text = readable(experiment)
         if model_file:
-            model_file.write(write_model(experiment.saved_model).encode())
+            model_file.write(write_model(experiment.prediction.saved_model).encode())
     _print([f"{text}\n".encode()])
 
 
@@ -129,20 +129,20 @@ def _experiment(
     from logreg.project import DATA, TEST
     from logreg.views.columns import set_aside
 
-    source, test = Source.at(options.file), options.test and Source.at(options.test)
+    source, test = Source.from_path(options.file), options.test and Source.from_path(options.test)
     if not is_project(source):
         return Experiment(source, asked, terminal, test)
     project, changes = read_project(source, LOCAL), {name: getattr(asked, name) for name in given}
     source, test = project.files[DATA], test or project.files.get(TEST)
     saved, now = Experiment(source, project.settings, terminal, test), vars(project.settings)
     if "target" in changes:
-        now = now | {"target": saved.reconciled().roles.target}
+        now = now | {"target": saved.without_invalid_settings().data.roles.target}
     # An option that only repeats the project resets nothing.
     new = {name: value for name, value in changes.items() if value != now[name]}
-    chosen = replace(saved, settings=project.settings.updated(**new)).changed(**changes)
+    chosen = replace(saved, settings=project.settings.with_changes(**new)).with_settings(**changes)
     # Saved choices that do not fit the table are set aside; options that do not are errors.
-    experiment = chosen.reconciled().changed(**changes)
-    if note := set_aside(chosen.settings, experiment.settings, experiment.roles.target):
+    experiment = chosen.without_invalid_settings().with_settings(**changes)
+    if note := set_aside(chosen.settings, experiment.settings, experiment.data.roles.target):
         print(f"logreg: {note}", file=sys.stderr)
     return experiment
 
@@ -155,16 +155,16 @@ def _predict(options: argparse.Namespace) -> None:
     from logreg.model.scoring import Scoring
     from logreg.views.track_record import track_record
 
-    saved = load_model(Source.at(options.model))
+    saved = load_model(Source.from_path(options.model))
     terminal, fills_screen = Terminal(), not options.output and sys.stdout and sys.stdout.isatty()
     with (
         nullcontext() if fills_screen else terminal.showing_progress(),
         terminal.job("Predicting"),
         replacing(options.output) if options.output else nullcontext() as file,
-        Source.at(options.file).open() as stream,
+        Source.from_path(options.file).open() as stream,
     ):
         scoring = Scoring(saved, stream, given, LOCAL, progress.done)
-        parts = Scored.of(scoring).as_csv(ranked=True) if options.rank else as_csv(scoring)
+        parts = Scored.from_scorer(scoring).as_csv(ranked=True) if options.rank else as_csv(scoring)
         parts = only(parts, column_places(scoring), given.download)
         if file:  # without the byte order mark, Excel reads UTF-8 as the local code page
             file.writelines(chain([codecs.BOM_UTF8], parts))

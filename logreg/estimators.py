@@ -59,7 +59,9 @@ class _Model(BaseEstimator):  # type: ignore[misc]
         # A fit does not look for NaN, which would cost a pass: it shows in the first gradient.
         checks = {"dtype": np.float64, "ensure_all_finite": not fitting}
         if not self.categories_:
-            return Design.of(validate_data(self, X, reset=fitting, **checks), bool(self.intercept))
+            return Design.from_columns(
+                validate_data(self, X, reset=fitting, **checks), bool(self.intercept)
+            )
         if not hasattr(X, "iloc"):
             raise ValueError("This model has categories, so X must be a DataFrame.")
         validate_data(self, X, reset=fitting, skip_check_array=True)
@@ -73,7 +75,7 @@ class _Model(BaseEstimator):  # type: ignore[misc]
                 categories.append(_category(X.iloc[:, at], levels))
         others = [at for at in range(X.shape[1]) if at not in self.categories_]
         numbers = check_array(X.iloc[:, others], **checks) if others else np.empty((len(X), 0))
-        return Design.of(numbers, bool(self.intercept), categories, terms)
+        return Design.from_columns(numbers, bool(self.intercept), categories, terms)
 
     def _check_parameters(self) -> None:
         if self.solver != "auto" and self.solver not in SOLVERS:
@@ -91,15 +93,17 @@ class _Model(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"learning_rate must be a number above 0, or None; got {rate!r}.")
 
     def _fit(self, X: Design, labels: Array, weights: Array, task: Task, outputs: int = 1) -> Array:
-        problem = BlockedProblem.of(X, labels, task, outputs, Penalty(self.l2, self.l1), weights)
-        weighed = problem.weighed_rows()
+        problem = BlockedProblem.from_labels(
+            X, labels, task, outputs, Penalty(self.l2, self.l1), weights
+        )
+        weighed = problem.without_zero_weights()
         if self.solver != "auto" or weighed is not problem:
             assert_all_finite(X.numbers, input_name="X")
         run = solve(weighed, tol=self.tol) if self.solver == "auto" else self._descend(weighed)
         if run.status != RunStatus.CONVERGED:
             assert_all_finite(X.numbers, input_name="X")
             warnings.warn(self._advice(run), ConvergenceWarning, stacklevel=3)
-        self.costs_, self.steps_ = run.costs, run.steps
+        self.costs_, self.steps_ = run.costs, run.cost_iterations
         self.n_iter_, self.status_ = run.iterations, run.status.value
         return run.theta
 
@@ -115,20 +119,22 @@ class _Model(BaseEstimator):  # type: ignore[misc]
     def _train(self, problem: BlockedProblem, lowest: float | None) -> Run:
         try:
             return train(
-                problem, self.solver, lowest, rate=self.learning_rate, iterations=self.iterations,
+                problem, self.solver, lowest, learning_rate=self.learning_rate, iterations=self.iterations,
                 batch_size=self.batch_size, seed=self.seed, tol=self.tol,
             )  # fmt: skip
         except UserError as error:
             raise ValueError(str(error)) from None
 
     def _advice(self, run: Run) -> str:
-        if run.rate is None and (self.solver == "auto" or run.iterations < self.iterations):
+        if run.learning_rate is None and (
+            self.solver == "auto" or run.iterations < self.iterations
+        ):
             cure = (
                 "Scale X." if self.l2 else "If the features separate the classes, set l2 above 0."
             )
             return f"No optimum was found. {cure}"
-        if run.status == RunStatus.DIVERGED or run.oscillating:
-            return f"The cost did not settle at a learning_rate of {run.rate}. Try a lower one."
+        if run.status == RunStatus.DIVERGED or run.is_oscillating:
+            return f"The cost did not settle at a learning_rate of {run.learning_rate}. Try a lower one."
         return f"Not at the optimum after {run.iterations} iterations. Allow more, or scale X."
 
     def _scores(self, X: ArrayLike) -> Array:
@@ -172,7 +178,7 @@ class LogisticRegression(ClassifierMixin, _Model):  # type: ignore[misc]
         if len(classes) < 2:
             raise ValueError(f"y holds only one class, {classes[0]}, and at least two are needed.")
         task = LOGISTIC if len(classes) == 2 else MULTINOMIAL
-        theta = self._fit(design, codes, weights, task, task.outputs(len(classes)))
+        theta = self._fit(design, codes, weights, task, task.output_count(len(classes)))
         self.classes_, self.intercept_, self.coef_ = classes, theta[0], theta[1:].T.copy()
         return self
 

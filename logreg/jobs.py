@@ -25,13 +25,13 @@ class Workspace:
     """
 
     def __init__(
-        self, limits: Limits = LOCAL, cache: Cache | None = None, common: Cache | None = None
+        self, limits: Limits = LOCAL, cache: Cache | None = None, shared_cache: Cache | None = None
     ) -> None:
-        self.limits, self.cache, self.common = limits, cache or Cache(), common
+        self.limits, self.cache, self.shared_cache = limits, cache or Cache(), shared_cache
         self._began = time.monotonic()
 
     @property
-    def seconds(self) -> float:
+    def seconds_worked(self) -> float:
         """Of work so far."""
         return time.monotonic() - self._began
 
@@ -39,9 +39,9 @@ class Workspace:
         self, stage: Callable[[*Arguments], T], *arguments: *Arguments, doing: str = "Working"
     ) -> T:
         """`stage(*arguments)`. A stage is a pure function that stands at the top of a module."""
-        return self.remember(stage, arguments, lambda: stage(*arguments), doing)
+        return self.get_or_compute(stage, arguments, lambda: stage(*arguments), doing)
 
-    def remember(
+    def get_or_compute(
         self, stage: Stage, arguments: tuple[Any, ...], compute: Callable[[], T], doing: str
     ) -> T:
         def as_job() -> T:
@@ -49,44 +49,44 @@ class Workspace:
                 return compute()
 
         waiting = partial(self.waiting, doing)
-        own = partial(self.cache.remember, stage, arguments, as_job, waiting)
-        if self.common is None:
+        own = partial(self.cache.get_or_compute, stage, arguments, as_job, waiting)
+        if self.shared_cache is None:
             return own()
-        result = self.common.remember(stage, arguments, own, waiting)
+        result = self.shared_cache.get_or_compute(stage, arguments, own, waiting)
         self.cache.put(stage, arguments, result)  # to go on from, after a change
         return result
 
     def job(self, doing: str) -> AbstractContextManager[None]:
         """Long work within it shows progress, can be cancelled, and keeps to the time limit."""
         limit = math.inf if self.limits.seconds is None else self.limits.seconds
-        end_of_run = self.seconds + RUN_SHARE * (limit - self.seconds)
+        end_of_run = self.seconds_worked + RUN_SHARE * (limit - self.seconds_worked)
 
         def listen(job: progress.Job) -> bool:
             """Whether a run must end where it stands."""
-            if job.so_far is not None:
-                self.training(job.so_far, job.fraction)
-                return self.seconds > end_of_run
-            self.progress(doing, job.fraction)
-            if self.seconds > limit:
+            if job.build_partial_result is not None:
+                self.report_training(job.build_partial_result, job.fraction)
+                return self.seconds_worked > end_of_run
+            self.report_progress(doing, job.fraction)
+            if self.seconds_worked > limit:
                 raise OutOfTime(
                     f"This takes longer than the limit of {limit:g} seconds on a shared server. "
                     "Use fewer rows or terms, or run logreg on your own computer."
                 )
             return False
 
-        self.progress(doing, None)
+        self.report_progress(doing, None)
         return progress.job(listen, partial(self.waiting, doing))
 
     def waiting(self, doing: str) -> AbstractContextManager[None]:
         """Within it, this job waits for someone else's."""
         return nullcontext()
 
-    def progress(self, doing: str, fraction: float | None) -> None:
+    def report_progress(self, doing: str, fraction: float | None) -> None:
         """A job has begun, or is still going. This may raise to cancel it."""
 
-    def training(self, run_so_far: Callable[[], Run], fraction: float | None) -> None:
+    def report_training(self, run_so_far: Callable[[], Run], fraction: float | None) -> None:
         """The same, for a run that has taken some more steps."""
-        self.progress("Training", fraction)
+        self.report_progress("Training", fraction)
 
 
 class NotYet(Exception):
@@ -96,9 +96,9 @@ class NotYet(Exception):
 class Glance(Workspace):
     """Looks results up, and does no work."""
 
-    def remember(
+    def get_or_compute(
         self, stage: Stage, arguments: tuple[Any, ...], compute: Callable[[], T], doing: str
     ) -> T:
-        if not self.cache.holds(stage, arguments):
+        if not self.cache.contains(stage, arguments):
             raise NotYet
-        return super().remember(stage, arguments, compute, doing)
+        return super().get_or_compute(stage, arguments, compute, doing)

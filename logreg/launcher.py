@@ -28,7 +28,7 @@ def file_to_open() -> Source | None:
 def _read(path: Path) -> Source:
     if path.is_file() and path.stat().st_size > LOCAL.file_bytes:
         raise UserError(f"The file is over the limit of {LOCAL.file_bytes / MB:,g} MB.")
-    return Source(path.name, Source.at(path).read())
+    return Source(path.name, Source.from_path(path).read())
 
 
 def launch(port: int | None, file: Path | None) -> None:

@@ -15,8 +15,10 @@ class Limits:
     terms: int  # after indicators and polynomial terms, times the classes beyond the first
     seconds: float | None  # for all the work that one change sets off
     cache_bytes: int  # of results kept for all visitors together
-    held_bytes: int  # of files kept for all visitors together, past which large ones are refused
-    large_bytes: int  # past which a visitor's files count as large, and work on them queues
+    stored_file_bytes: (
+        int  # of files kept for all visitors together, past which large ones are refused
+    )
+    large_file_bytes: int  # past which a visitor's files count as large, and work on them queues
 
 
 LOCAL = Limits(
@@ -28,8 +30,8 @@ LOCAL = Limits(
     terms=5_000,
     seconds=None,
     cache_bytes=4_000 * MB,
-    held_bytes=100_000 * MB,
-    large_bytes=100_000 * MB,
+    stored_file_bytes=100_000 * MB,
+    large_file_bytes=100_000 * MB,
 )
 
 HOSTED = Limits(
@@ -41,6 +43,6 @@ HOSTED = Limits(
     terms=300,
     seconds=60,
     cache_bytes=120 * MB,
-    held_bytes=280 * MB,
-    large_bytes=MB // 2,
+    stored_file_bytes=280 * MB,
+    large_file_bytes=MB // 2,
 )

@@ -30,9 +30,12 @@ def write_link(sample: str | None, settings: Settings, samples: Mapping[str, Sam
     Edits would make an address too long for a server to take.
     """
     if sample is None:
-        query, changes = {UPLOAD: ["1"]}, settings.without_names().differences(Settings())
+        query, changes = (
+            {UPLOAD: ["1"]},
+            settings.without_file_details().differences_from(Settings()),
+        )
     else:
-        query, changes = {SAMPLE: [sample]}, settings.differences(samples[sample].settings)
+        query, changes = {SAMPLE: [sample]}, settings.differences_from(samples[sample].settings)
     changes.pop("edits", None)
     return query | {name: _spelled(value) or [""] for name, value in changes.items()}
 

@@ -73,7 +73,11 @@ def as_drawn(dataset: Dataset, shape: str) -> Dataset:
         return dataset
     none = dataset.cases.take(np.arange(0))
     return replace(
-        dataset, stored=dataset.stored[:0], stored_lines=dataset.lines[:0], cases=none, rows_read=0
+        dataset,
+        row_values=dataset.row_values[:0],
+        row_lines=dataset.lines[:0],
+        cases=none,
+        rows_read=0,
     )
 
 
@@ -86,11 +90,13 @@ def read_test_rows(
     settings: ColumnSettings,
     limits: Limits,
 ) -> Dataset:
-    wanted = [*columns_needed(roles), *filter(None, [roles.of_rows.get("group")])]
-    formulas = formulas.only(wanted)
-    needed = formulas.sources([*columns_needed(roles), *formulas.tested])
-    readings = {name: schema.readings[name] for name in (*needed, *formulas.sources(wanted))}
-    sources = {name: readings[name] for name in formulas.sources(formulas.trees)}
+    wanted = [*columns_needed(roles), *filter(None, [roles.row_roles.get("group")])]
+    formulas = formulas.restricted_to(wanted)
+    needed = formulas.source_columns([*columns_needed(roles), *formulas.filter_columns])
+    readings = {
+        name: schema.column_formats[name] for name in (*needed, *formulas.source_columns(wanted))
+    }
+    sources = {name: readings[name] for name in formulas.source_columns(formulas.trees)}
     with naming(Remark("The test file cannot be used.", "test_file")), source.open() as stream:
         table = read_by_schema(stream, readings, needed, limits, progress.done)
         table = shaped(without_unseen(table, sources), formulas, settings, limits)
@@ -106,8 +112,8 @@ def encode(
     order: Order = "C",
 ) -> Encoded:
     encoding, X, notes = learn_encoding(train, settings, penalised, limits, order)
-    values = train.stored[:0] if test is None else encoding.values_of(test)
-    test_X = encoding.design(values, settings.intercept)
+    values = train.row_values[:0] if test is None else encoding.feature_values(test)
+    test_X = encoding.design_matrix(values, settings.intercept)
     if not np.isfinite(test_X.numbers).all():
         raise UserError("Some test rows' terms are too large to work with. Lower the degree.")
     return Encoded(encoding, X, test_X, tuple(notes))
@@ -116,16 +122,16 @@ def encode(
 def settle_penalty(dataset: Dataset, settings: PenaltySettings) -> tuple[float, list[str]]:
     """λ for a fit to these cases, and a note without its subject if they are too few for none."""
     cases, asked = dataset.cases, settings.l2 or 0.0
-    if settings.penalised:
+    if settings.is_penalised:
         return asked, []
-    rows = _different_rows(dataset) or cases.size
+    rows = _different_rows(dataset) or cases.case_count
     # Pooling only takes terms away, so the first count spares most files the work of the second.
     if count_terms(dataset, dataset.features, settings) + settings.intercept <= rows:
         return asked, []
     terms = count_terms(dataset, learn_levels(dataset, settings)[0], settings) + settings.intercept
     if terms <= rows:
         return asked, []
-    unit = "different row" if rows < cases.size else cases.unit
+    unit = "different row" if rows < cases.case_count else cases.unit
     why = f"has more terms ({terms:,}) than {unit}s ({rows:,}), so many fits are equally good."
     if settings.l2 is None:
         return STAND_IN_L2, [f"{why} It keeps every term, and uses λ = {STAND_IN_L2:g} to choose."]
@@ -136,7 +142,7 @@ def _different_rows(dataset: Dataset) -> int | None:
     """Their number, if repeating rows only hides that there are more features."""
     features = len(dataset.features)
     for rows in (dataset.cases.rows[: 10 * features], dataset.cases.rows):  # a glance will often do
-        different = len(np.unique(row_keys([column[rows] for column in dataset.stored.T])))
+        different = len(np.unique(row_keys([column[rows] for column in dataset.row_values.T])))
         if different >= features:
             return None
     return different if different >= FEWEST_DIFFERENT else None
@@ -144,8 +150,8 @@ def _different_rows(dataset: Dataset) -> int | None:
 
 def pose(dataset: Dataset, X: Design, penalty: Penalty | None = None) -> BlockedProblem:
     target, cases = dataset.target, dataset.cases
-    return BlockedProblem.of(
-        X, cases.y, target.task, target.outputs, penalty, cases.weights, cases.clusters
+    return BlockedProblem.from_labels(
+        X, cases.y, target.family, target.outputs, penalty, cases.weights, cases.clusters
     )
 
 
@@ -170,18 +176,18 @@ def sampled(problem: BlockedProblem) -> BlockedProblem:
 
 def starting_point(problem: BlockedProblem, start: tuple[float, ...] | None) -> Array:
     """With no intercept, its place in θ is zero whatever was given for it."""
-    theta = problem.zeros()
+    theta = problem.zero_theta()
     if start is None:
         return theta
     if len(start) != theta.size:
-        each = f", for each of {problem.outputs} classes in turn" * (problem.outputs > 1)
+        each = f", for each of {problem.output_count} classes in turn" * (problem.output_count > 1)
         raise UserError(
             f"The start has {counted(len(start), 'number')}, and θ needs {theta.size:,}: the "
-            f"intercept and then {counted(problem.X.terms, 'term')}{each}.",
+            f"intercept and then {counted(problem.X.term_count, 'term')}{each}.",
             "start",
         )
     theta[:] = np.reshape(start, theta.shape, order="F")
-    if not problem.intercept:
+    if not problem.has_intercept:
         theta[0] = 0
     if not problem.cost(theta) < LARGEST_COST:
         raise UserError("The cost at this start is too large to work with.", "start")
@@ -198,7 +204,7 @@ def run_solver(
         return bool(tell(steps / (settings.iterations or 1), run_so_far)) or seconds > most_seconds
 
     return train(
-        problem, settings.solver, optimum.lowest, rate=settings.learning_rate, seed=settings.seed,
+        problem, settings.solver, optimum.min_cost, learning_rate=settings.learning_rate, seed=settings.seed,
         iterations=settings.iterations, batch_size=settings.batch_size, on_progress=is_late,
         start=starting_point(problem, settings.start),
     )  # fmt: skip
@@ -216,17 +222,21 @@ def final_fit(dataset: Dataset, settings: FinalSettings, limits: Limits) -> Fina
     settings = replace(settings, l2=l2)
 
     def prepare(recipe: FinalSettings) -> tuple[Encoded, BlockedProblem]:
-        encoded = encode(dataset, None, recipe, recipe.penalised, limits, "F")
+        encoded = encode(dataset, None, recipe, recipe.is_penalised, limits, "F")
         return encoded, pose(dataset, encoded.train_X, Penalty(recipe.l2 or 0.0, recipe.l1))
 
     # With an intercept and no penalty, scaling cannot change the answer, only its rounding errors.
-    any_scaling = settings.intercept and not settings.penalised
+    any_scaling = settings.intercept and not settings.is_penalised
     encoded, problem = prepare(replace(settings, scaling="standard") if any_scaling else settings)
     optimum = find_optimum(problem)
-    theta, method = optimum.theta, FitMethod.PENALISED if settings.penalised else FitMethod.MLE
+    theta, method = optimum.theta, FitMethod.PENALISED if settings.is_penalised else FitMethod.MLE
     unsettled: tuple[int, ...] = ()
     obstacle = "it needs two classes and no other penalty" * settings.firth
-    if target.task.is_binary and method == FitMethod.MLE and (optimum.separating or settings.firth):
+    if (
+        target.family.is_binary
+        and method == FitMethod.MLE
+        and (optimum.separating_terms or settings.firth)
+    ):
         try:
             (theta, unsettled), method, obstacle = fit_firth(problem), FitMethod.FIRTH, ""
         except NoFirthFit as error:
@@ -242,7 +252,7 @@ def final_fit(dataset: Dataset, settings: FinalSettings, limits: Limits) -> Fina
     if obstacle:
         notes.append(f"The final fit does not use Firth's method, because {obstacle}.")
     if unsettled:
-        names = quoted(encoded.encoding.names[at + 1] for at in unsettled)
+        names = quoted(encoded.encoding.term_names[at + 1] for at in unsettled)
         notes.append(
             "In the final fit, a few rows give Firth's likelihood a second peak, which changes the "
             f"coefficient of {names}: do not report those. A rare level, or a rare reference, is "
@@ -251,14 +261,14 @@ def final_fit(dataset: Dataset, settings: FinalSettings, limits: Limits) -> Fina
     if theta is None:
         encoded, problem = prepare(replace(settings, l2=STAND_IN_L2))
         theta, method = solve(problem).theta, FitMethod.PENALISED
-    elif method != FitMethod.FIRTH and not optimum.reached:
+    elif method != FitMethod.FIRTH and not optimum.is_reached:
         notes.append(
             "The final fit did not quite reach the optimum, because some terms are nearly "
             "alike. Use standard scaling, fewer terms or a larger λ."
         )
     return FinalFit(
         Model(target, encoded.encoding, theta), problem, method, problem.cost(theta),
-        bool(optimum.separating), bool(on_width),
+        bool(optimum.separating_terms), bool(on_width),
         tuple("The final fit " + note for note in encoded.notes), tuple(notes),
     )  # fmt: skip
 
@@ -281,17 +291,17 @@ def save(
 ) -> SavedModel:
     problem, cases = final.problem, dataset.cases
     means = problem.X.T @ problem.weights[:, None] / problem.m
-    formulas, readings = kept_readings(final.model, roles.of_rows, formulas, readings)
+    formulas, readings = kept_readings(final.model, roles.row_roles, formulas, readings)
     new = (each.name for each in final.model.encoding.features if each.name in formulas.trees)
     sources = {
-        name: sources[name].in_levels(levels)
+        name: sources[name].with_levels(levels)
         if (levels := readings[name].levels)
         else sources[name]
-        for name in formulas.sources(new)
+        for name in formulas.source_columns(new)
     }
     notes = final.method_notes + ("The model was fitted to edited data.",) * bool(dataset.edit_note)
     notes += (f"In training: {dataset.filter_note}",) * bool(dataset.filter_note)
     return SavedModel(
-        final.model, means[1:, 0], threshold, final.method, cases.row_count, cases.size,
-        roles.of_rows, readings, settings, notes, formulas, sources,
+        final.model, means[1:, 0], threshold, final.method, cases.row_count, cases.case_count,
+        roles.row_roles, readings, settings, notes, formulas, sources,
     )  # fmt: skip

@@ -35,10 +35,10 @@ class Pin:
     """A run as it went, so that it need not be trained again."""
 
     settings: Settings  # those that are PINNED, as chosen
-    used: Settings  # the same, with what was left to the data filled in
+    resolved_settings: Settings  # the same, with what was left to the data filled in
     ending: str
     test_score: str
-    steps: np.ndarray
+    iterations: np.ndarray
     costs: Array
 
 
@@ -46,30 +46,32 @@ class Pin:
 class Project:
     files: dict[str, Source] = field(default_factory=dict)  # by role
     settings: Settings = field(default_factory=Settings)
-    pins: list[Pin] = field(default_factory=list)
-    case: dict[str, float | str] = field(default_factory=dict)  # as typed on Predict, by column
+    pinned_runs: list[Pin] = field(default_factory=list)
+    typed_case: dict[str, float | str] = field(
+        default_factory=dict
+    )  # as typed on Predict, by column
     rows_settings: Settings = field(default_factory=Settings)  # how the rows to predict are read
     page: str = PAGES[0]
-    by_target: dict[str, Settings] = field(default_factory=dict)  # as each target was left
+    settings_by_target: dict[str, Settings] = field(default_factory=dict)  # as each target was left
     lesson: OwnLesson = field(default_factory=OwnLesson)
-    models: list[Settings] = field(default_factory=list)  # final fits, pinned on Explain
+    pinned_models: list[Settings] = field(default_factory=list)  # final fits, pinned on Explain
 
     @property
     def has_edits(self) -> bool:
         return bool(self.settings.edits) or any(each.settings.edits for each in self.lesson.steps)
 
-    def changed(self, target: str | None, changes: dict[str, Any]) -> Settings:
+    def settings_after_changes(self, target: str | None, changes: dict[str, Any]) -> Settings:
         """Its settings with a user's changes. `target` is the present one, chosen or guessed."""
         settings, earlier = self.settings, None
         if "target" in changes:  # what was chosen for a target comes back with it
             if target is not None:
-                self.by_target[target] = settings
-            earlier = self.by_target.get(changes["target"])
+                self.settings_by_target[target] = settings
+            earlier = self.settings_by_target.get(changes["target"])
             if earlier:
                 changes = {name: getattr(earlier, name) for name in RESETS["target"]} | changes
         elif changes.get("features") and target in (settings.features or ()):
             changes["features"] = [*changes["features"], target]  # for when it is no target
-        return settings.updated(**self._untied(target or "", earlier, changes))
+        return settings.with_changes(**self._untied(target or "", earlier, changes))
 
     def _untied(
         self, target: str, earlier: Settings | None, changes: dict[str, Any]
@@ -87,20 +89,20 @@ class Project:
             return changes
         return {"excluded": self.settings.excluded} | changes | {"features": features or None}
 
-    def awaits(self, source: Source) -> bool:
+    def is_waiting_for(self, source: Source) -> bool:
         """A lesson that came without its data takes any file first, and later only its own."""
-        awaited = self.lesson.awaited
+        awaited = self.lesson.awaited_file
         return bool(awaited and (DATA not in self.files or source.digest.startswith(awaited[1])))
 
     def without_edits(self) -> "Project":
         settings, lesson = self.settings.without_edits(), self.lesson.without_edits()
         return replace(self, settings=settings, lesson=lesson)
 
-    def turn_lesson(self, number: int) -> None:
+    def go_to_lesson_step(self, number: int) -> None:
         """To that step's view. 0 closes it, and leaves the view as it is."""
-        self.lesson = self.lesson.turned_to(number)
-        if step := self.lesson.step:
-            self.settings, self.page = step.shown(self.settings), step.page
+        self.lesson = self.lesson.at_step(number)
+        if step := self.lesson.open_step:
+            self.settings, self.page = step.settings_to_show(self.settings), step.page
 
     def fingerprint(self, *ignored: str) -> str:
         """Equal where the table, the test file and all other settings are."""

@@ -20,7 +20,7 @@ class Sample:
 
     def load(self) -> Source:
         own = PLANE if self.path is None else Source(self.path.name, self.path.read_bytes())
-        return own.published()
+        return own.as_public()
 
 
 # Among a few points, λ would otherwise come and go with their number.

@@ -26,12 +26,12 @@ class Source:
     is_public: bool = False  # a sample, or what came in a link: its results may be shared
 
     @staticmethod
-    def at(path: Path) -> "Source":
+    def from_path(path: Path) -> "Source":
         """A pipe can be read only once, so it is read at once."""
         source = Source(path.name, path)
         return source if path.is_file() else Source(path.name, source.read())
 
-    def published(self) -> "Source":
+    def as_public(self) -> "Source":
         """The one copy for all who open it, since results are found by their file's identity."""
         with _lock:
             return _public.setdefault((self.name, self.digest), Source(self.name, self.data, True))

@@ -15,7 +15,7 @@ SECONDS_BETWEEN_REPORTS = 0.25
 class Terminal(Workspace):
     doing = "Starting…"
 
-    def progress(self, doing: str, fraction: float | None) -> None:
+    def report_progress(self, doing: str, fraction: float | None) -> None:
         self.doing = f"{doing}…" + ("" if fraction is None else f" {fraction:.0%}")
 
     @contextmanager

@@ -16,7 +16,7 @@ WITH_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 
 class Typed(NamedTuple):
     value: float
-    unit: float  # of its last digit
+    precision: float  # of its last digit
 
 
 def typed_lines(text: str) -> list[list[Typed]]:

@@ -29,18 +29,18 @@ FEATURES_PER_SCREEN = 12
 
 
 def lay_out(page: Page) -> None:
-    visitor = page.visitor
-    settings, chosen = visitor.settings, visitor.experiment(page.workspace)
+    visitor = page.session
+    settings, chosen = visitor.settings, visitor.make_experiment(page.workspace)
     source = chosen.source
-    if chosen.is_drawn:
+    if chosen.data.is_synthetic:
         return _drawing(page)
 
     def file_controls(layout: Layout) -> None:
         sheets = chosen.work(reading_controls.sheet_names, source, visitor.limits)
-        reading_controls.file_controls("data", settings, layout, sheets, visitor.update)
+        reading_controls.file_controls("data", settings, layout, sheets, visitor.update_settings)
 
     try:
-        file = chosen.file_table
+        file = chosen.data.file_table
     except UserError:
         show.heading(source.name, "How the file is read")
         file_controls(Layout())
@@ -54,11 +54,11 @@ def lay_out(page: Page) -> None:
         if not is_broken:
             _column_editor(page, table)
             _row_controls(page)
-        markers = {column.name: column.markers for column in file.columns}
-        with controls.folded("How a column is read", bool(settings.columns_read)):
+        markers = {column.name: column.missing_markers for column in file.columns}
+        with controls.folded("How a column is read", bool(settings.columns_with_choices)):
             show.caption("The model keeps this, and reads new rows by it.")
             reading_controls.column_controls(
-                "data", settings, file.schema.readings, markers, visitor.update
+                "data", settings, file.schema.column_formats, markers, visitor.update_settings
             )
     elif tab == "table":
         file_controls(table.schema.layout)
@@ -73,9 +73,9 @@ def lay_out(page: Page) -> None:
     with notes:
         show.notes(table.notes)  # they may be what explains an error below
     with st.container(horizontal=True):
-        decisions.buttons(page, table.offers, "reading")
+        decisions.buttons(page, table.actions, "reading")
 
-    experiment, dataset = page.experiment, page.experiment.dataset
+    experiment, dataset = page.experiment, page.experiment.data.dataset
     with title:
         show.heading(
             source.name,
@@ -84,7 +84,7 @@ def lay_out(page: Page) -> None:
         )
         decisions.headline(page)
     with notes.container():
-        decisions.notes(page, experiment.halves[1].notes if experiment.test_source else ())
+        decisions.notes(page, experiment.data.split[1].notes if experiment.test_source else ())
     if tab == "columns":
         _category_controls(page)
     elif tab == "charts":
@@ -95,16 +95,18 @@ def lay_out(page: Page) -> None:
 
 def _drawing(page: Page) -> None:
     """There is no file to read, and the columns are settled."""
-    dataset = page.experiment.dataset
+    dataset = page.experiment.data.dataset
     show.heading("Your drawing", f"{counted(len(dataset.y), 'point')}. Change them on Train.")
     _charts(page)
     show.table("points", columns.points_table(dataset))
 
 
 def _column_editor(page: Page, table: Table) -> None:
-    visitor, experiment = page.visitor, page.experiment
-    profiles = experiment.work(columns.profiles, table, experiment.roles.of_rows.get("count"))
-    lines = columns.column_lines(table, experiment.roles, experiment.settings, profiles)
+    visitor, experiment = page.session, page.experiment
+    profiles = experiment.work(
+        columns.profiles, table, experiment.data.roles.row_roles.get("count")
+    )
+    lines = columns.column_lines(table, experiment.data.roles, experiment.settings, profiles)
     # The editor drops an edit once its table agrees. Only one that did not take needs a new editor.
     key = st.session_state.setdefault("editor", "columns")
     for at, edit in st.session_state.get(key, {}).get("edited_rows", {}).items():
@@ -114,8 +116,10 @@ def _column_editor(page: Page, table: Table) -> None:
     def apply() -> None:
         for at, edit in st.session_state[key]["edited_rows"].items():
             try:
-                now = visitor.experiment().reconciled()
-                visitor.update(**columns.edited(now.table, now.roles, now.settings, int(at), edit))
+                now = visitor.make_experiment().without_invalid_settings()
+                visitor.update_settings(
+                    **columns.edited(now.data.table, now.data.roles, now.settings, int(at), edit)
+                )
             except UserError as error:
                 visitor.messages = [error.message]
 
@@ -146,14 +150,14 @@ def _column_editor(page: Page, table: Table) -> None:
 
 
 def _row_controls(page: Page) -> None:
-    visitor = page.visitor
+    visitor = page.session
     with st.container(horizontal=True, vertical_alignment="center"):
         for name in ("fill", "independent", "group_copies"):
             controls.control(name)
         st.space("stretch")
         with st.popover("Test rows from a second file"):
             label = "It is read as this file was, and no model is fitted to it"
-            controls.uploader(label, "test", partial(visitor.use, TEST))
+            controls.uploader(label, "test", partial(visitor.set_file, TEST))
             sidebar.upload_notice(visitor)
     with st.container():
         if test := page.experiment.test_source:
@@ -161,13 +165,13 @@ def _row_controls(page: Page) -> None:
 
 
 def _category_controls(page: Page) -> None:
-    given = {each.name: each for each in page.experiment.dataset.features}
+    given = {each.name: each for each in page.experiment.data.dataset.features}
     categories = [
         each for each in page.experiment.kept_features() if len(given[each.name].levels) > 1
     ]
     if not categories:
         return
-    visitor = page.visitor
+    visitor = page.session
     if long := [name for name, each in given.items() if is_poolable(each)]:
         show.heading("Rare levels", "In a long category they are pooled as “(other)”.")
         unpooled = [name for name in visitor.settings.unpooled if name in long]
@@ -177,7 +181,7 @@ def _category_controls(page: Page) -> None:
         for feature, column in zip(categories[start : start + 4], st.columns(4), strict=False):
 
             def choose(level: str, name: str = feature.name) -> None:
-                visitor.update(
+                visitor.update_settings(
                     references=list((dict(visitor.settings.references) | {name: level}).items())
                 )
 
@@ -187,7 +191,7 @@ def _category_controls(page: Page) -> None:
 
 
 def _charts(page: Page) -> None:
-    experiment, dataset = page.experiment, page.experiment.dataset
+    experiment, dataset = page.experiment, page.experiment.data.dataset
     left, right = st.columns([2, 3], gap="medium")
     with left:
         reading = "Class balance: a rare class makes accuracy look good for nothing."

@@ -22,9 +22,9 @@ def lay_out(page: Page) -> None:
         subject = "The figures to report: the final fit, cross-validated"
         show.heading(
             subject if tab == "folds" else evaluation.description,
-            page.experiment.dataset.target.description,
+            page.experiment.data.dataset.target.description,
         )
-        decisions.headline(page, of_run=tab != "folds")
+        decisions.headline(page, is_about_run=tab != "folds")
     if tab == "folds":
         return _cross_validation(page, evaluation)
     show.warnings(evaluation.warnings)
@@ -33,23 +33,23 @@ def lay_out(page: Page) -> None:
         reading = f"The {unit}s that the run gets most wrong."
         reading += " Check them in the file: some may be slips." * (unit == "row")
         return show.table("mistakes", evaluation.mistake_table(), reading)
-    task = page.experiment.task
+    task = page.experiment.data.family
     if task.is_binary:
         _two_classes(page, evaluation)
     else:
         _fixed_charts(page, evaluation)
     reading = "Brackets hold 95% intervals. " * task.has_classes
-    if task.has_classes and evaluation.judged.clusters:
+    if task.has_classes and evaluation.eval_set.clusters:
         reading += "They allow for the groups or weights. "
-    reading += f"Guessing always answers {task.guess}."
-    return show.table("measures", evaluation.measure_table(), reading)
+    reading += f"Guessing always answers {task.null_prediction_label}."
+    return show.table("measures", evaluation.metric_table(), reading)
 
 
 def _two_classes(page: Page, evaluation: Evaluation) -> None:
-    experiment, rule = page.experiment, page.visitor.settings.threshold_rule
+    experiment, rule = page.experiment, page.session.settings.threshold_rule
     slider, *others = st.columns([3, 1.2, 1.2, 1.2] if rule == "cost" else [3, 1.2], gap="medium")
     with slider:
-        threshold = experiment.run_entry.threshold
+        threshold = experiment.evaluation.run_score.threshold
         live.slider("threshold", THRESHOLDS, threshold if rule == "typed" else round(threshold, 4))
     for name, column in zip(
         ("threshold_rule", "false_positive_cost", "false_negative_cost"), others, strict=False
@@ -73,9 +73,9 @@ def _two_classes(page: Page, evaluation: Evaluation) -> None:
             with column:
                 show.chart(name, CAPTIONS[name], height=290)
 
-    key = page.visitor.project.fingerprint(*names_in(ThresholdSettings))
+    key = page.session.project.fingerprint(*names_in(ThresholdSettings))
     page.channel.show(evaluation.scene(), {"threshold": key})
-    frames = page.workspace.remember(
+    frames = page.workspace.get_or_compute(
         Evaluation.threshold_frames,
         (key,),
         lambda: live.pack("threshold", key, evaluation.threshold_frames(THRESHOLDS)),
@@ -90,7 +90,7 @@ def _fixed_charts(page: Page, evaluation: Evaluation) -> None:
     for (name, figure), column in zip(evaluation.figures().items(), (left, right), strict=False):
         with column:
             show.chart(name, CAPTIONS[name], figure, 360)
-    if page.experiment.task.has_classes:
+    if page.experiment.data.family.has_classes:
         with right:
             reading = (
                 "Precision is how often a prediction is right; sensitivity, how many are found."
@@ -111,7 +111,7 @@ def _cross_validation(page: Page, evaluation: Evaluation) -> None:
         "Choose λ", "By cross-validation on the training rows alone, so the test rows stay unseen."
     )
     if st.button("Choose λ by cross-validation", type="primary"):
-        page.visitor.update(l2=evaluation.l2_search().best)
+        page.session.update_settings(l2=evaluation.l2_search().best)
         st.rerun()
     if evaluation.has_l2_search:
         search = evaluation.l2_search()

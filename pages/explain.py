@@ -47,26 +47,26 @@ def lay_out(page: Page) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         tab = controls.tabs(TABS)
         st.space("stretch")
-        if experiment.task.is_binary:
-            fit = experiment.final
-            is_settled = fit.separated or fit.method == "penalised"  # whatever the switch says
+        if experiment.data.family.is_binary:
+            fit = experiment.final_model.fit
+            is_settled = fit.is_separated or fit.method == "penalised"  # whatever the switch says
             controls.control(
                 "firth", fit.method == "firth" if is_settled else None, disabled=is_settled
             )
         _step_controls(page, explanation)
         _interaction_controls(page)
     with title:
-        show.heading(explanation.description, experiment.dataset.target.description)
+        show.heading(explanation.description, experiment.data.dataset.target.description)
         decisions.headline(page)
     show.warnings(explanation.warnings)
     with st.container(horizontal=True, key="aside-zero"):
-        if explanation.is_through_centre:
+        if explanation.passes_through_centre:
             action = "Fit through zero" + ", as R does" * (not explanation.has_categories)
             offer = Action(Note.verbatim(action), {"scaling": "none"})
             decisions.buttons(page, [offer], "zero")
     parts = dict(zip(TABS, (_effects, _paper, _curves, _checks, _models), strict=True))
     parts[tab](page, explanation)
-    decisions.notes(page, experiment.final.term_notes)
+    decisions.notes(page, experiment.final_model.fit.term_notes)
 
 
 def _effects(page: Page, explanation: Explanation) -> None:
@@ -74,24 +74,24 @@ def _effects(page: Page, explanation: Explanation) -> None:
     show.chart("importance", reading, figure, 90 + 24 * bars)
     show.heading("Each effect")
     show.warnings(explanation.interval_warnings)
-    shown = explanation.leading_findings
+    shown = explanation.leading_statements
     left, right = st.columns(2, gap="medium")
     with left:
         show.chart(
-            "forest", explanation.forest_reading, explanation.forest_figure, 130 + 26 * len(shown)
+            "forest", explanation.forest_caption, explanation.forest_figure, 130 + 26 * len(shown)
         )
     with right:
-        _sentences(page, shown, dict(explanation.kind_offers))
+        _sentences(page, shown, dict(explanation.change_kind_actions))
         show.caption("Each holds the other features fixed. These are associations, not causes.")
     whole = explanation.coefficient_table()
-    rest, folded = explanation.folded_tables(whole)
-    show.table("coefficients", whole, explanation.coefficient_reading, rest)
+    rest, folded = explanation.split_off_folded_features(whole)
+    show.table("coefficients", whole, explanation.coefficient_caption, rest)
     for at, table in folded.items():
         feature = explanation.fit.model.encoding.features[at]
         with st.expander(f"{markup.label(feature.name)}: {len(feature.levels):,} levels"):
             show.table(f"coefficients-{at + 1}", table)
-            if at in explanation.kind_offers:
-                decisions.buttons(page, [explanation.kind_offers[at]], f"kind-{at}")
+            if at in explanation.change_kind_actions:
+                decisions.buttons(page, [explanation.change_kind_actions[at]], f"kind-{at}")
     with st.expander("The equation"):
         st.html(markup.scrolling(markup.formula(explanation.equation)))
 
@@ -113,25 +113,25 @@ def _paper(_: Page, explanation: Explanation) -> None:
 def _tables(tables: Mapping[str, tuple[str, pd.DataFrame, str]], copy: bool = False) -> None:
     for name, (title, table, reading) in tables.items():
         show.heading(title)
-        show.table(name, table, reading, copy=copy)
+        show.table(name, table, reading, has_copy_button=copy)
 
 
 def _curves(page: Page, explanation: Explanation) -> None:
-    experiment, visitor, bending = explanation.experiment, page.visitor, Bending(explanation)
-    show.warnings(explanation.error_warnings)
-    names = [feature.name for feature in experiment.dataset.features]
+    experiment, visitor, bending = explanation.experiment, page.session, Bending(explanation)
+    show.warnings(explanation.standard_error_warnings)
+    names = [feature.name for feature in experiment.data.dataset.features]
     at = names.index(experiment.settings.shown) if experiment.settings.shown in names else 0
     name, has_spline = names[at], at in explanation.fit.model.encoding.splines
 
     def bend(is_on: bool) -> None:
         others = [each for each in visitor.settings.splines if each != name]
-        visitor.update(splines=others + [name] * is_on)
+        visitor.update_settings(splines=others + [name] * is_on)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         controls.choice("shown", names, names[0], width=320)
-        if not experiment.dataset.features[at].levels:
+        if not experiment.data.dataset.features[at].levels:
             is_on = name in experiment.settings.splines
-            can_bend = is_on or bending.can_bend(at)
+            can_bend = is_on or bending.can_have_spline(at)
             about = SPECS["splines"].help if can_bend else "It has too few different values."
             binding = controls.bound(f"spline-{name}", is_on, bend)
             st.toggle("Spline", help=about, disabled=not can_bend, **binding)
@@ -141,7 +141,7 @@ def _curves(page: Page, explanation: Explanation) -> None:
     figure, reading = bending.curve_chart(at)
     show.chart("curve", reading, figure, 400)
     if has_spline:
-        own = (each for each in explanation.findings if each.features == (at,))
+        own = (each for each in explanation.statements if each.features == (at,))
         st.html(markup.bullets(each.sentence for each in own))
     sentence, bends = bending.verdict(at)
     with verdict:
@@ -157,21 +157,21 @@ def _checks(page: Page, explanation: Explanation) -> None:
         _tables({name: parts})
         if name == "bends":
             with st.container(horizontal=True):
-                decisions.buttons(page, Bending(explanation).offers, "bend")
+                decisions.buttons(page, Bending(explanation).spline_actions, "bend")
 
 
 def _models(page: Page, _: Explanation) -> None:
-    visitor, stored = page.visitor, page.visitor.project.models
+    visitor, stored = page.session, page.session.project.pinned_models
     side_by_side = SideBySide(page.experiment, stored)
-    present, compared = side_by_side.present, side_by_side.compared
-    pins = [side_by_side.followed.get(at, each) for at, each in enumerate(stored)]
+    present, compared = side_by_side.current_model, side_by_side.comparable_pins
+    pins = [side_by_side.updated_pins.get(at, each) for at, each in enumerate(stored)]
 
     def pin() -> None:
         if present not in (*stored, *pins) and len(stored) < MOST_PINS:
             stored.append(present)
 
     def restore(model: Settings) -> None:
-        visitor.update(**rivalry.restored(visitor.settings, model))
+        visitor.update_settings(**rivalry.restored(visitor.settings, model))
         visitor.messages.append(RESTORED)
 
     def remove(model: Settings) -> None:
@@ -213,38 +213,40 @@ def _values_control(
             pairs = (
                 [(feature.name, text)] if text.strip() and typed_values_of(feature, text) else []
             )
-            visitor.update(compared=others + pairs)
+            visitor.update_settings(compared=others + pairs)
         except UserError as error:
             visitor.messages = [error.message]
 
-    shown = ", ".join(spelled_value(feature, each) for each in explanation.moves.compared[at])
+    shown = ", ".join(
+        spelled_value(feature, each) for each in explanation.moves.compared_values[at]
+    )
     label = f"Compare these values of {markup.label(feature.name)} with the first"
     bound = controls.bound_in_popover if in_popover else controls.bound
     st.text_input(label, **bound(f"compared-{in_popover}-{feature.name}", shown, choose), **more)
 
 
 def _step_controls(page: Page, explanation: Explanation) -> None:
-    visitor, bases = page.visitor, explanation.fit.model.encoding.bases
-    numbers = [(at, each.feature.name) for at, each in enumerate(bases) if each.is_plain]
+    visitor, bases = page.session, explanation.fit.model.encoding.bases
+    numbers = [(at, each.feature.name) for at, each in enumerate(bases) if each.is_identity]
 
     def choose(name: str, step: float) -> None:
         steps = dict(visitor.settings.odds_steps) | {name: number_label(step)}
-        visitor.update(odds_steps=list(steps.items()))
+        visitor.update_settings(odds_steps=list(steps.items()))
 
-    with st.popover("Effect steps", disabled=not numbers and not explanation.moves.compared):
+    with st.popover("Effect steps", disabled=not numbers and not explanation.moves.compared_values):
         show.caption("Each effect is for a rise of this much in its feature.")
         for at, name in numbers[:MOST_STEPS]:
             binding = controls.bound_in_popover(
-                f"step-{name}", explanation.moves.steps[at], partial(choose, name)
+                f"step-{name}", explanation.moves.increments[at], partial(choose, name)
             )
             st.number_input(markup.label(name), 1e-29, 1e15, step=1.0, format="%g", **binding)
-        for at in explanation.moves.compared:
+        for at in explanation.moves.compared_values:
             _values_control(visitor, explanation, at, in_popover=True)
 
 
 def _interaction_controls(page: Page) -> None:
-    visitor, pairs = page.visitor, page.visitor.settings.interactions
-    names = [feature.name for feature in page.experiment.dataset.features]
+    visitor, pairs = page.session, page.session.settings.interactions
+    names = [feature.name for feature in page.experiment.data.dataset.features]
     with st.popover(
         f"Interactions ({len(pairs)})" if pairs else "Interactions", disabled=len(names) < 2
     ):
@@ -252,10 +254,12 @@ def _interaction_controls(page: Page) -> None:
         first = st.selectbox("First feature", names)
         second = st.selectbox("Second feature", [name for name in names if name != first])
         is_there = {first, second} in map(set, pairs)
-        add = partial(visitor.update, interactions=[*pairs, (first, second)])
+        add = partial(visitor.update_settings, interactions=[*pairs, (first, second)])
         st.button("Add the interaction", type="primary", disabled=is_there, on_click=add)
         for pair in pairs:
-            remove = partial(visitor.update, interactions=[each for each in pairs if each != pair])
+            remove = partial(
+                visitor.update_settings, interactions=[each for each in pairs if each != pair]
+            )
             st.button(
                 f"Remove {markup.label(' × '.join(pair))}", key=f"remove-{pair}", on_click=remove
             )

@@ -32,21 +32,21 @@ MOST_LETTERS_SHOWN = 20_000
 
 def lay_out(page: Page) -> None:
     experiment = page.experiment
-    show.heading("Take it away", experiment.dataset.target.description)
+    show.heading("Take it away", experiment.data.dataset.target.description)
     tab = controls.tabs(TABS)
-    show.warnings(experiment.saved_model.notes)
+    show.warnings(experiment.prediction.saved_model.notes)
     {"files": _files, "formula": _formula, "call": _call}[tab](page)
 
 
 def _formula(page: Page) -> None:
-    experiment, saved = page.experiment, page.experiment.saved_model
+    experiment, saved = page.experiment, page.experiment.prediction.saved_model
     language = st.radio(
         "Language", list(LANGUAGES), format_func=LANGUAGES.__getitem__, horizontal=True,
         label_visibility="collapsed", key="language", persist_state="session",
     )  # fmt: skip
     about = handover.reading(saved)
     if language == "sheet":
-        header = experiment.file_table.header
+        header = experiment.data.file_table.header
         formulas, refuses_codes = experiment.work(handover.as_spreadsheet, saved, header)
         cells = (
             f"“{name}” in {cell[1:]}" for name, cell in handover.cell_names(saved, header).items()
@@ -74,15 +74,15 @@ def _formula(page: Page) -> None:
 
 
 def _call(page: Page) -> None:
-    calls, scripts = Calls(page.experiment.final, page.experiment.dataset), {}
-    if calls.obstacle:
-        show.banner(calls.obstacle)
+    calls, scripts = Calls(page.experiment.final_model.fit, page.experiment.data.dataset), {}
+    if calls.unavailable_note:
+        show.banner(calls.unavailable_note)
         return
-    show.caption(calls.reading)
+    show.caption(calls.description)
     download = st.container()
     writers = (
-        ("R", "fit.R", "r", calls.in_r),
-        ("statsmodels", "fit.py", "python", calls.in_statsmodels),
+        ("R", "fit.R", "r", calls.write_r),
+        ("statsmodels", "fit.py", "python", calls.write_statsmodels),
     )
     for title, name, language, write in writers:
         show.heading(title)
@@ -92,7 +92,7 @@ def _call(page: Page) -> None:
         except UserError as error:
             show.banner(str(error))
     with download:
-        build = partial(calls.archive, scripts)
+        build = partial(calls.write_archive, scripts)
         show.download("Calls, with rows of your data", "review.zip", build, "application/zip")
 
 
@@ -105,7 +105,7 @@ def _code(text: str, language: str | None) -> None:
 
 def _files(page: Page) -> None:
     experiment = page.experiment
-    explanation, saved = Explanation(experiment), experiment.saved_model
+    explanation, saved = Explanation(experiment), experiment.prediction.saved_model
     model, script, report = st.columns(3, border=True)
     with model:
         show.heading("Model file")
@@ -126,33 +126,33 @@ def _files(page: Page) -> None:
         "Your data and any further files, with all settings, what you pinned and the typed case. "
         "Upload it here, or give it to “logreg” or “logreg fit”.",
     )
-    sidebar.project_download(page.visitor, "Project")
+    sidebar.project_download(page.session, "Project")
     show.heading(
         "Link",
         "To these settings and, if you choose, the data and a lesson of your own. Also as a QR "
         "code, or a frame for a course page.",
     )
-    share.button(page.visitor)
+    share.button(page.session)
 
     with script:
         show.heading("Script")
         show.caption(
-            f"Repeats the run, {counted(experiment.run.iterations, 'step')} on the training rows, "
+            f"Repeats the run, {counted(experiment.training.run.iterations, 'step')} on the training rows, "
             "with NumPy and pandas alone. It comes with your rows as they were read, each marked "
             "as train or test."
         )
-        archive = _prepared(experiment, "script", write_archive, experiment.is_large)
+        archive = _prepared(experiment, "script", write_archive, experiment.data.is_large)
         if archive:
             show.download("Script and rows", "repeat_run.zip", lambda: archive, "application/zip")
     with report:
-        is_slow = experiment.is_large or saved.model.theta.size > MOST_QUICK_WEIGHTS
+        is_slow = experiment.data.is_large or saved.model.theta.size > MOST_QUICK_WEIGHTS
         drafts = _prepared(experiment, "report", draft_reports, is_slow)
         if drafts:
             show.download(
-                "Report, with rows of your data", "report.html", drafts[0].page, "text/html"
+                "Report, with rows of your data", "report.html", drafts[0].to_html, "text/html"
             )
             show.download(
-                "Report, without rows", "report-summary.html", drafts[1].page, "text/html"
+                "Report, without rows", "report-summary.html", drafts[1].to_html, "text/html"
             )
 
 
@@ -165,7 +165,7 @@ def _prepared(
         return own.work_on_all(write, f"Writing the {name}")
 
     slot = st.empty()
-    if is_slow and not experiment.holds(build) and not slot.button(f"Prepare the {name}"):
+    if is_slow and not experiment.is_cached(build) and not slot.button(f"Prepare the {name}"):
         return None
     built = build(experiment)
     slot.empty()

@@ -36,7 +36,7 @@ MOST_FIELDS = 120
 
 
 def lay_out(page: Page) -> None:
-    visitor = page.visitor
+    visitor = page.session
     title = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
         tab = controls.tabs({"case": "One case", "rows": "A file of rows"})
@@ -47,24 +47,28 @@ def lay_out(page: Page) -> None:
     if loaded:
         saved, subject = page.workspace.work(load_model, loaded), "The loaded model, fitted to"
     elif uses_run:
-        steps = counted(page.experiment.run.iterations, "step")
+        steps = counted(page.experiment.training.run.iterations, "step")
         ending = "set by hand" if page.experiment.settings.by_hand else f"after {steps}"
-        saved, subject = page.experiment.saved_run, f"The run, {ending}, on"
+        saved, subject = page.experiment.prediction.saved_run, f"The run, {ending}, on"
     else:
-        saved, subject = page.experiment.saved_model, "The final fit, on all"
+        saved, subject = page.experiment.prediction.saved_model, "The final fit, on all"
     with title:
-        rows = counted(saved.rows, "training row" if uses_run and not loaded else "usable row")
-        rows += f" ({counted(saved.cases, 'case')})" * (saved.cases != saved.rows)
+        rows = counted(saved.row_count, "training row" if uses_run and not loaded else "usable row")
+        rows += f" ({counted(saved.case_count, 'case')})" * (saved.case_count != saved.row_count)
         apart = " The sidebar's settings do not change it." * bool(loaded)
         show.heading(f"{subject} {rows}", saved.model.target.description + apart)
         if uses_run and not loaded:
-            st.html(TrainingView(page.experiment).status(page.experiment.run, with_button=False))
+            st.html(
+                TrainingView(page.experiment).status_banner(
+                    page.experiment.training.run, with_button=False
+                )
+            )
     show.warnings(saved.notes)
     (_one_case if tab == "case" else _many_rows)(page, saved)
 
 
 def _model_controls(page: Page) -> None:
-    visitor = page.visitor
+    visitor = page.session
 
     def load(source: Source) -> None:
         try:
@@ -73,13 +77,13 @@ def _model_controls(page: Page) -> None:
         except UserError as error:
             visitor.messages = [error.message]
         else:
-            visitor.use(MODEL, source)
+            visitor.set_file(MODEL, source)
 
     with st.popover("Load a model file"):
         controls.uploader("A model saved from the Export page", "model", load)
         sidebar.upload_notice(visitor)
     if MODEL in visitor.project.files:
-        st.button("Back to the final fit", on_click=visitor.use, args=(MODEL, None))
+        st.button("Back to the final fit", on_click=visitor.set_file, args=(MODEL, None))
     else:
         controls.control("use_run")
 
@@ -87,20 +91,20 @@ def _model_controls(page: Page) -> None:
 def _field(visitor: Visitor, saved: SavedModel, name: str) -> float:
     """One column's value: as typed, if the model can take that, or else typical."""
     feature, low, high, typical = saved.inputs[name]
-    unit = saved.readings[feature.name].unit
+    unit = saved.column_formats[feature.name].unit
     unit = "minutes" if unit in CLOCKS else unit
     label = markup.label(f"{feature.name} ({unit})" if unit else feature.name)
-    typed = visitor.project.case.get(feature.name)
+    typed = visitor.project.typed_case.get(feature.name)
 
     def bound(shown: Any, stored: Callable[[Any], float | str]) -> dict[str, Any]:
         def take(new: Any) -> None:
-            visitor.project.case.pop(name, None)
+            visitor.project.typed_case.pop(name, None)
             if new is not None:
-                visitor.project.case[name] = stored(new)
+                visitor.project.typed_case[name] = stored(new)
 
         return controls.bound(f"case-{feature.kind}-{name}", shown, take)
 
-    if name in saved.formulas.asked_if_missing:
+    if name in saved.formulas.columns_tested_for_missing:
         binding = controls.bound(
             f"case-gap-{name}", typed == "", partial(_set_missing, visitor, name)
         )
@@ -124,8 +128,8 @@ def _field(visitor: Visitor, saved: SavedModel, name: str) -> float:
 
 
 def _set_missing(visitor: Visitor, name: str, is_missing: bool) -> None:
-    visitor.project.case.pop(name, None)
-    visitor.project.case.update({name: ""} if is_missing else {})
+    visitor.project.typed_case.pop(name, None)
+    visitor.project.typed_case.update({name: ""} if is_missing else {})
 
 
 def _one_case(page: Page, saved: SavedModel) -> None:
@@ -134,7 +138,7 @@ def _one_case(page: Page, saved: SavedModel) -> None:
     for start in range(0, min(len(names), MOST_FIELDS), 2):
         for name, column in zip(names[start : start + 2], form.columns(2), strict=False):
             with column:
-                typed[name] = _field(page.visitor, saved, name)
+                typed[name] = _field(page.session, saved, name)
     if len(names) > MOST_FIELDS:
         with form:
             show.caption(f"The other {len(names) - MOST_FIELDS:,} keep their typical values.")
@@ -149,27 +153,27 @@ def _one_case(page: Page, saved: SavedModel) -> None:
             + "".join(markup.banner(w, "warning") for w in answer.warnings)
         )
         reading = "Each bar is how far that feature pushes this case from the average row."
-        show.chart("pushes", reading, answer.figure, 110 + 28 * answer.bars)
+        show.chart("pushes", reading, answer.figure, 110 + 28 * answer.bar_count)
 
 
 def _many_rows(page: Page, saved: SavedModel) -> None:
-    visitor = page.visitor
+    visitor = page.session
 
     def change(**changes: Any) -> None:
-        visitor.project.rows_settings = visitor.project.rows_settings.updated(**changes)
+        visitor.project.rows_settings = visitor.project.rows_settings.with_changes(**changes)
 
     label = "Rows to predict, with the file's own columns in any order"
-    controls.uploader(label, "rows", partial(visitor.use, ROWS))
+    controls.uploader(label, "rows", partial(visitor.set_file, ROWS))
     sidebar.upload_notice(visitor)
     if (source := visitor.project.files.get(ROWS)) is None:
         return
     # Choices about the columns of another model do not carry over.
     features = list(saved.inputs)
-    for name in set(visitor.project.rows_settings.columns_read) - set(features):
+    for name in set(visitor.project.rows_settings.columns_with_choices) - set(features):
         change(**readings.worked_out_again(visitor.project.rows_settings, name))
-    given = visitor.project.rows_settings.part(ReadSettings)
+    given = visitor.project.rows_settings.subset(ReadSettings)
     how = st.expander("How this file is read")
-    remove = partial(visitor.use, ROWS, None)
+    remove = partial(visitor.set_file, ROWS, None)
     st.button(f"Remove {markup.label(source.name)}", type="tertiary", on_click=remove)
 
     def how_it_is_read(schema: Schema) -> None:
@@ -177,7 +181,7 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
         with how:
             reading_controls.file_controls("rows", given, schema.layout, sheets, change)
             show.caption("Each feature is read as it was in training, unless you change it here.")
-            reading_controls.column_controls("rows", given, schema.readings, None, change)
+            reading_controls.column_controls("rows", given, schema.column_formats, None, change)
 
     try:
         with naming(f"“{source.name}” cannot be predicted."):
@@ -185,16 +189,16 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
                 score, saved, source, given, visitor.limits, doing="Predicting"
             )
     except UserError:
-        asked = {name: chosen(saved.readings[name], name, given) for name in features}
+        asked = {name: chosen(saved.column_formats[name], name, given) for name in features}
         how_it_is_read(Schema(Layout(), asked))
         raise
     how_it_is_read(scored.schema)
-    show.warnings([*filter(None, [scored.refusals])])
+    show.warnings([*filter(None, [scored.rejection_note])])
     with st.container(horizontal=True, vertical_alignment="center", key="aside-gaps"):
-        gaps = f"A missing value leaves {counted(scored.gaps, 'row')} with no prediction."
-        if scored.gaps and MODEL in visitor.project.files:
+        gaps = f"A missing value leaves {counted(scored.rows_with_missing_values, 'row')} with no prediction."
+        if scored.rows_with_missing_values and MODEL in visitor.project.files:
             show.banner(f"{gaps} A model fills them only if it was fitted with filling on.")
-        elif scored.gaps:
+        elif scored.rows_with_missing_values:
             show.banner(f"{gaps} Filling fits the model again, with incomplete training rows too.")
             decisions.buttons(page, [FILL], "gaps")
     _results(visitor, source, scored, saved)
@@ -202,38 +206,46 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
 
 def _columns(visitor: Visitor, scored: Scored, saved: SavedModel) -> list[str]:
     """Those to download. A competition wants a row's identifier, and the target."""
-    names, target = list(scored.places), saved.model.target.name
-    wanted = [name for name in visitor.settings.download if name in scored.places]
+    names, target = list(scored.column_positions), saved.model.target.name
+    wanted = [name for name in visitor.settings.download if name in scored.column_positions]
     controls.several(
         "download", names, wanted, placeholder="All columns", label_visibility="collapsed"
     )
     if names[0] not in (*saved.inputs, target, *relatives(target, names, visitor.settings.derive)):
-        pair = [names[0], target if scored.places[target] == scored.own else names[scored.own]]
+        pair = [
+            names[0],
+            target
+            if scored.column_positions[target] == scored.file_column_count
+            else names[scored.file_column_count],
+        ]
         label = "All columns" if wanted == pair else f"Only {' and '.join(map(markup.label, pair))}"
-        st.button(label, on_click=partial(visitor.update, download=pair * (wanted != pair)))
+        st.button(
+            label, on_click=partial(visitor.update_settings, download=pair * (wanted != pair))
+        )
     return wanted
 
 
 def _results(visitor: Visitor, source: Source, scored: Scored, saved: SavedModel) -> None:
     show.heading(
-        source.name, f"{counted(len(scored.best), 'row')}, each with its own cells as typed."
+        source.name,
+        f"{counted(len(scored.ranking_values), 'row')}, each with its own cells as typed.",
     )
     with st.container():
-        if scored.record:
-            st.html(markup.paragraph(scored.record.subject))
-            st.html(markup.tiles(scored.record.figures))
+        if scored.prediction_metrics:
+            st.html(markup.paragraph(scored.prediction_metrics.introduction))
+            st.html(markup.tiles(scored.prediction_metrics.metrics))
             show.caption(
                 "If the model was fitted to some of these rows, the figures are too hopeful."
             )
     with st.container(horizontal=True, vertical_alignment="center"):
         download = st.container(width="content")
         wanted = _columns(visitor, scored, saved)
-        ranked = st.toggle("Rank by probability" if scored.has_label else "Rank by prediction")
+        ranked = st.toggle("Rank by probability" if scored.has_classes else "Rank by prediction")
     with download:
         show.download_csv(
             "Download predictions",
             "predictions",
-            lambda: b"".join(only(scored.as_csv(ranked), scored.places, wanted)).decode(),
+            lambda: b"".join(only(scored.as_csv(ranked), scored.column_positions, wanted)).decode(),
             "primary",
         )
     header, rows, notes = scored.preview(ranked, ROWS_SHOWN, wanted)

@@ -24,15 +24,15 @@ def lay_out(page: Page) -> None:
     """Every slot is laid out even if nothing can be fitted, as drawing must go on from there."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="title"):
         title = st.container()
-        if page.visitor.browser.is_framed:
+        if page.session.browser.is_in_iframe:
             live.way_out()
         else:
-            lesson_bar.menu(page.visitor)
-    experiment, side = page.experiment, side_panels.open_side(page.visitor.settings)
+            lesson_bar.menu(page.session)
+    experiment, side = page.experiment, side_panels.open_side(page.session.settings)
     with title:
-        show.heading(experiment.file_dataset.target.description, rows_of_run(experiment))
+        show.heading(experiment.data.file_dataset.target.description, rows_of_run(experiment))
     with suppress(UserError):
-        decisions.headline(page, of_run=True)
+        decisions.headline(page, is_about_run=True)
 
     grid = st.container(key="train")
 
@@ -72,7 +72,7 @@ def lay_out(page: Page) -> None:
     with caption:
         if is_fitted:
             show.caption(TrainingView(experiment).caption)
-        if experiment.is_handmade:
+        if experiment.data.is_synthetic_or_edited:
             sidebar.points_download(experiment)
     if is_fitted:
         side_panels.complete(page, side, slots)
@@ -81,8 +81,8 @@ def lay_out(page: Page) -> None:
 
 
 def _rate_slider(page: Page) -> None:
-    settings = page.visitor.settings
-    if not (solver := SOLVERS[settings.solver]).uses_rate:
+    settings = page.session.settings
+    if not (solver := SOLVERS[settings.solver]).uses_learning_rate:
         return show.caption(
             f"{solver.label} needs no learning rate: it works out each step from the curvature of "
             "the cost."
@@ -90,16 +90,16 @@ def _rate_slider(page: Page) -> None:
     values, default = round_numbers(-4, 3), None
     with suppress(UserError):
         rates = Rates(page.experiment)
-        values, default = rates.values, rates.default
+        values, default = rates.slider_values, rates.default
     value = settings.learning_rate or default or 1.0
     is_automatic = None if settings.hide_auto else settings.learning_rate is None
     return live.slider("learning_rate", values, value, is_automatic)
 
 
 def _other_controls(page: Page) -> None:
-    settings, l2 = page.visitor.settings, page.visitor.settings.l2 or 0.0
+    settings, l2 = page.session.settings, page.session.settings.l2 or 0.0
     with suppress(UserError):
-        l2 = page.experiment.l2
+        l2 = page.experiment.training.l2
     live.slider("iterations", ITERATIONS, settings.iterations)
     live.slider("l2", PENALTIES, l2)
     live.slider("l1", PENALTIES, settings.l1)
@@ -108,21 +108,21 @@ def _other_controls(page: Page) -> None:
 
 def _slice_controls(page: Page) -> None:
     experiment = page.experiment
-    names = [feature.name for feature in experiment.file_dataset.features]
-    axes = ["across", "up"] if experiment.task.has_classes else ["across"]
+    names = [feature.name for feature in experiment.data.file_dataset.features]
+    axes = ["across", "up"] if experiment.data.family.has_classes else ["across"]
     with st.container(horizontal=True, vertical_alignment="center", key="picture"):
         if len(names) <= len(axes):
             return
         controls.control("slice")
         shown = dict(zip(axes, (names[at] for at in shown_features(experiment)), strict=False))
-        visitor = page.visitor
+        visitor = page.session
         if not shown:
             show.caption("A slice can be drawn on, and its line dragged.")
 
         def choose(axis: str, name: str) -> None:
             """The other axis's feature changes places with this one's."""
             swapped = {other: shown[axis] for other, own in shown.items() if own == name}
-            visitor.update(**shown | swapped | {axis: name})
+            visitor.update_settings(**shown | swapped | {axis: name})
 
         for axis, name in shown.items():
             binding = controls.bound(axis, name, partial(choose, axis))

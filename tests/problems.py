@@ -22,16 +22,16 @@ PENALTIES = {
 }
 
 
-def posed(X, labels, task="logistic", intercept=True, weights=None, **penalty):
-    design = X if isinstance(X, Design) else Design.of(X, intercept)
-    outputs = int(labels.max()) + 1 if task == "multinomial" else 1
-    return BlockedProblem.of(
-        design, 1.0 * labels, TASKS[task], outputs, Penalty(**penalty), weights
+def posed(X, labels, family="logistic", intercept=True, weights=None, **penalty):
+    design = X if isinstance(X, Design) else Design.from_columns(X, intercept)
+    outputs = int(labels.max()) + 1 if family == "multinomial" else 1
+    return BlockedProblem.from_labels(
+        design, 1.0 * labels, TASKS[family], outputs, Penalty(**penalty), weights
     )
 
 
 def with_numbers(problem, numbers):
-    return replace(problem, X=Design.of(numbers, problem.intercept))
+    return replace(problem, X=Design.from_columns(numbers, problem.has_intercept))
 
 
 def outcomes(z, task, rng):
@@ -42,12 +42,12 @@ def outcomes(z, task, rng):
     return (z + rng.gumbel(size=z.shape)).argmax(axis=1).astype(float)
 
 
-def make(task="logistic", m=128, n=4, seed=0, **settings):
+def make(family="logistic", m=128, n=4, seed=0, **settings):
     """Only the first two columns matter, so that l1 has weights to remove."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((m, n))
-    w = np.array([[1.0, -1.0, 0.0], [-0.7, 0.0, 0.7]])[:n, : 3 if task == "multinomial" else 1]
-    return posed(X, outcomes(0.3 + X[:, :2] @ w, task, rng), task, **settings)
+    w = np.array([[1.0, -1.0, 0.0], [-0.7, 0.0, 0.7]])[:n, : 3 if family == "multinomial" else 1]
+    return posed(X, outcomes(0.3 + X[:, :2] @ w, family, rng), family, **settings)
 
 
 def with_levels(task="logistic", m=600, levels=(12, 5), **settings):
@@ -56,7 +56,7 @@ def with_levels(task="logistic", m=600, levels=(12, 5), **settings):
     numbers, codes = rng.standard_normal((m, 2)), [rng.integers(0, size, m) for size in levels]
     terms = [(at, level) for at, size in enumerate(levels) for level in range(1, size)]
     terms = [*terms[: levels[0] - 1], None, None, *terms[levels[0] - 1 :]]
-    design = Design.of(numbers, True, list(map(Category, codes, levels)), terms)
+    design = Design.from_columns(numbers, True, list(map(Category, codes, levels)), terms)
     first, *others = (np.eye(size)[own][:, 1:] for own, size in zip(codes, levels, strict=True))
     dense = np.hstack([first, numbers, *others])
     labels = outcomes(dense @ rng.normal(0, 0.4, (dense.shape[1], 3)), task, rng)
@@ -70,7 +70,7 @@ def run(problem, solver, **options):
 
 
 def random_theta(problem, seed=1):
-    return np.random.default_rng(seed).standard_normal(problem.zeros().shape)
+    return np.random.default_rng(seed).standard_normal(problem.zero_theta().shape)
 
 
 def scores(X, theta):
@@ -94,7 +94,7 @@ def textbook_gradient(problem, theta):
     h = {"logistic": special.expit(z), "multinomial": special.softmax(z, axis=1), "linear": z}
     errors = h[problem.loss.name] - problem.y
     pull = X.T @ errors + problem.penalty.l2 * theta[1:]
-    return np.vstack([errors.sum(axis=0) * problem.intercept, pull]) / len(X)
+    return np.vstack([errors.sum(axis=0) * problem.has_intercept, pull]) / len(X)
 
 
 def imbalance(problem, theta):
@@ -110,7 +110,7 @@ def imbalance(problem, theta):
 
 def reference(problem):
     l1, strength = problem.penalty.l1, problem.penalty.l1 + problem.penalty.l2
-    shared = {"fit_intercept": problem.intercept, "tol": 1e-13, "max_iter": 100_000}
+    shared = {"fit_intercept": problem.has_intercept, "tol": 1e-13, "max_iter": 100_000}
     if problem.loss.has_classes:
         model = LogisticRegression(
             C=1 / strength if strength else np.inf,
@@ -126,8 +126,10 @@ def reference(problem):
     with warnings.catch_warnings(action="ignore"):
         model.fit(problem.X.numbers, problem.labels)
     w = np.atleast_2d(model.coef_).T
-    theta = np.vstack([np.zeros(problem.outputs) + model.intercept_, w])
+    theta = np.vstack([np.zeros(problem.output_count) + model.intercept_, w])
     # With no penalty, any shift common to all classes is as good, and releases differ in it.
     return (
-        theta - theta.mean(axis=1, keepdims=True) if problem.outputs > 1 and not strength else theta
+        theta - theta.mean(axis=1, keepdims=True)
+        if problem.output_count > 1 and not strength
+        else theta
     )

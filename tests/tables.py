@@ -119,12 +119,12 @@ def on_customers(target="churn", **settings):
 
 def on_sample(name, **changes):
     sample = find_samples()[name]
-    return Experiment(sample.load(), sample.settings).changed(**changes)
+    return Experiment(sample.load(), sample.settings).with_settings(**changes)
 
 
 def scored(data, saved, **settings):
     stream = io.BytesIO(data if isinstance(data, bytes) else data.encode())
-    return Scored.of(Scoring(saved, stream, Settings(**settings), LOCAL))
+    return Scored.from_scorer(Scoring(saved, stream, Settings(**settings), LOCAL))
 
 
 def predicted(data, saved, ranked=False, **settings):
@@ -140,7 +140,7 @@ def design(table):
 
 
 def coefficients(model):
-    return model.named(model.coefficients)
+    return model.label_by_term(model.coefficients)
 
 
 def decoded(array):

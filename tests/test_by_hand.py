@@ -74,9 +74,9 @@ def test_a_bad_start_is_refused(start, said, capsys):
 
 def test_a_start_lapses_with_its_terms_and_is_set_aside_if_it_does_not_fit():
     held = on_sample("exams", start=[1, 2, 3], by_hand=True)
-    assert held.settings.updated(degree=2).start is None
-    assert held.settings.updated(learning_rate=2, l2=1).by_hand
-    assert held.changed(degree=2).reconciled().run.iterations > 0
+    assert held.settings.with_changes(degree=2).start is None
+    assert held.settings.with_changes(learning_rate=2, l2=1).by_hand
+    assert held.with_settings(degree=2).without_invalid_settings().training.run.iterations > 0
 
 
 @pytest.mark.parametrize(
@@ -162,19 +162,19 @@ def test_the_maths_has_this_steps_numbers_and_the_code_that_ran():
     for value in (costs[3], *theta, *after, *(theta - after) / 0.05):
         assert f"{value:#.6g}" in shown["maths"]
     assert f"h = {1 / (1 + np.exp(-X[0] @ theta)):#.6g}" in shown["worked"]
-    assert "state.theta - rate * state.gradient" in maths.source
+    assert "state.theta - rate * state.gradient" in maths.source_code
 
 
 @pytest.mark.parametrize("target", ["churn", "tier", "spend"])
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_every_step_is_that_of_the_run(solver, target):
     experiment = on_customers(target, solver=solver, iterations=40, degree=2)
-    run, maths = experiment.run, Maths(experiment)
-    table = maths.step_table()()
+    run, maths = experiment.training.run, Maths(experiment)
+    table = maths.iteration_table_builder()()
     assert list(table.step) == list(range(run.iterations + 1))
     assert table.J.to_numpy() == pytest.approx(run.costs)
     assert table.filter(like="theta").iloc[-1].to_numpy() == pytest.approx(run.theta.T.ravel())
-    coefficient = experiment.model(run.theta).coefficients[1, 0]
+    coefficient = experiment.training.model_with(run.theta).coefficients[1, 0]
     assert f"{coefficient:#.6g}" in maths.readouts(run.iterations)["units"]
 
 
@@ -187,9 +187,12 @@ def test_every_step_is_that_of_the_run(solver, target):
     ],
 )
 def test_a_dragged_boundary_carries_its_probabilities_along(experiment):
-    model, values = experiment.model(experiment.run.theta), experiment.dataset.values
+    model, values = (
+        experiment.training.model_with(experiment.training.run.theta),
+        experiment.data.dataset.values,
+    )
     motion = np.array([[0.9, 0.002, 0.3], [-0.2, 1.1, 0.1]])
-    after = experiment.model(carried(model, (0, 1), motion, intercept=True))
+    after = experiment.training.model_with(carried(model, (0, 1), motion, intercept=True))
     moved = values.copy()
     moved[:, :2] = np.column_stack([values[:, :2], np.ones(len(values))]) @ motion.T
     assert after.predict(moved) == pytest.approx(model.predict(values), abs=1e-6)
@@ -197,15 +200,18 @@ def test_a_dragged_boundary_carries_its_probabilities_along(experiment):
 
 def test_a_dragged_curve_tilts():
     experiment = on_customers("spend", features=("age",), degree=3)
-    model, ages = experiment.model(experiment.run.theta), experiment.dataset.values
-    after = experiment.model(lifted(model, 0, x=20, rise=10, slope=2, intercept=True))
+    model, ages = (
+        experiment.training.model_with(experiment.training.run.theta),
+        experiment.data.dataset.values,
+    )
+    after = experiment.training.model_with(lifted(model, 0, x=20, rise=10, slope=2, intercept=True))
     assert after.predict(ages) == pytest.approx(model.predict(ages) + 2 * ages - 30)
 
 
 def test_errors_against_the_degree_are_scikit_learns():
     experiment = on_sample("draw", shape="curve", degree=3, against="degree")
     held, train, now = comparisons.bias_and_variance(experiment)[0]["data"]
-    fitted, judged = experiment.halves
+    fitted, judged = experiment.data.split
     for degree in (1, 3, 6):
         terms = PolynomialFeatures(degree).fit(fitted.values).transform
         line = LinearRegression().fit(terms(fitted.values), fitted.y)
@@ -219,14 +225,18 @@ def test_errors_against_the_degree_are_scikit_learns():
 def test_a_click_on_an_error_leads_to_a_run_with_that_error(against):
     experiment = on_sample("exams", against=against, solver="newton", l2=0.5)
     figure = comparisons.bias_and_variance(experiment)[0]
-    there = experiment.changed(**figure["layout"]["meta"]["picks"][4])
+    there = experiment.with_settings(**figure["layout"]["meta"]["picks"][4])
     errors = [decoded(each["y"])[4] for each in figure["data"][:2]]
-    assert errors == pytest.approx([1 - there.run_entry.test, 1 - there.run_entry.train])
+    assert errors == pytest.approx(
+        [1 - there.evaluation.run_score.test, 1 - there.evaluation.run_score.train]
+    )
 
 
 def test_the_coefficients_of_several_classes_match_in_the_files_units():
     experiment = on_customers("tier", learning_rate=0.1, iterations=10)
-    text = str(experiment.model(experiment.run.theta).coefficients.T.tolist())
+    text = str(
+        experiment.training.model_with(experiment.training.run.theta).coefficients.T.tolist()
+    )
     assert homework.check(experiment, "theta", text)[0].startswith("They match")
 
 
@@ -238,8 +248,13 @@ def test_too_few_digits_are_no_proof_and_the_intercept_may_come_last():
 
 def test_only_the_level_that_is_held_rises():
     experiment = on_customers("spend", features=("city",))
-    model, levels = experiment.model(experiment.run.theta), np.arange(3.0)[:, None]
-    after = experiment.model(lifted(model, 0, x=0.2, rise=10, slope=0, intercept=True))
+    model, levels = (
+        experiment.training.model_with(experiment.training.run.theta),
+        np.arange(3.0)[:, None],
+    )
+    after = experiment.training.model_with(
+        lifted(model, 0, x=0.2, rise=10, slope=0, intercept=True)
+    )
     assert (after.predict(levels) - model.predict(levels)).ravel() == pytest.approx(
         [10, 0, 0], abs=1e-9
     )

@@ -43,32 +43,32 @@ def test_the_longest_idle_visitor_loses_results_when_memory_is_short():
     caches = [Cache(2_500_000) for _ in range(3)]
     for cache in caches:
         Workspace(cache=cache).work(in_a_dict, 125_000)
-    assert [cache.holds(in_a_dict, (125_000,)) for cache in caches] == [False, True, True]
+    assert [cache.contains(in_a_dict, (125_000,)) for cache in caches] == [False, True, True]
 
 
 def test_a_result_that_many_hold_counts_once():
     common = Cache(2_500_000)
     caches = [Cache(2_500_000) for _ in range(5)]
     for cache in caches:
-        Workspace(cache=cache, common=common).work(in_a_dict, 125_000)
-    assert all(cache.holds(in_a_dict, (125_000,)) for cache in (common, *caches))
+        Workspace(cache=cache, shared_cache=common).work(in_a_dict, 125_000)
+    assert all(cache.contains(in_a_dict, (125_000,)) for cache in (common, *caches))
 
 
 def test_a_file_that_cannot_be_read_is_read_once(monkeypatch):
     reads, read_table = [], pipeline.read_table
     monkeypatch.setattr(pipeline, "read_table", lambda *a: reads.append(1) or read_table(*a))
     experiment = on_bytes(b"a,b\n")
-    for each in (experiment, experiment.changed(degree=2)):
+    for each in (experiment, experiment.with_settings(degree=2)):
         with pytest.raises(UserError, match="no rows") as caught:
-            _ = each.dataset
+            _ = each.data.dataset
         assert caught.value.message.controls == ("header_row",)
     assert len(reads) == 1
 
 
 def test_the_effect_of_the_penalty_leaves_the_run_alone():
     experiment = on_customers()
-    assert not experiment.holds(lambda each: each.run)
-    run = experiment.run
+    assert not experiment.is_cached(lambda each: each.training.run)
+    run = experiment.training.run
     coefficients_against_penalty(experiment)
-    assert experiment.holds(lambda each: each.run)
-    assert experiment.changed().run is run
+    assert experiment.is_cached(lambda each: each.training.run)
+    assert experiment.with_settings().training.run is run

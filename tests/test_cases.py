@@ -69,8 +69,8 @@ def test_a_count_is_the_file_with_its_rows_repeated(target, settings):
     assert results(counted) == pytest.approx(results(repeated), rel=1e-5, abs=1e-7)
     for table in (
         lambda each: Evaluation(each).cross_validation()[0],
-        lambda each: Evaluation(each).measure_table().iloc[:, :4],
-        lambda each: Paper(Explanation(each)).table(),
+        lambda each: Evaluation(each).metric_table().iloc[:, :4],
+        lambda each: Paper(Explanation(each)).effect_table(),
         lambda each: pd.DataFrame(Explanation(each).importances),
     ):
         pd.testing.assert_frame_equal(table(counted), table(repeated))
@@ -81,7 +81,9 @@ def test_events_out_of_a_total_agree_with_a_binomial_model():
     outcome = np.column_stack([table.hit, table.n - table.hit])
     expected = sm.GLM(outcome, sm.add_constant(table.dose), sm.families.Binomial()).fit(tol=1e-12)
     experiment = on_table(table)
-    assert experiment.final.model.coefficients[:, 0] == pytest.approx(list(expected.params))
+    assert experiment.final_model.fit.model.coefficients[:, 0] == pytest.approx(
+        list(expected.params)
+    )
     assert errors(experiment) == pytest.approx(list(expected.bse), rel=1e-5)
     assert f"{table.n.sum()} usable cases in 8 rows" in Explanation(experiment).description
 
@@ -112,16 +114,16 @@ def test_sampling_weights_get_the_sandwich_whatever_their_scale():
     table = customers().assign(w=np.random.default_rng(0).uniform(50, 900, 300))
     expected = sm.WLS(table.spend, design(table), table.w).fit(cov_type="HC1")
     experiment = on_table(table, target="spend", features=FEATURES, weight="w")
-    assert coefficients(experiment.final.model) == pytest.approx(dict(expected.params))
+    assert coefficients(experiment.final_model.fit.model) == pytest.approx(dict(expected.params))
     assert errors(experiment) == pytest.approx(list(expected.bse))
-    assert experiment.final.problem.m == pytest.approx(300)
+    assert experiment.final_model.fit.problem.m == pytest.approx(300)
 
 
 def test_copies_add_no_certainty():
     def intervals(table):
         experiment = on_table(table, target="churn", features=FEATURES)
-        problem = experiment.final.problem
-        figures = measure(problem, problem.scores(experiment.final.model.theta), 0.5)
+        problem = experiment.final_model.fit.problem
+        figures = measure(problem, problem.scores(experiment.final_model.fit.model.theta), 0.5)
         widths = [figures[name].high - figures[name].low for name in ("Accuracy", "AUC")]
         return [*errors(experiment), *widths]
 
@@ -140,13 +142,15 @@ def test_few_groups_are_warned_of_wherever_errors_are_shown():
 def test_under_separation_groups_never_narrow_an_error():
     table = visits().assign(marked=lambda t: (t.id % 5 == 0) * t.y)
     grouped = on_table(table, target="y", features=["x", "marked"])
-    assert grouped.final.method == "firth"
-    assert (errors(grouped) >= errors(grouped.changed(independent=True)) - 1e-9).all()
+    assert grouped.final_model.fit.method == "firth"
+    assert (errors(grouped) >= errors(grouped.with_settings(independent=True)) - 1e-9).all()
 
 
 def test_points_are_sized_by_their_cases():
     experiment = on_table(tallies(), test_size=0)
-    trace = next(t for t in TrainingView(experiment).picture.base["data"] if t["uid"] == "train1")
+    trace = next(
+        t for t in TrainingView(experiment).scatter_plot.base["data"] if t["uid"] == "train1"
+    )
     counts = tallies().query("ill == 'yes'").Freq
     areas = np.square(trace["marker"]["size"])
     assert areas / areas.max() == pytest.approx(list(counts / counts.max()), abs=0.02)
@@ -155,8 +159,8 @@ def test_points_are_sized_by_their_cases():
 
 def test_a_mistake_s_cross_is_as_large_as_its_point():
     experiment = on_table(doses(), test_size=0)
-    picture = TrainingView(experiment).picture
-    crosses = picture.move((experiment.run.theta, 0.5), None)["mistakes"]
+    picture = TrainingView(experiment).scatter_plot
+    crosses = picture.patch_for((experiment.training.run.theta, 0.5), None)["mistakes"]
     # Up to a dose of 2 the events are the mistakes, and from there on the others.
     wrong = np.array([4, 9, 17, 14, 9, 3]) / 40
     assert np.square(crosses["marker"]["size"]) / 30**2 == pytest.approx(wrong, abs=0.01)
@@ -180,8 +184,10 @@ def test_a_second_file_is_tested_on_and_never_fitted(target):
     table, settings = customers(), {"target": target, "features": FEATURES}
     by_time = on_table(table.assign(day=range(300)), time="day", test_size=0.3, **settings)
     experiment = with_test_file(table[:210], table[210:].iloc[:, ::-1], **settings)
-    assert experiment.run_entry.test == pytest.approx(by_time.run_entry.test)
-    assert experiment.final.model.theta == pytest.approx(experiment.optimum.theta)
+    assert experiment.evaluation.run_score.test == pytest.approx(by_time.evaluation.run_score.test)
+    assert experiment.final_model.fit.model.theta == pytest.approx(
+        experiment.training.optimum.theta
+    )
 
 
 def test_a_second_file_is_read_by_the_first_and_says_what_it_leaves_out():
@@ -189,14 +195,16 @@ def test_a_second_file_is_read_by_the_first_and_says_what_it_leaves_out():
         b"age,income,city,churn\n30,4000,OSLO,Yes\n40,x,Rome,no\n50,3000,Bern,no\n60,1,Rome,maybe\n"
     )
     experiment = with_test_file(customers(), rows, target="churn", features=FEATURES)
-    assert (list(experiment.halves[1].lines), list(experiment.halves[1].y)) == ([2], [1])
+    assert (list(experiment.data.split[1].lines), list(experiment.data.split[1].y)) == ([2], [1])
     assert all(
         word in " ".join(all_notes(experiment)) for word in ("“x” on line 3", "“Bern”", "2 of 4")
     )
     pooled = with_test_file(villages(), b"x,town,y\n1,Atlantis,1\n1,v03,0\n")
-    assert np.ptp(pooled.run_entry.predictions) == 0
+    assert np.ptp(pooled.evaluation.run_score.predictions) == 0
     with pytest.raises(UserError, match=r"test file.*“churn”.*Predict"):
-        _ = with_test_file(customers(), customers()[["age"]], target="churn", features=["age"]).run
+        _ = with_test_file(
+            customers(), customers()[["age"]], target="churn", features=["age"]
+        ).training.run
 
 
 @pytest.mark.parametrize(
@@ -209,20 +217,22 @@ def test_a_second_file_is_read_by_the_first_and_says_what_it_leaves_out():
 )
 def test_rows_that_hold_the_target_show_how_well_the_model_did(table, settings):
     experiment = on_table(table, test_size=0, solver="newton", **settings)
-    saved = read_model(write_model(experiment.saved_model).encode())
-    record = scored(table.to_csv(index=False), saved).record
-    expected = Evaluation(experiment).measure_table()["Ours"]
-    assert [value for _, value, _ in record.figures] == [each.split()[0] for each in expected]
-    assert experiment.dataset.cases.in_words() in record.subject
-    without = table.drop(columns=experiment.roles.target).to_csv(index=False)
-    assert scored(without, saved).record is None
+    saved = read_model(write_model(experiment.prediction.saved_model).encode())
+    record = scored(table.to_csv(index=False), saved).prediction_metrics
+    expected = Evaluation(experiment).metric_table()["Ours"]
+    assert [value for _, value, _ in record.metrics] == [each.split()[0] for each in expected]
+    assert experiment.data.dataset.cases.describe_size() in record.introduction
+    without = table.drop(columns=experiment.data.roles.target).to_csv(index=False)
+    assert scored(without, saved).prediction_metrics is None
 
 
 def test_a_model_file_names_its_roles_and_no_subject():
     text = write_model(
-        on_table(visits().assign(id=lambda t: "P" + t.id.astype(str)), target="y").saved_model
+        on_table(
+            visits().assign(id=lambda t: "P" + t.id.astype(str)), target="y"
+        ).prediction.saved_model
     )
-    assert read_model(text.encode()).roles == {"group": "id"}
+    assert read_model(text.encode()).row_roles == {"group": "id"}
     assert "P17" not in text
 
 
@@ -251,15 +261,17 @@ def test_a_second_file_that_shares_groups_or_copies_with_the_first_says_so():
 
 def test_a_long_file_is_judged_on_a_sample(monkeypatch):
     monkeypatch.setattr(hindsight, "MOST_KEPT", 1000)
-    saved = on_table(customers(), target="churn", features=FEATURES).saved_model
-    short, long = (scored(pd.concat([customers()] * n).to_csv(), saved).record for n in (1, 20))
-    assert "random sample" in long.subject
-    assert float(long.figures[1][1]) == pytest.approx(float(short.figures[1][1]), abs=0.04)
+    saved = on_table(customers(), target="churn", features=FEATURES).prediction.saved_model
+    short, long = (
+        scored(pd.concat([customers()] * n).to_csv(), saved).prediction_metrics for n in (1, 20)
+    )
+    assert "random sample" in long.introduction
+    assert float(long.metrics[1][1]) == pytest.approx(float(short.metrics[1][1]), abs=0.04)
 
 
 def test_the_correlations_of_counted_categories():
     table = tallies().assign(arm=lambda t: np.where(t.index % 5, "a", "b"))
-    figure = correlation_figure(on_table(table, target="town", count="Freq").dataset)
+    figure = correlation_figure(on_table(table, target="town", count="Freq").data.dataset)
     repeated = table.loc[table.index.repeat(table.Freq)]
     expected = np.corrcoef(repeated.arm == "b", repeated.ill == "yes")
     assert decoded(figure["data"][0]["z"]) == pytest.approx(expected.ravel(), abs=1e-6)
@@ -270,11 +282,13 @@ def test_weighted_test_rows_add_up_and_groups_never_make_them_surer(seed):
     table = customers().assign(w=np.random.default_rng(seed).lognormal(size=300))
     alone = with_test_file(table[:200], table[200:], target="churn", features=FEATURES, weight="w")
     worth = [
-        measure(each.judged, each.judged.scores(each.run.theta), 0.5)["Accuracy"].cases
-        for each in (alone, alone.changed(group="tier"))
+        measure(
+            each.evaluation.eval_set, each.evaluation.eval_set.scores(each.training.run.theta), 0.5
+        )["Accuracy"].effective_cases
+        for each in (alone, alone.with_settings(group="tier"))
     ]
     assert worth[1] <= 1.02 * worth[0] < 100
-    assert on_table(table, target="churn", weight="w").judged.m == pytest.approx(99)
+    assert on_table(table, target="churn", weight="w").evaluation.eval_set.m == pytest.approx(99)
 
 
 def test_rows_of_a_second_file_that_are_alike_by_chance_are_not_called_copies():
@@ -295,7 +309,7 @@ def test_a_second_file_s_unknown_labels_are_named_and_never_scored():
     later, settings = table[:50].copy(), {"target": "churn", "features": FEATURES}
     later.loc[:9, "churn"] = "pending"
     experiment = with_test_file(table, later, **settings)
-    assert experiment.halves[1].cases.size == 40
+    assert experiment.data.split[1].cases.case_count == 40
     assert "Training has no “pending”" in run_notes(experiment)[0]
     with pytest.raises(UserError, match="no “pending” in “churn”, only “not fraud” and “fraud”"):
-        _ = with_test_file(table, later[:10], **settings).halves
+        _ = with_test_file(table, later[:10], **settings).data.split

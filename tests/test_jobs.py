@@ -27,7 +27,7 @@ class Impatient(Workspace):
         super().__init__()
         self.doing = doing
 
-    def progress(self, doing, fraction):
+    def report_progress(self, doing, fraction):
         if doing == self.doing and (fraction or 0) >= 0.5:
             raise Cancelled
 
@@ -37,7 +37,10 @@ class Impatient(Workspace):
     [
         ("Cross-validating", lambda experiment: Evaluation(experiment).cross_validation()),
         ("Trying each λ", lambda experiment: Evaluation(experiment).l2_search()),
-        ("Fitting each feature alone", lambda experiment: Paper(Explanation(experiment)).table()),
+        (
+            "Fitting each feature alone",
+            lambda experiment: Paper(Explanation(experiment)).effect_table(),
+        ),
         ("Working out intervals", lambda experiment: Explanation(experiment).coefficients),
         ("Testing each feature", lambda experiment: Checks(experiment).tables()),
         ("Testing each feature", lambda experiment: draft_report(experiment, with_rows=True)),
@@ -77,7 +80,7 @@ def test_only_a_terminal_is_shown_progress_and_is_left_clean(monkeypatch, is_ter
     monkeypatch.setattr(sys, "stderr", screen := Screen())
     monkeypatch.setattr(terminal, "PATIENCE_SECONDS", 0)
     workspace = terminal.Terminal()
-    workspace.progress("Training", 0.4)
+    workspace.report_progress("Training", 0.4)
     with workspace.showing_progress():
         drawn.wait(10 if is_terminal else 0.05)
     assert ("Training… 40%" in screen.getvalue()) == is_terminal

@@ -22,8 +22,8 @@ def claims(name):
 @pytest.mark.parametrize("name", find_samples())
 def test_a_sample_opens_with_an_optimum_and_beats_guessing(name):
     experiment = on_sample(name, shape="blobs")
-    assert experiment.run.cost < 1.1 * experiment.optimum.cost
-    assert experiment.run_entry.test > experiment.guess_entry.test + 0.2
+    assert experiment.training.run.cost < 1.1 * experiment.training.optimum.cost
+    assert experiment.evaluation.run_score.test > experiment.evaluation.guess_score.test + 0.2
 
 
 @pytest.mark.parametrize("name", LESSONS)
@@ -35,113 +35,128 @@ def test_a_lesson_is_true_of_its_numbers(name):
 
 
 def slope(experiment, name):
-    return coefficients(experiment.model(experiment.run.theta))[name]
+    return coefficients(experiment.training.model_with(experiment.training.run.theta))[name]
 
 
 def is_near(experiment):
-    return experiment.run.cost < 1.01 * experiment.optimum.cost
+    return experiment.training.run.cost < 1.01 * experiment.training.optimum.cost
 
 
 @claims("least-squares")
 def least_squares(flat, bowl, descent):
     assert slope(flat, "income") == 0
-    assert TrainingView(bowl).landscape.weights == (0, 1)
-    strides = np.linalg.norm(np.diff(bowl.run_ahead.path, axis=0), axis=1)[:, 0]
+    assert TrainingView(bowl).landscape.weight_indices == (0, 1)
+    strides = np.linalg.norm(np.diff(bowl.training.lookahead_run.path, axis=0), axis=1)[:, 0]
     assert (np.diff(strides) < 0).all()
-    first, way = bowl.run_ahead.path[1] - bowl.start, bowl.optimum.theta - bowl.start
+    first, way = (
+        bowl.training.lookahead_run.path[1] - bowl.training.starting_theta,
+        bowl.training.optimum.theta - bowl.training.starting_theta,
+    )
     assert first == pytest.approx(0.2 * way)
-    return f"J = {flat.optimum.cost:,.0f}", f"About {slope(descent, 'income'):.3f}"
+    return f"J = {flat.training.optimum.cost:,.0f}", f"About {slope(descent, 'income'):.3f}"
 
 
 @claims("sigmoid")
 def sigmoid(flat, gentle, steep):
-    best = gentle.changed(start=None, by_hand=False)
-    assert steep.run.theta == pytest.approx(5 * best.run.theta, rel=1e-3)
-    assert steep.run_entry.train == best.run_entry.train
-    assert steep.run.cost > flat.run.cost
-    return [f"{each.run.cost:.3f}" for each in (flat, best, steep)]
+    best = gentle.with_settings(start=None, by_hand=False)
+    assert steep.training.run.theta == pytest.approx(5 * best.training.run.theta, rel=1e-3)
+    assert steep.evaluation.run_score.train == best.evaluation.run_score.train
+    assert steep.training.run.cost > flat.training.run.cost
+    return [f"{each.training.run.cost:.3f}" for each in (flat, best, steep)]
 
 
 @claims("by-hand")
 def by_hand(ten, held, long):
-    assert (ten.run.iterations, held.run.iterations, long.run.status) == (10, 0, "converged")
-    ours = held.changed(start=[-1, 3, 1])
-    assert ours.run.cost < ten.run.cost
-    return [f"{each.run.cost:.3f}" for each in (ten, ours, long)]
+    assert (
+        ten.training.run.iterations,
+        held.training.run.iterations,
+        long.training.run.status,
+    ) == (10, 0, "converged")
+    ours = held.with_settings(start=[-1, 3, 1])
+    assert ours.training.run.cost < ten.training.run.cost
+    return [f"{each.training.run.cost:.3f}" for each in (ten, ours, long)]
 
 
 @claims("small-rate")
 def small_rate(slow, fast):
-    assert slow.run.cost > 2 * slow.optimum.cost
+    assert slow.training.run.cost > 2 * slow.training.optimum.cost
     assert is_near(fast)
-    assert is_near(slow.changed(iterations=10_000))
-    return [f"After {slow.run.iterations} steps"]
+    assert is_near(slow.with_settings(iterations=10_000))
+    return [f"After {slow.training.run.iterations} steps"]
 
 
 @claims("large-rate")
 def large_rate(wild, _, tame):
-    rises = np.flatnonzero(np.diff(wild.run.costs) > 0)
+    rises = np.flatnonzero(np.diff(wild.training.run.costs) > 0)
     assert rises[0] == 0
-    assert wild.run.oscillating
-    assert wild.run.costs.min() < 1.1 * wild.optimum.cost
-    assert wild.run.costs[rises[1] :].max() > wild.run.costs[0]
-    assert (np.diff(tame.run.costs) < 0).all()
-    return f"falls for {rises[1] - 1} steps", f"Below {safe_rate(tame.problems[0]) - 0.05:.1f}"
+    assert wild.training.run.is_oscillating
+    assert wild.training.run.costs.min() < 1.1 * wild.training.optimum.cost
+    assert wild.training.run.costs[rises[1] :].max() > wild.training.run.costs[0]
+    assert (np.diff(tame.training.run.costs) < 0).all()
+    return (
+        f"falls for {rises[1] - 1} steps",
+        f"Below {safe_rate(tame.training.problems[0]) - 0.05:.1f}",
+    )
 
 
 @claims("unscaled")
 def unscaled(raw, scaled):
-    assert raw.run.oscillating
-    assert np.linalg.norm(raw.run.theta) < 0.01 * np.linalg.norm(raw.optimum.theta)
+    assert raw.training.run.is_oscillating
+    assert np.linalg.norm(raw.training.run.theta) < 0.01 * np.linalg.norm(
+        raw.training.optimum.theta
+    )
     assert is_near(scaled)
-    return [f"same {scaled.run.iterations} steps"]
+    return [f"same {scaled.training.run.iterations} steps"]
 
 
 @claims("newton")
 def newton(descent, curved):
-    assert descent.run.status == curved.run.status == "converged"
-    return f"over {descent.run.iterations // 100}00 steps", f"only {curved.run.iterations} steps"
+    assert descent.training.run.status == curved.training.run.status == "converged"
+    return (
+        f"over {descent.training.run.iterations // 100}00 steps",
+        f"only {curved.training.run.iterations} steps",
+    )
 
 
 @claims("outlier")
 def outlier(*steps):
     clean, _, middle = steps
-    assert middle.run.theta[0] < clean.run.theta[0]
+    assert middle.training.run.theta[0] < clean.training.run.theta[0]
     return [f" {slope(each, 'x'):.2f}" for each in steps]
 
 
 @claims("rings")
 def rings(line, ring):
-    assert line.run.status == "converged"
-    assert line.run_entry.test <= line.guess_entry.test
-    assert len(ring.encoded.encoding.terms) == 5
-    return [f"{ring.run_entry.test:.0%} of the test rows"]
+    assert line.training.run.status == "converged"
+    assert line.evaluation.run_score.test <= line.evaluation.guess_score.test
+    assert len(ring.training.encoded.encoding.terms) == 5
+    return [f"{ring.evaluation.run_score.test:.0%} of the test rows"]
 
 
 @claims("overfitting")
 def overfitting(free, smooth, curve):
-    assert free.run_entry.train == 1 > smooth.run_entry.train
+    assert free.evaluation.run_score.train == 1 > smooth.evaluation.run_score.train
     held, train = (
         decoded(each["y"]) for each in comparisons.bias_and_variance(curve)[0]["data"][:2]
     )
     assert (held - train).argmax() == 0
     assert min(held[-1], train[-1]) > 1.5 * held.min()
     return (
-        f"With {len(free.encoded.encoding.terms)} terms", f"Only {free.run_entry.test:.0%}",
-        f"and {smooth.run_entry.test:.0%}", f"At {PENALTIES[-1]:,}",
+        f"With {len(free.training.encoded.encoding.terms)} terms", f"Only {free.evaluation.run_score.test:.0%}",
+        f"and {smooth.evaluation.run_score.test:.0%}", f"At {PENALTIES[-1]:,}",
     )  # fmt: skip
 
 
 @claims("rare")
 def rare(first, usual, low):
     def found(experiment, label):
-        test = experiment.judged
-        called = test.predict(experiment.run.theta)[:, 0] > experiment.settings.threshold
+        test = experiment.evaluation.eval_set
+        called = test.predict(experiment.training.run.theta)[:, 0] > experiment.settings.threshold
         return called[test.labels == label].sum()
 
-    assert first.dataset.y.mean() == 1 / 20
+    assert first.data.dataset.y.mean() == 1 / 20
     return (
-        f"gets {first.run_entry.test:.0%} of", f"gets {first.guess_entry.test:.0%} too",
-        f"finds {found(usual, 1)} of the {usual.judged.labels.sum():.0f}",
-        f"finds {found(low, 1)} of", f"{found(low, 0)} false", f"falls to {low.run_entry.test:.0%}",
+        f"gets {first.evaluation.run_score.test:.0%} of", f"gets {first.evaluation.guess_score.test:.0%} too",
+        f"finds {found(usual, 1)} of the {usual.evaluation.eval_set.labels.sum():.0f}",
+        f"finds {found(low, 1)} of", f"{found(low, 0)} false", f"falls to {low.evaluation.run_score.test:.0%}",
     )  # fmt: skip

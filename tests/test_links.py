@@ -62,7 +62,7 @@ def test_a_link_to_an_upload_says_nothing_of_its_contents():
 )
 def test_a_bad_value_falls_back_with_a_note(bad):
     link = read_link({"seed": ["4"]} | {name: [text] for name, text in bad.items()}, SAMPLES)
-    assert link.settings.differences(SAMPLES["exams"].settings) == {"seed": 4}
+    assert link.settings.differences_from(SAMPLES["exams"].settings) == {"seed": 4}
     assert len(link.notes) == 1
 
 

@@ -34,11 +34,11 @@ def test_equal_choices_are_one_hashable_value():
 
 
 def test_a_stage_sees_only_its_own_settings():
-    assert Settings(l2=3, learning_rate=0.1, target="y").part(RunSettings) == RunSettings(
+    assert Settings(l2=3, learning_rate=0.1, target="y").subset(RunSettings) == RunSettings(
         learning_rate=0.1
     )
 
 
 def test_what_names_columns_can_be_left_out():
     settings = Settings(target="y", features=["a"], missing=["-9"], degree=3, across="a")
-    assert settings.without_names() == Settings(degree=3)
+    assert settings.without_file_details() == Settings(degree=3)

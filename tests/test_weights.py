@@ -26,7 +26,7 @@ every_task = pytest.mark.parametrize("task", TASKS)
 def pair(problem, least=1):
     counts = np.random.default_rng(2).integers(least, 5, len(problem.y))
     copies = np.arange(len(counts)).repeat(counts)
-    return replace(problem, weights=1.0 * counts), problem.sample(copies, np.ones(len(copies)))
+    return replace(problem, weights=1.0 * counts), problem.select_rows(copies, np.ones(len(copies)))
 
 
 def same(work, problems, tolerance=1e-8):
@@ -68,8 +68,10 @@ def test_the_optimum_and_the_baseline(task, m):
 
 def test_a_row_of_weight_zero_cannot_end_a_separation():
     X, y = np.arange(6.0)[:, None], np.array([0, 0, 0, 1, 1, 0])
-    assert find_optimum(posed(X, y, weights=np.array([1.0, 2, 3, 1, 2, 0]))).separating == (0,)
-    assert find_optimum(posed(X, y, weights=np.array([1.0, 2, 3, 1, 2, 1]))).separating == ()
+    assert find_optimum(posed(X, y, weights=np.array([1.0, 2, 3, 1, 2, 0]))).separating_terms == (
+        0,
+    )
+    assert find_optimum(posed(X, y, weights=np.array([1.0, 2, 3, 1, 2, 1]))).separating_terms == ()
 
 
 @pytest.mark.parametrize(("task", "method"), [*((t, "mle") for t in TASKS), ("logistic", "firth")])
@@ -110,7 +112,7 @@ def test_metrics(task, rule):
         yield from astuple(contest.enter(theta, each, each, settings))[:5]
         yield from astuple(metrics.grouped(z[:, 0], each.y[:, 0], weights, 7, task != "linear"))[1:]
         if task != "linear":
-            answers = each.loss.decide(each.predict(theta), threshold)
+            answers = each.loss.predict_labels(each.predict(theta), threshold)
             yield metrics.confusion_matrix(y, answers, weights, 3)
         if task == "logistic":
             yield list(metrics.ranking_curves(y, z[:, 0], weights).values())

@@ -32,7 +32,7 @@ class Baseline:
     theta: Array
     cost: float
     seconds: float  # of the one fit that is kept
-    is_short: bool  # of the optimum
+    missed_optimum: bool  # of the optimum
 
 
 def fit_baseline(problem: BlockedProblem, lowest: float | None) -> Baseline:
@@ -49,7 +49,7 @@ def fit_baseline(problem: BlockedProblem, lowest: float | None) -> Baseline:
     is_direct = isinstance(estimator, linear_model.LinearRegression)  # its tol is a cut-off in rank
     for tol in (1e-14,) if is_direct else TOLERANCES:
         seconds = timed(tol) if is_quick(problem) else watched(partial(timed, tol))
-        theta = problem.zeros()
+        theta = problem.zero_theta()
         theta[1:] = np.atleast_2d(estimator.coef_).T
         theta[0] = estimator.intercept_ - sparse.issparse(matrix) * problem.X.offsets @ theta
         cost = problem.cost(theta)
@@ -61,21 +61,25 @@ def fit_baseline(problem: BlockedProblem, lowest: float | None) -> Baseline:
 
 
 def is_quick(problem: BlockedProblem) -> bool:
-    return len(problem.y) * problem.zeros().size < QUICK_CELLS and not problem.penalty.l1
+    return len(problem.y) * problem.zero_theta().size < QUICK_CELLS and not problem.penalty.l1
 
 
 def _matrix(X: Design) -> Array | sparse.csr_array:
     """In the form that suits scikit-learn. A sparse one leaves the offsets to the intercept."""
     if not X.categories:
         return X.numbers
-    if X.terms <= 5 * X.width:  # its sparse solvers are several times slower on so few zeros
-        return np.vstack([X[rows].dense()[:, 1:] for rows in X.blocks(X.gram_rows())])
+    if (
+        X.term_count <= 5 * X.stored_width
+    ):  # its sparse solvers are several times slower on so few zeros
+        return np.vstack(
+            [X[rows].to_dense()[:, 1:] for rows in X.row_blocks(X.rows_per_gram_block())]
+        )
     indicators = [
         sparse.csc_array((np.ones(len(X)), (np.arange(len(X)), codes)), shape=(len(X), levels))
         for codes, levels in X.categories
     ]
     raw = sparse.hstack([*indicators, sparse.csc_array(X.numbers)], format="csc")
-    terms = (raw[:, X.sources[1:] - 1] @ sparse.diags_array(X.scales[1:])).tocsr()
+    terms = (raw[:, X.raw_columns[1:] - 1] @ sparse.diags_array(X.scales[1:])).tocsr()
     terms.indices, terms.indptr = sparse.safely_cast_index_arrays(terms)  # as saga needs them
     return terms
 
@@ -86,17 +90,17 @@ def _regressor(problem: BlockedProblem) -> Any:
         return linear_model.ElasticNet(
             alpha=(l1 + l2) / problem.m,
             l1_ratio=l1 / (l1 + l2),
-            fit_intercept=problem.intercept,
+            fit_intercept=problem.has_intercept,
             max_iter=_passes(problem) * 10,
         )
     if l2:
-        return linear_model.Ridge(alpha=l2, fit_intercept=problem.intercept)
-    return linear_model.LinearRegression(fit_intercept=problem.intercept)
+        return linear_model.Ridge(alpha=l2, fit_intercept=problem.has_intercept)
+    return linear_model.LinearRegression(fit_intercept=problem.has_intercept)
 
 
 def _classifier(problem: BlockedProblem) -> Any:
     l1, strength = problem.penalty.l1, problem.penalty.l1 + problem.penalty.l2
-    estimator = linear_model.LogisticRegression(fit_intercept=problem.intercept, random_state=0)
+    estimator = linear_model.LogisticRegression(fit_intercept=problem.has_intercept, random_state=0)
     if "alpha" in estimator.get_params():  # scikit-learn 1.10 replaces C with its inverse
         estimator.set_params(alpha=strength)
     else:
@@ -105,11 +109,11 @@ def _classifier(problem: BlockedProblem) -> Any:
         return estimator.set_params(
             solver="saga", l1_ratio=l1 / strength, max_iter=_passes(problem)
         )
-    if problem.zeros().size > MOST_NEWTON_WEIGHTS:
+    if problem.zero_theta().size > MOST_NEWTON_WEIGHTS:
         return estimator.set_params(solver="lbfgs", max_iter=1000)
     return estimator.set_params(solver="newton-cholesky", max_iter=100)
 
 
 def _passes(problem: BlockedProblem) -> int:
-    cells = len(problem.y) * ((problem.X.width + 1) * problem.outputs + 10)
+    cells = len(problem.y) * ((problem.X.stored_width + 1) * problem.output_count + 10)
     return int(np.clip(L1_WORK // cells, 20, 50_000))

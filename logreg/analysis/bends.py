@@ -34,9 +34,13 @@ def bend_tests(
     found = {}
     for at in progress.each(features):
         bent = fit if at in fit.model.encoding.splines else _bent(dataset, settings, limits, at)
-        if bent and bent.method != "penalised" and (terms := bent.model.encoding.bends_of(at)):
+        if (
+            bent
+            and bent.method != "penalised"
+            and (terms := bent.model.encoding.nonlinear_terms(at))
+        ):
             found[at] = inference.drop_test(bent, inference.covariance(bent), terms)
-    return {at: test for at, test in found.items() if not np.isnan(test.p)}
+    return {at: test for at, test in found.items() if not np.isnan(test.p_value)}
 
 
 def _bent(dataset: Dataset, settings: FinalSettings, limits: Limits, at: int) -> FinalFit | None:

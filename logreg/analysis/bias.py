@@ -27,8 +27,8 @@ STAND_IN_SHARE = 1 / 3
 class ErrorCurve:
     values: list[float]
     errors: Array  # (values, 2): the share classed wrongly or the RMSE, for training and held out
-    present: float
-    sample: int | None  # the training cases that stand for a large file's
+    current_value: float
+    sample_size: int | None  # the training cases that stand for a large file's
 
 
 def error_curve(
@@ -46,7 +46,7 @@ def error_curve(
             train, test = split(train, STAND_IN_SHARE, rows.seed)
         except UserError as error:
             raise UserError("There are too few rows to hold any out.") from error
-    whole, sample = train.cases.size, None
+    whole, sample = train.cases.case_count, None
     size = min(rows.train_rows or whole, whole)
     if against != "train_rows" and pipeline.is_large(train) and size > pipeline.PREVIEW_ROWS:
         size = sample = pipeline.PREVIEW_ROWS

@@ -62,7 +62,7 @@ def enter(
 
 def enter_guess(train: BlockedProblem, test: BlockedProblem) -> Entry:
     """Always answering the training rows' commonest class, or their mean."""
-    z = train.loss.scores_for(train.mean_y)
+    z = train.loss.link(train.mean_y)
     return _entry(lambda rows: np.broadcast_to(z, rows.y.shape), train, test, 0.5)
 
 
@@ -117,7 +117,7 @@ def _entry(
     for at, rows in enumerate((train, test) if len(test.y) else (train,)):
         z = score(rows)
         predictions = task.predict(z)
-        errors = task.errors(task.decide(predictions, threshold), rows.labels)
+        errors = task.row_errors(task.predict_labels(predictions, threshold), rows.labels)
         mean = float(rows.weights @ errors) / rows.m
         scores[at], rmses[at] = 1 - mean / task.error_scale(rows.labels, rows.weights), mean**0.5
         if has_rare_class:

@@ -16,7 +16,7 @@ from logreg.settings import ColumnSettings, FinalSettings
 @dataclass(frozen=True, eq=False)
 class Crude:
     # By feature, the two values compared, and outcome.
-    findings: dict[tuple[int, tuple[float, float] | None, int], Finding]
+    effects: dict[tuple[int, tuple[float, float] | None, int], Finding]
     methods: dict[int, str]  # by feature, where it is not the plain one
 
 
@@ -33,14 +33,14 @@ def fit_each_alone(
     for at, feature in enumerate(progress.each(dataset.features)):
         if encoding.lows[at] == encoding.highs[at]:
             continue
-        own = replace(dataset, features=(feature,), stored=dataset.stored[:, [at]])
+        own = replace(dataset, features=(feature,), row_values=dataset.row_values[:, [at]])
         bends = at in encoding.splines
         alone = pipeline.final_fit(own, replace(recipe, splines=(feature.name,) * bends), limits)
         if alone.method != "mle":
-            crude.methods[at] = alone.method_name
+            crude.methods[at] = alone.method_label
         covariance = inference.covariance(alone)
         estimates = inference.coefficients(alone, covariance)
-        own_moves = Moves([moves.steps[at]], {0: moves.compared[at]} if bends else {})
+        own_moves = Moves([moves.increments[at]], {0: moves.compared_values[at]} if bends else {})
         for each in find(alone, covariance, estimates, own_moves, {}):
-            crude.findings[at, each.change.between if each.change else None, each.outcome] = each
+            crude.effects[at, each.change.between if each.change else None, each.outcome] = each
     return crude

@@ -23,9 +23,9 @@ class Influence:
 
 def term_spread(problem: BlockedProblem) -> Array:
     """The covariance of the terms, without the intercept."""
-    origin = problem.X[:1].dense()[0]  # from which a constant is exactly zero
+    origin = problem.X[:1].to_dense()[0]  # from which a constant is exactly zero
     origin[0] -= 1
-    gram = problem.X.gram_about(origin, problem.weights)
+    gram = problem.X.centred_gram(origin, problem.weights)
     return np.asarray((gram - np.outer(gram[0], gram[0]) / problem.m)[1:, 1:] / problem.m)
 
 
@@ -46,17 +46,17 @@ def influence(fit: FinalFit) -> Influence:
     Cook's distance is uᵀMu / parameters for u = (I − WM)⁻¹(h − y).
     """
     problem, theta = fit.problem, fit.model.theta
-    size, outputs = fit.model.differences.shape
+    size, outputs = fit.model.relative_theta.shape
     covariance = inverse_information(problem, theta).reshape(outputs, size, outputs, size)
     leverage, distance = np.empty(len(problem.y)), np.empty(len(problem.y))
-    for rows in problem.X.blocks(problem.X.gram_rows(outputs**2)):
+    for rows in problem.X.row_blocks(problem.X.rows_per_gram_block(outputs**2)):
         X = problem.X[rows]
         z, M = X @ theta, np.empty((len(X), outputs, outputs))
         for a, b in combinations_with_replacement(range(outputs), 2):
-            M[:, a, b] = M[:, b, a] = X.quadratic(covariance[a, :, b])
-        W = problem.loss.curvature(z)[:, -outputs:, -outputs:]
+            M[:, a, b] = M[:, b, a] = X.quadratic_forms(covariance[a, :, b])
+        W = problem.loss.hessian(z)[:, -outputs:, -outputs:]
         leverage[rows] = np.einsum("iab,iba->i", M, W)
-        errors = problem.loss.slope(problem.loss.predict(z), problem.y[rows])[:, -outputs:, None]
+        errors = problem.loss.gradient(problem.loss.predict(z), problem.y[rows])[:, -outputs:, None]
         # A row that alone decides a weight has leverage 1: keep its matrix invertible.
         u = np.linalg.solve(np.eye(outputs) * (1 + 1e-12) - W @ M, errors)
         distance[rows] = (u.mT @ M @ u)[:, 0, 0]
@@ -69,26 +69,26 @@ def events_per_term(fit: FinalFit) -> float:
     problem, cases = fit.problem, fit.problem.m
     if problem.loss.has_classes:
         cases = np.bincount(problem.labels.astype(np.intp), problem.weights).min()
-    return float(cases / problem.X.terms)
+    return float(cases / problem.X.term_count)
 
 
 def thin_levels(fit: FinalFit, dataset: Dataset, fewest: int) -> list[tuple[int, float]]:
     """The features' values that fewer clusters hold. A number with two values has levels too."""
     encoding, clusters, found = fit.model.encoding, fit.problem.clusters, []
     assert clusters is not None
-    for at, column in enumerate(encoding.values_of(dataset).T):
+    for at, column in enumerate(encoding.feature_values(dataset).T):
         if not encoding.features[at].levels and few_values(column, 2) is None:
             continue
         values, level = np.unique(column, return_inverse=True)
-        _, first = np.unique(clusters.member * len(values) + level, return_index=True)
-        holders = np.bincount(level[first], clusters.scales[first] ** -2)
+        _, first = np.unique(clusters.cluster_of_row * len(values) + level, return_index=True)
+        holders = np.bincount(level[first], clusters.row_scales[first] ** -2)
         found += [(at, value) for value in values[(holders.round() < fewest) & ~np.isnan(values)]]
     return found
 
 
 def overdispersion(fit: FinalFit, dataset: Dataset) -> float:
     """Pearson's χ² of the file's rows, for each degree of freedom. 0 if chance may explain it."""
-    rows, sizes = dataset.cases.rows, dataset.cases.sizes
+    rows, sizes = dataset.cases.rows, dataset.cases.entry_counts
     p = np.clip(fit.problem.predict(fit.model.theta)[:, 0], 1e-9, 1 - 1e-9)
     misses, variances = (np.bincount(rows, sizes * each) for each in (dataset.y - p, p * (1 - p)))
     statistic, freedom = (misses**2 / variances).sum(), len(misses) - len(fit.model.theta)

@@ -20,7 +20,7 @@ def carried(model: Model, shown: tuple[int, ...], motion: Array, intercept: bool
     turn, shift = motion[: len(shown), : len(shown)], motion[: len(shown), 2]
     origins = np.asarray(np.linalg.solve(turn, (places - shift).T).T, np.float64)
     before, after = (
-        model.encoding.design_along(shown, each) @ model.theta for each in (places, origins)
+        model.encoding.design_matrix_along(shown, each) @ model.theta for each in (places, origins)
     )
     return _raised(model, shown, places, after - before, intercept)
 
@@ -44,8 +44,8 @@ def _raised(
 ) -> Array:
     """θ with these gains in score at these places. A slice's other features keep their weights."""
     encoding, change = model.encoding, np.zeros_like(model.theta)
-    free = np.array([intercept, *(term.features <= {*shown} for term in encoding.terms)])
-    G = encoding.design_along(shown, places).dense()[:, free]
+    free = np.array([intercept, *(term.feature_indices <= {*shown} for term in encoding.terms)])
+    G = encoding.design_matrix_along(shown, places).to_dense()[:, free]
     sizes = np.abs(G).max(axis=0).clip(1e-300)
     found = np.linalg.lstsq(G / sizes, gains)[0]
     change[free] = (

@@ -39,8 +39,8 @@ Strata = dict[int, list[Stratum]]  # for each feature that has any
 class Moves:
     """The changes in each feature that effects are given for."""
 
-    steps: list[float]
-    compared: dict[int, list[float]]  # a spline's values, the reference first
+    increments: list[float]
+    compared_values: dict[int, list[float]]  # a spline's values, the reference first
 
 
 @dataclass(frozen=True)
@@ -49,17 +49,22 @@ class Change:
 
     feature: int
     between: tuple[float, float] | None
-    step: float
+    increment: float
     depends_on: tuple[int, ...]  # the features that it shares a product with, perhaps itself
     stratum: Stratum = ()
 
-    def applied(self, encoding: Encoding, values: Array) -> tuple[Array, Array]:
+    def before_and_after(self, encoding: Encoding, values: Array) -> tuple[Array, Array]:
         """These rows before it, and after."""
         before, after, own = values.copy("F"), values.copy("F"), values[:, self.feature]
-        if not encoding.ties.followers([self.feature]):  # a gap is as its filling, and can step up
+        if not encoding.dependent_features.dependents_of(
+            [self.feature]
+        ):  # a gap is as its filling, and can step up
             own = np.nan_to_num(own, nan=encoding.typical[self.feature])
-        before[:, self.feature], after[:, self.feature] = self.between or (own, own + self.step)
-        follow = partial(encoding.ties.follow, moved=[self.feature])
+        before[:, self.feature], after[:, self.feature] = self.between or (
+            own,
+            own + self.increment,
+        )
+        follow = partial(encoding.dependent_features.recompute, moved=[self.feature])
         return follow(before), follow(after)
 
 
@@ -82,17 +87,17 @@ def choose_moves(dataset: Dataset, encoding: Encoding, steps: Pairs, compared: P
     for at, feature in enumerate(dataset.features):
         name, step = feature.name, 1.0
         if at in encoding.splines:
-            moves.compared[at] = (
+            moves.compared_values[at] = (
                 typed_values_of(feature, typed_values[name])
                 if name in typed_values
-                else default_values(feature, dataset.column(at), dataset.cases.sizes)
+                else default_values(feature, dataset.column(at), dataset.cases.entry_counts)
             )
         elif name in typed_steps and not feature.levels:
             step = _typed_step(name, typed_steps[name])
         elif not feature.levels:
             known = ~np.isnan(column := dataset.column(at))
             step = default_step(column[known], dataset.cases.weights[known])
-        moves.steps.append(step)
+        moves.increments.append(step)
     return moves
 
 
@@ -124,14 +129,16 @@ def find_strata(fit: FinalFit, dataset: Dataset, interactions: Pairs) -> Strata:
     """
     encoding, found = fit.model.encoding, Strata()
     names = [feature.name for feature in encoding.features]
-    products = {term.features for term in encoding.terms}
+    products = {term.feature_indices for term in encoding.terms}
     pairs = [(names.index(first), names.index(second)) for first, second in interactions]
     for own, other in dict.fromkeys([*pairs, *(pair[::-1] for pair in pairs)]):
         levels, column = len(encoding.features[other].levels), dataset.column(other)
         values = np.arange(levels) if levels else few_values(column, 2)
         so_far = found.get(own, [()])
         is_few = values is not None and len(so_far) * len(values) <= MOST_STRATA
-        is_free = own not in encoding.leaders_of(other) and other not in encoding.leaders_of(own)
+        is_free = own not in encoding.formula_inputs(
+            other
+        ) and other not in encoding.formula_inputs(own)
         if values is not None and is_few and is_free and {own, other} in products:
             found[own] = [(*each, (other, float(value))) for each in so_far for value in values]
     return found
@@ -141,18 +148,20 @@ def changes(encoding: Encoding, moves: Moves, strata: Strata) -> list[Change]:
     """For each feature that the model kept, in each of its strata."""
     alone = [term.factors[0] for term in encoding.terms if not term.is_product]
     found = []
-    for at, own in groupby(alone, lambda factor: factor.feature):
-        partners = tuple(sorted(encoding.partners[at]))
+    for at, own in groupby(alone, lambda factor: factor.feature_index):
+        partners = tuple(sorted(encoding.interacting_features[at]))
         ends = encoding.lows[at], encoding.highs[at]
         pairs: list[tuple[float, float] | None] = [None]
         if encoding.features[at].levels:
-            pairs = [(0, factor.place + 1) for factor in own]
-        elif at in moves.compared:
-            pairs = [(moves.compared[at][0], value) for value in moves.compared[at][1:]]
-        elif at in partners and ends[1] - ends[0] == moves.steps[at]:
+            pairs = [(0, factor.column_index + 1) for factor in own]
+        elif at in moves.compared_values:
+            pairs = [
+                (moves.compared_values[at][0], value) for value in moves.compared_values[at][1:]
+            ]
+        elif at in partners and ends[1] - ends[0] == moves.increments[at]:
             pairs = [ends]  # a step from its median may be no case
         for pair, stratum in product(pairs, strata.get(at, [()])):
-            found.append(Change(at, pair, moves.steps[at], partners, stratum))
+            found.append(Change(at, pair, moves.increments[at], partners, stratum))
     return found
 
 
@@ -166,7 +175,7 @@ def in_stratum(encoding: Encoding, row: Array, stratum: Stratum) -> Array:
     row = row.copy()
     for at, value in stratum:
         row[at] = value
-    return encoding.ties.settle(row, dict(stratum))
+    return encoding.dependent_features.make_consistent(row, dict(stratum))
 
 
 def within(encoding: Encoding, values: Array, stratum: Stratum) -> Mask:
@@ -182,10 +191,12 @@ def contrasts(encoding: Encoding, wanted: list[Change]) -> sparse.csr_array:
     blocks = [sparse.csr_array((0, len(encoding.terms) + 1))]
     for start in range(0, len(wanted), CONTRASTS_AT_ONCE):
         pairs = [
-            change.applied(encoding, starting_values(encoding, change.stratum)[None])
+            change.before_and_after(encoding, starting_values(encoding, change.stratum)[None])
             for change in wanted[start : start + CONTRASTS_AT_ONCE]
         ]
-        before, after = (encoding.design(rows).dense() for rows in np.concatenate(pairs, axis=1))
+        before, after = (
+            encoding.design_matrix(rows).to_dense() for rows in np.concatenate(pairs, axis=1)
+        )
         blocks.append(sparse.csr_array(after - before))
     return sparse.csr_array(sparse.vstack(blocks))
 
@@ -196,17 +207,17 @@ def importances(fit: FinalFit) -> Array:
     A product's part is shared equally among its features. Several classes give their mean square.
     """
     problem, encoding, theta = fit.problem, fit.model.encoding, fit.model.theta
-    theta = theta - theta.mean(axis=1, keepdims=True) * (problem.outputs > 1)
+    theta = theta - theta.mean(axis=1, keepdims=True) * (problem.output_count > 1)
     shares = np.zeros((len(encoding.features), len(theta)))
     for at, term in enumerate(encoding.terms, start=1):
-        own = list(term.features)
+        own = list(term.feature_indices)
         shares[own, at] = 1 / len(own)
     spread, variances = term_spread(problem), np.zeros(len(shares))
     for at, share in enumerate(shares):
         own_terms = np.flatnonzero(share)
         weights = (share[:, None] * theta)[own_terms]
         variances[at] = np.sum(weights * (spread[np.ix_(own_terms - 1, own_terms - 1)] @ weights))
-    return np.sqrt(np.maximum(variances, 0) / problem.outputs)
+    return np.sqrt(np.maximum(variances, 0) / problem.output_count)
 
 
 def curves(
@@ -214,19 +225,19 @@ def curves(
 ) -> list[Curve]:
     """Predictions along one feature in each of its strata, beside what was observed there."""
     encoding, problem = fit.model.encoding, fit.problem
-    values, predicted = encoding.values_of(dataset), problem.predict(fit.model.theta)
+    values, predicted = encoding.feature_values(dataset), problem.predict(fit.model.theta)
     found = []
     for stratum in strata.get(feature, [()]):
         rows = np.flatnonzero(within(encoding, values, stratum) & ~np.isnan(values[:, feature]))
         if not len(rows):
             continue
         cases, x = dataset.cases.take(rows), values[rows, feature]
-        most = len(encoding.features[feature].levels) or int(np.clip(cases.size // 15, 3, 10))
+        most = len(encoding.features[feature].levels) or int(np.clip(cases.case_count // 15, 3, 10))
         observed = [
             grouped(x, each, cases.weights, most, problem.loss.has_classes, cases.clusters)
             for each in problem.y[rows].T
         ]
-        member, sizes = observed[0].member, observed[0].sizes
+        member, sizes = observed[0].bin_of_row, observed[0].sizes
         fitted = [np.bincount(member, cases.weights * p) / sizes for p in predicted[rows].T]
         found.append(Curve(*_band(fit, covariance, feature, stratum), stratum, observed, fitted))
     return found
@@ -236,13 +247,13 @@ def _band(
     fit: FinalFit, covariance: Array, feature: int, stratum: Stratum
 ) -> tuple[Array, Array, Array, Array]:
     """By the delta method, on the scale of the score or of each class's log-odds."""
-    encoding, task = fit.model.encoding, fit.model.target.task
+    encoding, task = fit.model.encoding, fit.model.target.family
     levels = len(encoding.features[feature].levels)
     low, high = encoding.lows[feature], encoding.highs[feature]
     x = np.arange(float(levels)) if levels else np.linspace(low, high, CURVE_POINTS)
     values = np.tile(in_stratum(encoding, encoding.typical, stratum), (len(x), 1))
     values[:, feature] = x
-    X = encoding.design(encoding.ties.follow(values, [feature]))
+    X = encoding.design_matrix(encoding.dependent_features.recompute(values, [feature]))
     z = scores(X, fit.model.theta)
     predicted = task.predict(z)
 
@@ -251,10 +262,10 @@ def _band(
         p = np.clip(predicted, 1e-15, 1 - 1e-15)
         slopes = (np.eye(z.shape[1]) - p[:, None, :])[:, :, 1:] / (1 - p[:, :, None])
         z = logit(p)
-    gradients = np.einsum("ika,ij->ikaj", slopes, X.dense()).reshape(*z.shape, -1)
+    gradients = np.einsum("ika,ij->ikaj", slopes, X.to_dense()).reshape(*z.shape, -1)
     variances = np.sum(gradients @ covariance * gradients, axis=2)
     half = critical_value(fit) * np.sqrt(np.maximum(variances, 0))
-    return x, predicted, task.on_own_scale(z - half), task.on_own_scale(z + half)
+    return x, predicted, task.to_response_scale(z - half), task.to_response_scale(z + half)
 
 
 def _typed_step(name: str, text: str) -> float:

@@ -19,14 +19,14 @@ class Finding:
 
     outcome: int  # the class whose odds change, against the first
     change: Change | None  # None for a product
-    product: str  # its name
-    step: float
+    product_name: str  # its name
+    increment: float
     features: tuple[int, ...]
     value: float
     low: float
     high: float
-    p: float
-    is_rough: bool
+    p_value: float
+    is_approximate: bool
 
 
 def find(
@@ -35,7 +35,7 @@ def find(
     """An effect is the contrast between two predictions."""
     encoding = fit.model.encoding
     changes = effects.changes(encoding, moves, strata)
-    contrasts, to_file_units = effects.contrasts(encoding, changes), encoding.to_file_units
+    contrasts, to_file_units = effects.contrasts(encoding, changes), encoding.unscaling_matrix
     # One that is a multiple of a coefficient shares its interval, which may have been long work.
     is_lone = np.diff(contrasts.indptr) == 1
     is_lone[is_lone] = np.diff(to_file_units.indptr)[contrasts[is_lone].indices] == 1
@@ -52,19 +52,21 @@ def find(
                 yield change, (change.feature,), others, place[at], 1.0
         # Beside higher powers, a product's own coefficient means nothing.
         for row, term in enumerate(encoding.terms if encoding.degree == 2 else (), start=1):
-            if term.is_product and not np.isnan(step := encoding.step_of(term, moves.steps)):
-                yield None, tuple(term.features), coefficients, row, step
+            if term.is_product and not np.isnan(
+                step := encoding.term_increment(term, moves.increments)
+            ):
+                yield None, tuple(term.feature_indices), coefficients, row, step
 
     findings = []
     for column, found in product(range(coefficients.value.shape[1]), sources()):
         change, features, source, row, multiple = found
-        value, _, _, p, *ends = source.at(row, column)
+        value, _, _, p, *ends = source.entry(row, column)
         low, high = sorted(float(multiple * end) for end in ends)
-        name, step = ("", change.step) if change else (encoding.names[row], multiple)
+        name, step = ("", change.increment) if change else (encoding.term_names[row], multiple)
         findings.append(
             Finding(
                 column + 1, change, name, step, features, float(multiple * value), low, high, p,
-                source.kinds[row] == ROUGH,
+                source.interval_methods[row] == ROUGH,
             )
         )  # fmt: skip
     return findings

@@ -37,14 +37,14 @@ class Estimates:
     """
 
     value: Array
-    error: Array
+    standard_error: Array
     statistic: Array  # z or t
-    p: Array
+    p_value: Array
     low: Array
     high: Array
-    kinds: list[IntervalMethod]  # by row: where the last four come from
+    interval_methods: list[IntervalMethod]  # by row: where the last four come from
 
-    def at(self, row: int, column: int) -> list[float]:
+    def entry(self, row: int, column: int) -> list[float]:
         """One estimate's figures, in the order above."""
         return [float(getattr(self, each.name)[row, column]) for each in fields(self)[:-1]]
 
@@ -54,8 +54,8 @@ class Test:
     """A χ² test, or an F test for a linear model."""
 
     statistic: float
-    freedom: int
-    p: float
+    degrees_of_freedom: int
+    p_value: float
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def covariance(fit: FinalFit) -> Array:
     """Of θ's differences from the first class, class by class. NaN for a penalised fit."""
     problem, theta = fit.problem, fit.model.theta
     if fit.method == "penalised":
-        return np.broadcast_to(np.nan, (fit.model.differences.size,) * 2)
+        return np.broadcast_to(np.nan, (fit.model.relative_theta.size,) * 2)
     bread: Array = inverse_information(problem, theta)
     if problem.clusters is None:
         return dispersion(fit) * bread
@@ -86,18 +86,20 @@ def covariance(fit: FinalFit) -> Array:
 
 def _meat(problem: BlockedProblem, clusters: Clusters, theta: Array) -> Array:
     """The spread of the clusters' gradients, with the corrections of R's `sandwich::vcovCL`."""
-    slopes = problem.weights[:, None] * problem.loss.slope(problem.predict(theta), problem.y)
-    slopes = slopes[:, problem.outputs > 1 :]
+    slopes = problem.weights[:, None] * problem.loss.gradient(problem.predict(theta), problem.y)
+    slopes = slopes[:, problem.output_count > 1 :]
 
     def gradients(rows: Ints) -> Array:
-        by_class: Array = slopes[rows, :, None] * problem.X[rows].dense()[:, None]
+        by_class: Array = slopes[rows, :, None] * problem.X[rows].to_dense()[:, None]
         return by_class.reshape(len(rows), -1)
 
-    correction = clusters.correction
+    correction = clusters.small_sample_correction
     if not problem.loss.has_classes:
         freedom = residual_freedom(problem)
         correction *= (problem.m - 1) / freedom if freedom > 0.5 else np.nan
-    return np.asarray(correction * clusters.products(gradients, len(theta) * slopes.shape[1]))
+    return np.asarray(
+        correction * clusters.sum_outer_products(gradients, len(theta) * slopes.shape[1])
+    )
 
 
 def _no_narrower(sandwich: Array, plain: Array) -> Array:
@@ -126,7 +128,7 @@ def critical_value(fit: FinalFit) -> float:
 
 def wald(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) -> Estimates:
     """`contrasts @ θ`, with tests and intervals from its standard errors."""
-    rows, theta = sparse.csr_array(contrasts), fit.model.differences
+    rows, theta = sparse.csr_array(contrasts), fit.model.relative_theta
     value, size = np.asarray(rows @ theta), len(theta)
     blocks = [covariance[at : at + size, at : at + size] for at in range(0, theta.size, size)]
     variances = np.array([rows.multiply(rows @ block) @ np.ones((size, 1)) for block in blocks])
@@ -140,31 +142,39 @@ def wald(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) 
 def estimate(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) -> Estimates:
     """As `wald`, except that Firth's intervals and p-values come from the profile likelihood."""
     result = wald(fit, covariance, contrasts)
-    if not fit.is_profiled or not len(result.value):
+    if not fit.has_profile_intervals or not len(result.value):
         return result
     for at, found in profiles(fit.problem, fit.model.theta, sparse.csr_array(contrasts)).items():
-        result.kinds[at] = PROFILE if found else ROUGH
+        result.interval_methods[at] = PROFILE if found else ROUGH
         if not found:
             continue
         result.statistic[at] = np.sign(result.value[at]) * np.sqrt(found.chi_squared) + 0.0
-        result.p[at] = stats.chi2.sf(found.chi_squared, 1)
+        result.p_value[at] = stats.chi2.sf(found.chi_squared, 1)
         result.low[at], result.high[at] = found.low, found.high
     return result
 
 
 def coefficients(fit: FinalFit, covariance: Array) -> Estimates:
     """In the file's units."""
-    return _estimated(fit, estimate(fit, covariance, fit.model.encoding.to_file_units))
+    return _estimated(fit, estimate(fit, covariance, fit.model.encoding.unscaling_matrix))
 
 
 def standard_errors(fit: FinalFit, covariance: Array) -> Array:
-    return _estimated(fit, wald(fit, covariance, fit.model.encoding.to_file_units)).error
+    return _estimated(
+        fit, wald(fit, covariance, fit.model.encoding.unscaling_matrix)
+    ).standard_error
 
 
 def _estimated(fit: FinalFit, found: Estimates) -> Estimates:
     """Without an intercept, the constant only follows from centring: there is nothing to test."""
-    if not fit.problem.intercept:
-        for figures in (found.error, found.statistic, found.p, found.low, found.high):
+    if not fit.problem.has_intercept:
+        for figures in (
+            found.standard_error,
+            found.statistic,
+            found.p_value,
+            found.low,
+            found.high,
+        ):
             figures[0] = np.nan
     return found
 
@@ -196,10 +206,12 @@ def drop_test(fit: FinalFit, covariance: Array, terms: list[int]) -> Test:
     problem, rows = fit.problem, np.array(terms) + 1
 
     def deviance_without() -> float:
-        smaller = problem.with_terms(np.delete(np.arange(problem.X.terms + 1), rows))
-        return _deviance(smaller, solve(smaller).theta if smaller.X.terms else _null_theta(smaller))
+        smaller = problem.select_columns(np.delete(np.arange(problem.X.term_count + 1), rows))
+        return _deviance(
+            smaller, solve(smaller).theta if smaller.X.term_count else _null_theta(smaller)
+        )
 
-    held = sparse.eye_array(problem.X.terms + 1, format="csr")[rows]
+    held = sparse.eye_array(problem.X.term_count + 1, format="csr")[rows]
     return restriction_test(fit, covariance, held, deviance_without)
 
 
@@ -211,13 +223,17 @@ def restriction_test(
 ) -> Test:
     """Whether `held @ θ` is zero for every class."""
     problem, theta, held = fit.problem, fit.model.theta, sparse.csr_array(held)
-    classes = fit.model.differences.shape[1]
+    classes = fit.model.relative_theta.shape[1]
     freedom = held.shape[0] * classes
     if problem.clusters:  # a likelihood would take the rows for independent
         each = sparse.csr_array(sparse.block_diag([held] * classes))
-        gain = _wald_statistic(each @ fit.model.differences.T.ravel(), each @ (each @ covariance).T)
+        gain = _wald_statistic(
+            each @ fit.model.relative_theta.T.ravel(), each @ (each @ covariance).T
+        )
     elif fit.method == "firth":
-        gain = Profiler.of(problem, theta).test(held.toarray()[:, not problem.intercept :])
+        gain = Profiler.from_fit(problem, theta).statistic_at_zero(
+            held.toarray()[:, not problem.has_intercept :]
+        )
     else:
         gain = max(deviance_under() - _deviance(problem, theta), 0.0) / (dispersion(fit) or np.nan)
     if problem.loss.has_classes:
@@ -249,6 +265,6 @@ def _deviance(problem: BlockedProblem, theta: Array) -> float:
 
 
 def _null_theta(problem: BlockedProblem) -> Array:
-    theta = problem.zeros()
-    theta[0] = problem.loss.scores_for(problem.mean_y) * problem.intercept
+    theta = problem.zero_theta()
+    theta[0] = problem.loss.link(problem.mean_y) * problem.has_intercept
     return theta

@@ -16,7 +16,7 @@ def rank_features(train: Dataset, settings: ColumnSettings, limits: Limits) -> l
     problem, encoding = pipeline.pose(train, encoded.train_X, Penalty(1.0)), encoded.encoding
     problem = pipeline.sampled(problem) if pipeline.is_large(train) else problem
     theta = solve(problem, tol=1e-6).theta
-    owners = np.array([-1, *(min(term.features) for term in encoding.terms)])
+    owners = np.array([-1, *(min(term.feature_indices) for term in encoding.terms)])
     spreads = {
         feature.name: problem.weights @ (problem.X @ (theta * (owners == at)[:, None])) ** 2
         for at, feature in enumerate(encoding.features)

@@ -19,7 +19,9 @@ FARTHEST = 3  # a runaway path widens the view to at most this many times the op
 @dataclass(frozen=True, eq=False)
 class Landscape:
     axes: Array  # (2, n + 1, k): two perpendicular unit directions in θ
-    weights: tuple[int, ...]  # the rows of θ along the axes, if the plane is the whole surface
+    weight_indices: tuple[
+        int, ...
+    ]  # the rows of θ along the axes, if the plane is the whole surface
     x: Array
     y: Array
     costs: Array  # (len(y), len(x))
@@ -35,9 +37,9 @@ class Landscape:
 def survey(problem: BlockedProblem, optimum: Optimum, run: Run) -> Landscape:
     """With more than two weights, the plane holds zero, the first step from it and the optimum."""
     goal = run.theta if optimum.theta is None else optimum.theta
-    path = np.concatenate([problem.zeros()[None], run.path])
+    path = np.concatenate([problem.zero_theta()[None], run.path])
     free = free_weights(problem)
-    is_whole = len(free) == 2 and problem.outputs == 1
+    is_whole = len(free) == 2 and problem.output_count == 1
     axes = np.eye(len(goal))[free, :, None] if is_whole else _plane(problem, goal)
     (target,), trail = (np.einsum("aij,pij->pa", axes, each) for each in (goal[None], path))
     reach = float(np.linalg.norm(target)) or 1.0
@@ -57,9 +59,9 @@ def survey(problem: BlockedProblem, optimum: Optimum, run: Run) -> Landscape:
 
 
 def _plane(problem: BlockedProblem, goal: Array) -> Array:
-    downhill = -problem.cost_and_gradient(problem.zeros())[1]
+    downhill = -problem.cost_and_gradient(problem.zero_theta())[1]
     spare = np.random.default_rng(0).normal(size=goal.shape)  # for when the two are in line
-    spare[0] *= problem.intercept
+    spare[0] *= problem.has_intercept
     first = goal if goal.any() else spare[::-1]
     second = downhill + 1e-9 * (np.linalg.norm(downhill) or 1.0) * spare
     basis, triangle = np.linalg.qr(np.column_stack([first.ravel(), second.ravel()]))
@@ -71,5 +73,5 @@ def _valley_width(problem: BlockedProblem, goal: Array, direction: Array, reach:
     """How far from the optimum the cost is back up to its start, up to half of `reach`."""
     distances = reach / 2 * 0.7 ** np.arange(40)
     costs = problem.costs(goal + distances[:, None, None] * direction)
-    below = distances[costs <= problem.cost(problem.zeros())]
+    below = distances[costs <= problem.cost(problem.zero_theta())]
     return float(below[0] if len(below) else distances[-1])

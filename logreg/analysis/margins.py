@@ -24,37 +24,39 @@ class Margin:
     change: Change
     before: Array
     after: Array
-    half: Array  # of the 95% interval of their difference
+    half_width: Array  # of the 95% interval of their difference
 
 
 def margins(
     fit: FinalFit, covariance: Array, dataset: Dataset, moves: Moves
 ) -> tuple[list[Margin], int]:
     """Every row is predicted before a change and after it. Also the rows, if they are a sample."""
-    encoding, theta, task = fit.model.encoding, fit.model.theta, fit.model.target.task
+    encoding, theta, task = fit.model.encoding, fit.model.theta, fit.model.target.family
     wanted = [
         _as_seen(each, dataset)
         for each in changes(encoding, moves, {})
         if can_move_alone(encoding, each.feature)
     ]
     rows = len(dataset.y)
-    size = max(int(MOST_CELLS / (2 * len(wanted) * fit.problem.X.width + 1)), FEWEST_ROWS)
+    size = max(int(MOST_CELLS / (2 * len(wanted) * fit.problem.X.stored_width + 1)), FEWEST_ROWS)
     if size < rows:
         dataset = dataset.take(np.sort(np.random.default_rng(0).choice(rows, size, replace=False)))
-    values, weights = encoding.values_of(dataset), dataset.cases.weights
+    values, weights = encoding.feature_values(dataset), dataset.cases.weights
     shares = weights / weights.sum()
 
     def mean_and_gradient(rows: Array) -> tuple[Array, Array]:
         """The gradient has a row for each output, laid out as the covariance is."""
-        X = encoding.design(rows)
+        X = encoding.design_matrix(rows)
         z = X @ theta
-        slopes = shares[:, None, None] * task.curvature(z)[:, :, theta.shape[1] > 1 :]
+        slopes = shares[:, None, None] * task.hessian(z)[:, :, theta.shape[1] > 1 :]
         gradient = (X.T @ slopes.reshape(len(z), -1)).T.reshape(theta.shape[1], -1)
         return shares @ task.predict(z), gradient
 
     found = []
     for change in progress.each(wanted):
-        (before, start), (after, end) = map(mean_and_gradient, change.applied(encoding, values))
+        (before, start), (after, end) = map(
+            mean_and_gradient, change.before_and_after(encoding, values)
+        )
         variances = np.sum((end - start) @ covariance * (end - start), axis=1)
         half = critical_value(fit) * np.sqrt(np.maximum(variances, 0))
         found.append(Margin(change, before, after, half))
@@ -63,8 +65,11 @@ def margins(
 
 def can_move_alone(encoding: Encoding, feature: int) -> bool:
     """In a product with its own source, a new column would lend rows a slope that none has."""
-    leaders = set(encoding.leaders_of(feature))
-    return not any(feature in each.features and each.features & leaders for each in encoding.terms)
+    leaders = set(encoding.formula_inputs(feature))
+    return not any(
+        feature in each.feature_indices and each.feature_indices & leaders
+        for each in encoding.terms
+    )
 
 
 def _as_seen(change: Change, dataset: Dataset) -> Change:

@@ -33,15 +33,15 @@ class Measure:
     value: float
     low: float = np.nan
     high: float = np.nan
-    error: float = 0.0  # the standard error of an AUC
-    cases: float = 0.0  # how many independent ones an accuracy is worth
+    standard_error: float = 0.0  # the standard error of an AUC
+    effective_cases: float = 0.0  # how many independent ones an accuracy is worth
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
     """Rows in groups: each group's mean position, size, and mean outcome with its interval."""
 
-    member: NDArray[np.intp]  # each row's group
+    bin_of_row: NDArray[np.intp]  # each row's group
     centres: Array
     sizes: Array
     means: Array
@@ -57,15 +57,15 @@ def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[Metric, 
     def mean(values: Array) -> float:
         return float(weights @ values) / judged.m
 
-    errors = task.errors(task.decide(h, threshold), judged.labels)
+    errors = task.row_errors(task.predict_labels(h, threshold), judged.labels)
     error = mean(errors)
-    score, misses = 1 - error / task.error_scale(judged.labels, weights), task.slope(h, judged.y)
+    score, misses = 1 - error / task.error_scale(judged.labels, weights), task.gradient(h, judged.y)
     if not task.has_classes:
         sizes = {Metric.RMSE: Measure(error**0.5), Metric.MAE: Measure(mean(np.abs(misses[:, 0])))}
         return {Metric.R2: Measure(score)} | sizes
     cases = judged.m / design_effect(judged.clusters, weights, errors - error)
     low, high = wilson(np.array(score * cases), np.array(cases))
-    figures = {Metric.ACCURACY: Measure(score, float(low), float(high), cases=cases)}
+    figures = {Metric.ACCURACY: Measure(score, float(low), float(high), effective_cases=cases)}
     if task.is_binary:
         figures[Metric.AUC] = auc(judged.labels, z[:, 0], weights, judged.clusters)
     figures[Metric.LOG_LOSS] = Measure(mean(task.value(z, h, judged.y)[:, 0]))
@@ -75,7 +75,7 @@ def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[Metric, 
 
 def measure_guess(fitted: BlockedProblem, judged: BlockedProblem) -> dict[Metric, Measure]:
     """The same measures for always answering with the fitted rows' mean or class shares."""
-    z = np.broadcast_to(fitted.loss.scores_for(fitted.mean_y), judged.y.shape)
+    z = np.broadcast_to(fitted.loss.link(fitted.mean_y), judged.y.shape)
     return measure(judged, z, threshold=0.5)
 
 

@@ -25,7 +25,7 @@ def race(problem: BlockedProblem, optimum: Optimum, settings: RunSettings) -> di
 
     return {
         name: train(
-            problem, name, optimum.lowest, iterations=settings.iterations, seed=settings.seed,
+            problem, name, optimum.min_cost, iterations=settings.iterations, seed=settings.seed,
             batch_size=settings.batch_size, start=start, on_progress=partial(is_late, done),
         )
         for done, name in enumerate(names)

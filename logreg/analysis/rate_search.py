@@ -15,13 +15,13 @@ from logreg.settings import RunSettings
 def run_at_each(
     problem: BlockedProblem, optimum: Optimum, rates: Sequence[float], settings: RunSettings
 ) -> list[Run]:
-    same, steps = (problem, settings.solver, optimum.lowest), settings.iterations
+    same, steps = (problem, settings.solver, optimum.min_cost), settings.iterations
     start = starting_point(problem, settings.start)
-    if SOLVERS[settings.solver].trains_many:
+    if SOLVERS[settings.solver].can_train_many:
         return train_many(*same, rates, iterations=steps, start=start)
     size, seed = settings.batch_size, settings.seed
     return [
-        train(*same, rate=rate, iterations=steps, batch_size=size, seed=seed, start=start)
+        train(*same, learning_rate=rate, iterations=steps, batch_size=size, seed=seed, start=start)
         for rate in progress.each(rates)
     ]
 

@@ -54,10 +54,10 @@ class _Present(NamedTuple):
 class Rules:
     """What all the models are compared by."""
 
-    drawn: ShapeSettings | None  # what the rows are made up from, if they are
+    synthetic_shape: ShapeSettings | None  # what the rows are made up from, if they are
     edits: Triples
-    steps: Pairs
-    compared: Pairs
+    increments: Pairs
+    compared_values: Pairs
     folds: int
     seed: int
 
@@ -66,15 +66,15 @@ class Rules:
 class Rival:
     model: Model
     method: str
-    findings: list[Finding]
-    likelihood: Likelihood
-    held_out_loss: float  # log loss or RMSE; NaN if the rows are too few for the folds
-    own_rows: int  # that it would have alone
+    effects: list[Finding]
+    statistics: Likelihood
+    cross_validated_loss: float  # log loss or RMSE; NaN if the rows are too few for the folds
+    rows_available: int  # that it would have alone
 
 
 @dataclass(frozen=True, eq=False)
 class Rivalry:
-    rivals: dict[str, Rival]
+    models: dict[str, Rival]
     tests: dict[tuple[str, str], tuple[str, Test]]  # by the smaller and the larger, with its kind
     cases: Cases
     target: Target  # with the classes that those cases have
@@ -91,27 +91,29 @@ def compare(
     limits: Limits,
 ) -> Rivalry:
     """The first five are the present ones: `table` is `file` with its new columns and filter."""
-    source = generate(rules.drawn) if rules.drawn else source
+    source = generate(rules.synthetic_shape) if rules.synthetic_shape else source
     present = _Present(source, file, table, roles, settings)
     tables, sizes, fits, rivals = dict[str, tuple[Table, Formulas]](), {}, {}, {}
-    shared = np.ones(table.rows, bool)
+    shared = np.ones(table.row_count, bool)
     _check_edits(rules.edits, models)
 
     def rows_for(name: str, kept: Array | None) -> Dataset:
         (table, formulas), settings = tables[name], present.settings
-        roles = replace(present.roles, features=list(models[name].features or ()), decisions=[])
+        roles = replace(present.roles, features=list(models[name].features or ()), notes=[])
         own = replace(models[name], task=settings.task, positive=settings.positive)
-        return select(replace(table, kept=kept), roles, own, formulas)
+        return select(replace(table, filter_values=kept), roles, own, formulas)
 
     def edited(rows: Dataset) -> Dataset:
-        rows = pipeline.as_drawn(rows, rules.drawn.shape) if rules.drawn else rows
+        rows = (
+            pipeline.as_drawn(rows, rules.synthetic_shape.shape) if rules.synthetic_shape else rows
+        )
         return apply_edits(rows, rules.edits) if rules.edits else rows
 
     for name, settings in models.items():
         with naming(f"{name} cannot be compared."):
             tables[name] = _table_for(present, settings, limits)
-            rows = rows_for(name, table.kept)
-        shared &= np.isin(table.lines, rows.stored_lines)
+            rows = rows_for(name, table.filter_values)
+        shared &= np.isin(table.lines, rows.row_lines)
         sizes[name] = edited(rows).cases.row_count
     if not shared.any():
         raise UserError("These models have no complete row in common. Fill missing values.", "fill")
@@ -141,13 +143,13 @@ def _check_edits(edits: Triples, models: dict[str, FinalSettings]) -> None:
 
 def _table_for(present: _Present, own: FinalSettings, limits: Limits) -> tuple[Table, Formulas]:
     """With its own reading and new columns, but the present target and roles of rows."""
-    table, reading = present.file, own.part(ReadSettings)
-    if _unordered(reading) != _unordered(present.settings.part(ReadSettings)):
+    table, reading = present.file, own.subset(ReadSettings)
+    if _unordered(reading) != _unordered(present.settings.subset(ReadSettings)):
         table = pipeline.read(present.source, reading, limits)
     if own.sheet != present.settings.sheet or not np.array_equal(table.lines, present.file.lines):
         raise UserError("It was pinned when the file was read as other rows.")
     formulas = read_formulas(table, own)
-    names = [present.roles.target, *present.roles.of_rows.values()]
+    names = [present.roles.target, *present.roles.row_roles.values()]
     table = shaped(table, formulas, own, limits)
     columns = {each.name: each for each in (*table.columns, *map(present.table.column, names))}
     return replace(table, columns=tuple(columns.values())), formulas
@@ -166,14 +168,16 @@ def _rival(
     own_rows: int,
 ) -> Rival:
     covariance = inference.covariance(fit)
-    moves = effects.choose_moves(rows, fit.model.encoding, rules.steps, rules.compared)
+    moves = effects.choose_moves(rows, fit.model.encoding, rules.increments, rules.compared_values)
     strata = effects.find_strata(fit, rows, settings.interactions)
     findings = find(fit, covariance, inference.coefficients(fit, covariance), moves, strata)
     loss = np.nan
     with unless_refused():
         folds = cross_validate(rows, settings, ThresholdSettings(), rules.folds, rules.seed, limits)
-        loss = float(folds.model[Metric.LOG_LOSS if rows.target.classes else Metric.RMSE].mean())
-    return Rival(fit.model, fit.method_name, findings, inference.likelihood(fit), loss, own_rows)
+        loss = float(
+            folds.model_metrics[Metric.LOG_LOSS if rows.target.classes else Metric.RMSE].mean()
+        )
+    return Rival(fit.model, fit.method_label, findings, inference.likelihood(fit), loss, own_rows)
 
 
 def _test(small: FinalFit, large: FinalFit) -> tuple[str, Test] | None:
@@ -184,8 +188,8 @@ def _test(small: FinalFit, large: FinalFit) -> tuple[str, Test] | None:
         return None
     deviance = inference.likelihood(small).deviance
     test = inference.restriction_test(large, inference.covariance(large), held, lambda: deviance)
-    kind = "Wald" if large.problem.clusters else large.problem.loss.test
-    return kind + ", penalised" * large.is_profiled, test
+    kind = "Wald" if large.problem.clusters else large.problem.loss.nested_test_label
+    return kind + ", penalised" * large.has_profile_intervals, test
 
 
 def _restrictions(small: FinalFit, large: FinalFit) -> Array | None:
@@ -194,17 +198,19 @@ def _restrictions(small: FinalFit, large: FinalFit) -> Array | None:
     Names would not do: a line lies within a spline, and merged levels within the levels.
     """
     A, B = small.problem.X, large.problem.X
-    a, b = (slice(not each.problem.intercept, None) for each in (small, large))
-    if A.terms - a.start >= B.terms - b.start:
+    a, b = (slice(not each.problem.has_intercept, None) for each in (small, large))
+    if A.term_count - a.start >= B.term_count - b.start:
         return None
-    step = BLOCK_CELLS // B.terms + 100
+    step = BLOCK_CELLS // B.term_count + 100
 
     def summed(part: Callable[[Array, Array], Array]) -> Array:
         starts = progress.each(range(0, len(B), step))
-        blocks = ((A[at : at + step].dense(), B[at : at + step].dense()) for at in starts)
+        blocks = ((A[at : at + step].to_dense(), B[at : at + step].to_dense()) for at in starts)
         return np.asarray(sum(part(own[:, a], other[:, b]) for own, other in blocks))
 
-    gram, cross = np.split(summed(lambda x, z: z.T @ np.hstack([z, x])), [B.terms + 1 - b.start], 1)
+    gram, cross = np.split(
+        summed(lambda x, z: z.T @ np.hstack([z, x])), [B.term_count + 1 - b.start], 1
+    )
     recipes = inverse(gram) @ cross
     misses, lengths = summed(lambda x, z: np.square([x - z @ recipes, x]).sum(axis=1))
     if (misses > TOLERANCE**2 * lengths).any():

@@ -32,7 +32,7 @@ def shrink(problem: BlockedProblem, l2: float, l1: float) -> tuple[Array, Array]
     share = l1 / total if total else 0.0
     problem = replace(problem, penalty=Penalty(1 - share, share))
     # L1 pulls with the same force on any weight, so the force that zeroes all of them is known.
-    pull = np.abs(problem.cost_and_gradient(problem.zeros())[1][1:]).max()
+    pull = np.abs(problem.cost_and_gradient(problem.zero_theta())[1][1:]).max()
     strongest = 2 * problem.m * pull / share if share and pull else 30 * problem.m
     strengths = np.geomspace(strongest, min(strongest / 1e4, 0.01, total or 1), PATH_POINTS)
     return strengths, penalty_path(problem, strengths)

@@ -43,41 +43,41 @@ class MistakeLocation(StrEnum):
 
 class Given(NamedTuple):
     values: Array
-    units: Array  # of their last digits
+    resolutions: Array  # of their last digits
 
-    def agrees(self, ours: Array | float, at: int | slice = slice(None)) -> bool:
+    def matches(self, ours: Array | float, at: int | slice = slice(None)) -> bool:
         """As far as their digits go. Numbers that have overflowed are all alike."""
         theirs = self.values[at]
-        close = np.abs(theirs - ours) <= 0.51 * self.units[at] + ROUNDING * np.abs(theirs)
+        close = np.abs(theirs - ours) <= 0.51 * self.resolutions[at] + ROUNDING * np.abs(theirs)
         return bool(np.where(np.isfinite(theirs), close, ~(np.abs(ours) < 1e30)).all())
 
 
 @dataclass(frozen=True)
 class Slip:
-    name: MistakeKind
-    where: MistakeLocation = MistakeLocation.GRADIENT
-    gradient: float = 1.0  # times the right one
-    cost: float = 1.0
+    kind: MistakeKind
+    location: MistakeLocation = MistakeLocation.GRADIENT
+    gradient_factor: float = 1.0  # times the right one
+    cost_factor: float = 1.0
     # How often the intercept and the other weights are penalised, in the cost and the gradient.
-    penalty: tuple[int, int] = (0, 1)
-    pull: tuple[int, int] = (0, 1)
-    intercept: bool = True
-    together: bool = True  # the weights are updated
+    cost_penalty_factors: tuple[int, int] = (0, 1)
+    gradient_penalty_factors: tuple[int, int] = (0, 1)
+    has_intercept: bool = True
+    updates_simultaneously: bool = True  # the weights are updated
 
 
 class Parting(NamedTuple):
     """The first of their costs that is not ours."""
 
-    at: int  # among theirs
-    step: int
-    ours: float
+    position: int  # among theirs
+    iteration: int
+    expected_cost: float
 
 
 class Verdict(NamedTuple):
     matches: bool
-    slip: Slip | None = None
-    parting: Parting | None = None  # of costs
-    step: int = 0  # at which their θ is ours
+    mistake: Slip | None = None
+    first_mismatch: Parting | None = None  # of costs
+    iteration: int = 0  # at which their θ is ours
 
 
 def slips_for(problem: BlockedProblem, settings: RunSettings) -> list[Slip]:
@@ -85,24 +85,33 @@ def slips_for(problem: BlockedProblem, settings: RunSettings) -> list[Slip]:
     if settings.solver != "gd" or problem.penalty.l1:
         return []
     slips = [
-        Slip(MistakeKind.MISSING_HALF, MistakeLocation.COST, cost=2),
+        Slip(MistakeKind.MISSING_HALF, MistakeLocation.COST, cost_factor=2),
         Slip(MistakeKind.MISSING_HALF, MistakeLocation.COST_AND_GRADIENT, 2, 2),
     ]
     for name, by in ((MistakeKind.MISSING_MEAN, problem.m), (MistakeKind.FLIPPED_SIGN, -1)):
         slips += [
-            Slip(name, gradient=by),
-            Slip(name, MistakeLocation.COST, cost=by),
+            Slip(name, gradient_factor=by),
+            Slip(name, MistakeLocation.COST, cost_factor=by),
             Slip(name, MistakeLocation.COST_AND_GRADIENT, by, by),
         ]
-    slips += [Slip(MistakeKind.NO_INTERCEPT, intercept=False)] * problem.intercept
-    slips += [Slip(MistakeKind.SEQUENTIAL_UPDATE, together=False)] * (
-        problem.X.terms < MOST_ONE_BY_ONE
+    slips += [Slip(MistakeKind.NO_INTERCEPT, has_intercept=False)] * problem.has_intercept
+    slips += [Slip(MistakeKind.SEQUENTIAL_UPDATE, updates_simultaneously=False)] * (
+        problem.X.term_count < MOST_ONE_BY_ONE
     )
     if problem.penalty.l2:
         slips += [
-            Slip(MistakeKind.PENALISED_INTERCEPT, penalty=(1, 1), pull=(1, 1)),
-            Slip(MistakeKind.MISSING_HALF, MistakeLocation.COST, penalty=(0, 2)),
-            Slip(MistakeKind.MISSING_HALF, MistakeLocation.PENALTY, penalty=(0, 2), pull=(0, 2)),
+            Slip(
+                MistakeKind.PENALISED_INTERCEPT,
+                cost_penalty_factors=(1, 1),
+                gradient_penalty_factors=(1, 1),
+            ),
+            Slip(MistakeKind.MISSING_HALF, MistakeLocation.COST, cost_penalty_factors=(0, 2)),
+            Slip(
+                MistakeKind.MISSING_HALF,
+                MistakeLocation.PENALTY,
+                cost_penalty_factors=(0, 2),
+                gradient_penalty_factors=(0, 2),
+            ),
         ]
     return slips
 
@@ -127,7 +136,10 @@ def check_costs(
         if None in (slipped := partings(_slipped(problem, settings, slip))):
             return Verdict(False, slip, ours[slipped.index(None)])
     # Their numbering is the one that agrees the longest, and then comes the nearest.
-    parting = max(filter(None, ours), key=lambda p: (p.at, -abs(p.ours - given.values[p.at])))
+    parting = max(
+        filter(None, ours),
+        key=lambda p: (p.position, -abs(p.expected_cost - given.values[p.position])),
+    )
     return Verdict(False, None, parting)
 
 
@@ -144,9 +156,9 @@ def check_theta(
         return last if last in found else next(iter(found), None)
 
     if (step := step_reached(_right(problem, settings))) is not None:
-        return Verdict(True, step=step)
+        return Verdict(True, iteration=step)
     for slip in progress.each(
-        [each for each in slips_for(problem, settings) if each.where is not MistakeLocation.COST]
+        [each for each in slips_for(problem, settings) if each.location is not MistakeLocation.COST]
     ):
         if step_reached(_slipped(problem, settings, slip)) is not None:
             return Verdict(False, slip)
@@ -158,7 +170,7 @@ def _parting(costs: Iterator[float], given: Given, steps: np.ndarray) -> Parting
     for at, step in enumerate(steps.tolist()):
         cost = next(islice(costs, step - done, None))
         done = step + 1
-        if not given.agrees(cost, at):
+        if not given.matches(cost, at):
             return Parting(at, step, cost)
     return None
 
@@ -170,27 +182,28 @@ def _right(problem: BlockedProblem, settings: RunSettings) -> Descent:
 
 
 def _slipped(problem: BlockedProblem, settings: RunSettings, slip: Slip) -> Descent:
-    rate = settings.learning_rate or SOLVERS["gd"].default_rate(problem) or 0.0
+    rate = settings.learning_rate or SOLVERS["gd"].default_learning_rate(problem) or 0.0
     theta, l2 = starting_point(problem, settings.start), problem.penalty.l2 / problem.m
-    theta[0] *= slip.intercept
+    theta[0] *= slip.has_intercept
 
     def by_weight(first: float, others: float) -> Array:
         return np.where(np.arange(len(theta)) == 0, first, others)[:, None]
 
     more_cost, more_pull = (
-        by_weight(*each) - by_weight(0, 1) for each in (slip.penalty, slip.pull)
+        by_weight(*each) - by_weight(0, 1)
+        for each in (slip.cost_penalty_factors, slip.gradient_penalty_factors)
     )
-    scale = slip.gradient * by_weight(slip.intercept, 1)
+    scale = slip.gradient_factor * by_weight(slip.has_intercept, 1)
 
     def measure(theta: Array) -> tuple[float, Array]:
         cost, gradient = problem.cost_and_gradient(theta)
         cost += l2 / 2 * (more_cost * theta**2).sum()
-        return slip.cost * float(cost), scale * (gradient + l2 * more_pull * theta)
+        return slip.cost_factor * float(cost), scale * (gradient + l2 * more_pull * theta)
 
     while np.isfinite(theta).all():
         cost, gradient = measure(theta)
         yield theta, cost
-        theta = theta - rate * gradient if slip.together else theta.copy()
-        for at in () if slip.together else range(len(theta)):
+        theta = theta - rate * gradient if slip.updates_simultaneously else theta.copy()
+        for at in () if slip.updates_simultaneously else range(len(theta)):
             theta[at] -= rate * measure(theta)[1][at]
     yield from repeat((theta, np.nan))

@@ -20,8 +20,10 @@ MOST_CELLS = 2_000_000  # in a table of steps
 def states(problem: BlockedProblem, settings: RunSettings) -> Iterator[State]:
     """With no end, unless the solver cannot move."""
     solver = SOLVERS[settings.solver]
-    options = solver.options(problem, settings.learning_rate, settings.batch_size, settings.seed)
-    step = partial(solver.step_for(problem), **options)
+    options = solver.step_arguments(
+        problem, settings.learning_rate, settings.batch_size, settings.seed
+    )
+    step = partial(solver.step_function(problem), **options)
     return descend(problem, step, starting_point(problem, settings.start))
 
 
@@ -33,7 +35,7 @@ def one_step(problem: BlockedProblem, settings: RunSettings) -> Array:
 @np.errstate(all="ignore")
 def updates(problem: BlockedProblem, settings: RunSettings, run: Run) -> dict[int, list[State]]:
     """For each step of the run's path, its state and the next, if there is one."""
-    found: dict[int, list[State]] = {int(step): [] for step in run.path_steps}
+    found: dict[int, list[State]] = {int(step): [] for step in run.path_iterations}
     for state in islice(states(problem, settings), run.iterations + 2):
         for step in {state.step - 1, state.step} & found.keys():
             found[step].append(state)
@@ -41,7 +43,7 @@ def updates(problem: BlockedProblem, settings: RunSettings, run: Run) -> dict[in
 
 
 def most_steps(problem: BlockedProblem) -> int:
-    return MOST_CELLS // (2 * problem.zeros().size + 2)
+    return MOST_CELLS // (2 * problem.zero_theta().size + 2)
 
 
 @np.errstate(all="ignore")

@@ -40,7 +40,7 @@ class Confusion:
         return _share(2 * self.tp, self.fp + self.fn)
 
     @property
-    def flagged(self) -> Array:
+    def predicted_positive_share(self) -> Array:
         return _share(self.tp + self.fp, self.tn + self.fn)
 
 

@@ -25,10 +25,12 @@ L2_CANDIDATES = tuple(float(f"{d}e{p}") for p in range(4, -4, -1) for d in (3, 1
 class CrossValidation:
     """Each measure in every fold that has it, for the model and for guessing."""
 
-    model: dict[Metric, Array]
-    guess: dict[Metric, Array]
+    model_metrics: dict[Metric, Array]
+    null_metrics: dict[Metric, Array]
     intervals: dict[Metric, tuple[float, float]]  # 95%, for the means of accuracy and AUC
-    stand_ins: Counter[tuple[bool, str]]  # folds with no plain optimum, by separation and method
+    fallback_fits: Counter[
+        tuple[bool, str]
+    ]  # folds with no plain optimum, by separation and method
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,20 +57,22 @@ def cross_validate(
     for fitted, held in progress.each(pairs):
         fit = pipeline.final_fit(fitted, settings, limits)
         theta, encoding = fit.model.theta, fit.model.encoding
-        judged = pipeline.pose(held, encoding.design(encoding.values_of(held)))
+        judged = pipeline.pose(held, encoding.design_matrix(encoding.feature_values(held)))
         threshold = threshold_for(fit.problem, theta, thresholds)
         model.append(measure(judged, judged.scores(theta), threshold))
         guess.append(measure_guess(fit.problem, judged))
-        if fit.separated or (fit.is_wide and fit.method == "penalised"):
-            stand_ins[fit.separated, fit.method_name] += 1
+        if fit.is_separated or (fit.has_more_terms_than_rows and fit.method == "penalised"):
+            stand_ins[fit.is_separated, fit.method_label] += 1
     ours = _by_measure(model)
     intervals, overlap = {}, _folds_per_group([held for _, held in pairs])
     if Metric.ACCURACY in ours:
-        cases = np.array(sum(fold[Metric.ACCURACY].cases for fold in model) / overlap)
+        cases = np.array(sum(fold[Metric.ACCURACY].effective_cases for fold in model) / overlap)
         low, high = wilson(ours[Metric.ACCURACY].mean() * cases, cases)
         intervals[Metric.ACCURACY] = float(low), float(high)
     if Metric.AUC in ours and len(ours[Metric.AUC]):
-        error = np.linalg.norm([fold[Metric.AUC].error for fold in model]) / len(ours[Metric.AUC])
+        error = np.linalg.norm([fold[Metric.AUC].standard_error for fold in model]) / len(
+            ours[Metric.AUC]
+        )
         auc = around(float(ours[Metric.AUC].mean()), float(error) * overlap**0.5)
         intervals[Metric.AUC] = auc.low, auc.high
     return CrossValidation(ours, _by_measure(guess), intervals, stand_ins)

@@ -34,7 +34,7 @@ def landscape_figure(
     landscape: Landscape, goal: Array | None, names: Sequence[str], surface: bool
 ) -> Figure:
     """`names` are the rows of θ; `goal` is the optimum, if there is one."""
-    titles = [f"Weight of {names[at]}" for at in landscape.weights]
+    titles = [f"Weight of {names[at]}" for at in landscape.weight_indices]
     titles = titles or [
         "Toward the optimum" if goal is not None else "Toward the run's end",
         "Across",

@@ -68,7 +68,7 @@ def cost_patch(run: Run, test_curve: CostCurve | None, best_cost: float | None) 
     drawn = drawn[np.isfinite(drawn)]
     y_axis = ticked_axis("Cost J", drawn.min(), drawn.max(), log=_blows_up(run.costs))
     patch: Patch = {
-        "train": curve(run.steps, run.costs),
+        "train": curve(run.cost_iterations, run.costs),
         "test": curve(*test_curve) if test_curve else xy((), ()),
         "layout": {"xaxis": x_axis, "yaxis": y_axis},
     }
@@ -93,8 +93,8 @@ def step_patch(run: Run, step: int, cost: float) -> Patch:
 
 def _shift(run: Run) -> int:
     """1 for a log scale, which has no 0. A curve gets one if it would otherwise be an L."""
-    early, fall = run.costs[run.steps <= run.iterations / 10], run.costs[0] - run.cost
-    is_l = run.iterations > 20 and not run.oscillating and 0 < 0.8 * fall < early[0] - early[-1]
+    early, fall = run.costs[run.cost_iterations <= run.iterations / 10], run.costs[0] - run.cost
+    is_l = run.iterations > 20 and not run.is_oscillating and 0 < 0.8 * fall < early[0] - early[-1]
     return int(is_l)
 
 
@@ -104,7 +104,7 @@ def marker_patch(x: float, y: float) -> Patch:
 
 def rates_figure(runs: Sequence[Run], safe_rate: float | None, best: Run) -> Figure:
     """The cost that each rate ends at. Rates that overshoot or diverge are shaded."""
-    rates, costs = np.array([[run.rate, run.cost] for run in runs]).T
+    rates, costs = np.array([[run.learning_rate, run.cost] for run in runs]).T
     start = runs[0].costs[0]
     top = 3 * start
     low = max(costs.min(), start * 1e-12) / 1.15
@@ -123,7 +123,15 @@ def rates_figure(runs: Sequence[Run], safe_rate: float | None, best: Run) -> Fig
         )
     traces += [
         line("costs", "Final cost", GREEN, rates, costs, width=2.5),
-        dots("best", "Best", BLUE, [best.rate or np.nan], [best.cost], symbol="star", size=13),
+        dots(
+            "best",
+            "Best",
+            BLUE,
+            [best.learning_rate or np.nan],
+            [best.cost],
+            symbol="star",
+            size=13,
+        ),
         dots("marker", "Current", INK, size=10),
     ]
     y_axis = axis("Final training cost", type="log", range=list(np.log10([low, top])), nticks=6)
@@ -169,7 +177,7 @@ def penalty_path_figure(
 def errors_figure(curve: ErrorCurve, title: str, error: str, picks: list[dict[str, Any]]) -> Figure:
     """The values stand evenly apart, as λ = 0 has no place on a log scale. A click picks one."""
     places, errors = np.arange(len(curve.values)), curve.errors
-    present = curve.values.index(curve.present)
+    present = curve.values.index(curve.current_value)
     labels = [f"{each:,.10g}" for each in curve.values]
     is_share = error != "RMSE"
     hover = {"mode": "lines+markers", "text": labels}
@@ -203,4 +211,4 @@ def _blows_up(costs: Array) -> bool:
 
 
 def _is_unstable(run: Run) -> bool:
-    return run.status == "diverged" or run.oscillating or run.cost > run.costs[0]
+    return run.status == "diverged" or run.is_oscillating or run.cost > run.costs[0]

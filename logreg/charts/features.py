@@ -39,9 +39,9 @@ class Labelled(Protocol):
     @property
     def label(self) -> str: ...
     @property
-    def with_interval(self) -> str: ...
+    def value_with_interval(self) -> str: ...
     @property
-    def shown(self) -> tuple[float, float, float]: ...
+    def displayed_values(self) -> tuple[float, float, float]: ...
 
 
 def forest_figure(target: Target, findings: Sequence[Labelled]) -> Figure:
@@ -51,14 +51,14 @@ def forest_figure(target: Target, findings: Sequence[Labelled]) -> Figure:
     traces = [line("nothing", None, GREY, [nothing] * 2, [-0.6, len(labels) - 0.4], dash="dot")]
     for at, outcome in enumerate(outcomes):
         own = [finding for finding in findings if finding.outcome == outcome]
-        values, lows, highs = np.array([finding.shown for finding in own]).T
+        values, lows, highs = np.array([finding.displayed_values for finding in own]).T
         rows = np.arange(len(own)) + 0.6 * ((at + 0.5) / len(outcomes) - 0.5)
         shade = colour(outcome) if len(outcomes) > 1 else BLUE
         name = f"{target.classes[outcome]} against {target.classes[0]}" if target.classes else ""
         traces.append(
             dots(f"class{outcome}", name, shade, values, rows, size=9, symbol="square")
             | {"error_x": error_bars(values, lows, highs, shade), "hoverinfo": "text"}
-            | {"text": [text(f"{each.label}: {each.with_interval}") for each in own]}
+            | {"text": [text(f"{each.label}: {each.value_with_interval}") for each in own]}
         )
     x_axis = (
         axis("Odds ratio", type="log", **_ratio_ticks(findings))
@@ -72,7 +72,7 @@ def forest_figure(target: Target, findings: Sequence[Labelled]) -> Figure:
 @np.errstate(divide="ignore")
 def _ratio_ticks(findings: Sequence[Labelled]) -> dict[str, Any]:
     """Plotly's own would label every digit of a decade, and they would overlap."""
-    logs = np.log10([[1, *each.shown] for each in findings])
+    logs = np.log10([[1, *each.displayed_values] for each in findings])
     decades = np.nanmax(logs) - np.nanmin(logs)
     if not 0.7 < decades < 5:
         return {"nticks": 6}
@@ -121,7 +121,7 @@ def curve_figure(
     if not target.classes:
         y_axis = axis(target.name)
     else:
-        title = f"Probability of {target.event}" if target.positive else "Probability"
+        title = f"Probability of {target.event_label}" if target.positive else "Probability"
         y_axis = axis(title, range=[-0.03, 1.03])
     x_axis = axis(feature.name, feature.levels, type="date" if is_date else "linear")
     return figure(traces, x_axis, y_axis)

@@ -76,7 +76,7 @@ def correlation_figure(dataset: Dataset) -> Figure | None:
     every = (
         (name, basis.column(dataset.column(at)[::step], place))
         for at, basis in enumerate(map(basis_of, dataset.features))
-        for place, name in enumerate(basis.names)
+        for place, name in enumerate(basis.column_names)
     )
     columns = list(islice(every, MOST_CORRELATED))
     if target.outputs == 1:

@@ -62,7 +62,7 @@ def threshold_patches(counts: Confusion, at: int, threshold: float) -> dict[str,
     points = {
         "roc": (1 - counts.specificity[at], sensitivity),
         "precision": (sensitivity, counts.precision[at]),
-        "gains": (counts.flagged[at], sensitivity),
+        "gains": (counts.predicted_positive_share[at], sensitivity),
     }
     patches = {name: {"marker": xy([x], [y])} for name, (x, y) in points.items()}
     return patches | {"distribution": {"marker": {"x": numbers([threshold] * 2)}}}

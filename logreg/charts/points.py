@@ -47,10 +47,10 @@ class Points:
     weights: Array
     counts: Array | None
     # Rows of features and then y, which the axes hold too. An edit then moves no axis.
-    frame: Array
+    axis_anchors: Array
 
     @property
-    def groups(self) -> dict[str, Mask]:
+    def rows_by_trace(self) -> dict[str, Mask]:
         """The rows of each trace: a class's training rows, and its test rows."""
         classes = [self.y == label for label in range(len(self.target.classes))] or [True]
         return {
@@ -59,7 +59,7 @@ class Points:
             for part in ("train", "test")
         }
 
-    def along(self, at: int, spread: bool = False) -> tuple[Array, dict[str, Any]]:
+    def positions_and_axis(self, at: int, spread: bool = False) -> tuple[Array, dict[str, Any]]:
         """A feature's positions and its axis. Levels are always spread apart."""
         feature, values = self.features[at], self.values[:, at]
         # By line, so that a point stays where it is while others come and go.
@@ -68,28 +68,28 @@ class Points:
             ends = [-0.5, len(feature.levels) - 0.5]
             return values + jitter, axis(feature.name, feature.levels, range=ends, showgrid=False)
         look: dict[str, Any] = {"showgrid": not self.target.classes, "automargin": True}
-        frame = self.frame[:, at]
-        if spread and self.is_whole(at):
+        frame = self.axis_anchors[:, at]
+        if spread and self.has_few_integers(at):
             values, frame = values + jitter, np.r_[frame - JITTER, frame + JITTER]
             look |= {"dtick": 1}
         title = feature.name + " (days since 1970)" * (feature.kind == "date")
         return values, axis(title, range=extent(frame, values), **look)
 
-    def is_whole(self, at: int) -> bool:
+    def has_few_integers(self, at: int) -> bool:
         """Whether a feature is a few whole numbers, whose points would lie on top of each other."""
-        own = self.frame[:, at]
+        own = self.axis_anchors[:, at]
         is_few = np.ptp(own) < min(MOST_SPREAD_VALUES, len(own) / 4)
         return bool(not self.features[at].levels and is_few and not (own % 1).any())
 
-    def place(self, x: Array, y: Array) -> Patch:
-        return {uid: xy(x[rows], y[rows]) for uid, rows in self.groups.items()}
+    def positions_patch(self, x: Array, y: Array) -> Patch:
+        return {uid: xy(x[rows], y[rows]) for uid, rows in self.rows_by_trace.items()}
 
     def traces(self, x: Array, y: Array) -> list[Trace]:
         names = self.target.classes or ("Training row",)
         sizes = sizes_by(self.weights, 7 if len(x) <= CROWDED else 5.5)
         is_sized = isinstance(sizes, np.ndarray)
         traces = [dots("losses", None, faded(RED, 0.3), line={"width": 0})]
-        for uid, rows in self.groups.items():
+        for uid, rows in self.rows_by_trace.items():
             is_test, label = _parts(uid)
             shade = colour(label) if self.target.classes else BLUE
             symbol = SYMBOLS[label % len(SYMBOLS)] + "-open" * is_test
@@ -108,24 +108,24 @@ class Points:
         return traces
 
     @property
-    def cross(self) -> dict[str, Any]:
+    def misclassified_marker(self) -> dict[str, Any]:
         """The marker of a mistake."""
         size, width = (9, 1.2) if len(self.y) <= CROWDED else (6, 0.8)
         return {"color": INK, "symbol": "x-thin-open", "size": size, "line": {"width": width}}
 
-    def mistakes(self, wrong: Mask, x: Array, y: Array) -> Patch:
+    def misclassified_patch(self, wrong: Mask, x: Array, y: Array) -> Patch:
         crosses = xy(x[wrong], y[wrong])
-        if np.ndim(sizes := sizes_by(self.weights, self.cross["size"])):
-            crosses["marker"] = self.cross | {"size": sizes[wrong].tolist()}
+        if np.ndim(sizes := sizes_by(self.weights, self.misclassified_marker["size"])):
+            crosses["marker"] = self.misclassified_marker | {"size": sizes[wrong].tolist()}
         return {"mistakes": crosses}
 
-    def losses(self, shares: Array, x: Array, y: Array) -> Patch:
+    def loss_shares_patch(self, shares: Array, x: Array, y: Array) -> Patch:
         """A disc behind each training row, whose area is its share of the loss."""
         rows = ~self.is_test
         sizes = LARGEST_SHARE * np.sqrt(shares[rows] / (shares[rows].max() or 1))
         look = {"color": faded(RED, 0.3), "size": sizes.round(1).tolist(), "line": {"width": 0}}
         patch: Patch = {"losses": xy(x[rows], y[rows]) | {"marker": look}}
-        for uid, own in self.groups.items():
+        for uid, own in self.rows_by_trace.items():
             if uid.startswith("train"):
                 hover = self._hover(uid, own, "<br>%{hovertext} of the loss")
                 patch[uid] = {"hovertemplate": hover, "hovertext": list(map(percent, shares[own]))}

@@ -30,7 +30,7 @@ class Mesh:
         """(len(x) · len(y), 2), row by row."""
         return np.column_stack([each.ravel() for each in np.meshgrid(self.x, self.y)])
 
-    def shading(self, z: Array) -> Patch:
+    def shading_patch(self, z: Array) -> Patch:
         """For the traces of `shading_traces`, from the scores at `points`."""
         if z.shape[1] == 1:
             fields = [-z[:, 0], z[:, 0]]

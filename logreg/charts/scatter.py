@@ -38,21 +38,27 @@ Places = tuple[Array, Array]
 class Picture:
     base: Figure
     caption: str
-    place: Callable[[Array], Places]  # the points, from their scores
-    draw: Callable[[Weights, Weights | None, Places], Patch]  # our model and scikit-learn's
+    locate_points: Callable[[Array], Places]  # the points, from their scores
+    draw_models: Callable[[Weights, Weights | None, Places], Patch]  # our model and scikit-learn's
     points: Points
     X: Design
 
-    def move(self, ours: Weights, theirs: Weights | None, total_loss: float | None = None) -> Patch:
+    def patch_for(
+        self, ours: Weights, theirs: Weights | None, total_loss: float | None = None
+    ) -> Patch:
         """Given the training rows' `total_loss`, each shows its share."""
-        points, task, z = self.points, self.points.target.task, scores(self.X, ours[0])
-        places, h = self.place(z), task.predict(z)
-        patch = self.draw(ours, theirs, places)
+        points, task, z = self.points, self.points.target.family, scores(self.X, ours[0])
+        places, h = self.locate_points(z), task.predict(z)
+        patch = self.draw_models(ours, theirs, places)
         if task.has_classes:
-            patch |= points.mistakes(task.decide(h, ours[1]) != points.y, *places)
+            patch |= points.misclassified_patch(
+                task.predict_labels(h, ours[1]) != points.y, *places
+            )
         if total_loss:
-            losses = task.value(z, h, task.to_y(points.y, z.shape[1]))[:, 0] * points.weights
-            for uid, more in points.losses(np.maximum(losses, 0) / total_loss, *places).items():
+            losses = task.value(z, h, task.labels_to_y(points.y, z.shape[1]))[:, 0] * points.weights
+            for uid, more in points.loss_shares_patch(
+                np.maximum(losses, 0) / total_loss, *places
+            ).items():
                 patch[uid] = patch.get(uid, {}) | more
         return patch
 
@@ -60,26 +66,26 @@ class Picture:
 def flat_figure(points: Points, shown: tuple[int, ...]) -> tuple[Figure, Places]:
     """The points along one feature or two, with no model: all that an empty plane has."""
     target, is_slice = points.target, len(shown) < len(points.features)
-    x, x_axis = points.along(shown[0], is_slice)
+    x, x_axis = points.positions_and_axis(shown[0], is_slice)
     if len(shown) == 2:
-        y, y_axis = points.along(shown[1], is_slice)
+        y, y_axis = points.positions_and_axis(shown[1], is_slice)
     elif target.classes:
         # Two classes sit at 0 and 1. More get a strip each, under the curves.
         heights = (
             np.arange(2.0) if target.outputs == 1 else -0.07 * np.arange(1, target.outputs + 1)
         )
-        title = f"Probability of {target.event}" if target.positive else "Probability"
+        title = f"Probability of {target.event_label}" if target.positive else "Probability"
         y = np.asarray(heights[points.y.astype(np.intp)], np.float64)
         y_axis = axis(title, range=extent(np.r_[heights, 1]), tickvals=[0, 0.25, 0.5, 0.75, 1])
     else:
         y = points.y
-        y_axis = axis(target.name, range=extent(points.frame[:, -1], y), automargin=True)
+        y_axis = axis(target.name, range=extent(points.axis_anchors[:, -1], y), automargin=True)
     return figure(points.traces(x, y), x_axis, y_axis, showlegend=True), (x, y)
 
 
 def picture(points: Points, encoding: Encoding, shown: tuple[int, ...]) -> Picture:
     """Along the features `shown`, or with none, along the model's own scores."""
-    X = encoding.design(points.values)
+    X = encoding.design_matrix(points.values)
     if not shown:
         return (_score_plane if points.target.classes else _predicted_against_actual)(points, X)
     flat, places = flat_figure(points, shown)
@@ -91,7 +97,7 @@ def picture(points: Points, encoding: Encoding, shown: tuple[int, ...]) -> Pictu
             "A slice: the other features are held at their median or commonest level, so a point "
             "may lie away from where the model puts it."
         )
-        caption += " Whole numbers are spread apart." * any(map(points.is_whole, shown))
+        caption += " Whole numbers are spread apart." * any(map(points.has_few_integers, shown))
     base = flat | {"data": _around(flat["data"], points) + traces}
     return Picture(base, caption, lambda _: places, draw, points, X)
 
@@ -100,8 +106,8 @@ Drawing = tuple[list[Trace], Callable[[Weights, Weights | None, Places], Patch],
 
 
 def is_straight(points: Points, encoding: Encoding, shown: tuple[int, ...]) -> bool:
-    are_plain = all(encoding.bases[at].is_plain for at in shown)
-    bends = encoding.degree > 1 or encoding.ties.followers(shown)
+    are_plain = all(encoding.bases[at].is_identity for at in shown)
+    bends = encoding.degree > 1 or encoding.dependent_features.dependents_of(shown)
     return points.target.outputs == 1 and are_plain and not bends
 
 
@@ -110,11 +116,11 @@ def _plane(
 ) -> Drawing:
     size = 2 if is_straight(points, encoding, shown) else GRID_POINTS
     grid = Mesh(*(_across(each, size) for each in ends))
-    G = encoding.design_along(shown, grid.points)
+    G = encoding.design_matrix_along(shown, grid.points)
 
     def draw(ours: Weights, theirs: Weights | None, _: Places) -> Patch:
         z = scores(G, ours[0])
-        patch = grid.shading(z) | {"ours": grid.boundary(z, ours[1])}
+        patch = grid.shading_patch(z) | {"ours": grid.boundary(z, ours[1])}
         return patch | (
             {"theirs": grid.boundary(scores(G, theirs[0]), theirs[1])} if theirs else {}
         )
@@ -126,7 +132,7 @@ def _fitted_curve(
     _: Points, encoding: Encoding, shown: tuple[int, ...], ends: list[list[float]]
 ) -> Drawing:
     along = _across(ends[0], CURVE_POINTS)
-    G = encoding.design_along(shown, along[:, None])
+    G = encoding.design_matrix_along(shown, along[:, None])
 
     def draw(ours: Weights, theirs: Weights | None, _: Places) -> Patch:
         fits = {"ours": ours} | ({"theirs": theirs} if theirs else {})
@@ -139,12 +145,12 @@ def _s_curve(
     points: Points, encoding: Encoding, shown: tuple[int, ...], ends: list[list[float]]
 ) -> Drawing:
     target, along = points.target, _across(ends[0], CURVE_POINTS)
-    G, grid = encoding.design_along(shown, along[:, None]), Mesh(along, np.array(ends[1]))
+    G, grid = encoding.design_matrix_along(shown, along[:, None]), Mesh(along, np.array(ends[1]))
 
     def draw(ours: Weights, theirs: Weights | None, _: Places) -> Patch:
         z = scores(G, ours[0])
-        patch = grid.shading(np.tile(z, (2, 1)))
-        for label, curve in enumerate(target.task.predict(z).T):
+        patch = grid.shading_patch(np.tile(z, (2, 1)))
+        for label, curve in enumerate(target.family.predict(z).T):
             patch[f"curve{label}"] = xy(along, curve)
         patch["ours"] = grid.boundary(np.tile(z, (2, 1)), ours[1])
         if theirs:
@@ -181,9 +187,11 @@ def _score_plane(points: Points, X: Design) -> Picture:
         z = grid.points[:, :1]
         if outputs == 3:
             z = np.column_stack([np.zeros(size**2), grid.points])
-        patch = points.place(*places) | {"ours": grid.boundary(z, ours[1] if outputs <= 3 else 0.5)}
+        patch = points.positions_patch(*places) | {
+            "ours": grid.boundary(z, ours[1] if outputs <= 3 else 0.5)
+        }
         if outputs <= 3:
-            patch |= grid.shading(z)
+            patch |= grid.shading_patch(z)
         if theirs and outputs <= 3:
             # Their boundary lies in this plane only as far as their scores follow these two axes.
             plane = np.column_stack([np.ones(len(rest)), *places])
@@ -202,14 +210,14 @@ def _predicted_against_actual(points: Points, X: Design) -> Picture:
     return Picture(
         figure(traces, axis(f"Actual {name}"), axis(f"Predicted {name}")),
         "The nearer a point is to the line, the better its prediction.",
-        lambda z: (points.y, z[:, 0]), lambda _ours, _theirs, places: points.place(*places),
+        lambda z: (points.y, z[:, 0]), lambda _ours, _theirs, places: points.positions_patch(*places),
         points, X,
     )  # fmt: skip
 
 
 def _other_differences(X: Design, y: Array) -> Array:
     """The first principal component of what is left of the terms beside their trend with y."""
-    A = X.dense()[:, 1:]
+    A = X.to_dense()[:, 1:]
     A = A - A.mean(axis=0)
     A = A / np.where(A.std(axis=0) > 0, A.std(axis=0), 1)
     trend = A @ np.linalg.lstsq(A, y - y.mean(), rcond=1e-6)[0]
@@ -228,7 +236,7 @@ def _around(rows: list[Trace], points: Points) -> list[Trace]:
     return [
         *shading_traces(classes),
         *rows,
-        *[dots("mistakes", "Mistake", INK, **points.cross) | unseen] * bool(classes),
+        *[dots("mistakes", "Mistake", INK, **points.misclassified_marker) | unseen] * bool(classes),
         line("ours", "Ours", INK, width=2.2) | unseen,
         line("theirs", "scikit-learn", RED, dash="6px,6px") | unseen,
     ]

@@ -19,7 +19,7 @@ def softmax(z: Array) -> Any:
 
 
 class Loss(Protocol):
-    most_curvature: float  # at any z; safe learning rates follow from it
+    max_curvature: float  # at any z; safe learning rates follow from it
 
     def predict(self, z: Array) -> Any:
         """The hypothesis h, (m, k)."""
@@ -27,15 +27,15 @@ class Loss(Protocol):
     def value(self, z: Array, h: Array, y: Array) -> Any:
         """Each row's loss, (m, 1)."""
 
-    def slope(self, h: Array, y: Array) -> Any:
+    def gradient(self, h: Array, y: Array) -> Any:
         """Its derivative with respect to z, (m, k). For all three, it comes to h − y."""
 
-    def curvature(self, z: Array) -> Any:
+    def hessian(self, z: Array) -> Any:
         """Its second derivatives, (m, k, k)."""
 
 
 class LogLoss:
-    most_curvature = 1 / 4
+    max_curvature = 1 / 4
 
     def predict(self, z: Array) -> Any:
         return sigmoid(z)
@@ -44,16 +44,16 @@ class LogLoss:
         """−y·log h − (1 − y)·log(1 − h). The two logs differ by z, so log 0 is never needed."""
         return np.maximum(z, 0) - y * z - np.log(np.maximum(h, 1 - h))
 
-    def slope(self, h: Array, y: Array) -> Any:
+    def gradient(self, h: Array, y: Array) -> Any:
         return h - y
 
-    def curvature(self, z: Array) -> Any:
+    def hessian(self, z: Array) -> Any:
         h = sigmoid(-np.abs(z))  # the smaller of h and 1 − h, which keeps all its digits
         return (h * (1 - h))[:, :, None]
 
 
 class CrossEntropy:
-    most_curvature = 1 / 2
+    max_curvature = 1 / 2
 
     def predict(self, z: Array) -> Any:
         return softmax(z)
@@ -63,10 +63,10 @@ class CrossEntropy:
         gap = z.max(axis=-1, keepdims=True) - (y * z).sum(axis=-1, keepdims=True)
         return gap - np.log(h.max(axis=-1, keepdims=True))
 
-    def slope(self, h: Array, y: Array) -> Any:
+    def gradient(self, h: Array, y: Array) -> Any:
         return h - y
 
-    def curvature(self, z: Array) -> Any:
+    def hessian(self, z: Array) -> Any:
         """−hᵢ·hⱼ between two classes. A class's own hᵢ·(1 − hᵢ) is the sum of its hᵢ·hⱼ."""
         h, own = softmax(z), np.eye(z.shape[1])
         pairs = h[:, :, None] * h[:, None, :] * (1 - own)
@@ -74,7 +74,7 @@ class CrossEntropy:
 
 
 class SquaredError:
-    most_curvature = 1.0
+    max_curvature = 1.0
 
     def predict(self, z: Array) -> Any:
         return z
@@ -82,8 +82,8 @@ class SquaredError:
     def value(self, z: Array, h: Array, y: Array) -> Any:
         return (h - y) ** 2 / 2
 
-    def slope(self, h: Array, y: Array) -> Any:
+    def gradient(self, h: Array, y: Array) -> Any:
         return h - y
 
-    def curvature(self, z: Array) -> Any:
+    def hessian(self, z: Array) -> Any:
         return np.ones((len(z), 1, 1))

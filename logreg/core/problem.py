@@ -21,11 +21,11 @@ class Penalty:
         w = theta[..., 1:, :]
         return (self.l2 / 2 * w**2 + self.l1 * np.abs(w)).sum(axis=(-2, -1))
 
-    def stiffness(self, theta: Array) -> Array:
+    def hessian_diagonal(self, theta: Array) -> Array:
         """The curvature of the l2 part. Times theta, it is that part's slope."""
         return self.l2 * np.sign(np.arange(theta.shape[-2]))[:, None]
 
-    def shrink(self, theta: Array, rate: Any) -> Any:
+    def soft_threshold(self, theta: Array, rate: Any) -> Any:
         """|θ| has no slope at 0. Instead each weight moves towards zero, and stops there."""
         pull = np.clip(theta, -rate * self.l1, rate * self.l1)
         pull[..., 0, :] = 0
@@ -45,12 +45,12 @@ class Problem:
         return float(self.weights.sum())
 
     @cached_property
-    def most_curvatures(self) -> Any:
+    def max_hessian_diagonal(self) -> Any:
         """The most that J can bend along each weight, (n + 1, 1). A column of zeros counts as 1."""
-        most = (self.loss.most_curvature * self.total_squares() + self.penalty.l2) / self.m
+        most = (self.loss.max_curvature * self.column_sums_of_squares() + self.penalty.l2) / self.m
         return np.where(most > 0, most, 1)
 
-    def total_squares(self) -> Any:
+    def column_sums_of_squares(self) -> Any:
         return (self.X**2).T @ self.weights[:, None]
 
     def take(self, rows: Any) -> "Problem":
@@ -61,19 +61,19 @@ class Problem:
         z, weights = self.X @ theta, self.weights[:, None]
         h = self.loss.predict(z)
         total = (weights * self.loss.value(z, h, self.y)).sum(axis=(-2, -1))
-        return total, self.X.T @ (weights * self.loss.slope(h, self.y))
+        return total, self.X.T @ (weights * self.loss.gradient(h, self.y))
 
     def cost_and_gradient(self, theta: Array) -> tuple[Any, Array]:
         """J and ∇J. The gradient leaves out the l1 penalty: see `Penalty.shrink`."""
         total, gradient = self.total_loss(theta)
         if self.penalty.l2 or self.penalty.l1:
             total = total + self.penalty.value(theta)
-            gradient = gradient + self.penalty.stiffness(theta) * theta
+            gradient = gradient + self.penalty.hessian_diagonal(theta) * theta
         return total / self.m, gradient / self.m
 
-    def total_curvature(self, theta: Array) -> Array:
+    def total_hessian(self, theta: Array) -> Array:
         """XᵀWX for each pair of outputs, where W holds the rows' curvatures."""
-        W = self.weights[:, None, None] * self.loss.curvature(self.X @ theta)
+        W = self.weights[:, None, None] * self.loss.hessian(self.X @ theta)
         H = np.empty(theta.T.shape * 2)
         for i, j in combinations_with_replacement(range(theta.shape[1]), 2):
             H[i, :, j] = H[j, :, i] = self.X.T @ (W[:, i, j, None] * self.X)
@@ -81,7 +81,9 @@ class Problem:
 
     def hessian(self, theta: Array) -> Array:
         """J's second derivatives, over theta's columns laid end to end."""
-        H = self.total_curvature(theta)
-        H[np.diag_indices_from(H)] += np.tile(self.penalty.stiffness(theta)[:, 0], theta.shape[1])
+        H = self.total_hessian(theta)
+        H[np.diag_indices_from(H)] += np.tile(
+            self.penalty.hessian_diagonal(theta)[:, 0], theta.shape[1]
+        )
         H /= self.m
         return H

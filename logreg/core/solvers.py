@@ -13,7 +13,7 @@ from logreg.core.problem import Problem
 def gradient_descent(problem: Problem, state: State, rate: Any) -> State:
     theta = state.theta - rate * state.gradient
     if problem.penalty.l1:
-        theta = problem.penalty.shrink(theta, rate / problem.m)
+        theta = problem.penalty.soft_threshold(theta, rate / problem.m)
     return move(problem, state, theta)
 
 
@@ -23,7 +23,7 @@ def stochastic_descent(
     """One pass over the shuffled rows, with an update after each mini-batch."""
     order = np.random.default_rng([seed, state.step]).permutation(len(problem.y))
     starts = range(0, len(order), batch_size)
-    theta, ridge = state.theta, problem.penalty.stiffness(state.theta)
+    theta, ridge = state.theta, problem.penalty.hessian_diagonal(state.theta)
     for updates, start in enumerate(starts, state.step * len(starts)):
         rows = order[start : start + batch_size]
         gradient = problem.take(rows).total_loss(theta)[1] + len(rows) / len(order) * ridge * theta
@@ -66,7 +66,7 @@ def well_scaled(H: Array) -> tuple[Array, Array]:
 
 def lbfgs(problem: Problem, state: State) -> State:
     """Newton's step, with H⁻¹ estimated from the last ten moves and how each changed ∇J."""
-    guess = 1 / problem.most_curvatures  # a first H⁻¹, which undoes the columns' sizes
+    guess = 1 / problem.max_hessian_diagonal  # a first H⁻¹, which undoes the columns' sizes
     for moved, change in state.memory[-1:]:
         guess = guess * np.vdot(moved, change) / np.vdot(change, guess * change)
     after = line_search(problem, state, bfgs(-state.gradient, state.memory, lambda v: guess * v))

@@ -21,18 +21,18 @@ class Basis:
     feature: Feature
 
     @cached_property
-    def names(self) -> tuple[str, ...]:
+    def column_names(self) -> tuple[str, ...]:
         return (self.feature.name,)
 
     def column(self, values: Array, place: int) -> Array:
         return values
 
-    def described(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         """For JSON. `basis_of` is the inverse."""
         return dict(vars(self.feature))
 
     @property
-    def is_plain(self) -> bool:
+    def is_identity(self) -> bool:
         return type(self) is Basis
 
 
@@ -41,7 +41,7 @@ class Indicators(Basis):
     """One for each level but the first, which is the reference."""
 
     @cached_property
-    def names(self) -> tuple[str, ...]:
+    def column_names(self) -> tuple[str, ...]:
         return tuple(f"{self.feature.name}={level}" for level in self.feature.levels[1:])
 
     def column(self, values: Array, place: int) -> Array:
@@ -55,10 +55,10 @@ class Spline(Basis):
     knots: tuple[float, ...]
 
     @cached_property
-    def names(self) -> tuple[str, ...]:
+    def column_names(self) -> tuple[str, ...]:
         return tuple(self.feature.name + "'" * place for place in range(len(self.knots) - 1))
 
-    def pieces(self, place: int) -> list[tuple[float, float]]:
+    def cubic_pieces(self, place: int) -> list[tuple[float, float]]:
         """A bend is the sum of weight × max(x − knot, 0)³ over these knots and weights.
 
         The last two cancel the first's curvature, so that it is straight past the last knot.
@@ -71,10 +71,12 @@ class Spline(Basis):
     def column(self, values: Array, place: int) -> Array:
         if not place:
             return values
-        return np.asarray(sum(w * np.maximum(values - k, 0) ** 3 for k, w in self.pieces(place)))
+        return np.asarray(
+            sum(w * np.maximum(values - k, 0) ** 3 for k, w in self.cubic_pieces(place))
+        )
 
-    def described(self) -> dict[str, Any]:
-        return super().described() | {"knots": self.knots}
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"knots": self.knots}
 
 
 def basis_of(feature: Feature, knots: tuple[float, ...] = ()) -> Basis:

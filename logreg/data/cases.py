@@ -31,18 +31,22 @@ class Cases:
     times: Array | None = None
 
     @property
-    def sizes(self) -> Array:
+    def entry_counts(self) -> Array:
         """The cases in each entry."""
         return np.broadcast_to(1.0, len(self.y)) if self.counts is None else self.counts
 
     @property
-    def size(self) -> int:
+    def case_count(self) -> int:
         return len(self.y) if self.counts is None else round(self.counts.sum())
 
     @cached_property
     def weights(self) -> Array:
         """What each entry counts for in a cost, a mean or a chart."""
-        return self.sizes if self.sampling_weights is None else self.sizes * self.sampling_weights
+        return (
+            self.entry_counts
+            if self.sampling_weights is None
+            else self.entry_counts * self.sampling_weights
+        )
 
     @property
     def is_weighted(self) -> bool:
@@ -51,8 +55,10 @@ class Cases:
     @cached_property
     def clusters(self) -> Clusters | None:
         if self.groups is not None:
-            return Clusters.of(self.groups, self.sampling_weights)
-        return None if self.sampling_weights is None else Clusters.of_cases(self.sizes)
+            return Clusters.from_groups(self.groups, self.sampling_weights)
+        return (
+            None if self.sampling_weights is None else Clusters.from_case_counts(self.entry_counts)
+        )
 
     @property
     def unit(self) -> str:
@@ -62,25 +68,27 @@ class Cases:
     def row_count(self) -> int:
         return len(self.rows if self.counts is None else np.unique(self.rows))
 
-    def in_words(self, kind: str = "") -> str:
+    def describe_size(self, kind: str = "") -> str:
         """300 training rows; 4,526 training cases in 24 rows."""
-        text = counted(self.size, f"{kind} {self.unit}".strip())
+        text = counted(self.case_count, f"{kind} {self.unit}".strip())
         return text if self.counts is None else f"{text} in {counted(self.row_count, 'row')}"
 
-    def class_sizes(self, classes: int) -> Array:
-        return np.bincount(self.y.astype(np.intp), self.sizes, classes).astype(np.float64)
+    def class_counts(self, classes: int) -> Array:
+        return np.bincount(self.y.astype(np.intp), self.entry_counts, classes).astype(np.float64)
 
     def take(self, entries: Rows) -> "Cases":
         parts = (self.counts, self.sampling_weights, self.groups, self.times)
         counts, weights, groups, times = (None if p is None else p[entries] for p in parts)
         return Cases(self.rows[entries], self.y[entries], counts, weights, groups, times)  # type: ignore[arg-type]
 
-    def rescaled(self) -> "Cases":
+    def with_normalised_weights(self) -> "Cases":
         """With sampling weights whose mean is 1."""
         if self.sampling_weights is None or not len(self.y):
             return self
         shares = self.sampling_weights / self.sampling_weights.max()
-        return replace(self, sampling_weights=shares / np.average(shares, weights=self.sizes))
+        return replace(
+            self, sampling_weights=shares / np.average(shares, weights=self.entry_counts)
+        )
 
     def with_counts(self, counts: Array) -> "Cases":
         """Without the entries that are left with none."""
@@ -99,9 +107,9 @@ def cases_of(outcomes: Array, columns: Mapping[str, Column], lines: NDArray[np.i
     )  # fmt: skip
     if "trials" in columns:
         cases = _events_and_others(cases, columns["trials"], lines)
-    if cases.sizes.sum() > MOST_CASES:
+    if cases.entry_counts.sum() > MOST_CASES:
         raise UserError(f"The counts add up to more than the limit of {MOST_CASES:g} cases.")
-    return cases.rescaled()
+    return cases.with_normalised_weights()
 
 
 def stands_for_cases(columns: Mapping[str, Column], rows: int) -> NDArray[np.bool_]:
@@ -141,4 +149,6 @@ def _events_and_others(cases: Cases, trials: Column, lines: NDArray[np.int64]) -
             "trials",
         )
     twice = replace(cases.take(cases.rows.repeat(2)), y=np.tile([1.0, 0.0], len(events)))
-    return twice.with_counts(twice.sizes * np.column_stack([events, totals - events]).ravel())
+    return twice.with_counts(
+        twice.entry_counts * np.column_stack([events, totals - events]).ravel()
+    )

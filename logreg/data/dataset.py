@@ -31,13 +31,13 @@ class Dataset:
     target: Target
     features: tuple[Feature, ...]
     # A line for each usable row of the file. Numbers, or positions in the levels; NaN is to fill.
-    stored: Array
-    stored_lines: NDArray[np.int64]
+    row_values: Array
+    row_lines: NDArray[np.int64]
     cases: Cases
     rows_read: int = 0
     file_cases: Cases | None = None  # all that are usable
     decisions: tuple[Note, ...] = ()  # the table's notes too
-    subjects: Array | None = None  # the values of the column of groups
+    group_values: Array | None = None  # the values of the column of groups
     edited_rows: Rows = field(default_factory=lambda: np.arange(0))  # moved or added by hand
     edit_note: str = ""
     filter_note: str = ""
@@ -47,13 +47,13 @@ class Dataset:
     def values(self) -> Array:
         """(entries, features). Unless it is all that is stored, each call makes a copy."""
         rows = self.cases.rows
-        if len(rows) == len(self.stored) and (np.diff(rows) == 1).all():
-            return self.stored
+        if len(rows) == len(self.row_values) and (np.diff(rows) == 1).all():
+            return self.row_values
         # Along the transpose, so that each feature's values stay side by side in memory.
-        return self.stored.T.take(rows, axis=1).T
+        return self.row_values.T.take(rows, axis=1).T
 
     def column(self, at: int) -> Array:
-        return self.stored[:, at].take(self.cases.rows)
+        return self.row_values[:, at].take(self.cases.rows)
 
     @property
     def y(self) -> Array:
@@ -62,10 +62,10 @@ class Dataset:
     @property
     def lines(self) -> NDArray[np.int64]:
         """Each entry's line in the file. Points added by hand count down from -1."""
-        return self.stored_lines[self.cases.rows]
+        return self.row_lines[self.cases.rows]
 
     @property
-    def shown_lines(self) -> NDArray[Any]:
+    def line_labels(self) -> NDArray[Any]:
         lines = self.lines
         return np.where(lines < 0, "added", lines.astype(str)) if (lines < 0).any() else lines
 
@@ -73,20 +73,20 @@ class Dataset:
     def notes(self) -> list[Note]:
         return list(self.decisions)
 
-    def of(self, cases: Cases) -> "Dataset":
+    def with_cases(self, cases: Cases) -> "Dataset":
         return replace(self, cases=cases)
 
     def take(self, entries: Rows) -> "Dataset":
-        return self.of(self.cases.take(entries))
+        return self.with_cases(self.cases.take(entries))
 
 
 def select(table: Table, roles: Roles, settings: ColumnSettings, formulas: Formulas) -> Dataset:
     for name in (*dict(settings.references), *settings.unpooled, *settings.excluded):
         table.column(name)
-    target, special = table.column(roles.target), roles.columns(table)
+    target, special = table.column(roles.target), roles.row_role_columns(table)
     columns = [table.column(name) for name in roles.features]
     _check_roles(target, columns, special)
-    decisions = [*map(Note.verbatim, table.notes), *roles.decisions]
+    decisions = [*map(Note.verbatim, table.notes), *roles.notes]
     if on_filter := filter_note(table, settings.where):
         decisions.append(
             Note.join(
@@ -99,14 +99,14 @@ def select(table: Table, roles: Roles, settings: ColumnSettings, formulas: Formu
     if not columns:
         problem = f"There is no usable feature to predict “{target.name}” from."
         raise UserError(" ".join([problem, *left_out, "Choose at least one."]))
-    usable, on_gaps = usable_rows(target, columns, special, settings.fill, table.in_use)
+    usable, on_gaps = usable_rows(target, columns, special, settings.fill, table.passes_filter)
 
     lines = table.lines[usable]
     encode = events_target if "trials" in special else encode_target
     described, outcomes, on_target = encode(target, usable, settings)
     cases = cases_of(outcomes, {role: each.take(usable) for role, each in special.items()}, lines)
-    if roles.copies is not None:
-        cases = replace(cases, groups=roles.copies[usable])
+    if roles.duplicate_groups is not None:
+        cases = replace(cases, groups=roles.duplicate_groups[usable])
     _check_cases(cases, target, special)
 
     features, values = feature_values(columns, usable, dict(settings.references))
@@ -116,19 +116,19 @@ def select(table: Table, roles: Roles, settings: ColumnSettings, formulas: Formu
     decisions += _on_references(features, dict(settings.references))
     decisions += _leaks(features, values, cases, described)
     return Dataset(
-        described, features, values, lines, cases, table.rows, cases, tuple(decisions),
+        described, features, values, lines, cases, table.row_count, cases, tuple(decisions),
         np.unique(special["group"].values[usable]) if "group" in special else None,
         filter_note=on_filter, formulas=formulas,
     )  # fmt: skip
 
 
 def filter_note(table: Table, where: str | None) -> str:
-    if not where or table.kept is None:
+    if not where or table.filter_values is None:
         return ""
-    if not (kept := int(table.in_use.sum())):
+    if not (kept := int(table.passes_filter.sum())):
         raise UserError(f"The filter {excerpt(where)} keeps no row.", "where")
-    rows = f"{table.rows - kept:,} of {counted(table.rows, 'row')}"
-    if gaps := int(np.isnan(table.kept).sum()):
+    rows = f"{table.row_count - kept:,} of {counted(table.row_count, 'row')}"
+    if gaps := int(np.isnan(table.filter_values).sum()):
         rows += f", {gaps:,} of them for a missing value"
     return f"The filter {excerpt(where)} leaves out {rows}."
 
@@ -143,8 +143,8 @@ def _check_roles(target: Column, features: list[Column], special: Mapping[str, C
                 f"“{column.name}” is the {roles[column]}, so it cannot also be the {role}.", role
             )
     for column in (*roles, *features):
-        if column.unusable:
-            raise UserError(column.unusable)
+        if column.unusable_note:
+            raise UserError(column.unusable_note)
     if "time" in special and special["time"].kind == "category":
         raise UserError(
             f"“{special['time'].name}” holds neither dates nor numbers, so it cannot be the time.",
@@ -165,7 +165,7 @@ def _check_cases(cases: Cases, target: Column, special: Mapping[str, Column]) ->
 
 def _left_out_notes(roles: Roles) -> list[str]:
     by_reason, used = defaultdict(list), set(roles.features)
-    for name, reason in roles.left_out.items():
+    for name, reason in roles.exclusions.items():
         if name not in used:
             by_reason[reason].append(name)
     return [
@@ -289,7 +289,7 @@ def _leaks(
     features: tuple[Feature, ...], values: Array, cases: Cases, target: Target
 ) -> Iterator[Note]:
     names, is_category = [each.name for each in features], [bool(f.levels) for f in features]
-    giveaways, dominant = find_leaks(values, is_category, cases, target.task.has_classes)
+    giveaways, dominant = find_leaks(values, is_category, cases, target.family.has_classes)
     suspects = [names[at] for at in giveaways or dominant]
     if not suspects:
         return

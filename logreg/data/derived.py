@@ -31,10 +31,10 @@ class Formulas:
     texts: Pairs = ()
     where: str | None = None
     trees: dict[str, Node] = field(default_factory=dict)
-    test: Node | None = None
+    filter_tree: Node | None = None
 
     @staticmethod
-    def of(texts: Pairs, where: str | None, readings: Mapping[str, Reading]) -> "Formulas":
+    def parse(texts: Pairs, where: str | None, readings: Mapping[str, Reading]) -> "Formulas":
         """`readings` are those of the file's own columns."""
         if len(texts) > MOST_FORMULAS:
             raise UserError(f"There can be {MOST_FORMULAS} new columns at most.", "derive")
@@ -52,67 +52,69 @@ class Formulas:
                 test = parse_test(where, known)
         return Formulas(texts, where, trees, test)
 
-    def needed(self, names: Iterable[str]) -> list[str]:
+    def with_dependencies(self, names: Iterable[str]) -> list[str]:
         """These columns, and all that they are made from."""
         found = dict.fromkeys(names)
         for name, tree in reversed(self.trees.items()):
-            found |= dict.fromkeys(tree.names if name in found else ())
+            found |= dict.fromkeys(tree.column_names if name in found else ())
         return list(found)
 
-    def sources(self, names: Iterable[str]) -> list[str]:
+    def source_columns(self, names: Iterable[str]) -> list[str]:
         """The file's own columns that it takes to have these."""
-        return [name for name in self.needed(names) if name not in self.trees]
+        return [name for name in self.with_dependencies(names) if name not in self.trees]
 
     @property
-    def every_tree(self) -> list[Node]:
-        return [*self.trees.values(), *filter(None, [self.test])]
+    def all_trees(self) -> list[Node]:
+        return [*self.trees.values(), *filter(None, [self.filter_tree])]
 
     @property
-    def tested(self) -> list[str]:
-        return self.test.names if self.test else []
+    def filter_columns(self) -> list[str]:
+        return self.filter_tree.column_names if self.filter_tree else []
 
     @property
-    def asked_if_missing(self) -> set[str]:
+    def columns_tested_for_missing(self) -> set[str]:
         nodes = (node for tree in self.trees.values() for node in tree.walk())
-        asked = (name for each in nodes if each.operation == "is_missing" for name in each.names)
-        return set(self.sources(asked))
+        asked = (
+            name for each in nodes if each.operation == "is_missing" for name in each.column_names
+        )
+        return set(self.source_columns(asked))
 
-    def only(self, names: Iterable[str]) -> "Formulas":
+    def restricted_to(self, names: Iterable[str]) -> "Formulas":
         """With what these columns and the filter need."""
-        needed = set(self.needed([*names, *self.tested]))
+        needed = set(self.with_dependencies([*names, *self.filter_columns]))
         texts = tuple(pair for pair in self.texts if pair[0] in needed)
         return replace(self, texts=texts, trees={name: self.trees[name] for name, _ in texts})
 
-    def worked_out(self, given: Mapping[str, Column]) -> dict[str, Column]:
+    def compute_columns(self, given: Mapping[str, Column]) -> dict[str, Column]:
         """With every new column that can be made from those given."""
         columns = dict(given)
         for name, tree in self.trees.items():
-            if columns.keys() >= set(tree.names):
+            if columns.keys() >= set(tree.column_names):
                 found = evaluate(tree, columns)
                 columns[name] = Column(name, found.kind, found.values, found.levels)
         return columns
 
-    def keeps(self, columns: Mapping[str, Column]) -> Array | None:
+    def evaluate_filter(self, columns: Mapping[str, Column]) -> Array | None:
         """The filter's answers, from those `worked_out`. None if it cannot be asked."""
-        if self.test is None or not columns.keys() >= set(self.tested):
+        if self.filter_tree is None or not columns.keys() >= set(self.filter_columns):
             return None
-        return evaluate(self.test, columns).values
+        return evaluate(self.filter_tree, columns).values
 
 
 def read_formulas(table: Table, settings: FormulaSettings) -> Formulas:
-    formulas = Formulas.of(settings.derive, settings.where, table.schema.readings)
-    for name in formulas.sources([*formulas.trees, *formulas.tested]):
-        if problem := table.column(name).unusable:
+    formulas = Formulas.parse(settings.derive, settings.where, table.schema.column_formats)
+    for name in formulas.source_columns([*formulas.trees, *formulas.filter_columns]):
+        if problem := table.column(name).unusable_note:
             raise UserError(problem)
     return formulas
 
 
 def shaped(table: Table, formulas: Formulas, settings: FormulaSettings, limits: Limits) -> Table:
     """With the new columns after its own. Every row stays, so that a filter changes no guess."""
-    if table.rows * len(formulas.trees) > limits.cells:
+    if table.row_count * len(formulas.trees) > limits.cells:
         raise UserError(f"The new columns are past the limit of {limits.cells:,} cells.", "derive")
-    columns = formulas.worked_out({each.name: each for each in table.columns})
-    table, notes, new = replace(table, kept=formulas.keeps(columns)), [], []
+    columns = formulas.compute_columns({each.name: each for each in table.columns})
+    table, notes, new = replace(table, filter_values=formulas.evaluate_filter(columns)), [], []
     for name, tree in formulas.trees.items():
         if name not in columns:  # a test file need not have what its group is made from
             continue
@@ -123,8 +125,8 @@ def shaped(table: Table, formulas: Formulas, settings: FormulaSettings, limits: 
         new.append(column)
         if tree.operation == "weekday":
             notes.append(f"In “{name}”, 0 is Monday and 6 is Sunday.")
-        undefined = np.isnan(column.values) & table.in_use
-        for part in tree.names:
+        undefined = np.isnan(column.values) & table.passes_filter
+        for part in tree.column_names:
             undefined &= ~np.isnan(columns[part].values)
         if undefined.any():
             lines = on_lines(table.lines[undefined])
@@ -132,7 +134,7 @@ def shaped(table: Table, formulas: Formulas, settings: FormulaSettings, limits: 
     readings = {each.name: Reading(each.kind, levels=each.levels) for each in new}
     return replace(
         table, columns=(*table.columns, *new), notes=(*table.notes, *notes),
-        schema=replace(table.schema, readings=table.schema.readings | readings),
+        schema=replace(table.schema, column_formats=table.schema.column_formats | readings),
     )  # fmt: skip
 
 

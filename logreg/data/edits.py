@@ -50,37 +50,37 @@ def apply_edits(file: Dataset, edits: Triples) -> Dataset:
     """An added point is typical in any feature that it lacks. With no target, it is no row."""
     target, lines = file.target, by_line(edits)
     added = [line for line in lines if line < 0]
-    stored = np.empty((len(file.stored) + len(added), len(file.features)), order="F")
-    stored[: len(file.stored)] = file.stored
+    stored = np.empty((len(file.row_values) + len(added), len(file.features)), order="F")
+    stored[: len(file.row_values)] = file.row_values
     if added:
-        stored[len(file.stored) :] = _typical(file)
-    stored_lines = np.append(file.stored_lines, np.array(added, np.int64))
+        stored[len(file.row_values) :] = _typical(file)
+    stored_lines = np.append(file.row_lines, np.array(added, np.int64))
     places = {each.name: at for at, each in enumerate(file.features)}
     ties = Ties(file.features, file.formulas)
     outcomes, touched, erased = np.full(len(stored), np.nan), set(), []
     for row in np.flatnonzero(np.isin(stored_lines, list(lines))).tolist():
-        cells, is_added = lines[int(stored_lines[row])], row >= len(file.stored)
+        cells, is_added = lines[int(stored_lines[row])], row >= len(file.row_values)
         erased += [] if cells else [row]
         for name in cells.keys() & places.keys():
             value = _value(cells[name], file.features[places[name]].levels)
             if not math.isnan(value):
                 stored[row, places[name]] = value
                 touched.add(row)
-        ties.follow(stored[row, None], {places[name] for name in cells.keys() & places.keys()})
+        ties.recompute(stored[row, None], {places[name] for name in cells.keys() & places.keys()})
         if target.name in cells and (is_added or not target.classes):
             label = cells[target.name]
-            if target.may_be_against_rest and label != target.positive:
+            if target.may_be_one_vs_rest and label != target.positive:
                 label = target.classes[0]
             outcomes[row] = _value(label, target.classes)
 
     has_outcome = ~np.isnan(outcomes)
-    new = len(file.stored) + np.flatnonzero(has_outcome[len(file.stored) :])
-    moved = [row for row in {*touched, *np.flatnonzero(has_outcome)} if row < len(file.stored)]
+    new = len(file.row_values) + np.flatnonzero(has_outcome[len(file.row_values) :])
+    moved = [row for row in {*touched, *np.flatnonzero(has_outcome)} if row < len(file.row_values)]
     kept = file.cases.take(np.flatnonzero(~np.isin(file.cases.rows, erased)))
     cases = _with_added(_with_outcomes(kept, outcomes), new, outcomes[new])
     counts = {"added": len(new), "moved": len(moved), "erased": len(erased)}
     return replace(
-        file, stored=stored, stored_lines=stored_lines, cases=cases,
+        file, row_values=stored, row_lines=stored_lines, cases=cases,
         rows_read=file.rows_read + len(new), edited_rows=np.union1d(moved, new).astype(np.intp),
         edit_note=_note(counts, len(lines)),
     )  # fmt: skip
@@ -88,12 +88,14 @@ def apply_edits(file: Dataset, edits: Triples) -> Dataset:
 
 def carry_over(half: Dataset, edited: Dataset, is_training: bool) -> Dataset:
     """One half of the file's split, with the edits: each of its rows stays on this side."""
-    now, outcomes = edited.cases, np.full(len(edited.stored), np.nan)
+    now, outcomes = edited.cases, np.full(len(edited.row_values), np.nan)
     kept = half.cases.take(np.flatnonzero(np.isin(half.cases.rows, now.rows)))
     if not edited.target.classes:
         outcomes[now.rows] = now.y
-    added = (now.rows >= len(half.stored)) & is_training
-    return edited.of(_with_added(_with_outcomes(kept, outcomes), now.rows[added], now.y[added]))
+    added = (now.rows >= len(half.row_values)) & is_training
+    return edited.with_cases(
+        _with_added(_with_outcomes(kept, outcomes), now.rows[added], now.y[added])
+    )
 
 
 def check_enough(dataset: Dataset) -> Dataset:
@@ -103,7 +105,7 @@ def check_enough(dataset: Dataset) -> Dataset:
         raise UserError(
             "Nothing to learn yet: the scatter on Train needs points of different heights."
         )
-    if classes and not (sizes := dataset.cases.class_sizes(len(classes))).all():
+    if classes and not (sizes := dataset.cases.class_counts(len(classes))).all():
         absent = [label for label, size in zip(classes, sizes, strict=True) if not size]
         raise UserError(
             f"Nothing to learn yet: the scatter on Train needs points of {quoted(absent)}."
@@ -121,7 +123,7 @@ def _value(text: str, levels: tuple[str, ...]) -> float:
 
 
 def _typical(file: Dataset) -> list[float]:
-    known = (column[~np.isnan(column)] for column in file.stored.T)
+    known = (column[~np.isnan(column)] for column in file.row_values.T)
     return [
         float(np.bincount(values.astype(np.intp)).argmax() if each.levels else np.median(values))
         if len(values)
@@ -148,7 +150,7 @@ def _with_added(cases: Cases, rows: np.ndarray, y: Array) -> Cases:
         np.append(cases.rows, rows), np.append(cases.y, y), longer(cases.counts, ones),
         longer(cases.sampling_weights, ones), longer(cases.groups, -rows),
         longer(cases.times, earliest * ones),
-    ).rescaled()  # fmt: skip
+    ).with_normalised_weights()  # fmt: skip
 
 
 def _note(counts: Mapping[str, int], asked: int) -> str:

@@ -31,8 +31,8 @@ MOST_DENSE_LEVELS = 10  # a product with so few indicators is as quick as lookin
 
 
 class Factor(NamedTuple):
-    feature: int
-    place: int  # among the columns of that feature's basis
+    feature_index: int
+    column_index: int  # among the columns of that feature's basis
     centre: float
     spread: float
 
@@ -44,8 +44,8 @@ class Term:
     spread: float = 1.0
 
     @property
-    def features(self) -> frozenset[int]:
-        return frozenset(factor.feature for factor in self.factors)
+    def feature_indices(self) -> frozenset[int]:
+        return frozenset(factor.feature_index for factor in self.factors)
 
     @property
     def is_product(self) -> bool:
@@ -75,13 +75,13 @@ class Encoding:
         return tuple(basis.feature for basis in self.bases)
 
     @cached_property
-    def ties(self) -> Ties:
+    def dependent_features(self) -> Ties:
         return Ties(self.features, self.formulas, self.fill)
 
     @cached_property
     def used_features(self) -> dict[int, Feature]:
         """By position: those that some term depends on."""
-        used = {at for term in self.terms for at in term.features}
+        used = {at for term in self.terms for at in term.feature_indices}
         return {at: feature for at, feature in enumerate(self.features) if at in used}
 
     @cached_property
@@ -98,67 +98,73 @@ class Encoding:
         return {at: basis for at, basis in enumerate(self.bases) if isinstance(basis, Spline)}
 
     @cached_property
-    def partners(self) -> list[set[int]]:
+    def interacting_features(self) -> list[set[int]]:
         """For each feature, those that it shares a product or a formula with, perhaps itself."""
         partners = [set[int]() for _ in self.bases]
         for term in self.terms:
-            own = [factor.feature for factor in term.factors]
+            own = [factor.feature_index for factor in term.factors]
             for place, at in enumerate(own):
                 partners[at].update(own[:place] + own[place + 1 :])
-        for follower, leaders in self.ties.leaders.items():
+        for follower, leaders in self.dependent_features.inputs.items():
             for at in leaders:
                 partners[at] |= (
-                    leaders - self.ties.leaders.keys() | {at} | partners[follower] - {follower}
+                    leaders - self.dependent_features.inputs.keys()
+                    | {at}
+                    | partners[follower] - {follower}
                 )
         return partners
 
     @cached_property
-    def repeats(self) -> list[Factor]:
+    def collinear_factors(self) -> list[Factor]:
         """Those that vary, but have no term, as they are combinations of earlier terms."""
         fitted, varies = {term.factors for term in self.terms}, self.lows < self.highs
-        return [each for each in self.factors if (each,) not in fitted and varies[each.feature]]
+        return [
+            each for each in self.factors if (each,) not in fitted and varies[each.feature_index]
+        ]
 
-    def leaders_of(self, feature: int) -> list[int]:
+    def formula_inputs(self, feature: int) -> list[int]:
         """The features in the model that it is made from."""
-        return sorted(self.ties.leaders.get(feature, set()) & self.used_features.keys())
+        return sorted(
+            self.dependent_features.inputs.get(feature, set()) & self.used_features.keys()
+        )
 
-    def bends_of(self, feature: int) -> list[int]:
+    def nonlinear_terms(self, feature: int) -> list[int]:
         """The terms without which its spline would be a straight line."""
         return [
             at
             for at, term in enumerate(self.terms)
-            if any(each.feature == feature and each.place for each in term.factors)
+            if any(each.feature_index == feature and each.column_index for each in term.factors)
         ]
 
-    def step_of(self, term: Term, steps: Sequence[float]) -> float:
+    def term_increment(self, term: Term, steps: Sequence[float]) -> float:
         """Its rise for a step in each of its features. NaN where it cannot rise alone."""
-        if not term.factors or term.features & self.splines.keys():
+        if not term.factors or term.feature_indices & self.splines.keys():
             return math.nan
-        return math.prod(steps[factor.feature] for factor in term.factors)
+        return math.prod(steps[factor.feature_index] for factor in term.factors)
 
-    def filling(self, feature: int) -> float | None:
+    def fill_value(self, feature: int) -> float | None:
         """What a gap becomes, if they are filled: a level of its own, or what is typical."""
         gap = find_gap(self.features[feature].levels)
         return None if not self.fill else self.typical[feature] if gap is None else gap
 
-    def values_of(self, dataset: Dataset) -> Array:
+    def feature_values(self, dataset: Dataset) -> Array:
         """Its values, in the levels that this encoding has kept."""
         return recoded(dataset, self.features, self.typical if self.fill else None)
 
-    def unscaled(self, values: Array, factor: Factor) -> Array:
+    def unscaled_column(self, values: Array, factor: Factor) -> Array:
         """One column of a basis, for `values`, (rows, features)."""
-        column = values[:, factor.feature]
+        column = values[:, factor.feature_index]
         if self.fill:
-            column = np.where(np.isnan(column), self.typical[factor.feature], column)
-        return self.bases[factor.feature].column(column, factor.place)
+            column = np.where(np.isnan(column), self.typical[factor.feature_index], column)
+        return self.bases[factor.feature_index].column(column, factor.column_index)
 
-    def design(self, values: Array, intercept: bool = True, order: Order = "F") -> Design:
+    def design_matrix(self, values: Array, intercept: bool = True, order: Order = "F") -> Design:
         """The design matrix of `values`, (rows, features)."""
         coded = coded_features(self.features, intercept or not self.is_centred)
         firsts = [term.factors[0] for term in self.terms]
         levels = [
-            (coded.index(first.feature), first.place + 1)
-            if first.feature in coded and not term.is_product
+            (coded.index(first.feature_index), first.column_index + 1)
+            if first.feature_index in coded and not term.is_product
             else None
             for term, first in zip(self.terms, firsts, strict=True)
         ]
@@ -172,25 +178,27 @@ class Encoding:
             Category(np.nan_to_num(values[:, at]).astype(np.intp), len(self.features[at].levels))
             for at in coded
         ]
-        X = Design.of(numbers, intercept, categories, levels)
+        X = Design.from_columns(numbers, intercept, categories, levels)
         for at in np.flatnonzero(~X.is_number)[1:]:
             X.scales[at] = 1 / firsts[at - 1].spread
             X.offsets[at] = -firsts[at - 1].centre * X.scales[at]
         return X
 
-    def design_along(self, features: tuple[int, ...], positions: Array) -> Design:
+    def design_matrix_along(self, features: tuple[int, ...], positions: Array) -> Design:
         """Of made-up rows: typical, but for these positions along these features."""
-        values = np.tile(self.ties.settle(self.typical.copy()), (len(positions), 1))
+        values = np.tile(
+            self.dependent_features.make_consistent(self.typical.copy()), (len(positions), 1)
+        )
         for at, along in zip(features, positions.T, strict=True):
             levels = len(self.features[at].levels)
             values[:, at] = np.clip(np.rint(along), 0, levels - 1) if levels else along
-        return self.design(self.ties.follow(values, features))
+        return self.design_matrix(self.dependent_features.recompute(values, features))
 
     @np.errstate(over="ignore", invalid="ignore")
     def _numbers(self, values: Array, terms: list[Term]) -> Array:
         """These terms, a row for each."""
         scaled = {
-            factor: (self.unscaled(values, factor) - factor.centre) / factor.spread
+            factor: (self.unscaled_column(values, factor) - factor.centre) / factor.spread
             for factor in {factor for term in terms for factor in term.factors}
         }
         products = np.empty((len(terms), len(values)))
@@ -202,20 +210,26 @@ class Encoding:
         return products
 
     @cached_property
-    def file_terms(self) -> tuple[Term, ...]:
+    def unscaled_terms(self) -> tuple[Term, ...]:
         """The terms of the equation in the file's units, starting with the intercept."""
         return tuple(map(Term, self._expansion[0]))
 
     @np.errstate(over="ignore", invalid="ignore")
-    def file_design(self, values: Array) -> Array:
+    def unscaled_design_matrix(self, values: Array) -> Array:
         """A column for each of `file_terms`."""
-        columns, ones = {f: self.unscaled(values, f) for f in self.factors}, np.ones(len(values))
+        columns, ones = (
+            {f: self.unscaled_column(values, f) for f in self.factors},
+            np.ones(len(values)),
+        )
         return np.column_stack(
-            [math.prod((columns[f] for f in term.factors), start=ones) for term in self.file_terms]
+            [
+                math.prod((columns[f] for f in term.factors), start=ones)
+                for term in self.unscaled_terms
+            ]
         )
 
     @cached_property
-    def to_file_units(self) -> sparse.csr_array:
+    def unscaling_matrix(self) -> sparse.csr_array:
         """T, for which T @ θ are the coefficients of `file_terms`, and T Σ Tᵀ their covariance."""
         terms, entries = self._expansion
         rows, columns = zip(*entries, strict=True)
@@ -223,23 +237,26 @@ class Encoding:
         return sparse.csr_array((list(entries.values()), (rows, columns)), shape=shape)
 
     @cached_property
-    def names(self) -> tuple[str, ...]:
+    def term_names(self) -> tuple[str, ...]:
         """The names of `file_terms`. A user's column keeps its name; ours give way: (intercept)."""
         theirs = {b.feature.name for b in self.bases if not isinstance(b, Indicators)}
         taken, names = set(theirs), []
-        for term in self.file_terms:
-            name = self.spell(*term.factors)
-            if term.is_product or name not in {self.features[at].name for at in term.features}:
+        for term in self.unscaled_terms:
+            name = self.format_term(*term.factors)
+            if term.is_product or name not in {
+                self.features[at].name for at in term.feature_indices
+            }:
                 while name in taken:
                     name = f"({name})"
             taken.add(name)
             names.append(name)
         return tuple(names)
 
-    def spell(self, *factors: Factor) -> str:
+    def format_term(self, *factors: Factor) -> str:
         """intercept, age, city=Oslo, x1^2*x2."""
         names = (
-            self.bases[factor.feature].names[factor.place] + f"^{power}" * (power > 1)
+            self.bases[factor.feature_index].column_names[factor.column_index]
+            + f"^{power}" * (power > 1)
             for factor, power in Counter(factors).items()
         )
         return "*".join(names) or "intercept"

@@ -34,7 +34,7 @@ NOUNS = {"number": "a number", "category": "text", "date": "a date"}
 
 def parse_formula(text: str, columns: Mapping[str, Reading]) -> Node:
     parser = _Parser(text.strip(), columns)
-    if not (formula := parser.read(parser.tree)).names:
+    if not (formula := parser.read(parser.tree)).column_names:
         raise UserError("It uses no column, so it would be the same in every row.")
     return formula
 

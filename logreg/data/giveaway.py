@@ -28,9 +28,9 @@ def find_leaks(
         x = values[cases.rows, at]
         known = cases.take(np.flatnonzero(~np.isnan(x)))
         x = x[~np.isnan(x)]
-        if known.size < FEWEST_CASES or np.ptp(x) == 0 or np.ptp(known.y) == 0:
+        if known.case_count < FEWEST_CASES or np.ptp(x) == 0 or np.ptp(known.y) == 0:
             continue
-        if categorical and len(np.unique(x)) > known.size / 4:
+        if categorical and len(np.unique(x)) > known.case_count / 4:
             continue  # levels with a row or two each "predict" anything
         share = (_deviance_left if has_classes else _variance_left)(x, known, categorical)
         left[at] = share if 2 * len(x) >= len(cases.y) else 1
@@ -56,7 +56,9 @@ def _variance_left(x: Array, cases: Cases, categorical: bool) -> float:
     _, level = np.unique(x, return_inverse=True)
     means = np.bincount(level, weights * y) / np.bincount(level, weights)
     spread = weights @ (y - np.average(y, weights=weights)) ** 2
-    allowance = (cases.size - 1) / (cases.size - len(means))  # many levels fit something by chance
+    allowance = (cases.case_count - 1) / (
+        cases.case_count - len(means)
+    )  # many levels fit something by chance
     return float(weights @ (y - means[level]) ** 2 / spread * allowance)
 
 
@@ -65,7 +67,7 @@ def _deviance_left(x: Array, cases: Cases, categorical: bool) -> float:
     _, label = np.unique(cases.y, return_inverse=True)
     if not categorical:
         owns = [x[label == at] for at in range(label.max() + 1)]
-        parts = int(np.clip(cases.size / len(owns) // FEWEST_CASES, 1, 4))
+        parts = int(np.clip(cases.case_count / len(owns) // FEWEST_CASES, 1, 4))
         starts = np.sort(
             np.concatenate([np.quantile(own, np.arange(parts) / parts) for own in owns])
         )

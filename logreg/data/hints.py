@@ -47,11 +47,11 @@ _PERHAPS_SUBJECT = re.compile("name|pt|household|litter|herd|clinic|hospital|sch
 _BARE_SUBJECT = re.compile(rf"{_SUBJECT}( ?name)?")
 
 
-def few_values(values: Array, most: int) -> Array | None:
+def few_values(values: Array, limit: int) -> Array | None:
     """The different values, if there are no more than `most`."""
     for part in (values[:GLANCE], values):  # a glance rules most columns out without a long sort
         found = np.unique(part[~np.isnan(part)])
-        if len(found) > most:
+        if len(found) > limit:
             return None
     return found
 
@@ -78,7 +78,7 @@ def find_count(columns: Sequence[Column]) -> Count | None:
             continue
         rows = len(column.values)
         others = [each for each in columns if each is not column and not is_share(each, column)]
-        used = [each for each in others if not each.left_out]
+        used = [each for each in others if not each.exclusion]
         is_numbering = any((np.diff(column.values) == step).all() for step in (1, -1))
         if is_numbering or len(used) < 2 or not all(_is_category(c, rows) for c in used):
             continue
@@ -102,7 +102,7 @@ def _counted_by(column: Column, keys: list[Column]) -> Count | None:
 def _counted_with_labels(column: Column, used: list[Column], others: list[Column]) -> Count | None:
     """Dates and identifiers that recur are no features, but may tell the rows apart."""
     most = len(column.values) // 2
-    labels = [c for c in others if c.left_out and few_values(c.values, most) is not None]
+    labels = [c for c in others if c.exclusion and few_values(c.values, most) is not None]
     if not labels or all(few_values(each.values, 2) is None for each in used):
         return None
     count = _counted_by(column, used + labels)

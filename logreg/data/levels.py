@@ -26,8 +26,8 @@ def learn_levels(
         if not (may_pool or (settings.fill and gap is not None)):
             continue
         codes = dataset.column(at).astype(np.intp)
-        sizes = np.bincount(codes, cases.sizes, len(feature.levels))
-        rare = sizes / cases.size < (_rare_share(dataset, at) if may_pool else 0)
+        sizes = np.bincount(codes, cases.entry_counts, len(feature.levels))
+        rare = sizes / cases.case_count < (_rare_share(dataset, at) if may_pool else 0)
         filled = np.zeros(len(sizes), bool)
         if settings.fill and gap is not None and sizes[gap] < sizes.max():
             filled[gap] = rare[gap] or _too_few(dataset, codes == gap)
@@ -67,7 +67,7 @@ def recoded(dataset: Dataset, features: Sequence[Feature], fillings: Array | Non
     values = dataset.values
     for at, (given, wanted) in enumerate(zip(dataset.features, features, strict=True)):
         if given.levels != wanted.levels:
-            values = values.copy(order="F") if values is dataset.stored else values
+            values = values.copy(order="F") if values is dataset.row_values else values
             moved = places(given.levels, wanted, None if fillings is None else fillings[at])
             values[:, at] = moved[values[:, at].astype(np.intp)]
     return values
@@ -76,19 +76,19 @@ def recoded(dataset: Dataset, features: Sequence[Feature], fillings: Array | Non
 def _rare_share(dataset: Dataset, at: int) -> float:
     """A share, so that the run and each fold ask as much of a level as the final fit does."""
     cases = dataset.file_cases or dataset.cases
-    fewest = min(max(cases.size / 100, 10), 20)
+    fewest = min(max(cases.case_count / 100, 10), 20)
     if not dataset.target.classes:  # a few numbers settle a mean, where classes would separate
-        codes = dataset.of(cases).column(at).astype(np.intp)
-        if (typical := float(np.median(np.bincount(codes, cases.sizes)))) >= FEWEST_FOR_MEAN:
+        codes = dataset.with_cases(cases).column(at).astype(np.intp)
+        if (typical := float(np.median(np.bincount(codes, cases.entry_counts)))) >= FEWEST_FOR_MEAN:
             fewest = min(fewest, typical / 2)
-    return min(fewest / cases.size, 1 / 40)
+    return min(fewest / cases.case_count, 1 / 40)
 
 
 def _too_few(dataset: Dataset, among: np.ndarray) -> bool:
     """Whether these are a handful of cases, or so few that they lack a class by chance."""
     cases, classes = dataset.cases, len(dataset.target.classes)
     own = cases.take(np.flatnonzero(among))
-    if own.size < FEWEST_GAPS or not classes:
-        return own.size < FEWEST_GAPS
-    expected = own.size * cases.class_sizes(classes) / cases.size
-    return bool(((own.class_sizes(classes) == 0) & (expected < FEWEST_GAPS)).any())
+    if own.case_count < FEWEST_GAPS or not classes:
+        return own.case_count < FEWEST_GAPS
+    expected = own.case_count * cases.class_counts(classes) / cases.case_count
+    return bool(((own.class_counts(classes) == 0) & (expected < FEWEST_GAPS)).any())

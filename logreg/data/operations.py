@@ -24,23 +24,23 @@ class Node:
 
     operation: str
     kind: Kind
-    parts: tuple["Node", ...] = ()
+    operands: tuple["Node", ...] = ()
     value: Any = None  # a name, a constant, the list after `in`, cuts, or whether case matters
     levels: tuple[str, ...] = ()  # that it can take, as far as training knows
     size: int = field(init=False)  # a part that is used twice counts twice
     depth: int = field(init=False)
 
     def __post_init__(self) -> None:
-        self.size = 1 + sum(part.size for part in self.parts)
-        self.depth = 1 + max((part.depth for part in self.parts), default=0)
+        self.size = 1 + sum(part.size for part in self.operands)
+        self.depth = 1 + max((part.depth for part in self.operands), default=0)
 
     def walk(self) -> Iterator["Node"]:
         yield self
-        for part in self.parts:
+        for part in self.operands:
             yield from part.walk()
 
     @property
-    def names(self) -> list[str]:
+    def column_names(self) -> list[str]:
         return list(dict.fromkeys(each.value for each in self.walk() if each.operation == COLUMN))
 
 
@@ -78,7 +78,7 @@ def evaluate(node: Node, columns: Mapping[str, Column]) -> Column:
     if node.operation == CONSTANT:
         return Column("", node.kind, np.array([0.0 if node.levels else node.value]), node.levels)
     tick()
-    parts, levels = [evaluate(part, columns) for part in node.parts], tuple[str, ...]()
+    parts, levels = [evaluate(part, columns) for part in node.operands], tuple[str, ...]()
     if node.operation == "when":
         levels, (yes, no) = _in_common(parts[1:], str)
         values = _missing_with(np.where(parts[0].values, yes, no), parts[0].values)

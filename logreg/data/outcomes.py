@@ -55,7 +55,7 @@ _NEGATING_PREFIX = re.compile("^(not?|non|un|in|im|ir|il|dis|ab?)")
 def likely_targets(columns: Sequence[Column], taken: Collection[str]) -> list[str]:
     """Likeliest first. Each column gets points for its name, its place and its values."""
     free = [each for each in columns if each.name not in taken] or list(columns)
-    usable = [each for each in free if not each.left_out] or free
+    usable = [each for each in free if not each.exclusion] or free
     unlikely = _about_rows(columns, usable)
     ordered = [each for each in usable if each not in unlikely and _can_be_fitted(each)] or usable
     sorts = [_sort(each) for each in ordered]

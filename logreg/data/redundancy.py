@@ -16,12 +16,12 @@ BLOCK_CELLS = 500_000
 def redundant_columns(X: Design) -> list[int]:
     """The columns that the ones before them (and the intercept) already span."""
     # Measuring from the first row makes a constant exactly zero and keeps the intercept apart.
-    origin = X[:1].dense()[0] * X.offsets[0]
-    gram = X.gram_about(origin, np.broadcast_to(1.0, len(X)))
+    origin = X[:1].to_dense()[0] * X.offsets[0]
+    gram = X.centred_gram(origin, np.broadcast_to(1.0, len(X)))
     varying = np.flatnonzero(gram.diagonal() > 0)
     kept = _by_products(X, origin, gram, varying)
     kept = _by_rotations(X, origin) if kept is None else kept
-    return sorted(set(range(1, X.terms + 1)) - set(kept.tolist()))
+    return sorted(set(range(1, X.term_count + 1)) - set(kept.tolist()))
 
 
 def _by_products(X: Design, origin: Array, gram: Array, varying: Ints) -> Ints | None:
@@ -38,20 +38,22 @@ def _by_products(X: Design, origin: Array, gram: Array, varying: Ints) -> Ints |
         return None
     # Each suspect, less its regression on the new columns before it.
     parts = np.linalg.solve(factor, gram[np.ix_(new, suspects)]) * (new[:, None] < suspects)
-    mixes = np.zeros((X.terms + 1, len(suspects)))
+    mixes = np.zeros((X.term_count + 1, len(suspects)))
     mixes[varying[new]] = -np.linalg.solve(factor.T, parts) / sizes[new, None]
     mixes[varying[suspects]] = np.diag(1 / sizes[suspects])
-    blocks = X.blocks(X.block_rows(len(suspects)))
-    left = sum(((X[rows].minus(origin) @ mixes) ** 2).sum(axis=0) for rows in blocks)
+    blocks = X.row_blocks(X.rows_per_block(len(suspects)))
+    left = sum(((X[rows].subtract_row(origin) @ mixes) ** 2).sum(axis=0) for rows in blocks)
     return varying[new] if np.all(left <= TOLERANCE**2) else None
 
 
 def _by_rotations(X: Design, origin: Array) -> Ints:
     """A triangular factor has the geometry of X with all its digits. Gram-Schmidt then goes from
     left to right, skipping each column that has nothing new."""
-    factor = np.zeros((0, X.terms + 1))
-    for rows in X.blocks(max(BLOCK_CELLS // len(origin), 2 * len(origin))):
-        factor = np.asarray(np.linalg.qr(np.vstack([factor, X[rows].dense() - origin]), mode="r"))
+    factor = np.zeros((0, X.term_count + 1))
+    for rows in X.row_blocks(max(BLOCK_CELLS // len(origin), 2 * len(origin))):
+        factor = np.asarray(
+            np.linalg.qr(np.vstack([factor, X[rows].to_dense() - origin]), mode="r")
+        )
     basis = np.zeros((min(factor.shape), len(factor)))
     kept: list[int] = []
     for at, column in enumerate(factor.T):

@@ -27,15 +27,15 @@ INDEPENDENT = Action(Note("Take each row as one case"), {"independent": True})
 @dataclass(eq=False)
 class Roles:
     target: str
-    of_rows: dict[str, str]  # the column that has each of ROW_ROLES, if any
+    row_roles: dict[str, str]  # the column that has each of ROW_ROLES, if any
     features: list[str] = field(default_factory=list)
-    copies: Rows | None = None  # where they are the groups, each row's
-    left_out: dict[str, str] = field(default_factory=dict)  # why, by column, unless by choice
-    costly: list[str] = field(default_factory=list)  # left out to keep rows
-    decisions: list[Note] = field(default_factory=list)
+    duplicate_groups: Rows | None = None  # where they are the groups, each row's
+    exclusions: dict[str, str] = field(default_factory=dict)  # why, by column, unless by choice
+    too_incomplete: list[str] = field(default_factory=list)  # left out to keep rows
+    notes: list[Note] = field(default_factory=list)
 
-    def columns(self, table: Table) -> dict[str, Column]:
-        return {role: table.column(name) for role, name in self.of_rows.items()}
+    def row_role_columns(self, table: Table) -> dict[str, Column]:
+        return {role: table.column(name) for role, name in self.row_roles.items()}
 
 
 def assign_roles(table: Table, settings: ColumnSettings) -> Roles:
@@ -44,13 +44,13 @@ def assign_roles(table: Table, settings: ColumnSettings) -> Roles:
     roles, target = Roles(names[0], _chosen(settings)), table.column(names[0])
     _add_counts(roles, table, free, settings)
     if not settings.target:
-        others = [name for name in names[1:] if name != roles.of_rows.get("trials")]
+        others = [name for name in names[1:] if name != roles.row_roles.get("trials")]
         offers = tuple(
             Action(Note(""), {"target": name}, column=name) for name in others[:OTHER_TARGETS]
         )
         brief = "The target was guessed." + " Or predict:" * bool(offers)
         note = f"The target was guessed to be “{target.name}”."
-        roles.decisions.insert(
+        roles.notes.insert(
             0, Note.join(Note.verbatim(note), actions=offers, summary=Note.verbatim(brief))
         )
     _add_groups(roles, table, free, settings)
@@ -89,11 +89,11 @@ def _unassigned(table: Table, settings: ColumnSettings) -> list[Column]:
 
 
 def _is_free(column: Column, roles: Roles, settings: ColumnSettings) -> bool:
-    return column.name not in (roles.target, *roles.of_rows.values(), *(settings.features or ()))
+    return column.name not in (roles.target, *roles.row_roles.values(), *(settings.features or ()))
 
 
 def _add_counts(roles: Roles, table: Table, free: list[Column], settings: ColumnSettings) -> None:
-    if settings.independent or roles.of_rows.keys() & {"count", "trials"}:
+    if settings.independent or roles.row_roles.keys() & {"count", "trials"}:
         return
     may_be_events = settings.task in (None, "logistic") and settings.positive is None
     target, count = table.column(roles.target), hints.find_count(free)
@@ -109,15 +109,15 @@ def _add_counts(roles: Roles, table: Table, free: list[Column], settings: Column
     )
     if count and is_code and is_available(count.column):
         if count.is_clear:
-            roles.of_rows["count"] = count.column.name
+            roles.row_roles["count"] = count.column.name
         else:
             said = f"Each row may stand for “{count.column.name}” cases."
-            roles.decisions.append(_suggestion(said, "count", count.column))
+            roles.notes.append(_suggestion(said, "count", count.column))
     if trials and is_available(trials.column):
         if trials.is_clear:
-            roles.of_rows["trials"] = trials.column.name
+            roles.row_roles["trials"] = trials.column.name
         else:
-            roles.decisions.append(_on_doubtful_total(table, target, trials.column))
+            roles.notes.append(_on_doubtful_total(table, target, trials.column))
 
 
 def _on_doubtful_total(table: Table, target: Column, total: Column) -> Note:
@@ -138,15 +138,15 @@ def _suggestion(said: str, role: str, column: Column) -> Note:
 
 
 def _add_groups(roles: Roles, table: Table, free: list[Column], settings: ColumnSettings) -> None:
-    if "group" in roles.of_rows or (settings.independent and not settings.group_copies):
+    if "group" in roles.row_roles or (settings.independent and not settings.group_copies):
         return
     subject = hints.find_subject([each for each in free if _is_free(each, roles, settings)])
     if subject and not settings.group_copies:
         column, is_clear = subject
         if is_clear:
-            roles.of_rows["group"] = column.name
+            roles.row_roles["group"] = column.name
             return
-        roles.decisions.append(
+        roles.notes.append(
             Note.join(
                 Note.verbatim(
                     Remark(
@@ -161,21 +161,21 @@ def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Column
             )
         )
     compared = [each.values for each in _own(table, settings) if not _is_numbering(each)]
-    is_tally = roles.of_rows.keys() & {"count", "trials"}
+    is_tally = roles.row_roles.keys() & {"count", "trials"}
     copies = find_copies(compared) if compared and (settings.group_copies or not is_tally) else None
     if copies is None:
         return
-    found = f"{copies.count:,} of {counted(table.rows, 'row')} "
+    found = f"{copies.count:,} of {counted(table.row_count, 'row')} "
     found += "is an exact copy of another" if copies.count == 1 else "are exact copies of others"
     found += " but for their numbering" * (len(compared) < len(_own(table, settings)))
     if copies.are_many or settings.group_copies:
-        roles.copies = copies.originals
+        roles.duplicate_groups = copies.originals
         why, undo = ", more than chance explains", INDEPENDENT
         if settings.group_copies:
             why, undo = "", Action(Note("Part the copies"), {"group_copies": False})
         note = f"{found}{why}. A row and its copies form a group. {_on_groups(roles)}"
         note += _undone_by(undo)
-        roles.decisions.append(
+        roles.notes.append(
             Note.join(
                 Note.verbatim(note),
                 actions=(undo,),
@@ -189,18 +189,18 @@ def _add_groups(roles: Roles, table: Table, free: list[Column], settings: Column
             "group_copies",
         )
         offer = Action(Note("Group the copies"), {"group_copies": True})
-        roles.decisions.append(Note.join(Note.verbatim(note), actions=(offer,)))
+        roles.notes.append(Note.join(Note.verbatim(note), actions=(offer,)))
 
 
 def _is_numbering(column: Column) -> bool:
     """Rows may well have been numbered after they were copied."""
-    if column.left_out == IDENTIFIER:
+    if column.exclusion == IDENTIFIER:
         return not has_repeats(row_keys([column.values]))
-    return column.left_out == ROW_NUMBERS
+    return column.exclusion == ROW_NUMBERS
 
 
 def _on_groups(roles: Roles) -> str:
-    if "time" in roles.of_rows:
+    if "time" in roles.row_roles:
         return "Standard errors are clustered by group; time alone decides the split and the folds."
     return "Standard errors are clustered by group, and a random split or fold keeps a group whole."
 
@@ -212,7 +212,7 @@ def _undone_by(offer: Action) -> str:
 
 def _describe_choices(roles: Roles, table: Table, settings: ColumnSettings) -> None:
     on_time = " Folds run forward, and without a test file the latest rows are the test rows."
-    for role, name in roles.of_rows.items():
+    for role, name in roles.row_roles.items():
         brief, more = {
             "count": (f"Each row counts as “{name}” cases.", ""),
             "trials": (f"“{roles.target}” counts events out of “{name}”.", ""),
@@ -224,19 +224,21 @@ def _describe_choices(roles: Roles, table: Table, settings: ColumnSettings) -> N
             "time": (f"“{name}” puts the rows in order of time.", on_time),
         }[role]
         undo = Action(Note("Undo"), {role: None}) if getattr(settings, role) else INDEPENDENT
-        roles.decisions.append(
+        roles.notes.append(
             Note.join(
                 Note.verbatim(brief + more + _undone_by(undo)),
                 actions=(undo,),
                 summary=Note.verbatim(brief),
             )
         )
-    if "time" in roles.of_rows and ("group" in roles.of_rows or roles.copies is not None):
+    if "time" in roles.row_roles and (
+        "group" in roles.row_roles or roles.duplicate_groups is not None
+    ):
         said = "A group can be on both sides of a split by time: new groups may do worse."
-        roles.decisions.append(Note.join(Note.verbatim(said), summary=Note.verbatim(said)))
-    if settings.independent and not roles.of_rows and roles.copies is None:
+        roles.notes.append(Note.join(Note.verbatim(said), summary=Note.verbatim(said)))
+    if settings.independent and not roles.row_roles and roles.duplicate_groups is None:
         said, redo = "Each row is taken as one independent case.", "Look for counts and groups"
-        roles.decisions.append(
+        roles.notes.append(
             Note.join(
                 Note.verbatim(said),
                 actions=(Action(Note.verbatim(redo), {"independent": False}),),
@@ -244,37 +246,37 @@ def _describe_choices(roles: Roles, table: Table, settings: ColumnSettings) -> N
             )
         )
     weight = next(filter(hints.is_weight, table.columns), None)
-    if weight and "weight" not in roles.of_rows and _is_free(weight, roles, settings):
+    if weight and "weight" not in roles.row_roles and _is_free(weight, roles, settings):
         said = f"“{weight.name}” may be a sampling weight."
-        roles.decisions.append(_suggestion(said, "weight", weight))
-    dates = (each for each in table.columns if each.kind == "date" and not each.unusable)
+        roles.notes.append(_suggestion(said, "weight", weight))
+    dates = (each for each in table.columns if each.kind == "date" and not each.unusable_note)
     date = next((each.name for each in dates if _is_free(each, roles, settings)), None)
-    if date and "time" not in roles.of_rows:
+    if date and "time" not in roles.row_roles:
         note = Remark(
             f"To test on the latest rows, and not on random ones, make “{date}” the time.", "time"
         )
         offer = Action(Note("test on the latest rows"), {"time": date}, column=date)
-        roles.decisions.append(Note.join(Note.verbatim(note), actions=(offer,)))
+        roles.notes.append(Note.join(Note.verbatim(note), actions=(offer,)))
 
 
 def _add_features(roles: Roles, table: Table, settings: ColumnSettings) -> None:
-    target, special = table.column(roles.target), roles.columns(table)
+    target, special = table.column(roles.target), roles.row_role_columns(table)
     rest = [each for each in table.columns if each is not target and each not in special.values()]
     related = relatives(roles.target, (each.name for each in rest), settings.derive)
     for column in rest:
         if column.name in related:
-            roles.left_out[column.name] = "a formula ties it to the target"
-        elif column.left_out:
-            roles.left_out[column.name] = column.left_out
+            roles.exclusions[column.name] = "a formula ties it to the target"
+        elif column.exclusion:
+            roles.exclusions[column.name] = column.exclusion
         elif "trials" in special and hints.follows_from(column, target, special["trials"]):
-            roles.left_out[column.name] = "it follows from the target and its total"
+            roles.exclusions[column.name] = "it follows from the target and its total"
         elif "count" in special and hints.is_share(column, special["count"]):
-            roles.left_out[column.name] = "it looks like the counts as a share"
+            roles.exclusions[column.name] = "it looks like the counts as a share"
     if unwanted := [each.name for each in rest if each.name in settings.excluded]:
         said, undo = f"You have left out {quoted(unwanted)}.", "Undo"
         if {n for _, text in settings.derive for n in names_in_formula(text)} >= set(unwanted):
             said, undo = f"New columns take the place of {quoted(unwanted)}.", "Use both"
-        roles.decisions.append(
+        roles.notes.append(
             Note.join(
                 Note.verbatim(said),
                 actions=(Action(Note.verbatim(undo), {"excluded": ()}),),
@@ -284,12 +286,12 @@ def _add_features(roles: Roles, table: Table, settings: ColumnSettings) -> None:
     if settings.features is not None:
         roles.features = [name for name in settings.features if name not in unwanted]
         return
-    barred = {*roles.left_out, *unwanted}
+    barred = {*roles.exclusions, *unwanted}
     wanted = [each for each in rest if each.name not in barred]
     if not wanted and "trials" in special:  # each row is a level, of many cases
-        labels = (each for each in rest if each.levels and each.left_out == IDENTIFIER)
+        labels = (each for each in rest if each.levels and each.exclusion == IDENTIFIER)
         wanted = [each for each in labels if each.name not in unwanted][:1]
-    costly = [] if settings.fill else _too_costly(wanted, target, special, table.in_use)
+    costly = [] if settings.fill else _too_costly(wanted, target, special, table.passes_filter)
     roles.features = [each.name for each in wanted if each.name not in costly]
     if costly:
         gaps = listed((f"“{name}” ({missing:,})" for name, missing in _gaps(costly, table)), 20)
@@ -303,14 +305,17 @@ def _add_features(roles: Roles, table: Table, settings: ColumnSettings) -> None:
             Note.verbatim(f"Put {they} back"), {"features": [each.name for each in wanted]}
         )
         brief = f"{quoted(costly, 3)} {are} left out for missing values."
-        roles.decisions.append(
+        roles.notes.append(
             Note.join(Note.verbatim(note), actions=(put_back, FILL), summary=Note.verbatim(brief))
         )
-        roles.costly = costly
+        roles.too_incomplete = costly
 
 
 def _gaps(names: list[str], table: Table) -> list[tuple[str, int]]:
-    return [(name, int(np.isnan(table.column(name).values[table.in_use]).sum())) for name in names]
+    return [
+        (name, int(np.isnan(table.column(name).values[table.passes_filter]).sum()))
+        for name in names
+    ]
 
 
 def _too_costly(

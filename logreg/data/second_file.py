@@ -21,13 +21,13 @@ from logreg.wording import counted, quoted
 
 
 def columns_needed(roles: Roles) -> list[str]:
-    amounts = (name for role, name in roles.of_rows.items() if role in AMOUNT_ROLES)
+    amounts = (name for role, name in roles.row_roles.items() if role in AMOUNT_ROLES)
     return [roles.target, *roles.features, *amounts]
 
 
 def without_unseen(table: Table, sources: Mapping[str, Reading]) -> Table:
     """Without the rows that would bring a formula a level which it was not written for."""
-    known, notes = np.ones(table.rows, bool), list(table.notes)
+    known, notes = np.ones(table.row_count, bool), list(table.notes)
     for column in table.columns:
         if (
             (reading := sources.get(column.name))
@@ -47,13 +47,13 @@ def select_test_rows(
     table: Table, training: Dataset, roles: Roles, settings: ColumnSettings
 ) -> Dataset:
     # Time only divides rows, and the second file has done that.
-    named = {role: name for role, name in roles.of_rows.items() if role != "time"}
+    named = {role: name for role, name in roles.row_roles.items() if role != "time"}
     special = {role: table.column(name) for role, name in named.items() if name in table.names}
     target, notes = table.column(roles.target), list(table.notes)
     notes += filter(None, [filter_note(table, settings.where)])
     if "trials" not in special:
         outcomes = outcomes_of(training.target, target)
-        if (unknown := np.isnan(outcomes) & ~np.isnan(target.values) & table.in_use).any():
+        if (unknown := np.isnan(outcomes) & ~np.isnan(target.values) & table.passes_filter).any():
             classes = quoted(training.target.classes, 4)
             said = f"{_unseen(as_category(target), unknown)}, only {classes}"
             if np.isnan(outcomes).all():
@@ -61,7 +61,7 @@ def select_test_rows(
             notes.append(f"{said}. It is taken as missing in {counted(int(unknown.sum()), 'row')}.")
         target = replace(target, values=outcomes)
     columns = [table.column(name) for name in roles.features]
-    usable, on_gaps = usable_rows(target, columns, special, settings.fill, table.in_use)
+    usable, on_gaps = usable_rows(target, columns, special, settings.fill, table.passes_filter)
     notes += on_gaps
 
     learned = learn_levels(training, settings)[0]
@@ -78,7 +78,9 @@ def select_test_rows(
 
     lines, special = table.lines[usable], {r: each.take(usable) for r, each in special.items()}
     cases = cases_of(target.values[usable], special, lines)
-    test = Dataset(training.target, *feature_values(columns, usable, {}), lines, cases, table.rows)
+    test = Dataset(
+        training.target, *feature_values(columns, usable, {}), lines, cases, table.row_count
+    )
     decisions = [Note.verbatim("In the test file: " + note) for note in notes]
     if shared := _shared_rows(training, test, special.get("group")):
         what = f"a “{named['group']}” that is also among" if "group" in named else "a copy among"
@@ -97,8 +99,8 @@ def _unseen(column: Column, rows: np.ndarray) -> str:
 
 
 def _shared_rows(training: Dataset, test: Dataset, group: Column | None) -> int:
-    if training.subjects is not None:
-        return 0 if group is None else int(np.isin(group.values, training.subjects).sum())
+    if training.group_values is not None:
+        return 0 if group is None else int(np.isin(group.values, training.group_values).sum())
     # Among a few features, rows are alike by chance.
     if training.cases.groups is None or chance_matches([*training.values.T, training.y]) > 0.05:
         return 0

@@ -18,10 +18,10 @@ MOST_DRAWN_FROM = 10**9  # NumPy's limit for drawing without putting back
 def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
     """Independent cases go exactly as scikit-learn's `train_test_split` sends them."""
     cases, classes = dataset.cases, dataset.target.classes
-    if test_size == 0 or not cases.size:
+    if test_size == 0 or not cases.case_count:
         return dataset, dataset.take(cases.rows[:0])
     advice = "Set the test share to 0"
-    if classes and (sizes := cases.class_sizes(len(classes))).min() < 2:
+    if classes and (sizes := cases.class_counts(len(classes))).min() < 2:
         raise UserError(
             f"Too few rows to split: the class “{classes[sizes.argmin()]}” of "
             f"“{dataset.target.name}” has only one. {advice}, or, if it is a slip, add it to the "
@@ -44,11 +44,11 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
         place, stratum, groups = _shuffled_groups(cases, bool(classes), seed)
         held = np.minimum(np.round(test_size * groups), groups - 1)
         train, test = _parted(cases, place < (groups.cumsum() - groups + held)[stratum])
-    elif cases.size > MOST_LISTED and cases.counts is not None:
+    elif cases.case_count > MOST_LISTED and cases.counts is not None:
         train, test = _drawn(cases, [test_size, 1 - test_size], seed)[0]
     else:
         ((train, test),) = _by_case(cases, at_random)
-    if train.size < 2 or not test.size:
+    if train.case_count < 2 or not test.case_count:
         raise UserError(
             f"Too few rows to split: {_units(cases)} cannot be shared between training and a "
             f"test share of {test_size:.0%}. {advice}, or change it.",
@@ -60,7 +60,7 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
 def thinned(train: Dataset, size: int, seed: int) -> Dataset:
     """`size` of its cases at random, but first any that were edited."""
     cases, random = train.cases, np.random.default_rng(seed)
-    if size >= cases.size:
+    if size >= cases.case_count:
         return train
     is_edited = np.isin(cases.rows, train.edited_rows)
     if cases.counts is not None:
@@ -73,7 +73,7 @@ def thinned(train: Dataset, size: int, seed: int) -> Dataset:
                 1.0 * sure + np.minimum(random.multinomial(rest, pool / pool.sum()), pool)
             )
     else:  # in one order, so that a larger sample holds a smaller, and one of each class first
-        order = np.argsort(random.random(len(train.stored))[cases.rows] - is_edited)
+        order = np.argsort(random.random(len(train.row_values))[cases.rows] - is_edited)
         firsts = np.unique(cases.y[order] * bool(train.target.classes), return_index=True)[1]
         kept = cases.take(np.sort(np.append(order[firsts], np.delete(order, firsts))[:size]))
     return _checked(train, kept, kept, Remark("Use more training rows.", "train_rows"))[0]
@@ -82,13 +82,13 @@ def thinned(train: Dataset, size: int, seed: int) -> Dataset:
 def folds(dataset: Dataset, count: int, seed: int) -> list[Halves]:
     """Independent cases go exactly as scikit-learn's shuffled `StratifiedKFold` sends them."""
     cases, classes = dataset.cases, dataset.target.classes
-    if classes and (sizes := cases.class_sizes(len(classes))).min() < count:
+    if classes and (sizes := cases.class_counts(len(classes))).min() < count:
         raise UserError(
             f"The class “{classes[sizes.argmin()]}” has {counted(round(sizes.min()), cases.unit)}, "
             f"too few for {count} folds. Use fewer folds."
         )
     too_few = UserError(f"{_units(cases)} are too few for {count} folds. Use fewer folds.")
-    if not classes and cases.size < 2 * count:
+    if not classes and cases.case_count < 2 * count:
         raise too_few
 
     if cases.times is not None:
@@ -100,24 +100,26 @@ def folds(dataset: Dataset, count: int, seed: int) -> list[Halves]:
     elif cases.groups is not None:
         place, _, _ = _shuffled_groups(cases, bool(classes), seed)
         pairs = [_parted(cases, place % count == at) for at in range(count)]
-    elif cases.size > MOST_LISTED and cases.counts is not None:
+    elif cases.case_count > MOST_LISTED and cases.counts is not None:
         pairs = _drawn(cases, [1 / count] * count, seed)
     else:
         splitter = (StratifiedKFold if classes else KFold)(count, shuffle=True, random_state=seed)
         pairs = _by_case(cases, lambda y: list(splitter.split(y, y)))
-    if not all(fitted.size and held.size for fitted, held in pairs):
+    if not all(fitted.case_count and held.case_count for fitted, held in pairs):
         raise too_few
     return [_checked(dataset, *pair, "Use fewer folds.") for pair in pairs]
 
 
 def _checked(dataset: Dataset, fitted: Cases, held: Cases, advice: str) -> Halves:
     classes = dataset.target.classes
-    if classes and not (sizes := fitted.class_sizes(len(classes))).all():
+    if classes and not (sizes := fitted.class_counts(len(classes))).all():
         raise UserError(
             f"Too few rows to split: with {_units(dataset.cases)}, none of the class "
             f"“{classes[sizes.argmin()]}” is left to learn from. " + advice
         )
-    return dataset.of(fitted.rescaled()), dataset.of(held.rescaled())
+    return dataset.with_cases(fitted.with_normalised_weights()), dataset.with_cases(
+        held.with_normalised_weights()
+    )
 
 
 def _units(cases: Cases) -> str:
@@ -126,7 +128,7 @@ def _units(cases: Cases) -> str:
         return f"{counted(len(np.unique(cases.times)), 'different time')} in order"
     if cases.groups is not None:
         return counted(len(np.unique(cases.groups)), "group")
-    return counted(cases.size, cases.unit)
+    return counted(cases.case_count, cases.unit)
 
 
 def _parted(cases: Cases, is_held: np.ndarray) -> tuple[Cases, Cases]:
@@ -149,8 +151,12 @@ def _by_case(
 
 def _drawn(cases: Cases, shares: list[float], seed: int) -> list[tuple[Cases, Cases]]:
     """Each case falls in a part by chance, and each part is held out in turn."""
-    parts = 1.0 * np.random.default_rng(seed).multinomial(cases.sizes.astype(np.int64), shares)
-    return [(cases.with_counts(cases.sizes - held), cases.with_counts(held)) for held in parts.T]
+    parts = 1.0 * np.random.default_rng(seed).multinomial(
+        cases.entry_counts.astype(np.int64), shares
+    )
+    return [
+        (cases.with_counts(cases.entry_counts - held), cases.with_counts(held)) for held in parts.T
+    ]
 
 
 def _shuffled_groups(cases: Cases, by_class: bool, seed: int) -> tuple[Rows, Rows, Rows]:
@@ -159,9 +165,9 @@ def _shuffled_groups(cases: Cases, by_class: bool, seed: int) -> tuple[Rows, Row
     A group's stratum is the rarest class that it holds. Strata are shuffled, and laid end to end.
     """
     assert cases.clusters is not None
-    member, strata = cases.clusters.member, np.zeros(cases.clusters.count, np.intp)
+    member, strata = cases.clusters.cluster_of_row, np.zeros(cases.clusters.count, np.intp)
     if by_class:
-        rarity = np.argsort(np.argsort(-cases.class_sizes(0), kind="stable"))
+        rarity = np.argsort(np.argsort(-cases.class_counts(0), kind="stable"))
         np.maximum.at(strata, member, rarity[cases.y.astype(np.intp)])
     order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
     return np.argsort(order)[member], strata[member], np.bincount(strata)
@@ -171,12 +177,12 @@ def _periods(cases: Cases, shares: np.ndarray) -> Rows:
     """Each entry's period, with cuts as near these shares as keeps equal times together."""
     assert cases.times is not None
     _, moment = np.unique(cases.times, return_inverse=True)
-    before = np.bincount(moment, cases.sizes).cumsum()[:-1]
+    before = np.bincount(moment, cases.entry_counts).cumsum()[:-1]
     cuts, lowest = [], 0
     for at, share in enumerate(shares):
         # Each later cut needs a place of its own.
         free = before[lowest : len(before) - (len(shares) - 1 - at)]
         if len(free):
-            lowest += int(np.abs(free - np.floor(share * cases.size + 1e-9)).argmin()) + 1
+            lowest += int(np.abs(free - np.floor(share * cases.case_count + 1e-9)).argmin()) + 1
             cuts.append(lowest)
     return np.searchsorted(cuts, moment, "right")

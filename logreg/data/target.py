@@ -25,32 +25,34 @@ class Target:
     """For a logistic task `classes` is (negative, positive). A linear task has none."""
 
     name: str
-    task: Task
+    family: Task
     classes: tuple[str, ...] = ()
 
     @property
     def positive(self) -> str | None:
-        return self.classes[1] if self.task.is_binary else None
+        return self.classes[1] if self.family.is_binary else None
 
     @property
-    def may_be_against_rest(self) -> bool:
+    def may_be_one_vs_rest(self) -> bool:
         """By its classes' names. A file may also spell one “not fraud”."""
-        return self.task.is_binary and self.classes[0] == f"not {self.positive}"
+        return self.family.is_binary and self.classes[0] == f"not {self.positive}"
 
     @property
-    def event(self) -> str:
+    def event_label(self) -> str:
         """What a logistic model gives the probability of: churn = yes."""
         return f"{self.name} = {self.positive}"
 
     @property
     def description(self) -> str:
         classes = self.classes
-        return self.task.description.format(target=self.name, classes=classes, count=len(classes))
+        return self.family.description_template.format(
+            target=self.name, classes=classes, count=len(classes)
+        )
 
     @property
     def outputs(self) -> int:
         """The columns of θ."""
-        return self.task.outputs(len(self.classes))
+        return self.family.output_count(len(self.classes))
 
 
 def as_category(column: Column) -> Column:
@@ -65,7 +67,7 @@ def as_category(column: Column) -> Column:
         levels = tuple(str(day) for day in distinct.astype("int64").astype("datetime64[D]"))
     else:
         levels = tuple(map(number_label, distinct))
-    return Column(column.name, "category", values, levels, column.left_out)
+    return Column(column.name, "category", values, levels, column.exclusion)
 
 
 def level_values(levels: Sequence[str], kind: Kind) -> Array:
@@ -162,6 +164,6 @@ def outcomes_of(target: Target, column: Column) -> Array:
     if not target.classes:
         return column.values
     labels, known = as_category(column), {label: at for at, label in enumerate(target.classes)}
-    is_against_rest = target.may_be_against_rest and target.classes[0] not in labels.levels
+    is_against_rest = target.may_be_one_vs_rest and target.classes[0] not in labels.levels
     places = [known.get(label, 0 if is_against_rest else np.nan) for label in labels.levels]
     return looked_up(places, labels.values)

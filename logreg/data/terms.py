@@ -48,11 +48,11 @@ def learn_encoding(
     ):
         if feature != given:  # gaps with no level of their own
             column[np.isnan(column)] = usual
-    X = encoding.design(values, settings.intercept, order)
+    X = encoding.design_matrix(values, settings.intercept, order)
     for at, column in zip(np.flatnonzero(X.is_number[1:]).tolist(), X.numbers.T, strict=True):
         if (term := terms[at]).is_product:
             if not np.abs(column).max() <= LARGEST_VALUE:
-                name = encoding.spell(*term.factors)
+                name = encoding.format_term(*term.factors)
                 raise UserError(f"“{name}” is too large to fit. Scale it, or lower the degree.")
             terms[at] = term = Term(term.factors, *_scale(column, weights, settings.scaling))
             column[:] = (column - term.centre) / term.spread
@@ -65,21 +65,21 @@ def learn_encoding(
             problem += Remark(", as every level is rare and so pooled", "unpooled")
         raise UserError("There is no usable feature: " + problem + ". Choose other features.")
     if straight := [
-        b.feature.name for b in bases if b.is_plain and b.feature.name in settings.splines
+        b.feature.name for b in bases if b.is_identity and b.feature.name in settings.splines
     ]:
         notes.append(
             f"has no spline for {quoted(straight)}: so many rows have one value that fewer than "
             "three knots differ."
         )
     useless = [feature.name for feature in features if len(feature.levels) == 1]
-    useless += [encoding.spell(*terms[at].factors) for at in dropped]
+    useless += [encoding.format_term(*terms[at].factors) for at in dropped]
     if useless:
         notes.append(
             "drops what is constant in its rows, or a combination of earlier terms: "
             f"{quoted(useless, 20)}."
         )
     kept = np.delete(np.arange(len(terms)), dropped)
-    X = X.with_terms(np.append(0, kept + 1)) if dropped else X
+    X = X.select_columns(np.append(0, kept + 1)) if dropped else X
     return replace(encoding, terms=tuple(terms[at] for at in kept)), X, notes
 
 
@@ -94,7 +94,7 @@ def learn_bases(
 
 
 def knots_of(dataset: Dataset, feature: int) -> tuple[float, ...]:
-    knots = quantiles(dataset.column(feature), dataset.cases.sizes, KNOT_SHARES)
+    knots = quantiles(dataset.column(feature), dataset.cases.entry_counts, KNOT_SHARES)
     return tuple(knots[np.diff(knots, prepend=-np.inf) > LEAST_KNOT_GAP].tolist())
 
 
@@ -104,8 +104,8 @@ def count_terms(dataset: Dataset, features: Sequence[Feature], settings: TermSet
 
 
 def _count(bases: Sequence[Basis], settings: TermSettings) -> int:
-    widths = {each.feature.name: len(each.names) for each in bases}
-    plain = {each.feature.name for each in bases if each.is_plain}
+    widths = {each.feature.name: len(each.column_names) for each in bases}
+    plain = {each.feature.name for each in bases if each.is_identity}
     pairs = {frozenset(pair) for pair in settings.interactions}
     pairs = {pair for pair in pairs if settings.degree == 1 or not pair <= plain}
     powers = math.comb(len(plain) + settings.degree, len(plain)) - 1 - len(plain)
@@ -118,9 +118,9 @@ def _terms(bases: Sequence[Basis], factors: list[Factor], settings: TermSettings
     """Each factor, then powers and products of the plain numbers, then interactions."""
 
     def owned(name: str) -> list[Factor]:
-        return [each for each in factors if bases[each.feature].feature.name == name]
+        return [each for each in factors if bases[each.feature_index].feature.name == name]
 
-    plain = [each for each in factors if bases[each.feature].is_plain]
+    plain = [each for each in factors if bases[each.feature_index].is_identity]
     products: list[tuple[Factor, ...]] = [(each,) for each in factors]
     for degree in range(2, settings.degree + 1):
         products += combinations_with_replacement(plain, degree)
@@ -179,7 +179,9 @@ def _summary(
     step = 1 if settings.fill else len(known) // ROWS_FOR_TYPICAL + 1
     typical = median(known[::step], theirs[::step])
     column = np.where(missing, typical, column) if missing.any() else column
-    scales = [_scale(basis.column(column, at), weights, scaling) for at in range(len(basis.names))]
+    scales = [
+        _scale(basis.column(column, at), weights, scaling) for at in range(len(basis.column_names))
+    ]
     return (known.min(), known.max(), typical), scales
 
 

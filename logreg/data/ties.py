@@ -24,44 +24,46 @@ class Ties:
     fill: bool = False  # whether a follower may be missing; otherwise it then stays as it was
 
     @cached_property
-    def leaders(self) -> dict[int, set[int]]:
+    def inputs(self) -> dict[int, set[int]]:
         """For each follower, the features that it can be worked out from, however indirectly."""
         place = {each.name: at for at, each in enumerate(self.features)}
         known, found = {name: {at} for name, at in place.items()}, dict[int, set[int]]()
         for name, tree in self.formulas.trees.items():
-            if known.keys() >= set(tree.names):
-                own = {at for each in tree.names for at in known[each]}
+            if known.keys() >= set(tree.column_names):
+                own = {at for each in tree.column_names for at in known[each]}
                 known[name] = own | known.get(name, set())
                 if name in place and not self._marks_gaps(name):
                     found[place[name]] = own
         return found
 
-    def followers(self, moved: Collection[int]) -> list[int]:
-        return [at for at, own in self.leaders.items() if at not in moved and own & {*moved}]
+    def dependents_of(self, moved: Collection[int]) -> list[int]:
+        return [at for at, own in self.inputs.items() if at not in moved and own & {*moved}]
 
     @property
-    def loose(self) -> list[str]:
+    def features_sharing_a_source(self) -> list[str]:
         """Features that share a source, where neither follows the other."""
-        free = [each.name for at, each in enumerate(self.features) if at not in self.leaders]
+        free = [each.name for at, each in enumerate(self.features) if at not in self.inputs]
         free = [name for name in free if not self._marks_gaps(name)]
-        sources = {name: self.formulas.sources([name]) for name in free}
+        sources = {name: self.formulas.source_columns([name]) for name in free}
         uses = Counter(each for own in sources.values() for each in own)
         return [name for name, own in sources.items() if any(uses[each] > 1 for each in own)]
 
-    def settle(self, row: Array, held: Collection[int] = ()) -> Array:
+    def make_consistent(self, row: Array, held: Collection[int] = ()) -> Array:
         """Makes one made-up row's followers agree with the rest, unless they are `held`."""
-        free = set(range(len(self.features))) - self.leaders.keys()
-        return self.follow(row[None], {*free, *held}).ravel()
+        free = set(range(len(self.features))) - self.inputs.keys()
+        return self.recompute(row[None], {*free, *held}).ravel()
 
-    def follow(self, values: Array, moved: Collection[int]) -> Array:
+    def recompute(self, values: Array, moved: Collection[int]) -> Array:
         """Changes `values`, (rows, features)."""
-        if not (followers := {self.features[at].name: at for at in self.followers(moved)}):
+        if not (followers := {self.features[at].name: at for at in self.dependents_of(moved)}):
             return values
         columns = {
             each.name: self._column(each, values[:, at]) for at, each in enumerate(self.features)
         }
         for name, tree in self.formulas.trees.items():
-            if columns.keys() >= set(tree.names) and (name in followers or name not in columns):
+            if columns.keys() >= set(tree.column_names) and (
+                name in followers or name not in columns
+            ):
                 columns[name] = evaluate(tree, columns)
         for name, at in followers.items():
             feature, new = self.features[at], columns[name].values
@@ -78,8 +80,10 @@ class Ties:
         tree = self.formulas.trees.get(name)
         if not tree or tree.operation != "is_missing":
             return False
-        (part,) = tree.parts
-        return not part.parts and part.kind != "category" and part.value not in self.formulas.trees
+        (part,) = tree.operands
+        return (
+            not part.operands and part.kind != "category" and part.value not in self.formulas.trees
+        )
 
     def _column(self, feature: Feature, values: Array) -> Column:
         """As formulas know it: a month is fitted as levels, but is a number to them."""

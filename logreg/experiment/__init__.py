@@ -110,13 +110,13 @@ class Experiment:
         This is for documents, such as the report, that draw on nearly every stage.
         """
         key = (*self.data.split, self.settings)
-        return self.workspace.remember(write, key, lambda: write(self), doing)
+        return self.workspace.get_or_compute(write, key, lambda: write(self), doing)
 
     @property
     def limits(self) -> Limits:
         return self.workspace.limits
 
-    def holds(self, get_result: Callable[["Experiment"], object]) -> bool:
+    def is_cached(self, get_result: Callable[["Experiment"], object]) -> bool:
         """Return whether `get_result(self)` would find all that it needs in the cache."""
         try:
             get_result(replace(self, workspace=Glance(self.limits, self.workspace.cache)))
@@ -124,34 +124,34 @@ class Experiment:
             return False
         return True
 
-    def changed(self, **changes: Any) -> "Experiment":
+    def with_settings(self, **changes: Any) -> "Experiment":
         """Return an experiment with these settings changed, which shares this one's cache."""
         return replace(self, settings=replace(self.settings, **changes))
 
-    def reconciled(self) -> "Experiment":
+    def without_invalid_settings(self) -> "Experiment":
         """Return this experiment without the choices that do not suit its table's columns."""
         changes = self.data.setting_corrections
-        corrected = self.changed(**changes) if changes else self
+        corrected = self.with_settings(**changes) if changes else self
         start = corrected.settings.start
         with suppress(UserError):  # the same error is raised again when the run is asked for
-            if start and len(start) != corrected.training.problems.train.zeros().size:
-                return corrected.changed(start=None, by_hand=False)
+            if start and len(start) != corrected.training.problems.train.zero_theta().size:
+                return corrected.with_settings(start=None, by_hand=False)
         return corrected
 
     @property
-    def settled(self) -> Settings:
+    def resolved_settings(self) -> Settings:
         """The settings, with every automatic choice replaced by the value that the run used."""
         target = self.data.dataset.target
         layout = vars(self.data.schema.layout)
         guessed: dict[str, Any] = {name: value for name, value in layout.items() if name in SPECS}
-        guessed |= self.data.roles.of_rows
+        guessed |= self.data.roles.row_roles
         return replace(
             self.settings,
             target=target.name,
-            task=target.task.name,
+            task=target.family.name,
             positive=target.positive,
             features=tuple(self.data.roles.features),
-            learning_rate=self.training.run.rate,
+            learning_rate=self.training.run.learning_rate,
             l2=self.training.l2,
             **guessed,
         )

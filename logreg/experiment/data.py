@@ -73,9 +73,9 @@ class DataStages(Stages):
     @kept
     def file_table(self) -> Table:
         """The table as it was read, with no derived columns and no filter."""
-        settings = self._settings.part(ReadSettings)
+        settings = self._settings.subset(ReadSettings)
         if self.is_synthetic:
-            shape = self._settings.part(ShapeSettings)
+            shape = self._settings.subset(ShapeSettings)
             return self._cached(pipeline.read_shape, shape, settings, self._limits)
         return self._cached(
             pipeline.read, self._source, settings, self._limits, doing="Reading the file"
@@ -84,12 +84,12 @@ class DataStages(Stages):
     @kept
     def formulas(self) -> Formulas:
         """The parsed formulas of the derived columns and of the filter."""
-        return self._cached(read_formulas, self.file_table, self._settings.part(FormulaSettings))
+        return self._cached(read_formulas, self.file_table, self._settings.subset(FormulaSettings))
 
     @kept
     def table(self) -> Table:
         """The table with the derived columns and the filter applied."""
-        settings = self._settings.part(FormulaSettings)
+        settings = self._settings.subset(FormulaSettings)
         if not settings.derive and not settings.where:
             return self.file_table
         return self._cached(
@@ -111,11 +111,11 @@ class DataStages(Stages):
     @property
     def setting_corrections(self) -> dict[str, Any]:
         """New values for the settings that do not suit this table's columns."""
-        return self._cached(corrections, self.table, self._settings.part(TermSettings))
+        return self._cached(corrections, self.table, self._settings.subset(TermSettings))
 
     @kept
     def column_settings(self) -> ColumnSettings:
-        return self._settings.part(ColumnSettings)
+        return self._settings.subset(ColumnSettings)
 
     @kept
     def roles(self) -> Roles:
@@ -137,7 +137,7 @@ class DataStages(Stages):
 
     @property
     def family(self) -> Task:
-        return self.file_dataset.target.task
+        return self.file_dataset.target.family
 
     @kept
     def file_split(self) -> Halves:

@@ -26,13 +26,13 @@ class EvaluationStages(Stages):
     @kept
     def baseline(self) -> Baseline:
         """scikit-learn's fit to the same training problem as the run."""
-        min_cost = self._training.optimum.lowest
+        min_cost = self._training.optimum.min_cost
         train = self._training.problems.train
         return self._cached(fit_baseline, train, min_cost, doing="Running scikit-learn")
 
     @kept
     def threshold_settings(self) -> ThresholdSettings:
-        return self._settings.part(ThresholdSettings)
+        return self._settings.subset(ThresholdSettings)
 
     @kept
     def run_score(self) -> contest.Entry:
@@ -77,7 +77,7 @@ class EvaluationStages(Stages):
         return self._cached(
             validation.cross_validate,
             self._data.dataset,
-            self._settings.part(FinalSettings),
+            self._settings.subset(FinalSettings),
             self.threshold_settings,
             self._settings.folds,
             self._settings.seed,

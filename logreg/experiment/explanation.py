@@ -122,7 +122,7 @@ class ExplanationStages(Stages):
             bends.bend_tests,
             self._fit,
             self._data.dataset,
-            self._settings.part(FinalSettings),
+            self._settings.subset(FinalSettings),
             self._limits,
             feature_indices,
             doing="Looking for bends",
@@ -151,10 +151,10 @@ class ExplanationStages(Stages):
         """Fit each named model to the rows that all of them can use, and test the nested pairs."""
         settings = self._settings
         comparison_settings = rivals.Rules(
-            drawn=settings.part(ShapeSettings) if self._data.is_synthetic else None,
+            synthetic_shape=settings.subset(ShapeSettings) if self._data.is_synthetic else None,
             edits=settings.edits,
-            steps=settings.odds_steps,
-            compared=settings.compared,
+            increments=settings.odds_steps,
+            compared_values=settings.compared,
             folds=settings.folds,
             seed=settings.seed,
         )
@@ -164,7 +164,7 @@ class ExplanationStages(Stages):
             self._data.file_table,
             self._data.table,
             self._data.roles,
-            settings.part(FinalSettings),
+            settings.subset(FinalSettings),
             models,
             comparison_settings,
             self._limits,

@@ -22,7 +22,7 @@ class FinalModelStages(Stages):
     @property
     def l2(self) -> float:
         """The final fit's λ: the user's, or a fallback if there are more terms than rows."""
-        settings = self._settings.part(PenaltySettings)
+        settings = self._settings.subset(PenaltySettings)
         return self._cached(pipeline.settle_penalty, self._data.dataset, settings)[0]
 
     @property
@@ -32,7 +32,7 @@ class FinalModelStages(Stages):
 
     @kept
     def fit(self) -> FinalFit:
-        settings = self._settings.part(FinalSettings)
+        settings = self._settings.subset(FinalSettings)
         return self._cached(
             pipeline.final_fit, self._data.dataset, settings, self._limits, doing="Fitting all rows"
         )
@@ -40,4 +40,4 @@ class FinalModelStages(Stages):
     @kept
     def threshold(self) -> float:
         """The probability above which the final model predicts the positive class."""
-        return self._cached(final_threshold, self.fit, self._settings.part(ThresholdSettings))
+        return self._cached(final_threshold, self.fit, self._settings.subset(ThresholdSettings))

@@ -47,7 +47,7 @@ class PredictionStages(Stages):
 
     def _package(self, fit: FinalFit, threshold: float, dataset: Dataset) -> SavedModel:
         """Return `fit`, which was fitted to `dataset`, as a saved model."""
-        final_settings = self._settings.part(FinalSettings)
+        final_settings = self._settings.subset(FinalSettings)
         recorded_settings = vars(final_settings) | vars(self._evaluation.threshold_settings)
         return self._cached(
             pipeline.save,

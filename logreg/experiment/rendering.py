@@ -44,7 +44,7 @@ class RenderingStages(Stages):
 
     def column_summaries(self, render: Callable[[Table, str | None], T]) -> T:
         """Render a summary of each column, from the table and the name of its count column."""
-        return self._cached(render, self._data.table, self._data.roles.of_rows.get("count"))
+        return self._cached(render, self._data.table, self._data.roles.row_roles.get("count"))
 
     def correlation_figure(self, render: Callable[[Dataset], T]) -> T:
         return self._cached(render, self._data.dataset)
@@ -81,7 +81,7 @@ class RenderingStages(Stages):
     ) -> T:
         """Render a comparison of the costs from the user's own gradient descent with ours."""
         problem = self._training.problems.train
-        settings = self._settings.part(RunSettings)
+        settings = self._settings.subset(RunSettings)
         return self._cached(render, problem, settings, pasted_text, doing="Checking")
 
     def pasted_theta_check(
@@ -95,7 +95,7 @@ class RenderingStages(Stages):
             self._training.problems.train,
             self._training.encoded,
             self._training.optimum,
-            self._settings.part(RunSettings),
+            self._settings.subset(RunSettings),
             pasted_text,
             doing="Checking",
         )
@@ -108,7 +108,7 @@ class RenderingStages(Stages):
         They are cached by `kind`, the function that makes such frames, and by `fingerprint`, which
         must change whenever anything that they depend on changes.
         """
-        return self._workspace.remember(kind, (fingerprint,), pack, doing)
+        return self._workspace.get_or_compute(kind, (fingerprint,), pack, doing)
 
     def evaluation_figures(
         self, render: Callable[[Dataset, BlockedProblem, Run, Baseline], T]
@@ -130,7 +130,7 @@ class RenderingStages(Stages):
     ) -> T:
         """Render the reasons to distrust the standard errors, given the rows and their roles."""
         data = self._data
-        return self._cached(render, self._final_model.fit, data.dataset, data.roles.of_rows)
+        return self._cached(render, self._final_model.fit, data.dataset, data.roles.row_roles)
 
     def kind_actions(self, render: Callable[[Dataset, tuple[str, ...]], T]) -> T:
         """Render the buttons that switch a feature between being a number and being a category."""

@@ -35,7 +35,7 @@ class Stages:
         `stage` must be a pure function defined at the top level of a module, because it is part of
         the cache key. `doing` is the label of the progress indicator.
         """
-        return self._workspace.remember(stage, arguments, lambda: stage(*arguments), doing)
+        return self._workspace.get_or_compute(stage, arguments, lambda: stage(*arguments), doing)
 
     def _release(self, *names: str) -> None:
         """Remove the results of these cached properties from this group and from the cache."""

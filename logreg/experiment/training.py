@@ -34,7 +34,7 @@ class TrainingStages(Stages):
 
     @kept
     def _l2_choice(self) -> tuple[float, list[str]]:
-        settings = self._settings.part(PenaltySettings)
+        settings = self._settings.subset(PenaltySettings)
         return self._cached(pipeline.settle_penalty, self._data.split[0], settings)
 
     @property
@@ -64,7 +64,7 @@ class TrainingStages(Stages):
         return self._cached(
             pipeline.encode,
             *self._data.split,
-            self._settings.part(TermSettings),
+            self._settings.subset(TermSettings),
             self.is_penalised,
             self._limits,
             doing="Making the terms",
@@ -101,7 +101,7 @@ class TrainingStages(Stages):
     @kept
     def run_settings(self) -> RunSettings:
         """The solver's settings, with no iterations if the user has set the weights by hand."""
-        settings = self._settings.part(RunSettings)
+        settings = self._settings.subset(RunSettings)
         return replace(settings, iterations=0) if self._settings.by_hand else settings
 
     @property
@@ -122,7 +122,7 @@ class TrainingStages(Stages):
     @property
     def lookahead_run(self) -> Run:
         """The first iterations that would follow from weights that were set by hand."""
-        settings = self._settings.part(RunSettings)
+        settings = self._settings.subset(RunSettings)
         return self._cached(
             pipeline.run_ahead, self.problems.train, self.optimum, settings, doing="Training"
         )

@@ -42,7 +42,7 @@ class TuningStages(Stages):
     def runs_by_solver(self) -> dict[str, Run]:
         """A run of every solver that can fit the training problem, by the solver's name."""
         # Neither of these two settings is used, so a change to them must not repeat the runs.
-        settings = replace(self._settings.part(RunSettings), solver="gd", learning_rate=None)
+        settings = replace(self._settings.subset(RunSettings), solver="gd", learning_rate=None)
         training = self._training
         return self._cached(
             races.race, training.problems.train, training.optimum, settings, doing="Racing"
@@ -55,7 +55,7 @@ class TuningStages(Stages):
             self._training.preview_problems.train,
             self._training.preview_optimum,
             learning_rates,
-            replace(self._settings.part(RunSettings), learning_rate=None),
+            replace(self._settings.subset(RunSettings), learning_rate=None),
             doing="Trying each rate",
         )
 
@@ -67,9 +67,9 @@ class TuningStages(Stages):
             bias.error_curve,
             *self._data.edited_split,
             settings.against,
-            settings.part(PenaltySettings),
-            settings.part(SplitSettings),
-            settings.part(ThresholdSettings),
+            settings.subset(PenaltySettings),
+            settings.subset(SplitSettings),
+            settings.subset(ThresholdSettings),
             self._limits,
             doing="Trying each value",
         )
@@ -80,7 +80,7 @@ class TuningStages(Stages):
         encoding, problem = self._cached(
             shrinkage.with_every_term,
             self._data.split[0],
-            self._settings.part(TermSettings),
+            self._settings.subset(TermSettings),
             self._limits,
             doing="Trying each λ",
         )
@@ -96,7 +96,7 @@ class TuningStages(Stages):
         return self._cached(
             validation.choose_l2,
             self._data.split[0],
-            settings.part(TermSettings),
+            settings.subset(TermSettings),
             settings.l1,
             settings.folds,
             settings.seed,

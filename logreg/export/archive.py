@@ -20,7 +20,9 @@ def zipped(scripts: Mapping[str, str], rows: Iterable[bytes], dataset: Dataset) 
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, text in scripts.items():
             archive.writestr(name, text)
-        with archive.open("rows.csv", "w", force_zip64=dataset.stored.size > 50_000_000) as file:
+        with archive.open(
+            "rows.csv", "w", force_zip64=dataset.row_values.size > 50_000_000
+        ) as file:
             file.writelines(rows)
     return stream.getvalue()
 

@@ -48,7 +48,7 @@ class Calls:
     dataset: Dataset
 
     @kept
-    def names(self) -> dict[int | str, str]:
+    def column_names(self) -> dict[int | str, str]:
         """Of the columns of rows.csv: by a feature's position, and by role for the rest."""
         cases, wanted = self.dataset.cases, dict[int | str, str]()
         wanted |= {at: each.name for at, each in self.fit.model.encoding.used_features.items()}
@@ -70,8 +70,8 @@ class Calls:
             taken.add(name)
         return found
 
-    def in_r(self) -> str:
-        names, target, fit = self.names, self.dataset.target, self.fit
+    def write_r(self) -> str:
+        names, target, fit = self.column_names, self.dataset.target, self.fit
         kinds = ("character" if key in self._levels else "numeric" for key in names)
         lines = [
             'rows <- read.csv("rows.csv", encoding = "UTF-8", na.strings = character(),',
@@ -111,8 +111,8 @@ class Calls:
             lines.append("print(cbind(estimate = na.omit(coef(fit)), errors))")
         return "\n".join(lines) + "\n"
 
-    def in_statsmodels(self) -> str:
-        names, target, clusters = self.names, self.dataset.target, self.fit.problem.clusters
+    def write_statsmodels(self) -> str:
+        names, target, clusters = self.column_names, self.dataset.target, self.fit.problem.clusters
         if self.fit.method == "firth" or ("weight" in names and target.outputs > 1):
             lacking = (
                 "Firth's method" if self.fit.method == "firth" else "weights for several classes"
@@ -120,7 +120,10 @@ class Calls:
             raise UserError(f"statsmodels does not have {lacking}. The call in R does.")
         categories = [key for key in self._levels if key != "target"]
         lines = ["import numpy as np"] * self._has_repeats
-        lines += ["import pandas as pd", *["import statsmodels.api as sm"] * target.task.is_binary]
+        lines += [
+            "import pandas as pd",
+            *["import statsmodels.api as sm"] * target.family.is_binary,
+        ]
         lines += ["import statsmodels.formula.api as smf", ""]
         kinds = {names[key]: "str" for key in self._levels}
         lines.append(f'rows = pd.read_csv("rows.csv", keep_default_na=False, dtype={kinds})')
@@ -153,20 +156,20 @@ class Calls:
         lines += [f"fit = model.fit({', '.join(fitting)})", "print(fit.summary())"]
         if clusters and target.classes:
             lines.append(
-                f"errors = fit.bse * {clusters.correction!r} ** 0.5  # G / (G - 1), as in R"
+                f"errors = fit.bse * {clusters.small_sample_correction!r} ** 0.5  # G / (G - 1), as in R"
             )
             lines.append("print(errors)")
         return "\n".join(lines) + "\n"
 
     @property
-    def reading(self) -> str:
+    def description(self) -> str:
         text = (
             "It reads the rows that the final fit used, with their new columns worked out, gaps "
             "filled and rare levels pooled. The download has them, and dates are days since 1970."
         )
         own_names = dict[int | str, str](enumerate(each.name for each in self.dataset.features))
         own_names["target"] = self.dataset.target.name
-        pairs = ((own_names.get(key, name), name) for key, name in self.names.items())
+        pairs = ((own_names.get(key, name), name) for key, name in self.column_names.items())
         if renamed := listed((f"“{old}” is {new}" for old, new in pairs if old != new), 20):
             text += f" In it, {renamed}."
         if self.dataset.target.positive not in (None, "1"):
@@ -180,22 +183,22 @@ class Calls:
             text += " Of terms that repeat each other, it may drop another: the fit is the same."
         return text
 
-    def archive(self, scripts: dict[str, str]) -> bytes:
+    def write_archive(self, scripts: dict[str, str]) -> bytes:
         return zipped(scripts, self._rows(), self.dataset)
 
     def _rows(self) -> Iterator[bytes]:
         encoding, rows = self.fit.model.encoding, self.dataset
         clusters = rows.cases.clusters
-        if clusters and "group" in self.names:  # numbered from 0, as statsmodels needs
-            rows = rows.of(replace(rows.cases, groups=clusters.member))
-        yield csv_line(list(self.names.values())).encode()
+        if clusters and "group" in self.column_names:  # numbered from 0, as statsmodels needs
+            rows = rows.with_cases(replace(rows.cases, groups=clusters.cluster_of_row))
+        yield csv_line(list(self.column_names.values())).encode()
         for _, block in in_blocks(rows):
-            values, cases = encoding.values_of(block), block.cases
+            values, cases = encoding.feature_values(block), block.cases
             filled = np.where(np.isnan(values), encoding.typical, values)
             columns = dict[int | str, Any](enumerate(filled.T))
             columns |= {"target": cases.y, "count": cases.counts, "group": cases.groups}
             columns["weight"] = cases.sampling_weights
-            cells = [as_cells(columns[key], self._labels.get(key, ())) for key in self.names]
+            cells = [as_cells(columns[key], self._labels.get(key, ())) for key in self.column_names]
             yield "".join(csv_lines(cells).to_pylist()).encode()
 
     @kept
@@ -215,36 +218,42 @@ class Calls:
     def _has_repeats(self) -> bool:
         """Whether the formula has terms that the fit dropped."""
         encoding = self.fit.model.encoding
-        parts = {tuple(factor.feature for factor in term.factors) for term in encoding.terms}
+        parts = {tuple(factor.feature_index for factor in term.factors) for term in encoding.terms}
         parts |= {(at,) for at in encoding.used_features}
-        widths = [len(basis.names) for basis in encoding.bases]
+        widths = [len(basis.column_names) for basis in encoding.bases]
         return sum(math.prod(widths[at] for at in part) for part in parts) > len(encoding.terms)
 
     @property
     def _repeats_rows(self) -> bool:
         """Only a plain binomial fit takes weights for counts."""
-        is_binomial = self.dataset.target.task.is_binary and not self.fit.problem.clusters
-        return "count" in self.names and not is_binomial
+        is_binomial = self.dataset.target.family.is_binary and not self.fit.problem.clusters
+        return "count" in self.column_names and not is_binomial
 
     @property
     def _weights(self) -> str | None:
-        return self.names.get("weight" if self._repeats_rows or "weight" in self.names else "count")
+        return self.column_names.get(
+            "weight" if self._repeats_rows or "weight" in self.column_names else "count"
+        )
 
     def _formula(self, spline: Callable[[str, Spline], str], power: str) -> str:
         encoding = self.fit.model.encoding
 
         def spelled(at: int, times: int) -> str:
             if at in encoding.splines:
-                return spline(self.names[at], encoding.splines[at])
-            return power.format(self.names[at], times) if times > 1 else self.names[at]
+                return spline(self.column_names[at], encoding.splines[at])
+            return (
+                power.format(self.column_names[at], times) if times > 1 else self.column_names[at]
+            )
 
-        terms = (Counter(factor.feature for factor in term.factors) for term in encoding.terms)
+        terms = (
+            Counter(factor.feature_index for factor in term.factors) for term in encoding.terms
+        )
         parts = dict.fromkeys(":".join(spelled(*each) for each in term.items()) for term in terms)
-        right = ["0"] * (not self.fit.problem.intercept) + list(parts)
-        return f"{self.names['target']} ~ {' + '.join(right)}"
+        right = ["0"] * (not self.fit.problem.has_intercept) + list(parts)
+        return f"{self.column_names['target']} ~ {' + '.join(right)}"
 
     @property
-    def obstacle(self) -> str:
+    def unavailable_note(self) -> str:
         """Why no call would repeat this fit, if none would."""
         encoding = self.fit.model.encoding
         if self.fit.method == "penalised":
@@ -252,8 +261,8 @@ class Calls:
                 "A penalised fit has no such call, as its weights depend on how the terms are "
                 "scaled. The script, under Files, repeats a penalised run."
             )
-        are_plain = all(encoding.bases[at].is_plain for at in encoding.used_features)
-        if not self.fit.problem.intercept and (encoding.is_centred or not are_plain):
+        are_plain = all(encoding.bases[at].is_identity for at in encoding.used_features)
+        if not self.fit.problem.has_intercept and (encoding.is_centred or not are_plain):
             return (
                 "With no intercept, a call gives the same fit only if scaling is off, and there "
                 "is no category or spline."

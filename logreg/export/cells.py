@@ -46,15 +46,17 @@ class Cells:
         self._spellings, self.refuses_codes = cache(self._read_spellings), refuses_codes
         self.checks: list[str] = []  # each is 0, or missing where a row is to have no prediction
         for name in saved.inputs:
-            if saved.readings[name].kind != "category":
+            if saved.column_formats[name].kind != "category":
                 self.numbers[name] = keep(name, self._number(name))
-            elif name in saved.sources and not takes_new_levels(reading := saved.readings[name]):
+            elif name in saved.formula_inputs and not takes_new_levels(
+                reading := saved.column_formats[name]
+            ):
                 known = dict.fromkeys(reading.levels, "0")
                 self.checks.append(
                     self.by_level(self.column(name), known, "0", always(dialect.missing))
                 )
         used = (each.name for each in saved.model.encoding.used_features.values())
-        needed = saved.formulas.needed(used)
+        needed = saved.formulas.with_dependencies(used)
         for name, tree in saved.formulas.trees.items():
             if name in needed and tree.kind != "category":
                 self.numbers[name] = keep(name, self.value(tree))
@@ -69,12 +71,12 @@ class Cells:
         return text
 
     def column(self, name: str) -> Node:
-        trees, reading = self.saved.formulas.trees, self.saved.readings[name]
+        trees, reading = self.saved.formulas.trees, self.saved.column_formats[name]
         return trees.get(name) or Node(COLUMN, reading.kind, value=name, levels=reading.levels)
 
     def value(self, node: Node) -> str:
         """Of a number or a date."""
-        operation, parts, missing = node.operation, node.parts, self.dialect.missing
+        operation, parts, missing = node.operation, node.operands, self.dialect.missing
         if operation in (COLUMN, CONSTANT):
             return self.numbers[node.value] if operation == COLUMN else literal(node.value)
         if parts[0].kind != "category":
@@ -109,7 +111,7 @@ class Cells:
             return self.by_level(self.column(node.value), values, gap, other)
         if node.operation == COLUMN and node.kind == "category":
             levels, otherwise = (
-                self.saved.readings[node.value].levels,
+                self.saved.column_formats[node.value].levels,
                 other(self.cells[node.value]),
             )
             text, meanings, markers = self._spellings(node.value)
@@ -125,9 +127,9 @@ class Cells:
             pairs = zip(level_values(list(values), node.kind), values.values(), strict=True)
             table, x = {number_label(k): v for k, v in pairs if not np.isnan(k)}, self.value(node)
             return self._by_number(x, table, other(x))
-        x = self.value(node.parts[0])
+        x = self.value(node.operands[0])
         if node.operation == "when":
-            branches = (self.by_level(each, values, gap, other) for each in node.parts[1:])
+            branches = (self.by_level(each, values, gap, other) for each in node.operands[1:])
             return self.apply("when", x, *branches)
         band = " + ".join(self.apply(">=", x, literal(cut)) for cut in node.value)
         labels = (values.get(e) or other(self.dialect.quoted(e)) for e in node.levels)
@@ -139,7 +141,7 @@ class Cells:
         """0, or missing where it is."""
         if node.kind == "category" and node.operation != "bands":
             return self.by_level(node, {}, self.dialect.missing, always("0"))
-        return self.apply("*", "0", self.value(node.parts[0] if node.levels else node))
+        return self.apply("*", "0", self.value(node.operands[0] if node.levels else node))
 
     def _by_number(self, x: str, table: Mapping[str, str], other: str) -> str:
         found = self._lookup(BY_NUMBER, x, table, other)
@@ -155,13 +157,13 @@ class Cells:
         return text if minds_case else self.apply("lower", text)
 
     def _number(self, name: str) -> str:
-        reading, missing = self.saved.readings[name], self.dialect.missing
+        reading, missing = self.saved.column_formats[name], self.dialect.missing
         x = self.apply(reading.kind, self.cells[name])
         if factor := self.dialect.units.get(reading.unit):
             x = self.apply("*", literal(factor), x)
         text, meanings, markers = self._spellings(name)
         x = self._lookup(BY_TEXT, text, {key: number_label(v) for key, v in meanings.items()}, x)
-        if self.saved.model.encoding.fill or name in self.saved.sources:
+        if self.saved.model.encoding.fill or name in self.saved.formula_inputs:
             # What cannot be read here, such as 1,5 or 74 kg, must not pass for a gap.
             self.checks.append(self.apply("among", text, markers, "0", self.apply("*", "0", x)))
         gaps, kept = ({value_of(m) for m in own} for own in (reading.missing, reading.not_missing))
@@ -177,7 +179,7 @@ class Cells:
 
     def _read_spellings(self, name: str) -> tuple[str, dict[str, float], str]:
         """The cell as text; what each way to write it means, as Predict reads it; and the gaps."""
-        reading = self.saved.readings[name]
+        reading = self.saved.column_formats[name]
         cells = ["", *MISSING_MARKERS, *reading.missing, *dict(reading.spellings), *reading.levels]
         cells += ANSWERS * bool(reading.levels)
         amounts = [value for value in map(value_of, cells) if value is not None]

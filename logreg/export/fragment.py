@@ -30,7 +30,7 @@ class Parcel:
     address: str = ""
     digest: str = ""  # the start of that of the data that it names
 
-    def is_for(self, data: Source) -> bool:
+    def was_made_for(self, data: Source) -> bool:
         return data.digest.startswith(self.digest)
 
 
@@ -39,7 +39,7 @@ def write_fragment(parcel: Parcel) -> str | None:
     project, blank = parcel.project, describe(Project())
     files = {role: project.files[role].read() for role in (DATA, TEST) if role in project.files}
     whole = describe(project) | {
-        "settings": project.settings.differences(Settings()),
+        "settings": project.settings.differences_from(Settings()),
         "sizes": {role: len(data) for role, data in files.items()},
         "sample": parcel.sample,
         "address": parcel.address,

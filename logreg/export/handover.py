@@ -36,7 +36,9 @@ def reading(saved: SavedModel) -> str:
     target = saved.model.target
     gives = "each class's probability" if target.classes else f"the predicted {target.name}"
     if target.positive:
-        gives = f"the probability of {target.event}, which Predict cuts at {saved.threshold:.4g}"
+        gives = (
+            f"the probability of {target.event_label}, which Predict cuts at {saved.threshold:.4g}"
+        )
     return (
         f"From your file's own columns, the final fit gives {gives}. Gaps and new levels are "
         "treated as on Predict. Other text in a column of numbers, such as 74 kg, gives no result."
@@ -126,7 +128,7 @@ def as_workbook(saved: SavedModel, header: Sequence[str], formulas: Mapping[str,
 
 def _example(saved: SavedModel, name: str) -> tuple[object, str]:
     """A typical cell, and its format."""
-    (feature, _, _, typical), unit = saved.inputs[name], saved.readings[name].unit
+    (feature, _, _, typical), unit = saved.inputs[name], saved.column_formats[name].unit
     if feature.levels:
         return feature.levels[int(typical)], "General"
     if feature.kind == "date":
@@ -155,7 +157,7 @@ def _outputs(cells: Cells, plus: str) -> dict[str, str]:
     # A class's probability is 1 / (1 + the odds of each other class against it).
     theta = np.column_stack([np.zeros(len(theta)), theta]) if target.outputs == 1 else theta
     found = {}
-    names = target.task.probability_columns(target.classes)
+    names = target.family.probability_column_names(target.classes)
     for at, name in enumerate(names, start=theta.shape[1] - len(names)):
         others = np.delete(theta, at, axis=1).T - theta[:, at]
         odds = (cells.apply("odds", f"-({score(-weights)})") for weights in others)
@@ -170,12 +172,14 @@ def _parts(cells: Cells, theta: Array) -> list[str]:
     encoding, constant = cells.saved.model.encoding, theta[0]
     parts: dict[tuple[tuple[Factor, ...], int], dict[Factor, float]] = defaultdict(dict)
     for term, weight in zip(encoding.terms, theta[1:], strict=True):
-        *others, last = sorted(term.factors, key=lambda f: len(encoding.bases[f.feature].names))
+        *others, last = sorted(
+            term.factors, key=lambda f: len(encoding.bases[f.feature_index].column_names)
+        )
         constant -= weight * term.centre / term.spread
         weight /= term.spread * np.prod([factor.spread for factor in term.factors])
         if not others:  # in a product the centres stay, as high powers would cancel without them
             constant, last = constant - weight * last.centre, last._replace(centre=0.0)
-        parts[tuple(others), last.feature][last] = weight
+        parts[tuple(others), last.feature_index][last] = weight
     products = (
         " * ".join([_combined(cells, weights), *(_combined(cells, {f: 1}) for f in others)])
         for (others, _), weights in parts.items()
@@ -185,13 +189,13 @@ def _parts(cells: Cells, theta: Array) -> list[str]:
 
 def _combined(cells: Cells, weights: dict[Factor, float]) -> str:
     """The sum of weight × (column − centre), over some columns of one feature."""
-    saved, encoding, at = cells.saved, cells.saved.model.encoding, next(iter(weights)).feature
+    saved, encoding, at = cells.saved, cells.saved.model.encoding, next(iter(weights)).feature_index
     feature, offset = encoding.features[at], -sum(w * f.centre for f, w in weights.items())
-    by_place = {factor.place: weight for factor, weight in weights.items()}
+    by_place = {factor.column_index: weight for factor, weight in weights.items()}
     if feature.levels:
         values = [number_label(by_place.get(n - 1, 0) + offset) for n in range(len(feature.levels))]
-        gap, missing = encoding.filling(at), cells.dialect.missing
-        levels = saved.readings[feature.name].levels
+        gap, missing = encoding.fill_value(at), cells.dialect.missing
+        levels = saved.column_formats[feature.name].levels
         moved = zip(levels, places(levels, feature, gap), strict=True)
         return cells.by_level(
             cells.column(feature.name),
@@ -207,7 +211,7 @@ def _combined(cells: Cells, weights: dict[Factor, float]) -> str:
         return x if weight == 1 else f"{literal(weight)} * {x}"
     ramps: dict[float, float] = defaultdict(float)
     for place in by_place.keys() - {0}:
-        for knot, share in encoding.splines[at].pieces(place):
+        for knot, share in encoding.splines[at].cubic_pieces(place):
             ramps[knot] += by_place[place] * share
     parts = [f"{literal(by_place.get(0, 0))} * {x}", *[literal(offset)] * bool(offset)]
     for knot, weight in sorted(ramps.items()):

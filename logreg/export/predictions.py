@@ -43,20 +43,20 @@ class Scored:
     """All the lines of the CSV, kept so that they can be ranked or shown."""
 
     header: list[str]
-    own: int  # how many of the columns are the file's
-    has_label: bool
+    file_column_count: int  # how many of the columns are the file's
+    has_classes: bool
     text: np.ndarray  # in UTF-8
     ends: Ints  # 0, and then where each line ends
-    best: Array  # each row's prediction, or highest probability; NaN if it has none
+    ranking_values: Array  # each row's prediction, or highest probability; NaN if it has none
     schema: Schema
     notes: list[str]
-    record: TrackRecord | None
-    gaps: int  # the rows that lack a value which filling would supply
-    refusals: str
-    places: dict[str, int]  # of the columns that can be chosen
+    prediction_metrics: TrackRecord | None
+    rows_with_missing_values: int  # the rows that lack a value which filling would supply
+    rejection_note: str
+    column_positions: dict[str, int]  # of the columns that can be chosen
 
     @staticmethod
-    def of(scoring: Scoring) -> "Scored":
+    def from_scorer(scoring: Scoring) -> "Scored":
         text, lengths, best = bytearray(), [np.zeros(1, np.int64)], []
         for scores in scoring.blocks():
             lines = _lines(scoring, scores)
@@ -66,22 +66,26 @@ class Scored:
         return Scored(
             _header(scoring), len(scoring.rows.header), bool(scoring.saved.model.target.classes),
             np.frombuffer(text, np.uint8), np.concatenate(lengths).cumsum(), np.concatenate(best),
-            Schema(scoring.rows.layout, scoring.readings), scoring.notes, track_record(scoring),
-            scoring.gaps, scoring.refusals, column_places(scoring),
+            Schema(scoring.rows.layout, scoring.column_formats), scoring.notes, track_record(scoring),
+            scoring.rows_with_missing_values, scoring.rejection_note, column_places(scoring),
         )  # fmt: skip
 
     def as_csv(self, ranked: bool) -> Iterator[bytes]:
         """Ranked, the likeliest (or largest) come first, and unscored rows last."""
         yield csv_line(self.header).encode()
-        for row in np.argsort(-self.best, kind="stable") if ranked else range(len(self.best)):
+        for row in (
+            np.argsort(-self.ranking_values, kind="stable")
+            if ranked
+            else range(len(self.ranking_values))
+        ):
             yield self.text[self.ends[row] : self.ends[row + 1]].tobytes()
 
     def preview(
         self, ranked: bool, most: int, wanted: Sequence[str] = ()
     ) -> tuple[list[str], list[list[str]], list[str]]:
         """A header, the first rows and their notes, for a screen: ours first, and rounded."""
-        own, first = self.own, self.own + self.has_label
-        places = [self.places[name] for name in wanted]
+        own, first = self.file_column_count, self.file_column_count + self.has_classes
+        places = [self.column_positions[name] for name in wanted]
         places = places or [*range(own, len(self.header) - 1), *range(own)[:MOST_SHOWN]]
         lines = b"".join(islice(self.as_csv(ranked), 1, most + 1)).decode()
         rows, notes = [], []
@@ -118,13 +122,13 @@ def only(
 
 
 def score(saved: SavedModel, source: Source, given: ReadSettings, limits: Limits) -> Scored:
-    return Scored.of(Scoring(saved, source.open(), given, limits, progress.done))
+    return Scored.from_scorer(Scoring(saved, source.open(), given, limits, progress.done))
 
 
 def _header(scoring: Scoring) -> list[str]:
     """The file's own names, then ours, numbered where the file already has the name."""
     target, names = scoring.saved.model.target, list(scoring.rows.header)
-    for wanted in ["prediction", *target.task.probability_columns(target.classes), "note"]:
+    for wanted in ["prediction", *target.family.probability_column_names(target.classes), "note"]:
         name, copy, taken = wanted, 1, set(map(label_key, scoring.rows.header))
         while label_key(name) in taken:
             copy += 1
@@ -138,7 +142,7 @@ def _lines(scoring: Scoring, scores: Scores) -> Texts:
     target, unscored = saved.model.target, np.isnan(predictions[:, 0])
     added = [pa.array(each, mask=unscored).cast("string") for each in predictions.T]
     if target.classes:
-        answers = target.task.decide(predictions, saved.threshold).astype(np.intp)
+        answers = target.family.predict_labels(predictions, saved.threshold).astype(np.intp)
         added.insert(0, texts(target.classes).take(pa.array(answers, mask=unscored)))
     notes = [""] * len(predictions)
     for row, sentences in scores.notes.items():

@@ -44,16 +44,21 @@ def describe(project: Project) -> dict[str, Any]:
         "page": project.page,
         "settings": vars(project.settings),
         "rows_settings": _values(project.rows_settings, SCORING_SETTINGS),
-        "by_target": {n: _values(each, RESETS["target"]) for n, each in project.by_target.items()},
-        "case": project.case,
+        "by_target": {
+            n: _values(each, RESETS["target"]) for n, each in project.settings_by_target.items()
+        },
+        "case": project.typed_case,
         "pins": [
-            {"settings": _values(pin.settings, PINNED), "used": _values(pin.used, PINNED)}
+            {
+                "settings": _values(pin.settings, PINNED),
+                "used": _values(pin.resolved_settings, PINNED),
+            }
             | {"ending": pin.ending, "test_score": pin.test_score}
-            | {"steps": pin.steps.tolist(), "costs": pin.costs.tolist()}
-            for pin in project.pins
+            | {"steps": pin.iterations.tolist(), "costs": pin.costs.tolist()}
+            for pin in project.pinned_runs
         ],
         "lesson": _lesson_parts(project.lesson, project.settings),
-        "models": [_values(each, names_in(FinalSettings)) for each in project.models],
+        "models": [_values(each, names_in(FinalSettings)) for each in project.pinned_models],
     }
 
 
@@ -165,10 +170,15 @@ def _lesson_parts(lesson: OwnLesson, settings: Settings) -> dict[str, Any]:
         [snapshot(settings), *(step.settings for step in lesson.steps)] if lesson.steps else []
     )
     steps = [
-        vars(step) | {"settings": step.settings.differences(before)}
+        vars(step) | {"settings": step.settings.differences_from(before)}
         for step, before in zip(lesson.steps, befores, strict=False)
     ]
-    return {"title": lesson.title, "steps": steps, "at": lesson.at, "awaited": lesson.awaited}
+    return {
+        "title": lesson.title,
+        "steps": steps,
+        "at": lesson.step_number,
+        "awaited": lesson.awaited_file,
+    }
 
 
 def _lesson(parts: dict[str, Any], settings: Settings) -> OwnLesson:

@@ -37,7 +37,7 @@ class Draft(NamedTuple):
     body: str
     figures: str
 
-    def page(self) -> str:
+    def to_html(self) -> str:
         template = Template(TEMPLATE.read_text(encoding="utf-8"))
         return template.substitute(self._asdict(), style=markup.stylesheet(), plotly=get_plotlyjs())
 
@@ -62,9 +62,11 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
 
     def run() -> Iterator[str]:
         view = TrainingView(experiment)
-        scene = view.scene(experiment.run)
-        yield markup.heading(f"The run, on {experiment.halves[0].cases.in_words('training')}")
-        yield view.status(experiment.run, with_button=False)
+        scene = view.scene(experiment.training.run)
+        yield markup.heading(
+            f"The run, on {experiment.data.split[0].cases.describe_size('training')}"
+        )
+        yield view.status_banner(experiment.training.run, with_button=False)
         yield charts(scene.figures, {"scatter": view.caption, "cost": "The cost at each step."})
         yield scene.readouts["contest"]
 
@@ -72,12 +74,15 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         judged = Evaluation(experiment)
         yield markup.heading(judged.description)
         yield from (markup.banner(warning, "warning") for warning in judged.warnings)
-        yield markup.frame(judged.measure_table())
-        if experiment.task.is_binary:
-            yield markup.caption(f"At a threshold of {experiment.run_entry.threshold:.4g}:")
+        yield markup.frame(judged.metric_table())
+        if experiment.data.family.is_binary:
+            yield markup.caption(
+                f"At a threshold of {experiment.evaluation.run_score.threshold:.4g}:"
+            )
             yield markup.frame(judged.confusion_table())
         yield charts(
-            judged.scene().figures if experiment.task.is_binary else judged.figures(), CAPTIONS
+            judged.scene().figures if experiment.data.family.is_binary else judged.figures(),
+            CAPTIONS,
         )
 
     def cross_validation() -> Iterator[str]:
@@ -94,15 +99,15 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         )
         figure, about, bars = explanation.importance_chart()
         yield charts({"importance": figure}, {"importance": about}, 110 + 26 * bars)
-        findings = explanation.leading_findings
-        reading = {"forest": explanation.forest_reading}
+        findings = explanation.leading_statements
+        reading = {"forest": explanation.forest_caption}
         yield charts({"forest": explanation.forest_figure}, reading, 130 + 26 * len(findings))
         yield markup.bullets(finding.sentence for finding in findings)
         for at in explanation.fit.model.encoding.splines:
             figure, about = Bending(explanation).curve_chart(at)
             yield charts({"curve": figure}, {"curve": about})
         yield markup.frame(explanation.coefficient_table())
-        yield markup.caption(explanation.coefficient_reading)
+        yield markup.caption(explanation.coefficient_caption)
         yield markup.formula(explanation.equation)
         tables = Paper(explanation).tables() | Checks(experiment).tables()
         for name, (title, table, how) in tables.items():
@@ -111,8 +116,8 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
 
     body = [
         f"<h1>{escape(experiment.source.name)}</h1>",
-        markup.paragraph(experiment.dataset.target.description),
-        markup.caption(f"{rows_used(experiment.dataset)}."),
+        markup.paragraph(experiment.data.dataset.target.description),
+        markup.caption(f"{rows_used(experiment.data.dataset)}."),
         markup.heading("Settings") + _settings(experiment),
     ]
     if notes := all_notes(experiment):
@@ -130,14 +135,14 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
 
 
 def _settings(experiment: Experiment) -> str:
-    settings, is_binary = experiment.settled, experiment.task.is_binary
+    settings, is_binary = experiment.resolved_settings, experiment.data.family.is_binary
     unused = {
         "batch_size": not SOLVERS[settings.solver].uses_batches,
         "firth": not settings.firth,  # the notes say where separation has called for it
         "independent": not settings.independent,
         "group_copies": not settings.group_copies,
         "by_hand": not settings.by_hand,
-        **dict.fromkeys(names_in(ShapeSettings), not experiment.is_drawn),
+        **dict.fromkeys(names_in(ShapeSettings), not experiment.data.is_synthetic),
         "test_size": experiment.test_source is not None,
         "threshold": not is_binary or settings.threshold_rule != "typed",
         "threshold_rule": not is_binary,
@@ -146,7 +151,7 @@ def _settings(experiment: Experiment) -> str:
         ),
     }
     rows = [
-        f"{SPECS[name].label}: {spelled_setting(name, value, most=200)}"
+        f"{SPECS[name].label}: {spelled_setting(name, value, limit=200)}"
         for name, value in vars(settings).items()
         if name not in names_in(ViewSettings) and value not in (None, ()) and not unused.get(name)
     ]

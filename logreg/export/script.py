@@ -81,13 +81,13 @@ def write_archive(experiment: Experiment) -> bytes:
         "repeat_run.py": write_script(experiment),
         "recipe.json": json.dumps(_recipe(experiment), indent=1),
     }
-    return zipped(scripts, _rows(experiment), experiment.dataset)
+    return zipped(scripts, _rows(experiment), experiment.data.dataset)
 
 
 def _rows(experiment: Experiment) -> Iterator[bytes]:
     """In the order in which they were used, as that decides the mini-batches."""
-    yield csv_line(_names(experiment.dataset)).encode("utf-8-sig")
-    for half, block in in_blocks(*experiment.halves):
+    yield csv_line(_names(experiment.data.dataset)).encode("utf-8-sig")
+    for half, block in in_blocks(*experiment.data.split):
         yield "".join(_lines(block, ("train", "test")[half]).to_pylist()).encode()
 
 
@@ -108,17 +108,22 @@ def _as_in_rows(*labels: str) -> list[str]:
 
 
 def write_script(experiment: Experiment) -> str:
-    settings, problem = experiment.settings, experiment.problems[0]
+    settings, problem = experiment.settings, experiment.training.problems[0]
     solver = SOLVERS[settings.solver]
-    options = solver.options(problem, settings.learning_rate, settings.batch_size, settings.seed)
-    step = [solver.step_for(problem).__name__, *(f"{n}={value!r}" for n, value in options.items())]
+    options = solver.step_arguments(
+        problem, settings.learning_rate, settings.batch_size, settings.seed
+    )
+    step = [
+        solver.step_function(problem).__name__,
+        *(f"{n}={value!r}" for n, value in options.items()),
+    ]
     loss = next(each for each in type(problem.loss).__mro__ if each.__module__ == losses.__name__)
     main = MAIN.format(
-        weights=WEIGHTS if experiment.dataset.cases.is_weighted else "np.ones(len(y))",
-        intercept=float(problem.intercept), loss=loss.__name__, penalty=problem.penalty,
-        step=", ".join(step), steps=experiment.run.iterations,
-        start=ZEROS if settings.start is None else f"np.array({experiment.run.path[0].tolist()})",
-        result=SEVERAL_OUTPUTS if problem.outputs > 1 else ONE_OUTPUT,
+        weights=WEIGHTS if experiment.data.dataset.cases.is_weighted else "np.ones(len(y))",
+        intercept=float(problem.has_intercept), loss=loss.__name__, penalty=problem.penalty,
+        step=", ".join(step), steps=experiment.training.run.iterations,
+        start=ZEROS if settings.start is None else f"np.array({experiment.training.run.path[0].tolist()})",
+        result=SEVERAL_OUTPUTS if problem.output_count > 1 else ONE_OUTPUT,
     )  # fmt: skip
     body = f"{excerpts_for(main)}\n\n{main}"
     imports = "\n".join(line for sign, line in IMPORTS.items() if sign in body)
@@ -127,8 +132,8 @@ def write_script(experiment: Experiment) -> str:
 
 def _recipe(experiment: Experiment) -> dict[str, Any]:
     """How rows become terms and targets, and weights become coefficients."""
-    dataset, encoding = experiment.dataset, experiment.encoded.encoding
-    target, shares = dataset.target, encoding.to_file_units
+    dataset, encoding = experiment.data.dataset, experiment.training.encoded.encoding
+    target, shares = dataset.target, encoding.unscaling_matrix
     members = defaultdict(list)  # of each level: several, where they are pooled
     for at, (given, kept) in enumerate(zip(dataset.features, encoding.features, strict=True)):
         moved = places(given.levels, kept, encoding.typical[at] if encoding.fill else None)
@@ -140,7 +145,7 @@ def _recipe(experiment: Experiment) -> dict[str, Any]:
         found = {"name": encoding.features[at].name, "centre": centre, "spread": spread}
         if encoding.features[at].levels:
             return found | {"levels": members[at, place + 1]}
-        bend = {"bend": encoding.splines[at].pieces(place)} if place else {}
+        bend = {"bend": encoding.splines[at].cubic_pieces(place)} if place else {}
         return found | {"filling": encoding.typical[at]} | bend
 
     texts = [each.name for each in dataset.features if each.levels]
@@ -166,7 +171,7 @@ def _recipe(experiment: Experiment) -> dict[str, Any]:
         "coefficients": {
             name: (shares.indices[start:end].tolist(), shares.data[start:end].tolist())
             for name, start, end in zip(
-                encoding.names, shares.indptr, shares.indptr[1:], strict=False
+                encoding.term_names, shares.indptr, shares.indptr[1:], strict=False
             )
         },
     }

@@ -25,7 +25,7 @@ MOST_PUSHES = 20
 class WhatIf:
     tiles: list[tuple[str, str, str]]
     figure: Figure
-    bars: int
+    bar_count: int
     warnings: list[str]
 
 
@@ -37,22 +37,22 @@ def what_if(saved: SavedModel, typed: Mapping[str, float]) -> WhatIf:
         predictions = model.predict(case[None])
     if not np.isfinite(predictions).all():
         raise UserError("These values are too large to work with.")
-    answer = target.task.decide(predictions, saved.threshold)[0]
+    answer = target.family.predict_labels(predictions, saved.threshold)[0]
     if not target.classes:
         tiles, title = (
             [(f"Predicted {target.name}", number(answer, 5), "")],
             f"Push on {target.name}",
         )
-    elif target.task.is_binary:
+    elif target.family.is_binary:
         tiles = [
-            (f"Probability of {target.event}", percent(predictions[0, 0]), ""),
+            (f"Probability of {target.event_label}", percent(predictions[0, 0]), ""),
             (
                 f"Predicted {target.name}",
                 target.classes[int(answer)],
                 f"at a threshold of {saved.threshold:.3g}",
             ),
         ]
-        title = f"Push on the log-odds of {target.event}"
+        title = f"Push on the log-odds of {target.event_label}"
     else:
         tiles = [(f"Predicted {target.name}", target.classes[int(answer)], "")]
         tiles += [
@@ -70,7 +70,9 @@ def what_if(saved: SavedModel, typed: Mapping[str, float]) -> WhatIf:
         else features[at].name
         for at in order
     ]
-    numbers = [(Input.of(encoding, at), case[at]) for at, f in features.items() if not f.levels]
+    numbers = [
+        (Input.from_encoding(encoding, at), case[at]) for at, f in features.items() if not f.levels
+    ]
     far = [own.range_note for own, value in numbers if own.is_far_outside(value)]
     return WhatIf(tiles, pushes_figure(labels, push[order], title), len(order), filled + far)
 
@@ -78,7 +80,7 @@ def what_if(saved: SavedModel, typed: Mapping[str, float]) -> WhatIf:
 def _features_of_case(saved: SavedModel, typed: Mapping[str, float]) -> tuple[Array, list[str]]:
     """With a note on each that is filled."""
     encoding, case, notes = saved.model.encoding, saved.model.encoding.typical.copy(), []
-    columns = saved.formulas.worked_out(
+    columns = saved.formulas.compute_columns(
         {
             name: Column(
                 name, each.feature.kind, np.array([typed[name]], float), each.feature.levels
@@ -88,7 +90,7 @@ def _features_of_case(saved: SavedModel, typed: Mapping[str, float]) -> tuple[Ar
     )
     for at, feature in encoding.used_features.items():
         column = as_category(columns[feature.name]) if feature.levels else columns[feature.name]
-        value, filling = column.values[0], encoding.filling(at)
+        value, filling = column.values[0], encoding.fill_value(at)
         if np.isnan(value) and filling is not None:
             value = filling
             notes.append(
@@ -114,9 +116,9 @@ def pushes(saved: SavedModel, case: Array) -> Array:
     encoding, theta = saved.model.encoding, saved.model.theta
     if theta.shape[1] > 1:
         theta = theta - theta.mean(axis=1, keepdims=True)
-    parts = (encoding.design(case[None]).dense()[:, 1:] - saved.term_means).T * theta[1:]
+    parts = (encoding.design_matrix(case[None]).to_dense()[:, 1:] - saved.term_means).T * theta[1:]
     result = np.zeros((len(case), theta.shape[1]))
     for term, part in zip(encoding.terms, parts, strict=True):
-        features = list(term.features)
+        features = list(term.feature_indices)
         result[features] += part / len(features)
     return result

@@ -25,62 +25,71 @@ class BlockedProblem(Problem):
     clusters: Clusters | None = None  # where the rows are not independent cases
 
     @classmethod
-    def of(
+    def from_labels(
         cls,
         X: Design,
         labels: Array,
-        task: Task,
-        outputs: int = 1,
+        family: Task,
+        output_count: int = 1,
         penalty: Penalty | None = None,
         weights: Array | None = None,
         clusters: Clusters | None = None,
     ) -> Self:
         weights = np.broadcast_to(1.0, len(labels)) if weights is None else weights
-        return cls(X, task.to_y(labels, outputs), weights, task, penalty or Penalty(), clusters)
+        return cls(
+            X,
+            family.labels_to_y(labels, output_count),
+            weights,
+            family,
+            penalty or Penalty(),
+            clusters,
+        )
 
     def total_loss(self, theta: Array) -> tuple[Any, Array]:
         first, *others = (
             block.total_loss(theta)
-            for block in self._blocks(self.X.block_rows(theta.size // theta.shape[-2]))
+            for block in self._blocks(self.X.rows_per_block(theta.size // theta.shape[-2]))
         )
         total, gradient = first
         for more, steeper in others:
             total, gradient = total + more, gradient + steeper
         return total, gradient
 
-    def total_curvature(self, theta: Array) -> Array:
-        blocks = self._blocks(self.X.gram_rows(self.outputs**2))
-        total = next(blocks).total_curvature(theta)
+    def total_hessian(self, theta: Array) -> Array:
+        blocks = self._blocks(self.X.rows_per_gram_block(self.output_count**2))
+        total = next(blocks).total_hessian(theta)
         for block in blocks:
-            total += block.total_curvature(theta)
+            total += block.total_hessian(theta)
         return total
 
-    def total_squares(self) -> Any:
-        return sum(block.total_squares() for block in self._blocks(self.X.block_rows()))
+    def column_sums_of_squares(self) -> Any:
+        return sum(
+            block.column_sums_of_squares() for block in self._blocks(self.X.rows_per_block())
+        )
 
     def take(self, rows: Any) -> Problem:
         """A mini-batch."""
         tick()
         return self._whole.take(rows)
 
-    def sample(self, rows: Any, weights: Array) -> Self:
+    def select_rows(self, rows: Any, weights: Array) -> Self:
         """Some rows, with weights under which they stand for all."""
         return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, clusters=None)
 
-    def weighed_rows(self) -> Self:
+    def without_zero_weights(self) -> Self:
         """Without the rows of weight 0, which must not even decide that classes overlap."""
         rows = self.weights > 0
-        return self if rows.all() else self.sample(rows, self.weights[rows])
+        return self if rows.all() else self.select_rows(rows, self.weights[rows])
 
-    def with_terms(self, terms: Ints) -> Self:
-        return replace(self, X=self.X.with_terms(terms))
+    def select_columns(self, terms: Ints) -> Self:
+        return replace(self, X=self.X.select_columns(terms))
 
     @property
-    def outputs(self) -> int:
+    def output_count(self) -> int:
         return int(self.y.shape[1])
 
     @property
-    def intercept(self) -> bool:
+    def has_intercept(self) -> bool:
         return bool(self.X.offsets[0])
 
     @property
@@ -89,14 +98,14 @@ class BlockedProblem(Problem):
 
     @cached_property
     def labels(self) -> Array:
-        return self.loss.to_labels(self.y)
+        return self.loss.y_to_labels(self.y)
 
     @property
     def mean_y(self) -> Array:
         return np.asarray(self.weights @ self.y / self.m)
 
-    def zeros(self) -> Array:
-        return np.zeros((self.X.terms + 1, self.outputs))
+    def zero_theta(self) -> Array:
+        return np.zeros((self.X.term_count + 1, self.output_count))
 
     def scores(self, theta: Array) -> Array:
         return scores(self.X, theta)
@@ -112,31 +121,31 @@ class BlockedProblem(Problem):
         return float(self.costs(theta))
 
     @cached_property
-    def column_sizes(self) -> Array:
+    def column_scales(self) -> Array:
         """The root mean square of each term, (n + 1, 1). A column of zeros counts as 1."""
         with np.errstate(all="ignore"):
-            squares = self.total_squares() / self.m
+            squares = self.column_sums_of_squares() / self.m
         if not np.isfinite(squares).all():
             raise UserError("A feature’s values are too large to work with. Turn scaling on.")
         return np.sqrt(np.where(squares > 0, squares, 1))
 
     @cached_property
-    def score_size(self) -> float:
-        return self.loss.score_size(self.y)
+    def score_scale(self) -> float:
+        return self.loss.score_scale(self.y)
 
-    def check_sizes(self) -> None:
+    def check_overflow(self) -> None:
         """Refuses values whose squares overflow."""
-        if not np.isfinite(self.column_sizes * self.score_size).all():
+        if not np.isfinite(self.column_scales * self.score_scale).all():
             raise UserError("The target’s values are too large to work with. Use a larger unit.")
 
     @cached_property
     def _whole(self) -> Problem:
-        is_tiny = len(self.y) * self.X.terms <= TINY_CELLS and self.outputs == 1
-        X = self.X.dense() if is_tiny and not self.X.categories else self.X
+        is_tiny = len(self.y) * self.X.term_count <= TINY_CELLS and self.output_count == 1
+        X = self.X.to_dense() if is_tiny and not self.X.categories else self.X
         return Problem(X, self.y, self.weights, self.loss, self.penalty)
 
     def _blocks(self, size: int) -> Iterator[Problem]:
         if size >= len(self.y):
             tick()
             return iter([self._whole])
-        return map(self._whole.take, self.X.blocks(size))
+        return map(self._whole.take, self.X.row_blocks(size))

@@ -28,19 +28,19 @@ class Curvature:
     matrix: Array  # over the entries that move, each divided by its size
     factor: Array  # its Cholesky factor
     entries: NDArray[np.intp]  # their places in theta.T
-    sizes: Array
+    scales: Array
     centre: Array | None
-    singular: bool  # whether some direction is too flat to trust a step along it
-    pairs: tuple[tuple[Array, Array], ...] = ()  # the moves since, and how each changed ∇J
+    is_singular: bool  # whether some direction is too flat to trust a step along it
+    bfgs_pairs: tuple[tuple[Array, Array], ...] = ()  # the moves since, and how each changed ∇J
 
     @classmethod
-    def at(cls, problem: BlockedProblem, state: State) -> Self:
+    def at_state(cls, problem: BlockedProblem, state: State) -> Self:
         terms = _terms_in_play(problem, state)
         if terms is None:
-            return cls.of(problem, state.theta, problem.hessian(state.theta))
-        part = problem.with_terms(terms)
-        few = cls.of(part, state.theta[terms], part.hessian(state.theta[terms]))
-        places = terms + len(state.theta) * np.arange(problem.outputs)[:, None]
+            return cls.from_hessian(problem, state.theta, problem.hessian(state.theta))
+        part = problem.select_columns(terms)
+        few = cls.from_hessian(part, state.theta[terms], part.hessian(state.theta[terms]))
+        places = terms + len(state.theta) * np.arange(problem.output_count)[:, None]
         centre = None
         if few.centre is not None:
             centre = np.zeros(len(state.theta))
@@ -54,14 +54,14 @@ class Curvature:
         )
 
     @classmethod
-    def of(cls, problem: BlockedProblem, theta: Array, hessian: Array) -> Self:
+    def from_hessian(cls, problem: BlockedProblem, theta: Array, hessian: Array) -> Self:
         """From the Hessian at theta, which this overwrites."""
         terms, classes = theta.shape
-        centre = _centre(hessian[:terms, :terms]) if problem.intercept else None
+        centre = _centre(hessian[:terms, :terms]) if problem.has_intercept else None
         least = np.zeros((classes, terms))
         if centre is not None:
             shifted = np.vstack([theta[0] + centre @ theta, theta[1:]])
-            hessian = replace(problem, X=problem.X.minus(centre)).hessian(shifted)
+            hessian = replace(problem, X=problem.X.subtract_row(centre)).hessian(shifted)
             least = np.outer(hessian.diagonal()[::terms], (CONSTANT * centre) ** 2)
         diagonal = hessian.diagonal()
         (entries,) = ((diagonal > least.ravel()) & (diagonal < np.inf)).nonzero()
@@ -80,42 +80,42 @@ class Curvature:
                 np.eye(len(entries)) if ridge is None else hessian + ridge * np.eye(len(entries))
             )
             factor = np.asarray(np.linalg.cholesky(hessian))
-        complete = len(entries) == theta.size - classes * (not problem.intercept)
+        complete = len(entries) == theta.size - classes * (not problem.has_intercept)
         return cls(problem, theta, hessian, factor, entries, sizes, centre, not (firm and complete))
 
-    def direction(self, state: State) -> Array:
+    def newton_direction(self, state: State) -> Array:
         """The step to the lowest point of the bowl that matches the cost at `state`."""
         if not self.problem.penalty.l1:
-            return np.asarray(bfgs(-state.gradient, self.pairs, self._divide))
+            return np.asarray(bfgs(-state.gradient, self.bfgs_pairs, self._divide))
         gradient = self._scaled(state.gradient)
         return self._placed(
-            lasso_step(self.problem, state.theta, self.entries, self.matrix, gradient, self.sizes)
+            lasso_step(self.problem, state.theta, self.entries, self.matrix, gradient, self.scales)
         )
 
-    def updated(self, before: State, after: State) -> Self:
+    def with_bfgs_update(self, before: State, after: State) -> Self:
         """BFGS then explains how the gradient just changed, unless rounding would swamp that."""
         pair = after.theta - before.theta, after.gradient - before.gradient
-        if self.singular or not np.vdot(*pair) > -0.01 * np.vdot(pair[0], before.gradient) > 0:
+        if self.is_singular or not np.vdot(*pair) > -0.01 * np.vdot(pair[0], before.gradient) > 0:
             return self
-        return replace(self, pairs=(*self.pairs, pair))
+        return replace(self, bfgs_pairs=(*self.bfgs_pairs, pair))
 
-    def holds_at(self, theta: Array) -> bool:
+    def is_valid_at(self, theta: Array) -> bool:
         """A row's curvature changes by no more than the exponential of the change in its scores."""
-        if self.singular or self.problem.penalty.l1:
+        if self.is_singular or self.problem.penalty.l1:
             return False
         change = self.problem.scores(theta - self.theta)
-        return bool(np.abs(change).max() * min(self.problem.outputs, 2) <= SAME_GROUND)
+        return bool(np.abs(change).max() * min(self.problem.output_count, 2) <= SAME_GROUND)
 
     def _divide(self, gradient: Array) -> Array:
-        return self._placed(solved(self.factor, self._scaled(gradient)) / self.sizes)
+        return self._placed(solved(self.factor, self._scaled(gradient)) / self.scales)
 
     def _scaled(self, gradient: Array) -> Array:
         if self.centre is not None:
             gradient = gradient - np.outer(self.centre, gradient[0])
-        return gradient.T.ravel()[self.entries] / self.sizes
+        return gradient.T.ravel()[self.entries] / self.scales
 
     def _placed(self, moves: Array) -> Array:
-        step = self.problem.zeros()
+        step = self.problem.zero_theta()
         step.T.flat[self.entries] = moves
         if self.centre is not None:
             step[0] -= self.centre @ step
@@ -185,7 +185,7 @@ def _terms_in_play(problem: BlockedProblem, state: State) -> NDArray[np.intp] | 
         return None
     nonzero = state.theta[1:].any(axis=1)
     count = 2 * np.count_nonzero(nonzero) + SPARE_COLUMNS
-    if count > 0.75 * problem.X.terms:
+    if count > 0.75 * problem.X.term_count:
         return None
     pull = np.where(nonzero, np.inf, np.abs(state.gradient[1:]).max(axis=1))
     return np.append(0, np.sort(np.argsort(-pull)[:count]) + 1)

@@ -27,28 +27,28 @@ GRAM_ROWS = 4_096
 
 class Category(NamedTuple):
     codes: Ints  # (m,), from 0 up to `levels`
-    levels: int
+    level_count: int
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
     numbers: Array  # (m, d), in the order of their terms
     categories: tuple[Category, ...]
-    sources: Ints
+    raw_columns: Ints
     scales: Array
     offsets: Array  # the first is 1 with an intercept, and 0 without
 
     __array_ufunc__ = None  # so that an array leaves `weights * X` to us
 
     @staticmethod
-    def of(
+    def from_columns(
         numbers: Array,
         intercept: bool = True,
         categories: Sequence[Category] = (),
         terms: Sequence[tuple[int, int] | None] | None = None,
     ) -> "Design":
         """Each of `terms` is a category and one of its levels, or None for the next number."""
-        starts = list(accumulate([1, *(each.levels for each in categories)]))
+        starts = list(accumulate([1, *(each.level_count for each in categories)]))
         next_number = iter(range(starts[-1], starts[-1] + numbers.shape[1]))
         sources = np.array(
             [0, *next_number]
@@ -64,40 +64,40 @@ class Design:
         return len(self.numbers)
 
     @property
-    def terms(self) -> int:
+    def term_count(self) -> int:
         """Without the intercept."""
-        return len(self.sources) - 1
+        return len(self.raw_columns) - 1
 
     @property
-    def width(self) -> int:
+    def stored_width(self) -> int:
         """The values stored for each row."""
         return int(self.numbers.shape[1]) + len(self.categories)
 
     @property
     def is_number(self) -> NDArray[np.bool_]:
-        return self.sources >= self.starts[-1]
+        return self.raw_columns >= self.raw_starts[-1]
 
     @cached_property
-    def starts(self) -> list[int]:
+    def raw_starts(self) -> list[int]:
         """The first raw column of each category, and then of the numbers."""
-        return list(accumulate([1, *(each.levels for each in self.categories)]))
+        return list(accumulate([1, *(each.level_count for each in self.categories)]))
 
     def __getitem__(self, rows: Any) -> "Design":
         categories = tuple(Category(codes[rows], levels) for codes, levels in self.categories)
         can_take = self.numbers.flags.c_contiguous and getattr(rows, "dtype", None) == np.intp
         numbers = self.numbers.take(rows, axis=0) if can_take else self.numbers[rows]  # far quicker
-        return Design(numbers, categories, self.sources, self.scales, self.offsets)
+        return Design(numbers, categories, self.raw_columns, self.scales, self.offsets)
 
     def __matmul__(self, theta: Array) -> Array:
         """Each output's scores lie side by side in memory, which speeds up all that follows."""
-        w = self._to_raw(theta.mT.reshape(-1, len(self.sources)))
-        z = self._add_levels(w, w[:, self.starts[-1] :] @ self.numbers.T)
+        w = self._to_raw(theta.mT.reshape(-1, len(self.raw_columns)))
+        z = self._add_levels(w, w[:, self.raw_starts[-1] :] @ self.numbers.T)
         return z.reshape(*theta.mT.shape[:-1], len(self)).mT
 
-    def times_row_by_row(self, theta: Array) -> Array:
+    def multiply_row_by_row(self, theta: Array) -> Array:
         """X·θ. Unlike a matrix product, this rounds a row the same wherever it stands."""
         w, z = self._to_raw(theta.T), np.zeros((theta.shape[1], len(self)))
-        for weights, column in zip(w.T[self.starts[-1] :], self.numbers.T, strict=True):
+        for weights, column in zip(w.T[self.raw_starts[-1] :], self.numbers.T, strict=True):
             z += weights[:, None] * column
         return np.ascontiguousarray(self._add_levels(w, z).T)
 
@@ -113,7 +113,7 @@ class Design:
         scales = (self.scales + self.offsets) ** power - offsets
         return replace(self, numbers=self.numbers**power, scales=scales, offsets=offsets)
 
-    def sums(self, e: Array) -> Array:
+    def transpose_times(self, e: Array) -> Array:
         """Xᵀe."""
         rows = e.mT.reshape(math.prod(e.mT.shape[:-1]), len(self))
         by_level = [
@@ -124,7 +124,7 @@ class Design:
 
     def gram(self, weights: Array) -> Array:
         """XᵀWX, for weights of one sign. The block of two categories is their table of counts."""
-        *starts, first = self.starts
+        *starts, first = self.raw_starts
         raw = np.zeros((first + self.numbers.shape[1],) * 2)
         raw[0, 0] = weights.sum()
         # A matrix times itself takes half the work.
@@ -147,10 +147,10 @@ class Design:
             raw[own, theirs], raw[theirs, own] = table, table.T
         return self._from_raw(self._from_raw(raw, axis=0))
 
-    def quadratic(self, matrix: Array) -> Array:
+    def quadratic_forms(self, matrix: Array) -> Array:
         """xᵀ·matrix·x for each row x."""
         raw = self._to_raw(self._to_raw((matrix + matrix.T) / 2).T)
-        *starts, first = self.starts
+        *starts, first = self.raw_starts
         places = [start + codes for (codes, _), start in zip(self.categories, starts, strict=True)]
         totals = raw[0, 0] + sum((2 * raw[0] + raw.diagonal()).take(own) for own in places)
         totals += 2 * sum(
@@ -161,19 +161,19 @@ class Design:
             beside += (2 * raw[first:]).take(own, axis=1)
         return np.asarray(totals + np.einsum("ji,ij->i", beside, self.numbers))
 
-    def dense(self) -> Array:
+    def to_dense(self) -> Array:
         """For a few rows at a time."""
         indicators = [codes[:, None] == np.arange(levels) for codes, levels in self.categories]
         return self._from_raw(np.column_stack([np.ones(len(self)), *indicators, self.numbers]))
 
-    def minus(self, row: Array) -> "Design":
+    def subtract_row(self, row: Array) -> "Design":
         """Subtracted from the numbers themselves, to keep the digits of those far from zero."""
         numbers = self.numbers - row[self.is_number]
         return replace(self, numbers=numbers, offsets=self.offsets - row * ~self.is_number)
 
-    def with_terms(self, terms: Ints) -> "Design":
+    def select_columns(self, terms: Ints) -> "Design":
         """Only these columns of X, of which the first is the intercept's."""
-        sources, first = self.sources[terms], self.starts[-1]
+        sources, first = self.raw_columns[terms], self.raw_starts[-1]
         is_number = sources >= first
         wanted = sources[is_number] - first
         is_all = len(wanted) == self.numbers.shape[1]
@@ -187,34 +187,39 @@ class Design:
         return Design(
             numbers,
             self.categories,
-            np.append(self.sources[others], self.starts[-1] + np.arange(count)),
+            np.append(self.raw_columns[others], self.raw_starts[-1] + np.arange(count)),
             np.append(self.scales[others], np.ones(count)),
             np.append(self.offsets[others], np.zeros(count)),
         )
 
-    def block_rows(self, scores: int = 1) -> int:
+    def rows_per_block(self, scores: int = 1) -> int:
         """For a product with so many columns."""
-        return max(min(BLOCK_CELLS // (self.width + 1), BLOCK_SCORES // scores), FEWEST_BLOCK_ROWS)
-
-    def gram_rows(self, scores: int = 1) -> int:
-        """Enough for making a block's square matrix to outweigh adding it up."""
         return max(
-            min(GRAM_ROWS, BLOCK_CELLS // scores), 8 * self.terms**2 // (self.width + scores)
+            min(BLOCK_CELLS // (self.stored_width + 1), BLOCK_SCORES // scores), FEWEST_BLOCK_ROWS
         )
 
-    def blocks(self, size: int) -> Iterator[slice]:
+    def rows_per_gram_block(self, scores: int = 1) -> int:
+        """Enough for making a block's square matrix to outweigh adding it up."""
+        return max(
+            min(GRAM_ROWS, BLOCK_CELLS // scores),
+            8 * self.term_count**2 // (self.stored_width + scores),
+        )
+
+    def row_blocks(self, size: int) -> Iterator[slice]:
         for start in range(0, len(self), size):
             tick()
             yield slice(start, start + size)
 
-    def gram_about(self, origin: Array, weights: Array) -> Array:
+    def centred_gram(self, origin: Array, weights: Array) -> Array:
         """XᵀWX of X − origin, with no copy of X."""
-        blocks = self.blocks(self.gram_rows())
-        return np.asarray(sum(self[rows].minus(origin).gram(weights[rows]) for rows in blocks))
+        blocks = self.row_blocks(self.rows_per_gram_block())
+        return np.asarray(
+            sum(self[rows].subtract_row(origin).gram(weights[rows]) for rows in blocks)
+        )
 
     def _add_levels(self, raw_weights: Array, z: Array) -> Array:
         z += raw_weights[:, :1]
-        for (codes, _), start in zip(self.categories, self.starts, strict=False):
+        for (codes, _), start in zip(self.categories, self.raw_starts, strict=False):
             z += raw_weights[:, start:].take(codes, axis=1)
         return z
 
@@ -224,14 +229,14 @@ class Design:
 
     def _to_raw(self, w: Array) -> Array:
         """Rows of weights, as the raw columns' weights that give the same scores."""
-        raw = np.zeros((len(w), self.starts[-1] + self.numbers.shape[1]))
-        raw[:, self.sources] = w * self.scales
+        raw = np.zeros((len(w), self.raw_starts[-1] + self.numbers.shape[1]))
+        raw[:, self.raw_columns] = w * self.scales
         raw[:, 0] = w @ self.offsets
         return raw
 
     def _from_raw(self, raw: Array, axis: int = 1) -> Array:
         """Raw values along an axis, as terms."""
-        result = raw.take(self.sources, axis)
+        result = raw.take(self.raw_columns, axis)
         terms, ones = result.swapaxes(axis, 1), raw.swapaxes(axis, 1)[:, :1]
         if self._is_rescaled:
             terms *= self.scales
@@ -257,4 +262,8 @@ class Transposed(NamedTuple):
     X: Design
 
     def __matmul__(self, other: Array | Weighted) -> Array:
-        return self.X.gram(other.weights) if isinstance(other, Weighted) else self.X.sums(other)
+        return (
+            self.X.gram(other.weights)
+            if isinstance(other, Weighted)
+            else self.X.transpose_times(other)
+        )

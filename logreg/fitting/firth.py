@@ -30,51 +30,53 @@ FEW_ROWS = 0.02  # two peaks that differ in no more than this share of the rows 
 class Point:
     """ℓ* at the free weights `at`. Where it is −∞, the rest means nothing."""
 
-    at: Array
+    free_theta: Array
     value: float
     gradient: Array
     information: Array
     covariance: Array
-    variances: Array  # of each row's score
+    score_variances: Array  # of each row's score
 
 
 @dataclass(frozen=True, eq=False)
 class PenalisedLikelihood:
     problem: Problem
-    fixed: Array  # the first entries of theta, which are not free
+    fixed_theta: Array  # the first entries of theta, which are not free
 
     @staticmethod
-    def of(problem: BlockedProblem) -> "PenalisedLikelihood":
-        return PenalisedLikelihood(problem, np.zeros(0 if problem.intercept else 1))
+    def from_problem(problem: BlockedProblem) -> "PenalisedLikelihood":
+        return PenalisedLikelihood(problem, np.zeros(0 if problem.has_intercept else 1))
 
-    def theta(self, at: Array) -> Array:
-        return np.concatenate([self.fixed, at])[:, None]
+    def full_theta(self, at: Array) -> Array:
+        return np.concatenate([self.fixed_theta, at])[:, None]
 
     def evaluate(self, at: Array) -> Point:
         """The penalty pulls as if each row gained half its leverage of each outcome."""
         tick()
-        problem, theta = self.problem, self.theta(at)
+        problem, theta = self.problem, self.full_theta(at)
         information = self.information(problem, theta)
         if (factor := cholesky(information)) is None:
             return Point(at, -np.inf, at, information, information, problem.weights)
         covariance, z = inverted(factor), problem.X @ theta
-        variances = self.variances(covariance)
-        leverages = problem.weights * problem.loss.curvature(z)[:, 0, 0] * variances
+        variances = self.score_variances(covariance)
+        leverages = problem.weights * problem.loss.hessian(z)[:, 0, 0] * variances
         total, gradient = problem.total_loss(theta)
         pull = problem.X.T @ (
-            leverages[:, None] * problem.loss.slope(problem.loss.predict(z), np.array(0.5))
+            leverages[:, None] * problem.loss.gradient(problem.loss.predict(z), np.array(0.5))
         )
         value = float(np.log(factor.diagonal()).sum() - total)
-        slope = -(gradient + pull)[len(self.fixed) :, 0]
+        slope = -(gradient + pull)[len(self.fixed_theta) :, 0]
         return Point(at, value, slope, information, covariance, variances)
 
     def information(self, problem: Problem, theta: Array) -> Array:
-        return problem.total_curvature(theta)[len(self.fixed) :, len(self.fixed) :]
+        return problem.total_hessian(theta)[len(self.fixed_theta) :, len(self.fixed_theta) :]
 
-    def variances(self, covariance: Array) -> Any:
+    def score_variances(self, covariance: Array) -> Any:
         """Of each row's score."""
-        X, whole = self.problem.X, np.pad(covariance, (len(self.fixed), 0))
-        return np.concatenate([X[rows].quadratic(whole) for rows in X.blocks(X.gram_rows())])
+        X, whole = self.problem.X, np.pad(covariance, (len(self.fixed_theta), 0))
+        return np.concatenate(
+            [X[rows].quadratic_forms(whole) for rows in X.row_blocks(X.rows_per_gram_block())]
+        )
 
     def maximise(self, point: Point, held: Array, tolerance: float = 1e-9) -> Point:
         """Climbs from `point` without changing `held @ at`."""
@@ -85,7 +87,7 @@ class PenalisedLikelihood:
             gain = float(step @ point.gradient)
             if gain <= tolerance or (higher := self._climb(point, step)) is None:
                 break
-            pair = higher.at - point.at, point.gradient - higher.gradient
+            pair = higher.free_theta - point.free_theta, point.gradient - higher.gradient
             pairs = [*pairs, pair] if np.vdot(*pair) > 0 else []
             if gain > NEAR_TOP or not pairs:
                 guess, pairs = self._newton(higher, held), pairs[-1:]
@@ -94,7 +96,7 @@ class PenalisedLikelihood:
 
     @cached_property
     def origin(self) -> Point:
-        return self.evaluate(np.zeros(self.problem.X.terms + 1 - len(self.fixed)))
+        return self.evaluate(np.zeros(self.problem.X.term_count + 1 - len(self.fixed_theta)))
 
     def _newton(self, point: Point, held: Array) -> Callable[[Array], Array]:
         """H⁻¹ within the constraints, for the H of the rows with their added halves.
@@ -102,10 +104,10 @@ class PenalisedLikelihood:
         Far out these hardly bend, and a step would fly off. So they get the curvature of a bowl
         that has their slope and its lowest point near a score of zero.
         """
-        z = self.problem.X @ self.theta(point.at)
-        added = point.variances / (4 + 2 * np.abs(z[:, 0]))
+        z = self.problem.X @ self.full_theta(point.free_theta)
+        added = point.score_variances / (4 + 2 * np.abs(z[:, 0]))
         heavier = replace(self.problem, weights=self.problem.weights * (1 + added))
-        factor = cholesky(self.information(heavier, self.theta(point.at)))
+        factor = cholesky(self.information(heavier, self.full_theta(point.free_theta)))
         divide = partial(np.matmul, point.covariance) if factor is None else partial(solved, factor)
         if not len(held):
             return divide
@@ -116,7 +118,7 @@ class PenalisedLikelihood:
     def _climb(self, point: Point, step: Array) -> Point | None:
         rounding = 1e-14 * (abs(point.value) + 1)
         for halvings in range(30):
-            higher = self.evaluate(point.at + step / 2**halvings)
+            higher = self.evaluate(point.free_theta + step / 2**halvings)
             if higher.value >= point.value - rounding:
                 return higher
         return None
@@ -139,7 +141,7 @@ class NoFirthFit(Exception):
 
 def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
     """θ at the top of ℓ*, and the terms that a few rows leave with a second peak."""
-    likelihood = PenalisedLikelihood.of(problem)
+    likelihood = PenalisedLikelihood.from_problem(problem)
     start = likelihood.origin
     sizes = np.sqrt(start.information.diagonal())
     factor = cholesky(start.information / np.outer(sizes, sizes)) if sizes.all() else None
@@ -147,20 +149,20 @@ def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
         raise NoFirthFit(FirthFailure.COLLINEAR_TERMS, "some terms are nearly alike")
     nothing = np.empty((0, len(sizes)))
     top = likelihood.maximise(start, nothing, 1e-8)
-    unsettled = np.zeros((problem.X.terms + 1, 1), dtype=bool)
+    unsettled = np.zeros((problem.X.term_count + 1, 1), dtype=bool)
     for l2 in OTHER_STARTS:
         ridge = solve(replace(problem, penalty=Penalty(l2)), tol=1e-6).theta
-        if (other := likelihood.evaluate(ridge[len(likelihood.fixed) :, 0])).value > -np.inf:
+        if (other := likelihood.evaluate(ridge[len(likelihood.fixed_theta) :, 0])).value > -np.inf:
             other = likelihood.maximise(other, nothing, 1e-6)
         if other.value > top.value - RIVAL:
-            apart = likelihood.theta(other.at - top.at)
+            apart = likelihood.full_theta(other.free_theta - top.free_theta)
             moved = np.abs(problem.scores(apart)[:, 0]) > SAME_SCORE
             if problem.weights[moved].sum() > FEW_ROWS * problem.m:
                 raise NoFirthFit(
                     FirthFailure.SEVERAL_MAXIMA, "its likelihood has several peaks here"
                 )
-            errors = likelihood.theta(np.sqrt(top.covariance.diagonal()))
+            errors = likelihood.full_theta(np.sqrt(top.covariance.diagonal()))
             unsettled |= np.abs(apart) > SAME_WEIGHT * errors
             top = max(top, other, key=lambda point: point.value)
-    theta = likelihood.theta(likelihood.maximise(top, nothing, 1e-18).at)
+    theta = likelihood.full_theta(likelihood.maximise(top, nothing, 1e-18).free_theta)
     return theta, tuple(np.flatnonzero(unsettled[1:]).tolist())

@@ -19,9 +19,9 @@ def free_weights(problem: BlockedProblem) -> NDArray[np.intp]:
 
     With several classes only differences count, so the first class is held at zero.
     """
-    free = np.ones(problem.zeros().shape, dtype=bool)
-    free[0] = problem.intercept
-    if problem.outputs > 1:
+    free = np.ones(problem.zero_theta().shape, dtype=bool)
+    free[0] = problem.has_intercept
+    if problem.output_count > 1:
         free[:, 0] = False
     return np.flatnonzero(free.ravel(order="F"))
 
@@ -52,5 +52,5 @@ def inverse_information(problem: BlockedProblem, theta: Array) -> Array:
     free = free_weights(problem)
     result = np.zeros((theta.size, theta.size))
     result[np.ix_(free, free)] = inverse(problem.m * free_hessian(problem, theta))
-    first = len(theta) if problem.outputs > 1 else 0
+    first = len(theta) if problem.output_count > 1 else 0
     return result[first:, first:]

@@ -21,29 +21,33 @@ DECAY = 1 / 200  # of the default rate of mini-batch descent, for each update
 @dataclass(frozen=True)
 class Solver:
     label: str
-    rule: str
+    update_rule: str
     step: Callable[..., State]
-    choose_rate: Callable[[BlockedProblem, int], float] | None = None
+    choose_learning_rate: Callable[[BlockedProblem, int], float] | None = None
     l1_step: Callable[..., State] | None = None
     uses_batches: bool = False
-    memory: tuple[str, ...] = ()  # the names in `rule` of what its state carries, shaped like θ
+    memory_symbols: tuple[
+        str, ...
+    ] = ()  # the names in `rule` of what its state carries, shaped like θ
 
     @property
-    def uses_rate(self) -> bool:
-        return self.choose_rate is not None
+    def uses_learning_rate(self) -> bool:
+        return self.choose_learning_rate is not None
 
     @property
-    def trains_many(self) -> bool:
+    def can_train_many(self) -> bool:
         """Whether the step works entry by entry, and so on a stack of thetas at once."""
-        return self.uses_rate and not self.uses_batches
+        return self.uses_learning_rate and not self.uses_batches
 
-    def default_rate(self, problem: BlockedProblem, batch_size: int = BATCH_SIZE) -> float | None:
-        if self.choose_rate is None:
+    def default_learning_rate(
+        self, problem: BlockedProblem, batch_size: int = BATCH_SIZE
+    ) -> float | None:
+        if self.choose_learning_rate is None:
             return None
-        problem.check_sizes()
-        return round_down(self.choose_rate(problem, batch_size))
+        problem.check_overflow()
+        return round_down(self.choose_learning_rate(problem, batch_size))
 
-    def step_for(self, problem: BlockedProblem) -> Callable[..., State]:
+    def step_function(self, problem: BlockedProblem) -> Callable[..., State]:
         if not problem.penalty.l1:
             return self.step
         if self.l1_step is None:
@@ -56,13 +60,15 @@ class Solver:
             )
         return self.l1_step
 
-    def options(
+    def step_arguments(
         self, problem: BlockedProblem, rate: Any, batch_size: int, seed: int
     ) -> dict[str, Any]:
         """The step's own arguments. With no `rate`, it is chosen from the data."""
-        if not self.uses_rate:
+        if not self.uses_learning_rate:
             return {}
-        options = {"rate": self.default_rate(problem, batch_size) if rate is None else rate}
+        options = {
+            "rate": self.default_learning_rate(problem, batch_size) if rate is None else rate
+        }
         if self.uses_batches:
             options |= {"batch_size": batch_size, "seed": seed, "decay": DECAY * (rate is None)}
         return options
@@ -97,19 +103,19 @@ def _momentum_rate(problem: BlockedProblem, batch_size: int) -> float:
 
 def _stochastic_rate(problem: BlockedProblem, batch_size: int) -> float:
     """1 / L for a batch, which bends more than the whole does if it holds the longest row."""
-    X, ones = problem.X, np.ones((problem.X.terms + 1, 1))
+    X, ones = problem.X, np.ones((problem.X.term_count + 1, 1))
     longest = max(
         (problem.weights[rows] * (X[rows] ** 2 @ ones)[:, 0]).max()
-        for rows in X.blocks(X.block_rows())
+        for rows in X.row_blocks(X.rows_per_block())
     )
     batch_weight = problem.m * min(batch_size / len(X), 1)
-    own = problem.loss.most_curvature * longest / batch_weight
+    own = problem.loss.max_curvature * longest / batch_weight
     return float(1 / (greatest_curvature(problem) + own))
 
 
 def _adam_rate(problem: BlockedProblem, batch_size: int) -> float:
     """Adam moves each weight by about the rate, so that is a tenth of a plausible weight."""
-    return float(0.1 * problem.score_size / problem.column_sizes.max())
+    return float(0.1 * problem.score_scale / problem.column_scales.max())
 
 
 SOLVERS = {
@@ -132,7 +138,7 @@ SOLVERS = {
         "v ← 0.9·v + ∇J,  θ ← θ − rate·v",
         solvers.momentum,
         _momentum_rate,
-        memory=("v",),
+        memory_symbols=("v",),
     ),
     "adam": Solver(
         "Adam",
@@ -140,7 +146,7 @@ SOLVERS = {
         "θ ← θ − rate·[a / (1 − 0.9ᵗ)] / [√(s / (1 − 0.999ᵗ)) + 1e-8],  t = step + 1",
         solvers.adam,
         _adam_rate,
-        memory=("a", "s"),
+        memory_symbols=("a", "s"),
     ),
     "newton": Solver(
         "Newton’s method",

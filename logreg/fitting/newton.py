@@ -34,8 +34,8 @@ class Opening(NamedTuple):
     """Where the search starts, and with which Hessian."""
 
     state: State
-    curvature: Curvature
-    sampled: bool = False  # whether the Hessian is that of a sample shown to be representative
+    hessian: Curvature
+    is_sampled: bool = False  # whether the Hessian is that of a sample shown to be representative
 
 
 def minimise(
@@ -55,10 +55,10 @@ def minimise(
     last_gain, creeping = math.inf, 0
     record(state)
     while state.step < most_steps and not (problem.can_separate and _separates(problem, state)):
-        direction = curvature.direction(state)
+        direction = curvature.newton_direction(state)
         gain = _gain(problem, state, direction)
         near = quadratic or gain <= _allowance(problem, state, max(tol, FLAT))
-        if near and (fresh or sampled or curvature.holds_at(state.theta)):
+        if near and (fresh or sampled or curvature.is_valid_at(state.theta)):
             creeping += gain <= FLAT * state.cost
             # A penalty guarantees an optimum, however flat the ground around it.
             if creeping > PENALISED_CREEP or not _moves_far(curvature, state.theta, direction):
@@ -84,9 +84,9 @@ def minimise(
 
         # Under l1 the columns in play change, and only a sample's Hessian is sure to hold them all.
         if after is state or near or (problem.penalty.l1 and not sampled):
-            curvature, fresh, sampled = Curvature.at(source, after), True, False
+            curvature, fresh, sampled = Curvature.at_state(source, after), True, False
         else:
-            curvature, fresh = curvature.updated(state, after), False
+            curvature, fresh = curvature.with_bfgs_update(state, after), False
         if after is not state:
             state, last_gain = after, gain
             record(state)
@@ -127,7 +127,7 @@ def _polish(
     owed = bool(problem.penalty.l1) and gain > 0
     while owed or gain > _allowance(problem, state, tol):
         after = move(problem, state, state.theta + direction)
-        direction = curvature.direction(after)
+        direction = curvature.newton_direction(after)
         left = _gain(problem, after, direction)
         if not (owed or left < 0.8 * gain):
             break
@@ -151,13 +151,13 @@ def _moves_far(curvature: Curvature, theta: Array, direction: Array) -> bool:
     if not problem.loss.has_classes:
         return False
     # The ridge that makes a singular Hessian invertible also shortens its steps.
-    long = LONG_STEP / 100 if curvature.singular else LONG_STEP
-    for rows in problem.X.blocks(problem.X.block_rows(problem.outputs)):
+    long = LONG_STEP / 100 if curvature.is_singular else LONG_STEP
+    for rows in problem.X.row_blocks(problem.X.rows_per_block(problem.output_count)):
         block = problem.X[rows]
         far = np.abs(block @ direction).max(axis=1) > long
         if far.any():
             z, change = block[far] @ np.stack([theta, direction])
-            if problem.outputs > 1:
+            if problem.output_count > 1:
                 leader = np.arange(len(z))[:, None], z.argmax(axis=1, keepdims=True)
                 z, change = z - z[leader], change - change[leader]
             if np.any((np.abs(change) > long) & (np.abs(z) < DECIDED)):

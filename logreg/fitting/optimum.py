@@ -33,10 +33,10 @@ def solve(problem: BlockedProblem, *, tol: float = TIGHT, start: Array | None = 
     def record(state: State) -> None:
         recorder.add(state.cost, restore(state.theta))
 
-    if start is not None and problem.outputs > 1 and not l1:
+    if start is not None and problem.output_count > 1 and not l1:
         start = start - start.mean(axis=1, keepdims=True)  # as the optimum's rows do, sum to zero
     first = None if _is_wide(problem) else opening(problem, start)
-    if first is None or (first.curvature.singular and not l1):
+    if first is None or (first.hessian.is_singular and not l1):
         if np.isfinite(problem.X.numbers.sum()):
             rotation = Rotation.of(problem)
             problem, restore = rotation.problem, rotation.restore
@@ -47,13 +47,13 @@ def solve(problem: BlockedProblem, *, tol: float = TIGHT, start: Array | None = 
     else:
         recorder.status = RunStatus.DIVERGED
         record(first.state)
-    return recorder.run()
+    return recorder.to_run()
 
 
 def penalty_path(problem: BlockedProblem, strengths: Sequence[float] | Array) -> Array:
     """The optimum at each strength l2 + l1, in the problem's own mix, as (p, n + 1, k)."""
     l1_share = problem.penalty.l1 / (problem.penalty.l1 + problem.penalty.l2 or 1)
-    thetas = np.empty((len(strengths), *problem.zeros().shape))
+    thetas = np.empty((len(strengths), *problem.zero_theta().shape))
     restore: Callable[[Array], Array] = np.asarray
     if _is_wide(problem):
         rotation = Rotation.of(replace(problem, penalty=Penalty(l2=1)))

@@ -34,37 +34,41 @@ class Profiled(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Profiler:
     likelihood: PenalisedLikelihood
-    top: Point
+    maximum: Point
 
     @staticmethod
-    def of(problem: BlockedProblem, theta: Array) -> "Profiler":
-        likelihood = PenalisedLikelihood.of(problem)
-        return Profiler(likelihood, likelihood.evaluate(theta[len(likelihood.fixed) :, 0]))
+    def from_fit(problem: BlockedProblem, theta: Array) -> "Profiler":
+        likelihood = PenalisedLikelihood.from_problem(problem)
+        return Profiler(likelihood, likelihood.evaluate(theta[len(likelihood.fixed_theta) :, 0]))
 
     def profile(self, contrast: Array, zero: float = 0.0) -> Profiled:
-        chi_squared = self.ratio_statistic(contrast[None], zero)
+        chi_squared = self.likelihood_ratio_statistic(contrast[None], zero)
         return Profiled(chi_squared, self._bound(contrast, -1), self._bound(contrast, 1))
 
-    def test(self, held: Array) -> float:
+    def statistic_at_zero(self, held: Array) -> float:
         """`ratio_statistic` at zero. A large fit is spared the long way down from its top."""
         X, likelihood = self.likelihood.problem.X, self.likelihood
-        if REFITS * _work(len(X), X.width, X.terms) <= MOST_WORK / 6:
-            return self.ratio_statistic(held)
-        return max(2 * (self.top.value - likelihood.maximise(likelihood.origin, held).value), 0.0)
+        if REFITS * _work(len(X), X.stored_width, X.term_count) <= MOST_WORK / 6:
+            return self.likelihood_ratio_statistic(held)
+        return max(
+            2 * (self.maximum.value - likelihood.maximise(likelihood.origin, held).value), 0.0
+        )
 
-    def ratio_statistic(self, held: Array, value: float = 0.0) -> float:
+    def likelihood_ratio_statistic(self, held: Array, value: float = 0.0) -> float:
         """Twice the drop in ℓ* when `held @ at` must be `value`: χ² with a degree per row."""
-        point = self._highest(self._held_at(self.top, held, np.full(len(held), value)), held)
-        return max(2 * (self.top.value - point.value), 0.0)
+        point = self._highest(self._held_at(self.maximum, held, np.full(len(held), value)), held)
+        return max(2 * (self.maximum.value - point.value), 0.0)
 
     def _held_at(self, near: Point, held: Array, values: Array) -> Point:
         """The highest point at which `held @ at` equals `values`."""
         for longest in STRIDES:
-            move = _shortest_move(near, held, values - held @ near.at)
+            move = _shortest_move(near, held, values - held @ near.free_theta)
             # One long jump can land where every probability is 0 or 1 and there is no way back.
             length = float(np.sqrt(abs(move @ near.information @ move)))
             share = min(1.0, longest / max(length, 1e-300))
-            while (start := self.likelihood.evaluate(near.at + share * move)).value == -np.inf:
+            while (
+                start := self.likelihood.evaluate(near.free_theta + share * move)
+            ).value == -np.inf:
                 share /= 2
                 if not share > 1e-6:
                     return near
@@ -78,15 +82,15 @@ class Profiler:
         if isinstance(self.likelihood, _Nearby):  # it knows only the ground around the top
             return found
         start = self.likelihood.evaluate(
-            _shortest_move(self.likelihood.origin, held, held @ found.at)
+            _shortest_move(self.likelihood.origin, held, held @ found.free_theta)
         )
         other = start if start.value == -np.inf else self.likelihood.maximise(start, held, 1e-6)
         return other if other.value > found.value + 1e-4 else found
 
     def _bound(self, contrast: Array, side: int) -> float:
         """An end of the 95% interval of `contrast @ at`, by Newton's method on √drop."""
-        top, wanted = self.top, Z_95
-        estimate, inside, outside = float(contrast @ top.at), 0.0, np.inf
+        top, wanted = self.maximum, Z_95
+        estimate, inside, outside = float(contrast @ top.free_theta), 0.0, np.inf
         distance = wanted * float(np.sqrt(contrast @ top.covariance @ contrast))
         near = top
         for _ in range(50):
@@ -126,7 +130,7 @@ class _Nearby(PenalisedLikelihood):
     def information(self, problem: Problem, theta: Array) -> Array:
         return super().information(problem, theta) + self.bowl
 
-    def variances(self, covariance: Array) -> Any:
+    def score_variances(self, covariance: Array) -> Any:
         return np.vecdot(self.problem.X[:, 1:] @ covariance, self.problem.X[:, 1:])
 
 
@@ -137,22 +141,22 @@ def profiles(
 
     None stands for one that needed it, when the budget was spent.
     """
-    whole, X = Profiler.of(problem, theta), problem.X
-    fixed = len(whole.likelihood.fixed)
+    whole, X = Profiler.from_fit(problem, theta), problem.X
+    fixed = len(whole.likelihood.fixed_theta)
     free = contrasts.toarray()[:, fixed:]
     wanted = np.flatnonzero(free.any(axis=1))
-    if REFITS * len(wanted) * _work(len(X), X.width, X.terms) <= MOST_WORK:
+    if REFITS * len(wanted) * _work(len(X), X.stored_width, X.term_count) <= MOST_WORK:
         return {at: whole.profile(free[at]) for at in progress.each(wanted.tolist())}
 
     # Each column of `root` is a move of one standard error, and they are independent.
-    root = np.pad(np.linalg.cholesky(whole.top.covariance), ((fixed, 0), (0, 0)))
+    root = np.pad(np.linalg.cholesky(whole.maximum.covariance), ((fixed, 0), (0, 0)))
     leanings = (contrasts @ root)[wanted].T
     values, errors = (contrasts @ theta)[wanted, 0], np.linalg.norm(leanings, axis=0)
     leanings /= errors
     moves, z = root @ leanings, problem.scores(theta)
-    loose = X[whole.top.variances > NEEDS_PROFILE**2]
+    loose = X[whole.maximum.score_variances > NEEDS_PROFILE**2]
     needs = np.zeros(len(wanted))
-    for block in loose.blocks(X.block_rows(len(wanted))):
+    for block in loose.row_blocks(X.rows_per_block(len(wanted))):
         needs = np.maximum(needs, np.abs(loose[block] @ moves).max(axis=0))
 
     needy = np.argsort(-needs)[: np.count_nonzero(needs > NEEDS_PROFILE)]
@@ -161,10 +165,12 @@ def profiles(
     most_for_one = left / 6
     for at in progress.each(needy):
         rows = np.flatnonzero(np.abs(X @ moves[:, [at]]) > MOVED)
-        left -= len(X) * (X.width + 5) + len(rows) * X.terms * min(len(rows), X.terms)
+        left -= len(X) * (X.stored_width + 5) + len(rows) * X.term_count * min(
+            len(rows), X.term_count
+        )
         if left < 0:
             break
-        columns = _directions(X[rows].dense() @ root, leanings[:, [at]])
+        columns = _directions(X[rows].to_dense() @ root, leanings[:, [at]])
         size = columns.shape[1]
         work = NEARBY_REFITS * _work(len(rows), size, size)
         left -= min(work, most_for_one)
@@ -190,7 +196,7 @@ def _nearby(few: Problem) -> Profiler:
     size = few.X.shape[1] - 1
     zero, fixed = np.zeros(size), np.ones(1)
     alone = PenalisedLikelihood(few, fixed)
-    level = _Nearby(few, fixed, np.eye(size) - alone.information(few, alone.theta(zero)), zero)
+    level = _Nearby(few, fixed, np.eye(size) - alone.information(few, alone.full_theta(zero)), zero)
     tilted = replace(level, tilt=-level.evaluate(zero).gradient)
     return Profiler(tilted, tilted.evaluate(zero))
 

@@ -17,11 +17,11 @@ INTERVAL = 0.02  # seconds
 @dataclass
 class Job:
     listener: Callable[["Job"], object]
-    due: float = math.inf
-    waiting: Waiting = nullcontext  # around any wait for someone else's work
+    next_report_time: float = math.inf
+    wait_context: Waiting = nullcontext  # around any wait for someone else's work
     started: float = field(default_factory=time.perf_counter)
     fraction: float | None = None  # that is done, where it is known
-    so_far: Callable[[], Any] | None = None  # builds what there is of its result
+    build_partial_result: Callable[[], Any] | None = None  # builds what there is of its result
 
     @property
     def seconds(self) -> float:
@@ -46,14 +46,14 @@ def stopwatch() -> Callable[[], float]:
 
 
 @contextmanager
-def job(listener: Callable[[Job], object], waiting: Waiting = nullcontext) -> Iterator[None]:
+def job(listener: Callable[[Job], object], wait_context: Waiting = nullcontext) -> Iterator[None]:
     outer, began = _thread.job, time.perf_counter()
-    _thread.job = Job(listener, began + INTERVAL, waiting)
+    _thread.job = Job(listener, began + INTERVAL, wait_context)
     try:
         yield
     finally:
         # A listener that refers to its job would keep the visitor's results until a collection.
-        _thread.job.listener, _thread.job.waiting = lambda _: None, nullcontext
+        _thread.job.listener, _thread.job.wait_context = lambda _: None, nullcontext
         _thread.job = outer
         outer.started += time.perf_counter() - began
 
@@ -61,18 +61,23 @@ def job(listener: Callable[[Job], object], waiting: Waiting = nullcontext) -> It
 def relay() -> Callable[[float, Callable[[], Any] | None], object]:
     """Lets a job within the present one tell its listener of the fraction done, and the result."""
     listener = _thread.job.listener
-    return lambda fraction, so_far: listener(Job(listener, fraction=fraction, so_far=so_far))
+    return lambda fraction, so_far: listener(
+        Job(listener, fraction=fraction, build_partial_result=so_far)
+    )
 
 
 def tick() -> None:
     own = _thread.job
-    if time.perf_counter() >= own.due:
-        seconds, own.due = own.seconds, math.inf  # the listener's own work does not call it again
+    if time.perf_counter() >= own.next_report_time:
+        seconds, own.next_report_time = (
+            own.seconds,
+            math.inf,
+        )  # the listener's own work does not call it again
         try:
             own.listener(own)
         finally:
             now = time.perf_counter()
-            own.started, own.due = now - seconds, now + INTERVAL
+            own.started, own.next_report_time = now - seconds, now + INTERVAL
 
 
 def done(fraction: float) -> None:
@@ -100,7 +105,7 @@ def watched(work: Callable[[], T]) -> T:
     """
     while _left_behind:
         began = time.perf_counter()
-        with _thread.job.waiting():
+        with _thread.job.wait_context():
             time.sleep(5 * INTERVAL)
         _thread.job.started += time.perf_counter() - began
         tick()

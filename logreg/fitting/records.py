@@ -42,17 +42,17 @@ class Run:
     status: RunStatus
     iterations: int
     cost: float
-    rate: float | None  # None where the solver has no learning rate
-    oscillating: bool
+    learning_rate: float | None  # None where the solver has no learning rate
+    is_oscillating: bool
     seconds: float
-    steps: Steps  # the steps, from 0, at which `costs` were taken
+    cost_iterations: Steps  # the steps, from 0, at which `costs` were taken
     costs: Array
-    path_steps: Steps  # the steps, from 0, at which `path` was taken
+    path_iterations: Steps  # the steps, from 0, at which `path` was taken
     path: Array  # (p, n + 1, k)
 
     @property
     def ending(self) -> RunEnding:
-        return RunEnding.OSCILLATING if self.oscillating else RunEnding(self.status.value)
+        return RunEnding.OSCILLATING if self.is_oscillating else RunEnding(self.status.value)
 
 
 def path_schedule(iterations: int) -> frozenset[int]:
@@ -88,7 +88,7 @@ class Recorder:
     def __init__(
         self, rate: float | None, schedule: Container[int], *, noisy: bool = False
     ) -> None:
-        self.rate, self._schedule, self._stopwatch = rate, schedule, stopwatch()
+        self.learning_rate, self._schedule, self._stopwatch = rate, schedule, stopwatch()
         # Mini-batches always make the cost jitter, so only a large rise counts against them.
         self.least_rise = 1e-2 if noisy else 1e-9
         self.status: RunStatus = RunStatus.UNFINISHED
@@ -106,7 +106,7 @@ class Recorder:
         if len(self._costs) >= BUFFER_STEPS:
             self._make_room()
 
-    def run(self) -> Run:
+    def to_run(self) -> Run:
         """Up to the last step recorded."""
         status, seconds = self.status, self._stopwatch()
         steps, costs = self._curve()
@@ -120,12 +120,12 @@ class Recorder:
             status=status,
             iterations=last,
             cost=float(costs[-1]),
-            rate=self.rate,
-            oscillating=oscillating,
+            learning_rate=self.learning_rate,
+            is_oscillating=oscillating,
             seconds=seconds,
-            steps=steps,
+            cost_iterations=steps,
             costs=costs,
-            path_steps=np.array(list(path)),
+            path_iterations=np.array(list(path)),
             path=thetas,
         )
 

@@ -31,15 +31,15 @@ class Rotation:
         m, n = X.shape
         size = max(4_096, 4 * n)
         centre = np.zeros(n)
-        if problem.intercept:
+        if problem.has_intercept:
             centre = X.mean(axis=0)
             # The first mean's own rounding would pass for variation in a constant column.
-            centre += sum((X[rows] - centre).sum(axis=0) for rows in problem.X.blocks(size)) / m
+            centre += sum((X[rows] - centre).sum(axis=0) for rows in problem.X.row_blocks(size)) / m
         # A pure rotation keeps ‖w‖, and so the l2 penalty. With none, columns may be scaled too.
         sizes = np.ones(n) if l2 else np.maximum(X.max(axis=0), -X.min(axis=0))
         sizes[sizes == 0] = 1
         factor = np.empty((0, n))
-        for rows in problem.X.blocks(size):
+        for rows in problem.X.row_blocks(size):
             factor = np.vstack([factor, (X[rows] - centre) / sizes])
             if len(factor) > n:
                 factor = np.asarray(np.linalg.qr(factor, mode="r"))
@@ -47,7 +47,7 @@ class Rotation:
         if not l2:
             axes = axes[spreads > DEPENDENT * np.sqrt(m * n)]
         rotated = np.empty((m, len(axes)))
-        for rows in problem.X.blocks(size):
+        for rows in problem.X.row_blocks(size):
             rotated[rows] = (X[rows] - centre) / sizes @ axes.T
         turned = replace(problem, X=problem.X.with_numbers(rotated))
         return cls(turned, problem.X.is_number, centre, sizes[:, None], axes.T)

@@ -28,9 +28,9 @@ class _Stopped(Exception):
 def train(
     problem: BlockedProblem,
     solver: str,
-    lowest: float | None,
+    min_cost: float | None,
     *,
-    rate: float | None = None,
+    learning_rate: float | None = None,
     iterations: int = 1000,
     batch_size: int = BATCH_SIZE,
     seed: int = 0,
@@ -40,13 +40,13 @@ def train(
 ) -> Run:
     """Up to `iterations` steps. `lowest` is the optimum's cost, or None where there is none."""
     method = SOLVERS[solver]
-    options = method.options(problem, rate, batch_size, seed)
-    step = partial(method.step_for(problem), **options)
-    start = problem.zeros() if start is None else start
+    options = method.step_arguments(problem, learning_rate, batch_size, seed)
+    step = partial(method.step_function(problem), **options)
+    start = problem.zero_theta() if start is None else start
 
     def report(job: progress.Job) -> None:
         steps = recorder.count - 1
-        if on_progress and steps >= 0 and on_progress(recorder.run, steps, job.seconds):
+        if on_progress and steps >= 0 and on_progress(recorder.to_run, steps, job.seconds):
             raise _Stopped
 
     with progress.job(report) if on_progress else nullcontext():
@@ -54,26 +54,28 @@ def train(
             options.get("rate"), path_schedule(iterations), noisy=method.uses_batches
         )
         with suppress(_Stopped):
-            _follow(problem, step, start, [recorder], iterations, lowest, tol)
-        return recorder.run()
+            _follow(problem, step, start, [recorder], iterations, min_cost, tol)
+        return recorder.to_run()
 
 
 def train_many(
     problem: BlockedProblem,
     solver: str,
-    lowest: float | None,
-    rates: Sequence[float] | Array,
+    min_cost: float | None,
+    learning_rates: Sequence[float] | Array,
     *,
     iterations: int,
     start: Array | None = None,
 ) -> list[Run]:
     """The run that `train` gives at each rate, except that `seconds` times them all."""
-    step = partial(SOLVERS[solver].step_for(problem), rate=np.reshape(rates, (-1, 1, 1)))
+    step = partial(
+        SOLVERS[solver].step_function(problem), rate=np.reshape(learning_rates, (-1, 1, 1))
+    )
     schedule = path_schedule(iterations)
-    recorders = [Recorder(float(rate), schedule) for rate in rates]
-    stack = np.tile(problem.zeros() if start is None else start, (len(rates), 1, 1))
-    _follow(problem, step, stack, recorders, iterations, lowest, TOL)
-    return [recorder.run() for recorder in recorders]
+    recorders = [Recorder(float(rate), schedule) for rate in learning_rates]
+    stack = np.tile(problem.zero_theta() if start is None else start, (len(learning_rates), 1, 1))
+    _follow(problem, step, stack, recorders, iterations, min_cost, TOL)
+    return [recorder.to_run() for recorder in recorders]
 
 
 @np.errstate(all="ignore")  # a run that overflows is a result, reported as diverged
@@ -87,10 +89,10 @@ def _follow(
     tol: float,
 ) -> None:
     """`start` is a theta, or a stack with a recorder for each."""
-    problem.check_sizes()
+    problem.check_overflow()
     going, low_enough = dict(enumerate(recorders)), goal(problem, lowest, tol)
     # With no optimum to stop it, a line search would go on until the numbers gave out.
-    stops_when_flat = lowest is None and recorders[0].rate is None
+    stops_when_flat = lowest is None and recorders[0].learning_rate is None
     ceiling, shape = math.inf, (-1, *start.shape[-2:])
     for state in descend(problem, step, start):
         costs, thetas, flat = state.cost.ravel().tolist(), state.theta.reshape(shape), None

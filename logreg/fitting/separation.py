@@ -34,20 +34,20 @@ TOLERANCE = 1e-9
 class Optimum:
     """The best weights. Where terms separate the classes there are none, only ever better ones."""
 
-    separating: tuple[int, ...]  # positions among the terms
+    separating_terms: tuple[int, ...]  # positions among the terms
     theta: Array | None = None
     cost: float | None = None
-    reached: bool = False
+    is_reached: bool = False
 
     @property
-    def lowest(self) -> float | None:
+    def min_cost(self) -> float | None:
         """The cost, if it is known well enough to judge others by."""
-        return self.cost if self.reached else None
+        return self.cost if self.is_reached else None
 
 
 def find_optimum(problem: BlockedProblem) -> Optimum:
-    problem = problem.weighed_rows()
-    if problem.can_separate and problem.intercept and (alone := _separating_alone(problem)):
+    problem = problem.without_zero_weights()
+    if problem.can_separate and problem.has_intercept and (alone := _separating_alone(problem)):
         return Optimum(alone)
     run = solve(problem)
     if problem.can_separate and (together := _separating_together(problem, run)):
@@ -57,15 +57,15 @@ def find_optimum(problem: BlockedProblem) -> Optimum:
 
 def classes_apart(problem: BlockedProblem, terms: tuple[int, ...]) -> list[int]:
     """The classes that these separating terms part from all the others."""
-    if problem.outputs == 1:
+    if problem.output_count == 1:
         return [0, 1]
-    X = problem.X.with_terms(np.append(0, np.add(terms, 1)))
+    X = problem.X.select_columns(np.append(0, np.add(terms, 1)))
     return [
         label
-        for label in range(problem.outputs)
+        for label in range(problem.output_count)
         if find_optimum(
-            BlockedProblem.of(X, problem.y[:, label], LOGISTIC, weights=problem.weights)
-        ).separating
+            BlockedProblem.from_labels(X, problem.y[:, label], LOGISTIC, weights=problem.weights)
+        ).separating_terms
     ]
 
 
@@ -73,7 +73,7 @@ def _separating_together(problem: BlockedProblem, run: Run) -> tuple[int, ...]:
     if run.status == RunStatus.CONVERGED and _is_finite_optimum(problem, run.theta):
         return ()
     margins = _margins(problem.scores(run.theta), problem.labels)
-    everything = tuple(range(problem.X.terms))
+    everything = tuple(range(problem.X.term_count))
     if margins.min() > 0 and len(everything) > MOST_TERMS_TO_NARROW_DOWN:
         return everything
     found = _linear_programme(problem, margins)
@@ -85,12 +85,12 @@ def _separating_together(problem: BlockedProblem, run: Run) -> tuple[int, ...]:
 def _is_finite_optimum(problem: BlockedProblem, theta: Array) -> bool:
     """Under separation Newton's next step always moves some score by 1 or more."""
     free = free_weights(problem)
-    sizes = np.tile(problem.column_sizes[:, 0], problem.outputs)[free]
+    sizes = np.tile(problem.column_scales[:, 0], problem.output_count)[free]
     hessian = free_hessian(problem, theta) / np.outer(sizes, sizes)
     factor = cholesky(hessian, -SINGULAR)
     if factor is None:  # flat enough for rounding to hide the step
         return False
-    step = problem.zeros()
+    step = problem.zero_theta()
     gradient = problem.cost_and_gradient(theta)[1].T.ravel()[free] / sizes
     step.T.flat[free] = solved(factor, gradient) / sizes
     return bool(np.abs(problem.scores(step)).max() < 0.05)
@@ -98,14 +98,14 @@ def _is_finite_optimum(problem: BlockedProblem, theta: Array) -> bool:
 
 def _separating_alone(problem: BlockedProblem) -> tuple[int, ...]:
     """Levels that lack a class, and numbers with a cut that leaves each class on one side."""
-    X, labels, classes = problem.X, problem.labels.astype(np.intp), max(problem.outputs, 2)
-    found = np.zeros(X.terms + 1, dtype=bool)
-    for (codes, levels), start in zip(X.categories, X.starts, strict=False):
+    X, labels, classes = problem.X, problem.labels.astype(np.intp), max(problem.output_count, 2)
+    found = np.zeros(X.term_count + 1, dtype=bool)
+    for (codes, levels), start in zip(X.categories, X.raw_starts, strict=False):
         met = np.bincount(codes * classes + labels, minlength=levels * classes).reshape(levels, -1)
         lacking = start + np.flatnonzero(met.any(axis=1) & ~met.all(axis=1))
         # A level with no term of its own, as the first has, is told apart by all the others.
-        has_terms = np.isin(lacking, X.sources).all()
-        found |= np.isin(X.sources, lacking if has_terms else start + np.arange(levels))
+        has_terms = np.isin(lacking, X.raw_columns).all()
+        found |= np.isin(X.raw_columns, lacking if has_terms else start + np.arange(levels))
     glance = slice(None, None, len(X) // ROWS_GLANCED_AT + 1)
     terms = np.flatnonzero(X.is_number)
     for at in np.flatnonzero(_has_cut(X.numbers[glance], labels[glance], classes)):
@@ -141,7 +141,7 @@ def _linear_programme(problem: BlockedProblem, fitted_margins: Array) -> tuple[i
     so the programme stays small however many rows there are.
     """
     A, y = _conditioned(problem), problem.labels.astype(np.intp)
-    classes, width = fitted_margins.shape[1], A.terms + 1
+    classes, width = fitted_margins.shape[1], A.term_count + 1
     lengths = np.maximum(np.sqrt(A**2 @ np.ones((width, 1))), 1e-300)  # each row counts as a unit
     identity = np.eye(classes)[:, 1:]  # the first class keeps zero weights
     total = (A.T @ ((classes * identity[y] - 1) / lengths)).T.ravel()
@@ -150,7 +150,7 @@ def _linear_programme(problem: BlockedProblem, fitted_margins: Array) -> tuple[i
     while True:
         tick()
         rows, rivals = np.divmod(active, classes)
-        signs, units = identity[y[rows]] - identity[rivals], A[rows].dense() / lengths[rows]
+        signs, units = identity[y[rows]] - identity[rivals], A[rows].to_dense() / lengths[rows]
         signed = (signs[:, :, None] * units[:, None]).reshape(len(rows), -1)
         # Each unknown is split into a positive and a negative part, to bound the sum of sizes.
         programme = partial(
@@ -181,13 +181,13 @@ def _conditioned(problem: BlockedProblem) -> Design:
     numbers = np.empty(problem.X.numbers.shape, order="F")
     for at, column in enumerate(problem.X.numbers.T):
         tick()
-        deviations = column - np.median(column) if problem.intercept else column
+        deviations = column - np.median(column) if problem.has_intercept else column
         sizes = np.abs(deviations[deviations != 0])
         numbers[:, at] = deviations / (np.median(sizes) if len(sizes) else 1)
     X = replace(problem.X, numbers=numbers)
-    if not problem.intercept:
+    if not problem.has_intercept:
         return X
-    return replace(X, scales=np.sign(X.scales), offsets=1.0 * (X.sources == 0))
+    return replace(X, scales=np.sign(X.scales), offsets=1.0 * (X.raw_columns == 0))
 
 
 def _smallest(margins: Array, below: float) -> NDArray[np.intp]:

@@ -23,9 +23,9 @@ def greatest_curvature(problem: BlockedProblem) -> float:
 def curvatures(problem: BlockedProblem) -> tuple[float, float]:
     """How much the cost can bend along its flattest direction, if known, and its steepest."""
     if problem not in _known:
-        problem.check_sizes()
+        problem.check_overflow()
         least, most = (
-            (problem.loss.most_curvature * each + problem.penalty.l2) / problem.m
+            (problem.loss.max_curvature * each + problem.penalty.l2) / problem.m
             for each in _extreme_eigenvalues(problem)
         )
         _known[problem] = least, most or 1.0
@@ -35,12 +35,12 @@ def curvatures(problem: BlockedProblem) -> tuple[float, float]:
 def _extreme_eigenvalues(problem: BlockedProblem) -> tuple[float, float]:
     """Of G = XᵀWX. With many terms, 0 and the largest within the span of v, Gv, G²v, …"""
     X = problem.X
-    if X.terms < MOST_EXACT_TERMS:
-        values = np.linalg.eigvalsh(X.gram_about(np.zeros(X.terms + 1), problem.weights))
-        return float(values[0 if problem.intercept else 1]), float(values[-1])
+    if X.term_count < MOST_EXACT_TERMS:
+        values = np.linalg.eigvalsh(X.centred_gram(np.zeros(X.term_count + 1), problem.weights))
+        return float(values[0 if problem.has_intercept else 1]), float(values[-1])
     basis: list[Array] = []
     images: list[Array] = []
-    image = np.random.default_rng(0).standard_normal(X.terms + 1)
+    image = np.random.default_rng(0).standard_normal(X.term_count + 1)
     for _ in range(LANCZOS_STEPS):
         tick()
         basis.append(np.linalg.qr(np.column_stack([*basis, image])).Q[:, -1])

@@ -13,7 +13,7 @@ DIVERGED = 1e6  # times the starting cost
 
 def rounding(problem: BlockedProblem) -> float:
     """The cost of being wrong only in the last digits of every score."""
-    return (1e-15 * problem.score_size) ** 2
+    return (1e-15 * problem.score_scale) ** 2
 
 
 def goal(problem: BlockedProblem, lowest: float | None, tol: float = TOL) -> float:
@@ -30,7 +30,7 @@ def is_flat(problem: BlockedProblem, state: State, tol: float) -> list[bool]:
     """For each theta of the state. Alone it proves nothing: a long valley is flat too."""
     # A gradient has the units of its column times those of the scores. Between 1 and 1,000 they
     # count as well scaled, and at the usual `tol` the limit is then 1e-6.
-    units = problem.column_sizes * problem.score_size
+    units = problem.column_scales * problem.score_scale
     limits = math.sqrt(tol) / 100 * np.minimum(np.maximum(units / 1_000, 1), units)
     steepness = np.abs(state.gradient)
     if force := problem.penalty.l1 / problem.m:

@@ -33,14 +33,14 @@ def opening(problem: BlockedProblem, start: Array | None) -> Opening:
     stride = _stride(problem)
     if stride and (found := _from_sample(problem, stride)):
         return found
-    state = begin(problem, problem.zeros())
+    state = begin(problem, problem.zero_theta())
     if start is not None and (given := begin(problem, start)).cost < state.cost:
         state = given
-    return Opening(state, Curvature.at(problem, state))
+    return Opening(state, Curvature.at_state(problem, state))
 
 
 def _unknowns(problem: BlockedProblem) -> int:
-    return (problem.X.terms + 1) * max(1, problem.outputs - 1)
+    return (problem.X.term_count + 1) * max(1, problem.output_count - 1)
 
 
 def _stride(problem: BlockedProblem) -> int | None:
@@ -56,7 +56,7 @@ def subsample(problem: BlockedProblem, rows: NDArray[np.intp], whole: int = 0) -
     """The first `whole` of these rows stand for themselves, and the rest for all the others."""
     weights = problem.weights[rows]
     weights[whole:] *= (problem.m - weights[:whole].sum()) / (weights[whole:].sum() or 1)
-    return problem.sample(rows, weights)
+    return problem.select_rows(rows, weights)
 
 
 def _every(problem: BlockedProblem, stride: int, whole: int = 0, first: int = 0) -> BlockedProblem:
@@ -66,7 +66,7 @@ def _every(problem: BlockedProblem, stride: int, whole: int = 0, first: int = 0)
 
 def _from_sample(problem: BlockedProblem, stride: int) -> Opening | None:
     """Solve the sample, with Hessians from a smaller pilot, and then see if it can be trusted."""
-    sample, zeros, whole = _every(problem, stride), problem.zeros(), 0
+    sample, zeros, whole = _every(problem, stride), problem.zero_theta(), 0
     pilot_rows = max(LEAST_ROWS, PILOT_ROWS_PER_WEIGHT * _unknowns(problem))
     spacing = len(sample.y) // pilot_rows
     pilot = _every(sample, spacing)
@@ -86,7 +86,7 @@ def _from_sample(problem: BlockedProblem, stride: int) -> Opening | None:
             pilot = _every(sample, min(5, spacing), whole)
         else:
             pilot = sample
-        curvature = Curvature.of(pilot, zeros, pilot.hessian(zeros))
+        curvature = Curvature.from_hessian(pilot, zeros, pilot.hessian(zeros))
 
     # A sample's optimum is ten times this from the true one, so more precision would be wasted.
     tol = RARE_TOL if has_rare_values else 0.1 * zeros.size / len(sample.y)
@@ -95,12 +95,14 @@ def _from_sample(problem: BlockedProblem, stride: int) -> Opening | None:
     if status != RunStatus.CONVERGED:
         return None
     curvature, agreed = _by_halves(sample, whole, found.theta, AGREEMENT)
-    state = begin(problem, found.theta + curvature.direction(found) if agreed else found.theta)
+    state = begin(
+        problem, found.theta + curvature.newton_direction(found) if agreed else found.theta
+    )
     if not state.cost < first.state.cost:
         return None
     if agreed:
-        return Opening(state, curvature, sampled=True)
-    return Opening(state, Curvature.at(problem, state))
+        return Opening(state, curvature, is_sampled=True)
+    return Opening(state, Curvature.at_state(problem, state))
 
 
 def _by_halves(
@@ -111,11 +113,11 @@ def _by_halves(
     They do not where a direction owes its curvature to a few rows: a rare level, or an outlier.
     """
     odd, even = (_every(sample, 2, whole, first).hessian(theta) for first in (0, 1))
-    curvature = Curvature.of(sample, theta, (odd + even) / 2)
+    curvature = Curvature.from_hessian(sample, theta, (odd + even) / 2)
     sizes = np.sqrt(odd.diagonal() + even.diagonal())
     sizes[sizes == 0] = 1
     odd, even = (half / sizes / sizes[:, None] for half in (odd, even))
-    agreed = not curvature.singular and all(
+    agreed = not curvature.is_singular and all(
         cholesky(factor * one - other, ridge=1e-13) is not None
         for one, other in ((odd, even), (even, odd))
     )
@@ -123,7 +125,7 @@ def _by_halves(
 
 
 def _rare_classes(sample: BlockedProblem) -> NDArray[np.intp]:
-    counts = np.bincount(sample.labels.astype(np.intp), minlength=max(2, sample.outputs))
+    counts = np.bincount(sample.labels.astype(np.intp), minlength=max(2, sample.output_count))
     return np.flatnonzero(counts < RARE_CLASS * len(sample.y))
 
 

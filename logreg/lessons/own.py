@@ -14,10 +14,10 @@ class OwnStep:
     text: str = ""
     answer: str = ""
 
-    def has(self, settings: Settings) -> bool:
+    def matches(self, settings: Settings) -> bool:
         return self.settings == snapshot(settings)
 
-    def shown(self, now: Settings) -> Settings:
+    def settings_to_show(self, now: Settings) -> Settings:
         """What is hidden is so in every step."""
         return replace(self.settings, **{name: getattr(now, name) for name in HIDES})
 
@@ -26,20 +26,22 @@ class OwnStep:
 class OwnLesson:
     title: str = ""
     steps: tuple[OwnStep, ...] = ()
-    at: int = 0  # the number of the open step, or 0 if none is
-    awaited: tuple[str, str] | None = None  # the name and digest of a file that a link left out
+    step_number: int = 0  # the number of the open step, or 0 if none is
+    awaited_file: tuple[str, str] | None = (
+        None  # the name and digest of a file that a link left out
+    )
 
     @property
-    def step(self) -> OwnStep | None:
-        return self.steps[self.at - 1] if self.at else None
+    def open_step(self) -> OwnStep | None:
+        return self.steps[self.step_number - 1] if self.step_number else None
 
-    def turned_to(self, number: int) -> "OwnLesson":
-        return replace(self, at=min(max(number, 0), len(self.steps)))
+    def at_step(self, number: int) -> "OwnLesson":
+        return replace(self, step_number=min(max(number, 0), len(self.steps)))
 
-    def spliced(self, start: int, end: int, *steps: OwnStep) -> "OwnLesson":
+    def with_steps_replaced(self, start: int, end: int, *steps: OwnStep) -> "OwnLesson":
         """With these in place of `steps[start:end]`. Any but a change to one step closes it."""
-        at = self.at if end - start == len(steps) == 1 else 0
-        return replace(self, steps=(*self.steps[:start], *steps, *self.steps[end:]), at=at)
+        at = self.step_number if end - start == len(steps) == 1 else 0
+        return replace(self, steps=(*self.steps[:start], *steps, *self.steps[end:]), step_number=at)
 
     def without_edits(self) -> "OwnLesson":
         bare = (replace(each, settings=each.settings.without_edits()) for each in self.steps)

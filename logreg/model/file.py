@@ -35,24 +35,27 @@ def write_model(saved: SavedModel) -> str:
         "version": VERSION,
         "target": {
             "name": model.target.name,
-            "task": model.target.task.name,
+            "task": model.target.family.name,
             "classes": model.target.classes,
         },
         "method": saved.method,
         "notes": saved.notes,
-        "rows": saved.rows,
-        "cases": saved.cases,
-        "roles": saved.roles,
+        "rows": saved.row_count,
+        "cases": saved.case_count,
+        "roles": saved.row_roles,
         "threshold": saved.threshold,
-        "coefficients": model.named(model.coefficients),
-        "schema": {name: asdict(reading) for name, reading in saved.readings.items()},
+        "coefficients": model.label_by_term(model.coefficients),
+        "schema": {name: asdict(reading) for name, reading in saved.column_formats.items()},
         "formulas": saved.formulas.texts,
         "where": saved.formulas.where,
-        "sources": [_described(basis_of(each.feature), each) for each in saved.sources.values()],
+        "sources": [
+            _described(basis_of(each.feature), each) for each in saved.formula_inputs.values()
+        ],
         "encoding": {
             "fill": encoding.fill,
             "features": [
-                _described(basis, Input.of(encoding, at)) for at, basis in enumerate(encoding.bases)
+                _described(basis, Input.from_encoding(encoding, at))
+                for at, basis in enumerate(encoding.bases)
             ],
             "columns": [
                 {"centre": each.centre, "spread": each.spread} for each in encoding.factors
@@ -70,7 +73,7 @@ def write_model(saved: SavedModel) -> str:
 
 
 def _described(basis: Basis, extent: Input) -> dict[str, Any]:
-    return basis.described() | {"low": extent.low, "high": extent.high, "typical": extent.typical}
+    return basis.to_json() | {"low": extent.low, "high": extent.high, "typical": extent.typical}
 
 
 def is_model(source: Source) -> bool:
@@ -113,7 +116,10 @@ def read_model(data: bytes) -> SavedModel:
 def _saved_model(document: dict[str, Any]) -> SavedModel:
     name, task = _texts([document["target"]["name"], document["target"]["task"]])
     classes = _texts(document["target"]["classes"])
-    _require(task in TASKS and len(classes) in TASKS[task].classes, "its task and classes disagree")
+    _require(
+        task in TASKS and len(classes) in TASKS[task].class_count_range,
+        "its task and classes disagree",
+    )
     target = Target(name, TASKS[task], classes)
     encoding = _encoding(document["encoding"])
     theta = _numbers(document["weights"])
@@ -124,8 +130,8 @@ def _saved_model(document: dict[str, Any]) -> SavedModel:
     # The coefficients repeat the weights and the scaling, so a slip in any of them shows here.
     stated = document["coefficients"]
     columns = [stated[label] for label in target.classes[1:]] if target.outputs > 1 else [stated]
-    expected = _numbers([[column[term] for term in encoding.names] for column in columns]).T
-    rounding = 1e-9 * (abs(encoding.to_file_units) @ np.abs(model.differences))
+    expected = _numbers([[column[term] for term in encoding.term_names] for column in columns]).T
+    rounding = 1e-9 * (abs(encoding.unscaling_matrix) @ np.abs(model.relative_theta))
     _require(
         bool((abs(model.coefficients - expected) <= rounding).all() and rounding.max() < np.inf),
         "its weights and coefficients disagree",
@@ -153,12 +159,12 @@ def _formulas(
     (where,) = _texts([document.get("where") or ""])
     own = {name: readings[name] for name in readings.keys() - dict(texts).keys()}
     with naming("The model file is damaged."):
-        formulas = Formulas.of(texts, where or None, own)
+        formulas = Formulas.parse(texts, where or None, own)
     for name, tree in formulas.trees.items():
         _require(readings[name].kind in (tree.kind, "category"), f"“{name}” is of another kind")
     stated = {entry["name"]: entry for entry in document.get("sources", [])}
     sources = {}
-    for name in formulas.sources(
+    for name in formulas.source_columns(
         each.name for each in encoding.features if each.name in formulas.trees
     ):
         extent = _numbers([float(stated[name][key]) for key in ("low", "high", "typical")])
@@ -209,7 +215,9 @@ def _encoding(part: dict[str, Any]) -> Encoding:
 
     bases = tuple(map(_basis, part["features"]))
     _require(len({each.feature.name for each in bases}) == len(bases), "a feature is named twice")
-    places = [(at, place) for at, basis in enumerate(bases) for place in range(len(basis.names))]
+    places = [
+        (at, place) for at, basis in enumerate(bases) for place in range(len(basis.column_names))
+    ]
     _require(len(part["columns"]) == len(places), "its columns do not match its features")
     factors = [Factor(*own, *more) for own, more in zip(places, scalings("columns"), strict=True)]
     products = [tuple(entry["columns"]) for entry in part["terms"]]

@@ -21,22 +21,24 @@ class Model:
 
     def predict(self, values: Array) -> Array:
         """Probabilities or predicted numbers, (rows, outputs), for (rows, features) values."""
-        z = scores(self.encoding.design(values), self.theta)
-        return np.asarray(self.target.task.predict(z))
+        z = scores(self.encoding.design_matrix(values), self.theta)
+        return np.asarray(self.target.family.predict(z))
 
     @property
-    def differences(self) -> Array:
+    def relative_theta(self) -> Array:
         """θ, or with several classes each one's difference from the first."""
         return self.theta[:, 1:] - self.theta[:, :1] if self.target.outputs > 1 else self.theta
 
     @property
     def coefficients(self) -> Array:
         """`differences` in the file's units, with a row for each of `encoding.names`."""
-        return np.asarray(self.encoding.to_file_units @ self.differences)
+        return np.asarray(self.encoding.unscaling_matrix @ self.relative_theta)
 
-    def named(self, table: Array) -> dict[str, float] | dict[str, dict[str, float]]:
+    def label_by_term(self, table: Array) -> dict[str, float] | dict[str, dict[str, float]]:
         """A table shaped like `coefficients` as term -> value, or class -> term -> value."""
-        columns = [dict(zip(self.encoding.names, each, strict=True)) for each in table.T.tolist()]
+        columns = [
+            dict(zip(self.encoding.term_names, each, strict=True)) for each in table.T.tolist()
+        ]
         if self.target.outputs > 1:
             return dict(zip(self.target.classes[1:], columns, strict=True))
         return columns[0]
@@ -67,26 +69,28 @@ class FinalFit:
     problem: BlockedProblem
     method: FitMethod
     cost: float
-    separated: bool
-    is_wide: bool  # with more terms than rows
+    is_separated: bool
+    has_more_terms_than_rows: bool  # with more terms than rows
     term_notes: tuple[str, ...]
     method_notes: tuple[str, ...]  # where it is not the plain optimum that was asked for
 
     @property
     def method_used(self) -> MethodUsed:
-        if self.method is FitMethod.PENALISED and (self.separated or self.is_wide):
+        if self.method is FitMethod.PENALISED and (
+            self.is_separated or self.has_more_terms_than_rows
+        ):
             return MethodUsed(self.method, self.problem.penalty.l2)
         return MethodUsed(self.method)
 
     @property
-    def method_name(self) -> str:
-        is_forced = self.separated or self.is_wide
+    def method_label(self) -> str:
+        is_forced = self.is_separated or self.has_more_terms_than_rows
         penalised = f"λ = {self.problem.penalty.l2:g}" if is_forced else "a penalised fit"
-        names = {"mle": self.problem.loss.plain_fit, "firth": "Firth's method"}
+        names = {"mle": self.problem.loss.estimation_method_label, "firth": "Firth's method"}
         return names.get(self.method, penalised)
 
     @property
-    def is_profiled(self) -> bool:
+    def has_profile_intervals(self) -> bool:
         """Whether intervals come from Firth's likelihood, which needs independent cases."""
         return self.method == "firth" and self.problem.clusters is None
 

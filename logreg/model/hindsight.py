@@ -30,24 +30,24 @@ class Hindsight:
     readings: dict[str, Reading]
     # For each row kept: its lot in the sample, its line, its values of `names`, its scores.
     blocks: list[Array] = field(default_factory=list)
-    share: float = 1.0  # of the rows, that are kept
+    sampled_fraction: float = 1.0  # of the rows, that are kept
 
     @staticmethod
     def of(saved: SavedModel, names: Collection[str], given: ReadSettings) -> "Hindsight | None":
         def has(name: str) -> bool:
-            return all(each in names for each in saved.formulas.sources([name]))
+            return all(each in names for each in saved.formulas.source_columns([name]))
 
         target = saved.model.target
-        roles = {role: name for role, name in saved.roles.items() if role in AMOUNT_ROLES}
+        roles = {role: name for role, name in saved.row_roles.items() if role in AMOUNT_ROLES}
         if not has(target.name) or not has(roles.get("trials", target.name)):
             return None
-        if target.may_be_against_rest and target.name not in saved.readings:
+        if target.may_be_one_vs_rest and target.name not in saved.column_formats:
             return None  # a file of version 1 does not say which classes the rest were
         roles = {role: name for role, name in roles.items() if has(name)}
         plain = {target.name: Reading("category", levels=target.classes)} if target.classes else {}
         readings = {
-            name: chosen((plain | saved.readings).get(name, Reading("number")), name, given)
-            for name in saved.formulas.sources([target.name, *roles.values()])
+            name: chosen((plain | saved.column_formats).get(name, Reading("number")), name, given)
+            for name in saved.formulas.source_columns([target.name, *roles.values()])
         }
         return Hindsight(target, roles, saved.formulas, readings)
 
@@ -57,7 +57,7 @@ class Hindsight:
 
     def add(self, cells: Mapping[str, Texts], z: Array, is_judged: Mask, lines: Ints) -> None:
         """Keeps those of a block's rows that have an outcome."""
-        columns = self.formulas.worked_out(
+        columns = self.formulas.compute_columns(
             {name: self._column(name, cells[name]) for name in self.readings}
         )
         values = {name: columns[name].values for name in self.names}
@@ -66,11 +66,13 @@ class Hindsight:
         kept = is_judged & ~np.isnan([*values.values()]).any(axis=0)
         kept &= stands_for_cases({role: columns[n] for role, n in self.roles.items()}, len(z))
         lots = np.random.default_rng(int(lines[0])).random(len(z))
-        block = np.column_stack([lots, lines, *values.values(), z])[kept & (lots < self.share)]
+        block = np.column_stack([lots, lines, *values.values(), z])[
+            kept & (lots < self.sampled_fraction)
+        ]
         self.blocks.append(block)
         while sum(map(len, self.blocks)) > MOST_KEPT:  # memory stays flat, and the sample fair
-            self.share /= 2
-            self.blocks = [each[each[:, 0] < self.share] for each in self.blocks]
+            self.sampled_fraction /= 2
+            self.blocks = [each[each[:, 0] < self.sampled_fraction] for each in self.blocks]
 
     def _column(self, name: str, cells: Texts) -> Column:
         """A label that training lacked is no outcome, unless it is one of very many."""
@@ -79,7 +81,7 @@ class Hindsight:
             return column_of_cells(name, cells, reading)[0]
         return Column(name, reading.kind, parse(cells, reading).values, reading.levels)
 
-    def cases(self) -> tuple[Cases, Array]:
+    def cases_and_scores(self) -> tuple[Cases, Array]:
         """All that were kept, and their scores."""
         _, lines, *rest = np.vstack(self.blocks).T
         values, scores = dict(zip(self.names, rest, strict=False)), rest[len(self.names) :]

@@ -27,7 +27,7 @@ class Input(NamedTuple):
     typical: float
 
     @staticmethod
-    def of(encoding: Encoding, at: int) -> "Input":
+    def from_encoding(encoding: Encoding, at: int) -> "Input":
         extent = (float(each[at]) for each in (encoding.lows, encoding.highs, encoding.typical))
         return Input(encoding.features[at], *extent)
 
@@ -40,7 +40,7 @@ class Input(NamedTuple):
         low, high = (rounded_value(self.feature, end) for end in (self.low, self.high))
         return f"“{self.feature.name}” is far outside the training range, {low} to {high}."
 
-    def in_levels(self, levels: tuple[str, ...]) -> "Input":
+    def with_levels(self, levels: tuple[str, ...]) -> "Input":
         usual = self.feature.levels[int(self.typical)]
         typical = levels.index(usual) if usual in levels else len(levels) - 1
         return Input(replace(self.feature, levels=levels), 0, len(levels) - 1, typical)
@@ -49,8 +49,8 @@ class Input(NamedTuple):
 def describe_sources(table: Table, formulas: Formulas) -> dict[str, Input]:
     """The columns that the new ones are made from, over the rows that the filter keeps."""
     found = {}
-    for column in map(table.column, formulas.sources(formulas.trees)):
-        known = column.values[~np.isnan(column.values) & table.in_use]
+    for column in map(table.column, formulas.source_columns(formulas.trees)):
+        known = column.values[~np.isnan(column.values) & table.passes_filter]
         known = known if len(known) else np.zeros(1)
         levels = column.levels or (OTHER_LEVEL,) * (column.kind == "category")
         typical = (
@@ -65,10 +65,10 @@ def describe_sources(table: Table, formulas: Formulas) -> dict[str, Input]:
 
 def readings_in_use(table: Table, formulas: Formulas) -> dict[str, Reading]:
     """Without the levels that only rows outside the filter have, unless a formula names them."""
-    readings, trees = dict(table.schema.readings), formulas.every_tree
+    readings, trees = dict(table.schema.column_formats), formulas.all_trees
     named = {label for t in trees for n in t.walk() if n.operation == "in" for label in n.value}
-    for column in table.columns if formulas.test else ():
-        if column.levels and (own := {*in_levels(column.take(table.in_use), ()).levels}):
+    for column in table.columns if formulas.filter_tree else ():
+        if column.levels and (own := {*in_levels(column.take(table.passes_filter), ()).levels}):
             levels = tuple(each for each in column.levels if each in own or each in named)
             readings[column.name] = _with_levels(readings[column.name], levels)
     return readings
@@ -89,15 +89,18 @@ def source_readings(
     """
     named: dict[str, list[str]] = {}
     whole = {*whole}
-    for tree in formulas.every_tree:
+    for tree in formulas.all_trees:
         whole.update([tree.value] if tree.operation == COLUMN else [])
         for node in tree.walk():
-            for part in (each for each in node.parts if each.operation == COLUMN):
+            for part in (each for each in node.operands if each.operation == COLUMN):
                 if node.operation in ("in", "is_missing"):
                     named.setdefault(part.value, []).extend(node.value or ())
                 else:
                     whole.add(part.value)
-    kept = {name: readings[name] for name in formulas.needed([*formulas.trees, *formulas.tested])}
+    kept = {
+        name: readings[name]
+        for name in formulas.with_dependencies([*formulas.trees, *formulas.filter_columns])
+    }
     for name in named.keys() - whole - formulas.trees.keys():
         if is_poolable(reading := kept[name]) or (
             reading.kind == "category" and not reading.levels

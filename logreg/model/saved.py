@@ -23,23 +23,30 @@ class SavedModel:
     term_means: Array  # the average row, scaled: what a case's pushes are measured from
     threshold: float
     method: str
-    rows: int
-    cases: int
-    roles: dict[str, str]  # the column that was the count, the trials and so on
-    readings: dict[str, Reading]  # by column; in version 1, only the levels and the user's markers
+    row_count: int
+    case_count: int
+    row_roles: dict[str, str]  # the column that was the count, the trials and so on
+    column_formats: dict[
+        str, Reading
+    ]  # by column; in version 1, only the levels and the user's markers
     settings: dict[str, Any]
     notes: tuple[str, ...] = ()  # on the method
     formulas: Formulas = field(default_factory=Formulas)
-    sources: dict[str, Input] = field(default_factory=dict)  # of the features that are new columns
+    formula_inputs: dict[str, Input] = field(
+        default_factory=dict
+    )  # of the features that are new columns
     version: int = VERSION
 
     @cached_property
     def inputs(self) -> dict[str, Input]:
         """The file's own columns that a prediction needs."""
         encoding = self.model.encoding
-        own = {each.name: Input.of(encoding, at) for at, each in encoding.used_features.items()}
-        known = own | self.sources
-        names = (name for each in own for name in self.formulas.sources([each]))
+        own = {
+            each.name: Input.from_encoding(encoding, at)
+            for at, each in encoding.used_features.items()
+        }
+        known = own | self.formula_inputs
+        names = (name for each in own for name in self.formulas.source_columns([each]))
         return {name: known[name] for name in names}
 
 
@@ -53,7 +60,7 @@ def kept_readings(
         levels = tuple(dict.fromkeys((*reading.levels, *feature.levels)))
         kept[feature.name] = replace(reading, levels=levels)
     kept |= {name: readings[name] for name in _judging_columns(model.target, roles)}
-    formulas = formulas.only(kept)
+    formulas = formulas.restricted_to(kept)
     return formulas, source_readings(formulas, readings, kept) | kept
 
 

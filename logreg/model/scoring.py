@@ -70,16 +70,16 @@ class Scoring:
     ) -> None:
         self.saved = saved
         kinds = {name: each.feature.kind for name, each in saved.inputs.items()}
-        if unknown := [name for name in given.columns_read if name not in kinds]:
+        if unknown := [name for name in given.columns_with_choices if name not in kinds]:
             raise UserError(f"The model does not use {quoted(unknown[:1])}, but {quoted(kinds)}.")
         self.rows = File(stream, limits).read(
             lambda contents: find_new_rows(contents, kinds, given, limits, LACKING),
             given,
-            {name: saved.readings[name].levels for name in kinds},
+            {name: saved.column_formats[name].levels for name in kinds},
             progress,
             as_stored if saved.version == 1 else shown,
         )
-        self._grids, self._notes, readings = self.rows.blocks, self.rows.notes, saved.readings
+        self._grids, self._notes, readings = self.rows.blocks, self.rows.notes, saved.column_formats
         if saved.version == 1:
             whole = joined(list(self._grids))
             readings = guessed_readings(saved, kinds, self.rows, whole, given)
@@ -88,12 +88,14 @@ class Scoring:
                 "This model file does not say how its columns were written, so that is guessed "
                 "from these rows. Fit and save it again to settle it."
             )
-        self.readings = {name: chosen(readings[name], name, given) for name in kinds}
+        self.column_formats = {name: chosen(readings[name], name, given) for name in kinds}
         self.trained = readings
-        self.factors = {n: _factor(n, readings[n].unit, r.unit) for n, r in self.readings.items()}
-        self.count = self.gaps = self._unscored = 0
+        self.factors = {
+            n: _factor(n, readings[n].unit, r.unit) for n, r in self.column_formats.items()
+        }
+        self.row_count = self.rows_with_missing_values = self._unscored = 0
         self._refusal = ""  # the first that filling would not mend
-        self.hindsight = Hindsight.of(saved, self.rows.names, given)
+        self.known_outcomes = Hindsight.of(saved, self.rows.names, given)
 
     def blocks(self) -> Iterator[Scores]:
         step = BLOCK_CELLS // len(self.saved.model.encoding.terms) + 1_000
@@ -103,7 +105,7 @@ class Scoring:
                 part = grid.take(slice(start, start + step))
                 block = _Block(self, part)
                 scores = block.scores()
-                self.gaps += int(block.has_gap.sum())
+                self.rows_with_missing_values += int(block.has_gap.sum())
                 if (
                     not self._refusal
                     and (rows := np.flatnonzero(~block.usable & ~block.has_gap)).size
@@ -111,24 +113,24 @@ class Scoring:
                     self._refusal = " ".join(
                         each for each in scores.notes[rows[0]][1:] if each != FILTERED
                     )
-                self.count += len(scores.predictions)
+                self.row_count += len(scores.predictions)
                 self._unscored += int(np.isnan(scores.predictions[:, 0]).sum())
-                if self.hindsight:
+                if self.known_outcomes:
                     cells = dict(zip(self.rows.names, scores.cells, strict=True))
                     is_judged = block.usable & block.is_kept
-                    self.hindsight.add(cells, scores.z, is_judged, part.lines)
+                    self.known_outcomes.add(cells, scores.z, is_judged, part.lines)
                 yield scores
 
     @property
-    def refusals(self) -> str:
+    def rejection_note(self) -> str:
         """Where rows lack a prediction for more than a gap."""
-        rows = f"{self._unscored:,} of {counted(self.count, 'row')}"
+        rows = f"{self._unscored:,} of {counted(self.row_count, 'row')}"
         return self._refusal and f"There is no prediction for {rows}. For example, {self._refusal}"
 
     @property
     def notes(self) -> list[str]:
         """Complete once every block has been read."""
-        rows = f"{self._unscored:,} of {counted(self.count, 'row')}"
+        rows = f"{self._unscored:,} of {counted(self.row_count, 'row')}"
         return self._notes + [f"{rows} could not be scored; each says why. {ADVICE}"] * bool(
             self._unscored
         )
@@ -139,7 +141,7 @@ class _Block:
 
     def __init__(self, scoring: Scoring, grid: Grid) -> None:
         self.scoring, self.grid, self.encoding = scoring, grid, scoring.saved.model.encoding
-        self.cells = grid.padded(len(scoring.rows.names))[: len(scoring.rows.names)]
+        self.cells = grid.padded_columns(len(scoring.rows.names))[: len(scoring.rows.names)]
         self.notes: dict[int, list[str]] = defaultdict(list)
         self.usable, self.has_gap = np.ones(len(grid), bool), np.zeros(len(grid), bool)
         self.is_kept = np.ones(len(grid), bool)  # by training's filter, as far as can be told
@@ -152,7 +154,7 @@ class _Block:
             values[:, at] = (self._levels if feature.levels else self._numbers)(
                 at, columns[feature.name]
             )
-        for row in np.flatnonzero(scoring.rows.shifted(self.grid)).tolist():
+        for row in np.flatnonzero(scoring.rows.has_extra_cells(self.grid)).tolist():
             extra = listed(excerpt(cell) for cell in self.grid.row(row)[width:] if cell)
             self.notes[row] = [
                 f"the row has more cells than the header{f': {extra}' * bool(extra)}."
@@ -160,8 +162,8 @@ class _Block:
             self.usable[row] = False
 
         with np.errstate(over="ignore", invalid="ignore"):
-            scores = self.encoding.design(values).times_row_by_row(model.theta)
-            predictions = model.target.task.predict(scores)
+            scores = self.encoding.design_matrix(values).multiply_row_by_row(model.theta)
+            predictions = model.target.family.predict(scores)
         for row in np.flatnonzero(self.usable & ~np.isfinite(predictions).all(axis=1)).tolist():
             self.notes[row].append("its values are too large to work with.")
             self.usable[row] = False
@@ -173,16 +175,22 @@ class _Block:
     def _columns(self) -> dict[str, Column]:
         saved, formulas = self.scoring.saved, self.scoring.saved.formulas
         cells = dict(zip(self.scoring.rows.names, self.cells, strict=True))
-        tested = {n: saved.readings[n] for n in formulas.sources(formulas.tested) if n in cells}
+        tested = {
+            n: saved.column_formats[n]
+            for n in formulas.source_columns(formulas.filter_columns)
+            if n in cells
+        }
         read = {
             name: column_of_cells(name, cells[name], reading)
-            for name, reading in (tested | self.scoring.readings).items()
+            for name, reading in (tested | self.scoring.column_formats).items()
         }
-        mixed = np.logical_or.reduce([read[name][1].other_mark for name in saved.inputs])
+        mixed = np.logical_or.reduce(
+            [read[name][1].uses_other_decimal_mark for name in saved.inputs]
+        )
         for name in saved.inputs:
             self._check(name, cells[name], read[name][1], mixed)
-        columns = formulas.worked_out({name: column for name, (column, _) in read.items()})
-        if (kept := formulas.keeps(columns)) is not None:
+        columns = formulas.compute_columns({name: column for name, (column, _) in read.items()})
+        if (kept := formulas.evaluate_filter(columns)) is not None:
             self.is_kept = abs(kept) > 0
             self._note(~self.is_kept, FILTERED)
         return columns
@@ -194,17 +202,17 @@ class _Block:
         """
         scoring, saved = self.scoring, self.scoring.saved
         values, faults = parsed.values, parsed.faults
-        reading, (_, low, high, _) = scoring.readings[name], saved.inputs[name]
+        reading, (_, low, high, _) = scoring.column_formats[name], saved.inputs[name]
         values *= scoring.factors[name]
         if reading.kind == "number" and saved.version > 1:
             kept = [value_of(marker) or 0 for marker in reading.not_missing]
-            faults[looks_like_code(values, low, high) & ~np.isin(values, kept)] = Fault.CODE
+            faults[looks_like_code(values, low, high) & ~np.isin(values, kept)] = Fault.MISSING_CODE
             if mixed.any():
-                faults[mixed & matches(cells, EITHER_MARK)] = Fault.TWOFOLD
+                faults[mixed & matches(cells, EITHER_MARK)] = Fault.AMBIGUOUS
         if reading.kind != "category" and self.encoding.fill:  # as in training, a word is a gap
-            faults[faults == Fault.STRAY] = Fault.NONE
-        if reading.levels and name in saved.sources and not takes_new_levels(reading):
-            faults[values >= len(reading.levels)] = Fault.STRAY
+            faults[faults == Fault.UNREADABLE] = Fault.NONE
+        if reading.levels and name in saved.formula_inputs and not takes_new_levels(reading):
+            faults[values >= len(reading.levels)] = Fault.UNREADABLE
         self.unread[name] = unread = faults > 0
         values[unread], self.usable[unread] = np.nan, False
         reasons, rows = _reasons(reading, scoring.trained[name].unit), np.flatnonzero(unread)
@@ -230,7 +238,7 @@ class _Block:
         return self._completed(feature, np.isnan(column.values), values, gap, how)
 
     def _numbers(self, at: int, column: Column) -> Array:
-        own, values = Input.of(self.encoding, at), column.values.copy()
+        own, values = Input.from_encoding(self.encoding, at), column.values.copy()
         self._note(own.is_far_outside(values), own.range_note)
         filling = spelled_value(own.feature, float(f"{own.typical:.10g}"))
         is_new = column.name in self.scoring.saved.formulas.trees
@@ -243,7 +251,7 @@ class _Block:
     ) -> Array:
         """Fills the gaps if training did."""
         own, formulas = excerpt(feature.name), self.scoring.saved.formulas
-        for name in formulas.sources([feature.name]):
+        for name in formulas.source_columns([feature.name]):
             missing &= ~self.unread[name]
         if text := dict(formulas.texts).get(feature.name):
             own += f", which is {excerpt(text)},"
@@ -277,20 +285,20 @@ def _factor(name: str, trained: str, written: str) -> float:
 def _reasons(reading: Reading, trained: str) -> dict[Fault, str]:
     if reading.kind == "category":
         return {
-            Fault.STRAY: UNSEEN,
-            Fault.TWOFOLD: "which may be any of several levels",
+            Fault.UNREADABLE: UNSEEN,
+            Fault.AMBIGUOUS: "which may be any of several levels",
         }
     if reading.kind == "date":
         order = f" with the {reading.order} first" if reading.order else ""
         return {
-            Fault.STRAY: f"which is not a date{order}",
-            Fault.TWOFOLD: "which may have its day or its month first",
+            Fault.UNREADABLE: f"which is not a date{order}",
+            Fault.AMBIGUOUS: "which may have its day or its month first",
         }
     unit = f"had {excerpt(trained)}" if trained else "had no unit"
     return {
-        Fault.STRAY: "which is not a number",
-        Fault.TWOFOLD: "which could mean two things" + f" where training {unit}" * bool(trained),
-        Fault.LIMIT: "a limit that training did not have",
-        Fault.CODE: "which may be a code for missing",
+        Fault.UNREADABLE: "which is not a number",
+        Fault.AMBIGUOUS: "which could mean two things" + f" where training {unit}" * bool(trained),
+        Fault.CENSORED: "a limit that training did not have",
+        Fault.MISSING_CODE: "which may be a code for missing",
         Fault.OTHER_UNIT: f"but training {unit}",
     }

@@ -38,10 +38,12 @@ def describe_separation(
     dataset: Dataset, encoded: Encoded, problem: BlockedProblem, optimum: Optimum
 ) -> SeparatedClasses | None:
     """Name the separated classes and the features that separate them, or return None if none do."""
-    if not optimum.separating:
+    if not optimum.separating_terms:
         return None
     all_classes = dataset.target.classes
-    classes = tuple(all_classes[index] for index in classes_apart(problem, optimum.separating))
+    classes = tuple(
+        all_classes[index] for index in classes_apart(problem, optimum.separating_terms)
+    )
     if len(classes) == len(all_classes):
         scope = SeparationScope.ALL_CLASSES
     elif classes:
@@ -53,11 +55,11 @@ def describe_separation(
 
 def _name_separating_features(encoding: Encoding, optimum: Optimum) -> tuple[str, ...]:
     """Return the features' names, each with its level where one level alone is the cause."""
-    terms = [encoding.terms[index] for index in optimum.separating]
+    terms = [encoding.terms[index] for index in optimum.separating_terms]
     factors = sorted({factor for term in terms for factor in term.factors})
     names = []
-    for feature_index, (first, *others) in groupby(factors, lambda factor: factor.feature):
+    for feature_index, (first, *others) in groupby(factors, lambda factor: factor.feature_index):
         feature = encoding.features[feature_index]
         is_one_level = not others and len(feature.levels) > 2
-        names.append(encoding.spell(first) if is_one_level else feature.name)
+        names.append(encoding.format_term(first) if is_one_level else feature.name)
     return tuple(names)

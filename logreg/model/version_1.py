@@ -25,8 +25,8 @@ def guessed_readings(
     saved: SavedModel, kinds: Mapping[str, Kind], rows: NewRows, whole: Grid, given: ReadSettings
 ) -> dict[str, Reading]:
     """Such as give each cell the value that it had when these files were written."""
-    cells = dict(zip(rows.names, whole.padded(len(rows.names)), strict=False))
-    stated = saved.readings[next(iter(kinds))]
+    cells = dict(zip(rows.names, whole.padded_columns(len(rows.names)), strict=False))
+    stated = saved.column_formats[next(iter(kinds))]
     settings = replace(
         given,
         missing=(*stated.missing, *given.missing),
@@ -37,15 +37,15 @@ def guessed_readings(
     )
     readings = {}
     for found in guess(cells, whole.lines, settings, rows.layout.separator):
-        reading = found.reading
+        reading = found.column_format
         if kinds.get(found.name) == "category":
             # Labels were one level in any case, and numbers however they were dressed.
-            levels, labels = saved.readings[found.name].levels, distinct(cells[found.name])[0]
+            levels, labels = saved.column_formats[found.name].levels, distinct(cells[found.name])[0]
             known = {
                 label_key(level) if (value := value_of(level)) is None else value: level
                 for level in levels
             }
-            numbers = take_apart(labels).preferring(".").tolist()
+            numbers = take_apart(labels).values_preferring(".").tolist()
             pairs = (
                 (label, known.get(label_key(label)) or known.get(number))
                 for label, number in zip(labels.to_pylist(), numbers, strict=True)

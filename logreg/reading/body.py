@@ -70,7 +70,7 @@ def find_body(contents: Contents, settings: ReadSettings, limits: Limits) -> Bod
     names = (
         unique_names(typed) if header is not None else [f"x{at + 1}" for at in range(len(typed))]
     )
-    cells = rows.padded(len(typed))
+    cells = rows.padded_columns(len(typed))
     used = [
         at
         for at, name in enumerate(typed)
@@ -175,7 +175,7 @@ def _records(rows: Grid, names: list[str], settings: ReadSettings, notes: list[s
 
 def shifted(rows: Grid, width: int) -> Mask:
     """Rows with too many cells, whose values cannot be told apart."""
-    long = rows.filled(width)
+    long = rows.has_content(width)
     # Where rows do not end in spare separators, an empty extra cell shows a shift too.
     if rows.usual_width == width and (rows.widths > width).any():
         last = ~is_blank(rows.columns[width - 1])

@@ -37,11 +37,11 @@ def read_by_schema(
     )
     readings = {name: reading for name, reading in schema.items() if name in rows.names}
     grid, width = joined(list(rows.blocks)), len(rows.names)
-    shifted, notes = rows.shifted(grid), list(rows.notes)
+    shifted, notes = rows.has_extra_cells(grid), list(rows.notes)
     if shifted.any():
         notes.append(f"Skipped {on_lines(grid.lines[shifted])}, with more cells than the header.")
-    grid = grid.take(grid.filled() & ~shifted)
-    cells, columns = dict(zip(rows.names, grid.padded(width), strict=False)), []
+    grid = grid.take(grid.has_content() & ~shifted)
+    cells, columns = dict(zip(rows.names, grid.padded_columns(width), strict=False)), []
     for name, reading in readings.items():
         column, parsed = column_of_cells(name, cells[name], reading)
         columns.append(column)
@@ -57,7 +57,7 @@ def read_by_schema(
 def column_of_cells(name: str, cells: Texts, reading: Reading) -> tuple[Column, Parsed]:
     """Labels that the first file lacks become further levels."""
     parsed, levels = parse(cells, reading), reading.levels
-    if reading.kind == "category" and (is_new := parsed.faults == Fault.STRAY).any():
+    if reading.kind == "category" and (is_new := parsed.faults == Fault.UNREADABLE).any():
         labels, codes = distinct(cells.filter(is_new))
         parsed.values[is_new], parsed.faults[is_new] = len(levels) + codes, Fault.NONE
         levels += tuple(labels.to_pylist())

@@ -44,10 +44,10 @@ class Grid:
         columns = [c[rows] if isinstance(rows, slice) else c.filter(rows) for c in self.columns]
         return Grid(columns, self.lines[rows], self.widths[rows])
 
-    def padded(self, width: int) -> list[Texts]:
+    def padded_columns(self, width: int) -> list[Texts]:
         return self.columns + [pa.repeat("", len(self))] * (width - len(self.columns))
 
-    def filled(self, start: int = 0) -> Mask:
+    def has_content(self, start: int = 0) -> Mask:
         """The rows that hold something, from this column on."""
         found = np.zeros(len(self), bool)
         for column in self.columns[start:]:
@@ -79,7 +79,7 @@ def joined(blocks: Sequence[Grid]) -> Grid:
     if not any(map(len, blocks)):
         raise UserError("The file is empty: it has no rows.")
     width = max(len(block.columns) for block in blocks)
-    chunks = zip(*(block.padded(width) for block in blocks), strict=True)
+    chunks = zip(*(block.padded_columns(width) for block in blocks), strict=True)
     return Grid(
         [pa.chunked_array(each, pa.string()) for each in chunks],
         np.concatenate([block.lines for block in blocks]),
@@ -91,7 +91,7 @@ def within_limits(blocks: Iterable[Grid], limits: Limits) -> Iterator[tuple[Grid
     """Each block, and which of its rows are not empty."""
     rows = all_rows = width = 0
     for block in blocks:
-        filled = block.filled()
+        filled = block.has_content()
         rows, all_rows = rows + int(filled.sum()), all_rows + len(block)
         width = max(width, len(block.columns))
         check_size(rows - SPARE_ROWS, width, limits)

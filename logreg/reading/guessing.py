@@ -48,7 +48,7 @@ class Guess:
     """A column's reading, and what came up on the way to it."""
 
     name: str
-    reading: Reading
+    column_format: Reading
     markers: list[str]  # the missing markers that it holds
     marks: set[str] = field(default_factory=set)  # the decimal marks that its cells prove
     twofold: str | None = None  # a cell such as 1.234
@@ -80,7 +80,7 @@ def guess(
 
     proven = set[str]().union(*(each.marks for each in guesses))
     for each in guesses:
-        if each.reading.kind == "number" and not _settle_mark(each, proven, separator):
+        if each.column_format.kind == "number" and not _settle_mark(each, proven, separator):
             cell = each.twofold or ""
             row = pc.index(pc.match_substring(columns[each.name], cell), True).as_py()
             small = re.sub(r"[^\d.,]", "", cell).strip(".").replace(",", ".")
@@ -108,7 +108,7 @@ def _guess_column(
     sample, whole = _Labels(name, some, settings), cache(lambda: _Labels(name, cells, settings))
     is_mostly_missing = 2 * sample.counts.sum() < len(some)
     found = (whole() if is_mostly_missing else sample).guess(kind)
-    if found.reading.kind == "category":
+    if found.column_format.kind == "category":
         (sample if sampled.all() else whole()).add_levels(found)
     return found
 
@@ -121,8 +121,8 @@ def _settle_mark(found: Guess, proven: set[str], separator: str | None) -> bool:
         mark = "."
     elif len(proven) == 1:
         mark = min(proven)
-    is_own, mark = bool(found.reading.decimal), found.reading.decimal or mark
-    found.reading = replace(found.reading, decimal=mark)
+    is_own, mark = bool(found.column_format.decimal), found.column_format.decimal or mark
+    found.column_format = replace(found.column_format, decimal=mark)
     if found.twofold is None:
         return True
     if mark is None or (found.marks and not is_own):
@@ -132,13 +132,13 @@ def _settle_mark(found: Guess, proven: set[str], separator: str | None) -> bool:
     if mark in found.twofold:
         found.assumed &= separator != ","
         return not found.looks_grouped and (is_own or proven != {other_mark(mark)})
-    found.reading = replace(found.reading, thousands=True)
-    return bool(proven) or separator == "," or found.reading.unit in ("$", "£")
+    found.column_format = replace(found.column_format, thousands=True)
+    return bool(proven) or separator == "," or found.column_format.unit in ("$", "£")
 
 
 def refine(found: Guess, cells: Texts, parsed: Parsed) -> Reading:
     """Adds what only the whole of a number column shows: limits such as <0.5, and codes."""
-    reading = found.reading
+    reading = found.column_format
     if reading.kind != "number":
         return reading
     kept = set(map(value_of, reading.not_missing))
@@ -266,12 +266,12 @@ class _Labels:
         written = self.written
         votes = {mark: self.count(written.proves(mark)) for mark in ".,"}
         mark = _clear_winner(votes)
-        values = np.abs(written.preferring(mark or "."))
+        values = np.abs(written.values_preferring(mark or "."))
         bare = values[written.valid & among(written.units, [""])]
         if unit == PERCENT_SIGN and bare.any():
             unit = FRACTION if bare.max() <= 1 and (bare % 1).any() else PERCENT
         found = self.as_kind("number", decimal=mark, unit=unit)
-        found.reading = _with_signs(found.reading, self.labels.filter(written.valid))
+        found.column_format = _with_signs(found.column_format, self.labels.filter(written.valid))
         found.marks = {each for each, count in votes.items() if count}
         if not chosen_mark(self.name, self.settings) and written.twofold.any():
             found.twofold = self.first(written.twofold)
@@ -302,7 +302,7 @@ class _Labels:
     def add_levels(self, found: Guess) -> None:
         found.markers, told = self.markers, dict(self.reading.spellings)
         if len(self.labels) > MOST_LEVELS_COMPARED:
-            found.reading = replace(self.reading, levels=in_order(self.labels.to_pylist()))
+            found.column_format = replace(self.reading, levels=in_order(self.labels.to_pylist()))
             return
         counts = Counter[str]()
         for label, count in zip(self.typed.to_pylist(), self.counts.tolist(), strict=True):
@@ -311,4 +311,6 @@ class _Labels:
         merged = {label: told.get(label, told.get(level, level)) for label, level in merged.items()}
         found.apart = [labels for labels in apart if not told.keys() & set(labels)]
         spellings = tuple(pair for pair in (told | merged).items() if pair[0] != pair[1])
-        found.reading = replace(self.reading, levels=in_order(merged.values()), spellings=spellings)
+        found.column_format = replace(
+            self.reading, levels=in_order(merged.values()), spellings=spellings
+        )

@@ -245,7 +245,7 @@ def column_names(grid: Grid, header: int, body: Grid, separator: str | None) -> 
 def _has_row_names(rows: Grid, separator: str | None) -> bool:
     """R writes no name above them."""
     labels = rows.columns[0].to_pylist()
-    if len(set(labels)) < len(labels) or not rows.filled(rows.usual_width - 1).any():
+    if len(set(labels)) < len(labels) or not rows.has_content(rows.usual_width - 1).any():
         return False
     # With commas, the extra cell may instead be the decimals of a number.
     is_counting = separator != "," or labels == [str(row + 1) for row in range(len(rows))]

@@ -64,19 +64,19 @@ def with_reasons(
             reason = TIMES if 12 * 60 <= values.max(initial=0) < 24 * 60 else None
         else:
             reason = _why_numbers(values, name, position == 0, len(columns))
-        reasons.append(column.left_out or reason)
+        reasons.append(column.exclusion or reason)
 
     # Rows that were numbered in advance and never filled in do not make a column empty.
     records = max((n for n, why in zip(counts, reasons, strict=True) if not why), default=0)
     rows = len(columns[0].values)
     for position, count in enumerate(counts):
-        if columns[position].unusable:
+        if columns[position].unusable_note:
             continue
         if count == 0:
             reasons[position] = "it is empty"
         elif 2 * count < records:
             reasons[position] = f"it is mostly empty ({rows - count:,} of {rows:,} rows)"
-    return [replace(each, left_out=why) for each, why in zip(columns, reasons, strict=True)]
+    return [replace(each, exclusion=why) for each, why in zip(columns, reasons, strict=True)]
 
 
 def _why_text(column: Column, name: str, rows: int) -> str | None:

@@ -27,9 +27,9 @@ class NewRows:
     blocks: Iterator[Grid]
     notes: list[str]
 
-    def shifted(self, block: Grid) -> Mask:
+    def has_extra_cells(self, block: Grid) -> Mask:
         """Its rows that have more cells than the header."""
-        return block.filled(len(self.names)) | (block.widths > self.width)
+        return block.has_content(len(self.names)) | (block.widths > self.width)
 
 
 def find_new_rows(
@@ -44,7 +44,7 @@ def find_new_rows(
     while sum(map(len, first)) < SPARE_ROWS and (block := next(blocks, None)) is not None:
         first.append(block)
     grid = joined(first)
-    top = grid if contents.layout.header_row else grid.take(grid.filled())
+    top = grid if contents.layout.header_row else grid.take(grid.has_content())
     line = contents.layout.header_row or settings.header_row
     header, start = _head(top, kinds, settings) if line is None else (row_on_line(top, line), 0)
     header_line = 0 if header is None else int(top.lines[header])
@@ -56,7 +56,7 @@ def find_new_rows(
         names = typed = [f"x{at + 1}" for at in range(records.usual_width)]
     else:
         found = column_names(top, header, records, contents.layout.separator)
-        while not found[-1] and not records.filled(len(found) - 1).any():
+        while not found[-1] and not records.has_content(len(found) - 1).any():
             found.pop()
         names, as_typed = unique_names(found, kinds), [c[header].as_py() for c in top.columns]
         typed = [

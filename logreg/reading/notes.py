@@ -54,9 +54,9 @@ def gathered(
 def describe(
     found: Guess, cells: Texts, parsed: Parsed, lines: Ints
 ) -> tuple[Column, list[ColumnNote]]:
-    name, own, reading = found.name, excerpt(found.name), found.reading
+    name, own, reading = found.name, excerpt(found.name), found.column_format
     notes, left_out, unusable = list(_decisions(found, parsed.values)), None, None
-    if reading.kind == "date" and (twofold := parsed.faults == Fault.TWOFOLD).any():
+    if reading.kind == "date" and (twofold := parsed.faults == Fault.AMBIGUOUS).any():
         left_out = "it holds dates, and nothing shows whether the day or the month comes first"
         unusable = Remark(
             f"In {own}, {excerpt(cells[int(twofold.argmax())].as_py())} may have its day or its "
@@ -84,7 +84,7 @@ def describe(
 
 
 def _decisions(found: Guess, values: Floats) -> Iterator[ColumnNote]:
-    name, own, reading = found.name, excerpt(found.name), found.reading
+    name, own, reading = found.name, excerpt(found.name), found.column_format
 
     def keep(what: str, markers: list[str]) -> list[Action]:
         pairs = [(name, marker) for marker in markers]
@@ -99,7 +99,7 @@ def _decisions(found: Guess, values: Floats) -> Iterator[ColumnNote]:
     if reading.unit:
         how = UNITS.get(reading.unit, f"numbers in {excerpt(reading.unit)}")
         yield ColumnNote(name, f"unit {reading.unit}", f"{own} is read as " + how + ".")
-    if pairs := [f"{excerpt(a)} is read as {excerpt(b)}" for a, b in reading.respelled.items()]:
+    if pairs := [f"{excerpt(a)} is read as {excerpt(b)}" for a, b in reading.replacements.items()]:
         sentence = Remark(f"In {own}, {listed(pairs, SHOWN)}. That can be changed.", "spellings")
         yield ColumnNote(name, "spellings" if reading.levels else "limits", sentence)
     if found.codes:

@@ -67,7 +67,7 @@ class Written:
         ]
         return among(self.units, ["", *fitting])
 
-    def preferring(self, mark: str) -> Floats:
+    def values_preferring(self, mark: str) -> Floats:
         other = other_mark(mark)
         return np.where(self.proves(other), self.by_mark[other], self.by_mark[mark])
 

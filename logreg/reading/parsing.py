@@ -34,18 +34,18 @@ class Fault(IntEnum):
     """Why a cell that is not missing has no value."""
 
     NONE = 0
-    STRAY = 1
-    TWOFOLD = 2
+    UNREADABLE = 1
+    AMBIGUOUS = 2
     OTHER_UNIT = 3
-    LIMIT = 4  # like <0.5, but with no value set for it
-    CODE = 5  # like -999, but not met in training
+    CENSORED = 4  # like <0.5, but with no value set for it
+    MISSING_CODE = 5  # like -999, but not met in training
 
 
 @dataclass(frozen=True, eq=False)
 class Parsed:
     values: Floats  # numbers, days since 1970-01-01 or positions among the levels; NaN for none
     faults: Ints
-    other_mark: Mask  # numbers that can be read only with the other decimal mark
+    uses_other_decimal_mark: Mask  # numbers that can be read only with the other decimal mark
 
 
 def parse(cells: Texts, reading: Reading, room: Floats | None = None) -> Parsed:
@@ -59,7 +59,9 @@ def parse(cells: Texts, reading: Reading, room: Floats | None = None) -> Parsed:
     for start in range(0, rows, step):
         part = slice(start, start + step)
         if (values := _plain(cells[part], reading)) is None:
-            values, parsed.faults[part], parsed.other_mark[part] = _by_label(cells[part], reading)
+            values, parsed.faults[part], parsed.uses_other_decimal_mark[part] = _by_label(
+                cells[part], reading
+            )
         parsed.values[part] = values
     codes = [value for value in map(value_of, reading.missing) if value is not None]
     if codes and reading.kind == "number":
@@ -110,7 +112,7 @@ def _by_label(cells: Texts, reading: Reading) -> tuple[Floats, Ints, Mask]:
         values = _durations(labels, reading, faults)
     else:
         values, foreign = _numbers(labels, reading, faults)
-    faults[np.isnan(values) & (faults == Fault.NONE)] = Fault.STRAY
+    faults[np.isnan(values) & (faults == Fault.NONE)] = Fault.UNREADABLE
     faults[missing] = Fault.NONE
     values[missing | (faults != Fault.NONE)] = np.nan
     return values[codes], faults[codes], foreign[codes]
@@ -125,7 +127,7 @@ def _levels(labels: Texts, missing: Mask, reading: Reading, faults: Ints) -> Flo
         for at, label in zip(unknown, labels.take(unknown).to_pylist(), strict=True):
             alike = {level_of[each] for each in likeness.find(label)}
             if len(alike) > 1:
-                faults[at] = Fault.TWOFOLD
+                faults[at] = Fault.AMBIGUOUS
             elif alike:
                 values[at] = places.get(alike.pop(), np.nan)
     return values
@@ -135,7 +137,7 @@ def _dates(labels: Texts, reading: Reading, faults: Ints) -> Floats:
     by_order = read_dates(labels)
     if reading.order:
         return by_order[reading.order]
-    faults[abs(by_order["day"] - by_order["month"]) > 0] = Fault.TWOFOLD
+    faults[abs(by_order["day"] - by_order["month"]) > 0] = Fault.AMBIGUOUS
     return np.fmax(by_order["day"], by_order["month"])
 
 
@@ -143,13 +145,13 @@ def _durations(labels: Texts, reading: Reading, faults: Ints) -> Floats:
     forms = read_clock(labels)
     if reading.unit == "mm:ss":
         return np.fmax(forms["h:mm:ss"], forms["h:mm"] / 60)
-    faults[np.isnan(forms[reading.unit]) & ~np.isnan(np.fmax(*forms.values()))] = Fault.TWOFOLD
+    faults[np.isnan(forms[reading.unit]) & ~np.isnan(np.fmax(*forms.values()))] = Fault.AMBIGUOUS
     return forms[reading.unit]
 
 
 def _numbers(labels: Texts, reading: Reading, faults: Ints) -> tuple[Floats, Mask]:
     written, mark = take_apart(labels), reading.decimal or "."
-    values = written.preferring(mark)
+    values = written.values_preferring(mark)
     for word, value in (("true", 1), ("false", 0)):
         values[among(pc.utf8_lower(labels), [word])] = value
 
@@ -163,8 +165,8 @@ def _numbers(labels: Texts, reading: Reading, faults: Ints) -> tuple[Floats, Mas
     if reading.unit == FRACTION:
         doubtful |= among(written.units, [""]) & (abs(values) > LARGEST_FRACTION)
         values[~among(written.units, [""])] /= 100
-    faults[doubtful] = Fault.TWOFOLD
+    faults[doubtful] = Fault.AMBIGUOUS
 
-    faults[~written.valid & matches(labels, LIMIT)] = Fault.LIMIT
+    faults[~written.valid & matches(labels, LIMIT)] = Fault.CENSORED
     faults[written.valid & ~written.in_unit(reading.unit)] = Fault.OTHER_UNIT
     return values, written.proves(other_mark(mark))

@@ -47,9 +47,9 @@ def _table(contents: Contents, settings: ReadSettings, limits: Limits, progress:
 
     def read_column(found: Guess, room: Floats) -> tuple[Column, list[Note]]:
         cells = body.columns[found.name]
-        parsed = parse(cells, found.reading, room)
-        if (refined := refine(found, cells, parsed)) != found.reading:
-            found.reading, parsed = refined, parse(cells, refined, room)
+        parsed = parse(cells, found.column_format, room)
+        if (refined := refine(found, cells, parsed)) != found.column_format:
+            found.column_format, parsed = refined, parse(cells, refined, room)
         return describe(found, cells, parsed, body.lines)
 
     # One allocation goes back to the system when it is freed; many smaller ones do not.
@@ -63,7 +63,7 @@ def _table(contents: Contents, settings: ReadSettings, limits: Limits, progress:
             progress(0.5 + len(columns) / len(guesses) / 2)
     finally:
         pool.shutdown(cancel_futures=True)
-    schema = Schema(body.layout, {each.name: each.reading for each in guesses})
-    columns = with_reasons(columns, body.typed_names, list(schema.readings.values()))
-    sentences, offers = gathered(notes, {each.name for each in columns if each.left_out})
+    schema = Schema(body.layout, {each.name: each.column_format for each in guesses})
+    columns = with_reasons(columns, body.typed_names, list(schema.column_formats.values()))
+    sentences, offers = gathered(notes, {each.name for each in columns if each.exclusion})
     return Table(tuple(columns), body.lines, schema, (*body.notes, *sentences), offers, body.header)

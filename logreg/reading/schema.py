@@ -13,7 +13,7 @@ PERCENTAGES = PERCENT_SIGN, PERCENT, FRACTION = "%", "percent", "fraction"
 class Layout:
     """Where the cells are. None does not apply to this kind of file."""
 
-    form: str = "text"
+    file_format: str = "text"
     encoding: str | None = None
     separator: str | None = None  # a space stands for any run of blanks
     sheet: str | None = None
@@ -36,11 +36,11 @@ class Reading:
     levels: tuple[str, ...] = ()  # as `labels.in_order` sorts them
 
     @property
-    def respelled(self) -> dict[str, str]:
+    def replacements(self) -> dict[str, str]:
         return {cell: meant for cell, meant in self.spellings if cell != meant}
 
 
 @dataclass(frozen=True)
 class Schema:
     layout: Layout
-    readings: dict[str, Reading]  # by the columns' names
+    column_formats: dict[str, Reading]  # by the columns' names

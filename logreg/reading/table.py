@@ -18,9 +18,9 @@ class Column:
     kind: Kind
     values: NDArray[np.float64]
     levels: tuple[str, ...] = ()
-    left_out: str | None = None  # why it is no feature by default: "it looks like an identifier"
-    unusable: str | None = None  # what must be settled before it can be used at all
-    markers: tuple[str, ...] = ()  # the usual missing markers that it holds
+    exclusion: str | None = None  # why it is no feature by default: "it looks like an identifier"
+    unusable_note: str | None = None  # what must be settled before it can be used at all
+    missing_markers: tuple[str, ...] = ()  # the usual missing markers that it holds
 
     def take(self, rows: NDArray[np.bool_]) -> "Column":
         return replace(self, values=self.values[rows])
@@ -32,16 +32,22 @@ class Table:
     lines: NDArray[np.int64]  # each row's line in the file, from 1
     schema: Schema
     notes: tuple[str, ...] = ()
-    offers: tuple[Action, ...] = ()
+    actions: tuple[Action, ...] = ()
     header: tuple[str, ...] = ()  # the file's columns in their places, with any empty ones
-    kept: NDArray[np.float64] | None = None  # a filter's answers: 0 or NaN leaves the row out
+    filter_values: NDArray[np.float64] | None = (
+        None  # a filter's answers: 0 or NaN leaves the row out
+    )
 
     @property
-    def in_use(self) -> NDArray[np.bool_]:
-        return np.ones(self.rows, bool) if self.kept is None else np.asarray(abs(self.kept) > 0)
+    def passes_filter(self) -> NDArray[np.bool_]:
+        return (
+            np.ones(self.row_count, bool)
+            if self.filter_values is None
+            else np.asarray(abs(self.filter_values) > 0)
+        )
 
     @property
-    def rows(self) -> int:
+    def row_count(self) -> int:
         return len(self.lines)
 
     @property

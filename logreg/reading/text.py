@@ -213,7 +213,7 @@ def _split(text: str, dialect: Dialect, line: int, limits: Limits) -> tuple[Grid
         padded = "\n".join(row.text + separator * (width - row.actual_columns) for row in others)
         rest = _parse(padded.encode(), replace(dialect, width=width))[0].columns
         order = np.argsort(np.argsort(widths != dialect.width, kind="stable"))
-        pairs = zip(block.padded(width), rest, strict=True)
+        pairs = zip(block.padded_columns(width), rest, strict=True)
         block = replace(
             block, columns=[pa.concat_arrays([a, *b.chunks]).take(order) for a, b in pairs]
         )

@@ -58,7 +58,7 @@ def _rough_numbers(cells: Texts) -> Floats:
         return plain
     labels, codes = distinct(cells)
     written = take_apart(labels)
-    return written.preferring(max(".,", key=lambda mark: written.proves(mark).sum()))[codes]
+    return written.values_preferring(max(".,", key=lambda mark: written.proves(mark).sum()))[codes]
 
 
 class _Tail:

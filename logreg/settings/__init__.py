@@ -36,7 +36,7 @@ DECIMAL_MARKS = {".": "Point (1.5)", ",": "Comma (1,5)"}
 class Record:
     """The settings that one stage uses. None means "work it out from the data"."""
 
-    def part(self, kind: type[R]) -> R:
+    def subset(self, kind: type[R]) -> R:
         return kind(**{name: getattr(self, name) for name in kind.__dataclass_fields__})
 
 
@@ -104,7 +104,7 @@ class ReadSettings(Record):
         option="read-as")
 
     @property
-    def columns_read(self) -> list[str]:
+    def columns_with_choices(self) -> list[str]:
         """The columns whose reading has been chosen."""
         return [column_of(i) for n in OF_COLUMNS for i in getattr(self, n)]
 
@@ -200,7 +200,7 @@ class PenaltySettings(TermSettings):
         type=float, low=0, high=1e9)
 
     @property
-    def penalised(self) -> bool:
+    def is_penalised(self) -> bool:
         return bool(self.l2 or self.l1)
 
 
@@ -320,7 +320,7 @@ class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings, Shap
             if value is not None or DEFAULTS[name] is not None:
                 object.__setattr__(self, name, checked(spec, value))
 
-    def updated(self, **changes: Any) -> Self:
+    def with_changes(self, **changes: Any) -> Self:
         """With these changes, and without the choices that they make meaningless."""
         resets = {other: DEFAULTS[other] for name in changes for other in RESETS.get(name, ())}
         if self.hide_auto:
@@ -330,13 +330,13 @@ class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings, Shap
                 resets |= {other: DEFAULTS[other] for other in effects}
         return replace(self, **resets | changes)
 
-    def without_names(self) -> Self:
+    def without_file_details(self) -> Self:
         return replace(self, **{n: DEFAULTS[n] for n, s in SPECS.items() if s.about_file})
 
     def without_edits(self) -> Self:
         return replace(self, edits=())
 
-    def differences(self, other: "Settings") -> dict[str, Any]:
+    def differences_from(self, other: "Settings") -> dict[str, Any]:
         """The values in which these settings differ from `other`."""
         return {n: getattr(self, n) for n in SPECS if getattr(self, n) != getattr(other, n)}
 

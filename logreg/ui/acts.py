@@ -27,16 +27,16 @@ def take(visitor: Visitor, acts: list[Act]) -> None:
     """The browser repeats acts until they are heard, and a gesture again as it goes on."""
     for act in acts:
         try:
-            number, last = int(act["id"]), visitor.browser.last_act
+            number, last = int(act["id"]), visitor.browser.last_event_id
             is_gesture = act["kind"] in ("points", "carry", "lift")
             if number > last or (number == last and is_gesture):
-                visitor.browser.last_act, before = number, visitor.settings
-                _take(visitor, act, goes_on=number == visitor.browser.last_effect)
+                visitor.browser.last_event_id, before = number, visitor.settings
+                _take(visitor, act, goes_on=number == visitor.browser.last_effective_event_id)
                 if visitor.settings != before:
-                    visitor.browser.last_effect = number
+                    visitor.browser.last_effective_event_id = number
         except UserError as error:
             if act["kind"] == "theta":  # it is said at the box, which a banner would push away
-                visitor.browser.refusal = (number, str(error))
+                visitor.browser.theta_error = (number, str(error))
             else:
                 visitor.messages = [error.message]
         except (LookupError, TypeError, ValueError):  # it was for a picture that has since gone
@@ -45,7 +45,7 @@ def take(visitor: Visitor, acts: list[Act]) -> None:
 
 def _take(visitor: Visitor, act: Act, goes_on: bool) -> None:
     if act["kind"] == "undo":  # `of` a gesture that is cancelled, which may have done nothing
-        is_due = act.get("of") in (None, visitor.browser.last_effect)
+        is_due = act.get("of") in (None, visitor.browser.last_effective_event_id)
         return visitor.undo_by_hand() if is_due else None
     if act["kind"] == "link":
         with working_for(visitor):
@@ -54,23 +54,31 @@ def _take(visitor: Visitor, act: Act, goes_on: bool) -> None:
         with working_for(visitor):
             return incoming.take_fetched(visitor)
     if act["kind"] == "set":
-        return visitor.update(**{name: v for name, v in act["changes"].items() if name in SPECS})
+        return visitor.update_settings(
+            **{name: v for name, v in act["changes"].items() if name in SPECS}
+        )
     if act["kind"] == "points":
         edits = merged(visitor.settings.edits, checked(SPECS["edits"], act["edits"]))
-        return visitor.adopt(visitor.settings.updated(edits=edits), goes_on)
+        return visitor.replace_settings(visitor.settings.with_changes(edits=edits), goes_on)
     with working_for(visitor) as workspace:
-        theta = PLACINGS[act["kind"]](visitor.experiment(workspace).reconciled(), act)
+        theta = PLACINGS[act["kind"]](
+            visitor.make_experiment(workspace).without_invalid_settings(), act
+        )
     start = theta.T.ravel().tolist()
-    return visitor.adopt(visitor.settings.updated(start=start, by_hand=True), goes_on)
+    return visitor.replace_settings(
+        visitor.settings.with_changes(start=start, by_hand=True), goes_on
+    )
 
 
 def _typed(experiment: Experiment, act: Act) -> Array:
-    return experiment.changed(start=act["text"]).start
+    return experiment.with_settings(start=act["text"]).training.starting_theta
 
 
 def _held(experiment: Experiment, act: Act) -> Model:
     """As it was on the screen when it was grabbed."""
-    return experiment.model(experiment.changed(start=act["theta"]).start)
+    return experiment.training.model_with(
+        experiment.with_settings(start=act["theta"]).training.starting_theta
+    )
 
 
 def _carry(experiment: Experiment, act: Act) -> Array:
@@ -93,12 +101,12 @@ def _place(experiment: Experiment, act: Act) -> Array:
 
 
 def _step(experiment: Experiment, _: Act) -> Array:
-    theta = one_step(experiment.problems[0], experiment.run_settings)
-    return experiment.changed(start=theta.T.ravel().tolist()).start
+    theta = one_step(experiment.training.problems[0], experiment.training.run_settings)
+    return experiment.with_settings(start=theta.T.ravel().tolist()).training.starting_theta
 
 
 def _scale(experiment: Experiment, act: Act) -> Array:
-    return experiment.start * float(act["by"])
+    return experiment.training.starting_theta * float(act["by"])
 
 
 PLACINGS: dict[str, Callable[[Experiment, Act], Array]] = {

@@ -27,12 +27,15 @@ def answer_first(page: Page) -> None:
     The browser takes longer over Streamlit's unchanged widgets than the whole fit does. In a drag
     the next value arrives during the pause, and they are not sent at all.
     """
-    visitor, (rest, run) = page.visitor, _fingerprints(page)
-    if visitor.browser.on_screen[0] != rest or visitor.browser.on_screen[1] == run:
+    visitor, (rest, run) = page.session, _fingerprints(page)
+    if (
+        visitor.browser.shown_fingerprints[0] != rest
+        or visitor.browser.shown_fingerprints[1] == run
+    ):
         return
     experiment, side = page.experiment, open_side(visitor.settings)
     with suppress(UserError):  # there is too little to fit, which is quickly said
-        if side == "rates" or experiment.is_large or not is_settled(experiment):
+        if side == "rates" or experiment.data.is_large or not is_settled(experiment):
             return
     show_run(page, side)
     page.workspace.pause(PAUSE_SECONDS)
@@ -43,10 +46,10 @@ def show_run(page: Page, side: str) -> bool:
     try:
         _show_run(page, side)
     except UserError as error:
-        if not page.experiment.is_handmade or isinstance(error, INTERRUPTIONS):
+        if not page.experiment.data.is_synthetic_or_edited or isinstance(error, INTERRUPTIONS):
             raise
         page.channel.show(unfitted_scene(page.experiment, error.message))
-        page.visitor.browser.on_screen = _fingerprints(page)
+        page.session.browser.shown_fingerprints = _fingerprints(page)
         return False
     return True
 
@@ -54,48 +57,48 @@ def show_run(page: Page, side: str) -> bool:
 def _show_run(page: Page, side: str) -> None:
     """A preview if the file is large, the run as it grows, and then the run beside its rivals."""
     experiment, channel = page.experiment, page.channel
-    early = TrainingView(experiment, settled=is_settled(experiment))
+    early = TrainingView(experiment, has_baseline=is_settled(experiment))
     early_side = side if side == "cost" else ""
-    preview, view = None, replace(early, is_preview=experiment.is_large)
+    preview, view = None, replace(early, is_preview=experiment.data.is_large)
 
     def show_growing(run: Run) -> None:
         channel.show(view.scene(preview or run, early_side, run))
 
-    with page.workspace.showing_growth(show_growing):
-        if experiment.is_large and not experiment.holds(lambda each: each.run):
-            preview = experiment.preview(_preview_rate(experiment))
+    with page.workspace.showing_partial_runs(show_growing):
+        if experiment.data.is_large and not experiment.is_cached(lambda each: each.training.run):
+            preview = experiment.training.preview_run(_preview_rate(experiment))
             channel.show(view.scene(preview, early_side))
-        run = experiment.run
-    if not early.settled:
+        run = experiment.training.run
+    if not early.has_baseline:
         channel.show(early.scene(run, early_side))
     whole, keys = TrainingView(experiment), _keys(page)
     if not channel.has_shown(keys):
         channel.show(whole.scene(run, side), keys, len(whole.replay_positions))
-    page.visitor.browser.on_screen = _fingerprints(page)
+    page.session.browser.shown_fingerprints = _fingerprints(page)
 
 
 def send_frames(page: Page, side: str) -> None:
     """Last of all, and only with time to spare, unless the replay has been asked for."""
-    experiment, browser = page.experiment, page.visitor.browser
+    experiment, browser = page.experiment, page.session.browser
     view, keys = TrainingView(experiment), _keys(page)
 
     def send(name: str, frames: Callable[[TrainingView, str], Iterator[Frame]]) -> None:
         def pack() -> str:
             return live.pack(name, keys[name], frames(view, side))
 
-        packed = page.workspace.remember(frames, (keys[name],), pack, "Drawing each step")
+        packed = page.workspace.get_or_compute(frames, (keys[name],), pack, "Drawing each step")
         page.channel.send_frames(name, packed)
 
     if is_asked := browser.wants_replay:
         send("replay", TrainingView.replay_frames)
         browser.wants_replay = False
-    if browser.request.get("dragging"):
+    if browser.last_request.get("dragging"):
         return
     with suppress(Busy, OutOfTime):
-        page.workspace.work_ahead()
-        if Rates(experiment).is_cheap and side != "maths" and not view.is_at_start:
-            send("learning_rate", TrainingView.rate_frames)
-        if not is_asked and not experiment.is_large and not view.is_at_start:
+        page.workspace.start_background_work()
+        if Rates(experiment).is_cheap_to_precompute and side != "maths" and not view.is_at_start:
+            send("learning_rate", TrainingView.learning_rate_frames)
+        if not is_asked and not experiment.data.is_large and not view.is_at_start:
             send("replay", TrainingView.replay_frames)
 
 
@@ -109,12 +112,12 @@ def _preview_rate(experiment: Experiment) -> float | None:
 
 def _fingerprints(page: Page) -> tuple[str, str]:
     """Of all but the run, and of everything."""
-    project = page.visitor.project
+    project = page.session.project
     return project.fingerprint(*ONLY_THE_RUN), project.fingerprint()
 
 
 def _keys(page: Page) -> dict[str, str]:
-    project = page.visitor.project
+    project = page.session.project
     return {
         "run": project.fingerprint(*names_in(ViewSettings, ThresholdSettings)),
         "replay": project.fingerprint(),

@@ -50,28 +50,30 @@ def attribute(key: str, owner: object, name: str) -> dict[str, Any]:
     return bound(key, getattr(owner, name), partial(setattr, owner, name))
 
 
-def control(name: str, worked_out: Any = None, **more: Any) -> None:
+def control(name: str, automatic_value: Any = None, **more: Any) -> None:
     """The plain widget for a number, a switch or one of a few fixed choices."""
     spec = SPECS[name]
     if spec.choices:
         choice(name, spec.choices, **more)
     elif spec.type is bool:
-        arguments = _arguments(name, lambda value: value if worked_out is None else worked_out)
+        arguments = _arguments(
+            name, lambda value: value if automatic_value is None else automatic_value
+        )
         st.toggle(spec.label, **arguments, **more)
     else:
         low, high = spec.type(spec.low), spec.type(spec.high)
         more |= {"step": STEPS.get(name), "format": "%g" if spec.type is float else None}
-        arguments = _arguments(name, lambda value: worked_out if value is None else value)
+        arguments = _arguments(name, lambda value: automatic_value if value is None else value)
         st.number_input(spec.label, low, high, **arguments, **more)
 
 
 def choice(
-    name: str, options: Mapping[Any, str] | Sequence[str], worked_out: Any = None, **more: Any
+    name: str, options: Mapping[Any, str] | Sequence[str], automatic_value: Any = None, **more: Any
 ) -> None:
     """`worked_out` is what is shown while the setting is left to the data."""
     labels = options if isinstance(options, Mapping) else {each: each for each in options}
     value = getattr(visitor().settings, name)
-    shown = next((each for each in (value, worked_out) if each in labels), None)
+    shown = next((each for each in (value, automatic_value) if each in labels), None)
     arguments = _arguments(name, lambda _: shown)
     st.selectbox(
         SPECS[name].label, list(labels), format_func=labels.__getitem__, **arguments, **more
@@ -91,18 +93,18 @@ def several(name: str, options: Sequence[str], shown: Sequence[str], **more: Any
     st.multiselect(SPECS[name].label, options, **_arguments(name, lambda _: list(shown)), **more)
 
 
-def tabs(options: Mapping[str, str], is_elsewhere: bool = False) -> str:
+def tabs(options: Mapping[str, str], show_none_selected: bool = False) -> str:
     """The name of the open tab. Unlike with `st.tabs`, the others are never worked out."""
     current, first = visitor().settings.tab, next(iter(options))
     chosen = current if current in options else first
 
     def choose(tab: str) -> None:
-        visitor().update(tab=None if tab == first else tab)
+        visitor().update_settings(tab=None if tab == first else tab)
 
     st.segmented_control(
         "Show", list(options), format_func=options.__getitem__, required=True,
         label_visibility="collapsed",
-        **bound(f"tabs-{first}", None if is_elsewhere else chosen, choose),
+        **bound(f"tabs-{first}", None if show_none_selected else chosen, choose),
     )  # fmt: skip
     return str(chosen)
 
@@ -132,5 +134,5 @@ def uploader(label: str, name: str, take: Callable[[Source], None], **more: Any)
 
 def _arguments(name: str, shown: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
     value = shown(getattr(visitor().settings, name))
-    binding = bound(name, value, lambda new: visitor().update(**{name: new}))
+    binding = bound(name, value, lambda new: visitor().update_settings(**{name: new}))
     return {"help": SPECS[name].help, **binding}

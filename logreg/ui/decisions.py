@@ -13,16 +13,16 @@ from logreg.views import markup, readings
 from logreg.wording import quoted
 
 
-def headline(page: Page, of_run: bool = False) -> None:
+def headline(page: Page, is_about_run: bool = False) -> None:
     """Those that shape every figure, on a line under the page's heading."""
     experiment = page.experiment
     with st.container(horizontal=True, vertical_alignment="center", key="decisions"):
-        decisions = experiment.dataset.decisions  # may raise: the line keeps its place even so
-        if of_run and experiment.test_source:
-            decisions += experiment.halves[1].decisions
+        decisions = experiment.data.dataset.decisions  # may raise: the line keeps its place even so
+        if is_about_run and experiment.test_source:
+            decisions += experiment.data.split[1].decisions
         decisions += tuple(
             Note.join(Note.verbatim(said), actions=(undo,), summary=Note.verbatim(said))
-            for said, undo in _of_fit(page, of_run)
+            for said, undo in _of_fit(page, is_about_run)
         )
         for at, decision in enumerate(decisions):
             later = [offer for each in decisions[at + 1 :] for offer in each.actions]
@@ -34,7 +34,7 @@ def headline(page: Page, of_run: bool = False) -> None:
 
 def _of_fit(page: Page, of_run: bool) -> Iterator[tuple[str, Action]]:
     experiment = page.experiment
-    settings, dataset = experiment.settings, experiment.dataset
+    settings, dataset = experiment.settings, experiment.data.dataset
     features = zip(experiment.kept_features(of_run), dataset.features, strict=True)
     if pooled := [
         own.name for own, given in features if OTHER_LEVEL in own.levels and own != given
@@ -49,19 +49,21 @@ def _of_fit(page: Page, of_run: bool) -> Iterator[tuple[str, Action]]:
             f"The run trains on {size:,} {dataset.cases.unit}s at most.",
             Action(Note("Use them all"), {"train_rows": None}),
         )
-    if of_run and settings.by_hand and page.visitor.project.page != "train":
+    if of_run and settings.by_hand and page.session.project.page != "train":
         yield (
             "The run is held at weights set by hand.",
             Action(Note("Descend from there"), {"by_hand": False}),
         )
-    if settings.l2 is None and (l2 := experiment.l2 if of_run else experiment.final_l2):
+    if settings.l2 is None and (
+        l2 := experiment.training.l2 if of_run else experiment.final_model.l2
+    ):
         said = f"λ is {l2:g}, as there are more terms than different {'training ' * of_run}rows."
         yield said, Action(Note("Use no penalty"), {"l2": 0.0})
 
 
 def notes(page: Page, more: Sequence[str] = ()) -> None:
     """All of them in full, with `more` sentences, and the buttons that the headline lacks."""
-    dataset = page.experiment.dataset
+    dataset = page.experiment.data.dataset
     show.notes([*dataset.notes, *more])
     offers = [offer for each in dataset.decisions if not each.summary for offer in each.actions]
     with st.container(horizontal=True, key="offers"):
@@ -69,10 +71,10 @@ def notes(page: Page, more: Sequence[str] = ()) -> None:
 
 
 def buttons(page: Page, offers: Sequence[Action], key: str) -> None:
-    settings = page.visitor.settings
+    settings = page.session.settings
     for at, offer in enumerate(offers):
         label = ": ".join(
             filter(None, [offer.column and markup.label(offer.column), str(offer.label)])
         )
-        take = partial(page.visitor.update, **readings.accepted(settings, offer))
+        take = partial(page.session.update_settings, **readings.accepted(settings, offer))
         st.button(label, key=f"offer-{key}-{at}", on_click=take)

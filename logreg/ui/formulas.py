@@ -32,8 +32,8 @@ SYNTAX = (
 def table_so_far(experiment: Experiment) -> Table:
     """The file's own if a formula is wrong, so that the controls which mend it can be shown."""
     with unless_refused():
-        return experiment.table
-    return experiment.file_table
+        return experiment.data.table
+    return experiment.data.file_table
 
 
 def editor(visitor: Visitor, experiment: Experiment) -> None:
@@ -44,7 +44,7 @@ def editor(visitor: Visitor, experiment: Experiment) -> None:
         _menu(visitor, table_so_far(experiment))
         with st.container(horizontal=True):
             binding = controls.attribute("draft-name", draft, "name")
-            st.text_input("Name", disabled=draft.edits is not None, width=190, **binding)
+            st.text_input("Name", disabled=draft.edited_column is not None, width=190, **binding)
             binding = controls.attribute("draft-formula", draft, "formula")
             st.text_input("Formula", placeholder="weight / height ** 2", help=SYNTAX, **binding)
         _buttons(visitor)
@@ -53,7 +53,7 @@ def editor(visitor: Visitor, experiment: Experiment) -> None:
             if draft.formula.strip():
                 found = _preview(experiment, draft)
                 st.dataframe(found.rows, placeholder="missing")
-                show.caption(found.sentence)
+                show.caption(found.summary)
         except INTERRUPTIONS:
             raise
         except UserError as error:
@@ -63,8 +63,8 @@ def editor(visitor: Visitor, experiment: Experiment) -> None:
 
 def _menu(visitor: Visitor, table: Table) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        usable = (each for each in table.columns if not each.unusable)
-        names = [each.name for each in sorted(usable, key=lambda each: bool(each.left_out))]
+        usable = (each for each in table.columns if not each.unusable_note)
+        names = [each.name for each in sorted(usable, key=lambda each: bool(each.exclusion))]
         name = st.selectbox(
             "Start from a column", names, key="draft-column", persist_state="session"
         )
@@ -83,12 +83,12 @@ def _menu(visitor: Visitor, table: Table) -> None:
 
 
 def _write(visitor: Visitor, label: str, name: str, levels: list[str]) -> None:
-    draft, table = visitor.browser.draft, table_so_far(visitor.experiment())
+    draft, table = visitor.browser.draft, table_so_far(visitor.make_experiment())
     if name not in table.names or label not in RECIPES[(column := table.column(name)).kind]:
         return  # the column has changed since the button was drawn
     written = recipes.with_free_name(RECIPES[column.kind][label](column, levels), table.names)
     draft.formula = written.formula
-    if draft.edits is None:
+    if draft.edited_column is None:
         draft.name, draft.replaces = written.name, label not in recipes.KEEP_SOURCE
 
 
@@ -98,28 +98,30 @@ def _buttons(visitor: Visitor) -> None:
     def button(label: str, role: str, **more: Any) -> None:
         st.button(label, key=f"act-draft-{role}", on_click=_take, args=(visitor, role), **more)
 
-    if draft.edits is None:
+    if draft.edited_column is None:
         binding = controls.attribute("draft-replaces", draft, "replaces")
         st.checkbox("As a feature, it takes the place of what it is made from", **binding)
     with st.container(horizontal=True):
-        if draft.edits is None:
+        if draft.edited_column is None:
             button("Add as a feature", "feature", type="primary")
             button("Add as the target", "target")
             button("Keep only these rows", "filter")
         else:
-            button("Save the change", "change" if draft.edits else "filter", type="primary")
+            button("Save the change", "change" if draft.edited_column else "filter", type="primary")
             st.button("Cancel", on_click=setattr, args=(visitor.browser, "draft", Draft()))
 
 
 def _preview(experiment: Experiment, draft: Draft, role: str = "") -> Preview:
-    table, settings = experiment.file_table, experiment.settings
+    table, settings = experiment.data.file_table, experiment.settings
     name = draft.name.strip()
     if role == "filter" or not name:
         name = recipes.with_free_name(
             Written("new column", ""), [*table.names, *dict(settings.derive)]
         ).name
-    derive = recipes.with_column(settings.derive, Written(name, draft.formula), bool(draft.edits))
-    tried = replace(settings.part(FormulaSettings), derive=derive, where=None)
+    derive = recipes.with_column(
+        settings.derive, Written(name, draft.formula), bool(draft.edited_column)
+    )
+    tried = replace(settings.subset(FormulaSettings), derive=derive, where=None)
     return experiment.work(recipes.preview, table, tried, name, experiment.limits)
 
 
@@ -129,8 +131,8 @@ def _take(visitor: Visitor, role: str) -> None:
     try:
         if not formula or (role != "filter" and not name):
             raise UserError("Give it a formula and a name, or start from a column.")
-        found = _preview(visitor.experiment(), draft, role)
-        if role == "filter" and not found.is_test:
+        found = _preview(visitor.make_experiment(), draft, role)
+        if role == "filter" and not found.is_condition:
             raise UserError('To keep rows, the formula must be a test, such as sex == "female".')
     except UserError as error:
         visitor.messages = [error.message]
@@ -139,7 +141,7 @@ def _take(visitor: Visitor, role: str) -> None:
         "derive": recipes.with_column(settings.derive, Written(name, formula), role == "change")
     }
     if role == "filter":
-        is_further = settings.where and draft.edits is None
+        is_further = settings.where and draft.edited_column is None
         changes = {"where": f"({settings.where}) and ({formula})" if is_further else formula}
     elif role == "change":  # a source that it no longer stands for comes back
         before = dict(settings.derive).get(name, "")
@@ -149,17 +151,17 @@ def _take(visitor: Visitor, role: str) -> None:
     elif role == "target":
         changes["target"] = name
     elif role == "feature":
-        now = visitor.experiment()
+        now = visitor.make_experiment()
         sources = [n for n in names_in_formula(formula) if draft.replaces and n in _features(now)]
         changes["excluded"] = [*settings.excluded, *sources]
         changes |= {"features": [*settings.features, name]} if settings.features else {}
-    visitor.update(**changes)
+    visitor.update_settings(**changes)
     visitor.browser.draft = Draft()
 
 
 def _features(experiment: Experiment) -> list[str]:
     try:
-        return experiment.reconciled().roles.features
+        return experiment.without_invalid_settings().data.roles.features
     except UserError:  # the filter is wrong, and the page says so
         return []
 
@@ -174,7 +176,7 @@ def _listing(visitor: Visitor) -> None:
     for at, (name, text, line) in enumerate(lines):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             st.html(markup.formula(line))
-            edit = partial(setattr, browser, "draft", Draft(name, text, edits=name))
+            edit = partial(setattr, browser, "draft", Draft(name, text, edited_column=name))
             st.button("Edit", key=f"edit-formula-{at}", type="tertiary", on_click=edit)
             is_used = bool(name) and any(
                 name in names_in_formula(t) for n, t, _ in lines if n != name
@@ -187,19 +189,19 @@ def _listing(visitor: Visitor) -> None:
 
 
 def _remove(visitor: Visitor, name: str) -> None:
-    if visitor.browser.draft.edits == name:
+    if visitor.browser.draft.edited_column == name:
         visitor.browser.draft = Draft()
     if not name:
-        visitor.update(where=None)
+        visitor.update_settings(where=None)
     elif name in dict(visitor.settings.derive):
-        visitor.update(**recipes.without_column(visitor.settings, name))
+        visitor.update_settings(**recipes.without_column(visitor.settings, name))
 
 
 def cut_off_offer(visitor: Visitor, experiment: Experiment) -> bool:
     """For a target of many numbers, where two classes were asked for. Says whether it is made."""
     if (column := recipes.wants_cut_off(experiment)) is None:
         return False
-    name = recipes.with_free_name(recipes.cut_off(column), experiment.table.names).name
+    name = recipes.with_free_name(recipes.cut_off(column), experiment.data.table.names).name
     source, key = column.name, f"cut-off-{column.name}"
 
     def take() -> None:
@@ -211,7 +213,9 @@ def cut_off_offer(visitor: Visitor, experiment: Experiment) -> bool:
             ]
             return
         test = Written(name, f"{as_name(source)} >= {number_label(cut)}")
-        visitor.update(derive=recipes.with_column(visitor.settings.derive, test), target=name)
+        visitor.update_settings(
+            derive=recipes.with_column(visitor.settings.derive, test), target=name
+        )
 
     show.banner(f"“{source}” has many values. For two classes, predict whether it is at least:")
     middle = float(recipes.round_cuts(column, [0.5])[0])

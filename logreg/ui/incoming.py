@@ -24,9 +24,9 @@ def take_fragment(visitor: Visitor, fragment: str) -> None:
     if visitor.browser.incoming is None:
         return
     digest = hashlib.sha256(fragment.encode(errors="replace")).hexdigest()
-    incoming = visitor.browser.incoming = Incoming(visitor.browser.incoming.step, digest)
+    incoming = visitor.browser.incoming = Incoming(visitor.browser.incoming.lesson_step, digest)
     with _errors_in(incoming):
-        parcel = incoming.parcel = read_fragment(fragment)
+        parcel = incoming.shared_link = read_fragment(fragment)
         if parcel.sample:
             if parcel.sample not in visitor.samples:
                 raise UserError("The link names a sample that this server does not have.")
@@ -34,20 +34,23 @@ def take_fragment(visitor: Visitor, fragment: str) -> None:
         elif DATA in parcel.project.files:
             _open(visitor, incoming, parcel, parcel.project)
         elif not parcel.address:
-            key = (UPLOAD, LINKED + digest) if parcel.project.lesson.awaited else AWAITED
-            _take_up(visitor, key, parcel.project, incoming.step)
+            key = (UPLOAD, LINKED + digest) if parcel.project.lesson.awaited_file else AWAITED
+            _take_up(visitor, key, parcel.project, incoming.lesson_step)
 
 
 def take_fetched(visitor: Visitor) -> None:
     incoming = visitor.browser.incoming
-    if incoming is None or incoming.parcel is None or incoming.fetched is None:
+    if incoming is None or incoming.shared_link is None or incoming.fetched_file is None:
         return None
-    source, incoming.fetched = Source(name_at(incoming.parcel.address), incoming.fetched), None
+    source, incoming.fetched_file = (
+        Source(name_at(incoming.shared_link.address), incoming.fetched_file),
+        None,
+    )
     with _errors_in(incoming):
         if not is_project(source):
-            return _open(visitor, incoming, incoming.parcel, Project({DATA: source}))
-        parcel, saved = incoming.parcel, read_project(source, visitor.limits)
-        if not parcel.is_for(saved.files[DATA]):  # the link's settings are for other data
+            return _open(visitor, incoming, incoming.shared_link, Project({DATA: source}))
+        parcel, saved = incoming.shared_link, read_project(source, visitor.limits)
+        if not parcel.was_made_for(saved.files[DATA]):  # the link's settings are for other data
             parcel = Parcel(saved)
         elif not parcel.project.lesson.steps:
             parcel = replace(parcel, project=replace(parcel.project, lesson=saved.lesson))
@@ -56,17 +59,17 @@ def take_fetched(visitor: Visitor) -> None:
 
 def _open(visitor: Visitor, incoming: Incoming, parcel: Parcel, found: Project) -> None:
     """The link's view of the files that were `found`, with any further work that came with them."""
-    linked, is_same = parcel.project, parcel.is_for(found.files[DATA])
+    linked, is_same = parcel.project, parcel.was_made_for(found.files[DATA])
     if not is_same:  # its lines may now be other rows
         linked = linked.without_edits()
-    files = {role: each.published() for role, each in (found.files | linked.files).items()}
+    files = {role: each.as_public() for role, each in (found.files | linked.files).items()}
     _take_up(
         visitor,
         (UPLOAD, LINKED + incoming.digest[:10] + files[DATA].digest),
         replace(
             found, files=files, settings=linked.settings, page=linked.page, lesson=linked.lesson
         ),
-        incoming.step,
+        incoming.lesson_step,
     )
     if not is_same:
         visitor.messages.append(CHANGED + " Its edits are left out." * parcel.project.has_edits)
@@ -75,18 +78,18 @@ def _open(visitor: Visitor, incoming: Incoming, parcel: Parcel, found: Project) 
 def _take_up(visitor: Visitor, key: Key, linked: Project, step: int) -> None:
     """If it was opened before, the work on it stays, and the link decides the view."""
     visitor.check_room(linked.files.values())
-    earlier, view = None if key == AWAITED else visitor.shelf.get(key), replace(linked)
-    visitor.take_up(key, project := earlier or linked)
+    earlier, view = None if key == AWAITED else visitor.projects.get(key), replace(linked)
+    visitor.open_project(key, project := earlier or linked)
     if earlier and DATA not in earlier.files:  # it has been waiting for its data
         view.settings = earlier.settings
     elif earlier:
-        earlier.lesson = earlier.lesson.turned_to(view.lesson.at)
-        visitor.adopt(view.settings)
+        earlier.lesson = earlier.lesson.at_step(view.lesson.step_number)
+        visitor.replace_settings(view.settings)
     project.files = linked.files | project.files
     project.settings, project.page = view.settings, view.page
-    visitor.is_turning, visitor.browser.incoming = True, None
+    visitor.needs_page_switch, visitor.browser.incoming = True, None
     if step:
-        visitor.turn_lesson(step)
+        visitor.go_to_lesson_step(step)
 
 
 @contextmanager

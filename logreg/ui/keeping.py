@@ -22,32 +22,36 @@ DAMAGE = (UserError, LookupError, TypeError, ValueError, AttributeError, zlib.er
 
 def to_keep(visitor: Visitor) -> dict[str, Any]:
     """All of the work, with those of the open project's files that have not yet been sent."""
-    browser, own = visitor.browser, visitor.shelf.own_files(visitor.key).values()
-    files = {each.digest: _packed(each) for each in own if each.digest not in browser.files_sent}
-    browser.files_sent |= files.keys()
-    work = {
-        "visit": browser.visit,
-        "last_act": browser.last_act,  # so that the next server does not do it again
-        "awaits_link": browser.incoming is not None,
-        "shelf": [_shelved(visitor, key) for key in visitor.shelf],
-        "open": list(visitor.shelf).index(visitor.key),
-        "last_key": visitor.last_key,
-        "habits": visitor.habits,
-        "tabs": visitor.tabs,
+    browser, own = visitor.browser, visitor.projects.uploaded_files(visitor.project_key).values()
+    files = {
+        each.digest: _packed(each) for each in own if each.digest not in browser.sent_file_digests
     }
-    return {"work": work, "files": files, "resumed": browser.resumed}
+    browser.sent_file_digests |= files.keys()
+    work = {
+        "visit": browser.visit_id,
+        "last_act": browser.last_event_id,  # so that the next server does not do it again
+        "awaits_link": browser.incoming is not None,
+        "shelf": [_shelved(visitor, key) for key in visitor.projects],
+        "open": list(visitor.projects).index(visitor.project_key),
+        "last_key": visitor.last_non_lesson_key,
+        "habits": visitor.preferences,
+        "tabs": visitor.tab_by_page,
+    }
+    return {"work": work, "files": files, "resumed": browser.resumed_visit_id}
 
 
 def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
     """Takes up an earlier visit's work. A link that was followed since decides the view."""
-    arrival = Link(visitor.sample, visitor.settings, tuple(visitor.messages))
-    query, first, page = visitor.query, visitor.key, visitor.project.page
+    arrival = Link(visitor.sample_name, visitor.settings, tuple(visitor.messages))
+    query, first, page = visitor.url_query, visitor.project_key, visitor.project.page
     try:
         work = kept["work"]
-        if visitor.browser.holds(work["visit"]):  # the browser offers it until it hears back
+        if visitor.browser.has_work_of(work["visit"]):  # the browser offers it until it hears back
             return
-        visitor.browser.resumed = str(work["visit"])
-        files = {s.digest: s.read() for each in visitor.shelf.values() for s in each.files.values()}
+        visitor.browser.resumed_visit_id = str(work["visit"])
+        files = {
+            s.digest: s.read() for each in visitor.projects.values() for s in each.files.values()
+        }
         brought = _unpacked(kept["files"], visitor)
         has_room = visitor.has_room([Source("", each) for each in brought.values()])
         files |= brought if has_room else {}
@@ -58,35 +62,48 @@ def resume(visitor: Visitor, kept: Any, has_link: bool) -> None:
         tabs = {str(name): str(tab) if tab else None for name, tab in work["tabs"].items()}
         opened, last_key = entries[work["open"]], _key(work["last_key"])
         key = _key(opened["key"])
-        visitor.browser.last_act = int(work.get("last_act", 0))
+        visitor.browser.last_event_id = int(work.get("last_act", 0))
         lost = [name for digest, name in opened["names"].items() if digest not in files | brought]
     except DAMAGE:
         visitor.messages.append("The work that this browser had kept could not be read.")
         return
-    visitor.habits, visitor.tabs, visitor.browser.files_sent = habits, tabs, set(kept["files"])
+    visitor.preferences, visitor.tab_by_page, visitor.browser.sent_file_digests = (
+        habits,
+        tabs,
+        set(kept["files"]),
+    )
     if first not in shelf and (first != AWAITED or key not in shelf):
         shelf[first] = visitor.project
-    visitor.shelf, visitor.key, visitor.last_key = shelf, key if key in shelf else first, last_key
-    if visitor.browser.is_framed:  # its address stays the same, and has had its say
+    visitor.projects, visitor.project_key, visitor.last_non_lesson_key = (
+        shelf,
+        key if key in shelf else first,
+        last_key,
+    )
+    if visitor.browser.is_in_iframe:  # its address stays the same, and has had its say
         if not work.get("awaits_link"):
             visitor.browser.incoming = None
     elif visitor.browser.incoming:
         return
-    elif not kept.get("is_return") and (not has_link or visitor.query != query):
+    elif not kept.get("is_return") and (not has_link or visitor.url_query != query):
         visitor.project.page = page
         if has_link:
-            visitor.follow(arrival)
+            visitor.open_query_link(arrival)
         else:
-            visitor.open(first)
-    if visitor.key == key:
+            visitor.open_by_key(first)
+    if visitor.project_key == key:
         visitor.messages += [f"“{name}” was too large for the browser to keep." for name in lost]
     visitor.messages += [NO_ROOM] * (not has_room)
 
 
 def _shelved(visitor: Visitor, key: Key) -> dict[str, Any]:
-    digests = {role: each.digest for role, each in visitor.shelf.own_files(key).items()}
-    names = {digest: visitor.shelf.name_of(key, role) for role, digest in digests.items()}
-    return {"key": key, "project": describe(visitor.shelf[key]), "digests": digests, "names": names}
+    digests = {role: each.digest for role, each in visitor.projects.uploaded_files(key).items()}
+    names = {digest: visitor.projects.upload_name(key, role) for role, digest in digests.items()}
+    return {
+        "key": key,
+        "project": describe(visitor.projects[key]),
+        "digests": digests,
+        "names": names,
+    }
 
 
 def _key(parts: Any) -> Key:

@@ -18,7 +18,7 @@ def menu(visitor: Visitor) -> None:
     names = {each.title: name for name, each in LESSONS.items() if each.sample in visitor.samples}
     if chosen := st.menu_button("Lessons", [*names, WRITE], icon=":material/school:"):
         if chosen == WRITE:
-            visitor.browser.sharing.tab = "lesson"
+            visitor.browser.share_dialog.tab = "lesson"
         else:
             visitor.open_lesson(names[chosen])
         st.rerun()
@@ -36,13 +36,13 @@ def open_step(visitor: Visitor) -> None:
 
 
 def _own_step(visitor: Visitor) -> None:
-    lesson, turn = visitor.project.lesson, visitor.turn_lesson
+    lesson, turn = visitor.project.lesson, visitor.go_to_lesson_step
     title, last = lesson.title.strip() or "Lesson", len(lesson.steps)
-    if step := lesson.step:
+    if step := lesson.open_step:
         away = f". This step is on {step.page.title()}" * (step.page != visitor.project.page)
-        away += ": open it in its own tab" * bool(away and visitor.browser.is_framed)
-        _text(f"{title} ({lesson.at} of {last}): {step.text}", step.answer, BYLINE + away)
-        _buttons(lesson.at, last, turn, partial(turn, 0))
+        away += ": open it in its own tab" * bool(away and visitor.browser.is_in_iframe)
+        _text(f"{title} ({lesson.step_number} of {last}): {step.text}", step.answer, BYLINE + away)
+        _buttons(lesson.step_number, last, turn, partial(turn, 0))
     elif last:
         _text(f"{title} ({counted(last, 'step')})", "", BYLINE)
         st.button("Start", on_click=turn, args=(1,), type="primary")

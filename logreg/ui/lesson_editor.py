@@ -14,14 +14,18 @@ from logreg.ui.visitor import Visitor
 
 
 def lay_out(visitor: Visitor) -> None:
-    project, sharing = visitor.project, visitor.browser.sharing
-    if visitor.key[0] == LESSON:
+    project, sharing = visitor.project, visitor.browser.share_dialog
+    if visitor.project_key[0] == LESSON:
         return show.caption("Close the lesson that is open, to write one of your own.")
     if not project.lesson.steps:
-        visitor.browser.written.add(visitor.key)
-    if visitor.key not in visitor.browser.written:
+        visitor.browser.editable_lesson_keys.add(visitor.project_key)
+    if visitor.project_key not in visitor.browser.editable_lesson_keys:
         show.caption("This work has a lesson. Editing it shows all of its answers.")
-        st.button("Edit the lesson", on_click=visitor.browser.written.add, args=(visitor.key,))
+        st.button(
+            "Edit the lesson",
+            on_click=visitor.browser.editable_lesson_keys.add,
+            args=(visitor.project_key,),
+        )
         return None
 
     def retitle(title: str) -> None:
@@ -29,9 +33,9 @@ def lay_out(visitor: Visitor) -> None:
 
     def add(at: int, step: OwnStep | None = None) -> None:
         if len(project.lesson.steps) < MOST_STEPS:
-            sharing.removed = None if step else sharing.removed
+            sharing.removed_step = None if step else sharing.removed_step
             step = step or OwnStep(snapshot(project.settings), project.page)
-            project.lesson = project.lesson.spliced(at, at, step)
+            project.lesson = project.lesson.with_steps_replaced(at, at, step)
 
     show.caption(
         "A step is a text with a view: the page, its settings and any edits. Set the view up, add "
@@ -47,9 +51,12 @@ def lay_out(visitor: Visitor) -> None:
     with st.container(horizontal=True):
         label = "Add this view as a step"
         st.button(label, type="primary", disabled=is_full, on_click=add, args=(MOST_STEPS,))
-        if sharing.removed:
+        if sharing.removed_step:
             st.button(
-                "Put the removed step back", disabled=is_full, on_click=add, args=sharing.removed
+                "Put the removed step back",
+                disabled=is_full,
+                on_click=add,
+                args=sharing.removed_step,
             )
     with st.container(horizontal=True):
         for name in HIDES:
@@ -61,7 +68,7 @@ def _step(visitor: Visitor, at: int) -> None:
     project, step = visitor.project, visitor.project.lesson.steps[at]
 
     def splice(start: int, *steps: OwnStep) -> None:
-        project.lesson = project.lesson.spliced(start, at + 1, *steps)
+        project.lesson = project.lesson.with_steps_replaced(start, at + 1, *steps)
 
     def write(part: str, text: str) -> None:
         for own in project.lesson.steps[at : at + 1]:
@@ -73,7 +80,7 @@ def _step(visitor: Visitor, at: int) -> None:
         splice(at, replace(own, settings=snapshot(project.settings), page=project.page))
 
     def remove() -> None:
-        visitor.browser.sharing.removed = at, project.lesson.steps[at]
+        visitor.browser.share_dialog.removed_step = at, project.lesson.steps[at]
         splice(at)
 
     def move_up() -> None:
@@ -88,13 +95,15 @@ def _step(visitor: Visitor, at: int) -> None:
         label_visibility="collapsed", **binding,
     )  # fmt: skip
     with st.container(horizontal=True):
-        is_shown = step.has(project.settings) and step.page == project.page
+        is_shown = step.matches(project.settings) and step.page == project.page
         button = partial(st.button, type="tertiary")
         button("Use this view", key=f"step-view-{at}", disabled=is_shown, on_click=take_view)
         button("Move up", key=f"step-up-{at}", disabled=not at, on_click=move_up)
         button("Remove", key=f"step-remove-{at}", on_click=remove)
     if LONGEST_TEXT in (len(step.text), len(step.answer)):
         show.banner(f"A text is cut at {LONGEST_TEXT:,} characters.", "warning")
-    is_automatic = step.settings.learning_rate is None and SOLVERS[step.settings.solver].uses_rate
+    is_automatic = (
+        step.settings.learning_rate is None and SOLVERS[step.settings.solver].uses_learning_rate
+    )
     if is_automatic and project.settings.hide_auto:
         show.banner("This step uses the automatic rate, so its slider gives that away.", "warning")

@@ -59,15 +59,15 @@ def unkept_notice() -> None:
 
 def way_out(uploader: str = "") -> None:
     """In a frame, a link to the same page outside it. Beside an `uploader`, only if that fails."""
-    data = {"kind": "outside", "name": uploader, "step": visitor().project.lesson.at}
+    data = {"kind": "outside", "name": uploader, "step": visitor().project.lesson.step_number}
     _mount(data, key=f"outside-{uploader}", width="stretch" if uploader else "content")
 
 
 def incoming(link: Incoming) -> None:
     own = visitor()
     _part(
-        "incoming", "fragment", 0, visit=own.browser.visit, error=link.error, inbox=assets.INBOX,
-        address=link.parcel.address if link.parcel else "", most_bytes=own.limits.file_bytes,
+        "incoming", "fragment", 0, visit=own.browser.visit_id, error=link.error, inbox=assets.INBOX,
+        address=link.shared_link.address if link.shared_link else "", most_bytes=own.limits.file_bytes,
     )  # fmt: skip
 
 
@@ -123,7 +123,7 @@ class Channel:
             "keys": keys or {},
             "replay_length": replay_length,
             "can_undo": bool(visitor().before_hands),
-            "refusal": visitor().browser.refusal,
+            "refusal": visitor().browser.theta_error,
             "is_edited": bool(edits := visitor().settings.edits),
             "lowest_line": min([0, *by_line(edits)]),
             "figures": scene.figures,
@@ -132,7 +132,7 @@ class Channel:
         }
         self._send("scene", json.dumps(message))
 
-    def keep(self) -> None:
+    def save_in_browser(self) -> None:
         """Once for each run."""
         if "keep" in self._slots:
             self._send("keep", json.dumps(keeping.to_keep(visitor())))
@@ -158,14 +158,14 @@ def pack(name: str, key: str, frames: Iterable[Frame]) -> str:
 def _take_request() -> None:
     """One that comes ahead of the work that it is for is left unheard, so it is sent again."""
     request, current = st.session_state.link.get("request"), visitor()
-    if not isinstance(request, dict) or not current.browser.holds(request.get("visit")):
+    if not isinstance(request, dict) or not current.browser.has_work_of(request.get("visit")):
         return
     if request.get("number") != _heard():
-        current.browser.request, current.browser.is_waiting = request, True
+        current.browser.last_request, current.browser.is_waiting_for_answer = request, True
         changes = request.get("changes", {})
         current.browser.wants_replay |= "replay" in changes
         if changes := {name: value for name, value in changes.items() if name in SPECS}:
-            current.update(**changes)
+            current.update_settings(**changes)
         acts.take(current, request.get("acts", []))
 
 
@@ -174,12 +174,12 @@ def _take_kept() -> None:
 
 
 def _take_lacking() -> None:
-    visitor().browser.files_sent.clear()
+    visitor().browser.sent_file_digests.clear()
 
 
 def _heard() -> Any:
     """The number of the browser's last request."""
-    return visitor().browser.request.get("number", 0)
+    return visitor().browser.last_request.get("number", 0)
 
 
 def _part(kind: str, name: str, height: int | str, **data: Any) -> None:
@@ -197,7 +197,7 @@ def _mount(data: dict[str, Any], **options: Any) -> None:
 
 def _subject() -> str:
     """Tells one file's scenes from another's, which must not be drawn while the new one loads."""
-    return f"{visitor().key[1][:20]} {visitor().settings.lesson}"
+    return f"{visitor().project_key[1][:20]} {visitor().settings.lesson}"
 
 
 @cache

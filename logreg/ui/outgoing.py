@@ -25,7 +25,7 @@ class Outgoing:
         page = "" if self.fragment or self.page == "train" else self.page
         return f"{home}/{page}?{self.query}{self._hash}"
 
-    def frame(self, home: str) -> str:
+    def iframe_html(self, home: str) -> str:
         source = escape(f"{home}/?{self.query}&{FRAME}=1&embed=true{self._hash}")
         size = 'width="100%" height="760" style="border: 0"'
         return f'<iframe src="{source}" title="Gradient descent" {size}></iframe>'
@@ -50,7 +50,7 @@ def choices(visitor: Visitor) -> list[str]:
         return [NOTHING, INSIDE]
     return (
         [INSIDE, NOTHING]
-        if _view(visitor.project).has_edits or visitor.project.models
+        if _view(visitor.project).has_edits or visitor.project.pinned_models
         else [NOTHING]
     )
 
@@ -59,13 +59,13 @@ def outgoing(visitor: Visitor, carries: str, address: str = "") -> Outgoing:
     own, sample = visitor.project, sample_of(visitor)
     project, data = _view(own), own.files[DATA]
     if carries == NOTHING:
-        project = replace(project.without_edits(), models=[])
+        project = replace(project.without_edits(), pinned_models=[])
         if not project.lesson.steps:
             query = write_link(sample, project.settings, visitor.samples)
             return Outgoing(project.page, urlencode(query, doseq=True))
         if not sample:
             awaited = data.name, data.digest[:DIGEST_LETTERS]
-            project.lesson = replace(project.lesson, awaited=awaited)
+            project.lesson = replace(project.lesson, awaited_file=awaited)
     elif carries == INSIDE:
         roles = (TEST,) if sample else (DATA, TEST)
         project.files = {role: own.files[role] for role in roles if role in own.files}
@@ -114,11 +114,11 @@ def disclosure(visitor: Visitor, carries: str) -> str:
             "The link holds only the settings that say nothing about your data, so not the "
             "target or the features. It asks for the file."
         )
-    if project.models:
+    if project.pinned_models:
         said += f" It {'leaves out' if carries == NOTHING else 'has'} your pinned models."
     if steps := project.lesson.steps:
         said += " It opens at your lesson's first step."
-        if not any(step.has(project.settings) for step in steps):
+        if not any(step.matches(project.settings) for step in steps):
             said += " The settings and edits on screen are in no step, so they are not in the link."
     return said
 
@@ -128,11 +128,11 @@ def _view(own: Project) -> Project:
     project = Project(
         settings=own.settings,
         page=own.page,
-        lesson=replace(own.lesson, awaited=None),
-        models=own.models,
+        lesson=replace(own.lesson, awaited_file=None),
+        pinned_models=own.pinned_models,
     )
     if own.lesson.steps:
-        project.turn_lesson(1)
+        project.go_to_lesson_step(1)
     elif own.page == "export":
         project.page = "train"
     return project

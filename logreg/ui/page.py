@@ -34,13 +34,13 @@ PAGE_SECONDS = 10  # that a new page or file may wait behind other visitors' sli
 class Page:
     """One run of a page's script. Callbacks outlive it, so they refer to the visitor alone."""
 
-    visitor: Visitor
+    session: Visitor
     workspace: PageWorkspace
     channel: live.Channel
 
     @kept
     def experiment(self) -> Experiment:
-        return self.visitor.experiment(self.workspace).reconciled()
+        return self.session.make_experiment(self.workspace).without_invalid_settings()
 
 
 def navigate() -> None:
@@ -52,16 +52,16 @@ def navigate() -> None:
         for name, icon in zip(PAGES, ICONS, strict=True)
     }
     visitor = store.visitor()
-    if visitor.browser.is_framed:
+    if visitor.browser.is_in_iframe:
         pages, visitor.project.page = {"train": pages["train"]}, "train"
     chosen = st.navigation(list(pages.values()), position="top")
     store.note_presence()
     name, project = chosen.title.lower(), visitor.project
-    if visitor.is_turning and name != project.page:
+    if visitor.needs_page_switch and name != project.page:
         st.switch_page(pages[project.page])
-    visitor.is_turning, project.page = False, project.page or name
+    visitor.needs_page_switch, project.page = False, project.page or name
     if name != project.page:
-        visitor.turn_to(name)
+        visitor.switch_page(name)
     chosen.run()
 
 
@@ -70,28 +70,31 @@ def run(
 ) -> None:
     """`answer_first` is for the page with the live sliders, and comes before any of the layout."""
     visitor = store.visitor()
-    patience, visitor.browser.is_waiting = 0 if visitor.browser.is_waiting else PAGE_SECONDS, False
-    if visitor.is_sharing:
+    patience, visitor.browser.is_waiting_for_answer = (
+        0 if visitor.browser.is_waiting_for_answer else PAGE_SECONDS,
+        False,
+    )
+    if visitor.is_share_dialog_open:
         share.dialog(visitor)
     with Turn(id(visitor), patience, check_wanted) as turn, ExitStack() as stack:
         st.html(f"<style>{live.stylesheet()}</style>")
-        if visitor.browser.is_framed:
+        if visitor.browser.is_in_iframe:
             st.html(f"<style>{FRAMED}</style>")
         else:
             st.logo(str(assets.STATIC / "logo.svg"))
         page = Page(visitor, PageWorkspace(visitor, turn), live.Channel())
         if link := visitor.browser.incoming:
             return _await_link(page, link)
-        if size_of(visitor.project.files.values()) > visitor.limits.large_bytes:
-            if visitor.browser.resumed and not visitor.browser.request:
-                page.channel.keep()  # or the browser would offer its work again and again
-            stack.enter_context(page.workspace.in_queue())
+        if size_of(visitor.project.files.values()) > visitor.limits.large_file_bytes:
+            if visitor.browser.resumed_visit_id and not visitor.browser.last_request:
+                page.channel.save_in_browser()  # or the browser would offer its work again and again
+            stack.enter_context(page.workspace.large_file_slot())
         if answer_first is not None:
             with suppress(UserError):  # here and below: the page meets the same error, and shows it
                 answer_first(page)
         _update_address(visitor)
-        page.channel.keep()
-        if not visitor.browser.is_framed:
+        page.channel.save_in_browser()
+        if not visitor.browser.is_in_iframe:
             with st.sidebar:
                 _sidebar(page)
         with st.container(horizontal=True, vertical_alignment="center", key="lesson"):
@@ -122,24 +125,24 @@ def run(
 
 def _await_link(page: Page, link: Incoming) -> None:
     """In place of the page, so that no other data can be taken for the link's."""
-    browser = page.visitor.browser
+    browser = page.session.browser
     st.session_state.has_arrived = True
-    page.channel.keep()
+    page.channel.save_in_browser()
     page.channel.show(Scene())
     live.incoming(link)
-    if browser.is_framed:
+    if browser.is_in_iframe:
         live.way_out()
     elif link.digest:
         st.button("Go on without this link", on_click=setattr, args=(browser, "incoming", None))
 
 
 def _sidebar(page: Page) -> None:
-    visitor, l2 = page.visitor, page.visitor.settings.l2
+    visitor, l2 = page.session, page.session.settings.l2
     sidebar.file_controls(visitor)
     with st.container(), suppress(UserError):
-        visitor.target = page.experiment.roles.target
-        visitor.shelf.pop(AWAITED, None)
-        if page.experiment.is_drawn:
+        visitor.shown_target = page.experiment.data.roles.target
+        visitor.projects.pop(AWAITED, None)
+        if page.experiment.data.is_synthetic:
             sidebar.shape_controls(visitor)
         else:
             sidebar.column_controls(page.experiment)
@@ -147,28 +150,28 @@ def _sidebar(page: Page) -> None:
         if l2 is None and visitor.project.page != "train":  # as in the fit that the page shows
             is_run = visitor.project.page == "evaluate" and visitor.settings.tab != "folds"
             is_run |= visitor.project.page == "predict" and visitor.settings.use_run
-            l2 = page.experiment.l2 if is_run else page.experiment.final_l2
+            l2 = page.experiment.training.l2 if is_run else page.experiment.final_model.l2
     sidebar.model_controls(visitor, l2 or 0.0)
 
 
 def _show_edits(page: Page) -> None:
     """Train says so in its own place, where it does not move the chart under the pen."""
-    visitor = page.visitor
+    visitor = page.session
     if visitor.settings.edits and visitor.project.page != "train":
         said = "The data is edited."
         with suppress(UserError):
-            said = page.experiment.edited.edit_note
+            said = page.experiment.data.edited_dataset.edit_note
         show.banner(said, "warning")
-        st.button("Remove edits", on_click=partial(visitor.update, edits=()))
+        st.button("Remove edits", on_click=partial(visitor.update_settings, edits=()))
 
 
 def _show_set_aside(page: Page) -> None:
     """Choices that do not fit the columns are kept, for when they do again."""
     with suppress(UserError):
-        visitor, used = page.visitor, page.experiment.settings
-        if sentence := set_aside(visitor.settings, used, page.experiment.roles.target):
+        visitor, used = page.session, page.experiment.settings
+        if sentence := set_aside(visitor.settings, used, page.experiment.data.roles.target):
             show.banner(sentence, "warning")
-            st.button("Drop them", on_click=partial(visitor.adopt, used))
+            st.button("Drop them", on_click=partial(visitor.replace_settings, used))
 
 
 def _show_error(visitor: Visitor, error: UserError) -> None:
@@ -177,8 +180,8 @@ def _show_error(visitor: Visitor, error: UserError) -> None:
         st.button("Go on")
     elif visitor.source is None:
         st.html(f'<div class="lr-awaited">{markup.banner(str(error))}</div>')
-        if visitor.browser.is_framed:
-            controls.uploader("Upload a table", "data", visitor.upload)
+        if visitor.browser.is_in_iframe:
+            controls.uploader("Upload a table", "data", visitor.open_upload)
     else:
         show.banner(error.message, "error")
     if isinstance(error, OutOfTime):
@@ -193,10 +196,10 @@ def _update_address(visitor: Visitor) -> None:
     Nor on arrival, when it is right already, and main.js has yet to stop it adding to the history.
     Nor in a frame, whose work is kept by its address.
     """
-    if visitor.browser.is_framed:
+    if visitor.browser.is_in_iframe:
         return
     shown = {name: st.query_params.get_all(name) for name in st.query_params}
-    is_due = "has_arrived" in st.session_state and not visitor.browser.request.get("dragging")
-    if is_due and shown != visitor.query:
-        st.query_params.from_dict(visitor.query)
+    is_due = "has_arrived" in st.session_state and not visitor.browser.last_request.get("dragging")
+    if is_due and shown != visitor.url_query:
+        st.query_params.from_dict(visitor.url_query)
     st.session_state.has_arrived = True

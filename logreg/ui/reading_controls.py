@@ -58,10 +58,10 @@ def file_controls(
     with st.container(horizontal=True):
         if sheets:
             select("sheet", {name: name for name in sheets})
-        elif used.form == "text":
+        elif used.file_format == "text":
             select("encoding", {name: name for name in ENCODINGS}, accept_new_options=True)
             select("separator", SEPARATORS, accept_new_options=True)
-        if used.form in ("text", "workbook"):
+        if used.file_format in ("text", "workbook"):
             st.number_input(
                 min_value=0,
                 max_value=10_000,
@@ -131,7 +131,7 @@ def column_controls(
             **bound("markers", shown, partial(readings.with_markers, settings, name, shown)),
         )  # fmt: skip
 
-    merged = dict(list(reading.respelled.items())[:MOST_LISTED])
+    merged = dict(list(reading.replacements.items())[:MOST_LISTED])
 
     def separate(kept: list[str]) -> readings.Changes:
         return readings.with_spellings(settings, name, {c: c for c in merged if c not in kept})
@@ -153,6 +153,6 @@ def column_controls(
             "as this value", levels, disabled=not cell, **bound("meant", None, respell), **either
         )
         st.button(
-            "Undo my changes", key=f"{key}-undo", disabled=name not in settings.columns_read,
+            "Undo my changes", key=f"{key}-undo", disabled=name not in settings.columns_with_choices,
             on_click=lambda: change(**readings.worked_out_again(settings, name)),
         )  # fmt: skip

@@ -26,15 +26,15 @@ class Turn:
     def __init__(
         self, visitor: int, patience: float = 0, check: Callable[[], object] = lambda: None
     ) -> None:
-        self.visitor, self.check = visitor, check
-        self.worked = 0.0  # seconds, without those spent waiting
+        self.session_id, self.check = visitor, check
+        self.work_seconds = 0.0  # seconds, without those spent waiting
         self._since = time.monotonic()
         self._first_due = self._since + patience
         self._called = threading.Event()
 
     def __enter__(self) -> "Turn":
         with _lock:
-            for earlier in (each for each in _waiting if each.visitor == self.visitor):
+            for earlier in (each for each in _waiting if each.session_id == self.session_id):
                 earlier._called.set()  # to see whether it is still wanted
         self._wait()
         return self
@@ -43,26 +43,26 @@ class Turn:
         self._leave()
 
     @property
-    def due(self) -> float:
-        return self._first_due + SLOWDOWN * max(self.worked - SHORT_SECONDS, 0)
+    def deadline(self) -> float:
+        return self._first_due + SLOWDOWN * max(self.work_seconds - SHORT_SECONDS, 0)
 
     @property
     def is_alone(self) -> bool:
         with _lock:
-            others = [when for visitor, when in _last_seen.items() if visitor != self.visitor]
+            others = [when for visitor, when in _last_seen.items() if visitor != self.session_id]
         return all(time.monotonic() - when > QUIET_SECONDS for when in others)
 
     def defer(self, seconds: float) -> None:
         self._first_due += seconds
 
-    def give_way(self) -> None:
-        self.worked += time.monotonic() - self._since
+    def yield_to_others(self) -> None:
+        self.work_seconds += time.monotonic() - self._since
         self._wait()
 
     @contextmanager
-    def aside(self) -> Iterator[None]:
+    def suspended(self) -> Iterator[None]:
         """Others work meanwhile."""
-        self.worked += time.monotonic() - self._since
+        self.work_seconds += time.monotonic() - self._since
         self._leave()
         yield
         self._wait()
@@ -70,8 +70,8 @@ class Turn:
     def _wait(self) -> None:
         self.check()
         with _lock:
-            _last_seen.pop(self.visitor, None)
-            _last_seen[self.visitor] = time.monotonic()
+            _last_seen.pop(self.session_id, None)
+            _last_seen[self.session_id] = time.monotonic()
             for stale in list(_last_seen)[:-2]:
                 del _last_seen[stale]
             _waiting.add(self)
@@ -97,7 +97,7 @@ def _call_next(after: Turn | None = None) -> None:
     with _lock:
         now = time.monotonic()
         if _working is None or _working is after or now - _working._since > LONGEST_STEP:
-            _working = min(_waiting, key=lambda turn: turn.due, default=None)
+            _working = min(_waiting, key=lambda turn: turn.deadline, default=None)
             if _working is not None:
                 _working._since = now
                 _waiting.remove(_working)

@@ -66,15 +66,17 @@ async def _receive_fetched(request: Request) -> Response:
     from logreg.ui.store import visitors
 
     visit = request.headers.get("X-Visit")
-    links = (own.browser.incoming for own in list(visitors.values()) if own.browser.visit == visit)
-    if (link := next(links, None)) is None or not (link.parcel and link.parcel.address):
+    links = (
+        own.browser.incoming for own in list(visitors.values()) if own.browser.visit_id == visit
+    )
+    if (link := next(links, None)) is None or not (link.shared_link and link.shared_link.address):
         return Response(status_code=403)
     if (
         "Transfer-Encoding" in request.headers
         or _size(request.scope) > dashboard_limits().file_bytes
     ):
         return Response(status_code=413)
-    link.fetched = await request.body()
+    link.fetched_file = await request.body()
     return Response(status_code=204)
 
 
@@ -83,7 +85,7 @@ def _few_uploads_at_once(app: ASGIApp) -> ASGIApp:
     places = asyncio.Semaphore(MOST_UPLOADING)
 
     async def call(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or _size(scope) <= dashboard_limits().large_bytes:
+        if scope["type"] != "http" or _size(scope) <= dashboard_limits().large_file_bytes:
             return await app(scope, receive, send)
         async with places:
             upload = asyncio.ensure_future(app(scope, receive, send))

@@ -21,18 +21,18 @@ LONG_FOR_A_CHAT, DENSE_QR, LONGEST_QR = 2000, 800, 2900  # letters
 def button(visitor: Visitor, type: show.ButtonType = "secondary") -> None:
     st.button(
         "Share", key=f"share-{type}", type=type, icon=":material/share:",
-        on_click=setattr, args=(visitor.browser.sharing, "tab", "link"),
+        on_click=setattr, args=(visitor.browser.share_dialog, "tab", "link"),
     )  # fmt: skip
 
 
 def dialog(visitor: Visitor) -> None:
-    close = partial(setattr, visitor.browser.sharing, "tab", None)
+    close = partial(setattr, visitor.browser.share_dialog, "tab", None)
     st.dialog("Share", width="medium", on_dismiss=close)(_tabs)(visitor)
 
 
 def _tabs(visitor: Visitor) -> None:
     """Streamlit runs it again by itself, without the page, until the dialog is closed."""
-    sharing = visitor.browser.sharing
+    sharing = visitor.browser.share_dialog
     st.segmented_control(
         "Share as", list(TABS), format_func=TABS.__getitem__, required=True,
         label_visibility="collapsed", **controls.attribute("share-tab", sharing, "tab"),
@@ -47,7 +47,7 @@ def _tabs(visitor: Visitor) -> None:
 
 
 def _lay_out(visitor: Visitor) -> None:
-    sharing, options = visitor.browser.sharing, choices(visitor)
+    sharing, options = visitor.browser.share_dialog, choices(visitor)
     carries = sharing.carries if sharing.carries in options else options[0]
     if options[1:]:
         binding = controls.bound("share-carries", carries, partial(setattr, sharing, "carries"))
@@ -69,7 +69,7 @@ def _lay_out(visitor: Visitor) -> None:
         return _qr_code(url)
     if sharing.tab == "frame":
         return _text_to_copy(
-            link.frame(home), "Paste this into the page's HTML. It shows Train alone."
+            link.iframe_html(home), "Paste this into the page's HTML. It shows Train alone."
         )
     long = " Some chats cut a link this long. A course page or a document will not."
     return _text_to_copy(url, f"{len(url):,} characters." + long * (len(url) > LONG_FOR_A_CHAT))

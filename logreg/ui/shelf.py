@@ -16,47 +16,47 @@ MOST_UPLOADS = 10
 
 class Shelf(dict[Key, Project]):
     @property
-    def uploads(self) -> list[Key]:
+    def upload_keys(self) -> list[Key]:
         """In the order in which they came."""
         return [key for key in self if key[0] == UPLOAD and key != AWAITED]
 
-    def own_files(self, key: Key) -> dict[str, Source]:
+    def uploaded_files(self, key: Key) -> dict[str, Source]:
         """By role, those that the visitor uploaded. The server has the samples."""
         files = self[key].files.items()
         return {role: each for role, each in files if role != DATA or key[0] == UPLOAD}
 
-    def name_of(self, key: Key, role: str) -> str:
+    def upload_name(self, key: Key, role: str) -> str:
         """Of the upload that brought this file, which for a project's table is the project."""
         files = (project := self[key]).files
         if role == DATA and key[1].startswith(LINKED):
-            origin = "for a lesson" if project.lesson.awaited else "from a link"
+            origin = "for a lesson" if project.lesson.awaited_file else "from a link"
             return f"{files[DATA].name}, {origin}"
         is_packed = role == DATA and key[0] == UPLOAD and files[DATA].digest != key[1]
         return project_name(files[DATA]) if is_packed else files[role].name
 
-    def going_on(self, source: Source) -> Project | None:
+    def copy_of_earlier_version(self, source: Source) -> Project | None:
         """For a corrected file, the work on its earlier version."""
-        for earlier in (self[key] for key in reversed(self.uploads)):
+        for earlier in (self[key] for key in reversed(self.upload_keys)):
             if DATA in earlier.files and source.is_version_of(earlier.files[DATA]):
                 return replace(
-                    earlier, files={**earlier.files}, pins=[], models=[*earlier.models],
-                    case={**earlier.case}, by_target={**earlier.by_target},
+                    earlier, files={**earlier.files}, pinned_runs=[], pinned_models=[*earlier.pinned_models],
+                    typed_case={**earlier.typed_case}, settings_by_target={**earlier.settings_by_target},
                 )  # fmt: skip
         return None
 
     def make_room(self, opened: Key, latest: Key, most_bytes: int) -> list[str]:
         """Other projects keep files up to `most_bytes`, and the latest always. Gives notes."""
-        others = [key for key in reversed(self) if key != opened and self.own_files(key)]
+        others = [key for key in reversed(self) if key != opened and self.uploaded_files(key)]
         others.sort(key=lambda key: key != latest)
         size, notes = 0, []
         for place, key in enumerate(others):
-            own = self.own_files(key)
+            own = self.uploaded_files(key)
             size += size_of(own.values())
             if place >= MOST_UPLOADS or (place and size > most_bytes):
-                names = quoted([self.name_of(key, role) for role in own])
+                names = quoted([self.upload_name(key, role) for role in own])
                 for role in own:
                     del self[key].files[role]
                 notes.append(f"To make room, {names} must be uploaded again when needed.")
-        for key in [key for key in self.uploads if key != opened][: -2 * MOST_UPLOADS]:
+        for key in [key for key in self.upload_keys if key != opened][: -2 * MOST_UPLOADS]:
             del self[key]
         return notes

@@ -67,29 +67,29 @@ def _pointed(sentence: str) -> str:
     return sentence + " See the Data page." * bool(is_elsewhere)
 
 
-def chart(name: str, reading: str, figure: Figure | None = None, height: int = 300) -> None:
+def chart(name: str, explanation: str, figure: Figure | None = None, height: int = 300) -> None:
     """A chart with the sentence on how to read it, which is also its accessible name."""
-    live.chart(name, reading, height, figure)
-    caption(reading)
+    live.chart(name, explanation, height, figure)
+    caption(explanation)
 
 
 def table(
     name: str,
     data: pd.DataFrame,
-    reading: str = "",
+    explanation: str = "",
     shown: pd.DataFrame | None = None,
-    copy: bool = False,
+    has_copy_button: bool = False,
 ) -> None:
     """A table that can be downloaded whole, at full precision, even if only part is `shown`."""
     shown = data if shown is None else shown
     if len(shown) > MOST_ROWS_SHOWN:
-        reading += (
+        explanation += (
             f" The first {MOST_ROWS_SHOWN} rows are shown; the download has all {len(data):,}."
         )
     st.html(markup.frame(shown.head(MOST_ROWS_SHOWN)))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        caption(reading)
-        if copy:
+        caption(explanation)
+        if has_copy_button:
             live.copier(name, *for_clipboard(data))
         download_csv("CSV", name, lambda: frame_to_csv(data), type="tertiary")
 

@@ -49,17 +49,17 @@ def open_side(settings: Settings) -> str:
 
 
 def _titles(settings: Settings) -> dict[str, str]:
-    has_rate = SOLVERS[settings.solver].uses_rate and not settings.hide_rates
+    has_rate = SOLVERS[settings.solver].uses_learning_rate and not settings.hide_rates
     return {name: title for name, title in TITLES.items() if has_rate or name != "rates"}
 
 
 def choose(page: Page, side: str) -> None:
-    titles = _titles(page.visitor.settings).items()
+    titles = _titles(page.session.settings).items()
     others = {title: name for name, title in titles if name not in IN_VIEW}
     controls.tabs({name: TITLES[name] for name in IN_VIEW}, side not in IN_VIEW)
     label = "More" if side in IN_VIEW else f"**{TITLES[side]}**"
     if chosen := st.menu_button(label, list(others), type="tertiary", key="more"):
-        page.visitor.update(tab=others[chosen])
+        page.session.update_settings(tab=others[chosen])
         st.rerun()
 
 
@@ -85,7 +85,9 @@ def complete(page: Page, side: str, slots: Slots) -> None:
 
 
 def _cost(page: Page, _: Slots) -> None:
-    floor = " The dotted line is as low as it can go." * (page.experiment.optimum.cost is not None)
+    floor = " The dotted line is as low as it can go." * (
+        page.experiment.training.optimum.cost is not None
+    )
     curve = "Learning is the cost falling."
     if TrainingView(page.experiment).is_at_start:
         curve = "The dashes are the first steps that descent would take from here."
@@ -93,11 +95,11 @@ def _cost(page: Page, _: Slots) -> None:
 
 
 def _landscape(page: Page, _: Slots) -> None:
-    problem = page.experiment.problems[0]
+    problem = page.experiment.training.problems[0]
     text = "The cost at every choice of the two weights."
-    if problem.zeros().size - (not problem.intercept) != 2:
+    if problem.zero_theta().size - (not problem.has_intercept) != 2:
         text = "A plane through zero and the optimum; the path is its shadow there."
-    text += " Click to start from a place." * (not page.visitor.settings.surface)
+    text += " Click to start from a place." * (not page.session.settings.surface)
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         show.caption(text + _sample_note(page))
         controls.control("surface")
@@ -105,12 +107,12 @@ def _landscape(page: Page, _: Slots) -> None:
 
 def _maths(page: Page, slots: Slots) -> None:
     maths = Maths(page.experiment)
-    table = maths.step_table()
+    table = maths.iteration_table_builder()
     with st.container(horizontal=True, vertical_alignment="center"):
         _textbook(page)
         show.download_csv("Every step", "steps", lambda: frame_to_csv(table()), "tertiary")
-        if maths.step_limit:
-            show.caption(maths.step_limit)
+        if maths.download_limit_caption:
+            show.caption(maths.download_limit_caption)
     with slots.across.container(horizontal=True, gap="medium", key="maths-row"):
         with st.container():
             show.heading("One row, worked through")
@@ -119,11 +121,11 @@ def _maths(page: Page, slots: Slots) -> None:
             live.readout("units")
         with st.container():
             show.heading("The code that runs")
-            st.code(maths.source, wrap_lines=True, height=520)
+            st.code(maths.source_code, wrap_lines=True, height=520)
 
 
 def _check(page: Page, slots: Slots) -> None:
-    browser = page.visitor.browser
+    browser = page.session.browser
     with slots.beside:
         kind = browser.pasted_kind
         binding = controls.attribute("pasted-kind", browser, "pasted_kind")
@@ -131,9 +133,9 @@ def _check(page: Page, slots: Slots) -> None:
             "What you paste", list(homework.KINDS), format_func=homework.KINDS.__getitem__,
             horizontal=True, label_visibility="collapsed", **binding,
         )  # fmt: skip
-        pasted = browser.pasted.get(kind, "")
+        pasted = browser.pasted_texts.get(kind, "")
         binding = controls.bound(
-            f"pasted-{kind}", pasted, partial(browser.pasted.__setitem__, kind)
+            f"pasted-{kind}", pasted, partial(browser.pasted_texts.__setitem__, kind)
         )
         st.text_area(homework.PROMPTS[kind], height=110, **binding)
         with st.container(horizontal=True):
@@ -147,15 +149,17 @@ def _check(page: Page, slots: Slots) -> None:
 
 def _textbook(page: Page) -> None:
     """It is for one exercise, so it is no habit, and the way back leads to what was set before."""
-    visitor = page.visitor
+    visitor = page.session
 
     def is_textbook(settings: Settings) -> bool:
         return all(getattr(settings, name) == value for name, value in TEXTBOOK.items())
 
     def take(values: dict[str, Any]) -> None:
-        habits = {**visitor.habits}
-        visitor.update(**{n: v for n, v in values.items() if getattr(visitor.settings, n) != v})
-        visitor.habits = habits
+        habits = {**visitor.preferences}
+        visitor.update_settings(
+            **{n: v for n, v in values.items() if getattr(visitor.settings, n) != v}
+        )
+        visitor.preferences = habits
 
     if is_textbook(visitor.settings):
         before = next(
@@ -169,25 +173,30 @@ def _textbook(page: Page) -> None:
 
 
 def _rates(page: Page, _: Slots) -> None:
-    best = Rates(page.experiment).best
+    best = Rates(page.experiment).best_run
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         result = f"cost {number(best.cost, 4)} in {counted(best.iterations, 'step')}"
         show.caption(f"A run at each rate. The best reaches {result}.{_sample_note(page)}")
-        take = partial(page.visitor.update, learning_rate=best.rate, by_hand=False)
-        st.button(f"Take the best: {best.rate:g}", key="act-best", on_click=take)
+        take = partial(
+            page.session.update_settings, learning_rate=best.learning_rate, by_hand=False
+        )
+        st.button(f"Take the best: {best.learning_rate:g}", key="act-best", on_click=take)
 
 
 def _compare(page: Page, slots: Slots) -> None:
-    visitor, pins = page.visitor, page.visitor.project.pins
+    visitor, pins = page.session, page.session.project.pinned_runs
     current = comparisons.pin_of(page.experiment, visitor.settings)
 
     def pin() -> None:
-        if all((e.used, e.test_score) != (current.used, current.test_score) for e in pins):
+        if all(
+            (e.resolved_settings, e.test_score) != (current.resolved_settings, current.test_score)
+            for e in pins
+        ):
             pins.append(current)
 
     def restore(pin: Pin) -> None:
         edits = visitor.settings.edits
-        visitor.adopt(comparisons.restored(visitor.settings, pin.settings))
+        visitor.replace_settings(comparisons.restored(visitor.settings, pin.settings))
         if edits and edits != pin.settings.edits:
             visitor.messages = ["That run had other points. Undo brings yours back."]
 
@@ -239,8 +248,8 @@ def _less(pixels: int) -> str:
 
 def _sample_note(page: Page) -> str:
     experiment = page.experiment
-    rows = len(experiment.small_problems[0].y)
-    return f" From a sample of {rows:,} training rows." if experiment.is_large else ""
+    rows = len(experiment.training.preview_problems[0].y)
+    return f" From a sample of {rows:,} training rows." if experiment.data.is_large else ""
 
 
 PANELS: dict[str, Callable[[Page, Slots], None]] = {

@@ -24,22 +24,26 @@ MOST_FEATURE_TAGS = 60
 
 def file_controls(visitor: Visitor) -> None:
     titles = _titles(visitor)
-    current = titles.get((SAMPLE, visitor.sample) if visitor.sample else visitor.key)
+    current = titles.get(
+        (SAMPLE, visitor.sample_name) if visitor.sample_name else visitor.project_key
+    )
     keys = {title: key for key, title in titles.items()}
     binding = controls.bound(
-        "source", current, lambda new: visitor.open(keys.get(new, visitor.key))
+        "source", current, lambda new: visitor.open_by_key(keys.get(new, visitor.project_key))
     )
     st.selectbox("Data", list(keys), placeholder="Your file, or a sample", **binding)
-    controls.uploader("Upload a table or a project", "data", visitor.upload)
+    controls.uploader("Upload a table or a project", "data", visitor.open_upload)
     live.unkept_notice()
     upload_notice(visitor)
     with st.container(horizontal=True, horizontal_alignment="distribute", key="file-acts"):
         if visitor.source:
             project_download(visitor, "Save project", "tertiary")
             share.button(visitor, "tertiary")
-        if visitor.shelf.uploads or any(map(visitor.shelf.own_files, visitor.shelf)):
+        if visitor.projects.upload_keys or any(
+            map(visitor.projects.uploaded_files, visitor.projects)
+        ):
             st.button(
-                "Forget my files", type="tertiary", on_click=visitor.forget,
+                "Forget my files", type="tertiary", on_click=visitor.forget_files,
                 help="Removes them, and your work on them, from this browser and the server. On "
                 "a shared computer, do so before you leave: a closed tab can be reopened.",
             )  # fmt: skip
@@ -58,19 +62,19 @@ def upload_notice(visitor: Visitor) -> None:
 
 
 def column_controls(experiment: Experiment) -> None:
-    table, settings, roles = experiment.table, experiment.settings, experiment.roles
+    table, settings, roles = experiment.data.table, experiment.settings, experiment.data.roles
     controls.choice("target", table.names, roles.target)
     try:
-        target = experiment.dataset.target
+        target = experiment.data.dataset.target
     except UserError:  # the page says why; these controls are how to put it right
         target = None
 
-    task = target.task if target else TASKS.get(settings.task or "")
+    task = target.family if target else TASKS.get(settings.task or "")
     is_binary = task.is_binary if task else settings.positive is not None
-    has_positive = is_binary and "trials" not in roles.of_rows
+    has_positive = is_binary and "trials" not in roles.row_roles
     left, *right = st.columns(1 + has_positive)
     with left:
-        controls.choice("task", SPECS["task"].choices or {}, target and target.task.name)
+        controls.choice("task", SPECS["task"].choices or {}, target and target.family.name)
     if has_positive:
         with right[0]:
             labels = experiment.work(_labels, table, roles.target)
@@ -94,7 +98,7 @@ def shape_controls(visitor: Visitor) -> None:
 
 
 def points_download(experiment: Experiment) -> None:
-    rows = experiment.edited
+    rows = experiment.data.edited_dataset
     show.download_csv("Points", "points", lambda: frame_to_csv(points_table(rows)), "tertiary")
 
 
@@ -118,7 +122,7 @@ def model_controls(visitor: Visitor, l2: float) -> None:
                 controls.control(name, l2 if name == "l2" else None, disabled=is_unused)
     if test:
         label = f"Stop testing on {markup.label(test.name)}"
-        st.button(label, on_click=visitor.use, args=(TEST, None))
+        st.button(label, on_click=visitor.set_file, args=(TEST, None))
     is_used = any(getattr(visitor.settings, name) != DEFAULTS[name] for name in rarer)
     with controls.folded("More settings", is_used):
         for name in rarer:
@@ -129,9 +133,9 @@ def _titles(visitor: Visitor) -> dict[Key, str]:
     """Uploads, and then samples. The browser names its choice by the title, so each is unique."""
     samples: dict[Key, str] = {(SAMPLE, name): each.title for name, each in visitor.samples.items()}
     uploads: dict[Key, str] = {}
-    for key in visitor.shelf.uploads:
-        if DATA in visitor.shelf[key].files:
-            title = name = visitor.shelf.name_of(key, DATA)
+    for key in visitor.projects.upload_keys:
+        if DATA in visitor.projects[key].files:
+            title = name = visitor.projects.upload_name(key, DATA)
             version = 1
             while title in (*samples.values(), *uploads.values()):
                 version += 1

@@ -38,11 +38,14 @@ def note_presence() -> None:
 def has_room(files: Iterable[Source]) -> bool:
     """Small files always fit, so that large ones cannot keep a class out."""
     limits, new = dashboard_limits(), set(files)
-    if size_of(new) > limits.large_bytes:
+    if size_of(new) > limits.large_file_bytes:
         _release_resumed()
-    projects = [each for own in list(visitors.values()) for each in list(own.shelf.values())]
+    projects = [each for own in list(visitors.values()) for each in list(own.projects.values())]
     held = {each for project in projects for each in list(project.files.values())}
-    return size_of(new - held) <= limits.large_bytes or size_of(new | held) <= limits.held_bytes
+    return (
+        size_of(new - held) <= limits.large_file_bytes
+        or size_of(new | held) <= limits.stored_file_bytes
+    )
 
 
 def drop_uploader_copy(file_id: str) -> None:
@@ -55,7 +58,7 @@ def drop_uploader_copy(file_id: str) -> None:
 def release(token: str, session: str) -> None:
     _leaving.pop(token, None)
     if gone := visitors.pop(token, None):
-        gone.forget()  # the session's callbacks still refer to it
+        gone.forget_files()  # the session's callbacks still refer to it
     if Runtime.exists():
         runtime = Runtime.instance()
         runtime.uploaded_file_mgr.remove_session_files(session)
@@ -65,26 +68,26 @@ def release(token: str, session: str) -> None:
 
 def _release_resumed() -> None:
     """After a reload, the visit that has ended must not take the room of the one that goes on."""
-    resumed = {own.browser.resumed for own in list(visitors.values())}
+    resumed = {own.browser.resumed_visit_id for own in list(visitors.values())}
     for token in list(_leaving):
-        if (own := visitors.get(token)) and own.browser.visit in resumed:
-            visitors.pop(token, own).forget()
+        if (own := visitors.get(token)) and own.browser.visit_id in resumed:
+            visitors.pop(token, own).forget_files()
 
 
 def _arrival() -> Visitor:
     limits, query = dashboard_limits(), {n: st.query_params.get_all(n) for n in st.query_params}
     new = Visitor(find_samples(), limits, Cache(limits.cache_bytes), has_room)
-    new.browser.is_framed = query.pop(FRAME, None) is not None
+    new.browser.is_in_iframe = query.pop(FRAME, None) is not None
     if SHARED in query:
         step = query.get(STEP, [""])[-1][:2]
         new.browser.incoming = Incoming(int(step) if step.isdecimal() else 0)
     source = None if SAMPLE in query or (query and UPLOAD not in query) else file_to_open()
     if source:
-        new.upload(source)
+        new.open_upload(source)
     if query or not source:
-        new.is_turning = False
-        new.follow(read_link(query, new.samples))
-    new.project.page = new.project.page if new.is_turning else ""
+        new.needs_page_switch = False
+        new.open_query_link(read_link(query, new.samples))
+    new.project.page = new.project.page if new.needs_page_switch else ""
     return new
 
 

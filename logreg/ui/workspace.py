@@ -26,19 +26,22 @@ class Busy(Exception):
 def common_of(visitor: Visitor) -> Cache | None:
     """For a sample or a link as it opened. What is uploaded is never worked on in common."""
     files = visitor.project.files.values()
-    step = visitor.project.lesson.step
-    is_as_opened = not visitor.history or (step and step.has(visitor.settings))
-    is_typed_in = visitor.project.case or any(visitor.browser.pasted.values())
+    step = visitor.project.lesson.open_step
+    is_as_opened = not visitor.history or (step and step.matches(visitor.settings))
+    is_typed_in = visitor.project.typed_case or any(visitor.browser.pasted_texts.values())
     if is_typed_in or not (is_as_opened and files and all(each.is_public for each in files)):
         return None
-    view, lasts = visitor.project.fingerprint(), bool(visitor.sample and not visitor.settings.edits)
-    visitor.commons.add(found := common_cache(view, visitor.limits.cache_bytes, lasts))
+    view, lasts = (
+        visitor.project.fingerprint(),
+        bool(visitor.sample_name and not visitor.settings.edits),
+    )
+    visitor.shared_caches.add(found := common_cache(view, visitor.limits.cache_bytes, lasts))
     return found
 
 
 def try_again(visitor: Visitor) -> None:
-    for cache in (visitor.cache, *visitor.commons):
-        cache.drop_refusals()
+    for cache in (visitor.cache, *visitor.shared_caches):
+        cache.drop_errors()
 
 
 class TurnWorkspace(Workspace):
@@ -49,17 +52,17 @@ class TurnWorkspace(Workspace):
         self.turn = turn
 
     @property
-    def seconds(self) -> float:
-        return self.turn.worked
+    def seconds_worked(self) -> float:
+        return self.turn.work_seconds
 
-    def progress(self, doing: str, fraction: float | None) -> None:
-        self.turn.give_way()
+    def report_progress(self, doing: str, fraction: float | None) -> None:
+        self.turn.yield_to_others()
 
     @contextmanager
     def waiting(self, doing: str) -> Iterator[None]:
-        with self.turn.aside():
+        with self.turn.suspended():
             yield
-        self.progress(doing, None)
+        self.report_progress(doing, None)
 
 
 @contextmanager
@@ -83,26 +86,26 @@ class PageWorkspace(TurnWorkspace):
         self._next_report = time.monotonic() + PATIENCE_SECONDS
         # The click has ended the last run of the page. This one must not take the work up again.
         self._is_cancelled = st.session_state.get("cancel", False)
-        self._is_ahead, self._is_behind_dialog = False, visitor.is_sharing
+        self._is_ahead, self._is_behind_dialog = False, visitor.is_share_dialog_open
 
     @contextmanager
-    def in_queue(self) -> Iterator[None]:
+    def large_file_slot(self) -> Iterator[None]:
         """Waits, and shows the place, until there is memory to work on a large file.
 
         A visitor who cancels gets the page at once, on which no job can then begin.
         """
-        with queue_with_large_file(self.turn.visitor) as place:
+        with queue_with_large_file(self.turn.session_id) as place:
             while not self._is_cancelled and (number := place()):
                 if time.monotonic() > self._next_report:
                     self._show(
                         f"Large files take turns. You are number {number} in the queue", None
                     )
-                with self.turn.aside():
+                with self.turn.suspended():
                     time.sleep(SECONDS_BETWEEN_REPORTS)
             yield
 
     @contextmanager
-    def showing_growth(self, show: Callable[[Run], None]) -> Iterator[None]:
+    def showing_partial_runs(self, show: Callable[[Run], None]) -> Iterator[None]:
         """A run within it is shown as it grows."""
         self._show_growing = show
         try:
@@ -110,11 +113,11 @@ class PageWorkspace(TurnWorkspace):
         finally:
             self._show_growing = None
 
-    def progress(self, doing: str, fraction: float | None) -> None:
+    def report_progress(self, doing: str, fraction: float | None) -> None:
         if self._report_is_due():
             self._show(doing, fraction)
 
-    def training(self, run_so_far: Callable[[], Run], fraction: float | None) -> None:
+    def report_training(self, run_so_far: Callable[[], Run], fraction: float | None) -> None:
         if self._report_is_due():
             self._show("Training", fraction)
             if self._show_growing:
@@ -123,11 +126,11 @@ class PageWorkspace(TurnWorkspace):
     def pause(self, seconds: float) -> None:
         """Leaves the browser and other visitors alone. What follows is in no hurry."""
         self.turn.defer(LATER_SECONDS)
-        with self.turn.aside():
+        with self.turn.suspended():
             time.sleep(seconds)
         self._next_report += seconds
 
-    def work_ahead(self) -> None:
+    def start_background_work(self) -> None:
         """Nobody has asked for what follows, so it is silent, and may be given up with `Busy`."""
         self.hide_progress()
         self.turn.defer(LATER_SECONDS)
@@ -147,9 +150,9 @@ class PageWorkspace(TurnWorkspace):
 
     def _report_is_due(self) -> bool:
         """This is also where work stops, or gives way."""
-        self.turn.give_way()
+        self.turn.yield_to_others()
         if self._is_ahead:
-            if self._is_behind_dialog or not (self.common or self.turn.is_alone):
+            if self._is_behind_dialog or not (self.shared_cache or self.turn.is_alone):
                 raise Busy
             return False
         if self._is_cancelled:

@@ -44,7 +44,7 @@ def outcome(
     steps = counted(run.iterations, "step") + " from your start" * (settings.start is not None)
     if run.status == "converged" and not separation:
         return f"Converged in {steps}: this is the optimum.", None
-    usual = SOLVERS[settings.solver].default_rate(problem, settings.batch_size)
+    usual = SOLVERS[settings.solver].default_learning_rate(problem, settings.batch_size)
     is_close = best_cost is not None and run.cost - best_cost <= CLOSE * best_cost
     advice = _advice(run, problem, settings, usual, is_close)
     if separation and not _is_wild(run) and not _is_timid(run, usual):
@@ -92,7 +92,7 @@ def _advice(
     if _is_out_of_time(run, settings):
         return NEWTON
     # Beside a penalty, or with no intercept, other scaling would be another model.
-    is_plain = problem.intercept and not (problem.penalty.l2 or problem.penalty.l1)
+    is_plain = problem.has_intercept and not (problem.penalty.l2 or problem.penalty.l1)
     if settings.scaling == "none" and is_plain and not (is_newton and is_cut_short):
         return SCALE
     if usual is not None and (better := _better_rate(run, settings, usual)):
@@ -109,17 +109,21 @@ def _better_rate(run: Run, settings: RunSettings, usual: float) -> str:
     if _is_timid(run, usual):
         return f"Try a larger rate, such as {usual:g}."
     overshot = _is_wild(run) or run.costs.max() > run.costs[0]
-    return f"Try a smaller rate, such as {usual:g}." if overshot and (run.rate or 0) > usual else ""
+    return (
+        f"Try a smaller rate, such as {usual:g}."
+        if overshot and (run.learning_rate or 0) > usual
+        else ""
+    )
 
 
 def _is_wild(run: Run) -> bool:
-    return run.oscillating or run.status == "diverged"
+    return run.is_oscillating or run.status == "diverged"
 
 
 def _is_timid(run: Run, usual: float | None) -> bool:
-    return usual is not None and run.rate is not None and run.rate < usual / 2
+    return usual is not None and run.learning_rate is not None and run.learning_rate < usual / 2
 
 
 def _is_out_of_time(run: Run, settings: RunSettings) -> bool:
     is_early = run.status == "unfinished" and run.iterations < settings.iterations
-    return is_early and run.rate is not None
+    return is_early and run.learning_rate is not None

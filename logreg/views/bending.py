@@ -28,22 +28,25 @@ class Bending:
         explanation, experiment = self.explanation, self.explanation.experiment
         model, encoding = explanation.fit.model, explanation.fit.model.encoding
         curves = experiment.work(
-            effects.curves, explanation.fit, explanation.covariance, experiment.dataset, at,
+            effects.curves, explanation.fit, explanation.covariance, experiment.data.dataset, at,
             explanation.strata,
         )  # fmt: skip
         names = [", ".join(held_at(encoding, each.stratum)) for each in curves]
         reading = "Each curve" if len(curves) * model.target.outputs > 1 else "The curve"
         reading += ", with its 95% band," * explanation.has_intervals
         reading += " holds the other features at typical values."
-        if followers := encoding.ties.followers([at]):
+        if followers := encoding.dependent_features.dependents_of([at]):
             moving = quoted(encoding.features[each].name for each in followers)
             reading += f" But {moving} {'move' if followers[1:] else 'moves'} with it."
-        elif encoding.leaders_of(at):
+        elif encoding.formula_inputs(at):
             reading += (
                 " That includes what it is made from, whose own curve shows the whole effect."
             )
         shown = [at, *dict(curves[0].stratum)]
-        hidden = encoding.partners[at] - {*shown, *encoding.ties.followers(shown)}
+        hidden = encoding.interacting_features[at] - {
+            *shown,
+            *encoding.dependent_features.dependents_of(shown),
+        }
         usual = effects.in_stratum(encoding, encoding.typical, curves[0].stratum)
         if held := held_at(encoding, tuple((each, usual[each]) for each in hidden)):
             reading += f" Its shape depends on them, and is for {listed(held, 4)}."
@@ -56,24 +59,27 @@ class Bending:
             reading += f" The spline's knots are at {listed(knots)}."
         return curve_figure(model.target, encoding.features[at], curves, names), reading
 
-    def can_bend(self, at: int) -> bool:
+    def can_have_spline(self, at: int) -> bool:
         experiment = self.explanation.experiment
-        return experiment.work(bends.can_bend, experiment.dataset, at)
+        return experiment.work(bends.can_bend, experiment.data.dataset, at)
 
     def verdict(self, at: int) -> tuple[str, bool]:
         """A sentence on the test, if there is one, and whether it shows a bend."""
         if (test := self._tests([at]).get(at)) is None:
             return self._untested([at]), False
-        name, is_clear = self.explanation.fit.model.encoding.features[at].name, test.p < CLEAR
-        p = f"p {'' if test.p < 0.001 else '= '}{p_value(test.p)}".replace("<", "< ")
+        name, is_clear = self.explanation.fit.model.encoding.features[at].name, test.p_value < CLEAR
+        p = f"p {'' if test.p_value < 0.001 else '= '}{p_value(test.p_value)}".replace("<", "< ")
         if is_clear:
             return f"The effect of “{name}” bends: a spline fits better than a line ({p}).", True
         return f"A spline for “{name}” fits no better than a line, beyond chance ({p}).", False
 
     def table(self) -> tuple[pd.DataFrame, str]:
         features, tests = self.explanation.fit.model.encoding.features, self._survey
-        rows = [(features[at].name, t.statistic, t.freedom, t.p) for at, t in tests.items()]
-        statistic = self.explanation.experiment.task.test_statistic
+        rows = [
+            (features[at].name, t.statistic, t.degrees_of_freedom, t.p_value)
+            for at, t in tests.items()
+        ]
+        statistic = self.explanation.experiment.data.family.nested_test_symbol
         reading = (
             "A spline for that feature alone, against a straight line. A small p means that its "
             "effect bends; about one in twenty straight ones is below 0.05 by chance."
@@ -88,7 +94,7 @@ class Bending:
         ), reading
 
     @property
-    def offers(self) -> list[Action]:
+    def spline_actions(self) -> list[Action]:
         encoding = self.explanation.fit.model.encoding
         return [
             Action(
@@ -97,13 +103,13 @@ class Bending:
                 column=encoding.features[at].name,
             )
             for at, test in self._survey.items()
-            if test.p < CLEAR and at not in encoding.splines
+            if test.p_value < CLEAR and at not in encoding.splines
         ]
 
     @property
     def _numbers(self) -> list[int]:
         features = self.explanation.fit.model.encoding.features
-        return [at for at in self.explanation.ranking if not features[at].levels]
+        return [at for at in self.explanation.features_by_importance if not features[at].levels]
 
     @property
     def _survey(self) -> dict[int, Test]:
@@ -115,7 +121,7 @@ class Bending:
     def _is_tied(self, at: int) -> bool:
         """Beside powers or formulas of the feature, a line is not what a spline would replace."""
         encoding = self.explanation.fit.model.encoding
-        return at in encoding.partners[at] or at in encoding.ties.leaders
+        return at in encoding.interacting_features[at] or at in encoding.dependent_features.inputs
 
     def _free(self, features: list[int]) -> list[int]:
         return [at for at in features if not self._is_tied(at)]
@@ -130,6 +136,6 @@ class Bending:
         if not self.explanation.has_intervals:
             return {}
         return experiment.work(
-            bends.bend_tests, fit, experiment.dataset, experiment.settings.part(FinalSettings),
+            bends.bend_tests, fit, experiment.data.dataset, experiment.settings.subset(FinalSettings),
             experiment.limits, self._free(features), doing="Looking for bends",
         )  # fmt: skip

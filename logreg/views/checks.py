@@ -21,7 +21,7 @@ class Checks:
 
     @property
     def fit(self) -> FinalFit:
-        return self.experiment.final
+        return self.experiment.final_model.fit
 
     def tables(self) -> dict[str, tuple[str, pd.DataFrame, str]]:
         """By file name: a title, a table and how to read it."""
@@ -34,8 +34,12 @@ class Checks:
                 "A small p means that the fit is clearly worse without it, all its terms together."
             )
             explanation = Explanation(self.experiment)
-            reading = " ".join([reading + explanation.error_reading, *explanation.error_warnings])
-            title = f"{'Wald' if is_clustered else self.experiment.task.test} tests"
+            reading = " ".join(
+                [reading + explanation.standard_error_caption, *explanation.standard_error_warnings]
+            )
+            title = (
+                f"{'Wald' if is_clustered else self.experiment.data.family.nested_test_label} tests"
+            )
             found["tests"] = (title, self.test_table(), reading)
             if len((bends := Bending(explanation).table())[0]):
                 found["bends"] = ("Does it bend?", *bends)
@@ -50,21 +54,23 @@ class Checks:
         if is_plain:
             reading = (
                 "A Cook's distance near 1, or far above the rest, marks a row that moves the fit."
-            ) + " Each is for one case of its row." * (self.experiment.dataset.cases.unit == "case")
+            ) + " Each is for one case of its row." * (
+                self.experiment.data.dataset.cases.unit == "case"
+            )
             found["influence"] = ("Influential rows", self.influence_table(), reading)
         return found
 
     def fit_table(self) -> pd.DataFrame:
-        figures, task = inference.likelihood(self.fit), self.experiment.task
+        figures, task = inference.likelihood(self.fit), self.experiment.data.family
         per_term = diagnostics.events_per_term(self.fit)
         rows = [
             ("Log-likelihood", figures.log_likelihood, "Higher means that the rows are likelier."),
-            (task.deviance, figures.deviance, "What the model leaves unexplained."),
+            (task.deviance_label, figures.deviance, "What the model leaves unexplained."),
             ("The same with no features", figures.null_deviance, "What there was to explain."),
             ("AIC", figures.aic, "Lower is better, between models of the same rows."),
             ("BIC", figures.bic, "Like AIC, but harder on extra terms."),
-            (task.r2, figures.r2, "The share that is explained."),
-            (task.per_term, per_term, "Below 10, estimates are unstable."),
+            (task.r2_label, figures.r2, "The share that is explained."),
+            (task.cases_per_term_label, per_term, "Below 10, estimates are unstable."),
         ]
         cells = [
             (name, number(value, 5), reading)
@@ -77,7 +83,7 @@ class Checks:
         """The whole model against none, and each feature dropped in turn with all its terms."""
         encoding = self.fit.model.encoding
         names = [feature.name for feature in encoding.features]
-        owners = [{names[at] for at in term.features} for term in encoding.terms]
+        owners = [{names[at] for at in term.feature_indices} for term in encoding.terms]
         tested = [(), *zip(names), *self.experiment.settings.interactions]
         groups = {
             each: terms
@@ -92,7 +98,7 @@ class Checks:
             (" × ".join(each) or "Whole model", *astuple(test))
             for each, test in zip(groups, tests, strict=True)
         ]
-        statistic = self.experiment.task.test_statistic
+        statistic = self.experiment.data.family.nested_test_symbol
         return pd.DataFrame(rows, columns=["Tested", statistic, "Degrees of freedom", "p"])
 
     def inflation_table(self) -> pd.DataFrame:
@@ -100,17 +106,17 @@ class Checks:
         factors = self.experiment.work(
             diagnostics.variance_inflation, self.fit, doing="Comparing the terms"
         )
-        return pd.DataFrame({"Term": encoding.names[1 : len(factors) + 1], "VIF": factors})
+        return pd.DataFrame({"Term": encoding.term_names[1 : len(factors) + 1], "VIF": factors})
 
     def influence_table(self) -> pd.DataFrame:
         found = self.experiment.work(diagnostics.influence, self.fit, doing="Weighing each row")
         order = np.argsort(-np.nan_to_num(found.cooks_distance, nan=np.inf))[:MOST_INFLUENTIAL]
-        dataset, outcomes = self.experiment.dataset, {}
-        if "trials" in self.experiment.roles.of_rows:  # a line holds cases of both classes
+        dataset, outcomes = self.experiment.data.dataset, {}
+        if "trials" in self.experiment.data.roles.row_roles:  # a line holds cases of both classes
             outcomes["Class"] = np.take(dataset.target.classes, dataset.y[order].astype(np.intp))
         return pd.DataFrame(
             {
-                "Line in file": dataset.take(order).shown_lines,
+                "Line in file": dataset.take(order).line_labels,
                 **outcomes,
                 "Cook's distance": found.cooks_distance[order],
                 "Leverage": found.leverage[order],

@@ -27,9 +27,9 @@ ROWS_FOR_BARS = 50_000
 
 
 class ColumnSummary(NamedTuple):
-    extent: str
-    missing: int
-    bars: list[float]
+    description: str
+    missing_count: int
+    histogram: list[float]
 
 
 def rows_as_read(table: Table) -> pd.DataFrame:
@@ -58,13 +58,13 @@ def points_table(dataset: Dataset) -> pd.DataFrame:
 
 def format_sentence(table: Table) -> str:
     used = table.schema.layout
-    if used.form == "workbook":
+    if used.file_format == "workbook":
         how = f"the sheet “{used.sheet}”"
-    elif used.form == "text":
+    elif used.file_format == "text":
         separator = SEPARATORS.get(used.separator or "", f"“{used.separator}”").lower()
         how = f"{used.encoding} text separated by {separator}"
     else:
-        return f"Read as {used.form}."
+        return f"Read as {used.file_format}."
     header = f"header on line {used.header_row}" if used.header_row else "no header"
     return f"Read as {how}, {header}. Change that under “Table as read”."
 
@@ -72,13 +72,13 @@ def format_sentence(table: Table) -> str:
 def rows_used(dataset: Dataset) -> str:
     cases = dataset.cases
     text = f"{cases.row_count:,} of {counted(dataset.rows_read, 'row')} used"
-    return text if cases.counts is None else f"{text}, as {counted(cases.size, 'case')}"
+    return text if cases.counts is None else f"{text}, as {counted(cases.case_count, 'case')}"
 
 
 def set_aside(chosen: Settings, used: Settings, target: str) -> str:
     """A sentence that names the choices which do not fit the columns, if there are any."""
     parts = []
-    for name, value in chosen.differences(used).items():
+    for name, value in chosen.differences_from(used).items():
         if isinstance(value, tuple):
             # It goes without saying that the target is no feature.
             fine = (*(getattr(used, name) or ()), *[target] * (name == "features"))
@@ -91,7 +91,7 @@ def set_aside(chosen: Settings, used: Settings, target: str) -> str:
 
 def profiles(table: Table, count: str | None = None) -> list[ColumnSummary]:
     """With a column of counts, the others are described as if each row were repeated."""
-    once = np.ones(table.rows)
+    once = np.ones(table.row_count)
     counts = once if count is None else np.nan_to_num(table.column(count).values)
     found = []
     for column in table.columns:
@@ -125,8 +125,10 @@ def column_lines(
     table: Table, roles: Roles, settings: Settings, profiles: list[ColumnSummary]
 ) -> pd.DataFrame:
     role_of = dict.fromkeys(roles.features, FEATURE)
-    role_of |= {name: role for role, name in roles.of_rows.items()} | {roles.target: TARGET}
-    reasons = roles.left_out | dict.fromkeys(roles.costly, "its gaps would cost too many rows")
+    role_of |= {name: role for role, name in roles.row_roles.items()} | {roles.target: TARGET}
+    reasons = roles.exclusions | dict.fromkeys(
+        roles.too_incomplete, "its gaps would cost too many rows"
+    )
     lines = []
     for column, (extent, missing, bars) in zip(table.columns, profiles, strict=True):
         role = role_of.get(column.name, LEFT_OUT)
@@ -134,8 +136,10 @@ def column_lines(
             why = reasons.get(column.name, "by your choice")
         else:
             why = "guessed" * (role != FEATURE and getattr(settings, role) is None)
-        count = None if column.unusable else missing
-        reading = readings.in_words(table.schema.readings[column.name], column.markers)
+        count = None if column.unusable_note else missing
+        reading = readings.in_words(
+            table.schema.column_formats[column.name], column.missing_markers
+        )
         reading = dict(settings.derive).get(column.name, reading)
         lines.append((column.name, role, why, KINDS[column.kind], extent, reading, count, bars))
     names = ["Column", "Role", "Why", "Kind", "Values", "Reading", "Missing", "Distribution"]
@@ -162,8 +166,8 @@ def with_role(
     is_target = name == roles.target
     if is_target and role != TARGET and (settings.target or role not in ROW_ROLES):
         raise UserError(f"“{name}” is the target. Make another column the target first.")
-    kept = {own: column for own, column in roles.of_rows.items() if column != name}
-    changes: dict[str, Any] = dict.fromkeys(roles.of_rows.keys() - kept.keys())
+    kept = {own: column for own, column in roles.row_roles.items() if column != name}
+    changes: dict[str, Any] = dict.fromkeys(roles.row_roles.keys() - kept.keys())
     if role in (TARGET, *ROW_ROLES):
         changes[role] = name
     if role in (FEATURE, LEFT_OUT) or (name in (settings.features or ()) and role != TARGET):
@@ -171,10 +175,10 @@ def with_role(
         changes["features"] = [each for each in table.names if each in chosen]
     if (
         role == LEFT_OUT
-        and name in assign_roles(table, replace(settings, **changes)).of_rows.values()
+        and name in assign_roles(table, replace(settings, **changes)).row_roles.values()
     ):
         # So that it is not guessed again, the other guesses become choices.
-        changes |= kept | {"independent": True, "group_copies": roles.copies is not None}
+        changes |= kept | {"independent": True, "group_copies": roles.duplicate_groups is not None}
     return changes
 
 

@@ -25,11 +25,13 @@ from logreg.wording import listed, number
 
 def pin_of(experiment: Experiment, chosen: Settings) -> Pin:
     """`chosen` are its settings, with any that are set aside for now."""
-    run, task = experiment.run, experiment.task
-    score = f"{task.score} " * (not task.has_classes) + score_text(task, experiment.run_entry.test)
+    run, task = experiment.training.run, experiment.data.family
+    score = f"{task.metric_label} " * (not task.has_classes) + score_text(
+        task, experiment.evaluation.run_score.test
+    )
     score += " (test file)" * bool(experiment.test_source)
-    settings, used = (restored(Settings(), each) for each in (chosen, experiment.settled))
-    return Pin(settings, used, run.ending, score, run.steps, run.costs)
+    settings, used = (restored(Settings(), each) for each in (chosen, experiment.resolved_settings))
+    return Pin(settings, used, run.ending, score, run.cost_iterations, run.costs)
 
 
 def restored(settings: Settings, pinned: Settings) -> Settings:
@@ -40,55 +42,59 @@ def restored(settings: Settings, pinned: Settings) -> Settings:
 def compare(pins: Sequence[Pin]) -> tuple[Figure, str]:
     """The pinned runs' costs, and a column for each with the settings in which they differ."""
 
-    shared = set.intersection(*(set(pin.used.features or ()) for pin in pins))
+    shared = set.intersection(*(set(pin.resolved_settings.features or ()) for pin in pins))
 
     def spelled(pin: Pin, name: str) -> str:
-        value = getattr(pin.used, name)
+        value = getattr(pin.resolved_settings, name)
         if name == "features":
             own = [each for each in value or () if each not in shared]
             return f"+ {listed(own, 3)}" if own else "–"
         if name == "edits" and value:  # as many points may lie elsewhere
-            first = [each.used.edits for each in pins].index(value) + 1
+            first = [each.resolved_settings.edits for each in pins].index(value) + 1
             return f"{spelled_setting(name, value)} (set {first})"
         return "–" if value in (None, ()) else spelled_setting(name, value)
 
     rows = [[SPECS[name].label, *(spelled(pin, name) for pin in pins)] for name in PINNED]
     rows = [row for row in rows if len(set(row[1:])) > 1] + [
         ["Ended", *(pin.ending for pin in pins)],
-        ["Steps", *(f"{pin.steps[-1]:,}" for pin in pins)],
+        ["Steps", *(f"{pin.iterations[-1]:,}" for pin in pins)],
         ["Cost", *(number(pin.costs[-1], 4) for pin in pins)],
         ["Test rows", *(pin.test_score for pin in pins)],
     ]
-    curves = {f"Run {at}": (pin.steps, pin.costs) for at, pin in enumerate(pins, start=1)}
+    curves = {f"Run {at}": (pin.iterations, pin.costs) for at, pin in enumerate(pins, start=1)}
     return costs.runs_figure(curves), markup.wide(markup.table(["", *curves], rows, "lr-tight"))
 
 
 def race(experiment: Experiment) -> tuple[Figure, str]:
     """Every solver on the training rows, each with its time; and how to read the chart."""
     # The race uses neither of these two, so a change to them must not run it again.
-    settings = replace(experiment.settings.part(RunSettings), solver="gd", learning_rate=None)
+    settings = replace(experiment.settings.subset(RunSettings), solver="gd", learning_rate=None)
     runs = experiment.work(
-        races.race, experiment.problems[0], experiment.optimum, settings, doing="Racing"
+        races.race,
+        experiment.training.problems[0],
+        experiment.training.optimum,
+        settings,
+        doing="Racing",
     )
     curves = {}
     for name, run in runs.items():
         label = SOLVERS[name].label + "*" * (run.status != "converged")
-        curves[f"{label}: {duration(run.seconds)}"] = run.steps, run.costs
+        curves[f"{label}: {duration(run.seconds)}"] = run.cost_iterations, run.costs
     reading = (
         f"Default rates. * Not converged at the last step, or after {races.SECONDS_PER_RACER} "
         "seconds."
     )
     if absent := [solver.label for name, solver in SOLVERS.items() if name not in runs]:
         reading += f" {listed(absent)} cannot take an L1 penalty."
-    return costs.runs_figure(curves, experiment.optimum.cost), reading
+    return costs.runs_figure(curves, experiment.training.optimum.cost), reading
 
 
 def bias_and_variance(experiment: Experiment) -> tuple[Figure, str]:
     """The errors against the chosen setting, and how to read them."""
     settings, against = experiment.settings, experiment.settings.against
     curve = experiment.work(
-        bias.error_curve, *experiment.edited_halves, against, settings.part(PenaltySettings),
-        settings.part(SplitSettings), experiment.thresholds, experiment.limits,
+        bias.error_curve, *experiment.data.edited_split, against, settings.subset(PenaltySettings),
+        settings.subset(SplitSettings), experiment.evaluation.threshold_settings, experiment.limits,
         doing="Trying each value",
     )  # fmt: skip
     picks: list[dict[str, float | None]] = [{against: value} for value in curve.values]
@@ -98,33 +104,33 @@ def bias_and_variance(experiment: Experiment) -> tuple[Figure, str]:
         "The best fit at each value, which the run may not have reached; click one to go there. "
         "Both errors high is bias, and a gap between them is variance."
     )
-    if experiment.task.has_classes and not curve.errors[:, 0].all():
+    if experiment.data.family.has_classes and not curve.errors[:, 0].all():
         reading += " Where the training error is 0, other boundaries may do as well."
     if len(curve.values) == 1:
         reading += " A higher degree would have too many terms." * (against == "degree")
-    if not experiment.holds_out:
+    if not experiment.data.has_test_rows:
         reading += " With no test rows, a third of the rows is held out for this chart alone."
     elif against != "train_rows":
         reading += " A value picked by the test rows makes their score too hopeful."
-    if against == "train_rows" and len(experiment.edited.edited_rows):
+    if against == "train_rows" and len(experiment.data.edited_dataset.edited_rows):
         reading += " The points that you added or moved are taken first."
-    if curve.sample:
-        reading += f" From a sample of {curve.sample:,} for training."
-    error = "Classed wrongly" if experiment.task.has_classes else "RMSE"
-    title = SPECS[against].label.replace("rows", f"{experiment.dataset.cases.unit}s")
+    if curve.sample_size:
+        reading += f" From a sample of {curve.sample_size:,} for training."
+    error = "Classed wrongly" if experiment.data.family.has_classes else "RMSE"
+    title = SPECS[against].label.replace("rows", f"{experiment.data.dataset.cases.unit}s")
     return costs.errors_figure(curve, title, error, picks), reading
 
 
 def coefficients_against_penalty(experiment: Experiment) -> Figure:
-    l2, l1, doing = experiment.l2, experiment.settings.l1, "Trying each λ"
+    l2, l1, doing = experiment.training.l2, experiment.settings.l1, "Trying each λ"
     encoding, problem = experiment.work(
-        shrinkage.with_every_term, experiment.halves[0], experiment.settings.part(TermSettings),
+        shrinkage.with_every_term, experiment.data.split[0], experiment.settings.subset(TermSettings),
         experiment.limits, doing=doing,
     )  # fmt: skip
     strengths, thetas = experiment.work(shrinkage.shrink, problem, l2, l1, doing=doing)
-    names: Sequence[str] = encoding.names[1 : thetas.shape[1]]
-    if problem.outputs > 1:
-        classes = experiment.dataset.target.classes
+    names: Sequence[str] = encoding.term_names[1 : thetas.shape[1]]
+    if problem.output_count > 1:
+        classes = experiment.data.dataset.target.classes
         names = [f"{label}: {name}" for label in classes for name in names]
     weights = thetas[:, 1:].transpose(0, 2, 1).reshape(len(thetas), -1)
     title = "λ + L1 penalty" if l1 and l2 else SPECS["l1" if l1 else "l2"].label

@@ -38,7 +38,7 @@ def _on_clusters(fit: FinalFit, dataset: Dataset, clusters: Clusters) -> Iterato
     only = f"There are only {counted(clusters.count, unit)}"
     if clusters.count < FEWEST_GROUPS:
         yield f"{only}, and these standard errors need {FEWEST_GROUPS} or so. The {HOPEFUL}"
-    elif clusters.count <= (size := fit.model.differences.size):
+    elif clusters.count <= (size := fit.model.relative_theta.size):
         yield f"{only}, too few for the standard errors of {size:,} coefficients. The {HOPEFUL}"
     elif found := thin_levels(fit, dataset, FEWEST_FOR_A_LEVEL):
         thin = [level_name(fit.model.encoding.features[at], value) for at, value in found]

@@ -22,16 +22,16 @@ def equation(fit: FinalFit, dataset: Dataset) -> str:
 def _scores(fit: FinalFit, dataset: Dataset) -> str:
     """With as few digits as reproduce the scores of the rows that were fitted."""
     model, encoding = fit.model, fit.model.encoding
-    values = encoding.values_of(dataset)
+    values = encoding.feature_values(dataset)
     values = values[:: max(len(values) // ROWS_CHECKED, 1)]
-    wanted = scores(encoding.design(values), model.differences)
-    unit = 1.0 if model.target.task.has_classes else float(wanted.std()) or 1.0
-    columns = encoding.file_design(values)
+    wanted = scores(encoding.design_matrix(values), model.relative_theta)
+    unit = 1.0 if model.target.family.has_classes else float(wanted.std()) or 1.0
+    columns = encoding.unscaled_design_matrix(values)
     with np.errstate(over="ignore", invalid="ignore"):
         for digits in range(4, 18):
             rounded = np.char.mod(f"%.{digits}g", model.coefficients).astype(float)
             if np.abs(columns @ rounded - wanted).max() <= TOLERANCE * unit:
-                return _written(model, rounded, encoding.names[1:], digits)
+                return _written(model, rounded, encoding.term_names[1:], digits)
     return _in_scaled_columns(model)
 
 
@@ -39,15 +39,15 @@ def _in_scaled_columns(model: Model) -> str:
     """High powers of values far from zero cancel beyond any precision, so centre them first."""
     encoding = model.encoding
     centres, spreads = np.array([(term.centre, term.spread) for term in encoding.terms]).T
-    weights = model.differences[1:] / spreads[:, None]
-    intercept = model.differences[0] - centres @ weights
+    weights = model.relative_theta[1:] / spreads[:, None]
+    intercept = model.relative_theta[0] - centres @ weights
     symbols = {factor: f"u{at}" for at, factor in enumerate(encoding.factors, start=1)}
     names = [
         "*".join(symbols[f] + f"^{n}" * (n > 1) for f, n in Counter(term.factors).items())
         for term in encoding.terms
     ]
     definitions = [
-        f"{symbol} = ({encoding.spell(factor)} {_signed(-factor.centre)}) / {factor.spread:.15g}"
+        f"{symbol} = ({encoding.format_term(factor)} {_signed(-factor.centre)}) / {factor.spread:.15g}"
         for factor, symbol in symbols.items()
     ]
     return "\n".join([_written(model, np.vstack([intercept, weights]), names, 12), *definitions])
@@ -55,11 +55,11 @@ def _in_scaled_columns(model: Model) -> str:
 
 def _bends(encoding: Encoding) -> Iterator[str]:
     for spline in encoding.splines.values():
-        x, *bends = spline.names
+        x, *bends = spline.column_names
         for place, name in enumerate(bends, start=1):
             parts = (
                 f"{_signed(weight)} × max({x} {_signed(-knot)}, 0)^3"
-                for knot, weight in spline.pieces(place)
+                for knot, weight in spline.cubic_pieces(place)
             )
             yield f"{name} = {' '.join(parts).removeprefix('+ ')}"
 
@@ -70,7 +70,7 @@ def _signed(value: float, digits: int = 15) -> str:
 
 def _written(model: Model, coefficients: Array, names: Sequence[str], digits: int) -> str:
     target = model.target
-    sides = target.task.left_sides(target.name, target.classes)
+    sides = target.family.equation_left_sides(target.name, target.classes)
     lines = []
     for side, (intercept, *weights) in zip(sides, coefficients.T, strict=True):
         parts = [

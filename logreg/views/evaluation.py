@@ -59,39 +59,45 @@ class Evaluation:
     @property
     def dataset(self) -> Dataset:
         """The cases that are judged."""
-        return self.experiment.halves[self.experiment.holds_out]
+        return self.experiment.data.split[self.experiment.data.has_test_rows]
 
     @property
-    def judged(self) -> BlockedProblem:
-        return self.experiment.judged
+    def eval_set(self) -> BlockedProblem:
+        return self.experiment.evaluation.eval_set
 
     @property
     def description(self) -> str:
-        kind = "test" if self.experiment.holds_out else "training"
+        kind = "test" if self.experiment.data.has_test_rows else "training"
         weighted = ", weighted" * (self.dataset.cases.sampling_weights is not None)
         source = self.experiment.test_source
         origin = f" from {source.name}" if source else ""
-        return f"The run, on {self.dataset.cases.in_words(kind)}{origin}{weighted}"
+        return f"The run, on {self.dataset.cases.describe_size(kind)}{origin}{weighted}"
 
     @kept
     def scores(self) -> Array:
-        return self.judged.scores(self.experiment.run.theta)
+        return self.eval_set.scores(self.experiment.training.run.theta)
 
     @property
     def predictions(self) -> Array:
-        return self.experiment.run_entry.predictions
+        return self.experiment.evaluation.run_score.predictions
 
     @property
-    def answers(self) -> Array:
-        return self.experiment.task.decide(self.predictions, self.experiment.run_entry.threshold)
+    def predicted_labels(self) -> Array:
+        return self.experiment.data.family.predict_labels(
+            self.predictions, self.experiment.evaluation.run_score.threshold
+        )
 
     @property
     def warnings(self) -> list[str]:
-        run, cases, classes = self.experiment.run, self.dataset.cases, self.dataset.target.classes
+        run, cases, classes = (
+            self.experiment.training.run,
+            self.dataset.cases,
+            self.dataset.target.classes,
+        )
         found = []
-        best = self.experiment.optimum.cost
+        best = self.experiment.training.optimum.cost
         is_short = best is not None and run.status != "converged" and run.cost > (1 + CLOSE) * best
-        if run.status == "diverged" or run.oscillating or is_short:
+        if run.status == "diverged" or run.is_oscillating or is_short:
             state = "diverged" if run.status == "diverged" else f"is {run.ending}"
             found.append(
                 f"The run {state}, so these figures are not the best that this model can do. "
@@ -99,12 +105,12 @@ class Evaluation:
             )
         elif best is None:
             found.append(
-                f"In the training rows, {self.experiment.separation}. So the run has no optimum, "
+                f"In the training rows, {self.experiment.training.separation_clause}. So the run has no optimum, "
                 f"and these figures depend on its stopping after {counted(run.iterations, 'step')}."
                 " Cross-validation judges the final fit instead."
             )
-        rarest = round(cases.class_sizes(len(classes)).min()) if classes else cases.size
-        if not self.experiment.holds_out:
+        rarest = round(cases.class_counts(len(classes)).min()) if classes else cases.case_count
+        if not self.experiment.data.has_test_rows:
             found.append(
                 "There are no test rows, so these figures flatter the model. Use cross-validation."
             )
@@ -112,9 +118,9 @@ class Evaluation:
             found.append(
                 f"The test rows hold only “{classes[int(cases.y[0])]}”, so they say little."
             )
-        elif cases.size < FEWEST_TEST_ROWS or rarest < FEWEST_OF_A_CLASS:
+        elif cases.case_count < FEWEST_TEST_ROWS or rarest < FEWEST_OF_A_CLASS:
             detail = f", {rarest} of the rarest class" if classes else ""
-            size = counted(cases.size, cases.unit)
+            size = counted(cases.case_count, cases.unit)
             found.append(
                 f"The test set is too small to say much ({size}{detail}). "
                 "Report the cross-validated figures."
@@ -129,17 +135,19 @@ class Evaluation:
             )
         return found
 
-    def measure_table(self) -> pd.DataFrame:
-        experiment, judged = self.experiment, self.judged
+    def metric_table(self) -> pd.DataFrame:
+        experiment, judged = self.experiment, self.eval_set
         fits: dict[str, tuple[Run | Baseline, contest.Entry]] = {
-            "Ours": (experiment.run, experiment.run_entry),
-            "scikit-learn": (experiment.baseline, experiment.baseline_entry),
+            "Ours": (experiment.training.run, experiment.evaluation.run_score),
+            "scikit-learn": (experiment.evaluation.baseline, experiment.evaluation.baseline_score),
         }
         columns = {
             name: experiment.work(contest.measure_fit, fit, judged, entry.threshold)
             for name, (fit, entry) in fits.items()
         }
-        columns["Guessing"] = experiment.work(metrics.measure_guess, experiment.problems[0], judged)
+        columns["Guessing"] = experiment.work(
+            metrics.measure_guess, experiment.training.problems[0], judged
+        )
         rows = [
             [name, *(_spelled(name, each[name]) for each in columns.values()), READINGS[name]]
             for name in columns["Ours"]
@@ -148,19 +156,22 @@ class Evaluation:
 
     def figures(self) -> dict[str, Figure]:
         experiment = self.experiment
-        fits = experiment.run, experiment.baseline
-        return experiment.work(_figures, self.dataset, self.judged, *fits)
+        fits = experiment.training.run, experiment.evaluation.baseline
+        return experiment.work(_figures, self.dataset, self.eval_set, *fits)
 
     def scene(self) -> Scene:
         """For two classes: the figures and the confusion matrix at the run's threshold."""
-        (frame,) = self.threshold_frames([self.experiment.run_entry.threshold])
+        (frame,) = self.threshold_frames([self.experiment.evaluation.run_score.threshold])
         bases = self.figures().items()
         figures = {name: patched(base, frame.patches.get(name, {})) for name, base in bases}
         return Scene(figures, frame.readouts)
 
     def threshold_frames(self, thresholds: list[float]) -> Iterator[Frame]:
         counts = confusion(
-            self.judged.labels, self.predictions[:, 0], self.judged.weights, np.array(thresholds)
+            self.eval_set.labels,
+            self.predictions[:, 0],
+            self.eval_set.weights,
+            np.array(thresholds),
         )
         for at, threshold in enumerate(thresholds):
             patches = charts.threshold_patches(counts, at, threshold)
@@ -168,25 +179,25 @@ class Evaluation:
 
     def confusion_table(self) -> pd.DataFrame:
         """As on the screen, where the positive of two classes comes first."""
-        order = slice(None, None, -1 if self.experiment.task.is_binary else 1)
-        classes = self.experiment.dataset.target.classes[order]
+        order = slice(None, None, -1 if self.experiment.data.family.is_binary else 1)
+        classes = self.experiment.data.dataset.target.classes[order]
         counts = self._confusion[order, order].round().astype(int)
         table = pd.DataFrame(counts, columns=[f"Predicted {label}" for label in classes])
         table.insert(0, "Actual", list(classes))
         return table
 
     def class_table(self) -> pd.DataFrame:
-        classes = self.experiment.dataset.target.classes
+        classes = self.experiment.data.dataset.target.classes
         return pd.DataFrame({"Class": classes} | metrics.per_class(self._confusion, self._unit))
 
     def mistake_table(self) -> pd.DataFrame:
-        dataset, y = self.dataset, self.judged.labels
-        worst = metrics.worst_rows(self.judged, self.scores, MOST_WRONG)
-        classes, answers = np.array(dataset.target.classes), self.answers
+        dataset, y = self.dataset, self.eval_set.labels
+        worst = metrics.worst_rows(self.eval_set, self.scores, MOST_WRONG)
+        classes, answers = np.array(dataset.target.classes), self.predicted_labels
         if len(classes):
             worst = worst[answers[worst] != y[worst]]
         dataset = dataset.take(worst)
-        columns: dict[str, object] = {"Line in file": dataset.shown_lines}
+        columns: dict[str, object] = {"Line in file": dataset.line_labels}
         if dataset.cases.counts is not None:
             columns["Cases"] = dataset.cases.counts.astype(np.int64)
         if len(classes):
@@ -214,29 +225,32 @@ class Evaluation:
         """The table of figures to report, and a sentence on how they were made."""
         experiment, settings = self.experiment, self.experiment.settings
         result = experiment.work(
-            validation.cross_validate, experiment.dataset, settings.part(FinalSettings),
-            experiment.thresholds, settings.folds, settings.seed, experiment.limits,
+            validation.cross_validate, experiment.data.dataset, settings.subset(FinalSettings),
+            experiment.evaluation.threshold_settings, settings.folds, settings.seed, experiment.limits,
             doing="Cross-validating",
         )  # fmt: skip
         rows = []
-        for name, values in result.model.items():
+        for name, values in result.model_metrics.items():
             if len(values) < 2:
                 continue
             mean = metrics.Measure(values.mean(), *result.intervals.get(name, ()))
-            others = measured(name, values.std(ddof=1)), measured(name, result.guess[name].mean())
+            others = (
+                measured(name, values.std(ddof=1)),
+                measured(name, result.null_metrics[name].mean()),
+            )
             rows.append([name, _spelled(name, mean), *others, READINGS[name]])
         header = ["Measure", "Mean", "SD between folds", "Guessing", "How to read it"]
-        cases, count = experiment.dataset.cases, experiment.settings.folds
-        kind, teachers = f"{'stratified ' * experiment.task.has_classes}folds", "the others"
+        cases, count = experiment.data.dataset.cases, experiment.settings.folds
+        kind, teachers = f"{'stratified ' * experiment.data.family.has_classes}folds", "the others"
         if cases.times is not None:
             kind, teachers = "folds that run forward in time", "earlier rows"
         elif cases.groups is not None:
             kind = "folds of whole groups"
         sentence = (
-            f"The final fit's recipe on all {cases.in_words('usable')}, in {count} {kind}. Each "
+            f"The final fit's recipe on all {cases.describe_size('usable')}, in {count} {kind}. Each "
             f"is predicted with nothing but what was learned from {teachers}."
         )
-        if experiment.task.is_binary:
+        if experiment.data.family.is_binary:
             rule = (SPECS["threshold_rule"].choices or {})[settings.threshold_rule]
             at = f"{settings.threshold:g}"
             if settings.threshold_rule != "typed":
@@ -245,21 +259,21 @@ class Evaluation:
         sentence += " Brackets hold approximate 95% intervals." * bool(result.intervals)
         if cases.groups is not None and cases.clusters and cases.clusters.count < FEWEST_GROUPS:
             sentence += f" With only {cases.clusters.count} groups, these figures are rough."
-        if lacking := count - len(result.model.get("AUC", range(count))):
+        if lacking := count - len(result.model_metrics.get("AUC", range(count))):
             sentence += f" AUC leaves out {counted(lacking, 'fold')} with one class alone."
-        for (separated, method), folds in result.stand_ins.items():
+        for (separated, method), folds in result.fallback_fits.items():
             cause = "classes separated" if separated else "terms outnumbered rows"
             sentence += f" In {counted(folds, 'fold')} {cause}, and {method} was used."
         return pd.DataFrame(rows, columns=header), sentence
 
     @property
     def has_l2_search(self) -> bool:
-        return self.experiment.holds(lambda each: Evaluation(each).l2_search())
+        return self.experiment.is_cached(lambda each: Evaluation(each).l2_search())
 
     def l2_search(self) -> validation.L2Search:
         experiment, settings = self.experiment, self.experiment.settings
         return experiment.work(
-            validation.choose_l2, experiment.halves[0], settings.part(TermSettings), settings.l1,
+            validation.choose_l2, experiment.data.split[0], settings.subset(TermSettings), settings.l1,
             settings.folds, settings.seed, experiment.limits, doing="Trying each λ",
         )  # fmt: skip
 
@@ -269,11 +283,13 @@ class Evaluation:
 
     @property
     def _confusion(self) -> Array:
-        judged, classes = self.judged, self.experiment.dataset.target.classes
-        return metrics.confusion_matrix(judged.labels, self.answers, judged.weights, len(classes))
+        judged, classes = self.eval_set, self.experiment.data.dataset.target.classes
+        return metrics.confusion_matrix(
+            judged.labels, self.predicted_labels, judged.weights, len(classes)
+        )
 
     def _confusion_readouts(self, counts: Confusion, at: int) -> dict[str, str]:
-        negative, positive = self.experiment.dataset.target.classes
+        negative, positive = self.experiment.data.dataset.target.classes
         tp, fn, fp, tn = (
             f"{each[at]:,.0f}" for each in (counts.tp, counts.fn, counts.fp, counts.tn)
         )
@@ -307,7 +323,7 @@ def _figures(
             "quantiles": charts.quantile_figure(y - p, weights),
         }
     if not task.is_binary:
-        counts = metrics.confusion_matrix(y, task.to_labels(predictions), weights, len(classes))
+        counts = metrics.confusion_matrix(y, task.y_to_labels(predictions), weights, len(classes))
         return {"confusion": charts.confusion_figure(counts, classes)}
     figures = {}
     if np.ptp(y):

@@ -46,18 +46,18 @@ def set_up(experiment: Experiment) -> str:
     return (
         f"Ours: {SOLVERS[settings.solver].label}{f' at a rate of {rate:g}' if rate else ''}, "
         f"{counted(settings.iterations, 'step')} from {start}, "
-        f"on {experiment.halves[0].cases.in_words('training')}, with {scaling} scaling and "
-        f"λ = {experiment.l2:g}."
+        f"on {experiment.data.split[0].cases.describe_size('training')}, with {scaling} scaling and "
+        f"λ = {experiment.training.l2:g}."
     ) + " Our standard deviation divides by m, not m − 1." * (settings.scaling == "standard")
 
 
 def check(experiment: Experiment, kind: str, text: str) -> tuple[str, Tone]:
-    problem, settings = experiment.problems[0], experiment.settings.part(RunSettings)
+    problem, settings = experiment.training.problems[0], experiment.settings.subset(RunSettings)
     try:
         if kind == "costs":
             return experiment.work(_check_costs, problem, settings, text, doing="Checking")
         return experiment.work(
-            _check_theta, problem, experiment.encoded, experiment.optimum, settings, text,
+            _check_theta, problem, experiment.training.encoded, experiment.training.optimum, settings, text,
             doing="Checking",
         )  # fmt: skip
     except UserError as error:
@@ -74,20 +74,20 @@ def _check_costs(problem: BlockedProblem, settings: RunSettings, text: str) -> t
             raise UserError(f"The steps in the first column must rise, from 0 to {MOST_STEPS:,}.")
     given = _given(lines)
     verdict, count = slips.check_costs(problem, settings, given, steps), len(given.values)
-    if verdict.parting is None:
+    if verdict.first_mismatch is None:
         return f"They match: {counted(count, 'cost')}, as far as your digits go.", "good"
-    at, step, ours = verdict.parting
+    at, step, ours = verdict.first_mismatch
     sentence = (
         f"They part at step {step:,}, where yours is {given.values[at]:.10g} and ours is "
         f"{number(ours, 7)}."
     )
-    return sentence + _named(verdict.slip), "warning"
+    return sentence + _named(verdict.mistake), "warning"
 
 
 def _check_theta(
     problem: BlockedProblem, encoded: Encoded, optimum: Optimum, settings: RunSettings, text: str
 ) -> tuple[str, Tone]:
-    given, (rows, outputs) = _given(typed_lines(text)), problem.zeros().shape
+    given, (rows, outputs) = _given(typed_lines(text)), problem.zero_theta().shape
     # Where zeros stand for what they lack: nothing, the intercepts, or the first class.
     gaps = [[], [at * (rows - 1) for at in range(outputs)], [0] * rows * (outputs > 1)]
     whole = [
@@ -100,27 +100,27 @@ def _check_theta(
         raise UserError(f"That is {size}, and θ has {rows * outputs:,}, the intercept first.")
 
     def is_theirs(theta: Array) -> bool:
-        forms = [theta, (encoded.encoding.to_file_units @ theta)[:rows]]
+        forms = [theta, (encoded.encoding.unscaling_matrix @ theta)[:rows]]
         forms += [np.roll(each, -1, axis=0) for each in forms]  # as w, and then b
         forms += [each - each[:, :1] for each in forms if outputs > 1]
-        return any(theirs.agrees(ours.T.ravel()) for ours in forms for theirs in whole)
+        return any(theirs.matches(ours.T.ravel()) for ours in forms for theirs in whole)
 
     verdict, steps = (
         slips.check_theta(problem, settings, is_theirs),
         counted(settings.iterations, "step"),
     )
-    if verdict.matches and (given.units > COARSE * np.abs(given.values).max()).all():
+    if verdict.matches and (given.resolutions > COARSE * np.abs(given.values).max()).all():
         return "That is near our θ, but it takes more digits to tell.", "info"
-    if verdict.matches and verdict.step == settings.iterations:
+    if verdict.matches and verdict.iteration == settings.iterations:
         return f"They match: that is our θ after {steps}, as far as your digits go.", "good"
     if verdict.matches:
         return (
-            f"That is our θ after {counted(verdict.step, 'step')}, not {steps}: count your loop.",
+            f"That is our θ after {counted(verdict.iteration, 'step')}, not {steps}: count your loop.",
             "warning",
         )
     if optimum.theta is not None and is_theirs(optimum.theta):
         return f"That is the optimum, which our descent has not reached after {steps}.", "good"
-    return f"That is not our θ after {steps}.{_named(verdict.slip)}", "warning"
+    return f"That is not our θ after {steps}.{_named(verdict.mistake)}", "warning"
 
 
 def _given(lines: list[list[Typed]]) -> Given:
@@ -132,4 +132,4 @@ def _given(lines: list[list[Typed]]) -> Given:
 def _named(slip: Slip | None) -> str:
     if slip is None:
         return NO_SLIP
-    return f" One slip gives exactly your numbers: {SLIPS[slip.name].format(where=slip.where)}."
+    return f" One slip gives exactly your numbers: {SLIPS[slip.kind].format(where=slip.location)}."

@@ -44,71 +44,87 @@ class Maths:
         }
 
     @property
-    def source(self) -> str:
-        problem = self.experiment.problems[0]
-        loss, step = problem.loss, SOLVERS[self.experiment.settings.solver].step_for(problem)
+    def source_code(self) -> str:
+        problem = self.experiment.training.problems[0]
+        loss, step = problem.loss, SOLVERS[self.experiment.settings.solver].step_function(problem)
         helpers = [
             each
             for each in (losses.sigmoid, losses.softmax)
             if each.__name__ in _text(loss.predict)
         ]
-        parts: list[Callable[..., Any]] = [*helpers, loss.predict, loss.value, loss.slope]
+        parts: list[Callable[..., Any]] = [*helpers, loss.predict, loss.value, loss.gradient]
         parts += [Problem.total_loss, Problem.cost_and_gradient, step]
         return "\n".join(map(_text, parts))
 
-    def step_table(self) -> Callable[[], pd.DataFrame]:
+    def iteration_table_builder(self) -> Callable[[], pd.DataFrame]:
         """It repeats the run, and so waits until it is asked for."""
         experiment, names = self.experiment, self._names
         header = ["J", *(f"{kind} {name}" for kind in ("theta", "gradient") for name in names)]
-        arguments = experiment.problems[0], experiment.run_settings, experiment.run.iterations
+        arguments = (
+            experiment.training.problems[0],
+            experiment.training.run_settings,
+            experiment.training.run.iterations,
+        )
         return lambda: pd.DataFrame(steps.every_step(*arguments), columns=header).reset_index(
             names="step"
         )
 
     @property
-    def step_limit(self) -> str:
-        most = steps.most_steps(self.experiment.problems[0])
-        return f"The download ends at step {most:,}." * (self.experiment.run.iterations > most)
+    def download_limit_caption(self) -> str:
+        most = steps.most_steps(self.experiment.training.problems[0])
+        return f"The download ends at step {most:,}." * (
+            self.experiment.training.run.iterations > most
+        )
 
     @kept
     def _updates(self) -> dict[int, list[State]]:
         experiment = self.experiment
         return experiment.work(
-            steps.updates, experiment.problems[0], experiment.run_settings, experiment.run,
+            steps.updates, experiment.training.problems[0], experiment.training.run_settings, experiment.training.run,
             doing="Retracing the run",
         )  # fmt: skip
 
     @kept
     def _names(self) -> list[str]:
         """Of θ, output by output."""
-        encoding, target = self.experiment.encoded.encoding, self.experiment.dataset.target
-        names = list(encoding.names[: len(encoding.terms) + 1])
+        encoding, target = (
+            self.experiment.training.encoded.encoding,
+            self.experiment.data.dataset.target,
+        )
+        names = list(encoding.term_names[: len(encoding.terms) + 1])
         if target.outputs == 1:
             return names
         return [f"{label}: {name}" for label in target.classes for name in names]
 
     def _formulas(self, now: State, after: State) -> str:
         experiment = self.experiment
-        task, solver = experiment.task, SOLVERS[experiment.settings.solver]
-        problem, penalty = experiment.problems[0], experiment.problems[0].penalty
-        w = "w·" * experiment.halves[0].cases.is_weighted
-        cost = f"J = 1/m Σ {w}{task.row_loss}" + " + λ/2m Σθ²" * bool(penalty.l2)
+        task, solver = experiment.data.family, SOLVERS[experiment.settings.solver]
+        problem, penalty = experiment.training.problems[0], experiment.training.problems[0].penalty
+        w = "w·" * experiment.data.split[0].cases.is_weighted
+        cost = f"J = 1/m Σ {w}{task.loss_formula}" + " + λ/2m Σθ²" * bool(penalty.l2)
         cost += " + L1/m Σ|θ|" * bool(penalty.l1)
-        known = {"m": problem.m, "λ": penalty.l2, "L1": penalty.l1, "rate": experiment.run.rate}
+        known = {
+            "m": problem.m,
+            "λ": penalty.l2,
+            "L1": penalty.l1,
+            "rate": experiment.training.run.learning_rate,
+        }
         lines = [
-            f"{task.hypothesis},  z = θ·x",
+            f"{task.hypothesis_formula},  z = θ·x",
             f"{cost} = {six(now.cost)}",
             f"∇J = 1/m Σ {w}(h − y)·x" + " + λ/m θ" * bool(penalty.l2),
-            solver.rule + ", then toward 0 for L1" * bool(penalty.l1),
+            solver.update_rule + ", then toward 0 for L1" * bool(penalty.l1),
         ]
         said = ", ".join(f"{name} = {value:.6g}" for name, value in known.items() if value)
         said = f"Step {now.step:,}, with {said}." + " w is a row's weight." * bool(w)
-        said += " The penalty leaves the intercept out." * experiment.is_penalised
+        said += " The penalty leaves the intercept out." * experiment.training.is_penalised
         said += " A step is one pass, with an update after each batch." * solver.uses_batches
         if solver.uses_batches and experiment.settings.learning_rate is None:
             said += f" After t updates, this automatic rate is divided by √(1 + t/{1 / DECAY:g})."
         columns = {"θ": now.theta, "∇J": now.gradient}
-        columns |= dict(zip(solver.memory, after.memory, strict=False)) | {"Next θ": after.theta}
+        columns |= dict(zip(solver.memory_symbols, after.memory, strict=False)) | {
+            "Next θ": after.theta
+        }
         return (
             markup.paragraph("\n".join(lines), "lr-maths")
             + markup.caption(said)
@@ -117,11 +133,15 @@ class Maths:
 
     @np.errstate(all="ignore")
     def _one_row(self, theta: Array) -> str:
-        experiment, (train, _) = self.experiment, self.experiment.halves
-        problem, task, at = experiment.problems[0], experiment.task, int(train.cases.rows.argmin())
+        experiment, (train, _) = self.experiment, self.experiment.data.split
+        problem, task, at = (
+            experiment.training.problems[0],
+            experiment.data.family,
+            int(train.cases.rows.argmin()),
+        )
         row, x, y = (
             train.take(np.array([at])),
-            problem.X[at : at + 1].dense(),
+            problem.X[at : at + 1].to_dense(),
             problem.y[at : at + 1],
         )
         z = x @ theta
@@ -132,7 +152,7 @@ class Maths:
         which = f"Line {row.lines[0]}" if row.lines[0] > 0 else "An added point"
         about = f"{which}: {', '.join(cells)}, {row.target.name} = {outcome}."
         columns = {"x": np.broadcast_to(x.T, theta.shape), "θ": theta, "θ·x": x.T * theta}
-        columns["(h − y)·x"] = x.T * task.slope(h, y)
+        columns["(h − y)·x"] = x.T * task.gradient(h, y)
         figures = {"z": z, "h": h, "y": y, "loss": task.value(z, h, y)}
         results = "\n".join(
             f"{name} = {', '.join(map(six, each[0]))}" for name, each in figures.items()
@@ -140,7 +160,10 @@ class Maths:
         return markup.caption(about) + self._table(columns) + markup.formula(results)
 
     def _file_units(self, theta: Array) -> str:
-        encoding, model = self.experiment.encoded.encoding, self.experiment.model(theta)
+        encoding, model = (
+            self.experiment.training.encoded.encoding,
+            self.experiment.training.model_with(theta),
+        )
         said = (
             "Descent works on x = (value − centre) / spread. So a coefficient is θ / spread, and "
             "the intercept is θ₀ − Σ θ·centre / spread."

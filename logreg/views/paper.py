@@ -44,15 +44,15 @@ class _Line(NamedTuple):
 class Paper:
     explanation: Explanation
 
-    def table(self) -> pd.DataFrame:
-        dataset, fit = self.explanation.experiment.dataset, self.explanation.fit
-        target, sizes = dataset.target, dataset.cases.sizes
-        effect, values = target.task.effect, fit.model.encoding.values_of(dataset)
+    def effect_table(self) -> pd.DataFrame:
+        dataset, fit = self.explanation.experiment.data.dataset, self.explanation.fit
+        target, sizes = dataset.target, dataset.cases.entry_counts
+        effect, values = target.family.effect_label, fit.model.encoding.feature_values(dataset)
         interval = " (95% CI)" * self.explanation.has_intervals
         names = [f"Crude {effect} (95% CI)", "Crude p", f"Adjusted {effect}{interval}"]
         names += ["Adjusted p"] * bool(interval)
         rows, crude = [], self._crude
-        findings = self.explanation.findings
+        findings = self.explanation.statements
         for (outcome, features), own in groupby(findings, lambda f: (f.outcome, f.features)):
             terms = (list(term) for _, term in groupby(own, lambda f: f.name))
             lines = [line for term in terms for line in self._lines(term, crude, values)]
@@ -79,40 +79,40 @@ class Paper:
             yield _Line(level_name(feature, ends[0]), reference, REFERENCE, REFERENCE)
             label = level_name(feature, ends[1])
         keys = ((at, between, first.outcome) for between in (change.between, None))
-        alone = next(filter(None, map(crude.findings.get, keys)), None)
+        alone = next(filter(None, map(crude.effects.get, keys)), None)
         cells = self._cells(alone) if alone else NOTHING
-        yield _Line(label, among, cells, NOTHING if first.held else self._cells(first))
-        for each in own if first.held else ():
+        yield _Line(label, among, cells, NOTHING if first.condition else self._cells(first))
+        for each in own if first.condition else ():
             stratum = within(encoding, values, each.change.stratum if each.change else ())
-            yield _Line(label + each.held, among & stratum, NOTHING, self._cells(each))
+            yield _Line(label + each.condition, among & stratum, NOTHING, self._cells(each))
 
     def _dropped_levels(
         self, features: tuple[int, ...], outcome: int, crude: Crude, values: Array
     ) -> Iterator[_Line]:
         """Those that repeat other terms. They still have rows, and a crude effect."""
         encoding, at = self.explanation.fit.model.encoding, features[0]
-        for factor in encoding.repeats:
-            if (factor.feature,) == features and (feature := encoding.features[at]).levels:
-                alone = crude.findings.get((at, (0, level := factor.place + 1), outcome))
+        for factor in encoding.collinear_factors:
+            if (factor.feature_index,) == features and (feature := encoding.features[at]).levels:
+                alone = crude.effects.get((at, (0, level := factor.column_index + 1), outcome))
                 yield _Line(
                     level_name(feature, level), within(encoding, values, ((at, level),)),
                     self._cells(alone) if alone else NOTHING, ("not estimable", "–"),
                 )  # fmt: skip
 
     def _cells(self, effect: Finding) -> tuple[str, str]:
-        return spelled_effect(effect, self.explanation.fit.model.target), p_value(effect.p)
+        return spelled_effect(effect, self.explanation.fit.model.target), p_value(effect.p_value)
 
     @property
-    def reading(self) -> str:
+    def effect_caption(self) -> str:
         explanation, crude = self.explanation, self._crude
-        fit, dataset = explanation.fit, explanation.experiment.dataset
+        fit, dataset = explanation.fit, explanation.experiment.data.dataset
         text = "Crude is each feature alone; adjusted is beside all the others, on the same rows."
         text += against_reference(dataset.target)
         text += on_repeats(fit.model.encoding)
         if not explanation.has_intervals:
             text += " The adjusted effects are penalised, and have no intervals."
-        text += " Crude fits have an intercept." * (not fit.problem.intercept)
-        if any(each.held for each in explanation.findings):
+        text += " Crude fits have an intercept." * (not fit.problem.has_intercept)
+        if any(each.condition for each in explanation.statements):
             text += " Where an effect varies, it is given at the values named."
         text += " n and events are not weighted." * (dataset.cases.sampling_weights is not None)
         by_method = defaultdict(list)
@@ -121,42 +121,42 @@ class Paper:
         for method, names in by_method.items():
             verb = "is" if len(names) == 1 else "are"
             text += f" Alone, {quoted(names, 20)} {verb} fitted with {method}."
-        if any(each.is_rough for each in (*crude.findings.values(), *explanation.findings)):
+        if any(each.is_approximate for each in (*crude.effects.values(), *explanation.statements)):
             text += (
                 " † Only Wald's interval, where a profile was needed: it may be much too narrow."
             )
-        if "Firth's method" in (fit.method_name, *by_method) and not dataset.cases.clusters:
+        if "Firth's method" in (fit.method_label, *by_method) and not dataset.cases.clusters:
             text += " Firth's intervals are profiled where needed or cheap; all others are Wald's."
-        return text + explanation.error_reading
+        return text + explanation.standard_error_caption
 
     def tables(self) -> dict[str, tuple[str, pd.DataFrame, str]]:
         """By file name: a title, a table and how to read it."""
         experiment = self.explanation.experiment
-        found = {"paper": ("Crude and adjusted", self.table(), self.reading)}
-        if experiment.task.has_classes:
+        found = {"paper": ("Crude and adjusted", self.effect_table(), self.effect_caption)}
+        if experiment.data.family.has_classes:
             table, reading = self._differences()
             if len(table):
                 found["differences"] = "Adjusted differences in probability", table, reading
         described = experiment.work(
             table_one,
-            experiment.dataset,
-            experiment.final.model.encoding.features,
+            experiment.data.dataset,
+            experiment.final_model.fit.model.encoding.features,
             doing="Describing the features",
         )
-        title = "The features" + " by outcome" * experiment.task.has_classes
+        title = "The features" + " by outcome" * experiment.data.family.has_classes
         return found | {"table-1": (f"{title} (Table 1)", *described)}
 
     def _differences(self) -> tuple[pd.DataFrame, str]:
         explanation, experiment = self.explanation, self.explanation.experiment
         model, rows = explanation.fit.model, []
         found, sample = experiment.work(
-            margins, explanation.fit, explanation.covariance, experiment.dataset, explanation.moves,
+            margins, explanation.fit, explanation.covariance, experiment.data.dataset, explanation.moves,
             doing="Predicting each change",
         )  # fmt: skip
         title = "Difference in points" + " (95% CI)" * explanation.has_intervals
         for at, label in enumerate(model.target.classes[-model.target.outputs :]):
             for each in found:
-                change, half = 100 * (each.after[at] - each.before[at]), 100 * each.half[at]
+                change, half = 100 * (each.after[at] - each.before[at]), 100 * each.half_width[at]
                 interval = f" ({number(change - half)} to {number(change + half)})"
                 rows.append(
                     ({"Class": label} if model.target.outputs > 1 else {})
@@ -164,12 +164,12 @@ class Paper:
                     | {"From": percent(each.before[at]), "To": percent(each.after[at])}
                     | {title: number(change) + interval * explanation.has_intervals}
                 )
-        what = model.target.event if model.target.positive else "each class"
+        what = model.target.event_label if model.target.positive else "each class"
         reading = (
             f"The mean probability of {what}, with every row at the reference or as it is, and "
             "then with every row at that level or one step higher. All else stays as it is."
         )
-        if model.encoding.ties.leaders:
+        if model.encoding.dependent_features.inputs:
             reading += (
                 " A new column moves with its sources, if all of them are features. In its own "
                 "line it moves alone, and it has none if it interacts with one."
@@ -182,8 +182,8 @@ class Paper:
     def _crude(self) -> Crude:
         experiment, settings = self.explanation.experiment, self.explanation.experiment.settings
         return experiment.work(
-            fit_each_alone, experiment.dataset, experiment.final, self.explanation.moves,
-            settings.part(ColumnSettings), settings.firth, experiment.limits,
+            fit_each_alone, experiment.data.dataset, experiment.final_model.fit, self.explanation.moves,
+            settings.subset(ColumnSettings), settings.firth, experiment.limits,
             doing="Fitting each feature alone",
         )  # fmt: skip
 
@@ -194,6 +194,8 @@ def _ends(change: Change, feature: Feature, column: Array) -> tuple[float, float
         return change.between if feature.levels or few_values(column, 2) is not None else None
     two = few_values(column, 2)
     is_pair = (
-        two is not None and np.ptp(two) == change.step and change.feature not in change.depends_on
+        two is not None
+        and np.ptp(two) == change.increment
+        and change.feature not in change.depends_on
     )
     return (two[0], two[1]) if two is not None and is_pair else None

@@ -23,14 +23,17 @@ MOST_POINTS = 1000
 
 def shown_features(experiment: Experiment) -> tuple[int, ...]:
     """Across, and then up. None where there are too many, and no slice is asked for."""
-    settings, dataset = experiment.settings, experiment.file_dataset
-    names, room = [each.name for each in dataset.features], 1 + experiment.task.has_classes
+    settings, dataset = experiment.settings, experiment.data.file_dataset
+    names, room = [each.name for each in dataset.features], 1 + experiment.data.family.has_classes
     if len(names) <= room:
         return tuple(range(len(names)))
     if not settings.slice:
         return ()
     ranked = experiment.work(
-        rank_features, experiment.file_halves[0], settings.part(ColumnSettings), experiment.limits
+        rank_features,
+        experiment.data.file_split[0],
+        settings.subset(ColumnSettings),
+        experiment.limits,
     )
     up = (
         settings.up
@@ -44,8 +47,8 @@ def shown_features(experiment: Experiment) -> tuple[int, ...]:
 
 def picture_of(experiment: Experiment) -> scatter.Picture:
     return experiment.work(
-        _picture, *experiment.halves, experiment.file_dataset, experiment.encoded,
-        shown_features(experiment), experiment.is_drawn, experiment.test_source is not None,
+        _picture, *experiment.data.split, experiment.data.file_dataset, experiment.training.encoded,
+        shown_features(experiment), experiment.data.is_synthetic, experiment.test_source is not None,
     )  # fmt: skip
 
 
@@ -53,13 +56,13 @@ def unfitted_figure(experiment: Experiment) -> Figure | None:
     """The points alone, so that drawing can go on while there is too little to fit."""
     if not (shown := shown_features(experiment)):
         return None
-    (train, test), has_test_file = experiment.edited_halves, experiment.test_source is not None
+    (train, test), has_test_file = experiment.data.edited_split, experiment.test_source is not None
     test = train.take(np.arange(0)) if has_test_file else test
-    points = _points(train, test, experiment.file_dataset, None, experiment.is_drawn)
+    points = _points(train, test, experiment.data.file_dataset, None, experiment.data.is_synthetic)
     figure = scatter.flat_figure(points, shown)[0]
     for name in ("xaxis", "yaxis"):  # with no shading, nothing else would show the plane
         figure["layout"][name]["showgrid"] = True
-    return _with_handles(figure, points, experiment.file_dataset, shown)
+    return _with_handles(figure, points, experiment.data.file_dataset, shown)
 
 
 def _picture(
@@ -85,7 +88,7 @@ def _picture(
     encoding, turns = encoded.encoding, scatter.is_straight(points, encoded.encoding, shown)
     more: dict[str, Any] = {"turns": turns, "fixed": has_test_file}
     if turns and not encoded.train_X.offsets[0]:
-        centres = {factor.feature: factor.centre for factor in encoding.factors}
+        centres = {factor.feature_index: factor.centre for factor in encoding.factors}
         more["origin"] = [centres[at] for at in shown]
     return replace(
         drawn, caption=caption, base=_with_handles(drawn.base, points, file, shown, **more)
@@ -105,7 +108,7 @@ def _with_handles(
         {
             "name": own.name,
             "levels": _labels(own, file.features[at]),
-            "whole": is_slice and points.is_whole(at),
+            "whole": is_slice and points.has_few_integers(at),
         }
         for at in shown
         for own in [points.features[at]]
@@ -132,7 +135,7 @@ def _points(
     sampled = file.take(stratified_sample(file.y, MOST_POINTS, by_class))
     rows = np.union1d(sampled.cases.rows, train.edited_rows)
     parts = [half.take(np.flatnonzero(np.isin(half.cases.rows, rows))) for half in (train, test)]
-    if test.stored is not train.stored:  # a second file's
+    if test.row_values is not train.row_values:  # a second file's
         parts[1] = test.take(stratified_sample(test.y, MOST_POINTS // 2, by_class))
 
     def of_both(take: Callable[[Dataset], Any]) -> Any:
@@ -141,7 +144,7 @@ def _points(
     def values_of(part: Dataset) -> Any:
         if encoding is None:
             return np.nan_to_num(part.values)
-        values = encoding.values_of(part)
+        values = encoding.feature_values(part)
         return np.where(np.isnan(values), encoding.typical, values)
 
     frame = np.column_stack([values_of(sampled), sampled.y])
@@ -151,5 +154,5 @@ def _points(
         file.target, (encoding or file).features, of_both(values_of), of_both(lambda part: part.y),
         np.repeat([False, True], [len(part.y) for part in parts]),
         of_both(lambda part: part.lines), of_both(lambda part: part.cases.weights),
-        None if train.cases.counts is None else of_both(lambda part: part.cases.sizes), frame,
+        None if train.cases.counts is None else of_both(lambda part: part.cases.entry_counts), frame,
     )  # fmt: skip

@@ -34,12 +34,12 @@ class Rates:
     @property
     def default(self) -> float | None:
         settings = self.experiment.settings
-        return SOLVERS[settings.solver].default_rate(
-            self.experiment.problems[0], settings.batch_size
+        return SOLVERS[settings.solver].default_learning_rate(
+            self.experiment.training.problems[0], settings.batch_size
         )
 
     @property
-    def values(self) -> list[float]:
+    def slider_values(self) -> list[float]:
         """0.0001 to 1,000, moved if the data's own rate lies near either end or beyond."""
         usual = math.floor(math.log10(self.default or 1))
         low, high = min(-4, usual - 2), max(3, usual + 2)
@@ -48,36 +48,39 @@ class Rates:
         return round_numbers(max(low, high - MOST_DECADES), high)
 
     @property
-    def is_cheap(self) -> bool:
+    def is_cheap_to_precompute(self) -> bool:
         settings = self.experiment.settings
         return (
-            SOLVERS[settings.solver].trains_many
-            and not self.experiment.is_large
+            SOLVERS[settings.solver].can_train_many
+            and not self.experiment.data.is_large
             and settings.iterations <= MOST_ITERATIONS_AHEAD
-            and self._work(len(self.values)) <= MOST_WORK_AHEAD
+            and self._work(len(self.slider_values)) <= MOST_WORK_AHEAD
         )
 
     @property
     def runs(self) -> list[Run]:
         """On a large file they use the preview's rows, and costly ones only every third rate."""
-        experiment, rates = self.experiment, self.values if self.is_cheap else self.values[::3]
-        settings = replace(experiment.settings.part(RunSettings), learning_rate=None)
+        experiment, rates = (
+            self.experiment,
+            self.slider_values if self.is_cheap_to_precompute else self.slider_values[::3],
+        )
+        settings = replace(experiment.settings.subset(RunSettings), learning_rate=None)
         return experiment.work(
-            run_at_each, experiment.small_problems[0], experiment.small_optimum, rates, settings,
+            run_at_each, experiment.training.preview_problems[0], experiment.training.preview_optimum, rates, settings,
             doing="Trying each rate",
         )  # fmt: skip
 
     @property
-    def best(self) -> Run:
+    def best_run(self) -> Run:
         return best_of(self.runs)
 
     @property
     def figure(self) -> Figure:
         is_plain = self.experiment.settings.solver == "gd"
-        safe = safe_rate(self.experiment.small_problems[0]) if is_plain else None
-        return rates_figure(self.runs, safe, self.best)
+        safe = safe_rate(self.experiment.training.preview_problems[0]) if is_plain else None
+        return rates_figure(self.runs, safe, self.best_run)
 
     def _work(self, rates: int) -> int:
-        problem = self.experiment.problems[0]
-        per_step: int = len(problem.y) * (problem.X.width + 20) * problem.outputs
+        problem = self.experiment.training.problems[0]
+        per_step: int = len(problem.y) * (problem.X.stored_width + 20) * problem.output_count
         return per_step * rates * self.experiment.settings.iterations

@@ -25,23 +25,25 @@ def in_words(reading: Reading, markers: Sequence[str]) -> str:
         f"decimal {'comma' if reading.decimal == ',' else 'point'}": reading.decimal,
         f"unit {reading.unit}": reading.unit,
         f"{reading.order} first": reading.order,
-        counted(len(reading.respelled), "other spelling"): reading.respelled,
+        counted(len(reading.replacements), "other spelling"): reading.replacements,
         f"missing: {listed(missing_markers(reading, markers), 4)}": markers or reading.missing,
     }
     return "; ".join(part for part, applies in parts.items() if applies)
 
 
-def spelled_setting(name: str, value: Any, most: int = 3) -> str:
+def spelled_setting(name: str, value: Any, limit: int = 3) -> str:
     choices = SPECS[name].choices
     if name == "edits":
         return counted(len({line for line, _, _ in value}), "point")
     if name == "start":
-        return ", ".join([f"{each:.6g}" for each in value[:most]] + ["…"] * (len(value) > most))
+        return ", ".join([f"{each:.6g}" for each in value[:limit]] + ["…"] * (len(value) > limit))
     if isinstance(value, tuple):
         joint = " × " if name == "interactions" else " = "
         if SPECS[name].arity == 3:
-            return listed((f"{cell} = {meant} in {column}" for column, cell, meant in value), most)
-        return listed((item if isinstance(item, str) else joint.join(item) for item in value), most)
+            return listed((f"{cell} = {meant} in {column}" for column, cell, meant in value), limit)
+        return listed(
+            (item if isinstance(item, str) else joint.join(item) for item in value), limit
+        )
     if isinstance(value, bool):
         return "yes" if value else "no"
     return choices[value] if choices else f"{value:g}" if isinstance(value, float) else str(value)

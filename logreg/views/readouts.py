@@ -35,7 +35,7 @@ def contest_table(task: Task, entries: Mapping[str, tuple[Entry, float | None]])
     """Each contestant's scores and fit time."""
     shows_auc = not np.isnan(next(iter(entries.values()))[0].aucs[0])
     beside = " (AUC)" if shows_auc else "" if task.has_classes else " (RMSE)"
-    header = [task.score + beside, "Training rows", "Test rows", "Fit time"]
+    header = [task.metric_label + beside, "Training rows", "Test rows", "Fit time"]
     rows = []
     for name, (entry, seconds) in entries.items():
         cells = [score_text(task, entry.train), score_text(task, entry.test)]
@@ -48,12 +48,12 @@ def contest_table(task: Task, entries: Mapping[str, tuple[Entry, float | None]])
 
 def verdict(experiment: Experiment, ours: Entry) -> str:
     """Who wins: our run or scikit-learn."""
-    if experiment.optimum.separating:
+    if experiment.training.optimum.separating_terms:
         return NO_OPTIMUM
-    judged = experiment.judged
-    if (found := margin(judged, ours, experiment.baseline_entry)) is None:
+    judged = experiment.evaluation.eval_set
+    if (found := margin(judged, ours, experiment.evaluation.baseline_score)) is None:
         return SAME_FIT
-    rows = f"{'test' if experiment.holds_out else 'training'} {experiment.dataset.cases.unit}"
+    rows = f"{'test' if experiment.data.has_test_rows else 'training'} {experiment.data.dataset.cases.unit}"
     winner = "Ours" if found.lead > 0 else "scikit-learn"
     if np.isinf(found.lead):
         return f"{winner} wins on the {rows}s."
@@ -80,7 +80,7 @@ def why_auc(rare_share: float) -> str:
 
 def coefficient_table(models: Mapping[str, Model]) -> str:
     first = next(iter(models.values()))
-    names: Sequence[str] = first.encoding.names
+    names: Sequence[str] = first.encoding.term_names
     if first.target.outputs > 1:
         names = [f"{label}: {name}" for label in first.target.classes[1:] for name in names]
     columns = [model.coefficients.T.ravel()[:MOST_COEFFICIENTS] for model in models.values()]
@@ -96,7 +96,7 @@ def coefficient_table(models: Mapping[str, Model]) -> str:
 def step_line(task: Task, step: str, cost: float, ours: Entry, theirs: Entry | None) -> str:
     """Beside the player. It gives the test rows' score, if there are any."""
     part = "train" if np.isnan(ours.test) else "test"
-    name = task.score.lower() if task.has_classes else task.score
+    name = task.metric_label.lower() if task.has_classes else task.metric_label
     rows = "Training" if part == "train" else "Test"
     score = f"{rows} {name} {score_text(task, getattr(ours, part))}"
     score += f" (scikit-learn {score_text(task, getattr(theirs, part))})" if theirs else ""

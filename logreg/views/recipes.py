@@ -29,9 +29,9 @@ class Written(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Preview:
-    sentence: str
+    summary: str
     rows: pd.DataFrame  # the first, beside what they are made from
-    is_test: bool
+    is_condition: bool
 
 
 Recipe = Callable[[Column, Sequence[str]], Written]  # with the levels that are chosen
@@ -99,11 +99,14 @@ def with_free_name(written: Written, taken: Sequence[str]) -> Written:
 
 def wants_cut_off(experiment: Experiment) -> Column | None:
     """A target of many numbers, in the rows that are kept, where two classes were asked for."""
-    settings, column = experiment.settings, experiment.table.column(experiment.roles.target)
+    settings, column = (
+        experiment.settings,
+        experiment.data.table.column(experiment.data.roles.target),
+    )
     is_asked = settings.task == "logistic" and settings.positive is None
-    if not is_asked or column.kind != "number" or "trials" in experiment.roles.of_rows:
+    if not is_asked or column.kind != "number" or "trials" in experiment.data.roles.row_roles:
         return None
-    column = column.take(experiment.table.in_use)
+    column = column.take(experiment.data.table.passes_filter)
     return column if few_values(column.values, 2) is None else None
 
 
@@ -130,7 +133,7 @@ def without_column(settings: Settings, name: str) -> dict[str, Any]:
 
 
 def preview(file: Table, settings: FormulaSettings, name: str, limits: Limits) -> Preview:
-    formulas = read_formulas(file, settings).only([name])
+    formulas = read_formulas(file, settings).restricted_to([name])
     table, tree = shaped(file, formulas, settings, limits), formulas.trees[name]
     column = table.column(name)
     known = column.values[~np.isnan(column.values)]
@@ -141,10 +144,10 @@ def preview(file: Table, settings: FormulaSettings, name: str, limits: Limits) -
         sizes = zip(column.levels, np.bincount(known.astype(np.intp)), strict=True)
         said = listed(f"“{level}” in {size:,}" for level, size in sizes)
     else:
-        said = profiles(replace(table, columns=(column,)))[0].extent or "no value"
-    if gaps := table.rows - len(known):
+        said = profiles(replace(table, columns=(column,)))[0].description or "no value"
+    if gaps := table.row_count - len(known):
         said += f"; missing or not defined in {gaps:,}"
-    said = f"In the file's {counted(table.rows, 'row')}: {said}."
+    said = f"In the file's {counted(table.row_count, 'row')}: {said}."
     said += " 0 is Monday." * (tree.operation == "weekday")
-    shown = replace(table, columns=tuple(map(table.column, [*tree.names[:6], name])))
+    shown = replace(table, columns=tuple(map(table.column, [*tree.column_names[:6], name])))
     return Preview(said, rows_as_read(shown).head(ROWS_PREVIEWED), is_test)

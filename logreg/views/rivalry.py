@@ -37,7 +37,7 @@ LISTED = tuple(name for name in OWN if name not in ("target", "features", "exclu
 
 def pinned(experiment: Experiment) -> Settings:
     """What makes its final fit, with the target and the features named, and no idle formula."""
-    roles, settings = experiment.roles, experiment.settings
+    roles, settings = experiment.data.roles, experiment.settings
     own = {name: getattr(settings, name) for name in OWN}
     model = replace(
         Settings(**own), target=roles.target, features=tuple(roles.features), excluded=()
@@ -58,55 +58,63 @@ def restored(settings: Settings, model: Settings) -> dict[str, Any]:
 @dataclass(frozen=True)
 class SideBySide:
     experiment: Experiment
-    stored: Sequence[Settings]
+    pinned_models: Sequence[Settings]
 
     @kept
-    def present(self) -> Settings:
+    def current_model(self) -> Settings:
         return pinned(self.experiment)
 
     @kept
-    def followed(self) -> dict[int, Settings]:
+    def updated_pins(self) -> dict[int, Settings]:
         """By their place, the pins that can follow their own target's formula, as it now is."""
         found = {}
-        for at, pin in enumerate(self.stored):
-            if pin.target in self.experiment.table.names:
+        for at, pin in enumerate(self.pinned_models):
+            if pin.target in self.experiment.data.table.names:
                 model = _with_target_of(replace(self.experiment.settings, target=pin.target), pin)
                 if _relatives(model) <= _relatives(pin):  # the target has since taken no feature
                     found[at] = model
         return found
 
     @kept
-    def compared(self) -> dict[int, Settings]:
-        return {at: pin for at, pin in self.followed.items() if pin.target == self.present.target}
+    def comparable_pins(self) -> dict[int, Settings]:
+        return {
+            at: pin
+            for at, pin in self.updated_pins.items()
+            if pin.target == self.current_model.target
+        }
 
     @kept
     def models(self) -> dict[str, Settings]:
         """Those pins, and the present model unless it is one of them."""
-        found = {f"Model {at + 1}": each for at, each in self.compared.items()}
-        return found if self.present in found.values() else found | {PRESENT: self.present}
+        found = {f"Model {at + 1}": each for at, each in self.comparable_pins.items()}
+        return (
+            found if self.current_model in found.values() else found | {PRESENT: self.current_model}
+        )
 
     @kept
     def result(self) -> Rivalry:
         experiment, settings = self.experiment, self.experiment.settings
         rules = rivals.Rules(
-            settings.part(ShapeSettings) if experiment.is_drawn else None, settings.edits,
+            settings.subset(ShapeSettings) if experiment.data.is_synthetic else None, settings.edits,
             settings.odds_steps, settings.compared, settings.folds, settings.seed,
         )  # fmt: skip
         return experiment.work(
-            rivals.compare, experiment.source, experiment.file_table, experiment.table,
-            experiment.roles, settings.part(FinalSettings),
-            {name: each.part(FinalSettings) for name, each in self.models.items()}, rules,
+            rivals.compare, experiment.source, experiment.data.file_table, experiment.data.table,
+            experiment.data.roles, settings.subset(FinalSettings),
+            {name: each.subset(FinalSettings) for name, each in self.models.items()}, rules,
             experiment.limits, doing="Fitting each model",
         )  # fmt: skip
 
     @property
     def rows_note(self) -> str:
         """Where some model would have had more rows alone."""
-        shared, found = self.result.cases.row_count, self.result.rivals.items()
+        shared, found = self.result.cases.row_count, self.result.models.items()
         alone = listed(
-            f"{name} has {each.own_rows:,}" for name, each in found if each.own_rows > shared
+            f"{name} has {each.rows_available:,}"
+            for name, each in found
+            if each.rows_available > shared
         )
-        classes = self.experiment.dataset.target.classes
+        classes = self.experiment.data.dataset.target.classes
         lost = [each for each in classes if each not in self.result.target.classes]
         return alone and (
             "Missing values give these models different rows, so each is fitted again to the "
@@ -121,10 +129,16 @@ class SideBySide:
         target = self.result.target
         if tests := self.result.tests:
             rows = [
-                (f"{large} against {small}", kind, test.statistic, test.freedom, test.p)
+                (
+                    f"{large} against {small}",
+                    kind,
+                    test.statistic,
+                    test.degrees_of_freedom,
+                    test.p_value,
+                )
                 for (small, large), (kind, test) in tests.items()
             ]
-            statistic = target.task.test_statistic
+            statistic = target.family.nested_test_symbol
             table = pd.DataFrame(
                 rows, columns=["Tested", "Test", statistic, "Degrees of freedom", "p"]
             )
@@ -139,12 +153,12 @@ class SideBySide:
                 )
             found["model-tests"] = "Nested models", table, reading
         effect = "odds ratio" if target.classes else "difference"
-        effect += f" for {target.event}" * target.task.is_binary
+        effect += f" for {target.event_label}" * target.family.is_binary
         reading = f"Each is the {effect}, with its 95% interval unless the fit is penalised."
         reading += against_reference(target)
-        repeats = (on_repeats(each.model.encoding) for each in self.result.rivals.values())
+        repeats = (on_repeats(each.model.encoding) for each in self.result.models.values())
         reading += "".join(dict.fromkeys(repeats))
-        if any(f.is_rough for each in self.result.rivals.values() for f in each.findings):
+        if any(f.is_approximate for each in self.result.models.values() for f in each.effects):
             reading += " † Only Wald's interval, where a profile was needed."
         return found | {"model-effects": ("Effects", self._effect_table(), reading)}
 
@@ -159,7 +173,7 @@ class SideBySide:
         shared = set.intersection(*map(set, features.values()))
         differing = [n for n in LISTED if len({getattr(each, n) for each in models.values()}) > 1]
         loss = "log loss" if self.result.target.classes else "RMSE"
-        for name, rival in self.result.rivals.items():
+        for name, rival in self.result.models.items():
             own = (each for each in features[name] if each not in shared)
             column = {"Features beyond those shared": listed(own, 6)}
             for setting in differing:
@@ -169,9 +183,9 @@ class SideBySide:
             columns[name] = column | {
                 "Method": rival.method,
                 "Terms": f"{len(rival.model.encoding.terms):,}",
-                "Log-likelihood": number(rival.likelihood.log_likelihood, 6),
-                "AIC": number(rival.likelihood.aic, 6),
-                f"Cross-validated {loss}": number(rival.held_out_loss, 4),
+                "Log-likelihood": number(rival.statistics.log_likelihood, 6),
+                "AIC": number(rival.statistics.aic, 6),
+                f"Cross-validated {loss}": number(rival.cross_validated_loss, 4),
             }
         table = pd.DataFrame(columns)
         return table[(table != "").any(axis=1)].replace("", "–").reset_index(names="")
@@ -180,11 +194,11 @@ class SideBySide:
     def _fit_reading(self) -> str:
         cases, folds = self.result.cases, self.experiment.settings.folds
         text = (
-            f"All on the same {cases.in_words()}, and the same {folds} folds. A lower AIC or "
+            f"All on the same {cases.describe_size()}, and the same {folds} folds. A lower AIC or "
             "cross-validated loss is better."
         )
         text += " AIC takes every case as independent, which these are not." * bool(cases.clusters)
-        if len({each.method for each in self.result.rivals.values()}) > 1:
+        if len({each.method for each in self.result.models.values()}) > 1:
             text += " The methods differ, so trust the cross-validated loss over AIC."
         if not self.result.tests:
             text += " There is no test, which needs one model nested in another, and no penalty."
@@ -192,24 +206,28 @@ class SideBySide:
 
     def _effect_table(self) -> pd.DataFrame:
         """A feature's lines stand together, whichever model has them."""
-        target, rivals = self.result.target, self.result.rivals
+        target, rivals = self.result.target, self.result.models
         ways = {(n, _made(each, n)) for each in self.models.values() for n in each.features or ()}
         twofold = {name for name, count in Counter(name for name, _ in ways).items() if count > 1}
         lines: dict[tuple[int, frozenset[str]], dict[str, dict[str, str]]] = defaultdict(dict)
         for name, rival in rivals.items():
             features = rival.model.encoding.features
-            in_doubt = {factor.feature for factor in rival.model.encoding.repeats}
-            for each in (stated(finding, rival.model) for finding in rival.findings):
+            in_doubt = {factor.feature_index for factor in rival.model.encoding.collinear_factors}
+            for each in (stated(finding, rival.model) for finding in rival.effects):
                 owners = frozenset(features[at].name for at in each.features)
                 # The reference is named, as it may differ by model, and from that on other tabs.
                 is_clear = each.change and each.features[0] not in in_doubt
                 levels = features[each.features[0]].levels if is_clear else ()
                 label = f"{target.classes[each.outcome]}: " if target.outputs > 1 else ""
-                label += f"{each.name} against {levels[0]}{each.held}" if levels else each.label
+                label += (
+                    f"{each.name} against {levels[0]}{each.condition}" if levels else each.label
+                )
                 for own in sorted(owners & twofold):
                     label += f" [{_made(self.models[name], own) or own}]"
                 blank = {"Effect": label} | dict.fromkeys(rivals, "–")
-                lines[each.outcome, owners].setdefault(label, blank)[name] = each.with_interval
+                lines[each.outcome, owners].setdefault(label, blank)[name] = (
+                    each.value_with_interval
+                )
         in_order = sorted(lines, key=lambda key: key[0])
         return pd.DataFrame([line for key in in_order for line in lines[key].values()])
 

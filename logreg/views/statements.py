@@ -18,19 +18,19 @@ from logreg.wording import listed, number, quoted
 class Statement(Finding):
     target: Target
     name: str
-    held: str  # where it is measured, if that matters: ", at age = 50"
+    condition: str  # where it is measured, if that matters: ", at age = 50"
     subject: str  # of the sentence
 
     @property
     def label(self) -> str:
-        return self.name + self.held
+        return self.name + self.condition
 
     @property
-    def shown(self) -> tuple[float, float, float]:
+    def displayed_values(self) -> tuple[float, float, float]:
         return on_shown_scale(self, self.target)
 
     @property
-    def with_interval(self) -> str:
+    def value_with_interval(self) -> str:
         return spelled_effect(self, self.target)
 
     @property
@@ -55,7 +55,7 @@ class Statement(Finding):
         outcome = f"odds of {self.target.name} = {classes[self.outcome]}"
         if self.target.outputs > 1:
             outcome += f" rather than {classes[0]}"
-        ratio, low, high = self.shown
+        ratio, low, high = self.displayed_values
         if max(ratio, high) >= 3 or ratio < 0.05:  # as percentages these are hard to read
             return f"{number(ratio)} times the {outcome}{self._interval(number(low), number(high))}"
         ends = [_percentage(low), _percentage(high)]
@@ -67,7 +67,7 @@ class Statement(Finding):
         return f"{_percentage(ratio)} {direction} {outcome}{self._interval(*ends)}"
 
     def _interval(self, low: str, high: str) -> str:
-        kind = "rough 95%" if self.is_rough else "95%"
+        kind = "rough 95%" if self.is_approximate else "95%"
         return "" if np.isnan(self.low) else f" ({kind} interval {low} to {high})"
 
 
@@ -81,17 +81,23 @@ def on_shown_scale(finding: Finding, target: Target) -> tuple[float, float, floa
 
 def spelled_effect(finding: Finding, target: Target) -> str:
     value, low, high = map(number, on_shown_scale(finding, target))
-    return value if np.isnan(finding.low) else f"{value} ({low} to {high})" + "†" * finding.is_rough
+    return (
+        value
+        if np.isnan(finding.low)
+        else f"{value} ({low} to {high})" + "†" * finding.is_approximate
+    )
 
 
 def stated(finding: Finding, model: Model) -> Statement:
     if finding.change is None:
-        step = finding.step
-        label = finding.product + f" (per {step:g})" * (step != 1)
+        step = finding.increment
+        label = finding.product_name + f" (per {step:g})" * (step != 1)
         name, held, subject = label, "", f"Beyond its factors' own effects, the product {label}"
     else:
         name, held, subject = described_change(model.encoding, finding.change)
-    return Statement(**vars(finding), target=model.target, name=name, held=held, subject=subject)
+    return Statement(
+        **vars(finding), target=model.target, name=name, condition=held, subject=subject
+    )
 
 
 def against_reference(target: Target) -> str:
@@ -101,7 +107,7 @@ def against_reference(target: Target) -> str:
 
 def on_repeats(encoding: Encoding) -> str:
     """To end a caption. R drops such terms too, with the same doubt on the rest."""
-    names = quoted(map(encoding.spell, encoding.repeats))
+    names = quoted(map(encoding.format_term, encoding.collinear_factors))
     return names and (
         f" The fit drops {names}, which other terms repeat. Those take up what is dropped, so "
         "they may not compare what their names say: leave out a feature that repeats."
@@ -125,13 +131,13 @@ def held_at(encoding: Encoding, stratum: Stratum) -> list[str]:
 
 def described_change(encoding: Encoding, change: Change) -> tuple[str, str, str]:
     """A change's name, where it is measured, and the subject of its sentence."""
-    feature, step = encoding.features[change.feature], change.step
+    feature, step = encoding.features[change.feature], change.increment
     start = effects.starting_values(encoding, change.stratum)
     # Those that tell its rows apart come first, so that a long list does not lose them.
     order = dict.fromkeys([*dict(change.stratum), *change.depends_on])
     order = {at: None for at in order if at != change.feature or change.between is None}
     held = held_at(encoding, tuple((at, start[at]) for at in order))
-    leaders = encoding.leaders_of(change.feature)
+    leaders = encoding.formula_inputs(change.feature)
     if change.between is None:
         label = f"{feature.name} (per {step:g})"
         opening = "the next" if held else "each extra" if leaders else "Each extra"

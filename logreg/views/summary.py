@@ -24,15 +24,15 @@ from logreg.wording import number
 @np.errstate(over="ignore", invalid="ignore")  # a run may have diverged
 def summarise(experiment: Experiment) -> dict[str, Any]:
     """Ready for strict JSON: whatever is not a finite number is None."""
-    target, run = _dataset(experiment).target, experiment.run
-    baseline, cases = experiment.baseline, experiment.dataset.cases
-    train, test = (half.cases.size for half in experiment.halves)
-    task, measured = target.task, target.task.score_key
+    target, run = _dataset(experiment).target, experiment.training.run
+    baseline, cases = experiment.evaluation.baseline, experiment.data.dataset.cases
+    train, test = (half.cases.case_count for half in experiment.data.split)
+    task, measured = target.family, target.family.metric_key
 
     def contestant(theta: Array, entry: Entry) -> dict[str, Any]:
-        model = experiment.model(theta)
+        model = experiment.training.model_with(theta)
         result = {
-            "coefficients": model.named(model.coefficients),
+            "coefficients": model.label_by_term(model.coefficients),
             f"train_{measured}": entry.train,
             f"test_{measured}": entry.test,
         }
@@ -40,12 +40,12 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
             result |= {"train_rmse": entry.rmses[0], "test_rmse": entry.rmses[1]}
         return result | ({"threshold": entry.threshold} if task.is_binary else {})
 
-    ours = contestant(run.theta, experiment.run_entry)
-    theirs = contestant(baseline.theta, experiment.baseline_entry)
-    gradient = experiment.problems[0].cost_and_gradient(run.theta)[1]
-    notes, final = _notes(experiment), experiment.final
+    ours = contestant(run.theta, experiment.evaluation.run_score)
+    theirs = contestant(baseline.theta, experiment.evaluation.baseline_score)
+    gradient = experiment.training.problems[0].cost_and_gradient(run.theta)[1]
+    notes, final = _notes(experiment), experiment.final_model.fit
     figures = measure(
-        final.problem, final.problem.scores(final.model.theta), experiment.final_threshold
+        final.problem, final.problem.scores(final.model.theta), experiment.final_model.threshold
     )
     errors = Explanation(experiment).standard_errors
     likelihood = inference.likelihood(final)
@@ -54,16 +54,16 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
         "target": target.name,
         "positive": target.positive,
         "classes": list(target.classes),
-        "rows_read": experiment.dataset.rows_read,
+        "rows_read": experiment.data.dataset.rows_read,
         "rows_used": cases.row_count,
-        "cases": cases.size,
-        "roles": experiment.roles.of_rows,
+        "cases": cases.case_count,
+        "roles": experiment.data.roles.row_roles,
         "train_rows": train,
         "test_rows": test,
-        "notes": [*notes, *Explanation(experiment).error_warnings],
+        "notes": [*notes, *Explanation(experiment).standard_error_warnings],
         "run": {
             "solver": experiment.settings.solver,
-            "learning_rate": run.rate,
+            "learning_rate": run.learning_rate,
             "status": run.status,
             "iterations": run.iterations,
             "cost": run.cost,
@@ -75,10 +75,12 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
         "final": {
             "method": final.method,
             "cost": final.cost,
-            "coefficients": final.model.named(final.model.coefficients),
-            measured: figures[task.score].value,
-            "threshold": experiment.final_threshold if task.is_binary else None,
-            "std_errors": None if final.method == "penalised" else final.model.named(errors),
+            "coefficients": final.model.label_by_term(final.model.coefficients),
+            measured: figures[task.metric_label].value,
+            "threshold": experiment.final_model.threshold if task.is_binary else None,
+            "std_errors": None
+            if final.method == "penalised"
+            else final.model.label_by_term(errors),
             "log_likelihood": likelihood.log_likelihood,
             "aic": likelihood.aic,
             "auc": figures["AUC"].value if "AUC" in figures else None,
@@ -88,28 +90,36 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
 
 
 def readable(experiment: Experiment) -> str:
-    task, settings, run = _dataset(experiment).target.task, experiment.settings, experiment.run
-    train, test = (half.cases.size for half in experiment.halves)
-    ours, theirs = experiment.run_entry, experiment.baseline_entry
-    entries = {"Ours": ours, "scikit-learn": theirs, "Guessing": experiment.guess_entry}
-    rate = "" if run.rate is None else f" at rate {run.rate:g}"
+    task, settings, run = (
+        _dataset(experiment).target.family,
+        experiment.settings,
+        experiment.training.run,
+    )
+    train, test = (half.cases.case_count for half in experiment.data.split)
+    ours, theirs = experiment.evaluation.run_score, experiment.evaluation.baseline_score
+    entries = {"Ours": ours, "scikit-learn": theirs, "Guessing": experiment.evaluation.guess_score}
+    rate = "" if run.learning_rate is None else f" at rate {run.learning_rate:g}"
     lines = [
-        experiment.dataset.target.description,
-        f"{rows_used(experiment.dataset)}: {train:,} for training and {test:,} held out"
+        experiment.data.dataset.target.description,
+        f"{rows_used(experiment.data.dataset)}: {train:,} for training and {test:,} held out"
         + " in the test file" * bool(experiment.test_source)
         + ".",
         "",
         f"Run: {SOLVERS[settings.solver].label}{rate}, on the training rows",
         outcome(
-            run, experiment.problems[0], settings, experiment.optimum.cost, experiment.separation
+            run,
+            experiment.training.problems[0],
+            settings,
+            experiment.training.optimum.cost,
+            experiment.training.separation_clause,
         )[0],
         *_aligned(
-            [[task.score, "Training", "Test"]]
+            [[task.metric_label, "Training", "Test"]]
             + [[name, number(each.train), number(each.test)] for name, each in entries.items()]
         ),
         verdict(experiment, ours),
     ]
-    if (share := rare_share(experiment.problems[0])) is not None:
+    if (share := rare_share(experiment.training.problems[0])) is not None:
         aucs = [[name, *map(number, each.aucs)] for name, each in entries.items()]
         lines += [why_auc(share), *_aligned([["AUC", "Training", "Test"], *aucs])]
     notes, explanation = _notes(experiment), Explanation(experiment)
@@ -119,7 +129,7 @@ def readable(experiment: Experiment) -> str:
         [each if isinstance(each, str) else number(each, 5) for each in row] for row in table.values
     ]
     lines += _aligned([list(table.columns), *cells])
-    lines += filter(None, [explanation.error_reading.strip()])
+    lines += filter(None, [explanation.standard_error_caption.strip()])
     if notes := [*notes, *explanation.interval_warnings]:
         lines += ["", "Notes", *(f"- {note}" for note in notes)]
     return "\n".join(lines)
@@ -128,7 +138,7 @@ def readable(experiment: Experiment) -> str:
 # The table, the run's terms and the final fit's are each about as large as the data. A summary is
 # done with one before it needs the next.
 def _dataset(experiment: Experiment) -> Dataset:
-    dataset, *_ = experiment.dataset, experiment.schema, experiment.recipe
+    dataset, *_ = experiment.data.dataset, experiment.data.schema, experiment.data.scoring_recipe
     experiment.release("table", "file_table")
     return dataset
 

@@ -21,7 +21,7 @@ QUARTILES = (0.5, 0.25, 0.75)
 
 def table_one(dataset: Dataset, features: Sequence[Feature]) -> tuple[pd.DataFrame, str]:
     """With how to read it. `features` have the fit's levels, so rare ones stay pooled."""
-    target, sizes = dataset.target, dataset.cases.sizes
+    target, sizes = dataset.target, dataset.cases.entry_counts
     counts = {"All": sizes} | {
         f"{target.name} = {label}": sizes * (dataset.y == at)
         for at, label in enumerate(target.classes)

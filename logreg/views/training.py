@@ -39,20 +39,24 @@ class TrainingView:
 
     experiment: Experiment
     is_preview: bool = False
-    settled: bool = True
+    has_baseline: bool = True
 
     @property
     def problems(self) -> tuple[BlockedProblem, BlockedProblem]:
-        return self.experiment.small_problems if self.is_preview else self.experiment.problems
+        return (
+            self.experiment.training.preview_problems
+            if self.is_preview
+            else self.experiment.training.problems
+        )
 
     @kept
-    def picture(self) -> scatter.Picture:
+    def scatter_plot(self) -> scatter.Picture:
         return picture_of(self.experiment)
 
     @property
     def caption(self) -> str:
         discs = " A disc's area is that row's share of the loss." * self.is_at_start
-        return self.picture.caption + discs
+        return self.scatter_plot.caption + discs
 
     def scene(self, run: Run, side: str = "cost", growing: Run | None = None) -> Scene:
         """`side` is the chart beside the scatter; `growing` is the full run while it is going."""
@@ -63,11 +67,11 @@ class TrainingView:
             doing = "Training on all rows" if self.is_preview and growing is not run else "Training"
             text = f"{doing}: step {growing.iterations:,} of up to {total:,}."
             frame.readouts["status"] = markup.banner(f"{self._preview_note}{text}")
-        bases = {"scatter": self.picture.base} | self._side_figures(side)
+        bases = {"scatter": self.scatter_plot.base} | self._side_figures(side)
         figures = {name: patched(base, frame.patches.get(name, {})) for name, base in bases.items()}
-        return Scene(figures, frame.readouts, not self.experiment.is_large)
+        return Scene(figures, frame.readouts, not self.experiment.data.is_large)
 
-    def rate_frames(self, side: str) -> Iterator[Frame]:
+    def learning_rate_frames(self, side: str) -> Iterator[Frame]:
         for run in Rates(self.experiment).runs:
             progress.tick()
             yield self._run_frame(run, side, seconds=None)
@@ -75,24 +79,24 @@ class TrainingView:
     @property
     def replay_positions(self) -> list[int]:
         """The entries of the run's path that get a frame."""
-        return _spread(len(self.experiment.run.path), self.problems[0], MOST_REPLAY_FRAMES)
+        return _spread(len(self.experiment.training.run.path), self.problems[0], MOST_REPLAY_FRAMES)
 
     def replay_frames(self, side: str) -> Iterator[Frame]:
-        run, problem = self.experiment.run, self.problems[0]
+        run, problem = self.experiment.training.run, self.problems[0]
         for at in progress.each(self.replay_positions):
-            step, theta = int(run.path_steps[at]), run.path[at]
+            step, theta = int(run.path_iterations[at]), run.path[at]
             frame = self._frame(step, theta, step, run.seconds * (step == run.iterations) or None)
             frame.patches["cost"] = costs.step_patch(run, step, problem.cost(theta))
             place = markup.banner(f"Replay: step {step:,} of {run.iterations:,}.")
-            frame.readouts["status"] = self.status(run) if step == run.iterations else place
+            frame.readouts["status"] = self.status_banner(run) if step == run.iterations else place
             yield self._with_side(frame, side, run.path[: at + 1], step)
 
-    def status(self, run: Run, with_button: bool = True) -> str:
+    def status_banner(self, run: Run, with_button: bool = True) -> str:
         settings = self.experiment.settings
         sentence, advice = outcome(
             run, self.problems[0], settings, self._best_cost, self._separation
         )
-        tone: markup.Tone = "warning" if run.oscillating or run.status == "diverged" else "info"
+        tone: markup.Tone = "warning" if run.is_oscillating or run.status == "diverged" else "info"
         tone = "good" if run.status == "converged" and not self.is_preview else tone
         button = self._buttons(advice) if with_button else ""
         return markup.banner(self._preview_note + sentence, tone, button)
@@ -101,7 +105,7 @@ class TrainingView:
     def landscape(self) -> Landscape:
         experiment = self.experiment
         return experiment.work(
-            survey, experiment.small_problems[0], experiment.optimum, experiment.run,
+            survey, experiment.training.preview_problems[0], experiment.training.optimum, experiment.training.run,
             doing="Surveying the cost",
         )  # fmt: skip
 
@@ -117,7 +121,7 @@ class TrainingView:
                 button("One step", kind="step"),
                 button("Descend from here", changes=descend),
             ]
-        if self.is_at_start and settings.start and self.experiment.task.has_classes:
+        if self.is_at_start and settings.start and self.experiment.data.family.has_classes:
             buttons += [
                 button("Surer", kind="scale", by=1.25),
                 button("Less sure", kind="scale", by=0.8),
@@ -128,57 +132,68 @@ class TrainingView:
 
     def _run_frame(self, run: Run, side: str, seconds: float | None) -> Frame:
         test = self.problems[1]
-        frame = self._frame(run.rate or 0.0, run.theta, run.iterations, seconds)
-        frame.readouts["status"] = self.status(run)
+        frame = self._frame(run.learning_rate or 0.0, run.theta, run.iterations, seconds)
+        frame.readouts["status"] = self.status_banner(run)
         if side == "cost" and self.is_at_start and not self.is_preview:
-            frame.patches["cost"] = costs.ahead_patch(self.experiment.run_ahead, self._best_cost)
+            frame.patches["cost"] = costs.ahead_patch(
+                self.experiment.training.lookahead_run, self._best_cost
+            )
         elif side == "cost":
             drawn = _spread(len(run.path), test, len(run.path))
-            curve = (run.path_steps[drawn], test.costs(run.path[drawn])) if len(test.y) else None
+            curve = (
+                (run.path_iterations[drawn], test.costs(run.path[drawn])) if len(test.y) else None
+            )
             frame.patches["cost"] = costs.cost_patch(run, curve, self._best_cost)
-        if side == "rates" and run.rate and not self.is_at_start:
-            frame.patches["rates"] = costs.marker_patch(run.rate, min(run.cost, 2.8 * run.costs[0]))
+        if side == "rates" and run.learning_rate and not self.is_at_start:
+            frame.patches["rates"] = costs.marker_patch(
+                run.learning_rate, min(run.cost, 2.8 * run.costs[0])
+            )
         return self._with_side(frame, side, run.path, run.iterations)
 
     def _frame(self, value: float, theta: Array, step: int, seconds: float | None) -> Frame:
         experiment, (train, test) = self.experiment, self.problems
         ours = contest.enter(theta, train, test, experiment.settings)
         rival = (
-            (experiment.baseline.theta, experiment.baseline_entry.threshold)
-            if self.settled
+            (experiment.evaluation.baseline.theta, experiment.evaluation.baseline_score.threshold)
+            if self.has_baseline
             else None
         )
-        models = {"Ours": experiment.model(theta)}
+        models = {"Ours": experiment.training.model_with(theta)}
         if rival and not self._separation:
-            models["scikit-learn"] = experiment.model(rival[0])
+            models["scikit-learn"] = experiment.training.model_with(rival[0])
         cost = train.cost(theta)
         moment = "By hand" if experiment.settings.by_hand else f"Step {step:,}"
-        theirs = experiment.baseline_entry if rival else None
+        theirs = experiment.evaluation.baseline_score if rival else None
         texts = {
             "contest": self._contest(ours, None if self.is_at_start else seconds),
             "coefficients": readouts.coefficient_table(models),
-            "step": readouts.step_line(experiment.task, moment, cost, ours, theirs),
+            "step": readouts.step_line(experiment.data.family, moment, cost, ours, theirs),
         }
         if theta.size <= MOST_TYPED_WEIGHTS:
             texts["theta"] = ",".join(map(repr, theta.T.ravel().tolist()))
         total = train.total_loss(theta)[0] if self.is_at_start else None
         return Frame(
-            value, {"scatter": self.picture.move((theta, ours.threshold), rival, total)}, texts
+            value,
+            {"scatter": self.scatter_plot.patch_for((theta, ours.threshold), rival, total)},
+            texts,
         )
 
     def _contest(self, ours: Entry, seconds: float | None) -> str:
-        experiment, task = self.experiment, self.experiment.task
+        experiment, task = self.experiment, self.experiment.data.family
         entries = {"Ours (preview)" if self.is_preview else "Ours": (ours, seconds)}
         remark = markup.caption("scikit-learn is still to run.")
-        if self.settled:
-            entries["scikit-learn"] = (experiment.baseline_entry, experiment.baseline.seconds)
+        if self.has_baseline:
+            entries["scikit-learn"] = (
+                experiment.evaluation.baseline_score,
+                experiment.evaluation.baseline.seconds,
+            )
             remark = "" if self.is_preview else self._verdict(ours)
-        entries[f"Always {task.guess}"] = (experiment.guess_entry, None)
+        entries[f"Always {task.null_prediction_label}"] = (experiment.evaluation.guess_score, None)
         return readouts.contest_table(task, entries) + remark + self._on_auc
 
     @property
     def _on_auc(self) -> str:
-        share = contest.rare_share(self.experiment.problems[0])
+        share = contest.rare_share(self.experiment.training.problems[0])
         return "" if share is None else markup.caption(readouts.why_auc(share))
 
     def _verdict(self, ours: Entry) -> str:
@@ -189,11 +204,18 @@ class TrainingView:
     def _side_figures(self, side: str) -> dict[str, Figure]:
         experiment, settings = self.experiment, self.experiment.settings
         if side == "cost":
-            return {"cost": costs.cost_figure(len(self.problems[1].y) > 0, experiment.is_penalised)}
+            return {
+                "cost": costs.cost_figure(
+                    len(self.problems[1].y) > 0, experiment.training.is_penalised
+                )
+            }
         if side == "rates":
             return {"rates": Rates(experiment).figure}
         if side == "landscape":
-            names, goal = experiment.encoded.encoding.names, experiment.optimum.theta
+            names, goal = (
+                experiment.training.encoded.encoding.term_names,
+                experiment.training.optimum.theta,
+            )
             return {"landscape": landscape_figure(self.landscape, goal, names, settings.surface)}
         return {}
 
@@ -202,7 +224,9 @@ class TrainingView:
             surface = self.experiment.settings.surface
             frame.patches[side] = path_patch(self.landscape, path, surface)
             if self.is_at_start:
-                ahead = path_patch(self.landscape, self.experiment.run_ahead.path, surface)
+                ahead = path_patch(
+                    self.landscape, self.experiment.training.lookahead_run.path, surface
+                )
                 frame.patches[side]["path"] = ahead["path"] | {"name": "If it descends"}
         if side == "maths":
             frame.readouts.update(self._maths.readouts(step))
@@ -214,15 +238,19 @@ class TrainingView:
 
     @property
     def is_at_start(self) -> bool:
-        return not self.experiment.run_settings.iterations
+        return not self.experiment.training.run_settings.iterations
 
     @property
     def _separation(self) -> str:
-        return self.experiment.separation if self.settled or not self.is_preview else ""
+        return (
+            self.experiment.training.separation_clause
+            if self.has_baseline or not self.is_preview
+            else ""
+        )
 
     @property
     def _best_cost(self) -> float | None:
-        return None if self.is_preview else self.experiment.optimum.cost
+        return None if self.is_preview else self.experiment.training.optimum.cost
 
     @property
     def _preview_note(self) -> str:
@@ -238,12 +266,14 @@ def unfitted_scene(experiment: Experiment, why: str) -> Scene:
 
 def is_settled(experiment: Experiment) -> bool:
     """Whether scikit-learn's fit is at hand, or quick enough to wait for."""
-    return is_quick(experiment.problems[0]) or experiment.holds(lambda each: each.baseline)
+    return is_quick(experiment.training.problems[0]) or experiment.is_cached(
+        lambda each: each.evaluation.baseline
+    )
 
 
 def _spread(length: int, problem: BlockedProblem, most: int) -> list[int]:
     """Positions in a path: all of its start, then fewer, as many as `problem` can afford."""
-    cells = (len(problem.y) + 1) * (problem.X.width + 20) * problem.outputs
+    cells = (len(problem.y) + 1) * (problem.X.stored_width + 20) * problem.output_count
     size = min(length, most, max(CELLS_PER_EXTRA // cells, FEWEST_THETAS))
     start = size // 4
     return [

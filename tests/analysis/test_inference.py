@@ -31,16 +31,16 @@ def as_columns(values):
 def test_the_coefficient_table(target):
     ours, theirs = Explanation(on_customers(target)).coefficients, reference(target)
     assert ours.value == pytest.approx(as_columns(theirs.params))
-    assert ours.error == pytest.approx(as_columns(theirs.bse))
+    assert ours.standard_error == pytest.approx(as_columns(theirs.bse))
     assert ours.statistic == pytest.approx(as_columns(theirs.tvalues))
-    assert ours.p == pytest.approx(as_columns(theirs.pvalues), rel=1e-5)
+    assert ours.p_value == pytest.approx(as_columns(theirs.pvalues), rel=1e-5)
     ends = np.column_stack([ours.low.T.ravel(), ours.high.T.ravel()])
     assert ends == pytest.approx(np.asarray(theirs.conf_int()))
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_likelihood_measures(target):
-    ours, theirs = inference.likelihood(on_customers(target).final), reference(target)
+    ours, theirs = inference.likelihood(on_customers(target).final_model.fit), reference(target)
     variance = target == "spend"  # R counts it as a parameter, and statsmodels does not
     assert ours.log_likelihood == pytest.approx(theirs.llf)
     assert ours.aic == pytest.approx(theirs.aic + 2 * variance)
@@ -70,13 +70,13 @@ def test_without_an_intercept():
     ours = Explanation(on_customers(intercept=False, scaling="none")).coefficients
     theirs = reference("churn", X.iloc[:, 1:])
     assert ours.value[:, 0] == pytest.approx([0, *theirs.params])
-    assert ours.error[1:, 0] == pytest.approx(list(theirs.bse))
+    assert ours.standard_error[1:, 0] == pytest.approx(list(theirs.bse))
 
 
 def test_a_penalised_fit_has_no_p_values():
     explanation = Explanation(on_customers(l2=1))
     assert list(explanation.coefficient_table()) == ["Term", "Coefficient", "Step", "Odds ratio"]
-    assert "interval" not in explanation.coefficient_reading
+    assert "interval" not in explanation.coefficient_caption
     assert "band" not in Bending(explanation).curve_chart(0)[1]
     assert "tests" not in Checks(explanation.experiment).tables()
 
@@ -90,13 +90,13 @@ def test_variance_inflation():
 def test_influence(target):
     binomial = sm.GLM(1.0 * (TABLE.churn == "yes"), X, sm.families.Binomial())
     theirs = (reference(target) if target == "spend" else binomial.fit(tol=1e-13)).get_influence()
-    ours = diagnostics.influence(on_customers(target).final)
+    ours = diagnostics.influence(on_customers(target).final_model.fit)
     assert ours.leverage == pytest.approx(theirs.hat_matrix_diag, rel=1e-5)
     assert ours.cooks_distance == pytest.approx(np.asarray(theirs.cooks_distance[0]), rel=1e-5)
 
 
 def test_influence_with_several_classes_is_near_a_refit_without_the_row():
-    distances = diagnostics.influence(on_customers("tier").final).cooks_distance
+    distances = diagnostics.influence(on_customers("tier").final_model.fit).cooks_distance
     row, full = int(distances.argmax()), reference("tier")
     without = sm.MNLogit(TABLE.tier.drop(row), X.drop(row)).fit(disp=0)
     moved = np.asarray(full.params - without.params).T.ravel()
@@ -108,7 +108,7 @@ def test_influence_with_several_classes_is_near_a_refit_without_the_row():
 def test_the_band_around_a_curve(target):
     explanation = Explanation(on_customers(target))
     (curve,) = effects.curves(
-        explanation.fit, explanation.covariance, explanation.experiment.dataset, 0, {}
+        explanation.fit, explanation.covariance, explanation.experiment.data.dataset, 0, {}
     )
     typical = TABLE.assign(income=TABLE.income.median(), city=TABLE.city.mode()[0])
     rows = design(typical.head(len(curve.x)).assign(age=curve.x))
@@ -119,7 +119,7 @@ def test_the_band_around_a_curve(target):
 def test_the_band_with_several_classes_is_near_a_simulation():
     explanation, theirs = Explanation(on_customers("tier")), reference("tier")
     (curve,) = effects.curves(
-        explanation.fit, explanation.covariance, explanation.experiment.dataset, 0, {}
+        explanation.fit, explanation.covariance, explanation.experiment.data.dataset, 0, {}
     )
     row = design(
         TABLE.assign(age=curve.x[10], income=TABLE.income.median(), city=TABLE.city.mode()[0])

@@ -31,14 +31,14 @@ def test_nested_models_are_compared_on_the_rows_that_both_can_use():
     both = side_by_side(table, {"features": ["age"]}, {"features": ["age", "income"]}, target="y")
     rows = table.dropna()
     small, large = (smf.logit(f, rows).fit(disp=0) for f in ("y ~ age", "y ~ age + income"))
-    rivals, gain = both.result.rivals, 2 * (large.llf - small.llf)
-    assert [each.likelihood.aic for each in rivals.values()] == pytest.approx(
+    rivals, gain = both.result.models, 2 * (large.llf - small.llf)
+    assert [each.statistics.aic for each in rivals.values()] == pytest.approx(
         [small.aic, large.aic]
     )
     kind, test = both.result.tests[PAIR]
-    assert (kind, test.freedom) == ("Likelihood-ratio", 1)
-    assert [test.statistic, test.p] == pytest.approx([gain, stats.chi2.sf(gain, 1)])
-    assert rivals["Model 1"].findings[0].low == pytest.approx(small.conf_int()[0]["age"])
+    assert (kind, test.degrees_of_freedom) == ("Likelihood-ratio", 1)
+    assert [test.statistic, test.p_value] == pytest.approx([gain, stats.chi2.sf(gain, 1)])
+    assert rivals["Model 1"].effects[0].low == pytest.approx(small.conf_int()[0]["age"])
     assert both.rows_note.startswith("Missing values give these models different rows")
     assert both.rows_note.endswith("257 rows that all can use. Alone, Model 1 has 300.")
     folds, peer = (
@@ -46,7 +46,7 @@ def test_nested_models_are_compared_on_the_rows_that_both_can_use():
         LogisticRegression(C=np.inf, tol=1e-10),
     )
     loss = -cross_val_score(peer, rows[["age"]], rows.y, cv=folds, scoring="neg_log_loss").mean()
-    assert rivals["Model 1"].held_out_loss == pytest.approx(loss, rel=1e-5)
+    assert rivals["Model 1"].cross_validated_loss == pytest.approx(loss, rel=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,9 @@ def test_nested_models_are_compared_on_the_rows_that_both_can_use():
 )
 def test_nesting_is_a_matter_of_columns_and_not_of_names(first, second, freedom):
     both = side_by_side(TABLE.assign(rank=TABLE.index % 4), first, second, target="y")
-    assert [test.freedom for _, test in both.result.tests.values()] == [freedom] * bool(freedom)
+    assert [test.degrees_of_freedom for _, test in both.result.tests.values()] == [freedom] * bool(
+        freedom
+    )
     assert not both.rows_note
     assert ("model-tests" in both.tables()) == bool(freedom)
 
@@ -76,11 +78,15 @@ def test_lines_have_an_f_test_and_several_classes_a_likelihood_ratio():
     models = {"features": ["age"]}, {"features": ["age", "city"]}
     small, large = (smf.ols(f, TABLE).fit() for f in ("spend ~ age", "spend ~ age + city"))
     _, test = side_by_side(TABLE, *models, target="spend").result.tests[PAIR]
-    assert [test.statistic, test.p, test.freedom] == pytest.approx(large.compare_f_test(small))
+    assert [test.statistic, test.p_value, test.degrees_of_freedom] == pytest.approx(
+        large.compare_f_test(small)
+    )
     coded = TABLE.assign(t=pd.Categorical(TABLE.tier).codes)
     small, large = (smf.mnlogit(f, coded).fit(disp=0) for f in ("t ~ age", "t ~ age + city"))
     _, test = side_by_side(TABLE, *models, target="tier").result.tests[PAIR]
-    assert [test.statistic, test.freedom] == pytest.approx([2 * (large.llf - small.llf), 4])
+    assert [test.statistic, test.degrees_of_freedom] == pytest.approx(
+        [2 * (large.llf - small.llf), 4]
+    )
 
 
 def test_groups_make_it_walds_test():
@@ -102,9 +108,9 @@ def test_all_take_the_current_filter_and_cut_off_but_no_other_target():
         "derive": [("rich", "income > 4000")],
         "where": "age > 30",
     }
-    rivals = side_by_side(TABLE, first, second, target="rich").result.rivals
+    rivals = side_by_side(TABLE, first, second, target="rich").result.models
     rows = TABLE[TABLE.age > 30].assign(rich=lambda t: 1 * (t.income > 4000))
-    assert rivals["Model 1"].likelihood.aic == pytest.approx(
+    assert rivals["Model 1"].statistics.aic == pytest.approx(
         smf.logit("rich ~ age", rows).fit(disp=0).aic
     )
     assert list(side_by_side(TABLE, {"target": "y"}, {"target": "spend"}).models) == ["Current"]
@@ -114,7 +120,7 @@ def test_all_take_the_current_filter_and_cut_off_but_no_other_target():
 
 def margins_of(table, **settings):
     own = Explanation(on_table(table, **settings))
-    return margins(own.fit, own.covariance, own.experiment.dataset, own.moves)[0]
+    return margins(own.fit, own.covariance, own.experiment.data.dataset, own.moves)[0]
 
 
 def test_a_difference_in_probability_is_the_mean_over_the_rows():
@@ -126,7 +132,7 @@ def test_a_difference_in_probability_is_the_mean_over_the_rows():
     )
     theirs = fit.get_margeff(dummy=True)
     wanted = [theirs.margeff[1], theirs.margeff_se[1] * stats.norm.ppf(0.975)]
-    assert [(old.after - old.before)[0], old.half[0]] == pytest.approx(wanted)
+    assert [(old.after - old.before)[0], old.half_width[0]] == pytest.approx(wanted)
 
 
 def test_with_one_category_those_differences_are_between_plain_shares():
@@ -135,7 +141,7 @@ def test_with_one_category_those_differences_are_between_plain_shares():
     shares = counts / counts.sum(axis=1, keepdims=True)
     errors = np.sqrt((shares * (1 - shares) / counts.sum(axis=1, keepdims=True)).sum(axis=0))
     assert [*oslo.before, *oslo.after] == pytest.approx(shares.ravel())
-    assert oslo.half == pytest.approx(stats.norm.ppf(0.975) * errors)
+    assert oslo.half_width == pytest.approx(stats.norm.ppf(0.975) * errors)
 
 
 def described(experiment):
@@ -197,8 +203,8 @@ def test_an_empty_plane_has_only_the_points_that_were_drawn():
         for name in ("x1", "x2", "y")
     ]
     drawn = Experiment(PLANE, Settings(shape="empty", edits=edits))
-    both = SideBySide(drawn, [pinned(drawn.changed(features=["x1"]))])
-    assert [each.likelihood.aic for each in both.result.rivals.values()] == pytest.approx(
+    both = SideBySide(drawn, [pinned(drawn.with_settings(features=["x1"]))])
+    assert [each.statistics.aic for each in both.result.models.values()] == pytest.approx(
         [smf.logit(f, points).fit(disp=0).aic for f in ("y ~ x1", "y ~ x1 + x2")]
     )
     assert not both.rows_note
@@ -206,7 +212,7 @@ def test_an_empty_plane_has_only_the_points_that_were_drawn():
 
 def test_a_shape_is_read_again_for_a_pin_that_read_it_otherwise():
     drawn = Experiment(PLANE, Settings(shape="moons", size=60))
-    both = SideBySide(drawn, [pinned(drawn.changed(missing_in=[("x1", "99")]))])
+    both = SideBySide(drawn, [pinned(drawn.with_settings(missing_in=[("x1", "99")]))])
     assert both.result.cases.row_count == 60
 
 
@@ -216,8 +222,8 @@ def test_moved_points_reach_every_model_or_none_is_compared():
     with pytest.raises(UserError, match="Current has “size” in its place"):
         side_by_side(TABLE, first, {"features": ["age", "size"]}, **shared).tables()
     moved = TABLE.assign(income=TABLE.income.mask(TABLE.index == 0, 9e4))
-    rivals = side_by_side(TABLE, first, {"features": ["age"]}, **shared).result.rivals
-    assert [each.likelihood.aic for each in rivals.values()] == pytest.approx(
+    rivals = side_by_side(TABLE, first, {"features": ["age"]}, **shared).result.models
+    assert [each.statistics.aic for each in rivals.values()] == pytest.approx(
         [smf.logit(f, moved).fit(disp=0).aic for f in ("y ~ age + income", "y ~ age")]
     )
 
@@ -233,8 +239,8 @@ def test_table_one_keeps_the_decimal_of_a_mean_year():
 def test_a_level_that_repeats_another_feature_keeps_its_line_in_the_paper_table():
     table = TABLE.assign(south=1 * (TABLE.city == "Rome"))
     paper = Paper(Explanation(on_table(table, target="y", features=["south", "city"])))
-    assert "drops “city=Rome”, which other terms repeat" in paper.reading
-    rome = paper.table().set_index("Feature").loc["city=Rome"]
+    assert "drops “city=Rome”, which other terms repeat" in paper.effect_caption
+    rome = paper.effect_table().set_index("Feature").loc["city=Rome"]
     crude = np.exp(smf.logit("y ~ city", table).fit(disp=0).params["city[T.Rome]"])
     assert (rome.n, rome["Adjusted OR (95% CI)"]) == (table.south.sum(), "not estimable")
     assert float(rome["Crude OR (95% CI)"].split()[0]) == pytest.approx(crude, rel=0.01)

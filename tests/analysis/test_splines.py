@@ -25,7 +25,7 @@ def explained(**settings):
 
 
 def test_it_predicts_as_a_natural_spline_does_within_its_knots_and_beyond():
-    saved = read_model(write_model(explained().experiment.saved_model).encode())
+    saved = read_model(write_model(explained().experiment.prediction.saved_model).encode())
     rows = pd.DataFrame({"age": [5, 19, 33.3, 50, 71, 79, 110], "x": 0.3, "city": "Oslo"})
     ours = [float(row[-2]) for row in predicted(rows.to_csv(index=False), saved)[1:]]
     assert ours == pytest.approx(list(THEIRS.predict(rows)), rel=1e-6)
@@ -38,12 +38,14 @@ def test_the_test_of_a_bend_is_the_same_before_and_after_and_is_offered_before()
         bending = Bending(explained(splines=splines))
         row = bending.table()[0].set_index("Feature").loc["age"]
         assert list(row) == pytest.approx([gain, 2, stats.chi2.sf(gain, 2)], rel=1e-5)
-        assert [offer.changes["splines"] for offer in bending.offers] == [["age"]] * (not splines)
+        assert [offer.changes["splines"] for offer in bending.spline_actions] == [["age"]] * (
+            not splines
+        )
         assert (bending.verdict(0)[1], bending.verdict(1)[1]) == (True, False)
 
 
 def test_odds_ratios_are_between_the_chosen_values():
-    findings = explained(compared=[("age", "50, 20 75")]).findings[:2]
+    findings = explained(compared=[("age", "50, 20 75")]).statements[:2]
     assert [each.label for each in findings] == ["age=20 against 50", "age=75 against 50"]
     for finding, age in zip(findings, (20, 75), strict=True):
         rows = pd.DataFrame({"age": [50, age], "x": 0, "city": "Lyon"})
@@ -57,23 +59,23 @@ def test_odds_ratios_are_between_the_chosen_values():
 def test_its_crude_effect_bends_too():
     alone = smf.logit(f"y ~ {SPLINE}", TABLE).fit(disp=0)
     low, high = alone.predict(pd.DataFrame({"age": [50, 20]}), which="linear")
-    table = Paper(explained(compared=[("age", "50, 20")])).table().set_index("Feature")
+    table = Paper(explained(compared=[("age", "50, 20")])).effect_table().set_index("Feature")
     crude = table.loc["age=20 against 50", "Crude OR (95% CI)"]
     assert float(crude.split()[0]) == pytest.approx(np.exp(high - low), rel=5e-3)
 
 
 def test_counts_place_the_knots_as_repeated_rows_do():
     table = TABLE.assign(n=np.arange(len(TABLE)) % 4 + 1 + 9 * (TABLE.age < 30))
-    fit = on_table(table, target="y", count="n", splines=["age"]).final
+    fit = on_table(table, target="y", count="n", splines=["age"]).final_model.fit
     wanted = np.percentile(table.age.repeat(table.n), [5, 35, 65, 95])
     assert fit.model.encoding.splines[0].knots == pytest.approx(wanted)
 
 
 def test_the_run_places_its_knots_by_the_training_rows_and_the_degree_leaves_it_alone():
     experiment = explained(degree=2).experiment
-    encoding, ages = experiment.encoded.encoding, experiment.halves[0].column(0)
+    encoding, ages = experiment.training.encoded.encoding, experiment.data.split[0].column(0)
     assert encoding.splines[0].knots == pytest.approx(np.percentile(ages, [5, 35, 65, 95]))
-    assert encoding.names[1:] == ("age", "age'", "age''", "x", "city=Oslo", "city=Rome", "x^2")
+    assert encoding.term_names[1:] == ("age", "age'", "age''", "x", "city=Oslo", "city=Rome", "x^2")
 
 
 def test_the_equation_defines_the_bends():
@@ -90,7 +92,7 @@ def test_the_equation_defines_the_bends():
 def test_a_feature_of_mostly_one_value_stays_straight_and_a_category_is_refused():
     fit = on_table(
         TABLE.assign(age=TABLE.age * (TABLE.age > 70)), target="y", splines=["age"]
-    ).final
+    ).final_model.fit
     assert not fit.model.encoding.splines
     assert "has no spline for “age”" in fit.notes[0]
     with pytest.raises(UserError, match="“city” is none"):
@@ -105,11 +107,11 @@ def test_a_new_column_moves_with_the_feature_that_it_is_made_from():
         smf.logit("y ~ age + I(age ** 2) + x", TABLE).fit(disp=0),
         TABLE[["age", "x"]].median(),
     )
-    dataset = explanation.experiment.dataset
+    dataset = explanation.experiment.data.dataset
     (curve,) = effects.curves(explanation.fit, explanation.covariance, dataset, 0, {})
     wanted = fit.predict(pd.DataFrame({"age": curve.x, "x": usual.x}))
     assert curve.predicted[:, 0] == pytest.approx(list(wanted))
-    age, square, _ = explanation.findings
+    age, square, _ = explanation.statements
     assert age.value == pytest.approx(fit.params.age + fit.params.iloc[2] * (2 * usual.age + 1))
     assert age.sentence.startswith(f"At age = {usual.age:g}: the next unit")
     assert square.sentence.startswith("Beyond the effect of age, each extra")
@@ -132,7 +134,7 @@ def test_an_effect_starts_from_a_row_whose_new_columns_agree_with_it():
     fit = smf.logit("y ~ age + I(age >= 35) + I(age >= 60) + x + I((age < 35) * x)", TABLE).fit(
         disp=0
     )
-    (of_x,) = (each for each in explanation.findings if each.features == (2,))
+    (of_x,) = (each for each in explanation.statements if each.features == (2,))
     assert of_x.value == pytest.approx(fit.params.x)  # the median age is not young
 
 
@@ -141,14 +143,14 @@ def test_a_flag_for_gaps_stays_as_it_is_when_the_known_values_step_up():
         age=TABLE.age.mask((TABLE.index % 3 == 0) & (TABLE.y == 1) | (TABLE.index < 9))
     )
     own = Explanation(on_table(table, target="y", derive=[("gap", "is_missing(age)")], fill=True))
-    age, *_, gap = margins(own.fit, own.covariance, own.experiment.dataset, own.moves)[0]
+    age, *_, gap = margins(own.fit, own.covariance, own.experiment.data.dataset, own.moves)[0]
     assert age.before[0] == pytest.approx(table.y.mean())
     assert gap.after[0] > gap.before[0]
 
 
 def test_a_new_column_that_repeats_its_source_stands_for_it():
     explanation = explained(splines=[], derive=[("months", "12 * age")], features=["months", "age"])
-    assert explanation.findings[0].sentence.startswith("Each extra")
+    assert explanation.statements[0].sentence.startswith("Each extra")
     assert len(Paper(explanation).tables()["differences"][1]) == 1
 
 
@@ -195,8 +197,8 @@ def test_what_differs_between_curves_is_not_said_to_be_held():
 
 def test_the_paper_table_names_the_class_that_the_others_are_compared_with():
     own = Explanation(on_table(TABLE, target="city", features=["age"]))
-    (reference,) = set(TABLE.city) - set(Paper(own).table().Class)
-    assert f"compared with {reference}." in Paper(own).reading
+    (reference,) = set(TABLE.city) - set(Paper(own).effect_table().Class)
+    assert f"compared with {reference}." in Paper(own).effect_caption
 
 
 def test_a_column_that_marks_gaps_is_as_one_that_the_file_has():
@@ -214,8 +216,8 @@ def test_a_date_is_held_at_a_date():
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(TABLE.index % 5 * 100, "D")
     table, derive = TABLE.assign(day=days), [("late", 'day >= "2020-10-01"')]
     own = Explanation(on_table(table, target="y", features=["day", "late"], derive=derive))
-    assert own.findings[0].held == ", at day = 2020-07-19"
-    assert "days of day" in own.findings[0].sentence
+    assert own.statements[0].condition == ", at day = 2020-07-19"
+    assert "days of day" in own.statements[0].sentence
     figure, _ = Bending(own).curve_chart(0)
     assert figure["data"][1]["x"][0] == "2020-01-01T00:00"
     assert Bending(own).verdict(0)[0].startswith("A power or a formula ties “day”")

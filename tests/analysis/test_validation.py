@@ -18,7 +18,7 @@ from tests.tables import customers, design, on_customers, on_table
 def folds_of(experiment):
     given = experiment.settings
     return validation.cross_validate(
-        experiment.dataset, given, given, given.folds, given.seed, LOCAL
+        experiment.data.dataset, given, given, given.folds, given.seed, LOCAL
     )
 
 
@@ -38,7 +38,7 @@ def test_each_fold_matches_a_pipeline_that_relearns_filling_and_scaling():
     features = ("age", "income", "city")
     ours = folds_of(
         on_table(table, target="churn", features=features, fill=True, l2=1, folds=4, seed=3)
-    ).model
+    ).model_metrics
     assert ours["Accuracy"] == pytest.approx(theirs["test_accuracy"])
     assert ours["AUC"] == pytest.approx(theirs["test_roc_auc"])
     assert ours["Log loss"] == pytest.approx(-theirs["test_neg_log_loss"], rel=1e-5)
@@ -47,18 +47,18 @@ def test_each_fold_matches_a_pipeline_that_relearns_filling_and_scaling():
 def test_the_intervals_are_near_those_of_one_test_on_as_many_rows():
     ours = folds_of(on_customers())
     experiment = on_customers(test_size=0)
-    problem = experiment.problems[0]
-    whole = measure(problem, problem.scores(experiment.run.theta), 0.5)
+    problem = experiment.training.problems[0]
+    whole = measure(problem, problem.scores(experiment.training.run.theta), 0.5)
     for name, (low, high) in ours.intervals.items():
-        assert low < ours.model[name].mean() < high
+        assert low < ours.model_metrics[name].mean() < high
         assert high - low == pytest.approx(whole[name].high - whole[name].low, rel=0.1)
     assert list(ours.intervals) == ["Accuracy", "AUC"]
 
 
 def test_the_chosen_penalty_is_a_grid_search_on_the_training_rows():
     experiment, table = on_customers("spend", test_size=0.5), customers()
-    rows = experiment.halves[0].cases.rows
-    ours = validation.choose_l2(experiment.halves[0], experiment.settings, 0, 5, 0, LOCAL)
+    rows = experiment.data.split[0].cases.rows
+    ours = validation.choose_l2(experiment.data.split[0], experiment.settings, 0, 5, 0, LOCAL)
     theirs = GridSearchCV(
         make_pipeline(StandardScaler(), Ridge()),
         {"ridge__alpha": validation.L2_CANDIDATES},
@@ -80,5 +80,7 @@ def test_judging_the_same_customers_in_every_period_adds_no_precision():
     one = customers(150)[["age", "income", "churn"]].rename_axis("id").reset_index()
     panel = pd.concat(one.assign(month=month) for month in range(6))
     found = folds_of(on_table(panel, target="churn", time="month", group="id"))
-    expected = proportion_confint(found.model["Accuracy"].mean() * 150, 150, method="wilson")
+    expected = proportion_confint(
+        found.model_metrics["Accuracy"].mean() * 150, 150, method="wilson"
+    )
     assert found.intervals["Accuracy"] == pytest.approx(expected, abs=0.002)

@@ -40,7 +40,9 @@ def theta(page):
 
 def probability_at(page, sample, place, **settings):
     return (
-        on_sample(sample, **settings).model(theta(page)[:, None]).predict(np.array([place]))[0, 0]
+        on_sample(sample, **settings)
+        .training.model_with(theta(page)[:, None])
+        .predict(np.array([place]))[0, 0]
     )
 
 
@@ -78,7 +80,7 @@ def test_the_fit_follows_a_dragged_point_and_one_click_removes_the_edits(visit, 
     before = part(page, "step").inner_text()
     click(page, "Move")
     stroke(page, LONE_POINT, (98, 30), let_go=False)
-    moved = on_sample("exams").dataset
+    moved = on_sample("exams").data.dataset
     expect(part(page, "step")).not_to_have_text(before)
     page.mouse.up()
     settle(page)
@@ -108,7 +110,7 @@ def test_dragging_the_boundary_and_going_on_from_there(visit):
     expect(part(page, "status")).to_contain_text(re.compile("above the optimum.*∇J"))
     assert probability_at(page, "exams", (85, 90)) == pytest.approx(0.5, abs=0.04)
     assert probability_at(page, "exams", MIDDLE) == pytest.approx(0.5, abs=0.04)
-    expected = on_sample("exams", start=list(theta(page)), iterations=1).run.theta.ravel()
+    expected = on_sample("exams", start=list(theta(page)), iterations=1).training.run.theta.ravel()
     click(page, "One step")
     assert theta(page) == pytest.approx(expected, abs=1e-4)
     click(page, "Descend from here")

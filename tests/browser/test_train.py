@@ -89,7 +89,7 @@ def test_the_last_value_wins_after_a_burst(visit, label, name, key):
     expect(part(page, name).get_by_role("textbox")).to_have_value(last)
     assert 0.005 < float(last) < 0.05 if name == "learning_rate" else last == "2.5"
     expect(part(page, "step")).to_contain_text(
-        f"J = {on_sample('exams', **{name: float(last)}).run.cost:.4f}"
+        f"J = {on_sample('exams', **{name: float(last)}).training.run.cost:.4f}"
     )
 
 
@@ -102,7 +102,9 @@ def test_replay_runs_in_the_browser(visit):
     page.get_by_role("button", name="Step forward").click()
     expect(part(page, "step")).to_contain_text("Step 1:")
     page.get_by_role("button", name="Play").click()
-    expect(part(page, "step")).to_contain_text(f"Step {on_sample('exams').run.iterations}:")
+    expect(part(page, "step")).to_contain_text(
+        f"Step {on_sample('exams').training.run.iterations}:"
+    )
     expect(page.get_by_role("button", name="Play")).to_be_visible()
 
 

@@ -57,14 +57,14 @@ def test_the_core_works_on_plain_arrays(loss):
     given = make(loss, l2=2)
     X = np.column_stack([np.ones(128), given.X.numbers])
     problem = Problem(X, given.y, np.ones(128), given.loss, given.penalty)
-    *_, last = descend(problem, newton, given.zeros())
+    *_, last = descend(problem, newton, given.zero_theta())
     assert last.cost == pytest.approx(textbook_cost(given, reference(given)), rel=1e-12)
 
 
 @every_loss
 def test_the_hessian_adds_up_over_blocks(loss):
     small = make(loss)
-    large = small.sample(np.tile(np.arange(128), 700), np.ones(128 * 700))
+    large = small.select_rows(np.tile(np.arange(128), 700), np.ones(128 * 700))
     theta = random_theta(small)
     assert_allclose(large.hessian(theta), small.hessian(theta), atol=1e-12)
 

@@ -31,7 +31,7 @@ def test_every_solver_reaches_the_optimum_at_its_default_rate(solver, penalty, l
     optimum, noisy = reference(problem), SOLVERS[solver].uses_batches
     found = run(problem, solver, iterations=300 if noisy else 1000)
     assert found.cost == pytest.approx(textbook_cost(problem, optimum), rel=5e-3 if noisy else 1e-8)
-    assert not found.oscillating
+    assert not found.is_oscillating
     assert intercept or not found.path[:, 0].any()
     if not noisy:
         assert found.status == "converged"
@@ -44,7 +44,7 @@ def test_every_solver_reaches_the_optimum_at_its_default_rate(solver, penalty, l
 @pytest.mark.parametrize("solver", ["gd", "momentum", "adam"])
 def test_steps_follow_the_published_rules(solver):
     problem = make()
-    theta, mean, square = problem.zeros(), 0, 0
+    theta, mean, square = problem.zero_theta(), 0, 0
     for t in range(1, 6):
         g = textbook_gradient(problem, theta)
         mean, square = 0.9 * mean + 0.1 * g, 0.999 * square + 0.001 * g**2
@@ -77,9 +77,11 @@ def test_the_default_rate_is_round_safe_and_not_timid(loss, scale):
     problem = with_numbers(problem, (problem.X.numbers + 2) * scale)
     found = run(problem, "gd", iterations=100)
     assert (
-        (0.45 if loss == "linear" else 0.8) * safe_rate(problem) < found.rate < safe_rate(problem)
+        (0.45 if loss == "linear" else 0.8) * safe_rate(problem)
+        < found.learning_rate
+        < safe_rate(problem)
     )
-    assert found.rate == float(f"{found.rate:.1e}")
+    assert found.learning_rate == float(f"{found.learning_rate:.1e}")
     assert (np.diff(found.costs) < 1e-15).all()
 
 
@@ -89,7 +91,7 @@ def test_line_searches_cope_with_unscaled_columns(solver):
     found = run(
         with_numbers(problem, (problem.X.numbers + 5) * [1e-4, 1, 1e3, 1e6]), solver, rate=7
     )
-    assert (found.status, found.rate) == ("converged", None)
+    assert (found.status, found.learning_rate) == ("converged", None)
     assert found.cost == pytest.approx(textbook_cost(problem, reference(problem)), rel=1e-8)
 
 

@@ -32,11 +32,13 @@ def test_the_final_fit_is_that_of_the_file_changed_in_the_same_way(target, outco
     edited = on_customers(target, edits=[*added(-1, **new), *added(5, **moved), ("9", "", "")])
     table.loc[3, list(moved)] = list(moved.values())
     table = pd.concat([table.drop(7), pd.DataFrame([new])])
-    expected = on_table(table, target=target, features=FEATURES).final.model
-    assert coefficients(edited.final.model) == pytest.approx(coefficients(expected))
-    assert edited.dataset.edit_note.endswith("1 point added, 1 point moved and 1 point erased.")
-    again = on_bytes(frame_to_csv(points_table(edited.dataset)).encode(), target=target)
-    assert coefficients(again.final.model) == pytest.approx(coefficients(expected))
+    expected = on_table(table, target=target, features=FEATURES).final_model.fit.model
+    assert coefficients(edited.final_model.fit.model) == pytest.approx(coefficients(expected))
+    assert edited.data.dataset.edit_note.endswith(
+        "1 point added, 1 point moved and 1 point erased."
+    )
+    again = on_bytes(frame_to_csv(points_table(edited.data.dataset)).encode(), target=target)
+    assert coefficients(again.final_model.fit.model) == pytest.approx(coefficients(expected))
 
 
 @settings(derandomize=True, deadline=None, max_examples=15)
@@ -49,16 +51,16 @@ def test_other_rows_keep_their_side_of_the_split(erased, moved, roles):
     table = customers(120).assign(n=lambda t: t.index % 3 + 1, g=lambda t: t.index // 4)
     file = on_table(table, target="churn", features=FEATURES, **roles)
     edits = [*((str(line), "age", "50") for line in moved), *added(-1, churn="no", age=30)]
-    edited = file.changed(edits=[*edits, *((str(line), "", "") for line in erased)])
-    for before, after, new in zip(file.halves, edited.halves, ([-1], []), strict=True):
+    edited = file.with_settings(edits=[*edits, *((str(line), "", "") for line in erased)])
+    for before, after, new in zip(file.data.split, edited.data.split, ([-1], []), strict=True):
         assert list(after.lines) == [line for line in before.lines if line not in erased] + new
     assert summarise(edited)["notes"][0].startswith("The data is edited: 1 point added")
 
 
 def test_an_added_point_is_typical_elsewhere_and_waits_while_another_column_is_the_target():
     experiment = on_customers(edits=added(-1, age=30, churn="yes"))
-    assert experiment.dataset.values[-1, 1] == customers().income.median()
-    other = experiment.changed(target="spend").dataset
+    assert experiment.data.dataset.values[-1, 1] == customers().income.median()
+    other = experiment.with_settings(target="spend").data.dataset
     assert len(other.y) == len(customers())
     assert "1 point set aside" in other.edit_note
 
@@ -74,20 +76,20 @@ def test_a_point_that_is_added_and_erased_leaves_no_trace():
 )
 def test_bad_edits_are_refused(edits):
     with pytest.raises(UserError, match=r"edit|At most"):
-        _ = on_customers(edits=edits).dataset
+        _ = on_customers(edits=edits).data.dataset
 
 
 def test_an_empty_plane_is_fitted_once_it_has_both_classes():
     points = [*added(-1, x1=0, x2=0, y=0), *added(-2, x1=0.5, x2=0.1, y=0)]
     with pytest.raises(UserError, match="needs points of “1”"):
-        _ = on_sample("draw", edits=points).run
+        _ = on_sample("draw", edits=points).training.run
     experiment = on_sample("draw", edits=[*points, *added(-3, x1=0.2, x2=0.9, y=1)])
-    assert (experiment.run_entry.train, experiment.holds_out) == (1, False)
+    assert (experiment.evaluation.run_score.train, experiment.data.has_test_rows) == (1, False)
 
 
 def test_two_points_make_a_line():
     edits = [*added(-1, x=0, y=1), *added(-2, x=0.5, y=0)]
-    model = on_sample("draw", shape="empty_line", edits=edits).final.model
+    model = on_sample("draw", shape="empty_line", edits=edits).final_model.fit.model
     assert coefficients(model) == pytest.approx({"intercept": 1, "x": -2})
 
 
@@ -96,9 +98,9 @@ def test_two_points_make_a_line():
 )
 def test_a_shape_has_its_size_and_balance_and_needs_its_degree(shape, degree):
     experiment = on_sample("draw", shape=shape, size=200, noise=0, balance=0.3, solver="newton")
-    assert (len(experiment.dataset.y), experiment.dataset.y.sum()) == (200, 60)
-    assert experiment.changed(degree=degree).run_entry.train == 1
-    assert degree == 1 or experiment.run_entry.train < 0.95
+    assert (len(experiment.data.dataset.y), experiment.data.dataset.y.sum()) == (200, 60)
+    assert experiment.with_settings(degree=degree).evaluation.run_score.train == 1
+    assert degree == 1 or experiment.evaluation.run_score.train < 0.95
 
 
 def test_made_up_rows_never_change():
@@ -111,7 +113,7 @@ def test_made_up_rows_never_change():
 @pytest.mark.parametrize("roles", [{}, {"count": "n"}])
 def test_fewer_training_rows_leave_the_test_rows_alone(roles):
     file = on_table(customers().assign(n=7), target="churn", features=FEATURES, **roles)
-    few, more = (file.changed(train_rows=size).halves for size in (20, 50))
-    assert (few[0].cases.size, more[0].cases.size) == (20, 50)
-    assert np.array_equal(few[1].lines, file.halves[1].lines)
-    assert set(few[0].lines) <= set((file.halves if roles else more)[0].lines)
+    few, more = (file.with_settings(train_rows=size).data.split for size in (20, 50))
+    assert (few[0].cases.case_count, more[0].cases.case_count) == (20, 50)
+    assert np.array_equal(few[1].lines, file.data.split[1].lines)
+    assert set(few[0].lines) <= set((file.data.split if roles else more)[0].lines)

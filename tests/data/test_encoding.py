@@ -23,9 +23,9 @@ def test_polynomial_terms_are_built_from_scaled_columns_and_scaled_in_turn(scali
     products = PolynomialFeatures(4, include_bias=False).fit_transform(scaler.fit_transform(raw))
     encoded = on_customers(
         features=("age", "income"), degree=4, scaling=scaling, test_size=0
-    ).encoded
+    ).training.encoded
     assert encoded.train_X.numbers == pytest.approx(scaler.fit_transform(products), abs=1e-10)
-    assert encoded.encoding.names[:6] == (
+    assert encoded.encoding.term_names[:6] == (
         "intercept",
         "age",
         "income",
@@ -50,8 +50,8 @@ def test_coefficients_give_the_scores_from_the_files_own_values(degree, scaling,
         interactions=[("city", "age")],
         test_size=0,
     )
-    table, X = customers(), experiment.encoded.train_X
-    theta = np.random.default_rng(seed).normal(size=(X.terms + 1, 1))
+    table, X = customers(), experiment.training.encoded.train_X
+    theta = np.random.default_rng(seed).normal(size=(X.term_count + 1, 1))
     theta[0] *= intercept
 
     def value(factor):
@@ -66,7 +66,7 @@ def test_coefficients_give_the_scores_from_the_files_own_values(degree, scaling,
     total = sum(
         weight
         * np.prod([np.broadcast_to(value(factor), len(X)) for factor in term.split("*")], axis=0)
-        for term, weight in coefficients(experiment.model(theta)).items()
+        for term, weight in coefficients(experiment.training.model_with(theta)).items()
     )
     assert total == pytest.approx((X @ theta)[:, 0], rel=1e-7, abs=1e-7)
 
@@ -75,43 +75,47 @@ def test_constant_and_repeated_terms_go_only_from_an_unpenalised_fit():
     table = customers().assign(months=lambda t: 12 * t.age + 3, version=0.1, place=lambda t: t.city)
     features = ("age", "version", "months", "city", "place", "income")
     experiment = on_table(table, target="churn", features=features)
-    assert list(coefficients(experiment.final.model)) == [
+    assert list(coefficients(experiment.final_model.fit.model)) == [
         "intercept",
         "age",
         "city=Oslo",
         "city=Rome",
         "income",
     ]
-    assert "“version”, “months”, “place=Oslo” and “place=Rome”" in experiment.final.notes[0]
-    penalised = coefficients(experiment.changed(l2=1).final.model)
+    assert (
+        "“version”, “months”, “place=Oslo” and “place=Rome”" in experiment.final_model.fit.notes[0]
+    )
+    penalised = coefficients(experiment.with_settings(l2=1).final_model.fit.model)
     assert penalised["age"] == pytest.approx(12 * penalised["months"])
 
 
 def test_longley_keeps_every_term_and_digit():
     table = longley.load_pandas().data
     expected = sm.OLS(table.TOTEMP, sm.add_constant(table.drop(columns="TOTEMP"))).fit(method="qr")
-    ours = coefficients(on_table(table, target="TOTEMP").final.model)
+    ours = coefficients(on_table(table, target="TOTEMP").final_model.fit.model)
     assert list(ours.values()) == pytest.approx(list(expected.params), rel=1e-9)
 
 
 def test_users_columns_keep_their_names_and_ours_give_way():
     table = customers().rename(columns={"age": "intercept", "income": "city=Oslo"})
     named = coefficients(
-        on_table(table, target="churn", features=("intercept", "city=Oslo", "city")).final.model
+        on_table(
+            table, target="churn", features=("intercept", "city=Oslo", "city")
+        ).final_model.fit.model
     )
     assert list(named) == ["(intercept)", "intercept", "city=Oslo", "(city=Oslo)", "city=Rome"]
     assert list(named.values()) == pytest.approx(
-        list(coefficients(on_customers().final.model).values())
+        list(coefficients(on_customers().final_model.fit.model).values())
     )
 
 
 def test_too_many_terms_are_refused_before_they_are_built():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 101))).add_prefix("v")
     with pytest.raises(UserError, match="46,897,636,623,980 terms, and the limit is 5,000"):
-        _ = on_table(table, degree=10).encoded
+        _ = on_table(table, degree=10).training.encoded
     with pytest.raises(UserError, match="limit of 1,000 cells"):
         _ = (
             replace(on_customers(degree=3), workspace=Workspace(replace(HOSTED, cells=1000)))
-            .changed()
-            .encoded
+            .with_settings()
+            .training.encoded
         )

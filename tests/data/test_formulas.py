@@ -22,17 +22,17 @@ from tests import formulas
 from tests.tables import coefficients, customers, on_customers, on_table, predicted, scored, tallies
 
 ROWS = formulas.rows()
-TABLE = on_table(ROWS, numeric=["a"]).table
+TABLE = on_table(ROWS, numeric=["a"]).data.table
 COLUMNS = {each.name: each for each in TABLE.columns}
 PEOPLE = customers().drop(columns=["tier", "spend"])
 
 
 def values_of(text):
-    return evaluate(parse_formula(text, TABLE.schema.readings), COLUMNS).values
+    return evaluate(parse_formula(text, TABLE.schema.column_formats), COLUMNS).values
 
 
 def reloaded(experiment):
-    return read_model(write_model(experiment.saved_model).encode())
+    return read_model(write_model(experiment.prediction.saved_model).encode())
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -65,7 +65,7 @@ def test_any_text_has_a_value_in_each_row_or_gets_a_message(text):
 def test_any_name_and_level_can_be_written(name, level):
     readings = {name: Reading("category", levels=(level,))}
     tree = parse_formula(f"{as_name(name)} == {as_text(level)}", readings)
-    assert (tree.names, tree.value) == ([name], (level,))
+    assert (tree.column_names, tree.value) == ([name], (level,))
 
 
 @pytest.mark.parametrize(
@@ -115,17 +115,17 @@ def test_a_tower_of_powers_is_only_missing():
 
 def test_each_band_holds_its_lower_cut_and_they_stay_in_order():
     table = pd.DataFrame({"x": [-5, -1, 0, 9.5, 10, 30], "y": [0, 1] * 3})
-    band = on_table(table, derive=[("band", "bands(x, -1, 10)")]).table.column("band")
+    band = on_table(table, derive=[("band", "bands(x, -1, 10)")]).data.table.column("band")
     assert (band.levels, band.values.tolist()) == (("<-1", "-1 to <10", "≥10"), [0, 1, 1, 1, 2, 2])
 
 
 def test_a_month_is_levels_unless_told_and_levels_that_are_numbers_can_be_computed_with():
     derive = [("m", "month(start)"), ("late", "m >= 7"), ("twice", "2 * a")]
-    table = on_table(ROWS, derive=derive, categorical=["a"]).table
+    table = on_table(ROWS, derive=derive, categorical=["a"]).data.table
     assert table.column("m").levels == tuple(map(str, range(1, 13)))
     assert np.nansum(table.column("late").values) == sum(d.month >= 7 for d in ROWS.start if d)
     np.testing.assert_array_equal(table.column("twice").values, 2 * ROWS.a.to_numpy(float))
-    assert on_table(ROWS, derive=derive, numeric=["m"]).table.column("m").kind == "number"
+    assert on_table(ROWS, derive=derive, numeric=["m"]).data.table.column("m").kind == "number"
 
 
 def test_new_columns_and_a_filter_fit_as_the_prepared_file_does():
@@ -135,7 +135,9 @@ def test_new_columns_and_a_filter_fit_as_the_prepared_file_does():
     )  # fmt: skip
     part = PEOPLE.query("age >= 30 and city != 'Oslo'").assign(y=lambda t: 1 * (t.churn == "yes"))
     fit = smf.logit("y ~ np.log(income / age) + I(1 * (city == 'Rome'))", part).fit(disp=0)
-    assert list(coefficients(experiment.final.model).values()) == pytest.approx(list(fit.params))
+    assert list(coefficients(experiment.final_model.fit.model).values()) == pytest.approx(
+        list(fit.params)
+    )
     said = f"leaves out {300 - len(part)} of 300 rows"
     assert any(said in note for note in all_notes(experiment))
     assert any(said in note for note in reloaded(experiment).notes)
@@ -143,27 +145,30 @@ def test_new_columns_and_a_filter_fit_as_the_prepared_file_does():
 
 def test_neither_changes_a_guess():
     experiment = on_table(tallies(), derive=[("outcome", 'arm == "a"')], where='town == "x"')
-    assert (experiment.roles.target, experiment.roles.of_rows) == ("ill", {"count": "Freq"})
-    assert experiment.dataset.cases.size == 90 + 12 + 60 + 45
+    assert (experiment.data.roles.target, experiment.data.roles.row_roles) == (
+        "ill",
+        {"count": "Freq"},
+    )
+    assert experiment.data.dataset.cases.case_count == 90 + 12 + 60 + 45
 
 
 def test_whatever_shares_a_source_with_the_target_leaves_the_features():
     derive = [("rich", "income > 4000"), ("size", "log(income)"), ("older", "log(age)")]
-    assert on_table(PEOPLE, derive=derive, target="rich").roles.features == [
+    assert on_table(PEOPLE, derive=derive, target="rich").data.roles.features == [
         "age",
         "city",
         "churn",
         "older",
     ]
-    assert on_table(PEOPLE, derive=derive, target="income").roles.features == [
+    assert on_table(PEOPLE, derive=derive, target="income").data.roles.features == [
         "age",
         "city",
         "churn",
         "older",
     ]
-    assert on_table(PEOPLE, derive=derive, target="rich", features=["size"]).roles.features == [
-        "size"
-    ]
+    assert on_table(
+        PEOPLE, derive=derive, target="rich", features=["size"]
+    ).data.roles.features == ["size"]
 
 
 @pytest.mark.parametrize(
@@ -180,7 +185,7 @@ def test_whatever_shares_a_source_with_the_target_leaves_the_features():
 )
 def test_what_cannot_be_used_is_refused(changes, message):
     with pytest.raises(UserError, match=message):
-        _ = on_table(PEOPLE, **changes).dataset
+        _ = on_table(PEOPLE, **changes).data.dataset
 
 
 def test_a_model_works_its_formulas_out_from_the_original_columns():
@@ -188,7 +193,7 @@ def test_a_model_works_its_formulas_out_from_the_original_columns():
     experiment = on_table(
         PEOPLE, derive=derive, target="old", features=["size", "north"], where="age > 20"
     )
-    saved, beta = reloaded(experiment), coefficients(experiment.final.model)
+    saved, beta = reloaded(experiment), coefficients(experiment.final_model.fit.model)
     rows = "city,income,age\nOSLO,3000,40\nRome,0,40\nParis,3000,40\nRome,3000,19\nRome,lots,70\n"
     _, first, zero, paris, young, lots = predicted(rows, saved)
     score = beta["intercept"] + beta["size"] * np.log(3000) + beta["north"]
@@ -199,8 +204,8 @@ def test_a_model_works_its_formulas_out_from_the_original_columns():
     assert lots[-1] == "No prediction: “income” is “lots”, which is not a number."
     assert (bool(young[-2]), young[-1]) == (True, "Training's filter would have left this row out.")
     assert predicted("income,city\n3000,Oslo\n", saved)[1][-2] == first[-2]
-    record = scored(PEOPLE.to_csv(index=False), saved).record
-    assert f"the {(PEOPLE.age > 20).sum()} rows" in record.subject
+    record = scored(PEOPLE.to_csv(index=False), saved).prediction_metrics
+    assert f"the {(PEOPLE.age > 20).sum()} rows" in record.introduction
 
 
 def test_a_new_column_with_no_value_is_filled_with_its_median_and_says_so():
@@ -216,12 +221,14 @@ def test_asking_whether_a_name_is_missing_keeps_the_names_out_of_the_model():
     experiment = on_table(
         PEOPLE.assign(name=names), target="churn", derive=[("anon", "is_missing(name)")]
     )
-    assert "Person" not in write_model(experiment.saved_model)
+    assert "Person" not in write_model(experiment.prediction.saved_model)
     rows = predicted(
         "age,income,city,name\n40,3000,Rome,Someone new\n40,3000,Rome,\n", reloaded(experiment)
     )
     logits = [np.log(p / (1 - p)) for p in (float(row[-2]) for row in rows[1:])]
-    assert logits[1] - logits[0] == pytest.approx(coefficients(experiment.final.model)["anon"])
+    assert logits[1] - logits[0] == pytest.approx(
+        coefficients(experiment.final_model.fit.model)["anon"]
+    )
 
 
 def test_a_test_file_gets_the_same_columns_and_filter():
@@ -230,7 +237,7 @@ def test_a_test_file_gets_the_same_columns_and_filter():
     other = customers(80, seed=5)
     other.loc[other.age > 70, "city"] = "Paris"
     source = Source("test.csv", other.to_csv(index=False).encode())
-    test = Experiment(first.source, first.settings, test_source=source).halves[1]
+    test = Experiment(first.source, first.settings, test_source=source).data.split[1]
     wanted = other.query("40 < age <= 70")
     assert test.values == pytest.approx(np.c_[np.log(wanted.income), wanted.city == "Oslo"])
     assert any("Training has no “Paris”" in note for note in test.notes)
@@ -241,12 +248,12 @@ def test_two_texts_are_alike_in_any_case_unless_case_tells_levels_apart():
         {"a": ["AA", "Aa", "aa"] * 4, "b": ["AA", "AA", "Aa"] * 4, "y": [0, 1] * 6}
     )
     table = table.assign(c=["Oslo", "Rome"] * 6, d=["OSLO", "LYON"] * 6)
-    found = on_table(table, derive=[("genes", "a == b"), ("towns", "c == d")]).table
+    found = on_table(table, derive=[("genes", "a == b"), ("towns", "c == d")]).data.table
     assert [found.column(name).values.sum() for name in ("genes", "towns")] == [4, 6]
 
 
 def test_the_model_does_not_name_levels_that_only_rows_outside_the_filter_have():
-    text = write_model(on_customers(where='city in ("Lyon", "Oslo")').saved_model)
+    text = write_model(on_customers(where='city in ("Lyon", "Oslo")').prediction.saved_model)
     assert "Rome" not in text
     assert (
         "not seen" in predicted("age,income,city\n40,3000,Rome\n", read_model(text.encode()))[1][-1]
@@ -258,5 +265,5 @@ def test_a_new_column_follows_an_edit_to_its_source():
     edits = [("2", "age", "20"), ("-1", "age", "70"), ("-1", "churn", "no")]
     values = on_customers(
         derive=derive, features=["age", "square", "band"], edits=edits
-    ).dataset.values
+    ).data.dataset.values
     assert values[[0, -1]].tolist() == [[20, 400, 0], [70, 4900, 1]]

@@ -19,12 +19,12 @@ KINDS = np.array(list("abc") * 20)
 
 
 def roles(table, **settings):
-    return on_table(table, **settings).roles
+    return on_table(table, **settings).data.roles
 
 
 def undone(experiment, topic):
-    decision = next(each for each in experiment.dataset.decisions if topic in str(each))
-    return experiment.changed(**accepted(experiment.settings, decision.actions[0]))
+    decision = next(each for each in experiment.data.dataset.decisions if topic in str(each))
+    return experiment.with_settings(**accepted(experiment.settings, decision.actions[0]))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_the_target(columns, expected):
 
 def test_the_next_likeliest_targets_are_offered():
     guessed = roles(pd.DataFrame({"a": NUMBERS[0], "b": NUMBERS[1], "c": NUMBERS[2]}))
-    assert [offer.changes["target"] for offer in guessed.decisions[0].actions] == ["a", "b"]
+    assert [offer.changes["target"] for offer in guessed.notes[0].actions] == ["a", "b"]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_the_next_likeliest_targets_are_offered():
 )
 def test_the_positive_class(positive, negative):
     table = pd.DataFrame({"x": NUMBERS[0], "y": np.where(FLAG, positive, negative)})
-    assert on_table(table).dataset.target.positive == positive
+    assert on_table(table).data.dataset.target.positive == positive
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_levels_that_start_with_numbers_sort_by_value(levels):
 @pytest.mark.parametrize("name", ["Freq", "count", "n", "Number of people"])
 def test_the_counts_of_a_table_of_categories(name):
     found = roles(tallies().rename(columns={"Freq": name}))
-    assert (found.target, found.of_rows, found.features) == (
+    assert (found.target, found.row_roles, found.features) == (
         "ill",
         {"count": name},
         ["arm", "town"],
@@ -106,18 +106,18 @@ def test_the_counts_of_a_table_of_categories(name):
     ],
 )
 def test_other_columns_are_no_counts(change):
-    assert roles(change(tallies()), target="ill").of_rows == {}
+    assert roles(change(tallies()), target="ill").row_roles == {}
 
 
 def test_a_count_that_is_asked_for_as_a_feature_or_the_target_is_one():
-    assert roles(tallies(), features=["Freq"]).of_rows == {}
-    assert roles(tallies(), target="Freq").of_rows == {}
+    assert roles(tallies(), features=["Freq"]).row_roles == {}
+    assert roles(tallies(), target="Freq").row_roles == {}
 
 
 @pytest.mark.parametrize("order", [["dose", "n", "hit"], ["dose", "hit", "n"]])
 def test_events_out_of_a_total(order):
     found = roles(doses()[order])
-    assert (found.target, found.of_rows, found.features) == ("hit", {"trials": "n"}, ["dose"])
+    assert (found.target, found.row_roles, found.features) == ("hit", {"trials": "n"}, ["dose"])
 
 
 def test_columns_that_restate_the_events_are_no_features():
@@ -126,8 +126,8 @@ def test_columns_that_restate_the_events_are_no_features():
 
 
 def test_a_total_that_is_not_one_of_trials():
-    assert roles(doses().assign(n=lambda t: t.hit.max() - 1), target="hit").of_rows == {}
-    assert roles(doses(), task="linear").of_rows == {}
+    assert roles(doses().assign(n=lambda t: t.hit.max() - 1), target="hit").row_roles == {}
+    assert roles(doses(), task="linear").row_roles == {}
     bills = pd.DataFrame({"each": [3, 5, 4, 9, 2, 7], "items": [2, 3, 7, 4, 5, 6]})
     assert roles(bills.assign(total=bills.each * bills["items"])).target == "total"
 
@@ -139,13 +139,13 @@ def test_a_total_that_is_not_one_of_trials():
 )  # fmt: skip
 def test_only_a_subjects_identifier_is_a_group(name, is_group):
     found = roles(visits().rename(columns={"id": name}), target="y")
-    assert found.of_rows == ({"group": name} if is_group else {})
+    assert found.row_roles == ({"group": name} if is_group else {})
 
 
 def test_an_identifier_that_seldom_repeats_is_only_offered():
     experiment = on_table(visits().assign(id=np.arange(240) // 1.5), target="y")
-    assert experiment.roles.of_rows == {}
-    assert undone(experiment, "several rows").roles.of_rows == {"group": "id"}
+    assert experiment.data.roles.row_roles == {}
+    assert undone(experiment, "several rows").data.roles.row_roles == {"group": "id"}
 
 
 @pytest.mark.parametrize("numbered", [None, "index", "id"])
@@ -155,10 +155,10 @@ def test_many_copies_are_groups_and_a_few_get_a_note(numbered):
         return on_table(table.reset_index(names=numbered) if numbered else table, target="churn")
 
     many, few = with_copies(60), with_copies(30)
-    assert many.dataset.cases.clusters.count == 200
-    assert undone(many, "60 of 260 rows").dataset.cases.clusters is None
-    assert few.dataset.cases.clusters is None
-    assert undone(few, "30 of 230 rows").dataset.cases.clusters.count == 200
+    assert many.data.dataset.cases.clusters.count == 200
+    assert undone(many, "60 of 260 rows").data.dataset.cases.clusters is None
+    assert few.data.dataset.cases.clusters is None
+    assert undone(few, "30 of 230 rows").data.dataset.cases.clusters.count == 200
 
 
 def test_rows_that_are_alike_by_chance_are_independent():
@@ -169,7 +169,7 @@ def test_rows_that_are_alike_by_chance_are_independent():
     votes = pd.DataFrame(party ^ (RANDOM.random((500, 16)) < 0.08))
     for table in (few_values.add_prefix("v"), votes.add_prefix("v")):
         assert table.duplicated().mean() > 0.3
-        assert on_table(table).dataset.cases.clusters is None
+        assert on_table(table).data.dataset.cases.clusters is None
 
 
 @pytest.mark.parametrize(
@@ -177,15 +177,15 @@ def test_rows_that_are_alike_by_chance_are_independent():
 )
 def test_one_click_undoes_each_guess(table, topic):
     guessed = on_table(table)
-    cases = undone(guessed, topic).dataset.cases
-    assert guessed.roles.of_rows
-    assert (cases.size, cases.clusters) == (len(table), None)
+    cases = undone(guessed, topic).data.dataset.cases
+    assert guessed.data.roles.row_roles
+    assert (cases.case_count, cases.clusters) == (len(table), None)
 
 
 def test_time_is_only_offered():
     experiment = on_table(customers(60).assign(day=pd.date_range("2024-01-01", periods=60)))
-    assert experiment.roles.of_rows == {}
-    assert undone(experiment, "latest").roles.of_rows == {"time": "day"}
+    assert experiment.data.roles.row_roles == {}
+    assert undone(experiment, "latest").data.roles.row_roles == {"time": "day"}
 
 
 def test_three_quarters_of_the_rows_are_kept():
@@ -196,10 +196,10 @@ def test_three_quarters_of_the_rows_are_kept():
         None,
     )
     experiment = on_table(table, target="churn")
-    assert experiment.roles.features == ["age", "income", "city", "a"]
-    assert experiment.dataset.cases.size == 80
-    assert undone(experiment, "three quarters").dataset.cases.size == 29
-    assert undone(experiment, "20 of 100").dataset.cases.size == 100
+    assert experiment.data.roles.features == ["age", "income", "city", "a"]
+    assert experiment.data.dataset.cases.case_count == 80
+    assert undone(experiment, "three quarters").data.dataset.cases.case_count == 29
+    assert undone(experiment, "20 of 100").data.dataset.cases.case_count == 100
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,7 @@ def test_three_quarters_of_the_rows_are_kept():
 )
 def test_a_role_that_a_column_cannot_have(table, settings, message):
     with pytest.raises(UserError, match=message):
-        _ = on_table(table, **settings).dataset
+        _ = on_table(table, **settings).data.dataset
 
 
 @pytest.mark.parametrize("name", ["Freq", "n", "Number"])
@@ -229,19 +229,19 @@ def test_counts_beside_a_coded_outcome_and_their_percentages(name):
     table = pd.DataFrame(product("ab", "xyz", [1, 2, 3]), columns=["arm", "town", "grade"])
     table[name] = 3 + np.arange(18) ** 2 % 23 + 23 * np.arange(18)
     found = roles(table.assign(Percent=(100 * table[name] / table[name].sum()).round(1)))
-    assert (found.target, found.of_rows) == ("grade", {"count": name})
+    assert (found.target, found.row_roles) == ("grade", {"count": name})
     assert found.features == ["arm", "town"]
 
 
 def test_counts_by_year_and_region_are_the_target():
     table = pd.DataFrame(product([2020, 2021, 2022], "nsew"), columns=["year", "region"])
     found = roles(table.assign(count=np.arange(12) ** 2))
-    assert (found.target, found.of_rows) == ("count", {})
+    assert (found.target, found.row_roles) == ("count", {})
 
 
 def test_a_sum_of_parts_is_no_total_of_trials():
     parts = pd.DataFrame(RANDOM.integers(0, 99, (30, 3)), columns=["art", "math", "music"])
-    assert roles(parts.assign(Total=parts.sum(axis=1)), target="math").of_rows == {}
+    assert roles(parts.assign(Total=parts.sum(axis=1)), target="math").row_roles == {}
 
 
 def test_a_label_for_each_total_is_a_feature():
@@ -251,83 +251,83 @@ def test_a_label_for_each_total_is_a_feature():
 
 
 def test_a_scale_that_is_named_like_an_identifier_is_no_group():
-    assert roles(customers(600).assign(PID=np.arange(600) % 7)).of_rows == {}
+    assert roles(customers(600).assign(PID=np.arange(600) % 7)).row_roles == {}
 
 
 def test_less_certain_totals_and_groups_are_offered():
     shown = on_table(doses().rename(columns={"n": "impressions"}))
     clinics = on_table(visits().rename(columns={"id": "clinic"}))
-    assert shown.roles.of_rows == clinics.roles.of_rows == {}
-    assert undone(shown, "may count").roles.of_rows == {"trials": "impressions"}
-    assert undone(clinics, "several rows").roles.of_rows == {"group": "clinic"}
+    assert shown.data.roles.row_roles == clinics.data.roles.row_roles == {}
+    assert undone(shown, "may count").data.roles.row_roles == {"trials": "impressions"}
+    assert undone(clinics, "several rows").data.roles.row_roles == {"group": "clinic"}
 
 
 def test_idle_customers_are_not_copies():
     table = pd.DataFrame(RANDOM.gamma(2, 9, (600, 4)).round(2)).add_prefix("v")
     table[:200] = 0
-    assert roles(table.reset_index(names="user_id")).copies is None
+    assert roles(table.reset_index(names="user_id")).duplicate_groups is None
 
 
 def test_evenly_spaced_counts_are_counts():
     table = pd.DataFrame({"exposed": [0, 0, 1, 1], "ill": [0, 1, 0, 1], "count": [10, 20, 30, 40]})
-    assert roles(table).of_rows == {"count": "count"}
-    assert roles(table, target="ill", excluded=["count"]).of_rows == {}
+    assert roles(table).row_roles == {"count": "count"}
+    assert roles(table, target="ill", excluded=["count"]).row_roles == {}
 
 
 def test_leaving_a_column_out_changes_no_other_guess():
     counted = roles(tallies(), excluded=["town"])
-    assert (counted.of_rows, counted.features) == ({"count": "Freq"}, ["arm"])
+    assert (counted.row_roles, counted.features) == ({"count": "Freq"}, ["arm"])
     flags = pd.DataFrame({"upgraded": FLAG, "a": NUMBERS[0], "b": OTHER_FLAG, "plan": KINDS})
     assert roles(flags).target == roles(flags, excluded=["plan"]).target == "upgraded"
     assert roles(flags, excluded=["upgraded"]).target != "upgraded"
-    assert roles(visits(), excluded=["id"]).of_rows == {"group": "id"}
+    assert roles(visits(), excluded=["id"]).row_roles == {"group": "id"}
 
 
 def test_naming_the_trials_keeps_a_target_that_they_bound():
     table = doses().assign(device=["phone", "desk"] * 4).rename(columns={"n": "impressions"})
     shown = on_table(table[["impressions", "device", "dose", "hit"]])
-    assert shown.roles.target == undone(shown, "may count").dataset.target.name == "hit"
+    assert shown.data.roles.target == undone(shown, "may count").data.dataset.target.name == "hit"
     with pytest.raises(UserError, match="39 out of 38"):
-        _ = on_table(doses().assign(dose=[1, 2, 3, 5] * 2, n=38), trials="n").dataset
+        _ = on_table(doses().assign(dose=[1, 2, 3, 5] * 2, n=38), trials="n").data.dataset
 
 
 @pytest.mark.parametrize("serial", [range(1, 13), range(101, 113), range(12, 0, -1)])
 def test_serial_numbers_are_no_counts(serial):
-    assert roles(tallies().drop(columns="Freq").assign(n=serial), target="ill").of_rows == {}
+    assert roles(tallies().drop(columns="Freq").assign(n=serial), target="ill").row_roles == {}
 
 
 def test_a_table_can_have_both_a_count_and_a_total():
     table = pd.DataFrame(product("ab", range(5)), columns=["arm", "hit"])
     table = table.assign(trials=4, Freq=[9, 30, 41, 17, 3, 2, 15, 38, 33, 12])
     experiment = on_table(table, target="hit")
-    assert experiment.roles.of_rows == {"count": "Freq", "trials": "trials"}
-    assert experiment.dataset.cases.size == 4 * 200
-    assert not Explanation(experiment).error_warnings
+    assert experiment.data.roles.row_roles == {"count": "Freq", "trials": "trials"}
+    assert experiment.data.dataset.cases.case_count == 4 * 200
+    assert not Explanation(experiment).standard_error_warnings
 
 
 def test_an_empty_column_cannot_have_a_role():
     with pytest.raises(UserError, match="is empty, so it cannot be the weight"):
-        _ = on_table(visits().assign(w=None), weight="w").dataset
+        _ = on_table(visits().assign(w=None), weight="w").data.dataset
 
 
 @pytest.mark.parametrize("role", ["group", "time"])
 def test_a_group_or_a_time_keeps_the_count(role):
     table = tallies().assign(town=lambda t: t.town.map({"x": 1, "y": 2, "z": 3}))
     found = roles(table, **{role: "town"})
-    assert (found.target, found.of_rows) == ("ill", {role: "town", "count": "Freq"})
+    assert (found.target, found.row_roles) == ("ill", {role: "town", "count": "Freq"})
 
 
 def test_counts_by_date():
     days = {"x": "2024-03-01", "y": "2024-03-02", "z": "2024-03-03"}
     found = roles(tallies().assign(town=lambda t: t.town.map(days)))
-    assert (found.target, found.of_rows, found.features) == ("ill", {"count": "Freq"}, ["arm"])
+    assert (found.target, found.row_roles, found.features) == ("ill", {"count": "Freq"}, ["arm"])
 
 
 def test_a_count_with_one_repeat_and_a_total_with_one_slip_are_mentioned():
     repeat = on_table(pd.concat([tallies(), tallies()[:1].assign(Freq=2)]), target="ill")
-    assert undone(repeat, "may stand for").dataset.cases.size == tallies().Freq.sum() + 2
+    assert undone(repeat, "may stand for").data.dataset.cases.case_count == tallies().Freq.sum() + 2
     slip = on_table(doses().assign(hit=lambda t: t.hit.replace(9, 90)))
-    assert str(slip.roles.decisions[1].summary).endswith("it is the larger on line 4.")
+    assert str(slip.data.roles.notes[1].summary).endswith("it is the larger on line 4.")
 
 
 @pytest.mark.parametrize("target", [None, "prop"])
@@ -335,13 +335,13 @@ def test_the_size_of_a_cell_is_no_count_of_its_proportion(target):
     table = pd.DataFrame(product([1, 2, 4], "FM"), columns=["dose", "sex"])
     table = table.assign(n=[50, 40, 45, 60, 42, 58], prop=[0.12, 0.2, 0.4, 0.4, 0.5, 0.862])
     found = roles(table, target=target)
-    assert (found.target, found.of_rows) == ("prop", {})
+    assert (found.target, found.row_roles) == ("prop", {})
 
 
 def test_a_rate_bears_out_a_less_certain_total():
     table = doses().rename(columns={"n": "Visitors"})
     found = roles(table.assign(rate=(100 * table.hit / table.Visitors).round(1)))
-    assert (found.target, found.of_rows, found.features) == (
+    assert (found.target, found.row_roles, found.features) == (
         "hit",
         {"trials": "Visitors"},
         ["dose"],
@@ -357,20 +357,20 @@ def test_a_daily_panel_s_count_is_its_target(stations):
     days = pd.date_range("2024-01-01", periods=15)
     table = pd.DataFrame(product(days, stations), columns=["date", "station"])
     found = roles(table.assign(rain=table.date.dt.day % 2, count=table.index**2 % 97))
-    assert (found.target, found.of_rows) == ("count", {})
+    assert (found.target, found.row_roles) == ("count", {})
 
 
 def test_part_of_a_table_keeps_its_count_beside_percentages_of_the_whole():
     table = tallies().assign(Percent=lambda t: (100 * t.Freq / t.Freq.sum()).round(1))
     found = roles(table[table.town != "z"])
-    assert (found.of_rows, found.features) == ({"count": "Freq"}, ["arm", "town"])
+    assert (found.row_roles, found.features) == ({"count": "Freq"}, ["arm", "town"])
 
 
 def test_a_sampling_weight_is_offered_and_is_no_target():
     table = pd.DataFrame({"a": NUMBERS[0], "voted": FLAG, "survey_weight": NUMBERS[1] ** 2})
     experiment = on_table(table)
-    assert (experiment.roles.target, experiment.roles.of_rows) == ("voted", {})
-    assert undone(experiment, "sampling weight").roles.of_rows == {"weight": "survey_weight"}
+    assert (experiment.data.roles.target, experiment.data.roles.row_roles) == ("voted", {})
+    assert undone(experiment, "sampling weight").data.roles.row_roles == {"weight": "survey_weight"}
 
 
 @pytest.mark.parametrize(("other", "target"), [("normal", "group"), ("normal diet", "b")])

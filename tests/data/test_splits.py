@@ -8,7 +8,7 @@ from tests.tables import customers, on_table, tallies, visits
 
 
 def every_division(experiment):
-    return [experiment.halves, *folds(experiment.dataset, 4, seed=1)]
+    return [experiment.data.split, *folds(experiment.data.dataset, 4, seed=1)]
 
 
 @pytest.mark.parametrize("target", ["y", "amount"])
@@ -34,8 +34,8 @@ def test_noise_with_repeated_customers_cannot_be_learned():
     table = pd.DataFrame(random.normal(size=(150, 90)).round(2)).add_prefix("q")
     table = table.assign(customer_id=range(150), y=random.integers(0, 2, 150))
     experiment = on_table(pd.concat([table] * 5), l2=1)
-    assert experiment.run_entry.test < 0.7
-    assert experiment.changed(independent=True).run_entry.test > 0.85
+    assert experiment.evaluation.run_score.test < 0.7
+    assert experiment.with_settings(independent=True).evaluation.run_score.test > 0.85
 
 
 def test_later_rows_test_earlier_ones_and_equal_times_stay_together():
@@ -43,10 +43,10 @@ def test_later_rows_test_earlier_ones_and_equal_times_stay_together():
     experiment = on_table(customers().assign(day=days), target="churn", time="day", test_size=0.3)
     for fitted, held in every_division(experiment):
         assert days[fitted.cases.rows].max() + 1 == days[held.cases.rows].min()
-    assert [half.cases.size for half in experiment.halves] == [210, 90]
-    assert "day" not in experiment.roles.features
+    assert [half.cases.case_count for half in experiment.data.split] == [210, 90]
+    assert "day" not in experiment.data.roles.features
     with pytest.raises(UserError, match="3 different times in order are too few"):
-        folds(on_table(customers().assign(day=days % 3), time="day").dataset, 4, 0)
+        folds(on_table(customers().assign(day=days % 3), time="day").data.dataset, 4, 0)
 
 
 def test_billions_of_cases_are_divided_without_being_listed():
@@ -54,8 +54,8 @@ def test_billions_of_cases_are_divided_without_being_listed():
     experiment = on_table(table)
     for (fitted, held), share in zip(every_division(experiment), [0.33] + [0.25] * 4, strict=True):
         assert list(fitted.cases.counts + held.cases.counts) == list(table.Freq)
-        assert held.cases.size / table.Freq.sum() == pytest.approx(share, rel=1e-4)
-    assert experiment.run.status == "converged"
-    assert experiment.final.model.coefficients == pytest.approx(
-        on_table(tallies()).final.model.coefficients
+        assert held.cases.case_count / table.Freq.sum() == pytest.approx(share, rel=1e-4)
+    assert experiment.training.run.status == "converged"
+    assert experiment.final_model.fit.model.coefficients == pytest.approx(
+        on_table(tallies()).final_model.fit.model.coefficients
     )

@@ -137,8 +137,8 @@ CASES = {name: (experiment, rows) for name, experiment, rows in cases()}
 
 def check(name, found):
     experiment, rows = CASES[name]
-    outputs = experiment.dataset.target.outputs
-    lines = predicted(rows.to_csv(index=False), experiment.saved_model)[1:]
+    outputs = experiment.data.dataset.target.outputs
+    lines = predicted(rows.to_csv(index=False), experiment.prediction.saved_model)[1:]
     wanted = np.array(
         [[cell or "nan" for cell in line[-1 - outputs : -1]] for line in lines], float
     )
@@ -157,19 +157,22 @@ def test_sql(name, is_imported):
     database.executemany(
         f"INSERT INTO t VALUES ({', '.join('?' * rows.shape[1])})", cells.values.tolist()
     )
-    check(name, database.execute(f"SELECT {as_sql(experiment.saved_model)} FROM t").fetchall())
+    check(
+        name,
+        database.execute(f"SELECT {as_sql(experiment.prediction.saved_model)} FROM t").fetchall(),
+    )
     database.close()
 
 
 def python_function(experiment):
-    exec(as_python(experiment.saved_model), scope := {})
+    exec(as_python(experiment.prediction.saved_model), scope := {})
     return scope["predict"]
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_python(name):
     experiment, rows = CASES[name]
-    predict, target = python_function(experiment), experiment.dataset.target
+    predict, target = python_function(experiment), experiment.data.dataset.target
     for records in (rows.to_dict("records"), csv.DictReader(io.StringIO(rows.to_csv(index=False)))):
         found = list(map(predict, records))
         check(
@@ -185,7 +188,7 @@ def calculated(tmp_path_factory):
     """Each workbook with its rows pasted in and its formulas filled down, by LibreOffice."""
     folder = tmp_path_factory.mktemp("books")
     for name, (experiment, rows) in CASES.items():
-        given = experiment.saved_model, list(rows)
+        given = experiment.prediction.saved_model, list(rows)
         book = openpyxl.load_workbook(io.BytesIO(as_workbook(*given, as_spreadsheet(*given)[0])))
         sheet, width = book.active, rows.shape[1]
         assert [cell.value for cell in sheet[1][:width]] == list(rows)
@@ -223,12 +226,15 @@ def test_a_spreadsheets_formula_counts_the_empty_columns_too():
     experiment = on_bytes(
         b"a,,b,y\n" + b"".join(b"%d,,%d,%d\n" % (n % 7, n % 5, n % 2) for n in range(40))
     )
-    assert cell_names(experiment.saved_model, experiment.table.header) == {"a": "$A2", "b": "$C2"}
+    assert cell_names(experiment.prediction.saved_model, experiment.data.table.header) == {
+        "a": "$A2",
+        "b": "$C2",
+    }
 
 
 def test_a_formula_too_long_for_a_cell_is_refused():
     table = towns(9000, 400)
-    saved = on_table(table, target="y", unpooled=["town"], l2=1.0).saved_model
+    saved = on_table(table, target="y", unpooled=["town"], l2=1.0).prediction.saved_model
     with pytest.raises(UserError, match="8,192 characters"):
         as_spreadsheet(saved, list(table))
 
@@ -237,7 +243,7 @@ def test_formulas_that_double_at_each_step_are_refused_and_not_written_out():
     derive = [("c0", "age + 1"), *((f"c{n + 1}", f"(c{n} + c{n}) / 2") for n in range(45))]
     experiment = on_table(customers(), target="churn", derive=derive, features=["c45"])
     with pytest.raises(UserError, match="too large to write"):
-        as_sql(experiment.saved_model)
+        as_sql(experiment.prediction.saved_model)
     assert python_function(experiment)({"age": 40}) > 0
 
 
@@ -274,23 +280,23 @@ REVIEWED = {
 def unpacked(name, folder):
     table, settings = REVIEWED[name]
     experiment = on_table(table, **settings)
-    calls = Calls(experiment.final, experiment.dataset)
-    assert not calls.obstacle
-    zipfile.ZipFile(io.BytesIO(calls.archive({}))).extractall(folder)
+    calls = Calls(experiment.final_model.fit, experiment.data.dataset)
+    assert not calls.unavailable_note
+    zipfile.ZipFile(io.BytesIO(calls.write_archive({}))).extractall(folder)
     return experiment, calls
 
 
 def check_call(experiment, values, errors, log_likelihood):
-    fit = experiment.final
-    if not fit.problem.clusters and not experiment.roles.of_rows.get("trials"):
+    fit = experiment.final_model.fit
+    if not fit.problem.clusters and not experiment.data.roles.row_roles.get("trials"):
         assert log_likelihood == pytest.approx(inference.likelihood(fit).log_likelihood)
     ours = np.c_[fit.model.coefficients.ravel(), Explanation(experiment).standard_errors.ravel()]
-    ours = ours[not fit.problem.intercept :]
+    ours = ours[not fit.problem.has_intercept :]
     assert len(values) == len(ours)
     for value, error in ours[4:] if fit.model.encoding.splines else ours:  # in any order
         at = np.abs(np.array(values) - value).argmin()
         assert [values[at], errors[at]] == pytest.approx(
-            [value, error], rel=2e-3 if fit.problem.outputs > 1 else 1e-4
+            [value, error], rel=2e-3 if fit.problem.output_count > 1 else 1e-4
         )
 
 
@@ -299,7 +305,7 @@ def check_call(experiment, values, errors, log_likelihood):
 def test_the_call_in_statsmodels_repeats_the_fit(name, tmp_path, monkeypatch):
     experiment, calls = unpacked(name, tmp_path)
     monkeypatch.chdir(tmp_path)
-    exec(calls.in_statsmodels(), scope := {})
+    exec(calls.write_statsmodels(), scope := {})
     fit = scope["fit"]
     check_call(experiment, np.ravel(fit.params), np.ravel(scope.get("errors", fit.bse)), fit.llf)
 
@@ -308,10 +314,10 @@ def test_the_call_in_statsmodels_drops_a_level_that_repeats_another_feature(tmp_
     table = bent().assign(north=lambda t: (t.city == "Rome").map({True: "no", False: "yes"}))
     table["id"] = table.index // 5
     experiment = on_table(table, target="y", features=["north", "city", "age"], group="id")
-    calls = Calls(experiment.final, experiment.dataset)
-    zipfile.ZipFile(io.BytesIO(calls.archive({}))).extractall(tmp_path)
+    calls = Calls(experiment.final_model.fit, experiment.data.dataset)
+    zipfile.ZipFile(io.BytesIO(calls.write_archive({}))).extractall(tmp_path)
     monkeypatch.chdir(tmp_path)
-    exec(calls.in_statsmodels(), scope := {})
+    exec(calls.write_statsmodels(), scope := {})
     check_call(experiment, np.ravel(scope["fit"].params), np.ravel(scope["errors"]), None)
 
 
@@ -321,7 +327,7 @@ def test_the_call_in_r_repeats_the_fit(name, tmp_path):
     experiment, calls = unpacked(name, tmp_path)
     report = """if (!exists("errors")) errors <- sqrt(diag(vcov(fit)))
     write.csv(cbind(c(t(coef(fit))), errors, logLik(fit)), "found.csv", row.names = FALSE)"""
-    (tmp_path / "fit.R").write_text(calls.in_r() + report)
+    (tmp_path / "fit.R").write_text(calls.write_r() + report)
     subprocess.run(["Rscript", "fit.R"], cwd=tmp_path, check=True, capture_output=True)
     values, errors, likelihoods = pd.read_csv(tmp_path / "found.csv").to_numpy().T
     check_call(experiment, values, errors, likelihoods[0])
@@ -330,4 +336,4 @@ def test_the_call_in_r_repeats_the_fit(name, tmp_path):
 @pytest.mark.parametrize("settings", [{"l2": 1.0}, {"intercept": False}])
 def test_a_fit_that_no_call_repeats_gets_none(settings):
     experiment = on_table(bent(), target="y", **settings)
-    assert "call" in Calls(experiment.final, experiment.dataset).obstacle
+    assert "call" in Calls(experiment.final_model.fit, experiment.data.dataset).unavailable_note

@@ -12,7 +12,7 @@ from logreg.model.file import write_model
 from tests import tables
 from tests.tables import customers, on_customers, on_table
 
-SAVED = on_customers().saved_model
+SAVED = on_customers().prediction.saved_model
 
 
 def predicted(text, saved=SAVED, ranked=False):
@@ -48,7 +48,9 @@ def test_filling_and_markers_come_from_training():
         table, target="churn", features=("age", "city"), fill=True, missing=["-9"]
     )
     median = table.age[21:].median()
-    _, filled, typed = predicted(f"age,city\n-9,\n{median},missing\n", experiment.saved_model)
+    _, filled, typed = predicted(
+        f"age,city\n-9,\n{median},missing\n", experiment.prediction.saved_model
+    )
     assert filled[2:4] == typed[2:4] != ["", ""]
     assert "filled" in filled[-1]
 
@@ -65,7 +67,9 @@ def test_added_columns_never_overwrite_the_users():
 
 
 def test_several_classes_get_a_probability_each():
-    header, row = predicted("age,income,city\n40,3500,Oslo\n", on_customers("tier").saved_model)
+    header, row = predicted(
+        "age,income,city\n40,3500,Oslo\n", on_customers("tier").prediction.saved_model
+    )
     assert header[4:7] == ["probability_a", "probability_b", "probability_c"]
     assert sum(map(float, row[4:7])) == pytest.approx(1)
 
@@ -128,7 +132,7 @@ def test_nothing_else_is_changed(cell):
 
 def test_the_command_gives_the_columns_that_are_named(tmp_path, capsys):
     model, rows = tmp_path / "model.json", tmp_path / "rows.csv"
-    model.write_text(write_model(on_customers().saved_model))
+    model.write_text(write_model(on_customers().prediction.saved_model))
     rows.write_text('id,age,income,city\n"a,\n1",79,2000,Oslo\n=b,18,6000,Rome\n')
     call = ["predict", str(model), str(rows), "--column", "churn", "--column"]
     assert main([*call, "id"]) == 0

@@ -29,7 +29,9 @@ PROJECT = Project(
     {"age": 70.0, "city": "Oslo"},
     page="explain",
     lesson=OwnLesson("Week 3", (OwnStep(EXPERIMENT.settings, "data", "Why?", "Because."),), 1),
-    models=[pinned(EXPERIMENT.changed(derive=[("size", "log(income)")], splines=["age"]))],
+    pinned_models=[
+        pinned(EXPERIMENT.with_settings(derive=[("size", "log(income)")], splines=["age"]))
+    ],
 )
 
 
@@ -69,7 +71,9 @@ def test_the_command_fits_it_as_saved_and_options_change_it(capsys, tmp_path):
     (path := tmp_path / "mine.logreg").write_bytes(write_project(PROJECT))
     assert main(["fit", str(path), "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
-    assert result["final"]["coefficients"] == pytest.approx(coefficients(EXPERIMENT.final.model))
+    assert result["final"]["coefficients"] == pytest.approx(
+        coefficients(EXPERIMENT.final_model.fit.model)
+    )
     assert (result["test_rows"], result["run"]["iterations"]) == (40, 10)
     assert main(["fit", str(path), "--json", "--target", "income"]) == 0
     assert list(json.loads(capsys.readouterr().out)["final"]["coefficients"])[1] == "age"

@@ -28,7 +28,7 @@ def figures(html):
 
 @pytest.mark.parametrize("target", ["churn", "tier", "spend"])
 def test_the_report_is_whole_and_needs_nothing_outside(target):
-    html = draft_report(on_customers(target), with_rows=True).page()
+    html = draft_report(on_customers(target), with_rows=True).to_html()
     page = Parsed(html)
     assert not [tag for tag, attributes in page.tags if {"src", "href"} & set(attributes)]
     assert {"Settings", "Crude and adjusted", "Influential rows", "city=Oslo"} <= set(page.text)
@@ -36,14 +36,14 @@ def test_the_report_is_whole_and_needs_nothing_outside(target):
 
 
 def test_the_report_without_rows_has_none():
-    html = draft_report(on_customers("spend"), with_rows=False).page()
+    html = draft_report(on_customers("spend"), with_rows=False).to_html()
     uids = {trace["uid"] for figure in figures(html) for trace in figure["data"]}
     assert not uids & {"train0", "test0", "rows"}
     assert "Line in file" not in html
 
 
 def test_users_text_stays_text():
-    page = Parsed(draft_report(on_table(awkward(), target="**t**"), with_rows=True).page())
+    page = Parsed(draft_report(on_table(awkward(), target="**t**"), with_rows=True).to_html())
     assert set(AWKWARD_NAMES) <= set(page.text)
     tags = [tag for tag, _ in page.tags]
     assert (tags.count("script"), {"img", "i", "b", "a"} & set(tags)) == (2, set())

@@ -35,10 +35,13 @@ def check(experiment, tmp_path):
     result = json.loads(printed.getvalue())
     ours, theirs = (
         pd.json_normalize(each).iloc[0].to_dict()
-        for each in (coefficients(experiment.model(experiment.run.theta)), result["coefficients"])
+        for each in (
+            coefficients(experiment.training.model_with(experiment.training.run.theta)),
+            result["coefficients"],
+        )
     )
     assert theirs == pytest.approx(ours, rel=1e-6, abs=1e-10)
-    assert result["cost"] == pytest.approx(experiment.run.cost)
+    assert result["cost"] == pytest.approx(experiment.training.run.cost)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +68,7 @@ def test_the_script_runs_on_its_own(tmp_path):
     done = subprocess.run(
         [sys.executable, "repeat_run.py"], cwd=tmp_path, capture_output=True, check=True
     )
-    expected = coefficients(experiment.model(experiment.run.theta))
+    expected = coefficients(experiment.training.model_with(experiment.training.run.theta))
     assert json.loads(done.stdout)["coefficients"] == pytest.approx(expected)
     assert "import logreg" not in write_script(experiment)
     rows = pd.read_csv(tmp_path / "rows.csv").set_index("line").sort_index()

@@ -28,7 +28,7 @@ from tests.tables import coefficients, on_table, towns
 
 def test_every_product_is_that_of_the_scaled_indicators():
     coded, plain = with_levels()
-    random, is_level = np.random.default_rng(0), ~coded.X.is_number & (coded.X.sources > 0)
+    random, is_level = np.random.default_rng(0), ~coded.X.is_number & (coded.X.raw_columns > 0)
     scales, offsets = 1 + is_level * random.random((2, len(is_level)))
     X = replace(coded.X, scales=coded.X.scales * scales, offsets=coded.X.offsets + offsets - 1)
     A = np.column_stack([np.ones(len(X)), plain.X.numbers]) * scales + offsets - 1
@@ -39,16 +39,16 @@ def test_every_product_is_that_of_the_scaled_indicators():
         np.r_[0, 3, 13, 15],
     )
     for ours, expected in [
-        (X.dense(), A),
+        (X.to_dense(), A),
         (X @ thetas, A @ thetas),
-        (X.times_row_by_row(thetas[0]), A @ thetas[0]),
+        (X.multiply_row_by_row(thetas[0]), A @ thetas[0]),
         (X.T @ errors, A.T @ errors),
         (X.T @ (w * X), A.T @ (w * A)),
-        (X.quadratic(square), np.diag(A @ square @ A.T)),
-        ((X**2).dense(), A**2),
-        (X[5:50:3].dense(), A[5:50:3]),
-        (X.minus(A[7]).dense(), A - A[7]),
-        (X.with_terms(some).dense(), A[:, some]),
+        (X.quadratic_forms(square), np.diag(A @ square @ A.T)),
+        ((X**2).to_dense(), A**2),
+        (X[5:50:3].to_dense(), A[5:50:3]),
+        (X.subtract_row(A[7]).to_dense(), A - A[7]),
+        (X.select_columns(some).to_dense(), A[:, some]),
     ]:
         assert_allclose(ours, expected, atol=1e-10)
 
@@ -63,7 +63,7 @@ def test_the_optimum_is_the_same(task, penalty):
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_every_run_is_the_same(solver):
     ours, expected = (run(each, solver, iterations=4) for each in with_levels(l2=1))
-    assert ours.rate == expected.rate
+    assert ours.learning_rate == expected.learning_rate
     assert_allclose(ours.path, expected.path, atol=1e-10)
 
 
@@ -76,7 +76,11 @@ def test_levels_that_repeat_others_or_never_occur_are_redundant():
     town = np.random.default_rng(0).integers(1, 12, 300)  # the first never occurs
     categories = [Category(town, 13), Category(town // 6, 2)]
     terms = [*((0, level) for level in range(1, 13)), (1, 1)]
-    assert redundant_columns(Design.of(np.empty((300, 0)), True, categories, terms)) == [11, 12, 13]
+    assert redundant_columns(Design.from_columns(np.empty((300, 0)), True, categories, terms)) == [
+        11,
+        12,
+        13,
+    ]
 
 
 @pytest.mark.parametrize("scaling", ["standard", "minmax", "none"])
@@ -85,18 +89,20 @@ def test_a_file_of_many_levels_agrees_with_statsmodels(scaling):
     experiment = on_table(table, scaling=scaling, solver="newton")
     X = sm.add_constant(pd.get_dummies(table[["x", "town"]], drop_first=True, dtype=float))
     theirs = sm.GLM(table.y, X, sm.families.Binomial()).fit(tol=1e-13)
-    assert experiment.final.problem.X.width == 2
-    assert list(coefficients(experiment.final.model).values()) == pytest.approx(list(theirs.params))
+    assert experiment.final_model.fit.problem.X.stored_width == 2
+    assert list(coefficients(experiment.final_model.fit.model).values()) == pytest.approx(
+        list(theirs.params)
+    )
     assert Explanation(experiment).standard_errors[:, 0] == pytest.approx(list(theirs.bse))
     leverages = Checks(experiment).influence_table()
     expected = theirs.get_influence().hat_matrix_diag[leverages["Line in file"] - 2]
     assert list(leverages.Leverage) == pytest.approx(expected, rel=1e-5)
-    assert_allclose(experiment.baseline.theta, experiment.run.theta, atol=1e-4)
+    assert_allclose(experiment.evaluation.baseline.theta, experiment.training.run.theta, atol=1e-4)
 
 
 def test_indicators_are_never_built():
     experiment = on_table(towns(40_000, 250), iterations=5)
-    _ = experiment.dataset
+    _ = experiment.data.dataset
     tracemalloc.start()
     summarise(experiment)
     peak = tracemalloc.get_traced_memory()[1]
@@ -106,9 +112,9 @@ def test_indicators_are_never_built():
 
 def test_the_limit_counts_what_is_stored():
     experiment = replace(on_table(towns(20_000, 200)), workspace=Workspace(HOSTED))
-    assert experiment.encoded.train_X.terms == 200
+    assert experiment.training.encoded.train_X.term_count == 200
     with pytest.raises(UserError, match="cells"):
-        _ = experiment.changed(intercept=False).encoded
+        _ = experiment.with_settings(intercept=False).training.encoded
 
 
 def test_the_baseline_gets_a_sparse_matrix(monkeypatch):
@@ -116,5 +122,5 @@ def test_the_baseline_gets_a_sparse_matrix(monkeypatch):
     monkeypatch.setattr(
         LogisticRegression, "fit", lambda s, X, *rest: given.append(X) or fit(s, X, *rest)
     )
-    assert not on_table(towns(3_000, 15)).baseline.is_short
+    assert not on_table(towns(3_000, 15)).evaluation.baseline.missed_optimum
     assert sparse.issparse(given[0])

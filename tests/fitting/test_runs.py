@@ -61,7 +61,7 @@ def test_separable_classes_never_converge(solver):
     found = run(replace(problem, y=(problem.X.numbers[:, :1] > 0) * 1.0), solver, iterations=200)
     assert found.status == "unfinished"
     assert np.isfinite(found.path).all()
-    assert (found.iterations == 200) == SOLVERS[solver].uses_rate
+    assert (found.iterations == 200) == SOLVERS[solver].uses_learning_rate
 
 
 @pytest.mark.parametrize("rate", [5, 1e300])
@@ -76,20 +76,20 @@ def test_a_diverged_run_stops_early_and_keeps_its_finite_part(rate):
 def test_a_bouncing_run_goes_on_and_its_records_show_the_bounce():
     problem = make()
     found = run(problem, "gd", rate=5 * safe_rate(problem), iterations=25_000)
-    assert (found.status, found.iterations, found.oscillating) == ("unfinished", 25_000, True)
-    assert len(found.steps) <= 400
+    assert (found.status, found.iterations, found.is_oscillating) == ("unfinished", 25_000, True)
+    assert len(found.cost_iterations) <= 400
     assert len(found.path) <= 200
-    assert_array_equal(found.path_steps[:30], range(30))
-    assert (found.steps[-1], found.path_steps[-1]) == (25_000, 25_000)
-    assert (np.diff(found.path_steps[:-1]) % 2 == 1).all()
+    assert_array_equal(found.path_iterations[:30], range(30))
+    assert (found.cost_iterations[-1], found.path_iterations[-1]) == (25_000, 25_000)
+    assert (np.diff(found.path_iterations[:-1]) % 2 == 1).all()
     assert_allclose(problem.costs(found.path[:30]), found.costs[:30])
     assert found.cost == pytest.approx(problem.cost(found.theta))
 
 
 def test_a_swing_between_two_equal_costs_is_oscillation():
     problem = posed(np.array([[-1.0], [1.0]]), np.array([1.0, 4.0]), "linear")
-    assert run(problem, "gd", rate=2).oscillating
-    assert not run(problem, "gd", rate=1e-3).oscillating
+    assert run(problem, "gd", rate=2).is_oscillating
+    assert not run(problem, "gd", rate=1e-3).is_oscillating
 
 
 def test_thinning_keeps_every_spike_and_dip():
@@ -99,9 +99,9 @@ def test_thinning_keeps_every_spike_and_dip():
     recorder = Recorder(1, ())
     for cost in costs:
         recorder.add(cost, np.zeros((1, 1)))
-    found = recorder.run()
-    assert set(marked) <= set(found.steps)
-    assert_array_equal(found.costs, costs[found.steps])
+    found = recorder.to_run()
+    assert set(marked) <= set(found.cost_iterations)
+    assert_array_equal(found.costs, costs[found.cost_iterations])
 
 
 @pytest.mark.usefixtures("eager")
@@ -170,7 +170,7 @@ def test_many_rates_at_once_equal_one_at_a_time(loss, solver, penalty, m, iterat
         alone = run(problem, solver, rate=rate, iterations=iterations)
         for field in ("status", "iterations", "rate", "oscillating"):
             assert getattr(found, field) == getattr(alone, field)
-        assert_array_equal(found.path_steps, alone.path_steps)
+        assert_array_equal(found.path_iterations, alone.path_iterations)
         assert_allclose(found.path, alone.path, rtol=1e-6, atol=1e-9)
         assert_allclose(found.costs[[0, -1]], alone.costs[[0, -1]], rtol=1e-9)
 

@@ -19,7 +19,7 @@ from tests.tables import coefficients, customers, on_customers, on_sample, on_ta
 
 def separating(X, y, classes=2):
     task = "logistic" if classes == 2 else "multinomial"
-    return separation.find_optimum(posed(X, y, task)).separating
+    return separation.find_optimum(posed(X, y, task)).separating_terms
 
 
 def overlap_exists(X, y, classes):
@@ -62,14 +62,17 @@ def test_an_outlier_is_no_separation():
 
 def test_an_ordinary_fit_never_reaches_the_linear_programme(monkeypatch):
     monkeypatch.setattr(separation, "linprog", pytest.fail)
-    assert [on_customers(target).final.method for target in ("churn", "tier")] == ["mle", "mle"]
+    assert [on_customers(target).final_model.fit.method for target in ("churn", "tier")] == [
+        "mle",
+        "mle",
+    ]
 
 
 @pytest.mark.parametrize(("level", "named"), [("Lyon", "city"), ("Rome", "city=Rome")])
 def test_a_level_with_one_outcome_is_found_even_as_the_reference(level, named):
     table = customers()
     table.loc[table.city == level, "churn"] = "yes"
-    final = on_table(table, target="churn", features=("age", "city")).final
+    final = on_table(table, target="churn", features=("age", "city")).final_model.fit
     assert final.method == "firth"
     assert f"separated by “{named}”." in final.notes[0]
 
@@ -77,26 +80,26 @@ def test_a_level_with_one_outcome_is_found_even_as_the_reference(level, named):
 def test_several_separated_classes_get_a_penalty():
     measures = ("bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g")
     experiment = on_sample("penguins", target="species", features=measures)
-    assert experiment.final.method == "penalised"
-    assert experiment.final.cost == pytest.approx(
-        experiment.changed(l2=1, test_size=0).baseline.cost
+    assert experiment.final_model.fit.method == "penalised"
+    assert experiment.final_model.fit.cost == pytest.approx(
+        experiment.with_settings(l2=1, test_size=0).evaluation.baseline.cost
     )
 
 
 def test_training_rows_can_separate_when_all_rows_do_not():
     table = pd.DataFrame({"x": np.arange(30) ** 1.1, "y": 1 * (np.arange(30) >= 15)})
-    test_rows = on_table(table).halves[1].cases.rows
+    test_rows = on_table(table).data.split[1].cases.rows
     table.loc[test_rows, "x"] = table.x[test_rows].to_numpy()[::-1] + 0.5
     experiment = on_table(table)
-    assert experiment.optimum.cost is None
+    assert experiment.training.optimum.cost is None
     assert "no optimum" in run_notes(experiment)[0]
-    assert experiment.final.method == "mle"
+    assert experiment.final_model.fit.method == "mle"
 
 
 def test_firth_on_a_two_by_two_table_adds_a_half_to_each_cell():
     table = pd.DataFrame({"exposed": [0] * 10 + [1] * 6, "ill": [0] * 7 + [1] * 9})
     expected = {"intercept": np.log(3.5 / 7.5), "exposed": np.log(6.5 / 0.5 * 7.5 / 3.5)}
-    assert coefficients(on_table(table).final.model) == pytest.approx(expected)
+    assert coefficients(on_table(table).final_model.fit.model) == pytest.approx(expected)
 
 
 def test_firths_intervals_and_p_values_come_from_the_profile():
@@ -129,7 +132,7 @@ def test_firths_intervals_and_p_values_come_from_the_profile():
         assert [drop(at, ours.low[at, 0]), drop(at, ours.high[at, 0])] == pytest.approx(
             [3.8415] * 2, abs=1e-3
         )
-        assert ours.p[at, 0] == pytest.approx(chi2.sf(drop(at, 0), 1), rel=1e-3)
+        assert ours.p_value[at, 0] == pytest.approx(chi2.sf(drop(at, 0), 1), rel=1e-3)
 
 
 @pytest.mark.parametrize("reference", ["t000", "t039"])
@@ -141,9 +144,9 @@ def test_a_large_fit_profiles_the_terms_that_need_it(reference):
     marked = explanation.coefficient_table().set_index("Term").Interval
     assert (marked["x"], marked["town=t038"]) == ("Wald", "profile")
     assert marked["town=t005"] == ("profile" if reference == "t039" else "Wald")
-    exact = Profiler.of(fit.problem, fit.model.theta)
-    for at in np.flatnonzero(np.equal(ours.kinds, "profile"))[[0, -1]]:
-        expected = exact.profile(fit.model.encoding.to_file_units.toarray()[at])
+    exact = Profiler.from_fit(fit.problem, fit.model.theta)
+    for at in np.flatnonzero(np.equal(ours.interval_methods, "profile"))[[0, -1]]:
+        expected = exact.profile(fit.model.encoding.unscaling_matrix.toarray()[at])
         found = ours.statistic[at, 0] ** 2, ours.low[at, 0], ours.high[at, 0]
         assert found == pytest.approx(expected, rel=0.01, abs=0.01)
 
@@ -151,7 +154,11 @@ def test_a_large_fit_profiles_the_terms_that_need_it(reference):
 def test_nothing_is_profiled_unless_it_is_shown(monkeypatch):
     monkeypatch.setattr(Profiler, "of", pytest.fail)
     experiment = on_table(towns(600, 12, 1))
-    assert summarise(experiment)["final"]["method"] == experiment.saved_model.method == "firth"
+    assert (
+        summarise(experiment)["final"]["method"]
+        == experiment.prediction.saved_model.method
+        == "firth"
+    )
 
 
 @pytest.mark.parametrize(("level", "named"), [("t000", "town"), ("t007", "town=t007")])
@@ -159,19 +166,19 @@ def test_a_coded_level_with_one_outcome_is_found_without_a_search(monkeypatch, l
     monkeypatch.setattr(separation, "solve", pytest.fail)
     table = towns(900, 15)
     table.loc[table.town == level, "y"] = 1
-    assert f"separated by “{named}”." in on_table(table).final.notes[0]
+    assert f"separated by “{named}”." in on_table(table).final_model.fit.notes[0]
 
 
 def test_numbers_and_coded_levels_can_separate_together():
     table = towns(900, 15)
     table["y"] = 1 * (table.x > table.town.str[1:].astype(int) / 15 - 0.5)
-    assert on_table(table, target="y").final.separated
+    assert on_table(table, target="y").final_model.fit.is_separated
 
 
 def test_a_second_peak_in_one_rare_level_is_named_and_leaves_the_rest_their_errors():
     table = towns(2_000, 12, 1)
     table.loc[[10, 11], ["x", "town", "y"]] = [[4.0, "twofold", 1], [-4.0, "twofold", 0]]
-    final = on_table(table).final
+    final = on_table(table).final_model.fit
     assert final.method == "firth"
     assert "coefficient of “town=twofold”:" in final.notes[1]
 

@@ -52,7 +52,7 @@ def test_the_answer_is_that_of_all_rows(kind, loss, l2, l1):
     problem = long_problem(kind, loss, l2, l1)
     tight, loose = solve(problem), solve(problem, tol=1e-8)
     assert tight.status == loose.status == "converged"
-    assert imbalance(problem, tight.theta) < 1e-10 * problem.column_sizes.max()
+    assert imbalance(problem, tight.theta) < 1e-10 * problem.column_scales.max()
     assert loose.cost == pytest.approx(textbook_cost(problem, loose.theta), rel=1e-12)
     assert loose.cost == pytest.approx(textbook_cost(problem, tight.theta), rel=1e-8)
 
@@ -60,7 +60,7 @@ def test_the_answer_is_that_of_all_rows(kind, loss, l2, l1):
 @pytest.mark.parametrize("kind", ["plain", "sorted", "rare levels", "few positives", "unscaled"])
 def test_ordinary_awkwardness_keeps_the_fast_path(kind):
     with np.errstate(all="ignore"):
-        assert opening(long_problem(kind), start=None).sampled
+        assert opening(long_problem(kind), start=None).is_sampled
 
 
 def test_separation_in_a_few_rows_of_many_is_noticed():

@@ -15,24 +15,26 @@ from tests.tables import customers, on_customers, on_table, predicted, scored
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 VERSION_1 = (FIXTURES / "model_version_1.json").read_bytes()
 VERSION_3 = (FIXTURES / "model_version_3.json").read_bytes()
-WITH_POWERS = write_model(on_customers(degree=2).saved_model).encode()
+WITH_POWERS = write_model(on_customers(degree=2).prediction.saved_model).encode()
 ROWS = b"age,income,city\n40,3500,Oslo\n"
 
 
 @pytest.mark.parametrize("target", ["churn", "tier", "spend"])
 def test_a_loaded_model_predicts_identically(target):
     experiment = on_customers(target, degree=3, interactions=[("age", "city")], threshold_rule="f1")
-    text = write_model(experiment.saved_model)
-    loaded, values = read_model(text.encode()), experiment.dataset.values
-    assert np.array_equal(loaded.model.predict(values), experiment.final.model.predict(values))
-    assert loaded.threshold == experiment.final_threshold
-    assert loaded.readings == experiment.saved_model.readings
+    text = write_model(experiment.prediction.saved_model)
+    loaded, values = read_model(text.encode()), experiment.data.dataset.values
+    assert np.array_equal(
+        loaded.model.predict(values), experiment.final_model.fit.model.predict(values)
+    )
+    assert loaded.threshold == experiment.final_model.threshold
+    assert loaded.column_formats == experiment.prediction.saved_model.column_formats
     assert write_model(loaded) == text
 
 
 def test_the_file_does_not_grow_with_the_rows():
     sizes = [
-        len(write_model(on_table(customers(rows), target="churn").saved_model))
+        len(write_model(on_table(customers(rows), target="churn").prediction.saved_model))
         for rows in (100, 3000)
     ]
     assert sizes[1] == pytest.approx(sizes[0], rel=0.05)
@@ -134,5 +136,8 @@ def test_any_one_damaged_value_is_refused_or_harmless(whole, random, junk):
 
 def test_version_1_of_one_class_against_the_rest_is_not_judged_on_that_class_alone():
     rows = customers().to_csv(index=False)
-    assert "300 rows" in scored(rows, read_model(VERSION_1)).record.subject
-    assert scored(rows, read_model(VERSION_1.replace(b'"no"', b'"not yes"'))).record is None
+    assert "300 rows" in scored(rows, read_model(VERSION_1)).prediction_metrics.introduction
+    assert (
+        scored(rows, read_model(VERSION_1.replace(b'"no"', b'"not yes"'))).prediction_metrics
+        is None
+    )

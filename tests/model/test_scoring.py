@@ -18,7 +18,7 @@ from logreg.reading import text
 from tests.reading.files import FORMS, Shown, as_text, labelled, refused, workbook
 from tests.tables import on_bytes, on_customers, predicted
 
-CUSTOMERS = on_customers().saved_model
+CUSTOMERS = on_customers().prediction.saved_model
 
 
 def trained(columns, separator=",", **more):
@@ -27,7 +27,7 @@ def trained(columns, separator=",", **more):
     rows = [[*map(generator.choice, columns.values()), generator.randint(0, 1)] for _ in range(400)]
     data = as_text([[*columns, "y"], *rows], separator)
     experiment = on_bytes(data, target="y", features=list(columns), **more)
-    return read_model(write_model(experiment.saved_model).encode())
+    return read_model(write_model(experiment.prediction.saved_model).encode())
 
 
 def percent(value):

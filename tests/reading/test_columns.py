@@ -116,12 +116,12 @@ def test_a_stray_far_down_a_plain_column(stray):
 )
 def test_these_are_categories(written):
     column = one_column(written).column("v")
-    assert (cells(column), column.left_out) == (written, None)
+    assert (cells(column), column.exclusion) == (written, None)
 
 
 def test_many_words_among_measurements_are_pointed_out():
     written = [f"{n % 20}.5" for n in range(60)] + ["refused"] * 20
-    assert "“refused”" in one_column(written).column("v").left_out
+    assert "“refused”" in one_column(written).column("v").exclusion
     assert one_column(written, missing=("refused",)).column("v").kind == "number"
 
 
@@ -159,7 +159,7 @@ def test_dates(pattern):
     column = one_column([date.strftime(pattern) for date in dates]).column("v")
     day = datetime.timedelta(days=1)
     assert cells(column) == [(date - datetime.datetime(1970, 1, 1)) / day for date in dates]
-    assert (column.kind, column.left_out) == ("date", "it holds dates")
+    assert (column.kind, column.exclusion) == ("date", "it holds dates")
 
 
 def test_compact_timestamps_are_dates():
@@ -171,9 +171,9 @@ def test_dates_of_unknown_order_wait_to_be_settled():
     written = ["01/02/1970", "03/01/1970"]
     table = one_column(written)
     column = table.column("v")
-    assert (column.kind, "day or the month" in column.left_out) == ("date", True)
-    assert column.unusable.controls == ("date_orders",)
-    day_first, month_first = (offer.changes for offer in table.offers)
+    assert (column.kind, "day or the month" in column.exclusion) == ("date", True)
+    assert column.unusable_note.controls == ("date_orders",)
+    day_first, month_first = (offer.changes for offer in table.actions)
     assert (values(written, **day_first), values(written, **month_first)) == ([31, 2], [1, 59])
 
 

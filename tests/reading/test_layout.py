@@ -124,7 +124,7 @@ def test_records_that_resemble_totals_or_units_stay(text):
 def test_no_header(text):
     table = read(text)
     assert table.names == [f"x{n + 1}" for n in range(len(table.names))]
-    assert (table.rows, table.schema.layout.header_row) == (text.count("\n"), 0)
+    assert (table.row_count, table.schema.layout.header_row) == (text.count("\n"), 0)
     assert "--header-row" in notes(table)
 
 
@@ -170,7 +170,7 @@ def test_numpy_writes_its_header_as_a_comment(separator):
 def test_the_header_row_can_be_given():
     assert read("a,b\n\nc,d\n1,2\n3,4\n", header_row=3).names == ["c", "d"]
     assert read("1,2\n3,4\n5,6\n", header_row=1).names == ["1", "2"]
-    assert read(CLEAN, header_row=0).rows == 41
+    assert read(CLEAN, header_row=0).row_count == 41
 
 
 @pytest.mark.parametrize("separator", [" ", "\t", ","])
@@ -182,13 +182,13 @@ def test_r_writes_no_name_above_its_row_names(separator):
     ]
     table = read("\n".join(lines))
     assert contents(table) == {"column 1": list(range(1, 41)), **EXPECTED}
-    assert table.columns[0].left_out == "it looks like row numbers"
+    assert table.columns[0].exclusion == "it looks like row numbers"
 
 
 def test_pandas_index():
     table = read(pd.DataFrame(ROWS, columns=NAMES).sample(frac=0.5, random_state=0).to_csv())
     assert table.names[1:] == NAMES
-    assert [bool(column.left_out) for column in table.columns] == [True] + [False] * 4
+    assert [bool(column.exclusion) for column in table.columns] == [True] + [False] * 4
 
 
 def test_names_are_unique_and_otherwise_as_typed():
@@ -199,7 +199,7 @@ def test_names_are_unique_and_otherwise_as_typed():
 
 def test_empty_rows_and_comments_are_counted():
     table = read(CLEAN + ",,,\n\n# second day\n" + BODY + ",,,\n")
-    assert table.rows == 80
+    assert table.row_count == 80
     assert "2 empty rows, on lines 42 and 85" in notes(table)
     assert "1 row with a comment, on line 44" in notes(table)
 
@@ -241,9 +241,9 @@ def test_a_level_that_adds_up_the_others_is_skipped(label, order):
 
 def test_a_level_called_total_that_adds_nothing_up_is_kept():
     table = pd.DataFrame({"knee": ["None", "Total", "Partial"] * 4, "age": range(60, 72)})
-    assert read(table.assign(fell=[0, 1, 1] * 4).to_csv(index=False)).rows == 12
+    assert read(table.assign(fell=[0, 1, 1] * 4).to_csv(index=False)).row_count == 12
 
 
 def test_an_arm_that_gets_both_treatments_is_kept():
     arms = pd.DataFrame({"arm": ["Diet", "Exercise", "Both"] * 8, "minutes": [30, 30, 60] * 8})
-    assert read(arms.assign(loss=range(24)).to_csv(index=False)).rows == 24
+    assert read(arms.assign(loss=range(24)).to_csv(index=False)).row_count == 24

@@ -37,13 +37,13 @@ def first_column(name, values):
 )
 def test_left_out_with_its_values_intact(name, values, reason):
     column = first_column(name, values)
-    assert reason in column.left_out
+    assert reason in column.exclusion
     assert cells(column) == [None if value == "" else value for value in values]
 
 
 def test_times_of_day_are_left_out_but_durations_are_not():
-    assert "times" in first_column("start", [f"{n % 20}:30" for n in COUNTING]).left_out
-    assert first_column("took", [f"{n % 3}:30:00" for n in COUNTING]).left_out is None
+    assert "times" in first_column("start", [f"{n % 20}:30" for n in COUNTING]).exclusion
+    assert first_column("took", [f"{n % 3}:30:00" for n in COUNTING]).exclusion is None
 
 
 @pytest.mark.parametrize(
@@ -64,21 +64,21 @@ def test_times_of_day_are_left_out_but_durations_are_not():
     ],
 )
 def test_measurements_and_categories_stay(name, values):
-    assert first_column(name, values).left_out is None
+    assert first_column(name, values).exclusion is None
 
 
 def test_rows_numbered_in_advance_do_not_make_the_columns_empty():
     rows = [f"{n},{n % 7},{n % 2}\n" if n < 20 else f"{n},,\n" for n in COUNTING]
     table = read("id,a,b\n" + "".join(rows))
-    assert [bool(column.left_out) for column in table.columns] == [True, False, False]
+    assert [bool(column.exclusion) for column in table.columns] == [True, False, False]
 
 
 @pytest.mark.parametrize(("offset", "left_out"), [(7, True), (0, False)])
 def test_long_numbers_that_open_rows_without_a_header_unless_round(offset, left_out):
     table = read("".join(f"{100 * n + offset},1,2,3,4\n" for n in SCATTERED))
-    assert bool(table.columns[0].left_out) == left_out
+    assert bool(table.columns[0].exclusion) == left_out
 
 
 def test_a_count_in_a_file_of_two_columns_is_the_feature():
     table = read("a,b\n" + "".join(f"{n},{2 * n + 1}\n" for n in COUNTING))
-    assert [column.left_out for column in table.columns] == [None, None]
+    assert [column.exclusion for column in table.columns] == [None, None]

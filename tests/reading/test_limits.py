@@ -16,7 +16,7 @@ FILES = {"text": CLEAN.encode(), "workbook": workbook(("Data", [NAMES, *ROWS]))}
 @pytest.mark.parametrize("form", FILES)
 @pytest.mark.parametrize(("name", "size"), [("rows", 40), ("columns", 4), ("cells", 160)])
 def test_a_limit_is_exact_and_named(form, name, size):
-    assert read(FILES[form], limits=replace(LOCAL, **{name: size})).rows == 40
+    assert read(FILES[form], limits=replace(LOCAL, **{name: size})).row_count == 40
     with pytest.raises(UserError, match=f"limit of {size - 1} {name}"):
         read(FILES[form], limits=replace(LOCAL, **{name: size - 1}))
 
@@ -41,7 +41,7 @@ def test_one_endless_line():
 
 
 def test_empty_rows_do_not_count():
-    assert read((CLEAN + ",,,\n" * 200_000).encode(), limits=HOSTED).rows == 40
+    assert read((CLEAN + ",,,\n" * 200_000).encode(), limits=HOSTED).row_count == 40
 
 
 @pytest.mark.parametrize("address", ["XFD1048576", "ZZ1048576"])
@@ -57,7 +57,7 @@ def test_a_far_away_style_is_no_value():
     def colour(book):
         book["Data"]["XFD1048576"].font = openpyxl.styles.Font(bold=True)
 
-    assert read(workbook(("Data", [NAMES, *ROWS]), change=colour), limits=HOSTED).rows == 40
+    assert read(workbook(("Data", [NAMES, *ROWS]), change=colour), limits=HOSTED).row_count == 40
 
 
 def test_a_text_that_is_stored_once_counts_for_every_cell_that_uses_it():

@@ -13,7 +13,7 @@ def values(written, **settings):
 
 
 def after_the_offer(written):
-    (offer,) = one_column(written).offers
+    (offer,) = one_column(written).actions
     return values(written, **offer.changes)
 
 
@@ -109,7 +109,7 @@ def test_a_pile_of_zeros_stays_until_it_is_marked_in_that_column():
     )
     table = read(text)
     assert contents(table)["pressure"][:5] == [0, 0, 0, 0, 64]
-    (offer,) = table.offers
+    (offer,) = table.actions
     marked = contents(read(text, **offer.changes))
     assert (marked["pressure"][3:5], marked["children"][0]) == ([None, 64], 0)
 
@@ -139,7 +139,7 @@ def test_values_below_a_limit_are_kept_at_the_limit(count):
 
 @pytest.mark.parametrize("unit", ["K", " months"])
 def test_bare_numbers_are_not_put_on_one_scale_with_those_in_a_unit(unit):
-    assert one_column([f"{n}{unit * (n % 3 == 0)}" for n in MEASURED]).column("v").left_out
+    assert one_column([f"{n}{unit * (n % 3 == 0)}" for n in MEASURED]).column("v").exclusion
 
 
 def test_small_percentages_with_and_without_their_sign():

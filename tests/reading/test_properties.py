@@ -19,7 +19,7 @@ from tests.tables import on_customers
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=120)
 
-MODEL = on_customers(features=("age", "city")).saved_model
+MODEL = on_customers(features=("age", "city")).prediction.saved_model
 COLUMN_NAMES = ["age", "net income", "größe", "<b>", "a,b", "p;q", "温度", "dose (mg)", "it's", "y"]
 LABELS = ["yes", "no", "None", "New York", "a, b", 'a "b"', "é", "東京", "x;y", "two\nlines", "B2"]
 NUMBER_STYLES = {
@@ -105,17 +105,17 @@ def check_table_or_message(data):
     with contextlib.suppress(UserError):
         check_table(read(data, limits=HOSTED))
     with contextlib.suppress(UserError):
-        scored = Scored.of(Scoring(MODEL, io.BytesIO(data), Settings(), HOSTED))
+        scored = Scored.from_scorer(Scoring(MODEL, io.BytesIO(data), Settings(), HOSTED))
         rows = list(csv.reader(io.StringIO(b"".join(scored.as_csv(ranked=False)).decode())))
-        assert [len(row) for row in rows] == [len(scored.header)] * (len(scored.best) + 1)
+        assert [len(row) for row in rows] == [len(scored.header)] * (len(scored.ranking_values) + 1)
 
 
 def check_table(table):
-    assert table.rows > 0
+    assert table.row_count > 0
     assert (np.diff(table.lines) > 0).all()
     assert len(set(table.names) - {""}) == len(table.columns) > 0
     for column in table.columns:
-        assert column.values.shape == (table.rows,)
+        assert column.values.shape == (table.row_count,)
         assert not np.isinf(column.values).any()
         if column.kind == "category":
             used = np.unique(column.values[~np.isnan(column.values)])

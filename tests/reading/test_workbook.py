@@ -99,7 +99,7 @@ def test_cells_read_as_they_are_shown(write):
     ]
     table = read(write([["rate", "area", "size"], *rows]))
     assert contents(table) == {"rate": [7, 40.5], "area": ["00501", "02134"], "size": [2.5, 3]}
-    assert [reading.unit for reading in table.schema.readings.values()] == ["%", "", "kg"]
+    assert [reading.unit for reading in table.schema.column_formats.values()] == ["%", "", "kg"]
 
 
 @pytest.mark.parametrize("write", [xlsx, xls, ods])

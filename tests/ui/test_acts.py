@@ -14,7 +14,9 @@ from logreg.ui.visitor import Visitor
 
 def arrived(**query):
     visitor = Visitor(find_samples(), LOCAL, Cache())
-    visitor.follow(read_link({name: [value] for name, value in query.items()}, visitor.samples))
+    visitor.open_query_link(
+        read_link({name: [value] for name, value in query.items()}, visitor.samples)
+    )
     return visitor
 
 
@@ -27,7 +29,7 @@ def test_a_gesture_is_undone_whole_and_a_repeated_act_counts_once():
     acts.take(visitor, [move(1, 50)])
     acts.take(visitor, [move(1, 51), move(2, 60, "3")])
     acts.take(visitor, [move(1, 51), move(2, 61, "3")])
-    visitor.update(degree=2)
+    visitor.update_settings(degree=2)
     for _ in range(2):
         acts.take(visitor, [move(2, 61, "3"), {"id": 3, "kind": "undo"}])
     assert (visitor.settings.edits, visitor.settings.degree) == ((("2", "exam_1", "51"),), 2)
@@ -35,35 +37,35 @@ def test_a_gesture_is_undone_whole_and_a_repeated_act_counts_once():
 
 def test_steps_by_hand_are_those_of_the_run():
     visitor = arrived(iterations="2", start="1,2,3")
-    expected = visitor.experiment().run.theta.ravel()
+    expected = visitor.make_experiment().training.run.theta.ravel()
     acts.take(visitor, [{"id": 1, "kind": "step"}, {"id": 2, "kind": "step"}])
     assert visitor.settings.start == pytest.approx(expected)
-    assert visitor.experiment().run.iterations == 0
+    assert visitor.make_experiment().training.run.iterations == 0
 
 
 def test_a_mistyped_theta_gets_a_message_and_changes_nothing():
     visitor = arrived()
     acts.take(visitor, [{"id": 1, "kind": "theta", "text": "1, 2"}])
-    assert "θ needs 3" in visitor.browser.refusal[1]
+    assert "θ needs 3" in visitor.browser.theta_error[1]
     assert visitor.settings.start is None
 
 
 def test_edits_travel_in_the_project_and_outlast_a_link_but_are_not_in_it():
     visitor = arrived(sample="draw", shape="xor", noise="0.1")
-    visitor.update(edits=[("2", "", "")])
-    assert visitor.query == {"sample": ["draw"], "shape": ["xor"], "noise": ["0.1"]}
-    visitor.follow(read_link(visitor.query | {"degree": ["2"]}, visitor.samples))
+    visitor.update_settings(edits=[("2", "", "")])
+    assert visitor.url_query == {"sample": ["draw"], "shape": ["xor"], "noise": ["0.1"]}
+    visitor.open_query_link(read_link(visitor.url_query | {"degree": ["2"]}, visitor.samples))
     other = arrived()
-    other.upload(Source("drawing.logreg", write_project(visitor.project)))
-    assert len(other.experiment().dataset.y) == 149
-    assert other.experiment().run.cost == visitor.experiment().run.cost
+    other.open_upload(Source("drawing.logreg", write_project(visitor.project)))
+    assert len(other.make_experiment().data.dataset.y) == 149
+    assert other.make_experiment().training.run.cost == visitor.make_experiment().training.run.cost
 
 
 def test_new_rows_end_the_edits_and_undo_brings_both_back():
     visitor = arrived(sample="draw", shape="xor")
-    visitor.update(edits=[("2", "", "")])
+    visitor.update_settings(edits=[("2", "", "")])
     before = visitor.settings
-    visitor.update(shape="moons")
+    visitor.update_settings(shape="moons")
     assert not visitor.settings.edits
     assert "Undo" in visitor.messages[0]
     visitor.undo_by_hand()
@@ -72,9 +74,9 @@ def test_new_rows_end_the_edits_and_undo_brings_both_back():
 
 def test_a_corrected_file_does_not_inherit_edits_by_line():
     visitor, data = arrived(), find_samples()["exams"].load().read()
-    visitor.upload(Source("a.csv", data))
-    visitor.update(edits=[("2", "", "")], degree=2)
-    visitor.upload(Source("a.csv", data + b"1,1,no\n"))
+    visitor.open_upload(Source("a.csv", data))
+    visitor.update_settings(edits=[("2", "", "")], degree=2)
+    visitor.open_upload(Source("a.csv", data + b"1,1,no\n"))
     assert (visitor.settings.edits, visitor.settings.degree) == ((), 2)
     assert "stay with the earlier file" in visitor.messages[0]
 
@@ -82,7 +84,7 @@ def test_a_corrected_file_does_not_inherit_edits_by_line():
 def test_a_link_to_a_lesson_has_its_steps_points():
     visitor = arrived()
     visitor.open_lesson("outlier", 2)
-    other = arrived(**{name: values[0] for name, values in visitor.query.items()})
+    other = arrived(**{name: values[0] for name, values in visitor.url_query.items()})
     assert other.settings == visitor.settings
 
 
@@ -90,7 +92,7 @@ def test_undo_of_a_start_leaves_later_choices_and_covers_a_return_to_zero():
     visitor = arrived(sample="draw", shape="blobs")
     acts.take(visitor, [{"id": 1, "kind": "theta", "text": "1 2 3"}])
     acts.take(visitor, [{"id": 2, "kind": "set", "changes": {"start": None, "by_hand": False}}])
-    visitor.update(size=500)
+    visitor.update_settings(size=500)
     visitor.undo_by_hand()
     assert (visitor.settings.start, visitor.settings.size) == ((1, 2, 3), 500)
 

@@ -30,7 +30,7 @@ ROWS = (
 
 def on_data(**chosen):
     app = upload(opened("data"), ROWS.to_csv(index=False).encode())
-    visitor(app).update(tab="formulas", **chosen)
+    visitor(app).update_settings(tab="formulas", **chosen)
     return checked(app.run())
 
 
@@ -53,12 +53,12 @@ def typed(app, formula, name=""):
 
 
 def features(app):
-    return visitor(app).experiment().reconciled().roles.features
+    return visitor(app).make_experiment().without_invalid_settings().data.roles.features
 
 
 def at(app, page, tab=None):
     checked(switch(app, page).run())
-    visitor(app).update(tab=tab)
+    visitor(app).update_settings(tab=tab)
     return checked(app.run())
 
 
@@ -67,7 +67,7 @@ def test_a_logarithm_takes_its_sources_place_until_it_is_removed(chosen):
     app = click(written(on_data(**chosen), "income", "Logarithm"), "Add as a feature")
     assert settings(app).derive == (("log_income", "log(income)"),)
     assert sorted(features(app)) == ["age", "city", "log_income"]
-    visitor(app).update(splines=["log_income"], interactions=[("age", "log_income")])
+    visitor(app).update_settings(splines=["log_income"], interactions=[("age", "log_income")])
     app = click(checked(app.run()), "Remove")
     assert sorted(features(app)) == ["age", "city", "income"]
     assert "Set aside" not in text(app)
@@ -75,7 +75,10 @@ def test_a_logarithm_takes_its_sources_place_until_it_is_removed(chosen):
 
 def test_levels_are_merged_and_kept_from_the_menu():
     app = click(written(on_data(), "city", "Merged levels", ["Lyon", "Rome"]), "Add as a feature")
-    assert visitor(app).experiment().table.column("city_merged").levels == ("Lyon or Rome", "Oslo")
+    assert visitor(app).make_experiment().data.table.column("city_merged").levels == (
+        "Lyon or Rome",
+        "Oslo",
+    )
     app = click(written(app, "city", "One of these", ["Oslo", "Rome"]), "Keep only")
     app = click(typed(app, "age > 30"), "Keep only")
     said = f"leaves out {((ROWS.city == 'Lyon') | (ROWS.age <= 30)).sum()} of 500 rows"
@@ -85,9 +88,9 @@ def test_levels_are_merged_and_kept_from_the_menu():
 
 def test_a_cut_off_is_offered_and_its_source_leaves_chosen_features_while_it_is_the_target():
     app = on_data(features=["age", "income"])
-    visitor(app).update(target="income")
-    visitor(app).target = "income"
-    visitor(app).update(task="logistic")
+    visitor(app).update_settings(target="income")
+    visitor(app).shown_target = "income"
+    visitor(app).update_settings(task="logistic")
     widget(checked(app.run()).number_input, "Cut-off").set_value(32005.0)
     assert "would leave one class" in text(click(app, "Use this cut-off"))
     assert not settings(app).derive
@@ -95,7 +98,7 @@ def test_a_cut_off_is_offered_and_its_source_leaves_chosen_features_while_it_is_
     app = click(app, "Use this cut-off")
     assert (settings(app).derive, features(app)) == ((("high_income", "income >= 3200"),), ["age"])
     assert not errors(app)
-    visitor(app).update(target="y")
+    visitor(app).update_settings(target="y")
     assert features(checked(app.run())) == ["age", "income"]
 
 
@@ -127,7 +130,7 @@ def test_the_what_if_form_asks_for_the_original_columns():
     checked(widget(app.number_input, "income").set_value(-1.0).run())
     assert "“size” is missing, not defined" in errors(app)[0]
     assert "Undo the last change" not in [each.label for each in app.button]
-    visitor(app).update(fill=True)
+    visitor(app).update_settings(fill=True)
     filling = np.log(ROWS.income).median()
     assert f"“size” is missing or not defined, and is filled with {filling:g}" in text(app.run())
 
@@ -140,7 +143,7 @@ def test_a_source_comes_back_when_its_formula_is_given_another():
 
 def test_the_targets_source_is_not_offered_as_the_rows_identifier():
     app = on_data(derive=[("size", "log(age)")], target="size")
-    visitor(app).use(ROWS_TO_PREDICT, Source("new.csv", ROWS.to_csv(index=False).encode()))
+    visitor(app).set_file(ROWS_TO_PREDICT, Source("new.csv", ROWS.to_csv(index=False).encode()))
     labels = [each.label for each in at(app, "predict", "rows").button]
     assert any("new" in each for each in labels)
     assert not any(each.startswith("Only") for each in labels)
@@ -155,7 +158,7 @@ def test_a_bend_is_mended_in_one_click_and_the_models_are_compared():
     checked(widget(app.main.text_input, "Compare these").set_value("45, 70").run())
     said = text(at(app, "explain", "models"))
     assert all(each in said for each in ("Current against Model 1", "age=70 against 45"))
-    visitor(app).update(derive=[("size", "log(income)")], where="size > 7")
+    visitor(app).update_settings(derive=[("size", "log(income)")], where="size > 7")
     app = click(checked(app.run()), "Restore 1")
     assert (settings(app).splines, features(app)) == ((), ["age", "income", "city"])
     assert (len(settings(app).derive), settings(app).where) == (1, "size > 7")
@@ -167,30 +170,30 @@ def test_a_pin_follows_its_targets_formula_when_it_is_restored_too():
     size, old = ("size", "log(income)"), ("old", "age >= 40")
     app = on_data(derive=[size, old], target="old", features=["size"])
     app = click(at(app, "explain", "models"), "Pin this model")
-    visitor(app).update(derive=[size, ("months", "12 * age"), ("old", "months >= 720")])
+    visitor(app).update_settings(derive=[size, ("months", "12 * age"), ("old", "months >= 720")])
     assert widget(checked(app.run()).button, "This is model 1").disabled
-    visitor(app).update(features=["size", "city"])
+    visitor(app).update_settings(features=["size", "city"])
     app = click(checked(app.run()), "Restore 1")
     assert features(app) == ["size"]
-    assert visitor(app).experiment().dataset.y.sum() == (ROWS.age >= 60).sum()
+    assert visitor(app).make_experiment().data.dataset.y.sum() == (ROWS.age >= 60).sum()
     assert widget(app.button, "This is model 1").disabled
-    assert not visitor(click(app, "Remove 1")).project.models
+    assert not visitor(click(app, "Remove 1")).project.pinned_models
 
 
 def test_restoring_another_targets_pin_brings_back_its_features_alone():
     app = click(at(on_data(target="y", features=["age"]), "explain", "models"), "Pin this model")
-    visitor(app).update(features=["age", "income"])
-    visitor(checked(app.run())).update(derive=[("high", "income >= 3200")], target="high")
+    visitor(app).update_settings(features=["age", "income"])
+    visitor(checked(app.run())).update_settings(derive=[("high", "income >= 3200")], target="high")
     assert features(click(checked(app.run()), "Restore 1")) == ["age"]
 
 
 def test_a_pin_for_another_target_keeps_an_edit_to_its_formula():
     app = on_data(derive=[("old", "age >= 40")], target="old", features=["income"])
     app = click(at(app, "explain", "models"), "Pin this model")
-    visitor(app).update(derive=[("old", "age < 40")])
-    visitor(checked(app.run())).update(target="y")
+    visitor(app).update_settings(derive=[("old", "age < 40")])
+    visitor(checked(app.run())).update_settings(target="y")
     app = click(checked(app.run()), "Restore 1")
-    assert visitor(app).experiment().dataset.y.sum() == (ROWS.age < 40).sum()
+    assert visitor(app).make_experiment().data.dataset.y.sum() == (ROWS.age < 40).sum()
 
 
 def test_a_chosen_feature_leaves_when_the_targets_formula_takes_it():
@@ -205,19 +208,19 @@ def test_a_pin_whose_feature_the_target_has_since_taken_is_not_compared():
     derive = [("part", "income / 1000"), size, ("old", "age >= 40")]
     app = on_data(derive=derive, target="old", features=["size"])
     app = click(at(app, "explain", "models"), "Pin this model")
-    visitor(app).update(derive=[("part", "12 * age"), size, ("old", "part >= 720")])
-    visitor(app).update(features=["city"])
+    visitor(app).update_settings(derive=[("part", "12 * age"), size, ("old", "part >= 720")])
+    visitor(app).update_settings(features=["city"])
     assert "not compared here: 1" in text(checked(app.run()))
 
 
 def test_a_pin_reads_its_targets_source_as_it_is_now_read():
     rows = ROWS.assign(day=20190615 + ROWS.index % 4 * 10_000)
     app = upload(opened("data"), rows.to_csv(index=False).encode())
-    visitor(app).update(numeric=["day"], derive=[("late", "day > 20210000")])
-    visitor(app).update(target="late", features=["age"])
+    visitor(app).update_settings(numeric=["day"], derive=[("late", "day > 20210000")])
+    visitor(app).update_settings(target="late", features=["age"])
     app = click(at(app, "explain", "models"), "Pin this model")
-    visitor(app).update(numeric=[], dates=["day"], derive=[("late", "year(day) >= 2021")])
-    visitor(app).update(features=["age", "city"])
+    visitor(app).update_settings(numeric=[], dates=["day"], derive=[("late", "year(day) >= 2021")])
+    visitor(app).update_settings(features=["age", "city"])
     assert "Current against Model 1" in text(checked(app.run()))
     assert not errors(click(app, "Restore 1"))
 
@@ -225,7 +228,7 @@ def test_a_pin_reads_its_targets_source_as_it_is_now_read():
 @pytest.mark.parametrize(("where", "offers"), [("income > 3200", 1), ("age > 200", 0)])
 def test_a_cut_off_is_offered_for_the_rows_that_are_kept(where, offers):
     app = on_data(target="income", where=where)
-    visitor(app).update(task="logistic")
+    visitor(app).update_settings(task="logistic")
     cuts = [each.value for each in checked(app.run()).number_input if each.label == "Cut-off"]
     assert [cut > 3200 for cut in cuts] == [True] * offers
 
@@ -233,15 +236,15 @@ def test_a_cut_off_is_offered_for_the_rows_that_are_kept(where, offers):
 def test_a_menus_button_for_a_column_that_has_gone_does_nothing():
     app = on_data(derive=[("size", "log(income)")])
     checked(widget(app.selectbox, "Start from a column").set_value("size").run())
-    visitor(app).update(derive=[])
+    visitor(app).update_settings(derive=[])
     assert not visitor(click(app, "Logarithm")).browser.draft.formula
 
 
 def test_the_offer_of_a_cut_off_hides_no_other_error():
     app = at(on_data(target="income"), "predict", "rows")
-    model = write_model(visitor(app).experiment().saved_model).encode()
-    visitor(app).use(MODEL, Source("model.json", model))
-    visitor(app).use(ROWS_TO_PREDICT, Source("few.csv", b"age\n40\n"))
-    visitor(app).update(task="logistic")
+    model = write_model(visitor(app).make_experiment().prediction.saved_model).encode()
+    visitor(app).set_file(MODEL, Source("model.json", model))
+    visitor(app).set_file(ROWS_TO_PREDICT, Source("few.csv", b"age\n40\n"))
+    visitor(app).update_settings(task="logistic")
     assert "Use this cut-off" in [each.label for each in checked(app.run()).button]
     assert "The model needs" in errors(app)[0]

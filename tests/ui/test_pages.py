@@ -106,7 +106,7 @@ def test_an_empty_plane_asks_for_points_on_every_page(page, shape):
 @pytest.mark.parametrize("page", TABS)
 def test_every_page_says_that_the_data_is_edited(page):
     app = opened(page)
-    visitor(app).update(edits=[("2", "", ""), ("-1", "admitted", "no")])
+    visitor(app).update_settings(edits=[("2", "", ""), ("-1", "admitted", "no")])
     assert "The data is edited: 1 point added and 1 point erased." in text(checked(app.run()))
     if page != "train":  # there, the button is among the tools
         assert "edited" not in text(click(app, "Remove edits"))
@@ -154,8 +154,11 @@ def test_bad_input_gets_one_message_and_loses_no_settings(bad):
 
 def test_nothing_of_an_upload_is_left_once_its_visitor_has_gone():
     app = upload(opened(), CUSTOMERS)
-    experiment = visitor(app).experiment()
-    held = [weakref.ref(each) for each in (experiment.source, experiment.table, experiment.dataset)]
+    experiment = visitor(app).make_experiment()
+    held = [
+        weakref.ref(each)
+        for each in (experiment.source, experiment.data.table, experiment.data.dataset)
+    ]
     del experiment
     gc.disable()  # the server may not collect for a long time
     try:
@@ -188,10 +191,10 @@ def test_a_solver_that_cannot_take_the_penalty_says_so_and_can_be_changed():
 
 def test_taking_the_best_rate_pinning_and_restoring():
     app = click(opened(tab="compare", learning_rate="0.01"), "Pin")
-    visitor(app).update(tab="rates")
+    visitor(app).update_settings(tab="rates")
     click(app.run(), "Take the best")
     assert settings(app).learning_rate > 1
-    visitor(app).update(tab="compare")
+    visitor(app).update_settings(tab="compare")
     click(app.run(), "Restore 1")
     assert settings(app).learning_rate == 0.01
 
@@ -207,7 +210,7 @@ def test_an_interaction_can_be_added():
 
 
 def test_a_model_file_predicts_with_no_training_data():
-    model = write_model(on_customers().saved_model).encode()
+    model = write_model(on_customers().prediction.saved_model).encode()
     app = upload(opened("predict", upload="1", tab="rows"), model, "model.json", "A model")
     upload(app, b"city,age,income\nOslo,70,3000\nBern,20,3000\n", "new.csv", "Rows")
     assert "1 of 2 rows could not be scored" in text(app)
@@ -226,11 +229,11 @@ def test_a_model_file_predicts_with_no_training_data():
 )
 def test_every_page_follows_the_roles(table, changes, said):
     app = upload(opened(), table.to_csv(index=False).encode())
-    visitor(app).update(**changes)
+    visitor(app).update_settings(**changes)
     for page, tabs in TABS.items():
         checked(switch(app, page).run())
         for tab in tabs[: 1 if page == "train" else None]:
-            visitor(app).update(tab=tab or None)
+            visitor(app).update_settings(tab=tab or None)
             assert not errors(checked(app.run()))
             assert page in ("predict", "export") or said in text(app)
 

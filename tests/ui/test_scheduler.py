@@ -26,7 +26,7 @@ def queued(turn, events):
     def work():
         try:
             with turn:
-                events.append(turn.visitor)
+                events.append(turn.session_id)
         except KeyError:
             events.append("stopped")
 
@@ -42,8 +42,8 @@ def test_one_works_at_a_time_and_a_slider_goes_before_a_page_and_long_work():
     with Turn(1) as long:
         threads = [queued(turn, events) for turn in (Turn(2, patience=100), Turn(3), Turn(4))]
         assert not events
-        long.worked = 30
-        long.give_way()
+        long.work_seconds = 30
+        long.yield_to_others()
         events.append(1)
     for thread in threads:
         thread.join()

@@ -48,14 +48,16 @@ MINE = file(customers().drop(columns=["tier", "spend"]))
 
 def arrive(**query):
     visitor = Visitor(find_samples(), HOSTED, Cache())
-    visitor.follow(read_link({name: [value] for name, value in query.items()}, visitor.samples))
+    visitor.open_query_link(
+        read_link({name: [value] for name, value in query.items()}, visitor.samples)
+    )
     return visitor
 
 
 def teacher(source=MINE, **changes):
     visitor = arrive()
-    visitor.upload(source)
-    visitor.update(**changes)
+    visitor.open_upload(source)
+    visitor.update_settings(**changes)
     return visitor
 
 
@@ -72,8 +74,8 @@ def follower(fragment, fetched=None, visitor=None):
     incoming.take_fragment(visitor, fragment)
     if fetched is not None:
         link = visitor.browser.incoming
-        assert link.parcel.address == ADDRESS
-        link.fetched = fetched
+        assert link.shared_link.address == ADDRESS
+        link.fetched_file = fetched
         incoming.take_fetched(visitor)
     return visitor
 
@@ -92,22 +94,22 @@ def unpacked(fragment):
 
 
 def shown(visitor):
-    return visitor.experiment(Workspace(HOSTED, visitor.cache, common_of(visitor)))
+    return visitor.make_experiment(Workspace(HOSTED, visitor.cache, common_of(visitor)))
 
 
 def test_data_edits_a_test_file_and_a_lesson_arrive_whole():
     sender = with_lesson(teacher(positive="no", edits=EDITS, hide_advice=True))
-    sender.use(TEST, file(customers(40, 1), "later.csv"))
+    sender.set_file(TEST, file(customers(40, 1), "later.csv"))
     first = sender.settings
-    sender.update(degree=3)
+    sender.update_settings(degree=3)
     got = follower(outgoing(sender, INSIDE).fragment)
     assert (got.browser.incoming, got.settings) == (None, first)
     assert {role: (each.name, each.data) for role, each in got.project.files.items()} == {
         role: (each.name, each.data) for role, each in sender.project.files.items()
     }
-    assert got.project.lesson == replace(sender.project.lesson, at=1)
-    assert got.query == {"upload": ["1"], "hide_advice": ["1"]}
-    got.turn_lesson(2)
+    assert got.project.lesson == replace(sender.project.lesson, step_number=1)
+    assert got.url_query == {"upload": ["1"], "hide_advice": ["1"]}
+    got.go_to_lesson_step(2)
     assert (got.settings.l2, got.settings.hide_advice, got.project.page) == (7, True, "explain")
     assert (got.settings.edits, got.messages) == ((), [])
 
@@ -123,7 +125,7 @@ def test_the_default_gives_nothing_of_an_upload_away():
 def test_the_dialog_says_what_is_in_the_link_and_what_is_not():
     sender = with_lesson(arrive())
     assert "in no step" not in disclosure(sender, NOTHING)
-    sender.update(edits=[("2", "", "")])
+    sender.update_settings(edits=[("2", "", "")])
     assert choices(sender) == [NOTHING]
     assert "in no step" in disclosure(sender, NOTHING)
     customers(9).to_excel(workbook := io.BytesIO())
@@ -136,13 +138,13 @@ def test_a_lesson_without_data_holds_no_cell_and_waits_for_the_file():
     assert not any(text in unpacked(fragment) for text in (b'"99"', b"Oslo"))
     got = follower(fragment)
     with pytest.raises(UserError, match=r"Upload “mine\.csv”"):
-        got.experiment()
-    got.upload(file(customers(9), "other.csv"))
+        got.make_experiment()
+    got.open_upload(file(customers(9), "other.csv"))
     assert "differs from the “mine.csv”" in got.messages[0]
-    got.upload(MINE)
-    assert (got.messages, got.source, len(got.shelf.uploads)) == ([], MINE, 1)
-    assert (got.settings.positive, got.project.lesson.step.text) == ("no", "Look.")
-    got.upload(file(customers(9), "other.csv"))
+    got.open_upload(MINE)
+    assert (got.messages, got.source, len(got.projects.upload_keys)) == ([], MINE, 1)
+    assert (got.settings.positive, got.project.lesson.open_step.text) == ("no", "Look.")
+    got.open_upload(file(customers(9), "other.csv"))
     assert (got.project.lesson.steps, got.settings.positive) == ((), None)
 
 
@@ -152,21 +154,21 @@ def test_a_hundred_rows_of_long_decimals_and_drawn_points_fit_a_chat():
     assert len(outgoing(teacher(file(table)), INSIDE).url("https://a.example")) < 3000
     drawer, points = arrive(sample="draw"), random.normal(size=(60, 2)).round(2)
     cells = ({"x1": a, "x2": b, "y": int(a > 0)} for a, b in points)
-    drawer.update(
+    drawer.update_settings(
         edits=[(str(-at), n, str(v)) for at, row in enumerate(cells, 1) for n, v in row.items()]
     )
     link = outgoing(drawer, choices(drawer)[0])
     assert len(link.url("https://a.example")) < 2000
-    assert len(shown(follower(link.fragment)).dataset.y) == 60
+    assert len(shown(follower(link.fragment)).data.dataset.y) == 60
 
 
 def test_a_link_leaves_the_visitors_own_work_on_its_sample_and_can_be_followed_again():
     sender, own = arrive(), arrive()
-    sender.update(edits=[("2", "", "")])
-    own.update(edits=[("5", "", "")])
+    sender.update_settings(edits=[("2", "", "")])
+    own.update_settings(edits=[("5", "", "")])
     follower(fragment := outgoing(sender, INSIDE).fragment, visitor=own)
-    assert own.shelf["sample", "exams"].settings.edits == (("5", "", ""),)
-    own.update(edits=[("7", "", "")], degree=2)
+    assert own.projects["sample", "exams"].settings.edits == (("5", "", ""),)
+    own.update_settings(edits=[("7", "", "")], degree=2)
     assert follower(fragment, visitor=own).settings == sender.settings
     own.undo()
     assert own.settings.edits == (("7", "", ""),)
@@ -211,23 +213,23 @@ def test_an_address_that_is_followed_again_gives_the_data_that_is_there_now():
 
 def test_work_on_data_that_was_not_kept_goes_on_when_its_link_is_opened_again():
     got = follower(fragment := outgoing(teacher(), ELSEWHERE, ADDRESS).fragment, MINE.data)
-    got.update(degree=2)
+    got.update_settings(degree=2)
     keeping.resume(back := arrive(), keeping.to_keep(got) | {"files": {}, "is_return": True}, True)
     with pytest.raises(UserError, match="Open the link again"):
-        back.experiment()
-    assert follower(fragment, MINE.data, back).experiment().settings.degree == 2
+        back.make_experiment()
+    assert follower(fragment, MINE.data, back).make_experiment().settings.degree == 2
 
 
 def test_a_lesson_without_data_opens_beside_earlier_work_on_that_file():
     got = teacher()
     for week in (2, 3):
         follower(outgoing(with_lesson(teacher(degree=week)), NOTHING).fragment, visitor=got)
-        got.upload(MINE)
-    assert [got.shelf[key].settings.degree for key in got.shelf.uploads] == [1, 2, 3]
-    got.update(l2=5)
+        got.open_upload(MINE)
+    assert [got.projects[key].settings.degree for key in got.projects.upload_keys] == [1, 2, 3]
+    got.update_settings(l2=5)
     keeping.resume(back := arrive(), keeping.to_keep(got) | {"files": {}, "is_return": True}, True)
-    back.upload(MINE)
-    assert (back.settings.l2, back.project.lesson.step.text) == (5, "Look.")
+    back.open_upload(MINE)
+    assert (back.settings.l2, back.project.lesson.open_step.text) == (5, "Look.")
 
 
 def test_a_stream_that_ends_in_zeros_is_read_back():
@@ -286,13 +288,18 @@ def test_a_strangers_link_is_checked_and_changes_nothing(fragment, said):
 
 
 def test_pinned_models_travel_in_a_link():
-    project = Project({DATA: Source("a.csv", b"x,y\n1,0\n2,1\n")}, models=[Settings(target="y")])
-    assert read_fragment(write_fragment(Parcel(project))).project.models == project.models
+    project = Project(
+        {DATA: Source("a.csv", b"x,y\n1,0\n2,1\n")}, pinned_models=[Settings(target="y")]
+    )
+    assert (
+        read_fragment(write_fragment(Parcel(project))).project.pinned_models
+        == project.pinned_models
+    )
 
 
 def test_a_link_of_version_3_still_opens_whole():
     got = follower((FIXTURES / "link_version_3.txt").read_text())
-    assert (got.source.name, len(got.experiment().table.names)) == ("mine.csv", 4)
+    assert (got.source.name, len(got.make_experiment().data.table.names)) == ("mine.csv", 4)
     assert (got.settings.edits, got.settings.hide_auto) == (EDITS, True)
     assert [(step.text, step.answer, step.settings.l2) for step in got.project.lesson.steps] == [
         ("Look.", "", None),
@@ -302,12 +309,12 @@ def test_a_link_of_version_3_still_opens_whole():
 
 def test_what_is_hidden_is_not_given_away_by_the_run_or_another_solver():
     visitor = arrive(learning_rate="500", hide_auto="1")
-    before = TrainingView(shown(visitor)).status(shown(visitor).run)
+    before = TrainingView(shown(visitor)).status_banner(shown(visitor).training.run)
     assert all(words in before for words in ("are safe", "Try a smaller", "<button"))
-    visitor.update(hide_advice=True)
-    after = TrainingView(shown(visitor)).status(shown(visitor).run)
+    visitor.update_settings(hide_advice=True)
+    after = TrainingView(shown(visitor)).status_banner(shown(visitor).training.run)
     assert not any(words in after for words in ("safe", "Try", "<button"))
-    visitor.update(solver="momentum")
+    visitor.update_settings(solver="momentum")
     assert visitor.settings.learning_rate == 500
 
 
@@ -316,15 +323,15 @@ def test_one_link_is_worked_out_once_and_each_goes_on_from_there_alone(monkeypat
     monkeypatch.setattr(pipeline, "read_table", lambda *a: reads.append(1) or read_table(*a))
     fragment = outgoing(with_lesson(teacher(file(customers(77)))), INSIDE).fragment
     first, second = follower(fragment), follower(fragment)
-    run = shown(first).run
-    first.update(learning_rate=0.01)
-    assert shown(first).run.rate == 0.01
-    assert shown(second).run is run
-    second.update(learning_rate=0.01)
-    assert shown(second).run is not shown(first).run
+    run = shown(first).training.run
+    first.update_settings(learning_rate=0.01)
+    assert shown(first).training.run.learning_rate == 0.01
+    assert shown(second).training.run is run
+    second.update_settings(learning_rate=0.01)
+    assert shown(second).training.run is not shown(first).training.run
     for each in (first, second):
-        each.turn_lesson(2)
-    assert shown(first).final is shown(second).final
+        each.go_to_lesson_step(2)
+    assert shown(first).final_model.fit is shown(second).final_model.fit
     assert len(reads) == 1
     held = [weakref.ref(each) for each in (first.source, run)]
     del run, first, second, each
@@ -334,34 +341,36 @@ def test_one_link_is_worked_out_once_and_each_goes_on_from_there_alone(monkeypat
 def test_an_upload_is_never_worked_on_in_common_even_if_a_link_holds_the_same():
     sender, other = teacher(), teacher()
     linked = follower(outgoing(sender, INSIDE).fragment)
-    assert len({id(shown(each).table) for each in (sender, other, linked)}) == 3
+    assert len({id(shown(each).data.table) for each in (sender, other, linked)}) == 3
     sample = arrive()
-    assert shown(sample).run is shown(arrive()).run
-    sample.browser.pasted["costs"] = "0.69"
+    assert shown(sample).training.run is shown(arrive()).training.run
+    sample.browser.pasted_texts["costs"] = "0.69"
     assert common_of(sample) is None
-    sample.browser.pasted.clear()
-    sample.use(TEST, MINE)
+    sample.browser.pasted_texts.clear()
+    sample.set_file(TEST, MINE)
     assert common_of(sample) is None
 
 
 def test_a_full_server_refuses_large_files_and_still_takes_small_ones(monkeypatch):
-    monkeypatch.setattr(store, "dashboard_limits", lambda: replace(HOSTED, held_bytes=3_500_000))
+    monkeypatch.setattr(
+        store, "dashboard_limits", lambda: replace(HOSTED, stored_file_bytes=3_500_000)
+    )
     monkeypatch.setattr(store, "visitors", {name: teacher() for name in "abc"})
     for at, visitor in enumerate(store.visitors.values()):
         visitor.has_room = store.has_room
-        visitor.upload(Source("large.csv", bytes([at]) * 1_400_000))
+        visitor.open_upload(Source("large.csv", bytes([at]) * 1_400_000))
     assert [each.source.name for each in store.visitors.values()] == [
         *["large.csv"] * 2,
         "mine.csv",
     ]
     assert visitor.messages == [NO_ROOM]
-    visitor.upload(Source("small.csv", bytes(400_000)))
+    visitor.open_upload(Source("small.csv", bytes(400_000)))
     assert visitor.project.files[DATA].name == "small.csv"
-    visitor.browser.visit = "a new one"
+    visitor.browser.visit_id = "a new one"
     kept = keeping.to_keep(store.visitors["a"]) | {"is_return": True}
     keeping.resume(visitor, kept, True)
     assert (visitor.source, visitor.messages[-1]) == (None, NO_ROOM)
     monkeypatch.setattr(store, "_leaving", {"a": None})  # as after a reload
-    visitor.browser.resumed = ""
+    visitor.browser.resumed_visit_id = ""
     keeping.resume(visitor, kept, True)
     assert visitor.source.name == "large.csv"

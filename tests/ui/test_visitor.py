@@ -26,45 +26,47 @@ def file(table=TABLE, name="mine.csv"):
 
 def arrive(limits=HOSTED, **query):
     visitor = Visitor(find_samples(), limits, Cache())
-    visitor.follow(read_link({name: [value] for name, value in query.items()}, visitor.samples))
+    visitor.open_query_link(
+        read_link({name: [value] for name, value in query.items()}, visitor.samples)
+    )
     return visitor
 
 
 def shown(visitor):
     """As a page does."""
-    experiment = visitor.experiment().reconciled()
-    visitor.target = experiment.roles.target
+    experiment = visitor.make_experiment().without_invalid_settings()
+    visitor.shown_target = experiment.data.roles.target
     return experiment
 
 
 def reloaded(visitor, change=lambda kept: kept):
     kept = change(json.loads(json.dumps(keeping.to_keep(visitor))))
-    new = arrive(**{name: values[0] for name, values in visitor.query.items()})
+    new = arrive(**{name: values[0] for name, values in visitor.url_query.items()})
     keeping.resume(new, kept, True)
     return new
 
 
 def test_a_sample_comes_back_as_it_was_left():
     visitor = arrive(sample="penguins")
-    visitor.update(target="species", degree=2, l2=3)
+    visitor.update_settings(target="species", degree=2, l2=3)
     left = visitor.settings
-    visitor.upload(file())
+    visitor.open_upload(file())
     assert (visitor.settings.degree, visitor.settings.l2) == (1, None)
-    visitor.open((SAMPLE, "penguins"))
+    visitor.open_by_key((SAMPLE, "penguins"))
     assert visitor.settings == left
 
 
 def test_habits_follow_to_samples_but_an_upload_comes_back_as_it_was():
     visitor = arrive()
-    visitor.upload(file())
-    visitor.update(seed=3, solver="adam", learning_rate=0.2)
-    mine, left = visitor.key, visitor.settings
+    visitor.open_upload(file())
+    visitor.update_settings(seed=3, solver="adam", learning_rate=0.2)
+    mine, left = visitor.project_key, visitor.settings
     for name in ("exams", "breast_cancer"):
-        visitor.open((SAMPLE, name))
+        visitor.open_by_key((SAMPLE, name))
         now = visitor.settings
         assert (now.seed, now.solver, now.learning_rate) == (3, "adam", None)
-    visitor.update(seed=9, scaling="none")
-    visitor.open(mine)
+    visitor.update_settings(seed=9, scaling="none")
+    visitor.open_by_key(mine)
     assert visitor.settings == left
 
 
@@ -73,35 +75,35 @@ def test_a_lesson_neither_takes_nor_leaves_anything():
     before = visitor.settings
     visitor.open_lesson("small-rate")
     assert (visitor.settings.solver, visitor.settings.l2) == ("gd", None)
-    visitor.update(iterations=7)
+    visitor.update_settings(iterations=7)
     visitor.undo()
-    assert visitor.habits == {"solver": "adam"}
+    assert visitor.preferences == {"solver": "adam"}
     visitor.close_lesson()
     assert visitor.settings == before
 
 
 def test_trying_another_target_loses_nothing():
     visitor = arrive()
-    visitor.upload(file())
-    visitor.update(
+    visitor.open_upload(file())
+    visitor.update_settings(
         target="churn", features=["age", "spend", "city"], interactions=[("spend", "age")]
     )
-    visitor.update(positive="no")
-    visitor.update(threshold=0.3)
+    visitor.update_settings(positive="no")
+    visitor.update_settings(threshold=0.3)
     before = shown(visitor).settings
-    visitor.update(target="spend")
+    visitor.update_settings(target="spend")
     tried = shown(visitor)
-    assert (tried.roles.features, tried.settings.interactions) == (["age", "city"], ())
+    assert (tried.data.roles.features, tried.settings.interactions) == (["age", "city"], ())
     assert (tried.settings.positive, tried.settings.threshold) == (None, 0.5)
     visitor = reloaded(visitor, lambda kept: kept | {"is_return": True})
     shown(visitor)
-    visitor.update(target="churn")
+    visitor.update_settings(target="churn")
     assert shown(visitor).settings == before
 
 
 def test_a_threshold_is_for_one_positive_class():
     visitor = arrive(sample="exams", threshold="0.2", false_negative_cost="5")
-    visitor.update(positive="no")
+    visitor.update_settings(positive="no")
     assert (visitor.settings.threshold, visitor.settings.false_negative_cost) == (0.5, 1)
     visitor.undo()
     assert (visitor.settings.threshold, visitor.settings.positive) == (0.2, None)
@@ -109,22 +111,22 @@ def test_a_threshold_is_for_one_positive_class():
 
 def test_a_corrected_file_goes_on_from_the_last_but_another_of_that_name_does_not():
     visitor = arrive()
-    visitor.upload(file())
-    visitor.update(target="churn", l2=2)
-    visitor.use(TEST, file(TABLE[:20], "test.csv"))
-    visitor.upload(Source("mine.csv", file(TABLE[1:]).read().replace(b"\n", b"\r\n")))
+    visitor.open_upload(file())
+    visitor.update_settings(target="churn", l2=2)
+    visitor.set_file(TEST, file(TABLE[:20], "test.csv"))
+    visitor.open_upload(Source("mine.csv", file(TABLE[1:]).read().replace(b"\n", b"\r\n")))
     assert (visitor.settings.l2, TEST in visitor.project.files) == (2, True)
-    visitor.upload(file(TABLE.rename(columns={"age": "years"})))
+    visitor.open_upload(file(TABLE.rename(columns={"age": "years"})))
     assert (visitor.settings.l2, TEST in visitor.project.files) == (None, False)
 
 
 def test_rows_to_predict_go_with_their_model():
     visitor = arrive()
-    visitor.use(ROWS, file())
-    visitor.update(target="exam_1")
+    visitor.set_file(ROWS, file())
+    visitor.update_settings(target="exam_1")
     assert ROWS not in visitor.project.files
-    visitor.use(ROWS, file())
-    visitor.use(MODEL, file())
+    visitor.set_file(ROWS, file())
+    visitor.set_file(MODEL, file())
     assert ROWS not in visitor.project.files
 
 
@@ -132,10 +134,15 @@ def test_old_uploads_give_up_their_files_but_not_their_settings():
     visitor = arrive(replace(HOSTED, file_bytes=10_000))
     sources = [file(name=f"{at}.csv", table=TABLE[at:]) for at in range(4)]
     for at, source in enumerate(sources):
-        visitor.upload(source)
-        visitor.update(degree=at + 2)
-    assert [DATA in visitor.shelf[key].files for key in visitor.shelf.uploads] == [0, 0, 1, 1]
-    visitor.upload(sources[0])
+        visitor.open_upload(source)
+        visitor.update_settings(degree=at + 2)
+    assert [DATA in visitor.projects[key].files for key in visitor.projects.upload_keys] == [
+        0,
+        0,
+        1,
+        1,
+    ]
+    visitor.open_upload(sources[0])
     assert visitor.settings.degree == 2
     visitor.open_lesson("rings")
     visitor.close_lesson()
@@ -144,8 +151,8 @@ def test_old_uploads_give_up_their_files_but_not_their_settings():
 
 def test_a_file_goes_to_the_browser_once_and_comes_back_whole():
     visitor = arrive()
-    visitor.upload(file())
-    visitor.update(target="spend", degree=2)
+    visitor.open_upload(file())
+    visitor.update_settings(target="spend", degree=2)
     new = reloaded(visitor)
     assert (new.source.read(), new.settings) == (visitor.source.read(), visitor.settings)
     assert not keeping.to_keep(visitor)["files"]
@@ -174,23 +181,23 @@ def test_one_damaged_entry_costs_no_other():
         return kept
 
     visitor = arrive()
-    visitor.upload(file())
+    visitor.open_upload(file())
     assert reloaded(visitor, damage).source.name == "mine.csv"
 
 
 def test_the_bare_address_opens_the_first_sample_as_it_was_left():
     visitor = arrive()
-    visitor.update(degree=3)
-    visitor.upload(file())
+    visitor.update_settings(degree=3)
+    visitor.open_upload(file())
     new = arrive()
     keeping.resume(new, json.loads(json.dumps(keeping.to_keep(visitor))), False)
-    assert (new.sample, new.settings.degree, len(new.shelf.uploads)) == ("exams", 3, 1)
+    assert (new.sample_name, new.settings.degree, len(new.projects.upload_keys)) == ("exams", 3, 1)
 
 
 def test_work_that_is_offered_twice_does_not_overwrite_what_was_done_in_between():
     kept, new = json.loads(json.dumps(keeping.to_keep(arrive()))), arrive()
     keeping.resume(new, kept, False)
-    new.update(degree=3)
+    new.update_settings(degree=3)
     keeping.resume(new, kept, False)
     assert new.settings.degree == 3
 
@@ -207,37 +214,37 @@ def test_work_on_a_project_that_was_too_large_to_keep_goes_on_when_it_is_uploade
     visitor = arrive()
     visitor.open_lesson("rings")
     saved = Source("rings.logreg", write_project(visitor.project))
-    visitor.upload(saved)
+    visitor.open_upload(saved)
     visitor.close_lesson()
-    visitor.update(degree=4)
+    visitor.update_settings(degree=4)
     new = reloaded(visitor, lambda kept: kept | {"files": {}})
     assert "“rings.logreg” was too large" in new.messages[0]
-    new.upload(saved)
+    new.open_upload(saved)
     assert (new.settings.degree, new.settings.lesson, new.source.name) == (4, None, "rings.csv")
 
 
 def test_a_choice_about_an_absent_column_costs_no_second_reading():
     visitor = arrive()
-    visitor.upload(file())
-    visitor.update(categorical=["absent"], interactions=[("absent", "age")])
-    assert shown(visitor).run is shown(visitor).run
+    visitor.open_upload(file())
+    visitor.update_settings(categorical=["absent"], interactions=[("absent", "age")])
+    assert shown(visitor).training.run is shown(visitor).training.run
 
 
 def test_forgetting_takes_every_file_but_not_the_work_on_samples():
     visitor = arrive(sample="rings")
-    visitor.use(TEST, file(name="secret.csv"))
-    visitor.upload(file(name="secret.csv"))
-    visitor.open((SAMPLE, "penguins"))
-    visitor.update(degree=2)
-    visitor.forget()
-    assert (visitor.sample, visitor.settings.degree) == ("penguins", 2)
+    visitor.set_file(TEST, file(name="secret.csv"))
+    visitor.open_upload(file(name="secret.csv"))
+    visitor.open_by_key((SAMPLE, "penguins"))
+    visitor.update_settings(degree=2)
+    visitor.forget_files()
+    assert (visitor.sample_name, visitor.settings.degree) == ("penguins", 2)
     assert "secret" not in json.dumps(keeping.to_keep(visitor))
 
 
 def test_changes_are_undone_one_by_one():
     visitor = arrive()
     for degree in (10, 6):
-        visitor.update(degree=degree)
+        visitor.update_settings(degree=degree)
     visitor.undo()
     visitor.undo()
     assert (visitor.settings.degree, visitor.history) == (1, [])

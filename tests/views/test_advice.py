@@ -9,8 +9,8 @@ from tests.tables import on_customers, on_table, towns
 
 def ended(experiment):
     return outcome(
-        experiment.run, experiment.problems[0], experiment.settings, experiment.optimum.cost,
-        experiment.separation,
+        experiment.training.run, experiment.training.problems[0], experiment.settings, experiment.training.optimum.cost,
+        experiment.training.separation_clause,
     )  # fmt: skip
 
 
@@ -22,7 +22,9 @@ def followed(experiment):
         said.append(sentence)
         if advice is None:
             return experiment, said
-        experiment = experiment.changed(**vars(experiment.settings.updated(**advice.changes)))
+        experiment = experiment.with_settings(
+            **vars(experiment.settings.with_changes(**advice.changes))
+        )
     pytest.fail(f"The advice does not end: {said}")
 
 
@@ -44,8 +46,8 @@ def test_the_rate_called_safe_is_safe_and_not_timid():
     experiment = on_customers("spend", learning_rate=50)
     pattern = r"Diverged at step \d+\. Rates below (\S+) are safe for this data\."
     safe = float(re.match(pattern, ended(experiment)[0])[1])
-    assert experiment.changed(learning_rate=0.99 * safe).run.status == "converged"
-    assert experiment.changed(learning_rate=1.2 * safe).run.status == "diverged"
+    assert experiment.with_settings(learning_rate=0.99 * safe).training.run.status == "converged"
+    assert experiment.with_settings(learning_rate=1.2 * safe).training.run.status == "diverged"
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -63,11 +65,11 @@ def test_following_the_advice_ends_at_the_optimum_of_the_same_model(solver, targ
     first = on_customers(target, **{"solver": solver, "iterations": 100, "batch_size": 100} | start)
     last, said = followed(first)
     assert said[-1].startswith("Converged")
-    assert last.run.cost == pytest.approx(first.optimum.cost, rel=1e-6)
+    assert last.training.run.cost == pytest.approx(first.training.optimum.cost, rel=1e-6)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_where_the_rows_separate_the_advice_ends_with_a_penalty(solver):
     last, said = followed(on_table(towns(300, 6, 1), solver=solver, batch_size=100))
-    assert (last.l2, last.run.status) == (1, "converged")
+    assert (last.training.l2, last.training.run.status) == (1, "converged")
     assert any("No optimum exists" in each for each in said)

@@ -5,11 +5,11 @@ from logreg.views import columns
 from tests.tables import customers, on_table, tallies
 
 EXPERIMENT = on_table(customers().drop(columns=["tier", "spend"]).rename_axis("id").reset_index())
-TABLE, SETTINGS = EXPERIMENT.table, EXPERIMENT.settings
+TABLE, SETTINGS = EXPERIMENT.data.table, EXPERIMENT.settings
 
 
 def test_each_column_has_a_role_and_a_reason():
-    lines = columns.column_lines(TABLE, EXPERIMENT.roles, SETTINGS, columns.profiles(TABLE))
+    lines = columns.column_lines(TABLE, EXPERIMENT.data.roles, SETTINGS, columns.profiles(TABLE))
     assert list(lines.Role) == ["left out", "feature", "feature", "feature", "target"]
     assert (bool(lines.Why[0]), lines.Why[4]) == (True, "guessed")
     assert {sum(bars) for bars in lines.Distribution[1:]} == {300}
@@ -25,11 +25,11 @@ def test_each_column_has_a_role_and_a_reason():
     ],
 )
 def test_edits_become_settings(at, edit, changes):
-    assert columns.edited(TABLE, EXPERIMENT.roles, SETTINGS, at, edit) == changes
+    assert columns.edited(TABLE, EXPERIMENT.data.roles, SETTINGS, at, edit) == changes
 
 
 def test_each_column_has_its_range_and_mean_or_its_levels():
-    lines = columns.column_lines(TABLE, EXPERIMENT.roles, SETTINGS, columns.profiles(TABLE))
+    lines = columns.column_lines(TABLE, EXPERIMENT.data.roles, SETTINGS, columns.profiles(TABLE))
     assert lines.Values[1] == f"18 to 79, mean {customers().age.mean():.1f}"
     assert lines.Values[3] == "3 levels"
 
@@ -37,30 +37,32 @@ def test_each_column_has_its_range_and_mean_or_its_levels():
 def test_counted_rows_are_described_as_if_repeated():
     table = tallies().assign(age=range(20, 80, 5), Freq=lambda t: t.Freq * (t.index > 0))
     repeated = table.loc[table.index.repeat(table.Freq)]
-    found = columns.profiles(on_table(table).table, "Freq")
-    assert found[4].extent == f"25 to 75, mean {repeated.age.mean():.1f}"
-    assert found[2].bars == list(repeated.ill.value_counts().sort_index())
-    assert found[3].extent == f"0 to 75, mean {table.Freq.mean():.1f}"
+    found = columns.profiles(on_table(table).data.table, "Freq")
+    assert found[4].description == f"25 to 75, mean {repeated.age.mean():.1f}"
+    assert found[2].histogram == list(repeated.ill.value_counts().sort_index())
+    assert found[3].description == f"0 to 75, mean {table.Freq.mean():.1f}"
 
 
 @pytest.mark.parametrize("role", columns.ROLES)
 def test_a_guessed_count_can_take_any_other_role(role):
     before = on_table(tallies().assign(Freq=lambda t: t.Freq + 1), features=["arm"])
-    edit = columns.edited(before.table, before.roles, before.settings, 3, {"Role": role})
-    after = before.changed(**edit)
+    edit = columns.edited(before.data.table, before.data.roles, before.settings, 3, {"Role": role})
+    after = before.with_settings(**edit)
     lines = columns.column_lines(
-        after.table, after.roles, after.settings, columns.profiles(after.table)
+        after.data.table, after.data.roles, after.settings, columns.profiles(after.data.table)
     )
     assert lines.Role[3] == role
 
 
 def test_the_target_cannot_be_left_without_a_successor():
     with pytest.raises(UserError, match="churn"):
-        columns.edited(TABLE, EXPERIMENT.roles, SETTINGS, 4, {"Role": "feature"})
+        columns.edited(TABLE, EXPERIMENT.data.roles, SETTINGS, 4, {"Role": "feature"})
 
 
 def test_a_count_that_became_a_feature_can_be_left_out():
     before = on_table(tallies(), features=["arm", "Freq"])
-    edit = columns.edited(before.table, before.roles, before.settings, 3, {"Role": "left out"})
-    after = before.changed(**edit).roles
-    assert (after.of_rows, after.features) == ({}, ["arm"])
+    edit = columns.edited(
+        before.data.table, before.data.roles, before.settings, 3, {"Role": "left out"}
+    )
+    after = before.with_settings(**edit).data.roles
+    assert (after.row_roles, after.features) == ({}, ["arm"])

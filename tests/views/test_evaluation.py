@@ -11,7 +11,7 @@ from tests.tables import customers, on_customers, on_table
 def test_the_worst_mistake_is_given_by_its_line_in_the_file():
     table = customers()
     settings = {"target": "spend", "features": ("age", "income", "city")}
-    row = on_table(table, **settings).halves[1].cases.rows[5]
+    row = on_table(table, **settings).data.split[1].cases.rows[5]
     table.loc[row, "spend"] += 500
     worst = Evaluation(on_table(table, **settings)).mistake_table().iloc[0]
     assert (worst["Line in file"], worst.age, worst.city) == (
@@ -46,13 +46,13 @@ def test_a_threshold_frame_is_the_scene_at_that_threshold():
     (frame,) = Evaluation(on_customers()).threshold_frames([0.27])
     real = on_customers(threshold=0.27)
     assert frame.readouts == Evaluation(real).scene().readouts
-    assert f"{real.run_entry.test:.1%}" in frame.readouts["shares"]
+    assert f"{real.evaluation.run_score.test:.1%}" in frame.readouts["shares"]
 
 
 def test_the_confusion_table_agrees_with_the_accuracy():
     experiment = on_customers("tier")
     counts = Evaluation(experiment).confusion_table().iloc[:, 1:].to_numpy()
-    assert np.trace(counts) / counts.sum() == pytest.approx(experiment.run_entry.test)
+    assert np.trace(counts) / counts.sum() == pytest.approx(experiment.evaluation.run_score.test)
 
 
 def test_the_confusion_table_has_the_positive_class_first_as_the_screen_does():
@@ -68,9 +68,9 @@ def test_only_the_class_that_separates_is_named_and_no_run_is_called_too_sure():
     iris = load_iris(as_frame=True)
     table = iris.data.assign(species=iris.target_names[iris.target])
     short = on_table(table, test_size=0.1, iterations=5)
-    assert short.final.notes[0].count("“setosa” is separated from the other classes") == 1
+    assert short.final_model.fit.notes[0].count("“setosa” is separated from the other classes") == 1
     assert "stopping after 5 steps" in Evaluation(short).warnings[0]
-    wild = short.changed(scaling="none", learning_rate=1e9)
+    wild = short.with_settings(scaling="none", learning_rate=1e9)
     assert "The run diverged" in Evaluation(wild).warnings[0]
 
 

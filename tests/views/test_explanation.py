@@ -33,7 +33,7 @@ def evaluated(equation, table):
 def test_the_equation_reproduces_the_predictions(degree, offset):
     table = customers()[["age", "income"]] + [offset, 0]
     experiment = on_table(table.assign(y=customers().churn), degree=degree, l2=0.1)
-    expected = logit(experiment.final.model.predict(table.to_numpy())[:, 0])
+    expected = logit(experiment.final_model.fit.model.predict(table.to_numpy())[:, 0])
     assert evaluated(Explanation(experiment).equation, table) == pytest.approx(expected, abs=1e-3)
 
 
@@ -62,7 +62,7 @@ def test_the_paper_table_on_a_two_by_two_table():
     table = pd.DataFrame(
         {"arm": ["a"] * 40 + ["b"] * 40, "ill": [1] * 10 + [0] * 30 + [1] * 30 + [0] * 10}
     )
-    reference, row = Paper(Explanation(on_table(table))).table().to_numpy().tolist()
+    reference, row = Paper(Explanation(on_table(table))).effect_table().to_numpy().tolist()
     low, high = sm.stats.Table2x2([[30, 10], [10, 30]]).oddsratio_confint()
     assert reference[:4] == ["arm=a", 40, 10, "reference"]
     assert row[:5] == ["arm=b", 40, 30, f"9.00 ({low:.2f} to {high:.1f})", "<0.001"]
@@ -71,12 +71,12 @@ def test_the_paper_table_on_a_two_by_two_table():
 def test_crude_effects_are_each_feature_alone():
     table = customers()
     alone = sm.Logit(table.churn == "yes", design(table)[["intercept", "age"]]).fit(disp=0)
-    paper = Paper(Explanation(on_customers(odds_steps=[("age", "20")]))).table()
+    paper = Paper(Explanation(on_customers(odds_steps=[("age", "20")]))).effect_table()
     assert paper["Crude OR (95% CI)"][0].startswith(f"{np.exp(20 * alone.params.age):.2f} (")
 
 
 def test_sentences_speak_of_association():
-    age, income, *_ = (finding.sentence for finding in Explanation(on_customers()).findings)
+    age, income, *_ = (finding.sentence for finding in Explanation(on_customers()).statements)
     assert re.fullmatch(
         r"Each extra unit of age goes with \d% higher odds of churn = yes "
         r"\(95% interval \d% to \d%\)\.",
@@ -91,10 +91,10 @@ def test_an_interaction_has_its_own_rows_and_test_and_the_others_say_where_they_
     products = X.assign(oslo=X.age * X["city=Oslo"], rome=X.age * X["city=Rome"])
     plain, full = (sm.Logit(table.churn == "yes", each).fit(disp=0) for each in (X, products))
     explanation = Explanation(on_customers(interactions=[("age", "city")]))
-    found = {finding.label: finding.value for finding in explanation.findings}
+    found = {finding.label: finding.value for finding in explanation.statements}
     assert found["age (per 1), at city = Lyon"] == pytest.approx(full.params.age)
     assert found["age*city=Rome"] == pytest.approx(full.params.rome)
-    assert "age*city=Rome" in list(Paper(explanation).table().Feature)
+    assert "age*city=Rome" in list(Paper(explanation).effect_table().Feature)
     test = Checks(explanation.experiment).test_table().set_index("Tested").loc["age × city"]
     assert list(test[:2]) == pytest.approx([2 * (full.llf - plain.llf), 2])
 
@@ -103,10 +103,10 @@ def test_several_peaks_of_firths_likelihood_give_way_to_a_penalty_and_say_so():
     experiment = on_sample("breast_cancer", l2=0)
     explanation, saved = (
         Explanation(experiment),
-        read_model(write_model(experiment.saved_model).encode()),
+        read_model(write_model(experiment.prediction.saved_model).encode()),
     )
-    assert experiment.final.cost == pytest.approx(
-        experiment.changed(l2=1, test_size=0).baseline.cost
+    assert experiment.final_model.fit.cost == pytest.approx(
+        experiment.with_settings(l2=1, test_size=0).evaluation.baseline.cost
     )
     assert "λ = 1" in explanation.description
     for notes in (explanation.warnings, all_notes(experiment), saved.notes):
@@ -117,7 +117,7 @@ def test_several_peaks_of_firths_likelihood_give_way_to_a_penalty_and_say_so():
 
 def test_an_effect_that_varies_is_taken_at_typical_values():
     experiment = on_customers(degree=2, interactions=[("age", "city")])
-    model, finding = experiment.final.model, Explanation(experiment).findings[0]
+    model, finding = experiment.final_model.fit.model, Explanation(experiment).statements[0]
     before, after = logit(
         model.predict(model.encoding.typical * [1, 1, 0] + np.array([[0, 0, 0], [1, 0, 0]]))
     )[:, 0]
@@ -127,8 +127,8 @@ def test_an_effect_that_varies_is_taken_at_typical_values():
 
 def test_pushes_add_up_to_the_cases_distance_from_the_average():
     experiment = on_customers(degree=2, scaling="minmax")
-    z = logit(experiment.final.model.predict(experiment.dataset.values))
-    total = pushes(experiment.saved_model, experiment.dataset.values[0]).sum()
+    z = logit(experiment.final_model.fit.model.predict(experiment.data.dataset.values))
+    total = pushes(experiment.prediction.saved_model, experiment.data.dataset.values[0]).sum()
     assert total == pytest.approx(z[0, 0] - z.mean())
 
 
@@ -136,15 +136,17 @@ def test_the_paper_table_says_how_a_separating_feature_was_fitted(monkeypatch):
     for name in ("MOST_WORK", "MORE_FOR_A_ROW"):
         monkeypatch.setattr(profiles, name, 0)
     explanation = Explanation(on_table(towns(600, 12, 1)))
-    crude = Paper(explanation).table().set_index("Feature")["Crude OR (95% CI)"]
+    crude = Paper(explanation).effect_table().set_index("Feature")["Crude OR (95% CI)"]
     assert list(crude.index[crude.str.endswith("†")]) == ["town=t011"]
-    assert "Alone, “town” is fitted with Firth's method. †" in Paper(explanation).reading
-    assert Paper(explanation).reading.endswith("all others are Wald's.")  # as x's crude one is
+    assert "Alone, “town” is fitted with Firth's method. †" in Paper(explanation).effect_caption
+    assert Paper(explanation).effect_caption.endswith(
+        "all others are Wald's."
+    )  # as x's crude one is
 
 
 def test_a_zero_one_column_has_two_rows_in_the_paper_table():
     table = pd.DataFrame({"smoke": [0] * 30 + [1] * 20, "y": [1] * 5 + [0] * 25 + [1, 0] * 10})
-    rows = Paper(Explanation(on_table(table))).table().to_numpy().tolist()
+    rows = Paper(Explanation(on_table(table))).effect_table().to_numpy().tolist()
     assert [row[:3] for row in rows] == [["smoke=0", 30, 5], ["smoke=1", 20, 10]]
     assert (rows[0][3], rows[1][3][:4]) == ("reference", "5.00")
 
@@ -158,10 +160,10 @@ def test_importance_is_the_spread_of_each_features_part_of_the_score():
 
 def test_a_long_category_is_folded_away_and_nothing_is_lost():
     explanation = Explanation(on_table(towns(600, 12)))
-    rest, folded = explanation.folded_tables(explanation.coefficient_table())
+    rest, folded = explanation.split_off_folded_features(explanation.coefficient_table())
     assert (list(rest.Term), len(folded[1])) == (["intercept", "x"], 12)
     pd.testing.assert_frame_equal(pd.concat([rest, folded[1]]), explanation.coefficient_table())
-    assert [finding.label for finding in explanation.leading_findings] == ["x (per 1)"]
+    assert [finding.label for finding in explanation.leading_statements] == ["x (per 1)"]
 
 
 def test_a_few_whole_numbers_can_be_categories_and_back():
@@ -169,15 +171,15 @@ def test_a_few_whole_numbers_can_be_categories_and_back():
         customers().assign(rank=np.arange(300) % 4), target="churn", features=["age", "rank"]
     )
     for kind in ("category", "number"):
-        (offer,) = Explanation(experiment).kind_offers.values()
-        experiment = experiment.changed(**accepted(experiment.settings, offer))
-        assert experiment.dataset.features[1].kind == kind
+        (offer,) = Explanation(experiment).change_kind_actions.values()
+        experiment = experiment.with_settings(**accepted(experiment.settings, offer))
+        assert experiment.data.dataset.features[1].kind == kind
 
 
 def test_an_interval_across_zero_says_which_end_is_which():
     table = customers().assign(noise=np.random.default_rng(1).normal(size=300))
     low, high = sm.OLS.from_formula("spend ~ noise", table).fit().conf_int().loc["noise"]
-    (finding,) = Explanation(on_table(table, target="spend", features=["noise"])).findings
+    (finding,) = Explanation(on_table(table, target="spend", features=["noise"])).statements
     ends = re.search(r"interval (\S+) lower to (\S+) higher", finding.sentence).groups()
     assert list(map(float, ends)) == pytest.approx([-low, high], rel=0.01)
 
@@ -187,10 +189,10 @@ def test_an_effect_that_depends_on_a_category_is_given_and_drawn_at_each_level()
     products = X.assign(oslo=X.age * X["city=Oslo"], rome=X.age * X["city=Rome"])
     theirs = sm.Logit(table.churn == "yes", products).fit(disp=0)
     explanation = Explanation(on_customers(interactions=[("age", "city")]))
-    found = {each.label: each for each in explanation.findings}["age (per 1), at city = Rome"]
+    found = {each.label: each for each in explanation.statements}["age (per 1), at city = Rome"]
     assert [found.low, found.high] == pytest.approx(theirs.t_test("age + rome").conf_int()[0])
 
-    paper = Paper(explanation).table().set_index("Feature")
+    paper = Paper(explanation).effect_table().set_index("Feature")
     rome, whole = paper.loc["age (per 1), at city = Rome"], paper.loc["age (per 1)"]
     in_rome = table[table.city == "Rome"]
     assert list(rome[:3]) == [len(in_rome), sum(in_rome.churn == "yes"), "–"]
@@ -207,11 +209,11 @@ def test_an_intercept_that_was_not_fitted_is_not_tested():
     assert "not through zero" in explanation.warnings[0]
     table = customers()
     theirs = sm.OLS(table.spend, table.age).fit()
-    ours = Explanation(explanation.experiment.changed(scaling="none")).coefficient_table()
+    ours = Explanation(explanation.experiment.with_settings(scaling="none")).coefficient_table()
     assert list(ours.iloc[1, 1:3]) == pytest.approx([theirs.params.age, theirs.bse.age])
 
 
 def test_a_penalised_paper_table_promises_no_adjusted_intervals():
     paper = Paper(Explanation(on_customers(l2=1)))
-    assert list(paper.table())[-3:] == ["Crude OR (95% CI)", "Crude p", "Adjusted OR"]
-    assert "adjusted effects are penalised" in paper.reading
+    assert list(paper.effect_table())[-3:] == ["Crude OR (95% CI)", "Crude p", "Adjusted OR"]
+    assert "adjusted effects are penalised" in paper.effect_caption
