@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from logreg.ui import server
+from logreg.ui.hosting import server
 
 app = st.App(
-    server.show, lifespan=server.lifespan, routes=server.routes(), middleware=server.middleware()
+    server.run_app, lifespan=server.lifespan, routes=server.routes(), middleware=server.middleware()
 )

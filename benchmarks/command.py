@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import datasets
-from benchmarks.fit import heading, row, verdict
+from benchmarks.fit import format_verdict, print_heading, print_row
 
 TARGET = 3
 SCRIPT = """
@@ -52,7 +52,7 @@ def main() -> None:
     sizes = [(2_000, 20), (2_000, 100), (2_000, 300), (10_000, 60), (20_000, 300)]
     sizes += [(100_000, 20), (100_000, 300)]
     tables = {f"{m:,} rows, {levels} levels": with_rare_levels(m, levels) for m, levels in sizes}
-    heading("The whole command", "File", "logreg fit", "Script", "Ratio", "Target", "Result")
+    print_heading("The whole command", "File", "logreg fit", "Script", "Ratio", "Target", "Result")
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder) / "table.csv")
         for name, table in (tables | {"500 × 200": wide()}).items():
@@ -65,7 +65,7 @@ def main() -> None:
             ]
             ours, theirs = np.min(turns, axis=0)
             cells = f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.1f}×", f"≤ {TARGET}×"
-            row(name, *cells, verdict(ours <= TARGET * theirs))
+            print_row(name, *cells, format_verdict(ours <= TARGET * theirs))
 
 
 if __name__ == "__main__":

@@ -15,13 +15,13 @@ import numpy as np
 
 import logreg
 from benchmarks import datasets
-from benchmarks.contest import Contest, Result, best_time
+from benchmarks.comparison import PeerComparison, Timing, best_time
 from logreg.core import Array
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.design import Design
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.design_matrix import DesignMatrix
+from logreg.fitting.families import LOGISTIC
 from logreg.fitting.optimum import solve
-from logreg.fitting.runs import train, train_many
-from logreg.tasks import LOGISTIC
+from logreg.fitting.training import train, train_many
 
 MILLION = 1_000_000
 LEVELS = [5, 12, 50, 300]
@@ -57,44 +57,44 @@ FITS: list[tuple[str, str, Callable[[], datasets.Data], float]] = [
 ]
 
 
-def row(*cells: str) -> None:
+def print_row(*cells: str) -> None:
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
-def heading(title: str, *columns: str) -> None:
+def print_heading(title: str, *columns: str) -> None:
     print(f"\n### {title}\n")
-    row(*columns)
-    row(*["---"] * len(columns))
+    print_row(*columns)
+    print_row(*["---"] * len(columns))
 
 
-def ms(seconds: float) -> str:
+def format_milliseconds(seconds: float) -> str:
     return f"{seconds * 1e3:,.0f} ms" if seconds >= 0.1 else f"{seconds * 1e3:.3g} ms"
 
 
-def verdict(met: bool) -> str:
+def format_verdict(met: bool) -> str:
     return "met" if met else "**missed**"
 
 
-def describe(name: str, result: Result) -> str:
+def describe(name: str, result: Timing) -> str:
     if not result.accurate:
-        return f"{name} over {ms(result.seconds)}"
-    return f"{name} {ms(result.seconds)}"
+        return f"{name} over {format_milliseconds(result.seconds)}"
+    return f"{name} {format_milliseconds(result.seconds)}"
 
 
 def fit_row(name: str, loss: str, data: datasets.Data, target: float) -> None:
-    contest = Contest(*data, is_linear=loss == "linear")
+    contest = PeerComparison(*data, is_linear=loss == "linear")
     ours, theirs = contest.ours(), contest.theirs()
     fastest, *others = sorted(theirs, key=lambda p: (not theirs[p].accurate, theirs[p].seconds))
     speed_up = theirs[fastest].seconds / ours.seconds
     tolerance = "" if loss == "linear" else f", tol {theirs[fastest].tol:.0e}"  # Ridge is direct
-    row(
+    print_row(
         name,
-        ms(ours.seconds) + ("" if ours.accurate else ", short of the optimum"),
+        format_milliseconds(ours.seconds) + ("" if ours.accurate else ", short of the optimum"),
         describe(fastest, theirs[fastest]) + tolerance,
         ", ".join(describe(peer, theirs[peer]) for peer in others),
         f"{speed_up:.1f}×",
         f"{target}×",
-        verdict(ours.accurate and speed_up >= target),
+        format_verdict(ours.accurate and speed_up >= target),
     )
 
 
@@ -114,7 +114,7 @@ def step_row(m: int, n: int, steps: int) -> None:
     contenders = (
         lambda: textbook_descent(design, y, rate, steps),
         lambda: train(
-            BlockedProblem.from_labels(Design.from_columns(X), y, LOGISTIC),
+            BlockedProblem.from_labels(DesignMatrix.from_columns(X), y, LOGISTIC),
             "gd",
             0.0,
             learning_rate=rate,
@@ -124,7 +124,12 @@ def step_row(m: int, n: int, steps: int) -> None:
     # In turns, so that a slow spell of the machine falls on both.
     turns = [[best_time(each, least=1) for each in contenders] for _ in range(3)]
     textbook, ours = np.min(turns, axis=0) / steps
-    row(f"{m:,} × {n}", ms(ours), ms(textbook), f"{textbook / ours:.1f}×")
+    print_row(
+        f"{m:,} × {n}",
+        format_milliseconds(ours),
+        format_milliseconds(textbook),
+        f"{textbook / ours:.1f}×",
+    )
 
 
 def memory_row(name: str, data: datasets.Data) -> None:
@@ -135,16 +140,21 @@ def memory_row(name: str, data: datasets.Data) -> None:
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     share = peak / X.nbytes
-    row(name, f"{peak / 1e6:.0f} MB", f"{share:.0%}", "50%", verdict(share <= 0.5))
+    print_row(name, f"{peak / 1e6:.0f} MB", f"{share:.0%}", "50%", format_verdict(share <= 0.5))
 
 
 def sweep_row() -> None:
     X, y = datasets.binary(130, 2)
-    problem = BlockedProblem.from_labels(Design.from_columns(X), y, LOGISTIC)
+    problem = BlockedProblem.from_labels(DesignMatrix.from_columns(X), y, LOGISTIC)
     rates, lowest = np.geomspace(1e-3, 100, 60), solve(problem).cost
     together = best_time(lambda: train_many(problem, "gd", lowest, rates, iterations=1_000))
     apart = best_time(lambda: [train(problem, "gd", lowest, learning_rate=rate) for rate in rates])
-    row("60 rates, 130 × 2, 1,000 steps", ms(together), ms(apart), f"{apart / together:.1f}×")
+    print_row(
+        "60 rates, 130 × 2, 1,000 steps",
+        format_milliseconds(together),
+        format_milliseconds(apart),
+        f"{apart / together:.1f}×",
+    )
 
 
 def main(words: list[str]) -> None:
@@ -152,7 +162,7 @@ def main(words: list[str]) -> None:
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.")
     print(f"{packages}. Each time is the best of several runs.")
     judged = "Speed-up", "Target", "Result"
-    heading(
+    print_heading(
         "Fit to within 1e-8 of the optimum, l2 = 1",
         *("Data", "logreg", "Fastest peer", "Other peers", *judged),
     )
@@ -161,13 +171,15 @@ def main(words: list[str]) -> None:
             fit_row(name, loss, make(), target)
     if words and "step" not in words:
         return
-    heading("One descent step with its cost", "Data", "logreg", "A bare NumPy loop", "Speed-up")
+    print_heading(
+        "One descent step with its cost", "Data", "logreg", "A bare NumPy loop", "Speed-up"
+    )
     step_row(MILLION, 20, steps=50)
     step_row(100, 2, steps=1_000)
-    heading("Memory beyond X while fitting", "Data", "Peak", "Of X", "Target", "Result")
+    print_heading("Memory beyond X while fitting", "Data", "Peak", "Of X", "Target", "Result")
     memory_row("1,000,000 × 20", datasets.binary(MILLION, 20))
     memory_row("The same, awkward", datasets.awkward(rare=True, few=True, ordered=True))
-    heading("Many rates at once", "Work", "Together", "One by one", "Speed-up")
+    print_heading("Many rates at once", "Work", "Together", "One by one", "Speed-up")
     sweep_row()
 
 

@@ -3,16 +3,16 @@
 import numpy as np
 import statsmodels.api as sm
 
-from benchmarks.contest import best_time
-from logreg import pipeline
+from benchmarks.comparison import best_time
 from logreg.analysis import inference
+from logreg.common.limits import LOCAL
 from logreg.data.cases import Cases
 from logreg.data.dataset import Dataset
 from logreg.data.feature import Feature
 from logreg.data.target import Target
-from logreg.limits import LOCAL
+from logreg.fitting.families import LOGISTIC
+from logreg.model.final_fit import fit_final_model
 from logreg.settings import Settings
-from logreg.tasks import LOGISTIC
 
 ROWS, FEATURES = 1_000_000, 20
 
@@ -29,9 +29,9 @@ def main() -> None:
 
     def ours() -> np.ndarray:
         """Scaling, the checks for repeated terms and separation, the fit and its errors."""
-        fit = pipeline.final_fit(dataset, Settings(), LOCAL)
-        return inference.wald(
-            fit, inference.covariance(fit), fit.model.encoding.unscaling_matrix
+        fit = fit_final_model(dataset, Settings(), LOCAL)
+        return inference.wald_estimates(
+            fit, inference.covariance_matrix(fit), fit.model.encoding.unscaling_matrix
         ).standard_error
 
     def theirs() -> np.ndarray:

@@ -68,7 +68,7 @@ def settle(page: Page) -> None:
         page.wait_for_selector('[data-test-script-state="notRunning"]', timeout=120_000)
 
 
-def opened(browser: Browser, url: str) -> Page:
+def open_page(browser: Browser, url: str) -> Page:
     for context in browser.contexts:
         context.close()
     page = browser.new_page(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
@@ -154,7 +154,7 @@ def large_file(folder: str) -> Path:
 def main() -> None:
     with servers.chromium() as browser, tempfile.TemporaryDirectory() as folder:
         with servers.serve_plain(Path(folder)) as server:
-            plain = slider_key_to_paint(opened(browser, server.url), "Learning rate")
+            plain = slider_key_to_paint(open_page(browser, server.url), "Learning rate")
         print(f"The plain page: {plain:.0f} ms from key to paint, {1000 / plain:.1f} a second.\n")
         print("| Measure | Ours | Against the plain page | Target | |\n|" + " --- |" * 5)
 
@@ -168,26 +168,28 @@ def main() -> None:
             print(f"| {name} | {ms:.0f} ms | {ms / plain:.2f}× | ≤ {most}× | {verdict} |")
 
         with servers.serve(servers.LOCAL) as server:
-            page = opened(browser, server.url)
+            page = open_page(browser, server.url)
             rate("Repaints while dragging the rate", paints_a_second(page, lambda: drag_rate(page)))
-            page = opened(browser, server.url)
+            page = open_page(browser, server.url)
             rate("Repaints in replay", paints_a_second(page, lambda: replay(page)))
             for name, (tool, start) in GESTURES.items():
                 for what, watched, least in (("repaints", HELD, 5), ("new fits", FIT, 1.5)):
                     if tool.startswith("Add") and watched == HELD:
                         continue  # a stroke has a new point only every few frames
-                    page = opened(browser, server.url)
+                    page = open_page(browser, server.url)
                     act = partial(drag_on_scatter, page, tool, start)
                     rate(f"{name}, {what}", paints_a_second(page, act, watched), least)
-            page = opened(browser, f"{server.url}/?l2=10")
+            page = open_page(browser, f"{server.url}/?l2=10")
             wait("λ, key press to paint", slider_key_to_paint(page, "λ (L2)"), 0.7)
-            page = opened(browser, f"{server.url}/?learning_rate=0.01")
+            page = open_page(browser, f"{server.url}/?learning_rate=0.01")
             wait("Iterations, key press to paint", slider_key_to_paint(page, "Iterations"), 0.7)
             wait(
-                "Solver, key press to paint", solver_key_to_paint(opened(browser, server.url)), 0.7
+                "Solver, key press to paint",
+                solver_key_to_paint(open_page(browser, server.url)),
+                0.7,
             )
 
-            page = opened(browser, f"{server.url}/?learning_rate=2")
+            page = open_page(browser, f"{server.url}/?learning_rate=2")
             page.locator("input[type=file]").set_input_files(large_file(folder))
             page.get_by_text("670,000 training rows").wait_for(timeout=120_000)
             settle(page)

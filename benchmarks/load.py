@@ -15,7 +15,7 @@ from websockets import WebSocketException
 
 from benchmarks import servers
 from benchmarks.client import Client
-from logreg.limits import HOSTED, MB
+from logreg.common.limits import HOSTED, MB
 
 ARRIVAL_SECONDS, SECONDS_BETWEEN_MOVES, MOVES = 20, 5, 12
 

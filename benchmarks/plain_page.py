@@ -5,8 +5,8 @@ import gc
 import streamlit as st
 
 from logreg.experiment import Experiment
-from logreg.samples import find_samples
-from logreg.views.training import TrainingView
+from logreg.session.samples import find_samples
+from logreg.views.train.training import TrainingView
 
 if "experiment" not in st.session_state:
     gc.freeze()  # as the dashboard does

@@ -9,12 +9,12 @@ import psutil
 from benchmarks import servers
 from benchmarks.client import Client
 from benchmarks.load import Round, counted_in, table, watch
-from logreg.export.fragment import Parcel, write_fragment
-from logreg.limits import HOSTED, MB
-from logreg.links import SHARED
-from logreg.project import DATA, Project
+from logreg.common.limits import HOSTED, MB
+from logreg.common.source import Source
+from logreg.session.project import DATA, Project
+from logreg.session.query_link import SHARED_PARAMETER
+from logreg.session.shared_link import SharedLink, write_fragment
 from logreg.settings import Settings
-from logreg.source import Source
 
 UPLOADERS, FOLLOWERS, PROMISED_BYTES = 30, 100, 1_000 * MB
 
@@ -48,14 +48,14 @@ async def one_link(server: servers.Server) -> bool:
     """Its run takes seconds. A run is timed, so any that is repeated shows another time."""
     data = Source("class.csv", table(0, 1000, 4, decimals=3))
     slow = Settings(learning_rate=1e-4, iterations=100_000)
-    fragment = write_fragment(Parcel(Project({DATA: data}, slow)))
+    fragment = write_fragment(SharedLink(Project({DATA: data}, slow)))
     result, contests, process = Round(), set(), psutil.Process(server.pid)
     async with Client(server.url):  # the libraries load
         before = sum(process.cpu_times()[:2])
 
     async def visit(delay: float) -> None:
         await asyncio.sleep(delay)
-        async with counted_in(result), Client(server.url, f"{SHARED}=1") as client:
+        async with counted_in(result), Client(server.url, f"{SHARED_PARAMETER}=1") as client:
             wait, scene = await client.open_link(fragment)
             result.waits.append(wait)
             contests.add(scene["readouts"]["contest"])

@@ -12,10 +12,11 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from logreg.errors import UserError
-from logreg.fitting import progress
-from logreg.limits import LOCAL
-from logreg.output import replacing
+from logreg.common import progress
+from logreg.common.atomic_write import atomic_write
+from logreg.common.errors import UserError
+from logreg.common.limits import LOCAL
+from logreg.common.source import Source
 from logreg.settings import (
     DEFAULTS,
     SCORING_SETTINGS,
@@ -24,12 +25,11 @@ from logreg.settings import (
     RunSettings,
     Settings,
     ThresholdSettings,
-    names_in,
-    option_of,
-    with_options,
+    format_with_options,
+    option_name,
+    setting_names,
 )
-from logreg.source import Source
-from logreg.terminal import Terminal
+from logreg.terminal import TerminalWorkspace
 
 if TYPE_CHECKING:
     from logreg.experiment import Experiment
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 COMMANDS = {"fit", "predict", "-h", "--help"}
 FAILED, UNUSABLE_INPUT, INTERRUPTED = 1, 2, 130
 # `fit` does no cross-validation and draws nothing.
-FIT_SETTINGS = names_in(FinalSettings, RunSettings, ThresholdSettings)
+FIT_SETTINGS = setting_names(FinalSettings, RunSettings, ThresholdSettings)
 PREDICT_SETTINGS = ("download", *SCORING_SETTINGS)
 
 
@@ -54,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = _parser(_has_command(words)).parse_args(words)
         options.action(options)
     except UserError as error:
-        return _fail(with_options(error.message), UNUSABLE_INPUT)
+        return _fail(format_with_options(error.message), UNUSABLE_INPUT)
     except KeyboardInterrupt:
         return _fail("Interrupted.", INTERRUPTED)
     except MemoryError:
@@ -90,7 +90,7 @@ def _print(parts: Iterable[bytes]) -> None:
 
 # Each command imports what it needs, so that --help and mistakes are answered at once.
 def _dashboard(options: argparse.Namespace) -> None:
-    from logreg.launcher import launch
+    from logreg.ui.hosting.launcher import launch
 
     launch(options.port, options.file)
 
@@ -99,38 +99,43 @@ def _fit(options: argparse.Namespace) -> None:
     given = _given(options, FIT_SETTINGS)
     asked = Settings(**given)
     _check_apart("--save", options.save, options.file, options.test or options.file)
-    terminal = Terminal()
+    terminal = TerminalWorkspace()
     with (
-        replacing(options.save) if options.save else nullcontext() as model_file,
+        atomic_write(options.save) if options.save else nullcontext() as model_file,
         terminal.showing_progress(),
     ):
         from logreg.model.file import write_model
-        from logreg.views.summary import readable, summarise
+        from logreg.views.summary import summary_as_json, summary_as_text
 
         experiment = _experiment(options, asked, given, terminal)
         for name in asked.columns_with_choices:  # a mistyped name is an error here
             is_kind = name in asked.categorical + asked.numeric  # all that a new column can be told
             (experiment.data.table if is_kind else experiment.data.file_table).column(name)
         if options.json:
-            text = json.dumps(summarise(experiment), indent=2, ensure_ascii=False, allow_nan=False)
+            text = json.dumps(
+                summary_as_json(experiment), indent=2, ensure_ascii=False, allow_nan=False
+            )
         else:
-            text = readable(experiment)
+            text = summary_as_text(experiment)
         if model_file:
             model_file.write(write_model(experiment.prediction.saved_model).encode())
     _print([f"{text}\n".encode()])
 
 
 def _experiment(
-    options: argparse.Namespace, asked: Settings, given: Collection[str], terminal: Terminal
+    options: argparse.Namespace,
+    asked: Settings,
+    given: Collection[str],
+    terminal: TerminalWorkspace,
 ) -> "Experiment":
     """Of a table, or of a project with the `given` settings changed to those `asked` for."""
     from logreg.experiment import Experiment
-    from logreg.export.project_file import is_project, read_project
-    from logreg.project import DATA, TEST
-    from logreg.views.columns import set_aside
+    from logreg.session.project import DATA, TEST
+    from logreg.session.project_file import is_project_file, read_project
+    from logreg.views.setting_labels import describe_ignored_settings
 
     source, test = Source.from_path(options.file), options.test and Source.from_path(options.test)
-    if not is_project(source):
+    if not is_project_file(source):
         return Experiment(source, asked, terminal, test)
     project, changes = read_project(source, LOCAL), {name: getattr(asked, name) for name in given}
     source, test = project.files[DATA], test or project.files.get(TEST)
@@ -142,7 +147,9 @@ def _experiment(
     chosen = replace(saved, settings=project.settings.with_changes(**new)).with_settings(**changes)
     # Saved choices that do not fit the table are set aside; options that do not are errors.
     experiment = chosen.without_invalid_settings().with_settings(**changes)
-    if note := set_aside(chosen.settings, experiment.settings, experiment.data.roles.target):
+    if note := describe_ignored_settings(
+        chosen.settings, experiment.settings, experiment.data.roles.target
+    ):
         print(f"logreg: {note}", file=sys.stderr)
     return experiment
 
@@ -150,29 +157,41 @@ def _experiment(
 def _predict(options: argparse.Namespace) -> None:
     given = Settings(**_given(options, PREDICT_SETTINGS))
     _check_apart("--output", options.output, options.file, options.model)
-    from logreg.export.predictions import Scored, as_csv, column_places, only
+    from logreg.export.predictions import (
+        PredictionTable,
+        column_positions,
+        select_csv_columns,
+        stream_csv,
+    )
     from logreg.model.file import load_model
-    from logreg.model.scoring import Scoring
-    from logreg.views.track_record import track_record
+    from logreg.model.scoring import FileScorer
+    from logreg.views.predict.prediction_metrics import summarise_prediction_metrics
 
     saved = load_model(Source.from_path(options.model))
-    terminal, fills_screen = Terminal(), not options.output and sys.stdout and sys.stdout.isatty()
+    terminal, fills_screen = (
+        TerminalWorkspace(),
+        not options.output and sys.stdout and sys.stdout.isatty(),
+    )
     with (
         nullcontext() if fills_screen else terminal.showing_progress(),
         terminal.job("Predicting"),
-        replacing(options.output) if options.output else nullcontext() as file,
+        atomic_write(options.output) if options.output else nullcontext() as file,
         Source.from_path(options.file).open() as stream,
     ):
-        scoring = Scoring(saved, stream, given, LOCAL, progress.done)
-        parts = Scored.from_scorer(scoring).as_csv(ranked=True) if options.rank else as_csv(scoring)
-        parts = only(parts, column_places(scoring), given.download)
+        scoring = FileScorer(saved, stream, given, LOCAL, progress.report_fraction)
+        parts = (
+            PredictionTable.from_scorer(scoring).as_csv(ranked=True)
+            if options.rank
+            else stream_csv(scoring)
+        )
+        parts = select_csv_columns(parts, column_positions(scoring), given.download)
         if file:  # without the byte order mark, Excel reads UTF-8 as the local code page
             file.writelines(chain([codecs.BOM_UTF8], parts))
         else:
             _print(parts)
-    record = track_record(scoring)
+    record = summarise_prediction_metrics(scoring)
     for note in (*saved.notes, *scoring.notes, *([record.sentence] if record else [])):
-        print(f"logreg: {with_options(note)}", file=sys.stderr)
+        print(f"logreg: {format_with_options(note)}", file=sys.stderr)
 
 
 def _check_apart(option: str, output: Path | None, *inputs: Path) -> None:
@@ -232,7 +251,7 @@ def _parser(has_command: bool) -> Parser:
 def _add_settings(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
     for name in names:
         spec, default = SPECS[name], DEFAULTS[name]
-        option = option_of(name)
+        option = option_name(name)
         details: dict[str, Any] = {"dest": name, "default": None, "help": spec.help}
         if spec.type is bool:
             option = f"no-{option}" if default else option

@@ -19,23 +19,23 @@ from sklearn.utils import (
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from logreg.common.errors import UserError
 from logreg.core.losses import Array, sigmoid, softmax
 from logreg.core.problem import Penalty
-from logreg.errors import UserError
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.design import Category, Design
-from logreg.fitting.methods import SOLVERS
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.convergence import max_converged_cost
+from logreg.fitting.design_matrix import CodedCategory, DesignMatrix
+from logreg.fitting.families import LINEAR, LOGISTIC, MULTINOMIAL, Family
 from logreg.fitting.optimum import solve
 from logreg.fitting.records import Run, RunStatus
-from logreg.fitting.runs import train
-from logreg.fitting.stopping import goal
-from logreg.tasks import LINEAR, LOGISTIC, MULTINOMIAL, Task
+from logreg.fitting.solver_registry import SOLVERS
+from logreg.fitting.training import train
 
 FEW_CLASSES = 8
 
 
 @dataclass(kw_only=True, repr=False, eq=False)  # scikit-learn reads the generated signature
-class _Model(BaseEstimator):  # type: ignore[misc]
+class _BaseRegression(BaseEstimator):  # type: ignore[misc]
     solver: str = "auto"
     learning_rate: float | None = None
     iterations: int = 1000
@@ -46,7 +46,9 @@ class _Model(BaseEstimator):  # type: ignore[misc]
     batch_size: int = 32
     seed: int = 0
 
-    def _read(self, X: Any, y: ArrayLike, sample_weight: Any) -> tuple[Design, NDArray[Any], Array]:
+    def _read(
+        self, X: Any, y: ArrayLike, sample_weight: Any
+    ) -> tuple[DesignMatrix, NDArray[Any], Array]:
         self._check_parameters()
         dtypes = enumerate(X.dtypes if hasattr(X, "iloc") and X.ndim == 2 else ())
         self.categories_ = {at: each.categories for at, each in dtypes if each.name == "category"}
@@ -55,17 +57,17 @@ class _Model(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(design.numbers, target)
         return design, target, _weights(sample_weight, len(target))
 
-    def _design(self, X: Any, fitting: bool) -> Design:
+    def _design(self, X: Any, fitting: bool) -> DesignMatrix:
         # A fit does not look for NaN, which would cost a pass: it shows in the first gradient.
         checks = {"dtype": np.float64, "ensure_all_finite": not fitting}
         if not self.categories_:
-            return Design.from_columns(
+            return DesignMatrix.from_columns(
                 validate_data(self, X, reset=fitting, **checks), bool(self.intercept)
             )
         if not hasattr(X, "iloc"):
             raise ValueError("This model has categories, so X must be a DataFrame.")
         validate_data(self, X, reset=fitting, skip_check_array=True)
-        categories: list[Category] = []
+        categories: list[CodedCategory] = []
         terms: list[tuple[int, int] | None] = []
         for at in range(X.shape[1]):
             if (levels := self.categories_.get(at)) is None:
@@ -75,7 +77,7 @@ class _Model(BaseEstimator):  # type: ignore[misc]
                 categories.append(_category(X.iloc[:, at], levels))
         others = [at for at in range(X.shape[1]) if at not in self.categories_]
         numbers = check_array(X.iloc[:, others], **checks) if others else np.empty((len(X), 0))
-        return Design.from_columns(numbers, bool(self.intercept), categories, terms)
+        return DesignMatrix.from_columns(numbers, bool(self.intercept), categories, terms)
 
     def _check_parameters(self) -> None:
         if self.solver != "auto" and self.solver not in SOLVERS:
@@ -92,7 +94,9 @@ class _Model(BaseEstimator):  # type: ignore[misc]
         if not (rate is None or (isinstance(rate, Real) and 0 < float(rate) < np.inf)):
             raise ValueError(f"learning_rate must be a number above 0, or None; got {rate!r}.")
 
-    def _fit(self, X: Design, labels: Array, weights: Array, task: Task, outputs: int = 1) -> Array:
+    def _fit(
+        self, X: DesignMatrix, labels: Array, weights: Array, task: Family, outputs: int = 1
+    ) -> Array:
         problem = BlockedProblem.from_labels(
             X, labels, task, outputs, Penalty(self.l2, self.l1), weights
         )
@@ -114,7 +118,11 @@ class _Model(BaseEstimator):  # type: ignore[misc]
             return run
         best = solve(problem, tol=self.tol / 100, start=run.theta)
         lowest = best.cost if best.status == RunStatus.CONVERGED else None
-        return run if run.cost <= goal(problem, lowest, self.tol) else self._train(problem, lowest)
+        return (
+            run
+            if run.cost <= max_converged_cost(problem, lowest, self.tol)
+            else self._train(problem, lowest)
+        )
 
     def _train(self, problem: BlockedProblem, lowest: float | None) -> Run:
         try:
@@ -145,7 +153,7 @@ class _Model(BaseEstimator):  # type: ignore[misc]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class LogisticRegression(ClassifierMixin, _Model):  # type: ignore[misc]
+class LogisticRegression(ClassifierMixin, _BaseRegression):  # type: ignore[misc]
     """Minimises mean log loss + (l2 / 2m)·‖w‖² + (l1 / m)·‖w‖₁, by softmax beyond two classes.
 
     There is no penalty by default, and l2 is scikit-learn's 1 / C. X is not scaled.
@@ -195,7 +203,7 @@ class LogisticRegression(ClassifierMixin, _Model):  # type: ignore[misc]
         return self.classes_.take((z > 0).astype(int) if z.ndim == 1 else z.argmax(axis=1))
 
 
-class LinearRegression(RegressorMixin, _Model):  # type: ignore[misc]
+class LinearRegression(RegressorMixin, _BaseRegression):  # type: ignore[misc]
     """Minimises half the mean squared error + (l2 / 2m)·‖w‖² + (l1 / m)·‖w‖₁.
 
     l2 is the `alpha` of scikit-learn's Ridge. Otherwise as `LogisticRegression`.
@@ -222,14 +230,14 @@ def _weights(given: Any, rows: int) -> Array:
     return np.broadcast_to(weights, rows)
 
 
-def _category(column: Any, levels: Any) -> Category:
+def _category(column: Any, levels: Any) -> CodedCategory:
     """Levels are matched by their labels, so new rows may list them in any order."""
     own = column.astype("category").cat
     codes = np.append(levels.get_indexer(own.categories), -1).take(own.codes)
     if codes.min(initial=0) < 0:
         value = column.iloc[codes.argmin()]
         raise ValueError(f"{column.name!r} holds {value!r}, which is not one of its categories.")
-    return Category(codes, len(levels))
+    return CodedCategory(codes, len(levels))
 
 
 def _encode(labels: NDArray[Any]) -> tuple[NDArray[Any], Array]:

@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from logreg.jobs import Workspace
+from logreg.experiment.workspace import Workspace
 
 PATIENCE_SECONDS = 1.5
 SECONDS_BETWEEN_REPORTS = 0.25
 
 
-class Terminal(Workspace):
+class TerminalWorkspace(Workspace):
     doing = "Starting…"
 
     def report_progress(self, doing: str, fraction: float | None) -> None:

@@ -6,17 +6,18 @@ from functools import partial
 import streamlit as st
 
 from logreg.charts import overview
+from logreg.common.errors import UserError
+from logreg.common.formatting import counted
 from logreg.data.feature import is_poolable
-from logreg.errors import UserError
-from logreg.project import TEST
-from logreg.reading.labels import in_order
-from logreg.reading.schema import Layout
+from logreg.reading.labels import sort_levels
+from logreg.reading.schema import FileLayout
 from logreg.reading.table import Table
+from logreg.session.project import TEST
 from logreg.settings import ROW_ROLES, SPECS
-from logreg.ui import controls, decisions, formulas, live, reading_controls, show, sidebar
-from logreg.ui.page import Page, run
-from logreg.views import columns, markup
-from logreg.wording import counted
+from logreg.ui import controls, formula_editor, live, page_notes, reading_controls, show, sidebar
+from logreg.ui.page import Page, run_page
+from logreg.views import markup
+from logreg.views.data import columns
 
 TABS = {
     "columns": "Columns",
@@ -35,7 +36,7 @@ def lay_out(page: Page) -> None:
     if chosen.data.is_synthetic:
         return _drawing(page)
 
-    def file_controls(layout: Layout) -> None:
+    def file_controls(layout: FileLayout) -> None:
         sheets = chosen.work(reading_controls.sheet_names, source, visitor.limits)
         reading_controls.file_controls("data", settings, layout, sheets, visitor.update_settings)
 
@@ -43,19 +44,19 @@ def lay_out(page: Page) -> None:
         file = chosen.data.file_table
     except UserError:
         show.heading(source.name, "How the file is read")
-        file_controls(Layout())
+        file_controls(FileLayout())
         raise
-    title, table = st.container(), formulas.table_so_far(chosen)
+    title, table = st.container(), formula_editor.table_or_original(chosen)
     is_broken = table is file and bool(settings.derive or settings.where)
     tab = controls.tabs(TABS)
     if tab == "formulas" or (tab == "columns" and is_broken):
-        formulas.editor(visitor, chosen)
+        formula_editor.show_editor(visitor, chosen)
     if tab == "columns":
         if not is_broken:
             _column_editor(page, table)
             _row_controls(page)
         markers = {column.name: column.missing_markers for column in file.columns}
-        with controls.folded("How a column is read", bool(settings.columns_with_choices)):
+        with controls.expander("How a column is read", bool(settings.columns_with_choices)):
             show.caption("The model keeps this, and reads new rows by it.")
             reading_controls.column_controls(
                 "data", settings, file.schema.column_formats, markers, visitor.update_settings
@@ -73,18 +74,20 @@ def lay_out(page: Page) -> None:
     with notes:
         show.notes(table.notes)  # they may be what explains an error below
     with st.container(horizontal=True):
-        decisions.buttons(page, table.actions, "reading")
+        page_notes.show_action_buttons(page, table.actions, "reading")
 
     experiment, dataset = page.experiment, page.experiment.data.dataset
     with title:
         show.heading(
             source.name,
-            f"{columns.rows_used(dataset)}, from {counted(len(file.columns), 'column')}. "
-            f"{columns.format_sentence(table)}",
+            f"{columns.rows_used_label(dataset)}, from {counted(len(file.columns), 'column')}. "
+            f"{columns.describe_file_format(table)}",
         )
-        decisions.headline(page)
+        page_notes.show_headline(page)
     with notes.container():
-        decisions.notes(page, experiment.data.split[1].notes if experiment.test_source else ())
+        page_notes.show_all_notes(
+            page, experiment.data.split[1].notes if experiment.test_source else ()
+        )
     if tab == "columns":
         _category_controls(page)
     elif tab == "charts":
@@ -104,9 +107,9 @@ def _drawing(page: Page) -> None:
 def _column_editor(page: Page, table: Table) -> None:
     visitor, experiment = page.session, page.experiment
     profiles = experiment.work(
-        columns.profiles, table, experiment.data.roles.row_roles.get("count")
+        columns.summarise_columns, table, experiment.data.roles.row_roles.get("count")
     )
-    lines = columns.column_lines(table, experiment.data.roles, experiment.settings, profiles)
+    lines = columns.column_editor_table(table, experiment.data.roles, experiment.settings, profiles)
     # The editor drops an edit once its table agrees. Only one that did not take needs a new editor.
     key = st.session_state.setdefault("editor", "columns")
     for at, edit in st.session_state.get(key, {}).get("edited_rows", {}).items():
@@ -118,7 +121,9 @@ def _column_editor(page: Page, table: Table) -> None:
             try:
                 now = visitor.make_experiment().without_invalid_settings()
                 visitor.update_settings(
-                    **columns.edited(now.data.table, now.data.roles, now.settings, int(at), edit)
+                    **columns.changes_for_edit(
+                        now.data.table, now.data.roles, now.settings, int(at), edit
+                    )
                 )
             except UserError as error:
                 visitor.messages = [error.message]
@@ -133,7 +138,9 @@ def _column_editor(page: Page, table: Table) -> None:
             ),
             "Why": st.column_config.TextColumn(width="medium"),
             "Missing": st.column_config.NumberColumn(width="small"),
-            "Kind": st.column_config.SelectboxColumn(options=columns.KINDS.values(), required=True),
+            "Kind": st.column_config.SelectboxColumn(
+                options=columns.KIND_LABELS.values(), required=True
+            ),
             "Distribution": st.column_config.BarChartColumn(y_min=0),
         },
         disabled=["Column", "Why", "Values", "Reading", "Missing", "Distribution"],
@@ -158,7 +165,7 @@ def _row_controls(page: Page) -> None:
         with st.popover("Test rows from a second file"):
             label = "It is read as this file was, and no model is fitted to it"
             controls.uploader(label, "test", partial(visitor.set_file, TEST))
-            sidebar.upload_notice(visitor)
+            sidebar.show_upload_notice(visitor)
     with st.container():
         if test := page.experiment.test_source:
             show.caption(f"The test rows are those of {test.name}.")
@@ -175,7 +182,7 @@ def _category_controls(page: Page) -> None:
     if long := [name for name, each in given.items() if is_poolable(each)]:
         show.heading("Rare levels", "In a long category they are pooled as “(other)”.")
         unpooled = [name for name in visitor.settings.unpooled if name in long]
-        controls.several("unpooled", long, unpooled, placeholder="In no column")
+        controls.multiselect("unpooled", long, unpooled, placeholder="In no column")
     show.heading("Reference levels", "Each category's other levels are compared with this one.")
     for start in range(0, min(len(categories), 100), 4):
         for feature, column in zip(categories[start : start + 4], st.columns(4), strict=False):
@@ -185,9 +192,9 @@ def _category_controls(page: Page) -> None:
                     references=list((dict(visitor.settings.references) | {name: level}).items())
                 )
 
-            binding = controls.bound(f"reference-{feature.name}", feature.levels[0], choose)
-            levels = in_order(given[feature.name].levels + feature.levels[:1])
-            column.selectbox(markup.label(feature.name), levels, **binding)
+            binding = controls.bind(f"reference-{feature.name}", feature.levels[0], choose)
+            levels = sort_levels(given[feature.name].levels + feature.levels[:1])
+            column.selectbox(markup.widget_label(feature.name), levels, **binding)
 
 
 def _charts(page: Page) -> None:
@@ -196,12 +203,10 @@ def _charts(page: Page) -> None:
     with left:
         reading = "Class balance: a rare class makes accuracy look good for nothing."
         reading = reading if dataset.target.classes else "The distribution of the target."
-        show.chart("balance", reading, overview.balance_figure(dataset), 380)
+        show.chart("balance", reading, overview.target_distribution_figure(dataset), 380)
     if figure := experiment.work(overview.correlation_figure, dataset):
         with right:
-            reading = (
-                f"Correlations (at most {overview.MOST_CORRELATED}): near ±1, two say the same."
-            )
+            reading = f"Correlations (at most {overview.MAX_CORRELATED_COLUMNS}): near ±1, two say the same."
             show.chart("correlations", reading, figure, 380)
 
     names = [feature.name for feature in dataset.features]
@@ -209,7 +214,7 @@ def _charts(page: Page) -> None:
     first = names.index(experiment.settings.shown) if experiment.settings.shown in names else 0
     if len(names) > FEATURES_PER_SCREEN:
         show.caption(f"{FEATURES_PER_SCREEN} at a time, starting from this one.")
-        controls.choice("shown", names, names[0], width=320)
+        controls.selectbox("shown", names, names[0], width=320)
     else:
         first = 0
     shown = range(len(names))[first : first + FEATURES_PER_SCREEN]
@@ -217,7 +222,9 @@ def _charts(page: Page) -> None:
         for at, column in zip(shown[start : start + 3], st.columns(3), strict=False):
             with column:
                 label = f"{names[at]} against {dataset.target.name}"
-                live.chart(f"feature{at}", label, 240, overview.feature_figure(dataset, at))
+                live.chart(
+                    f"feature{at}", label, 240, overview.feature_against_target_figure(dataset, at)
+                )
 
 
-run(lay_out)
+run_page(lay_out)

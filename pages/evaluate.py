@@ -4,18 +4,18 @@ from functools import partial
 
 import streamlit as st
 
-from logreg.charts.costs import l2_search_figure
-from logreg.export.spreadsheet import frame_to_csv
-from logreg.settings import ThresholdSettings, names_in
-from logreg.ui import controls, decisions, live, show
-from logreg.ui.page import Page, run
-from logreg.views.evaluation import CAPTIONS, THRESHOLDS, Evaluation
+from logreg.charts.tuning import l2_search_figure
+from logreg.export.safe_csv import dataframe_to_csv
+from logreg.settings import ThresholdSettings, setting_names
+from logreg.ui import controls, live, page_notes, show
+from logreg.ui.page import Page, run_page
+from logreg.views.evaluate.evaluation import CHART_CAPTIONS, THRESHOLDS, EvaluationView
 
 TABS = {"scores": "Test rows", "mistakes": "Worst mistakes", "folds": "Cross-validation"}
 
 
 def lay_out(page: Page) -> None:
-    evaluation = Evaluation(page.experiment)
+    evaluation = EvaluationView(page.experiment)
     title = st.container()
     tab = controls.tabs(TABS)
     with title:
@@ -24,7 +24,7 @@ def lay_out(page: Page) -> None:
             subject if tab == "folds" else evaluation.description,
             page.experiment.data.dataset.target.description,
         )
-        decisions.headline(page, is_about_run=tab != "folds")
+        page_notes.show_headline(page, is_about_run=tab != "folds")
     if tab == "folds":
         return _cross_validation(page, evaluation)
     show.warnings(evaluation.warnings)
@@ -45,7 +45,7 @@ def lay_out(page: Page) -> None:
     return show.table("measures", evaluation.metric_table(), reading)
 
 
-def _two_classes(page: Page, evaluation: Evaluation) -> None:
+def _two_classes(page: Page, evaluation: EvaluationView) -> None:
     experiment, rule = page.experiment, page.session.settings.threshold_rule
     slider, *others = st.columns([3, 1.2, 1.2, 1.2] if rule == "cost" else [3, 1.2], gap="medium")
     with slider:
@@ -71,25 +71,25 @@ def _two_classes(page: Page, evaluation: Evaluation) -> None:
         row = names[start : start + 3]
         for name, column in zip(row, st.columns(len(row) or 1, gap="medium"), strict=False):
             with column:
-                show.chart(name, CAPTIONS[name], height=290)
+                show.chart(name, CHART_CAPTIONS[name], height=290)
 
-    key = page.session.project.fingerprint(*names_in(ThresholdSettings))
+    key = page.session.project.fingerprint(*setting_names(ThresholdSettings))
     page.channel.show(evaluation.scene(), {"threshold": key})
     frames = page.workspace.get_or_compute(
-        Evaluation.threshold_frames,
+        EvaluationView.threshold_frames,
         (key,),
-        lambda: live.pack("threshold", key, evaluation.threshold_frames(THRESHOLDS)),
+        lambda: live.serialize_frames("threshold", key, evaluation.threshold_frames(THRESHOLDS)),
         "Trying each threshold",
     )
     page.channel.send_frames("threshold", frames)
     _confusion_download(evaluation)
 
 
-def _fixed_charts(page: Page, evaluation: Evaluation) -> None:
+def _fixed_charts(page: Page, evaluation: EvaluationView) -> None:
     left, right = st.columns(2, gap="medium")
     for (name, figure), column in zip(evaluation.figures().items(), (left, right), strict=False):
         with column:
-            show.chart(name, CAPTIONS[name], figure, 360)
+            show.chart(name, CHART_CAPTIONS[name], figure, 360)
     if page.experiment.data.family.has_classes:
         with right:
             reading = (
@@ -99,12 +99,12 @@ def _fixed_charts(page: Page, evaluation: Evaluation) -> None:
             _confusion_download(evaluation)
 
 
-def _confusion_download(evaluation: Evaluation) -> None:
-    build = partial(frame_to_csv, evaluation.confusion_table())
+def _confusion_download(evaluation: EvaluationView) -> None:
+    build = partial(dataframe_to_csv, evaluation.confusion_table())
     show.download_csv("Confusion matrix", "confusion", build, "tertiary")
 
 
-def _cross_validation(page: Page, evaluation: Evaluation) -> None:
+def _cross_validation(page: Page, evaluation: EvaluationView) -> None:
     controls.control("folds", width=200)
     result = st.container()  # filled last, as it may take long
     show.heading(
@@ -125,4 +125,4 @@ def _cross_validation(page: Page, evaluation: Evaluation) -> None:
         show.table("cross-validation", *evaluation.cross_validation())
 
 
-run(lay_out)
+run_page(lay_out)

@@ -6,17 +6,17 @@ from typing import TypeVar
 
 import streamlit as st
 
-from logreg.errors import UserError
+from logreg.common.errors import UserError
+from logreg.common.formatting import counted, listed
 from logreg.experiment import Experiment
-from logreg.export import handover
-from logreg.export.calls import Calls
+from logreg.export.refit_scripts import RefitScripts
 from logreg.export.report import draft_reports
-from logreg.export.script import write_archive
+from logreg.export.scoring_code import writers
+from logreg.export.script import write_script_archive
 from logreg.model.file import write_model
-from logreg.ui import controls, share, show, sidebar
-from logreg.ui.page import Page, run
-from logreg.views.explanation import Explanation
-from logreg.wording import counted, listed
+from logreg.ui import controls, share_dialog, show, sidebar
+from logreg.ui.page import Page, run_page
+from logreg.views.explain.explanation import ExplanationView
 
 T = TypeVar("T")
 MOST_QUICK_WEIGHTS = 20
@@ -44,37 +44,38 @@ def _formula(page: Page) -> None:
         "Language", list(LANGUAGES), format_func=LANGUAGES.__getitem__, horizontal=True,
         label_visibility="collapsed", key="language", persist_state="session",
     )  # fmt: skip
-    about = handover.reading(saved)
+    about = writers.describe_scoring_code(saved)
     if language == "sheet":
         header = experiment.data.file_table.header
-        formulas, refuses_codes = experiment.work(handover.as_spreadsheet, saved, header)
+        formulas, refuses_codes = experiment.work(writers.write_spreadsheet_formulas, saved, header)
         cells = (
-            f"“{name}” in {cell[1:]}" for name, cell in handover.cell_names(saved, header).items()
+            f"“{name}” in {cell[1:]}"
+            for name, cell in writers.cell_references(saved, header).items()
         )
         show.caption(
             f"{about} It is for row 2 of a sheet like your file, with {listed(cells, 6)}. In the "
             "download, which suits any language's separators, paste your rows and fill it down."
         )
         show.warnings([NO_ROOM_FOR_CODES] * (not refuses_codes))
-        workbook = experiment.work(handover.as_workbook, saved, header, formulas)
+        workbook = experiment.work(writers.write_workbook, saved, header, formulas)
         show.download("Download", "model.xlsx", lambda: workbook, WORKBOOK)
         for name, formula in formulas.items():
             show.caption(name)
             _code(formula, None)
     elif language == "sql":
-        text = experiment.work(handover.as_sql, saved, doing="Writing it")
+        text = experiment.work(writers.write_sql, saved, doing="Writing it")
         show.caption(f"{about} Put it after SELECT. It is tested on SQLite, and takes ISO dates.")
         show.download("Download", "model.sql", lambda: text, "text/plain")
         _code(text, "sql")
     else:
-        text = experiment.work(handover.as_python, saved, doing="Writing it")
+        text = experiment.work(writers.write_python, saved, doing="Writing it")
         show.caption(f"{about} It needs no package, and takes dates as such or in ISO form.")
         show.download("Download", "model.py", lambda: text, "text/plain")
         _code(text, "python")
 
 
 def _call(page: Page) -> None:
-    calls, scripts = Calls(page.experiment.final_model.fit, page.experiment.data.dataset), {}
+    calls, scripts = RefitScripts(page.experiment.final_model.fit, page.experiment.data.dataset), {}
     if calls.unavailable_note:
         show.banner(calls.unavailable_note)
         return
@@ -105,7 +106,7 @@ def _code(text: str, language: str | None) -> None:
 
 def _files(page: Page) -> None:
     experiment = page.experiment
-    explanation, saved = Explanation(experiment), experiment.prediction.saved_model
+    explanation, saved = ExplanationView(experiment), experiment.prediction.saved_model
     model, script, report = st.columns(3, border=True)
     with model:
         show.heading("Model file")
@@ -126,13 +127,13 @@ def _files(page: Page) -> None:
         "Your data and any further files, with all settings, what you pinned and the typed case. "
         "Upload it here, or give it to “logreg” or “logreg fit”.",
     )
-    sidebar.project_download(page.session, "Project")
+    sidebar.project_download_button(page.session, "Project")
     show.heading(
         "Link",
         "To these settings and, if you choose, the data and a lesson of your own. Also as a QR "
         "code, or a frame for a course page.",
     )
-    share.button(page.session)
+    share_dialog.show_button(page.session)
 
     with script:
         show.heading("Script")
@@ -141,7 +142,7 @@ def _files(page: Page) -> None:
             "with NumPy and pandas alone. It comes with your rows as they were read, each marked "
             "as train or test."
         )
-        archive = _prepared(experiment, "script", write_archive, experiment.data.is_large)
+        archive = _prepared(experiment, "script", write_script_archive, experiment.data.is_large)
         if archive:
             show.download("Script and rows", "repeat_run.zip", lambda: archive, "application/zip")
     with report:
@@ -172,4 +173,4 @@ def _prepared(
     return built
 
 
-run(lay_out)
+run_page(lay_out)

@@ -8,27 +8,28 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from logreg.data.derived import relatives
-from logreg.data.feature import OTHER_LEVEL
-from logreg.data.roles import FILL
-from logreg.errors import UserError, naming
-from logreg.export.predictions import Scored, only, score
-from logreg.export.what_if import what_if
+from logreg.common.errors import UserError, error_context
+from logreg.common.formatting import counted
+from logreg.common.source import Source
+from logreg.data.roles import FILL_MISSING_VALUES
+from logreg.export.predictions import PredictionTable, predict_file, select_csv_columns
+from logreg.formulas.derived_columns import columns_related_to_target
 from logreg.model.file import load_model
 from logreg.model.saved import SavedModel
-from logreg.project import MODEL, ROWS
-from logreg.reading.choices import chosen
-from logreg.reading.numbers import CLOCKS
-from logreg.reading.schema import Layout, Schema
+from logreg.reading.categories import OTHER_LEVEL
+from logreg.reading.overrides import apply_overrides
+from logreg.reading.parse.numbers import DURATION_UNITS
+from logreg.reading.schema import FileLayout, Schema
+from logreg.session.project import MODEL, ROWS
+from logreg.session.session import Session
 from logreg.settings import ReadSettings
-from logreg.source import Source
-from logreg.ui import controls, decisions, reading_controls, show, sidebar
-from logreg.ui.page import Page, run
-from logreg.ui.visitor import Visitor
-from logreg.ui.workspace import working_for
-from logreg.views import markup, readings
-from logreg.views.training import TrainingView
-from logreg.wording import counted
+from logreg.ui import controls, page_notes, reading_controls, show, sidebar
+from logreg.ui.hosting.workspaces import scheduled_workspace
+from logreg.ui.page import Page, run_page
+from logreg.views import markup
+from logreg.views.data import column_formats
+from logreg.views.predict.typed_case import predict_case
+from logreg.views.train.training import TrainingView
 
 EPOCH = date(1970, 1, 1)
 ROWS_SHOWN = 30
@@ -72,7 +73,7 @@ def _model_controls(page: Page) -> None:
 
     def load(source: Source) -> None:
         try:
-            with working_for(visitor):  # which keeps it to the time limit
+            with scheduled_workspace(visitor):  # which keeps it to the time limit
                 load_model(source)
         except UserError as error:
             visitor.messages = [error.message]
@@ -81,19 +82,19 @@ def _model_controls(page: Page) -> None:
 
     with st.popover("Load a model file"):
         controls.uploader("A model saved from the Export page", "model", load)
-        sidebar.upload_notice(visitor)
+        sidebar.show_upload_notice(visitor)
     if MODEL in visitor.project.files:
         st.button("Back to the final fit", on_click=visitor.set_file, args=(MODEL, None))
     else:
         controls.control("use_run")
 
 
-def _field(visitor: Visitor, saved: SavedModel, name: str) -> float:
+def _field(visitor: Session, saved: SavedModel, name: str) -> float:
     """One column's value: as typed, if the model can take that, or else typical."""
     feature, low, high, typical = saved.inputs[name]
     unit = saved.column_formats[feature.name].unit
-    unit = "minutes" if unit in CLOCKS else unit
-    label = markup.label(f"{feature.name} ({unit})" if unit else feature.name)
+    unit = "minutes" if unit in DURATION_UNITS else unit
+    label = markup.widget_label(f"{feature.name} ({unit})" if unit else feature.name)
     typed = visitor.project.typed_case.get(feature.name)
 
     def bound(shown: Any, stored: Callable[[Any], float | str]) -> dict[str, Any]:
@@ -102,13 +103,13 @@ def _field(visitor: Visitor, saved: SavedModel, name: str) -> float:
             if new is not None:
                 visitor.project.typed_case[name] = stored(new)
 
-        return controls.bound(f"case-{feature.kind}-{name}", shown, take)
+        return controls.bind(f"case-{feature.kind}-{name}", shown, take)
 
     if name in saved.formulas.columns_tested_for_missing:
-        binding = controls.bound(
+        binding = controls.bind(
             f"case-gap-{name}", typed == "", partial(_set_missing, visitor, name)
         )
-        if st.checkbox(f"{markup.label(name)} is missing", **binding):
+        if st.checkbox(f"{markup.widget_label(name)} is missing", **binding):
             return np.nan
     if feature.levels == (OTHER_LEVEL,):  # it only matters whether it is missing
         return 0
@@ -127,7 +128,7 @@ def _field(visitor: Visitor, saved: SavedModel, name: str) -> float:
     return value
 
 
-def _set_missing(visitor: Visitor, name: str, is_missing: bool) -> None:
+def _set_missing(visitor: Session, name: str, is_missing: bool) -> None:
     visitor.project.typed_case.pop(name, None)
     visitor.project.typed_case.update({name: ""} if is_missing else {})
 
@@ -144,7 +145,7 @@ def _one_case(page: Page, saved: SavedModel) -> None:
             show.caption(f"The other {len(names) - MOST_FIELDS:,} keep their typical values.")
     with result:
         try:
-            answer = what_if(saved, typed)
+            answer = predict_case(saved, typed)
         except UserError as error:  # the page would offer Undo, which is for settings alone
             show.banner(error.message, "error")
             return
@@ -164,17 +165,17 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
 
     label = "Rows to predict, with the file's own columns in any order"
     controls.uploader(label, "rows", partial(visitor.set_file, ROWS))
-    sidebar.upload_notice(visitor)
+    sidebar.show_upload_notice(visitor)
     if (source := visitor.project.files.get(ROWS)) is None:
         return
     # Choices about the columns of another model do not carry over.
     features = list(saved.inputs)
     for name in set(visitor.project.rows_settings.columns_with_choices) - set(features):
-        change(**readings.worked_out_again(visitor.project.rows_settings, name))
+        change(**column_formats.changes_to_reset_format(visitor.project.rows_settings, name))
     given = visitor.project.rows_settings.subset(ReadSettings)
     how = st.expander("How this file is read")
     remove = partial(visitor.set_file, ROWS, None)
-    st.button(f"Remove {markup.label(source.name)}", type="tertiary", on_click=remove)
+    st.button(f"Remove {markup.widget_label(source.name)}", type="tertiary", on_click=remove)
 
     def how_it_is_read(schema: Schema) -> None:
         sheets = page.workspace.work(reading_controls.sheet_names, source, visitor.limits)
@@ -184,13 +185,15 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
             reading_controls.column_controls("rows", given, schema.column_formats, None, change)
 
     try:
-        with naming(f"“{source.name}” cannot be predicted."):
+        with error_context(f"“{source.name}” cannot be predicted."):
             scored = page.workspace.work(
-                score, saved, source, given, visitor.limits, doing="Predicting"
+                predict_file, saved, source, given, visitor.limits, doing="Predicting"
             )
     except UserError:
-        asked = {name: chosen(saved.column_formats[name], name, given) for name in features}
-        how_it_is_read(Schema(Layout(), asked))
+        asked = {
+            name: apply_overrides(saved.column_formats[name], name, given) for name in features
+        }
+        how_it_is_read(Schema(FileLayout(), asked))
         raise
     how_it_is_read(scored.schema)
     show.warnings([*filter(None, [scored.rejection_note])])
@@ -200,32 +203,40 @@ def _many_rows(page: Page, saved: SavedModel) -> None:
             show.banner(f"{gaps} A model fills them only if it was fitted with filling on.")
         elif scored.rows_with_missing_values:
             show.banner(f"{gaps} Filling fits the model again, with incomplete training rows too.")
-            decisions.buttons(page, [FILL], "gaps")
+            page_notes.show_action_buttons(page, [FILL_MISSING_VALUES], "gaps")
     _results(visitor, source, scored, saved)
 
 
-def _columns(visitor: Visitor, scored: Scored, saved: SavedModel) -> list[str]:
+def _columns(visitor: Session, scored: PredictionTable, saved: SavedModel) -> list[str]:
     """Those to download. A competition wants a row's identifier, and the target."""
     names, target = list(scored.column_positions), saved.model.target.name
     wanted = [name for name in visitor.settings.download if name in scored.column_positions]
-    controls.several(
+    controls.multiselect(
         "download", names, wanted, placeholder="All columns", label_visibility="collapsed"
     )
-    if names[0] not in (*saved.inputs, target, *relatives(target, names, visitor.settings.derive)):
+    if names[0] not in (
+        *saved.inputs,
+        target,
+        *columns_related_to_target(target, names, visitor.settings.derive),
+    ):
         pair = [
             names[0],
             target
             if scored.column_positions[target] == scored.file_column_count
             else names[scored.file_column_count],
         ]
-        label = "All columns" if wanted == pair else f"Only {' and '.join(map(markup.label, pair))}"
+        label = (
+            "All columns"
+            if wanted == pair
+            else f"Only {' and '.join(map(markup.widget_label, pair))}"
+        )
         st.button(
             label, on_click=partial(visitor.update_settings, download=pair * (wanted != pair))
         )
     return wanted
 
 
-def _results(visitor: Visitor, source: Source, scored: Scored, saved: SavedModel) -> None:
+def _results(visitor: Session, source: Source, scored: PredictionTable, saved: SavedModel) -> None:
     show.heading(
         source.name,
         f"{counted(len(scored.ranking_values), 'row')}, each with its own cells as typed.",
@@ -245,11 +256,13 @@ def _results(visitor: Visitor, source: Source, scored: Scored, saved: SavedModel
         show.download_csv(
             "Download predictions",
             "predictions",
-            lambda: b"".join(only(scored.as_csv(ranked), scored.column_positions, wanted)).decode(),
+            lambda: b"".join(
+                select_csv_columns(scored.as_csv(ranked), scored.column_positions, wanted)
+            ).decode(),
             "primary",
         )
     header, rows, notes = scored.preview(ranked, ROWS_SHOWN, wanted)
-    st.html(markup.wide(markup.table(header, rows, notes=notes)))
+    st.html(markup.scroll_horizontally(markup.table(header, rows, notes=notes)))
     show.caption(
         f"Up to {ROWS_SHOWN} rows are shown{', predictions first' * (not wanted)}. "
         "The download has them all."
@@ -257,4 +270,4 @@ def _results(visitor: Visitor, source: Source, scored: Scored, saved: SavedModel
     show.notes(scored.notes)
 
 
-run(lay_out)
+run_page(lay_out)

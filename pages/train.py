@@ -6,18 +6,27 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from logreg.errors import UserError
-from logreg.fitting.methods import SOLVERS
+from logreg.common.errors import UserError
+from logreg.fitting.solver_registry import SOLVERS
 from logreg.settings import SPECS
-from logreg.ui import broadcast, controls, decisions, lesson_bar, live, show, side_panels, sidebar
-from logreg.ui.page import Page, run
-from logreg.views.picture import shown_features
-from logreg.views.rates import Rates, round_numbers
-from logreg.views.run_notes import rows_of_run, run_notes
-from logreg.views.training import TrainingView
+from logreg.ui import (
+    controls,
+    lesson_bar,
+    live,
+    page_notes,
+    show,
+    side_panels,
+    sidebar,
+    train_updates,
+)
+from logreg.ui.page import Page, run_page
+from logreg.views.train.learning_rates import LearningRateView, log_spaced_values
+from logreg.views.train.run_notes import describe_run_rows, run_notes
+from logreg.views.train.scatter_plot import plotted_features
+from logreg.views.train.training import TrainingView
 
-ITERATIONS = sorted({round(value) for value in round_numbers(0, 6) if value <= 200_000})
-PENALTIES = [0, *round_numbers(-2, 3)]
+ITERATIONS = sorted({round(value) for value in log_spaced_values(0, 6) if value <= 200_000})
+PENALTIES = [0, *log_spaced_values(-2, 3)]
 
 
 def lay_out(page: Page) -> None:
@@ -25,14 +34,14 @@ def lay_out(page: Page) -> None:
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="title"):
         title = st.container()
         if page.session.browser.is_in_iframe:
-            live.way_out()
+            live.new_tab_link()
         else:
-            lesson_bar.menu(page.session)
-    experiment, side = page.experiment, side_panels.open_side(page.session.settings)
+            lesson_bar.show_menu(page.session)
+    experiment, side = page.experiment, side_panels.selected_panel(page.session.settings)
     with title:
-        show.heading(experiment.data.file_dataset.target.description, rows_of_run(experiment))
+        show.heading(experiment.data.file_dataset.target.description, describe_run_rows(experiment))
     with suppress(UserError):
-        decisions.headline(page, is_about_run=True)
+        page_notes.show_headline(page, is_about_run=True)
 
     grid = st.container(key="train")
 
@@ -46,38 +55,38 @@ def lay_out(page: Page) -> None:
         _other_controls(page)
     with area("tools", True):
         _slice_controls(page)
-        live.tools()
+        live.toolbar()
     with area("scatter"):
         live.chart("scatter", "The rows and the fitted model", "var(--chart-height)")
     with area("tabs", True):
-        side_panels.choose(page, side)
+        side_panels.show_tabs(page, side)
     beside = area("side")
     with area("player"):
-        live.player()
+        live.replay_controls()
     with area("step"):
         live.readout("step")
     with area("status"):
         live.readout("status", 33)
     with area("theta"):
-        live.weights()
+        live.theta_input()
         caption = st.container()
-    slots = side_panels.Slots(beside, area("about"), area("across"))
-    side_panels.place(side, slots)
+    slots = side_panels.PanelAreas(beside, area("about"), area("across"))
+    side_panels.place_live_widgets(side, slots)
     with area("contest"):
         live.readout("contest", 140)
     with area("coefficients"):
         live.readout("coefficients")
 
-    is_fitted = broadcast.show_run(page, side)
+    is_fitted = train_updates.show_run(page, side)
     with caption:
         if is_fitted:
             show.caption(TrainingView(experiment).caption)
         if experiment.data.is_synthetic_or_edited:
-            sidebar.points_download(experiment)
+            sidebar.points_download_button(experiment)
     if is_fitted:
-        side_panels.complete(page, side, slots)
-        decisions.notes(page, run_notes(experiment))
-        broadcast.send_frames(page, side)
+        side_panels.show_panel(page, side, slots)
+        page_notes.show_all_notes(page, run_notes(experiment))
+        train_updates.send_frames(page, side)
 
 
 def _rate_slider(page: Page) -> None:
@@ -87,9 +96,9 @@ def _rate_slider(page: Page) -> None:
             f"{solver.label} needs no learning rate: it works out each step from the curvature of "
             "the cost."
         )
-    values, default = round_numbers(-4, 3), None
+    values, default = log_spaced_values(-4, 3), None
     with suppress(UserError):
-        rates = Rates(page.experiment)
+        rates = LearningRateView(page.experiment)
         values, default = rates.slider_values, rates.default
     value = settings.learning_rate or default or 1.0
     is_automatic = None if settings.hide_auto else settings.learning_rate is None
@@ -114,7 +123,7 @@ def _slice_controls(page: Page) -> None:
         if len(names) <= len(axes):
             return
         controls.control("slice")
-        shown = dict(zip(axes, (names[at] for at in shown_features(experiment)), strict=False))
+        shown = dict(zip(axes, (names[at] for at in plotted_features(experiment)), strict=False))
         visitor = page.session
         if not shown:
             show.caption("A slice can be drawn on, and its line dragged.")
@@ -125,8 +134,8 @@ def _slice_controls(page: Page) -> None:
             visitor.update_settings(**shown | swapped | {axis: name})
 
         for axis, name in shown.items():
-            binding = controls.bound(axis, name, partial(choose, axis))
+            binding = controls.bind(axis, name, partial(choose, axis))
             st.selectbox(SPECS[axis].label, names, **binding)
 
 
-run(lay_out, broadcast.answer_first)
+run_page(lay_out, train_updates.send_charts_early)

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import servers
-from benchmarks.live import opened, settle
+from benchmarks.live import open_page, settle
 
 DOCS = servers.ROOT / "docs"
 GIF_SIZE = (1152, 720)
@@ -26,7 +26,7 @@ SHOW_POINTER = """() => {
 
 def main() -> None:
     with servers.chromium() as browser, servers.serve(servers.LOCAL) as server:
-        page = opened(browser, f"{server.url}/?iterations=100&learning_rate=0.002")
+        page = open_page(browser, f"{server.url}/?iterations=100&learning_rate=0.002")
         page.evaluate(SHOW_POINTER)
         frames = []
 
@@ -61,7 +61,7 @@ def main() -> None:
         durations = [900, *[140] * (len(rest) - 1), 1200]
         first.save(DOCS / "drag.gif", save_all=True, append_images=rest, duration=durations, loop=0)
 
-        page = opened(browser, f"{server.url}/evaluate?sample=penguins")
+        page = open_page(browser, f"{server.url}/evaluate?sample=penguins")
         page.screenshot(path=DOCS / "evaluate.png")
 
 

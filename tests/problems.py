@@ -8,11 +8,11 @@ from scipy import special
 from sklearn.linear_model import ElasticNet, LogisticRegression, Ridge
 
 from logreg.core.problem import Penalty
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.design import Category, Design
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.design_matrix import CodedCategory, DesignMatrix
+from logreg.fitting.families import FAMILIES
 from logreg.fitting.optimum import solve
-from logreg.fitting.runs import train
-from logreg.tasks import TASKS
+from logreg.fitting.training import train
 
 PENALTIES = {
     "none": {},
@@ -22,19 +22,19 @@ PENALTIES = {
 }
 
 
-def posed(X, labels, family="logistic", intercept=True, weights=None, **penalty):
-    design = X if isinstance(X, Design) else Design.from_columns(X, intercept)
+def problem_from_arrays(X, labels, family="logistic", intercept=True, weights=None, **penalty):
+    design = X if isinstance(X, DesignMatrix) else DesignMatrix.from_columns(X, intercept)
     outputs = int(labels.max()) + 1 if family == "multinomial" else 1
     return BlockedProblem.from_labels(
-        design, 1.0 * labels, TASKS[family], outputs, Penalty(**penalty), weights
+        design, 1.0 * labels, FAMILIES[family], outputs, Penalty(**penalty), weights
     )
 
 
 def with_numbers(problem, numbers):
-    return replace(problem, X=Design.from_columns(numbers, problem.has_intercept))
+    return replace(problem, X=DesignMatrix.from_columns(numbers, problem.has_intercept))
 
 
-def outcomes(z, task, rng):
+def draw_labels(z, task, rng):
     if task == "linear":
         return z[:, 0] + rng.standard_normal(len(z))
     if task == "logistic":
@@ -42,28 +42,32 @@ def outcomes(z, task, rng):
     return (z + rng.gumbel(size=z.shape)).argmax(axis=1).astype(float)
 
 
-def make(family="logistic", m=128, n=4, seed=0, **settings):
+def random_problem(family="logistic", m=128, n=4, seed=0, **settings):
     """Only the first two columns matter, so that l1 has weights to remove."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((m, n))
     w = np.array([[1.0, -1.0, 0.0], [-0.7, 0.0, 0.7]])[:n, : 3 if family == "multinomial" else 1]
-    return posed(X, outcomes(0.3 + X[:, :2] @ w, family, rng), family, **settings)
+    return problem_from_arrays(X, draw_labels(0.3 + X[:, :2] @ w, family, rng), family, **settings)
 
 
-def with_levels(task="logistic", m=600, levels=(12, 5), **settings):
+def coded_and_dense_problems(task="logistic", m=600, levels=(12, 5), **settings):
     """Two numbers between categories as codes; and the same matrix built from indicators."""
     rng = np.random.default_rng(0)
     numbers, codes = rng.standard_normal((m, 2)), [rng.integers(0, size, m) for size in levels]
     terms = [(at, level) for at, size in enumerate(levels) for level in range(1, size)]
     terms = [*terms[: levels[0] - 1], None, None, *terms[levels[0] - 1 :]]
-    design = Design.from_columns(numbers, True, list(map(Category, codes, levels)), terms)
+    design = DesignMatrix.from_columns(
+        numbers, True, list(map(CodedCategory, codes, levels)), terms
+    )
     first, *others = (np.eye(size)[own][:, 1:] for own, size in zip(codes, levels, strict=True))
     dense = np.hstack([first, numbers, *others])
-    labels = outcomes(dense @ rng.normal(0, 0.4, (dense.shape[1], 3)), task, rng)
-    return posed(design, labels, task, **settings), posed(dense, labels, task, **settings)
+    labels = draw_labels(dense @ rng.normal(0, 0.4, (dense.shape[1], 3)), task, rng)
+    return problem_from_arrays(design, labels, task, **settings), problem_from_arrays(
+        dense, labels, task, **settings
+    )
 
 
-def run(problem, solver, **options):
+def run_solver(problem, solver, **options):
     """With the optimum's cost handed in, as the dashboard does."""
     best = solve(problem)
     return train(problem, solver, best.cost if best.status == "converged" else None, **options)
@@ -73,12 +77,12 @@ def random_theta(problem, seed=1):
     return np.random.default_rng(seed).standard_normal(problem.zero_theta().shape)
 
 
-def scores(X, theta):
+def textbook_scores(X, theta):
     return theta[0] + X @ theta[1:]
 
 
 def textbook_cost(problem, theta):
-    z, y, w = scores(problem.X.numbers, theta), problem.y, theta[1:]
+    z, y, w = textbook_scores(problem.X.numbers, theta), problem.y, theta[1:]
     losses = {
         "logistic": lambda: np.logaddexp(0, (1 - 2 * y) * z),
         "multinomial": lambda: -y * special.log_softmax(z, axis=1),
@@ -90,14 +94,14 @@ def textbook_cost(problem, theta):
 
 def textbook_gradient(problem, theta):
     """Without the l1 penalty."""
-    X, z = problem.X.numbers, scores(problem.X.numbers, theta)
+    X, z = problem.X.numbers, textbook_scores(problem.X.numbers, theta)
     h = {"logistic": special.expit(z), "multinomial": special.softmax(z, axis=1), "linear": z}
     errors = h[problem.loss.name] - problem.y
     pull = X.T @ errors + problem.penalty.l2 * theta[1:]
     return np.vstack([errors.sum(axis=0) * problem.has_intercept, pull]) / len(X)
 
 
-def imbalance(problem, theta):
+def optimality_violation(problem, theta):
     """The largest breach of the conditions for an optimum."""
     w, gradient, force = (
         theta[1:],
@@ -108,7 +112,7 @@ def imbalance(problem, theta):
     return max(excess.max(initial=0), np.abs(gradient[0]).max())
 
 
-def reference(problem):
+def sklearn_optimum(problem):
     l1, strength = problem.penalty.l1, problem.penalty.l1 + problem.penalty.l2
     shared = {"fit_intercept": problem.has_intercept, "tol": 1e-13, "max_iter": 100_000}
     if problem.loss.has_classes:

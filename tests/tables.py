@@ -8,13 +8,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from logreg.common.limits import LOCAL
+from logreg.common.source import Source
 from logreg.experiment import Experiment
-from logreg.export.predictions import Scored
-from logreg.limits import LOCAL
-from logreg.model.scoring import Scoring
-from logreg.samples import find_samples
+from logreg.export.predictions import PredictionTable
+from logreg.model.scoring import FileScorer
+from logreg.session.samples import find_samples
 from logreg.settings import Settings
-from logreg.source import Source
 
 AWKWARD_NAMES = ["![x](y)", "<b>", "%{y}", "$a$", "intercept", "a'\"`</script>"]
 
@@ -39,7 +39,7 @@ def customers(rows=300, seed=0):
     )
 
 
-def bent(rows=500):
+def nonlinear_table(rows=500):
     """The young and the old are both at risk, and x acts in a straight line."""
     random = np.random.default_rng(3)
     age, x = random.integers(18, 80, rows), random.normal(size=rows).round(2)
@@ -68,7 +68,7 @@ def villages():
     return pd.DataFrame({"x": x, "town": town, "y": y})
 
 
-def tallies():
+def frequency_table():
     """Each combination of three categories once, with its cases."""
     table = pd.DataFrame(product("ab", "xyz", ["no", "yes"]), columns=["arm", "town", "ill"])
     return table.assign(Freq=[90, 12, 75, 30, 41, 9, 60, 45, 38, 52, 20, 17])
@@ -93,7 +93,7 @@ def visits():
     return pd.DataFrame({"id": subject, "x": x, "amount": other, "y": 1 * (amount > 0)})
 
 
-def awkward():
+def awkward_names_table():
     """Every column and level is something that Markdown, HTML or Plotly would act on."""
     table = customers(120)
     random = np.random.default_rng(1)
@@ -103,37 +103,37 @@ def awkward():
     return pd.DataFrame(numbers | {":red[c]": levels, "**t**": outcome})
 
 
-def on_bytes(data, **settings):
+def experiment_on_bytes(data, **settings):
     return Experiment(Source("table.csv", data), Settings(**settings))
 
 
-def on_table(table, **settings):
-    return on_bytes(table.to_csv(index=False).encode(), **settings)
+def experiment_on_table(table, **settings):
+    return experiment_on_bytes(table.to_csv(index=False).encode(), **settings)
 
 
-def on_customers(target="churn", **settings):
-    return on_table(
+def experiment_on_customers(target="churn", **settings):
+    return experiment_on_table(
         customers(), **{"features": ("age", "income", "city")} | settings, target=target
     )
 
 
-def on_sample(name, **changes):
+def experiment_on_sample(name, **changes):
     sample = find_samples()[name]
     return Experiment(sample.load(), sample.settings).with_settings(**changes)
 
 
-def scored(data, saved, **settings):
+def score_file(data, saved, **settings):
     stream = io.BytesIO(data if isinstance(data, bytes) else data.encode())
-    return Scored.from_scorer(Scoring(saved, stream, Settings(**settings), LOCAL))
+    return PredictionTable.from_scorer(FileScorer(saved, stream, Settings(**settings), LOCAL))
 
 
-def predicted(data, saved, ranked=False, **settings):
+def prediction_rows(data, saved, ranked=False, **settings):
     """The rows of the CSV that comes back, its header first."""
-    lines = scored(data, saved, **settings).as_csv(ranked)
+    lines = score_file(data, saved, **settings).as_csv(ranked)
     return list(csv.reader(io.StringIO(b"".join(lines).decode())))
 
 
-def design(table):
+def customers_design_matrix(table):
     """The customers' design matrix in the file's units, built without logreg."""
     indicators = {f"city={level}": 1.0 * (table.city == level) for level in ("Oslo", "Rome")}
     return pd.DataFrame({"intercept": 1.0, "age": table.age, "income": table.income} | indicators)
@@ -143,6 +143,6 @@ def coefficients(model):
     return model.label_by_term(model.coefficients)
 
 
-def decoded(array):
+def decode_chart_array(array):
     """A chart's packed numbers."""
     return np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"]).astype(float)

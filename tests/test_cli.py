@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from logreg import pipeline
 from logreg.cli import main
+from logreg.reading import from_source
 from tests.tables import customers
 
 
@@ -141,7 +141,7 @@ def test_an_interruption_gives_one_line(capsys, file, monkeypatch, error, status
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(pipeline, "read_table", fail)
+    monkeypatch.setattr(from_source, "read_table", fail)
     assert main(["fit", str(file)]) == status
     assert capsys.readouterr().err.count("\n") == 1
 

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from logreg import LinearRegression, LogisticRegression
 from logreg.core.problem import Problem
-from tests.problems import make
+from tests.problems import random_problem
 from tests.tables import customers
 
 
@@ -68,14 +68,14 @@ def test_works_in_a_searched_pipeline():
 @pytest.mark.parametrize(("m", "row"), [(3, 1), (30_000, 0), (30_000, 12_345)])
 @pytest.mark.parametrize("l1", [0, 1])
 def test_one_bad_value_is_refused_wherever_it_is(solver, model, value, m, row, l1):
-    X = make(m=m).X.numbers
+    X = random_problem(m=m).X.numbers
     X[row, 2] = value
     with pytest.raises(ValueError, match=r"NaN|infinity"):
         model(solver=solver, l1=l1).fit(X, np.arange(m) % 2)
 
 
 def test_a_class_seen_once_among_many_rows_is_found():
-    problem = make(m=10_000)
+    problem = random_problem(m=10_000)
     problem.y[4_321] = -7
     assert LogisticRegression(l2=1).fit(problem.X.numbers, problem.labels).classes_.tolist() == [
         -7,
@@ -169,6 +169,6 @@ def test_a_short_run_needs_no_hessian(monkeypatch):
 
 
 def test_the_floor_of_a_long_valley_is_not_taken_for_the_optimum():
-    problem = make(n=2)
+    problem = random_problem(n=2)
     with pytest.warns(ConvergenceWarning, match="after 1000"):
         LogisticRegression(solver="gd").fit(problem.X.numbers @ [[1, 1], [0, 1e-7]], problem.labels)

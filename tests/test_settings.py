@@ -1,6 +1,6 @@
 import pytest
 
-from logreg.errors import UserError
+from logreg.common.errors import UserError
 from logreg.settings import SPECS, RunSettings, Settings
 
 

@@ -10,14 +10,14 @@ import numpy as np
 from scipy import sparse
 from sklearn import linear_model
 
+from logreg.common.progress import call_cancellably
 from logreg.core import Array
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.design import Design
-from logreg.fitting.progress import watched
-from logreg.fitting.stopping import goal
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.convergence import max_converged_cost
+from logreg.fitting.design_matrix import DesignMatrix
 
 TOLERANCES = (1e-6, 1e-10)  # the first is the limit on our own run's gradient
-MOST_NEWTON_WEIGHTS = 1000  # past this, forming Hessians costs more than L-BFGS's extra steps
+MAX_NEWTON_WEIGHTS = 1000  # past this, forming Hessians costs more than L-BFGS's extra steps
 # The solvers for L1 cannot be interrupted and can crawl, so they get this many cells to visit.
 L1_WORK = 200_000_000
 QUICK_CELLS = 200_000
@@ -48,23 +48,23 @@ def fit_baseline(problem: BlockedProblem, lowest: float | None) -> Baseline:
 
     is_direct = isinstance(estimator, linear_model.LinearRegression)  # its tol is a cut-off in rank
     for tol in (1e-14,) if is_direct else TOLERANCES:
-        seconds = timed(tol) if is_quick(problem) else watched(partial(timed, tol))
+        seconds = timed(tol) if is_quick_to_fit(problem) else call_cancellably(partial(timed, tol))
         theta = problem.zero_theta()
         theta[1:] = np.atleast_2d(estimator.coef_).T
         theta[0] = estimator.intercept_ - sparse.issparse(matrix) * problem.X.offsets @ theta
         cost = problem.cost(theta)
-        is_short = lowest is not None and not cost <= goal(problem, lowest)
+        is_short = lowest is not None and not cost <= max_converged_cost(problem, lowest)
         most = getattr(estimator, "max_iter", None)
         if not is_short or (most and np.max(estimator.n_iter_) >= most):
             break
     return Baseline(theta, cost, seconds, is_short)
 
 
-def is_quick(problem: BlockedProblem) -> bool:
+def is_quick_to_fit(problem: BlockedProblem) -> bool:
     return len(problem.y) * problem.zero_theta().size < QUICK_CELLS and not problem.penalty.l1
 
 
-def _matrix(X: Design) -> Array | sparse.csr_array:
+def _matrix(X: DesignMatrix) -> Array | sparse.csr_array:
     """In the form that suits scikit-learn. A sparse one leaves the offsets to the intercept."""
     if not X.categories:
         return X.numbers
@@ -109,7 +109,7 @@ def _classifier(problem: BlockedProblem) -> Any:
         return estimator.set_params(
             solver="saga", l1_ratio=l1 / strength, max_iter=_passes(problem)
         )
-    if problem.zero_theta().size > MOST_NEWTON_WEIGHTS:
+    if problem.zero_theta().size > MAX_NEWTON_WEIGHTS:
         return estimator.set_params(solver="lbfgs", max_iter=1000)
     return estimator.set_params(solver="newton-cholesky", max_iter=100)
 

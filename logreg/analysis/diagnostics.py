@@ -9,19 +9,20 @@ from scipy import special
 from logreg.analysis.inference import dispersion
 from logreg.core import Array
 from logreg.data.dataset import Dataset
-from logreg.data.hints import few_values
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.information import free_weights, inverse, inverse_information
+from logreg.data.stats import distinct_values_if_few
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.information import free_parameter_indices, inverse_information
+from logreg.fitting.linear_algebra import invert_symmetric
 from logreg.model.fitted import FinalFit
 
 
 @dataclass(frozen=True, eq=False)
-class Influence:
+class RowInfluence:
     leverage: Array
     cooks_distance: Array
 
 
-def term_spread(problem: BlockedProblem) -> Array:
+def term_covariance(problem: BlockedProblem) -> Array:
     """The covariance of the terms, without the intercept."""
     origin = problem.X[:1].to_dense()[0]  # from which a constant is exactly zero
     origin[0] -= 1
@@ -29,17 +30,17 @@ def term_spread(problem: BlockedProblem) -> Array:
     return np.asarray((gram - np.outer(gram[0], gram[0]) / problem.m)[1:, 1:] / problem.m)
 
 
-def variance_inflation(fit: FinalFit) -> Array:
+def variance_inflation_factors(fit: FinalFit) -> Array:
     """Per term, 1 / (1 − R²) of its regression on the others. NaN for a constant."""
-    gram = term_spread(fit.problem)
+    gram = term_covariance(fit.problem)
     varies = gram.diagonal() > 0
     gram = gram[np.ix_(varies, varies)]
     factors = np.full(len(varies), np.nan)
-    factors[varies] = np.diag(inverse(gram)) * np.diag(gram)
+    factors[varies] = np.diag(invert_symmetric(gram)) * np.diag(gram)
     return factors
 
 
-def influence(fit: FinalFit) -> Influence:
+def row_influence(fit: FinalFit) -> RowInfluence:
     """Leverage, and how far one Newton step without one case of each row would move the weights.
 
     With M the covariance of a row's scores and W that of its outcome, leverage is tr(MW), and
@@ -61,7 +62,9 @@ def influence(fit: FinalFit) -> Influence:
         u = np.linalg.solve(np.eye(outputs) * (1 + 1e-12) - W @ M, errors)
         distance[rows] = (u.mT @ M @ u)[:, 0, 0]
     distance[np.isclose(leverage, 1, rtol=0, atol=1e-9)] = np.nan
-    return Influence(leverage, distance / (len(free_weights(problem)) * dispersion(fit) or np.nan))
+    return RowInfluence(
+        leverage, distance / (len(free_parameter_indices(problem)) * dispersion(fit) or np.nan)
+    )
 
 
 def events_per_term(fit: FinalFit) -> float:
@@ -72,12 +75,12 @@ def events_per_term(fit: FinalFit) -> float:
     return float(cases / problem.X.term_count)
 
 
-def thin_levels(fit: FinalFit, dataset: Dataset, fewest: int) -> list[tuple[int, float]]:
+def levels_in_few_clusters(fit: FinalFit, dataset: Dataset, fewest: int) -> list[tuple[int, float]]:
     """The features' values that fewer clusters hold. A number with two values has levels too."""
     encoding, clusters, found = fit.model.encoding, fit.problem.clusters, []
     assert clusters is not None
     for at, column in enumerate(encoding.feature_values(dataset).T):
-        if not encoding.features[at].levels and few_values(column, 2) is None:
+        if not encoding.features[at].levels and distinct_values_if_few(column, 2) is None:
             continue
         values, level = np.unique(column, return_inverse=True)
         _, first = np.unique(clusters.cluster_of_row * len(values) + level, return_index=True)

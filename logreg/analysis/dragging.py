@@ -7,14 +7,14 @@ the dragged line, and least squares finds it; for levels or a spline, it finds t
 import numpy as np
 
 from logreg.core import Array
-from logreg.data.encoding import Encoding
+from logreg.encoding.encoding import Encoding
 from logreg.model.fitted import Model
 
 GRID_POINTS = 24
 ROUNDING = 1e-12
 
 
-def carried(model: Model, shown: tuple[int, ...], motion: Array, intercept: bool) -> Array:
+def move_boundary(model: Model, shown: tuple[int, ...], motion: Array, intercept: bool) -> Array:
     """A boundary. `motion` is (2, 3), and takes a place (x, y, 1) to its new (x, y)."""
     places = _grid(model.encoding, shown)
     turn, shift = motion[: len(shown), : len(shown)], motion[: len(shown), 2]
@@ -25,7 +25,7 @@ def carried(model: Model, shown: tuple[int, ...], motion: Array, intercept: bool
     return _raised(model, shown, places, after - before, intercept)
 
 
-def lifted(
+def move_curve(
     model: Model, across: int, x: float, rise: float, slope: float, intercept: bool
 ) -> Array:
     """A curve, whose score gains `rise` at `x`, and `slope` more for each unit beyond.

@@ -7,14 +7,14 @@ from enum import Enum, auto
 import numpy as np
 from scipy import sparse, stats
 
+from logreg.common import progress
 from logreg.core import Array
-from logreg.fitting import progress
-from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.clusters import Clusters
-from logreg.fitting.design import Ints
-from logreg.fitting.information import free_weights, inverse_information
+from logreg.fitting.design_matrix import IntArray
+from logreg.fitting.information import free_parameter_indices, inverse_information
 from logreg.fitting.optimum import solve
-from logreg.fitting.profiles import Profiler, profiles
+from logreg.fitting.profile_likelihood import ProfileLikelihood, profile_contrasts
 from logreg.model.fitted import FinalFit
 
 
@@ -50,7 +50,7 @@ class Estimates:
 
 
 @dataclass(frozen=True)
-class Test:
+class HypothesisTest:
     """A χ² test, or an F test for a linear model."""
 
     statistic: float
@@ -59,7 +59,7 @@ class Test:
 
 
 @dataclass(frozen=True)
-class Likelihood:
+class FitStatistics:
     log_likelihood: float
     deviance: float
     null_deviance: float
@@ -68,11 +68,11 @@ class Likelihood:
     r2: float  # McFadden's for classes
 
 
-def residual_freedom(problem: BlockedProblem) -> float:
-    return problem.m - len(free_weights(problem))
+def residual_degrees_of_freedom(problem: BlockedProblem) -> float:
+    return problem.m - len(free_parameter_indices(problem))
 
 
-def covariance(fit: FinalFit) -> Array:
+def covariance_matrix(fit: FinalFit) -> Array:
     """Of θ's differences from the first class, class by class. NaN for a penalised fit."""
     problem, theta = fit.problem, fit.model.theta
     if fit.method == "penalised":
@@ -89,13 +89,13 @@ def _meat(problem: BlockedProblem, clusters: Clusters, theta: Array) -> Array:
     slopes = problem.weights[:, None] * problem.loss.gradient(problem.predict(theta), problem.y)
     slopes = slopes[:, problem.output_count > 1 :]
 
-    def gradients(rows: Ints) -> Array:
+    def gradients(rows: IntArray) -> Array:
         by_class: Array = slopes[rows, :, None] * problem.X[rows].to_dense()[:, None]
         return by_class.reshape(len(rows), -1)
 
     correction = clusters.small_sample_correction
     if not problem.loss.has_classes:
-        freedom = residual_freedom(problem)
+        freedom = residual_degrees_of_freedom(problem)
         correction *= (problem.m - 1) / freedom if freedom > 0.5 else np.nan
     return np.asarray(
         correction * clusters.sum_outer_products(gradients, len(theta) * slopes.shape[1])
@@ -117,7 +117,7 @@ def dispersion(fit: FinalFit) -> float:
     """The variance of a linear model's errors; 1 for classes."""
     if fit.problem.loss.has_classes:
         return 1.0
-    freedom = residual_freedom(fit.problem)
+    freedom = residual_degrees_of_freedom(fit.problem)
     return 2 * fit.cost * fit.problem.m / freedom if freedom > 0.5 else np.nan
 
 
@@ -126,7 +126,9 @@ def critical_value(fit: FinalFit) -> float:
     return float(_distribution(fit).ppf(0.975))
 
 
-def wald(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) -> Estimates:
+def wald_estimates(
+    fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array
+) -> Estimates:
     """`contrasts @ θ`, with tests and intervals from its standard errors."""
     rows, theta = sparse.csr_array(contrasts), fit.model.relative_theta
     value, size = np.asarray(rows @ theta), len(theta)
@@ -139,12 +141,16 @@ def wald(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) 
     return Estimates(value, error, statistic, p, value - half, value + half, [WALD] * len(value))
 
 
-def estimate(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array) -> Estimates:
+def estimate_contrasts(
+    fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array
+) -> Estimates:
     """As `wald`, except that Firth's intervals and p-values come from the profile likelihood."""
-    result = wald(fit, covariance, contrasts)
+    result = wald_estimates(fit, covariance, contrasts)
     if not fit.has_profile_intervals or not len(result.value):
         return result
-    for at, found in profiles(fit.problem, fit.model.theta, sparse.csr_array(contrasts)).items():
+    for at, found in profile_contrasts(
+        fit.problem, fit.model.theta, sparse.csr_array(contrasts)
+    ).items():
         result.interval_methods[at] = PROFILE if found else ROUGH
         if not found:
             continue
@@ -154,14 +160,14 @@ def estimate(fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_arr
     return result
 
 
-def coefficients(fit: FinalFit, covariance: Array) -> Estimates:
+def estimate_coefficients(fit: FinalFit, covariance: Array) -> Estimates:
     """In the file's units."""
-    return _estimated(fit, estimate(fit, covariance, fit.model.encoding.unscaling_matrix))
+    return _estimated(fit, estimate_contrasts(fit, covariance, fit.model.encoding.unscaling_matrix))
 
 
 def standard_errors(fit: FinalFit, covariance: Array) -> Array:
     return _estimated(
-        fit, wald(fit, covariance, fit.model.encoding.unscaling_matrix)
+        fit, wald_estimates(fit, covariance, fit.model.encoding.unscaling_matrix)
     ).standard_error
 
 
@@ -179,15 +185,15 @@ def _estimated(fit: FinalFit, found: Estimates) -> Estimates:
     return found
 
 
-def likelihood(fit: FinalFit) -> Likelihood:
+def fit_statistics(fit: FinalFit) -> FitStatistics:
     problem, task = fit.problem, fit.problem.loss
     deviance = _deviance(problem, fit.model.theta)
     null_deviance = _deviance(problem, _null_theta(problem))
     log_likelihood = task.log_likelihood(deviance, problem.m)
     # R counts the variance of a line's errors too. A penalty leaves no plain count.
-    size = len(free_weights(problem)) + (not task.has_classes)
+    size = len(free_parameter_indices(problem)) + (not task.has_classes)
     parameters = np.nan if fit.method == "penalised" else size
-    return Likelihood(
+    return FitStatistics(
         log_likelihood,
         deviance,
         null_deviance,
@@ -197,11 +203,13 @@ def likelihood(fit: FinalFit) -> Likelihood:
     )
 
 
-def drop_tests(fit: FinalFit, covariance: Array, groups: list[list[int]]) -> list[Test]:
-    return [drop_test(fit, covariance, terms) for terms in progress.each(groups)]
+def drop_terms_tests(
+    fit: FinalFit, covariance: Array, groups: list[list[int]]
+) -> list[HypothesisTest]:
+    return [drop_terms_test(fit, covariance, terms) for terms in progress.track(groups)]
 
 
-def drop_test(fit: FinalFit, covariance: Array, terms: list[int]) -> Test:
+def drop_terms_test(fit: FinalFit, covariance: Array, terms: list[int]) -> HypothesisTest:
     """Whether these terms, together, add anything to the others."""
     problem, rows = fit.problem, np.array(terms) + 1
 
@@ -220,7 +228,7 @@ def restriction_test(
     covariance: Array,
     held: Array | sparse.csr_array,
     deviance_under: Callable[[], float],
-) -> Test:
+) -> HypothesisTest:
     """Whether `held @ θ` is zero for every class."""
     problem, theta, held = fit.problem, fit.model.theta, sparse.csr_array(held)
     classes = fit.model.relative_theta.shape[1]
@@ -231,16 +239,18 @@ def restriction_test(
             each @ fit.model.relative_theta.T.ravel(), each @ (each @ covariance).T
         )
     elif fit.method == "firth":
-        gain = Profiler.from_fit(problem, theta).statistic_at_zero(
+        gain = ProfileLikelihood.from_fit(problem, theta).statistic_at_zero(
             held.toarray()[:, not problem.has_intercept :]
         )
     else:
         gain = max(deviance_under() - _deviance(problem, theta), 0.0) / (dispersion(fit) or np.nan)
     if problem.loss.has_classes:
-        return Test(gain, freedom, float(stats.chi2.sf(gain, freedom)))
+        return HypothesisTest(gain, freedom, float(stats.chi2.sf(gain, freedom)))
     statistic = gain / freedom
-    return Test(
-        statistic, freedom, float(stats.f.sf(statistic, freedom, residual_freedom(problem)))
+    return HypothesisTest(
+        statistic,
+        freedom,
+        float(stats.f.sf(statistic, freedom, residual_degrees_of_freedom(problem))),
     )
 
 
@@ -256,7 +266,11 @@ def _wald_statistic(weights: Array, covariance: Array) -> float:
 
 
 def _distribution(fit: FinalFit) -> "stats.distributions.rv_frozen":
-    return stats.norm() if fit.problem.loss.has_classes else stats.t(residual_freedom(fit.problem))
+    return (
+        stats.norm()
+        if fit.problem.loss.has_classes
+        else stats.t(residual_degrees_of_freedom(fit.problem))
+    )
 
 
 def _deviance(problem: BlockedProblem, theta: Array) -> float:

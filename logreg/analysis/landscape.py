@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from logreg.common import progress
 from logreg.core import Array
-from logreg.fitting import progress
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.information import free_weights
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.information import free_parameter_indices
 from logreg.fitting.records import Run
 from logreg.fitting.separation import Optimum
 
@@ -17,7 +17,7 @@ FARTHEST = 3  # a runaway path widens the view to at most this many times the op
 
 
 @dataclass(frozen=True, eq=False)
-class Landscape:
+class CostLandscape:
     axes: Array  # (2, n + 1, k): two perpendicular unit directions in θ
     weight_indices: tuple[
         int, ...
@@ -34,11 +34,11 @@ class Landscape:
         return np.asarray(np.einsum("aij,pij->ap", self.axes, thetas))
 
 
-def survey(problem: BlockedProblem, optimum: Optimum, run: Run) -> Landscape:
+def compute_landscape(problem: BlockedProblem, optimum: Optimum, run: Run) -> CostLandscape:
     """With more than two weights, the plane holds zero, the first step from it and the optimum."""
     goal = run.theta if optimum.theta is None else optimum.theta
     path = np.concatenate([problem.zero_theta()[None], run.path])
-    free = free_weights(problem)
+    free = free_parameter_indices(problem)
     is_whole = len(free) == 2 and problem.output_count == 1
     axes = np.eye(len(goal))[free, :, None] if is_whole else _plane(problem, goal)
     (target,), trail = (np.einsum("aij,pij->pa", axes, each) for each in (goal[None], path))
@@ -54,8 +54,8 @@ def survey(problem: BlockedProblem, optimum: Optimum, run: Run) -> Landscape:
     if not is_whole and 0 < advance < CRAWL * reach and swing > margins[1]:
         low[0], high[0], margins[0] = trail[:, 0].min(), trail[:, 0].max(), 0.15 * advance
     x, y = (np.linspace(low[a] - margins[a], high[a] + margins[a], GRID_POINTS) for a in (0, 1))
-    costs = [problem.costs(x[:, None, None] * axes[0] + up * axes[1]) for up in progress.each(y)]
-    return Landscape(axes, tuple(free.tolist()) if is_whole else (), x, y, np.array(costs))
+    costs = [problem.costs(x[:, None, None] * axes[0] + up * axes[1]) for up in progress.track(y)]
+    return CostLandscape(axes, tuple(free.tolist()) if is_whole else (), x, y, np.array(costs))
 
 
 def _plane(problem: BlockedProblem, goal: Array) -> Array:

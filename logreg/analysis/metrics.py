@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from logreg.core import Array
-from logreg.data.sampling import mean_and_spread
-from logreg.fitting.blocks import BlockedProblem
+from logreg.data.stats import weighted_mean_and_std
+from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.clusters import Clusters, design_effect
 from logreg.fitting.information import Z_95
 
@@ -27,7 +27,7 @@ class Metric(StrEnum):
 
 
 @dataclass(frozen=True)
-class Measure:
+class MetricValue:
     """A measure with its 95% interval. NaN stands for what cannot be worked out."""
 
     value: float
@@ -38,7 +38,7 @@ class Measure:
 
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class BinnedMeans:
     """Rows in groups: each group's mean position, size, and mean outcome with its interval."""
 
     bin_of_row: NDArray[np.intp]  # each row's group
@@ -50,7 +50,9 @@ class Groups:
 
 
 @np.errstate(over="ignore")
-def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[Metric, Measure]:
+def compute_metrics(
+    judged: BlockedProblem, z: Array, threshold: float
+) -> dict[Metric, MetricValue]:
     """The headline measures of a task, by name."""
     task, weights, h = judged.loss, judged.weights, judged.loss.predict(z)
 
@@ -61,25 +63,30 @@ def measure(judged: BlockedProblem, z: Array, threshold: float) -> dict[Metric, 
     error = mean(errors)
     score, misses = 1 - error / task.error_scale(judged.labels, weights), task.gradient(h, judged.y)
     if not task.has_classes:
-        sizes = {Metric.RMSE: Measure(error**0.5), Metric.MAE: Measure(mean(np.abs(misses[:, 0])))}
-        return {Metric.R2: Measure(score)} | sizes
+        sizes = {
+            Metric.RMSE: MetricValue(error**0.5),
+            Metric.MAE: MetricValue(mean(np.abs(misses[:, 0]))),
+        }
+        return {Metric.R2: MetricValue(score)} | sizes
     cases = judged.m / design_effect(judged.clusters, weights, errors - error)
-    low, high = wilson(np.array(score * cases), np.array(cases))
-    figures = {Metric.ACCURACY: Measure(score, float(low), float(high), effective_cases=cases)}
+    low, high = wilson_interval(np.array(score * cases), np.array(cases))
+    figures = {Metric.ACCURACY: MetricValue(score, float(low), float(high), effective_cases=cases)}
     if task.is_binary:
         figures[Metric.AUC] = auc(judged.labels, z[:, 0], weights, judged.clusters)
-    figures[Metric.LOG_LOSS] = Measure(mean(task.value(z, h, judged.y)[:, 0]))
-    figures[Metric.BRIER_SCORE] = Measure(mean(np.sum(misses**2, axis=1)))
+    figures[Metric.LOG_LOSS] = MetricValue(mean(task.value(z, h, judged.y)[:, 0]))
+    figures[Metric.BRIER_SCORE] = MetricValue(mean(np.sum(misses**2, axis=1)))
     return figures
 
 
-def measure_guess(fitted: BlockedProblem, judged: BlockedProblem) -> dict[Metric, Measure]:
+def compute_null_metrics(
+    fitted: BlockedProblem, judged: BlockedProblem
+) -> dict[Metric, MetricValue]:
     """The same measures for always answering with the fitted rows' mean or class shares."""
     z = np.broadcast_to(fitted.loss.link(fitted.mean_y), judged.y.shape)
-    return measure(judged, z, threshold=0.5)
+    return compute_metrics(judged, z, threshold=0.5)
 
 
-def wilson(successes: Array, trials: Array) -> tuple[Array, Array]:
+def wilson_interval(successes: Array, trials: Array) -> tuple[Array, Array]:
     """Wilson's 95% interval for a proportion."""
     centre = (successes + Z_95**2 / 2) / (trials + Z_95**2)
     spread = np.sqrt(successes * (trials - successes) / trials + Z_95**2 / 4)
@@ -87,45 +94,45 @@ def wilson(successes: Array, trials: Array) -> tuple[Array, Array]:
     return np.maximum(centre - half, 0), np.minimum(centre + half, 1)
 
 
-def untied(z: Array) -> Array:
+def round_scores(z: Array) -> Array:
     """Scores without the last digits, in which a matrix product can tell identical rows apart."""
     unit = 1e-10 * (float(np.median(np.abs(z))) or 1.0)
     return np.round(z / unit) * unit
 
 
-def auc(y: Array, z: Array, weights: Array, clusters: Clusters | None = None) -> Measure:
+def auc(y: Array, z: Array, weights: Array, clusters: Clusters | None = None) -> MetricValue:
     """The chance that a positive case outscores a negative one, with DeLong's interval."""
     positives, negatives, place = _by_score(y, z, weights)
     totals = positives.sum(), negatives.sum()
     if not min(totals):
-        return Measure(np.nan)
+        return MetricValue(np.nan)
 
     def share_below(cases: Array) -> Array:
         return np.asarray((cases.cumsum() - cases / 2) / cases.sum())
 
     value = float(positives @ share_below(negatives) / totals[0])
     if min(totals) < 2:
-        return Measure(value)
+        return MetricValue(value)
     pulls = share_below(negatives) - value, 1 - share_below(positives) - value
     spreads = positives @ pulls[0] ** 2, negatives @ pulls[1] ** 2
     variance = sum(spread / m / (m - 1) for spread, m in zip(spreads, totals, strict=True))
     if clusters:
         by_row = np.where(y, pulls[0][place] / totals[0], pulls[1][place] / totals[1])
         variance *= clusters.design_effect(weights, by_row)
-    return around(value, float(np.sqrt(variance)) * (variance > 1e-28))
+    return with_normal_interval(value, float(np.sqrt(variance)) * (variance > 1e-28))
 
 
 def _by_score(y: Array, z: Array, weights: Array) -> tuple[Array, Array, NDArray[np.intp]]:
     """The positive and the negative cases at each score, from the lowest up; each row's score."""
-    _, place = np.unique(untied(z), return_inverse=True)
+    _, place = np.unique(round_scores(z), return_inverse=True)
     positives, negatives = (np.bincount(place, weights * own) for own in (y, 1 - y))
     return np.asarray(positives), np.asarray(negatives), place
 
 
-def around(share: float, error: float) -> Measure:
+def with_normal_interval(share: float, error: float) -> MetricValue:
     """An error of zero claims a certainty that no finite sample gives, so it gets no interval."""
     low, high = max(share - Z_95 * error, 0), min(share + Z_95 * error, 1)
-    return Measure(share, low, high, error) if error else Measure(share)
+    return MetricValue(share, low, high, error) if error else MetricValue(share)
 
 
 def ranking_curves(y: Array, z: Array, weights: Array) -> dict[str, tuple[Array, Array]]:
@@ -140,14 +147,14 @@ def ranking_curves(y: Array, z: Array, weights: Array) -> dict[str, tuple[Array,
     }
 
 
-def grouped(
+def binned_means(
     x: Array,
     outcome: Array,
     weights: Array,
     most: int = 10,
     is_rate: bool = True,
     clusters: Clusters | None = None,
-) -> Groups:
+) -> BinnedMeans:
     """By each value of `x` if it has at most `most`, else in that many groups of equal size."""
     edges, place = np.unique(x, return_inverse=True)
     if len(edges) > most:
@@ -165,13 +172,13 @@ def grouped(
         own = member == at
         cases[at] /= design_effect(clusters, weights * own, deviations * own)
     if is_rate:
-        lows, highs = wilson(means * cases, cases)
+        lows, highs = wilson_interval(means * cases, cases)
     else:
         freedom = np.where(sizes > 1, sizes - 1, np.nan)
         variances = total(deviations**2) / freedom
         half = special.stdtrit(freedom, 0.975) * np.sqrt(variances / cases)
         lows, highs = means - half, means + half
-    return Groups(member, total(x) / sizes, sizes, means, lows, highs)
+    return BinnedMeans(member, total(x) / sizes, sizes, means, lows, highs)
 
 
 def confusion_matrix(y: Array, answers: Array, weights: Array, classes: int) -> Array:
@@ -181,7 +188,7 @@ def confusion_matrix(y: Array, answers: Array, weights: Array, classes: int) -> 
 
 
 @np.errstate(invalid="ignore")
-def per_class(confusion: Array, unit: str = "row") -> dict[str, Array]:
+def per_class_metrics(confusion: Array, unit: str = "row") -> dict[str, Array]:
     right, actual, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     return {
         f"{unit.title()}s": actual.round().astype(int),
@@ -200,6 +207,6 @@ def worst_rows(judged: BlockedProblem, z: Array, most: int) -> NDArray[np.intp]:
 
 def normal_quantiles(residuals: Array, weights: Array) -> tuple[Array, Array, Array]:
     """Normal errors of the same mean and spread, and the residuals and their weights in order."""
-    order, (mean, spread) = np.argsort(residuals), mean_and_spread(residuals, weights)
+    order, (mean, spread) = np.argsort(residuals), weighted_mean_and_std(residuals, weights)
     positions = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
     return mean + spread * special.ndtri(positions), residuals[order], weights[order]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from logreg.core import Array
-from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.model.fitted import FinalFit
 from logreg.settings import ThresholdSettings
 
 
 @dataclass(frozen=True, eq=False)
-class Confusion:
+class ConfusionCounts:
     """Counts of true and false positives and negatives, with an entry per threshold."""
 
     tp: Array
@@ -44,23 +44,25 @@ class Confusion:
         return _share(self.tp + self.fp, self.tn + self.fn)
 
 
-def confusion(y: Array, probabilities: Array, weights: Array, thresholds: Array) -> Confusion:
+def confusion_counts(
+    y: Array, probabilities: Array, weights: Array, thresholds: Array
+) -> ConfusionCounts:
     order = np.argsort(probabilities)
     below = probabilities[order].searchsorted(thresholds, side="right")
     positives, negatives = (np.append(0, (weights * own)[order].cumsum()) for own in (y, 1 - y))
     fn, tn = positives[below], negatives[below]
-    return Confusion(tp=positives[-1] - fn, fp=negatives[-1] - tn, fn=fn, tn=tn)
+    return ConfusionCounts(tp=positives[-1] - fn, fp=negatives[-1] - tn, fn=fn, tn=tn)
 
 
-def threshold_for(fitted: BlockedProblem, theta: Array, settings: ThresholdSettings) -> float:
+def choose_threshold(fitted: BlockedProblem, theta: Array, settings: ThresholdSettings) -> float:
     """The typed threshold, or the rule's best on the rows that the model was fitted to."""
     if not fitted.loss.is_binary or settings.threshold_rule == "typed":
         return settings.threshold
     return best_threshold(fitted.labels, fitted.predict(theta)[:, 0], fitted.weights, settings)
 
 
-def final_threshold(fit: FinalFit, settings: ThresholdSettings) -> float:
-    return threshold_for(fit.problem, fit.model.theta, settings)
+def choose_final_threshold(fit: FinalFit, settings: ThresholdSettings) -> float:
+    return choose_threshold(fit.problem, fit.model.theta, settings)
 
 
 def best_threshold(
@@ -69,7 +71,7 @@ def best_threshold(
     # Halfway between neighbours, so that no row sits on the line and rounding moves none across.
     distinct = np.unique(np.r_[0, probabilities.round(12), 1])
     candidates = (distinct[:-1] + distinct[1:]) / 2
-    counts = confusion(y, probabilities, weights, candidates)
+    counts = confusion_counts(y, probabilities, weights, candidates)
     if settings.threshold_rule == "youden":
         merit = counts.sensitivity + counts.specificity
     elif settings.threshold_rule == "f1":

@@ -26,7 +26,7 @@ INK = "#1d2330"  # chart.js draws this in the theme's text colour
 GRID = "rgba(138,144,156,0.18)"
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 SMALLEST_MARKER, LARGEST_MARKER = 3, 30
-MOST_TICKS = 6
+MAX_TICKS = 6
 SYMBOLS = (
     "circle",
     "diamond",
@@ -39,21 +39,21 @@ SYMBOLS = (
 )
 
 
-def colour(position: int) -> str:
+def palette_colour(position: int) -> str:
     return PALETTE[position % len(PALETTE)]
 
 
-def faded(solid: str, opacity: float) -> str:
+def with_opacity(solid: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(solid[1:])
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def text(raw: str) -> str:
+def escape_text(raw: str) -> str:
     """Users' text, so that Plotly reads no tag, template or formula in it."""
     return html.escape(raw, quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
-def numbers(values: ArrayLike) -> dict[str, str]:
+def encode_array(values: ArrayLike) -> dict[str, str]:
     """An array in Plotly's binary form, in single precision where the eye could not tell."""
     array = np.asarray(values, dtype=np.float64)
     finite = array[np.isfinite(array)]
@@ -64,13 +64,16 @@ def numbers(values: ArrayLike) -> dict[str, str]:
     return packed | ({"shape": ",".join(map(str, array.shape))} if array.ndim > 1 else {})
 
 
-def xy(x: ArrayLike, y: ArrayLike) -> dict[str, Any]:
+def coordinates(x: ArrayLike, y: ArrayLike) -> dict[str, Any]:
     """Dates go as text, since Plotly would move a number to the viewer's time zone."""
     x = np.asarray(x)
-    return {"x": x.astype(str).tolist() if x.dtype.kind == "M" else numbers(x), "y": numbers(y)}
+    return {
+        "x": x.astype(str).tolist() if x.dtype.kind == "M" else encode_array(x),
+        "y": encode_array(y),
+    }
 
 
-def line(
+def line_trace(
     uid: str, name: str | None, shade: str, x: ArrayLike = (), y: ArrayLike = (), **style: Any
 ) -> Trace:
     """With no name, it stays out of the legend and of hover labels."""
@@ -79,7 +82,7 @@ def line(
     return _trace(uid, name, x, y) | {"mode": "lines", "line": look}
 
 
-def dots(
+def marker_trace(
     uid: str, name: str | None, shade: str, x: ArrayLike = (), y: ArrayLike = (), **style: Any
 ) -> Trace:
     look = {"color": shade, "size": 7} | style
@@ -88,7 +91,7 @@ def dots(
     return _trace(uid, name, x, y) | {"mode": "markers", "marker": look}
 
 
-def sizes_by(weights: np.ndarray, usual: float) -> Any:
+def marker_sizes(weights: np.ndarray, usual: float) -> Any:
     """Markers whose areas grow with their weights, if these differ."""
     if not len(weights) or np.ptp(weights) == 0:
         return usual
@@ -96,7 +99,7 @@ def sizes_by(weights: np.ndarray, usual: float) -> Any:
     return np.maximum(largest * np.sqrt(weights / weights.max()), SMALLEST_MARKER).round(1)
 
 
-def area(uid: str, fill: str, x: ArrayLike = (), y: ArrayLike = ()) -> Trace:
+def area_trace(uid: str, fill: str, x: ArrayLike = (), y: ArrayLike = ()) -> Trace:
     return _trace(uid, None, x, y) | {"mode": "none", "fill": "toself", "fillcolor": fill}
 
 
@@ -104,14 +107,14 @@ def area(uid: str, fill: str, x: ArrayLike = (), y: ArrayLike = ()) -> Trace:
 def error_bars(
     values: np.ndarray, lows: np.ndarray, highs: np.ndarray, shade: str
 ) -> dict[str, Any]:
-    ends = {"array": numbers(highs - values), "arrayminus": numbers(values - lows)}
+    ends = {"array": encode_array(highs - values), "arrayminus": encode_array(values - lows)}
     return ends | {"color": shade, "thickness": 1.3, "width": 0}
 
 
-def axis(title: str, ticks: Sequence[str] = (), **more: Any) -> dict[str, Any]:
+def make_axis(title: str, ticks: Sequence[str] = (), **more: Any) -> dict[str, Any]:
     """`ticks` name the positions 0, 1, 2 and so on."""
     look = {
-        "title": {"text": text(title), "standoff": 6},
+        "title": {"text": escape_text(title), "standoff": 6},
         "gridcolor": GRID,
         "zeroline": False,
         "exponentformat": "e",
@@ -120,12 +123,12 @@ def axis(title: str, ticks: Sequence[str] = (), **more: Any) -> dict[str, Any]:
         "minorloglabels": "complete",
     }
     if ticks:
-        look |= {"tickvals": list(range(len(ticks))), "ticktext": list(map(text, ticks))}
+        look |= {"tickvals": list(range(len(ticks))), "ticktext": list(map(escape_text, ticks))}
         look |= {"automargin": True}
     return look | more
 
 
-def ticked_axis(
+def make_axis_with_ticks(
     title: str, low: float, high: float, log: bool = False, whole: bool = False
 ) -> dict[str, Any]:
     """With its ends and its ticks spelled out, so that layer.js can draw it as Plotly would."""
@@ -133,7 +136,7 @@ def ticked_axis(
         low, high = (math.log10(max(end, high * 1e-20)) for end in (low, high))
     margin = max(0.05 * (high - low), 0.003 * abs(high)) or 1.0  # finer ticks would not fit
     low, high = low - margin, high + margin
-    gap = max((high - low) / MOST_TICKS, 1.0 if whole or log else 1e-300)
+    gap = max((high - low) / MAX_TICKS, 1.0 if whole or log else 1e-300)
     power = 10.0 ** math.floor(math.log10(gap))
     gap = next(power * each for each in (1, 2, 5, 10) if power * each >= gap)
     ticks = [gap * at for at in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
@@ -142,7 +145,7 @@ def ticked_axis(
     is_plain = whole or all(each == 0 or 1e-3 <= abs(each) < 1e6 for each in ticks)
     labels = [f"{each:,.7g}" if is_plain or not each else _with_power(each) for each in ticks]
     scale = "log" if log else "linear"
-    return axis(title, type=scale, range=[low, high], tickvals=ticks, ticktext=labels)
+    return make_axis(title, type=scale, range=[low, high], tickvals=ticks, ticktext=labels)
 
 
 def _with_power(value: float) -> str:
@@ -150,7 +153,7 @@ def _with_power(value: float) -> str:
     return f"{float(digits):g}e{int(power)}"
 
 
-def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **more: Any) -> Figure:
+def make_figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **more: Any) -> Figure:
     layout = {
         "xaxis": x,
         "yaxis": y,
@@ -174,7 +177,7 @@ def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **more: An
     return {"data": traces, "layout": layout | more}
 
 
-def patched(base: Figure, patch: Patch) -> Figure:
+def apply_patch(base: Figure, patch: Patch) -> Figure:
     return {
         "data": [trace | patch.get(trace["uid"], {}) for trace in base["data"]],
         "layout": base["layout"] | patch.get("layout", {}),
@@ -182,5 +185,7 @@ def patched(base: Figure, patch: Patch) -> Figure:
 
 
 def _trace(uid: str, name: str | None, x: ArrayLike, y: ArrayLike) -> Trace:
-    label = {"showlegend": False, "hoverinfo": "skip"} if name is None else {"name": text(name)}
-    return {"type": "scatter", "uid": uid, **label, **xy(x, y)}
+    label = (
+        {"showlegend": False, "hoverinfo": "skip"} if name is None else {"name": escape_text(name)}
+    )
+    return {"type": "scatter", "uid": uid, **label, **coordinates(x, y)}

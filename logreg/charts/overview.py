@@ -10,64 +10,66 @@ from logreg.charts.figure import (
     ORANGE,
     Figure,
     Trace,
-    axis,
-    colour,
-    dots,
-    faded,
-    figure,
-    numbers,
-    sizes_by,
-    text,
-    xy,
+    coordinates,
+    encode_array,
+    escape_text,
+    make_axis,
+    make_figure,
+    marker_sizes,
+    marker_trace,
+    palette_colour,
+    with_opacity,
 )
 from logreg.core import Array
-from logreg.data.bases import basis_of
 from logreg.data.dataset import Dataset
 from logreg.data.sampling import stratified_sample
+from logreg.encoding.bases import make_basis
 
 BINS = 24
-MOST_POINTS = 600
-MOST_CORRELATED = 60
+MAX_POINTS = 600
+MAX_CORRELATED_COLUMNS = 60
 ROWS_CORRELATED = 100_000
 
 
-def balance_figure(dataset: Dataset) -> Figure:
+def target_distribution_figure(dataset: Dataset) -> Figure:
     """The size of each class, or the distribution of a number target."""
     target, weights, unit = dataset.target, dataset.cases.weights, _unit(dataset)
     if not target.classes:
         counts, edges = np.histogram(dataset.y, BINS, weights=weights)
         bars = _bars("rows", unit, BLUE, (edges[:-1] + edges[1:]) / 2, counts)
-        return figure([bars], axis(target.name), axis(unit), bargap=0.08)
+        return make_figure([bars], make_axis(target.name), make_axis(unit), bargap=0.08)
     counts = np.bincount(dataset.y.astype(np.intp), weights)
     bars = _bars("rows", unit, BLUE, np.arange(len(counts)), counts)
-    bars["marker"] = {"color": [colour(label) for label in range(len(counts))]}
+    bars["marker"] = {"color": [palette_colour(label) for label in range(len(counts))]}
     bars |= {
         "text": [f"{size:,.0f} ({size / counts.sum():.0%})" for size in counts],
         "hoverinfo": "skip",
     }
     bars |= {"textposition": "outside", "cliponaxis": False, "textfont": {"color": INK}}
-    return figure([bars], axis(target.name, target.classes), axis(unit))
+    return make_figure([bars], make_axis(target.name, target.classes), make_axis(unit))
 
 
-def feature_figure(dataset: Dataset, at: int) -> Figure:
+def feature_against_target_figure(dataset: Dataset, at: int) -> Figure:
     """One feature against the target."""
     feature, target = dataset.features[at], dataset.target
     present = ~np.isnan(column := dataset.column(at))
     x, y, weights = column[present], dataset.y[present], dataset.cases.weights[present]
-    x_axis = axis(feature.name, feature.levels)
+    x_axis = make_axis(feature.name, feature.levels)
     if not target.classes:
-        rows = stratified_sample(y, MOST_POINTS, by_class=False)
+        rows = stratified_sample(y, MAX_POINTS, by_class=False)
         jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(rows)) * bool(feature.levels)
-        size = sizes_by(weights[rows], 5)
-        marks = dots("rows", "Rows", faded(BLUE, 0.6), x[rows] + jitter, y[rows], size=size)
-        return figure([marks], x_axis, axis(target.name))
+        size = marker_sizes(weights[rows], 5)
+        marks = marker_trace(
+            "rows", "Rows", with_opacity(BLUE, 0.6), x[rows] + jitter, y[rows], size=size
+        )
+        return make_figure([marks], x_axis, make_axis(target.name))
     edges = _edges(x, len(feature.levels))
     traces = [
-        _bars(f"class{label}", name, colour(label), (edges[:-1] + edges[1:]) / 2, counts)
+        _bars(f"class{label}", name, palette_colour(label), (edges[:-1] + edges[1:]) / 2, counts)
         for label, name in enumerate(target.classes)
         for counts in [np.histogram(x, edges, weights=weights * (y == label))[0]]
     ]
-    return figure(traces, x_axis, axis(_unit(dataset)), barmode="stack", bargap=0.08)
+    return make_figure(traces, x_axis, make_axis(_unit(dataset)), barmode="stack", bargap=0.08)
 
 
 def correlation_figure(dataset: Dataset) -> Figure | None:
@@ -75,10 +77,10 @@ def correlation_figure(dataset: Dataset) -> Figure | None:
     target, step = dataset.target, len(dataset.y) // ROWS_CORRELATED + 1
     every = (
         (name, basis.column(dataset.column(at)[::step], place))
-        for at, basis in enumerate(map(basis_of, dataset.features))
+        for at, basis in enumerate(map(make_basis, dataset.features))
         for place, name in enumerate(basis.column_names)
     )
-    columns = list(islice(every, MOST_CORRELATED))
+    columns = list(islice(every, MAX_CORRELATED_COLUMNS))
     if target.outputs == 1:
         name = f"{target.name}={target.positive}" if target.positive else target.name
         columns.append((name, dataset.y[::step]))
@@ -89,14 +91,14 @@ def correlation_figure(dataset: Dataset) -> Figure | None:
         np.column_stack(values).astype(float), dataset.cases.weights[::step]
     )
     cells = {
-        "type": "heatmap", "uid": "cells", "z": numbers(correlations), "zmin": -1, "zmax": 1,
+        "type": "heatmap", "uid": "cells", "z": encode_array(correlations), "zmin": -1, "zmax": 1,
         "colorscale": [[0, ORANGE], [0.5, "rgba(160,160,160,0.08)"], [1, BLUE]],
         "texttemplate": "%{z:.2f}" if len(names) <= 12 else "", "textfont": {"color": INK},
         "hovertemplate": "%{x}<br>%{y}<br>%{z:.2f}<extra></extra>", "xgap": 1, "ygap": 1,
         "colorbar": {"thickness": 10, "outlinewidth": 0},
     }  # fmt: skip
-    y_axis = axis("", names, autorange="reversed", showgrid=False)
-    return figure([cells], axis("", names, showgrid=False), y_axis)
+    y_axis = make_axis("", names, autorange="reversed", showgrid=False)
+    return make_figure([cells], make_axis("", names, showgrid=False), y_axis)
 
 
 @np.errstate(all="ignore")
@@ -125,4 +127,10 @@ def _edges(x: Array, levels: int) -> np.ndarray:
 
 
 def _bars(uid: str, name: str, shade: str, x: np.ndarray, y: np.ndarray) -> Trace:
-    return {"type": "bar", "uid": uid, "name": text(name), "marker": {"color": shade}, **xy(x, y)}
+    return {
+        "type": "bar",
+        "uid": uid,
+        "name": escape_text(name),
+        "marker": {"color": shade},
+        **coordinates(x, y),
+    }

@@ -14,19 +14,19 @@ from logreg.charts.figure import (
     SYMBOLS,
     Patch,
     Trace,
-    axis,
-    colour,
-    dots,
-    faded,
-    numbers,
-    sizes_by,
-    text,
-    xy,
+    coordinates,
+    encode_array,
+    escape_text,
+    make_axis,
+    marker_sizes,
+    marker_trace,
+    palette_colour,
+    with_opacity,
 )
+from logreg.common.formatting import counted, format_percent
 from logreg.core import Array
 from logreg.data.feature import Feature
 from logreg.data.target import Target
-from logreg.wording import counted, percent
 
 JITTER = 0.28
 MOST_SPREAD_VALUES = 12
@@ -37,7 +37,7 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class ScatterPoints:
     target: Target
     features: tuple[Feature, ...]
     values: Array
@@ -66,14 +66,16 @@ class Points:
         jitter = JITTER * (2 * (np.sin(self.lines * (12.9898 + at)) * 43758.5453 % 1) - 1)
         if feature.levels:
             ends = [-0.5, len(feature.levels) - 0.5]
-            return values + jitter, axis(feature.name, feature.levels, range=ends, showgrid=False)
+            return values + jitter, make_axis(
+                feature.name, feature.levels, range=ends, showgrid=False
+            )
         look: dict[str, Any] = {"showgrid": not self.target.classes, "automargin": True}
         frame = self.axis_anchors[:, at]
         if spread and self.has_few_integers(at):
             values, frame = values + jitter, np.r_[frame - JITTER, frame + JITTER]
             look |= {"dtick": 1}
         title = feature.name + " (days since 1970)" * (feature.kind == "date")
-        return values, axis(title, range=extent(frame, values), **look)
+        return values, make_axis(title, range=axis_range(frame, values), **look)
 
     def has_few_integers(self, at: int) -> bool:
         """Whether a feature is a few whole numbers, whose points would lie on top of each other."""
@@ -82,29 +84,34 @@ class Points:
         return bool(not self.features[at].levels and is_few and not (own % 1).any())
 
     def positions_patch(self, x: Array, y: Array) -> Patch:
-        return {uid: xy(x[rows], y[rows]) for uid, rows in self.rows_by_trace.items()}
+        return {uid: coordinates(x[rows], y[rows]) for uid, rows in self.rows_by_trace.items()}
 
     def traces(self, x: Array, y: Array) -> list[Trace]:
         names = self.target.classes or ("Training row",)
-        sizes = sizes_by(self.weights, 7 if len(x) <= CROWDED else 5.5)
+        sizes = marker_sizes(self.weights, 7 if len(x) <= CROWDED else 5.5)
         is_sized = isinstance(sizes, np.ndarray)
-        traces = [dots("losses", None, faded(RED, 0.3), line={"width": 0})]
+        traces = [marker_trace("losses", None, with_opacity(RED, 0.3), line={"width": 0})]
         for uid, rows in self.rows_by_trace.items():
             is_test, label = _parts(uid)
-            shade = colour(label) if self.target.classes else BLUE
+            shade = palette_colour(label) if self.target.classes else BLUE
             symbol = SYMBOLS[label % len(SYMBOLS)] + "-open" * is_test
             look = {"symbol": symbol, "size": sizes, "line": {"width": 1.5 * is_test}}
             look |= {"size": sizes[rows], "opacity": 0.75} if is_sized else {}
-            trace = dots(uid, names[label], shade, x[rows], y[rows], **look)
+            trace = marker_trace(uid, names[label], shade, x[rows], y[rows], **look)
             if self.counts is not None:
                 trace["text"] = [counted(int(each), "case") for each in self.counts[rows]]
             traces.append(
                 trace
                 | {"showlegend": not is_test, "legendgroup": f"class{label}"}
-                | {"customdata": numbers(self.lines[rows]), "hovertemplate": self._hover(uid, rows)}
+                | {
+                    "customdata": encode_array(self.lines[rows]),
+                    "hovertemplate": self._hover(uid, rows),
+                }
             )
         if self.is_test.any():
-            traces.append(dots("key", "Test row", GREY, [np.nan], [np.nan], symbol="circle-open"))
+            traces.append(
+                marker_trace("key", "Test row", GREY, [np.nan], [np.nan], symbol="circle-open")
+            )
         return traces
 
     @property
@@ -114,8 +121,8 @@ class Points:
         return {"color": INK, "symbol": "x-thin-open", "size": size, "line": {"width": width}}
 
     def misclassified_patch(self, wrong: Mask, x: Array, y: Array) -> Patch:
-        crosses = xy(x[wrong], y[wrong])
-        if np.ndim(sizes := sizes_by(self.weights, self.misclassified_marker["size"])):
+        crosses = coordinates(x[wrong], y[wrong])
+        if np.ndim(sizes := marker_sizes(self.weights, self.misclassified_marker["size"])):
             crosses["marker"] = self.misclassified_marker | {"size": sizes[wrong].tolist()}
         return {"mistakes": crosses}
 
@@ -123,17 +130,24 @@ class Points:
         """A disc behind each training row, whose area is its share of the loss."""
         rows = ~self.is_test
         sizes = LARGEST_SHARE * np.sqrt(shares[rows] / (shares[rows].max() or 1))
-        look = {"color": faded(RED, 0.3), "size": sizes.round(1).tolist(), "line": {"width": 0}}
-        patch: Patch = {"losses": xy(x[rows], y[rows]) | {"marker": look}}
+        look = {
+            "color": with_opacity(RED, 0.3),
+            "size": sizes.round(1).tolist(),
+            "line": {"width": 0},
+        }
+        patch: Patch = {"losses": coordinates(x[rows], y[rows]) | {"marker": look}}
         for uid, own in self.rows_by_trace.items():
             if uid.startswith("train"):
                 hover = self._hover(uid, own, "<br>%{hovertext} of the loss")
-                patch[uid] = {"hovertemplate": hover, "hovertext": list(map(percent, shares[own]))}
+                patch[uid] = {
+                    "hovertemplate": hover,
+                    "hovertext": list(map(format_percent, shares[own])),
+                }
         return patch
 
     def _hover(self, uid: str, rows: Mask, more: str = "") -> str | list[str]:
         is_test, label = _parts(uid)
-        about = f"{text(self.target.classes[label])}, " if self.target.classes else ""
+        about = f"{escape_text(self.target.classes[label])}, " if self.target.classes else ""
         if self.counts is None:
             about += "test row" if is_test else "training row"
         else:
@@ -145,12 +159,12 @@ class Points:
         )
 
 
-def extent(frame: Array, values: Array | None = None) -> list[float]:
+def axis_range(frame: Array, values: Array | None = None) -> list[float]:
     """An axis's ends: a little beyond `frame`, and further only for `values` that lie outside."""
     margin = 0.06 * float(np.ptp(frame)) or 1.0
     low, high = float(frame.min()) - margin, float(frame.max()) + margin
     if values is not None and not ((low <= values) & (values <= high)).all():
-        return extent(np.r_[frame, values])
+        return axis_range(np.r_[frame, values])
     return [low, high]
 
 

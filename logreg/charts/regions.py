@@ -10,7 +10,7 @@ import numpy as np
 from contourpy import FillType, LineType, contour_generator
 from scipy.special import logit
 
-from logreg.charts.figure import Patch, Trace, area, colour, faded, xy
+from logreg.charts.figure import Patch, Trace, area_trace, coordinates, palette_colour, with_opacity
 from logreg.core.losses import Array, softmax
 
 # Each band lies over the last, so the shade deepens with the probability.
@@ -21,7 +21,7 @@ FARTHEST_SCORE = 1e30
 
 
 @dataclass(frozen=True, eq=False)
-class Mesh:
+class ScoreGrid:
     x: Array
     y: Array
 
@@ -36,7 +36,7 @@ class Mesh:
             fields = [-z[:, 0], z[:, 0]]
             bands = [[(field, float(logit(p))) for p in TWO_CLASS_BANDS] for field in fields]
         else:
-            pairs = zip(leads(z).T, softmax(z).T, strict=True)
+            pairs = zip(class_margins(z).T, softmax(z).T, strict=True)
             bands = [[(lead, 0.0), (p, CONFIDENT)] for lead, p in pairs]
         return {
             f"band{label}_{depth}": self._above(field, level)
@@ -48,7 +48,7 @@ class Mesh:
         if z.shape[1] == 1:
             fields = [z[:, 0] - np.clip(logit(threshold), -FARTHEST_SCORE, FARTHEST_SCORE)]
         else:
-            fields = list(leads(z).T[1:])
+            fields = list(class_margins(z).T[1:])
         lines = [each for field in fields for each in self._contours(field).lines(0.0)]
         return self._outline(lines, BOUNDARY_TURN)
 
@@ -72,19 +72,19 @@ class Mesh:
             along[0] + at * (along[1] - along[0])
             for along, at in zip((self.x, self.y), steps.T, strict=True)
         )
-        return xy(x, y)
+        return coordinates(x, y)
 
 
 def shading_traces(classes: int) -> list[Trace]:
     depths, opacity = (len(TWO_CLASS_BANDS), 0.07) if classes == 2 else (2, 0.12)
     return [
-        area(f"band{label}_{depth}", faded(colour(label), opacity))
+        area_trace(f"band{label}_{depth}", with_opacity(palette_colour(label), opacity))
         for label in range(classes)
         for depth in range(depths)
     ]
 
 
-def leads(z: Array) -> Array:
+def class_margins(z: Array) -> Array:
     """How far each class's score is above the best of the others."""
     second, first = np.sort(z, axis=1)[:, -2:].T
     best_other: Array = np.where(z == first[:, None], second[:, None], first[:, None])

@@ -15,39 +15,44 @@ from logreg.charts.figure import (
     Figure,
     Patch,
     Trace,
-    axis,
-    colour,
-    dots,
-    figure,
-    line,
-    xy,
+    coordinates,
+    line_trace,
+    make_axis,
+    make_figure,
+    marker_trace,
+    palette_colour,
 )
-from logreg.charts.points import Points, extent
-from logreg.charts.regions import Mesh, leads, shading_traces
+from logreg.charts.points import ScatterPoints, axis_range
+from logreg.charts.regions import ScoreGrid, class_margins, shading_traces
 from logreg.core import Array
-from logreg.data.encoding import Encoding
-from logreg.fitting.design import Design, scores
+from logreg.encoding.encoding import Encoding
+from logreg.fitting.design_matrix import DesignMatrix, compute_scores
 
 GRID_POINTS = 81
 CURVE_POINTS = 161
-Weights = tuple[Array, float]  # θ and its threshold
-Places = tuple[Array, Array]
+ThetaAndThreshold = tuple[Array, float]  # θ and its threshold
+Positions = tuple[Array, Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class ScatterPlot:
     base: Figure
     caption: str
-    locate_points: Callable[[Array], Places]  # the points, from their scores
-    draw_models: Callable[[Weights, Weights | None, Places], Patch]  # our model and scikit-learn's
-    points: Points
-    X: Design
+    locate_points: Callable[[Array], Positions]  # the points, from their scores
+    draw_models: Callable[
+        [ThetaAndThreshold, ThetaAndThreshold | None, Positions], Patch
+    ]  # our model and scikit-learn's
+    points: ScatterPoints
+    X: DesignMatrix
 
     def patch_for(
-        self, ours: Weights, theirs: Weights | None, total_loss: float | None = None
+        self,
+        ours: ThetaAndThreshold,
+        theirs: ThetaAndThreshold | None,
+        total_loss: float | None = None,
     ) -> Patch:
         """Given the training rows' `total_loss`, each shows its share."""
-        points, task, z = self.points, self.points.target.family, scores(self.X, ours[0])
+        points, task, z = self.points, self.points.target.family, compute_scores(self.X, ours[0])
         places, h = self.locate_points(z), task.predict(z)
         patch = self.draw_models(ours, theirs, places)
         if task.has_classes:
@@ -63,7 +68,7 @@ class Picture:
         return patch
 
 
-def flat_figure(points: Points, shown: tuple[int, ...]) -> tuple[Figure, Places]:
+def points_only_figure(points: ScatterPoints, shown: tuple[int, ...]) -> tuple[Figure, Positions]:
     """The points along one feature or two, with no model: all that an empty plane has."""
     target, is_slice = points.target, len(shown) < len(points.features)
     x, x_axis = points.positions_and_axis(shown[0], is_slice)
@@ -76,19 +81,25 @@ def flat_figure(points: Points, shown: tuple[int, ...]) -> tuple[Figure, Places]
         )
         title = f"Probability of {target.event_label}" if target.positive else "Probability"
         y = np.asarray(heights[points.y.astype(np.intp)], np.float64)
-        y_axis = axis(title, range=extent(np.r_[heights, 1]), tickvals=[0, 0.25, 0.5, 0.75, 1])
+        y_axis = make_axis(
+            title, range=axis_range(np.r_[heights, 1]), tickvals=[0, 0.25, 0.5, 0.75, 1]
+        )
     else:
         y = points.y
-        y_axis = axis(target.name, range=extent(points.axis_anchors[:, -1], y), automargin=True)
-    return figure(points.traces(x, y), x_axis, y_axis, showlegend=True), (x, y)
+        y_axis = make_axis(
+            target.name, range=axis_range(points.axis_anchors[:, -1], y), automargin=True
+        )
+    return make_figure(points.traces(x, y), x_axis, y_axis, showlegend=True), (x, y)
 
 
-def picture(points: Points, encoding: Encoding, shown: tuple[int, ...]) -> Picture:
+def make_scatter_plot(
+    points: ScatterPoints, encoding: Encoding, shown: tuple[int, ...]
+) -> ScatterPlot:
     """Along the features `shown`, or with none, along the model's own scores."""
     X = encoding.design_matrix(points.values)
     if not shown:
         return (_score_plane if points.target.classes else _predicted_against_actual)(points, X)
-    flat, places = flat_figure(points, shown)
+    flat, places = points_only_figure(points, shown)
     ends = [flat["layout"][name]["range"] for name in ("xaxis", "yaxis")]
     kind = _plane if len(shown) == 2 else _s_curve if points.target.classes else _fitted_curve
     traces, draw, caption = kind(points, encoding, shown, ends)
@@ -99,70 +110,82 @@ def picture(points: Points, encoding: Encoding, shown: tuple[int, ...]) -> Pictu
         )
         caption += " Whole numbers are spread apart." * any(map(points.has_few_integers, shown))
     base = flat | {"data": _around(flat["data"], points) + traces}
-    return Picture(base, caption, lambda _: places, draw, points, X)
+    return ScatterPlot(base, caption, lambda _: places, draw, points, X)
 
 
-Drawing = tuple[list[Trace], Callable[[Weights, Weights | None, Places], Patch], str]
+Drawing = tuple[
+    list[Trace], Callable[[ThetaAndThreshold, ThetaAndThreshold | None, Positions], Patch], str
+]
 
 
-def is_straight(points: Points, encoding: Encoding, shown: tuple[int, ...]) -> bool:
+def is_model_straight(points: ScatterPoints, encoding: Encoding, shown: tuple[int, ...]) -> bool:
     are_plain = all(encoding.bases[at].is_identity for at in shown)
     bends = encoding.degree > 1 or encoding.dependent_features.dependents_of(shown)
     return points.target.outputs == 1 and are_plain and not bends
 
 
 def _plane(
-    points: Points, encoding: Encoding, shown: tuple[int, ...], ends: list[list[float]]
+    points: ScatterPoints, encoding: Encoding, shown: tuple[int, ...], ends: list[list[float]]
 ) -> Drawing:
-    size = 2 if is_straight(points, encoding, shown) else GRID_POINTS
-    grid = Mesh(*(_across(each, size) for each in ends))
+    size = 2 if is_model_straight(points, encoding, shown) else GRID_POINTS
+    grid = ScoreGrid(*(_across(each, size) for each in ends))
     G = encoding.design_matrix_along(shown, grid.points)
 
-    def draw(ours: Weights, theirs: Weights | None, _: Places) -> Patch:
-        z = scores(G, ours[0])
+    def draw(ours: ThetaAndThreshold, theirs: ThetaAndThreshold | None, _: Positions) -> Patch:
+        z = compute_scores(G, ours[0])
         patch = grid.shading_patch(z) | {"ours": grid.boundary(z, ours[1])}
         return patch | (
-            {"theirs": grid.boundary(scores(G, theirs[0]), theirs[1])} if theirs else {}
+            {"theirs": grid.boundary(compute_scores(G, theirs[0]), theirs[1])} if theirs else {}
         )
 
     return [], draw, "The deeper the shade, the surer the model is of that class."
 
 
 def _fitted_curve(
-    _: Points, encoding: Encoding, shown: tuple[int, ...], ends: list[list[float]]
+    _: ScatterPoints, encoding: Encoding, shown: tuple[int, ...], ends: list[list[float]]
 ) -> Drawing:
     along = _across(ends[0], CURVE_POINTS)
     G = encoding.design_matrix_along(shown, along[:, None])
 
-    def draw(ours: Weights, theirs: Weights | None, _: Places) -> Patch:
+    def draw(ours: ThetaAndThreshold, theirs: ThetaAndThreshold | None, _: Positions) -> Patch:
         fits = {"ours": ours} | ({"theirs": theirs} if theirs else {})
-        return {uid: xy(along, scores(G, theta)[:, 0]) for uid, (theta, _) in fits.items()}
+        return {
+            uid: coordinates(along, compute_scores(G, theta)[:, 0])
+            for uid, (theta, _) in fits.items()
+        }
 
     return [], draw, "The line is the model's prediction."
 
 
 def _s_curve(
-    points: Points, encoding: Encoding, shown: tuple[int, ...], ends: list[list[float]]
+    points: ScatterPoints, encoding: Encoding, shown: tuple[int, ...], ends: list[list[float]]
 ) -> Drawing:
     target, along = points.target, _across(ends[0], CURVE_POINTS)
-    G, grid = encoding.design_matrix_along(shown, along[:, None]), Mesh(along, np.array(ends[1]))
+    G, grid = (
+        encoding.design_matrix_along(shown, along[:, None]),
+        ScoreGrid(along, np.array(ends[1])),
+    )
 
-    def draw(ours: Weights, theirs: Weights | None, _: Places) -> Patch:
-        z = scores(G, ours[0])
+    def draw(ours: ThetaAndThreshold, theirs: ThetaAndThreshold | None, _: Positions) -> Patch:
+        z = compute_scores(G, ours[0])
         patch = grid.shading_patch(np.tile(z, (2, 1)))
         for label, curve in enumerate(target.family.predict(z).T):
-            patch[f"curve{label}"] = xy(along, curve)
+            patch[f"curve{label}"] = coordinates(along, curve)
         patch["ours"] = grid.boundary(np.tile(z, (2, 1)), ours[1])
         if theirs:
-            patch["theirs"] = grid.boundary(np.tile(scores(G, theirs[0]), (2, 1)), theirs[1])
+            patch["theirs"] = grid.boundary(
+                np.tile(compute_scores(G, theirs[0]), (2, 1)), theirs[1]
+            )
         return patch
 
-    shades = [BLUE] if target.outputs == 1 else map(colour, range(target.outputs))
-    curves = [line(f"curve{label}", None, shade, width=3) for label, shade in enumerate(shades)]
+    shades = [BLUE] if target.outputs == 1 else map(palette_colour, range(target.outputs))
+    curves = [
+        line_trace(f"curve{label}", None, shade, width=3) for label, shade in enumerate(shades)
+    ]
     return curves, draw, "The curve is the probability; the class changes at the boundary."
 
 
-def _score_plane(points: Points, X: Design) -> Picture:
+def _score_plane(points: ScatterPoints, X: DesignMatrix) -> ScatterPlot:
     """Many features: the axes are made of the model's own scores, so its boundary is exact."""
     classes, outputs = points.target.classes, points.target.outputs
     rest = _other_differences(X, points.y)
@@ -176,14 +199,14 @@ def _score_plane(points: Points, X: Design) -> Picture:
         caption = "Rows right of the boundary are classed correctly. A slice shows the regions."
     caption += " Height only spreads the rows out, with similar ones together." * (outputs != 3)
 
-    def place(z: Array) -> Places:
+    def place(z: Array) -> Positions:
         if outputs == 3:
             return z[:, 1] - z[:, 0], z[:, 2] - z[:, 0]
-        return (z[:, 0] if outputs == 1 else leads(z)[own]), rest
+        return (z[:, 0] if outputs == 1 else class_margins(z)[own]), rest
 
-    def draw(ours: Weights, theirs: Weights | None, places: Places) -> Patch:
+    def draw(ours: ThetaAndThreshold, theirs: ThetaAndThreshold | None, places: Positions) -> Patch:
         size = GRID_POINTS if outputs == 3 else 2
-        grid = Mesh(*(_across(extent(np.r_[each, -2, 2]), size) for each in places))
+        grid = ScoreGrid(*(_across(axis_range(np.r_[each, -2, 2]), size) for each in places))
         z = grid.points[:, :1]
         if outputs == 3:
             z = np.column_stack([np.zeros(size**2), grid.points])
@@ -195,27 +218,27 @@ def _score_plane(points: Points, X: Design) -> Picture:
         if theirs and outputs <= 3:
             # Their boundary lies in this plane only as far as their scores follow these two axes.
             plane = np.column_stack([np.ones(len(rest)), *places])
-            nearest = np.linalg.lstsq(plane, scores(X, theirs[0]))[0]
+            nearest = np.linalg.lstsq(plane, compute_scores(X, theirs[0]))[0]
             patch["theirs"] = grid.boundary(nearest[0] + grid.points @ nearest[1:], theirs[1])
         return patch
 
-    axes = (axis(each, showgrid=False) for each in titles)
-    base = figure(_around(points.traces(rest, rest), points), *axes)
-    return Picture(base, caption, place, draw, points, X)
+    axes = (make_axis(each, showgrid=False) for each in titles)
+    base = make_figure(_around(points.traces(rest, rest), points), *axes)
+    return ScatterPlot(base, caption, place, draw, points, X)
 
 
-def _predicted_against_actual(points: Points, X: Design) -> Picture:
-    ends, name = extent(points.y), points.target.name
-    traces = [*points.traces(points.y, points.y), line("ideal", "Perfect", INK, ends, ends)]
-    return Picture(
-        figure(traces, axis(f"Actual {name}"), axis(f"Predicted {name}")),
+def _predicted_against_actual(points: ScatterPoints, X: DesignMatrix) -> ScatterPlot:
+    ends, name = axis_range(points.y), points.target.name
+    traces = [*points.traces(points.y, points.y), line_trace("ideal", "Perfect", INK, ends, ends)]
+    return ScatterPlot(
+        make_figure(traces, make_axis(f"Actual {name}"), make_axis(f"Predicted {name}")),
         "The nearer a point is to the line, the better its prediction.",
         lambda z: (points.y, z[:, 0]), lambda _ours, _theirs, places: points.positions_patch(*places),
         points, X,
     )  # fmt: skip
 
 
-def _other_differences(X: Design, y: Array) -> Array:
+def _other_differences(X: DesignMatrix, y: Array) -> Array:
     """The first principal component of what is left of the terms beside their trend with y."""
     A = X.to_dense()[:, 1:]
     A = A - A.mean(axis=0)
@@ -230,13 +253,14 @@ def _across(ends: list[float], points: int) -> Array:
     return np.linspace(ends[0], ends[1], points)
 
 
-def _around(rows: list[Trace], points: Points) -> list[Trace]:
+def _around(rows: list[Trace], points: ScatterPoints) -> list[Trace]:
     """The rows' traces, over the model's shading and under its lines."""
     classes, unseen = len(points.target.classes), {"hoverinfo": "skip"}
     return [
         *shading_traces(classes),
         *rows,
-        *[dots("mistakes", "Mistake", INK, **points.misclassified_marker) | unseen] * bool(classes),
-        line("ours", "Ours", INK, width=2.2) | unseen,
-        line("theirs", "scikit-learn", RED, dash="6px,6px") | unseen,
+        *[marker_trace("mistakes", "Mistake", INK, **points.misclassified_marker) | unseen]
+        * bool(classes),
+        line_trace("ours", "Ours", INK, width=2.2) | unseen,
+        line_trace("theirs", "scikit-learn", RED, dash="6px,6px") | unseen,
     ]

@@ -15,7 +15,7 @@ class State(NamedTuple):
     memory: tuple[Any, ...] = ()  # the solver's own, such as a velocity
 
 
-def begin(problem: Problem, theta: Array) -> State:
+def initial_state(problem: Problem, theta: Array) -> State:
     return State(0, theta, *problem.cost_and_gradient(theta))
 
 
@@ -25,7 +25,7 @@ def move(problem: Problem, state: State, theta: Array, *memory: Any) -> State:
 
 def descend(problem: Problem, step: Callable[..., State], theta: Array) -> Iterator[State]:
     """Every state from `theta` on, until the solver cannot move. The caller may stop sooner."""
-    before, state = None, begin(problem, theta)
+    before, state = None, initial_state(problem, theta)
     while state is not before:
         yield state
         before, state = state, step(problem, state)

@@ -50,7 +50,7 @@ def adam(problem: Problem, state: State, rate: Any) -> State:
 
 def newton(problem: Problem, state: State) -> State:
     """To the lowest point of the bowl that has J's slope and curvature here."""
-    bowl, sizes = well_scaled(problem.hessian(state.theta))
+    bowl, sizes = scale_to_unit_diagonal(problem.hessian(state.theta))
     step = np.linalg.solve(bowl, -state.gradient.T.ravel() / sizes) / sizes
     step = step.reshape(state.theta.T.shape).T
     if state.theta.shape[1] > 1:  # softmax ignores what all classes share, which is only rounding
@@ -58,7 +58,7 @@ def newton(problem: Problem, state: State) -> State:
     return line_search(problem, state, step)
 
 
-def well_scaled(H: Array) -> tuple[Array, Array]:
+def scale_to_unit_diagonal(H: Array) -> tuple[Array, Array]:
     """H with ones on its diagonal, and the sizes divided out. A trace more keeps it invertible."""
     sizes = np.sqrt(np.where(H.diagonal() > 0, H.diagonal(), 1))
     return H / sizes / sizes[:, None] + 1e-14 * np.eye(len(H)), sizes
@@ -69,26 +69,30 @@ def lbfgs(problem: Problem, state: State) -> State:
     guess = 1 / problem.max_hessian_diagonal  # a first H⁻¹, which undoes the columns' sizes
     for moved, change in state.memory[-1:]:
         guess = guess * np.vdot(moved, change) / np.vdot(change, guess * change)
-    after = line_search(problem, state, bfgs(-state.gradient, state.memory, lambda v: guess * v))
+    after = line_search(
+        problem, state, apply_inverse_hessian(-state.gradient, state.memory, lambda v: guess * v)
+    )
     if after is state:
         return state
     pair = after.theta - state.theta, after.gradient - state.gradient
     return after._replace(memory=(*state.memory[-9:], pair) if np.vdot(*pair) > 0 else ())
 
 
-def bfgs(v: Array, pairs: Sequence[tuple[Array, Array]], guess: Callable[[Array], Array]) -> Any:
+def apply_inverse_hessian(
+    v: Array, pairs: Sequence[tuple[Array, Array]], guess: Callable[[Array], Array]
+) -> Any:
     """H⁻¹·v, for the H nearest to a guess that turns each move into its change in ∇J."""
     if not pairs:
         return guess(v)
     *earlier, (moved, change) = pairs
     share = np.vdot(moved, v) / np.vdot(moved, change)
-    rest = bfgs(v - share * change, earlier, guess)
+    rest = apply_inverse_hessian(v - share * change, earlier, guess)
     return rest + (share - np.vdot(change, rest) / np.vdot(moved, change)) * moved
 
 
 def line_search(problem: Problem, state: State, direction: Array) -> State:
     """Halve the step until J falls by a share of what its slope promises."""
-    promised = promised_fall(problem, state, direction)
+    promised = predicted_decrease(problem, state, direction)
     while 1e-16 * state.cost < promised < np.inf:  # rounding would hide anything smaller
         trial = move(problem, state, state.theta + direction)
         if state.cost - trial.cost >= 1e-4 * promised:
@@ -97,7 +101,7 @@ def line_search(problem: Problem, state: State, direction: Array) -> State:
     return state
 
 
-def promised_fall(problem: Problem, state: State, direction: Array) -> float:
+def predicted_decrease(problem: Problem, state: State, direction: Array) -> float:
     """How far J would fall over the whole step, if its smooth part did not bend."""
     fall = -np.vdot(state.gradient, direction)
     if problem.penalty.l1:

@@ -7,27 +7,27 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from logreg.common.errors import UserError
+from logreg.common.formatting import counted
 from logreg.core import Array
-from logreg.errors import UserError
 from logreg.fitting.clusters import Clusters
 from logreg.reading.labels import number_label
 from logreg.reading.table import Column
-from logreg.wording import counted
 
-Rows = NDArray[np.intp]
+Indices = NDArray[np.intp]
 AMOUNT_ROLES = ("count", "trials", "weight")
-MOST_CASES = 1e15  # sums of whole numbers stay exact below this
+MAX_CASES = 1e15  # sums of whole numbers stay exact below this
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
     """An entry for each row. Events out of a total take two: the events, and the others."""
 
-    rows: Rows
+    rows: Indices
     y: Array  # 0 or 1, positions in the target's classes, or numbers
     counts: Array | None = None
     sampling_weights: Array | None = None  # of each case
-    groups: Rows | None = None
+    groups: Indices | None = None
     times: Array | None = None
 
     @property
@@ -76,7 +76,7 @@ class Cases:
     def class_counts(self, classes: int) -> Array:
         return np.bincount(self.y.astype(np.intp), self.entry_counts, classes).astype(np.float64)
 
-    def take(self, entries: Rows) -> "Cases":
+    def take(self, entries: Indices) -> "Cases":
         parts = (self.counts, self.sampling_weights, self.groups, self.times)
         counts, weights, groups, times = (None if p is None else p[entries] for p in parts)
         return Cases(self.rows[entries], self.y[entries], counts, weights, groups, times)  # type: ignore[arg-type]
@@ -95,7 +95,7 @@ class Cases:
         return replace(self, counts=counts).take(np.flatnonzero(counts))
 
 
-def cases_of(outcomes: Array, columns: Mapping[str, Column], lines: NDArray[np.int64]) -> Cases:
+def make_cases(outcomes: Array, columns: Mapping[str, Column], lines: NDArray[np.int64]) -> Cases:
     """`columns` are by role, and like `outcomes` hold the usable rows alone."""
     for role in AMOUNT_ROLES:
         if role in columns:
@@ -107,12 +107,12 @@ def cases_of(outcomes: Array, columns: Mapping[str, Column], lines: NDArray[np.i
     )  # fmt: skip
     if "trials" in columns:
         cases = _events_and_others(cases, columns["trials"], lines)
-    if cases.entry_counts.sum() > MOST_CASES:
-        raise UserError(f"The counts add up to more than the limit of {MOST_CASES:g} cases.")
+    if cases.entry_counts.sum() > MAX_CASES:
+        raise UserError(f"The counts add up to more than the limit of {MAX_CASES:g} cases.")
     return cases.with_normalised_weights()
 
 
-def stands_for_cases(columns: Mapping[str, Column], rows: int) -> NDArray[np.bool_]:
+def has_nonzero_amounts(columns: Mapping[str, Column], rows: int) -> NDArray[np.bool_]:
     """A row with a count, a total or a weight of 0 is as good as absent."""
     kept = np.ones(rows, bool)
     for role in columns.keys() & AMOUNT_ROLES:
@@ -120,7 +120,7 @@ def stands_for_cases(columns: Mapping[str, Column], rows: int) -> NDArray[np.boo
     return kept
 
 
-def group_codes(values: Array) -> Rows:
+def group_codes(values: Array) -> Indices:
     """A row whose group is not known is a group of its own."""
     return np.unique(values, return_inverse=True, equal_nan=False)[1]
 

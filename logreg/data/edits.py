@@ -10,21 +10,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from logreg.common.errors import UserError
+from logreg.common.formatting import counted, listed, quoted
 from logreg.core import Array
 from logreg.data.cases import Cases
 from logreg.data.dataset import Dataset
-from logreg.data.feature import LARGEST_VALUE
-from logreg.data.ties import Ties
-from logreg.errors import UserError
+from logreg.data.dependent_features import DependentFeatures
+from logreg.data.feature import MAX_ABS_VALUE
 from logreg.settings import Triples
-from logreg.wording import counted, listed, quoted
 
-Cells = dict[str, str]  # by column; none for a row that is erased
-MOST_POINTS = 1000
+EditedCells = dict[str, str]  # by column; none for a row that is erased
+MAX_EDITED_POINTS = 1000
 
 
-def by_line(edits: Iterable[tuple[str, str, str]]) -> dict[int, Cells]:
-    lines: dict[int, Cells] = {}
+def group_edits_by_line(edits: Iterable[tuple[str, str, str]]) -> dict[int, EditedCells]:
+    lines: dict[int, EditedCells] = {}
     for line, column, value in edits:
         if not (line.removeprefix("-").isdecimal() and len(line) < 12):
             raise UserError("An edit must start with a line's number.", "edits")
@@ -32,23 +32,25 @@ def by_line(edits: Iterable[tuple[str, str, str]]) -> dict[int, Cells]:
             lines.setdefault(int(line), {})[column] = value
         else:
             lines[int(line)] = {}
-    if sum(line > 0 or bool(cells) for line, cells in lines.items()) > MOST_POINTS:
-        raise UserError(f"At most {MOST_POINTS:,} points can be added, moved or erased.", "edits")
+    if sum(line > 0 or bool(cells) for line, cells in lines.items()) > MAX_EDITED_POINTS:
+        raise UserError(
+            f"At most {MAX_EDITED_POINTS:,} points can be added, moved or erased.", "edits"
+        )
     return lines
 
 
-def merged(edits: Triples, more: Triples) -> Triples:
+def merge_edits(edits: Triples, more: Triples) -> Triples:
     """With only the latest value of each cell, and no trace of a point added and then erased."""
     return tuple(
         (str(line), column, value)
-        for line, cells in by_line((*edits, *more)).items()
+        for line, cells in group_edits_by_line((*edits, *more)).items()
         for column, value in (cells or ({"": ""} if line > 0 else {})).items()
     )
 
 
 def apply_edits(file: Dataset, edits: Triples) -> Dataset:
     """An added point is typical in any feature that it lacks. With no target, it is no row."""
-    target, lines = file.target, by_line(edits)
+    target, lines = file.target, group_edits_by_line(edits)
     added = [line for line in lines if line < 0]
     stored = np.empty((len(file.row_values) + len(added), len(file.features)), order="F")
     stored[: len(file.row_values)] = file.row_values
@@ -56,7 +58,7 @@ def apply_edits(file: Dataset, edits: Triples) -> Dataset:
         stored[len(file.row_values) :] = _typical(file)
     stored_lines = np.append(file.row_lines, np.array(added, np.int64))
     places = {each.name: at for at, each in enumerate(file.features)}
-    ties = Ties(file.features, file.formulas)
+    ties = DependentFeatures(file.features, file.formulas)
     outcomes, touched, erased = np.full(len(stored), np.nan), set(), []
     for row in np.flatnonzero(np.isin(stored_lines, list(lines))).tolist():
         cells, is_added = lines[int(stored_lines[row])], row >= len(file.row_values)
@@ -86,7 +88,7 @@ def apply_edits(file: Dataset, edits: Triples) -> Dataset:
     )  # fmt: skip
 
 
-def carry_over(half: Dataset, edited: Dataset, is_training: bool) -> Dataset:
+def apply_edits_to_split(half: Dataset, edited: Dataset, is_training: bool) -> Dataset:
     """One half of the file's split, with the edits: each of its rows stays on this side."""
     now, outcomes = edited.cases, np.full(len(edited.row_values), np.nan)
     kept = half.cases.take(np.flatnonzero(np.isin(half.cases.rows, now.rows)))
@@ -98,7 +100,7 @@ def carry_over(half: Dataset, edited: Dataset, is_training: bool) -> Dataset:
     )
 
 
-def check_enough(dataset: Dataset) -> Dataset:
+def check_target_varies(dataset: Dataset) -> Dataset:
     """Drawing and erasing can leave what no file is allowed to."""
     classes = dataset.target.classes
     if not classes and len(np.unique(dataset.y)) < 2:
@@ -119,7 +121,7 @@ def _value(text: str, levels: tuple[str, ...]) -> float:
         value = levels.index(text) if levels else float(text)
     except ValueError:
         return math.nan
-    return value if abs(value) <= LARGEST_VALUE else math.nan
+    return value if abs(value) <= MAX_ABS_VALUE else math.nan
 
 
 def _typical(file: Dataset) -> list[float]:

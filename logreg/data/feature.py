@@ -4,58 +4,51 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from logreg.reading.labels import label_key, number_label
-from logreg.reading.schema import Kind, Reading
+from logreg.core import Array
+from logreg.formulas.dates import days_to_datetimes
+from logreg.reading.categories import OTHER_LEVEL, is_missing_level
+from logreg.reading.labels import number_label
+from logreg.reading.schema import ColumnFormat, ColumnKind
 
-MISSING_LEVEL = "missing"
-OTHER_LEVEL = "(other)"
-MOST_UNPOOLED = 20
-LARGEST_VALUE = 1e100  # squares and sums of squares stay finite below this
-MINUTES_A_DAY = 1440
+MAX_UNPOOLED_LEVELS = 20
+MAX_ABS_VALUE = 1e100  # squares and sums of squares stay finite below this
 
 
 @dataclass(frozen=True)
 class Feature:
     name: str
-    kind: Kind
+    kind: ColumnKind
     levels: tuple[str, ...] = ()  # of a category; the reference level comes first
 
 
-def spelled_value(feature: Feature, value: float) -> str:
+def format_value(feature: Feature, value: float) -> str:
     if feature.levels:
         return feature.levels[int(value)]
     if feature.kind != "date":
         return number_label(value)
-    return str(as_moments(value)).removesuffix("T00:00")
+    return str(days_to_datetimes(value)).removesuffix("T00:00")
 
 
-def as_moments(days: ArrayLike) -> np.ndarray:
-    """Days since 1970, to the minute."""
-    minutes = np.rint(np.multiply(days, MINUTES_A_DAY))
-    return np.asarray(minutes, np.int64).astype("datetime64[m]")
-
-
-def rounded_value(feature: Feature, value: float) -> str:
+def format_rounded_value(feature: Feature, value: float) -> str:
     """For one that was worked out, and may have more digits than anyone would read."""
     if feature.kind == "number":
         value = round(value) if abs(value) >= 1e6 else float(f"{value:g}")
-    return spelled_value(feature, value)
+    return format_value(feature, value)
 
 
-def is_gap(level: str) -> bool:
-    return len(level) == len(MISSING_LEVEL) and label_key(level) == MISSING_LEVEL
+def is_poolable(feature: Feature | ColumnFormat) -> bool:
+    return sum(not is_missing_level(level) for level in feature.levels) > MAX_UNPOOLED_LEVELS
 
 
-def find_gap(levels: Sequence[str]) -> int | None:
-    return next((place for place, level in enumerate(levels) if is_gap(level)), None)
-
-
-def is_poolable(feature: Feature | Reading) -> bool:
-    return sum(not is_gap(level) for level in feature.levels) > MOST_UNPOOLED
-
-
-def takes_new_levels(reading: Reading) -> bool:
+def accepts_unseen_levels(reading: ColumnFormat) -> bool:
     """Whether a formula is given labels that training lacked. Among few, they are likely slips."""
     return OTHER_LEVEL in reading.levels or is_poolable(reading)
+
+
+def level_codes(levels: Sequence[str], feature: Feature, filling: float | None) -> Array:
+    """Where each of `levels` falls among the feature's own, or NaN. A gap may take `filling`."""
+    own = {level: float(place) for place, level in enumerate(feature.levels)}
+    other = own.get(OTHER_LEVEL, np.nan)
+    gap = other if filling is None else filling
+    return np.array([own.get(level, gap if is_missing_level(level) else other) for level in levels])

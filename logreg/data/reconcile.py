@@ -3,26 +3,25 @@
 from dataclasses import replace
 from typing import Any
 
-from logreg.data.feature import MISSING_LEVEL
-from logreg.data.roles import assign_roles, target_names
-from logreg.data.target import as_category
-from logreg.reading.labels import Likeness
+from logreg.data.guess.assignment import assign_roles, target_candidates
+from logreg.reading.categories import MISSING_LEVEL, as_category
+from logreg.reading.labels import LabelMatcher
 from logreg.reading.table import Table
 from logreg.settings import ROW_ROLES, TermSettings
 
 
-def corrections(table: Table, settings: TermSettings) -> dict[str, Any]:
+def find_setting_corrections(table: Table, settings: TermSettings) -> dict[str, Any]:
     """The changes that leave only names which exist, and can play the part that they are given."""
     names = set(table.names)
 
     def has_level(name: str, level: str) -> bool:
-        return len(Likeness(as_category(table.column(name)).levels).find(level)) == 1
+        return len(LabelMatcher(as_category(table.column(name)).levels).find(level)) == 1
 
     fixed = settings if settings.target in names else replace(settings, target=None)
     free = names - {fixed.target}
     lost: dict[str, Any] = {role: None for role in ROW_ROLES if getattr(fixed, role) not in free}
     fixed = replace(fixed, **lost)
-    target = target_names(table, fixed)[0]
+    target = target_candidates(table, fixed)[0]
     if fixed.features:
         kept = [name for name in fixed.features if name in names and name != target]
         fixed = replace(fixed, features=tuple(kept) or None)

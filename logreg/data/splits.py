@@ -5,17 +5,19 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 
-from logreg.data.cases import Cases, Rows
+from logreg.common.errors import UserError
+from logreg.common.formatting import Remark, counted
+from logreg.data.cases import Cases, Indices
 from logreg.data.dataset import Dataset
-from logreg.errors import UserError
-from logreg.wording import Remark, counted
 
-Halves = tuple[Dataset, Dataset]  # fitted, and held out
-MOST_LISTED = 100_000  # more cases than this are shared out by their counts, and never listed
-MOST_DRAWN_FROM = 10**9  # NumPy's limit for drawing without putting back
+Split = tuple[Dataset, Dataset]  # fitted, and held out
+MAX_EXPANDED_CASES = (
+    100_000  # more cases than this are shared out by their counts, and never listed
+)
+MAX_HYPERGEOMETRIC_POPULATION = 10**9  # NumPy's limit for drawing without putting back
 
 
-def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
+def split_dataset(dataset: Dataset, test_size: float, seed: int) -> Split:
     """Independent cases go exactly as scikit-learn's `train_test_split` sends them."""
     cases, classes = dataset.cases, dataset.target.classes
     if test_size == 0 or not cases.case_count:
@@ -30,7 +32,7 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
             "missing",
         )
 
-    def at_random(y: np.ndarray) -> list[tuple[Rows, Rows]]:
+    def at_random(y: np.ndarray) -> list[tuple[Indices, Indices]]:
         held_out = int(np.ceil(test_size * len(y)))
         if held_out < len(classes) or len(y) - held_out < max(len(classes), 2):
             return [(np.arange(0), np.arange(0))]
@@ -44,7 +46,7 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
         place, stratum, groups = _shuffled_groups(cases, bool(classes), seed)
         held = np.minimum(np.round(test_size * groups), groups - 1)
         train, test = _parted(cases, place < (groups.cumsum() - groups + held)[stratum])
-    elif cases.case_count > MOST_LISTED and cases.counts is not None:
+    elif cases.case_count > MAX_EXPANDED_CASES and cases.counts is not None:
         train, test = _drawn(cases, [test_size, 1 - test_size], seed)[0]
     else:
         ((train, test),) = _by_case(cases, at_random)
@@ -57,7 +59,7 @@ def split(dataset: Dataset, test_size: float, seed: int) -> Halves:
     return _checked(dataset, train, test, Remark(f"{advice}, or change it.", "test_size"))
 
 
-def thinned(train: Dataset, size: int, seed: int) -> Dataset:
+def subsample_dataset(train: Dataset, size: int, seed: int) -> Dataset:
     """`size` of its cases at random, but first any that were edited."""
     cases, random = train.cases, np.random.default_rng(seed)
     if size >= cases.case_count:
@@ -66,7 +68,7 @@ def thinned(train: Dataset, size: int, seed: int) -> Dataset:
     if cases.counts is not None:
         sure = is_edited & (is_edited.cumsum() <= size)
         pool, rest = (cases.counts - sure).astype(np.int64), size - sure.sum()
-        if pool.sum() < MOST_DRAWN_FROM:
+        if pool.sum() < MAX_HYPERGEOMETRIC_POPULATION:
             kept = cases.with_counts(1.0 * sure + random.multivariate_hypergeometric(pool, rest))
         else:
             kept = cases.with_counts(
@@ -79,7 +81,7 @@ def thinned(train: Dataset, size: int, seed: int) -> Dataset:
     return _checked(train, kept, kept, Remark("Use more training rows.", "train_rows"))[0]
 
 
-def folds(dataset: Dataset, count: int, seed: int) -> list[Halves]:
+def make_folds(dataset: Dataset, count: int, seed: int) -> list[Split]:
     """Independent cases go exactly as scikit-learn's shuffled `StratifiedKFold` sends them."""
     cases, classes = dataset.cases, dataset.target.classes
     if classes and (sizes := cases.class_counts(len(classes))).min() < count:
@@ -100,7 +102,7 @@ def folds(dataset: Dataset, count: int, seed: int) -> list[Halves]:
     elif cases.groups is not None:
         place, _, _ = _shuffled_groups(cases, bool(classes), seed)
         pairs = [_parted(cases, place % count == at) for at in range(count)]
-    elif cases.case_count > MOST_LISTED and cases.counts is not None:
+    elif cases.case_count > MAX_EXPANDED_CASES and cases.counts is not None:
         pairs = _drawn(cases, [1 / count] * count, seed)
     else:
         splitter = (StratifiedKFold if classes else KFold)(count, shuffle=True, random_state=seed)
@@ -110,7 +112,7 @@ def folds(dataset: Dataset, count: int, seed: int) -> list[Halves]:
     return [_checked(dataset, *pair, "Use fewer folds.") for pair in pairs]
 
 
-def _checked(dataset: Dataset, fitted: Cases, held: Cases, advice: str) -> Halves:
+def _checked(dataset: Dataset, fitted: Cases, held: Cases, advice: str) -> Split:
     classes = dataset.target.classes
     if classes and not (sizes := fitted.class_counts(len(classes))).all():
         raise UserError(
@@ -136,14 +138,14 @@ def _parted(cases: Cases, is_held: np.ndarray) -> tuple[Cases, Cases]:
 
 
 def _by_case(
-    cases: Cases, divide: Callable[[np.ndarray], list[tuple[Rows, Rows]]]
+    cases: Cases, divide: Callable[[np.ndarray], list[tuple[Indices, Indices]]]
 ) -> list[tuple[Cases, Cases]]:
     """`divide` sees the outcomes of a file in which each row is repeated by its count."""
     if cases.counts is None:
         return [(cases.take(fitted), cases.take(held)) for fitted, held in divide(cases.y)]
     entry = np.arange(len(cases.y)).repeat(cases.counts.astype(np.intp))
 
-    def gathered(part: Rows) -> Cases:
+    def gathered(part: Indices) -> Cases:
         return cases.with_counts(np.bincount(entry[part], minlength=len(cases.y)).astype(float))
 
     return [(gathered(fitted), gathered(held)) for fitted, held in divide(cases.y[entry])]
@@ -159,7 +161,7 @@ def _drawn(cases: Cases, shares: list[float], seed: int) -> list[tuple[Cases, Ca
     ]
 
 
-def _shuffled_groups(cases: Cases, by_class: bool, seed: int) -> tuple[Rows, Rows, Rows]:
+def _shuffled_groups(cases: Cases, by_class: bool, seed: int) -> tuple[Indices, Indices, Indices]:
     """Each entry's group's place and stratum, and the groups in each stratum.
 
     A group's stratum is the rarest class that it holds. Strata are shuffled, and laid end to end.
@@ -173,7 +175,7 @@ def _shuffled_groups(cases: Cases, by_class: bool, seed: int) -> tuple[Rows, Row
     return np.argsort(order)[member], strata[member], np.bincount(strata)
 
 
-def _periods(cases: Cases, shares: np.ndarray) -> Rows:
+def _periods(cases: Cases, shares: np.ndarray) -> Indices:
     """Each entry's period, with cuts as near these shares as keeps equal times together."""
     assert cases.times is not None
     _, moment = np.unique(cases.times, return_inverse=True)

@@ -1,21 +1,19 @@
 """The column that is predicted: as what kind of task, and with which classes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from logreg.common.errors import NeedsCutOff, UserError
+from logreg.common.formatting import counted, quoted
 from logreg.core import Array
-from logreg.data.outcomes import likely_positive
-from logreg.errors import NeedsCutOff, UserError
-from logreg.reading.arrays import looked_up, texts
-from logreg.reading.labels import Likeness, number_label
-from logreg.reading.parsing import parse
-from logreg.reading.schema import Kind, Reading
+from logreg.data.guess.target import guess_positive_class
+from logreg.fitting.families import FAMILIES, LINEAR, LOGISTIC, MAX_CLASSES, MULTINOMIAL, Family
+from logreg.reading.arrays import look_up_codes
+from logreg.reading.categories import as_category
+from logreg.reading.labels import LabelMatcher, number_label
 from logreg.reading.table import Column
 from logreg.settings import ColumnSettings
-from logreg.tasks import LINEAR, LOGISTIC, MOST_CLASSES, MULTINOMIAL, TASKS, Task
-from logreg.wording import counted, quoted
 
 FEW_WHOLE_VALUES = 10
 
@@ -25,7 +23,7 @@ class Target:
     """For a logistic task `classes` is (negative, positive). A linear task has none."""
 
     name: str
-    family: Task
+    family: Family
     classes: tuple[str, ...] = ()
 
     @property
@@ -55,28 +53,8 @@ class Target:
         return self.family.output_count(len(self.classes))
 
 
-def as_category(column: Column) -> Column:
-    """The same column with its numbers or dates as levels."""
-    if column.kind == "category":
-        return column
-    present = ~np.isnan(column.values)
-    distinct, codes = np.unique(column.values[present], return_inverse=True)
-    values = np.full(len(present), np.nan)
-    values[present] = codes
-    if column.kind == "date":
-        levels = tuple(str(day) for day in distinct.astype("int64").astype("datetime64[D]"))
-    else:
-        levels = tuple(map(number_label, distinct))
-    return Column(column.name, "category", values, levels, column.exclusion)
-
-
-def level_values(levels: Sequence[str], kind: Kind) -> Array:
-    """The numbers or dates that `as_category` made these levels of. NaN for any other level."""
-    return parse(texts(levels), Reading(kind, ".")).values
-
-
 def find_level(levels: tuple[str, ...], label: str, column: str) -> int:
-    found = Likeness(levels).find(label)
+    found = LabelMatcher(levels).find(label)
     if len(found) != 1:
         raise UserError(f"“{column}” has no value “{label}”. Its values are {quoted(levels)}.")
     return levels.index(found[0])
@@ -109,11 +87,11 @@ def encode_target(
             )
         return Target(name, task), values, notes
 
-    if len(distinct) > MOST_CLASSES and (task is MULTINOMIAL or column.kind != "category"):
+    if len(distinct) > MAX_CLASSES and (task is MULTINOMIAL or column.kind != "category"):
         can_cut = task is LOGISTIC and column.kind == "number"
         raise (NeedsCutOff if can_cut else UserError)(
             f"The target “{name}” has {counted(len(distinct), 'different value')}, and the "
-            f"limit is {MOST_CLASSES} classes. Choose another target or task"
+            f"limit is {MAX_CLASSES} classes. Choose another target or task"
             + ", or make two classes with a cut-off" * can_cut
             + ".",
             *["derive"] * can_cut,
@@ -125,7 +103,7 @@ def encode_target(
         return Target(name, task, classes), codes.astype(np.float64), []
 
     if settings.positive is None:
-        chosen = likely_positive(classes, name)
+        chosen = guess_positive_class(classes, name)
     else:
         chosen = find_level(classes, settings.positive, name)
     positive = classes[chosen]
@@ -134,22 +112,22 @@ def encode_target(
     return Target(name, LOGISTIC, (negative, positive)), (codes == chosen) * 1.0, notes
 
 
-def _task(distinct: int, is_text: bool, settings: ColumnSettings) -> Task:
+def _task(distinct: int, is_text: bool, settings: ColumnSettings) -> Family:
     if settings.task:
-        return TASKS[settings.task]
+        return FAMILIES[settings.task]
     if distinct == 2 or settings.positive is not None:
         return LOGISTIC
     return MULTINOMIAL if is_text else LINEAR
 
 
-def events_target(
+def encode_events_target(
     column: Column, usable: np.ndarray, settings: ColumnSettings
 ) -> tuple[Target, Array, list[str]]:
     """As `encode_target`, for a column that counts events out of a total."""
     if (
         column.kind != "number"
         or settings.positive
-        or TASKS[settings.task or "logistic"] != LOGISTIC
+        or FAMILIES[settings.task or "logistic"] != LOGISTIC
     ):
         raise UserError(
             f"With trials, the target “{column.name}” must count events, and the task "
@@ -159,11 +137,11 @@ def events_target(
     return Target(column.name, LOGISTIC, ("no", "yes")), column.values[usable], []
 
 
-def outcomes_of(target: Target, column: Column) -> Array:
+def encode_new_outcomes(target: Target, column: Column) -> Array:
     """The target's column in another file, as y. NaN where it is missing or no known class."""
     if not target.classes:
         return column.values
     labels, known = as_category(column), {label: at for at, label in enumerate(target.classes)}
     is_against_rest = target.may_be_one_vs_rest and target.classes[0] not in labels.levels
     places = [known.get(label, 0 if is_against_rest else np.nan) for label in labels.levels]
-    return looked_up(places, labels.values)
+    return look_up_codes(places, labels.values)

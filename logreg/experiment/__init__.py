@@ -10,16 +10,18 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, TypeVarTuple
 
 from logreg.analysis.baseline import Baseline
-from logreg.analysis.contest import Entry
-from logreg.cache import kept
+from logreg.analysis.baseline_comparison import ModelScore
+from logreg.common.cache import cached_property
+from logreg.common.errors import UserError
+from logreg.common.limits import Limits
+from logreg.common.source import Source
 from logreg.core import Array
 from logreg.data.dataset import Dataset
-from logreg.data.derived import Formulas
-from logreg.data.encoding import Encoded
 from logreg.data.feature import Feature
 from logreg.data.roles import Roles
-from logreg.data.splits import Halves
-from logreg.errors import UserError
+from logreg.data.splits import Split
+from logreg.encoding.encoding import EncodedSplit
+from logreg.encoding.problem import SplitProblems
 from logreg.experiment.data import DataStages, ScoringRecipe
 from logreg.experiment.evaluation import EvaluationStages
 from logreg.experiment.explanation import ExplanationStages
@@ -28,19 +30,17 @@ from logreg.experiment.prediction import PredictionStages
 from logreg.experiment.rendering import RenderingStages
 from logreg.experiment.training import TrainingStages
 from logreg.experiment.tuning import TuningStages
-from logreg.fitting.blocks import BlockedProblem
+from logreg.experiment.workspace import LookupWorkspace, NotCached, Workspace
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.families import Family
 from logreg.fitting.records import Run
 from logreg.fitting.separation import Optimum
-from logreg.jobs import Glance, NotYet, Workspace
-from logreg.limits import Limits
+from logreg.formulas.derived_columns import Formulas
 from logreg.model.fitted import FinalFit, Model
 from logreg.model.saved import SavedModel
-from logreg.pipeline import SplitProblems
 from logreg.reading.schema import Schema
 from logreg.reading.table import Table
 from logreg.settings import SPECS, RunSettings, Settings, ThresholdSettings
-from logreg.source import Source
-from logreg.tasks import Task
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -60,45 +60,45 @@ class Experiment:
     workspace: Workspace = field(default_factory=Workspace)
     test_source: Source | None = None  # a second file, which holds the test rows
 
-    @kept
+    @cached_property
     def data(self) -> DataStages:
         """Stage 1: read the file, and split its rows into a training set and a test set."""
         return DataStages(self.settings, self.workspace, self.source, self.test_source)
 
-    @kept
+    @cached_property
     def training(self) -> TrainingStages:
         """Stage 2: encode the training set, and run the chosen solver on it."""
         return TrainingStages(self.settings, self.workspace, self.data)
 
-    @kept
+    @cached_property
     def evaluation(self) -> EvaluationStages:
         """Stage 3: score the run, and compare it with scikit-learn and with guessing."""
         return EvaluationStages(self.settings, self.workspace, self.data, self.training)
 
-    @kept
+    @cached_property
     def tuning(self) -> TuningStages:
         """Stage 4: repeat the training with other solvers, learning rates and penalties."""
         return TuningStages(self.settings, self.workspace, self.data, self.training)
 
-    @kept
+    @cached_property
     def final_model(self) -> FinalModelStages:
         """Stage 5: fit the model again, to all the rows."""
         return FinalModelStages(self.settings, self.workspace, self.data)
 
-    @kept
+    @cached_property
     def explanation(self) -> ExplanationStages:
         """Stage 6: compute the final model's intervals, effects, tests and diagnostics."""
         return ExplanationStages(
             self.settings, self.workspace, self.source, self.data, self.final_model
         )
 
-    @kept
+    @cached_property
     def prediction(self) -> PredictionStages:
         """Stage 7: package a model with all that it needs to predict new rows."""
         earlier = (self.data, self.training, self.evaluation, self.final_model)
         return PredictionStages(self.settings, self.workspace, *earlier)
 
-    @kept
+    @cached_property
     def rendering(self) -> RenderingStages:
         """Stage 8: turn results into figures, tables and text, where that is worth caching."""
         earlier = (self.data, self.training, self.evaluation, self.final_model, self.prediction)
@@ -119,8 +119,8 @@ class Experiment:
     def is_cached(self, get_result: Callable[["Experiment"], object]) -> bool:
         """Return whether `get_result(self)` would find all that it needs in the cache."""
         try:
-            get_result(replace(self, workspace=Glance(self.limits, self.workspace.cache)))
-        except NotYet:
+            get_result(replace(self, workspace=LookupWorkspace(self.limits, self.workspace.cache)))
+        except NotCached:
             return False
         return True
 
@@ -218,11 +218,11 @@ class Experiment:
         return self.data.file_dataset
 
     @property
-    def task(self) -> Task:
+    def task(self) -> Family:
         return self.data.family
 
     @property
-    def file_halves(self) -> Halves:
+    def file_halves(self) -> Split:
         return self.data.file_split
 
     @property
@@ -230,7 +230,7 @@ class Experiment:
         return self.data.edited_dataset
 
     @property
-    def edited_halves(self) -> Halves:
+    def edited_halves(self) -> Split:
         return self.data.edited_split
 
     @property
@@ -238,7 +238,7 @@ class Experiment:
         return self.data.dataset
 
     @property
-    def halves(self) -> Halves:
+    def halves(self) -> Split:
         return self.data.split
 
     @property
@@ -258,7 +258,7 @@ class Experiment:
         return self.training.is_penalised
 
     @property
-    def encoded(self) -> Encoded:
+    def encoded(self) -> EncodedSplit:
         return self.training.encoded
 
     @property
@@ -306,15 +306,15 @@ class Experiment:
         return self.evaluation.threshold_settings
 
     @property
-    def run_entry(self) -> Entry:
+    def run_entry(self) -> ModelScore:
         return self.evaluation.run_score
 
     @property
-    def baseline_entry(self) -> Entry:
+    def baseline_entry(self) -> ModelScore:
         return self.evaluation.baseline_score
 
     @property
-    def guess_entry(self) -> Entry:
+    def guess_entry(self) -> ModelScore:
         return self.evaluation.guess_score
 
     @property

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from logreg.analysis import contest, metrics, validation
+from logreg.analysis import baseline_comparison, cross_validation, metrics
 from logreg.analysis.baseline import Baseline, fit_baseline
-from logreg.analysis.metrics import Measure, Metric
-from logreg.cache import kept
+from logreg.analysis.metrics import Metric, MetricValue
+from logreg.common.cache import cached_property
 from logreg.experiment.data import DataStages
 from logreg.experiment.stages import Stages
 from logreg.experiment.training import TrainingStages
-from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.settings import FinalSettings, ThresholdSettings
 
 
@@ -23,33 +23,36 @@ class EvaluationStages(Stages):
     _data: DataStages
     _training: TrainingStages
 
-    @kept
+    @cached_property
     def baseline(self) -> Baseline:
         """scikit-learn's fit to the same training problem as the run."""
         min_cost = self._training.optimum.min_cost
         train = self._training.problems.train
         return self._cached(fit_baseline, train, min_cost, doing="Running scikit-learn")
 
-    @kept
+    @cached_property
     def threshold_settings(self) -> ThresholdSettings:
         return self._settings.subset(ThresholdSettings)
 
-    @kept
-    def run_score(self) -> contest.Entry:
+    @cached_property
+    def run_score(self) -> baseline_comparison.ModelScore:
         training = self._training
         return self._cached(
-            contest.enter_fit, training.run, *training.problems, self.threshold_settings
+            baseline_comparison.score_fit, training.run, *training.problems, self.threshold_settings
         )
 
-    @kept
-    def baseline_score(self) -> contest.Entry:
+    @cached_property
+    def baseline_score(self) -> baseline_comparison.ModelScore:
         return self._cached(
-            contest.enter_fit, self.baseline, *self._training.problems, self.threshold_settings
+            baseline_comparison.score_fit,
+            self.baseline,
+            *self._training.problems,
+            self.threshold_settings,
         )
 
-    @kept
-    def guess_score(self) -> contest.Entry:
-        return self._cached(contest.enter_guess, *self._training.problems)
+    @cached_property
+    def guess_score(self) -> baseline_comparison.ModelScore:
+        return self._cached(baseline_comparison.score_null_model, *self._training.problems)
 
     @property
     def eval_set(self) -> BlockedProblem:
@@ -58,24 +61,30 @@ class EvaluationStages(Stages):
         return problems.test if self._data.has_test_rows else problems.train
 
     @property
-    def run_metrics(self) -> dict[Metric, Measure]:
+    def run_metrics(self) -> dict[Metric, MetricValue]:
         threshold = self.run_score.threshold
-        return self._cached(contest.measure_fit, self._training.run, self.eval_set, threshold)
+        return self._cached(
+            baseline_comparison.compute_fit_metrics, self._training.run, self.eval_set, threshold
+        )
 
     @property
-    def baseline_metrics(self) -> dict[Metric, Measure]:
+    def baseline_metrics(self) -> dict[Metric, MetricValue]:
         threshold = self.baseline_score.threshold
-        return self._cached(contest.measure_fit, self.baseline, self.eval_set, threshold)
+        return self._cached(
+            baseline_comparison.compute_fit_metrics, self.baseline, self.eval_set, threshold
+        )
 
     @property
-    def guess_metrics(self) -> dict[Metric, Measure]:
-        return self._cached(metrics.measure_guess, self._training.problems.train, self.eval_set)
+    def guess_metrics(self) -> dict[Metric, MetricValue]:
+        return self._cached(
+            metrics.compute_null_metrics, self._training.problems.train, self.eval_set
+        )
 
     @property
-    def cross_validation(self) -> validation.CrossValidation:
+    def cross_validation(self) -> cross_validation.CrossValidation:
         """The k-fold cross-validation of the final model's settings, on all the rows."""
         return self._cached(
-            validation.cross_validate,
+            cross_validation.cross_validate,
             self._data.dataset,
             self._settings.subset(FinalSettings),
             self.threshold_settings,

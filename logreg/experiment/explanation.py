@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass
 
-from logreg.analysis import bends, diagnostics, effects, inference, rivals
-from logreg.analysis.crude import Crude, fit_each_alone
-from logreg.analysis.findings import Finding, find
-from logreg.analysis.inference import Estimates, Test
-from logreg.analysis.margins import Margin, margins
-from logreg.cache import kept
+from logreg.analysis import diagnostics, effects, inference, model_comparison, nonlinearity
+from logreg.analysis.effect_curves import EffectCurve, effect_curves
+from logreg.analysis.effect_units import EffectUnits, choose_effect_units
+from logreg.analysis.effects import Effect, estimate_effects
+from logreg.analysis.importance import feature_importances
+from logreg.analysis.inference import Estimates, HypothesisTest
+from logreg.analysis.marginal_effects import MarginalEffect, average_marginal_effects
+from logreg.analysis.unadjusted import UnadjustedEffects, estimate_unadjusted_effects
+from logreg.common.cache import cached_property
+from logreg.common.source import Source
 from logreg.core import Array
 from logreg.experiment.data import DataStages
 from logreg.experiment.final_model import FinalModelStages
 from logreg.experiment.stages import Stages
 from logreg.model.fitted import FinalFit
 from logreg.settings import FinalSettings, ShapeSettings
-from logreg.source import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,40 +32,43 @@ class ExplanationStages(Stages):
     def _fit(self) -> FinalFit:
         return self._final_model.fit
 
-    @kept
+    @cached_property
     def covariance(self) -> Array:
         """The estimated covariance matrix of the weights."""
-        return self._cached(inference.covariance, self._fit)
+        return self._cached(inference.covariance_matrix, self._fit)
 
-    @kept
+    @cached_property
     def coefficients(self) -> Estimates:
         """The coefficients in the file's units, with their intervals and p-values."""
         return self._cached(
-            inference.coefficients, self._fit, self.covariance, doing="Working out intervals"
+            inference.estimate_coefficients,
+            self._fit,
+            self.covariance,
+            doing="Working out intervals",
         )
 
-    @kept
-    def effect_units(self) -> effects.Moves:
+    @cached_property
+    def effect_units(self) -> EffectUnits:
         """The change in each feature, such as 10 years of age, that its effect is reported for."""
         return self._cached(
-            effects.choose_moves,
+            choose_effect_units,
             self._data.dataset,
             self._fit.model.encoding,
             self._settings.odds_steps,
             self._settings.compared,
         )
 
-    @kept
+    @cached_property
     def strata(self) -> effects.Strata:
         """For each feature in an interaction, the values that the other features are held at."""
         interactions = self._settings.interactions
         return self._cached(effects.find_strata, self._fit, self._data.dataset, interactions)
 
-    @kept
-    def adjusted_effects(self) -> list[Finding]:
+    @cached_property
+    def adjusted_effects(self) -> list[Effect]:
         """Each feature's effect with the other features held fixed."""
         return self._cached(
-            find,
+            estimate_effects,
             self._fit,
             self.covariance,
             self.coefficients,
@@ -72,10 +78,10 @@ class ExplanationStages(Stages):
         )
 
     @property
-    def unadjusted_effects(self) -> Crude:
+    def unadjusted_effects(self) -> UnadjustedEffects:
         """Each feature's effect in a model that has no other feature."""
         return self._cached(
-            fit_each_alone,
+            estimate_unadjusted_effects,
             self._data.dataset,
             self._fit,
             self.effect_units,
@@ -86,10 +92,10 @@ class ExplanationStages(Stages):
         )
 
     @property
-    def marginal_effects(self) -> tuple[list[Margin], int]:
+    def marginal_effects(self) -> tuple[list[MarginalEffect], int]:
         """The average marginal effects, and the size of the sample used (0 for all the rows)."""
         return self._cached(
-            margins,
+            average_marginal_effects,
             self._fit,
             self.covariance,
             self._data.dataset,
@@ -97,15 +103,15 @@ class ExplanationStages(Stages):
             doing="Predicting each change",
         )
 
-    @kept
+    @cached_property
     def importances(self) -> Array:
         """The importance of each feature, in the order of the encoding's features."""
-        return self._cached(effects.importances, self._fit)
+        return self._cached(feature_importances, self._fit)
 
-    def effect_curves(self, feature_index: int) -> list[effects.Curve]:
+    def effect_curves(self, feature_index: int) -> list[EffectCurve]:
         """Return the predictions along one feature, as a curve for each of its strata."""
         return self._cached(
-            effects.curves,
+            effect_curves,
             self._fit,
             self.covariance,
             self._data.dataset,
@@ -114,12 +120,12 @@ class ExplanationStages(Stages):
         )
 
     def can_have_spline(self, feature_index: int) -> bool:
-        return self._cached(bends.can_bend, self._data.dataset, feature_index)
+        return self._cached(nonlinearity.can_have_spline, self._data.dataset, feature_index)
 
-    def nonlinearity_tests(self, feature_indices: list[int]) -> dict[int, Test]:
+    def nonlinearity_tests(self, feature_indices: list[int]) -> dict[int, HypothesisTest]:
         """Test a spline against a straight line, for each of these features that allows it."""
         return self._cached(
-            bends.bend_tests,
+            nonlinearity.nonlinearity_tests,
             self._fit,
             self._data.dataset,
             self._settings.subset(FinalSettings),
@@ -128,10 +134,10 @@ class ExplanationStages(Stages):
             doing="Looking for bends",
         )
 
-    def drop_terms_tests(self, term_groups: list[list[int]]) -> list[Test]:
+    def drop_terms_tests(self, term_groups: list[list[int]]) -> list[HypothesisTest]:
         """Test the model against one without each group of terms, given by their indices."""
         return self._cached(
-            inference.drop_tests,
+            inference.drop_terms_tests,
             self._fit,
             self.covariance,
             term_groups,
@@ -140,17 +146,19 @@ class ExplanationStages(Stages):
 
     @property
     def variance_inflation_factors(self) -> Array:
-        return self._cached(diagnostics.variance_inflation, self._fit, doing="Comparing the terms")
+        return self._cached(
+            diagnostics.variance_inflation_factors, self._fit, doing="Comparing the terms"
+        )
 
     @property
-    def row_influence(self) -> diagnostics.Influence:
+    def row_influence(self) -> diagnostics.RowInfluence:
         """The leverage and Cook's distance of each row."""
-        return self._cached(diagnostics.influence, self._fit, doing="Weighing each row")
+        return self._cached(diagnostics.row_influence, self._fit, doing="Weighing each row")
 
-    def compare_models(self, models: dict[str, FinalSettings]) -> rivals.Rivalry:
+    def compare_models(self, models: dict[str, FinalSettings]) -> model_comparison.ModelComparison:
         """Fit each named model to the rows that all of them can use, and test the nested pairs."""
         settings = self._settings
-        comparison_settings = rivals.Rules(
+        comparison_settings = model_comparison.ComparisonSettings(
             synthetic_shape=settings.subset(ShapeSettings) if self._data.is_synthetic else None,
             edits=settings.edits,
             increments=settings.odds_steps,
@@ -159,7 +167,7 @@ class ExplanationStages(Stages):
             seed=settings.seed,
         )
         return self._cached(
-            rivals.compare,
+            model_comparison.compare_models,
             self._source,
             self._data.file_table,
             self._data.table,

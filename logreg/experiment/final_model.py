@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from logreg import pipeline
-from logreg.analysis.threshold import final_threshold
-from logreg.cache import kept
+from logreg.analysis.threshold import choose_final_threshold
+from logreg.common.cache import cached_property
 from logreg.data.feature import Feature
-from logreg.data.levels import learn_levels
+from logreg.encoding.levels import learn_levels
 from logreg.experiment.data import DataStages
 from logreg.experiment.stages import Stages
+from logreg.model.final_fit import fit_final_model
 from logreg.model.fitted import FinalFit
+from logreg.model.penalty import resolve_l2
 from logreg.settings import FinalSettings, PenaltySettings, ThresholdSettings
 
 
@@ -23,21 +24,23 @@ class FinalModelStages(Stages):
     def l2(self) -> float:
         """The final fit's λ: the user's, or a fallback if there are more terms than rows."""
         settings = self._settings.subset(PenaltySettings)
-        return self._cached(pipeline.settle_penalty, self._data.dataset, settings)[0]
+        return self._cached(resolve_l2, self._data.dataset, settings)[0]
 
     @property
     def features(self) -> tuple[Feature, ...]:
         """The features with the levels that the final fit retains, found without fitting it."""
         return self._cached(learn_levels, self._data.dataset, self._data.column_settings)[0]
 
-    @kept
+    @cached_property
     def fit(self) -> FinalFit:
         settings = self._settings.subset(FinalSettings)
         return self._cached(
-            pipeline.final_fit, self._data.dataset, settings, self._limits, doing="Fitting all rows"
+            fit_final_model, self._data.dataset, settings, self._limits, doing="Fitting all rows"
         )
 
-    @kept
+    @cached_property
     def threshold(self) -> float:
         """The probability above which the final model predicts the positive class."""
-        return self._cached(final_threshold, self.fit, self._settings.subset(ThresholdSettings))
+        return self._cached(
+            choose_final_threshold, self.fit, self._settings.subset(ThresholdSettings)
+        )

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from logreg import pipeline
-from logreg.cache import kept
+from logreg.common.cache import cached_property
+from logreg.common.source import Source
 from logreg.data.dataset import Dataset
 from logreg.experiment.data import DataStages
 from logreg.experiment.evaluation import EvaluationStages
@@ -11,10 +11,10 @@ from logreg.experiment.final_model import FinalModelStages
 from logreg.experiment.stages import Stages
 from logreg.experiment.training import TrainingStages
 from logreg.model.file import load_model
+from logreg.model.final_fit import run_as_final_fit
 from logreg.model.fitted import FinalFit
-from logreg.model.saved import SavedModel
+from logreg.model.saved import SavedModel, build_saved_model
 from logreg.settings import FinalSettings
-from logreg.source import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class PredictionStages(Stages):
     _evaluation: EvaluationStages
     _final_model: FinalModelStages
 
-    @kept
+    @cached_property
     def saved_model(self) -> SavedModel:
         """The final model, ready to predict or to be written to a file."""
         return self._package(self._final_model.fit, self._final_model.threshold, self._data.dataset)
@@ -37,7 +37,7 @@ class PredictionStages(Stages):
         training = self._training
         train = self._data.split[0]
         fit = self._cached(
-            pipeline.run_as_fit, training.run, training.problems.train, train, training.encoded
+            run_as_final_fit, training.run, training.problems.train, train, training.encoded
         )
         return self._package(fit, self._evaluation.run_score.threshold, train)
 
@@ -50,7 +50,7 @@ class PredictionStages(Stages):
         final_settings = self._settings.subset(FinalSettings)
         recorded_settings = vars(final_settings) | vars(self._evaluation.threshold_settings)
         return self._cached(
-            pipeline.save,
+            build_saved_model,
             fit,
             threshold,
             dataset,

@@ -10,24 +10,24 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from logreg.analysis.baseline import Baseline
+from logreg.common.limits import Limits
+from logreg.common.source import Source
 from logreg.data.dataset import Dataset
-from logreg.data.encoding import Encoded
 from logreg.data.feature import Feature
+from logreg.encoding.encoding import EncodedSplit
 from logreg.experiment.data import DataStages
 from logreg.experiment.evaluation import EvaluationStages
 from logreg.experiment.final_model import FinalModelStages
 from logreg.experiment.prediction import PredictionStages
 from logreg.experiment.stages import Stages
 from logreg.experiment.training import TrainingStages
-from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.records import Run
 from logreg.fitting.separation import Optimum
-from logreg.limits import Limits
 from logreg.model.fitted import FinalFit
 from logreg.model.saved import SavedModel
 from logreg.reading.table import Table
 from logreg.settings import FormulaSettings, ReadSettings, RunSettings
-from logreg.source import Source
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class RenderingStages(Stages):
 
     def scatter_plot(
         self,
-        render: Callable[[Dataset, Dataset, Dataset, Encoded, tuple[int, ...], bool, bool], T],
+        render: Callable[[Dataset, Dataset, Dataset, EncodedSplit, tuple[int, ...], bool, bool], T],
         shown_features: tuple[int, ...],
     ) -> T:
         """Render the training and test points along the features with these indices."""
@@ -86,7 +86,7 @@ class RenderingStages(Stages):
 
     def pasted_theta_check(
         self,
-        render: Callable[[BlockedProblem, Encoded, Optimum, RunSettings, str], T],
+        render: Callable[[BlockedProblem, EncodedSplit, Optimum, RunSettings, str], T],
         pasted_text: str,
     ) -> T:
         """Render a comparison of the weights from the user's own gradient descent with ours."""

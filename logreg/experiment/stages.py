@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar, TypeVarTuple
 
-from logreg.jobs import Workspace
-from logreg.limits import Limits
+from logreg.common.limits import Limits
+from logreg.experiment.workspace import Workspace
 from logreg.settings import Settings
 
 T = TypeVar("T")

@@ -3,24 +3,26 @@
 import math
 from dataclasses import dataclass, replace
 
-from logreg import pipeline
-from logreg.analysis import steps
-from logreg.analysis.influence import rank_features
-from logreg.analysis.landscape import Landscape, survey
-from logreg.cache import kept
+from logreg.analysis import replay
+from logreg.analysis.importance import rank_features
+from logreg.analysis.landscape import CostLandscape, compute_landscape
+from logreg.common.cache import cached_property
+from logreg.common.notes import Note
 from logreg.core import Array
 from logreg.core.descent import State
 from logreg.core.problem import Penalty
-from logreg.data.encoding import Encoded
 from logreg.data.feature import Feature
-from logreg.data.levels import learn_levels
+from logreg.encoding.encoding import EncodedSplit
+from logreg.encoding.levels import learn_levels
+from logreg.encoding.problem import SplitProblems, encode, make_preview_problem, make_problems
 from logreg.experiment.data import DataStages
 from logreg.experiment.stages import Stages
 from logreg.fitting.records import Run
 from logreg.fitting.separation import Optimum, find_optimum
 from logreg.model.fitted import Model
+from logreg.model.penalty import resolve_l2
+from logreg.model.run import run_lookahead, run_solver, starting_theta
 from logreg.model.separation import SeparatedClasses, describe_separation
-from logreg.notes import Note
 from logreg.settings import PenaltySettings, RunSettings, TermSettings
 
 PREVIEW_TIME_SHARE = 0.1  # of the time limit; the full run needs the rest
@@ -32,10 +34,10 @@ class TrainingStages(Stages):
 
     _data: DataStages
 
-    @kept
+    @cached_property
     def _l2_choice(self) -> tuple[float, list[str]]:
         settings = self._settings.subset(PenaltySettings)
-        return self._cached(pipeline.settle_penalty, self._data.split[0], settings)
+        return self._cached(resolve_l2, self._data.split[0], settings)
 
     @property
     def l2(self) -> float:
@@ -57,12 +59,12 @@ class TrainingStages(Stages):
         train = self._data.file_split[0]
         return self._cached(rank_features, train, self._data.column_settings, self._limits)
 
-    @kept
-    def encoded(self) -> Encoded:
+    @cached_property
+    def encoded(self) -> EncodedSplit:
         """The encoding learned from the training set, and the design matrices of both sets."""
         # Only whether there is a penalty matters here, so dragging λ encodes nothing again.
         return self._cached(
-            pipeline.encode,
+            encode,
             *self._data.split,
             self._settings.subset(TermSettings),
             self.is_penalised,
@@ -76,18 +78,18 @@ class TrainingStages(Stages):
         clauses = (*self.encoded.notes, *self._l2_choice[1])
         return [Note.verbatim("The run " + clause) for clause in clauses]
 
-    @kept
-    def problems(self) -> pipeline.SplitProblems:
+    @cached_property
+    def problems(self) -> SplitProblems:
         """The training problem, which has the penalty, and the test problem, which has none."""
         penalty = Penalty(self.l2, self._settings.l1)
-        return self._cached(pipeline.pose_halves, *self._data.split, self.encoded, penalty)
+        return self._cached(make_problems, *self._data.split, self.encoded, penalty)
 
-    @kept
+    @cached_property
     def optimum(self) -> Optimum:
         """The optimum on the training set, which the run should converge to."""
         return self._cached(find_optimum, self.problems.train, doing="Finding the optimum")
 
-    @kept
+    @cached_property
     def separation(self) -> SeparatedClasses | None:
         """The classes that are separated in the training set, or None if the run has an optimum."""
         return self._cached(
@@ -98,7 +100,7 @@ class TrainingStages(Stages):
     def separation_clause(self) -> str:
         return self.separation.clause if self.separation else ""
 
-    @kept
+    @cached_property
     def run_settings(self) -> RunSettings:
         """The solver's settings, with no iterations if the user has set the weights by hand."""
         settings = self._settings.subset(RunSettings)
@@ -106,13 +108,13 @@ class TrainingStages(Stages):
 
     @property
     def starting_theta(self) -> Array:
-        return pipeline.starting_point(self.problems.train, self._settings.start)
+        return starting_theta(self.problems.train, self._settings.start)
 
-    @kept
+    @cached_property
     def run(self) -> Run:
         """The chosen solver's run on the training set."""
         return self._cached(
-            pipeline.run_solver,
+            run_solver,
             self.problems.train,
             self.optimum,
             self.run_settings,
@@ -124,14 +126,14 @@ class TrainingStages(Stages):
         """The first iterations that would follow from weights that were set by hand."""
         settings = self._settings.subset(RunSettings)
         return self._cached(
-            pipeline.run_ahead, self.problems.train, self.optimum, settings, doing="Training"
+            run_lookahead, self.problems.train, self.optimum, settings, doing="Training"
         )
 
     @property
     def states_along_path(self) -> dict[int, list[State]]:
         """The solver's states around each recorded iteration, found by repeating the run."""
         return self._cached(
-            steps.updates,
+            replay.states_along_path,
             self.problems.train,
             self.run_settings,
             self.run,
@@ -142,24 +144,24 @@ class TrainingStages(Stages):
         """Return a model with these weights and the encoding of the training set."""
         return Model(self._data.dataset.target, self.encoded.encoding, theta)
 
-    @kept
-    def preview_problems(self) -> pipeline.SplitProblems:
+    @cached_property
+    def preview_problems(self) -> SplitProblems:
         """`problems`, or a sample of their rows if the training set is large."""
         if not self._data.is_large:
             return self.problems
-        return pipeline.SplitProblems(
-            train=self._cached(pipeline.sampled, self.problems.train),
-            test=self._cached(pipeline.sampled, self.problems.test),
+        return SplitProblems(
+            train=self._cached(make_preview_problem, self.problems.train),
+            test=self._cached(make_preview_problem, self.problems.test),
         )
 
-    @kept
+    @cached_property
     def preview_optimum(self) -> Optimum:
         return self._cached(find_optimum, self.preview_problems.train, doing="Finding the optimum")
 
     def preview_run(self, learning_rate: float | None) -> Run:
         """Return a quick run on a sample of a large training set, to show before the full run."""
         return self._cached(
-            pipeline.run_solver,
+            run_solver,
             self.preview_problems.train,
             self.preview_optimum,
             replace(self.run_settings, learning_rate=learning_rate),
@@ -168,10 +170,14 @@ class TrainingStages(Stages):
         )
 
     @property
-    def landscape(self) -> Landscape:
+    def landscape(self) -> CostLandscape:
         """The cost on a plane of weights around the run, for the contour chart."""
         return self._cached(
-            survey, self.preview_problems.train, self.optimum, self.run, doing="Surveying the cost"
+            compute_landscape,
+            self.preview_problems.train,
+            self.optimum,
+            self.run,
+            doing="Surveying the cost",
         )
 
     def release_design_matrices(self) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from logreg.analysis import bias, races, shrinkage, validation
-from logreg.analysis.rate_search import run_at_each
+from logreg.analysis import cross_validation, learning_curve, regularization_path, solver_sweeps
+from logreg.analysis.solver_sweeps import run_at_learning_rates
 from logreg.core import Array
-from logreg.data.encoding import Encoding
+from logreg.encoding.encoding import Encoding
 from logreg.experiment.data import DataStages
 from logreg.experiment.stages import Stages
 from logreg.experiment.training import TrainingStages
-from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.records import Run
 from logreg.settings import (
     PenaltySettings,
@@ -45,13 +45,17 @@ class TuningStages(Stages):
         settings = replace(self._settings.subset(RunSettings), solver="gd", learning_rate=None)
         training = self._training
         return self._cached(
-            races.race, training.problems.train, training.optimum, settings, doing="Racing"
+            solver_sweeps.run_every_solver,
+            training.problems.train,
+            training.optimum,
+            settings,
+            doing="Racing",
         )
 
     def runs_at_learning_rates(self, learning_rates: Sequence[float]) -> list[Run]:
         """Return a run at each learning rate, on the preview's rows if the file is large."""
         return self._cached(
-            run_at_each,
+            run_at_learning_rates,
             self._training.preview_problems.train,
             self._training.preview_optimum,
             learning_rates,
@@ -60,11 +64,11 @@ class TuningStages(Stages):
         )
 
     @property
-    def error_curve(self) -> bias.ErrorCurve:
+    def error_curve(self) -> learning_curve.ErrorCurve:
         """The training and test errors at each value of the setting that `against` names."""
         settings = self._settings
         return self._cached(
-            bias.error_curve,
+            learning_curve.compute_error_curve,
             *self._data.edited_split,
             settings.against,
             settings.subset(PenaltySettings),
@@ -78,23 +82,27 @@ class TuningStages(Stages):
     def regularization_path(self) -> RegularizationPath:
         l2 = self._training.l2
         encoding, problem = self._cached(
-            shrinkage.with_every_term,
+            regularization_path.make_problem_with_all_terms,
             self._data.split[0],
             self._settings.subset(TermSettings),
             self._limits,
             doing="Trying each λ",
         )
         strengths, thetas = self._cached(
-            shrinkage.shrink, problem, l2, self._settings.l1, doing="Trying each λ"
+            regularization_path.compute_regularization_path,
+            problem,
+            l2,
+            self._settings.l1,
+            doing="Trying each λ",
         )
         return RegularizationPath(encoding, problem, strengths, thetas)
 
     @property
-    def l2_search(self) -> validation.L2Search:
+    def l2_search(self) -> cross_validation.L2Search:
         """The cross-validated loss on the training set at each candidate for λ."""
         settings = self._settings
         return self._cached(
-            validation.choose_l2,
+            cross_validation.search_l2,
             self._data.split[0],
             settings.subset(TermSettings),
             settings.l1,

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 import pyarrow as pa
 
+from logreg.common import progress
 from logreg.data.dataset import Dataset
-from logreg.fitting import progress
-from logreg.reading.arrays import Texts, texts
+from logreg.reading.arrays import StringArray, string_array
 
 BLOCK_CELLS = 200_000
 
 
-def zipped(scripts: Mapping[str, str], rows: Iterable[bytes], dataset: Dataset) -> bytes:
+def make_zip(scripts: Mapping[str, str], rows: Iterable[bytes], dataset: Dataset) -> bytes:
     """`rows` are the parts of rows.csv, which is about as large as the dataset."""
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -27,7 +27,7 @@ def zipped(scripts: Mapping[str, str], rows: Iterable[bytes], dataset: Dataset) 
     return stream.getvalue()
 
 
-def in_blocks(*datasets: Dataset) -> Iterator[tuple[int, Dataset]]:
+def iter_row_blocks(*datasets: Dataset) -> Iterator[tuple[int, Dataset]]:
     """Some rows at a time, in order, with the position of the dataset that they are from."""
     blocks = [
         (at, np.arange(start, min(start + step, len(each.y))))
@@ -35,11 +35,11 @@ def in_blocks(*datasets: Dataset) -> Iterator[tuple[int, Dataset]]:
         for step in [BLOCK_CELLS // len(each.features)]
         for start in range(0, len(each.y), step)
     ]
-    for at, entries in progress.each(blocks):
+    for at, entries in progress.track(blocks):
         yield at, datasets[at].take(entries)
 
 
-def as_cells(values: np.ndarray, levels: tuple[str, ...] = ()) -> Texts:
+def to_text_cells(values: np.ndarray, levels: tuple[str, ...] = ()) -> StringArray:
     if levels:
-        return texts(levels).take(values.astype(np.intp))
+        return string_array(levels).take(values.astype(np.intp))
     return pa.array(values, from_pandas=True).cast("string").fill_null("")

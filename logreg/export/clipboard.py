@@ -4,17 +4,19 @@ from html import escape
 
 import pandas as pd
 
-from logreg.export.spreadsheet import safe
-from logreg.reading.arrays import texts
+from logreg.export.safe_csv import escape_formulas
+from logreg.reading.arrays import string_array
 
 TABLE = "border-collapse:collapse;color:#000;background:#fff"
 CELL = "padding:2px 8px;border-bottom:1px solid #999;text-align:"
 
 
-def for_clipboard(table: pd.DataFrame) -> tuple[str, str]:
+def format_for_clipboard(table: pd.DataFrame) -> tuple[str, str]:
     """As HTML, and as text with tabs."""
     columns = [
-        safe(texts([" ".join(str(cell).split()) for cell in (name, *cells)])).to_pylist()
+        escape_formulas(
+            string_array([" ".join(str(cell).split()) for cell in (name, *cells)])
+        ).to_pylist()
         for name, cells in table.items()
     ]
     rows = list(zip(*columns, strict=True))

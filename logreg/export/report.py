@@ -10,27 +10,27 @@ from typing import NamedTuple
 from plotly.offline import get_plotlyjs
 
 from logreg.charts.figure import Figure
-from logreg.errors import Cancelled, UserError
+from logreg.common.errors import Cancelled, UserError
 from logreg.experiment import Experiment
-from logreg.fitting.methods import SOLVERS
-from logreg.settings import SPECS, ShapeSettings, ViewSettings, names_in
+from logreg.fitting.solver_registry import SOLVERS
+from logreg.settings import SPECS, ShapeSettings, ViewSettings, setting_names
 from logreg.views import markup
-from logreg.views.bending import Bending
-from logreg.views.checks import Checks
-from logreg.views.columns import rows_used
-from logreg.views.evaluation import CAPTIONS, Evaluation
-from logreg.views.explanation import Explanation
-from logreg.views.paper import Paper
-from logreg.views.readings import spelled_setting
-from logreg.views.run_notes import all_notes
-from logreg.views.training import TrainingView
+from logreg.views.data.columns import rows_used_label
+from logreg.views.evaluate.evaluation import CHART_CAPTIONS, EvaluationView
+from logreg.views.explain.checks import ChecksView
+from logreg.views.explain.explanation import ExplanationView
+from logreg.views.explain.nonlinearity import NonlinearityView
+from logreg.views.explain.paper import PaperView
+from logreg.views.setting_labels import format_setting
+from logreg.views.train.run_notes import all_notes
+from logreg.views.train.training import TrainingView
 
 TEMPLATE = Path(__file__).with_name("report.html")
 # These charts have a point, or a step, for each row.
 SHOW_ROWS = {"scatter", "residuals", "quantiles"}
 
 
-class Draft(NamedTuple):
+class ReportDraft(NamedTuple):
     """A report without Plotly's own code, which is most of its size."""
 
     title: str
@@ -42,12 +42,12 @@ class Draft(NamedTuple):
         return template.substitute(self._asdict(), style=markup.stylesheet(), plotly=get_plotlyjs())
 
 
-def draft_reports(experiment: Experiment) -> list[Draft]:
+def draft_reports(experiment: Experiment) -> list[ReportDraft]:
     """With rows of the data, and without."""
     return [draft_report(experiment, with_rows) for with_rows in (True, False)]
 
 
-def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
+def draft_report(experiment: Experiment, with_rows: bool) -> ReportDraft:
     """Without rows, it leaves out every chart and table that shows single rows of the data."""
     figures: list[Figure] = []
 
@@ -71,27 +71,27 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         yield scene.readouts["contest"]
 
     def evaluation() -> Iterator[str]:
-        judged = Evaluation(experiment)
+        judged = EvaluationView(experiment)
         yield markup.heading(judged.description)
         yield from (markup.banner(warning, "warning") for warning in judged.warnings)
-        yield markup.frame(judged.metric_table())
+        yield markup.dataframe_table(judged.metric_table())
         if experiment.data.family.is_binary:
             yield markup.caption(
                 f"At a threshold of {experiment.evaluation.run_score.threshold:.4g}:"
             )
-            yield markup.frame(judged.confusion_table())
+            yield markup.dataframe_table(judged.confusion_table())
         yield charts(
             judged.scene().figures if experiment.data.family.is_binary else judged.figures(),
-            CAPTIONS,
+            CHART_CAPTIONS,
         )
 
     def cross_validation() -> Iterator[str]:
         yield markup.heading("The figures to report: the final fit, cross-validated")
-        table, method = Evaluation(experiment).cross_validation()
-        yield markup.frame(table) + markup.caption(method)
+        table, method = EvaluationView(experiment).cross_validation()
+        yield markup.dataframe_table(table) + markup.caption(method)
 
     def final_fit() -> Iterator[str]:
-        explanation = Explanation(experiment)
+        explanation = ExplanationView(experiment)
         yield markup.heading(explanation.description)
         yield from (
             markup.banner(warning, "warning")
@@ -102,26 +102,26 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         findings = explanation.leading_statements
         reading = {"forest": explanation.forest_caption}
         yield charts({"forest": explanation.forest_figure}, reading, 130 + 26 * len(findings))
-        yield markup.bullets(finding.sentence for finding in findings)
+        yield markup.bullet_list(finding.sentence for finding in findings)
         for at in explanation.fit.model.encoding.splines:
-            figure, about = Bending(explanation).curve_chart(at)
+            figure, about = NonlinearityView(explanation).curve_chart(at)
             yield charts({"curve": figure}, {"curve": about})
-        yield markup.frame(explanation.coefficient_table())
+        yield markup.dataframe_table(explanation.coefficient_table())
         yield markup.caption(explanation.coefficient_caption)
         yield markup.formula(explanation.equation)
-        tables = Paper(explanation).tables() | Checks(experiment).tables()
+        tables = PaperView(explanation).tables() | ChecksView(experiment).tables()
         for name, (title, table, how) in tables.items():
             if with_rows or name != "influence":
-                yield markup.heading(title) + markup.frame(table) + markup.caption(how)
+                yield markup.heading(title) + markup.dataframe_table(table) + markup.caption(how)
 
     body = [
         f"<h1>{escape(experiment.source.name)}</h1>",
         markup.paragraph(experiment.data.dataset.target.description),
-        markup.caption(f"{rows_used(experiment.data.dataset)}."),
+        markup.caption(f"{rows_used_label(experiment.data.dataset)}."),
         markup.heading("Settings") + _settings(experiment),
     ]
     if notes := all_notes(experiment):
-        body.append(markup.heading("Notes") + markup.bullets(notes))
+        body.append(markup.heading("Notes") + markup.bullet_list(notes))
     for section in (run, evaluation, cross_validation, final_fit):
         try:
             for html in section():
@@ -131,7 +131,7 @@ def draft_report(experiment: Experiment, with_rows: bool) -> Draft:
         except UserError as error:
             body.append(markup.banner(str(error), "warning"))
     packed = json.dumps(figures).replace("<", "\\u003c")
-    return Draft(escape(experiment.source.name), "\n".join(body), packed)
+    return ReportDraft(escape(experiment.source.name), "\n".join(body), packed)
 
 
 def _settings(experiment: Experiment) -> str:
@@ -142,7 +142,7 @@ def _settings(experiment: Experiment) -> str:
         "independent": not settings.independent,
         "group_copies": not settings.group_copies,
         "by_hand": not settings.by_hand,
-        **dict.fromkeys(names_in(ShapeSettings), not experiment.data.is_synthetic),
+        **dict.fromkeys(setting_names(ShapeSettings), not experiment.data.is_synthetic),
         "test_size": experiment.test_source is not None,
         "threshold": not is_binary or settings.threshold_rule != "typed",
         "threshold_rule": not is_binary,
@@ -151,10 +151,12 @@ def _settings(experiment: Experiment) -> str:
         ),
     }
     rows = [
-        f"{SPECS[name].label}: {spelled_setting(name, value, limit=200)}"
+        f"{SPECS[name].label}: {format_setting(name, value, limit=200)}"
         for name, value in vars(settings).items()
-        if name not in names_in(ViewSettings) and value not in (None, ()) and not unused.get(name)
+        if name not in setting_names(ViewSettings)
+        and value not in (None, ())
+        and not unused.get(name)
     ]
     if experiment.test_source:
         rows.append(f"Test file: {experiment.test_source.name}")
-    return f'<div class="settings">{markup.bullets(rows)}</div>'
+    return f'<div class="settings">{markup.bullet_list(rows)}</div>'

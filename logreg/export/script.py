@@ -12,15 +12,15 @@ import pyarrow as pa
 
 from logreg.core import losses
 from logreg.data.dataset import Dataset
-from logreg.data.encoding import Factor
-from logreg.data.levels import places
+from logreg.data.feature import level_codes
+from logreg.encoding.terms import Factor
 from logreg.experiment import Experiment
-from logreg.export.archive import as_cells, in_blocks, zipped
-from logreg.export.excerpts import excerpts_for
-from logreg.export.spreadsheet import csv_line, csv_lines, safe
-from logreg.fitting.methods import SOLVERS
-from logreg.reading.arrays import Texts, texts
-from logreg.reading.header import unique_names
+from logreg.export.archive import iter_row_blocks, make_zip, to_text_cells
+from logreg.export.safe_csv import csv_line, csv_lines, escape_formulas
+from logreg.export.source_excerpts import extract_needed_source
+from logreg.fitting.solver_registry import SOLVERS
+from logreg.reading.arrays import StringArray, string_array
+from logreg.reading.names import make_unique_names
 
 HEAD = '''"""Repeats a logreg run from rows.csv, and prints its coefficients in the file's units."""
 
@@ -75,36 +75,36 @@ result = {
 }"""
 
 
-def write_archive(experiment: Experiment) -> bytes:
+def write_script_archive(experiment: Experiment) -> bytes:
     """A zip file of repeat_run.py, recipe.json and rows.csv."""
     scripts = {
         "repeat_run.py": write_script(experiment),
         "recipe.json": json.dumps(_recipe(experiment), indent=1),
     }
-    return zipped(scripts, _rows(experiment), experiment.data.dataset)
+    return make_zip(scripts, _rows(experiment), experiment.data.dataset)
 
 
 def _rows(experiment: Experiment) -> Iterator[bytes]:
     """In the order in which they were used, as that decides the mini-batches."""
     yield csv_line(_names(experiment.data.dataset)).encode("utf-8-sig")
-    for half, block in in_blocks(*experiment.data.split):
+    for half, block in iter_row_blocks(*experiment.data.split):
         yield "".join(_lines(block, ("train", "test")[half]).to_pylist()).encode()
 
 
 def _names(dataset: Dataset) -> list[str]:
     ours = ["weight"] * dataset.cases.is_weighted + ["line", "split"]
-    return unique_names([*(f.name for f in dataset.features), dataset.target.name, *ours])
+    return make_unique_names([*(f.name for f in dataset.features), dataset.target.name, *ours])
 
 
-def _lines(dataset: Dataset, part: str) -> Texts:
-    columns = [as_cells(dataset.column(at), f.levels) for at, f in enumerate(dataset.features)]
-    columns.append(as_cells(dataset.y, dataset.target.classes))
-    columns += [as_cells(dataset.cases.weights)] if dataset.cases.is_weighted else []
-    return csv_lines([*columns, as_cells(dataset.lines), pa.repeat(part, len(dataset.y))])
+def _lines(dataset: Dataset, part: str) -> StringArray:
+    columns = [to_text_cells(dataset.column(at), f.levels) for at, f in enumerate(dataset.features)]
+    columns.append(to_text_cells(dataset.y, dataset.target.classes))
+    columns += [to_text_cells(dataset.cases.weights)] if dataset.cases.is_weighted else []
+    return csv_lines([*columns, to_text_cells(dataset.lines), pa.repeat(part, len(dataset.y))])
 
 
 def _as_in_rows(*labels: str) -> list[str]:
-    return list(safe(texts(labels)).to_pylist())
+    return list(escape_formulas(string_array(labels)).to_pylist())
 
 
 def write_script(experiment: Experiment) -> str:
@@ -125,7 +125,7 @@ def write_script(experiment: Experiment) -> str:
         start=ZEROS if settings.start is None else f"np.array({experiment.training.run.path[0].tolist()})",
         result=SEVERAL_OUTPUTS if problem.output_count > 1 else ONE_OUTPUT,
     )  # fmt: skip
-    body = f"{excerpts_for(main)}\n\n{main}"
+    body = f"{extract_needed_source(main)}\n\n{main}"
     imports = "\n".join(line for sign, line in IMPORTS.items() if sign in body)
     return f"{HEAD}{imports}\n\n{body}"
 
@@ -136,7 +136,7 @@ def _recipe(experiment: Experiment) -> dict[str, Any]:
     target, shares = dataset.target, encoding.unscaling_matrix
     members = defaultdict(list)  # of each level: several, where they are pooled
     for at, (given, kept) in enumerate(zip(dataset.features, encoding.features, strict=True)):
-        moved = places(given.levels, kept, encoding.typical[at] if encoding.fill else None)
+        moved = level_codes(given.levels, kept, encoding.typical[at] if encoding.fill else None)
         for label, place in zip(_as_in_rows(*given.levels), moved, strict=True):
             members[at, place].append(label)
 

@@ -5,22 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from logreg.common.progress import tick
 from logreg.core import Array
-from logreg.fitting.design import Ints
-from logreg.fitting.progress import tick
+from logreg.fitting.design_matrix import IntArray
 
 BLOCK_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    cluster_of_row: Ints  # each row's cluster
+    cluster_of_row: IntArray  # each row's cluster
     row_scales: Array  # a row that is k clusters alike has the squares of one that is 1/√k of it
     count: int
     sampling_weights: Array | None = None  # of a case
 
     @staticmethod
-    def from_groups(groups: Ints, sampling_weights: Array | None) -> "Clusters":
+    def from_groups(groups: IntArray, sampling_weights: Array | None) -> "Clusters":
         names, member = np.unique(groups, return_inverse=True)
         return Clusters(member, np.broadcast_to(1.0, len(member)), len(names), sampling_weights)
 
@@ -47,7 +47,7 @@ class Clusters:
         ungrouped = 0 if self.sampling_weights is None else squares @ self.sampling_weights
         return max(float(max(correction * totals @ totals, ungrouped) / squares.sum()), 1.0)
 
-    def sum_outer_products(self, parts: Callable[[Ints], Array], width: int) -> Array:
+    def sum_outer_products(self, parts: Callable[[IntArray], Array], width: int) -> Array:
         """Σ ttᵀ, where t is the sum of a cluster's `parts`, which gives a line for each row."""
         order, step = np.argsort(self.cluster_of_row, kind="stable"), BLOCK_CELLS // width + width
         result, unfinished, last = np.zeros((width, width)), np.zeros((1, width)), -1

@@ -8,15 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from logreg.common.progress import tick
 from logreg.core import Array
 from logreg.core.problem import Penalty, Problem
-from logreg.core.solvers import bfgs
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.curvature import cholesky, inverted, least_eigenvalue, solved
+from logreg.core.solvers import apply_inverse_hessian
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.linear_algebra import (
+    cholesky_inverse,
+    cholesky_solve,
+    estimate_min_eigenvalue,
+    try_cholesky,
+)
 from logreg.fitting.optimum import solve
-from logreg.fitting.progress import tick
 
-MOST_STEPS = 500
+MAX_ITERATIONS = 500
 LEAST_CURVATURE = 1e-13
 NEAR_TOP = 0.1  # the gain below which one Hessian, corrected by BFGS, will do
 OTHER_STARTS = (1, 0.01)  # the λ of penalised optima, from which to look for another peak
@@ -27,7 +32,7 @@ FEW_ROWS = 0.02  # two peaks that differ in no more than this share of the rows 
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
+class LikelihoodPoint:
     """ℓ* at the free weights `at`. Where it is −∞, the rest means nothing."""
 
     free_theta: Array
@@ -50,14 +55,14 @@ class PenalisedLikelihood:
     def full_theta(self, at: Array) -> Array:
         return np.concatenate([self.fixed_theta, at])[:, None]
 
-    def evaluate(self, at: Array) -> Point:
+    def evaluate(self, at: Array) -> LikelihoodPoint:
         """The penalty pulls as if each row gained half its leverage of each outcome."""
         tick()
         problem, theta = self.problem, self.full_theta(at)
         information = self.information(problem, theta)
-        if (factor := cholesky(information)) is None:
-            return Point(at, -np.inf, at, information, information, problem.weights)
-        covariance, z = inverted(factor), problem.X @ theta
+        if (factor := try_cholesky(information)) is None:
+            return LikelihoodPoint(at, -np.inf, at, information, information, problem.weights)
+        covariance, z = cholesky_inverse(factor), problem.X @ theta
         variances = self.score_variances(covariance)
         leverages = problem.weights * problem.loss.hessian(z)[:, 0, 0] * variances
         total, gradient = problem.total_loss(theta)
@@ -66,7 +71,7 @@ class PenalisedLikelihood:
         )
         value = float(np.log(factor.diagonal()).sum() - total)
         slope = -(gradient + pull)[len(self.fixed_theta) :, 0]
-        return Point(at, value, slope, information, covariance, variances)
+        return LikelihoodPoint(at, value, slope, information, covariance, variances)
 
     def information(self, problem: Problem, theta: Array) -> Array:
         return problem.total_hessian(theta)[len(self.fixed_theta) :, len(self.fixed_theta) :]
@@ -78,12 +83,14 @@ class PenalisedLikelihood:
             [X[rows].quadratic_forms(whole) for rows in X.row_blocks(X.rows_per_gram_block())]
         )
 
-    def maximise(self, point: Point, held: Array, tolerance: float = 1e-9) -> Point:
+    def maximise(
+        self, point: LikelihoodPoint, held: Array, tolerance: float = 1e-9
+    ) -> LikelihoodPoint:
         """Climbs from `point` without changing `held @ at`."""
         pairs: list[tuple[Array, Array]] = []
         guess = self._newton(point, held)
-        for _ in range(MOST_STEPS):
-            step = bfgs(point.gradient, pairs[-30:], guess)
+        for _ in range(MAX_ITERATIONS):
+            step = apply_inverse_hessian(point.gradient, pairs[-30:], guess)
             gain = float(step @ point.gradient)
             if gain <= tolerance or (higher := self._climb(point, step)) is None:
                 break
@@ -95,10 +102,10 @@ class PenalisedLikelihood:
         return point
 
     @cached_property
-    def origin(self) -> Point:
+    def origin(self) -> LikelihoodPoint:
         return self.evaluate(np.zeros(self.problem.X.term_count + 1 - len(self.fixed_theta)))
 
-    def _newton(self, point: Point, held: Array) -> Callable[[Array], Array]:
+    def _newton(self, point: LikelihoodPoint, held: Array) -> Callable[[Array], Array]:
         """H⁻¹ within the constraints, for the H of the rows with their added halves.
 
         Far out these hardly bend, and a step would fly off. So they get the curvature of a bowl
@@ -107,15 +114,19 @@ class PenalisedLikelihood:
         z = self.problem.X @ self.full_theta(point.free_theta)
         added = point.score_variances / (4 + 2 * np.abs(z[:, 0]))
         heavier = replace(self.problem, weights=self.problem.weights * (1 + added))
-        factor = cholesky(self.information(heavier, self.full_theta(point.free_theta)))
-        divide = partial(np.matmul, point.covariance) if factor is None else partial(solved, factor)
+        factor = try_cholesky(self.information(heavier, self.full_theta(point.free_theta)))
+        divide = (
+            partial(np.matmul, point.covariance)
+            if factor is None
+            else partial(cholesky_solve, factor)
+        )
         if not len(held):
             return divide
         along = divide(held.T)
         undo = np.linalg.solve(held @ along, along.T)
         return lambda gradient: divide(gradient) - along @ (undo @ gradient)
 
-    def _climb(self, point: Point, step: Array) -> Point | None:
+    def _climb(self, point: LikelihoodPoint, step: Array) -> LikelihoodPoint | None:
         rounding = 1e-14 * (abs(point.value) + 1)
         for halvings in range(30):
             higher = self.evaluate(point.free_theta + step / 2**halvings)
@@ -131,7 +142,7 @@ class FirthFailure(Enum):
     SEVERAL_MAXIMA = auto()  # ℓ* has local maxima of similar height that differ in many rows
 
 
-class NoFirthFit(Exception):
+class FirthFitError(Exception):
     """Firth's method gives no usable estimate for this problem."""
 
     def __init__(self, reason: FirthFailure, message: str) -> None:
@@ -144,9 +155,9 @@ def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
     likelihood = PenalisedLikelihood.from_problem(problem)
     start = likelihood.origin
     sizes = np.sqrt(start.information.diagonal())
-    factor = cholesky(start.information / np.outer(sizes, sizes)) if sizes.all() else None
-    if factor is None or least_eigenvalue(factor) < LEAST_CURVATURE:
-        raise NoFirthFit(FirthFailure.COLLINEAR_TERMS, "some terms are nearly alike")
+    factor = try_cholesky(start.information / np.outer(sizes, sizes)) if sizes.all() else None
+    if factor is None or estimate_min_eigenvalue(factor) < LEAST_CURVATURE:
+        raise FirthFitError(FirthFailure.COLLINEAR_TERMS, "some terms are nearly alike")
     nothing = np.empty((0, len(sizes)))
     top = likelihood.maximise(start, nothing, 1e-8)
     unsettled = np.zeros((problem.X.term_count + 1, 1), dtype=bool)
@@ -158,7 +169,7 @@ def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
             apart = likelihood.full_theta(other.free_theta - top.free_theta)
             moved = np.abs(problem.scores(apart)[:, 0]) > SAME_SCORE
             if problem.weights[moved].sum() > FEW_ROWS * problem.m:
-                raise NoFirthFit(
+                raise FirthFitError(
                     FirthFailure.SEVERAL_MAXIMA, "its likelihood has several peaks here"
                 )
             errors = likelihood.full_theta(np.sqrt(top.covariance.diagonal()))

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from logreg.common.progress import tick
 from logreg.core import Array
 from logreg.core.descent import State
 from logreg.core.problem import Problem
-from logreg.core.solvers import line_search, well_scaled
-from logreg.fitting.progress import tick
+from logreg.core.solvers import line_search, scale_to_unit_diagonal
 
 FIRST_ENTRANTS = 10
 SLACK = 1e-11  # a pull that beats the penalty by less than this share of it is rounding
 
 
 def lasso_newton(problem: Problem, state: State) -> State:
-    bowl, sizes = well_scaled(problem.hessian(state.theta))
+    bowl, sizes = scale_to_unit_diagonal(problem.hessian(state.theta))
     gradient, everything = state.gradient.T.ravel() / sizes, np.arange(len(sizes))
     step = lasso_step(problem, state.theta, everything, bowl, gradient, sizes)
     return line_search(problem, state, step.reshape(state.theta.T.shape).T)
@@ -32,11 +32,13 @@ def lasso_step(
     """For some entries of theta.T, whose sizes are divided out of the bowl and the gradient."""
     now = theta.T.ravel()[entries]
     penalty = (entries % len(theta) > 0) * problem.penalty.l1 / problem.m / sizes
-    end = lasso_minimum(bowl, gradient, now * sizes, penalty)
+    end = minimise_lasso_quadratic(bowl, gradient, now * sizes, penalty)
     return np.where(end == 0, -now, (end - now * sizes) / sizes)
 
 
-def lasso_minimum(hessian: Array, gradient: Array, start: Array, penalty: Array) -> Array:
+def minimise_lasso_quadratic(
+    hessian: Array, gradient: Array, start: Array, penalty: Array
+) -> Array:
     """Minimise gᵀd + ½dᵀHd + Σ penalty·|x| over x = start + d. H is positive definite."""
     x, pull = start.copy(), gradient.copy()
     free = penalty == 0

@@ -14,13 +14,13 @@ import numpy as np
 from logreg.core import Array
 from logreg.core.descent import State, move
 from logreg.core.problem import Penalty
-from logreg.core.solvers import line_search, promised_fall
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.curvature import Curvature
+from logreg.core.solvers import line_search, predicted_decrease
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.convergence import rounding_cost
+from logreg.fitting.factored_hessian import FactoredHessian
 from logreg.fitting.records import RunStatus
-from logreg.fitting.stopping import rounding
 
-MOST_STEPS = 200
+MAX_ITERATIONS = 200
 # The share of the gain that may be left after a step on an old Hessian: more if a new is dear.
 QUICK, PATIENT = 0.1, 0.35
 RESOLVED = 1e-9  # the smallest relative gain that is read from the costs themselves
@@ -30,20 +30,20 @@ LONG_STEP = 0.3  # in a row's score. Where the classes separate, Newton's steps 
 DECIDED = 70  # a lead in score at which a row has stopped mattering
 
 
-class Opening(NamedTuple):
+class NewtonStart(NamedTuple):
     """Where the search starts, and with which Hessian."""
 
     state: State
-    hessian: Curvature
+    hessian: FactoredHessian
     is_sampled: bool = False  # whether the Hessian is that of a sample shown to be representative
 
 
 def minimise(
     problem: BlockedProblem,
-    opening: Opening,
+    opening: NewtonStart,
     tol: float,
     record: Callable[[State], None],
-    most_steps: int = MOST_STEPS,
+    most_steps: int = MAX_ITERATIONS,
 ) -> tuple[State, RunStatus]:
     """Step until the gap in cost is at most `tol` of the cost, passing each state to `record`."""
     state, curvature, sampled = opening
@@ -84,7 +84,7 @@ def minimise(
 
         # Under l1 the columns in play change, and only a sample's Hessian is sure to hold them all.
         if after is state or near or (problem.penalty.l1 and not sampled):
-            curvature, fresh, sampled = Curvature.at_state(source, after), True, False
+            curvature, fresh, sampled = FactoredHessian.at_state(source, after), True, False
         else:
             curvature, fresh = curvature.with_bfgs_update(state, after), False
         if after is not state:
@@ -95,16 +95,16 @@ def minimise(
 
 def _allowance(problem: BlockedProblem, state: State, tol: float) -> float:
     """Half of what `tol` allows, since the gain only estimates the gap."""
-    return float(tol * state.cost / 2 + rounding(problem))
+    return float(tol * state.cost / 2 + rounding_cost(problem))
 
 
 def _gain(problem: BlockedProblem, state: State, direction: Array) -> float:
-    return abs(promised_fall(problem, state, direction)) / (1 if problem.penalty.l1 else 2)
+    return abs(predicted_decrease(problem, state, direction)) / (1 if problem.penalty.l1 else 2)
 
 
 def _step_as_predicted(problem: BlockedProblem, state: State, direction: Array) -> State:
     """The whole step, or `state` itself if the cost shows the Hessian to be misleading."""
-    promised = promised_fall(problem, state, direction)
+    promised = predicted_decrease(problem, state, direction)
     trial = move(problem, state, state.theta + direction)
     fall = state.cost - trial.cost
     if promised <= RESOLVED * state.cost and np.isfinite(fall):
@@ -116,7 +116,7 @@ def _step_as_predicted(problem: BlockedProblem, state: State, direction: Array) 
 def _polish(
     problem: BlockedProblem,
     state: State,
-    curvature: Curvature,
+    curvature: FactoredHessian,
     direction: Array,
     tol: float,
     record: Callable[[State], None],
@@ -142,7 +142,7 @@ def _separates(problem: BlockedProblem, state: State) -> bool:
     return bool(total < limit and total < limit * problem.weights.min())
 
 
-def _moves_far(curvature: Curvature, theta: Array, direction: Array) -> bool:
+def _moves_far(curvature: FactoredHessian, theta: Array, direction: Array) -> bool:
     """Whether the step is long for a row that still matters, so that its gain says little.
 
     That is so while theta runs off to infinity, and while an outlier's curvature hides the rest.

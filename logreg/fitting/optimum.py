@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from logreg.common import progress
 from logreg.core import Array
 from logreg.core.descent import State
 from logreg.core.problem import Penalty
-from logreg.fitting import progress
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.newton import MOST_STEPS, minimise
-from logreg.fitting.records import Recorder, Run, RunStatus
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.newton import MAX_ITERATIONS, minimise
+from logreg.fitting.records import Run, RunRecorder, RunStatus
 from logreg.fitting.rotation import Rotation
-from logreg.fitting.subsample import opening
+from logreg.fitting.warm_start import choose_start
 
 TIGHT = 1e-22  # a gap in cost is the square of an error in theta
 PATH_TOL = 1e-12
@@ -26,7 +26,7 @@ def solve(problem: BlockedProblem, *, tol: float = TIGHT, start: Array | None = 
     The status is "unfinished" where no finite optimum was found, as when the classes separate,
     and "diverged" where the data give no finite cost at all.
     """
-    recorder = Recorder(None, range(MOST_STEPS))
+    recorder = RunRecorder(None, range(MAX_ITERATIONS))
     restore: Callable[[Array], Array] = np.asarray
     l1 = problem.penalty.l1
 
@@ -35,13 +35,13 @@ def solve(problem: BlockedProblem, *, tol: float = TIGHT, start: Array | None = 
 
     if start is not None and problem.output_count > 1 and not l1:
         start = start - start.mean(axis=1, keepdims=True)  # as the optimum's rows do, sum to zero
-    first = None if _is_wide(problem) else opening(problem, start)
+    first = None if _is_wide(problem) else choose_start(problem, start)
     if first is None or (first.hessian.is_singular and not l1):
         if np.isfinite(problem.X.numbers.sum()):
             rotation = Rotation.of(problem)
             problem, restore = rotation.problem, rotation.restore
             start = None if start is None else rotation.rotate(start)
-        first = opening(problem, start)
+        first = choose_start(problem, start)
     if np.isfinite(first.state.cost) and np.isfinite(first.state.gradient).all():
         _, recorder.status = minimise(problem, first, tol, record)
     else:
@@ -50,7 +50,7 @@ def solve(problem: BlockedProblem, *, tol: float = TIGHT, start: Array | None = 
     return recorder.to_run()
 
 
-def penalty_path(problem: BlockedProblem, strengths: Sequence[float] | Array) -> Array:
+def regularization_path(problem: BlockedProblem, strengths: Sequence[float] | Array) -> Array:
     """The optimum at each strength l2 + l1, in the problem's own mix, as (p, n + 1, k)."""
     l1_share = problem.penalty.l1 / (problem.penalty.l1 + problem.penalty.l2 or 1)
     thetas = np.empty((len(strengths), *problem.zero_theta().shape))
@@ -60,7 +60,7 @@ def penalty_path(problem: BlockedProblem, strengths: Sequence[float] | Array) ->
         problem, restore = rotation.problem, rotation.restore
     theta = None
     # The strongest penalty is the easiest, and each optimum is a good start for the next.
-    for at in progress.each(np.argsort(strengths)[::-1]):
+    for at in progress.track(np.argsort(strengths)[::-1]):
         penalty = Penalty((1 - l1_share) * strengths[at], l1_share * strengths[at])
         theta = solve(replace(problem, penalty=penalty), tol=PATH_TOL, start=theta).theta
         thetas[at] = restore(theta)

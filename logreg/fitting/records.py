@@ -7,16 +7,16 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from logreg.common.progress import start_stopwatch
 from logreg.core import Array
-from logreg.fitting.progress import stopwatch
 
-Steps = NDArray[np.int64]
+IterationArray = NDArray[np.int64]
 
-EARLY_STEPS = 30  # all of which are recorded
-CURVE_POINTS = 400
-PATH_POINTS = 200
-RECENT_STEPS = 50  # over which a run is judged to oscillate
-BUFFER_STEPS = 20_000  # costs held in full before they are thinned
+EARLY_ITERATIONS = 30  # all of which are recorded
+MAX_CURVE_POINTS = 400
+MAX_PATH_POINTS = 200
+RECENT_ITERATIONS = 50  # over which a run is judged to oscillate
+MAX_BUFFERED_COSTS = 20_000  # costs held in full before they are thinned
 
 
 class RunStatus(StrEnum):
@@ -45,9 +45,9 @@ class Run:
     learning_rate: float | None  # None where the solver has no learning rate
     is_oscillating: bool
     seconds: float
-    cost_iterations: Steps  # the steps, from 0, at which `costs` were taken
+    cost_iterations: IterationArray  # the steps, from 0, at which `costs` were taken
     costs: Array
-    path_iterations: Steps  # the steps, from 0, at which `path` was taken
+    path_iterations: IterationArray  # the steps, from 0, at which `path` was taken
     path: Array  # (p, n + 1, k)
 
     @property
@@ -57,8 +57,8 @@ class Run:
 
 def path_schedule(iterations: int) -> frozenset[int]:
     """The steps whose theta is kept. Gaps are odd, so a zigzag is seen from both of its sides."""
-    later = PATH_POINTS - EARLY_STEPS - 2
-    steps = list(range(EARLY_STEPS + 1))
+    later = MAX_PATH_POINTS - EARLY_ITERATIONS - 2
+    steps = list(range(EARLY_ITERATIONS + 1))
     while steps[-1] < iterations and later:
         gap = steps[-1] * ((iterations / steps[-1]) ** (1 / later) - 1)
         steps.append(steps[-1] + int(gap / 2) * 2 + 1)
@@ -66,13 +66,17 @@ def path_schedule(iterations: int) -> frozenset[int]:
     return frozenset(steps)
 
 
-def thin(steps: Steps, costs: Array, points: int) -> tuple[Steps, Array]:
+def downsample_costs(
+    steps: IterationArray, costs: Array, points: int
+) -> tuple[IterationArray, Array]:
     """Keep the first steps, the last, and the lowest and highest cost of ever longer intervals."""
     if len(steps) <= points:
         return steps, costs
-    intervals = (points - EARLY_STEPS - 1) // 2
-    edges = EARLY_STEPS + (steps[-1] - EARLY_STEPS) * (np.arange(intervals) / intervals) ** 2
-    starts = np.unique(np.r_[:EARLY_STEPS, np.searchsorted(steps, edges)])
+    intervals = (points - EARLY_ITERATIONS - 1) // 2
+    edges = (
+        EARLY_ITERATIONS + (steps[-1] - EARLY_ITERATIONS) * (np.arange(intervals) / intervals) ** 2
+    )
+    starts = np.unique(np.r_[:EARLY_ITERATIONS, np.searchsorted(steps, edges)])
     lengths = np.diff(starts, append=len(steps))
     keep = np.zeros(len(steps), dtype=bool)
     for extreme in (np.minimum, np.maximum):
@@ -82,20 +86,20 @@ def thin(steps: Steps, costs: Array, points: int) -> tuple[Steps, Array]:
     return steps[keep], costs[keep]
 
 
-class Recorder:
+class RunRecorder:
     """Collects a cost for every step and a theta for the scheduled ones."""
 
     def __init__(
         self, rate: float | None, schedule: Container[int], *, noisy: bool = False
     ) -> None:
-        self.learning_rate, self._schedule, self._stopwatch = rate, schedule, stopwatch()
+        self.learning_rate, self._schedule, self._stopwatch = rate, schedule, start_stopwatch()
         # Mini-batches always make the cost jitter, so only a large rise counts against them.
         self.least_rise = 1e-2 if noisy else 1e-9
         self.status: RunStatus = RunStatus.UNFINISHED
         self.count = 0
         self._costs: list[float] = []  # of the steps since the last thinning
         self._path: dict[int, Array] = {}
-        self._thinned: tuple[Steps, Array] = np.empty(0, np.int64), np.empty(0)
+        self._thinned: tuple[IterationArray, Array] = np.empty(0, np.int64), np.empty(0)
 
     def add(self, cost: float, theta: Array) -> None:
         if self.count in self._schedule:
@@ -103,7 +107,7 @@ class Recorder:
         self._theta = theta
         self.count += 1
         self._costs.append(cost)
-        if len(self._costs) >= BUFFER_STEPS:
+        if len(self._costs) >= MAX_BUFFERED_COSTS:
             self._make_room()
 
     def to_run(self) -> Run:
@@ -114,7 +118,7 @@ class Recorder:
         path = self._path | {last: self._theta}
         thetas = np.array(list(path.values()))
         oscillating = status == RunStatus.UNFINISHED and (self._cost_bounces() or _flips(thetas))
-        steps, costs = thin(steps, costs, CURVE_POINTS)
+        steps, costs = downsample_costs(steps, costs, MAX_CURVE_POINTS)
         return Run(
             theta=thetas[-1].copy(),
             status=status,
@@ -132,16 +136,18 @@ class Recorder:
     def _make_room(self) -> None:
         """Thin all but the recent costs, finely enough for them to be thinned again at the end."""
         steps, costs = self._curve()
-        self._thinned = thin(steps[:-RECENT_STEPS], costs[:-RECENT_STEPS], 10 * CURVE_POINTS)
-        del self._costs[:-RECENT_STEPS]
+        self._thinned = downsample_costs(
+            steps[:-RECENT_ITERATIONS], costs[:-RECENT_ITERATIONS], 10 * MAX_CURVE_POINTS
+        )
+        del self._costs[:-RECENT_ITERATIONS]
 
-    def _curve(self) -> tuple[Steps, Array]:
+    def _curve(self) -> tuple[IterationArray, Array]:
         steps, costs = self._thinned
         newer = np.arange(self.count - len(self._costs), self.count)
         return np.concatenate([steps, newer]), np.concatenate([costs, self._costs])
 
     def _cost_bounces(self) -> bool:
-        recent = np.array(self._costs[-RECENT_STEPS:])
+        recent = np.array(self._costs[-RECENT_ITERATIONS:])
         rises = np.count_nonzero(np.diff(recent) > self.least_rise * recent[:-1])
         late = recent[len(recent) // 2 :]  # log loss can also sink for a while and then leap
         return bool(rises >= max(1, (len(recent) - 1) / 5) or (np.diff(late) > late[:-1]).any())

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logreg.core import Array
-from logreg.fitting.blocks import BlockedProblem
+from logreg.fitting.blocked_problem import BlockedProblem
 
 DEPENDENT = 2e-15  # a combination this small, beside the values that it combines, is rounding
 

@@ -12,15 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linprog
 
+from logreg.common.progress import call_cancellably, tick
 from logreg.core import Array
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.curvature import SINGULAR, cholesky, solved
-from logreg.fitting.design import Design
-from logreg.fitting.information import free_hessian, free_weights
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.design_matrix import DesignMatrix
+from logreg.fitting.families import LOGISTIC
+from logreg.fitting.information import free_hessian, free_parameter_indices
+from logreg.fitting.linear_algebra import SINGULAR_EIGENVALUE, cholesky_solve, try_cholesky
 from logreg.fitting.optimum import solve
-from logreg.fitting.progress import tick, watched
 from logreg.fitting.records import Run, RunStatus
-from logreg.tasks import LOGISTIC
 
 ROWS_PER_ROUND = 500
 ROWS_GLANCED_AT = 1_000
@@ -55,7 +55,7 @@ def find_optimum(problem: BlockedProblem) -> Optimum:
     return Optimum((), run.theta, run.cost, run.status == RunStatus.CONVERGED)
 
 
-def classes_apart(problem: BlockedProblem, terms: tuple[int, ...]) -> list[int]:
+def find_separated_classes(problem: BlockedProblem, terms: tuple[int, ...]) -> list[int]:
     """The classes that these separating terms part from all the others."""
     if problem.output_count == 1:
         return [0, 1]
@@ -84,15 +84,15 @@ def _separating_together(problem: BlockedProblem, run: Run) -> tuple[int, ...]:
 
 def _is_finite_optimum(problem: BlockedProblem, theta: Array) -> bool:
     """Under separation Newton's next step always moves some score by 1 or more."""
-    free = free_weights(problem)
+    free = free_parameter_indices(problem)
     sizes = np.tile(problem.column_scales[:, 0], problem.output_count)[free]
     hessian = free_hessian(problem, theta) / np.outer(sizes, sizes)
-    factor = cholesky(hessian, -SINGULAR)
+    factor = try_cholesky(hessian, -SINGULAR_EIGENVALUE)
     if factor is None:  # flat enough for rounding to hide the step
         return False
     step = problem.zero_theta()
     gradient = problem.cost_and_gradient(theta)[1].T.ravel()[free] / sizes
-    step.T.flat[free] = solved(factor, gradient) / sizes
+    step.T.flat[free] = cholesky_solve(factor, gradient) / sizes
     return bool(np.abs(problem.scores(step)).max() < 0.05)
 
 
@@ -161,7 +161,7 @@ def _linear_programme(problem: BlockedProblem, fitted_margins: Array) -> tuple[i
             bounds=(0, 1e4),
             options={"time_limit": SECONDS_PER_ROUND, "primal_feasibility_tolerance": 1e-10},
         )
-        result = watched(programme) if signed.size > LARGE_PROGRAMME else programme()
+        result = call_cancellably(programme) if signed.size > LARGE_PROGRAMME else programme()
         if result.x is None or not result.success:
             return None
         direction = np.subtract(*np.split(result.x, 2)).reshape(classes - 1, width).T
@@ -176,7 +176,7 @@ def _linear_programme(problem: BlockedProblem, fitted_margins: Array) -> tuple[i
         active = np.r_[active, wrong]
 
 
-def _conditioned(problem: BlockedProblem) -> Design:
+def _conditioned(problem: BlockedProblem) -> DesignMatrix:
     """X with the same answer, rescaled so that one outlier cannot squash the other rows."""
     numbers = np.empty(problem.X.numbers.shape, order="F")
     for at, column in enumerate(problem.X.numbers.T):

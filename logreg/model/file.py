@@ -7,23 +7,24 @@ from typing import Any, get_args
 
 import numpy as np
 
+from logreg.common.errors import UserError, error_context
+from logreg.common.limits import MB
+from logreg.common.source import Source
 from logreg.core import Array
-from logreg.data.bases import KNOT_SHARES, LEAST_KNOT_GAP, Basis, basis_of
-from logreg.data.derived import Formulas
-from logreg.data.encoding import Encoding, Factor, Term
-from logreg.data.feature import LARGEST_VALUE, Feature
+from logreg.data.feature import MAX_ABS_VALUE, Feature
 from logreg.data.target import Target
-from logreg.errors import UserError, naming
-from logreg.limits import MB
+from logreg.encoding.bases import KNOT_QUANTILES, MIN_KNOT_GAP, Basis, make_basis
+from logreg.encoding.encoding import Encoding
+from logreg.encoding.terms import Factor, Term
+from logreg.fitting.families import FAMILIES
+from logreg.formulas.derived_columns import Formulas
 from logreg.model.fitted import Model
-from logreg.model.inputs import Input
-from logreg.model.saved import VERSION, SavedModel
-from logreg.reading.schema import Kind, Reading
-from logreg.source import Source
-from logreg.tasks import TASKS
+from logreg.model.inputs import ModelInput
+from logreg.model.saved import MODEL_FILE_VERSION, SavedModel
+from logreg.reading.schema import ColumnFormat, ColumnKind
 
 FORMAT = "logreg-model"
-LARGEST_FILE = 20 * MB
+MAX_MODEL_FILE_BYTES = 20 * MB
 MOST_FACTORS = 10
 
 
@@ -32,7 +33,7 @@ def write_model(saved: SavedModel) -> str:
     position = {factor: at for at, factor in enumerate(encoding.factors)}
     document = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": MODEL_FILE_VERSION,
         "target": {
             "name": model.target.name,
             "task": model.target.family.name,
@@ -49,12 +50,12 @@ def write_model(saved: SavedModel) -> str:
         "formulas": saved.formulas.texts,
         "where": saved.formulas.where,
         "sources": [
-            _described(basis_of(each.feature), each) for each in saved.formula_inputs.values()
+            _described(make_basis(each.feature), each) for each in saved.formula_inputs.values()
         ],
         "encoding": {
             "fill": encoding.fill,
             "features": [
-                _described(basis, Input.from_encoding(encoding, at))
+                _described(basis, ModelInput.from_encoding(encoding, at))
                 for at, basis in enumerate(encoding.bases)
             ],
             "columns": [
@@ -72,23 +73,25 @@ def write_model(saved: SavedModel) -> str:
     return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def _described(basis: Basis, extent: Input) -> dict[str, Any]:
+def _described(basis: Basis, extent: ModelInput) -> dict[str, Any]:
     return basis.to_json() | {"low": extent.low, "high": extent.high, "typical": extent.typical}
 
 
-def is_model(source: Source) -> bool:
+def is_model_file(source: Source) -> bool:
     with source.open() as stream:
         return f'"format": "{FORMAT}"'.encode() in stream.read(100)
 
 
 def load_model(source: Source) -> SavedModel:
     with source.open() as stream:
-        return read_model(stream.read(LARGEST_FILE + 1))
+        return read_model(stream.read(MAX_MODEL_FILE_BYTES + 1))
 
 
 def read_model(data: bytes) -> SavedModel:
-    if len(data) > LARGEST_FILE:
-        raise UserError(f"This is no model file: it is past the limit of {LARGEST_FILE // MB} MB.")
+    if len(data) > MAX_MODEL_FILE_BYTES:
+        raise UserError(
+            f"This is no model file: it is past the limit of {MAX_MODEL_FILE_BYTES // MB} MB."
+        )
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:
@@ -98,13 +101,13 @@ def read_model(data: bytes) -> SavedModel:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise UserError("This is not a logreg model file.")
     version = document.get("version")
-    if isinstance(version, int) and version > VERSION:
+    if isinstance(version, int) and version > MODEL_FILE_VERSION:
         raise UserError(
             f"This model file is of version {version}, from a newer logreg; this one reads up to "
-            f"version {VERSION}. Upgrade logreg to open it."
+            f"version {MODEL_FILE_VERSION}. Upgrade logreg to open it."
         )
     try:
-        _require(version in range(1, VERSION + 1), "its version is unknown")
+        _require(version in range(1, MODEL_FILE_VERSION + 1), "its version is unknown")
         return _saved_model(document)
     except KeyError as error:
         raise UserError(f"The model file is damaged: it has no “{error.args[0]}”.") from error
@@ -117,10 +120,10 @@ def _saved_model(document: dict[str, Any]) -> SavedModel:
     name, task = _texts([document["target"]["name"], document["target"]["task"]])
     classes = _texts(document["target"]["classes"])
     _require(
-        task in TASKS and len(classes) in TASKS[task].class_count_range,
+        task in FAMILIES and len(classes) in FAMILIES[task].class_count_range,
         "its task and classes disagree",
     )
-    target = Target(name, TASKS[task], classes)
+    target = Target(name, FAMILIES[task], classes)
     encoding = _encoding(document["encoding"])
     theta = _numbers(document["weights"])
     _require(theta.shape == (len(encoding.terms) + 1, target.outputs), "weights are missing")
@@ -153,12 +156,12 @@ def _saved_model(document: dict[str, Any]) -> SavedModel:
 
 
 def _formulas(
-    document: dict[str, Any], encoding: Encoding, readings: dict[str, Reading]
-) -> tuple[Formulas, dict[str, Input]]:
+    document: dict[str, Any], encoding: Encoding, readings: dict[str, ColumnFormat]
+) -> tuple[Formulas, dict[str, ModelInput]]:
     texts = tuple((name, text) for name, text in map(_texts, document.get("formulas", [])))
     (where,) = _texts([document.get("where") or ""])
     own = {name: readings[name] for name in readings.keys() - dict(texts).keys()}
-    with naming("The model file is damaged."):
+    with error_context("The model file is damaged."):
         formulas = Formulas.parse(texts, where or None, own)
     for name, tree in formulas.trees.items():
         _require(readings[name].kind in (tree.kind, "category"), f"“{name}” is of another kind")
@@ -168,15 +171,15 @@ def _formulas(
         each.name for each in encoding.features if each.name in formulas.trees
     ):
         extent = _numbers([float(stated[name][key]) for key in ("low", "high", "typical")])
-        sources[name] = Input(_basis(stated[name]).feature, *extent.tolist())
+        sources[name] = ModelInput(_basis(stated[name]).feature, *extent.tolist())
         _reading(document, sources[name].feature)
     return formulas, sources
 
 
-def _reading(document: dict[str, Any], feature: Feature) -> Reading:
+def _reading(document: dict[str, Any], feature: Feature) -> ColumnFormat:
     if document["version"] == 1:
         missing, not_missing = (_texts(document["encoding"][k]) for k in ("missing", "not_missing"))
-        return Reading(
+        return ColumnFormat(
             feature.kind, missing=missing, not_missing=not_missing, levels=feature.levels
         )
     reading = _stated(document["schema"][feature.name], feature.name)
@@ -187,8 +190,8 @@ def _reading(document: dict[str, Any], feature: Feature) -> Reading:
     return reading
 
 
-def _stated(part: dict[str, Any], name: str) -> Reading:
-    reading = Reading(
+def _stated(part: dict[str, Any], name: str) -> ColumnFormat:
+    reading = ColumnFormat(
         part["kind"], part["decimal"], part["thousands"], part["accounting"],
         _texts([part["unit"]])[0], part["order"], _texts(part["missing"]),
         _texts(part["not_missing"]),
@@ -196,7 +199,7 @@ def _stated(part: dict[str, Any], name: str) -> Reading:
         _texts(part["levels"]),
     )  # fmt: skip
     _require(
-        reading.kind in get_args(Kind)
+        reading.kind in get_args(ColumnKind)
         and reading.decimal in (None, ".", ",")
         and reading.order in (None, "day", "month")
         and type(reading.thousands) is type(reading.accounting) is bool,
@@ -241,12 +244,12 @@ def _basis(entry: dict[str, Any]) -> Basis:
     knots = _numbers([float(each) for each in entry.get("knots", [])])
     is_category = feature.kind == "category" and 0 <= entry["typical"] < len(feature.levels)
     is_number = feature.kind in ("number", "date") and not feature.levels
-    are_knots = len(knots) <= len(KNOT_SHARES) and (np.diff(knots) > LEAST_KNOT_GAP).all()
+    are_knots = len(knots) <= len(KNOT_QUANTILES) and (np.diff(knots) > MIN_KNOT_GAP).all()
     _require(
-        bool((is_category or is_number) and are_knots and (abs(knots) <= LARGEST_VALUE).all()),
+        bool((is_category or is_number) and are_knots and (abs(knots) <= MAX_ABS_VALUE).all()),
         f"the feature “{feature.name}” makes no sense",
     )
-    return basis_of(feature, tuple(knots.tolist()))
+    return make_basis(feature, tuple(knots.tolist()))
 
 
 def _numbers(values: Any) -> Array:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg.core import Array
-from logreg.data.encoding import Encoding
 from logreg.data.target import Target
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.design import scores
+from logreg.encoding.encoding import Encoding
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.design_matrix import compute_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Model:
 
     def predict(self, values: Array) -> Array:
         """Probabilities or predicted numbers, (rows, outputs), for (rows, features) values."""
-        z = scores(self.encoding.design_matrix(values), self.theta)
+        z = compute_scores(self.encoding.design_matrix(values), self.theta)
         return np.asarray(self.target.family.predict(z))
 
     @property

@@ -7,18 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg.core import Array
-from logreg.data.derived import Formulas, in_levels
-from logreg.data.encoding import Encoding
-from logreg.data.feature import OTHER_LEVEL, Feature, is_poolable, rounded_value
-from logreg.data.operations import COLUMN
+from logreg.data.feature import Feature, format_rounded_value, is_poolable
+from logreg.encoding.encoding import Encoding
+from logreg.formulas.derived_columns import Formulas
+from logreg.formulas.tree import COLUMN
 from logreg.reading.arrays import Mask
-from logreg.reading.schema import Reading
+from logreg.reading.categories import OTHER_LEVEL, drop_unused_levels
+from logreg.reading.schema import ColumnFormat
 from logreg.reading.table import Table
 
 FAR_OUTSIDE = 0.5  # beyond the training range, by this share of its width
 
 
-class Input(NamedTuple):
+class ModelInput(NamedTuple):
     """For a category, the three numbers are positions in its levels."""
 
     feature: Feature
@@ -27,9 +28,9 @@ class Input(NamedTuple):
     typical: float
 
     @staticmethod
-    def from_encoding(encoding: Encoding, at: int) -> "Input":
+    def from_encoding(encoding: Encoding, at: int) -> "ModelInput":
         extent = (float(each[at]) for each in (encoding.lows, encoding.highs, encoding.typical))
-        return Input(encoding.features[at], *extent)
+        return ModelInput(encoding.features[at], *extent)
 
     def is_far_outside(self, values: Array) -> Mask:
         margin = FAR_OUTSIDE * (self.high - self.low)
@@ -37,16 +38,16 @@ class Input(NamedTuple):
 
     @property
     def range_note(self) -> str:
-        low, high = (rounded_value(self.feature, end) for end in (self.low, self.high))
+        low, high = (format_rounded_value(self.feature, end) for end in (self.low, self.high))
         return f"“{self.feature.name}” is far outside the training range, {low} to {high}."
 
-    def with_levels(self, levels: tuple[str, ...]) -> "Input":
+    def with_levels(self, levels: tuple[str, ...]) -> "ModelInput":
         usual = self.feature.levels[int(self.typical)]
         typical = levels.index(usual) if usual in levels else len(levels) - 1
-        return Input(replace(self.feature, levels=levels), 0, len(levels) - 1, typical)
+        return ModelInput(replace(self.feature, levels=levels), 0, len(levels) - 1, typical)
 
 
-def describe_sources(table: Table, formulas: Formulas) -> dict[str, Input]:
+def describe_formula_inputs(table: Table, formulas: Formulas) -> dict[str, ModelInput]:
     """The columns that the new ones are made from, over the rows that the filter keeps."""
     found = {}
     for column in map(table.column, formulas.source_columns(formulas.trees)):
@@ -59,30 +60,32 @@ def describe_sources(table: Table, formulas: Formulas) -> dict[str, Input]:
             else np.quantile(known, 0.5, method="lower")
         )
         extent = map(float, (known.min(), known.max(), typical))
-        found[column.name] = Input(Feature(column.name, column.kind, levels), *extent)
+        found[column.name] = ModelInput(Feature(column.name, column.kind, levels), *extent)
     return found
 
 
-def readings_in_use(table: Table, formulas: Formulas) -> dict[str, Reading]:
+def column_formats_in_use(table: Table, formulas: Formulas) -> dict[str, ColumnFormat]:
     """Without the levels that only rows outside the filter have, unless a formula names them."""
     readings, trees = dict(table.schema.column_formats), formulas.all_trees
     named = {label for t in trees for n in t.walk() if n.operation == "in" for label in n.value}
     for column in table.columns if formulas.filter_tree else ():
-        if column.levels and (own := {*in_levels(column.take(table.passes_filter), ()).levels}):
+        if column.levels and (
+            own := {*drop_unused_levels(column.take(table.passes_filter), ()).levels}
+        ):
             levels = tuple(each for each in column.levels if each in own or each in named)
             readings[column.name] = _with_levels(readings[column.name], levels)
     return readings
 
 
-def _with_levels(reading: Reading, levels: tuple[str, ...]) -> Reading:
+def _with_levels(reading: ColumnFormat, levels: tuple[str, ...]) -> ColumnFormat:
     gone = set(reading.levels) - set(levels)
     spellings = tuple(pair for pair in reading.spellings if pair[1] not in gone)
     return replace(reading, levels=levels, spellings=spellings)
 
 
-def source_readings(
-    formulas: Formulas, readings: Mapping[str, Reading], whole: Collection[str]
-) -> dict[str, Reading]:
+def formula_column_formats(
+    formulas: Formulas, readings: Mapping[str, ColumnFormat], whole: Collection[str]
+) -> dict[str, ColumnFormat]:
     """Of all that the formulas use. A long category that is only tested keeps the levels named.
 
     So asking whether a name is missing does not put every name in the model's file.

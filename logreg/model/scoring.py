@@ -7,39 +7,30 @@ from typing import IO
 
 import numpy as np
 
+from logreg.common.errors import UserError
+from logreg.common.formatting import counted, listed, quote_excerpt, quoted
+from logreg.common.limits import Limits
+from logreg.common.progress import tick
 from logreg.core import Array
-from logreg.data.feature import (
-    MISSING_LEVEL,
-    OTHER_LEVEL,
-    Feature,
-    find_gap,
-    spelled_value,
-    takes_new_levels,
-)
-from logreg.data.levels import places
-from logreg.data.target import as_category
-from logreg.errors import UserError
-from logreg.fitting.progress import tick
-from logreg.limits import Limits
-from logreg.model.hindsight import Hindsight
-from logreg.model.inputs import Input
+from logreg.data.feature import Feature, accepts_unseen_levels, format_value, level_codes
+from logreg.model.inputs import ModelInput
+from logreg.model.known_outcomes import KnownOutcomes
+from logreg.model.migrations import as_stored, guessed_readings
 from logreg.model.saved import SavedModel
-from logreg.model.version_1 import as_stored, guessed_readings
-from logreg.reading.arrays import Mask, Texts, looked_up, matches
-from logreg.reading.by_schema import column_of_cells
-from logreg.reading.choices import chosen
-from logreg.reading.files import File
-from logreg.reading.grid import Grid, Progress, joined
-from logreg.reading.labels import value_of
-from logreg.reading.missing_codes import looks_like_code
-from logreg.reading.new_rows import find_new_rows
-from logreg.reading.numbers import CLOCKS
-from logreg.reading.parsing import Fault, Parsed
-from logreg.reading.schema import FRACTION, PERCENTAGES, Reading
+from logreg.reading.arrays import Mask, StringArray, look_up_codes, matches_regex
+from logreg.reading.categories import MISSING_LEVEL, OTHER_LEVEL, as_category, find_missing_level
+from logreg.reading.files import TableFile
+from logreg.reading.formats.cell_text import format_cell
+from logreg.reading.formats.grid import Grid, ProgressCallback, concatenate_grids
+from logreg.reading.guess.missing_codes import looks_like_missing_code
+from logreg.reading.guess.new_rows import find_new_rows
+from logreg.reading.labels import label_to_number
+from logreg.reading.overrides import apply_overrides
+from logreg.reading.parse.cells import CellFault, ParsedCells, parse_column
+from logreg.reading.parse.numbers import DURATION_UNITS
+from logreg.reading.schema import FRACTION, PERCENTAGE_UNITS, ColumnFormat
 from logreg.reading.table import Column
-from logreg.reading.workbook import shown
 from logreg.settings import ReadSettings
-from logreg.wording import counted, excerpt, listed, quoted
 
 BLOCK_CELLS = 500_000
 ADVICE = "If they are only written otherwise than in training, say how this file is read."
@@ -50,14 +41,14 @@ EITHER_MARK = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
-    cells: list[Texts]  # as typed
+class ScoredBlock:
+    cells: list[StringArray]  # as typed
     z: Array  # (rows, outputs)
     predictions: Array  # NaN where a row cannot be scored
     notes: Mapping[int, list[str]]  # by row
 
 
-class Scoring:
+class FileScorer:
     """Finds the header at once, and reads on as `blocks` is consumed."""
 
     def __init__(
@@ -66,38 +57,38 @@ class Scoring:
         stream: IO[bytes],
         given: ReadSettings,
         limits: Limits,
-        progress: Progress = lambda _: None,
+        progress: ProgressCallback = lambda _: None,
     ) -> None:
         self.saved = saved
         kinds = {name: each.feature.kind for name, each in saved.inputs.items()}
         if unknown := [name for name in given.columns_with_choices if name not in kinds]:
             raise UserError(f"The model does not use {quoted(unknown[:1])}, but {quoted(kinds)}.")
-        self.rows = File(stream, limits).read(
+        self.rows = TableFile(stream, limits).read(
             lambda contents: find_new_rows(contents, kinds, given, limits, LACKING),
             given,
             {name: saved.column_formats[name].levels for name in kinds},
             progress,
-            as_stored if saved.version == 1 else shown,
+            as_stored if saved.version == 1 else format_cell,
         )
         self._grids, self._notes, readings = self.rows.blocks, self.rows.notes, saved.column_formats
         if saved.version == 1:
-            whole = joined(list(self._grids))
+            whole = concatenate_grids(list(self._grids))
             readings = guessed_readings(saved, kinds, self.rows, whole, given)
             self._grids = iter([whole])
             self._notes.append(
                 "This model file does not say how its columns were written, so that is guessed "
                 "from these rows. Fit and save it again to settle it."
             )
-        self.column_formats = {name: chosen(readings[name], name, given) for name in kinds}
+        self.column_formats = {name: apply_overrides(readings[name], name, given) for name in kinds}
         self.trained = readings
         self.factors = {
             n: _factor(n, readings[n].unit, r.unit) for n, r in self.column_formats.items()
         }
         self.row_count = self.rows_with_missing_values = self._unscored = 0
         self._refusal = ""  # the first that filling would not mend
-        self.known_outcomes = Hindsight.of(saved, self.rows.names, given)
+        self.known_outcomes = KnownOutcomes.of(saved, self.rows.names, given)
 
-    def blocks(self) -> Iterator[Scores]:
+    def blocks(self) -> Iterator[ScoredBlock]:
         step = BLOCK_CELLS // len(self.saved.model.encoding.terms) + 1_000
         for grid in self._grids:
             for start in range(0, len(grid), step):
@@ -139,7 +130,7 @@ class Scoring:
 class _Block:
     """From cells to the file's columns, from those to the features, and so to scores."""
 
-    def __init__(self, scoring: Scoring, grid: Grid) -> None:
+    def __init__(self, scoring: FileScorer, grid: Grid) -> None:
         self.scoring, self.grid, self.encoding = scoring, grid, scoring.saved.model.encoding
         self.cells = grid.padded_columns(len(scoring.rows.names))[: len(scoring.rows.names)]
         self.notes: dict[int, list[str]] = defaultdict(list)
@@ -147,7 +138,7 @@ class _Block:
         self.is_kept = np.ones(len(grid), bool)  # by training's filter, as far as can be told
         self.unread: dict[str, Mask] = {}
 
-    def scores(self) -> Scores:
+    def scores(self) -> ScoredBlock:
         scoring, model, width = self.scoring, self.scoring.saved.model, len(self.cells)
         columns, values = self._columns(), np.tile(self.encoding.typical, (len(self.grid), 1))
         for at, feature in self.encoding.used_features.items():
@@ -155,7 +146,7 @@ class _Block:
                 at, columns[feature.name]
             )
         for row in np.flatnonzero(scoring.rows.has_extra_cells(self.grid)).tolist():
-            extra = listed(excerpt(cell) for cell in self.grid.row(row)[width:] if cell)
+            extra = listed(quote_excerpt(cell) for cell in self.grid.row(row)[width:] if cell)
             self.notes[row] = [
                 f"the row has more cells than the header{f': {extra}' * bool(extra)}."
             ]
@@ -170,7 +161,7 @@ class _Block:
         predictions[~self.usable] = np.nan
         for row in np.flatnonzero(~self.usable).tolist():
             self.notes[row].insert(0, "No prediction:")
-        return Scores(self.cells, scores, predictions, self.notes)
+        return ScoredBlock(self.cells, scores, predictions, self.notes)
 
     def _columns(self) -> dict[str, Column]:
         saved, formulas = self.scoring.saved, self.scoring.saved.formulas
@@ -181,7 +172,7 @@ class _Block:
             if n in cells
         }
         read = {
-            name: column_of_cells(name, cells[name], reading)
+            name: parse_column(name, cells[name], reading)
             for name, reading in (tested | self.scoring.column_formats).items()
         }
         mixed = np.logical_or.reduce(
@@ -195,7 +186,7 @@ class _Block:
             self._note(~self.is_kept, FILTERED)
         return columns
 
-    def _check(self, name: str, cells: Texts, parsed: Parsed, mixed: Mask) -> None:
+    def _check(self, name: str, cells: StringArray, parsed: ParsedCells, mixed: Mask) -> None:
         """Says why a cell has no value, unless it is only missing.
 
         `mixed` are the rows that somewhere have the other decimal mark than training had.
@@ -205,42 +196,48 @@ class _Block:
         reading, (_, low, high, _) = scoring.column_formats[name], saved.inputs[name]
         values *= scoring.factors[name]
         if reading.kind == "number" and saved.version > 1:
-            kept = [value_of(marker) or 0 for marker in reading.not_missing]
-            faults[looks_like_code(values, low, high) & ~np.isin(values, kept)] = Fault.MISSING_CODE
+            kept = [label_to_number(marker) or 0 for marker in reading.not_missing]
+            faults[looks_like_missing_code(values, low, high) & ~np.isin(values, kept)] = (
+                CellFault.MISSING_CODE
+            )
             if mixed.any():
-                faults[mixed & matches(cells, EITHER_MARK)] = Fault.AMBIGUOUS
+                faults[mixed & matches_regex(cells, EITHER_MARK)] = CellFault.AMBIGUOUS
         if reading.kind != "category" and self.encoding.fill:  # as in training, a word is a gap
-            faults[faults == Fault.UNREADABLE] = Fault.NONE
-        if reading.levels and name in saved.formula_inputs and not takes_new_levels(reading):
-            faults[values >= len(reading.levels)] = Fault.UNREADABLE
+            faults[faults == CellFault.UNREADABLE] = CellFault.NONE
+        if reading.levels and name in saved.formula_inputs and not accepts_unseen_levels(reading):
+            faults[values >= len(reading.levels)] = CellFault.UNREADABLE
         self.unread[name] = unread = faults > 0
         values[unread], self.usable[unread] = np.nan, False
         reasons, rows = _reasons(reading, scoring.trained[name].unit), np.flatnonzero(unread)
         for row, cell in zip(rows.tolist(), cells.take(rows).to_pylist(), strict=True):
-            self.notes[row].append(f"{excerpt(name)} is {excerpt(cell)}, {reasons[faults[row]]}.")
+            self.notes[row].append(
+                f"{quote_excerpt(name)} is {quote_excerpt(cell)}, {reasons[faults[row]]}."
+            )
 
     def _levels(self, at: int, column: Column) -> Array:
         feature, column = self.encoding.features[at], as_category(column)
-        gap = find_gap(feature.levels)
+        gap = find_missing_level(feature.levels)
         how = f"is missing, and counts as the level “{MISSING_LEVEL}”"
         if gap is None and self.encoding.fill and self.scoring.saved.version > 1:
             gap = int(self.encoding.typical[at])
-            how = f"is missing, and counts as the commonest level, {excerpt(feature.levels[gap])}"
-        values = looked_up(places(column.levels, feature, gap), column.values)
+            how = f"is missing, and counts as the commonest level, {quote_excerpt(feature.levels[gap])}"
+        values = look_up_codes(level_codes(column.levels, feature, gap), column.values)
         seen = set(self.scoring.trained[feature.name].levels)
-        is_new = looked_up((level not in seen for level in column.levels), column.values) == 1
-        values[is_new] = places([OTHER_LEVEL], feature, None)[0]
+        is_new = look_up_codes((level not in seen for level in column.levels), column.values) == 1
+        values[is_new] = level_codes([OTHER_LEVEL], feature, None)[0]
         is_lost = np.isnan(values) & ~np.isnan(column.values)
         for row in np.flatnonzero(is_new | is_lost).tolist():
             label, place = column.levels[int(column.values[row])], values[row]
             fate = "" if is_lost[row] else f", and counts as “{feature.levels[int(place)]}”"
-            self.notes[row].append(f"{excerpt(feature.name)} is {excerpt(label)}, {UNSEEN}{fate}.")
+            self.notes[row].append(
+                f"{quote_excerpt(feature.name)} is {quote_excerpt(label)}, {UNSEEN}{fate}."
+            )
         return self._completed(feature, np.isnan(column.values), values, gap, how)
 
     def _numbers(self, at: int, column: Column) -> Array:
-        own, values = Input.from_encoding(self.encoding, at), column.values.copy()
+        own, values = ModelInput.from_encoding(self.encoding, at), column.values.copy()
         self._note(own.is_far_outside(values), own.range_note)
-        filling = spelled_value(own.feature, float(f"{own.typical:.10g}"))
+        filling = format_value(own.feature, float(f"{own.typical:.10g}"))
         is_new = column.name in self.scoring.saved.formulas.trees
         how = "is missing or not " + ("defined" if is_new else f"a {column.kind}")
         how += f", and was filled with {filling}"
@@ -250,11 +247,11 @@ class _Block:
         self, feature: Feature, missing: Mask, values: Array, filling: float | None, how: str
     ) -> Array:
         """Fills the gaps if training did."""
-        own, formulas = excerpt(feature.name), self.scoring.saved.formulas
+        own, formulas = quote_excerpt(feature.name), self.scoring.saved.formulas
         for name in formulas.source_columns([feature.name]):
             missing &= ~self.unread[name]
         if text := dict(formulas.texts).get(feature.name):
-            own += f", which is {excerpt(text)},"
+            own += f", which is {quote_excerpt(text)},"
         if self.encoding.fill and filling is not None:
             values[missing] = filling
             self._note(missing, f"{own} {how}.")
@@ -271,34 +268,35 @@ class _Block:
 
 def _factor(name: str, trained: str, written: str) -> float:
     """What brings numbers that are said to be written in one unit to that of training."""
-    if {trained, written} <= set(PERCENTAGES):
+    if {trained, written} <= set(PERCENTAGE_UNITS):
         return 100.0 ** ((written == FRACTION) - (trained == FRACTION))
-    if trained in ("", written) or {trained, written} <= CLOCKS.keys():
+    if trained in ("", written) or {trained, written} <= DURATION_UNITS.keys():
         return 1
     raise UserError(
-        f"The model has {excerpt(name)} in {excerpt(trained)}, and cannot convert other units. "
+        f"The model has {quote_excerpt(name)} in {quote_excerpt(trained)}, and cannot convert other units. "
         "Convert the numbers in the file, and leave the unit as it was.",
         "units",
     )
 
 
-def _reasons(reading: Reading, trained: str) -> dict[Fault, str]:
+def _reasons(reading: ColumnFormat, trained: str) -> dict[CellFault, str]:
     if reading.kind == "category":
         return {
-            Fault.UNREADABLE: UNSEEN,
-            Fault.AMBIGUOUS: "which may be any of several levels",
+            CellFault.UNREADABLE: UNSEEN,
+            CellFault.AMBIGUOUS: "which may be any of several levels",
         }
     if reading.kind == "date":
         order = f" with the {reading.order} first" if reading.order else ""
         return {
-            Fault.UNREADABLE: f"which is not a date{order}",
-            Fault.AMBIGUOUS: "which may have its day or its month first",
+            CellFault.UNREADABLE: f"which is not a date{order}",
+            CellFault.AMBIGUOUS: "which may have its day or its month first",
         }
-    unit = f"had {excerpt(trained)}" if trained else "had no unit"
+    unit = f"had {quote_excerpt(trained)}" if trained else "had no unit"
     return {
-        Fault.UNREADABLE: "which is not a number",
-        Fault.AMBIGUOUS: "which could mean two things" + f" where training {unit}" * bool(trained),
-        Fault.CENSORED: "a limit that training did not have",
-        Fault.MISSING_CODE: "which may be a code for missing",
-        Fault.OTHER_UNIT: f"but training {unit}",
+        CellFault.UNREADABLE: "which is not a number",
+        CellFault.AMBIGUOUS: "which could mean two things"
+        + f" where training {unit}" * bool(trained),
+        CellFault.CENSORED: "a limit that training did not have",
+        CellFault.MISSING_CODE: "which may be a code for missing",
+        CellFault.OTHER_UNIT: f"but training {unit}",
     }

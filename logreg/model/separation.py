@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
 
+from logreg.common.formatting import quoted
 from logreg.data.dataset import Dataset
-from logreg.data.encoding import Encoded, Encoding
-from logreg.fitting.blocks import BlockedProblem
-from logreg.fitting.separation import Optimum, classes_apart
-from logreg.wording import quoted
+from logreg.encoding.encoding import EncodedSplit, Encoding
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.separation import Optimum, find_separated_classes
 
 
 class SeparationScope(Enum):
@@ -35,14 +35,14 @@ class SeparatedClasses:
 
 
 def describe_separation(
-    dataset: Dataset, encoded: Encoded, problem: BlockedProblem, optimum: Optimum
+    dataset: Dataset, encoded: EncodedSplit, problem: BlockedProblem, optimum: Optimum
 ) -> SeparatedClasses | None:
     """Name the separated classes and the features that separate them, or return None if none do."""
     if not optimum.separating_terms:
         return None
     all_classes = dataset.target.classes
     classes = tuple(
-        all_classes[index] for index in classes_apart(problem, optimum.separating_terms)
+        all_classes[index] for index in find_separated_classes(problem, optimum.separating_terms)
     )
     if len(classes) == len(all_classes):
         scope = SeparationScope.ALL_CLASSES

@@ -10,14 +10,15 @@ from dataclasses import replace
 from itertools import islice
 from typing import IO, TypeVar
 
-from logreg.errors import UserError
-from logreg.limits import MB, Limits
-from logreg.reading import stored, workbook
-from logreg.reading.grid import Contents, Grid, Progress, check_unpacked
-from logreg.reading.text import find_encoding, read_text
-from logreg.reading.workbook import Details, Sheet
+from logreg.common.errors import UserError
+from logreg.common.formatting import Remark, quote_excerpt, quoted
+from logreg.common.limits import MB, Limits
+from logreg.reading.formats import typed_tables, workbook
+from logreg.reading.formats.cell_text import format_cell
+from logreg.reading.formats.grid import FileContents, Grid, ProgressCallback, check_unpacked
+from logreg.reading.formats.text import find_encoding, read_text
+from logreg.reading.formats.workbook import Sheet, SheetDetails
 from logreg.settings import ReadSettings
-from logreg.wording import Remark, excerpt, quoted
 
 T = TypeVar("T")
 
@@ -53,7 +54,7 @@ def _damage_reported() -> Iterator[None]:
         ) from error
 
 
-class File:
+class TableFile:
     def __init__(self, stream: IO[bytes], limits: Limits) -> None:
         if stream.seek(0, io.SEEK_END) > limits.file_bytes:
             raise UserError(
@@ -74,11 +75,11 @@ class File:
 
     def read(
         self,
-        use: Callable[[Contents], T],
+        use: Callable[[FileContents], T],
         given: ReadSettings,
         known: Mapping[str, Sequence[str]] | None = None,
-        progress: Progress = lambda _: None,
-        show: workbook.Show = workbook.shown,
+        progress: ProgressCallback = lambda _: None,
+        show: workbook.Show = format_cell,
     ) -> T:
         """What `use` makes of the contents: of a workbook, the likeliest sheet that it accepts.
 
@@ -87,7 +88,7 @@ class File:
         names = [sheet.name for sheet in self.sheets]
         if given.sheet is not None and given.sheet not in names:
             advice = f" Set the sheet to one of {quoted(names)}." * bool(names)
-            raise UserError(f"The file has no sheet {excerpt(given.sheet)}.{advice}", "sheet")
+            raise UserError(f"The file has no sheet {quote_excerpt(given.sheet)}.{advice}", "sheet")
         if self.form == "text":
             return use(read_text(self.stream, given, known or (), self.limits, progress))
         if not self.sheets:
@@ -99,28 +100,32 @@ class File:
                 with _damage_reported():
                     contents = workbook.read_sheet(sheet, show, self.limits, _cancelling(progress))
                 if others := [name for name in names if name != sheet.name]:
-                    note = f"Read the sheet {excerpt(sheet.name)}, and not {quoted(others)}."
+                    note = f"Read the sheet {quote_excerpt(sheet.name)}, and not {quoted(others)}."
                     contents.notes.insert(0, " ".join([note, *problems[:1]]))
                 return use(contents)
             except UserError as error:
-                problems.append(f"In {excerpt(sheet.name)}: " * bool(names[1:]) + error.message)
+                problems.append(
+                    f"In {quote_excerpt(sheet.name)}: " * bool(names[1:]) + error.message
+                )
         raise UserError(
             problems[0] + Remark(" Or choose another sheet.", "sheet") if names[1:] else problems[0]
         )
 
-    def _stored(self, given: ReadSettings, known: Mapping[str, Sequence[str]]) -> Contents:
+    def _stored(self, given: ReadSettings, known: Mapping[str, Sequence[str]]) -> FileContents:
         def guarded(blocks: Iterator[Grid]) -> Iterator[Grid]:
             with _damage_reported():
                 yield from blocks
 
         with _damage_reported():
             if self.form == "Parquet":
-                contents = stored.read_parquet(self.stream, self.limits)
+                contents = typed_tables.read_parquet(self.stream, self.limits)
             elif self.form == "ARFF":
                 encoding = given.encoding or find_encoding(self.stream)
-                contents = stored.read_arff(self.stream, encoding, self.limits)
+                contents = typed_tables.read_arff(self.stream, encoding, self.limits)
             else:
-                contents = stored.read_labelled(self.stream, self.form, given, known, self.limits)
+                contents = typed_tables.read_labelled(
+                    self.stream, self.form, given, known, self.limits
+                )
         return replace(contents, blocks=guarded(contents.blocks))
 
     def _form(self, stream: IO[bytes]) -> str:
@@ -154,7 +159,7 @@ class File:
 
 def _size(sheet: Sheet) -> int:
     with suppress(UserError), _damage_reported():
-        return len(list(islice(sheet.cells(Details()), workbook.PLENTY_OF_CELLS)))
+        return len(list(islice(sheet.cells(SheetDetails()), workbook.PLENTY_OF_CELLS)))
     return 0
 
 
@@ -162,7 +167,7 @@ def _no_size(_: Sheet) -> int:
     return 0
 
 
-def _cancelling(progress: Progress) -> Progress:
+def _cancelling(progress: ProgressCallback) -> ProgressCallback:
     def report(done: float) -> None:
         try:
             progress(done)

@@ -32,30 +32,24 @@ def stored_label(value: float, decimals: int = 0) -> str:
     return label + "0" if label[-4:-3] == "." and re.match(LOOKS_GROUPED, label) else label
 
 
-def label_key(label: str) -> str:
+def normalize_label(label: str) -> str:
     """Equal for names that differ only in case, spacing or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
-def name_words(name: str) -> str:
-    """ "PassengerId" and "passenger_id" are both "passenger id"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+|[#°№]", spaced.lower()))
-
-
-def value_of(label: str) -> float | None:
-    key = label_key(label)
+def label_to_number(label: str) -> float | None:
+    key = normalize_label(label)
     return float(key.replace(",", ".")) if _NUMBER.fullmatch(key) else None
 
 
-class Likeness:
+class LabelMatcher:
     """Which labels may be spellings of one another, in a column that has these."""
 
     def __init__(self, labels: Sequence[str]) -> None:
         self.labels = labels
-        values = [value_of(label) for label in labels]
+        values = [label_to_number(label) for label in labels]
         self._all_numbers = None not in values
-        keys = set(map(label_key, labels))
+        keys = set(map(normalize_label, labels))
         # Y, F and 1 are answers only beside their opposites, and where nothing else is meant.
         answers = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
         answers |= {} if keys & {"y", "n"} else {"t": "yes", "f": "no"}
@@ -70,7 +64,7 @@ class Likeness:
     def key(self, label: str) -> str:
         if _GENOTYPE.fullmatch(label):  # AA, Aa and aa
             return label
-        key = label_key(label)
+        key = normalize_label(label)
         key = key.rstrip(".") or key
         # Among codes such as V45, 250.1 is not 250.10.
         if (_NUMBER if self._all_numbers else _WHOLE).fullmatch(key):
@@ -86,11 +80,11 @@ class Likeness:
 def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[list[str]]]:
     """Each label's level, and the groups of labels that are alike and yet kept apart."""
     levels, apart = dict[str, str](), []
-    has_fractions = any((value_of(label) or 0) % 1 for label in counts)
-    for key, labels in Likeness(sorted(counts)).groups.items():
+    has_fractions = any((label_to_number(label) or 0) % 1 for label in counts)
+    for key, labels in LabelMatcher(sorted(counts)).groups.items():
         # A word before a letter or a digit, and then the commonest.
         labels.sort(key=lambda label: (len(label) < 2 or not label[0].isalpha(), -counts[label]))
-        if value_of(key) is not None:
+        if label_to_number(key) is not None:
             are_codes = has_fractions or any(re.match(r"0\d", label) for label in labels)
         else:
             # In a short code, case may matter, unless it is so rare that it is a slip.
@@ -106,11 +100,11 @@ def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[lis
     return levels, apart
 
 
-def in_order(levels: Iterable[str]) -> tuple[str, ...]:
+def sort_levels(levels: Iterable[str]) -> tuple[str, ...]:
     """Those that start with a number by its value, as 40-79 before 120+; the rest by code point."""
 
     def place(level: str) -> tuple[float, int]:
-        if (value := value_of(level)) is not None:
+        if (value := label_to_number(level)) is not None:
             return value, 0
         if not (start := _LEADING_NUMBER.match(level)):
             return math.inf, 0

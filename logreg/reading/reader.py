@@ -6,15 +6,15 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from logreg.limits import LOCAL, Limits
+from logreg.common.limits import LOCAL, Limits
 from logreg.reading.arrays import Floats
-from logreg.reading.body import find_body
-from logreg.reading.files import File
-from logreg.reading.grid import Contents, Progress
-from logreg.reading.guessing import Guess, guess, refine
-from logreg.reading.left_out import with_reasons
-from logreg.reading.notes import Note, describe, gathered
-from logreg.reading.parsing import parse
+from logreg.reading.files import TableFile
+from logreg.reading.formats.grid import FileContents, ProgressCallback
+from logreg.reading.guess.body import find_body
+from logreg.reading.guess.column_notes import Note, describe, gathered
+from logreg.reading.guess.columns import ColumnGuess, guess_columns, refine
+from logreg.reading.guess.poor_features import with_reasons
+from logreg.reading.parse.cells import parse_cells
 from logreg.reading.schema import Schema
 from logreg.reading.table import Column, Table
 from logreg.settings import ReadSettings
@@ -26,10 +26,10 @@ def read_table(
     stream: IO[bytes],
     settings: ReadSettings,
     limits: Limits = LOCAL,
-    progress: Progress = lambda _: None,
+    progress: ProgressCallback = lambda _: None,
 ) -> Table:
     """`progress` gets the fraction done, and may raise to cancel."""
-    table = File(stream, limits).read(
+    table = TableFile(stream, limits).read(
         lambda contents: _table(contents, settings, limits, lambda done: progress(0.5 + done / 2)),
         settings,
         progress=lambda done: progress(done / 2),
@@ -38,18 +38,20 @@ def read_table(
     return table
 
 
-def _table(contents: Contents, settings: ReadSettings, limits: Limits, progress: Progress) -> Table:
+def _table(
+    contents: FileContents, settings: ReadSettings, limits: Limits, progress: ProgressCallback
+) -> Table:
     body = find_body(contents, settings, limits)
-    guesses = guess(
+    guesses = guess_columns(
         body.columns, body.lines, settings, body.layout.separator, contents.categories,
         lambda done: progress(done / 2),
     )  # fmt: skip
 
-    def read_column(found: Guess, room: Floats) -> tuple[Column, list[Note]]:
+    def read_column(found: ColumnGuess, room: Floats) -> tuple[Column, list[Note]]:
         cells = body.columns[found.name]
-        parsed = parse(cells, found.column_format, room)
+        parsed = parse_cells(cells, found.column_format, room)
         if (refined := refine(found, cells, parsed)) != found.column_format:
-            found.column_format, parsed = refined, parse(cells, refined, room)
+            found.column_format, parsed = refined, parse_cells(cells, refined, room)
         return describe(found, cells, parsed, body.lines)
 
     # One allocation goes back to the system when it is freed; many smaller ones do not.

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["number", "category", "date"]
+ColumnKind = Literal["number", "category", "date"]
 
 # Three units for percentages. 45% is 45, 45 and 0.45; a bare 0.5 is in doubt, 0.5 and 0.5.
-PERCENTAGES = PERCENT_SIGN, PERCENT, FRACTION = "%", "percent", "fraction"
+PERCENTAGE_UNITS = PERCENT_SIGN, PERCENT, FRACTION = "%", "percent", "fraction"
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     """Where the cells are. None does not apply to this kind of file."""
 
     file_format: str = "text"
@@ -21,10 +21,10 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ColumnFormat:
     """What one column's cells mean. With it, a cell's value depends on that cell alone."""
 
-    kind: Kind
+    kind: ColumnKind
     decimal: str | None = None  # None if nothing has settled it
     thousands: bool = False  # whether the other mark groups digits, as in 1,234
     accounting: bool = False  # whether (5) and 5- are negative
@@ -42,5 +42,5 @@ class Reading:
 
 @dataclass(frozen=True)
 class Schema:
-    layout: Layout
-    column_formats: dict[str, Reading]  # by the columns' names
+    layout: FileLayout
+    column_formats: dict[str, ColumnFormat]  # by the columns' names

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from logreg.errors import UserError
-from logreg.notes import Action
-from logreg.reading.schema import Kind, Schema
+from logreg.common.errors import UserError
+from logreg.common.notes import Action
+from logreg.reading.schema import ColumnKind, Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +15,7 @@ class Column:
     """`values` holds numbers, days since 1970-01-01, or positions in `levels`. NaN is missing."""
 
     name: str
-    kind: Kind
+    kind: ColumnKind
     values: NDArray[np.float64]
     levels: tuple[str, ...] = ()
     exclusion: str | None = None  # why it is no feature by default: "it looks like an identifier"

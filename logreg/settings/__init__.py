@@ -5,18 +5,18 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, TypeVar
 
-from logreg.fitting.methods import SOLVERS
-from logreg.specs import Spec, checked
-from logreg.tasks import TASKS
-from logreg.wording import controls_of
+from logreg.common.formatting import controls_of
+from logreg.fitting.families import FAMILIES
+from logreg.fitting.solver_registry import SOLVERS
+from logreg.settings.spec import SettingSpec, check_value
 
-R = TypeVar("R", bound="Record")
+R = TypeVar("R", bound="SettingsGroup")
 Pairs = tuple[tuple[str, str], ...]
 Triples = tuple[tuple[str, str, str], ...]
 
 
 def _setting(default: Any, label: str, help: str, **details: Any) -> Any:
-    return field(default=default, metadata={"spec": Spec(label, help, **details)})
+    return field(default=default, metadata={"spec": SettingSpec(label, help, **details)})
 
 
 def _file_setting(default: Any, label: str, help: str, **details: Any) -> Any:
@@ -33,7 +33,7 @@ DECIMAL_MARKS = {".": "Point (1.5)", ",": "Comma (1,5)"}
 
 
 @dataclass(frozen=True)
-class Record:
+class SettingsGroup:
     """The settings that one stage uses. None means "work it out from the data"."""
 
     def subset(self, kind: type[R]) -> R:
@@ -42,7 +42,7 @@ class Record:
 
 # fmt: off
 @dataclass(frozen=True)
-class ShapeSettings(Record):
+class ShapeSettings(SettingsGroup):
     """For "Draw your own", which has no file."""
 
     shape: str = _file_setting(
@@ -61,7 +61,7 @@ class ShapeSettings(Record):
 
 
 @dataclass(frozen=True)
-class ReadSettings(Record):
+class ReadSettings(SettingsGroup):
     encoding: str | None = _file_setting(
         None, "Encoding", "How the file's bytes become letters, such as utf-8 or cp1252.")
     separator: str | None = _file_setting(
@@ -106,7 +106,7 @@ class ReadSettings(Record):
     @property
     def columns_with_choices(self) -> list[str]:
         """The columns whose reading has been chosen."""
-        return [column_of(i) for n in OF_COLUMNS for i in getattr(self, n)]
+        return [column_of_item(i) for n in COLUMN_FORMAT_SETTINGS for i in getattr(self, n)]
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class ColumnSettings(FormulaSettings):
     target: str | None = _file_setting(None, "Target", "The column to predict.")
     task: str | None = _file_setting(
         None, "Task", "Whether the target is two classes, several classes or a number.",
-        choices={name: name.title() for name in TASKS})
+        choices={name: name.title() for name in FAMILIES})
     positive: str | None = _file_setting(
         None, "Positive class",
         "The class whose probability is predicted, against all the others.")
@@ -213,7 +213,7 @@ class FinalSettings(PenaltySettings):
 
 
 @dataclass(frozen=True)
-class SplitSettings(Record):
+class SplitSettings(SettingsGroup):
     test_size: float = _setting(
         0.33, "Test share",
         "The share of rows kept out of training, to see how the model does on new rows.",
@@ -249,7 +249,7 @@ class RunSettings(SplitSettings):
 
 
 @dataclass(frozen=True)
-class ThresholdSettings(Record):
+class ThresholdSettings(SettingsGroup):
     threshold: float = _setting(
         0.5, "Threshold", "A row is called positive above this probability.",
         type=float, low=0, high=1)
@@ -266,7 +266,7 @@ class ThresholdSettings(Record):
 
 
 @dataclass(frozen=True)
-class ViewSettings(Record):
+class ViewSettings(SettingsGroup):
     lesson: str | None = _file_setting(None, "Lesson", "The lesson that is open.")
     lesson_step: int = _file_setting(
         1, "Lesson step", "The step of the lesson that is open.", type=int, low=1, high=100)
@@ -318,7 +318,7 @@ class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings, Shap
         for name, spec in SPECS.items():
             value = getattr(self, name)
             if value is not None or DEFAULTS[name] is not None:
-                object.__setattr__(self, name, checked(spec, value))
+                object.__setattr__(self, name, check_value(spec, value))
 
     def with_changes(self, **changes: Any) -> Self:
         """With these changes, and without the choices that they make meaningless."""
@@ -341,26 +341,26 @@ class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings, Shap
         return {n: getattr(self, n) for n in SPECS if getattr(self, n) != getattr(other, n)}
 
 
-def names_in(*kinds: type[Record]) -> tuple[str, ...]:
+def setting_names(*kinds: type[SettingsGroup]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for kind in kinds for name in kind.__dataclass_fields__))
 
 
-SPECS: dict[str, Spec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
+SPECS: dict[str, SettingSpec] = {each.name: each.metadata["spec"] for each in fields(Settings)}
 DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(Settings)}
-HIDES = ("hide_auto", "hide_advice", "hide_rates")
+HOMEWORK_SETTINGS = ("hide_auto", "hide_advice", "hide_rates")
 ROW_ROLES = ("count", "trials", "weight", "group", "time")
-OF_COLUMNS = [name for name in names_in(ReadSettings) if SPECS[name].parts]
+COLUMN_FORMAT_SETTINGS = [name for name in setting_names(ReadSettings) if SPECS[name].parts]
 # Those whose items start with the name of a column that may be a new one, and describe it.
-OF_NEW_COLUMNS = ("derive", "categorical", "numeric", "references", "unpooled")
-KIND_SETTINGS = {"category": "categorical", "number": "numeric", "date": "dates"}
+NEW_COLUMN_SETTINGS = ("derive", "categorical", "numeric", "references", "unpooled")
+SETTING_BY_COLUMN_KIND = {"category": "categorical", "number": "numeric", "date": "dates"}
 # For rows to predict, the model has settled each column's kind.
-SCORING_SETTINGS = [n for n in names_in(ReadSettings) if n not in KIND_SETTINGS.values()]
+SCORING_SETTINGS = [n for n in setting_names(ReadSettings) if n not in SETTING_BY_COLUMN_KIND.values()]
 # A change to the first makes a choice for the others meaningless.
 RESETS = {
-    "target": ("task", "positive", "trials", *names_in(ThresholdSettings)),
+    "target": ("task", "positive", "trials", *setting_names(ThresholdSettings)),
     "trials": ("task", "positive"),
-    "task": ("positive", *names_in(ThresholdSettings)),
-    "positive": names_in(ThresholdSettings),
+    "task": ("positive", *setting_names(ThresholdSettings)),
+    "positive": setting_names(ThresholdSettings),
     "features": ("excluded",),
     "solver": ("learning_rate",),
     "sheet": ("header_row",),
@@ -368,26 +368,26 @@ RESETS = {
 }
 # The same for what was done by hand. A line's number names a row only while these stay as they are,
 # and a start is for one set of terms.
-OF_ROWS = (*names_in(ShapeSettings), "sheet")
-BY_HAND = ("edits", "start", "by_hand")
+ROW_SOURCE_SETTINGS = (*setting_names(ShapeSettings), "sheet")
+BY_HAND_SETTINGS = ("edits", "start", "by_hand")
 LAPSES = (
-    (OF_ROWS, BY_HAND),
-    (names_in(TermSettings), ("start", "by_hand")),
+    (ROW_SOURCE_SETTINGS, BY_HAND_SETTINGS),
+    (setting_names(TermSettings), ("start", "by_hand")),
     (("edits", "iterations"), ("by_hand",)),
 )
 
 
-def option_of(name: str) -> str:
+def option_name(name: str) -> str:
     """For a setting, or for "test_file"."""
     return ((name in SPECS and SPECS[name].option) or name).replace("_", "-")
 
 
-def with_options(sentence: str) -> str:
+def format_with_options(sentence: str) -> str:
     """For a terminal: followed by the options for the controls that it speaks of."""
-    options = ", ".join(f"--{option_of(name)}" for name in controls_of(sentence))
+    options = ", ".join(f"--{option_name(name)}" for name in controls_of(sentence))
     return f"{sentence} ({options})" if options else str(sentence)
 
 
-def column_of(item: str | tuple[str, ...]) -> str:
+def column_of_item(item: str | tuple[str, ...]) -> str:
     """The column that an item of one of OF_COLUMNS is about."""
     return item if isinstance(item, str) else item[0]

@@ -8,10 +8,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from logreg.common.source import Source
 from logreg.settings import SPECS
-from logreg.source import Source
 from logreg.ui import live
-from logreg.ui.store import drop_uploader_copy, visitor
+from logreg.ui.hosting.session_store import current_session, drop_uploader_copy
 
 STEPS = {
     "test_size": 0.05,
@@ -25,7 +25,7 @@ STEPS = {
 }
 
 
-def bound(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
+def bind(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
     """The arguments that make a widget show `value` and report changes to it."""
     st.session_state[key] = value  # even if equal: on another page, it is a new widget
 
@@ -38,23 +38,23 @@ def bound(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, A
     return {"key": key, "on_change": report}
 
 
-def bound_in_popover(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
+def bind_in_popover(key: str, value: Any, on_change: Callable[[Any], None]) -> dict[str, Any]:
     """A closed one misses a change and sends its old value back, so a change makes a new widget."""
     serial = st.session_state.get(f"serial-{key}", 0)
     serial += st.session_state.get(f"{key}-{serial}", value) != value
     st.session_state[f"serial-{key}"] = serial
-    return bound(f"{key}-{serial}", value, on_change)
+    return bind(f"{key}-{serial}", value, on_change)
 
 
-def attribute(key: str, owner: object, name: str) -> dict[str, Any]:
-    return bound(key, getattr(owner, name), partial(setattr, owner, name))
+def bind_attribute(key: str, owner: object, name: str) -> dict[str, Any]:
+    return bind(key, getattr(owner, name), partial(setattr, owner, name))
 
 
 def control(name: str, automatic_value: Any = None, **more: Any) -> None:
     """The plain widget for a number, a switch or one of a few fixed choices."""
     spec = SPECS[name]
     if spec.choices:
-        choice(name, spec.choices, **more)
+        selectbox(name, spec.choices, **more)
     elif spec.type is bool:
         arguments = _arguments(
             name, lambda value: value if automatic_value is None else automatic_value
@@ -67,12 +67,12 @@ def control(name: str, automatic_value: Any = None, **more: Any) -> None:
         st.number_input(spec.label, low, high, **arguments, **more)
 
 
-def choice(
+def selectbox(
     name: str, options: Mapping[Any, str] | Sequence[str], automatic_value: Any = None, **more: Any
 ) -> None:
     """`worked_out` is what is shown while the setting is left to the data."""
     labels = options if isinstance(options, Mapping) else {each: each for each in options}
-    value = getattr(visitor().settings, name)
+    value = getattr(current_session().settings, name)
     shown = next((each for each in (value, automatic_value) if each in labels), None)
     arguments = _arguments(name, lambda _: shown)
     st.selectbox(
@@ -89,27 +89,27 @@ def radio(name: str) -> None:
     )  # fmt: skip
 
 
-def several(name: str, options: Sequence[str], shown: Sequence[str], **more: Any) -> None:
+def multiselect(name: str, options: Sequence[str], shown: Sequence[str], **more: Any) -> None:
     st.multiselect(SPECS[name].label, options, **_arguments(name, lambda _: list(shown)), **more)
 
 
 def tabs(options: Mapping[str, str], show_none_selected: bool = False) -> str:
     """The name of the open tab. Unlike with `st.tabs`, the others are never worked out."""
-    current, first = visitor().settings.tab, next(iter(options))
+    current, first = current_session().settings.tab, next(iter(options))
     chosen = current if current in options else first
 
     def choose(tab: str) -> None:
-        visitor().update_settings(tab=None if tab == first else tab)
+        current_session().update_settings(tab=None if tab == first else tab)
 
     st.segmented_control(
         "Show", list(options), format_func=options.__getitem__, required=True,
         label_visibility="collapsed",
-        **bound(f"tabs-{first}", None if show_none_selected else chosen, choose),
+        **bind(f"tabs-{first}", None if show_none_selected else chosen, choose),
     )  # fmt: skip
     return str(chosen)
 
 
-def folded(label: str, is_needed: bool) -> DeltaGenerator:
+def expander(label: str, is_needed: bool) -> DeltaGenerator:
     """Out of a first visit's way. Once it has been needed, it does not fold itself again."""
     key = f"unfolded-{label}"
     st.session_state[key] = is_needed or st.session_state.get(key, False)
@@ -129,10 +129,10 @@ def uploader(label: str, name: str, take: Callable[[Source], None], **more: Any)
 
     st.file_uploader(label, key=key, on_change=on_change, **more)
     if st.get_option("server.enableXsrfProtection") and "_streamlit_xsrf" not in st.context.cookies:
-        live.way_out(uploader=name)
+        live.new_tab_link(uploader=name)
 
 
 def _arguments(name: str, shown: Callable[[Any], Any] = lambda value: value) -> dict[str, Any]:
-    value = shown(getattr(visitor().settings, name))
-    binding = bound(name, value, lambda new: visitor().update_settings(**{name: new}))
+    value = shown(getattr(current_session().settings, name))
+    binding = bind(name, value, lambda new: current_session().update_settings(**{name: new}))
     return {"help": SPECS[name].help, **binding}

@@ -5,16 +5,16 @@ from functools import partial
 
 import streamlit as st
 
-from logreg.lessons import LESSONS
-from logreg.ui.visitor import Visitor
+from logreg.common.formatting import counted
+from logreg.session.lessons import LESSONS
+from logreg.session.session import Session
 from logreg.views import markup
-from logreg.wording import counted
 
 WRITE = "Write your own…"
 BYLINE = "Written by whoever made this lesson, not by logreg"
 
 
-def menu(visitor: Visitor) -> None:
+def show_menu(visitor: Session) -> None:
     names = {each.title: name for name, each in LESSONS.items() if each.sample in visitor.samples}
     if chosen := st.menu_button("Lessons", [*names, WRITE], icon=":material/school:"):
         if chosen == WRITE:
@@ -24,7 +24,7 @@ def menu(visitor: Visitor) -> None:
         st.rerun()
 
 
-def open_step(visitor: Visitor) -> None:
+def show_open_step(visitor: Session) -> None:
     name = visitor.settings.lesson or ""
     if (lesson := LESSONS.get(name)) is None or lesson.sample not in visitor.samples:
         return _own_step(visitor)
@@ -35,7 +35,7 @@ def open_step(visitor: Visitor) -> None:
     return _buttons(number, last, partial(visitor.open_lesson, name), visitor.close_lesson)
 
 
-def _own_step(visitor: Visitor) -> None:
+def _own_step(visitor: Session) -> None:
     lesson, turn = visitor.project.lesson, visitor.go_to_lesson_step
     title, last = lesson.title.strip() or "Lesson", len(lesson.steps)
     if step := lesson.open_step:
@@ -49,7 +49,9 @@ def _own_step(visitor: Visitor) -> None:
 
 
 def _text(text: str, answer: str, byline: str = "") -> None:
-    banner = markup.banner(text, "info", markup.reveal("Answer", answer) if answer.strip() else "")
+    banner = markup.banner(
+        text, "info", markup.disclosure("Answer", answer) if answer.strip() else ""
+    )
     st.html(markup.quotation(banner, byline) if byline else banner)
 
 

@@ -13,18 +13,28 @@ from typing import Any
 import streamlit as st
 
 from logreg.charts.figure import Figure
-from logreg.data.edits import by_line
-from logreg.settings import BY_HAND, SPECS
-from logreg.specs import allowed_numbers
-from logreg.ui import acts, assets, keeping
-from logreg.ui.browser import Incoming
-from logreg.ui.store import visitor
+from logreg.data.edits import group_edits_by_line
+from logreg.session import events, persistence
+from logreg.session.browser_state import IncomingLink
+from logreg.settings import BY_HAND_SETTINGS, SPECS
+from logreg.settings.spec import describe_allowed_numbers
+from logreg.ui.hosting import assets
+from logreg.ui.hosting.session_store import current_session
 from logreg.views import markup
 from logreg.views.scene import Frame, Scene
 
-KEEP_ZOOM = ("learning_rate", "iterations", "l2", "l1", "solver", "threshold", "tab", *BY_HAND)
+KEEP_ZOOM = (
+    "learning_rate",
+    "iterations",
+    "l2",
+    "l1",
+    "solver",
+    "threshold",
+    "tab",
+    *BY_HAND_SETTINGS,
+)
 RENDER = f"""export default async (component) => {{
-  {assets.LOAD} return (await window["{assets.FOLDER}"]).render(component);
+  {assets.LOAD_SCRIPTS_JS} return (await window["{assets.SCRIPTS_URL}"]).render(component);
 }}"""
 
 
@@ -32,7 +42,7 @@ def chart(name: str, label: str, height: int | str, figure: Figure | None = None
     """Every chart goes through here, with a `figure` or the scene's. `height` may be CSS."""
     _part(
         "chart", name, height, label=label, figure=figure, subject=_subject(),
-        zoom=visitor().project.fingerprint(*KEEP_ZOOM),
+        zoom=current_session().project.fingerprint(*KEEP_ZOOM),
     )  # fmt: skip
 
 
@@ -40,46 +50,53 @@ def readout(name: str, height: int = 0) -> None:
     _part("readout", name, height, subject=_subject())
 
 
-def player() -> None:
+def replay_controls() -> None:
     _part("player", "replay", 0)
 
 
-def tools() -> None:
+def toolbar() -> None:
     _part("tools", "tools", 0, subject=_subject())
 
 
-def weights() -> None:
+def theta_input() -> None:
     _part("weights", "theta", 0, subject=_subject())
 
 
-def unkept_notice() -> None:
+def storage_warning() -> None:
     """Says so if the browser has no room for a file."""
     _part("unkept", "unkept", 0)
 
 
-def way_out(uploader: str = "") -> None:
+def new_tab_link(uploader: str = "") -> None:
     """In a frame, a link to the same page outside it. Beside an `uploader`, only if that fails."""
-    data = {"kind": "outside", "name": uploader, "step": visitor().project.lesson.step_number}
+    data = {
+        "kind": "outside",
+        "name": uploader,
+        "step": current_session().project.lesson.step_number,
+    }
     _mount(data, key=f"outside-{uploader}", width="stretch" if uploader else "content")
 
 
-def incoming(link: Incoming) -> None:
-    own = visitor()
+def link_loader(link: IncomingLink) -> None:
+    own = current_session()
     _part(
-        "incoming", "fragment", 0, visit=own.browser.visit_id, error=link.error, inbox=assets.INBOX,
+        "incoming", "fragment", 0, visit=own.browser.visit_id, error=link.error, inbox=assets.FETCHED_FILE_URL,
         address=link.shared_link.address if link.shared_link else "", most_bytes=own.limits.file_bytes,
     )  # fmt: skip
 
 
-def copier(name: str, html: str, text: str, in_dialog: bool = False) -> None:
+def copy_button(name: str, html: str, text: str, in_dialog: bool = False) -> None:
     heard = None if in_dialog else _heard()  # a request would lay the dialog out afresh
     data = {"kind": "copier", "name": name, "html": html, "text": text, "heard": heard}
     _mount(data, key=f"copier-{name}", width="content")
 
 
-def keep_again() -> None:
+def save_from_dialog() -> None:
     """For what changes in a dialog, when the page and its `Channel` are not run."""
-    _mount({"kind": "message", "json": json.dumps(keeping.to_keep(visitor()))}, key="keep-again")
+    _mount(
+        {"kind": "message", "json": json.dumps(persistence.save_for_browser(current_session()))},
+        key="keep-again",
+    )
 
 
 def slider(name: str, values: Sequence[float], value: float, automatic: bool | None = None) -> None:
@@ -88,7 +105,7 @@ def slider(name: str, values: Sequence[float], value: float, automatic: bool | N
     _part(
         "slider", name, 0, label=spec.label, help=spec.help, values=list(values), value=value,
         automatic=automatic, low=spec.low, high=spec.high, whole=spec.type is int,
-        allowed=allowed_numbers(spec), heard=_heard(),
+        allowed=describe_allowed_numbers(spec), heard=_heard(),
     )  # fmt: skip
 
 
@@ -96,7 +113,7 @@ class Channel:
     """Carries requests from the browser, and scenes and frames to it."""
 
     def __init__(self) -> None:
-        self._view = visitor().project.fingerprint("tab")
+        self._view = current_session().project.fingerprint("tab")
         link = {"kind": "link", "view": self._view, "heard": _heard()}
         with st.container(key="offstage"):
             _mount(
@@ -122,10 +139,10 @@ class Channel:
             "view": self._view,
             "keys": keys or {},
             "replay_length": replay_length,
-            "can_undo": bool(visitor().before_hands),
-            "refusal": visitor().browser.theta_error,
-            "is_edited": bool(edits := visitor().settings.edits),
-            "lowest_line": min([0, *by_line(edits)]),
+            "can_undo": bool(current_session().before_hands),
+            "refusal": current_session().browser.theta_error,
+            "is_edited": bool(edits := current_session().settings.edits),
+            "lowest_line": min([0, *group_edits_by_line(edits)]),
             "figures": scene.figures,
             "readouts": scene.readouts,
             "is_quick": scene.is_quick,
@@ -135,7 +152,7 @@ class Channel:
     def save_in_browser(self) -> None:
         """Once for each run."""
         if "keep" in self._slots:
-            self._send("keep", json.dumps(keeping.to_keep(visitor())))
+            self._send("keep", json.dumps(persistence.save_for_browser(current_session())))
             del self._slots["keep"]
 
     def send_frames(self, name: str, packed: str) -> None:
@@ -146,7 +163,7 @@ class Channel:
             _mount({"kind": "message", "json": text})
 
 
-def pack(name: str, key: str, frames: Iterable[Frame]) -> str:
+def serialize_frames(name: str, key: str, frames: Iterable[Frame]) -> str:
     """The frames of a slider, or of "replay", ready for `Channel.send_frames`."""
     listed = [
         {"value": frame.value, "patches": frame.patches, "readouts": frame.readouts}
@@ -157,7 +174,7 @@ def pack(name: str, key: str, frames: Iterable[Frame]) -> str:
 
 def _take_request() -> None:
     """One that comes ahead of the work that it is for is left unheard, so it is sent again."""
-    request, current = st.session_state.link.get("request"), visitor()
+    request, current = st.session_state.link.get("request"), current_session()
     if not isinstance(request, dict) or not current.browser.has_work_of(request.get("visit")):
         return
     if request.get("number") != _heard():
@@ -166,20 +183,22 @@ def _take_request() -> None:
         current.browser.wants_replay |= "replay" in changes
         if changes := {name: value for name, value in changes.items() if name in SPECS}:
             current.update_settings(**changes)
-        acts.take(current, request.get("acts", []))
+        events.apply_events(current, request.get("acts", []))
 
 
 def _take_kept() -> None:
-    keeping.resume(visitor(), st.session_state.link.get("kept"), bool(st.query_params))
+    persistence.restore_from_browser(
+        current_session(), st.session_state.link.get("kept"), bool(st.query_params)
+    )
 
 
 def _take_lacking() -> None:
-    visitor().browser.sent_file_digests.clear()
+    current_session().browser.sent_file_digests.clear()
 
 
 def _heard() -> Any:
     """The number of the browser's last request."""
-    return visitor().browser.last_request.get("number", 0)
+    return current_session().browser.last_request.get("number", 0)
 
 
 def _part(kind: str, name: str, height: int | str, **data: Any) -> None:
@@ -197,10 +216,10 @@ def _mount(data: dict[str, Any], **options: Any) -> None:
 
 def _subject() -> str:
     """Tells one file's scenes from another's, which must not be drawn while the new one loads."""
-    return f"{visitor().project_key[1][:20]} {visitor().settings.lesson}"
+    return f"{current_session().project_key[1][:20]} {current_session().settings.lesson}"
 
 
 @cache
 def stylesheet() -> str:
-    own = (path.read_text(encoding="utf-8") for path in sorted(assets.STATIC.glob("*.css")))
+    own = (path.read_text(encoding="utf-8") for path in sorted(assets.STATIC_DIR.glob("*.css")))
     return markup.stylesheet() + "".join(own)

@@ -7,21 +7,22 @@ from functools import partial
 
 import streamlit as st
 
-from logreg.cache import kept
-from logreg.errors import Cancelled, NeedsCutOff, OutOfTime, UserError
+from logreg.common.cache import cached_property
+from logreg.common.errors import Cancelled, NeedsCutOff, OutOfTime, UserError
+from logreg.common.paths import DASHBOARD_DIR
+from logreg.common.source import total_size
 from logreg.experiment import Experiment
-from logreg.paths import DASHBOARD
-from logreg.project import PAGES
-from logreg.source import size_of
-from logreg.ui import assets, controls, formulas, lesson_bar, live, share, show, sidebar, store
-from logreg.ui.browser import Incoming
-from logreg.ui.scheduler import Turn
-from logreg.ui.shelf import AWAITED
-from logreg.ui.visitor import Visitor
-from logreg.ui.workspace import PageWorkspace, check_wanted, try_again
+from logreg.session.browser_state import IncomingLink
+from logreg.session.open_projects import AWAITING_UPLOAD
+from logreg.session.project import PAGES
+from logreg.session.session import Session
+from logreg.ui import controls, formula_editor, lesson_bar, live, share_dialog, show, sidebar
+from logreg.ui.hosting import assets, session_store
+from logreg.ui.hosting.scheduler import Turn
+from logreg.ui.hosting.workspaces import PageWorkspace, clear_cached_errors, stop_if_superseded
 from logreg.views import markup
-from logreg.views.columns import set_aside
 from logreg.views.scene import Scene
+from logreg.views.setting_labels import describe_ignored_settings
 
 ICONS = ("trending_down", "table", "fact_check", "lightbulb", "online_prediction", "ios_share")
 FRAMED = """[data-testid="stMainBlockContainer"] {
@@ -34,28 +35,28 @@ PAGE_SECONDS = 10  # that a new page or file may wait behind other visitors' sli
 class Page:
     """One run of a page's script. Callbacks outlive it, so they refer to the visitor alone."""
 
-    session: Visitor
+    session: Session
     workspace: PageWorkspace
     channel: live.Channel
 
-    @kept
+    @cached_property
     def experiment(self) -> Experiment:
         return self.session.make_experiment(self.workspace).without_invalid_settings()
 
 
 def navigate() -> None:
-    st.set_page_config("logreg", str(assets.STATIC / "icon.svg"), layout="wide")
+    st.set_page_config("logreg", str(assets.STATIC_DIR / "icon.svg"), layout="wide")
     pages = {
         name: st.Page(
-            DASHBOARD / "pages" / f"{name}.py", title=name.title(), icon=f":material/{icon}:"
+            DASHBOARD_DIR / "pages" / f"{name}.py", title=name.title(), icon=f":material/{icon}:"
         )
         for name, icon in zip(PAGES, ICONS, strict=True)
     }
-    visitor = store.visitor()
+    visitor = session_store.current_session()
     if visitor.browser.is_in_iframe:
         pages, visitor.project.page = {"train": pages["train"]}, "train"
     chosen = st.navigation(list(pages.values()), position="top")
-    store.note_presence()
+    session_store.mark_connected()
     name, project = chosen.title.lower(), visitor.project
     if visitor.needs_page_switch and name != project.page:
         st.switch_page(pages[project.page])
@@ -65,27 +66,27 @@ def navigate() -> None:
     chosen.run()
 
 
-def run(
+def run_page(
     lay_out: Callable[[Page], None], answer_first: Callable[[Page], None] | None = None
 ) -> None:
     """`answer_first` is for the page with the live sliders, and comes before any of the layout."""
-    visitor = store.visitor()
+    visitor = session_store.current_session()
     patience, visitor.browser.is_waiting_for_answer = (
         0 if visitor.browser.is_waiting_for_answer else PAGE_SECONDS,
         False,
     )
     if visitor.is_share_dialog_open:
-        share.dialog(visitor)
-    with Turn(id(visitor), patience, check_wanted) as turn, ExitStack() as stack:
+        share_dialog.show_dialog(visitor)
+    with Turn(id(visitor), patience, stop_if_superseded) as turn, ExitStack() as stack:
         st.html(f"<style>{live.stylesheet()}</style>")
         if visitor.browser.is_in_iframe:
             st.html(f"<style>{FRAMED}</style>")
         else:
-            st.logo(str(assets.STATIC / "logo.svg"))
+            st.logo(str(assets.STATIC_DIR / "logo.svg"))
         page = Page(visitor, PageWorkspace(visitor, turn), live.Channel())
         if link := visitor.browser.incoming:
             return _await_link(page, link)
-        if size_of(visitor.project.files.values()) > visitor.limits.large_file_bytes:
+        if total_size(visitor.project.files.values()) > visitor.limits.large_file_bytes:
             if visitor.browser.resumed_visit_id and not visitor.browser.last_request:
                 page.channel.save_in_browser()  # or the browser would offer its work again and again
             stack.enter_context(page.workspace.large_file_slot())
@@ -98,7 +99,7 @@ def run(
             with st.sidebar:
                 _sidebar(page)
         with st.container(horizontal=True, vertical_alignment="center", key="lesson"):
-            lesson_bar.open_step(visitor)
+            lesson_bar.show_open_step(visitor)
         show.warnings(visitor.messages)
         with st.container(horizontal=True, vertical_alignment="center", key="aside-edits"):
             _show_edits(page)
@@ -109,7 +110,7 @@ def run(
             st.container(horizontal=True, vertical_alignment="center", key="aside-cut"),
             suppress(UserError),
         ):
-            is_offered = formulas.cut_off_offer(visitor, page.experiment)
+            is_offered = formula_editor.offer_cut_off(visitor, page.experiment)
         problem = st.empty()
         try:
             lay_out(page)
@@ -123,15 +124,15 @@ def run(
     return None
 
 
-def _await_link(page: Page, link: Incoming) -> None:
+def _await_link(page: Page, link: IncomingLink) -> None:
     """In place of the page, so that no other data can be taken for the link's."""
     browser = page.session.browser
     st.session_state.has_arrived = True
     page.channel.save_in_browser()
     page.channel.show(Scene())
-    live.incoming(link)
+    live.link_loader(link)
     if browser.is_in_iframe:
-        live.way_out()
+        live.new_tab_link()
     elif link.digest:
         st.button("Go on without this link", on_click=setattr, args=(browser, "incoming", None))
 
@@ -141,7 +142,7 @@ def _sidebar(page: Page) -> None:
     sidebar.file_controls(visitor)
     with st.container(), suppress(UserError):
         visitor.shown_target = page.experiment.data.roles.target
-        visitor.projects.pop(AWAITED, None)
+        visitor.projects.pop(AWAITING_UPLOAD, None)
         if page.experiment.data.is_synthetic:
             sidebar.shape_controls(visitor)
         else:
@@ -169,12 +170,14 @@ def _show_set_aside(page: Page) -> None:
     """Choices that do not fit the columns are kept, for when they do again."""
     with suppress(UserError):
         visitor, used = page.session, page.experiment.settings
-        if sentence := set_aside(visitor.settings, used, page.experiment.data.roles.target):
+        if sentence := describe_ignored_settings(
+            visitor.settings, used, page.experiment.data.roles.target
+        ):
             show.banner(sentence, "warning")
             st.button("Drop them", on_click=partial(visitor.replace_settings, used))
 
 
-def _show_error(visitor: Visitor, error: UserError) -> None:
+def _show_error(visitor: Session, error: UserError) -> None:
     if isinstance(error, Cancelled):
         show.banner(str(error))
         st.button("Go on")
@@ -185,12 +188,12 @@ def _show_error(visitor: Visitor, error: UserError) -> None:
     else:
         show.banner(error.message, "error")
     if isinstance(error, OutOfTime):
-        st.button("Try again", on_click=partial(try_again, visitor))
+        st.button("Try again", on_click=partial(clear_cached_errors, visitor))
     if visitor.history:
         st.button("Undo the last change", on_click=visitor.undo)
 
 
-def _update_address(visitor: Visitor) -> None:
+def _update_address(visitor: Session) -> None:
     """Not during a drag, as browsers limit how often a page may change its address.
 
     Nor on arrival, when it is right already, and main.js has yet to stop it adding to the history.

@@ -7,16 +7,16 @@ from typing import Any
 
 import streamlit as st
 
-from logreg.errors import UserError
-from logreg.limits import Limits
-from logreg.reading.files import File
-from logreg.reading.parsing import MISSING_MARKERS
-from logreg.reading.schema import Layout, Reading
+from logreg.common.errors import UserError
+from logreg.common.limits import Limits
+from logreg.common.source import Source
+from logreg.reading.files import TableFile
+from logreg.reading.parse.cells import MISSING_MARKERS
+from logreg.reading.schema import ColumnFormat, FileLayout
 from logreg.settings import DECIMAL_MARKS, SPECS, ReadSettings
-from logreg.source import Source
 from logreg.ui import controls, show
-from logreg.views import readings
-from logreg.views.columns import KINDS, SEPARATORS
+from logreg.views.data import column_formats
+from logreg.views.data.columns import KIND_LABELS, SEPARATOR_LABELS
 
 Update = Callable[..., None]
 ENCODINGS = [
@@ -29,12 +29,12 @@ MOST_LISTED = 200
 def sheet_names(source: Source, limits: Limits) -> list[str]:
     """Known even where no sheet can be read."""
     with suppress(UserError):
-        return [sheet.name for sheet in File(source.open(), limits).sheets]
+        return [sheet.name for sheet in TableFile(source.open(), limits).sheets]
     return []
 
 
 def file_controls(
-    key: str, settings: ReadSettings, used: Layout, sheets: Sequence[str], change: Update
+    key: str, settings: ReadSettings, used: FileLayout, sheets: Sequence[str], change: Update
 ) -> None:
     """`used` is what the reader settled on, or nothing if the file could not be read."""
 
@@ -42,7 +42,7 @@ def file_controls(
         value = getattr(settings, name)
         value = getattr(used, name, None) if value is None else value
         shown = list(value) if isinstance(value, tuple) else value
-        binding = controls.bound(f"{key}-{name}", shown, lambda new: change(**{name: new}))
+        binding = controls.bind(f"{key}-{name}", shown, lambda new: change(**{name: new}))
         return {"label": SPECS[name].label, "help": SPECS[name].help, **binding}
 
     def select(name: str, labels: dict[str, str], **more: Any) -> None:
@@ -60,7 +60,7 @@ def file_controls(
             select("sheet", {name: name for name in sheets})
         elif used.file_format == "text":
             select("encoding", {name: name for name in ENCODINGS}, accept_new_options=True)
-            select("separator", SEPARATORS, accept_new_options=True)
+            select("separator", SEPARATOR_LABELS, accept_new_options=True)
         if used.file_format in ("text", "workbook"):
             st.number_input(
                 min_value=0,
@@ -93,17 +93,21 @@ def file_controls(
 def column_controls(
     key: str,
     settings: ReadSettings,
-    by_column: Mapping[str, Reading],
+    by_column: Mapping[str, ColumnFormat],
     markers: Mapping[str, Sequence[str]] | None,
     change: Update,
 ) -> None:
     """`markers` are those that each column holds. Without them, the kinds are a model's."""
 
-    def bound(part: str, value: Any, changes: Callable[[Any], readings.Changes]) -> dict[str, Any]:
-        return controls.bound(f"{key}-{part}-{name}", value, lambda new: change(**changes(new)))
+    def bound(
+        part: str, value: Any, changes: Callable[[Any], column_formats.Changes]
+    ) -> dict[str, Any]:
+        return controls.bind(f"{key}-{part}-{name}", value, lambda new: change(**changes(new)))
 
     def setting(part: str, value: str | None) -> dict[str, Any]:
-        binding = bound(part, value, partial(readings.with_value, settings, part, name))
+        binding = bound(
+            part, value, partial(column_formats.changes_for_format_option, settings, part, name)
+        )
         return {"label": SPECS[part].label, "help": SPECS[part].help, **binding}
 
     def select(part: str, value: str | None) -> None:
@@ -117,28 +121,32 @@ def column_controls(
         name = st.selectbox("Column", list(by_column), key=f"{key}-column", persist_state="session")
         reading = by_column[name]
         st.selectbox(
-            "Kind", list(KINDS), format_func=KINDS.__getitem__, disabled=markers is None,
-            **bound("kind", reading.kind, partial(readings.with_kind, settings, name)),
+            "Kind", list(KIND_LABELS), format_func=KIND_LABELS.__getitem__, disabled=markers is None,
+            **bound("kind", reading.kind, partial(column_formats.changes_for_kind, settings, name)),
         )  # fmt: skip
         if reading.kind == "number":
             select("decimals", reading.decimal)
             st.text_input(placeholder="None", **setting("units", reading.unit))
         elif reading.kind == "date":
             select("date_orders", reading.order)
-        shown = readings.missing_markers(reading, (markers or {}).get(name, ()))
+        shown = column_formats.missing_markers(reading, (markers or {}).get(name, ()))
         st.multiselect(
             "Missing in this column", shown, accept_new_options=True, placeholder="Type one",
-            **bound("markers", shown, partial(readings.with_markers, settings, name, shown)),
+            **bound("markers", shown, partial(column_formats.changes_for_missing_markers, settings, name, shown)),
         )  # fmt: skip
 
     merged = dict(list(reading.replacements.items())[:MOST_LISTED])
 
-    def separate(kept: list[str]) -> readings.Changes:
-        return readings.with_spellings(settings, name, {c: c for c in merged if c not in kept})
+    def separate(kept: list[str]) -> column_formats.Changes:
+        return column_formats.changes_for_spellings(
+            settings, name, {c: c for c in merged if c not in kept}
+        )
 
-    def respell(meant: str | None) -> readings.Changes:
+    def respell(meant: str | None) -> column_formats.Changes:
         cell, st.session_state[cell_key] = st.session_state[cell_key], None
-        return readings.with_spellings(settings, name, {cell: meant} if cell and meant else {})
+        return column_formats.changes_for_spellings(
+            settings, name, {cell: meant} if cell and meant else {}
+        )
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.multiselect(
@@ -154,5 +162,5 @@ def column_controls(
         )
         st.button(
             "Undo my changes", key=f"{key}-undo", disabled=name not in settings.columns_with_choices,
-            on_click=lambda: change(**readings.worked_out_again(settings, name)),
+            on_click=lambda: change(**column_formats.changes_to_reset_format(settings, name)),
         )  # fmt: skip

@@ -7,18 +7,18 @@ import pandas as pd
 import streamlit as st
 
 from logreg.charts.figure import Figure
-from logreg.export.clipboard import for_clipboard
-from logreg.export.spreadsheet import frame_to_csv
-from logreg.project import ROWS
-from logreg.settings import ROW_ROLES, ReadSettings, names_in
+from logreg.common.formatting import controls_of
+from logreg.export.clipboard import format_for_clipboard
+from logreg.export.safe_csv import dataframe_to_csv
+from logreg.session.project import ROWS
+from logreg.settings import ROW_ROLES, ReadSettings, setting_names
 from logreg.ui import live
-from logreg.ui.store import visitor
-from logreg.ui.workspace import working_for
+from logreg.ui.hosting.session_store import current_session
+from logreg.ui.hosting.workspaces import scheduled_workspace
 from logreg.views import markup
-from logreg.wording import controls_of
 
 ButtonType = Literal["primary", "secondary", "tertiary"]
-MOST_ROWS_SHOWN = 300
+MAX_ROWS_SHOWN = 300
 ON_DATA_PAGE = {
     "fill",
     "independent",
@@ -29,7 +29,7 @@ ON_DATA_PAGE = {
     "where",
     *ROW_ROLES,
 }
-OF_READING = set(names_in(ReadSettings))
+OF_READING = set(setting_names(ReadSettings))
 
 
 def heading(text: str, detail: str = "") -> None:
@@ -53,12 +53,12 @@ def warnings(sentences: Sequence[str]) -> None:
 
 def notes(sentences: Sequence[str]) -> None:
     if sentences:
-        st.html(markup.heading("Notes") + markup.bullets(map(_pointed, sentences)))
+        st.html(markup.heading("Notes") + markup.bullet_list(map(_pointed, sentences)))
 
 
 def _pointed(sentence: str) -> str:
     """With where its controls are, if that is another page."""
-    own, here = visitor(), set()
+    own, here = current_session(), set()
     if own.project.page == "data":
         here = ON_DATA_PAGE | OF_READING
     elif own.project.page == "predict" and own.settings.tab == "rows" and ROWS in own.project.files:
@@ -82,16 +82,16 @@ def table(
 ) -> None:
     """A table that can be downloaded whole, at full precision, even if only part is `shown`."""
     shown = data if shown is None else shown
-    if len(shown) > MOST_ROWS_SHOWN:
+    if len(shown) > MAX_ROWS_SHOWN:
         explanation += (
-            f" The first {MOST_ROWS_SHOWN} rows are shown; the download has all {len(data):,}."
+            f" The first {MAX_ROWS_SHOWN} rows are shown; the download has all {len(data):,}."
         )
-    st.html(markup.frame(shown.head(MOST_ROWS_SHOWN)))
+    st.html(markup.dataframe_table(shown.head(MAX_ROWS_SHOWN)))
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         caption(explanation)
         if has_copy_button:
-            live.copier(name, *for_clipboard(data))
-        download_csv("CSV", name, lambda: frame_to_csv(data), type="tertiary")
+            live.copy_button(name, *format_for_clipboard(data))
+        download_csv("CSV", name, lambda: dataframe_to_csv(data), type="tertiary")
 
 
 def download_csv(
@@ -114,10 +114,10 @@ def download(
     key: str = "",
 ) -> None:
     """By its key, clicks.js holds a click back until the page is up to date."""
-    own = visitor()
+    own = current_session()
 
     def build_in_turn() -> str | bytes:
-        with working_for(own):
+        with scheduled_workspace(own):
             return build()
 
     st.download_button(

@@ -12,10 +12,10 @@ from typing import Literal
 
 import pandas as pd
 
-from logreg.wording import number, p_value
+from logreg.common.formatting import format_number, format_p_value
 
 Tone = Literal["info", "good", "warning", "error"]
-LONG_CELL = 50  # characters, past which a cell wraps
+MAX_UNWRAPPED_CELL_LENGTH = 50  # characters, past which a cell wraps
 
 
 @cache
@@ -44,7 +44,7 @@ def banner(text: str, tone: Tone = "info", button: str = "") -> str:
     return f'<div class="lr-text lr-banner lr-{tone}" role="{role}">{escape(text)}{button}</div>'
 
 
-def reveal(label: str, text: str) -> str:
+def disclosure(label: str, text: str) -> str:
     return f" <details><summary>{escape(label)}</summary>{escape(text)}</details>"
 
 
@@ -58,7 +58,7 @@ def live_button(label: str, kind: str = "set", **details: object) -> str:
     return f' <button type="button" data-act="{asked}">{escape(label)}</button>'
 
 
-def bullets(items: Iterable[str]) -> str:
+def bullet_list(items: Iterable[str]) -> str:
     return (
         f'<ul class="lr-notes">{"".join(f"<li class=lr-text>{escape(i)}</li>" for i in items)}</ul>'
     )
@@ -80,19 +80,19 @@ def table(
 
 
 def _cell(text: str) -> str:
-    style = ' class="lr-long"' * (len(text) > LONG_CELL)
+    style = ' class="lr-long"' * (len(text) > MAX_UNWRAPPED_CELL_LENGTH)
     return f"<td{style}>{escape(text)}</td>"
 
 
-def scrolling(html: str) -> str:
+def scroll_vertically(html: str) -> str:
     return f'<div class="lr-scroll" tabindex="0">{html}</div>'
 
 
-def wide(html: str) -> str:
+def scroll_horizontally(html: str) -> str:
     return f'<div class="lr-wide" tabindex="0">{html}</div>'
 
 
-def label(text: str) -> str:
+def widget_label(text: str) -> str:
     """For a widget's label, which is Markdown: only a code span leaves everything in it alone."""
     if re.fullmatch(r"[^\W_]+([ _][^\W_]+)*", text):  # screen readers would read out the fence
         return text
@@ -109,7 +109,7 @@ def tiles(items: Iterable[tuple[str, str, str]]) -> str:
     return f'<div class="lr-tiles">{cells}</div>'
 
 
-def frame(data: pd.DataFrame) -> str:
+def dataframe_table(data: pd.DataFrame) -> str:
     """A table whose numbers are rounded for reading."""
 
     def spell(column: str, value: object) -> str:
@@ -118,10 +118,12 @@ def frame(data: pd.DataFrame) -> str:
         if math.isnan(value):
             return ""
         if column == "p":
-            return p_value(value)
-        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e12 else number(value, 4)
+            return format_p_value(value)
+        return (
+            f"{value:.0f}" if value.is_integer() and abs(value) < 1e12 else format_number(value, 4)
+        )
 
     header = list(map(str, data.columns))
     rows = [list(map(spell, header, row)) for row in data.itertuples(index=False)]
     has_prose = header[-1] == "How to read it"
-    return wide(table(header, rows, "lr-prose" * has_prose))
+    return scroll_horizontally(table(header, rows, "lr-prose" * has_prose))

@@ -6,30 +6,30 @@ from typing import Any
 import numpy as np
 
 from logreg.analysis import inference
-from logreg.analysis.contest import Entry, rare_share
-from logreg.analysis.metrics import measure
+from logreg.analysis.baseline_comparison import ModelScore, rare_class_share
+from logreg.analysis.metrics import compute_metrics
+from logreg.common.formatting import format_number
 from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
-from logreg.fitting.methods import SOLVERS
-from logreg.settings import with_options
-from logreg.views.advice import outcome
-from logreg.views.columns import rows_used
-from logreg.views.explanation import Explanation
-from logreg.views.readouts import verdict, why_auc
-from logreg.views.run_notes import all_notes, run_notes
-from logreg.wording import number
+from logreg.fitting.solver_registry import SOLVERS
+from logreg.settings import format_with_options
+from logreg.views.data.columns import rows_used_label
+from logreg.views.explain.explanation import ExplanationView
+from logreg.views.train.advice import describe_outcome
+from logreg.views.train.readouts import baseline_verdict, rare_class_note
+from logreg.views.train.run_notes import all_notes, run_notes
 
 
 @np.errstate(over="ignore", invalid="ignore")  # a run may have diverged
-def summarise(experiment: Experiment) -> dict[str, Any]:
+def summary_as_json(experiment: Experiment) -> dict[str, Any]:
     """Ready for strict JSON: whatever is not a finite number is None."""
     target, run = _dataset(experiment).target, experiment.training.run
     baseline, cases = experiment.evaluation.baseline, experiment.data.dataset.cases
     train, test = (half.cases.case_count for half in experiment.data.split)
     task, measured = target.family, target.family.metric_key
 
-    def contestant(theta: Array, entry: Entry) -> dict[str, Any]:
+    def contestant(theta: Array, entry: ModelScore) -> dict[str, Any]:
         model = experiment.training.model_with(theta)
         result = {
             "coefficients": model.label_by_term(model.coefficients),
@@ -44,11 +44,11 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
     theirs = contestant(baseline.theta, experiment.evaluation.baseline_score)
     gradient = experiment.training.problems[0].cost_and_gradient(run.theta)[1]
     notes, final = _notes(experiment), experiment.final_model.fit
-    figures = measure(
+    figures = compute_metrics(
         final.problem, final.problem.scores(final.model.theta), experiment.final_model.threshold
     )
-    errors = Explanation(experiment).standard_errors
-    likelihood = inference.likelihood(final)
+    errors = ExplanationView(experiment).standard_errors
+    likelihood = inference.fit_statistics(final)
     summary = {
         "task": task.name,
         "target": target.name,
@@ -60,7 +60,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
         "roles": experiment.data.roles.row_roles,
         "train_rows": train,
         "test_rows": test,
-        "notes": [*notes, *Explanation(experiment).standard_error_warnings],
+        "notes": [*notes, *ExplanationView(experiment).standard_error_warnings],
         "run": {
             "solver": experiment.settings.solver,
             "learning_rate": run.learning_rate,
@@ -89,7 +89,7 @@ def summarise(experiment: Experiment) -> dict[str, Any]:
     return dict(_finite(summary))
 
 
-def readable(experiment: Experiment) -> str:
+def summary_as_text(experiment: Experiment) -> str:
     task, settings, run = (
         _dataset(experiment).target.family,
         experiment.settings,
@@ -101,12 +101,12 @@ def readable(experiment: Experiment) -> str:
     rate = "" if run.learning_rate is None else f" at rate {run.learning_rate:g}"
     lines = [
         experiment.data.dataset.target.description,
-        f"{rows_used(experiment.data.dataset)}: {train:,} for training and {test:,} held out"
+        f"{rows_used_label(experiment.data.dataset)}: {train:,} for training and {test:,} held out"
         + " in the test file" * bool(experiment.test_source)
         + ".",
         "",
         f"Run: {SOLVERS[settings.solver].label}{rate}, on the training rows",
-        outcome(
+        describe_outcome(
             run,
             experiment.training.problems[0],
             settings,
@@ -115,18 +115,22 @@ def readable(experiment: Experiment) -> str:
         )[0],
         *_aligned(
             [[task.metric_label, "Training", "Test"]]
-            + [[name, number(each.train), number(each.test)] for name, each in entries.items()]
+            + [
+                [name, format_number(each.train), format_number(each.test)]
+                for name, each in entries.items()
+            ]
         ),
-        verdict(experiment, ours),
+        baseline_verdict(experiment, ours),
     ]
-    if (share := rare_share(experiment.training.problems[0])) is not None:
-        aucs = [[name, *map(number, each.aucs)] for name, each in entries.items()]
-        lines += [why_auc(share), *_aligned([["AUC", "Training", "Test"], *aucs])]
-    notes, explanation = _notes(experiment), Explanation(experiment)
+    if (share := rare_class_share(experiment.training.problems[0])) is not None:
+        aucs = [[name, *map(format_number, each.aucs)] for name, each in entries.items()]
+        lines += [rare_class_note(share), *_aligned([["AUC", "Training", "Test"], *aucs])]
+    notes, explanation = _notes(experiment), ExplanationView(experiment)
     lines += ["", explanation.description]
     table = explanation.coefficient_table(with_ratios=False)
     cells = [
-        [each if isinstance(each, str) else number(each, 5) for each in row] for row in table.values
+        [each if isinstance(each, str) else format_number(each, 5) for each in row]
+        for row in table.values
     ]
     lines += _aligned([list(table.columns), *cells])
     lines += filter(None, [explanation.standard_error_caption.strip()])
@@ -146,7 +150,7 @@ def _dataset(experiment: Experiment) -> Dataset:
 def _notes(experiment: Experiment) -> list[str]:
     on_run = run_notes(experiment)
     experiment.release("encoded", "problems")
-    return list(map(with_options, all_notes(experiment, on_run)))
+    return list(map(format_with_options, all_notes(experiment, on_run)))
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

@@ -7,11 +7,11 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
 from logreg.analysis import metrics
-from logreg.analysis.contest import Entry, margin
-from logreg.analysis.threshold import best_threshold, confusion
+from logreg.analysis.baseline_comparison import ModelScore, compare_scores
+from logreg.analysis.threshold import best_threshold, confusion_counts
 from logreg.core.losses import sigmoid, softmax
 from logreg.settings import Settings
-from tests.problems import posed
+from tests.problems import problem_from_arrays
 
 RANDOM = np.random.default_rng(0)
 Z = RANDOM.normal(0, 1.5, 240).round(1)  # with ties
@@ -20,7 +20,7 @@ P, W = sigmoid(Z), np.ones(240)
 
 
 def rows(y, task="logistic"):
-    return posed(np.empty((len(y), 0)), y, task)
+    return problem_from_arrays(np.empty((len(y), 0)), y, task)
 
 
 def values(figures):
@@ -28,7 +28,7 @@ def values(figures):
 
 
 def test_two_class_measures():
-    ours = metrics.measure(rows(Y), Z[:, None], 0.3)
+    ours = metrics.compute_metrics(rows(Y), Z[:, None], 0.3)
     expected = [
         theirs.accuracy_score(Y, P > 0.3),
         theirs.roc_auc_score(Y, P),
@@ -48,16 +48,20 @@ def test_measures_for_several_classes_and_for_numbers():
         theirs.log_loss(y, p),
         theirs.brier_score_loss(y, p),
     ]
-    assert values(metrics.measure(rows(y, "multinomial"), z, 0.5)) == pytest.approx(expected)
+    assert values(metrics.compute_metrics(rows(y, "multinomial"), z, 0.5)) == pytest.approx(
+        expected
+    )
     expected = [
         each(y, z[:, 0])
         for each in (theirs.r2_score, theirs.root_mean_squared_error, theirs.mean_absolute_error)
     ]
-    assert values(metrics.measure(rows(y, "linear"), z[:, :1], 0.5)) == pytest.approx(expected)
+    assert values(metrics.compute_metrics(rows(y, "linear"), z[:, :1], 0.5)) == pytest.approx(
+        expected
+    )
 
 
 def test_guessing():
-    guess = metrics.measure_guess(rows(Y), rows(Y))
+    guess = metrics.compute_null_metrics(rows(Y), rows(Y))
     assert values(guess)[:3] == pytest.approx(
         [1 - Y.mean(), 0.5, stats.entropy([Y.mean(), 1 - Y.mean()])]
     )
@@ -86,14 +90,14 @@ def test_curves():
 def test_calibration():
     p = P + np.arange(len(P)) * 1e-9
     observed, predicted = calibration_curve(Y, p, n_bins=10, strategy="quantile")
-    groups = metrics.grouped(p, Y, W)
+    groups = metrics.binned_means(p, Y, W)
     assert groups.means == pytest.approx(observed)
     assert groups.centres == pytest.approx(predicted)
 
 
 @pytest.mark.parametrize("threshold", [0.2, 0.5, 0.77])
 def test_the_confusion_matrix_and_its_shares(threshold):
-    counts, called = confusion(Y, P, W, np.array(threshold)), threshold < P
+    counts, called = confusion_counts(Y, P, W, np.array(threshold)), threshold < P
     assert [counts.tn, counts.fp, counts.fn, counts.tp] == list(
         theirs.confusion_matrix(Y, called).ravel()
     )
@@ -120,6 +124,8 @@ def test_no_threshold_beats_the_rules_own(rule, merit):
 def test_the_contest_is_judged_by_mcnemars_test(wins, losses):
     ours = np.array([0.0] * wins + [1.0] * losses + [0.0] * 20)
     rival = np.array([1.0] * wins + [0.0] * losses + [0.0] * 20)
-    found = margin(rows(ours), *(Entry(0, 0, 0, 0, 0.5, each, each) for each in (ours, rival)))
+    found = compare_scores(
+        rows(ours), *(ModelScore(0, 0, 0, 0, 0.5, each, each) for each in (ours, rival))
+    )
     assert found.lead == wins - losses
     assert min(found.p, 1) == pytest.approx(mcnemar([[20, wins], [losses, 0]]).pvalue)

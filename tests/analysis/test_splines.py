@@ -4,16 +4,16 @@ import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
 
-from logreg.analysis import effects
-from logreg.analysis.margins import margins
-from logreg.errors import UserError
+from logreg.analysis.effect_curves import effect_curves
+from logreg.analysis.marginal_effects import average_marginal_effects
+from logreg.common.errors import UserError
 from logreg.model.file import read_model, write_model
-from logreg.views.bending import Bending
-from logreg.views.explanation import Explanation
-from logreg.views.paper import Paper
-from tests.tables import bent, on_table, predicted
+from logreg.views.explain.explanation import ExplanationView
+from logreg.views.explain.nonlinearity import NonlinearityView
+from logreg.views.explain.paper import PaperView
+from tests.tables import experiment_on_table, nonlinear_table, prediction_rows
 
-TABLE = bent()
+TABLE = nonlinear_table()
 KNOTS = np.percentile(TABLE.age, [5, 35, 65, 95]).tolist()
 ENDS = f"lower_bound={KNOTS[0]}, upper_bound={KNOTS[3]}"
 SPLINE = f"cr(age, knots={KNOTS[1:3]}, {ENDS}, constraints='center')"
@@ -21,13 +21,15 @@ THEIRS = smf.logit(f"y ~ {SPLINE} + x + city", TABLE).fit(disp=0)
 
 
 def explained(**settings):
-    return Explanation(on_table(TABLE, **{"target": "y", "splines": ["age"]} | settings))
+    return ExplanationView(
+        experiment_on_table(TABLE, **{"target": "y", "splines": ["age"]} | settings)
+    )
 
 
 def test_it_predicts_as_a_natural_spline_does_within_its_knots_and_beyond():
     saved = read_model(write_model(explained().experiment.prediction.saved_model).encode())
     rows = pd.DataFrame({"age": [5, 19, 33.3, 50, 71, 79, 110], "x": 0.3, "city": "Oslo"})
-    ours = [float(row[-2]) for row in predicted(rows.to_csv(index=False), saved)[1:]]
+    ours = [float(row[-2]) for row in prediction_rows(rows.to_csv(index=False), saved)[1:]]
     assert ours == pytest.approx(list(THEIRS.predict(rows)), rel=1e-6)
 
 
@@ -35,7 +37,7 @@ def test_the_test_of_a_bend_is_the_same_before_and_after_and_is_offered_before()
     line = smf.logit("y ~ age + x + city", TABLE).fit(disp=0)
     gain = 2 * (THEIRS.llf - line.llf)
     for splines in ([], ["age"]):
-        bending = Bending(explained(splines=splines))
+        bending = NonlinearityView(explained(splines=splines))
         row = bending.table()[0].set_index("Feature").loc["age"]
         assert list(row) == pytest.approx([gain, 2, stats.chi2.sf(gain, 2)], rel=1e-5)
         assert [offer.changes["splines"] for offer in bending.spline_actions] == [["age"]] * (
@@ -59,14 +61,14 @@ def test_odds_ratios_are_between_the_chosen_values():
 def test_its_crude_effect_bends_too():
     alone = smf.logit(f"y ~ {SPLINE}", TABLE).fit(disp=0)
     low, high = alone.predict(pd.DataFrame({"age": [50, 20]}), which="linear")
-    table = Paper(explained(compared=[("age", "50, 20")])).effect_table().set_index("Feature")
+    table = PaperView(explained(compared=[("age", "50, 20")])).effect_table().set_index("Feature")
     crude = table.loc["age=20 against 50", "Crude OR (95% CI)"]
     assert float(crude.split()[0]) == pytest.approx(np.exp(high - low), rel=5e-3)
 
 
 def test_counts_place_the_knots_as_repeated_rows_do():
     table = TABLE.assign(n=np.arange(len(TABLE)) % 4 + 1 + 9 * (TABLE.age < 30))
-    fit = on_table(table, target="y", count="n", splines=["age"]).final_model.fit
+    fit = experiment_on_table(table, target="y", count="n", splines=["age"]).final_model.fit
     wanted = np.percentile(table.age.repeat(table.n), [5, 35, 65, 95])
     assert fit.model.encoding.splines[0].knots == pytest.approx(wanted)
 
@@ -90,7 +92,7 @@ def test_the_equation_defines_the_bends():
 
 
 def test_a_feature_of_mostly_one_value_stays_straight_and_a_category_is_refused():
-    fit = on_table(
+    fit = experiment_on_table(
         TABLE.assign(age=TABLE.age * (TABLE.age > 70)), target="y", splines=["age"]
     ).final_model.fit
     assert not fit.model.encoding.splines
@@ -108,14 +110,16 @@ def test_a_new_column_moves_with_the_feature_that_it_is_made_from():
         TABLE[["age", "x"]].median(),
     )
     dataset = explanation.experiment.data.dataset
-    (curve,) = effects.curves(explanation.fit, explanation.covariance, dataset, 0, {})
+    (curve,) = effect_curves(explanation.fit, explanation.covariance, dataset, 0, {})
     wanted = fit.predict(pd.DataFrame({"age": curve.x, "x": usual.x}))
     assert curve.predicted[:, 0] == pytest.approx(list(wanted))
     age, square, _ = explanation.statements
     assert age.value == pytest.approx(fit.params.age + fit.params.iloc[2] * (2 * usual.age + 1))
     assert age.sentence.startswith(f"At age = {usual.age:g}: the next unit")
     assert square.sentence.startswith("Beyond the effect of age, each extra")
-    step, *_ = margins(explanation.fit, explanation.covariance, dataset, explanation.moves)[0]
+    step, *_ = average_marginal_effects(
+        explanation.fit, explanation.covariance, dataset, explanation.moves
+    )[0]
     older = fit.predict(TABLE.assign(age=TABLE.age + 1))
     assert (step.after - step.before)[0] == pytest.approx((older - fit.predict()).mean())
     assert not explanation.warnings
@@ -142,8 +146,12 @@ def test_a_flag_for_gaps_stays_as_it_is_when_the_known_values_step_up():
     table = TABLE.assign(
         age=TABLE.age.mask((TABLE.index % 3 == 0) & (TABLE.y == 1) | (TABLE.index < 9))
     )
-    own = Explanation(on_table(table, target="y", derive=[("gap", "is_missing(age)")], fill=True))
-    age, *_, gap = margins(own.fit, own.covariance, own.experiment.data.dataset, own.moves)[0]
+    own = ExplanationView(
+        experiment_on_table(table, target="y", derive=[("gap", "is_missing(age)")], fill=True)
+    )
+    age, *_, gap = average_marginal_effects(
+        own.fit, own.covariance, own.experiment.data.dataset, own.moves
+    )[0]
     assert age.before[0] == pytest.approx(table.y.mean())
     assert gap.after[0] > gap.before[0]
 
@@ -151,7 +159,7 @@ def test_a_flag_for_gaps_stays_as_it_is_when_the_known_values_step_up():
 def test_a_new_column_that_repeats_its_source_stands_for_it():
     explanation = explained(splines=[], derive=[("months", "12 * age")], features=["months", "age"])
     assert explanation.statements[0].sentence.startswith("Each extra")
-    assert len(Paper(explanation).tables()["differences"][1]) == 1
+    assert len(PaperView(explanation).tables()["differences"][1]) == 1
 
 
 def test_a_curves_caption_names_the_row_that_it_is_drawn_from():
@@ -159,7 +167,7 @@ def test_a_curves_caption_names_the_row_that_it_is_drawn_from():
     own = explained(
         splines=[], derive=derive, features=["age", "x", "far"], interactions=[("x", "far")]
     )
-    assert f"is for far = {(middle - 40) ** 2:g}." in Bending(own).curve_chart(1)[1]
+    assert f"is for far = {(middle - 40) ** 2:g}." in NonlinearityView(own).curve_chart(1)[1]
 
 
 def test_a_new_column_in_a_product_with_its_source_is_neither_held_nor_moved_alone():
@@ -167,15 +175,15 @@ def test_a_new_column_in_a_product_with_its_source_is_neither_held_nor_moved_alo
     own = explained(
         splines=[], derive=derive, features=["age", "band"], interactions=[("age", "band")]
     )
-    assert "is for" not in Bending(own).curve_chart(0)[1]
-    assert list(Paper(own).tables()["differences"][1].Feature) == ["age (per 1)"]
+    assert "is for" not in NonlinearityView(own).curve_chart(0)[1]
+    assert list(PaperView(own).tables()["differences"][1].Feature) == ["age (per 1)"]
 
 
 def test_each_column_in_a_chain_of_formulas_has_its_difference():
     derive = [("size", "log(age)"), ("old", "size >= 4")]
     own = explained(splines=[], derive=derive, features=["age", "size", "old"])
-    assert len(Paper(own).tables()["differences"][1]) == 3
-    assert "“size” and “old” move with it" in Bending(own).curve_chart(0)[1]
+    assert len(PaperView(own).tables()["differences"][1]) == 3
+    assert "“size” and “old” move with it" in NonlinearityView(own).curve_chart(0)[1]
 
 
 def test_a_new_column_with_no_value_at_the_median_is_held_at_its_filling():
@@ -184,7 +192,7 @@ def test_a_new_column_with_no_value_at_the_median_is_held_at_its_filling():
         interactions=[("x", "late")], fill=True,
     )  # fmt: skip
     filling = np.log(TABLE.age[TABLE.age > 55] - 55).median()
-    assert f"is for late = {filling:g}." in Bending(own).curve_chart(1)[1]
+    assert f"is for late = {filling:g}." in NonlinearityView(own).curve_chart(1)[1]
 
 
 def test_what_differs_between_curves_is_not_said_to_be_held():
@@ -192,32 +200,34 @@ def test_what_differs_between_curves_is_not_said_to_be_held():
         splines=[], derive=[("own", 'when(city == "Oslo", age, 0)')],
         features=["age", "x", "city", "own"], interactions=[("x", "city"), ("x", "own")],
     )  # fmt: skip
-    assert "own =" not in Bending(own).curve_chart(1)[1]
+    assert "own =" not in NonlinearityView(own).curve_chart(1)[1]
 
 
 def test_the_paper_table_names_the_class_that_the_others_are_compared_with():
-    own = Explanation(on_table(TABLE, target="city", features=["age"]))
-    (reference,) = set(TABLE.city) - set(Paper(own).effect_table().Class)
-    assert f"compared with {reference}." in Paper(own).effect_caption
+    own = ExplanationView(experiment_on_table(TABLE, target="city", features=["age"]))
+    (reference,) = set(TABLE.city) - set(PaperView(own).effect_table().Class)
+    assert f"compared with {reference}." in PaperView(own).effect_caption
 
 
 def test_a_column_that_marks_gaps_is_as_one_that_the_file_has():
     table = TABLE.assign(age=TABLE.age.mask(TABLE.index % 10 == 0))
     chosen = {"target": "y", "features": ["age", "gap"], "fill": True}
-    own = Explanation(on_table(table, derive=[("gap", "is_missing(age)")], **chosen))
-    plain = Explanation(on_table(table.assign(gap=1 * table.age.isna()), **chosen))
-    assert Bending(own).verdict(0)[1]
+    own = ExplanationView(experiment_on_table(table, derive=[("gap", "is_missing(age)")], **chosen))
+    plain = ExplanationView(experiment_on_table(table.assign(gap=1 * table.age.isna()), **chosen))
+    assert NonlinearityView(own).verdict(0)[1]
     assert not own.warnings
     for name in ("paper", "differences"):
-        assert Paper(own).tables()[name][1].equals(Paper(plain).tables()[name][1])
+        assert PaperView(own).tables()[name][1].equals(PaperView(plain).tables()[name][1])
 
 
 def test_a_date_is_held_at_a_date():
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(TABLE.index % 5 * 100, "D")
     table, derive = TABLE.assign(day=days), [("late", 'day >= "2020-10-01"')]
-    own = Explanation(on_table(table, target="y", features=["day", "late"], derive=derive))
+    own = ExplanationView(
+        experiment_on_table(table, target="y", features=["day", "late"], derive=derive)
+    )
     assert own.statements[0].condition == ", at day = 2020-07-19"
     assert "days of day" in own.statements[0].sentence
-    figure, _ = Bending(own).curve_chart(0)
+    figure, _ = NonlinearityView(own).curve_chart(0)
     assert figure["data"][1]["x"][0] == "2020-01-01T00:00"
-    assert Bending(own).verdict(0)[0].startswith("A power or a formula ties “day”")
+    assert NonlinearityView(own).verdict(0)[0].startswith("A power or a formula ties “day”")

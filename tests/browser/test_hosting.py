@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks import servers
-from logreg.ui import assets
+from logreg.ui.hosting import assets
 from tests.browser.actions import click, download, drag, go_to, part, settle, trained, upload
 from tests.tables import customers
 

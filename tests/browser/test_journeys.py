@@ -18,7 +18,7 @@ from tests.browser.actions import (
     upload,
     wait_for_change,
 )
-from tests.tables import AWKWARD_NAMES, awkward, customers
+from tests.tables import AWKWARD_NAMES, awkward_names_table, customers
 
 TABLE = customers().drop(columns=["tier", "spend"])
 
@@ -62,7 +62,7 @@ def test_a_deep_link_works_on_a_freshly_started_server(visit):
 
 def test_users_text_stays_text_on_every_page(visit):
     page = visit("?upload=1")
-    upload(page, awkward())
+    upload(page, awkward_names_table())
     trained(page)
     expect(part(page, "scatter")).to_contain_text("<img src=x onerror=alert(1)>")
     for title, tab in [

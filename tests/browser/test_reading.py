@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from benchmarks import servers
 from tests.browser.actions import MAIN, choose, download, go_to, open_tab, settle, upload
-from tests.reading.files import Shown, labelled, workbook, xlsx
+from tests.reading.helpers import Shown, labelled, workbook, xlsx
 from tests.tables import customers
 
 TABLE = customers().drop(columns=["tier", "spend"])

@@ -6,19 +6,19 @@ import statsmodels.api as sm
 from playwright.sync_api import expect
 
 from tests.browser.actions import MAIN, click, go_to, open_tab, part, trained, upload
-from tests.tables import customers, tallies, villages
+from tests.tables import customers, frequency_table, villages
 
 TABLE = customers().drop(columns=["tier", "spend"])
 
 
 def test_counts_are_taken_unasked_and_undone_in_one_click(visit):
     page = trained(visit(""))
-    upload(page, tallies())
+    upload(page, frequency_table())
     expect(page.locator(MAIN)).to_contain_text("327 training cases in 12 rows")
     go_to(page, "Explain")
     open_tab(page, "Tables for a paper")
     ratio = sm.stats.Table2x2(
-        tallies().pivot_table("Freq", "arm", "ill", "sum").to_numpy()
+        frequency_table().pivot_table("Freq", "arm", "ill", "sum").to_numpy()
     ).oddsratio
     expect(page.get_by_role("row", name="arm=b").first).to_contain_text(f"{ratio:.2f} (")
     click(page, "Take each row as one case")

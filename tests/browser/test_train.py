@@ -4,7 +4,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from logreg.ui.scheduler import QUIET_SECONDS
+from logreg.ui.hosting.scheduler import QUIET_SECONDS
 from tests.browser.actions import (
     drag,
     part,
@@ -16,7 +16,7 @@ from tests.browser.actions import (
     wait_for_change,
     zoom_in,
 )
-from tests.tables import customers, on_sample
+from tests.tables import customers, experiment_on_sample
 
 
 def cut_off(visit, path):
@@ -89,7 +89,7 @@ def test_the_last_value_wins_after_a_burst(visit, label, name, key):
     expect(part(page, name).get_by_role("textbox")).to_have_value(last)
     assert 0.005 < float(last) < 0.05 if name == "learning_rate" else last == "2.5"
     expect(part(page, "step")).to_contain_text(
-        f"J = {on_sample('exams', **{name: float(last)}).training.run.cost:.4f}"
+        f"J = {experiment_on_sample('exams', **{name: float(last)}).training.run.cost:.4f}"
     )
 
 
@@ -103,7 +103,7 @@ def test_replay_runs_in_the_browser(visit):
     expect(part(page, "step")).to_contain_text("Step 1:")
     page.get_by_role("button", name="Play").click()
     expect(part(page, "step")).to_contain_text(
-        f"Step {on_sample('exams').training.run.iterations}:"
+        f"Step {experiment_on_sample('exams').training.run.iterations}:"
     )
     expect(page.get_by_role("button", name="Play")).to_be_visible()
 

@@ -11,10 +11,10 @@ from sklearn.metrics import log_loss, mean_squared_error
 
 from logreg.core import losses
 from logreg.core.losses import CrossEntropy, LogLoss, SquaredError, sigmoid, softmax
-from logreg.fitting.methods import SOLVERS
 from logreg.fitting.optimum import solve
-from logreg.fitting.runs import train
-from tests.problems import make
+from logreg.fitting.solver_registry import SOLVERS
+from logreg.fitting.training import train
+from tests.problems import random_problem
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 any_finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -58,7 +58,7 @@ def test_a_confident_mistake_costs_its_score():
 @pytest.mark.parametrize("m", [128, 70_000])
 def test_changing_sigmoid_changes_the_run(monkeypatch, solver, m):
     def two_steps():
-        return train(make(m=m), solver, None, iterations=2, batch_size=1_000).theta
+        return train(random_problem(m=m), solver, None, iterations=2, batch_size=1_000).theta
 
     before = two_steps()
     monkeypatch.setattr(losses, "sigmoid", lambda z: special.expit(z / 2))
@@ -68,7 +68,7 @@ def test_changing_sigmoid_changes_the_run(monkeypatch, solver, m):
 def test_the_final_fit_calls_the_same_loss(monkeypatch):
     monkeypatch.setattr(LogLoss, "value", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        solve(make(m=70_000))
+        solve(random_problem(m=70_000))
 
 
 def test_the_core_loads_numpy_alone():

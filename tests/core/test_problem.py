@@ -2,22 +2,22 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from logreg.common.errors import UserError
 from logreg.core.descent import descend
 from logreg.core.problem import Problem
 from logreg.core.solvers import newton
-from logreg.errors import UserError
-from logreg.fitting.methods import safe_rate
-from logreg.tasks import TASKS
+from logreg.fitting.families import FAMILIES
+from logreg.fitting.solver_registry import safe_learning_rate
 from tests.problems import (
-    make,
+    random_problem,
     random_theta,
-    reference,
+    sklearn_optimum,
     textbook_cost,
     textbook_gradient,
     with_numbers,
 )
 
-every_loss = pytest.mark.parametrize("loss", TASKS)
+every_loss = pytest.mark.parametrize("loss", FAMILIES)
 
 
 def differences(function, theta, h=1e-5):
@@ -27,7 +27,7 @@ def differences(function, theta, h=1e-5):
 
 @every_loss
 def test_gradient_and_hessian_match_finite_differences(loss):
-    problem = make(loss, l2=3)
+    problem = random_problem(loss, l2=3)
     theta = random_theta(problem)
 
     def gradient(at):
@@ -43,7 +43,7 @@ def test_gradient_and_hessian_match_finite_differences(loss):
 @pytest.mark.parametrize(("m", "n"), [(7, 1), (50, 0), (30_000, 0), (50, 3), (330_001, 3)])
 @pytest.mark.parametrize("size", [1, 1000])
 def test_blocks_add_up_to_the_textbook(loss, order, m, n, size):
-    problem = make(loss, m, n, l2=3, l1=2)
+    problem = random_problem(loss, m, n, l2=3, l1=2)
     problem = with_numbers(problem, np.asarray(problem.X.numbers, order=order))
     problem.X.numbers.flags.writeable = problem.y.flags.writeable = False
     theta = size * random_theta(problem)
@@ -54,16 +54,16 @@ def test_blocks_add_up_to_the_textbook(loss, order, m, n, size):
 
 @every_loss
 def test_the_core_works_on_plain_arrays(loss):
-    given = make(loss, l2=2)
+    given = random_problem(loss, l2=2)
     X = np.column_stack([np.ones(128), given.X.numbers])
     problem = Problem(X, given.y, np.ones(128), given.loss, given.penalty)
     *_, last = descend(problem, newton, given.zero_theta())
-    assert last.cost == pytest.approx(textbook_cost(given, reference(given)), rel=1e-12)
+    assert last.cost == pytest.approx(textbook_cost(given, sklearn_optimum(given)), rel=1e-12)
 
 
 @every_loss
 def test_the_hessian_adds_up_over_blocks(loss):
-    small = make(loss)
+    small = random_problem(loss)
     large = small.select_rows(np.tile(np.arange(128), 700), np.ones(128 * 700))
     theta = random_theta(small)
     assert_allclose(large.hessian(theta), small.hessian(theta), atol=1e-12)
@@ -71,7 +71,7 @@ def test_the_hessian_adds_up_over_blocks(loss):
 
 @every_loss
 def test_costs_of_a_stack(loss):
-    problem = make(loss, m=500, l2=1, l1=2)
+    problem = random_problem(loss, m=500, l2=1, l1=2)
     thetas = np.array([random_theta(problem, seed) for seed in range(300)])
     assert_allclose(problem.costs(thetas), [textbook_cost(problem, theta) for theta in thetas])
 
@@ -80,14 +80,14 @@ def test_costs_of_a_stack(loss):
 @pytest.mark.parametrize(("m", "n"), [(200, 5), (60, 600)])
 @pytest.mark.parametrize("intercept", [True, False])
 def test_the_safe_rate_is_two_over_the_greatest_curvature(loss, m, n, intercept):
-    problem = make(loss, m, n, l2=5, intercept=intercept)
+    problem = random_problem(loss, m, n, l2=5, intercept=intercept)
     design = np.column_stack([np.full(m, intercept), problem.X.numbers])
     bound = {"logistic": 1 / 4, "multinomial": 1 / 2, "linear": 1}[loss]
     exact = 2 * m / (bound * np.linalg.norm(design, 2) ** 2 + 5)
-    assert 0.95 * exact < safe_rate(problem) <= exact * (1 + 1e-12)
+    assert 0.95 * exact < safe_learning_rate(problem) <= exact * (1 + 1e-12)
 
 
 def test_values_whose_squares_overflow_are_refused():
-    problem = make()
+    problem = random_problem()
     with pytest.raises(UserError, match="too large"):
-        safe_rate(with_numbers(problem, problem.X.numbers * 1e200))
+        safe_learning_rate(with_numbers(problem, problem.X.numbers * 1e200))

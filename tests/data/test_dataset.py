@@ -2,11 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from logreg.data.reconcile import corrections
-from logreg.errors import UserError
+from logreg.common.errors import UserError
+from logreg.data.reconcile import find_setting_corrections
 from logreg.settings import Settings
-from logreg.views.readings import accepted
-from tests.tables import customers, on_customers, on_sample, on_table
+from logreg.views.data.column_formats import changes_for_action
+from tests.tables import (
+    customers,
+    experiment_on_customers,
+    experiment_on_sample,
+    experiment_on_table,
+)
 
 AMOUNTS = [3.5, 1.25, 9.0, 4.75, 2.5, 7.25]
 
@@ -23,7 +28,7 @@ AMOUNTS = [3.5, 1.25, 9.0, 4.75, 2.5, 7.25]
     ],
 )
 def test_the_target_is_guessed_and_a_note_says_so(columns, expected):
-    dataset = on_table(pd.DataFrame(columns)).data.dataset
+    dataset = experiment_on_table(pd.DataFrame(columns)).data.dataset
     assert dataset.target.name == expected
     assert "guessed" in dataset.notes[0]
 
@@ -39,15 +44,17 @@ def test_the_target_is_guessed_and_a_note_says_so(columns, expected):
     ],
 )
 def test_the_positive_class(labels, positive):
-    dataset = on_table(pd.DataFrame({"x": AMOUNTS, "y": labels * 3})).data.dataset
+    dataset = experiment_on_table(pd.DataFrame({"x": AMOUNTS, "y": labels * 3})).data.dataset
     assert dataset.target.positive == positive
     assert list(dataset.y) == [1, 0] * 3
 
 
 def test_the_task_follows_the_target():
-    tasks = [on_customers(target).data.family.name for target in ("churn", "tier", "spend")]
+    tasks = [
+        experiment_on_customers(target).data.family.name for target in ("churn", "tier", "spend")
+    ]
     assert tasks == ["logistic", "multinomial", "linear"]
-    grades = on_table(pd.DataFrame({"x": AMOUNTS * 2, "y": [1, 2, 3] * 4}))
+    grades = experiment_on_table(pd.DataFrame({"x": AMOUNTS * 2, "y": [1, 2, 3] * 4}))
     assert grades.data.family.name == "linear"
     assert "multinomial" in " ".join(grades.data.dataset.notes)
     assert grades.with_settings(positive="2.0").data.dataset.target.classes == ("not 2", "2")
@@ -60,7 +67,7 @@ def test_incomplete_rows_are_dropped_and_counted_or_filled():
         None,
         None,
     )
-    dropped = on_table(table, target="churn", features=("income", "city"), test_size=0)
+    dropped = experiment_on_table(table, target="churn", features=("income", "city"), test_size=0)
     assert set(range(2, 52)) - set(dropped.data.dataset.lines) == {5, 6, 11, 22}
     assert "4 of 50 rows" in " ".join(dropped.data.dataset.notes)
 
@@ -72,13 +79,15 @@ def test_incomplete_rows_are_dropped_and_counted_or_filled():
 def test_a_level_seen_only_in_dropped_rows_is_no_reference():
     table = customers(50)
     table.loc[0, ["city", "income"]] = "Bern", np.nan
-    dataset = on_table(table, target="churn", features=("income", "city")).data.dataset
+    dataset = experiment_on_table(table, target="churn", features=("income", "city")).data.dataset
     assert dataset.features[1].levels == ("Lyon", "Oslo", "Rome")
 
 
 def test_numbers_as_categories_sort_by_value_around_the_chosen_reference():
     table = pd.DataFrame({"dose": [10, 2, 1] * 2, "y": AMOUNTS})
-    dataset = on_table(table, categorical=["dose"], references=[("dose", "2.0")]).data.dataset
+    dataset = experiment_on_table(
+        table, categorical=["dose"], references=[("dose", "2.0")]
+    ).data.dataset
     assert dataset.features[0].levels == ("2", "1", "10")
     assert list(dataset.values[:3, 0]) == [2, 0, 1]
 
@@ -87,7 +96,9 @@ def test_numbers_as_categories_sort_by_value_around_the_chosen_reference():
 def test_only_a_feature_that_gives_the_target_away_is_noted(target):
     table = customers()
     table["leak"] = table[target].rank() + 0.5 if target != "spend" else table.spend * 1.2
-    notes = on_table(table, target=target, features=("age", "city", "leak")).data.dataset.notes
+    notes = experiment_on_table(
+        table, target=target, features=("age", "city", "leak")
+    ).data.dataset.notes
     assert [note[:12] for note in notes if "away" in note] == ["“leak” gives"]
 
 
@@ -98,25 +109,28 @@ def test_a_feature_that_marks_most_leavers_may_be_a_leak(leavers, form):
     x = random.normal(size=3000)
     left = x + random.logistic(size=3000) > np.log(1 / leavers - 1)
     marked = random.random(3000) < np.where(left, 0.9, 0.01)
-    experiment = on_table(pd.DataFrame({"x": x, "called": form(marked), "y": 1 * left}))
+    experiment = experiment_on_table(pd.DataFrame({"x": x, "called": form(marked), "y": 1 * left}))
     (leak,) = (each for each in experiment.data.dataset.decisions if "leak" in str(each))
     assert str(leak).startswith("“called”")
-    without = experiment.with_settings(**accepted(experiment.settings, leak.actions[0]))
+    without = experiment.with_settings(**changes_for_action(experiment.settings, leak.actions[0]))
     assert (without.data.roles.features, without.settings.features) == (["x"], None)
     undo = next(each for each in without.data.dataset.decisions if "You have" in str(each)).actions[
         0
     ]
-    assert without.with_settings(**accepted(without.settings, undo)).settings == experiment.settings
+    assert (
+        without.with_settings(**changes_for_action(without.settings, undo)).settings
+        == experiment.settings
+    )
 
 
 @pytest.mark.parametrize("sample", ["exams", "penguins", "breast_cancer", "food_spending"])
 def test_honest_features_are_no_leaks(sample):
-    assert "leak" not in " ".join(on_sample(sample).data.dataset.notes)
+    assert "leak" not in " ".join(experiment_on_sample(sample).data.dataset.notes)
 
 
 def test_the_target_cannot_be_a_feature():
     with pytest.raises(UserError, match="is the target"):
-        _ = on_customers(features=("age", "churn")).data.dataset
+        _ = experiment_on_customers(features=("age", "churn")).data.dataset
 
 
 def test_choices_that_do_not_fit_the_table_are_dropped():
@@ -125,7 +139,7 @@ def test_choices_that_do_not_fit_the_table_are_dropped():
         references=[("city", "Bern"), ("tier", "b")],
         interactions=[("age", "city"), ("age", "income")],
     )  # fmt: skip
-    assert corrections(on_customers().data.table, settings) == {
+    assert find_setting_corrections(experiment_on_customers().data.table, settings) == {
         "positive": None,
         "features": ("age", "city"),
         "references": (("tier", "b"),),
@@ -137,8 +151,8 @@ def test_a_reference_whose_rows_are_all_left_out_gives_way_with_a_note():
     table = customers()
     table.loc[table.city == "Rome", "age"] = np.nan
     chosen = {"target": "churn", "features": ["age", "city"]}
-    dataset = on_table(table, **chosen, references=[("city", "Rome")]).data.dataset
+    dataset = experiment_on_table(table, **chosen, references=[("city", "Rome")]).data.dataset
     assert dataset.features[1].levels == ("Lyon", "Oslo")
     assert "No usable row has “Rome”, so the reference level of “city” is “Lyon”." in dataset.notes
     with pytest.raises(UserError, match="no value “Bern”"):
-        _ = on_table(table, **chosen, references=[("city", "Bern")]).data.dataset
+        _ = experiment_on_table(table, **chosen, references=[("city", "Bern")]).data.dataset

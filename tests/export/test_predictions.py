@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from logreg.cli import main
-from logreg.errors import UserError
-from logreg.export.spreadsheet import csv_line
+from logreg.common.errors import UserError
+from logreg.export.safe_csv import csv_line
 from logreg.model.file import write_model
 from tests import tables
-from tests.tables import customers, on_customers, on_table
+from tests.tables import customers, experiment_on_customers, experiment_on_table
 
-SAVED = on_customers().prediction.saved_model
+SAVED = experiment_on_customers().prediction.saved_model
 
 
 def predicted(text, saved=SAVED, ranked=False):
-    return tables.predicted(text, saved, ranked)
+    return tables.prediction_rows(text, saved, ranked)
 
 
 def test_any_order_and_form_of_columns_gives_the_same_answer_with_cells_as_typed():
@@ -44,7 +44,7 @@ def test_every_row_comes_back_and_one_that_cannot_be_scored_says_why():
 def test_filling_and_markers_come_from_training():
     table = customers()
     table.loc[:20, "age"], table.loc[21:40, "city"] = -9, None
-    experiment = on_table(
+    experiment = experiment_on_table(
         table, target="churn", features=("age", "city"), fill=True, missing=["-9"]
     )
     median = table.age[21:].median()
@@ -68,7 +68,7 @@ def test_added_columns_never_overwrite_the_users():
 
 def test_several_classes_get_a_probability_each():
     header, row = predicted(
-        "age,income,city\n40,3500,Oslo\n", on_customers("tier").prediction.saved_model
+        "age,income,city\n40,3500,Oslo\n", experiment_on_customers("tier").prediction.saved_model
     )
     assert header[4:7] == ["probability_a", "probability_b", "probability_c"]
     assert sum(map(float, row[4:7])) == pytest.approx(1)
@@ -132,7 +132,7 @@ def test_nothing_else_is_changed(cell):
 
 def test_the_command_gives_the_columns_that_are_named(tmp_path, capsys):
     model, rows = tmp_path / "model.json", tmp_path / "rows.csv"
-    model.write_text(write_model(on_customers().prediction.saved_model))
+    model.write_text(write_model(experiment_on_customers().prediction.saved_model))
     rows.write_text('id,age,income,city\n"a,\n1",79,2000,Oslo\n=b,18,6000,Rome\n')
     call = ["predict", str(model), str(rows), "--column", "churn", "--column"]
     assert main([*call, "id"]) == 0

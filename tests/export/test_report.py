@@ -6,7 +6,13 @@ import plotly.graph_objects as go
 import pytest
 
 from logreg.export.report import draft_report
-from tests.tables import AWKWARD_NAMES, awkward, bent, on_customers, on_table
+from tests.tables import (
+    AWKWARD_NAMES,
+    awkward_names_table,
+    experiment_on_customers,
+    experiment_on_table,
+    nonlinear_table,
+)
 
 
 class Parsed(HTMLParser):
@@ -28,7 +34,7 @@ def figures(html):
 
 @pytest.mark.parametrize("target", ["churn", "tier", "spend"])
 def test_the_report_is_whole_and_needs_nothing_outside(target):
-    html = draft_report(on_customers(target), with_rows=True).to_html()
+    html = draft_report(experiment_on_customers(target), with_rows=True).to_html()
     page = Parsed(html)
     assert not [tag for tag, attributes in page.tags if {"src", "href"} & set(attributes)]
     assert {"Settings", "Crude and adjusted", "Influential rows", "city=Oslo"} <= set(page.text)
@@ -36,22 +42,26 @@ def test_the_report_is_whole_and_needs_nothing_outside(target):
 
 
 def test_the_report_without_rows_has_none():
-    html = draft_report(on_customers("spend"), with_rows=False).to_html()
+    html = draft_report(experiment_on_customers("spend"), with_rows=False).to_html()
     uids = {trace["uid"] for figure in figures(html) for trace in figure["data"]}
     assert not uids & {"train0", "test0", "rows"}
     assert "Line in file" not in html
 
 
 def test_users_text_stays_text():
-    page = Parsed(draft_report(on_table(awkward(), target="**t**"), with_rows=True).to_html())
+    page = Parsed(
+        draft_report(
+            experiment_on_table(awkward_names_table(), target="**t**"), with_rows=True
+        ).to_html()
+    )
     assert set(AWKWARD_NAMES) <= set(page.text)
     tags = [tag for tag, _ in page.tags]
     assert (tags.count("script"), {"img", "i", "b", "a"} & set(tags)) == (2, set())
 
 
 def test_it_counts_the_rows_that_a_filter_leaves_out_and_draws_each_spline():
-    table = bent()
-    experiment = on_table(table, target="y", where="x > -1", splines=["age"])
+    table = nonlinear_table()
+    experiment = experiment_on_table(table, target="y", where="x > -1", splines=["age"])
     body = draft_report(experiment, with_rows=False).body
     assert f"leaves out {(table.x <= -1).sum()} of 500 rows" in body
     assert "knots are at" in body

@@ -13,23 +13,23 @@ import pytest
 
 from logreg.core import losses, solvers
 from logreg.core.problem import Problem
-from logreg.export.script import write_archive, write_script
+from logreg.export.script import write_script, write_script_archive
 from tests.tables import (
-    awkward,
+    awkward_names_table,
     coefficients,
     customers,
     doses,
-    on_bytes,
-    on_customers,
-    on_table,
-    tallies,
+    experiment_on_bytes,
+    experiment_on_customers,
+    experiment_on_table,
+    frequency_table,
     towns,
     villages,
 )
 
 
 def check(experiment, tmp_path):
-    zipfile.ZipFile(io.BytesIO(write_archive(experiment))).extractall(tmp_path)
+    zipfile.ZipFile(io.BytesIO(write_script_archive(experiment))).extractall(tmp_path)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         runpy.run_path(str(tmp_path / "repeat_run.py"))
     result = json.loads(printed.getvalue())
@@ -47,7 +47,7 @@ def check(experiment, tmp_path):
 @pytest.mark.parametrize(
     ("table", "settings"),
     [
-        (tallies(), {}),
+        (frequency_table(), {}),
         (doses(), {"solver": "sgd", "iterations": 3}),
         (villages(), {}),
         (
@@ -59,12 +59,12 @@ def check(experiment, tmp_path):
     ],
 )
 def test_counts_weights_and_pooled_levels_are_repeated(table, settings, tmp_path):
-    check(on_table(table, **settings), tmp_path)
+    check(experiment_on_table(table, **settings), tmp_path)
 
 
 def test_the_script_runs_on_its_own(tmp_path):
-    experiment = on_customers()
-    zipfile.ZipFile(io.BytesIO(write_archive(experiment))).extractall(tmp_path)
+    experiment = experiment_on_customers()
+    zipfile.ZipFile(io.BytesIO(write_script_archive(experiment))).extractall(tmp_path)
     done = subprocess.run(
         [sys.executable, "repeat_run.py"], cwd=tmp_path, capture_output=True, check=True
     )
@@ -79,7 +79,7 @@ def test_the_script_runs_on_its_own(tmp_path):
 @pytest.mark.parametrize("target", ["churn", "tier", "spend"])
 @pytest.mark.parametrize("solver", ["gd", "sgd", "momentum", "adam", "newton", "lbfgs"])
 def test_every_solver_is_repeated_step_for_step(solver, target, tmp_path):
-    check(on_customers(target, solver=solver, iterations=3, l2=2, seed=5), tmp_path)
+    check(experiment_on_customers(target, solver=solver, iterations=3, l2=2, seed=5), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_every_solver_is_repeated_step_for_step(solver, target, tmp_path):
     ],
 )
 def test_other_settings(settings, tmp_path):
-    check(on_customers(**settings), tmp_path)
+    check(experiment_on_customers(**settings), tmp_path)
 
 
 @pytest.mark.parametrize("fill", [False, True])
@@ -119,19 +119,19 @@ def test_an_untidy_file(form, fill, tmp_path):
     else:
         table.to_excel(buffer := io.BytesIO(), index=False, startrow=2, startcol=1)
         data = buffer.getvalue()
-    check(on_bytes(data, target="churn", categorical=["grade"], fill=fill), tmp_path)
+    check(experiment_on_bytes(data, target="churn", categorical=["grade"], fill=fill), tmp_path)
 
 
 def test_users_text_stays_text(tmp_path):
-    check(on_table(awkward(), target="**t**", iterations=20), tmp_path)
+    check(experiment_on_table(awkward_names_table(), target="**t**", iterations=20), tmp_path)
 
 
 def test_many_levels(tmp_path):
-    check(on_table(towns(400, 20), iterations=20), tmp_path)
+    check(experiment_on_table(towns(400, 20), iterations=20), tmp_path)
 
 
 def test_the_script_is_short_and_quotes_the_core():
-    script = write_script(on_customers())
+    script = write_script(experiment_on_customers())
     for function in (losses.sigmoid, Problem.cost_and_gradient, solvers.gradient_descent):
         assert inspect.getsource(function) in script
     assert "softmax" not in script

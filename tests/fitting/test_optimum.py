@@ -9,21 +9,21 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from logreg.core.problem import Penalty
-from logreg.fitting.optimum import penalty_path, solve
-from logreg.tasks import TASKS
+from logreg.fitting.families import FAMILIES
+from logreg.fitting.optimum import regularization_path, solve
 from tests.problems import (
     PENALTIES,
-    imbalance,
-    make,
-    posed,
+    optimality_violation,
+    problem_from_arrays,
+    random_problem,
     random_theta,
-    reference,
-    scores,
+    sklearn_optimum,
     textbook_cost,
+    textbook_scores,
     with_numbers,
 )
 
-every_loss = pytest.mark.parametrize("loss", TASKS)
+every_loss = pytest.mark.parametrize("loss", FAMILIES)
 classifiers = pytest.mark.parametrize("loss", ["logistic", "multinomial"])
 
 
@@ -48,15 +48,15 @@ def exact_least_squares(X, y):
 @pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize("intercept", [True, False])
 def test_matches_scikit_learn_with_exact_zeros(loss, penalty, intercept):
-    problem = make(loss, intercept=intercept, **PENALTIES[penalty])
-    theta, expected = optimum(problem), reference(problem)
+    problem = random_problem(loss, intercept=intercept, **PENALTIES[penalty])
+    theta, expected = optimum(problem), sklearn_optimum(problem)
     assert_allclose(theta, expected, atol=1e-7)
     assert_array_equal(theta == 0, expected == 0)
-    assert imbalance(problem, theta) < 1e-10
+    assert optimality_violation(problem, theta) < 1e-10
 
 
 def test_matches_statsmodels():
-    problem = make()
+    problem = random_problem()
     expected = (
         sm.Logit(problem.labels, sm.add_constant(problem.X.numbers))
         .fit(disp=False, tol=1e-14)
@@ -66,7 +66,7 @@ def test_matches_statsmodels():
 
 
 def test_the_intercept_alone_is_the_log_odds():
-    problem = posed(np.empty((4, 0)), np.array([1, 1, 1, 0]))
+    problem = problem_from_arrays(np.empty((4, 0)), np.array([1, 1, 1, 0]))
     assert optimum(problem)[0, 0] == pytest.approx(np.log(3), rel=1e-10)
 
 
@@ -75,36 +75,36 @@ def test_longley(scaled):
     data = sm.datasets.longley.load()
     X, y = data.exog.to_numpy(), data.endog.to_numpy()
     X = (X - X.mean(axis=0)) / X.std(axis=0) if scaled else X
-    theta = optimum(posed(X, y, "linear"))
+    theta = optimum(problem_from_arrays(X, y, "linear"))
     assert_allclose(theta[:, 0], exact_least_squares(X, y), rtol=1e-10)
 
 
 def test_powers_that_defeat_the_normal_equations():
     x = np.linspace(-9, -3, 60)
     X, y = x[:, None] ** np.arange(1, 11), np.sin(3 * x)
-    theta = optimum(posed(X, y, "linear"))
+    theta = optimum(problem_from_arrays(X, y, "linear"))
     assert_allclose(theta[:, 0], exact_least_squares(X, y), rtol=1e-5)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(
-    loss=st.sampled_from(list(TASKS)),
+    loss=st.sampled_from(list(FAMILIES)),
     powers=st.lists(st.sampled_from([-200, -9, -3, 0, 3, 9, 200]), min_size=4, max_size=4),
     offsets=st.lists(st.sampled_from([0, 10, -2_000, 1e6]), min_size=4, max_size=4),
 )
 def test_units_and_origins_do_not_change_the_fit(loss, powers, offsets):
-    problem, units = make(loss), 10.0 ** np.array(powers)
+    problem, units = random_problem(loss), 10.0 ** np.array(powers)
     theta = optimum(with_numbers(problem, (problem.X.numbers + offsets) * units))
     assert_allclose(theta[1:] * units[:, None], optimum(problem)[1:], atol=1e-8)
 
 
 @every_loss
 def test_nearly_equal_columns(loss):
-    problem = make(loss, n=2)
+    problem = random_problem(loss, n=2)
     close = with_numbers(problem, problem.X.numbers @ [[1, 1], [0, 1e-8]])
     assert_allclose(
-        scores(close.X.numbers, optimum(close)),
-        scores(problem.X.numbers, optimum(problem)),
+        textbook_scores(close.X.numbers, optimum(close)),
+        textbook_scores(problem.X.numbers, optimum(problem)),
         atol=1e-6,
     )
 
@@ -112,48 +112,50 @@ def test_nearly_equal_columns(loss):
 @every_loss
 @pytest.mark.parametrize("penalty", ["none", "l1"])
 def test_repeated_and_constant_columns_change_nothing(loss, penalty):
-    problem = make(loss, **PENALTIES[penalty])
+    problem = random_problem(loss, **PENALTIES[penalty])
     X = np.column_stack(
         [problem.X.numbers, problem.X.numbers[:, 0], np.full(128, 0.1), np.zeros(128)]
     )
     theta = optimum(with_numbers(problem, X))
     predict = problem.loss.predict
-    expected = predict(scores(problem.X.numbers, optimum(problem)))
-    assert_allclose(predict(scores(X, theta)), expected, atol=1e-8)
+    expected = predict(textbook_scores(problem.X.numbers, optimum(problem)))
+    assert_allclose(predict(textbook_scores(X, theta)), expected, atol=1e-8)
     assert np.abs(theta).max() < 2
 
 
 @every_loss
 @pytest.mark.parametrize("penalty", [{"l2": 1}, {"l1": 0.3}, {"l1": 1, "l2": 1}])
 def test_more_terms_than_rows(loss, penalty):
-    problem = make(loss, m=40, n=400, **penalty)
-    assert imbalance(problem, optimum(problem)) < 1e-10
+    problem = random_problem(loss, m=40, n=400, **penalty)
+    assert optimality_violation(problem, optimum(problem)) < 1e-10
 
 
 def test_a_line_passes_through_fewer_rows_than_terms():
-    problem = make("linear", m=10, n=30)
-    assert_allclose(scores(problem.X.numbers, optimum(problem))[:, 0], problem.labels, atol=1e-12)
+    problem = random_problem("linear", m=10, n=30)
+    assert_allclose(
+        textbook_scores(problem.X.numbers, optimum(problem))[:, 0], problem.labels, atol=1e-12
+    )
 
 
 @classifiers
 @pytest.mark.parametrize("tol", [1e-8, 1e-22])
 @pytest.mark.parametrize("standardised", [False, True])
 def test_an_outlier_does_not_hide_the_other_rows(loss, tol, standardised):
-    problem = make(loss)
+    problem = random_problem(loss)
     X, y = (
         np.vstack([problem.X.numbers, [1e10, 0, 0, 0]]),
         np.append(problem.labels, loss == "logistic"),
     )
     X = (X - X.mean(axis=0)) / X.std(axis=0) if standardised else X
-    found = solve(posed(X, y, loss), tol=tol)
+    found = solve(problem_from_arrays(X, y, loss), tol=tol)
     assert found.status == "converged"
-    assert found.cost * 129 == pytest.approx(textbook_cost(problem, reference(problem)) * 128)
+    assert found.cost * 129 == pytest.approx(textbook_cost(problem, sklearn_optimum(problem)) * 128)
 
 
 @classifiers
 @pytest.mark.parametrize("kind", ["complete", "one level", "first level", "wide"])
 def test_separation_ends_soon_and_unfinished(loss, kind):
-    problem = make(loss, n=200 if kind == "wide" else 4)
+    problem = random_problem(loss, n=200 if kind == "wide" else 4)
     X, y = problem.X.numbers.copy(), problem.labels
     level = (y == 1) & (np.arange(len(y)) < 20)
     X[:, 3] = {"complete": y, "one level": level, "first level": ~level, "wide": X[:, 3]}[kind]
@@ -161,24 +163,24 @@ def test_separation_ends_soon_and_unfinished(loss, kind):
     assert found.status == "unfinished"
     assert found.iterations < 60
     assert np.isfinite(found.theta).all()
-    assert solve(posed(X, y, loss, l2=1e-6)).status == "converged"
+    assert solve(problem_from_arrays(X, y, loss, l2=1e-6)).status == "converged"
 
 
 @every_loss
 @pytest.mark.parametrize("penalty", ["none", "l2", "l1"])
 @pytest.mark.parametrize("size", [3, 100])
 def test_a_poor_start_leads_to_the_same_optimum(loss, penalty, size):
-    problem = make(loss, **PENALTIES[penalty])
+    problem = random_problem(loss, **PENALTIES[penalty])
     theta = optimum(problem, start=size * random_theta(problem))
-    assert imbalance(problem, theta) < 1e-10
+    assert optimality_violation(problem, theta) < 1e-10
 
 
 @every_loss
 @pytest.mark.parametrize("n", [4, 60])
 @pytest.mark.parametrize(("l2", "l1"), [(0, 0), (0, 2), (3, 1)])
 def test_the_penalty_path_holds_each_optimum_in_the_order_asked(loss, n, l2, l1):
-    problem, strengths = make(loss, m=40, n=n, l2=l2, l1=l1), [1, 300, 0.05, 8]
+    problem, strengths = random_problem(loss, m=40, n=n, l2=l2, l1=l1), [1, 300, 0.05, 8]
     share = l1 / (l1 + l2 or 1)
-    for strength, theta in zip(strengths, penalty_path(problem, strengths), strict=True):
+    for strength, theta in zip(strengths, regularization_path(problem, strengths), strict=True):
         penalised = replace(problem, penalty=Penalty((1 - share) * strength, share * strength))
-        assert imbalance(penalised, theta) < 1e-6
+        assert optimality_violation(penalised, theta) < 1e-6

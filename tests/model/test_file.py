@@ -6,22 +6,30 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logreg.errors import UserError
+from logreg.common.errors import UserError
 from logreg.model.file import read_model, write_model
-from tests.reading.files import Shown, xlsx
-from tests.tables import customers, on_customers, on_table, predicted, scored
+from tests.reading.helpers import Shown, xlsx
+from tests.tables import (
+    customers,
+    experiment_on_customers,
+    experiment_on_table,
+    prediction_rows,
+    score_file,
+)
 
 # Each version must open for good, so these files are never written again.
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 VERSION_1 = (FIXTURES / "model_version_1.json").read_bytes()
 VERSION_3 = (FIXTURES / "model_version_3.json").read_bytes()
-WITH_POWERS = write_model(on_customers(degree=2).prediction.saved_model).encode()
+WITH_POWERS = write_model(experiment_on_customers(degree=2).prediction.saved_model).encode()
 ROWS = b"age,income,city\n40,3500,Oslo\n"
 
 
 @pytest.mark.parametrize("target", ["churn", "tier", "spend"])
 def test_a_loaded_model_predicts_identically(target):
-    experiment = on_customers(target, degree=3, interactions=[("age", "city")], threshold_rule="f1")
+    experiment = experiment_on_customers(
+        target, degree=3, interactions=[("age", "city")], threshold_rule="f1"
+    )
     text = write_model(experiment.prediction.saved_model)
     loaded, values = read_model(text.encode()), experiment.data.dataset.values
     assert np.array_equal(
@@ -34,7 +42,9 @@ def test_a_loaded_model_predicts_identically(target):
 
 def test_the_file_does_not_grow_with_the_rows():
     sizes = [
-        len(write_model(on_table(customers(rows), target="churn").prediction.saved_model))
+        len(
+            write_model(experiment_on_table(customers(rows), target="churn").prediction.saved_model)
+        )
         for rows in (100, 3000)
     ]
     assert sizes[1] == pytest.approx(sizes[0], rel=0.05)
@@ -45,7 +55,7 @@ def test_version_1_still_opens_and_predicts_by_its_stated_coefficients():
     terms = {"intercept": 1, "age": 40, "income": 3500, "city=Oslo": 1, "age^2": 1600}
     terms |= {"age*income": 140_000, "income^2": 3500**2, "age*city=Oslo": 40}
     score = sum(stated[term] * value for term, value in terms.items())
-    assert float(predicted(ROWS, read_model(VERSION_1))[1][-2]) == pytest.approx(
+    assert float(prediction_rows(ROWS, read_model(VERSION_1))[1][-2]) == pytest.approx(
         1 / (1 + np.exp(-score))
     )
 
@@ -60,7 +70,7 @@ def test_version_1_still_opens_and_predicts_by_its_stated_coefficients():
 )
 def test_version_1_reads_cells_as_it_did(rows):
     saved = read_model(VERSION_1)
-    assert predicted(rows, saved)[1][-2] == predicted(ROWS, saved)[1][-2]
+    assert prediction_rows(rows, saved)[1][-2] == prediction_rows(ROWS, saved)[1][-2]
 
 
 def test_version_2_still_opens_and_reads_rows_by_its_schema():
@@ -69,7 +79,7 @@ def test_version_2_still_opens_and_reads_rows_by_its_schema():
     terms = {"intercept": 1, "rate": 40, "size": 61.5, "visit": 18_720, "smoker=Yes": 1}
     score = sum(stated[term] * value for term, value in terms.items())
     rows = "rate;size;visit;smoker\n40%;61,500 kg;03/04/2021;Y\n40%;-999;03/04/2021;Y\n"
-    _, first, second = predicted(rows, read_model(data))
+    _, first, second = prediction_rows(rows, read_model(data))
     assert float(first[-2]) == pytest.approx(1 / (1 + np.exp(-score)))
     assert "“size” is missing" in second[-1]
 
@@ -86,7 +96,7 @@ def test_version_3_still_opens_with_its_formulas_and_its_spline():
     terms = {"intercept": 1, "age": 70, "age'": bend(first), "age''": bend(second)}
     terms |= {"size": np.log(3500), "north": 1}
     score = sum(document["coefficients"][term] * value for term, value in terms.items())
-    found = predicted("age,income,city\n70,3500,Oslo\n", read_model(VERSION_3))[1][-2]
+    found = prediction_rows("age,income,city\n70,3500,Oslo\n", read_model(VERSION_3))[1][-2]
     assert float(found) == pytest.approx(1 / (1 + np.exp(-score)))
 
 
@@ -126,18 +136,18 @@ def test_any_one_damaged_value_is_refused_or_harmless(whole, random, junk):
         key = random.choice(list(parent) if isinstance(parent, dict) else range(len(parent)))
     parent[key] = junk
     try:
-        *_, probability, note = predicted(ROWS, read_model(json.dumps(document).encode()))[1]
+        *_, probability, note = prediction_rows(ROWS, read_model(json.dumps(document).encode()))[1]
     except UserError:
         return
     assert note or float(probability) == pytest.approx(
-        float(predicted(ROWS, read_model(whole))[1][-2])
+        float(prediction_rows(ROWS, read_model(whole))[1][-2])
     )
 
 
 def test_version_1_of_one_class_against_the_rest_is_not_judged_on_that_class_alone():
     rows = customers().to_csv(index=False)
-    assert "300 rows" in scored(rows, read_model(VERSION_1)).prediction_metrics.introduction
+    assert "300 rows" in score_file(rows, read_model(VERSION_1)).prediction_metrics.introduction
     assert (
-        scored(rows, read_model(VERSION_1.replace(b'"no"', b'"not yes"'))).prediction_metrics
+        score_file(rows, read_model(VERSION_1.replace(b'"no"', b'"not yes"'))).prediction_metrics
         is None
     )

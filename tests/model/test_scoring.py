@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from logreg.model.file import read_model, write_model
-from logreg.reading import text
-from tests.reading.files import FORMS, Shown, as_text, labelled, refused, workbook
-from tests.tables import on_bytes, on_customers, predicted
+from logreg.reading.formats import text
+from tests.reading.helpers import FORMS, Shown, as_text, labelled, refused, workbook
+from tests.tables import experiment_on_bytes, experiment_on_customers, prediction_rows
 
-CUSTOMERS = on_customers().prediction.saved_model
+CUSTOMERS = experiment_on_customers().prediction.saved_model
 
 
 def trained(columns, separator=",", **more):
@@ -26,7 +26,7 @@ def trained(columns, separator=",", **more):
     generator = random.Random(0)
     rows = [[*map(generator.choice, columns.values()), generator.randint(0, 1)] for _ in range(400)]
     data = as_text([[*columns, "y"], *rows], separator)
-    experiment = on_bytes(data, target="y", features=list(columns), **more)
+    experiment = experiment_on_bytes(data, target="y", features=list(columns), **more)
     return read_model(write_model(experiment.prediction.saved_model).encode())
 
 
@@ -73,7 +73,7 @@ def by_hand(row):
 
 
 def scores(data, saved=MODEL, **more):
-    return [float(row[-2] or "nan") for row in predicted(data, saved, **more)[1:]]
+    return [float(row[-2] or "nan") for row in prediction_rows(data, saved, **more)[1:]]
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=80)
@@ -107,7 +107,7 @@ def test_any_subset_order_or_form_of_the_rows_gives_the_same_scores(seed, form, 
     ],
 )
 def test_a_doubtful_cell_leaves_its_row_unscored_with_the_reason(cells, cell, reason, fill):
-    _, row = predicted(f"v\n{cell}\n", trained({"v": cells}, fill=fill))
+    _, row = prediction_rows(f"v\n{cell}\n", trained({"v": cells}, fill=fill))
     assert row[1:3] == ["", ""]
     assert reason in row[-1]
 
@@ -138,14 +138,14 @@ def test_answers_match_in_any_of_their_spellings():
     ],
 )
 def test_every_record_comes_back(rows, scored):
-    _, *found = predicted("Customers\n\nage,income,city\n" + rows, CUSTOMERS)
+    _, *found = prediction_rows("Customers\n\nage,income,city\n" + rows, CUSTOMERS)
     assert [bool(row[3]) for row in found] == scored
     assert all(row[3] or row[-1] for row in found)
 
 
 def test_cells_come_back_as_typed_and_extra_ones_in_the_note():
     data = ' Age ,,income,city,city,\n 045,a,"$1,200.50", OSLO ,x,\n40,b,1,200,Oslo,y,z\n'
-    header, first, second = predicted(data, CUSTOMERS)
+    header, first, second = prediction_rows(data, CUSTOMERS)
     assert header[:5] == [" Age ", "", "income", "city", "city"]
     assert (first[:5], first[-1]) == ([" 045", "a", "$1,200.50", " OSLO ", "x"], "")
     assert "“z”" in second[-1]
@@ -179,10 +179,10 @@ def test_where_blocks_end_makes_no_difference(monkeypatch):
         for n in range(899)
     ]
     data = as_text([["age", "income", "city", "remark"], *rows])
-    whole = predicted(data, CUSTOMERS)
+    whole = prediction_rows(data, CUSTOMERS)
     for name in ("HEAD", "BLOCK", "BLOCK_PER_COLUMN"):
         monkeypatch.setattr(text, name, 100)
-    assert predicted(data, CUSTOMERS) == whole
+    assert prediction_rows(data, CUSTOMERS) == whole
     assert [row[:4] for row in whole] == list(csv.reader(io.StringIO(data.decode())))
 
 

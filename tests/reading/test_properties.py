@@ -9,17 +9,17 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from logreg.errors import UserError
-from logreg.export.predictions import Scored
-from logreg.limits import HOSTED
-from logreg.model.scoring import Scoring
+from logreg.common.errors import UserError
+from logreg.common.limits import HOSTED
+from logreg.export.predictions import PredictionTable
+from logreg.model.scoring import FileScorer
 from logreg.settings import Settings
-from tests.reading.files import FORMS, NAMES, ROWS, contents, read, workbook
-from tests.tables import on_customers
+from tests.reading.helpers import FORMS, NAMES, ROWS, contents, read, workbook
+from tests.tables import experiment_on_customers
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=120)
 
-MODEL = on_customers(features=("age", "city")).prediction.saved_model
+MODEL = experiment_on_customers(features=("age", "city")).prediction.saved_model
 COLUMN_NAMES = ["age", "net income", "größe", "<b>", "a,b", "p;q", "温度", "dose (mg)", "it's", "y"]
 LABELS = ["yes", "no", "None", "New York", "a, b", 'a "b"', "é", "東京", "x;y", "two\nlines", "B2"]
 NUMBER_STYLES = {
@@ -88,7 +88,9 @@ def test_text_reads_back_the_same(data, table):
     found = read(written)
     assert contents(found) == table
     assert found.lines.tolist() == lines
-    layout = {name: value for name, value in vars(found.schema.layout).items() if name != "form"}
+    layout = {
+        name: value for name, value in vars(found.schema.layout).items() if name != "file_format"
+    }
     assert contents(read(written, **layout)) == table
 
 
@@ -105,7 +107,9 @@ def check_table_or_message(data):
     with contextlib.suppress(UserError):
         check_table(read(data, limits=HOSTED))
     with contextlib.suppress(UserError):
-        scored = Scored.from_scorer(Scoring(MODEL, io.BytesIO(data), Settings(), HOSTED))
+        scored = PredictionTable.from_scorer(
+            FileScorer(MODEL, io.BytesIO(data), Settings(), HOSTED)
+        )
         rows = list(csv.reader(io.StringIO(b"".join(scored.as_csv(ranked=False)).decode())))
         assert [len(row) for row in rows] == [len(scored.header)] * (len(scored.ranking_values) + 1)
 

@@ -10,10 +10,17 @@ import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from logreg.common.paths import DASHBOARD_DIR
 from logreg.model.file import write_model
-from logreg.paths import DASHBOARD
-from logreg.ui import store
-from tests.tables import customers, doses, on_customers, tallies, villages, visits
+from logreg.ui.hosting import session_store
+from tests.tables import (
+    customers,
+    doses,
+    experiment_on_customers,
+    frequency_table,
+    villages,
+    visits,
+)
 
 TABS = {
     "train": ["cost", "landscape", "maths", "check", "rates", "race", "compare", "bias", "path"],
@@ -34,7 +41,7 @@ def opened(page="train", **query):
 
 
 def switch(app, page):
-    return app.switch_page(DASHBOARD / "pages" / f"{page}.py")
+    return app.switch_page(DASHBOARD_DIR / "pages" / f"{page}.py")
 
 
 def checked(app):
@@ -70,7 +77,7 @@ def click(app, label):
 
 
 def visitor(app):
-    return store.visitors[app.session_state.token]
+    return session_store.sessions[app.session_state.token]
 
 
 def settings(app):
@@ -164,7 +171,7 @@ def test_nothing_of_an_upload_is_left_once_its_visitor_has_gone():
     try:
         for page in ("explain", "predict", "evaluate", "train", "data"):
             checked(switch(app, page).run())
-        store.release(app.session_state.token, "")
+        session_store.release_session(app.session_state.token, "")
         assert [each() for each in held] == [None] * 3
     finally:
         gc.enable()
@@ -210,7 +217,7 @@ def test_an_interaction_can_be_added():
 
 
 def test_a_model_file_predicts_with_no_training_data():
-    model = write_model(on_customers().prediction.saved_model).encode()
+    model = write_model(experiment_on_customers().prediction.saved_model).encode()
     app = upload(opened("predict", upload="1", tab="rows"), model, "model.json", "A model")
     upload(app, b"city,age,income\nOslo,70,3000\nBern,20,3000\n", "new.csv", "Rows")
     assert "1 of 2 rows could not be scored" in text(app)
@@ -220,7 +227,7 @@ def test_a_model_file_predicts_with_no_training_data():
 @pytest.mark.parametrize(
     ("table", "changes", "said"),
     [
-        (tallies(), {}, "counts as “Freq” cases"),
+        (frequency_table(), {}, "counts as “Freq” cases"),
         (doses(), {}, "events out of “n”"),
         (visits(), {"target": "amount", "weight": "id"}, "weighted by “id”"),
         (villages().assign(day=range(600)), {"target": "y", "time": "day"}, "in order of time"),

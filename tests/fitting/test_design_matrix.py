@@ -1,0 +1,130 @@
+"""Codes must behave exactly as the indicators that they stand for."""
+
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from logreg.common.errors import UserError
+from logreg.common.limits import HOSTED
+from logreg.encoding.collinearity import find_collinear_columns
+from logreg.experiment.workspace import Workspace
+from logreg.fitting.design_matrix import CodedCategory, DesignMatrix
+from logreg.fitting.families import FAMILIES
+from logreg.fitting.optimum import solve
+from logreg.fitting.solver_registry import SOLVERS
+from logreg.views.explain.checks import ChecksView
+from logreg.views.explain.explanation import ExplanationView
+from logreg.views.summary import summary_as_json
+from tests.problems import PENALTIES, coded_and_dense_problems, run_solver
+from tests.tables import coefficients, experiment_on_table, towns
+
+
+def test_every_product_is_that_of_the_scaled_indicators():
+    coded, plain = coded_and_dense_problems()
+    random, is_level = np.random.default_rng(0), ~coded.X.is_number & (coded.X.raw_columns > 0)
+    scales, offsets = 1 + is_level * random.random((2, len(is_level)))
+    X = replace(coded.X, scales=coded.X.scales * scales, offsets=coded.X.offsets + offsets - 1)
+    A = np.column_stack([np.ones(len(X)), plain.X.numbers]) * scales + offsets - 1
+    thetas, errors = random.normal(size=(5, A.shape[1], 3)), random.normal(size=(5, len(A), 3))
+    w, square, some = (
+        -abs(errors[0, :, :1]),
+        random.normal(size=(A.shape[1],) * 2),
+        np.r_[0, 3, 13, 15],
+    )
+    for ours, expected in [
+        (X.to_dense(), A),
+        (X @ thetas, A @ thetas),
+        (X.multiply_row_by_row(thetas[0]), A @ thetas[0]),
+        (X.T @ errors, A.T @ errors),
+        (X.T @ (w * X), A.T @ (w * A)),
+        (X.quadratic_forms(square), np.diag(A @ square @ A.T)),
+        ((X**2).to_dense(), A**2),
+        (X[5:50:3].to_dense(), A[5:50:3]),
+        (X.subtract_row(A[7]).to_dense(), A - A[7]),
+        (X.select_columns(some).to_dense(), A[:, some]),
+    ]:
+        assert_allclose(ours, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("task", FAMILIES)
+@pytest.mark.parametrize("penalty", PENALTIES)
+def test_the_optimum_is_the_same(task, penalty):
+    coded, plain = coded_and_dense_problems(task, **PENALTIES[penalty])
+    assert_allclose(solve(coded).theta, solve(plain).theta, atol=1e-8)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_every_run_is_the_same(solver):
+    ours, expected = (
+        run_solver(each, solver, iterations=4) for each in coded_and_dense_problems(l2=1)
+    )
+    assert ours.learning_rate == expected.learning_rate
+    assert_allclose(ours.path, expected.path, atol=1e-10)
+
+
+def test_a_long_table_with_rare_levels_is_solved_from_a_sample():
+    coded, plain = coded_and_dense_problems(m=60_000, levels=(12, 40), l2=1)
+    assert_allclose(solve(coded).theta, solve(plain).theta, atol=1e-8)
+
+
+def test_levels_that_repeat_others_or_never_occur_are_redundant():
+    town = np.random.default_rng(0).integers(1, 12, 300)  # the first never occurs
+    categories = [CodedCategory(town, 13), CodedCategory(town // 6, 2)]
+    terms = [*((0, level) for level in range(1, 13)), (1, 1)]
+    assert find_collinear_columns(
+        DesignMatrix.from_columns(np.empty((300, 0)), True, categories, terms)
+    ) == [
+        11,
+        12,
+        13,
+    ]
+
+
+@pytest.mark.parametrize("scaling", ["standard", "minmax", "none"])
+def test_a_file_of_many_levels_agrees_with_statsmodels(scaling):
+    table = towns(3_000, 35)
+    experiment = experiment_on_table(table, scaling=scaling, solver="newton")
+    X = sm.add_constant(pd.get_dummies(table[["x", "town"]], drop_first=True, dtype=float))
+    theirs = sm.GLM(table.y, X, sm.families.Binomial()).fit(tol=1e-13)
+    assert experiment.final_model.fit.problem.X.stored_width == 2
+    assert list(coefficients(experiment.final_model.fit.model).values()) == pytest.approx(
+        list(theirs.params)
+    )
+    assert ExplanationView(experiment).standard_errors[:, 0] == pytest.approx(list(theirs.bse))
+    leverages = ChecksView(experiment).influence_table()
+    expected = theirs.get_influence().hat_matrix_diag[leverages["Line in file"] - 2]
+    assert list(leverages.Leverage) == pytest.approx(expected, rel=1e-5)
+    assert_allclose(experiment.evaluation.baseline.theta, experiment.training.run.theta, atol=1e-4)
+
+
+def test_indicators_are_never_built():
+    experiment = experiment_on_table(towns(40_000, 250), iterations=5)
+    _ = experiment.data.dataset
+    tracemalloc.start()
+    summary_as_json(experiment)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40_000 * 250 * 8 / 4
+
+
+def test_the_limit_counts_what_is_stored():
+    experiment = replace(experiment_on_table(towns(20_000, 200)), workspace=Workspace(HOSTED))
+    assert experiment.training.encoded.train_X.term_count == 200
+    with pytest.raises(UserError, match="cells"):
+        _ = experiment.with_settings(intercept=False).training.encoded
+
+
+def test_the_baseline_gets_a_sparse_matrix(monkeypatch):
+    given, fit = [], LogisticRegression.fit
+    monkeypatch.setattr(
+        LogisticRegression, "fit", lambda s, X, *rest: given.append(X) or fit(s, X, *rest)
+    )
+    assert not experiment_on_table(towns(3_000, 15)).evaluation.baseline.missed_optimum
+    assert sparse.issparse(given[0])

@@ -1,0 +1,84 @@
+import datetime
+
+import pandas as pd
+import pyreadstat
+import pytest
+
+from logreg.common.errors import UserError
+from tests.reading.helpers import (
+    CLEAN,
+    EXPECTED,
+    FORMS,
+    NAMES,
+    ROWS,
+    contents,
+    labelled,
+    read,
+    zipped,
+)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_table(form):
+    assert contents(read(FORMS[form]([NAMES, *ROWS]))) == EXPECTED
+
+
+@pytest.mark.parametrize("form", ["xlsx", "xls", "ods", "parquet", "spss", "stata", "arff"])
+def test_a_stored_number_is_never_in_doubt(form):
+    table = read(FORMS[form]([["x", "y"], [1.234, 0], [850.0, 1], [1.5, 0]]), decimal=",")
+    assert contents(table)["x"] == [1.234, 850, 1.5]
+
+
+@pytest.mark.parametrize("write", [pyreadstat.write_sav, pyreadstat.write_dta])
+def test_value_labels_are_levels_unless_they_only_mark_a_scale(write):
+    table = pd.DataFrame({"city": [1, 2, 2, 1, 3], "score": [1, 2, 3, 4, 5]})
+    labels = {"city": {1: "Lyon", 2: "Oslo"}, "score": {1: "poor", 5: "good"}}
+    data = labelled(write, table, variable_value_labels=labels)
+    assert contents(read(data)) == {
+        "city": ["Lyon", "Oslo", "Oslo", "Lyon", "3"],
+        "score": [1, 2, 3, 4, 5],
+    }
+    assert contents(read(data, numeric=["city"]))["city"] == [1, 2, 2, 1, 3]
+    assert contents(read(data, missing_in=[("city", "1")]))["city"][:2] == [None, "Oslo"]
+
+
+def test_declared_missing_values_are_missing():
+    table = pd.DataFrame({"age": [30, 61, 45], "y": [0, 1, 0]})
+    data = labelled(pyreadstat.write_sav, table, missing_ranges={"age": [61]})
+    assert contents(read(data))["age"] == [30, None, 45]
+
+
+def test_parquet_keeps_its_types():
+    table = pd.DataFrame(
+        {
+            "day": [datetime.datetime(1970, 1, 2, 12), None],
+            "took": pd.to_timedelta(["45min", "2h"]),
+            "flag": [True, False],
+            "tags": [[1, 2], [3]],
+            "small": pd.Series([0.1, None], dtype="float32"),
+        }
+    )
+    expected = {
+        "day": [1.5, None],
+        "took": [45, 120],
+        "flag": ["TRUE", "FALSE"],
+        "tags": ["[1, 2]", "[3]"],
+        "small": [0.1, None],
+    }
+    assert contents(read(table.to_parquet())) == expected
+
+
+def test_arff_declares_its_categories():
+    text = "@RELATION r\n@ATTRIBUTE 'a b' {1,2}\n@ATTRIBUTE c real\n@DATA\n1,?\n% x\n{0 2, 1 4}\n"
+    assert contents(read(text)) == {"a b": ["1", "2"], "c": [None, 4]}
+
+
+def test_an_archive_of_several_tables_names_them():
+    with pytest.raises(UserError, match=r"“a\.csv” and “b\.csv”"):
+        read(zipped(**{"a.csv": CLEAN, "b.csv": CLEAN}))
+
+
+def test_damaged_text_in_parquet_is_reported():
+    data = pd.DataFrame({"city": ["Oslo", "Lyon"]}).to_parquet(compression=None)
+    with pytest.raises(UserError, match="damaged"):
+        read(data.replace(b"Oslo", b"Os\xffo"))

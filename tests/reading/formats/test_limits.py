@@ -1,0 +1,93 @@
+import gzip
+from dataclasses import replace
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from logreg.common.errors import UserError
+from logreg.common.limits import HOSTED, LOCAL, MB
+from tests.reading.helpers import BODY, CLEAN, HEADER, NAMES, ROWS, read, workbook
+
+FILES = {"text": CLEAN.encode(), "workbook": workbook(("Data", [NAMES, *ROWS]))}
+
+
+@pytest.mark.parametrize("form", FILES)
+@pytest.mark.parametrize(("name", "size"), [("rows", 40), ("columns", 4), ("cells", 160)])
+def test_a_limit_is_exact_and_named(form, name, size):
+    assert read(FILES[form], limits=replace(LOCAL, **{name: size})).row_count == 40
+    with pytest.raises(UserError, match=f"limit of {size - 1} {name}"):
+        read(FILES[form], limits=replace(LOCAL, **{name: size - 1}))
+
+
+def test_bytes():
+    with pytest.raises(UserError, match="limit of 10 MB"):
+        read(bytes(10 * MB + 1), limits=HOSTED)
+    with pytest.raises(UserError, match=r"Unpacked.*limit of 0\.01 MB"):
+        read(FILES["workbook"], limits=replace(LOCAL, unpacked_bytes=10_000))
+
+
+def test_too_many_rows_are_refused_without_reading_on():
+    seen = []
+    with pytest.raises(UserError, match="100,000 rows"):
+        read(b"a,b\n" + b"1,2\n" * 2_000_000, HOSTED, seen.append)
+    assert seen[-1] < 0.5
+
+
+def test_one_endless_line():
+    with pytest.raises(UserError, match="200 columns"):
+        read(b"1," * 2_000_000, limits=HOSTED)
+
+
+def test_empty_rows_do_not_count():
+    assert read((CLEAN + ",,,\n" * 200_000).encode(), limits=HOSTED).row_count == 40
+
+
+@pytest.mark.parametrize("address", ["XFD1048576", "ZZ1048576"])
+def test_one_far_away_cell(address):
+    def add(book):
+        book["Data"][address] = 1
+
+    with pytest.raises(UserError, match=r"reaches row 1,048,576 .* limit of"):
+        read(workbook(("Data", [NAMES, *ROWS]), change=add))
+
+
+def test_a_far_away_style_is_no_value():
+    def colour(book):
+        book["Data"]["XFD1048576"].font = openpyxl.styles.Font(bold=True)
+
+    assert read(workbook(("Data", [NAMES, *ROWS]), change=colour), limits=HOSTED).row_count == 40
+
+
+def test_a_text_that_is_stored_once_counts_for_every_cell_that_uses_it():
+    def merge(book):
+        book["Data"].merge_cells("A2:A2001")
+
+    merged = workbook(("Data", [["a", "b"], ["x" * 30_000, 1], *[[None, 1]] * 2_000]), change=merge)
+    coded = pd.DataFrame({"a": pd.Categorical(["x" * 30_000] * 2_000)}).to_parquet()
+    for data in (merged, coded, gzip.compress(bytes(41 * MB))):
+        with pytest.raises(UserError, match="limit of 40 MB"):
+            read(data, HOSTED)
+
+
+@pytest.mark.parametrize("data", [(HEADER + BODY * 3_000).encode(), FILES["workbook"]], ids=FILES)
+def test_progress_rises_to_one_and_can_cancel(data):
+    seen = []
+    read(data, progress=seen.append)
+    assert seen == sorted(seen)
+    assert (len(seen) > 4, seen[0] >= 0, seen[-1]) == (True, True, 1)
+
+    def cancel(_):
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        read(data, progress=cancel)
+
+
+def test_the_manual_states_the_limits():
+    manual = (Path(__file__).parents[3] / "docs" / "files.md").read_text(encoding="utf-8")
+    for name in ("file_bytes", "unpacked_bytes"):
+        assert f"{getattr(LOCAL, name) // MB:,} MB | {getattr(HOSTED, name) // MB:,} MB" in manual
+    for name in ("rows", "columns", "cells", "terms"):
+        assert f"| {getattr(LOCAL, name):,} | {getattr(HOSTED, name):,} |" in manual
