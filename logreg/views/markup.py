@@ -1,4 +1,8 @@
-"""Text as HTML that shows it exactly. Streamlit's own text elements would read it as Markdown."""
+"""Build the HTML for text, tables and buttons. `markup.css` holds the styles of its classes.
+
+Streamlit's own text elements read text as Markdown, which would alter names from the user's file.
+Every function here escapes its text, except for a parameter whose name says that it is HTML.
+"""
 
 import json
 import math
@@ -8,14 +12,31 @@ from functools import cache
 from html import escape
 from itertools import zip_longest
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
 from logreg.common.formatting import format_number, format_p_value
+from logreg.common.notes import Note
 
+Text = Note | str
 Tone = Literal["info", "good", "warning", "error"]
-MAX_UNWRAPPED_CELL_LENGTH = 50  # characters, past which a cell wraps
+
+MAX_UNWRAPPED_CELL_LENGTH = 50  # characters
+LARGEST_PLAIN_INTEGER = 1e12  # from here on, a whole number is shown with an exponent
+# Words of letters and digits with one space or underscore between them, which Markdown leaves alone.
+PLAIN_WORDS = re.compile(r"[^\W_]+([ _][^\W_]+)*")
+# These keys of `DataFrame.attrs` tell `dataframe_table` which columns are special.
+_P_VALUE_COLUMN = "p_value_column"
+_ENDS_WITH_HELP = "ends_with_help"
+
+
+class Tile(NamedTuple):
+    """One number in large type, with its name above it and a few words below."""
+
+    name: str
+    value: str
+    caption: str
 
 
 @cache
@@ -23,65 +44,117 @@ def stylesheet() -> str:
     return Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 
 
-def paragraph(text: str, style: str = "") -> str:
-    return f'<p class="lr-text {style}">{escape(text)}</p>'
+def paragraph(text: Text, style: str = "") -> str:
+    """Return a paragraph. `style` holds any further CSS classes."""
+    return f'<p class="lr-text {style}">{_escape(text)}</p>'
 
 
-def caption(text: str) -> str:
+def caption(text: Text) -> str:
     return paragraph(text, "lr-caption")
 
 
-def formula(text: str) -> str:
+def formula(text: Text) -> str:
     return paragraph(text, "lr-formula")
 
 
-def heading(text: str) -> str:
-    return f'<h2 class="lr-heading">{escape(text)}</h2>'
+def heading(text: Text) -> str:
+    return f'<h2 class="lr-heading">{_escape(text)}</h2>'
 
 
-def banner(text: str, tone: Tone = "info", button: str = "") -> str:
+def banner(text: Text, tone: Tone = "info", extra_html: str = "") -> str:
+    """Return a message in a coloured box. `extra_html`, such as buttons, follows the text."""
     role = "alert" if tone == "error" else "status"
-    return f'<div class="lr-text lr-banner lr-{tone}" role="{role}">{escape(text)}{button}</div>'
+    content = _escape(text) + extra_html
+    return f'<div class="lr-text lr-banner lr-{tone}" role="{role}">{content}</div>'
 
 
-def disclosure(label: str, text: str) -> str:
-    return f" <details><summary>{escape(label)}</summary>{escape(text)}</details>"
+def disclosure(label: Text, text: Text) -> str:
+    """Return text that stays hidden until its label is clicked."""
+    return f" <details><summary>{_escape(label)}</summary>{_escape(text)}</details>"
 
 
-def quotation(html: str, byline: str) -> str:
-    return f'<figure class="lr-quote"><figcaption>{escape(byline)}</figcaption>{html}</figure>'
+def quotation(html: str, byline: Text) -> str:
+    """Return content that someone else wrote, framed and headed by a line that says so."""
+    return f'<figure class="lr-quote"><figcaption>{_escape(byline)}</figcaption>{html}</figure>'
 
 
-def live_button(label: str, kind: str = "set", **details: object) -> str:
-    """In a readout, it asks for one of ui/acts.py."""
-    asked = escape(json.dumps({"kind": kind} | details))
-    return f' <button type="button" data-act="{asked}">{escape(label)}</button>'
+def live_button(label: Text, kind: str = "set", **details: object) -> str:
+    """Return a button for a readout, which sends an event to `session/events.py` when clicked.
+
+    `kind` is the kind of event, and `details` are the event's other fields.
+    """
+    event = escape(json.dumps({"kind": kind} | details))
+    return f' <button type="button" data-event="{event}">{_escape(label)}</button>'
 
 
-def bullet_list(items: Iterable[str]) -> str:
-    return (
-        f'<ul class="lr-notes">{"".join(f"<li class=lr-text>{escape(i)}</li>" for i in items)}</ul>'
+def bullet_list(items: Iterable[Text]) -> str:
+    bullets = "".join(f"<li class=lr-text>{_escape(item)}</li>" for item in items)
+    return f'<ul class="lr-notes">{bullets}</ul>'
+
+
+def tiles(items: Iterable[tuple[Text, Text, Text]]) -> str:
+    """Return a row of large numbers. Each item has the fields of a `Tile`."""
+    cells = "".join(
+        f"<div><span>{_escape(name)}</span><b>{_escape(value)}</b>{caption(tile_caption)}</div>"
+        for name, value, tile_caption in items
     )
+    return f'<div class="lr-tiles">{cells}</div>'
+
+
+def widget_label(text: str) -> str:
+    """Return Markdown that shows `text` unchanged, for the label of a Streamlit widget.
+
+    Only a code span leaves everything in it alone. Plain words get none, because screen readers
+    would read out its backticks.
+    """
+    if PLAIN_WORDS.fullmatch(text):
+        return text
+    longest_backtick_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * (longest_backtick_run + 1)
+    return f"{fence} {' '.join(text.splitlines())} {fence}"
 
 
 def table(
-    header: Sequence[str], rows: Iterable[Sequence[str]], style: str = "", notes: Sequence[str] = ()
+    header: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    style: str = "",
+    notes: Sequence[Text] = (),
 ) -> str:
-    """A row's note stands beneath it, where it takes no room from the cells."""
+    """Return a table in which the first cell of each row is that row's heading.
+
+    `style` holds any further CSS classes. `notes` has a note for each row, which may be empty. It
+    is shown beneath its row, where it takes no room from the cells.
+    """
     head = "".join(f'<th scope="col">{escape(cell)}</th>' for cell in header)
     body = ""
     for (name, *cells), note in zip_longest(rows, notes):
-        body += f'<tr><th scope="row">{escape(name)}</th>{"".join(map(_cell, cells))}</tr>'
+        body += f'<tr><th scope="row">{escape(name)}</th>{"".join(map(_data_cell, cells))}</tr>'
         if note:
-            cell = f'<td colspan="{len(header)}"><div>{escape(note)}</div></td>'
-            body += f'<tr class="lr-note">{cell}</tr>'
-    parts = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
-    return f'<table class="lr-table {style}">{parts}</table>'
+            note_cell = f'<td colspan="{len(header)}"><div>{_escape(note)}</div></td>'
+            body += f'<tr class="lr-note">{note_cell}</tr>'
+    content = f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
+    return f'<table class="lr-table {style}">{content}</table>'
 
 
-def _cell(text: str) -> str:
-    style = ' class="lr-long"' * (len(text) > MAX_UNWRAPPED_CELL_LENGTH)
-    return f"<td{style}>{escape(text)}</td>"
+def dataframe_table(data: pd.DataFrame) -> str:
+    """Return a dataframe as a table whose numbers are rounded for reading."""
+    header = [str(column) for column in data.columns]
+    holds_p_values = [column == "p" for column in header]
+    rows = [list(map(_format_cell, row, holds_p_values)) for row in data.itertuples(index=False)]
+    style = "lr-prose" if header[-1] == "How to read it" else ""
+    return scroll_horizontally(table(header, rows, style))
+
+
+def mark_p_value_column(data: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return `data`, marked so that `dataframe_table` formats this column as p-values."""
+    data.attrs[_P_VALUE_COLUMN] = column
+    return data
+
+
+def mark_help_column(data: pd.DataFrame) -> pd.DataFrame:
+    """Return `data`, marked so that `dataframe_table` styles its last column as help text."""
+    data.attrs[_ENDS_WITH_HELP] = True
+    return data
 
 
 def scroll_vertically(html: str) -> str:
@@ -92,38 +165,27 @@ def scroll_horizontally(html: str) -> str:
     return f'<div class="lr-wide" tabindex="0">{html}</div>'
 
 
-def widget_label(text: str) -> str:
-    """For a widget's label, which is Markdown: only a code span leaves everything in it alone."""
-    if re.fullmatch(r"[^\W_]+([ _][^\W_]+)*", text):  # screen readers would read out the fence
-        return text
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {' '.join(text.splitlines())} {fence}"
+def _escape(text: Text) -> str:
+    return escape(str(text))
 
 
-def tiles(items: Iterable[tuple[str, str, str]]) -> str:
-    """Large figures, each a name, a value and a few words on it."""
-    cells = "".join(
-        f"<div><span>{escape(name)}</span><b>{escape(value)}</b>{caption(note)}</div>"
-        for name, value, note in items
-    )
-    return f'<div class="lr-tiles">{cells}</div>'
+def _data_cell(text: str) -> str:
+    """Return a `td` element, whose text wraps only if it is long."""
+    if len(text) > MAX_UNWRAPPED_CELL_LENGTH:
+        return f'<td class="lr-long">{escape(text)}</td>'
+    return f"<td>{escape(text)}</td>"
 
 
-def dataframe_table(data: pd.DataFrame) -> str:
-    """A table whose numbers are rounded for reading."""
-
-    def spell(column: str, value: object) -> str:
-        if not isinstance(value, float):
-            return f"{value:,}" if isinstance(value, int) else str(value)
-        if math.isnan(value):
-            return ""
-        if column == "p":
-            return format_p_value(value)
-        return (
-            f"{value:.0f}" if value.is_integer() and abs(value) < 1e12 else format_number(value, 4)
-        )
-
-    header = list(map(str, data.columns))
-    rows = [list(map(spell, header, row)) for row in data.itertuples(index=False)]
-    has_prose = header[-1] == "How to read it"
-    return scroll_horizontally(table(header, rows, "lr-prose" * has_prose))
+def _format_cell(value: object, is_p_value: bool) -> str:
+    """Return a dataframe's cell as text, with numbers rounded and NaN left blank."""
+    if isinstance(value, int):
+        return f"{value:,}"
+    if not isinstance(value, float):
+        return str(value)
+    if math.isnan(value):
+        return ""
+    if is_p_value:
+        return format_p_value(value)
+    if value.is_integer() and abs(value) < LARGEST_PLAIN_INTEGER:
+        return f"{value:.0f}"
+    return format_number(value, 4)

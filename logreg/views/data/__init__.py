@@ -1,0 +1,1 @@
+"""The Data page shows the columns and their formats, and ready-made formulas."""

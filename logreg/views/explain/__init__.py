@@ -1,0 +1,1 @@
+"""The Explain page shows the final fit's effects, tables, tests and diagnostics."""
