@@ -8,7 +8,7 @@ from logreg.common.source import Source
 from logreg.formulas.derived_columns import columns_related_to_target
 from logreg.session.lessons.custom import CustomLesson
 from logreg.settings import (
-    RESETS,
+    RESET_WHEN_CHOSEN,
     PenaltySettings,
     RunSettings,
     Settings,
@@ -54,7 +54,9 @@ class Project:
                 self.settings_by_target[target] = settings
             earlier = self.settings_by_target.get(changes["target"])
             if earlier:
-                changes = {name: getattr(earlier, name) for name in RESETS["target"]} | changes
+                changes = {
+                    name: getattr(earlier, name) for name in RESET_WHEN_CHOSEN["target"]
+                } | changes
         elif changes.get("features") and target in (settings.features or ()):
             changes["features"] = [*changes["features"], target]  # for when it is no target
         return settings.with_changes(**self._untied(target or "", earlier, changes))

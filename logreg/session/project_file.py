@@ -25,7 +25,14 @@ from logreg.session.lessons.custom import (
     settings_for_step,
 )
 from logreg.session.project import DATA, FILE_ROLES, MAX_PINS, PAGES, PINNED, Project
-from logreg.settings import RESETS, SCORING_SETTINGS, SPECS, FinalSettings, Settings, setting_names
+from logreg.settings import (
+    RESET_WHEN_CHOSEN,
+    SCORING_SETTINGS,
+    SPECS,
+    FinalSettings,
+    Settings,
+    setting_names,
+)
 
 FORMAT, VERSION = "logreg-project", 4
 SUFFIX, DOCUMENT_NAME = ".logreg", "logreg-project.json"
@@ -55,7 +62,8 @@ def project_to_document(project: Project) -> dict[str, Any]:
         "settings": vars(project.settings),
         "rows_settings": _values(project.rows_settings, SCORING_SETTINGS),
         "by_target": {
-            n: _values(each, RESETS["target"]) for n, each in project.settings_by_target.items()
+            n: _values(each, RESET_WHEN_CHOSEN["target"])
+            for n, each in project.settings_by_target.items()
         },
         "case": project.typed_case,
         "pins": [

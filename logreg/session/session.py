@@ -168,7 +168,9 @@ class Session:
             self.open_project(key, self.projects.get(key) or self._sample_project(link.sample))
             settings = self._with_edits(settings)
         elif self.project_key in self.projects.upload_keys:
-            named = {n: getattr(self.settings, n) for n, spec in SPECS.items() if spec.about_file}
+            named = {
+                n: getattr(self.settings, n) for n, spec in SPECS.items() if spec.is_about_file
+            }
             is_bare = not settings.differences_from(Settings()).keys() - {"tab"}
             settings = (
                 replace(self.settings, tab=settings.tab) if is_bare else replace(settings, **named)
