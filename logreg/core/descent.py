@@ -1,4 +1,4 @@
-"""Descent: start somewhere, and take one step after another."""
+"""The descent loop, which starts from some theta and applies a solver's step again and again."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -8,11 +8,11 @@ from logreg.core.problem import Problem
 
 
 class State(NamedTuple):
-    step: int
+    step: int  # the number of iterations so far
     theta: Array
     cost: Any
     gradient: Array
-    memory: tuple[Any, ...] = ()  # the solver's own, such as a velocity
+    memory: tuple[Any, ...] = ()  # what the solver keeps between iterations, such as a velocity
 
 
 def initial_state(problem: Problem, theta: Array) -> State:
@@ -20,12 +20,13 @@ def initial_state(problem: Problem, theta: Array) -> State:
 
 
 def move(problem: Problem, state: State, theta: Array, *memory: Any) -> State:
+    """Return the state that follows `state`, with the cost and gradient at the new `theta`."""
     return State(state.step + 1, theta, *problem.cost_and_gradient(theta), memory)
 
 
 def descend(problem: Problem, step: Callable[..., State], theta: Array) -> Iterator[State]:
-    """Every state from `theta` on, until the solver cannot move. The caller may stop sooner."""
-    before, state = None, initial_state(problem, theta)
-    while state is not before:
+    """Yield each state from `theta` on, until `step` returns the state that it was given."""
+    previous, state = None, initial_state(problem, theta)
+    while state is not previous:
         yield state
-        before, state = state, step(problem, state)
+        previous, state = state, step(problem, state)

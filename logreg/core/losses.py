@@ -1,4 +1,4 @@
-"""The three models. Each predicts from the scores z, and says what a row's prediction costs."""
+"""The three loss functions. Each turns scores z into predictions h, and measures their error."""
 
 from typing import Any, Protocol
 
@@ -19,58 +19,63 @@ def softmax(z: Array) -> Any:
 
 
 class Loss(Protocol):
-    max_curvature: float  # at any z; safe learning rates follow from it
+    """What a solver needs to know about the loss of a single row."""
+
+    # No eigenvalue of a row's Hessian exceeds this, at any z. Safe learning rates follow from it.
+    max_curvature: float
 
     def predict(self, z: Array) -> Any:
-        """The hypothesis h, (m, k)."""
+        """Return the predictions h for the scores z, shaped (m, k)."""
 
     def value(self, z: Array, h: Array, y: Array) -> Any:
-        """Each row's loss, (m, 1)."""
+        """Return each row's loss, shaped (m, 1)."""
 
     def gradient(self, h: Array, y: Array) -> Any:
-        """Its derivative with respect to z, (m, k). For all three, it comes to h − y."""
+        """Return the loss's derivative with respect to z, shaped (m, k). It is always h − y."""
 
     def hessian(self, z: Array) -> Any:
-        """Its second derivatives, (m, k, k)."""
+        """Return the loss's second derivatives with respect to z, shaped (m, k, k)."""
 
 
 class LogLoss:
-    max_curvature = 1 / 4
+    max_curvature = 1 / 4  # h·(1 − h) is largest at h = ½
 
     def predict(self, z: Array) -> Any:
         return sigmoid(z)
 
     def value(self, z: Array, h: Array, y: Array) -> Any:
-        """−y·log h − (1 − y)·log(1 − h). The two logs differ by z, so log 0 is never needed."""
+        """Return −y·log h − (1 − y)·log(1 − h), rearranged so that log 0 is never needed."""
         return np.maximum(z, 0) - y * z - np.log(np.maximum(h, 1 - h))
 
     def gradient(self, h: Array, y: Array) -> Any:
         return h - y
 
     def hessian(self, z: Array) -> Any:
+        """Return h·(1 − h) for each row."""
         h = sigmoid(-np.abs(z))  # the smaller of h and 1 − h, which keeps all its digits
         return (h * (1 - h))[:, :, None]
 
 
 class CrossEntropy:
-    max_curvature = 1 / 2
+    max_curvature = 1 / 2  # Böhning's bound
 
     def predict(self, z: Array) -> Any:
         return softmax(z)
 
     def value(self, z: Array, h: Array, y: Array) -> Any:
-        """−log h of the right class: that of the likeliest, plus the gap in their scores."""
-        gap = z.max(axis=-1, keepdims=True) - (y * z).sum(axis=-1, keepdims=True)
-        return gap - np.log(h.max(axis=-1, keepdims=True))
+        """Return −log h of the observed class, rearranged so that log 0 is never needed."""
+        gap_to_likeliest = z.max(axis=-1, keepdims=True) - (y * z).sum(axis=-1, keepdims=True)
+        return gap_to_likeliest - np.log(h.max(axis=-1, keepdims=True))
 
     def gradient(self, h: Array, y: Array) -> Any:
         return h - y
 
     def hessian(self, z: Array) -> Any:
-        """−hᵢ·hⱼ between two classes. A class's own hᵢ·(1 − hᵢ) is the sum of its hᵢ·hⱼ."""
-        h, own = softmax(z), np.eye(z.shape[1])
-        pairs = h[:, :, None] * h[:, None, :] * (1 - own)
-        return own * pairs.sum(axis=2, keepdims=True) - pairs
+        """Return each row's matrix with hᵢ·(1 − hᵢ) on the diagonal and −hᵢ·hⱼ elsewhere."""
+        h, identity = softmax(z), np.eye(z.shape[1])
+        products = h[:, :, None] * h[:, None, :] * (1 - identity)
+        # hᵢ·(1 − hᵢ) is the sum of hᵢ·hⱼ over the other classes, which keeps all its digits.
+        return identity * products.sum(axis=2, keepdims=True) - products
 
 
 class SquaredError:

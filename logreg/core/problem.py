@@ -1,4 +1,4 @@
-"""What is minimised: J(θ) = (Σ weight·loss + penalty) / m, where m is the sum of the weights."""
+"""The cost to minimise is J(θ) = (Σ weight·loss + penalty) / m, where m is the total weight."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,29 +12,29 @@ from logreg.core.losses import Array, Loss
 
 @dataclass(frozen=True)
 class Penalty:
-    """l2/2·Σθ² + l1·Σ|θ|. The intercept goes free."""
+    """The elastic net penalty, l2/2·Σθ² + l1·Σ|θ|. The intercept is not penalised."""
 
     l2: float = 0.0
     l1: float = 0.0
 
     def value(self, theta: Array) -> Any:
-        w = theta[..., 1:, :]
+        w = theta[..., 1:, :]  # all but the intercept
         return (self.l2 / 2 * w**2 + self.l1 * np.abs(w)).sum(axis=(-2, -1))
 
     def hessian_diagonal(self, theta: Array) -> Array:
-        """The curvature of the l2 part. Times theta, it is that part's slope."""
+        """Return the column (0, l2, l2, …). Multiplied by theta, it is the l2 part's gradient."""
         return self.l2 * np.sign(np.arange(theta.shape[-2]))[:, None]
 
     def soft_threshold(self, theta: Array, rate: Any) -> Any:
-        """|θ| has no slope at 0. Instead each weight moves towards zero, and stops there."""
-        pull = np.clip(theta, -rate * self.l1, rate * self.l1)
-        pull[..., 0, :] = 0
-        return theta - pull
+        """Take the proximal step for l1: move each coefficient towards 0 by at most rate·l1."""
+        shrinkage = np.clip(theta, -rate * self.l1, rate * self.l1)
+        shrinkage[..., 0, :] = 0
+        return theta - shrinkage
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    X: Any  # an array, or whatever multiplies like one
+    X: Any  # an array, or any object that multiplies like one
     y: Array
     weights: Array  # (m,): a row of weight 3 counts as three rows
     loss: Loss
@@ -42,29 +42,32 @@ class Problem:
 
     @cached_property
     def m(self) -> float:
+        """The total weight, which is the number of rows if every weight is 1."""
         return float(self.weights.sum())
 
     @cached_property
     def max_hessian_diagonal(self) -> Any:
-        """The most that J can bend along each weight, (n + 1, 1). A column of zeros counts as 1."""
-        most = (self.loss.max_curvature * self.column_sums_of_squares() + self.penalty.l2) / self.m
-        return np.where(most > 0, most, 1)
+        """An upper bound on H's diagonal at any theta, shaped (n + 1, 1). A zero becomes 1."""
+        bound = (self.loss.max_curvature * self.column_sums_of_squares() + self.penalty.l2) / self.m
+        return np.where(bound > 0, bound, 1)
 
     def column_sums_of_squares(self) -> Any:
+        """Return Σ weight·x² for each column of X, shaped (n + 1, 1)."""
         return (self.X**2).T @ self.weights[:, None]
 
     def take(self, rows: Any) -> "Problem":
+        """Return the same problem on only these rows."""
         return Problem(self.X[rows], self.y[rows], self.weights[rows], self.loss, self.penalty)
 
     def total_loss(self, theta: Array) -> tuple[Any, Array]:
-        """The rows' losses added up, and the gradient of that sum: Xᵀ(h − y)."""
+        """Return the weighted sum of the rows' losses, and the gradient of that sum: Xᵀ(h − y)."""
         z, weights = self.X @ theta, self.weights[:, None]
         h = self.loss.predict(z)
         total = (weights * self.loss.value(z, h, self.y)).sum(axis=(-2, -1))
         return total, self.X.T @ (weights * self.loss.gradient(h, self.y))
 
     def cost_and_gradient(self, theta: Array) -> tuple[Any, Array]:
-        """J and ∇J. The gradient leaves out the l1 penalty: see `Penalty.shrink`."""
+        """Return J and ∇J. ∇J leaves out the l1 penalty, because |θ| has no derivative at 0."""
         total, gradient = self.total_loss(theta)
         if self.penalty.l2 or self.penalty.l1:
             total = total + self.penalty.value(theta)
@@ -72,18 +75,17 @@ class Problem:
         return total / self.m, gradient / self.m
 
     def total_hessian(self, theta: Array) -> Array:
-        """XᵀWX for each pair of outputs, where W holds the rows' curvatures."""
+        """Return the Hessian of `total_loss`, with one block XᵀWX for each pair of outputs."""
         W = self.weights[:, None, None] * self.loss.hessian(self.X @ theta)
-        H = np.empty(theta.T.shape * 2)
+        H = np.empty(theta.T.shape * 2)  # (k, n + 1, k, n + 1)
         for i, j in combinations_with_replacement(range(theta.shape[1]), 2):
             H[i, :, j] = H[j, :, i] = self.X.T @ (W[:, i, j, None] * self.X)
         return H.reshape(theta.size, theta.size)
 
     def hessian(self, theta: Array) -> Array:
-        """J's second derivatives, over theta's columns laid end to end."""
+        """Return J's second derivatives, with rows and columns in the order of theta.T.ravel()."""
         H = self.total_hessian(theta)
-        H[np.diag_indices_from(H)] += np.tile(
-            self.penalty.hessian_diagonal(theta)[:, 0], theta.shape[1]
-        )
+        l2_diagonal = self.penalty.hessian_diagonal(theta)[:, 0]
+        H[np.diag_indices_from(H)] += np.tile(l2_diagonal, theta.shape[1])
         H /= self.m
         return H

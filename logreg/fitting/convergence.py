@@ -1,4 +1,7 @@
-"""When a run has converged: its gradient is flat, and its cost is that of the optimum."""
+"""The tests for convergence. A run has converged when its gradient is small and its cost minimal.
+
+Both tests are needed, because the gradient is also small on the floor of a long, narrow valley.
+"""
 
 import math
 
@@ -7,36 +10,49 @@ import numpy as np
 from logreg.core.descent import State
 from logreg.fitting.blocked_problem import BlockedProblem
 
-DEFAULT_TOL = 1e-8  # the relative gap in cost at which a run has converged
-DIVERGENCE_FACTOR = 1e6  # times the starting cost
+DEFAULT_TOL = 1e-8  # a converged run's cost is within this share of the optimum's cost
+DIVERGENCE_FACTOR = 1e6  # a run has diverged when its cost is this many times its starting cost
+
+SCORE_PRECISION = 1e-15  # the relative rounding error of a score
+ROUNDING_MARGIN = 100  # a gap of this many times `rounding_cost` is always accepted
+TOL_MARGIN = 0.99  # keeps the accepted gap just inside `tol`
+# A perfect linear fit costs 0, and no gap is small relative to 0. So for a numeric target, the gap
+# is measured against at least this share of the target's variance.
+MIN_VARIANCE_SHARE = 1e-6
+MAX_WELL_SCALED = 1_000  # a gradient with units from 1 up to this size gets the standard limit
 
 
 def rounding_cost(problem: BlockedProblem) -> float:
-    """The cost of being wrong only in the last digits of every score."""
-    return (1e-15 * problem.score_scale) ** 2
+    """Return the cost that rounding errors in the last digit of every score would cause."""
+    return (SCORE_PRECISION * problem.score_scale) ** 2
 
 
 def max_converged_cost(
-    problem: BlockedProblem, lowest: float | None, tol: float = DEFAULT_TOL
+    problem: BlockedProblem, min_cost: float | None, tol: float = DEFAULT_TOL
 ) -> float:
-    """The highest cost that counts as the `lowest`. With no optimum, none does."""
-    if lowest is None:
+    """Return the highest cost that is within the relative tolerance `tol` of `min_cost`.
+
+    If `min_cost` is None there is no optimum, and the result is −∞ so that no cost qualifies.
+    """
+    if min_cost is None:
         return -math.inf
-    # A perfect line costs nothing, and no gap is small beside nothing.
-    least = 0.0 if problem.loss.has_classes else 1e-6 * float(problem.y.var())
-    share = 0.99 * tol
-    return max(lowest * (1 + share), lowest + share * least) + 100 * rounding_cost(problem)
+    cost_floor = 0.0 if problem.loss.has_classes else MIN_VARIANCE_SHARE * float(problem.y.var())
+    allowed_share = TOL_MARGIN * tol
+    limit = max(min_cost * (1 + allowed_share), min_cost + allowed_share * cost_floor)
+    return limit + ROUNDING_MARGIN * rounding_cost(problem)
 
 
 def has_small_gradient(problem: BlockedProblem, state: State, tol: float) -> list[bool]:
-    """For each theta of the state. Alone it proves nothing: a long valley is flat too."""
-    # A gradient has the units of its column times those of the scores. Between 1 and 1,000 they
-    # count as well scaled, and at the usual `tol` the limit is then 1e-6.
+    """Return whether every entry of the gradient is close to zero, for each theta in the state.
+
+    On well-scaled data the limit is √tol / 100, which is 1e-6 by default. On other data it follows
+    the units of each entry, which are those of its column times those of the scores.
+    """
     units = problem.column_scales * problem.score_scale
-    limits = math.sqrt(tol) / 100 * np.minimum(np.maximum(units / 1_000, 1), units)
-    steepness = np.abs(state.gradient)
-    if force := problem.penalty.l1 / problem.m:
-        w, pull = state.theta[..., 1:, :], state.gradient[..., 1:, :]
-        # At zero, the penalty holds a weight against any pull up to its own strength.
-        steepness[..., 1:, :] = np.abs(pull + force * np.sign(w)) - force * (w == 0)
-    return list(np.ravel((steepness <= limits).all(axis=(-2, -1))).tolist())
+    limits = math.sqrt(tol) / 100 * np.minimum(np.maximum(units / MAX_WELL_SCALED, 1), units)
+    magnitudes = np.abs(state.gradient)
+    if l1 := problem.penalty.l1 / problem.m:
+        # Use the subgradient: l1 holds a coefficient at zero against any gradient smaller than l1.
+        w, gradient = state.theta[..., 1:, :], state.gradient[..., 1:, :]
+        magnitudes[..., 1:, :] = np.abs(gradient + l1 * np.sign(w)) - l1 * (w == 0)
+    return list(np.ravel((magnitudes <= limits).all(axis=(-2, -1))).tolist())

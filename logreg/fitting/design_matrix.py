@@ -1,8 +1,15 @@
-"""The design matrix X, with each category of many levels kept as one code a row.
+"""The design matrix X, which stores a categorical feature as one integer code for each row.
 
-It multiplies like an array, so the core cannot tell the difference. What is stored are the *raw*
-columns: a one, an indicator for every level, and the numbers, in that order. Term j is
-raw[sources[j]]·scales[j] + offsets[j]. Numbers are stored already scaled.
+A feature with 1,000 levels would otherwise need 999 indicator columns. `DesignMatrix` supports the
+same operators as an array, so the core cannot tell the difference.
+
+Two sets of columns appear here. The *columns of X* are the intercept and then the terms. The *raw
+columns* describe what is stored: a column of ones, an indicator for every level of every category,
+and then the numeric columns. The indicators are never built, except by `to_dense`. The link is:
+
+    X[:, j] = raw[:, raw_columns[j]] · scales[j] + offsets[j]
+
+Numeric columns are stored already scaled, so their scale is 1 and their offset is 0.
 """
 
 import math
@@ -19,26 +26,32 @@ from logreg.common.progress import tick
 from logreg.core import Array
 
 IntArray = NDArray[np.intp]
-BLOCK_CELLS = 2_000_000  # with the scores of a block, these stay in the processor's cache
-BLOCK_SCORES = 65_536
+
+# A block of rows is small enough for its values and its scores to stay in the processor's cache.
+MAX_BLOCK_CELLS = 2_000_000
+MAX_BLOCK_SCORES = 65_536
 MIN_BLOCK_ROWS = 128
-GRAM_ROWS = 4_096
+GRAM_BLOCK_ROWS = 4_096  # the usual size of a block when XᵀWX is computed
 
 
 class CodedCategory(NamedTuple):
-    codes: IntArray  # (m,), from 0 up to `levels`
+    """A categorical feature, stored as the index of each row's level."""
+
+    codes: IntArray  # (m,), each from 0 to level_count − 1
     level_count: int
 
 
 @dataclass(frozen=True, eq=False)
 class DesignMatrix:
-    numbers: Array  # (m, d), in the order of their terms
+    """The matrix X, shaped (m, n + 1). The module's docstring explains how it is stored."""
+
+    numbers: Array  # the numeric columns, in the order of their terms
     categories: tuple[CodedCategory, ...]
-    raw_columns: IntArray
+    raw_columns: IntArray  # for each column of X, the raw column that it comes from
     scales: Array
     offsets: Array  # the first is 1 with an intercept, and 0 without
 
-    __array_ufunc__ = None  # so that an array leaves `weights * X` to us
+    __array_ufunc__ = None  # makes NumPy leave `weights * X` to `__rmul__`
 
     @staticmethod
     def from_columns(
@@ -47,17 +60,29 @@ class DesignMatrix:
         categories: Sequence[CodedCategory] = (),
         terms: Sequence[tuple[int, int] | None] | None = None,
     ) -> "DesignMatrix":
-        """Each of `terms` is a category and one of its levels, or None for the next number."""
-        starts = list(accumulate([1, *(each.level_count for each in categories)]))
-        next_number = iter(range(starts[-1], starts[-1] + numbers.shape[1]))
-        sources = np.array(
-            [0, *next_number]
-            if terms is None
-            else [0, *(starts[term[0]] + term[1] if term else next(next_number) for term in terms)]
-        )
-        is_first = sources == 0
+        """Build X from numeric columns and coded categories.
+
+        `terms` lists the columns that follow the intercept. A pair (category index, level) means
+        that level's indicator, and None means the next numeric column. By default the terms are
+        just the numeric columns. Without an intercept, the first column of X is all zeros.
+        """
+        raw_starts = _raw_starts(categories)
+        number_columns = iter(range(raw_starts[-1], raw_starts[-1] + numbers.shape[1]))
+        if terms is None:
+            term_columns = list(number_columns)
+        else:
+            term_columns = [
+                next(number_columns) if term is None else raw_starts[term[0]] + term[1]
+                for term in terms
+            ]
+        raw_columns = np.array([0, *term_columns])
+        is_intercept = raw_columns == 0
         return DesignMatrix(
-            numbers, tuple(categories), sources, 1.0 - is_first, is_first * (1.0 * intercept)
+            numbers=numbers,
+            categories=tuple(categories),
+            raw_columns=raw_columns,
+            scales=np.where(is_intercept, 0.0, 1.0),
+            offsets=np.where(is_intercept, float(intercept), 0.0),
         )
 
     def __len__(self) -> int:
@@ -65,207 +90,264 @@ class DesignMatrix:
 
     @property
     def term_count(self) -> int:
-        """Without the intercept."""
+        """The number of columns of X, not counting the intercept's."""
         return len(self.raw_columns) - 1
 
     @property
     def stored_width(self) -> int:
-        """The values stored for each row."""
+        """The number of values stored for each row: one per numeric column and one per category."""
         return int(self.numbers.shape[1]) + len(self.categories)
 
     @property
     def is_number(self) -> NDArray[np.bool_]:
+        """For each column of X, whether it is one of the numeric columns."""
         return self.raw_columns >= self.raw_starts[-1]
 
     @cached_property
     def raw_starts(self) -> list[int]:
-        """The first raw column of each category, and then of the numbers."""
-        return list(accumulate([1, *(each.level_count for each in self.categories)]))
+        """The first raw column of each category, followed by the first numeric raw column."""
+        return _raw_starts(self.categories)
 
     def __getitem__(self, rows: Any) -> "DesignMatrix":
-        categories = tuple(CodedCategory(codes[rows], levels) for codes, levels in self.categories)
-        can_take = self.numbers.flags.c_contiguous and getattr(rows, "dtype", None) == np.intp
-        numbers = self.numbers.take(rows, axis=0) if can_take else self.numbers[rows]  # far quicker
+        """Return the rows that a slice, a mask or an array of indices selects."""
+        categories = tuple(CodedCategory(codes[rows], count) for codes, count in self.categories)
+        if self.numbers.flags.c_contiguous and getattr(rows, "dtype", None) == np.intp:
+            numbers = self.numbers.take(rows, axis=0)  # much faster than indexing
+        else:
+            numbers = self.numbers[rows]
         return DesignMatrix(numbers, categories, self.raw_columns, self.scales, self.offsets)
 
     def __matmul__(self, theta: Array) -> Array:
-        """Each output's scores lie side by side in memory, which speeds up all that follows."""
-        w = self._to_raw(theta.mT.reshape(-1, len(self.raw_columns)))
-        z = self._add_levels(w, w[:, self.raw_starts[-1] :] @ self.numbers.T)
+        """Return the scores X·θ, for one theta or for a stack of them.
+
+        Each output's scores are contiguous in memory, which speeds up the operations that follow.
+        """
+        raw_theta = self._to_raw(theta.mT.reshape(-1, len(self.raw_columns)))
+        z = raw_theta[:, self.raw_starts[-1] :] @ self.numbers.T
+        self._add_intercept_and_levels(z, raw_theta)
         return z.reshape(*theta.mT.shape[:-1], len(self)).mT
 
     def multiply_row_by_row(self, theta: Array) -> Array:
-        """X·θ. Unlike a matrix product, this rounds a row the same wherever it stands."""
-        w, z = self._to_raw(theta.T), np.zeros((theta.shape[1], len(self)))
-        for weights, column in zip(w.T[self.raw_starts[-1] :], self.numbers.T, strict=True):
-            z += weights[:, None] * column
-        return np.ascontiguousarray(self._add_levels(w, z).T)
+        """Return X·θ, with rounding errors that do not depend on a row's position in X.
+
+        A matrix product is faster, but may give two equal rows slightly different scores.
+        """
+        raw_theta = self._to_raw(theta.T)
+        z = np.zeros((theta.shape[1], len(self)))
+        number_coefficients = raw_theta.T[self.raw_starts[-1] :]
+        for coefficients, column in zip(number_coefficients, self.numbers.T, strict=True):
+            z += coefficients[:, None] * column
+        self._add_intercept_and_levels(z, raw_theta)
+        return np.ascontiguousarray(z.T)
 
     @property
     def T(self) -> "TransposedMatrix":
+        """The transpose, which can only be used on the left of `@`."""
         return TransposedMatrix(self)
 
     def __rmul__(self, weights: Array) -> "WeightedMatrix":
+        """Represent `weights * X`, for a column of row weights, without computing it."""
         return WeightedMatrix(self, weights[:, 0])
 
     def __pow__(self, power: int) -> "DesignMatrix":
-        offsets = self.offsets**power  # an indicator has two values, and so has its power
+        """Raise every entry to a power."""
+        # A scaled indicator has two values, so its power is another scaled indicator.
+        offsets = self.offsets**power
         scales = (self.scales + self.offsets) ** power - offsets
         return replace(self, numbers=self.numbers**power, scales=scales, offsets=offsets)
 
-    def transpose_times(self, e: Array) -> Array:
-        """Xᵀe."""
-        rows = e.mT.reshape(math.prod(e.mT.shape[:-1]), len(self))
-        by_level = [
-            [np.bincount(codes, row, levels) for row in rows] for codes, levels in self.categories
+    def transpose_times(self, values: Array) -> Array:
+        """Return Xᵀ·values, where `values` is shaped (m, k) or is a stack of such arrays."""
+        outer_shape = values.mT.shape[:-1]
+        vectors = values.mT.reshape(math.prod(outer_shape), len(self))
+        level_sums = [
+            [np.bincount(codes, vector, level_count) for vector in vectors]
+            for codes, level_count in self.categories
         ]
-        raw = np.concatenate([rows.sum(axis=1, keepdims=True), *by_level, rows @ self.numbers], 1)
-        return self._from_raw(raw).reshape(*e.mT.shape[:-1], -1).mT
+        raw_sums = np.concatenate(
+            [vectors.sum(axis=1, keepdims=True), *level_sums, vectors @ self.numbers], axis=1
+        )
+        return self._from_raw(raw_sums).reshape(*outer_shape, -1).mT
 
     def gram(self, weights: Array) -> Array:
-        """XᵀWX, for weights of one sign. The block of two categories is their table of counts."""
-        *starts, first = self.raw_starts
-        raw = np.zeros((first + self.numbers.shape[1],) * 2)
-        raw[0, 0] = weights.sum()
-        # A matrix times itself takes half the work.
-        roots, sign = np.sqrt(np.abs(weights)), np.sign(raw[0, 0])
+        """Return the Gram matrix XᵀWX, where W = diag(weights) and all weights have one sign."""
+        first_number = self.raw_starts[-1]
+        raw_width = first_number + self.numbers.shape[1]
+        raw_gram = np.zeros((raw_width, raw_width))
+        raw_gram[0, 0] = weights.sum()
+        # Use (√W·X)ᵀ(√W·X), because BLAS multiplies a matrix by its own transpose in half the time.
+        roots = np.sqrt(np.abs(weights))
+        sign = np.sign(raw_gram[0, 0])
         rooted = self.numbers.T if (roots == 1).all() else self.numbers.T * roots
-        raw[first:, 0] = raw[0, first:] = sign * (rooted @ roots)
-        raw[first:, first:] = sign * (rooted @ rooted.T)
-        weighted = self.numbers.T * weights if self.categories else ()
-        placed = [
-            (codes, levels, slice(start, start + levels))
-            for (codes, levels), start in zip(self.categories, starts, strict=True)
+        raw_gram[first_number:, 0] = raw_gram[0, first_number:] = sign * (rooted @ roots)
+        raw_gram[first_number:, first_number:] = sign * (rooted @ rooted.T)
+        if self.categories:
+            self._fill_category_blocks(raw_gram, weights)
+        return self._from_raw(self._from_raw(raw_gram, axis=0))
+
+    def _fill_category_blocks(self, raw_gram: Array, weights: Array) -> None:
+        """Fill in the rows and columns of the raw Gram matrix that belong to the categories."""
+        *starts, first_number = self.raw_starts
+        weighted_numbers = self.numbers.T * weights
+        categories_with_spans = [
+            (category, slice(start, start + category.level_count))
+            for category, start in zip(self.categories, starts, strict=True)
         ]
-        for codes, levels, own in placed:
-            raw[own, 0] = raw[0, own] = np.bincount(codes, weights, levels)
-            np.fill_diagonal(raw[own, own], raw[0, own])
-            for at, column in enumerate(weighted, first):
-                raw[own, at] = raw[at, own] = np.bincount(codes, column, levels)
-        for (codes, levels, own), (others, size, theirs) in combinations(placed, 2):
-            table = np.bincount(codes * size + others, weights, levels * size).reshape(-1, size)
-            raw[own, theirs], raw[theirs, own] = table, table.T
-        return self._from_raw(self._from_raw(raw, axis=0))
+        for (codes, level_count), span in categories_with_spans:
+            raw_gram[span, 0] = raw_gram[0, span] = np.bincount(codes, weights, level_count)
+            np.fill_diagonal(raw_gram[span, span], raw_gram[0, span])
+            for index, column in enumerate(weighted_numbers, first_number):
+                level_sums = np.bincount(codes, column, level_count)
+                raw_gram[span, index] = raw_gram[index, span] = level_sums
+        # The block for two categories is their weighted contingency table.
+        for (left, left_span), (right, right_span) in combinations(categories_with_spans, 2):
+            cells = left.codes * right.level_count + right.codes
+            table = np.bincount(cells, weights, left.level_count * right.level_count)
+            table = table.reshape(-1, right.level_count)
+            raw_gram[left_span, right_span] = table
+            raw_gram[right_span, left_span] = table.T
 
     def quadratic_forms(self, matrix: Array) -> Array:
-        """xᵀ·matrix·x for each row x."""
+        """Return xᵀ·matrix·x for each row x of X."""
         raw = self._to_raw(self._to_raw((matrix + matrix.T) / 2).T)
-        *starts, first = self.raw_starts
-        places = [start + codes for (codes, _), start in zip(self.categories, starts, strict=True)]
-        totals = raw[0, 0] + sum((2 * raw[0] + raw.diagonal()).take(own) for own in places)
-        totals += 2 * sum(
-            raw.take(own * len(raw) + other) for own, other in combinations(places, 2)
+        *starts, first_number = self.raw_starts
+        # For each category, the raw column in which each row's indicator is 1.
+        level_columns = [
+            start + codes for (codes, _), start in zip(self.categories, starts, strict=True)
+        ]
+        # First add up the products that involve only the column of ones and the indicators.
+        totals = raw[0, 0] + sum(
+            (2 * raw[0] + raw.diagonal()).take(columns) for columns in level_columns
         )
-        beside = raw[first:, first:] @ self.numbers.T + 2 * raw[first:, :1]
-        for own in places:
-            beside += (2 * raw[first:]).take(own, axis=1)
-        return np.asarray(totals + np.einsum("ji,ij->i", beside, self.numbers))
+        totals += 2 * sum(
+            raw.take(left * len(raw) + right) for left, right in combinations(level_columns, 2)
+        )
+        # Then find what each numeric value is multiplied by.
+        multipliers = (
+            raw[first_number:, first_number:] @ self.numbers.T + 2 * raw[first_number:, :1]
+        )
+        for columns in level_columns:
+            multipliers += (2 * raw[first_number:]).take(columns, axis=1)
+        return np.asarray(totals + np.einsum("ji,ij->i", multipliers, self.numbers))
 
     def to_dense(self) -> Array:
-        """For a few rows at a time."""
-        indicators = [codes[:, None] == np.arange(levels) for codes, levels in self.categories]
+        """Return X as an ordinary array. This builds the indicators, so use it on few rows."""
+        indicators = [codes[:, None] == np.arange(count) for codes, count in self.categories]
         return self._from_raw(np.column_stack([np.ones(len(self)), *indicators, self.numbers]))
 
     def subtract_row(self, row: Array) -> "DesignMatrix":
-        """Subtracted from the numbers themselves, to keep the digits of those far from zero."""
+        """Return X with `row` subtracted from each of its rows."""
+        # Changing the stored numbers, and not their offsets, keeps the digits of large values.
         numbers = self.numbers - row[self.is_number]
         return replace(self, numbers=numbers, offsets=self.offsets - row * ~self.is_number)
 
-    def select_columns(self, terms: IntArray) -> "DesignMatrix":
-        """Only these columns of X, of which the first is the intercept's."""
-        sources, first = self.raw_columns[terms], self.raw_starts[-1]
-        is_number = sources >= first
-        wanted = sources[is_number] - first
-        is_all = len(wanted) == self.numbers.shape[1]
-        sources[is_number] = first + np.arange(len(wanted))
-        numbers = self.numbers if is_all else self.numbers[:, wanted]
+    def select_columns(self, columns: IntArray) -> "DesignMatrix":
+        """Return only these columns of X, given in increasing order and starting with column 0."""
+        first_number = self.raw_starts[-1]
+        raw_columns = self.raw_columns[columns]
+        is_number = raw_columns >= first_number
+        selected_numbers = raw_columns[is_number] - first_number
+        raw_columns[is_number] = first_number + np.arange(len(selected_numbers))
+        has_all_numbers = len(selected_numbers) == self.numbers.shape[1]
         return DesignMatrix(
-            numbers, self.categories, sources, self.scales[terms], self.offsets[terms]
+            numbers=self.numbers if has_all_numbers else self.numbers[:, selected_numbers],
+            categories=self.categories,
+            raw_columns=raw_columns,
+            scales=self.scales[columns],
+            offsets=self.offsets[columns],
         )
 
     def with_numbers(self, numbers: Array) -> "DesignMatrix":
-        """These in place of its own, after all other terms."""
-        others, count = ~self.is_number, numbers.shape[1]
+        """Return X without its numeric columns, and with these added after all the others."""
+        is_retained = ~self.is_number
+        count = numbers.shape[1]
+        new_raw_columns = self.raw_starts[-1] + np.arange(count)
         return DesignMatrix(
-            numbers,
-            self.categories,
-            np.append(self.raw_columns[others], self.raw_starts[-1] + np.arange(count)),
-            np.append(self.scales[others], np.ones(count)),
-            np.append(self.offsets[others], np.zeros(count)),
+            numbers=numbers,
+            categories=self.categories,
+            raw_columns=np.append(self.raw_columns[is_retained], new_raw_columns),
+            scales=np.append(self.scales[is_retained], np.ones(count)),
+            offsets=np.append(self.offsets[is_retained], np.zeros(count)),
         )
 
-    def rows_per_block(self, scores: int = 1) -> int:
-        """For a product with so many columns."""
-        return max(
-            min(BLOCK_CELLS // (self.stored_width + 1), BLOCK_SCORES // scores), MIN_BLOCK_ROWS
-        )
+    def rows_per_block(self, scores_per_row: int = 1) -> int:
+        """Return the block size for computing X·θ, where the product has this many columns."""
+        rows = min(MAX_BLOCK_CELLS // (self.stored_width + 1), MAX_BLOCK_SCORES // scores_per_row)
+        return max(rows, MIN_BLOCK_ROWS)
 
-    def rows_per_gram_block(self, scores: int = 1) -> int:
-        """Enough for making a block's square matrix to outweigh adding it up."""
-        return max(
-            min(GRAM_ROWS, BLOCK_CELLS // scores),
-            8 * self.term_count**2 // (self.stored_width + scores),
-        )
+    def rows_per_gram_block(self, weights_per_row: int = 1) -> int:
+        """Return the block size for computing XᵀWX, for this many different W at once."""
+        usual_rows = min(GRAM_BLOCK_ROWS, MAX_BLOCK_CELLS // weights_per_row)
+        # Computing a block's square matrix should take several times as long as adding it up.
+        min_rows = 8 * self.term_count**2 // (self.stored_width + weights_per_row)
+        return max(usual_rows, min_rows)
 
     def row_blocks(self, size: int) -> Iterator[slice]:
+        """Yield slices of `size` rows that together cover X, and report progress before each."""
         for start in range(0, len(self), size):
             tick()
             yield slice(start, start + size)
 
     def centred_gram(self, origin: Array, weights: Array) -> Array:
-        """XᵀWX of X − origin, with no copy of X."""
+        """Return the Gram matrix of X − origin. It works in blocks, to avoid a copy of X."""
         blocks = self.row_blocks(self.rows_per_gram_block())
         return np.asarray(
             sum(self[rows].subtract_row(origin).gram(weights[rows]) for rows in blocks)
         )
 
-    def _add_levels(self, raw_weights: Array, z: Array) -> Array:
-        z += raw_weights[:, :1]
+    def _add_intercept_and_levels(self, z: Array, raw_theta: Array) -> None:
+        """Add the intercept and the coefficients of each row's levels to the scores z, (k, m)."""
+        z += raw_theta[:, :1]
         for (codes, _), start in zip(self.categories, self.raw_starts, strict=False):
-            z += raw_weights[:, start:].take(codes, axis=1)
-        return z
+            z += raw_theta[:, start:].take(codes, axis=1)
 
     @cached_property
-    def _is_rescaled(self) -> bool:
+    def _has_scaled_indicators(self) -> bool:
         return bool(self.categories and (self.offsets[1:].any() or (self.scales[1:] != 1).any()))
 
-    def _to_raw(self, w: Array) -> Array:
-        """Rows of weights, as the raw columns' weights that give the same scores."""
-        raw = np.zeros((len(w), self.raw_starts[-1] + self.numbers.shape[1]))
-        raw[:, self.raw_columns] = w * self.scales
-        raw[:, 0] = w @ self.offsets
+    def _to_raw(self, coefficients: Array) -> Array:
+        """Convert each row of coefficients for X to raw coefficients that give the same scores."""
+        raw = np.zeros((len(coefficients), self.raw_starts[-1] + self.numbers.shape[1]))
+        raw[:, self.raw_columns] = coefficients * self.scales
+        raw[:, 0] = coefficients @ self.offsets
         return raw
 
     def _from_raw(self, raw: Array, axis: int = 1) -> Array:
-        """Raw values along an axis, as terms."""
+        """Convert values for the raw columns, which run along `axis`, to values for X's columns."""
         result = raw.take(self.raw_columns, axis)
-        terms, ones = result.swapaxes(axis, 1), raw.swapaxes(axis, 1)[:, :1]
-        if self._is_rescaled:
-            terms *= self.scales
-            terms += ones * self.offsets
-        terms[:, :1] = ones * self.offsets[0]
+        columns = result.swapaxes(axis, 1)  # a view, through which `result` is changed
+        ones_column = raw.swapaxes(axis, 1)[:, :1]
+        if self._has_scaled_indicators:
+            columns *= self.scales
+            columns += ones_column * self.offsets
+        columns[:, :1] = ones_column * self.offsets[0]
         return result
+
+
+def _raw_starts(categories: Sequence[CodedCategory]) -> list[int]:
+    """Return the first raw column of each category, followed by the first numeric raw column."""
+    return list(accumulate([1, *(category.level_count for category in categories)]))
 
 
 @np.errstate(all="ignore")
 def compute_scores(X: DesignMatrix, theta: Array) -> Array:
-    """X·θ, outside any loop that has silenced overflow: a run may have diverged."""
+    """Return X·θ with no warning about overflow, because theta may come from a diverged run."""
     return X @ theta
 
 
 class WeightedMatrix(NamedTuple):
-    """W·X, which is only ever multiplied by Xᵀ."""
+    """The product W·X, left uncomputed because it is only ever used in `X.T @ (W * X)`."""
 
     X: DesignMatrix
     weights: Array
 
 
 class TransposedMatrix(NamedTuple):
+    """The transpose Xᵀ, which lets the core write `X.T @ values` and `X.T @ (W * X)`."""
+
     X: DesignMatrix
 
     def __matmul__(self, other: Array | WeightedMatrix) -> Array:
-        return (
-            self.X.gram(other.weights)
-            if isinstance(other, WeightedMatrix)
-            else self.X.transpose_times(other)
-        )
+        if isinstance(other, WeightedMatrix):
+            return self.X.gram(other.weights)
+        return self.X.transpose_times(other)

@@ -1,15 +1,15 @@
-"""The Hessian, made ready for Newton steps: centred, scaled to a unit diagonal and invertible."""
+"""The Hessian, prepared for Newton steps: centred, scaled to a unit diagonal, and factorised."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from logreg.core import Array
 from logreg.core.descent import State
 from logreg.core.solvers import apply_inverse_hessian
 from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.design_matrix import IntArray
 from logreg.fitting.lasso import lasso_step
 from logreg.fitting.linear_algebra import (
     SINGULAR_EIGENVALUE,
@@ -18,140 +18,210 @@ from logreg.fitting.linear_algebra import (
     try_cholesky,
 )
 
-FAR_FROM_ZERO = 1e3  # a column's mean over its spread, beyond which it is centred
-CONSTANT = 1e-13  # its spread over its mean, below which the spread is only rounding
-RIDGES = 10.0 ** np.arange(-14, 1)
-SPARE_COLUMNS = 50
-SAME_GROUND = 0.6  # a change in scores that leaves every curvature within a factor of two
+MAX_MEAN_TO_SPREAD = 1e3  # if any column's mean is more times its spread, the columns are centred
+MIN_SPREAD_TO_MEAN = 1e-13  # a column with less spread is constant, apart from rounding
+RIDGES = 10.0 ** np.arange(-14, 1)  # tried in turn on the diagonal of a singular Hessian
+# A BFGS update is skipped if the gradient along the step changed by less than this share.
+MIN_GRADIENT_CHANGE = 0.01
+MAX_SCORE_CHANGE = 0.6  # changes no row's curvature by a factor of two, because e^0.6 < 2
+# Under l1, the Hessian covers twice as many terms as are non-zero, and this many more.
+SPARE_WORKING_TERMS = 50
+MAX_WORKING_SHARE = 0.75  # beyond this share of the terms, leaving out the others saves too little
 
 
 @dataclass(frozen=True)
 class FactoredHessian:
+    """A Hessian that can give Newton directions at its own theta and at nearby ones.
+
+    It covers only the coefficients that can move. That excludes those of constant columns and,
+    under l1, most of those that are zero.
+    """
+
     problem: BlockedProblem
-    theta: Array  # where it was made
-    matrix: Array  # over the entries that move, each divided by its size
-    factor: Array  # its Cholesky factor
-    entries: NDArray[np.intp]  # their places in theta.T
+    theta: Array  # where the Hessian was computed
+    entries: IntArray  # the indices in theta.T.ravel() of the coefficients that it covers
+    matrix: Array  # the Hessian for those entries, with rows and columns divided by `scales`
+    factor: Array  # the Cholesky factor of `matrix`
     scales: Array
-    centre: Array | None
+    centre: Array | None  # what was subtracted from each column of X, if anything
     is_singular: bool  # whether some direction is too flat to trust a step along it
-    bfgs_pairs: tuple[tuple[Array, Array], ...] = ()  # the moves since, and how each changed ∇J
+    # For each step since `theta`, the change in θ and the change in ∇J.
+    bfgs_pairs: tuple[tuple[Array, Array], ...] = ()
 
     @classmethod
     def at_state(cls, problem: BlockedProblem, state: State) -> Self:
-        terms = _terms_in_play(problem, state)
-        if terms is None:
+        """Compute and factorise the Hessian at `state`. Under l1 it may cover only some columns."""
+        columns = _choose_working_columns(problem, state)
+        if columns is None:
             return cls.from_hessian(problem, state.theta, problem.hessian(state.theta))
-        part = problem.select_columns(terms)
-        few = cls.from_hessian(part, state.theta[terms], part.hessian(state.theta[terms]))
-        places = terms + len(state.theta) * np.arange(problem.output_count)[:, None]
+        subproblem = problem.select_columns(columns)
+        subtheta = state.theta[columns]
+        reduced = cls.from_hessian(subproblem, subtheta, subproblem.hessian(subtheta))
+        # Translate the reduced Hessian's indices back to those of the whole problem.
+        full_indices = columns + len(state.theta) * np.arange(problem.output_count)[:, None]
         centre = None
-        if few.centre is not None:
+        if reduced.centre is not None:
             centre = np.zeros(len(state.theta))
-            centre[terms] = few.centre
+            centre[columns] = reduced.centre
         return replace(
-            few,
+            reduced,
             problem=problem,
             theta=state.theta,
-            entries=places.ravel()[few.entries],
+            entries=full_indices.ravel()[reduced.entries],
             centre=centre,
         )
 
     @classmethod
     def from_hessian(cls, problem: BlockedProblem, theta: Array, hessian: Array) -> Self:
-        """From the Hessian at theta, which this overwrites."""
-        terms, classes = theta.shape
-        centre = _centre(hessian[:terms, :terms]) if problem.has_intercept else None
-        least = np.zeros((classes, terms))
+        """Centre, scale and factorise the problem's Hessian at `theta`. It may be overwritten."""
+        column_count, output_count = theta.shape
+        centre = None
+        if problem.has_intercept:
+            centre = _choose_centre(hessian[:column_count, :column_count])
+        min_diagonal = np.zeros((output_count, column_count))
         if centre is not None:
-            shifted = np.vstack([theta[0] + centre @ theta, theta[1:]])
-            hessian = replace(problem, X=problem.X.subtract_row(centre)).hessian(shifted)
-            least = np.outer(hessian.diagonal()[::terms], (CONSTANT * centre) ** 2)
+            # Start again from the centred columns, because the first Hessian has lost digits.
+            centred_theta = np.vstack([theta[0] + centre @ theta, theta[1:]])
+            hessian = replace(problem, X=problem.X.subtract_row(centre)).hessian(centred_theta)
+            intercept_curvatures = hessian.diagonal()[::column_count]
+            min_diagonal = np.outer(intercept_curvatures, (MIN_SPREAD_TO_MEAN * centre) ** 2)
+
         diagonal = hessian.diagonal()
-        (entries,) = ((diagonal > least.ravel()) & (diagonal < np.inf)).nonzero()
-        if classes > 1:
-            _stiffen_common_shift(hessian, terms, 1 if problem.penalty.l1 else terms)
+        (entries,) = ((diagonal > min_diagonal.ravel()) & (diagonal < np.inf)).nonzero()
+        if output_count > 1:
+            shift_columns = 1 if problem.penalty.l1 else column_count
+            _add_curvature_to_common_shift(hessian, column_count, shift_columns)
         if len(entries) < theta.size:
             hessian = hessian[np.ix_(entries, entries)]
-        sizes = np.sqrt(hessian.diagonal())
-        hessian /= sizes
-        hessian /= sizes[:, None]
-        factor = try_cholesky(hessian)
-        firm = factor is not None and estimate_min_eigenvalue(factor) > SINGULAR_EIGENVALUE
-        if factor is None or not firm:
-            ridge = next((r for r in RIDGES if try_cholesky(hessian, r / 2) is not None), None)
-            hessian = (
-                np.eye(len(entries)) if ridge is None else hessian + ridge * np.eye(len(entries))
-            )
-            factor = np.asarray(np.linalg.cholesky(hessian))
-        complete = len(entries) == theta.size - classes * (not problem.has_intercept)
-        return cls(problem, theta, hessian, factor, entries, sizes, centre, not (firm and complete))
+        scales = np.sqrt(hessian.diagonal())
+        hessian /= scales
+        hessian /= scales[:, None]
 
-    def newton_direction(self, state: State) -> Array:
-        """The step to the lowest point of the bowl that matches the cost at `state`."""
-        if not self.problem.penalty.l1:
-            return np.asarray(apply_inverse_hessian(-state.gradient, self.bfgs_pairs, self._divide))
-        gradient = self._scaled(state.gradient)
-        return self._placed(
-            lasso_step(self.problem, state.theta, self.entries, self.matrix, gradient, self.scales)
+        matrix, factor, has_ridge = _factorise(hessian)
+        free_count = theta.size if problem.has_intercept else theta.size - output_count
+        return cls(
+            problem=problem,
+            theta=theta,
+            entries=entries,
+            matrix=matrix,
+            factor=factor,
+            scales=scales,
+            centre=centre,
+            is_singular=has_ridge or len(entries) != free_count,
         )
 
+    def newton_direction(self, state: State) -> Array:
+        """Return the step from `state` to the minimum of the cost's quadratic approximation."""
+        if not self.problem.penalty.l1:
+            return np.asarray(apply_inverse_hessian(-state.gradient, self.bfgs_pairs, self._solve))
+        entry_steps = lasso_step(
+            self.problem,
+            state.theta,
+            entries=self.entries,
+            hessian=self.matrix,
+            gradient=self._to_entries(state.gradient),
+            scales=self.scales,
+        )
+        return self._to_theta_step(entry_steps)
+
     def with_bfgs_update(self, before: State, after: State) -> Self:
-        """BFGS then explains how the gradient just changed, unless rounding would swamp that."""
-        pair = after.theta - before.theta, after.gradient - before.gradient
-        if self.is_singular or not np.vdot(*pair) > -0.01 * np.vdot(pair[0], before.gradient) > 0:
+        """Return this Hessian, corrected by BFGS to match how the gradient changed over one step.
+
+        It stays as it is if it is singular, or if the change is small enough to be mostly rounding.
+        """
+        step = after.theta - before.theta
+        gradient_change = after.gradient - before.gradient
+        min_curvature = -MIN_GRADIENT_CHANGE * np.vdot(step, before.gradient)
+        if self.is_singular or not np.vdot(step, gradient_change) > min_curvature > 0:
             return self
-        return replace(self, bfgs_pairs=(*self.bfgs_pairs, pair))
+        return replace(self, bfgs_pairs=(*self.bfgs_pairs, (step, gradient_change)))
 
     def is_valid_at(self, theta: Array) -> bool:
-        """A row's curvature changes by no more than the exponential of the change in its scores."""
+        """Return whether the true Hessian at `theta` must be within a factor of two of this one.
+
+        If a row's score changes by d, its curvature changes by a factor of at most eᵈ, or of e²ᵈ
+        with several classes.
+        """
         if self.is_singular or self.problem.penalty.l1:
             return False
-        change = self.problem.scores(theta - self.theta)
-        return bool(np.abs(change).max() * min(self.problem.output_count, 2) <= SAME_GROUND)
+        score_change = np.abs(self.problem.scores(theta - self.theta)).max()
+        return bool(score_change * min(self.problem.output_count, 2) <= MAX_SCORE_CHANGE)
 
-    def _divide(self, gradient: Array) -> Array:
-        return self._placed(cholesky_solve(self.factor, self._scaled(gradient)) / self.scales)
+    def _solve(self, gradient: Array) -> Array:
+        """Return H⁻¹·gradient, shaped like theta, without any BFGS updates."""
+        scaled_steps = cholesky_solve(self.factor, self._to_entries(gradient))
+        return self._to_theta_step(scaled_steps / self.scales)
 
-    def _scaled(self, gradient: Array) -> Array:
+    def _to_entries(self, gradient: Array) -> Array:
+        """Convert a gradient shaped like theta to the centred and scaled entries of `matrix`."""
         if self.centre is not None:
             gradient = gradient - np.outer(self.centre, gradient[0])
         return gradient.T.ravel()[self.entries] / self.scales
 
-    def _placed(self, moves: Array) -> Array:
+    def _to_theta_step(self, entry_steps: Array) -> Array:
+        """Convert a step for each entry to a step shaped like theta, and undo the centring."""
         step = self.problem.zero_theta()
-        step.T.flat[self.entries] = moves
+        step.T.flat[self.entries] = entry_steps
         if self.centre is not None:
             step[0] -= self.centre @ step
         return step
 
 
-def _centre(hessian: Array) -> Array | None:
-    """The columns' weighted means, if any column is so far from zero that it needs centring."""
-    means: Array = np.append(0, hessian[0, 1:] / hessian[0, 0])
-    far = means * hessian[0] > (1 - FAR_FROM_ZERO**-2) * hessian.diagonal()
-    return means if far.any() else None
+class _Factorisation(NamedTuple):
+    matrix: Array
+    factor: Array
+    has_ridge: bool
 
 
-def _stiffen_common_shift(hessian: Array, terms: int, stiffened: int) -> None:
-    """Softmax ignores what is added to every class alike, so give that direction some curvature.
+def _factorise(hessian: Array) -> _Factorisation:
+    """Factorise a Hessian with a unit diagonal. If it is singular, add a small ridge first."""
+    factor = try_cholesky(hessian)
+    if factor is not None and estimate_min_eigenvalue(factor) > SINGULAR_EIGENVALUE:
+        return _Factorisation(hessian, factor, has_ridge=False)
+    matrix = np.eye(len(hessian))  # if no ridge works, steps simply follow the gradient
+    for ridge in RIDGES:
+        if try_cholesky(hessian, ridge / 2) is not None:  # half of it, to leave a margin
+            matrix = hessian + ridge * matrix
+            break
+    return _Factorisation(matrix, np.asarray(np.linalg.cholesky(matrix)), has_ridge=True)
 
-    The gradient has no part along it, and steps stay as they were. Under l1 that holds for the
-    intercept alone.
+
+def _choose_centre(hessian: Array) -> Array | None:
+    """Return the columns' weighted means, or None if no column needs to be centred.
+
+    `hessian` is the block XᵀWX of one output. The intercept's mean is given as 0.
     """
-    classes = len(hessian) // terms
-    blocks, term = hessian.reshape(classes, terms, classes, terms), np.arange(stiffened)
-    softest = hessian.diagonal().reshape(classes, terms).min(axis=0)
-    blocks[:, term, :, term] += softest[term, None, None]
+    means: Array = np.append(0, hessian[0, 1:] / hessian[0, 0])
+    # A column is far from zero if its squared mean makes up nearly all of its mean square.
+    is_far = means * hessian[0] > (1 - MAX_MEAN_TO_SPREAD**-2) * hessian.diagonal()
+    return means if is_far.any() else None
 
 
-def _terms_in_play(problem: BlockedProblem, state: State) -> NDArray[np.intp] | None:
-    """Under l1 most weights stay zero. Keep those that are not, and those most pulled to leave."""
+def _add_curvature_to_common_shift(hessian: Array, column_count: int, shift_columns: int) -> None:
+    """Make a multinomial Hessian invertible, by changing it in place.
+
+    Softmax ignores a value that is added to every class, so that direction has no curvature. This
+    gives it some, for the first `shift_columns` columns of X. The gradient has no component in that
+    direction, so the steps do not change. Under l1, that is true only for the intercept.
+    """
+    class_count = len(hessian) // column_count
+    blocks = hessian.reshape(class_count, column_count, class_count, column_count)
+    columns = np.arange(shift_columns)
+    min_curvatures = hessian.diagonal().reshape(class_count, column_count).min(axis=0)
+    blocks[:, columns, :, columns] += min_curvatures[columns, None, None]
+
+
+def _choose_working_columns(problem: BlockedProblem, state: State) -> IntArray | None:
+    """Return the columns of X that the Hessian needs to cover, or None for all of them.
+
+    Under l1 most coefficients stay zero. The working set is the intercept, the terms that are not
+    zero, and the zero terms with the largest gradients.
+    """
     if not problem.penalty.l1:
         return None
-    nonzero = state.theta[1:].any(axis=1)
-    count = 2 * np.count_nonzero(nonzero) + SPARE_COLUMNS
-    if count > 0.75 * problem.X.term_count:
+    is_nonzero = state.theta[1:].any(axis=1)
+    count = 2 * np.count_nonzero(is_nonzero) + SPARE_WORKING_TERMS
+    if count > MAX_WORKING_SHARE * problem.X.term_count:
         return None
-    pull = np.where(nonzero, np.inf, np.abs(state.gradient[1:]).max(axis=1))
-    return np.append(0, np.sort(np.argsort(-pull)[:count]) + 1)
+    priorities = np.where(is_nonzero, np.inf, np.abs(state.gradient[1:]).max(axis=1))
+    return np.append(0, np.sort(np.argsort(-priorities)[:count]) + 1)

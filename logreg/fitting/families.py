@@ -1,94 +1,138 @@
-"""A task is a loss, and all else that follows from the kind of target: answers and words."""
+"""The model families: logistic, multinomial and linear regression.
 
+A family is one of the core's losses, together with everything else that depends on the kind of
+target. Other code asks the family, and never tests its name.
+"""
+
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 
+from logreg.common.notes import Note
 from logreg.core.losses import Array, CrossEntropy, LogLoss, Loss, SquaredError, sigmoid
 
 MAX_CLASSES = 50
+MIN_PROBABILITY = 1e-12  # stands in for a probability of 0, whose logarithm is infinite
 
 
 class Family(Loss):
-    """`labels` are (m,): numbers, or positions in the classes. y is their form in the core."""
+    """A kind of regression: its loss, its link function, its statistics and the words for them.
 
-    name: str
-    class_count_range: range  # how many it takes
-    has_classes: bool  # which can separate; without them, errors have a variance to estimate
-    is_binary = False
+    The target has two forms. `labels`, shaped (m,), holds a number or the index of a class for each
+    row. `y`, shaped (m, k), is the form that the core uses.
+    """
 
+    name: str  # the value of the `task` setting, which model files also store
+    class_count_range: range  # the numbers of classes that it accepts; only 0 for a numeric target
+    has_classes: bool  # classes can be separated; a numeric target has an error variance instead
+    is_binary = False  # whether there are exactly two classes
+    metric_key: str  # the key of the main metric in the JSON summary
+
+    # The text below is only for display.
+    hypothesis_formula: str  # how the prediction h follows from the score z
+    loss_formula: str  # the loss of one row
+    metric_label: str  # the main metric: accuracy or R²
+    null_model_label: str  # the model that ignores all features
+    estimation_method_label: str  # how coefficients are estimated when there is no penalty
+    effect_label: str  # the measure of a term's effect: an odds ratio or a difference
+    wald_statistic_symbol: str  # the symbol for a coefficient divided by its standard error
+    nested_test_label: str  # the test that compares a model with a smaller one
+    nested_test_symbol: str  # the symbol for that test's statistic
+    deviance_label: str  # the measure of what the model leaves unexplained
+    r2_label: str  # the measure of the share that it explains
+    cases_per_term_label: str  # the measure of how much data there is for each term
     description_template: str
-    hypothesis_formula: str
-    loss_formula: str
-    metric_label: str
-    metric_key: str
-    null_prediction_label: str
-    estimation_method_label: str
-    effect_label: str
     coefficient_help_template: str
-    wald_statistic_symbol: str
-    nested_test_label: str
-    nested_test_symbol: str
-    deviance_label: str
-    r2_label: str
-    cases_per_term_label: str
+    null_prediction_label: str
 
-    def output_count(self, classes: int) -> int:
-        """The columns of θ."""
+    def output_count(self, class_count: int) -> int:
+        """Return the number of columns of theta, for a target with this many classes."""
         return 1
 
-    def labels_to_y(self, labels: Array, outputs: int) -> Array:
+    def labels_to_y(self, labels: Array, output_count: int) -> Array:
+        """Convert labels, shaped (m,), to the core's y, shaped (m, output_count)."""
         return labels[:, None]
 
     def y_to_labels(self, y: Array) -> Array:
+        """Convert the core's y, shaped (m, k), to labels, shaped (m,)."""
         return y[:, 0]
 
     def predict_labels(self, predictions: Array, threshold: float) -> Array:
-        """The label that each row's prediction comes to."""
+        """Return the label that each row's prediction h implies.
+
+        Only a binary family uses `threshold`: a higher probability means the positive class.
+        """
         return self.y_to_labels(predictions)
 
+    @abstractmethod
     def link(self, prediction: Array) -> Any:
-        """The inverse of `predict`."""
-        raise NotImplementedError
+        """Return the scores z that give this prediction. This is the inverse of `predict`."""
 
+    @abstractmethod
     def to_response_scale(self, z: Array) -> Array:
-        """Predictions, from each output's number or log-odds."""
-        raise NotImplementedError
+        """Convert each entry on its own: log-odds to a probability, or a number to itself."""
 
+    @abstractmethod
     def score_scale(self, y: Array) -> float:
-        """How large the fitted scores will be, roughly."""
-        raise NotImplementedError
+        """Return the rough size of the fitted scores, to which tolerances are proportional."""
 
-    def row_errors(self, answers: Array, labels: Array) -> Array:
-        """Of each row. The score is 1 less their mean as a share of `error_scale`."""
-        raise NotImplementedError
+    @abstractmethod
+    def row_errors(self, predicted_labels: Array, labels: Array) -> Array:
+        """Return each row's error: 1 for a wrong class, or the squared residual for a number."""
 
+    @abstractmethod
     def error_scale(self, labels: Array, weights: Array) -> float:
-        raise NotImplementedError
+        """Return the s for which 1 − mean(row_errors) / s is the main metric, accuracy or R²."""
 
+    @abstractmethod
     def log_likelihood(self, deviance: float, m: float) -> float:
-        raise NotImplementedError
+        """Return the log-likelihood of a fit with this deviance, on rows of total weight `m`."""
 
+    @abstractmethod
     def equation_left_sides(self, target: str, classes: tuple[str, ...]) -> list[str]:
-        """Of the model's equations."""
-        raise NotImplementedError
+        """Return the left side of each equation of the model, such as "log-odds(ill = yes)"."""
 
     def probability_column_names(self, classes: tuple[str, ...]) -> list[str]:
+        """Return the names of the columns that hold probabilities in a file of predictions."""
         return []
+
+    @abstractmethod
+    def describe_model(self, target: str, classes: tuple[str, ...]) -> Note:
+        """Return a note that names the kind of regression and its target."""
+
+    @abstractmethod
+    def describe_coefficients(self, target: str) -> Note:
+        """Return a note that says what a coefficient means."""
+
+    @abstractmethod
+    def describe_null_model(self) -> Note:
+        """Return a note that says what the model without features predicts."""
 
 
 class LinearFamily(SquaredError, Family):
-    name, class_count_range, has_classes = "linear", range(1), False
+    """Linear regression, for a numeric target with normally distributed errors."""
 
+    name = "linear"
     description_template = "Linear regression for “{target}”."
-    hypothesis_formula, loss_formula = "h = z", "½(h − y)²"
-    metric_label, metric_key = "R²", "r2"
+    coefficient_help_template = "A coefficient is the change in {target} for one unit of its term."
     null_prediction_label = "the mean"
+    class_count_range = range(1)
+    has_classes = False
+    metric_key = "r2"
+
+    hypothesis_formula = "h = z"
+    loss_formula = "½(h − y)²"
+    metric_label = "R²"
+    null_model_label = "Always the mean"
     estimation_method_label = "least squares"
     effect_label = "difference"
-    coefficient_help_template = "A coefficient is the change in {target} for one unit of its term."
-    wald_statistic_symbol, nested_test_label, nested_test_symbol = "t", "F", "F"
-    deviance_label, r2_label, cases_per_term_label = "Sum of squared errors", "R²", "Rows per term"
+    wald_statistic_symbol = "t"
+    nested_test_label = "F"
+    nested_test_symbol = "F"
+    deviance_label = "Sum of squared errors"
+    r2_label = "R²"
+    cases_per_term_label = "Rows per term"
 
     def link(self, prediction: Array) -> Any:
         return prediction
@@ -97,34 +141,56 @@ class LinearFamily(SquaredError, Family):
         return z
 
     def score_scale(self, y: Array) -> float:
+        """Return the root mean square of y, or 1 if that is 0."""
         return float(np.sqrt(np.einsum("ij,ij", y, y) / len(y))) or 1.0
 
     @np.errstate(over="ignore")
-    def row_errors(self, answers: Array, labels: Array) -> Array:
-        return (answers - labels) ** 2
+    def row_errors(self, predicted_labels: Array, labels: Array) -> Array:
+        return (predicted_labels - labels) ** 2
 
     def error_scale(self, labels: Array, weights: Array) -> float:
+        """Return the target's variance, or NaN if the target is constant and so R² is undefined."""
         deviations = labels - np.average(labels, weights=weights)
         return float(np.average(deviations**2, weights=weights)) if np.ptp(labels) else np.nan
 
     @np.errstate(divide="ignore")
     def log_likelihood(self, deviance: float, m: float) -> float:
+        """Return the normal log-likelihood, with the error variance estimated as deviance / m."""
         return float(-m / 2 * (np.log(2 * np.pi * deviance / m) + 1))
 
     def equation_left_sides(self, target: str, classes: tuple[str, ...]) -> list[str]:
         return [target]
 
+    def describe_model(self, target: str, classes: tuple[str, ...]) -> Note:
+        return Note("Linear regression for “{target}”.", target=target)
+
+    def describe_coefficients(self, target: str) -> Note:
+        return Note(
+            "A coefficient is the change in {target} for one unit of its term.", target=target
+        )
+
+    def describe_null_model(self) -> Note:
+        return Note("Guessing always answers the mean.")
+
 
 class ClassificationFamily(Family):
-    has_classes = True
+    """What logistic and multinomial regression have in common."""
 
-    metric_label, metric_key = "Accuracy", "accuracy"
+    has_classes = True
+    metric_key = "accuracy"
+    coefficient_help_template = "A coefficient is in log-odds per unit; its odds ratio is per step."
     null_prediction_label = "the commonest class"
+
+    metric_label = "Accuracy"
+    null_model_label = "Always the commonest class"
     estimation_method_label = "maximum likelihood"
     effect_label = "OR"
-    coefficient_help_template = "A coefficient is in log-odds per unit; its odds ratio is per step."
-    wald_statistic_symbol, nested_test_label, nested_test_symbol = "z", "Likelihood-ratio", "χ²"
-    deviance_label, r2_label, cases_per_term_label = "Deviance", "McFadden's R²", "Events per term"
+    wald_statistic_symbol = "z"
+    nested_test_label = "Likelihood-ratio"
+    nested_test_symbol = "χ²"
+    deviance_label = "Deviance"
+    r2_label = "McFadden's R²"
+    cases_per_term_label = "Events per term"
 
     def to_response_scale(self, z: Array) -> Any:
         return sigmoid(z)
@@ -132,8 +198,8 @@ class ClassificationFamily(Family):
     def score_scale(self, y: Array) -> float:
         return 1.0
 
-    def row_errors(self, answers: Array, labels: Array) -> Array:
-        return np.asarray(answers != labels, dtype=np.float64)
+    def row_errors(self, predicted_labels: Array, labels: Array) -> Array:
+        return np.asarray(predicted_labels != labels, dtype=np.float64)
 
     def error_scale(self, labels: Array, weights: Array) -> float:
         return 1.0
@@ -141,13 +207,25 @@ class ClassificationFamily(Family):
     def log_likelihood(self, deviance: float, m: float) -> float:
         return -deviance / 2
 
+    def describe_coefficients(self, target: str) -> Note:
+        return Note("A coefficient is in log-odds per unit; its odds ratio is per step.")
+
+    def describe_null_model(self) -> Note:
+        return Note("Guessing always answers the commonest class.")
+
 
 class LogisticFamily(LogLoss, ClassificationFamily):
-    name, class_count_range, is_binary = "logistic", range(2, 3), True
+    """Logistic regression, for two classes. The single score is the second class's log-odds."""
+
+    name = "logistic"
     description_template = (
         "Logistic regression for “{target}”, with “{classes[1]}” as the positive class."
     )
-    hypothesis_formula, loss_formula = "h = 1 / (1 + exp(−z))", "[−y·log h − (1 − y)·log(1 − h)]"
+    class_count_range = range(2, 3)
+    is_binary = True
+
+    hypothesis_formula = "h = 1 / (1 + exp(−z))"
+    loss_formula = "[−y·log h − (1 − y)·log(1 − h)]"
 
     def predict_labels(self, predictions: Array, threshold: float) -> Array:
         return (predictions[:, 0] > threshold).astype(np.float64)
@@ -161,23 +239,36 @@ class LogisticFamily(LogLoss, ClassificationFamily):
     def probability_column_names(self, classes: tuple[str, ...]) -> list[str]:
         return ["probability"]
 
+    def describe_model(self, target: str, classes: tuple[str, ...]) -> Note:
+        return Note(
+            "Logistic regression for “{target}”, with “{positive}” as the positive class.",
+            target=target,
+            positive=classes[1],
+        )
+
 
 class MultinomialFamily(CrossEntropy, ClassificationFamily):
-    name, class_count_range = "multinomial", range(3, MAX_CLASSES + 1)
+    """Multinomial (softmax) regression, for three or more classes, with a score for each."""
+
+    name = "multinomial"
     description_template = "Multinomial regression for the {count} classes of “{target}”."
-    hypothesis_formula, loss_formula = "h = exp(z) / Σ exp(z) over the classes", "[−y·log h]"
+    class_count_range = range(3, MAX_CLASSES + 1)
 
-    def output_count(self, classes: int) -> int:
-        return classes
+    hypothesis_formula = "h = exp(z) / Σ exp(z) over the classes"
+    loss_formula = "[−y·log h]"
 
-    def labels_to_y(self, labels: Array, outputs: int) -> Array:
-        return np.equal.outer(np.arange(outputs), labels).astype(np.float64).T
+    def output_count(self, class_count: int) -> int:
+        return class_count
+
+    def labels_to_y(self, labels: Array, output_count: int) -> Array:
+        """Return the one-hot encoding of the labels, stored column by column like the scores."""
+        return np.equal.outer(np.arange(output_count), labels).astype(np.float64).T
 
     def y_to_labels(self, y: Array) -> Array:
         return np.asarray(y.argmax(axis=1), dtype=np.float64)
 
     def link(self, prediction: Array) -> Any:
-        return np.log(np.maximum(prediction, 1e-12))
+        return np.log(np.maximum(prediction, MIN_PROBABILITY))
 
     def equation_left_sides(self, target: str, classes: tuple[str, ...]) -> list[str]:
         return [f"log(P({label}) / P({classes[0]}))" for label in classes[1:]]
@@ -185,6 +276,15 @@ class MultinomialFamily(CrossEntropy, ClassificationFamily):
     def probability_column_names(self, classes: tuple[str, ...]) -> list[str]:
         return [f"probability_{label}" for label in classes]
 
+    def describe_model(self, target: str, classes: tuple[str, ...]) -> Note:
+        return Note(
+            "Multinomial regression for the {count} classes of “{target}”.",
+            count=len(classes),
+            target=target,
+        )
 
-LOGISTIC, MULTINOMIAL, LINEAR = LogisticFamily(), MultinomialFamily(), LinearFamily()
-FAMILIES: dict[str, Family] = {task.name: task for task in (LOGISTIC, MULTINOMIAL, LINEAR)}
+
+LOGISTIC = LogisticFamily()
+MULTINOMIAL = MultinomialFamily()
+LINEAR = LinearFamily()
+FAMILIES: dict[str, Family] = {family.name: family for family in (LOGISTIC, MULTINOMIAL, LINEAR)}

@@ -1,7 +1,10 @@
-"""Newton's step under an l1 penalty: the lowest point of a bowl plus Σ penaltyⱼ·|xⱼ|.
+"""The proximal Newton step for an l1 penalty (the lasso), found by an active set method.
 
-While no weight changes sign the penalty is linear, and one linear solve finds the lowest point.
-So this is a search for the right signs, and a weight whose sign is 0 is exactly zero.
+The step minimises the cost's quadratic approximation plus Σ penaltyⱼ·|xⱼ|. While no coefficient
+changes sign the penalty is linear, and one linear solve finds the minimum. So the method is a
+search for the right signs (feature-sign search). A coefficient whose sign is 0 is exactly zero.
+
+The exported script copies this source, so it may use only NumPy, the core and `tick`.
 """
 
 from typing import Any
@@ -15,71 +18,99 @@ from logreg.core.descent import State
 from logreg.core.problem import Problem
 from logreg.core.solvers import line_search, scale_to_unit_diagonal
 
-FIRST_ENTRANTS = 10
-SLACK = 1e-11  # a pull that beats the penalty by less than this share of it is rounding
+MIN_ENTRY_LIMIT = 10  # at least this many coefficients may join the active set in one round
+ENTRY_SLACK = 1e-11  # a gradient that exceeds the penalty by less than this share of it is rounding
+MAX_TRIAL_LENGTHS = 12  # the most step lengths to compare when coefficients would change sign
 
 
 def lasso_newton(problem: Problem, state: State) -> State:
-    bowl, sizes = scale_to_unit_diagonal(problem.hessian(state.theta))
-    gradient, everything = state.gradient.T.ravel() / sizes, np.arange(len(sizes))
-    step = lasso_step(problem, state.theta, everything, bowl, gradient, sizes)
-    return line_search(problem, state, step.reshape(state.theta.T.shape).T)
+    """Take one proximal Newton step, with a line search. This is `newton` for an l1 penalty."""
+    hessian, scales = scale_to_unit_diagonal(problem.hessian(state.theta))
+    gradient = state.gradient.T.ravel() / scales
+    all_entries = np.arange(len(scales))
+    direction = lasso_step(problem, state.theta, all_entries, hessian, gradient, scales)
+    return line_search(problem, state, direction.reshape(state.theta.T.shape).T)
 
 
 def lasso_step(
-    problem: Problem, theta: Array, entries: Any, bowl: Array, gradient: Array, sizes: Array
+    problem: Problem, theta: Array, entries: Any, hessian: Array, gradient: Array, scales: Array
 ) -> Any:
-    """For some entries of theta.T, whose sizes are divided out of the bowl and the gradient."""
-    now = theta.T.ravel()[entries]
-    penalty = (entries % len(theta) > 0) * problem.penalty.l1 / problem.m / sizes
-    end = minimise_lasso_quadratic(bowl, gradient, now * sizes, penalty)
-    return np.where(end == 0, -now, (end - now * sizes) / sizes)
+    """Return the proximal Newton step for these entries of theta.T.ravel(), in theta's units.
+
+    `hessian` and `gradient` cover only those entries, and have already been divided by `scales`.
+    """
+    current = theta.T.ravel()[entries]
+    is_penalised = entries % len(theta) > 0  # the intercepts are not
+    penalty = np.where(is_penalised, problem.penalty.l1, 0.0) / problem.m / scales
+    minimum = minimise_lasso_quadratic(hessian, gradient, current * scales, penalty)
+    # The step to zero is written as −current, so that rounding cannot miss zero.
+    return np.where(minimum == 0, -current, (minimum - current * scales) / scales)
 
 
 def minimise_lasso_quadratic(
     hessian: Array, gradient: Array, start: Array, penalty: Array
 ) -> Array:
-    """Minimise gᵀd + ½dᵀHd + Σ penalty·|x| over x = start + d. H is positive definite."""
-    x, pull = start.copy(), gradient.copy()
-    free = penalty == 0
-    settled = False  # whether x is the lowest point that has its present signs
-    for _ in range(100 + 10 * len(x)):
+    """Return the x that minimises gᵀd + ½·dᵀHd + Σ penalty·|x|, where d = x − start.
+
+    H must be positive definite. Each round solves for the active coefficients (those that are
+    non-zero or unpenalised). Once their signs hold, it admits zeros that violate optimality.
+    """
+    x = start.copy()
+    gradient_at_x = gradient.copy()
+    is_unpenalised = penalty == 0
+    is_best_for_signs = False  # whether x is the lowest point among those with its signs
+    max_rounds = 100 + 10 * len(x)  # only a guard against cycles that rounding could cause
+    for _ in range(max_rounds):
         tick()
         signs = np.sign(x)
-        if settled:
-            excess = np.where(free | (x != 0), 0, np.abs(pull) - penalty * (1 + SLACK))
-            room = max(FIRST_ENTRANTS, np.count_nonzero(x) // 2)
-            entrants = np.argsort(-excess)[: min(room, np.count_nonzero(excess > 0))]
-            if not len(entrants):
+        if is_best_for_signs:
+            entering = _choose_entering(x, gradient_at_x, penalty)
+            if not len(entering):
                 break
-            signs[entrants] = -np.sign(pull[entrants])
+            signs[entering] = -np.sign(gradient_at_x[entering])
         while True:
-            active = np.flatnonzero(free | (signs != 0))
-            bowl, tilt = hessian[np.ix_(active, active)], (pull + penalty * signs)[active]
-            step = np.asarray(np.linalg.solve(bowl, -tilt), dtype=float)
-            backwards = (x[active] == 0) & (step * signs[active] < 0)
-            if not backwards.any():
+            active = np.flatnonzero(is_unpenalised | (signs != 0))
+            active_hessian = hessian[np.ix_(active, active)]
+            active_gradient = (gradient_at_x + penalty * signs)[active]
+            step = np.asarray(np.linalg.solve(active_hessian, -active_gradient), dtype=float)
+            # An entering coefficient that would move against its sign must stay at zero.
+            moves_backwards = (x[active] == 0) & (step * signs[active] < 0)
+            if not moves_backwards.any():
                 break
-            signs[active[backwards]] = 0
-        if settled and not signs[x == 0].any():
-            break
-        x[active], settled = _advance(x[active], step, bowl, tilt, free[active])
-        pull = gradient + hessian @ (x - start)
+            signs[active[moves_backwards]] = 0
+        if is_best_for_signs and not signs[x == 0].any():
+            break  # none of the entering coefficients could move
+        x[active], is_best_for_signs = _step_without_sign_changes(
+            x[active], step, active_hessian, active_gradient, is_unpenalised[active]
+        )
+        gradient_at_x = gradient + hessian @ (x - start)
     return x
 
 
-def _advance(
-    x: Array, step: Array, bowl: Array, tilt: Array, free: NDArray[np.bool_]
+def _choose_entering(x: Array, gradient: Array, penalty: Array) -> NDArray[np.intp]:
+    """Return the indices of the zero coefficients whose gradients most exceed their penalties."""
+    is_active = (penalty == 0) | (x != 0)
+    excess = np.where(is_active, 0, np.abs(gradient) - penalty * (1 + ENTRY_SLACK))
+    limit = max(MIN_ENTRY_LIMIT, np.count_nonzero(x) // 2)
+    return np.argsort(-excess)[: min(limit, np.count_nonzero(excess > 0))]
+
+
+def _step_without_sign_changes(
+    x: Array, step: Array, hessian: Array, gradient: Array, is_unpenalised: NDArray[np.bool_]
 ) -> tuple[Array, bool]:
-    """Follow the step with each weight stopping at zero, and say whether none had to."""
-    crosses = ~free & (x * (x + step) < 0)
-    if not crosses.any():
+    """Move x along `step`, but stop each penalised coefficient at zero if it would change sign.
+
+    Return the new x, and whether the whole step was possible with no coefficient stopping.
+    """
+    crosses_zero = ~is_unpenalised & (x * (x + step) < 0)
+    if not crosses_zero.any():
         return x + step, True
-    reaches_zero = np.full(len(x), np.inf)
-    reaches_zero[crosses] = -x[crosses] / step[crosses]
-    # Going as far as the first zero always helps; going further may settle many signs at once.
-    stops = np.append(np.sort(reaches_zero[crosses]), 1)
-    lengths = stops[np.unique(np.geomspace(1, len(stops), 12).round().astype(int)) - 1, None]
-    moves = np.where(reaches_zero <= lengths, -x, lengths * step)
-    heights = moves @ tilt + np.vecdot(moves @ bowl, moves) / 2
-    return x + moves[np.argmin(heights)], False
+    length_to_zero = np.full(len(x), np.inf)
+    length_to_zero[crosses_zero] = -x[crosses_zero] / step[crosses_zero]
+    # Going as far as the first zero always helps. Going further may settle many signs at once.
+    stops = np.append(np.sort(length_to_zero[crosses_zero]), 1)
+    ranks = np.unique(np.geomspace(1, len(stops), MAX_TRIAL_LENGTHS).round().astype(int))
+    lengths = stops[ranks - 1, None]
+    moves = np.where(length_to_zero <= lengths, -x, lengths * step)
+    cost_changes = moves @ gradient + np.vecdot(moves @ hessian, moves) / 2
+    return x + moves[np.argmin(cost_changes)], False

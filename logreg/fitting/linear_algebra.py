@@ -1,27 +1,25 @@
+"""Cholesky factors of symmetric matrices, and the solutions and inverses that follow from them.
+
+A `factor` here is always the lower triangular matrix L for which H = L·Lᵀ.
+"""
+
 import numpy as np
 from scipy.linalg import lapack
 
 from logreg.core import Array
 
-
-def invert_symmetric(information: Array) -> Array:
-    """The inverse of a symmetric matrix, whatever the units of its rows."""
-    sizes = np.sqrt(np.maximum(np.diag(information), 1e-300))
-    scale = np.outer(sizes, sizes)
-    factor = try_cholesky(information / scale)
-    if factor is not None and estimate_min_eigenvalue(factor) > SINGULAR_EIGENVALUE:
-        return np.asarray(cholesky_inverse(factor) / scale)
-    curvatures, axes = np.linalg.eigh(information / scale)
-    # A direction lost to rounding gets a huge variance, which is what the data says of it.
-    return np.asarray((axes / np.maximum(curvatures, 1e-17)) @ axes.T / scale)
-
-
-SINGULAR_EIGENVALUE = 1e-10  # an eigenvalue below this leaves a step too few correct digits
+# If a matrix with a unit diagonal has an eigenvalue below this, it is treated as singular, because
+# a solution would have too few correct digits.
+SINGULAR_EIGENVALUE = 1e-10
+MIN_EIGENVALUE = 1e-17  # stands in for an eigenvalue that rounding has made smaller, or negative
+MIN_DIVISOR = 1e-300  # stands in for zero, to avoid a division by it
+MIN_SIZE_TO_SPLIT = 48  # a smaller triangular matrix is inverted directly
 
 
 def try_cholesky(matrix: Array, ridge: float = 0.0) -> Array | None:
-    """None unless the matrix, with the ridge on its diagonal, is positive definite."""
-    matrix = matrix + ridge * np.eye(len(matrix)) if ridge else matrix
+    """Return the Cholesky factor of matrix + ridge·I, or None if that is not positive definite."""
+    if ridge:
+        matrix = matrix + ridge * np.eye(len(matrix))
     try:
         factor = np.linalg.cholesky(matrix.T)  # the same matrix, in the order that LAPACK reads
     except np.linalg.LinAlgError:
@@ -29,20 +27,23 @@ def try_cholesky(matrix: Array, ridge: float = 0.0) -> Array | None:
     return np.asarray(factor) if np.isfinite(factor.diagonal()).all() else None
 
 
-def cholesky_solve(factor: Array, right: Array) -> Array:
-    """H⁻¹·right, from H's Cholesky factor."""
-    return np.asarray(lapack.dpotrs(factor.T, right)[0]) if len(factor) else right
+def cholesky_solve(factor: Array, right_side: Array) -> Array:
+    """Return H⁻¹·right_side, given the Cholesky factor of H."""
+    return np.asarray(lapack.dpotrs(factor.T, right_side)[0]) if len(factor) else right_side
 
 
 def cholesky_inverse(factor: Array) -> Array:
-    """H⁻¹, from H's Cholesky factor."""
-    root = _invert_lower_triangle(factor)
-    return root.T @ root
+    """Return H⁻¹, given the Cholesky factor of H."""
+    inverse_factor = _invert_lower_triangle(factor)
+    return inverse_factor.T @ inverse_factor
 
 
 def _invert_lower_triangle(lower: Array) -> Array:
-    """By halves. SciPy's routine would wake a second pool of threads, which stalls NumPy's."""
-    if len(lower) < 48:
+    """Invert a lower triangular matrix by splitting it recursively into 2 × 2 blocks.
+
+    SciPy has a routine for this, but it would wake a second pool of threads, which stalls NumPy's.
+    """
+    if len(lower) < MIN_SIZE_TO_SPLIT:
         return np.asarray(np.linalg.inv(lower))
     first, second = slice(len(lower) // 2), slice(len(lower) // 2, None)
     result = np.zeros(lower.shape)
@@ -53,5 +54,22 @@ def _invert_lower_triangle(lower: Array) -> Array:
 
 
 def estimate_min_eigenvalue(factor: Array) -> float:
-    """Of H, roughly, from its Cholesky factor."""
+    """Return a cheap estimate of the smallest eigenvalue of H, given its Cholesky factor."""
+    # With the norm of H given as 1, LAPACK's reciprocal condition number is 1 / ‖H⁻¹‖₁.
     return float(lapack.dpocon(factor.T, 1.0)[0]) if len(factor) else 1.0
+
+
+def invert_symmetric(matrix: Array) -> Array:
+    """Invert a positive semi-definite matrix, even if it is badly scaled or singular.
+
+    A singular direction gets a huge finite value. In a covariance matrix, that correctly says that
+    the data do not determine this direction.
+    """
+    scales = np.sqrt(np.maximum(np.diag(matrix), MIN_DIVISOR))
+    entry_scales = np.outer(scales, scales)
+    factor = try_cholesky(matrix / entry_scales)
+    if factor is not None and estimate_min_eigenvalue(factor) > SINGULAR_EIGENVALUE:
+        return np.asarray(cholesky_inverse(factor) / entry_scales)
+    eigenvalues, eigenvectors = np.linalg.eigh(matrix / entry_scales)
+    inverse = (eigenvectors / np.maximum(eigenvalues, MIN_EIGENVALUE)) @ eigenvectors.T
+    return np.asarray(inverse / entry_scales)

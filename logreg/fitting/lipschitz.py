@@ -1,4 +1,10 @@
-"""L, the most that the cost can bend in any direction, on which every safe learning rate rests."""
+"""The Lipschitz constant L of the gradient, on which every safe learning rate is based.
+
+L is an upper bound on the eigenvalues of the Hessian, at any theta. With c as the loss's greatest
+curvature and W as the row weights:
+
+    L = (c · λmax(XᵀWX) + l2) / m
+"""
 
 from weakref import WeakKeyDictionary
 
@@ -8,42 +14,56 @@ from logreg.common.progress import tick
 from logreg.core import Array
 from logreg.fitting.blocked_problem import BlockedProblem
 
-MAX_EXACT_TERMS = 500
-LANCZOS_STEPS = 40
-LANCZOS_MARGIN = 1.03  # Lanczos approaches the eigenvalue from below
+MAX_EXACT_TERMS = 500  # from this many terms on, the largest eigenvalue is only estimated
+LANCZOS_ITERATIONS = 40
+LANCZOS_MARGIN = 1.03  # the Lanczos estimate approaches the eigenvalue from below
 
-_known: WeakKeyDictionary[BlockedProblem, tuple[float, float]] = WeakKeyDictionary()
+_cached_bounds: WeakKeyDictionary[BlockedProblem, tuple[float, float]] = WeakKeyDictionary()
 
 
 def lipschitz_constant(problem: BlockedProblem) -> float:
-    """No eigenvalue of the Hessian exceeds it, at any theta."""
+    """Return L, which no eigenvalue of the Hessian exceeds at any theta."""
     return curvature_bounds(problem)[1]
 
 
 def curvature_bounds(problem: BlockedProblem) -> tuple[float, float]:
-    """How much the cost can bend along its flattest direction, if known, and its steepest."""
-    if problem not in _known:
+    """Return the most curvature that the cost can have in its flattest and steepest directions.
+
+    The second is L, or 1 if L would be 0. With many terms, the first counts only the l2 penalty.
+    """
+    if problem not in _cached_bounds:
         problem.check_overflow()
-        least, most = (
-            (problem.loss.max_curvature * each + problem.penalty.l2) / problem.m
-            for each in _extreme_eigenvalues(problem)
+        flattest, steepest = (
+            (problem.loss.max_curvature * eigenvalue + problem.penalty.l2) / problem.m
+            for eigenvalue in _extreme_eigenvalues(problem)
         )
-        _known[problem] = least, most or 1.0
-    return _known[problem]
+        _cached_bounds[problem] = flattest, steepest or 1.0
+    return _cached_bounds[problem]
 
 
 def _extreme_eigenvalues(problem: BlockedProblem) -> tuple[float, float]:
-    """Of G = XᵀWX. With many terms, 0 and the largest within the span of v, Gv, G²v, …"""
+    """Return the smallest and largest eigenvalue of XᵀWX, or with many terms 0 and an estimate."""
     X = problem.X
-    if X.term_count < MAX_EXACT_TERMS:
-        values = np.linalg.eigvalsh(X.centred_gram(np.zeros(X.term_count + 1), problem.weights))
-        return float(values[0 if problem.has_intercept else 1]), float(values[-1])
+    if X.term_count >= MAX_EXACT_TERMS:
+        return 0.0, LANCZOS_MARGIN * _estimate_max_eigenvalue(problem)
+    eigenvalues = np.linalg.eigvalsh(X.centred_gram(np.zeros(X.term_count + 1), problem.weights))
+    # Without an intercept the first column is all zeros, and its eigenvalue of 0 means nothing.
+    smallest = eigenvalues[0 if problem.has_intercept else 1]
+    return float(smallest), float(eigenvalues[-1])
+
+
+def _estimate_max_eigenvalue(problem: BlockedProblem) -> float:
+    """Estimate the largest eigenvalue of G = XᵀWX by the Lanczos method, without forming G.
+
+    The estimate is G's largest eigenvalue within the span of v, Gv, G²v, … for a random vector v.
+    """
+    X = problem.X
     basis: list[Array] = []
-    images: list[Array] = []
+    images: list[Array] = []  # G times each vector of the basis
     image = np.random.default_rng(0).standard_normal(X.term_count + 1)
-    for _ in range(LANCZOS_STEPS):
+    for _ in range(LANCZOS_ITERATIONS):
         tick()
         basis.append(np.linalg.qr(np.column_stack([*basis, image])).Q[:, -1])
         image = (X.T @ (problem.weights[:, None] * (X @ basis[-1][:, None])))[:, 0]
         images.append(image)
-    return 0.0, LANCZOS_MARGIN * float(np.linalg.eigvalsh(np.inner(basis, images))[-1])
+    return float(np.linalg.eigvalsh(np.inner(basis, images))[-1])

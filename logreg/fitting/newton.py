@@ -1,8 +1,10 @@
-"""Newton's method as the final fit uses it, with as few Hessians as is safe.
+"""Newton's method for finding the exact optimum, with as few Hessians as is safe.
 
-The gain of a step is the fall in cost that it predicts, which near the optimum is the gap that
-remains. A Hessian costs several passes over the rows, so one is kept, and corrected by BFGS, for
-as long as the gain shrinks quickly.
+A Hessian takes as long as several passes over the rows. So one Hessian is reused, with BFGS
+updates, for as long as the search makes quick progress with it.
+
+Progress is measured by the *gain* of a step: the decrease in cost that the quadratic approximation
+predicts (half the squared Newton decrement). Near the optimum, it equals the remaining gap in cost.
 """
 
 import math
@@ -21,145 +23,195 @@ from logreg.fitting.factored_hessian import FactoredHessian
 from logreg.fitting.records import RunStatus
 
 MAX_ITERATIONS = 200
-# The share of the gain that may be left after a step on an old Hessian: more if a new is dear.
-QUICK, PATIENT = 0.1, 0.35
-RESOLVED = 1e-9  # the smallest relative gain that is read from the costs themselves
-FLAT = 1e-13  # a relative gain that the cost can barely show
-UNPENALISED_CREEP, PENALISED_CREEP = 3, 30  # how many flat but long steps are taken
-LONG_STEP = 0.3  # in a row's score. Where the classes separate, Newton's steps stay near 1.
-DECIDED = 70  # a lead in score at which a row has stopped mattering
+
+# An old Hessian is replaced when a step leaves more than this share of the previous gain. The
+# share is larger where a new Hessian is expensive.
+MAX_GAIN_RATIO = 0.1
+MAX_GAIN_RATIO_IF_EXPENSIVE = 0.35
+EXPENSIVE_WORK_PER_ROW = 100  # a Hessian is expensive if its size cubed exceeds this per row
+MIN_ACHIEVED_SHARE = 0.3  # of the decrease that the gradient predicts; an exact Hessian achieves ½
+MAX_POLISH_GAIN_RATIO = 0.8  # if a final step leaves more of the gain, only rounding remains
+
+# These two gains are relative to the cost.
+FAINT_GAIN = 1e-9  # a smaller gain cannot be measured reliably as the difference of two costs
+NEGLIGIBLE_GAIN = 1e-13  # a smaller gain can barely change the cost at all
+
+# A "flat" step has a negligible gain but is long. The search stops after about this many.
+MAX_FLAT_STEPS_UNPENALISED = 3
+MAX_FLAT_STEPS = 30
+LONG_STEP = 0.3  # as a change in a row's score; under separation, Newton's steps stay near 1
+LONG_STEP_IF_SINGULAR = LONG_STEP / 100  # the ridge on a singular Hessian shortens its steps
+SATURATED_SCORE = 70  # a row whose class is decided by this many log-odds no longer affects the fit
 
 
 class NewtonStart(NamedTuple):
-    """Where the search starts, and with which Hessian."""
+    """The state and the Hessian from which `minimise` starts."""
 
     state: State
     hessian: FactoredHessian
-    is_sampled: bool = False  # whether the Hessian is that of a sample shown to be representative
+    is_sampled: bool = False  # whether the Hessian comes from a sample shown to be representative
 
 
 def minimise(
     problem: BlockedProblem,
-    opening: NewtonStart,
+    start: NewtonStart,
     tol: float,
     record: Callable[[State], None],
-    most_steps: int = MAX_ITERATIONS,
+    max_iterations: int = MAX_ITERATIONS,
 ) -> tuple[State, RunStatus]:
-    """Step until the gap in cost is at most `tol` of the cost, passing each state to `record`."""
-    state, curvature, sampled = opening
-    source = problem if sampled else curvature.problem  # the rows that new Hessians come from
-    quadratic = not (problem.loss.has_classes or problem.penalty.l1)
-    unpenalised = problem.penalty == Penalty()
-    fresh = not sampled  # whether the Hessian was made from `source` at this very theta
-    quick = PATIENT if state.theta.size**3 > 100 * len(problem.y) else QUICK
-    last_gain, creeping = math.inf, 0
+    """Take Newton steps until the gap to the optimum is at most the share `tol` of the cost.
+
+    Every state, including the first, is passed to `record`. Return the last state and its status,
+    which is UNFINISHED if the iterations ran out or there seems to be no finite optimum.
+    """
+    state, hessian, is_sampled = start
+    hessian_source = problem if is_sampled else hessian.problem  # the rows for any new Hessian
+    is_fresh = not is_sampled  # whether the Hessian was computed from those rows at this theta
+    is_quadratic = not (problem.loss.has_classes or problem.penalty.l1)
+    is_penalised = problem.penalty != Penalty()
+    max_gain_ratio = _max_gain_ratio(problem)
+    previous_gain = math.inf
+    flat_steps = 0
+
     record(state)
-    while state.step < most_steps and not (problem.can_separate and _separates(problem, state)):
-        direction = curvature.newton_direction(state)
-        gain = _gain(problem, state, direction)
-        near = quadratic or gain <= _allowance(problem, state, max(tol, FLAT))
-        if near and (fresh or sampled or curvature.is_valid_at(state.theta)):
-            creeping += gain <= FLAT * state.cost
-            # A penalty guarantees an optimum, however flat the ground around it.
-            if creeping > PENALISED_CREEP or not _moves_far(curvature, state.theta, direction):
-                return _polish(
-                    problem, state, curvature, direction, tol, record
-                ), RunStatus.CONVERGED
-            if unpenalised and creeping >= UNPENALISED_CREEP:
+    while state.step < max_iterations and not _is_completely_separated(problem, state):
+        direction = hessian.newton_direction(state)
+        gain = _predicted_gain(problem, state, direction)
+
+        # Finish if little is left to gain, according to a Hessian that can be trusted here.
+        is_near = is_quadratic or gain <= _acceptable_gain(
+            problem, state, max(tol, NEGLIGIBLE_GAIN)
+        )
+        if is_near and (is_fresh or is_sampled or hessian.is_valid_at(state.theta)):
+            if gain <= NEGLIGIBLE_GAIN * state.cost:
+                flat_steps += 1
+            # A penalty guarantees an optimum, however flat the cost is around it.
+            if flat_steps > MAX_FLAT_STEPS or not _is_long_step(hessian, state.theta, direction):
+                return _polish(problem, state, hessian, direction, tol, record), RunStatus.CONVERGED
+            if not is_penalised and flat_steps >= MAX_FLAT_STEPS_UNPENALISED:
                 break
 
-        if fresh:
-            is_faint = gain <= RESOLVED * state.cost
-            after = _step_as_predicted(problem, state, direction) if is_faint else state
-            after = line_search(problem, state, direction) if after is state else after
+        # Try a step. `after` is `state` itself if none is taken.
+        if is_fresh:
+            is_faint = gain <= FAINT_GAIN * state.cost
+            after = _try_full_step(problem, state, direction) if is_faint else state
+            if after is state:
+                after = line_search(problem, state, direction)
             if after is state:
                 # Rounding hides what is left to gain. That is the optimum, if one must exist.
-                if is_faint and not unpenalised:
+                if is_faint and is_penalised:
                     return state, RunStatus.CONVERGED
                 break
-        elif near or gain > quick * last_gain:
+        elif is_near or gain > max_gain_ratio * previous_gain:
             after = state
         else:
-            after = _step_as_predicted(problem, state, direction)
+            after = _try_full_step(problem, state, direction)
 
-        # Under l1 the columns in play change, and only a sample's Hessian is sure to hold them all.
-        if after is state or near or (problem.penalty.l1 and not sampled):
-            curvature, fresh, sampled = FactoredHessian.at_state(source, after), True, False
+        # Replace the Hessian or update it. Under l1 the working set of columns changes with every
+        # step, and only a sample's Hessian is sure to cover them all.
+        if after is state or is_near or (problem.penalty.l1 and not is_sampled):
+            hessian = FactoredHessian.at_state(hessian_source, after)
+            is_fresh = True
+            is_sampled = False
         else:
-            curvature, fresh = curvature.with_bfgs_update(state, after), False
+            hessian = hessian.with_bfgs_update(state, after)
+            is_fresh = False
+
         if after is not state:
-            state, last_gain = after, gain
+            state = after
+            previous_gain = gain
             record(state)
     return state, RunStatus.UNFINISHED
 
 
-def _allowance(problem: BlockedProblem, state: State, tol: float) -> float:
-    """Half of what `tol` allows, since the gain only estimates the gap."""
+def _max_gain_ratio(problem: BlockedProblem) -> float:
+    """Return the share of its gain that a step may leave, before an old Hessian is replaced."""
+    coefficient_count = (problem.X.term_count + 1) * problem.output_count
+    is_expensive = coefficient_count**3 > EXPENSIVE_WORK_PER_ROW * len(problem.y)
+    return MAX_GAIN_RATIO_IF_EXPENSIVE if is_expensive else MAX_GAIN_RATIO
+
+
+def _acceptable_gain(problem: BlockedProblem, state: State, tol: float) -> float:
+    """Return the gain at which to stop. A gain is an estimate, so it gets only half of `tol`."""
     return float(tol * state.cost / 2 + rounding_cost(problem))
 
 
-def _gain(problem: BlockedProblem, state: State, direction: Array) -> float:
-    return abs(predicted_decrease(problem, state, direction)) / (1 if problem.penalty.l1 else 2)
+def _predicted_gain(problem: BlockedProblem, state: State, direction: Array) -> float:
+    """Return the decrease in cost that this Newton step predicts. Under l1 it is an upper bound."""
+    linear_decrease = abs(predicted_decrease(problem, state, direction))
+    return linear_decrease if problem.penalty.l1 else linear_decrease / 2
 
 
-def _step_as_predicted(problem: BlockedProblem, state: State, direction: Array) -> State:
-    """The whole step, or `state` itself if the cost shows the Hessian to be misleading."""
-    promised = predicted_decrease(problem, state, direction)
+def _try_full_step(problem: BlockedProblem, state: State, direction: Array) -> State:
+    """Return the state after the whole step, or `state` itself if the cost fell too little."""
+    predicted = predicted_decrease(problem, state, direction)
     trial = move(problem, state, state.theta + direction)
-    fall = state.cost - trial.cost
-    if promised <= RESOLVED * state.cost and np.isfinite(fall):
-        # Rounding would swamp the difference of two costs. The gradients still tell how it bent.
-        fall = promised - np.vdot(trial.gradient - state.gradient, direction) / 2
-    return trial if fall > 0.3 * promised > 0 else state
+    decrease = state.cost - trial.cost
+    if predicted <= FAINT_GAIN * state.cost and np.isfinite(decrease):
+        # Rounding would dominate the difference of two costs, so integrate the gradient instead.
+        decrease = predicted - np.vdot(trial.gradient - state.gradient, direction) / 2
+    return trial if decrease > MIN_ACHIEVED_SHARE * predicted > 0 else state
 
 
 def _polish(
     problem: BlockedProblem,
     state: State,
-    curvature: FactoredHessian,
+    hessian: FactoredHessian,
     direction: Array,
     tol: float,
     record: Callable[[State], None],
 ) -> State:
-    """Whole steps, for the last digits of theta, until only rounding is left of the gain."""
-    gain = _gain(problem, state, direction)
-    # Under l1, only a whole step lands weights freshly on zero.
-    owed = bool(problem.penalty.l1) and gain > 0
-    while owed or gain > _allowance(problem, state, tol):
+    """Refine the last digits of theta with whole Newton steps, and return the final state.
+
+    `direction` is the first step. This stops when the gain meets `tol`, or no longer shrinks.
+    """
+    gain = _predicted_gain(problem, state, direction)
+    # Under l1 one whole step is always needed, because only that makes coefficients exactly zero.
+    must_step = bool(problem.penalty.l1) and gain > 0
+    while must_step or gain > _acceptable_gain(problem, state, tol):
         after = move(problem, state, state.theta + direction)
-        direction = curvature.newton_direction(after)
-        left = _gain(problem, after, direction)
-        if not (owed or left < 0.8 * gain):
+        direction = hessian.newton_direction(after)
+        remaining_gain = _predicted_gain(problem, after, direction)
+        if not (must_step or remaining_gain < MAX_POLISH_GAIN_RATIO * gain):
             break
-        state, gain, owed = after, left, False
+        state = after
+        gain = remaining_gain
+        must_step = False
         record(state)
     return state
 
 
-def _separates(problem: BlockedProblem, state: State) -> bool:
-    """A case on the wrong side costs at least log 2, so a smaller total means that none is."""
-    total, limit = state.cost * problem.m, math.log(2) / 2
-    return bool(total < limit and total < limit * problem.weights.min())
+def _is_completely_separated(problem: BlockedProblem, state: State) -> bool:
+    """Return whether the cost is low enough to prove that there is no finite optimum.
 
-
-def _moves_far(curvature: FactoredHessian, theta: Array, direction: Array) -> bool:
-    """Whether the step is long for a row that still matters, so that its gain says little.
-
-    That is so while theta runs off to infinity, and while an outlier's curvature hides the rest.
+    A misclassified row costs at least log 2 times its weight. A smaller total loss therefore means
+    that every row is classified correctly. Half of log 2 leaves a margin.
     """
-    problem = curvature.problem
+    if not problem.can_separate:
+        return False
+    total_loss = state.cost * problem.m
+    limit = math.log(2) / 2
+    return bool(total_loss < limit and total_loss < limit * problem.weights.min())
+
+
+def _is_long_step(hessian: FactoredHessian, theta: Array, direction: Array) -> bool:
+    """Return whether the step changes the score of some row a lot, though that row still matters.
+
+    A small gain then does not prove convergence. It happens while theta grows without limit, and
+    while the curvature of an outlier hides that of the other rows.
+    """
+    problem = hessian.problem
     if not problem.loss.has_classes:
         return False
-    # The ridge that makes a singular Hessian invertible also shortens its steps.
-    long = LONG_STEP / 100 if curvature.is_singular else LONG_STEP
+    limit = LONG_STEP_IF_SINGULAR if hessian.is_singular else LONG_STEP
     for rows in problem.X.row_blocks(problem.X.rows_per_block(problem.output_count)):
         block = problem.X[rows]
-        far = np.abs(block @ direction).max(axis=1) > long
-        if far.any():
-            z, change = block[far] @ np.stack([theta, direction])
-            if problem.output_count > 1:
-                leader = np.arange(len(z))[:, None], z.argmax(axis=1, keepdims=True)
-                z, change = z - z[leader], change - change[leader]
-            if np.any((np.abs(change) > long) & (np.abs(z) < DECIDED)):
+        moves_far = np.abs(block @ direction).max(axis=1) > limit
+        if moves_far.any():
+            z, z_change = block[moves_far] @ np.stack([theta, direction])
+            if problem.output_count > 1:  # measure each class against the row's likeliest class
+                likeliest = np.arange(len(z))[:, None], z.argmax(axis=1, keepdims=True)
+                z, z_change = z - z[likeliest], z_change - z_change[likeliest]
+            if np.any((np.abs(z_change) > limit) & (np.abs(z) < SATURATED_SCORE)):
                 return True
     return False

@@ -1,4 +1,8 @@
-"""The optimum, by the fastest sound method: the final fit and the coefficients against λ."""
+"""The exact optimum of a problem, for the final fit and for the regularisation path.
+
+`solve` chooses a start (`warm_start`), rotates the columns if they need it (`rotation`), and then
+runs Newton's method (`newton`).
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,33 +19,35 @@ from logreg.fitting.records import Run, RunRecorder, RunStatus
 from logreg.fitting.rotation import Rotation
 from logreg.fitting.warm_start import choose_start
 
-TIGHT = 1e-22  # a gap in cost is the square of an error in theta
-PATH_TOL = 1e-12
+# These are relative gaps in cost. The error in theta is about the square root of such a gap.
+EXACT_TOL = 1e-22  # about 11 correct digits, so that in practice only rounding remains
+PATH_TOL = 1e-12  # about 6 correct digits, which is enough for a chart
 
 
 @np.errstate(all="ignore")
-def solve(problem: BlockedProblem, *, tol: float = TIGHT, start: Array | None = None) -> Run:
-    """Minimise the cost to within a relative gap of `tol`.
+def solve(problem: BlockedProblem, *, tol: float = EXACT_TOL, start: Array | None = None) -> Run:
+    """Minimise the cost to within a relative gap of `tol`. `start` is an optional guess at theta.
 
-    The status is "unfinished" where no finite optimum was found, as when the classes separate,
-    and "diverged" where the data give no finite cost at all.
+    The status is UNFINISHED if no finite optimum was found, as when the classes are separated. It
+    is DIVERGED if the data give no finite cost at all.
     """
-    recorder = RunRecorder(None, range(MAX_ITERATIONS))
-    restore: Callable[[Array], Array] = np.asarray
-    l1 = problem.penalty.l1
+    recorder = RunRecorder(learning_rate=None, schedule=range(MAX_ITERATIONS))
+    restore: Callable[[Array], Array] = np.asarray  # undoes the rotation, if there is one
 
     def record(state: State) -> None:
         recorder.add(state.cost, restore(state.theta))
 
-    if start is not None and problem.output_count > 1 and not l1:
-        start = start - start.mean(axis=1, keepdims=True)  # as the optimum's rows do, sum to zero
-    first = None if _is_wide(problem) else choose_start(problem, start)
-    if first is None or (first.hessian.is_singular and not l1):
+    if start is not None and problem.output_count > 1 and not problem.penalty.l1:
+        start = start - start.mean(axis=1, keepdims=True)  # each row of the optimum sums to zero
+    first = None if _should_rotate_for_width(problem) else choose_start(problem, start)
+    if first is None or (first.hessian.is_singular and not problem.penalty.l1):
         if np.isfinite(problem.X.numbers.sum()):
-            rotation = Rotation.of(problem)
+            rotation = Rotation.from_problem(problem)
             problem, restore = rotation.problem, rotation.restore
-            start = None if start is None else rotation.rotate(start)
+            if start is not None:
+                start = rotation.rotate(start)
         first = choose_start(problem, start)
+
     if np.isfinite(first.state.cost) and np.isfinite(first.state.gradient).all():
         _, recorder.status = minimise(problem, first, tol, record)
     else:
@@ -51,22 +57,31 @@ def solve(problem: BlockedProblem, *, tol: float = TIGHT, start: Array | None = 
 
 
 def regularization_path(problem: BlockedProblem, strengths: Sequence[float] | Array) -> Array:
-    """The optimum at each strength l2 + l1, in the problem's own mix, as (p, n + 1, k)."""
+    """Return the optimal theta for each penalty strength, as a stack in the order of `strengths`.
+
+    A strength is l1 + l2. It is divided between them in the same ratio as the problem's own
+    penalty, or is all l2 if the problem has no penalty.
+    """
     l1_share = problem.penalty.l1 / (problem.penalty.l1 + problem.penalty.l2 or 1)
     thetas = np.empty((len(strengths), *problem.zero_theta().shape))
-    restore: Callable[[Array], Array] = np.asarray
-    if _is_wide(problem):
-        rotation = Rotation.of(replace(problem, penalty=Penalty(l2=1)))
+    restore: Callable[[Array], Array] = np.asarray  # undoes the rotation, if there is one
+    if _should_rotate_for_width(problem):
+        # Any positive l2 gives the same rotation, so one serves the whole path.
+        rotation = Rotation.from_problem(replace(problem, penalty=Penalty(l2=1)))
         problem, restore = rotation.problem, rotation.restore
     theta = None
     # The strongest penalty is the easiest, and each optimum is a good start for the next.
-    for at in progress.track(np.argsort(strengths)[::-1]):
-        penalty = Penalty((1 - l1_share) * strengths[at], l1_share * strengths[at])
+    for index in progress.track(np.argsort(strengths)[::-1]):
+        strength = strengths[index]
+        penalty = Penalty(l2=(1 - l1_share) * strength, l1=l1_share * strength)
         theta = solve(replace(problem, penalty=penalty), tol=PATH_TOL, start=theta).theta
-        thetas[at] = restore(theta)
+        thetas[index] = restore(theta)
     return thetas
 
 
-def _is_wide(problem: BlockedProblem) -> bool:
-    """Whether a rotation would leave fewer columns. An l1 penalty does not survive one."""
+def _should_rotate_for_width(problem: BlockedProblem) -> bool:
+    """Return whether there are more numeric columns than rows, so that a rotation removes some.
+
+    The answer is always False under an l1 penalty, because a rotation would change that penalty.
+    """
     return problem.X.numbers.shape[1] > len(problem.y) and not problem.penalty.l1

@@ -1,8 +1,13 @@
-"""Intervals and tests from Firth's profile likelihood, which refits the model dozens of times.
+"""Confidence intervals and tests for a Firth fit, from the profile of its penalised likelihood ℓ*.
 
-Where that is too dear for every term, it goes to those that need it: a term whose standard error
-moves some row's score far, as a rare level's does. Such a term moves few rows, so the refits use
-those rows alone, and the others enter by the bowl that they make.
+A *contrast* is a linear combination of the coefficients, such as one coefficient in the file's
+units. Its profile is the maximum of ℓ* with the contrast held at each value. The 95% interval holds
+the values at which twice the drop from the overall maximum is below 1.96².
+
+Profiling one contrast refits the model dozens of times. If that is too slow for all of them, only
+those that need it are profiled: those for which one standard error changes some row's score a lot,
+as with a rare level. Such a contrast affects few rows. So the refits use those rows exactly, and
+replace all other rows by a quadratic approximation.
 """
 
 from dataclasses import dataclass, replace
@@ -15,202 +20,349 @@ from logreg.common import progress
 from logreg.core import Array
 from logreg.core.problem import Problem
 from logreg.fitting.blocked_problem import BlockedProblem
-from logreg.fitting.firth import LikelihoodPoint, PenalisedLikelihood
+from logreg.fitting.design_matrix import DesignMatrix, IntArray
+from logreg.fitting.firth import COARSE_TOL, LikelihoodPoint, PenalisedLikelihood
 from logreg.fitting.information import Z_95
+from logreg.fitting.linear_algebra import MIN_DIVISOR
 
-STRIDES = 4 * 1.5 ** np.arange(20)  # in standard errors, on the way to a profile's point
-NEEDS_PROFILE, MOVED = 0.6, 0.05  # changes in a row's score, for one standard error
-REFITS, NEARBY_REFITS = 100, 40  # evaluations of ℓ* for one term, roughly
-WORK_BUDGET = 1.2e9  # in the units of `_work`, which are about a nanosecond
-WORK_BUDGET_PER_ROW = 2e4  # a long table takes a while in any case
+# The way to a point of the profile is taken in stages of at most these lengths, in standard errors.
+STAGE_LENGTHS = 4 * 1.5 ** np.arange(20)
+MIN_STAGE_SHARE = 1e-6  # of the remaining way; if ℓ* is −∞ even this close, the way ends
+STAGE_TOL = 1e-2  # in ℓ*, for the refit after each stage but the last
+LAST_STAGE_TOL = 1e-7
+MIN_PEAK_DIFFERENCE = 1e-4  # in ℓ*; a maximum that is higher by less is the same maximum
+
+# The search for an end of an interval works on the root, √(2·drop in ℓ*), which should equal Z_95.
+MAX_BOUND_ITERATIONS = 50
+ROOT_TOL = 1e-5
+BRACKET_TOL = 1e-6  # the search also ends when its bracket is this share of the distance
+MIN_SQUARED_ROOT = 1e-12  # avoids a division by zero at the maximum itself
+MAX_RESTART_ROOT = 1.5 * Z_95  # a point further out is a poor start for the next refit
+MAX_DISTANCE_GROWTH = 3  # a Newton step may go this many times as far as is known to be inside
+
+# These are changes in a row's score, for a change of one standard error in a contrast.
+MAX_WALD_SCORE_CHANGE = (
+    0.6  # with a larger change, the Wald interval is poor and a profile is needed
+)
+MAX_IGNORED_SCORE_CHANGE = 0.05  # a row with no larger change joins the quadratic approximation
+
+# Work is estimated in units of about a nanosecond. It is never timed, so that results repeat.
+WORK_BUDGET = 1.2e9
+WORK_BUDGET_PER_ROW = 2e4  # added to the budget, because a long table takes a while in any case
+MIN_CONTRASTS_PER_BUDGET = 6  # one contrast or test may use at most a sixth of the budget
+EVALUATIONS_PER_PROFILE = 100  # of ℓ*, roughly
+EVALUATIONS_PER_LOCAL_PROFILE = 40
 
 
 class ProfileResult(NamedTuple):
-    chi_squared: float  # of the test against zero
+    """The test and the 95% confidence interval of one contrast."""
+
+    chi_squared: float  # the likelihood-ratio statistic, with one degree of freedom
     low: float
     high: float
 
 
 @dataclass(frozen=True, eq=False)
 class ProfileLikelihood:
+    """Computes tests and intervals by refitting ℓ* under constraints.
+
+    A contrast is a vector over the free coefficients. `constraints` has a contrast in each row.
+    """
+
     likelihood: PenalisedLikelihood
     maximum: LikelihoodPoint
 
     @staticmethod
     def from_fit(problem: BlockedProblem, theta: Array) -> "ProfileLikelihood":
+        """Prepare to profile a problem, given the `theta` that `fit_firth` found for it."""
         likelihood = PenalisedLikelihood.from_problem(problem)
-        return ProfileLikelihood(
-            likelihood, likelihood.evaluate(theta[len(likelihood.fixed_theta) :, 0])
+        return ProfileLikelihood(likelihood, likelihood.evaluate(likelihood.free_part(theta)))
+
+    def profile(self, contrast: Array, null_value: float = 0.0) -> ProfileResult:
+        """Return the contrast's 95% interval, and the test of whether it equals `null_value`."""
+        return ProfileResult(
+            chi_squared=self.likelihood_ratio_statistic(contrast[None], null_value),
+            low=self._find_bound(contrast, side=-1),
+            high=self._find_bound(contrast, side=1),
         )
 
-    def profile(self, contrast: Array, zero: float = 0.0) -> ProfileResult:
-        chi_squared = self.likelihood_ratio_statistic(contrast[None], zero)
-        return ProfileResult(chi_squared, self._bound(contrast, -1), self._bound(contrast, 1))
+    def statistic_at_zero(self, constraints: Array) -> float:
+        """Return the likelihood-ratio statistic for the hypothesis that these contrasts are zero.
 
-    def statistic_at_zero(self, held: Array) -> float:
-        """`ratio_statistic` at zero. A large fit is spared the long way down from its top."""
-        X, likelihood = self.likelihood.problem.X, self.likelihood
-        if REFITS * _work(len(X), X.stored_width, X.term_count) <= WORK_BUDGET / 6:
-            return self.likelihood_ratio_statistic(held)
-        return max(
-            2 * (self.maximum.value - likelihood.maximise(likelihood.origin, held).value), 0.0
-        )
+        On a large problem it refits directly from theta = 0, and not in stages from the maximum.
+        """
+        work = _full_profile_work(self.likelihood.problem.X, contrast_count=1)
+        if work <= WORK_BUDGET / MIN_CONTRASTS_PER_BUDGET:
+            return self.likelihood_ratio_statistic(constraints)
+        restricted = self.likelihood.maximise(self.likelihood.origin, constraints)
+        return max(self._twice_the_drop(restricted), 0.0)
 
-    def likelihood_ratio_statistic(self, held: Array, value: float = 0.0) -> float:
-        """Twice the drop in ℓ* when `held @ at` must be `value`: χ² with a degree per row."""
-        point = self._highest(self._held_at(self.maximum, held, np.full(len(held), value)), held)
-        return max(2 * (self.maximum.value - point.value), 0.0)
+    def likelihood_ratio_statistic(self, constraints: Array, value: float = 0.0) -> float:
+        """Return twice the drop in ℓ* when each of these contrasts is held at `value`.
 
-    def _held_at(self, near: LikelihoodPoint, held: Array, values: Array) -> LikelihoodPoint:
-        """The highest point at which `held @ at` equals `values`."""
-        for longest in STRIDES:
-            move = _shortest_move(near, held, values - held @ near.free_theta)
-            # One long jump can land where every probability is 0 or 1 and there is no way back.
-            length = float(np.sqrt(abs(move @ near.information @ move)))
-            share = min(1.0, longest / max(length, 1e-300))
-            while (
-                start := self.likelihood.evaluate(near.free_theta + share * move)
-            ).value == -np.inf:
+        It has a χ² distribution, with one degree of freedom for each contrast.
+        """
+        values = np.full(len(constraints), value)
+        restricted = self._maximise_at_values(self.maximum, constraints, values)
+        restricted = self._prefer_higher_peak(restricted, constraints)
+        return max(self._twice_the_drop(restricted), 0.0)
+
+    def _twice_the_drop(self, point: LikelihoodPoint) -> float:
+        """Return twice the amount by which ℓ* at `point` is below its maximum."""
+        return 2 * (self.maximum.value - point.value)
+
+    def _maximise_at_values(
+        self, point: LikelihoodPoint, constraints: Array, values: Array
+    ) -> LikelihoodPoint:
+        """Return the maximum of ℓ* subject to `constraints @ free_theta == values`.
+
+        It moves there from `point` in stages, with a refit after each. One long jump could land
+        where every probability is 0 or 1, and the refit could not recover from that.
+        """
+        for max_length in STAGE_LENGTHS:
+            move = _cheapest_move(point, constraints, values - constraints @ point.free_theta)
+            length = float(np.sqrt(abs(move @ point.information @ move)))
+            share = min(1.0, max_length / max(length, MIN_DIVISOR))
+            start = self.likelihood.evaluate(point.free_theta + share * move)
+            while start.value == -np.inf:
                 share /= 2
-                if not share > 1e-6:
-                    return near
-            near = self.likelihood.maximise(start, held, 1e-7 if share == 1 else 1e-2)
+                if not share > MIN_STAGE_SHARE:
+                    return point
+                start = self.likelihood.evaluate(point.free_theta + share * move)
             if share == 1:
-                break
-        return near
+                return self.likelihood.maximise(start, constraints, LAST_STAGE_TOL)
+            point = self.likelihood.maximise(start, constraints, STAGE_TOL)
+        return point
 
-    def _highest(self, found: LikelihoodPoint, held: Array) -> LikelihoodPoint:
-        """`found`, unless a start from zero reaches a higher peak with the same `held @ at`."""
-        if isinstance(self.likelihood, _Nearby):  # it knows only the ground around the top
-            return found
-        start = self.likelihood.evaluate(
-            _shortest_move(self.likelihood.origin, held, held @ found.free_theta)
+    def _prefer_higher_peak(self, point: LikelihoodPoint, constraints: Array) -> LikelihoodPoint:
+        """Return `point`, unless a refit from near zero finds a higher constrained maximum."""
+        if isinstance(self.likelihood, _LocalLikelihood):  # it is only valid near the maximum
+            return point
+        values = constraints @ point.free_theta
+        other = self.likelihood.evaluate(
+            _cheapest_move(self.likelihood.origin, constraints, values)
         )
-        other = start if start.value == -np.inf else self.likelihood.maximise(start, held, 1e-6)
-        return other if other.value > found.value + 1e-4 else found
+        if other.value != -np.inf:
+            other = self.likelihood.maximise(other, constraints, COARSE_TOL)
+        return other if other.value > point.value + MIN_PEAK_DIFFERENCE else point
 
-    def _bound(self, contrast: Array, side: int) -> float:
-        """An end of the 95% interval of `contrast @ at`, by Newton's method on √drop."""
-        top, wanted = self.maximum, Z_95
-        estimate, inside, outside = float(contrast @ top.free_theta), 0.0, np.inf
-        distance = wanted * float(np.sqrt(contrast @ top.covariance @ contrast))
-        near = top
-        for _ in range(50):
-            point = self._held_at(near, contrast[None], np.array([estimate + side * distance]))
-            root = np.sqrt(max(2 * (top.value - point.value), 1e-12))
-            if abs(root - wanted) < 1e-5 or outside - inside < 1e-6 * distance:
-                if (other := self._highest(point, contrast[None])) is point:
+    def _find_bound(self, contrast: Array, side: int) -> float:
+        """Return the lower (`side` = −1) or upper (`side` = 1) end of the contrast's 95% interval.
+
+        It solves √(2·drop in ℓ*) = 1.96 for the distance from the estimate. It uses Newton's
+        method, starting from the Wald interval, and bisects when a step leaves the bracket.
+        """
+        constraints = contrast[None]
+        estimate = float(contrast @ self.maximum.free_theta)
+        distance = Z_95 * float(np.sqrt(contrast @ self.maximum.covariance @ contrast))
+        inside, outside = (
+            0.0,
+            np.inf,
+        )  # the bracket: distances known to be in and out of the interval
+        start = self.maximum
+        for _ in range(MAX_BOUND_ITERATIONS):
+            value = np.array([estimate + side * distance])
+            point = self._maximise_at_values(start, constraints, value)
+            root = np.sqrt(max(self._twice_the_drop(point), MIN_SQUARED_ROOT))
+            if abs(root - Z_95) < ROOT_TOL or outside - inside < BRACKET_TOL * distance:
+                start = self._prefer_higher_peak(point, constraints)
+                if start is point:
                     break
-                near, inside, outside = other, 0.0, np.inf
+                inside, outside = 0.0, np.inf  # search again, along the higher peak
                 continue
-            if root < wanted:
+
+            if root < Z_95:
                 inside = distance
             else:
                 outside = distance
-            if root < 1.5 * wanted:
-                near = point
-            along = point.covariance @ contrast
-            slope = -side * float(along @ point.gradient / (along @ contrast)) / root
-            distance += (wanted - root) / slope if slope > 0 else np.inf
-            if not inside < distance < min(outside, 3 * inside or np.inf):
+            if root < MAX_RESTART_ROOT:
+                start = point
+            direction = point.covariance @ contrast
+            derivative = -side * float(direction @ point.gradient / (direction @ contrast)) / root
+            distance += (Z_95 - root) / derivative if derivative > 0 else np.inf
+            max_distance = min(outside, MAX_DISTANCE_GROWTH * inside) if inside else outside
+            if not inside < distance < max_distance:
                 distance = (inside + outside) / 2 if np.isfinite(outside) else 2 * inside
         return float(estimate + side * distance)
 
 
 @dataclass(frozen=True, eq=False)
-class _Nearby(PenalisedLikelihood):
-    """A few rows exactly, and the others as a bowl. X starts with the scores at the top."""
+class _LocalLikelihood(PenalisedLikelihood):
+    """ℓ* near its maximum, exact for a few rows and with a quadratic in place of all the others.
 
-    bowl: Array
-    tilt: Array
+    X is a plain array. Its first column holds the scores at the maximum, and has a fixed
+    coefficient of 1. So the free coefficients measure the distance from the maximum.
+    """
 
-    def evaluate(self, at: Array) -> LikelihoodPoint:
-        own, fall = super().evaluate(at), self.bowl @ at
-        value = own.value + float(at @ (self.tilt - fall / 2))
-        return replace(own, value=value, gradient=own.gradient + self.tilt - fall)
+    other_information: Array  # of the other rows
+    other_gradient: Array  # of the other rows, at the maximum
+
+    def evaluate(self, free_theta: Array) -> LikelihoodPoint:
+        """Return ℓ* and its gradient for the exact rows plus the quadratic approximation."""
+        exact = super().evaluate(free_theta)
+        gradient_change = self.other_information @ free_theta
+        other_value = float(free_theta @ (self.other_gradient - gradient_change / 2))
+        return replace(
+            exact,
+            value=exact.value + other_value,
+            gradient=exact.gradient + self.other_gradient - gradient_change,
+        )
 
     def information(self, problem: Problem, theta: Array) -> Array:
-        return super().information(problem, theta) + self.bowl
+        """Return the Fisher information of the exact rows plus that of the other rows."""
+        return super().information(problem, theta) + self.other_information
 
     def score_variances(self, covariance: Array) -> Any:
+        """Return the variance of each exact row's score, xᵀ·covariance·x."""
         return np.vecdot(self.problem.X[:, 1:] @ covariance, self.problem.X[:, 1:])
 
 
 def profile_contrasts(
     problem: BlockedProblem, theta: Array, contrasts: sparse.csr_array
 ) -> dict[int, ProfileResult | None]:
-    """By row of `contrasts`: for all if that is cheap, or else for those that need it.
+    """Profile the rows of `contrasts` at the Firth estimate `theta`, and return them by row index.
 
-    None stands for one that needed it, when the budget was spent.
+    All contrasts are profiled if that fits in the work budget. Otherwise a contrast is left out of
+    the result if its Wald interval is good enough, and maps to None if it needed a profile that the
+    budget did not allow.
     """
-    whole, X = ProfileLikelihood.from_fit(problem, theta), problem.X
-    fixed = len(whole.likelihood.fixed_theta)
-    free = contrasts.toarray()[:, fixed:]
-    wanted = np.flatnonzero(free.any(axis=1))
-    if REFITS * len(wanted) * _work(len(X), X.stored_width, X.term_count) <= WORK_BUDGET:
-        return {at: whole.profile(free[at]) for at in progress.track(wanted.tolist())}
+    profiler = ProfileLikelihood.from_fit(problem, theta)
+    free_contrasts = contrasts.toarray()[:, len(profiler.likelihood.fixed_theta) :]
+    indices = np.flatnonzero(free_contrasts.any(axis=1))
+    if _full_profile_work(problem.X, len(indices)) <= WORK_BUDGET:
+        return {
+            index: profiler.profile(free_contrasts[index])
+            for index in progress.track(indices.tolist())
+        }
+    return _profile_locally(problem, theta, profiler, contrasts, indices)
 
-    # Each column of `root` is a move of one standard error, and they are independent.
-    root = np.pad(np.linalg.cholesky(whole.maximum.covariance), ((fixed, 0), (0, 0)))
-    leanings = (contrasts @ root)[wanted].T
-    values, errors = (contrasts @ theta)[wanted, 0], np.linalg.norm(leanings, axis=0)
-    leanings /= errors
-    moves, z = root @ leanings, problem.scores(theta)
-    loose = X[whole.maximum.score_variances > NEEDS_PROFILE**2]
-    needs = np.zeros(len(wanted))
-    for block in loose.row_blocks(X.rows_per_block(len(wanted))):
-        needs = np.maximum(needs, np.abs(loose[block] @ moves).max(axis=0))
 
-    needy = np.argsort(-needs)[: np.count_nonzero(needs > NEEDS_PROFILE)]
-    found: dict[int, ProfileResult | None] = dict.fromkeys(wanted[needy].tolist())
-    left = WORK_BUDGET + WORK_BUDGET_PER_ROW * len(X)
-    most_for_one = left / 6
-    for at in progress.track(needy):
-        rows = np.flatnonzero(np.abs(X @ moves[:, [at]]) > MOVED)
-        left -= len(X) * (X.stored_width + 5) + len(rows) * X.term_count * min(
-            len(rows), X.term_count
-        )
-        if left < 0:
+def _profile_locally(
+    problem: BlockedProblem,
+    theta: Array,
+    profiler: ProfileLikelihood,
+    contrasts: sparse.csr_array,
+    indices: IntArray,
+) -> dict[int, ProfileResult | None]:
+    """Profile those of `contrasts[indices]` that need it, each on only the rows that it affects.
+
+    The contrasts with the worst Wald intervals come first. Those beyond the budget map to None.
+    """
+    X = problem.X
+    fixed_count = len(profiler.likelihood.fixed_theta)
+    # The columns of `basis` are uncorrelated changes in theta, each of one standard error.
+    basis = np.pad(np.linalg.cholesky(profiler.maximum.covariance), ((fixed_count, 0), (0, 0)))
+    estimates = (contrasts @ theta)[indices, 0]
+    directions = (contrasts @ basis)[indices].T  # a column for each contrast, in that basis
+    standard_errors = np.linalg.norm(directions, axis=0)
+    directions /= standard_errors
+    moves = basis @ directions  # the change in theta for one standard error of each contrast
+    z = problem.scores(theta)
+
+    # No contrast can change a row's score by more than the standard error of that score.
+    uncertain_rows = X[profiler.maximum.score_variances > MAX_WALD_SCORE_CHANGE**2]
+    score_changes = _max_score_changes(uncertain_rows, moves)
+    needed_count = np.count_nonzero(score_changes > MAX_WALD_SCORE_CHANGE)
+    needed = np.argsort(-score_changes)[:needed_count]
+
+    results: dict[int, ProfileResult | None] = dict.fromkeys(indices[needed].tolist())
+    budget = WORK_BUDGET + WORK_BUDGET_PER_ROW * len(X)
+    max_work_per_contrast = budget / MIN_CONTRASTS_PER_BUDGET
+    for position in progress.track(needed):
+        rows = np.flatnonzero(np.abs(X @ moves[:, [position]]) > MAX_IGNORED_SCORE_CHANGE)
+        budget -= _preparation_work(X, len(rows))
+        if budget < 0:
             break
-        columns = _directions(X[rows].to_dense() @ root, leanings[:, [at]])
-        size = columns.shape[1]
-        work = NEARBY_REFITS * _work(len(rows), size, size)
-        left -= min(work, most_for_one)
-        if work > most_for_one:
+        columns = _local_columns(X[rows].to_dense() @ basis, directions[:, [position]])
+        width = columns.shape[1]
+        work = EVALUATIONS_PER_LOCAL_PROFILE * _evaluation_work(len(rows), width, width)
+        budget -= min(work, max_work_per_contrast)
+        if work > max_work_per_contrast:
             continue
-        few = replace(Problem.take(problem, rows), X=np.hstack([z[rows], columns]))
-        chi_squared, *ends = _nearby(few).profile(np.eye(size)[0], -values[at] / errors[at])
-        found[int(wanted[at])] = ProfileResult(
-            chi_squared, *(values[at] + errors[at] * np.array(ends))
+        local_problem = replace(Problem.take(problem, rows), X=np.hstack([z[rows], columns]))
+        results[int(indices[position])] = _profile_first_coefficient(
+            local_problem, estimates[position], standard_errors[position]
         )
-    return found
+    return results
 
 
-def _directions(rows: Array, own: Array) -> Array:
-    """How the rows' scores follow the term's own move, and the others that move some of them."""
-    first = rows @ own
-    rest = rows - first @ own.T
-    left, sizes, _ = np.linalg.svd(rest, full_matrices=False)
-    others = left * sizes
-    return np.hstack([first, others[:, np.abs(others).max(axis=0) > MOVED]])
+def _max_score_changes(X: DesignMatrix, moves: Array) -> Array:
+    """Return the largest change in a row's score for each column of `moves`, a change in theta."""
+    largest = np.zeros(moves.shape[1])
+    for rows in X.row_blocks(X.rows_per_block(moves.shape[1])):
+        largest = np.maximum(largest, np.abs(X[rows] @ moves).max(axis=0))
+    return largest
 
 
-def _nearby(few: Problem) -> ProfileLikelihood:
-    """The bowl and its tilt are what it takes to have the top at zero, with unit information."""
-    size = few.X.shape[1] - 1
-    zero, fixed = np.zeros(size), np.ones(1)
-    alone = PenalisedLikelihood(few, fixed)
-    level = _Nearby(few, fixed, np.eye(size) - alone.information(few, alone.full_theta(zero)), zero)
-    tilted = replace(level, tilt=-level.evaluate(zero).gradient)
-    return ProfileLikelihood(tilted, tilted.evaluate(zero))
+def _local_columns(rows: Array, direction: Array) -> Array:
+    """Reduce the affected rows to a few columns, of which the first belongs to the contrast.
+
+    `rows` and the contrast's unit `direction` are in the basis of standard errors. The other
+    columns are the principal components of what remains, as far as they noticeably change some
+    row's score.
+    """
+    contrast_column = rows @ direction
+    remainder = rows - contrast_column @ direction.T
+    left_vectors, singular_values, _ = np.linalg.svd(remainder, full_matrices=False)
+    components = left_vectors * singular_values
+    is_noticeable = np.abs(components).max(axis=0) > MAX_IGNORED_SCORE_CHANGE
+    return np.hstack([contrast_column, components[:, is_noticeable]])
 
 
-def _work(rows: int, width: int, terms: int) -> float:
-    """Of one evaluation of ℓ*."""
-    return 1.5e5 + rows * (100 + width**2 / 4) + terms**3 / 5
+def _profile_first_coefficient(
+    local_problem: Problem, estimate: float, standard_error: float
+) -> ProfileResult:
+    """Profile a contrast on its affected rows, and return the result in the contrast's own units.
+
+    The first free coefficient of `local_problem` is the contrast's distance from `estimate`, in
+    standard errors. `_LocalLikelihood` describes the form of its X.
+    """
+    free_count = local_problem.X.shape[1] - 1
+    zero = np.zeros(free_count)
+    fixed_theta = np.ones(1)
+    # The other rows supply whatever gives all rows together unit information and a maximum at zero.
+    exact = PenalisedLikelihood(local_problem, fixed_theta)
+    other_information = np.eye(free_count) - exact.information(
+        local_problem, exact.full_theta(zero)
+    )
+    likelihood = _LocalLikelihood(
+        local_problem, fixed_theta, other_information, other_gradient=zero
+    )
+    likelihood = replace(likelihood, other_gradient=-likelihood.evaluate(zero).gradient)
+
+    profiler = ProfileLikelihood(likelihood, maximum=likelihood.evaluate(zero))
+    result = profiler.profile(np.eye(free_count)[0], null_value=-estimate / standard_error)
+    return ProfileResult(
+        chi_squared=result.chi_squared,
+        low=estimate + standard_error * result.low,
+        high=estimate + standard_error * result.high,
+    )
 
 
-def _shortest_move(point: LikelihoodPoint, held: Array, change: Array) -> Array:
-    """The move that costs the least likelihood among those that add `change` to `held @ at`."""
-    along = point.covariance @ held.T
-    return np.asarray(along @ np.linalg.solve(held @ along, change))
+def _full_profile_work(X: DesignMatrix, contrast_count: int) -> float:
+    """Estimate the work of profiling this many contrasts on all rows, in nanoseconds."""
+    evaluations = EVALUATIONS_PER_PROFILE * contrast_count
+    return evaluations * _evaluation_work(len(X), X.stored_width, X.term_count)
+
+
+def _evaluation_work(row_count: int, stored_width: int, term_count: int) -> float:
+    """Estimate the work of one evaluation of ℓ*, in nanoseconds.
+
+    The three parts are a fixed overhead, the passes over the rows, and inverting the information.
+    """
+    return 1.5e5 + row_count * (100 + stored_width**2 / 4) + term_count**3 / 5
+
+
+def _preparation_work(X: DesignMatrix, affected_rows: int) -> int:
+    """Estimate the work of finding a contrast's affected rows and their SVD, in nanoseconds."""
+    search_work = len(X) * (X.stored_width + 5)
+    return search_work + affected_rows * X.term_count * min(affected_rows, X.term_count)
+
+
+def _cheapest_move(point: LikelihoodPoint, constraints: Array, change: Array) -> Array:
+    """Return the change in theta that alters the contrasts by `change` and lowers ℓ* the least.
+
+    It uses the quadratic approximation of ℓ* at `point`.
+    """
+    directions = point.covariance @ constraints.T
+    return np.asarray(directions @ np.linalg.solve(constraints @ directions, change))

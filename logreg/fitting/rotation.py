@@ -1,8 +1,8 @@
-"""The same problem on perpendicular combinations of the numbers, for when they nearly coincide.
+"""Rotates nearly collinear numeric columns into orthogonal ones, without changing the fit.
 
-XᵀX has the square of X's condition number, and so loses twice the digits. The combinations come
-from X itself, by QR and SVD. There are never more of them than rows. They take a copy of X, so
-this is the last resort.
+XᵀX has the square of X's condition number, so Newton's method on it loses twice as many digits. The
+new columns are the principal components, computed from X itself by QR and SVD. There are never more
+of them than rows. They need a copy of X, so this is the last resort.
 """
 
 from dataclasses import dataclass, replace
@@ -13,54 +13,81 @@ from numpy.typing import NDArray
 
 from logreg.core import Array
 from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.design_matrix import DesignMatrix
 
-DEPENDENT = 2e-15  # a combination this small, beside the values that it combines, is rounding
+# A component this small, relative to the values that it combines, is only rounding and is dropped.
+MIN_COMPONENT_SIZE = 2e-15
+MIN_QR_BLOCK_ROWS = 4_096
+QR_BLOCK_ROWS_PER_COLUMN = 4  # so that a block is much larger than the factor that it is added to
 
 
 @dataclass(frozen=True)
 class Rotation:
-    problem: BlockedProblem  # whose numbers are (numbers − centre) / sizes @ axes
-    is_number: NDArray[np.bool_]  # of each term before
+    """A rotated problem, with the conversions between its theta and the original theta."""
+
+    problem: BlockedProblem  # its numeric columns are (numbers − centre) / scales @ axes
+    is_number: NDArray[np.bool_]  # for each column of the original X
     centre: Array
-    sizes: Array
+    scales: Array
     axes: Array
 
     @classmethod
-    def of(cls, problem: BlockedProblem) -> Self:
-        X, l2 = problem.X.numbers, problem.penalty.l2
-        m, n = X.shape
-        size = max(4_096, 4 * n)
-        centre = np.zeros(n)
-        if problem.has_intercept:
-            centre = X.mean(axis=0)
-            # The first mean's own rounding would pass for variation in a constant column.
-            centre += sum((X[rows] - centre).sum(axis=0) for rows in problem.X.row_blocks(size)) / m
-        # A pure rotation keeps ‖w‖, and so the l2 penalty. With none, columns may be scaled too.
-        sizes = np.ones(n) if l2 else np.maximum(X.max(axis=0), -X.min(axis=0))
-        sizes[sizes == 0] = 1
-        factor = np.empty((0, n))
-        for rows in problem.X.row_blocks(size):
-            factor = np.vstack([factor, (X[rows] - centre) / sizes])
-            if len(factor) > n:
-                factor = np.asarray(np.linalg.qr(factor, mode="r"))
-        _, spreads, axes = np.linalg.svd(factor, full_matrices=False)
-        if not l2:
-            axes = axes[spreads > DEPENDENT * np.sqrt(m * n)]
-        rotated = np.empty((m, len(axes)))
-        for rows in problem.X.row_blocks(size):
-            rotated[rows] = (X[rows] - centre) / sizes @ axes.T
-        turned = replace(problem, X=problem.X.with_numbers(rotated))
-        return cls(turned, problem.X.is_number, centre, sizes[:, None], axes.T)
+    def from_problem(cls, problem: BlockedProblem) -> Self:
+        """Replace the problem's numeric columns by their principal components."""
+        X, numbers = problem.X, problem.X.numbers
+        m, n = numbers.shape
+        block_size = max(MIN_QR_BLOCK_ROWS, QR_BLOCK_ROWS_PER_COLUMN * n)
+        centre = _accurate_means(X, block_size) if problem.has_intercept else np.zeros(n)
+        if problem.penalty.l2:
+            scales = np.ones(n)  # only a pure rotation keeps ‖θ‖, and so the l2 penalty, the same
+        else:
+            scales = np.maximum(numbers.max(axis=0), -numbers.min(axis=0))
+            scales[scales == 0] = 1
+
+        # The R factor of a QR decomposition is small, and has the same principal axes as the rows.
+        r_factor = np.empty((0, n))
+        for rows in X.row_blocks(block_size):
+            r_factor = np.vstack([r_factor, (numbers[rows] - centre) / scales])
+            if len(r_factor) > n:
+                r_factor = np.asarray(np.linalg.qr(r_factor, mode="r"))
+        _, singular_values, axes = np.linalg.svd(r_factor, full_matrices=False)
+        if not problem.penalty.l2:
+            axes = axes[singular_values > MIN_COMPONENT_SIZE * np.sqrt(m * n)]
+
+        components = np.empty((m, len(axes)))
+        for rows in X.row_blocks(block_size):
+            components[rows] = (numbers[rows] - centre) / scales @ axes.T
+        return cls(
+            problem=replace(problem, X=X.with_numbers(components)),
+            is_number=X.is_number,
+            centre=centre,
+            scales=scales[:, None],
+            axes=axes.T,
+        )
 
     def rotate(self, theta: Array) -> Array:
-        w = theta[self.is_number]
-        rotated = np.vstack([theta[~self.is_number], self.axes.T @ (w * self.sizes)])
-        rotated[0] += self.centre @ w
+        """Convert a theta of the original problem to one of the rotated problem."""
+        number_theta = theta[self.is_number]
+        rotated = np.vstack([theta[~self.is_number], self.axes.T @ (number_theta * self.scales)])
+        rotated[0] += self.centre @ number_theta
         return rotated
 
     def restore(self, rotated: Array) -> Array:
-        others, w = np.split(rotated, [np.count_nonzero(~self.is_number)])
+        """Convert a theta of the rotated problem to one of the original problem."""
+        other_theta, component_theta = np.split(rotated, [np.count_nonzero(~self.is_number)])
         theta = np.empty((len(self.is_number), rotated.shape[1]))
-        theta[~self.is_number], theta[self.is_number] = others, self.axes @ w / self.sizes
+        theta[~self.is_number] = other_theta
+        theta[self.is_number] = self.axes @ component_theta / self.scales
         theta[0] -= self.centre @ theta[self.is_number]
         return theta
+
+
+def _accurate_means(X: DesignMatrix, block_size: int) -> Array:
+    """Return the means of the numeric columns, with a second pass to correct their rounding.
+
+    Without that pass, the rounding error would look like variation in a constant column.
+    """
+    means: Array = X.numbers.mean(axis=0)
+    residual_sums = sum((X.numbers[rows] - means).sum(axis=0) for rows in X.row_blocks(block_size))
+    means += residual_sums / len(X)
+    return means

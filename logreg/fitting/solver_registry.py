@@ -1,4 +1,8 @@
-"""The solvers by name, with the learning rate that each takes from the data."""
+"""The solvers by name, and the default learning rate that each derives from the data.
+
+L is the Lipschitz constant of the gradient (see `lipschitz`). To offer a new solver, write its step
+function in `logreg.core.solvers` and add it to `SOLVERS`.
+"""
 
 import math
 from collections.abc import Callable
@@ -15,20 +19,26 @@ from logreg.fitting.lasso import lasso_newton
 from logreg.fitting.lipschitz import curvature_bounds, lipschitz_constant
 
 DEFAULT_BATCH_SIZE = 32
-LEARNING_RATE_DECAY = 1 / 200  # of the default rate of mini-batch descent, for each update
+# After t updates, the default learning rate of mini-batch descent is divided by √(1 + decay·t).
+LEARNING_RATE_DECAY = 1 / 200
+SAFE_RATE_SHARE = 0.9  # of the safe learning rate, for batch descent on classes
+LINEAR_SLOWDOWN = 5  # a step on squared error covers at most a fifth of the way to the optimum
+ADAM_STEP_SHARE = 0.1  # of a plausible coefficient, for one step of Adam
 
 
 @dataclass(frozen=True)
 class Solver:
-    label: str
-    update_rule: str
+    """A step function from the core, with what the rest of the program needs to know about it."""
+
+    label: str  # the name that users see
+    update_rule: str  # the formula that the Maths tab shows
     step: Callable[..., State]
+    # Given the problem and the batch size. It is None for a solver that has no learning rate.
     choose_learning_rate: Callable[[BlockedProblem, int], float] | None = None
-    l1_step: Callable[..., State] | None = None
+    l1_step: Callable[..., State] | None = None  # None if the solver cannot take an l1 penalty
     uses_batches: bool = False
-    memory_symbols: tuple[
-        str, ...
-    ] = ()  # the names in `rule` of what its state carries, shaped like θ
+    # The symbols in `update_rule` for the arrays in `State.memory`, which are shaped like theta.
+    memory_symbols: tuple[str, ...] = ()
 
     @property
     def uses_learning_rate(self) -> bool:
@@ -36,129 +46,142 @@ class Solver:
 
     @property
     def can_train_many(self) -> bool:
-        """Whether the step works entry by entry, and so on a stack of thetas at once."""
+        """Whether the step works entry by entry, and so can update a stack of thetas at once."""
         return self.uses_learning_rate and not self.uses_batches
 
     def default_learning_rate(
         self, problem: BlockedProblem, batch_size: int = DEFAULT_BATCH_SIZE
     ) -> float | None:
+        """Return a round learning rate that suits the data, or None if the solver needs none."""
         if self.choose_learning_rate is None:
             return None
         problem.check_overflow()
         return round_down_to_two_digits(self.choose_learning_rate(problem, batch_size))
 
     def step_function(self, problem: BlockedProblem) -> Callable[..., State]:
+        """Return the step function for the problem's penalty, or raise a `UserError` if none is."""
         if not problem.penalty.l1:
             return self.step
         if self.l1_step is None:
-            able = " or ".join(each.label for each in SOLVERS.values() if each.l1_step)
             raise UserError(
-                f"{self.label} cannot take an L1 penalty. Choose {able}, or set the L1 penalty "
+                "{solver} cannot take an L1 penalty. Choose {alternatives}, or set the L1 penalty "
                 "to 0.",
-                "solver",
-                "l1",
+                solver=self.label,
+                alternatives=" or ".join(
+                    other.label for other in SOLVERS.values() if other.l1_step
+                ),
+                controls=["solver", "l1"],
             )
         return self.l1_step
 
     def step_arguments(
-        self, problem: BlockedProblem, rate: Any, batch_size: int, seed: int
+        self, problem: BlockedProblem, learning_rate: float | None, batch_size: int, seed: int
     ) -> dict[str, Any]:
-        """The step's own arguments. With no `rate`, it is chosen from the data."""
+        """Return the keyword arguments that the step function needs beyond a problem and a state.
+
+        If `learning_rate` is None, it is chosen from the data. Only such a learning rate decays.
+        """
         if not self.uses_learning_rate:
             return {}
-        options = {
-            "rate": self.default_learning_rate(problem, batch_size) if rate is None else rate
-        }
-        if self.uses_batches:
-            options |= {
-                "batch_size": batch_size,
-                "seed": seed,
-                "decay": LEARNING_RATE_DECAY * (rate is None),
-            }
-        return options
+        decay = 0.0
+        if learning_rate is None:
+            learning_rate = self.default_learning_rate(problem, batch_size)
+            decay = LEARNING_RATE_DECAY
+        if not self.uses_batches:
+            return {"rate": learning_rate}
+        return {"rate": learning_rate, "batch_size": batch_size, "seed": seed, "decay": decay}
 
 
 def safe_learning_rate(problem: BlockedProblem) -> float:
-    """2 / L. Below it, every step of batch descent lowers the cost."""
+    """Return 2 / L. Below this learning rate, every step of batch descent lowers the cost."""
     return 2 / lipschitz_constant(problem)
 
 
-def round_down_to_two_digits(rate: float) -> float:
-    """To two significant digits, forgiving a shortfall that is only rounding."""
-    digits, exponent = f"{rate:.6e}".split("e")
-    return float(f"{math.floor(float(digits) * 10 + 1e-9) / 10}e{exponent}")
+def round_down_to_two_digits(value: float) -> float:
+    """Round down to two significant digits. A value such as 0.29999999 counts as 0.3."""
+    mantissa, exponent = f"{value:.6e}".split("e")
+    tenths = math.floor(float(mantissa) * 10 + 1e-9)  # the product may fall just short of a whole
+    return float(f"{tenths / 10}e{exponent}")
 
 
 def _descent_rate(problem: BlockedProblem, batch_size: int) -> float:
-    """Near the limit for log loss, which flattens as it falls. A bowl would be overshot.
+    """Return the default learning rate of batch gradient descent.
 
-    A round bowl would be crossed in one step, which shows nothing: it is taken a fifth at a time.
+    Log loss gets flatter as it falls, so a rate near the safe limit suits it. Squared error would
+    overshoot at that rate, and gets 1 / L. If it curves equally in all directions, 1 / L reaches
+    the optimum in one step and leaves nothing to watch, so a step covers at most a fifth of the
+    way.
     """
     if problem.loss.has_classes:
-        return 0.9 * safe_learning_rate(problem)
-    least, most = curvature_bounds(problem)
-    return 1 / max(most, 5 * least)
+        return SAFE_RATE_SHARE * safe_learning_rate(problem)
+    flattest, steepest = curvature_bounds(problem)
+    return 1 / max(steepest, LINEAR_SLOWDOWN * flattest)
 
 
 def _momentum_rate(problem: BlockedProblem, batch_size: int) -> float:
-    """1 / L. Momentum tolerates 3.8 / L on a bowl, but a log loss is not quite a bowl."""
+    """Return 1 / L. Momentum is stable up to 3.8 / L on a quadratic, but log loss is not one."""
     return 1 / lipschitz_constant(problem)
 
 
 def _stochastic_rate(problem: BlockedProblem, batch_size: int) -> float:
-    """1 / L for a batch, which bends more than the whole does if it holds the longest row."""
-    X, ones = problem.X, np.ones((problem.X.term_count + 1, 1))
-    longest = max(
+    """Return 1 / L for the worst mini-batch, which is one that holds the row of greatest norm."""
+    X = problem.X
+    ones = np.ones((X.term_count + 1, 1))
+    max_squared_norm = max(
         (problem.weights[rows] * (X[rows] ** 2 @ ones)[:, 0]).max()
         for rows in X.row_blocks(X.rows_per_block())
     )
     batch_weight = problem.m * min(batch_size / len(X), 1)
-    own = problem.loss.max_curvature * longest / batch_weight
-    return float(1 / (lipschitz_constant(problem) + own))
+    row_curvature = problem.loss.max_curvature * max_squared_norm / batch_weight
+    return float(1 / (lipschitz_constant(problem) + row_curvature))
 
 
 def _adam_rate(problem: BlockedProblem, batch_size: int) -> float:
-    """Adam moves each weight by about the rate, so that is a tenth of a plausible weight."""
-    return float(0.1 * problem.score_scale / problem.column_scales.max())
+    """Return a tenth of a plausible coefficient, as Adam moves each one by about the rate."""
+    return float(ADAM_STEP_SHARE * problem.score_scale / problem.column_scales.max())
 
 
 SOLVERS = {
     "gd": Solver(
-        "Batch gradient descent",
-        "θ ← θ − rate·∇J",
-        solvers.gradient_descent,
-        _descent_rate,
+        label="Batch gradient descent",
+        update_rule="θ ← θ − rate·∇J",
+        step=solvers.gradient_descent,
+        choose_learning_rate=_descent_rate,
         l1_step=solvers.gradient_descent,
     ),
     "sgd": Solver(
-        "Mini-batch descent",
-        "θ ← θ − rate·∇J(batch)",
-        solvers.stochastic_descent,
-        _stochastic_rate,
+        label="Mini-batch descent",
+        update_rule="θ ← θ − rate·∇J(batch)",
+        step=solvers.stochastic_descent,
+        choose_learning_rate=_stochastic_rate,
         uses_batches=True,
     ),
     "momentum": Solver(
-        "Momentum",
-        "v ← 0.9·v + ∇J,  θ ← θ − rate·v",
-        solvers.momentum,
-        _momentum_rate,
+        label="Momentum",
+        update_rule="v ← 0.9·v + ∇J,  θ ← θ − rate·v",
+        step=solvers.momentum,
+        choose_learning_rate=_momentum_rate,
         memory_symbols=("v",),
     ),
     "adam": Solver(
-        "Adam",
-        "a ← 0.9·a + 0.1·∇J,  s ← 0.999·s + 0.001·∇J²,\n"
-        "θ ← θ − rate·[a / (1 − 0.9ᵗ)] / [√(s / (1 − 0.999ᵗ)) + 1e-8],  t = step + 1",
-        solvers.adam,
-        _adam_rate,
+        label="Adam",
+        update_rule=(
+            "a ← 0.9·a + 0.1·∇J,  s ← 0.999·s + 0.001·∇J²,\n"
+            "θ ← θ − rate·[a / (1 − 0.9ᵗ)] / [√(s / (1 − 0.999ᵗ)) + 1e-8],  t = step + 1"
+        ),
+        step=solvers.adam,
+        choose_learning_rate=_adam_rate,
         memory_symbols=("a", "s"),
     ),
     "newton": Solver(
-        "Newton’s method",
-        "θ ← θ − H⁻¹·∇J, with the step halved until J falls",
-        solvers.newton,
+        label="Newton’s method",
+        update_rule="θ ← θ − H⁻¹·∇J, with the step halved until J falls",
+        step=solvers.newton,
         l1_step=lasso_newton,
     ),
     "lbfgs": Solver(
-        "L-BFGS", "θ ← θ − B·∇J,  B ≈ H⁻¹, with the step halved until J falls", solvers.lbfgs
+        label="L-BFGS",
+        update_rule="θ ← θ − B·∇J,  B ≈ H⁻¹, with the step halved until J falls",
+        step=solvers.lbfgs,
     ),
 }

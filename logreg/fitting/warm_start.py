@@ -1,9 +1,14 @@
-"""A head start on many rows: the optimum and the Hessian of a sample of them.
+"""The start of Newton's method. On a long table, it is the optimum and Hessian of a sample of rows.
+
+There are three sets of rows: all rows, the *sample* (every 11th row or fewer), and a smaller
+*pilot* that gives the Hessians for solving the sample. Unusual rows, such as those of a rare class,
+join the sample and the pilot in full.
 
 The sample only proposes steps. Every cost and gradient that judges them comes from all rows.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,146 +16,224 @@ from numpy.typing import NDArray
 from logreg.core import Array
 from logreg.core.descent import initial_state
 from logreg.fitting.blocked_problem import BlockedProblem
-from logreg.fitting.design_matrix import DesignMatrix
+from logreg.fitting.design_matrix import DesignMatrix, IntArray
 from logreg.fitting.factored_hessian import FactoredHessian
 from logreg.fitting.linear_algebra import try_cholesky
 from logreg.fitting.newton import NewtonStart, minimise
 from logreg.fitting.records import RunStatus
 
-# Primes, so that rows which repeat in a cycle, such as months, are all met.
+# The distance between sampled rows is a prime, so that rows in a cycle, such as months, all appear.
 STRIDES = (11, 13, 17, 19, 23, 29, 37, 47, 59, 79, 101, 149, 211, 307, 503)
-LEAST_ROWS = 2_000
-PILOT_ROWS_PER_WEIGHT, LEAST_ROWS_PER_WEIGHT, AMPLE_ROWS_PER_WEIGHT = 30, 60, 2_000
-SAMPLE_STEPS = 40
-RARE_TOL = 1e-9  # a rare level's weight matters little to the cost, and settles last
-AGREEMENT, PILOT_AGREEMENT = 2.5, 4  # the factor within which two halves must bend alike
-RARE_ROWS = 150  # a column that rests on fewer of the sample's rows is not known well enough
-RARE_CLASS = 0.04
-MOST_UNUSUAL = 0.15  # the share of rows beyond which keeping them all would save too little
+MIN_ROWS = 2_000  # in a sample and in a pilot
+PILOT_ROWS_PER_PARAMETER = 30
+MIN_SAMPLE_ROWS_PER_PARAMETER = 60
+AMPLE_SAMPLE_ROWS_PER_PARAMETER = 2_000  # the stride grows for as long as it leaves this many
+MAX_PILOT_STRIDE_WITH_UNUSUAL_ROWS = 5
+
+MAX_SAMPLE_ITERATIONS = 40
+SAMPLING_ERROR_SHARE = 0.1  # a sample is solved to within this share of its own sampling error
+RARE_VALUE_TOL = 1e-9  # a rare level's coefficient barely affects the cost, and so converges last
+
+# A Hessian is trusted if those of the odd and the even rows agree within these factors.
+SAMPLE_AGREEMENT = 2.5
+PILOT_AGREEMENT = 4
+AGREEMENT_RIDGE = 1e-13  # lets two halves agree about a direction that is flat in both
+
+RARE_ROWS = 150  # a level or a value is rare if the sample would have fewer rows with it
+RARE_CLASS_SHARE = 0.04
+MAX_UNUSUAL_SHARE = 0.15  # with more unusual rows than this, a sample would save too little
+
+
+class _SamplePlan(NamedTuple):
+    """A sample, and what is needed to solve it."""
+
+    sample: BlockedProblem
+    pilot_hessian: FactoredHessian  # at theta = 0
+    unusual_count: int  # the sample starts with this many unusual rows, which keep their weights
+    has_rare_values: bool  # whether some coefficient may depend on only a few rows
 
 
 def choose_start(problem: BlockedProblem, start: Array | None) -> NewtonStart:
-    """The first state and Hessian: from a sample where one will serve, else from `start` or 0."""
-    stride = _stride(problem)
-    if stride and (found := _from_sample(problem, stride)):
-        return found
+    """Return the first state and Hessian for Newton's method.
+
+    They come from a sample if the table is long enough and the sample works. Otherwise the first
+    theta is zero, or `start` if that has a lower cost.
+    """
+    stride = _choose_stride(problem)
+    if stride and (sampled_start := _start_from_sample(problem, stride)):
+        return sampled_start
     state = initial_state(problem, problem.zero_theta())
-    if start is not None and (given := initial_state(problem, start)).cost < state.cost:
-        state = given
+    if start is not None:
+        given_state = initial_state(problem, start)
+        if given_state.cost < state.cost:
+            state = given_state
     return NewtonStart(state, FactoredHessian.at_state(problem, state))
-
-
-def _unknowns(problem: BlockedProblem) -> int:
-    return (problem.X.term_count + 1) * max(1, problem.output_count - 1)
-
-
-def _stride(problem: BlockedProblem) -> int | None:
-    rows, unknowns = len(problem.y), _unknowns(problem)
-    too_few = rows / STRIDES[0] < max(LEAST_ROWS, LEAST_ROWS_PER_WEIGHT * unknowns)
-    if too_few or not problem.loss.has_classes:  # a line needs only one Hessian in any case
-        return None
-    ample = AMPLE_ROWS_PER_WEIGHT * unknowns
-    return max((stride for stride in STRIDES if rows / stride >= ample), default=STRIDES[0])
 
 
 def weighted_subsample(
-    problem: BlockedProblem, rows: NDArray[np.intp], whole: int = 0
+    problem: BlockedProblem, rows: IntArray, unscaled_count: int = 0
 ) -> BlockedProblem:
-    """The first `whole` of these rows stand for themselves, and the rest for all the others."""
+    """Return the problem on these rows, with weights scaled up to keep the same total weight.
+
+    The first `unscaled_count` rows keep their own weights. The others represent all remaining rows.
+    """
     weights = problem.weights[rows]
-    weights[whole:] *= (problem.m - weights[:whole].sum()) / (weights[whole:].sum() or 1)
+    remaining_weight = problem.m - weights[:unscaled_count].sum()
+    weights[unscaled_count:] *= remaining_weight / (weights[unscaled_count:].sum() or 1)
     return problem.select_rows(rows, weights)
 
 
-def _every(problem: BlockedProblem, stride: int, whole: int = 0, first: int = 0) -> BlockedProblem:
-    """Evenly spaced rows, which suit sorted files too, after the first `whole`."""
-    return weighted_subsample(
-        problem, np.r_[:whole, whole + first : len(problem.y) : stride], whole
+def _parameter_count(problem: BlockedProblem) -> int:
+    """Return the number of coefficients to estimate. One class of several is redundant."""
+    return (problem.X.term_count + 1) * max(1, problem.output_count - 1)
+
+
+def _choose_stride(problem: BlockedProblem) -> int | None:
+    """Return the distance between the sample's rows, or None if a sample would not help."""
+    if not problem.loss.has_classes:  # linear regression needs only one Hessian in any case
+        return None
+    row_count = len(problem.y)
+    parameter_count = _parameter_count(problem)
+    if row_count / STRIDES[0] < max(MIN_ROWS, MIN_SAMPLE_ROWS_PER_PARAMETER * parameter_count):
+        return None
+    ample_rows = AMPLE_SAMPLE_ROWS_PER_PARAMETER * parameter_count
+    return max(
+        (stride for stride in STRIDES if row_count / stride >= ample_rows), default=STRIDES[0]
     )
 
 
-def _from_sample(problem: BlockedProblem, stride: int) -> NewtonStart | None:
-    """Solve the sample, with Hessians from a smaller pilot, and then see if it can be trusted."""
-    sample, zeros, whole = _every(problem, stride), problem.zero_theta(), 0
-    pilot_rows = max(LEAST_ROWS, PILOT_ROWS_PER_WEIGHT * _unknowns(problem))
-    spacing = len(sample.y) // pilot_rows
-    pilot = _every(sample, spacing)
-    curvature, agreed = _by_halves(pilot, whole, zeros, PILOT_AGREEMENT)
-    # The halves also agree about a level that neither of them has met.
-    numbers = pilot.X.numbers
-    has_rare_values = not agreed or bool(np.equal(numbers, numbers[0]).all(axis=0).any())
-    rare_classes = _rare_classes(sample)
-    if has_rare_values or len(rare_classes) or problem.X.categories:
-        unusual = np.isin(problem.labels, rare_classes) | _in_rare_level(problem.X, stride)
-        if has_rare_values:
-            unusual |= _far_out(problem.X.numbers, sample.X.numbers)
-        if 0 < np.count_nonzero(unusual) / len(unusual) <= MOST_UNUSUAL:
-            whole, has_rare_values = int(unusual.sum()), has_rare_values or not len(rare_classes)
-            rows = np.append(np.flatnonzero(unusual), stride * np.flatnonzero(~unusual[::stride]))
-            sample = weighted_subsample(problem, rows, whole)
-            pilot = _every(sample, min(5, spacing), whole)
-        else:
-            pilot = sample
-        curvature = FactoredHessian.from_hessian(pilot, zeros, pilot.hessian(zeros))
+def _systematic_sample(
+    problem: BlockedProblem, stride: int, unusual_count: int = 0, offset: int = 0
+) -> BlockedProblem:
+    """Sample the first `unusual_count` rows, and every `stride`th of the rest from `offset` on.
 
-    # A sample's optimum is ten times this from the true one, so more precision would be wasted.
-    tol = RARE_TOL if has_rare_values else 0.1 * zeros.size / len(sample.y)
-    first = NewtonStart(initial_state(sample, zeros), curvature)
-    found, status = minimise(sample, first, tol, lambda _: None, SAMPLE_STEPS)
-    if status != RunStatus.CONVERGED:
-        return None
-    curvature, agreed = _by_halves(sample, whole, found.theta, AGREEMENT)
-    state = initial_state(
-        problem, found.theta + curvature.newton_direction(found) if agreed else found.theta
+    Evenly spaced rows represent a sorted file too.
+    """
+    rows = np.r_[:unusual_count, unusual_count + offset : len(problem.y) : stride]
+    return weighted_subsample(problem, rows, unusual_count)
+
+
+def _start_from_sample(problem: BlockedProblem, stride: int) -> NewtonStart | None:
+    """Solve a sample and return its optimum as a start, or None if that is no better than zero.
+
+    The start has the sample's Hessian if that can be trusted, and otherwise that of all rows.
+    """
+    sample, pilot_hessian, unusual_count, has_rare_values = _plan_sample(problem, stride)
+    zero_state = initial_state(sample, problem.zero_theta())
+    if has_rare_values:
+        tol = RARE_VALUE_TOL
+    else:
+        # The relative gap between a sample's optimum and the true one is about parameters / rows.
+        tol = SAMPLING_ERROR_SHARE * zero_state.theta.size / len(sample.y)
+    optimum, status = minimise(
+        sample,
+        NewtonStart(zero_state, pilot_hessian),
+        tol=tol,
+        record=lambda _state: None,
+        max_iterations=MAX_SAMPLE_ITERATIONS,
     )
-    if not state.cost < first.state.cost:
+    if status is not RunStatus.CONVERGED:
         return None
-    if agreed:
-        return NewtonStart(state, curvature, is_sampled=True)
+
+    hessian, is_trusted = _split_half_hessian(
+        sample, unusual_count, optimum.theta, SAMPLE_AGREEMENT
+    )
+    theta = optimum.theta + hessian.newton_direction(optimum) if is_trusted else optimum.theta
+    state = initial_state(problem, theta)
+    if not state.cost < zero_state.cost:
+        return None
+    if is_trusted:
+        return NewtonStart(state, hessian, is_sampled=True)
     return NewtonStart(state, FactoredHessian.at_state(problem, state))
 
 
-def _by_halves(
-    sample: BlockedProblem, whole: int, theta: Array, factor: float
+def _plan_sample(problem: BlockedProblem, stride: int) -> _SamplePlan:
+    """Draw the sample and its pilot, and add the unusual rows if a plain sample would miss some."""
+    zero_theta = problem.zero_theta()
+    sample = _systematic_sample(problem, stride)
+    pilot_rows = max(MIN_ROWS, PILOT_ROWS_PER_PARAMETER * _parameter_count(problem))
+    pilot_stride = len(sample.y) // pilot_rows
+    pilot = _systematic_sample(sample, pilot_stride)
+    pilot_hessian, is_trusted = _split_half_hessian(pilot, 0, zero_theta, PILOT_AGREEMENT)
+    # The two halves also agree about a rare value that neither contains, so look for that too.
+    has_rare_values = not is_trusted or _has_constant_column(pilot.X.numbers)
+    rare_classes = _find_rare_classes(sample)
+    if not (has_rare_values or len(rare_classes) or problem.X.categories):
+        return _SamplePlan(sample, pilot_hessian, unusual_count=0, has_rare_values=False)
+
+    is_unusual = np.isin(problem.labels, rare_classes) | _is_in_rare_level(problem.X, stride)
+    if has_rare_values:
+        is_unusual |= _is_outlying(problem.X.numbers, sample.X.numbers)
+    unusual_count = int(np.count_nonzero(is_unusual))
+    if 0 < unusual_count / len(is_unusual) <= MAX_UNUSUAL_SHARE:
+        # If no class is rare, then the rows were unusual for their values.
+        has_rare_values = has_rare_values or not len(rare_classes)
+        ordinary_rows = stride * np.flatnonzero(~is_unusual[::stride])
+        rows = np.append(np.flatnonzero(is_unusual), ordinary_rows)
+        sample = weighted_subsample(problem, rows, unusual_count)
+        pilot_stride = min(MAX_PILOT_STRIDE_WITH_UNUSUAL_ROWS, pilot_stride)
+        pilot = _systematic_sample(sample, pilot_stride, unusual_count)
+    else:
+        unusual_count = 0
+        pilot = sample
+    pilot_hessian = FactoredHessian.from_hessian(pilot, zero_theta, pilot.hessian(zero_theta))
+    return _SamplePlan(sample, pilot_hessian, unusual_count, has_rare_values)
+
+
+def _split_half_hessian(
+    sample: BlockedProblem, unusual_count: int, theta: Array, max_ratio: float
 ) -> tuple[FactoredHessian, bool]:
-    """The sample's curvature, and whether its odd and even rows agree on it in every direction.
+    """Return the sample's Hessian at `theta`, and whether it can be trusted to represent all rows.
 
-    They do not where a direction owes its curvature to a few rows: a rare level, or an outlier.
+    It is trusted if the Hessians of the odd and the even rows agree within `max_ratio` in every
+    direction. They do not if a direction depends on a few rows, as with a rare level or an outlier.
     """
-    odd, even = (_every(sample, 2, whole, first).hessian(theta) for first in (0, 1))
-    curvature = FactoredHessian.from_hessian(sample, theta, (odd + even) / 2)
-    sizes = np.sqrt(odd.diagonal() + even.diagonal())
-    sizes[sizes == 0] = 1
-    odd, even = (half / sizes / sizes[:, None] for half in (odd, even))
-    agreed = not curvature.is_singular and all(
-        try_cholesky(factor * one - other, ridge=1e-13) is not None
-        for one, other in ((odd, even), (even, odd))
+    odd, even = (
+        _systematic_sample(sample, 2, unusual_count, offset).hessian(theta) for offset in (0, 1)
     )
-    return curvature, agreed
+    hessian = FactoredHessian.from_hessian(sample, theta, (odd + even) / 2)
+    scales = np.sqrt(odd.diagonal() + even.diagonal())
+    scales[scales == 0] = 1
+    odd, even = (half / scales / scales[:, None] for half in (odd, even))
+    is_trusted = (
+        not hessian.is_singular
+        and try_cholesky(max_ratio * odd - even, AGREEMENT_RIDGE) is not None
+        and try_cholesky(max_ratio * even - odd, AGREEMENT_RIDGE) is not None
+    )
+    return hessian, is_trusted
 
 
-def _rare_classes(sample: BlockedProblem) -> NDArray[np.intp]:
+def _has_constant_column(numbers: Array) -> bool:
+    return bool(np.equal(numbers, numbers[0]).all(axis=0).any())
+
+
+def _find_rare_classes(sample: BlockedProblem) -> IntArray:
+    """Return the indices of the classes that have less than `RARE_CLASS_SHARE` of the rows."""
     counts = np.bincount(sample.labels.astype(np.intp), minlength=max(2, sample.output_count))
-    return np.flatnonzero(counts < RARE_CLASS * len(sample.y))
+    return np.flatnonzero(counts < RARE_CLASS_SHARE * len(sample.y))
 
 
-def _in_rare_level(X: DesignMatrix, stride: int) -> NDArray[np.bool_]:
-    rare = np.zeros(len(X), dtype=bool)
+def _is_in_rare_level(X: DesignMatrix, stride: int) -> NDArray[np.bool_]:
+    """Return whether each row has a level that a sample with this stride would see too seldom."""
+    is_rare = np.zeros(len(X), dtype=bool)
     for codes, _ in X.categories:
-        rare |= (np.bincount(codes) < RARE_ROWS * stride).take(codes)
-    return rare
+        is_rare |= (np.bincount(codes) < RARE_ROWS * stride).take(codes)
+    return is_rare
 
 
-def _far_out(X: Array, sample: Array) -> NDArray[np.bool_]:
-    """The rows that stand out in a column which, in the sample, a few rows dominate."""
-    mean = sample.mean(axis=0)
-    squares = (sample - mean) ** 2
+def _is_outlying(numbers: Array, sample_numbers: Array) -> NDArray[np.bool_]:
+    """Return whether each row is far from the mean in a column that depends on few sampled rows.
+
+    Such a column is constant in the sample, or gets most of its variance from a few rows.
+    """
+    mean = sample_numbers.mean(axis=0)
+    squares = (sample_numbers - mean) ** 2
     variance = squares.mean(axis=0)
-    # An indicator that is set in r of s rows lies √(s / r) deviations out when it is.
-    far = math.sqrt(len(sample) / RARE_ROWS)
-    least = (1e-6 * mean) ** 2 + 1e-60  # for a column that is constant in the sample
-    thin = (squares.max(axis=0) > far**2 * variance) | (variance < least)
-    # One product with X, in place of a comparison in every column.
-    probe = thin / np.sqrt(variance + least)
-    unusual: NDArray[np.bool_] = np.abs(X @ probe - mean @ probe) > far / 2
-    return unusual
+    # If an indicator is 1 in r of s rows, a 1 is about √(s / r) standard deviations from the mean.
+    rare_distance = math.sqrt(len(sample_numbers) / RARE_ROWS)
+    min_variance = (1e-6 * mean) ** 2 + 1e-60  # below this, a column is constant in the sample
+    has_few_rows = (squares.max(axis=0) > rare_distance**2 * variance) | (variance < min_variance)
+    # Add up the z-scores of those columns: one matrix product is faster than a test of each column.
+    z_weights = np.where(has_few_rows, 1.0, 0.0) / np.sqrt(variance + min_variance)
+    summed_z_scores: Array = numbers @ z_weights - mean @ z_weights
+    return np.abs(summed_z_scores) > rare_distance / 2
