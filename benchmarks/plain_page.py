@@ -1,4 +1,4 @@
-"""The Train page's two figures in stock Streamlit: the yardstick for the live benchmark."""
+"""Draws the Train page's two figures with plain Streamlit, as a baseline for the benchmarks."""
 
 import gc
 

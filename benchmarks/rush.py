@@ -1,4 +1,7 @@
-"""A class that does one costly thing at once on a hosted server. Status 1 means a miss."""
+"""Simulates a whole class doing one costly thing at once on a hosted server.
+
+The exit status is 1 if a target is missed.
+"""
 
 import asyncio
 import sys
@@ -8,7 +11,7 @@ import psutil
 
 from benchmarks import servers
 from benchmarks.client import Client
-from benchmarks.load import Round, counted_in, table, watch
+from benchmarks.load import Round, counting_faults, random_csv, run_visits
 from logreg.common.limits import HOSTED, MB
 from logreg.common.source import Source
 from logreg.session.project import DATA, Project
@@ -16,17 +19,23 @@ from logreg.session.query_link import SHARED_PARAMETER
 from logreg.session.shared_link import SharedLink, write_fragment
 from logreg.settings import Settings
 
-UPLOADERS, FOLLOWERS, PROMISED_BYTES = 30, 100, 1_000 * MB
+UPLOADERS = 30
+LINK_VISITORS = 100
+MAX_PEAK_BYTES = 1_000 * MB
 
 
 async def large_uploads(server: servers.Server) -> bool:
-    """Each then moves the rate twice, by when most have lost their results to the others."""
+    """Upload many large files at once, and return whether memory stayed within its target.
+
+    Each visitor then moves the learning rate twice. By then, most of their results have been
+    evicted from the cache.
+    """
     result, queued = Round(), []
-    files = [table(owner, HOSTED.rows, 19, decimals=1) for owner in range(UPLOADERS)]
+    files = [random_csv(owner, HOSTED.rows, 19, decimals=1) for owner in range(UPLOADERS)]
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(UPLOADERS))
 
     async def visit(data: bytes) -> None:
-        async with counted_in(result), Client(server.url) as client:
+        async with counting_faults(result), Client(server.url) as client:
             result.uploads.append((await client.upload(data))[0])
             for rate in (0.5, 1):
                 await asyncio.sleep(5)
@@ -34,41 +43,48 @@ async def large_uploads(server: servers.Server) -> bool:
             queued.append(client.has_queued)
             result.faults += len(client.errors)
 
-    await watch(map(visit, files), [server.pid], result)
+    await run_visits(map(visit, files), [server.pid], result)
     print(
         f"{UPLOADERS} uploads of {len(files[0]) / MB:.1f} MB at once: a peak of "
-        f"{result.peak_bytes / MB:.0f} MB, against a target of {PROMISED_BYTES // MB:,}. "
+        f"{result.peak_bytes / MB:.0f} MB, against a target of {MAX_PEAK_BYTES // MB:,}. "
         f"{sum(queued)} saw their place in the queue, the last first chart took "
         f"{max(result.uploads):.0f} s, and there were {result.faults} faults."
     )
-    return result.peak_bytes < PROMISED_BYTES and not result.faults
+    return result.peak_bytes < MAX_PEAK_BYTES and not result.faults
 
 
 async def one_link(server: servers.Server) -> bool:
-    """Its run takes seconds. A run is timed, so any that is repeated shows another time."""
-    data = Source("class.csv", table(0, 1000, 4, decimals=3))
+    """Open one slow link many times at once, and return whether it was computed only once.
+
+    The page shows how long the run took, so a run that was repeated would show a different time.
+    """
+    data = Source("class.csv", random_csv(0, 1000, 4, decimals=3))
     slow = Settings(learning_rate=1e-4, iterations=100_000)
     fragment = write_fragment(SharedLink(Project({DATA: data}, slow)))
-    result, contests, process = Round(), set(), psutil.Process(server.pid)
-    async with Client(server.url):  # the libraries load
+    result = Round()
+    distinct_results = set()
+    process = psutil.Process(server.pid)
+    async with Client(server.url):  # The first visit loads the libraries.
         before = sum(process.cpu_times()[:2])
 
     async def visit(delay: float) -> None:
         await asyncio.sleep(delay)
-        async with counted_in(result), Client(server.url, f"{SHARED_PARAMETER}=1") as client:
+        async with counting_faults(result), Client(server.url, f"{SHARED_PARAMETER}=1") as client:
             wait, scene = await client.open_link(fragment)
             result.waits.append(wait)
-            contests.add(scene["readouts"]["contest"])
+            distinct_results.add(scene["readouts"]["contest"])
             result.faults += len(client.errors)
 
-    await watch((visit(at / FOLLOWERS) for at in range(FOLLOWERS)), [server.pid], result)
+    await run_visits(
+        (visit(index / LINK_VISITORS) for index in range(LINK_VISITORS)), [server.pid], result
+    )
     print(
-        f"{FOLLOWERS} visitors open one link within a second. Times worked out: {len(contests)}. "
+        f"{LINK_VISITORS} visitors open one link within a second. Times worked out: {len(distinct_results)}. "
         f"The server worked for {sum(process.cpu_times()[:2]) - before:.1f} s, waits were "
         f"{min(result.waits):.1f} to {max(result.waits):.1f} s, the peak was "
         f"{result.peak_bytes / MB:.0f} MB, and there were {result.faults} faults."
     )
-    return len(contests) == 1 and not result.faults
+    return len(distinct_results) == 1 and not result.faults
 
 
 def main() -> int:

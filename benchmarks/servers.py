@@ -1,4 +1,4 @@
-"""A dashboard on the loopback address and a browser to use it, for benchmarks and tests."""
+"""Starts a dashboard on the loopback address, and a browser, for benchmarks and tests."""
 
 import os
 import re
@@ -23,9 +23,10 @@ NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
+START_TIMEOUT_SECONDS = 60
+POLL_SECONDS = 0.01
 
-
-PLACE = """(chart, [x, y]) => {
+SCREEN_POSITION = """(chart, [x, y]) => {
   const box = chart.querySelector(".nsewdrag").getBoundingClientRect();
   const share = (value, { range: [low, high] }) => (value - low) / (high - low);
   const { xaxis, yaxis } = chart.layout;
@@ -47,6 +48,7 @@ class Server:
 def serve(
     command: Sequence[str], folder: Path = ROOT, port: int = 0, **variables: str
 ) -> Iterator[Server]:
+    """Run a server in `folder` during the block, with these extra environment variables."""
     port = port or _free_port()
     options = {"ADDRESS": "127.0.0.1", "PORT": str(port), "HEADLESS": "true"}
     variables |= {f"STREAMLIT_SERVER_{name}": value for name, value in options.items()}
@@ -62,18 +64,19 @@ def serve(
 
 @contextmanager
 def proxy(*replicas: Server) -> Iterator[Server]:
-    """nginx with deploy/nginx.conf, in which only the ports are changed."""
-    port, site = _free_port(), (ROOT / "deploy/nginx.conf").read_text()
+    """Run nginx in front of two replicas, using deploy/nginx.conf with only its ports changed."""
+    port = _free_port()
+    site = (ROOT / "deploy/nginx.conf").read_text()
     ports = {"8080": f"127.0.0.1:{port}", "8501": replicas[0].port, "8502": replicas[1].port}
-    site = re.sub(r"8080|850[12]", lambda found: str(ports[found[0]]), site)
+    site = re.sub(r"8080|850[12]", lambda match: str(ports[match[0]]), site)
     kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
     folders = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
-    whole = (
+    configuration = (
         "daemon off; master_process off; pid nginx.pid; events { worker_connections 4096; }"
         f"http {{ access_log off; {folders}\n{site} }}"
     )
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "nginx.conf").write_text(whole)
+        Path(folder, "nginx.conf").write_text(configuration)
         with subprocess.Popen([NGINX, "-p", folder, "-c", "nginx.conf", "-e", "log"]) as process:
             try:
                 _wait_for(port)
@@ -83,11 +86,17 @@ def proxy(*replicas: Server) -> Iterator[Server]:
 
 
 def serve_plain(folder: Path) -> AbstractContextManager[Server]:
-    """From an empty folder, so that it has Streamlit's settings, but for garbage collection."""
+    """Run the plain page from an empty `folder`, so that it does not find our configuration.
+
+    It has Streamlit's default settings, except that it collects garbage as the dashboard does.
+    """
     return serve(
-        PLAIN, folder, PYTHONPATH=str(ROOT), STREAMLIT_BROWSER_GATHER_USAGE_STATS="false",
+        PLAIN,
+        folder,
+        PYTHONPATH=str(ROOT),
+        STREAMLIT_BROWSER_GATHER_USAGE_STATS="false",
         STREAMLIT_RUNNER_POST_SCRIPT_GC="false",
-    )  # fmt: skip
+    )
 
 
 @contextmanager
@@ -102,8 +111,8 @@ def chromium() -> Iterator[Browser]:
 
 
 def place_of(page: Page, chart: str, x: float, y: float) -> list[float]:
-    """On the screen, of a place on a chart whose axes are linear."""
-    return page.locator(f'.lr-chart[data-name="{chart}"]').evaluate(PLACE, [x, y])
+    """Return the screen coordinates of the point (x, y) on a chart with linear axes."""
+    return page.locator(f'.lr-chart[data-name="{chart}"]').evaluate(SCREEN_POSITION, [x, y])
 
 
 def _free_port() -> int:
@@ -113,9 +122,10 @@ def _free_port() -> int:
 
 
 def _wait_for(port: int) -> None:
-    for _ in range(6000):
+    """Wait until a server accepts connections on this port."""
+    for _ in range(round(START_TIMEOUT_SECONDS / POLL_SECONDS)):
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", port)) == 0:
                 return
-        time.sleep(0.01)
+        time.sleep(POLL_SECONDS)
     raise TimeoutError("The server did not start.")

@@ -1,0 +1,1 @@
+"""Tools for every layer: errors, notes, formatting, limits, progress and caching."""

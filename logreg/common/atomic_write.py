@@ -1,4 +1,4 @@
-"""Files that are written whole or not at all."""
+"""Writes a file completely or not at all."""
 
 import os
 import secrets
@@ -13,24 +13,27 @@ from logreg.common.errors import UserError
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
-    """A file beside `path` that takes its place once the block has ended well."""
+    """Yield a temporary file, which replaces `path` only if the block ends without an error."""
     try:
         if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
             with path.open("wb") as file:
                 yield file
             return
-        place = path.resolve()
-        draft = place.with_name(f".logreg-{secrets.token_hex(4)}.tmp")
+        destination = path.resolve()
+        temporary = destination.with_name(f".logreg-{secrets.token_hex(4)}.tmp")
         try:
-            with draft.open("xb") as file:
-                if place.exists():
-                    place.open("ab").close()  # renaming would get round its being read-only
-                    shutil.copymode(place, draft)
+            with temporary.open("xb") as file:
+                if destination.exists():
+                    # Fail on a read-only file, which renaming would otherwise replace.
+                    destination.open("ab").close()
+                    shutil.copymode(destination, temporary)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(place)
+            temporary.replace(destination)
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
-        raise UserError(f"Cannot write “{path}”: {error.strerror}.") from error
+        raise UserError(
+            "Cannot write “{path}”: {reason}.", path=path, reason=error.strerror
+        ) from error

@@ -1,10 +1,13 @@
-"""Small pieces of plain English, for notes and messages."""
+"""Formats numbers, and excerpts of the user's text, for display."""
 
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 MAX_EXCERPT_LENGTH = 60
+# From this size on, a number is too long to read in full, and is shown with an exponent.
+MIN_SCIENTIFIC = 1e12
+MAX_VECTOR_ENTRIES = 4
 
 
 class Remark(str):
@@ -50,7 +53,7 @@ def quoted(names: Iterable[str], most: int = 8) -> str:
 
 
 def quote_excerpt(text: str) -> str:
-    """A cell or a name in quotation marks, on one line and cut short."""
+    """Return a cell or a name in quotation marks, on one line, and shortened if it is long."""
     text = " ".join(text[: 2 * MAX_EXCERPT_LENGTH].split())
     return f"“{text}”" if len(text) <= MAX_EXCERPT_LENGTH else f"“{text[:MAX_EXCERPT_LENGTH]}…”"
 
@@ -62,22 +65,28 @@ def on_lines(lines: Any) -> str:
 
 
 def format_number(value: float, digits: int = 3) -> str:
-    """To `digits` significant digits, but with large numbers in full. A dash stands for NaN."""
+    """Round to `digits` significant digits, but keep the whole part in full. NaN becomes a dash."""
     if math.isnan(value):
         return "–"
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
-    if 10 ** (digits - 1) <= abs(value) < 1e12:
+    if 10 ** (digits - 1) <= abs(value) < MIN_SCIENTIFIC:
         return f"{value:,.0f}"
     return f"{value:#.{digits}g}" if value else "0"
 
 
-def format_vector(values: Sequence[float], most: int = 4) -> str:
-    """(0.043, 2.566, 340413, …)"""
-    parts = (
-        f"{each:.3f}" if 0.01 <= abs(each) < 1000 else format_number(each) for each in values[:most]
-    )
-    return f"({', '.join(each.replace(',', '') for each in parts)}{', …' * (len(values) > most)})"
+def format_vector(values: Sequence[float], limit: int = MAX_VECTOR_ENTRIES) -> str:
+    """Show up to `limit` entries of a vector, as in "(0.043, 2.566, 340413, …)"."""
+    entries = []
+    for value in values[:limit]:
+        if 0.01 <= abs(value) < 1000:
+            entries.append(f"{value:.3f}")
+        else:
+            # A thousands separator would look like the comma between entries.
+            entries.append(format_number(value).replace(",", ""))
+    if len(values) > limit:
+        entries.append("…")
+    return f"({', '.join(entries)})"
 
 
 def format_percent(share: float) -> str:
@@ -90,4 +99,6 @@ def measured(name: str, value: float) -> str:
 
 
 def format_p_value(p: float) -> str:
-    return "–" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+    if math.isnan(p):
+        return "–"
+    return "<0.001" if p < 0.001 else f"{p:.3f}"

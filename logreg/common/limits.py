@@ -1,4 +1,4 @@
-"""How much input is accepted: generous on one's own computer, small on a shared host."""
+"""Sets how much input is accepted: a lot on the user's computer, and less on a shared server."""
 
 from dataclasses import dataclass
 
@@ -7,18 +7,31 @@ MB = 1_000_000
 
 @dataclass(frozen=True)
 class Limits:
+    """The largest input, and the most time and memory, that are allowed.
+
+    Attributes:
+        file_bytes: The size of one file.
+        unpacked_bytes: The size of a workbook, archive or other compressed file, once unpacked.
+        rows: The rows of a table.
+        columns: The columns of a table.
+        cells: Rows × columns of a table, and also rows × stored terms of a design matrix.
+        terms: The terms of a model, counted once for each class beyond the first.
+        seconds: The time for all the work that one change starts, or None for no limit.
+        cache_bytes: The cached results of all sessions together.
+        stored_file_bytes: The files of all sessions together. Past this, large files are refused.
+        large_file_bytes: Past this size, a session's files count as large and its work is queued.
+    """
+
     file_bytes: int
-    unpacked_bytes: int  # of a workbook, an archive or any other compressed file
+    unpacked_bytes: int
     rows: int
     columns: int
-    cells: int  # rows × columns of a table, and rows × stored terms of a design matrix
-    terms: int  # after indicators and polynomial terms, times the classes beyond the first
-    seconds: float | None  # for all the work that one change sets off
-    cache_bytes: int  # of results kept for all visitors together
-    stored_file_bytes: (
-        int  # of files kept for all visitors together, past which large ones are refused
-    )
-    large_file_bytes: int  # past which a visitor's files count as large, and work on them queues
+    cells: int
+    terms: int
+    seconds: float | None
+    cache_bytes: int
+    stored_file_bytes: int
+    large_file_bytes: int
 
 
 LOCAL = Limits(
