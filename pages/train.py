@@ -47,7 +47,7 @@ def lay_out(page: Page) -> None:
 
     def area(name: str, in_a_row: bool = False) -> DeltaGenerator:
         """train.css places it."""
-        return grid.container(key=f"at-{name}", horizontal=in_a_row)
+        return grid.container(key=f"area-{name}", horizontal=in_a_row)
 
     with area("rate"):
         _rate_slider(page)
@@ -119,7 +119,7 @@ def _slice_controls(page: Page) -> None:
     experiment = page.experiment
     names = [feature.name for feature in experiment.data.file_dataset.features]
     axes = ["across", "up"] if experiment.data.family.has_classes else ["across"]
-    with st.container(horizontal=True, vertical_alignment="center", key="picture"):
+    with st.container(horizontal=True, vertical_alignment="center", key="slice-controls"):
         if len(names) <= len(axes):
             return
         controls.control("slice")

@@ -1,4 +1,4 @@
-"""The scripts that the browser loads: ours, and Plotly's from the installed package."""
+"""This module serves the browser's scripts: ours, and Plotly's from the installed package."""
 
 import gzip
 import hashlib
@@ -8,43 +8,58 @@ from pathlib import Path
 import plotly
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
-from streamlit.file_util import get_static_dir
 
 from logreg.common.paths import PACKAGE_DIR
+from logreg.ui.hosting import streamlit_internals
 
-STATIC_DIR = PACKAGE_DIR / "ui" / "static"
+STATIC_DIR = PACKAGE_DIR / "ui" / "live" / "static"
 PLOTLY_PATH = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
 SCRIPTS = {path.name: path.read_bytes() for path in (*sorted(STATIC_DIR.glob("*.js")), PLOTLY_PATH)}
-# The name changes with the scripts, so browsers may keep them for good.
+
+# This URL changes whenever a script does, so browsers may cache the scripts for good.
 SCRIPTS_URL = "scripts/" + hashlib.sha256(b"".join(SCRIPTS.values())).hexdigest()[:10]
-FETCHED_FILE_URL = "inbox"  # where they post a file that a link has had them fetch
-# One promise serves all parts, so that what is sent while the scripts load keeps its order.
+CACHE_FOR_A_YEAR = "public, max-age=31536000, immutable"
+GZIP_LEVEL = 6  # This is zlib's usual balance of size and time.
+
+# The browser posts a file here after it has downloaded it for a shared link.
+FETCHED_FILE_URL = "inbox"
+
+# This JavaScript starts to load Plotly and main.js, unless it has done so before. All mounts of the
+# component wait for the same promise, so messages that arrive in the meantime keep their order.
 LOAD_SCRIPTS_JS = f"""
-  window.plotlyLoaded ??= new Promise((onload, onerror) => document.head.append(Object.assign(
-    document.createElement("script"), {{ src: "{SCRIPTS_URL}/{PLOTLY_PATH.name}", onload, onerror }})));
+  window.plotlyLoaded ??= new Promise((onload, onerror) => {{
+    const script = document.createElement("script");
+    Object.assign(script, {{ src: "{SCRIPTS_URL}/{PLOTLY_PATH.name}", onload, onerror }});
+    document.head.append(script);
+  }});
   window["{SCRIPTS_URL}"] ??= import(new URL("{SCRIPTS_URL}/main.js", document.baseURI));"""
-# Plotly is slow to start, and the browser is idle while it waits for the server's first answer.
-LOAD_ON_CONNECTION = f"""<script>new MutationObserver((_, own) => {{ own.disconnect(); {LOAD_SCRIPTS_JS} }})
-  .observe(root, {{ subtree: true, attributeFilter: ["data-test-connection-state"] }})</script>"""
 
 
-def front_page(_: Request) -> Response:
-    """Streamlit's own, which would load our scripts only once it had laid out our parts."""
-    html = Path(get_static_dir(), "index.html").read_text(encoding="utf-8")
-    html = html.replace("</body>", LOAD_ON_CONNECTION + "</body>")
+def serve_index_page(_request: Request) -> Response:
+    """Return Streamlit's HTML page, changed so that it loads our scripts early.
+
+    Plotly is slow to start, and the browser is idle while it waits for the server's first answer.
+    Streamlit's own page would load the scripts only once it had laid out our widgets.
+    """
+    loader = streamlit_internals.script_on_connection(LOAD_SCRIPTS_JS)
+    html = streamlit_internals.read_index_html().replace("</body>", loader + "</body>")
     return HTMLResponse(html, headers={"Cache-Control": "no-cache"})
 
 
-def script(request: Request) -> Response:
-    if (name := request.path_params["name"]) not in SCRIPTS:
+def serve_script(request: Request) -> Response:
+    """Return the script that the URL names, compressed if the browser accepts that."""
+    name = request.path_params["name"]
+    if name not in SCRIPTS:
         return Response(status_code=404)
-    headers = {"Cache-Control": "public, max-age=31536000, immutable", "Vary": "Accept-Encoding"}
+    headers = {"Cache-Control": CACHE_FOR_A_YEAR, "Vary": "Accept-Encoding"}
     body = SCRIPTS[name]
     if "gzip" in request.headers.get("Accept-Encoding", ""):
-        body, headers["Content-Encoding"] = compressed(name), "gzip"
+        body = gzipped_script(name)
+        headers["Content-Encoding"] = "gzip"
     return Response(body, headers=headers, media_type="text/javascript")
 
 
 @cache
-def compressed(name: str) -> bytes:
-    return gzip.compress(SCRIPTS[name], 6)
+def gzipped_script(name: str) -> bytes:
+    """Return one of `SCRIPTS` compressed with gzip. Each is compressed only once."""
+    return gzip.compress(SCRIPTS[name], GZIP_LEVEL)

@@ -1,7 +1,9 @@
-"""Starts the dashboard for one person, on this computer only."""
+"""This module starts the dashboard for one person, reachable from this computer only.
+
+The server learns how it was started from two environment variables.
+"""
 
 import os
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -10,44 +12,59 @@ from logreg.common.limits import HOSTED, LOCAL, MB, Limits
 from logreg.common.paths import DASHBOARD_DIR
 from logreg.common.source import Source
 
-LOCAL_VARIABLE, FILE_VARIABLE = "LOGREG_LOCAL", "LOGREG_FILE"
-
-
-def dashboard_limits() -> Limits:
-    """Small unless this launcher started the server, so that a deployment is safe as it stands."""
-    return LOCAL if os.environ.get(LOCAL_VARIABLE) == "1" else HOSTED
-
-
-def command_line_file() -> Source | None:
-    """The one that the command was given."""
-    path = os.environ.get(FILE_VARIABLE)
-    return _read(Path(path)) if path and dashboard_limits() is LOCAL else None
-
-
-@cache
-def _read(path: Path) -> Source:
-    if path.is_file() and path.stat().st_size > LOCAL.file_bytes:
-        raise UserError(f"The file is over the limit of {LOCAL.file_bytes / MB:,g} MB.")
-    return Source(path.name, Source.from_path(path).read())
+IS_LOCAL_VARIABLE = "LOGREG_LOCAL"
+FILE_VARIABLE = "LOGREG_FILE"
+MAX_PORT = 65_535
 
 
 def launch(port: int | None, file: Path | None) -> None:
-    from click import Abort
-    from streamlit.web import cli
-
+    """Serve the dashboard until Ctrl+C is pressed. New sessions open `file`, if it is given."""
     from logreg.session.project_file import is_project_file, read_project
+    from logreg.ui.hosting.streamlit_internals import run_command_line
 
-    if not 0 <= (port or 0) <= 65_535:
-        raise UserError("The port must be from 0 to 65535.")
-    os.environ |= {LOCAL_VARIABLE: "1", FILE_VARIABLE: str(file or "")}
-    if (source := command_line_file()) and is_project_file(source):
-        read_project(source, LOCAL)  # so that damage is reported here, and at once
+    if port is not None and not 0 <= port <= MAX_PORT:
+        raise UserError("The port must be from 0 to {max_port}.", max_port=MAX_PORT)
+    os.environ[IS_LOCAL_VARIABLE] = "1"
+    os.environ[FILE_VARIABLE] = str(file or "")
+
+    # A file that is missing or damaged is reported in the terminal, before the server starts.
+    source = command_line_file()
+    if source and is_project_file(source):
+        read_project(source, LOCAL)
+
     options = {
         "server.address": "localhost",
         "server.maxUploadSize": LOCAL.file_bytes // MB,
         "server.showEmailPrompt": "false",
         "browser.gatherUsageStats": "false",
-    } | ({} if port is None else {"server.port": port})
+    }
+    if port is not None:
+        options["server.port"] = port
     flags = [f"--{name}={value}" for name, value in options.items()]
-    with suppress(Abort):  # Ctrl+C is how it is meant to end
-        cli.main(["run", str(DASHBOARD_DIR / "app.py"), *flags], "streamlit", standalone_mode=False)
+    run_command_line(["run", str(DASHBOARD_DIR / "app.py"), *flags])
+
+
+def dashboard_limits() -> Limits:
+    """Return the large limits if `launch` started this server, and otherwise the small ones.
+
+    A deployment that runs `streamlit run app.py` is therefore safe with no configuration.
+    """
+    return LOCAL if os.environ.get(IS_LOCAL_VARIABLE) == "1" else HOSTED
+
+
+def command_line_file() -> Source | None:
+    """Return the file that was given to `launch`, or None if there was none."""
+    path = os.environ.get(FILE_VARIABLE)
+    if path and dashboard_limits() is LOCAL:
+        return _read_into_memory(Path(path))
+    return None
+
+
+@cache
+def _read_into_memory(path: Path) -> Source:
+    """Read a file once for all sessions, or raise `UserError` if it is too large."""
+    if path.is_file() and path.stat().st_size > LOCAL.file_bytes:
+        raise UserError(
+            "The file is over the limit of {megabytes:,g} MB.", megabytes=LOCAL.file_bytes / MB
+        )
+    return Source(path.name, Source.from_path(path).read())

@@ -1,11 +1,14 @@
-"""Where an experiment meets the page: its visitor's cache, progress bars and cancellation."""
+"""These workspaces connect an experiment's work to the scheduler and to the page.
+
+An experiment reports its progress to its workspace. The workspaces here use those moments to let
+other users work, to show a progress bar, and to stop work that is no longer wanted.
+"""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from logreg.common.cache import Cache, get_shared_cache
 from logreg.common.errors import Cancelled
@@ -13,42 +16,50 @@ from logreg.experiment.workspace import Workspace
 from logreg.fitting.records import Run
 from logreg.session.session import Session
 from logreg.ui.hosting.scheduler import Turn, join_large_file_queue
+from logreg.ui.hosting.streamlit_internals import Container
+from logreg.ui.hosting.streamlit_internals import stop_if_superseded as stop_if_superseded
 
-PATIENCE_SECONDS = 0.5  # work that ends sooner shows no progress
-SECONDS_BETWEEN_REPORTS = 0.25
-LATER_SECONDS = 20  # that what nobody is waiting for may wait behind new work
+PROGRESS_DELAY_SECONDS = 0.5  # Work that ends sooner shows no progress bar.
+PROGRESS_INTERVAL_SECONDS = 0.25
+LOW_PRIORITY_DELAY_SECONDS = 20  # Work that nobody is waiting for gets this much later a deadline.
+CANCEL_BUTTON_KEY = "cancel"
 
 
 class ServerBusy(Exception):
-    """Another visitor needs the processor."""
+    """Background work was given up, because something more urgent needs the processor."""
 
 
-def shared_cache_for(visitor: Session) -> Cache | None:
-    """For a sample or a link as it opened. What is uploaded is never worked on in common."""
-    files = visitor.project.files.values()
-    step = visitor.project.lesson.open_step
-    is_as_opened = not visitor.history or (step and step.matches(visitor.settings))
-    is_typed_in = visitor.project.typed_case or any(visitor.browser.pasted_texts.values())
-    if is_typed_in or not (is_as_opened and files and all(each.is_public for each in files)):
+def shared_cache_for(session: Session) -> Cache | None:
+    """Return the cache that this session shares with all who have the same view open, or None.
+
+    Only a sample or a shared link, as it was opened, is shared. Results that depend on anything
+    uploaded or typed in never are. The session holds on to the cache, for those who come later.
+    """
+    project = session.project
+    files = project.files.values()
+    has_only_public_files = bool(files) and all(file.is_public for file in files)
+    has_typed_input = project.typed_case or any(session.browser.pasted_texts.values())
+    lesson_step = project.lesson.open_step
+    is_as_opened = not session.history or (lesson_step and lesson_step.matches(session.settings))
+    if has_typed_input or not has_only_public_files or not is_as_opened:
         return None
-    view, lasts = (
-        visitor.project.fingerprint(),
-        bool(visitor.sample_name and not visitor.settings.edits),
-    )
-    visitor.shared_caches.add(found := get_shared_cache(view, visitor.limits.cache_bytes, lasts))
-    return found
+    is_unedited_sample = bool(session.sample_name and not session.settings.edits)
+    cache = get_shared_cache(project.fingerprint(), session.limits.cache_bytes, is_unedited_sample)
+    session.shared_caches.add(cache)
+    return cache
 
 
-def clear_cached_errors(visitor: Session) -> None:
-    for cache in (visitor.cache, *visitor.shared_caches):
+def clear_cached_errors(session: Session) -> None:
+    """Forget the failures in the session's caches, so that the work is tried again."""
+    for cache in (session.cache, *session.shared_caches):
         cache.drop_errors()
 
 
 class ScheduledWorkspace(Workspace):
-    """Its work gives way to other visitors', and that time does not count against it."""
+    """A workspace that yields to other users. Its time limit leaves out the time spent waiting."""
 
-    def __init__(self, visitor: Session, turn: Turn) -> None:
-        super().__init__(visitor.limits, visitor.cache, shared_cache_for(visitor))
+    def __init__(self, session: Session, turn: Turn) -> None:
+        super().__init__(session.limits, session.cache, shared_cache_for(session))
         self.turn = turn
 
     @property
@@ -56,110 +67,131 @@ class ScheduledWorkspace(Workspace):
         return self.turn.work_seconds
 
     def report_progress(self, doing: str, fraction: float | None) -> None:
+        """Let more urgent work run. This workspace shows no progress."""
         self.turn.yield_to_others()
 
     @contextmanager
     def waiting(self, doing: str) -> Iterator[None]:
+        """Give up the processor during a block that waits for another user's work."""
         with self.turn.suspended():
             yield
         self.report_progress(doing, None)
 
 
 @contextmanager
-def scheduled_workspace(visitor: Session) -> Iterator[Workspace]:
-    """For work outside a run of the page, such as a download."""
-    with Turn(id(visitor)) as turn, (workspace := ScheduledWorkspace(visitor, turn)).job("Working"):
-        yield workspace
-
-
-def stop_if_superseded() -> None:
-    """Touching the session is where Streamlit stops a script whose settings have changed."""
-    st.session_state.get("token")
+def scheduled_workspace(session: Session) -> Iterator[Workspace]:
+    """Wait for a turn, and yield a workspace for work outside a page, such as a download."""
+    with Turn(id(session)) as turn:
+        workspace = ScheduledWorkspace(session, turn)
+        with workspace.job("Working"):
+            yield workspace
 
 
 class PageWorkspace(ScheduledWorkspace):
-    def __init__(self, visitor: Session, turn: Turn) -> None:
-        super().__init__(visitor, turn)
-        self._show_growing: Callable[[Run], None] | None = None
-        self._corner = st.container(key="progress").empty()
-        self._bar: DeltaGenerator | None = None
-        self._next_report = time.monotonic() + PATIENCE_SECONDS
-        # The click has ended the last run of the page. This one must not take the work up again.
-        self._is_cancelled = st.session_state.get("cancel", False)
-        self._is_ahead, self._is_behind_dialog = False, visitor.is_share_dialog_open
+    """The workspace of one rerun of a page. Long work shows a progress bar and a Cancel button."""
+
+    def __init__(self, session: Session, turn: Turn) -> None:
+        super().__init__(session, turn)
+        self._progress_area = st.container(key="progress").empty()
+        self._progress_bar: Container | None = None
+        self._next_report_time = time.monotonic() + PROGRESS_DELAY_SECONDS
+        self._show_partial_run: Callable[[Run], None] | None = None
+        # A click on Cancel has ended the previous rerun. This one must not start the work again.
+        self._is_cancelled = st.session_state.get(CANCEL_BUTTON_KEY, False)
+        self._is_in_background = False
+        self._is_behind_dialog = session.is_share_dialog_open
 
     @contextmanager
     def large_file_slot(self) -> Iterator[None]:
-        """Waits, and shows the place, until there is memory to work on a large file.
+        """Wait until this session may work on a large file, and hold that slot during the block.
 
-        A visitor who cancels gets the page at once, on which no job can then begin.
+        The position in the queue is shown meanwhile. A user who cancels gets the page at once,
+        but no work can begin on it.
         """
-        with join_large_file_queue(self.turn.session_id) as place:
-            while not self._is_cancelled and (number := place()):
-                if time.monotonic() > self._next_report:
-                    self._show(
-                        f"Large files take turns. You are number {number} in the queue", None
-                    )
+        with join_large_file_queue(self.turn.session_id) as queue_position:
+            while not self._is_cancelled and (position := queue_position()):
+                if time.monotonic() > self._next_report_time:
+                    message = f"Large files take turns. You are number {position} in the queue"
+                    self._show_progress(message, None)
                 with self.turn.suspended():
-                    time.sleep(SECONDS_BETWEEN_REPORTS)
+                    time.sleep(PROGRESS_INTERVAL_SECONDS)
             yield
 
     @contextmanager
     def showing_partial_runs(self, show: Callable[[Run], None]) -> Iterator[None]:
-        """A run within it is shown as it grows."""
-        self._show_growing = show
+        """During the block, call `show` with the run so far whenever training reports progress."""
+        self._show_partial_run = show
         try:
             yield
         finally:
-            self._show_growing = None
+            self._show_partial_run = None
 
     def report_progress(self, doing: str, fraction: float | None) -> None:
-        if self._report_is_due():
-            self._show(doing, fraction)
+        """Yield to other users, raise if the work must stop, and update the progress bar if due."""
+        self._yield_or_stop()
+        if self._claim_report():
+            self._show_progress(doing, fraction)
 
     def report_training(self, run_so_far: Callable[[], Run], fraction: float | None) -> None:
-        if self._report_is_due():
-            self._show("Training", fraction)
-            if self._show_growing:
-                self._show_growing(run_so_far())
+        """Do as `report_progress` does, and also show the run so far if that was asked for."""
+        self._yield_or_stop()
+        if self._claim_report():
+            self._show_progress("Training", fraction)
+            if self._show_partial_run:
+                self._show_partial_run(run_so_far())
 
     def pause(self, seconds: float) -> None:
-        """Leaves the browser and other visitors alone. What follows is in no hurry."""
-        self.turn.defer(LATER_SECONDS)
+        """Sleep while the browser and other users work. The rest of the rerun has low priority."""
+        self.turn.defer(LOW_PRIORITY_DELAY_SECONDS)
         with self.turn.suspended():
             time.sleep(seconds)
-        self._next_report += seconds
+        self._next_report_time += seconds
 
     def start_background_work(self) -> None:
-        """Nobody has asked for what follows, so it is silent, and may be given up with `Busy`."""
+        """Treat the rest of this rerun as work that nobody is waiting for.
+
+        It has low priority and shows no progress. It may be given up at any time, even within this
+        call, by raising `ServerBusy`.
+        """
         self.hide_progress()
-        self.turn.defer(LATER_SECONDS)
-        self._is_ahead = True
-        self._report_is_due()
+        self.turn.defer(LOW_PRIORITY_DELAY_SECONDS)
+        self._is_in_background = True
+        self._yield_or_stop()
 
     def hide_progress(self) -> None:
-        if self._bar is not None:
-            self._corner.empty()
+        if self._progress_bar is not None:
+            self._progress_area.empty()
 
-    def _show(self, doing: str, fraction: float | None) -> None:
-        if self._bar is None:
-            box = self._corner.container(horizontal=True, vertical_alignment="center", wrap=False)
-            self._bar = box.empty()
-            box.button("Cancel", key="cancel")
-        self._bar.progress(min(fraction or 0.0, 1.0), f"{doing}…")
+    def _show_progress(self, message: str, fraction: float | None) -> None:
+        """Update the progress bar. The first call creates it, with its Cancel button."""
+        if self._progress_bar is None:
+            row = self._progress_area.container(
+                horizontal=True, vertical_alignment="center", wrap=False
+            )
+            self._progress_bar = row.empty()
+            row.button("Cancel", key=CANCEL_BUTTON_KEY)
+        self._progress_bar.progress(min(fraction or 0.0, 1.0), f"{message}…")
 
-    def _report_is_due(self) -> bool:
-        """This is also where work stops, or gives way."""
+    def _yield_or_stop(self) -> None:
+        """Let more urgent work run, and raise `ServerBusy` or `Cancelled` if this must stop."""
         self.turn.yield_to_others()
-        if self._is_ahead:
-            if self._is_behind_dialog or not (self.shared_cache or self.turn.is_alone):
+        if self._is_in_background:
+            # Results in a shared cache serve other users too, so that work goes on.
+            is_worthwhile = self.shared_cache or self.turn.is_alone
+            if self._is_behind_dialog or not is_worthwhile:
                 raise ServerBusy
-            return False
-        if self._is_cancelled:
+        elif self._is_cancelled:
             raise Cancelled("Cancelled. Change a setting, or go on from here.")
-        if time.monotonic() < self._next_report:
+
+    def _claim_report(self) -> bool:
+        """Return whether progress should be shown now, and if so, schedule the next report.
+
+        Behind a dialog, work that is long enough for a report raises `Cancelled` instead, because
+        changes in the dialog would have to wait for this rerun to end.
+        """
+        if self._is_in_background or time.monotonic() < self._next_report_time:
             return False
-        if self._is_behind_dialog:  # whose changes would wait for this run to end
+        if self._is_behind_dialog:
             raise Cancelled("This goes on once the dialog is closed.")
-        self._next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
+        self._next_report_time = time.monotonic() + PROGRESS_INTERVAL_SECONDS
         return True
