@@ -25,7 +25,6 @@ from logreg.session.session import Session
 from logreg.settings import SPECS
 from logreg.settings.spec import check_value
 from logreg.views.train.scatter_plot import plotted_features
-from logreg.views.train.training import TrainingView
 
 Event = dict[str, Any]
 # It gives the workspace for an event's computing. None stands for the session's plain workspace.
@@ -188,7 +187,7 @@ def _theta_for_moved_curve(experiment: Experiment, event: Event) -> Array:
 
 def _theta_on_contours(experiment: Experiment, event: Event) -> Array:
     """Return the θ at the place on the cost's contours that the user has clicked."""
-    return TrainingView(experiment).landscape.theta_at(float(event["x"]), float(event["y"]))
+    return experiment.training.landscape.theta_at(float(event["x"]), float(event["y"]))
 
 
 def _theta_after_step(experiment: Experiment, _event: Event) -> Array:
