@@ -1,11 +1,16 @@
-"""The cleaned rows, and a script that repeats the run from them without logreg.
+"""The download that repeats a training run without logreg. It is a zip file of three files:
 
-The script holds no text of the user's: names and levels are data, in recipe.json.
+    repeat_run.py   the core's own source, and a short program that calls it
+    recipe.json     how to turn the rows into X and y, and theta into the file's units
+    rows.csv        the cleaned rows, each marked as a training row or a test row
+
+The script contains no text from the user's file. Names and levels are data, in recipe.json, so
+they can never run as code.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -13,23 +18,28 @@ import pyarrow as pa
 from logreg.core import losses
 from logreg.data.dataset import Dataset
 from logreg.data.feature import level_codes
+from logreg.encoding.encoding import Encoding
 from logreg.encoding.terms import Factor
 from logreg.experiment import Experiment
 from logreg.export.archive import iter_row_blocks, make_zip, to_text_cells
 from logreg.export.safe_csv import csv_line, csv_lines, escape_formulas
 from logreg.export.source_excerpts import extract_needed_source
+from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.families import Family
 from logreg.fitting.solver_registry import SOLVERS
 from logreg.reading.arrays import StringArray, string_array
 from logreg.reading.names import make_unique_names
+from logreg.settings import RunSettings
 
-HEAD = '''"""Repeats a logreg run from rows.csv, and prints its coefficients in the file's units."""
+SCRIPT_HEADER = '''\
+"""Repeats a logreg run from rows.csv, and prints its coefficients in the file's units."""
 
 from __future__ import annotations
 
 import json
 '''
-# By what shows that the script needs it.
-IMPORTS = {
+# The script gets each of these lines only if its code contains the marker on the left.
+IMPORTS_BY_MARKER = {
     "@dataclass": "from dataclasses import dataclass",
     "partial(": "from functools import cached_property, partial",
     "islice(": "from itertools import islice",
@@ -39,7 +49,8 @@ IMPORTS = {
     "np.": "\nimport numpy as np\nimport pandas as pd",
     "tick()": "\ndef tick():\n    pass",
 }
-MAIN = """\
+# The part that follows the core's source. `write_script` fills in the fields.
+MAIN_TEMPLATE = """\
 recipe = json.loads(Path(__file__).with_name("recipe.json").read_text())
 table = pd.read_csv(Path(__file__).with_name("rows.csv"), **recipe["reading"])
 table = table[table.iloc[:, -1] == "train"]
@@ -65,113 +76,194 @@ weights = {{name: np.dot(shares, theta[terms]) for name, (terms, shares) in part
 {result}
 print(json.dumps({{"cost": state.cost, "coefficients": result}}, indent=2))
 """
-ZEROS = "np.zeros((X.shape[1], y.shape[1]))"
-WEIGHTS = "column(table.columns[-3])"
-ONE_OUTPUT = "result = {name: value[0] for name, value in weights.items()}"
-SEVERAL_OUTPUTS = """\
+ZERO_START_CODE = "np.zeros((X.shape[1], y.shape[1]))"
+WEIGHT_COLUMN_CODE = "column(table.columns[-3])"  # the last columns are weight, line and split
+UNIT_WEIGHTS_CODE = "np.ones(len(y))"
+ONE_OUTPUT_CODE = "result = {name: value[0] for name, value in weights.items()}"
+SEVERAL_OUTPUTS_CODE = """\
 result = {
     target["levels"][0]: {name: value[at] - value[0] for name, value in weights.items()}
     for at, target in enumerate(recipe["targets"][1:], start=1)
 }"""
 
+SPLIT_NAMES = ("train", "test")  # the values in the last column of rows.csv
+
 
 def write_script_archive(experiment: Experiment) -> bytes:
-    """A zip file of repeat_run.py, recipe.json and rows.csv."""
+    """Return the zip file that holds repeat_run.py, recipe.json and rows.csv."""
+    dataset = experiment.data.dataset
     scripts = {
         "repeat_run.py": write_script(experiment),
-        "recipe.json": json.dumps(_recipe(experiment), indent=1),
+        "recipe.json": json.dumps(
+            _make_recipe(dataset, experiment.training.encoded.encoding), indent=1
+        ),
     }
-    return make_zip(scripts, _rows(experiment), experiment.data.dataset)
-
-
-def _rows(experiment: Experiment) -> Iterator[bytes]:
-    """In the order in which they were used, as that decides the mini-batches."""
-    yield csv_line(_names(experiment.data.dataset)).encode("utf-8-sig")
-    for half, block in iter_row_blocks(*experiment.data.split):
-        yield "".join(_lines(block, ("train", "test")[half]).to_pylist()).encode()
-
-
-def _names(dataset: Dataset) -> list[str]:
-    ours = ["weight"] * dataset.cases.is_weighted + ["line", "split"]
-    return make_unique_names([*(f.name for f in dataset.features), dataset.target.name, *ours])
-
-
-def _lines(dataset: Dataset, part: str) -> StringArray:
-    columns = [to_text_cells(dataset.column(at), f.levels) for at, f in enumerate(dataset.features)]
-    columns.append(to_text_cells(dataset.y, dataset.target.classes))
-    columns += [to_text_cells(dataset.cases.weights)] if dataset.cases.is_weighted else []
-    return csv_lines([*columns, to_text_cells(dataset.lines), pa.repeat(part, len(dataset.y))])
-
-
-def _as_in_rows(*labels: str) -> list[str]:
-    return list(escape_formulas(string_array(labels)).to_pylist())
+    return make_zip(scripts, _iter_csv_chunks(experiment), dataset)
 
 
 def write_script(experiment: Experiment) -> str:
-    settings, problem = experiment.settings, experiment.training.problems[0]
+    """Return the source of repeat_run.py, which repeats the run iteration by iteration."""
+    problem = experiment.training.problems.train
+    run = experiment.training.run
+    is_weighted = experiment.data.dataset.cases.is_weighted
+    starts_at_zero = experiment.settings.start is None
+    main = MAIN_TEMPLATE.format(
+        intercept=float(problem.has_intercept),
+        weights=WEIGHT_COLUMN_CODE if is_weighted else UNIT_WEIGHTS_CODE,
+        loss=_core_loss_name(problem.loss),
+        penalty=problem.penalty,
+        step=_format_step_arguments(problem, experiment.settings),
+        start=ZERO_START_CODE if starts_at_zero else f"np.array({run.path[0].tolist()})",
+        steps=run.iterations,
+        result=SEVERAL_OUTPUTS_CODE if problem.output_count > 1 else ONE_OUTPUT_CODE,
+    )
+    body = f"{extract_needed_source(main)}\n\n{main}"
+    imports = "\n".join(line for marker, line in IMPORTS_BY_MARKER.items() if marker in body)
+    return f"{SCRIPT_HEADER}{imports}\n\n{body}"
+
+
+def _core_loss_name(family: Family) -> str:
+    """Return the name of the class in `core.losses` from which the family inherits its loss."""
+    return next(
+        base.__name__ for base in type(family).__mro__ if base.__module__ == losses.__name__
+    )
+
+
+def _format_step_arguments(problem: BlockedProblem, settings: RunSettings) -> str:
+    """Return the solver's step function and its arguments as code: "momentum, rate=0.5"."""
     solver = SOLVERS[settings.solver]
-    options = solver.step_arguments(
+    arguments = solver.step_arguments(
         problem, settings.learning_rate, settings.batch_size, settings.seed
     )
-    step = [
-        solver.step_function(problem).__name__,
-        *(f"{n}={value!r}" for n, value in options.items()),
+    keywords = [f"{name}={value!r}" for name, value in arguments.items()]
+    return ", ".join([solver.step_function(problem).__name__, *keywords])
+
+
+def _iter_csv_chunks(experiment: Experiment) -> Iterator[bytes]:
+    """Yield rows.csv in pieces. The rows keep the run's order, which decides the mini-batches."""
+    yield csv_line(_csv_column_names(experiment.data.dataset)).encode("utf-8-sig")
+    for split_index, block in iter_row_blocks(*experiment.data.split):
+        yield "".join(_format_csv_lines(block, SPLIT_NAMES[split_index]).to_pylist()).encode()
+
+
+def _csv_column_names(dataset: Dataset) -> list[str]:
+    """Return the header of rows.csv: the features, the target, and then the columns that we add."""
+    names = [feature.name for feature in dataset.features]
+    names.append(dataset.target.name)
+    if dataset.cases.is_weighted:
+        names.append("weight")
+    return make_unique_names([*names, "line", "split"])
+
+
+def _format_csv_lines(dataset: Dataset, split_name: str) -> StringArray:
+    """Return a line of rows.csv for each row of the dataset, ending with `split_name`."""
+    columns = [
+        to_text_cells(dataset.column(index), feature.levels)
+        for index, feature in enumerate(dataset.features)
     ]
-    loss = next(each for each in type(problem.loss).__mro__ if each.__module__ == losses.__name__)
-    main = MAIN.format(
-        weights=WEIGHTS if experiment.data.dataset.cases.is_weighted else "np.ones(len(y))",
-        intercept=float(problem.has_intercept), loss=loss.__name__, penalty=problem.penalty,
-        step=", ".join(step), steps=experiment.training.run.iterations,
-        start=ZEROS if settings.start is None else f"np.array({experiment.training.run.path[0].tolist()})",
-        result=SEVERAL_OUTPUTS if problem.output_count > 1 else ONE_OUTPUT,
-    )  # fmt: skip
-    body = f"{extract_needed_source(main)}\n\n{main}"
-    imports = "\n".join(line for sign, line in IMPORTS.items() if sign in body)
-    return f"{HEAD}{imports}\n\n{body}"
+    columns.append(to_text_cells(dataset.y, dataset.target.classes))
+    if dataset.cases.is_weighted:
+        columns.append(to_text_cells(dataset.cases.weights))
+    columns.append(to_text_cells(dataset.lines))
+    columns.append(pa.repeat(split_name, len(dataset.y)))
+    return csv_lines(columns)
 
 
-def _recipe(experiment: Experiment) -> dict[str, Any]:
-    """How rows become terms and targets, and weights become coefficients."""
-    dataset, encoding = experiment.data.dataset, experiment.training.encoded.encoding
-    target, shares = dataset.target, encoding.unscaling_matrix
-    members = defaultdict(list)  # of each level: several, where they are pooled
-    for at, (given, kept) in enumerate(zip(dataset.features, encoding.features, strict=True)):
-        moved = level_codes(given.levels, kept, encoding.typical[at] if encoding.fill else None)
-        for label, place in zip(_as_in_rows(*given.levels), moved, strict=True):
-            members[at, place].append(label)
+def _labels_as_written(labels: Sequence[str]) -> list[str]:
+    """Return the labels as rows.csv holds them, escaped so that a spreadsheet will not run them."""
+    return list(escape_formulas(string_array(labels)).to_pylist())
 
-    def column(factor: Factor) -> dict[str, Any]:
-        at, place, centre, spread = factor
-        found = {"name": encoding.features[at].name, "centre": centre, "spread": spread}
-        if encoding.features[at].levels:
-            return found | {"levels": members[at, place + 1]}
-        bend = {"bend": encoding.splines[at].cubic_pieces(place)} if place else {}
-        return found | {"filling": encoding.typical[at]} | bend
 
-    texts = [each.name for each in dataset.features if each.levels]
-    classes = _as_in_rows(*target.classes)[-target.outputs :]
+def _make_recipe(dataset: Dataset, encoding: Encoding) -> dict[str, Any]:
+    """Return the content of recipe.json. Its entries are arguments for the script's functions."""
+    labels_by_level = _group_labels_by_level(dataset, encoding)
+    terms = [
+        {
+            "columns": [
+                _factor_arguments(factor, encoding, labels_by_level) for factor in term.factors
+            ],
+            "centre": term.centre,
+            "spread": term.spread,
+        }
+        for term in encoding.terms
+    ]
     return {
-        "reading": {
-            "header": 0,
-            "names": _names(dataset),
-            "dtype": dict.fromkeys(texts + [target.name] * bool(classes), "str"),
-            "keep_default_na": False,
-            "na_values": [""],
-        },
-        "targets": [{"name": target.name, "levels": [label]} for label in classes]
-        or [{"name": target.name}],
-        "terms": [
-            {
-                "columns": list(map(column, term.factors)),
-                "centre": term.centre,
-                "spread": term.spread,
-            }
-            for term in encoding.terms
-        ],
-        "coefficients": {
-            name: (shares.indices[start:end].tolist(), shares.data[start:end].tolist())
-            for name, start, end in zip(
-                encoding.term_names, shares.indptr, shares.indptr[1:], strict=False
-            )
-        },
+        "reading": _read_csv_arguments(dataset),
+        "targets": _target_arguments(dataset),
+        "terms": terms,
+        "coefficients": _unscaling_rows(encoding),
+    }
+
+
+def _read_csv_arguments(dataset: Dataset) -> dict[str, Any]:
+    """Return the arguments with which `pandas.read_csv` reads rows.csv without altering a label."""
+    text_columns = [feature.name for feature in dataset.features if feature.levels]
+    if dataset.target.classes:
+        text_columns.append(dataset.target.name)
+    return {
+        "header": 0,
+        "names": _csv_column_names(dataset),
+        "dtype": dict.fromkeys(text_columns, "str"),
+        "keep_default_na": False,
+        "na_values": [""],
+    }
+
+
+def _target_arguments(dataset: Dataset) -> list[dict[str, Any]]:
+    """Return the arguments of the script's `column` function for each column of y."""
+    target = dataset.target
+    if not target.classes:
+        return [{"name": target.name}]
+    # With two classes there is only one output, which belongs to the second class.
+    labels = _labels_as_written(target.classes)[-target.outputs :]
+    return [{"name": target.name, "levels": [label]} for label in labels]
+
+
+def _group_labels_by_level(
+    dataset: Dataset, encoding: Encoding
+) -> dict[tuple[int, float], list[str]]:
+    """Map each (feature index, level code) of the encoding to its labels in rows.csv.
+
+    A level has several labels if rare levels were pooled into it, or missing values filled with it.
+    """
+    labels_by_level = defaultdict(list)
+    for index, (original, encoded) in enumerate(
+        zip(dataset.features, encoding.features, strict=True)
+    ):
+        fill_value = encoding.typical[index] if encoding.fill else None
+        codes = level_codes(original.levels, encoded, fill_value)
+        for label, code in zip(_labels_as_written(original.levels), codes, strict=True):
+            labels_by_level[index, code].append(label)
+    return labels_by_level
+
+
+def _factor_arguments(
+    factor: Factor, encoding: Encoding, labels_by_level: dict[tuple[int, float], list[str]]
+) -> dict[str, Any]:
+    """Return the arguments with which the script's `column` function computes a term's factor."""
+    index = factor.feature_index
+    feature = encoding.features[index]
+    arguments: dict[str, Any] = {
+        "name": feature.name,
+        "centre": factor.centre,
+        "spread": factor.spread,
+    }
+    if feature.levels:
+        level_code = factor.column_index + 1  # the reference level, with code 0, has no column
+        arguments["levels"] = labels_by_level.get((index, level_code), [])
+        return arguments
+    arguments["filling"] = encoding.typical[index]
+    if factor.column_index > 0:  # a spline's first column is the feature itself
+        arguments["bend"] = encoding.splines[index].cubic_pieces(factor.column_index)
+    return arguments
+
+
+def _unscaling_rows(encoding: Encoding) -> dict[str, tuple[list[int], list[float]]]:
+    """Map each coefficient's name to the rows of theta and the multipliers that add up to it."""
+    matrix = encoding.unscaling_matrix
+    return {
+        name: (matrix.indices[start:end].tolist(), matrix.data[start:end].tolist())
+        for name, start, end in zip(
+            encoding.term_names, matrix.indptr, matrix.indptr[1:], strict=False
+        )
     }

@@ -188,7 +188,7 @@ def test_many_rates_at_once_equal_one_at_a_time(loss, solver, penalty, m, iterat
     runs = train_many(problem, solver, solve(problem).cost, rates, iterations=iterations)
     for rate, found in zip(rates, runs, strict=True):
         alone = run_solver(problem, solver, learning_rate=rate, iterations=iterations)
-        for field in ("status", "iterations", "rate", "oscillating"):
+        for field in ("status", "iterations", "learning_rate", "is_oscillating"):
             assert getattr(found, field) == getattr(alone, field)
         assert_array_equal(found.path_iterations, alone.path_iterations)
         assert_allclose(found.path, alone.path, rtol=1e-6, atol=1e-9)
