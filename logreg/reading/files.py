@@ -1,177 +1,174 @@
-"""What kind of file this is, known by its first bytes, and the cells in it."""
+"""This module opens a file of any supported format, and passes its cells to the next stage."""
 
-import gzip
 import io
-import re
-import zipfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import IO, TypeVar
 
 from logreg.common.errors import UserError
-from logreg.common.formatting import Remark, quote_excerpt, quoted
-from logreg.common.limits import MB, Limits
-from logreg.reading.formats import typed_tables, workbook
-from logreg.reading.formats.cell_text import format_cell
-from logreg.reading.formats.grid import FileContents, Grid, ProgressCallback, check_unpacked
-from logreg.reading.formats.text import find_encoding, read_text
-from logreg.reading.formats.workbook import Sheet, SheetDetails
+from logreg.common.formatting import quote_excerpt
+from logreg.common.limits import Limits
+from logreg.common.notes import Listing, Note
+from logreg.reading.formats import typed_tables
+from logreg.reading.formats.cell_text import CellFormatter, format_cell
+from logreg.reading.formats.damage import blocks_reporting_damage, reporting_damage, shield_callback
+from logreg.reading.formats.detect import FileType, unpack_and_detect
+from logreg.reading.formats.excel import open_xls, open_xlsx
+from logreg.reading.formats.grid import FileContents, ProgressCallback
+from logreg.reading.formats.ods import open_ods
+from logreg.reading.formats.size_checks import check_file_size
+from logreg.reading.formats.text import TextReader
+from logreg.reading.formats.workbook import Sheet, read_sheet
+from logreg.reading.guess.sheets import rank_sheets
+from logreg.reading.guess.text import guess_dialect, guess_encoding
+from logreg.reading.guess.value_labels import ValueLabelChooser
+from logreg.reading.schema import FileLayout
 from logreg.settings import ReadSettings
 
 T = TypeVar("T")
 
-FORMS = {
-    "gz": rb"\x1f\x8b",
-    "zip": rb"PK\x03\x04",
-    "xls": rb"\xd0\xcf\x11\xe0",
-    "Parquet": rb"PAR1[\x00-\x1f]",
-    "SPSS": rb"\$FL[23]",
-    "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
-    "ARFF": rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*+)*+@relation\s",
-}
-WORKBOOKS = {"xlsx": workbook.xlsx_sheets, "xls": workbook.xls_sheets, "ods": workbook.ods_sheets}
-_NO_TABLE = re.compile(r"/$|(^|/)(\.|__MACOSX|readme|licen[cs]e)|\.(md|pdf|names)$", re.IGNORECASE)
-
-
-class _Cancelled(BaseException):
-    """Carries what a progress callback raised past the handler of damage."""
-
-
-@contextmanager
-def _damage_reported() -> Iterator[None]:
-    """Each library has exceptions of its own for a damaged file, and lets many others through."""
-    try:
-        yield
-    except _Cancelled as cancelled:
-        raise cancelled.args[0] from None
-    except (UserError, MemoryError):
-        raise
-    except Exception as error:
-        raise UserError(
-            "This file is damaged, or has a password. Save it again as CSV or .xlsx, without one."
-        ) from error
+_WORKBOOK_OPENERS = {FileType.XLSX: open_xlsx, FileType.XLS: open_xls, FileType.ODS: open_ods}
 
 
 class TableFile:
+    """This is an open file whose type is known. `sheets` is empty unless it is a workbook."""
+
     def __init__(self, stream: IO[bytes], limits: Limits) -> None:
-        if stream.seek(0, io.SEEK_END) > limits.file_bytes:
-            raise UserError(
-                f"The file is over the limit of {limits.file_bytes / MB:,g} MB. Use fewer rows or "
-                "columns."
-            )
-        self.limits = limits
-        with _damage_reported():
-            self.stream, self.form = stream, self._form(stream)
-            if self.form in ("gz", "zip"):
-                self.stream = self._unpacked()
-                self.form = self._form(self.stream)
-                if self.form in ("gz", "zip"):
-                    raise UserError("This is an archive within an archive. Unpack it.")
-                if self.form != "text":  # the others jump about, which is slow in an archive
-                    self.stream = io.BytesIO(self.stream.read())
-            self.sheets = WORKBOOKS[self.form](self.stream) if self.form in WORKBOOKS else []
+        check_file_size(stream.seek(0, io.SEEK_END), limits)
+        self._limits = limits
+        self.sheets: list[Sheet] = []
+        with reporting_damage():
+            self._stream, self._type = unpack_and_detect(stream, limits)
+            if self._type in _WORKBOOK_OPENERS:
+                self.sheets = _WORKBOOK_OPENERS[self._type](self._stream)
 
     def read(
         self,
-        use: Callable[[FileContents], T],
-        given: ReadSettings,
-        known: Mapping[str, Sequence[str]] | None = None,
+        process: Callable[[FileContents], T],
+        settings: ReadSettings,
+        known_levels: Mapping[str, Sequence[str]] | None = None,
         progress: ProgressCallback = lambda _: None,
-        show: workbook.Show = format_cell,
+        formatter: CellFormatter = format_cell,
     ) -> T:
-        """What `use` makes of the contents: of a workbook, the likeliest sheet that it accepts.
+        """Pass the file's contents to `process`, and return its result.
 
-        `known` has the levels of the columns to look for, which may be on a sheet of any size.
+        A workbook's sheets are tried from the likeliest until `process` raises no `UserError`.
+        `known_levels` is given when the file should have the columns of an earlier one. It maps the
+        name of each to its levels. `formatter` writes the values of a workbook as text.
         """
-        names = [sheet.name for sheet in self.sheets]
-        if given.sheet is not None and given.sheet not in names:
-            advice = f" Set the sheet to one of {quoted(names)}." * bool(names)
-            raise UserError(f"The file has no sheet {quote_excerpt(given.sheet)}.{advice}", "sheet")
-        if self.form == "text":
-            return use(read_text(self.stream, given, known or (), self.limits, progress))
+        known_levels = known_levels or {}
+        self._check_sheet_exists(settings.sheet)
+        if self._type is FileType.TEXT:
+            return process(self._read_text(settings, known_levels, progress))
         if not self.sheets:
-            return use(self._stored(given, known or {}))
-        sheets = [sheet for sheet in self.sheets if sheet.name == given.sheet]
-        problems: list[str] = []
-        for sheet in sheets or workbook.likeliest_first(self.sheets, _no_size if known else _size):
-            try:
-                with _damage_reported():
-                    contents = workbook.read_sheet(sheet, show, self.limits, _cancelling(progress))
-                if others := [name for name in names if name != sheet.name]:
-                    note = f"Read the sheet {quote_excerpt(sheet.name)}, and not {quoted(others)}."
-                    contents.notes.insert(0, " ".join([note, *problems[:1]]))
-                return use(contents)
-            except UserError as error:
-                problems.append(
-                    f"In {quote_excerpt(sheet.name)}: " * bool(names[1:]) + error.message
-                )
+            return process(self._read_typed_table(settings, known_levels))
+        chosen = [sheet for sheet in self.sheets if sheet.name == settings.sheet]
+        # Rows for a known set of columns may be on a sheet of any size.
+        candidates = chosen or rank_sheets(self.sheets, compare_sizes=not known_levels)
+        return self._process_first_usable_sheet(candidates, process, formatter, progress)
+
+    def _check_sheet_exists(self, name: str | None) -> None:
+        """Raise `UserError` if the user has named a sheet that the file does not have."""
+        names = [sheet.name for sheet in self.sheets]
+        if name is None or name in names:
+            return
+        if not names:
+            raise UserError(
+                "The file has no sheet {name}.", name=quote_excerpt(name), controls=["sheet"]
+            )
         raise UserError(
-            problems[0] + Remark(" Or choose another sheet.", "sheet") if names[1:] else problems[0]
+            "The file has no sheet {name}. Set the sheet to one of {names}.",
+            name=quote_excerpt(name),
+            names=Listing.quoted(names),
+            controls=["sheet"],
         )
 
-    def _stored(self, given: ReadSettings, known: Mapping[str, Sequence[str]]) -> FileContents:
-        def guarded(blocks: Iterator[Grid]) -> Iterator[Grid]:
-            with _damage_reported():
-                yield from blocks
-
-        with _damage_reported():
-            if self.form == "Parquet":
-                contents = typed_tables.read_parquet(self.stream, self.limits)
-            elif self.form == "ARFF":
-                encoding = given.encoding or find_encoding(self.stream)
-                contents = typed_tables.read_arff(self.stream, encoding, self.limits)
-            else:
-                contents = typed_tables.read_labelled(
-                    self.stream, self.form, given, known, self.limits
+    def _read_text(
+        self, settings: ReadSettings, known_names: Collection[str], progress: ProgressCallback
+    ) -> FileContents:
+        """Read delimited text, guessing the encoding and the separator unless they are set."""
+        encoding = settings.encoding or guess_encoding(self._stream)
+        reader = TextReader(self._stream, encoding, progress)
+        head = reader.read_head()
+        dialect = guess_dialect(head, settings.separator, known_names)
+        notes = []
+        if not settings.encoding and not encoding.startswith(("utf", "ascii")):
+            notes.append(
+                Note(
+                    "The encoding seems to be {encoding}. If letters or signs look wrong, set the "
+                    "encoding.",
+                    encoding=encoding,
+                    controls=["encoding"],
                 )
-        return replace(contents, blocks=guarded(contents.blocks))
-
-    def _form(self, stream: IO[bytes]) -> str:
-        stream.seek(0)
-        start = stream.read(MB)
-        form = next((form for form, magic in FORMS.items() if re.match(magic, start)), "text")
-        if form == "zip":
-            archive = zipfile.ZipFile(stream)
-            check_unpacked(sum(part.file_size for part in archive.infolist()), self.limits)
-            parts = archive.namelist()
-            form = (
-                "xlsx" if "xl/workbook.xml" in parts else "ods" if "content.xml" in parts else form
             )
-        stream.seek(0)
-        return form
+        return FileContents(
+            layout=FileLayout("text", encoding, dialect.separator),
+            blocks=reader.read_blocks(head, dialect, self._limits),
+            notes=notes,
+        )
 
-    def _unpacked(self) -> IO[bytes]:
-        if self.form == "gz":
-            inner = gzip.GzipFile(fileobj=self.stream, mode="rb")
-            check_unpacked(inner.seek(self.limits.unpacked_bytes + 1), self.limits)
-            return inner  # type: ignore[return-value]
-        archive = zipfile.ZipFile(self.stream)
-        names = [name for name in archive.namelist() if not _NO_TABLE.search(name)]
-        if len(names) != 1 or archive.testzip():
-            raise UserError(
-                f"An archive must hold one undamaged table, and this holds "
-                f"{quoted(names, 4) or 'none'}. Unpack it, or save the table as CSV or .xlsx."
-            )
-        return archive.open(names[0])
+    def _read_typed_table(
+        self, settings: ReadSettings, known_levels: Mapping[str, Sequence[str]]
+    ) -> FileContents:
+        """Read a Parquet, ARFF, SPSS or Stata file."""
+        with reporting_damage():
+            if self._type is FileType.PARQUET:
+                contents = typed_tables.read_parquet(self._stream, self._limits)
+            elif self._type is FileType.ARFF:
+                encoding = settings.encoding or guess_encoding(self._stream)
+                contents = typed_tables.read_arff(self._stream, encoding, self._limits)
+            else:
+                chooser = ValueLabelChooser(settings, known_levels)
+                contents = typed_tables.read_spss_or_stata(
+                    self._stream, self._type, chooser.label_values, self._limits
+                )
+        return replace(contents, blocks=blocks_reporting_damage(contents.blocks))
+
+    def _process_first_usable_sheet(
+        self,
+        candidates: list[Sheet],
+        process: Callable[[FileContents], T],
+        formatter: CellFormatter,
+        progress: ProgressCallback,
+    ) -> T:
+        """Return the result of `process` for the first sheet that causes no `UserError`.
+
+        If every sheet causes one, raise the error of the first.
+        """
+        has_several_sheets = len(self.sheets) > 1
+        failures: list[Note] = []
+        for sheet in candidates:
+            try:
+                with reporting_damage():
+                    contents = read_sheet(sheet, formatter, self._limits, shield_callback(progress))
+                others = [other.name for other in self.sheets if other.name != sheet.name]
+                if others:
+                    contents.notes.insert(0, _note_on_chosen_sheet(sheet.name, others, failures))
+                return process(contents)
+            except UserError as error:
+                message = error.message
+                if has_several_sheets:
+                    message = Note(
+                        "In {sheet}: {message}",
+                        sheet=quote_excerpt(sheet.name),
+                        message=message,
+                        controls=message.controls,
+                    )
+                failures.append(message)
+        if has_several_sheets:
+            advice = Note("Or choose another sheet.", controls=["sheet"])
+            raise UserError(Note.join(failures[0], advice))
+        raise UserError(failures[0])
 
 
-def _size(sheet: Sheet) -> int:
-    with suppress(UserError), _damage_reported():
-        return len(list(islice(sheet.cells(SheetDetails()), workbook.PLENTY_OF_CELLS)))
-    return 0
-
-
-def _no_size(_: Sheet) -> int:
-    return 0
-
-
-def _cancelling(progress: ProgressCallback) -> ProgressCallback:
-    def report(done: float) -> None:
-        try:
-            progress(done)
-        except Exception as error:
-            raise _Cancelled(error) from None
-
-    return report
+def _note_on_chosen_sheet(name: str, other_names: list[str], failures: list[Note]) -> Note:
+    """Say which sheet was read, and why the likeliest one was not, if it is among `failures`."""
+    note = Note(
+        "Read the sheet {name}, and not {others}.",
+        name=quote_excerpt(name),
+        others=Listing.quoted(other_names),
+    )
+    if not failures:
+        return note
+    # `Note.join` would add the failure's controls, which are not for the sheet that was read.
+    return Note("{choice} {failure}", choice=note, failure=failures[0])

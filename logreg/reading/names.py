@@ -1,26 +1,47 @@
+"""These functions make column names unique, and split them into words."""
+
 import re
 from collections.abc import Collection, Sequence
 
 from logreg.reading.labels import normalize_label
 
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# A run of letters and digits, or one of the signs that abbreviate "number".
+_WORD = re.compile(r"[^\W_]+|[#°№]")
+
 
 def name_to_words(name: str) -> str:
-    """ "PassengerId" and "passenger_id" are both "passenger id"."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W_]+|[#°№]", spaced.lower()))
+    """Return a name as lower-case words: both PassengerId and passenger_id give "passenger id"."""
+    spaced = _CAMEL_CASE_BOUNDARY.sub(" ", name)
+    return " ".join(_WORD.findall(spaced.lower()))
+
+
+def default_names(count: int) -> list[str]:
+    """Return x1, x2, …, the names of the columns of a file that has no header."""
+    return [f"x{position + 1}" for position in range(count)]
 
 
 def make_unique_names(typed: Sequence[str], known: Collection[str] = ()) -> list[str]:
-    """Never empty. One that differs from a `known` name only in case or spacing becomes that."""
-    absent = {normalize_label(name): name for name in known if name not in typed}
-    wanted = [name if name in known else absent.pop(normalize_label(name), name) for name in typed]
-    reserved, names, copies = set(wanted), list[str](), dict[str, int]()
+    """Return a unique, non-empty name for each of the names that are `typed` in a header.
+
+    An empty name becomes "column 3", and a second "age" becomes "age (2)". A name that differs
+    from one of the `known` names only in case or spacing is replaced by that known name.
+    """
+    unmatched = {normalize_label(name): name for name in known if name not in typed}
+    wanted = [
+        name if name in known else unmatched.pop(normalize_label(name), name) for name in typed
+    ]
+    reserved = set(wanted)
+    copy_counts: dict[str, int] = {}
+    names = []
     for position, name in enumerate(wanted):
-        stem = unique = name or f"column {position + 1}"
-        while unique in reserved and (not name or stem in copies):
-            copies[stem] = copies.get(stem, 1) + 1
-            unique = f"{stem} ({copies[stem]})"
-        copies.setdefault(stem, 1)
+        stem = name or f"column {position + 1}"
+        unique = stem
+        # The first column with a typed name keeps it. Any other must avoid all reserved names.
+        while unique in reserved and (not name or stem in copy_counts):
+            copy_counts[stem] = copy_counts.get(stem, 1) + 1
+            unique = f"{stem} ({copy_counts[stem]})"
+        copy_counts.setdefault(stem, 1)
         reserved.add(unique)
         names.append(unique)
     return names

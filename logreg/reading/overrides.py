@@ -1,4 +1,4 @@
-"""What the user has said about single columns."""
+"""The user's settings for single columns override what was guessed, or stored in a model."""
 
 from dataclasses import replace
 from typing import get_args
@@ -6,38 +6,42 @@ from typing import get_args
 from logreg.reading.schema import ColumnFormat, ColumnKind
 from logreg.settings import SETTING_BY_COLUMN_KIND, ReadSettings
 
-NO_UNIT = "none"
+NO_UNIT = "none"  # the value of the unit setting that removes a guessed unit
 
 
 def kind_override(name: str, settings: ReadSettings) -> ColumnKind | None:
+    """Return the kind that the user set for a column, if any. A unit implies a number."""
     kinds: tuple[ColumnKind, ...] = get_args(ColumnKind)
-    implied: ColumnKind | None = "number" if name in dict(settings.units) else None
-    return next(
-        (kind for kind in kinds if name in getattr(settings, SETTING_BY_COLUMN_KIND[kind])), implied
-    )
+    for kind in kinds:
+        if name in getattr(settings, SETTING_BY_COLUMN_KIND[kind]):
+            return kind
+    return "number" if name in dict(settings.units) else None
 
 
 def decimal_mark_override(name: str, settings: ReadSettings) -> str | None:
+    """Return the decimal mark that the user set for a column, or else for the file, if any."""
     return dict(settings.decimals).get(name, settings.decimal)
 
 
-def apply_overrides(reading: ColumnFormat, name: str, settings: ReadSettings) -> ColumnFormat:
-    """The reading, with the user's choices in place of what it had."""
-    added = [marker for column, marker in settings.missing_in if column == name]
-    kept = [marker for column, marker in settings.not_missing_in if column == name]
-    told = {cell: meant for column, cell, meant in settings.spellings if column == name}
-    missing = dict.fromkeys((*reading.missing, *settings.missing, *added))
-    reading = replace(
-        reading,
-        missing=tuple(marker for marker in missing if marker not in kept),
-        not_missing=tuple(dict.fromkeys((*reading.not_missing, *settings.not_missing, *kept))),
-        spellings=tuple((dict(reading.spellings) | told).items()),
+def apply_overrides(column_format: ColumnFormat, name: str, settings: ReadSettings) -> ColumnFormat:
+    """Return the format of the column `name`, changed by the user's settings. Its kind stays."""
+    added_markers = [marker for column, marker in settings.missing_in if column == name]
+    real_values = [marker for column, marker in settings.not_missing_in if column == name]
+    spellings = {cell: meaning for column, cell, meaning in settings.spellings if column == name}
+    missing = dict.fromkeys((*column_format.missing, *settings.missing, *added_markers))
+    not_missing = dict.fromkeys((*column_format.not_missing, *settings.not_missing, *real_values))
+    column_format = replace(
+        column_format,
+        missing=tuple(marker for marker in missing if marker not in real_values),
+        not_missing=tuple(not_missing),
+        spellings=tuple((dict(column_format.spellings) | spellings).items()),
     )
-    if reading.kind == "date":
-        return replace(reading, order=dict(settings.date_orders).get(name, reading.order))
-    if reading.kind == "number":
+    if column_format.kind == "date":
+        order = dict(settings.date_orders).get(name, column_format.order)
+        return replace(column_format, order=order)
+    if column_format.kind == "number":
         if mark := decimal_mark_override(name, settings):
-            reading = replace(reading, decimal=mark, thousands=True)
-        unit = dict(settings.units).get(name, reading.unit)
-        return replace(reading, unit="" if unit == NO_UNIT else unit)
-    return reading
+            column_format = replace(column_format, decimal=mark, thousands=True)
+        unit = dict(settings.units).get(name, column_format.unit)
+        return replace(column_format, unit="" if unit == NO_UNIT else unit)
+    return column_format

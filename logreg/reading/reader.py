@@ -1,4 +1,4 @@
-"""The steps from a file to a table, in order."""
+"""This module runs the stages that turn a file into a table, in order."""
 
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO
@@ -10,16 +10,17 @@ from logreg.common.limits import LOCAL, Limits
 from logreg.reading.arrays import Floats
 from logreg.reading.files import TableFile
 from logreg.reading.formats.grid import FileContents, ProgressCallback
-from logreg.reading.guess.body import find_body
-from logreg.reading.guess.column_notes import Note, describe, gathered
-from logreg.reading.guess.columns import ColumnGuess, guess_columns, refine
-from logreg.reading.guess.poor_features import with_reasons
+from logreg.reading.guess.body import TableBody, find_body
+from logreg.reading.guess.column_notes import ColumnNote, make_column_with_notes, select_notes
+from logreg.reading.guess.columns import guess_columns, refine_format
+from logreg.reading.guess.poor_features import mark_poor_features
+from logreg.reading.guess.single_column import ColumnGuess
 from logreg.reading.parse.cells import parse_cells
 from logreg.reading.schema import Schema
 from logreg.reading.table import Column, Table
 from logreg.settings import ReadSettings
 
-WORKERS = 2  # Arrow works outside Python's lock, so columns can be read side by side
+PARSING_THREADS = 2  # Arrow releases Python's global lock, so columns can be parsed in parallel
 
 
 def read_table(
@@ -28,44 +29,86 @@ def read_table(
     limits: Limits = LOCAL,
     progress: ProgressCallback = lambda _: None,
 ) -> Table:
-    """`progress` gets the fraction done, and may raise to cancel."""
+    """Read a file of any supported format, and guess whatever the settings leave open.
+
+    `progress` is called with the fraction that is done, and may raise an exception to cancel.
+    """
     table = TableFile(stream, limits).read(
-        lambda contents: _table(contents, settings, limits, lambda done: progress(0.5 + done / 2)),
+        lambda contents: _make_table(contents, settings, limits, _second_half(progress)),
         settings,
-        progress=lambda done: progress(done / 2),
+        progress=_first_half(progress),
     )
     pa.default_memory_pool().release_unused()
     return table
 
 
-def _table(
+def _make_table(
     contents: FileContents, settings: ReadSettings, limits: Limits, progress: ProgressCallback
 ) -> Table:
+    """Find the table among a file's cells, guess each column's format, and parse the columns."""
     body = find_body(contents, settings, limits)
     guesses = guess_columns(
-        body.columns, body.lines, settings, body.layout.separator, contents.categories,
-        lambda done: progress(done / 2),
-    )  # fmt: skip
+        body.columns,
+        body.lines,
+        settings,
+        separator=body.layout.separator,
+        categorical_names=contents.categorical_names,
+        progress=_first_half(progress),
+    )
+    columns, column_notes = _parse_columns(body, guesses, _second_half(progress))
+    column_formats = {guess.name: guess.column_format for guess in guesses}
+    columns = mark_poor_features(columns, body.typed_names, list(column_formats.values()))
+    excluded_names = {column.name for column in columns if column.exclusion}
+    notes, actions = select_notes(column_notes, excluded_names)
+    return Table(
+        columns=tuple(columns),
+        lines=body.lines,
+        schema=Schema(body.layout, column_formats),
+        notes=(*body.notes, *notes),
+        actions=tuple(actions),
+        header=body.header,
+    )
 
-    def read_column(found: ColumnGuess, room: Floats) -> tuple[Column, list[Note]]:
-        cells = body.columns[found.name]
-        parsed = parse_cells(cells, found.column_format, room)
-        if (refined := refine(found, cells, parsed)) != found.column_format:
-            found.column_format, parsed = refined, parse_cells(cells, refined, room)
-        return describe(found, cells, parsed, body.lines)
 
-    # One allocation goes back to the system when it is freed; many smaller ones do not.
-    values, pool = np.empty((len(guesses), len(body.lines))), ThreadPoolExecutor(WORKERS)
-    columns, notes = [], []
+def _parse_columns(
+    body: TableBody, guesses: list[ColumnGuess], progress: ProgressCallback
+) -> tuple[list[Column], list[ColumnNote]]:
+    """Parse the columns in parallel, and return them with their notes.
+
+    This refines the formats in `guesses`, and empties `body.columns` to save memory.
+    """
+
+    def parse_one(guess: ColumnGuess, out: Floats) -> tuple[Column, list[ColumnNote]]:
+        """Parse one column into `out`, and do so again if the result changes its format."""
+        cells = body.columns[guess.name]
+        parsed = parse_cells(cells, guess.column_format, out)
+        refined_format = refine_format(guess, cells, parsed)
+        if refined_format != guess.column_format:
+            guess.column_format = refined_format
+            parsed = parse_cells(cells, refined_format, out)
+        return make_column_with_notes(guess, cells, parsed, body.lines)
+
+    # One large allocation goes back to the system when it is freed, but many small ones do not.
+    values = np.empty((len(guesses), len(body.lines)))
+    columns = []
+    column_notes = []
+    pool = ThreadPoolExecutor(PARSING_THREADS)
     try:
-        for column, own in pool.map(read_column, guesses, values):
-            del body.columns[column.name]  # its text is freed as the next numbers take room
+        for column, notes in pool.map(parse_one, guesses, values):
+            del body.columns[column.name]  # free its text while the next columns' values fill up
             columns.append(column)
-            notes += own
-            progress(0.5 + len(columns) / len(guesses) / 2)
+            column_notes += notes
+            progress(len(columns) / len(guesses))
     finally:
         pool.shutdown(cancel_futures=True)
-    schema = Schema(body.layout, {each.name: each.column_format for each in guesses})
-    columns = with_reasons(columns, body.typed_names, list(schema.column_formats.values()))
-    sentences, offers = gathered(notes, {each.name for each in columns if each.exclusion})
-    return Table(tuple(columns), body.lines, schema, (*body.notes, *sentences), offers, body.header)
+    return columns, column_notes
+
+
+def _first_half(progress: ProgressCallback) -> ProgressCallback:
+    """Return a callback for a stage that is the first half of the work that `progress` tracks."""
+    return lambda fraction: progress(fraction / 2)
+
+
+def _second_half(progress: ProgressCallback) -> ProgressCallback:
+    """Return a callback for a stage that is the second half of the work that `progress` tracks."""
+    return lambda fraction: progress(0.5 + fraction / 2)

@@ -1,46 +1,58 @@
-"""All that was decided about how a file is written."""
+"""A schema records every decision about how a file is written, whether guessed or set."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 ColumnKind = Literal["number", "category", "date"]
 
-# Three units for percentages. 45% is 45, 45 and 0.45; a bare 0.5 is in doubt, 0.5 and 0.5.
-PERCENTAGE_UNITS = PERCENT_SIGN, PERCENT, FRACTION = "%", "percent", "fraction"
+# A column of percentages has one of these three units.
+PERCENT_SIGN = "%"  # 45% is read as 45, and a bare 0.5 is ambiguous
+PERCENT = "percent"  # 45% is read as 45, and a bare 0.5 as 0.5
+FRACTION = "fraction"  # 45% is read as 0.45, and a bare 0.5 as 0.5
+PERCENTAGE_UNITS = (PERCENT_SIGN, PERCENT, FRACTION)
 
 
 @dataclass(frozen=True)
 class FileLayout:
-    """Where the cells are. None does not apply to this kind of file."""
+    """This says where a file's cells are. A field is None if it does not apply to the format.
 
-    file_format: str = "text"
+    Apart from `file_format`, each field has the name of the setting that overrides it.
+    """
+
+    file_format: str = "text"  # "text", "workbook", "Parquet", "SPSS", "Stata" or "ARFF"
     encoding: str | None = None
-    separator: str | None = None  # a space stands for any run of blanks
+    separator: str | None = None  # a space stands for any run of spaces and tabs
     sheet: str | None = None
-    header_row: int | None = None  # its line in the file, from 1; 0 for no header
+    header_row: int | None = None  # the header's line in the file, from 1; 0 for no header
 
 
 @dataclass(frozen=True)
 class ColumnFormat:
-    """What one column's cells mean. With it, a cell's value depends on that cell alone."""
+    """This says how one column is written. Given it, a cell's value depends on that cell alone.
+
+    The names of the fields are keys in model files, so renaming one changes that file format.
+    """
 
     kind: ColumnKind
-    decimal: str | None = None  # None if nothing has settled it
+    decimal: str | None = None  # the decimal mark, "." or ","; None if it is not known
     thousands: bool = False  # whether the other mark groups digits, as in 1,234
-    accounting: bool = False  # whether (5) and 5- are negative
+    accounting: bool = False  # whether (5) and 5- are negative numbers
     unit: str = ""
-    order: str | None = None  # which of "day" and "month" comes first, if that is settled
-    missing: tuple[str, ...] = ()  # markers beside the usual ones
-    not_missing: tuple[str, ...] = ()  # usual markers that are values here, as NA for Namibia
-    spellings: tuple[tuple[str, str], ...] = ()  # a cell, and what it is read as
-    levels: tuple[str, ...] = ()  # as `labels.in_order` sorts them
+    order: str | None = None  # whether dates have the "day" or the "month" first, if known
+    missing: tuple[str, ...] = ()  # missing markers in addition to the standard ones
+    not_missing: tuple[str, ...] = ()  # standard markers that are values here, as NA for Namibia
+    spellings: tuple[tuple[str, str], ...] = ()  # pairs of a cell and the text to read it as
+    levels: tuple[str, ...] = ()  # the categories, in the order of `labels.sort_levels`
 
     @property
     def replacements(self) -> dict[str, str]:
-        return {cell: meant for cell, meant in self.spellings if cell != meant}
+        """Return the spellings that change a cell, as a mapping from the cell to its new text."""
+        return {cell: meaning for cell, meaning in self.spellings if cell != meaning}
 
 
 @dataclass(frozen=True)
 class Schema:
+    """This holds a file's layout, and the format of each column by the column's name."""
+
     layout: FileLayout
-    column_formats: dict[str, ColumnFormat]  # by the columns' names
+    column_formats: dict[str, ColumnFormat]

@@ -1,4 +1,4 @@
-"""A file once read: named, typed columns, and notes on what was skipped or guessed."""
+"""A table is the result of reading a file: typed columns, and notes on what was guessed."""
 
 from dataclasses import dataclass, replace
 
@@ -6,45 +6,57 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logreg.common.errors import UserError
-from logreg.common.notes import Action
+from logreg.common.notes import Action, Note
+from logreg.reading.exclusions import Exclusion, ExclusionReason
 from logreg.reading.schema import ColumnKind, Schema
+
+MAX_LISTED_NAMES = 12
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`values` holds numbers, days since 1970-01-01, or positions in `levels`. NaN is missing."""
+    """This is one named column, with every value stored as a float.
+
+    `values` holds numbers, days since 1970-01-01, or indices into `levels`, according to `kind`.
+    NaN is a missing value.
+    """
 
     name: str
     kind: ColumnKind
     values: NDArray[np.float64]
     levels: tuple[str, ...] = ()
-    exclusion: str | None = None  # why it is no feature by default: "it looks like an identifier"
-    unusable_note: str | None = None  # what must be settled before it can be used at all
-    missing_markers: tuple[str, ...] = ()  # the usual missing markers that it holds
+    exclusion: Exclusion | None = None  # why it is not a feature by default
+    unusable_note: Note | None = None  # what the user must set before it can be used at all
+    missing_markers: tuple[str, ...] = ()  # the markers that occur in it, such as "NA"
 
     def take(self, rows: NDArray[np.bool_]) -> "Column":
+        """Return this column with only the rows that the mask selects."""
         return replace(self, values=self.values[rows])
+
+    def is_excluded_as(self, reason: ExclusionReason) -> bool:
+        """Return whether this column is left out of the features by default, for this reason."""
+        return self.exclusion is not None and self.exclusion.reason is reason
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    columns: tuple[Column, ...]  # names are unique and never empty
+    """This holds the columns of a file, and all that was decided while reading it."""
+
+    columns: tuple[Column, ...]  # their names are unique and never empty
     lines: NDArray[np.int64]  # each row's line in the file, from 1
     schema: Schema
-    notes: tuple[str, ...] = ()
-    actions: tuple[Action, ...] = ()
-    header: tuple[str, ...] = ()  # the file's columns in their places, with any empty ones
-    filter_values: NDArray[np.float64] | None = (
-        None  # a filter's answers: 0 or NaN leaves the row out
-    )
+    notes: tuple[Note, ...] = ()  # on what was skipped or guessed
+    actions: tuple[Action, ...] = ()  # the alternatives to those guesses
+    header: tuple[str, ...] = ()  # the names of all the file's columns, even skipped empty ones
+    # The value of the user's row filter for each row, if there is one. 0 or NaN excludes the row.
+    filter_values: NDArray[np.float64] | None = None
 
     @property
     def passes_filter(self) -> NDArray[np.bool_]:
-        return (
-            np.ones(self.row_count, bool)
-            if self.filter_values is None
-            else np.asarray(abs(self.filter_values) > 0)
-        )
+        """Return which rows the user's filter selects, which is all of them with no filter."""
+        if self.filter_values is None:
+            return np.ones(self.row_count, bool)
+        return np.asarray(abs(self.filter_values) > 0)
 
     @property
     def row_count(self) -> int:
@@ -55,9 +67,15 @@ class Table:
         return [column.name for column in self.columns]
 
     def column(self, name: str) -> Column:
+        """Return the column with this name, or raise a `UserError` that lists the columns."""
         for column in self.columns:
             if column.name == name:
                 return column
-        shown = ", ".join(f"“{known}”" for known in self.names[:12])
-        more = ", …" if len(self.columns) > 12 else ""
-        raise UserError(f"There is no column “{name}”. The columns are {shown}{more}.")
+        listed = [f"“{known}”" for known in self.names[:MAX_LISTED_NAMES]]
+        if len(self.columns) > MAX_LISTED_NAMES:
+            listed.append("…")
+        raise UserError(
+            "There is no column “{name}”. The columns are {names}.",
+            name=name,
+            names=", ".join(listed),
+        )

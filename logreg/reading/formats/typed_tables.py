@@ -1,9 +1,12 @@
-"""Files that name their columns and store their values: Parquet, SPSS, Stata and ARFF."""
+"""This module reads formats that store column names and typed values: Parquet, SPSS, Stata, ARFF.
+
+The values are written as text, so that they are then read by the same rules as any other file.
+"""
 
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -12,76 +15,69 @@ import pyarrow.compute as pc
 from logreg.common.errors import UserError
 from logreg.common.limits import Limits
 from logreg.reading.arrays import StringArray, string_array
-from logreg.reading.formats.cell_text import format_cell
-from logreg.reading.formats.grid import FileContents, Grid, check_size, check_unpacked, grid_of
-from logreg.reading.labels import LOOKS_GROUPED, LabelMatcher, normalize_label
-from logreg.reading.overrides import apply_overrides
-from logreg.reading.schema import ColumnFormat, FileLayout
-from logreg.settings import ReadSettings
+from logreg.reading.formats.cell_text import AMBIGUOUS_DECIMAL, format_cell
+from logreg.reading.formats.detect import FileType
+from logreg.reading.formats.grid import FileContents, Grid, grid_from_rows
+from logreg.reading.formats.size_checks import check_size, check_unpacked_size
+from logreg.reading.schema import FileLayout
 
 BLOCK_CELLS = 500_000
 
+# It takes a column's name, its distinct stored values, and the file's labels for such values.
+# It returns the text for each of the values, or None to ignore the labels.
+ValueLabeller: TypeAlias = Callable[[str, list[Any], Mapping[Any, str]], list[str] | None]
+
 
 def read_parquet(stream: IO[bytes], limits: Limits) -> FileContents:
+    """Read a Parquet file block by block, after checking the size that its metadata gives."""
     from pyarrow import parquet
 
-    about = parquet.read_metadata(stream)
-    names = about.schema.to_arrow_schema().names
-    check_size(about.num_rows, len(names), limits)
-    groups = map(about.row_group, range(about.num_row_groups))
-    check_unpacked(sum(group.total_byte_size for group in groups), limits)
-    leaves = [about.schema.column(at).path for at in range(about.num_columns)]
-    coded = [name for name in names if name in leaves]
-    file = parquet.ParquetFile(stream, read_dictionary=coded, pre_buffer=False)
+    metadata = parquet.read_metadata(stream)
+    names = metadata.schema.to_arrow_schema().names
+    check_size(metadata.num_rows, len(names), limits)
+    row_groups = map(metadata.row_group, range(metadata.num_row_groups))
+    check_unpacked_size(sum(group.total_byte_size for group in row_groups), limits)
+    # A column that is not nested can be read as a dictionary, which holds each text only once.
+    leaf_paths = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
+    flat_names = [name for name in names if name in leaf_paths]
+    file = parquet.ParquetFile(stream, read_dictionary=flat_names, pre_buffer=False)
     batches = file.iter_batches(BLOCK_CELLS // len(names), use_threads=False)
-    return _contents("Parquet", names, (batch.columns for batch in batches), limits)
+    return _make_contents(FileType.PARQUET, names, (batch.columns for batch in batches), limits)
 
 
-def read_labelled(
-    stream: IO[bytes],
-    form: str,
-    given: ReadSettings,
-    known: Mapping[str, Sequence[str]],
-    limits: Limits,
+def read_spss_or_stata(
+    stream: IO[bytes], file_type: FileType, label_values: ValueLabeller, limits: Limits
 ) -> FileContents:
-    """SPSS or Stata. `known` has the levels that a model expects."""
+    """Read an SPSS or Stata file. `label_values` decides where its value labels replace codes."""
     import pyreadstat
 
-    read: Any = pyreadstat.read_sav if form == "SPSS" else pyreadstat.read_dta
-    about = read(stream, metadataonly=True)[1]
-    names = about.column_names
-    check_size(about.number_rows or 0, len(names), limits)
-    check_unpacked((about.number_rows or 0) * sum(about.variable_storage_width.values()), limits)
+    read: Any = pyreadstat.read_sav if file_type is FileType.SPSS else pyreadstat.read_dta
+    _, metadata = read(stream, metadataonly=True)
+    names = metadata.column_names
+    declared_rows = metadata.number_rows or 0
+    check_size(declared_rows, len(names), limits)
+    check_unpacked_size(declared_rows * sum(metadata.variable_storage_width.values()), limits)
+    # A file need not declare its number of rows, so reading stops just past the limit.
+    row_limit = min(limits.rows, limits.cells // len(names)) + 1
     stream.seek(0)
-    most = min(limits.rows, limits.cells // len(names)) + 1  # a file need not say how many it has
-    stored = read(stream, row_limit=most, output_format="dict")[0]
-    columns, labelled = [], []
-    expected = {normalize_label(name): levels for name, levels in known.items()}
+    values_by_name, _ = read(stream, row_limit=row_limit, output_format="dict")
+
+    columns = []
+    labelled_names = []
     for name in names:
-        column = pa.array(stored.pop(name), from_pandas=True).dictionary_encode()
-        codes, labels = column.dictionary.to_pylist(), about.variable_value_labels.get(name, {})
-        if (
-            normalize_label(name) in expected
-        ):  # a model knows each value by its label or by its code
-            levels = LabelMatcher(expected[normalize_label(name)])
-            labels = {code: label for code, label in labels.items() if levels.find(label)}
-        # Labels on a few values only, such as the ends of a scale, leave it a number.
-        elif name in given.numeric or 2 * sum(code in labels for code in codes) <= len(codes):
-            labels = {}
-        if labels:
-            markers = apply_overrides(ColumnFormat("category"), name, given).missing
-            spelled = {code: format_cell(code) for code in codes}
-            cells = [
-                own if own in markers else labels.get(code, own) for code, own in spelled.items()
-            ]
-            column = pa.DictionaryArray.from_arrays(column.indices, string_array(cells))
-            labelled.append(name)
+        column = pa.array(values_by_name.pop(name), from_pandas=True).dictionary_encode()
+        value_labels = metadata.variable_value_labels.get(name, {})
+        labels = label_values(name, column.dictionary.to_pylist(), value_labels)
+        if labels is not None:
+            column = pa.DictionaryArray.from_arrays(column.indices, string_array(labels))
+            labelled_names.append(name)
         columns.append(column)
-    return _contents(form, names, [columns], limits, labelled)
+    return _make_contents(file_type, names, [columns], limits, labelled_names)
 
 
 def read_arff(stream: IO[bytes], encoding: str, limits: Limits) -> FileContents:
-    from sklearn.externals import _arff  # SciPy's reader takes no text and no accents
+    """Read a file in Weka's ARFF format, whose nominal attributes become categorical columns."""
+    from sklearn.externals import _arff  # SciPy's reader accepts no text columns and no accents
 
     stream.seek(0)
     try:
@@ -92,51 +88,64 @@ def read_arff(stream: IO[bytes], encoding: str, limits: Limits) -> FileContents:
             rows.append(row)
             check_size(len(rows), len(names), limits)
     except _arff.ArffException as error:
-        raise UserError(f"This ARFF file cannot be read. {error}") from None
-    nominal = [name for name, kind in file["attributes"] if isinstance(kind, list)]
+        raise UserError("This ARFF file cannot be read. {reason}", reason=str(error)) from None
+    nominal_names = [name for name, kind in file["attributes"] if isinstance(kind, list)]
     columns = [pa.array(column) for column in zip(*rows, strict=True)]
-    return _contents("ARFF", names, [columns] * bool(rows), limits, nominal)
+    batches = [columns] if rows else []
+    return _make_contents(FileType.ARFF, names, batches, limits, nominal_names)
 
 
-def _contents(
-    form: str,
+def _make_contents(
+    file_type: FileType,
     names: list[str],
     batches: Iterable[list[Any]],
     limits: Limits,
-    categories: Sequence[str] = (),
+    categorical_names: Sequence[str] = (),
 ) -> FileContents:
-    """The names are line 1, and the rows follow, as they would in a CSV."""
-
-    def blocks(line: int = 2, characters: int = 0) -> Iterator[Grid]:
-        for batch in batches:
-            for column in batch:
-                column.validate(full=True)  # damage can leave text that is not UTF-8
-            # A text is stored once however many cells hold it, so measure before spelling out.
-            coded = [
-                (_written(c.dictionary), c.indices)
-                if pa.types.is_dictionary(c.type)
-                else (_written(c), None)
-                for c in batch
-            ]
-            for labels, codes in coded:
-                lengths = pc.binary_length(labels)
-                characters += pc.sum(lengths if codes is None else lengths.take(codes)).as_py() or 0
-            check_unpacked(characters, limits)
-            columns = [
-                (labels if codes is None else labels.take(codes)).fill_null("")
-                for labels, codes in coded
-            ]
-            rows = len(columns[0])
-            yield Grid(columns, line + np.arange(rows), np.full(rows, len(names)))
-            line += rows
-
-    header = grid_of([names], 1)
-    return FileContents(FileLayout(form, header_row=1), chain([header], blocks()), [], categories)
+    """Lay out batches of Arrow columns as a CSV file would: the names on line 1, then the rows."""
+    header = grid_from_rows([names], first_line=1)
+    return FileContents(
+        layout=FileLayout(file_type.value, header_row=1),
+        blocks=chain([header], _batches_to_blocks(batches, len(names), limits)),
+        categorical_names=categorical_names,
+    )
 
 
-def _written(values: Any) -> StringArray:
+def _batches_to_blocks(batches: Iterable[list[Any]], width: int, limits: Limits) -> Iterator[Grid]:
+    """Yield each batch of `width` Arrow columns as a grid of text, starting at line 2."""
+    line = 2
+    characters = 0
+    for batch in batches:
+        for column in batch:
+            column.validate(full=True)  # damage can leave text that is not UTF-8
+        # A dictionary stores a text once however many cells hold it, so measure before expanding.
+        encoded = [_labels_and_codes(column) for column in batch]
+        for labels, codes in encoded:
+            characters += pc.sum(_expand(pc.binary_length(labels), codes)).as_py() or 0
+        check_unpacked_size(characters, limits)
+        columns = [_expand(labels, codes).fill_null("") for labels, codes in encoded]
+        row_count = len(columns[0])
+        yield Grid(columns, line + np.arange(row_count), np.full(row_count, width))
+        line += row_count
+
+
+def _labels_and_codes(column: Any) -> tuple[StringArray, Any]:
+    """Return a column's stored values as text, and its dictionary indices or else None."""
+    if pa.types.is_dictionary(column.type):
+        return _to_text(column.dictionary), column.indices
+    return _to_text(column), None
+
+
+def _expand(values: Any, codes: Any) -> Any:
+    """Return `values[codes]` for Arrow arrays, or the values themselves if `codes` is None."""
+    return values if codes is None else values.take(codes)
+
+
+def _to_text(values: Any) -> StringArray:
+    """Write an Arrow array of any type as text."""
     if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
-        return pc.replace_substring_regex(values.cast("string"), LOOKS_GROUPED, r"\00")
+        # 1.234 becomes 1.2340, as in `format_cell`: the replacement is the whole match and a 0.
+        return pc.replace_substring_regex(values.cast("string"), AMBIGUOUS_DECIMAL, r"\00")
     if pa.types.is_integer(values.type) or pa.types.is_string(values.type):
         return values.cast("string")
     return string_array([format_cell(value) for value in values.to_pylist()])

@@ -1,11 +1,13 @@
-"""Each column's reading, from its cells and the user's choices."""
+"""This module guesses the format of every column of a table.
+
+Each column is guessed from a sample of its cells. The columns then settle each other's decimal
+marks, and a numeric column's format is refined once all its cells have been parsed.
+"""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from typing import Any
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -13,51 +15,33 @@ import pyarrow.compute as pc
 
 from logreg.common.errors import UserError
 from logreg.common.formatting import quote_excerpt
-from logreg.reading.arrays import Ints, Mask, StringArray, factorize, is_in, matches_regex
+from logreg.reading.arrays import Ints, Mask, StringArray, factorize, matches_regex
 from logreg.reading.formats.grid import ProgressCallback
-from logreg.reading.guess.missing_codes import find_codes
-from logreg.reading.labels import label_to_number, merge_spellings, number_label, sort_levels
-from logreg.reading.overrides import apply_overrides, decimal_mark_override, kind_override
-from logreg.reading.parse.cells import ParsedCells, is_missing, respelled
-from logreg.reading.parse.dates import parse_dates
+from logreg.reading.guess.missing_codes import find_missing_codes
+from logreg.reading.guess.single_column import (
+    FEW_CODES,
+    FEW_VALUES,
+    ColumnGuess,
+    ColumnGuesser,
+    allow_notations_of,
+)
+from logreg.reading.labels import label_to_number, number_label
+from logreg.reading.overrides import apply_overrides, kind_override
+from logreg.reading.parse.cells import ParsedCells
 from logreg.reading.parse.numbers import (
-    CURRENCY,
-    DURATION_UNITS,
-    LIMIT,
-    NumberParts,
-    other_mark,
-    read_clock,
-    read_plain,
+    CENSORED_VALUE,
+    other_decimal_mark,
+    parse_plain_numbers,
     split_numbers,
 )
-from logreg.reading.schema import FRACTION, PERCENT, PERCENT_SIGN, ColumnFormat, ColumnKind
+from logreg.reading.schema import ColumnFormat, ColumnKind
 from logreg.settings import ReadSettings
 
-STRAY_SHARE = 0.1
-CLEAR_MAJORITY = 0.9
-FEW_VALUES = 12
-FEW_CODES = 30
-MOST_LEVELS_COMPARED = 10_000  # more are identifiers or free text
 SAMPLE_ROWS = 3_000
 
-_ANSWER = r"(?i)^(?:true|false|yes|no|\d\d?(?:,\d\d?){2,})$"
-
-
-@dataclass(eq=False)
-class ColumnGuess:
-    """A column's reading, and what came up on the way to it."""
-
-    name: str
-    column_format: ColumnFormat
-    markers: list[str]  # the missing markers that it holds
-    marks: set[str] = field(default_factory=set)  # the decimal marks that its cells prove
-    twofold: str | None = None  # a cell such as 1.234
-    looks_grouped: bool = False  # as 1.200 does beside 850
-    assumed: bool = False  # whether `twofold` was settled by custom alone
-    like_codes: str | None = None  # a cell that makes categories of what could be numbers
-    words: list[str] = field(default_factory=list)  # the many that keep it from being numbers
-    apart: list[list[str]] = field(default_factory=list)  # labels that are alike, but not merged
-    codes: list[str] = field(default_factory=list)  # numbers taken for missing markers
+# A point that is followed by other than three digits cannot be a thousands mark.
+_CERTAIN_DECIMAL_POINT = r"\.(\d\d?|\d{4,})$"
+_POSSIBLE_THOUSANDS_MARK = r"[.,]\d{3}\D*$"
 
 
 def guess_columns(
@@ -65,258 +49,153 @@ def guess_columns(
     lines: Ints,
     settings: ReadSettings,
     separator: str | None,
-    categories: Collection[str] = (),
+    categorical_names: Collection[str] = (),
     progress: ProgressCallback = lambda _: None,
 ) -> list[ColumnGuess]:
-    """Kinds, marks, units and orders come from rows all over the file; levels from every row."""
-    sampled = np.zeros(len(lines), bool)
-    rows = np.random.default_rng(0).choice(len(lines), min(len(lines), SAMPLE_ROWS), replace=False)
-    sampled[rows] = True
+    """Guess each column's format, or raise `UserError` if a decimal mark cannot be settled.
+
+    Kinds, marks, units and date orders come from a random sample of rows, and levels from all rows.
+    `lines` has each row's line in the file, and `separator` is None unless the file is text.
+    `categorical_names` are the columns that the file declares to be categorical.
+    """
+    row_count = len(lines)
+    sample = np.random.default_rng(0).choice(row_count, min(row_count, SAMPLE_ROWS), replace=False)
+    is_sampled = np.zeros(row_count, bool)
+    is_sampled[sample] = True
     guesses = []
     for name, cells in columns.items():
-        kind = kind_override(name, settings) or ("category" if name in categories else None)
-        guesses.append(_guess_column(name, cells, sampled, kind, settings))
+        kind = kind_override(name, settings) or ("category" if name in categorical_names else None)
+        guesses.append(_guess_column(name, cells, is_sampled, kind, settings))
         progress(len(guesses) / len(columns))
 
-    proven = set[str]().union(*(each.marks for each in guesses))
-    for each in guesses:
-        if each.column_format.kind == "number" and not _settle_mark(each, proven, separator):
-            cell = each.twofold or ""
-            row = pc.index(pc.match_substring(columns[each.name], cell), True).as_py()
-            small = re.sub(r"[^\d.,]", "", cell).strip(".").replace(",", ".")
-            raise UserError(
-                f"In {quote_excerpt(each.name)}, {quote_excerpt(cell)} on line {lines[row]} may mean "
-                f"{small.replace('.', '')} or {small}. Set the decimal mark to a point "
-                "or a comma.",
-                "decimal",
-            )
+    proven_marks = {mark for guess in guesses for mark in guess.proven_marks}
+    for guess in guesses:
+        if guess.column_format.kind != "number":
+            continue
+        is_settled = _settle_decimal_mark(guess, proven_marks, separator)
+        if not is_settled:
+            raise _ambiguous_number_error(guess, columns[guess.name], lines)
     return guesses
 
 
 def _guess_column(
-    name: str, cells: StringArray, sampled: Mask, kind: ColumnKind | None, settings: ReadSettings
+    name: str, cells: StringArray, is_sampled: Mask, kind: ColumnKind | None, settings: ReadSettings
 ) -> ColumnGuess:
-    some = cells.filter(sampled)
-    # A shortcut through the commonest column: many bare numbers, with a point beyond doubt.
-    is_plain = not kind and read_plain(some, ".") is not None and len(pc.unique(some)) > FEW_CODES
-    if is_plain and matches_regex(some, r"\.(\d\d?|\d{4,})$").mean() > 0.5:
-        return ColumnGuess(
-            name, apply_overrides(ColumnFormat("number", decimal="."), name, settings), [], {"."}
-        )
-    if not sampled.all() and read_plain(some, ".") is not None:  # marks may be few and far down
-        marked = cells.filter(pc.invert(pc.ascii_is_decimal(cells)))
-        odd = marked.filter(matches_regex(marked, r"[.,]\d{3}\D*$"))[:FEW_VALUES]
-        some = pa.chunked_array([*some.chunks, *odd.chunks], pa.string())
-    sample, whole = _Labels(name, some, settings), cache(lambda: _Labels(name, cells, settings))
-    is_mostly_missing = 2 * sample.counts.sum() < len(some)
-    found = (whole() if is_mostly_missing else sample).guess(kind)
-    if found.column_format.kind == "category":
-        (sample if sampled.all() else whole()).add_levels(found)
-    return found
+    """Guess one column's format, and also its kind unless that is given."""
+    sample = cells.filter(is_sampled)
+    # This is a fast path for the most common kind of column.
+    if not kind and _are_plain_decimals(sample):
+        column_format = apply_overrides(ColumnFormat("number", decimal="."), name, settings)
+        return ColumnGuess(name, column_format, missing_markers=[], proven_marks={"."})
+    if not is_sampled.all() and parse_plain_numbers(sample, ".") is not None:
+        # The few cells that have a thousands mark may all be outside the sample, so add some.
+        non_integers = cells.filter(pc.invert(pc.ascii_is_decimal(cells)))
+        marked = non_integers.filter(matches_regex(non_integers, _POSSIBLE_THOUSANDS_MARK))
+        sample = pa.chunked_array([*sample.chunks, *marked[:FEW_VALUES].chunks], pa.string())
+
+    sample_guesser = ColumnGuesser(name, sample, settings)
+    full_guesser = cache(lambda: ColumnGuesser(name, cells, settings))
+    is_mostly_missing = 2 * sample_guesser.counts.sum() < len(sample)
+    guess = (full_guesser() if is_mostly_missing else sample_guesser).guess(kind)
+    if guess.column_format.kind == "category":
+        (sample_guesser if is_sampled.all() else full_guesser()).add_levels(guess)
+    return guess
 
 
-def _settle_mark(found: ColumnGuess, proven: set[str], separator: str | None) -> bool:
-    """A column that proves no decimal mark takes the file's. False if that leaves a doubt."""
-    mark: str | None = None
-    # Where commas separate, a decimal comma in another column may be a slip or a list.
-    if separator == "," or (not proven and separator != ";"):
-        mark = "."
-    elif len(proven) == 1:
-        mark = min(proven)
-    is_own, mark = bool(found.column_format.decimal), found.column_format.decimal or mark
-    found.column_format = replace(found.column_format, decimal=mark)
-    if found.twofold is None:
-        return True
-    if mark is None or (found.marks and not is_own):
-        return False
-    # The numbers that a workbook stores say nothing of the text typed beside them.
-    found.assumed = not is_own and not (proven == {mark} and (separator or mark == ","))
-    if mark in found.twofold:
-        found.assumed &= separator != ","
-        return not found.looks_grouped and (is_own or proven != {other_mark(mark)})
-    found.column_format = replace(found.column_format, thousands=True)
-    return bool(proven) or separator == "," or found.column_format.unit in ("$", "£")
-
-
-def refine(found: ColumnGuess, cells: StringArray, parsed: ParsedCells) -> ColumnFormat:
-    """Adds what only the whole of a number column shows: limits such as <0.5, and codes."""
-    reading = found.column_format
-    if reading.kind != "number":
-        return reading
-    kept = set(map(label_to_number, reading.not_missing))
-    found.codes = [number_label(code) for code in find_codes(parsed.values) if code not in kept]
-    reading = replace(reading, missing=(*reading.missing, *found.codes))
-    if not parsed.faults.any():
-        return reading
-    unread = factorize(cells.filter(parsed.faults > 0))[0]
-    limits = unread.filter(matches_regex(unread, LIMIT))
-    values = pc.replace_substring_regex(limits, LIMIT, r"\1\2\3")
-    valid = split_numbers(values).valid
-    spellings = zip(limits.filter(valid).to_pylist(), values.filter(valid).to_pylist(), strict=True)
-    reading = replace(reading, spellings=tuple((dict(spellings) | dict(reading.spellings)).items()))
-    return _with_signs(reading, unread.filter(split_numbers(unread).valid))
-
-
-def _with_signs(reading: ColumnFormat, numbers: StringArray) -> ColumnFormat:
-    grouped = matches_regex(numbers, rf"\d[{other_mark(reading.decimal or '.')}]\d{{3}}")
-    return replace(
-        reading,
-        thousands=reading.thousands or bool(grouped.any()),
-        accounting=reading.accounting or bool(matches_regex(numbers, r"\d[-)]").any()),
+def _are_plain_decimals(cells: StringArray) -> bool:
+    """Return whether the cells are varied bare numbers, most with a certain decimal point."""
+    return (
+        parse_plain_numbers(cells, ".") is not None
+        and len(pc.unique(cells)) > FEW_CODES
+        and matches_regex(cells, _CERTAIN_DECIMAL_POINT).mean() > 0.5
     )
 
 
-def _clear_winner(votes: Mapping[str, int]) -> str | None:
-    enough = max(CLEAR_MAJORITY * sum(votes.values()), 1)
-    return next((choice for choice, count in votes.items() if count >= enough), None)
+def _guess_file_decimal_mark(proven_marks: set[str], separator: str | None) -> str | None:
+    """Return the decimal mark of the whole file, given those that its cells prove, or None."""
+    # Where commas separate the cells, a decimal comma in some column may be an error or a list.
+    if separator == "," or (not proven_marks and separator != ";"):
+        return "."
+    return min(proven_marks) if len(proven_marks) == 1 else None
 
 
-class _Labels:
-    """Some cells, seen through their different labels, so that each is looked at only once."""
+def _settle_decimal_mark(guess: ColumnGuess, proven_marks: set[str], separator: str | None) -> bool:
+    """Give the file's decimal mark to a numeric column that has none of its own.
 
-    def __init__(self, name: str, cells: StringArray, settings: ReadSettings) -> None:
-        self.name, self.settings = name, settings
-        labels, codes = factorize(cells)
-        # Beside a test's plus, a minus is a result too.
-        signs = ("-", "--", "–") if is_in(labels, ["+", "++"]).any() else ()
-        self.reading = apply_overrides(ColumnFormat("category", not_missing=signs), name, settings)
-        absent = is_missing(labels, self.reading)
-        self.markers = [m for m in dict.fromkeys(labels.filter(absent).to_pylist()) if m]
-        self.typed, self.counts = labels.filter(~absent), np.bincount(codes)[~absent]
-        self.labels = respelled(self.typed, self.reading)
+    `proven_marks` are those that some cell in the file requires. Return False if the column has a
+    cell such as 1.234 whose value is still in doubt.
+    """
+    has_own_mark = bool(guess.column_format.decimal)
+    mark = guess.column_format.decimal or _guess_file_decimal_mark(proven_marks, separator)
+    guess.column_format = replace(guess.column_format, decimal=mark)
+    if guess.ambiguous_cell is None:
+        return True
+    has_conflicting_cells = guess.proven_marks and not has_own_mark
+    if mark is None or has_conflicting_cells:
+        return False
 
-    @cached_property
-    def written(self) -> NumberParts:
-        return split_numbers(self.labels)
+    # A workbook's stored numbers all have points, which says nothing of the text typed beside them.
+    is_confirmed = proven_marks == {mark} and (separator or mark == ",")
+    guess.is_mark_assumed = not has_own_mark and not is_confirmed
+    if mark in guess.ambiguous_cell:
+        # The cell is read as a decimal number, which needs no note in a comma-separated file.
+        if separator == ",":
+            guess.is_mark_assumed = False
+        is_contradicted = not has_own_mark and proven_marks == {other_decimal_mark(mark)}
+        return not guess.looks_grouped and not is_contradicted
+    # The cell is read with a thousands mark, which needs some support.
+    guess.column_format = replace(guess.column_format, thousands=True)
+    return bool(proven_marks) or separator == "," or guess.column_format.unit in ("$", "£")
 
-    def count(self, where: Mask) -> int:
-        return int(self.counts[where].sum())
 
-    def few(self, strays: Mask) -> bool:
-        total = int(self.counts.sum())
-        return self.count(strays) <= max(STRAY_SHARE * total, total > 4)
+def _ambiguous_number_error(guess: ColumnGuess, cells: StringArray, lines: Ints) -> UserError:
+    """Return the error that quotes a column's ambiguous cell, with both its possible values."""
+    cell = guess.ambiguous_cell or ""
+    row = pc.index(pc.match_substring(cells, cell), True).as_py()
+    as_decimal = re.sub(r"[^\d.,]", "", cell).strip(".").replace(",", ".")
+    return UserError(
+        "In {name}, {cell} on line {line} may mean {as_grouped} or {as_decimal}. Set the decimal "
+        "mark to a point or a comma.",
+        name=quote_excerpt(guess.name),
+        cell=quote_excerpt(cell),
+        line=int(lines[row]),
+        as_grouped=as_decimal.replace(".", ""),
+        as_decimal=as_decimal,
+        controls=["decimal"],
+    )
 
-    def first(self, where: Mask) -> str | None:
-        return self.labels[int(where.argmax())].as_py() if where.any() else None
 
-    def as_kind(self, kind: ColumnKind, **details: Any) -> ColumnGuess:
-        reading = apply_overrides(
-            replace(self.reading, kind=kind, **details), self.name, self.settings
+def refine_format(guess: ColumnGuess, cells: StringArray, parsed: ParsedCells) -> ColumnFormat:
+    """Return a numeric column's format with what a sample can miss. Other kinds are unchanged.
+
+    That is codes such as -999, censored values such as <0.5 (which are read as their limit), and
+    rare thousands marks and accounting signs. The codes are also recorded in `guess`.
+    """
+    column_format = guess.column_format
+    if column_format.kind != "number":
+        return column_format
+    real_values = set(map(label_to_number, column_format.not_missing))
+    codes = [code for code in find_missing_codes(parsed.values) if code not in real_values]
+    guess.missing_codes = [number_label(code) for code in codes]
+    column_format = replace(column_format, missing=(*column_format.missing, *guess.missing_codes))
+    if not parsed.faults.any():
+        return column_format
+
+    unread, _ = factorize(cells.filter(parsed.has_fault))
+    spellings = _limits_of_censored_values(unread) | dict(column_format.spellings)
+    column_format = replace(column_format, spellings=tuple(spellings.items()))
+    return allow_notations_of(unread.filter(split_numbers(unread).is_number), column_format)
+
+
+def _limits_of_censored_values(labels: StringArray) -> dict[str, str]:
+    """Map each censored value among the labels to its limit, such as "<0.5" to "0.5"."""
+    censored = labels.filter(matches_regex(labels, CENSORED_VALUE))
+    limits = pc.replace_substring_regex(censored, CENSORED_VALUE, r"\1\2\3")
+    is_number = split_numbers(limits).is_number
+    return dict(
+        zip(
+            censored.filter(is_number).to_pylist(),
+            limits.filter(is_number).to_pylist(),
+            strict=True,
         )
-        return ColumnGuess(self.name, reading, self.markers)
-
-    def guess(self, kind: ColumnKind | None) -> ColumnGuess:
-        if kind == "category" or not (kind or matches_regex(self.labels, r"\p{Nd}").any()):
-            return self.as_kind("category" if kind or len(self.labels) else "number")
-        if kind == "date":
-            return self.dates() or self.as_kind("date")
-        unit = self.unit(is_imposed=kind == "number")
-        numeric = self.written.valid & self.written.in_unit(unit)
-        limits = ~numeric & matches_regex(self.labels, LIMIT)
-        strays = ~numeric & ~limits
-        are_numbers = numeric.any() and self.few(strays)
-        if not are_numbers and (found := self.durations()):
-            return found
-        if kind == "number":
-            return self.numbers(unit)
-        if not are_numbers:
-            return self.dates() or self.mixed(numeric, strays)
-        # Among few numbers, 3+, True, 1,2,4 and “2 Yes” are answers like the others, not slips.
-        answers = ~numeric & (limits | self.written.valid | matches_regex(self.labels, _ANSWER))
-        if numeric.sum() <= FEW_VALUES and self.count(answers) > 1:
-            return self.as_kind("category")
-        if code := self.first(self.codes(numeric)):
-            return replace(self.as_kind("category"), like_codes=code)
-        return self.numbers(unit)
-
-    def unit(self, is_imposed: bool) -> str:
-        """The commonest, if it is one: 3G, 4G and 5G are names."""
-        if told := dict(self.settings.units).get(self.name):
-            return told
-        dressed = self.written.valid & ~is_in(self.written.units, [""])
-        if not dressed.any():
-            return ""
-        units, unit_of = factorize(self.written.units.filter(dressed))
-        unit: str = units[int(np.bincount(unit_of, self.counts[dressed]).argmax())].as_py()
-        is_clear = dressed.sum() > (1 if self.written.spaced[dressed].all() else FEW_VALUES)
-        is_sign = unit == "%" or re.fullmatch(CURRENCY, unit)
-        # Beside 6.7K or 10 months, a bare number is in some other unit.
-        is_throughout = self.few(self.written.valid & ~dressed & ~is_in(self.labels, ["0"]))
-        return unit if is_imposed or is_sign or (is_clear and is_throughout) else ""
-
-    def codes(self, numeric: Mask) -> Mask:
-        """The labels that show a column of numbers to be codes."""
-        numbers, signed = self.labels.filter(numeric), self.written.like_codes
-        are_few, padded = len(numbers) <= FEW_CODES, matches_regex(self.labels, r"^0\d+$")
-        if signed.any() and matches_regex(numbers, r"^\(?\d+[-)]?$").all():
-            return signed & (are_few or signed[numeric].all())
-        if self.count(padded) > 1 and matches_regex(numbers, r"^\d+$").all():
-            return padded & (len(pc.unique(pc.binary_length(numbers))) == 1 or not self.few(padded))
-        # 250.1 and 250.10 both come again and again.
-        recurring = (self.counts > 2) & are_few
-        longer = [f"{label}0" for label in self.labels.filter(recurring).to_pylist()]
-        return recurring & is_in(self.labels, longer) & matches_regex(self.labels, r"\.0*[1-9]")
-
-    def mixed(self, numeric: Mask, words: Mask) -> ColumnGuess:
-        """A measurement with many words in it would become one indicator for each value."""
-        found = self.as_kind("category")
-        is_varied = numeric.sum() > FEW_VALUES and numeric.sum() >= words.sum() * 4
-        if is_varied or (numeric.any() and (words & self.written.valid).sum() > FEW_VALUES):
-            commonest = np.flatnonzero(words)[np.argsort(-self.counts[words], kind="stable")]
-            found.words = self.labels.take(commonest[:2]).to_pylist()
-        return found
-
-    def numbers(self, unit: str) -> ColumnGuess:
-        written = self.written
-        votes = {mark: self.count(written.proves(mark)) for mark in ".,"}
-        mark = _clear_winner(votes)
-        values = np.abs(written.values_preferring(mark or "."))
-        bare = values[written.valid & is_in(written.units, [""])]
-        if unit == PERCENT_SIGN and bare.any():
-            unit = FRACTION if bare.max() <= 1 and (bare % 1).any() else PERCENT
-        found = self.as_kind("number", decimal=mark, unit=unit)
-        found.column_format = _with_signs(found.column_format, self.labels.filter(written.valid))
-        found.marks = {each for each, count in votes.items() if count}
-        if not decimal_mark_override(self.name, self.settings) and written.twofold.any():
-            found.twofold = self.first(written.twofold)
-            # Decimals that end in 0 have a fixed length, which 850 or 45,00 would contradict.
-            others = self.labels.filter(~written.twofold & (values > 0))
-            found.looks_grouped = bool(
-                matches_regex(self.labels.filter(written.twofold), r"0\D*$").any()
-                and self.count(written.twofold) > 5 * sum(votes.values())
-                and len(others)
-                and not matches_regex(others, r"[.,]\d{3}").any()
-            )
-        return found
-
-    def durations(self) -> ColumnGuess | None:
-        forms = {form: ~np.isnan(values) for form, values in read_clock(self.labels).items()}
-        used = tuple(form for form, where in forms.items() if where.any())
-        if not used or not self.few(~(forms["h:mm:ss"] | forms["h:mm"])):
-            return None
-        return self.as_kind(
-            "number", unit=next(u for u, own in DURATION_UNITS.items() if own == used)
-        )
-
-    def dates(self) -> ColumnGuess | None:
-        day, month = (~np.isnan(days) for days in parse_dates(self.labels).values())
-        if not (day | month).any() or not self.few(~day & ~month):
-            return None
-        votes = {"day": self.count(day & ~month), "month": self.count(month & ~day)}
-        return self.as_kind("date", order=_clear_winner(votes))
-
-    def add_levels(self, found: ColumnGuess) -> None:
-        found.markers, told = self.markers, dict(self.reading.spellings)
-        if len(self.labels) > MOST_LEVELS_COMPARED:
-            found.column_format = replace(self.reading, levels=sort_levels(self.labels.to_pylist()))
-            return
-        counts = Counter[str]()
-        for label, count in zip(self.typed.to_pylist(), self.counts.tolist(), strict=True):
-            counts[label] += count
-        merged, apart = merge_spellings(counts)
-        merged = {label: told.get(label, told.get(level, level)) for label, level in merged.items()}
-        found.apart = [labels for labels in apart if not told.keys() & set(labels)]
-        spellings = tuple(pair for pair in (told | merged).items() if pair[0] != pair[1])
-        found.column_format = replace(
-            self.reading, levels=sort_levels(merged.values()), spellings=spellings
-        )
+    )

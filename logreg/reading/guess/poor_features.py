@@ -1,4 +1,7 @@
-"""Columns that make poor features: identifiers, row numbers, free text and mostly empty ones."""
+"""This module finds columns that make poor features, such as identifiers and mostly empty ones.
+
+The patterns for names match the lower-case words that `names.name_to_words` returns.
+"""
 
 import re
 from collections.abc import Sequence
@@ -7,124 +10,186 @@ from dataclasses import replace
 import numpy as np
 
 from logreg.reading.arrays import Floats
-from logreg.reading.guess.columns import FEW_VALUES
+from logreg.reading.exclusions import Exclusion, ExclusionReason
+from logreg.reading.guess.single_column import FEW_VALUES
 from logreg.reading.names import name_to_words
 from logreg.reading.parse.numbers import DURATION_UNITS
 from logreg.reading.schema import ColumnFormat
 from logreg.reading.table import Column
 
-IDENTIFIER = "it looks like an identifier"
-ROW_NUMBERS = "it looks like row numbers"
-DATES = "it holds dates"
-TIMES = "it holds times of day"
+IDENTIFIER = Exclusion(ExclusionReason.IDENTIFIER)
+ROW_NUMBERS = Exclusion(ExclusionReason.ROW_NUMBERS)
 
-MANY_LEVELS = 1_000
-LONG_RUN = 20  # fewer consecutive numbers may well be doses or steps
-PROBE = 10_000
+SAMPLE_SIZE = 10_000
+MAX_LEVELS = 1_000
+MIN_ROWS_FOR_UNIQUE = 5  # in fewer rows, real categories may well be all different
+TEXT_SAMPLE_SIZE = 100
+MIN_SPACES_IN_FREE_TEXT = 2  # on average, for each label
+MIN_UNIQUE_SHARE = 0.9  # of the values of a numeric identifier
+MIN_CONSECUTIVE = 20  # fewer consecutive numbers may well be doses or steps
+MIN_DATE_NUMBER = 10_000  # a date stored as a number, such as 20240229 or 45351, is larger
+MIN_SERIAL_NUMBER = 100  # consecutive numbers that start here or higher are identifiers…
+EARLIEST_YEAR, LATEST_YEAR = 1002, 2200  # …unless they may be years
+# With no header, an identifier is the first of at least this many columns, and at least this large.
+MIN_COLUMNS_FOR_UNNAMED_ID = 5
+MIN_UNNAMED_ID = 500_000
+NOON, MIDNIGHT = 12 * 60, 24 * 60  # in minutes
 
-_ID = re.compile(
+# Names such as "id", "patient id", "userid" and "zip code".
+_IDENTIFIER_NAME = re.compile(
     r"^id\b|\b(id|ids|uuid|guid|identifier|identifiant|mrn|ssn|seqn|zip|zipcode|postcode)$"
     r"|^(user|customer|cust|client|patient|pat|passenger|subject|subj|record|case|row|order|item"
     r"|product|employee|emp|student|member|account|person|sample|study|respondent|p|u)id$"
     r"|\b(zip|postal|post) code$|编号|编码|学号|工号"
 )
-# These name an identifier only where the values hardly repeat.
-_PERHAPS_ID = re.compile(
+# Names such as "room no" and "subject", which mean an identifier only if the values hardly repeat.
+_POSSIBLE_IDENTIFIER_NAME = re.compile(
     r"\b(no|nr|num|number|nummer|numero|número|numéro|code|key|ref|serial)$|(nummer|\wnr)$|#$"
     r"|^(n°|nº|№|subject|patient|participant|respondent|case|record|customer|client|user|student"
     r"|employee|account|sample|phone|ticket|sno|slno|empno|clientnum)$"
 )
-_ROW_NAME = re.compile(
+# No name at all, or one such as "index" or the "Unnamed: 0" of pandas.
+_ROW_NUMBER_NAME = re.compile(
     r"^(|row|rows|row ?names?|index|idx|obs|observation|unnamed \d+(.\d+)?|(index )?level 0"
     r"|序号|номер)$"
 )
-_R_INDEX = re.compile(r"^(X|X\.\d|V1|\.\.\.1)$")  # R's names for an index that it reads back
-_STEPS = re.compile(
+# R's names for an index that it reads back. This one matches the name as it was typed.
+_R_INDEX_NAME = re.compile(r"^(X|X\.\d|V1|\.\.\.1)$")
+# Names of real quantities whose values are often consecutive.
+_QUANTITY_NAME = re.compile(
     r"\b(x|t|n|y|time|year|yr|month|week|day|hour|minute|second|period|quarter|trend|age|dose"
     r"|step|trial|round|rank|level|size|count|temperature|temp|experience|distance)s?\b"
 )
-_TIME = re.compile(r"\d+:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
 _DATE_NAME = re.compile(r"^(date|datum|fecha|dob|timestamp)\b|\b(date|datum|timestamp)$")
+# A cell such as 9:30, 9:30:05 or 9:30 pm.
+_TIME_OF_DAY = re.compile(r"\d+:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
 
 
-def with_reasons(
-    columns: Sequence[Column], typed_names: Sequence[str | None], readings: Sequence[ColumnFormat]
+def mark_poor_features(
+    columns: Sequence[Column],
+    typed_names: Sequence[str | None],
+    column_formats: Sequence[ColumnFormat],
 ) -> list[Column]:
-    """`typed_names` are those in the file: "" for a column without, None if there is no header."""
-    reasons, counts = [], []
-    for position, (column, name) in enumerate(zip(columns, typed_names, strict=True)):
-        present = ~np.isnan(column.values)
-        values = column.values if present.all() else column.values[present]
-        counts.append(len(values))
+    """Return the columns, with `exclusion` set on each that should not be a feature by default.
+
+    `typed_names` are the names in the file: "" for a column with none, and None with no header.
+    """
+    exclusions = []
+    value_counts = []
+    for position, (column, typed_name) in enumerate(zip(columns, typed_names, strict=True)):
+        is_present = ~np.isnan(column.values)
+        values = column.values if is_present.all() else column.values[is_present]
+        value_counts.append(len(values))
         if column.kind == "category":
-            reason = _why_text(column, name_to_words(name or ""), len(values))
+            exclusion = _judge_categories(column, typed_name, len(values))
         elif column.kind == "date":
-            reason = DATES
-        elif readings[position].unit in DURATION_UNITS:
-            reason = TIMES if 12 * 60 <= values.max(initial=0) < 24 * 60 else None
+            exclusion = Exclusion(ExclusionReason.DATES)
+        elif column_formats[position].unit in DURATION_UNITS:
+            exclusion = _judge_durations(values)
         else:
-            reason = _why_numbers(values, name, position == 0, len(columns))
-        reasons.append(column.exclusion or reason)
+            reason = _judge_numbers(values, typed_name, position == 0, len(columns))
+            exclusion = Exclusion(reason) if reason else None
+        exclusions.append(column.exclusion or exclusion)
 
-    # Rows that were numbered in advance and never filled in do not make a column empty.
-    records = max((n for n, why in zip(counts, reasons, strict=True) if not why), default=0)
-    rows = len(columns[0].values)
-    for position, count in enumerate(counts):
-        if columns[position].unusable_note:
-            continue
-        if count == 0:
-            reasons[position] = "it is empty"
-        elif 2 * count < records:
-            reasons[position] = f"it is mostly empty ({rows - count:,} of {rows:,} rows)"
-    return [replace(each, exclusion=why) for each, why in zip(columns, reasons, strict=True)]
+    # Rows that were numbered in advance and never filled in must not make the other columns look
+    # empty, so the fullest real feature gives the number of records.
+    pairs = zip(value_counts, exclusions, strict=True)
+    record_count = max((count for count, exclusion in pairs if not exclusion), default=0)
+    return [
+        replace(column, exclusion=_judge_emptiness(column, count, record_count) or exclusion)
+        for column, count, exclusion in zip(columns, value_counts, exclusions, strict=True)
+    ]
 
 
-def _why_text(column: Column, name: str, rows: int) -> str | None:
-    levels = len(column.levels)
-    if levels > FEW_VALUES and all(map(_TIME.fullmatch, column.levels[:PROBE])):
-        return TIMES
-    unique = levels == rows > 4 or (levels > FEW_VALUES and 2 * levels > rows)
-    if unique or (levels > FEW_VALUES and _ID.search(name)):
-        sample = column.levels[:: levels // 100 + 1]
-        wordy = sum(level.count(" ") for level in sample) >= 2 * len(sample)
-        return "it looks like free text" if wordy else IDENTIFIER
-    if levels > MANY_LEVELS:
-        return f"it has too many different values ({levels:,}) to be categories"
+def _judge_emptiness(column: Column, value_count: int, record_count: int) -> Exclusion | None:
+    """Return an exclusion if a column has values for fewer than half of the records."""
+    if column.unusable_note:  # its values are missing only until the user settles its format
+        return None
+    if value_count == 0:
+        return Exclusion(ExclusionReason.EMPTY)
+    if 2 * value_count < record_count:
+        row_count = len(column.values)
+        return Exclusion(
+            ExclusionReason.MOSTLY_EMPTY, missing_count=row_count - value_count, row_count=row_count
+        )
     return None
 
 
-def _why_numbers(values: Floats, typed_name: str | None, first: bool, width: int) -> str | None:
-    probe = values[:: len(values) // PROBE + 1]
-    if len(values) < 3 or (probe != np.floor(probe)).any():
+def _judge_categories(column: Column, typed_name: str | None, value_count: int) -> Exclusion | None:
+    """Return an exclusion if a column holds times, identifiers, free text or too many levels."""
+    level_count = len(column.levels)
+    has_many_levels = level_count > FEW_VALUES
+    if has_many_levels and all(map(_TIME_OF_DAY.fullmatch, column.levels[:SAMPLE_SIZE])):
+        return Exclusion(ExclusionReason.TIMES_OF_DAY)
+    is_all_unique = level_count == value_count >= MIN_ROWS_FOR_UNIQUE
+    is_mostly_unique = has_many_levels and 2 * level_count > value_count
+    is_named_as_id = has_many_levels and _IDENTIFIER_NAME.search(name_to_words(typed_name or ""))
+    if is_all_unique or is_mostly_unique or is_named_as_id:
+        sample = column.levels[:: level_count // TEXT_SAMPLE_SIZE + 1]
+        spaces = sum(level.count(" ") for level in sample)
+        if spaces >= MIN_SPACES_IN_FREE_TEXT * len(sample):
+            return Exclusion(ExclusionReason.FREE_TEXT)
+        return Exclusion(ExclusionReason.IDENTIFIER)
+    if level_count > MAX_LEVELS:
+        return Exclusion(ExclusionReason.TOO_MANY_LEVELS, level_count=level_count)
+    return None
+
+
+def _judge_durations(minutes: Floats) -> Exclusion | None:
+    """Return an exclusion if values such as 14:30 are probably times of day and not durations."""
+    if NOON <= minutes.max(initial=0) < MIDNIGHT:
+        return Exclusion(ExclusionReason.TIMES_OF_DAY)
+    return None
+
+
+def _judge_numbers(
+    values: Floats, typed_name: str | None, is_first: bool, column_count: int
+) -> ExclusionReason | None:
+    """Return a reason if a column of whole numbers holds dates, identifiers or row numbers.
+
+    `is_first` says whether it is the first of the table's `column_count` columns.
+    """
+    sample = values[:: len(values) // SAMPLE_SIZE + 1]
+    if len(values) < 3 or (sample != np.floor(sample)).any():
         return None
-    name = name_to_words(typed_name or "")
-    different = len(np.unique(probe))
-    unique = different > 0.9 * len(probe)
-    if different > 2 and _DATE_NAME.search(name) and probe.min() > 10_000:
-        return DATES
-    if different > 2 and _ID.search(name):
-        return IDENTIFIER
-    if not unique:
+    words = name_to_words(typed_name or "")
+    distinct_count = len(np.unique(sample))
+    if distinct_count > 2:  # a column such as "has_id" has only two values
+        if _DATE_NAME.search(words) and sample.min() > MIN_DATE_NUMBER:
+            return ExclusionReason.DATES
+        if _IDENTIFIER_NAME.search(words):
+            return ExclusionReason.IDENTIFIER
+
+    if distinct_count <= MIN_UNIQUE_SHARE * len(sample):
         return None
-    if _PERHAPS_ID.search(name):
-        return IDENTIFIER
-    if typed_name is not None and _ROW_NAME.match(name) and (name or first):
-        return ROW_NUMBERS
-    if width <= 2:
+    if _POSSIBLE_IDENTIFIER_NAME.search(words):
+        return ExclusionReason.IDENTIFIER
+    if typed_name is not None and _ROW_NUMBER_NAME.match(words) and (words or is_first):
+        return ExclusionReason.ROW_NUMBERS
+    if column_count <= 2:  # beside the target, it is the only possible feature
         return None
-    # Without a header: long numbers that open each row, and are not round as prices are.
-    opens_row = typed_name is None and first and width > 4
-    if opens_row and np.median(probe) > 500_000 and np.median(probe % 10) > 0:
-        return IDENTIFIER
+    if typed_name is None and is_first and column_count >= MIN_COLUMNS_FOR_UNNAMED_ID:
+        are_round = np.median(sample % 10) == 0  # as prices are
+        if np.median(sample) > MIN_UNNAMED_ID and not are_round:
+            return ExclusionReason.IDENTIFIER
+    return _judge_consecutive_numbers(values, typed_name or "", is_first)
+
+
+def _judge_consecutive_numbers(
+    values: Floats, typed_name: str, is_first: bool
+) -> ExclusionReason | None:
+    """Return a reason if the values are a long run of consecutive numbers that measure nothing."""
     low, high = values.min(), values.max()
-    consecutive = high - low == len(values) - 1
-    if first and consecutive and low in (0, 1) and _R_INDEX.match(typed_name or ""):
-        return ROW_NUMBERS if len(values) >= LONG_RUN else None
-    if consecutive and len(values) >= LONG_RUN and not _STEPS.search(name):
-        years = low > 1001 and high <= 2200
-        in_order = bool((np.diff(values) == 1).all())
-        if low in (0, 1) and (first or in_order):
-            return ROW_NUMBERS
-        if first and low >= 100 and not years:
-            return IDENTIFIER
+    if high - low != len(values) - 1 or len(values) < MIN_CONSECUTIVE:
+        return None
+    counts_from_start = low in (0, 1)
+    if is_first and counts_from_start and _R_INDEX_NAME.match(typed_name):
+        return ExclusionReason.ROW_NUMBERS
+    if _QUANTITY_NAME.search(name_to_words(typed_name)):
+        return None
+    if counts_from_start and (is_first or (np.diff(values) == 1).all()):
+        return ExclusionReason.ROW_NUMBERS
+    may_be_years = low >= EARLIEST_YEAR and high <= LATEST_YEAR
+    if is_first and low >= MIN_SERIAL_NUMBER and not may_be_years:
+        return ExclusionReason.IDENTIFIER
     return None

@@ -1,4 +1,4 @@
-"""Rows that sum up or comment on the data: totals, subtotals and footnotes."""
+"""This module finds rows that sum up or comment on the data: totals, subtotals and footnotes."""
 
 import re
 from collections.abc import Iterator
@@ -19,164 +19,256 @@ from logreg.reading.arrays import (
     to_mask,
 )
 from logreg.reading.formats.grid import Grid
-from logreg.reading.guess.header import DataProfile, filled, is_comment, is_figure
-from logreg.reading.parse.numbers import read_plain, split_numbers
+from logreg.reading.guess.profile import DataProfile, count_filled, is_comment, looks_numeric
+from logreg.reading.parse.numbers import DECIMAL_MARKS, parse_plain_numbers, split_numbers
 from logreg.settings import ReadSettings
 
-TAIL_ROWS = 60
-LABEL_COLUMNS = 3
-COLUMNS_CHECKED = 8
-MOST_SUBTOTALS = 1_000
+TAIL_ROWS = 60  # the first half of these last rows is taken to be data, and the rest is examined
+LABEL_COLUMNS = 3  # the label of a subtotal is in one of this many first columns
+MAX_COLUMNS_CHECKED = 8
+MAX_SUBTOTALS = 1_000
+# A total without a label is more than this many times the largest value above it.
+MIN_TOTAL_RATIO = 1.5
+# With fewer rows above it, a row could equal their sum, or some other statistic, by chance.
+MIN_ROWS_FOR_SUM = 4
+MIN_ROWS_FOR_STATISTIC = 5
+MAX_SHORT_LABEL_LENGTH = 3  # "Max" or "n" is weak evidence
+TOTAL_TOLERANCE = 1e-4  # relative; the parts of a total may have been rounded
+MARGIN_TOLERANCE = 1e-6
 
-_TOTAL = (
+# A label such as "Total", "Grand total:", "Sum of sales" or "North total", in several languages.
+_TOTAL_LABEL = (
     r"(?i)^((grand |sub-? ?|overall )?(totals?|sum)\b.{0,20}|.{1,40} total|totaal|totale|totalt"
     r"|totaux|summe|gesamt\w*|insgesamt|ergebnis|somme|suma|soma|summa|razem|итого|всего|合计|总计"
     r"|合計|총계|합계):?$"
 )
-_STATISTIC = (
+# A label such as "Mean", "Average age" or "Max.", in several languages.
+_STATISTIC_LABEL = (
     r"(?i)^((mean|average|avg|median)\b.{0,20}|min|max|minimum|maximum|sd|std|stdev|count|n|all"
     r"|mittelwert|durchschnitt|moyenne|media|média|promedio|gemiddelde|среднее|平均值?)\.?:?$"
 )
-_MARGIN = re.compile(_TOTAL + r"|^(all|both|overall)( \w+)?$")
+# A level that stands for all the others in a table of counts, such as "Total" or "Both sexes".
+_MARGIN_LABEL = re.compile(_TOTAL_LABEL + r"|^(all|both|overall)( \w+)?$")
+# The group is the digits after the last decimal mark.
+_DECIMALS = re.compile(r"[.,](\d+)\D*$")
+# Text that sorts before this starts with a digit or a sign, and needs no slower pattern match.
+_FIRST_LETTER = "A"
+
+_STATISTICS = ("sum", "mean", "median", "min", "max")  # names of NumPy functions
 
 
-def find_summaries(grid: Grid, settings: ReadSettings) -> Mask:
-    found = np.zeros(len(grid), bool)
+def find_summary_rows(grid: Grid, settings: ReadSettings) -> Mask:
+    """Return which of the rows below a header are totals, subtotals or footnotes."""
+    is_summary = np.zeros(len(grid), bool)
     if len(grid) > 2:
-        tail = _Tail(grid, settings)
-        end = tail.end_of_data()
-        found[end:] = True
-        found[tail.subtotals(end)] = True
-        for rows in tail.margins():
-            found |= rows
-    return found
+        finder = _SummaryFinder(grid, settings)
+        end = finder.find_end_of_data()
+        is_summary[end:] = True
+        is_summary[finder.find_subtotals(end)] = True
+        for is_margin in finder.find_margins():
+            is_summary |= is_margin
+    return is_summary
 
 
-def _rough_numbers(cells: StringArray) -> Floats:
-    """By the column's likelier decimal mark, which is enough to recognise a total."""
-    if (plain := read_plain(cells, ".")) is not None:
-        return plain
+def _parse_roughly(cells: StringArray) -> Floats:
+    """Parse numbers by the column's likelier decimal mark, which is enough to recognise a total."""
+    if (values := parse_plain_numbers(cells, ".")) is not None:
+        return values
     labels, codes = factorize(cells)
-    written = split_numbers(labels)
-    return written.values_preferring(max(".,", key=lambda mark: written.proves(mark).sum()))[codes]
+    numbers = split_numbers(labels)
+    likelier_mark = max(DECIMAL_MARKS, key=lambda mark: numbers.requires_mark(mark).sum())
+    return numbers.values_preferring(likelier_mark)[codes]
 
 
-class _Tail:
+class _SummaryFinder:
+    """This compares possible summary rows with a profile of the last rows (the tail) of a grid.
+
+    A parameter named `index` is a row's position in the tail, and `column` is a column's position.
+    """
+
     def __init__(self, grid: Grid, settings: ReadSettings) -> None:
-        self.grid, self.offset = grid, max(len(grid) - TAIL_ROWS, 0)
-        self.rows = grid.rows(self.offset, len(grid))
-        self.profile = DataProfile(self.rows[: len(self.rows) // 2], settings)
-        self.numbers = cache(lambda at: _rough_numbers(grid.columns[at]))
-        # Whether an empty row sets each row apart from the data, in a file that has no others.
-        gaps = np.flatnonzero(np.diff(grid.lines) > 1) - self.offset
-        self.apart = gaps[0] + 1 if len(gaps) and gaps[0] >= len(self.rows) // 2 else len(self.rows)
+        self.grid = grid
+        self.tail_start = max(len(grid) - TAIL_ROWS, 0)
+        self.tail = grid.rows(self.tail_start, len(grid))
+        self.profile = DataProfile(self.tail[: len(self.tail) // 2], settings)
+        self.column_values = cache(lambda column: _parse_roughly(grid.columns[column]))
+        # If the file's first empty line is near its end, it detaches the later rows from the data.
+        before_empty_lines = np.flatnonzero(np.diff(grid.lines) > 1) - self.tail_start
+        self.first_detached = len(self.tail)
+        if len(before_empty_lines) and before_empty_lines[0] >= len(self.tail) // 2:
+            self.first_detached = before_empty_lines[0] + 1
 
-    def end_of_data(self) -> int:
-        """The first of the last rows that is surely no record, where none after it need be one."""
-        end = len(self.rows)
-        for at in range(len(self.rows) - 1, len(self.rows) // 2 - 1, -1):
-            column, label = self._label(self.rows[at])
-            if self._is_remark(at) or self._sums_up(at, column, label):
-                end = at
-            elif not re.match(_STATISTIC, label) or self._is_level(column, label):
+    def find_end_of_data(self) -> int:
+        """Return the position in the grid of the first of the totals and footnotes at its end.
+
+        The search goes upwards, and stops at the first row that must be a record.
+        """
+        end = len(self.tail)
+        for index in reversed(range(len(self.tail) // 2, len(self.tail))):
+            column, label = self._find_label(self.tail[index])
+            if self._is_footnote(index) or self._is_summary(index, column, label):
+                end = index
+            elif not re.match(_STATISTIC_LABEL, label) or self._is_level(column, label):
                 break
-        return self.offset + end
+        return self.tail_start + end
 
-    def _label(self, row: list[str]) -> tuple[int, str]:
-        words = ((at, cell) for at, cell in enumerate(row) if not self.profile.is_missing(cell))
-        return next((w for w in words if not is_figure(w[1]) and not w[1][0].isdigit()), (0, ""))
+    def _find_label(self, row: list[str]) -> tuple[int, str]:
+        """Return the column and the text of a row's first cell of words, or (0, "") with none."""
+        for column, cell in enumerate(row):
+            if not (self.profile.is_missing(cell) or looks_numeric(cell) or cell[0].isdigit()):
+                return column, cell
+        return 0, ""
 
     def _is_level(self, column: int, label: str) -> bool:
-        """Whether a label such as "Average" is an ordinary value of its column."""
-        same = to_mask(pc.equal(self.grid.columns[column], label))
-        return column not in self.profile.figures and same.sum() > 1
+        """Return whether a label such as "Average" is an ordinary, repeated value of its column."""
+        has_label = to_mask(pc.equal(self.grid.columns[column], label))
+        return column not in self.profile.numeric_columns and has_label.sum() > 1
 
-    def _is_remark(self, at: int) -> bool:
-        row, profile = self.rows[at], self.profile
-        column, label = self._label(row)
-        short = self.grid.widths[self.offset + at] < np.median(self.grid.widths[self.offset :])
-        if filled(row) >= profile.usual_fill or profile.familiar(row) or len(profile.used) < 2:
+    def _is_footnote(self, index: int) -> bool:
+        """Return whether a row is a comment or a line of text, such as "Source: our survey"."""
+        row, profile = self.tail[index], self.profile
+        filled = count_filled(row)
+        if filled >= profile.typical_fill or profile.count_known_labels(row):
             return False
-        if is_comment(row) or (at >= self.apart and (profile.words(row) or filled(row) == 1)):
+        if len(profile.used_columns) < 2:
+            return False
+        if is_comment(row):
             return True
-        if not label or column > profile.used[0] or profile.figures_in(row):
+        if index >= self.first_detached and (profile.count_words(row) or filled == 1):
+            return True
+        column, label = self._find_label(row)
+        if not label or column > profile.used_columns[0] or profile.count_numbers(row):
             return False
-        is_text = column in profile.figures or len(label.split()) > 2 or ":" in label
-        return bool(short or (filled(row) == 1 and is_text))
+        tail_widths = self.grid.widths[self.tail_start :]
+        is_short_row = tail_widths[index] < np.median(tail_widths)
+        is_prose = column in profile.numeric_columns or len(label.split()) > 2 or ":" in label
+        return bool(is_short_row or (filled == 1 and is_prose))
 
-    def _sums_up(self, at: int, column: int, label: str) -> bool:
-        row, profile, is_total = self.rows[at], self.profile, re.match(_TOTAL, label)
-        cells = [each for each in profile.figures if re.search(r"\d", row[each])][:COLUMNS_CHECKED]
-        sparse = filled(row) < profile.usual_fill
+    def _is_summary(self, index: int, label_column: int, label: str) -> bool:
+        """Return whether a row holds a total or another statistic of the rows above it.
+
+        `label` is the row's first cell of words, which is in `label_column`, or "" if it has none.
+        """
+        row, profile = self.tail[index], self.profile
+        columns = [column for column in profile.numeric_columns if re.search(r"\d", row[column])]
+        columns = columns[:MAX_COLUMNS_CHECKED]
+        is_sparse = count_filled(row) < profile.typical_fill
         if not label:
-            # Only a row that stands out is worth adding up whole columns for.
-            nearby = (
-                np.abs(_rough_numbers(self.grid.columns[c][self.offset :][: at + 1])) for c in cells
-            )
-            stands_out = any(near[-1] > 1.5 * np.nan_to_num(near[:-1]).max() for near in nearby)
-            enough = self.offset + at > 3 and (sparse or len(cells) > 1)
-            return enough and stands_out and all(self._agrees(at, c, "sum") for c in cells)
-        if not is_total and not re.match(_STATISTIC, label):
+            return self._is_unlabelled_total(index, columns, is_sparse)
+        says_total = bool(re.match(_TOTAL_LABEL, label))
+        if not says_total and not re.match(_STATISTIC_LABEL, label):
             return False
-        if at >= self.apart or column in profile.figures:
+        if index >= self.first_detached or label_column in profile.numeric_columns:
             return True
-        # "Max" and "Total" are also names and levels, so their figures have to bear them out.
-        adds_up = bool(is_total) and any(self._agrees(at, c, "sum") for c in cells)
-        if adds_up or self._is_level(column, label):
-            return adds_up
-        if is_total and (sparse or " " not in label.lower().removeprefix("grand ")):
+
+        # "Max" and "Total" are also people's names and levels, so the numbers must confirm them.
+        if says_total and any(self._equals_statistic(index, column, "sum") for column in columns):
             return True
-        enough = self.offset + at > 4 and len(cells) > (len(label) < 4 and not sparse)
-        statistics = ("sum", "mean", "median", "min", "max")
-        return enough and any(all(self._agrees(at, c, s) for c in cells) for s in statistics)
-
-    def _agrees(self, at: int, column: int, statistic: str) -> bool:
-        numbers = self.numbers(column)
-        above, value = numbers[: self.offset + at], numbers[self.offset + at]
-        above = above[~np.isnan(above)]
-        decimals = re.search(r"[.,](\d+)\D*$", self.rows[at][column])
-        rounding = 0.5 * 10.0 ** -len(decimals[1] if decimals else "") + 1e-4 * abs(value)
-        with np.errstate(all="ignore"):
-            return bool(
-                len(above) > 1 and value and abs(getattr(np, statistic)(above) - value) <= rounding
-            )
-
-    def margins(self) -> Iterator[Mask]:
-        """The rows of a level such as "Total", where it adds up its column's other levels."""
-        ends = zip(*self.grid.rows(0, TAIL_ROWS), *self.rows, strict=True)
-        for cells, seen in zip(self.grid.columns, ends, strict=True):
-            for label in {each for each in seen if each >= "A" and _MARGIN.match(each)}:
-                own = is_in(pc.utf8_trim(cells, WHITESPACE), [label])
-                rest = ~own & ~is_blank(cells)
-                if 1 < own.sum() <= rest.sum() / 2 and self._add_up(own, rest):
-                    yield own
-
-    @np.errstate(all="ignore")
-    def _add_up(self, totals: Mask, parts: Mask) -> bool:
-        columns = map(self.numbers, self.profile.figures[:COLUMNS_CHECKED])
-        # A combined treatment's fixed dose adds up too, and sums of small codes agree by chance.
-        varying = (each for each in columns if len(np.unique(each[totals])) > 1)
-        sums = ((np.nansum(each[totals]), np.nansum(each[parts])) for each in varying)
+        if self._is_level(label_column, label):
+            return False
+        if says_total and (is_sparse or " " not in label.lower().removeprefix("grand ")):
+            return True
+        min_columns = 2 if len(label) <= MAX_SHORT_LABEL_LENGTH and not is_sparse else 1
+        if self.tail_start + index < MIN_ROWS_FOR_STATISTIC or len(columns) < min_columns:
+            return False
         return any(
-            ours > 2 * len(parts) and np.isclose(ours, theirs, 1e-6) for ours, theirs in sums
+            all(self._equals_statistic(index, column, statistic) for column in columns)
+            for statistic in _STATISTICS
         )
 
-    def subtotals(self, end: int) -> list[int]:
-        """Rows labelled as totals that do add up the rows since the last one."""
-        labelled = np.zeros(end, bool)
-        for at, cells in enumerate(self.grid.columns[:LABEL_COLUMNS]):
-            if at == 0 or at not in self.profile.figures:
-                worded = to_mask(pc.greater_equal(cells[:end], "A"))
-                labelled[worded] |= matches_regex(cells[:end].filter(worded), _TOTAL)
-        rows = np.flatnonzero(labelled)
-        if not 0 < len(rows) <= MOST_SUBTOTALS:
-            return []
-        columns, adding_up = list(map(self.numbers, self.profile.figures[:COLUMNS_CHECKED])), []
-        for start, stop in zip([0, *(rows + 1)], rows, strict=False):
-            with np.errstate(all="ignore"):
-                if any(
-                    c[stop] and np.isclose(np.nansum(c[start:stop]), c[stop], 1e-4) for c in columns
+    def _is_unlabelled_total(self, index: int, columns: list[int], is_sparse: bool) -> bool:
+        """Return whether a row of bare numbers holds the sum of each of the given columns.
+
+        `is_sparse` says whether the row has more empty cells than a typical row.
+        """
+
+        def stands_out(column: int) -> bool:
+            """Return whether the row's value is much larger than those above it in the tail."""
+            cells = self.grid.columns[column][self.tail_start :][: index + 1]
+            sizes = np.abs(_parse_roughly(cells))
+            return bool(sizes[-1] > MIN_TOTAL_RATIO * np.nan_to_num(sizes[:-1]).max())
+
+        # Adding up whole columns is slow, so it is done only for a row that stands out.
+        return (
+            any(map(stands_out, columns))
+            and self.tail_start + index >= MIN_ROWS_FOR_SUM
+            and (is_sparse or len(columns) > 1)
+            and all(self._equals_statistic(index, column, "sum") for column in columns)
+        )
+
+    def _equals_statistic(self, index: int, column: int, statistic: str) -> bool:
+        """Return whether a cell is, within rounding, the named statistic of the cells above it."""
+        values = self.column_values(column)
+        value = values[self.tail_start + index]
+        above = values[: self.tail_start + index]
+        above = above[~np.isnan(above)]
+        decimals = _DECIMALS.search(self.tail[index][column])
+        decimal_places = len(decimals[1]) if decimals else 0
+        tolerance = 0.5 * 10.0**-decimal_places + TOTAL_TOLERANCE * abs(value)
+        if len(above) < 2 or value == 0:
+            return False
+        with np.errstate(all="ignore"):
+            return bool(abs(getattr(np, statistic)(above) - value) <= tolerance)
+
+    def _numeric_column_values(self) -> Iterator[Floats]:
+        """Yield the values of each of the first few numeric columns."""
+        return map(self.column_values, self.profile.numeric_columns[:MAX_COLUMNS_CHECKED])
+
+    def find_margins(self) -> Iterator[Mask]:
+        """Yield the rows of each level, such as "Total", that adds up its column's other levels."""
+        sampled_columns = zip(*self.grid.rows(0, TAIL_ROWS), *self.tail, strict=True)
+        for cells, sample in zip(self.grid.columns, sampled_columns, strict=True):
+            labels = {
+                cell for cell in sample if cell >= _FIRST_LETTER and _MARGIN_LABEL.match(cell)
+            }
+            for label in labels:
+                is_margin = is_in(pc.utf8_trim(cells, WHITESPACE), [label])
+                is_part = ~is_margin & ~is_blank(cells)
+                if 1 < is_margin.sum() <= is_part.sum() / 2 and self._sums_agree(
+                    is_margin, is_part
                 ):
-                    adding_up.append(int(stop))
-        # A level called "Total" adds up only now and then, by chance.
-        return adding_up if 5 * len(adding_up) >= 4 * len(rows) else []
+                    yield is_margin
+
+    @np.errstate(all="ignore")
+    def _sums_agree(self, is_margin: Mask, is_part: Mask) -> bool:
+        """Return whether the two sets of rows have the same sum in some numeric column."""
+        for values in self._numeric_column_values():
+            # The fixed dose of a combined treatment adds up too, so the margin's values must vary.
+            if len(np.unique(values[is_margin])) < 2:
+                continue
+            margin_sum, parts_sum = np.nansum(values[is_margin]), np.nansum(values[is_part])
+            is_large = margin_sum > 2 * len(self.grid)  # sums of small codes agree by chance
+            if is_large and np.isclose(margin_sum, parts_sum, MARGIN_TOLERANCE):
+                return True
+        return False
+
+    def find_subtotals(self, end: int) -> list[int]:
+        """Return the positions in the grid, before `end`, of the rows that are subtotals.
+
+        A subtotal is labelled as a total, and adds up the rows since the previous such label.
+        """
+        is_labelled = np.zeros(end, bool)
+        for column, cells in enumerate(self.grid.columns[:LABEL_COLUMNS]):
+            if column == 0 or column not in self.profile.numeric_columns:
+                is_text = to_mask(pc.greater_equal(cells[:end], _FIRST_LETTER))
+                is_labelled[is_text] |= matches_regex(cells[:end].filter(is_text), _TOTAL_LABEL)
+        labelled_rows = np.flatnonzero(is_labelled).tolist()
+        if not 0 < len(labelled_rows) <= MAX_SUBTOTALS:
+            return []
+
+        columns = list(self._numeric_column_values())
+        starts = [0, *(row + 1 for row in labelled_rows)]
+        subtotals = [
+            row
+            for start, row in zip(starts, labelled_rows, strict=False)
+            if any(_is_sum_of_rows_from(start, row, values) for values in columns)
+        ]
+        # A level called "Total" adds up now and then by chance, so four in five must add up.
+        return subtotals if 5 * len(subtotals) >= 4 * len(labelled_rows) else []
+
+
+@np.errstate(all="ignore")
+def _is_sum_of_rows_from(start: int, row: int, values: Floats) -> bool:
+    """Return whether `values[row]` is not zero and is the sum of `values[start:row]`."""
+    total = values[row]
+    return bool(total and np.isclose(np.nansum(values[start:row]), total, TOTAL_TOLERANCE))

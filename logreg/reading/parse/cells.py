@@ -1,4 +1,4 @@
-"""Cells into values, by a column's reading. Nothing here guesses or looks at other cells."""
+"""This module turns a column's cells into values, and says why a cell has none."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -19,183 +19,251 @@ from logreg.reading.arrays import (
 from logreg.reading.labels import LabelMatcher, label_to_number, normalize_label
 from logreg.reading.parse.dates import parse_dates
 from logreg.reading.parse.numbers import (
+    CENSORED_VALUE,
     DURATION_UNITS,
-    LIMIT,
-    other_mark,
-    read_clock,
-    read_plain,
+    other_decimal_mark,
+    parse_durations,
+    parse_plain_numbers,
     split_numbers,
 )
 from logreg.reading.schema import FRACTION, PERCENT_SIGN, ColumnFormat
 from logreg.reading.table import Column
 
+# These mean "missing" in any column, whatever their case, unless the column's format says not.
 MISSING_MARKERS = (
-    "NA", "N/A", "n.a.", "NaN", "null", "<NA>", "NaT", "\\N", "?", ".", "..", "-", "--", "–", "—",
+    "NA",
+    "N/A",
+    "n.a.",
+    "NaN",
+    "null",
+    "<NA>",
+    "NaT",
+    "\\N",
+    "?",
+    ".",
+    "..",
+    "-",
+    "--",
+    "–",
+    "—",
     "#N/A",
-)  # fmt: skip
-# Spreadsheets' errors in any language, and the number signs of a column that is too narrow.
-SHEET_ERROR = r"^#(?:[^a-z\s]{3,12}[!?]|N/?[DVB]|Н/Д|#{3,})$"
-STRETCH = 100_000
-LEAST_BARE_PERCENT = 2  # 0.5 among percentages may be 50%, and 1.2 may be 120%
-LARGEST_FRACTION = 10
+)
+# A spreadsheet's error in any language, such as #DIV/0! or #NV, or the #### of a narrow column.
+SPREADSHEET_ERROR = r"^#(?:[^a-z\s]{3,12}[!?]|N/?[DVB]|Н/Д|#{3,})$"
+
+# Numbers are parsed in chunks, so that one unusual cell slows down only its own chunk.
+CHUNK_ROWS = 100_000
+# Among percentages, a smaller bare number is ambiguous: 0.5 may be 50%, and 1.2 may be 120%.
+MIN_BARE_PERCENT = 2
+# Among fractions, a larger bare number is ambiguous: 45 may be 45%.
+MAX_BARE_FRACTION = 10
 
 
 class CellFault(IntEnum):
-    """Why a cell that is not missing has no value."""
+    """This says why a cell that is not marked as missing has no value."""
 
     NONE = 0
-    UNREADABLE = 1
-    AMBIGUOUS = 2
+    UNREADABLE = 1  # it is not a number, a date or a known level
+    AMBIGUOUS = 2  # it could have several values
     OTHER_UNIT = 3
-    CENSORED = 4  # like <0.5, but with no value set for it
-    MISSING_CODE = 5  # like -999, but not met in training
+    CENSORED = 4  # it is a limit such as <0.5, and the format gives no value for it
+    MISSING_CODE = 5  # it looks like a code such as -999, which the training rows did not have
 
 
 @dataclass(frozen=True, eq=False)
 class ParsedCells:
-    values: Floats  # numbers, days since 1970-01-01 or positions among the levels; NaN for none
-    faults: Ints
-    uses_other_decimal_mark: Mask  # numbers that can be read only with the other decimal mark
+    """This is the result of parsing, with one entry for each cell."""
+
+    values: Floats  # numbers, days since 1970-01-01, or indices of levels; NaN for no value
+    faults: Ints  # each is a `CellFault`
+    uses_other_decimal_mark: Mask  # the cell is a number only with the mark that the format lacks
+
+    @property
+    def has_fault(self) -> Mask:
+        """Return which cells have no value although they are not marked as missing."""
+        return self.faults > 0
 
 
 def parse_cells(
-    cells: StringArray, reading: ColumnFormat, room: Floats | None = None
+    cells: StringArray, column_format: ColumnFormat, out: Floats | None = None
 ) -> ParsedCells:
-    """The values go into `room`, if it is given."""
-    rows = len(cells)
+    """Parse a column's cells by its format. The values are written into `out`, if it is given."""
+    row_count = len(cells)
     parsed = ParsedCells(
-        np.empty(rows) if room is None else room, np.zeros(rows, np.int8), np.zeros(rows, bool)
+        values=np.empty(row_count) if out is None else out,
+        faults=np.zeros(row_count, np.int8),
+        uses_other_decimal_mark=np.zeros(row_count, bool),
     )
-    # Numbers go in stretches, so that one odd cell takes only its own off the quick way.
-    step = STRETCH if reading.kind == "number" else rows + 1
-    for start in range(0, rows, step):
-        part = slice(start, start + step)
-        if (values := _plain(cells[part], reading)) is None:
-            values, parsed.faults[part], parsed.uses_other_decimal_mark[part] = _by_label(
-                cells[part], reading
-            )
-        parsed.values[part] = values
-    codes = [value for value in map(label_to_number, reading.missing) if value is not None]
-    if codes and reading.kind == "number":
-        parsed.values[np.isin(parsed.values, codes)] = np.nan  # -999 is also -999.0
+    chunk_rows = CHUNK_ROWS if column_format.kind == "number" else row_count + 1
+    for start in range(0, row_count, chunk_rows):
+        rows = slice(start, start + chunk_rows)
+        values = _parse_if_plain(cells[rows], column_format)
+        if values is None:
+            chunk = _parse_by_label(cells[rows], column_format)
+            values = chunk.values
+            parsed.faults[rows] = chunk.faults
+            parsed.uses_other_decimal_mark[rows] = chunk.uses_other_decimal_mark
+        parsed.values[rows] = values
+
+    # Numeric markers are compared by value, so that -999 also covers -999.00.
+    codes = [value for value in map(label_to_number, column_format.missing) if value is not None]
+    if codes and column_format.kind == "number":
+        parsed.values[np.isin(parsed.values, codes)] = np.nan
     return parsed
 
 
-def is_missing(labels: StringArray, reading: ColumnFormat) -> Mask:
-    def keys(markers: tuple[str, ...]) -> set[str]:
+def parse_column(
+    name: str, cells: StringArray, column_format: ColumnFormat
+) -> tuple[Column, ParsedCells]:
+    """Parse cells by a format that came from another file, and return them as a column too.
+
+    A label that is not among the format's levels becomes a further level, after the known ones.
+    """
+    parsed = parse_cells(cells, column_format)
+    levels = column_format.levels
+    if column_format.kind == "category":
+        is_new = parsed.faults == CellFault.UNREADABLE
+        if is_new.any():
+            new_levels, codes = factorize(cells.filter(is_new))
+            parsed.values[is_new] = len(levels) + codes
+            parsed.faults[is_new] = CellFault.NONE
+            levels += tuple(new_levels.to_pylist())
+    return Column(name, column_format.kind, parsed.values, levels), parsed
+
+
+def is_missing(labels: StringArray, column_format: ColumnFormat) -> Mask:
+    """Return which labels are empty or are missing markers in a column of this format."""
+
+    def marker_keys(markers: tuple[str, ...]) -> set[str]:
         return {normalize_label(marker).removesuffix(".0") for marker in markers}
 
-    found = pc.replace_substring_regex(pc.utf8_lower(labels), r"(\d)\.0$|( ) +", r"\1\2")
-    usual = is_in(found, keys(MISSING_MARKERS)) | matches_regex(labels, SHEET_ERROR)
-    own = is_in(found, {"", *keys(reading.missing)})
-    return own | (usual & ~is_in(found, keys(reading.not_missing)))
+    # Like the markers, the labels lose their case, a final ".0" and repeated spaces.
+    keys = pc.replace_substring_regex(pc.utf8_lower(labels), r"(\d)\.0$|( ) +", r"\1\2")
+    is_standard = is_in(keys, marker_keys(MISSING_MARKERS))
+    is_standard |= matches_regex(labels, SPREADSHEET_ERROR)
+    is_real_value = is_in(keys, marker_keys(column_format.not_missing))
+    is_column_marker = is_in(keys, {"", *marker_keys(column_format.missing)})
+    return is_column_marker | (is_standard & ~is_real_value)
 
 
-def respelled(labels: StringArray, reading: ColumnFormat) -> StringArray:
-    cells, meant = (string_array([pair[at] for pair in reading.spellings]) for at in (0, 1))
-    return pc.coalesce(meant.take(pc.index_in(labels, cells)), labels)
+def apply_spellings(labels: StringArray, column_format: ColumnFormat) -> StringArray:
+    """Replace each label that the format's spellings list with the text to read it as."""
+    originals = string_array([original for original, _ in column_format.spellings])
+    meanings = string_array([meaning for _, meaning in column_format.spellings])
+    return pc.coalesce(meanings.take(pc.index_in(labels, originals)), labels)
 
 
-def _plain(cells: StringArray, reading: ColumnFormat) -> Floats | None:
-    if (
-        not reading.decimal
-        or reading.unit in (PERCENT_SIGN, FRACTION, *DURATION_UNITS)
-        or reading.spellings
-    ):
+def _parse_if_plain(cells: StringArray, column_format: ColumnFormat) -> Floats | None:
+    """Take the fast path for bare numbers and standard missing markers, or else return None."""
+    has_special_unit = column_format.unit in (PERCENT_SIGN, FRACTION, *DURATION_UNITS)
+    if not column_format.decimal or has_special_unit or column_format.spellings:
         return None
-    values = read_plain(cells, reading.decimal)
-    if values is None and not reading.not_missing:
+    values = parse_plain_numbers(cells, column_format.decimal)
+    if values is None and not column_format.not_missing:
         trimmed = pc.ascii_trim_whitespace(cells)
-        gaps = is_in(trimmed, ["", *MISSING_MARKERS])
-        values = read_plain(pc.if_else(gaps, None, trimmed), reading.decimal)
+        is_marker = is_in(trimmed, ["", *MISSING_MARKERS])
+        values = parse_plain_numbers(pc.if_else(is_marker, None, trimmed), column_format.decimal)
     return values
 
 
-def _by_label(cells: StringArray, reading: ColumnFormat) -> tuple[Floats, Ints, Mask]:
-    typed, codes = factorize(cells)
-    labels = respelled(typed, reading)
-    missing = is_missing(typed, reading) | is_missing(labels, reading)
-    faults, foreign = np.zeros(len(labels), np.int8), np.zeros(len(labels), bool)
-    if reading.kind == "category":
-        values = _levels(labels, missing, reading, faults)
-    elif reading.kind == "date":
-        values = _dates(labels, reading, faults)
-    elif reading.unit in DURATION_UNITS:
-        values = _durations(labels, reading, faults)
+def _parse_by_label(cells: StringArray, column_format: ColumnFormat) -> ParsedCells:
+    """Parse cells of any kind, working on each distinct label only once."""
+    raw_labels, codes = factorize(cells)
+    labels = apply_spellings(raw_labels, column_format)
+    missing = is_missing(raw_labels, column_format) | is_missing(labels, column_format)
+    faults = np.zeros(len(labels), np.int8)
+    uses_other_mark = np.zeros(len(labels), bool)
+    if column_format.kind == "category":
+        values = _level_indices(labels, missing, column_format, faults)
+    elif column_format.kind == "date":
+        values = _date_values(labels, column_format, faults)
+    elif column_format.unit in DURATION_UNITS:
+        values = _duration_values(labels, column_format, faults)
     else:
-        values, foreign = _numbers(labels, reading, faults)
+        values, uses_other_mark = _number_values(labels, column_format, faults)
     faults[np.isnan(values) & (faults == CellFault.NONE)] = CellFault.UNREADABLE
     faults[missing] = CellFault.NONE
     values[missing | (faults != CellFault.NONE)] = np.nan
-    return values[codes], faults[codes], foreign[codes]
+    return ParsedCells(values[codes], faults[codes], uses_other_mark[codes])
 
 
-def _levels(labels: StringArray, missing: Mask, reading: ColumnFormat, faults: Ints) -> Floats:
-    found = pc.index_in(labels, string_array(reading.levels))
-    values = np.array(found.to_numpy(zero_copy_only=False), float)
-    if len(unknown := np.flatnonzero(np.isnan(values) & ~missing)):
-        level_of = {level: level for level in reading.levels} | dict(reading.spellings)
-        likeness, places = (
-            LabelMatcher(list(level_of)),
-            {v: at for at, v in enumerate(reading.levels)},
-        )
-        for at, label in zip(unknown, labels.take(unknown).to_pylist(), strict=True):
-            alike = {level_of[each] for each in likeness.find(label)}
-            if len(alike) > 1:
-                faults[at] = CellFault.AMBIGUOUS
-            elif alike:
-                values[at] = places.get(alike.pop(), np.nan)
+def _level_indices(
+    labels: StringArray, missing: Mask, column_format: ColumnFormat, faults: Ints
+) -> Floats:
+    """Return the index of each label's level, or NaN. A new spelling of a level is accepted.
+
+    A label that could be several levels is marked as ambiguous in `faults`.
+    """
+    levels = column_format.levels
+    exact_matches = pc.index_in(labels, string_array(levels))
+    values = np.array(exact_matches.to_numpy(zero_copy_only=False), float)
+    unknown = np.flatnonzero(np.isnan(values) & ~missing)
+    if not len(unknown):
+        return values
+    level_by_spelling = {level: level for level in levels} | dict(column_format.spellings)
+    matcher = LabelMatcher(list(level_by_spelling))
+    index_by_level = {level: index for index, level in enumerate(levels)}
+    for position, label in zip(unknown, labels.take(unknown).to_pylist(), strict=True):
+        candidates = {level_by_spelling[spelling] for spelling in matcher.find(label)}
+        if len(candidates) > 1:
+            faults[position] = CellFault.AMBIGUOUS
+        elif candidates:
+            values[position] = index_by_level.get(candidates.pop(), np.nan)
     return values
 
 
-def _dates(labels: StringArray, reading: ColumnFormat, faults: Ints) -> Floats:
-    by_order = parse_dates(labels)
-    if reading.order:
-        return by_order[reading.order]
-    faults[abs(by_order["day"] - by_order["month"]) > 0] = CellFault.AMBIGUOUS
-    return np.fmax(by_order["day"], by_order["month"])
+def _date_values(labels: StringArray, column_format: ColumnFormat, faults: Ints) -> Floats:
+    """Return each label as days since 1970, or NaN.
+
+    If the format has no order of day and month, a date that needs one is marked in `faults`.
+    """
+    days_by_order = parse_dates(labels)
+    if column_format.order:
+        return days_by_order[column_format.order]
+    day_first, month_first = days_by_order["day"], days_by_order["month"]
+    faults[abs(day_first - month_first) > 0] = CellFault.AMBIGUOUS
+    return np.fmax(day_first, month_first)  # fmax takes whichever is not NaN
 
 
-def _durations(labels: StringArray, reading: ColumnFormat, faults: Ints) -> Floats:
-    forms = read_clock(labels)
-    if reading.unit == "mm:ss":
-        return np.fmax(forms["h:mm:ss"], forms["h:mm"] / 60)
-    faults[np.isnan(forms[reading.unit]) & ~np.isnan(np.fmax(*forms.values()))] = (
-        CellFault.AMBIGUOUS
-    )
-    return forms[reading.unit]
+def _duration_values(labels: StringArray, column_format: ColumnFormat, faults: Ints) -> Floats:
+    """Return each label in minutes, or NaN. One in the wrong notation is marked in `faults`."""
+    minutes_by_notation = parse_durations(labels)
+    if column_format.unit == "mm:ss":
+        return np.fmax(minutes_by_notation["h:mm:ss"], minutes_by_notation["h:mm"] / 60)
+    minutes = minutes_by_notation[column_format.unit]
+    is_duration = ~np.isnan(np.fmax(*minutes_by_notation.values()))
+    faults[is_duration & np.isnan(minutes)] = CellFault.AMBIGUOUS
+    return minutes
 
 
-def _numbers(labels: StringArray, reading: ColumnFormat, faults: Ints) -> tuple[Floats, Mask]:
-    written, mark = split_numbers(labels), reading.decimal or "."
-    values = written.values_preferring(mark)
+def _number_values(
+    labels: StringArray, column_format: ColumnFormat, faults: Ints
+) -> tuple[Floats, Mask]:
+    """Return each label as a number or NaN, and which labels use the other decimal mark.
+
+    Labels that are ambiguous, censored or in another unit are marked in `faults`.
+    """
+    numbers = split_numbers(labels)
+    mark = column_format.decimal or "."
+    values = numbers.values_preferring(mark)
     for word, value in (("true", 1), ("false", 0)):
         values[is_in(pc.utf8_lower(labels), [word])] = value
 
-    doubtful = written.twofold
-    if reading.decimal:
-        is_grouped = np.abs(values) > np.abs(written.by_mark[other_mark(mark)])
-        doubtful &= is_grouped & (not reading.thousands)
-    doubtful |= written.like_codes & (not reading.accounting)
-    if reading.unit == PERCENT_SIGN:
-        doubtful |= is_in(written.units, [""]) & (values != 0) & (abs(values) < LEAST_BARE_PERCENT)
-    if reading.unit == FRACTION:
-        doubtful |= is_in(written.units, [""]) & (abs(values) > LARGEST_FRACTION)
-        values[~is_in(written.units, [""])] /= 100
-    faults[doubtful] = CellFault.AMBIGUOUS
+    is_ambiguous = numbers.is_ambiguous
+    if column_format.decimal and column_format.thousands:
+        is_ambiguous[:] = False
+    elif column_format.decimal:
+        # With a decimal point, 1.234 is clear. 1,234 is not, in a column with no thousands marks.
+        is_ambiguous &= np.abs(values) > np.abs(numbers.values_by_mark[other_decimal_mark(mark)])
+    if not column_format.accounting:
+        is_ambiguous |= numbers.is_accounting_integer
+    if column_format.unit == PERCENT_SIGN:
+        is_ambiguous |= numbers.has_no_unit & (values != 0) & (abs(values) < MIN_BARE_PERCENT)
+    if column_format.unit == FRACTION:
+        is_ambiguous |= numbers.has_no_unit & (abs(values) > MAX_BARE_FRACTION)
+        values[~numbers.has_no_unit] /= 100
+    faults[is_ambiguous] = CellFault.AMBIGUOUS
 
-    faults[~written.valid & matches_regex(labels, LIMIT)] = CellFault.CENSORED
-    faults[written.valid & ~written.in_unit(reading.unit)] = CellFault.OTHER_UNIT
-    return values, written.proves(other_mark(mark))
-
-
-def parse_column(
-    name: str, cells: StringArray, reading: ColumnFormat
-) -> tuple[Column, ParsedCells]:
-    """Labels that the first file lacks become further levels."""
-    parsed, levels = parse_cells(cells, reading), reading.levels
-    if reading.kind == "category" and (is_new := parsed.faults == CellFault.UNREADABLE).any():
-        labels, codes = factorize(cells.filter(is_new))
-        parsed.values[is_new], parsed.faults[is_new] = len(levels) + codes, CellFault.NONE
-        levels += tuple(labels.to_pylist())
-    return Column(name, reading.kind, parsed.values, levels), parsed
+    faults[~numbers.is_number & matches_regex(labels, CENSORED_VALUE)] = CellFault.CENSORED
+    faults[numbers.is_number & ~numbers.fits_unit(column_format.unit)] = CellFault.OTHER_UNIT
+    return values, numbers.requires_mark(other_decimal_mark(mark))

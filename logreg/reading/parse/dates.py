@@ -1,4 +1,4 @@
-"""Dates, as days since 1970-01-01."""
+"""This module parses dates, which may include a time of day, into days since 1970-01-01."""
 
 from collections.abc import Sequence
 
@@ -7,58 +7,93 @@ import pyarrow.compute as pc
 
 from logreg.reading.arrays import Floats, StringArray, factorize, is_in, matches_regex
 
-_MONTH = (
-    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|ust|t?ember|ober|[eyt])?"
-)
+# A date outside the years 1600 to 2200 is more likely to be some other number.
+EARLIEST_DAY = -135_140
+LATEST_DAY = 84_006
+# pandas puts a time that has no date on 1900-01-01, which is this day.
+DAY_OF_BARE_TIMES = -25_567
+
+# This splits a lower-case label into its date and its time, which may be absent.
 _DATE_AND_TIME = (
     r"^(?P<date>.{6,30}?)\.?"
-    r"(?:(?:t|:|,? +)(?P<time>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?|\d{6})"
-    r" ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?)?$"
+    r"(?:(?:t|:|,? +)"  # what separates the time from the date
+    r"(?P<time>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?|\d{6})"  # 9:30, 9:30:05.2 pm or 093005
+    r" ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?)?$"  # a time zone, which is ignored
 )
-# Each label is first brought to parts with single spaces between, and months of three letters.
-_TO_PARTS = (
-    (_MONTH, r" \1 "),
-    (r"(\d)(?:st|nd|rd|th)", r"\1"),
-    (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
-    (r"^(\d{4})-(\d\d)$", r"\1 \2 01"),
+# An English month, in full or abbreviated. The group is its first three letters.
+_MONTH_NAME = (
+    r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|ust|t?ember|ober|[eyt])?"
+)
+# These substitutions, in order, reduce a date to parts with single spaces, such as "29 feb 2024".
+_DATE_SUBSTITUTIONS = (
+    (_MONTH_NAME, r" \1 "),
+    (r"(\d)(?:st|nd|rd|th)", r"\1"),  # 29th
+    (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),  # 20240229
+    (r"^(\d{4})-(\d\d)$", r"\1 \2 01"),  # 2024-02 is the first of the month
     (r"[-/., 年月日]+", " "),
     (r"^ | $", ""),
 )
-_EITHER_ORDER = ("%Y %m %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%b %Y", "%Y %b %d")
-ORDERS = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y")}
-_TIMES = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p", "%H%M%S")
-EARLIEST, LATEST = -135_140, 84_006  # 1600 and 2200
-TIMES_START = -25_567  # 1900, where a time without a date is put
+# This quick test passes any text that one of the formats below could fit.
+_MAY_BE_DATE_OR_TIME = r"\d[ :]\w|\w \d|^\d{6}$"
+
+_UNAMBIGUOUS_FORMATS = (
+    "%Y %m %d",
+    "%d %b %Y",
+    "%d %b %y",
+    "%b %d %Y",
+    "%b %d %y",
+    "%b %Y",
+    "%Y %b %d",
+)
+# The keys are the values of `ColumnFormat.order`, and say which part comes first.
+FORMATS_BY_ORDER = {"day": ("%d %m %Y", "%d %m %y"), "month": ("%m %d %Y", "%m %d %y")}
+_TIME_FORMATS = (
+    "%H:%M:%S",
+    "%H:%M",
+    "%H:%M:%S.%f",
+    "%I:%M%p",
+    "%I:%M:%S%p",
+    "%I:%M:%S.%f%p",
+    "%H%M%S",
+)
 
 
 def parse_dates(labels: StringArray) -> dict[str, Floats]:
-    """Each label's date or NaN: with the day first, and with the month first."""
-    found = pc.extract_regex(pc.utf8_lower(labels), _DATE_AND_TIME)
-    # Apart, there are far fewer different dates and times than there are pairs.
-    dates, date_of = factorize(pc.struct_field(found, "date").fill_null(""))
-    times, time_of = factorize(pc.struct_field(found, "time").fill_null(""))
-    for pattern, replacement in _TO_PARTS:
+    """Return each label as days since 1970, or NaN, under both orders of day and month.
+
+    The key "day" has the values if the day comes first, and "month" if the month does.
+    """
+    parts = pc.extract_regex(pc.utf8_lower(labels), _DATE_AND_TIME)
+    # There are far fewer distinct dates and distinct times than there are distinct pairs.
+    dates, date_codes = factorize(pc.struct_field(parts, "date").fill_null(""))
+    times, time_codes = factorize(pc.struct_field(parts, "time").fill_null(""))
+    for pattern, replacement in _DATE_SUBSTITUTIONS:
         dates = pc.replace_substring_regex(dates, pattern, replacement)
-    hours = _days(pc.replace_substring(times, " ", ""), _TIMES) - TIMES_START
-    hours[is_in(times, [""])] = 0
-    certain = _days(dates, _EITHER_ORDER)
-    by_order = {}
-    for order, formats in ORDERS.items():
-        days = np.where(np.isnan(certain), _days(dates, formats), certain)
-        days[(days < EARLIEST) | (days > LATEST)] = np.nan
-        by_order[order] = days[date_of] + hours[time_of]
-    return by_order
+
+    compact_times = pc.replace_substring(times, " ", "")
+    day_fractions = _parse_with_formats(compact_times, _TIME_FORMATS) - DAY_OF_BARE_TIMES
+    day_fractions[is_in(times, [""])] = 0
+
+    unambiguous = _parse_with_formats(dates, _UNAMBIGUOUS_FORMATS)
+    days_by_order = {}
+    for order, formats in FORMATS_BY_ORDER.items():
+        days = np.where(np.isnan(unambiguous), _parse_with_formats(dates, formats), unambiguous)
+        days[(days < EARLIEST_DAY) | (days > LATEST_DAY)] = np.nan
+        days_by_order[order] = days[date_codes] + day_fractions[time_codes]
+    return days_by_order
 
 
-def _days(labels: StringArray, formats: Sequence[str]) -> Floats:
-    """By the first format that fits."""
-    days, untried = np.full(len(labels), np.nan), matches_regex(labels, r"\d[ :]\w|\w \d|^\d{6}$")
-    for format in formats:
-        if (left := untried & np.isnan(days)).any():
+def _parse_with_formats(labels: StringArray, formats: Sequence[str]) -> Floats:
+    """Return each label as days since 1970 by the first `strptime` format that fits, or NaN."""
+    days = np.full(len(labels), np.nan)
+    is_candidate = matches_regex(labels, _MAY_BE_DATE_OR_TIME)
+    for date_format in formats:
+        is_pending = is_candidate & np.isnan(days)
+        if is_pending.any():
             import pandas as pd  # slow to import, and most files have no dates
 
-            found = pd.to_datetime(labels.filter(left).to_pylist(), format=format, errors="coerce")
-            days[left] = (found.as_unit("us") - pd.Timestamp(0).as_unit("us")) / pd.Timedelta(
-                days=1
-            )
+            pending = labels.filter(is_pending).to_pylist()
+            moments = pd.to_datetime(pending, format=date_format, errors="coerce")
+            since_epoch = moments.as_unit("us") - pd.Timestamp(0).as_unit("us")
+            days[is_pending] = since_epoch / pd.Timedelta(days=1)
     return days

@@ -1,4 +1,7 @@
-"""Numbers as people write them: either decimal mark, thousands marks, signs and units."""
+"""This module parses numbers as people write them, such as "1.234,5", "($5.00)" or "74 kg".
+
+It also parses durations such as "1:08:30", which become minutes.
+"""
 
 import re
 from dataclasses import dataclass
@@ -19,27 +22,57 @@ from logreg.reading.arrays import (
 )
 from logreg.reading.schema import PERCENT_SIGN, PERCENTAGE_UNITS
 
-# Durations, which are counted in minutes, and the forms that each is written in.
+DECIMAL_MARKS = (".", ",")
+# A failed conversion is slow, so this many cells are tried before a whole column is.
+TRIAL_CELLS = 20
+
+# Each unit of duration, and the notations that a column with that unit holds. A column that mixes
+# 59:30 with 1:02:00 must mean minutes and seconds by the shorter notation.
 DURATION_UNITS = {"h:mm:ss": ("h:mm:ss",), "h:mm": ("h:mm",), "mm:ss": ("h:mm:ss", "h:mm")}
+
+# A currency's sign (such as $ or US$), its abbreviation, or its ISO code.
 CURRENCY = (
     r"[A-Z]{0,2}[$€£¥₹₩₽₺₪₫₱₦฿元円]|zł|Kč|Ft|kr\.?|Rs\.?|Fr\.|руб\.?"
     r"|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN"
 )
-LIMIT = r"^(?:[<>≤≥]=? ?(.*\d.*)|(.*\d) ?(?:\+|(?:or|and) (?:more|less|over|under|older))(.*))$"
-_LETTER = r"[^\x00-@\[-`{-\x7f²³¹½¼¾]"
-# A wrongly guessed code page turns £ into some letter, which is no less a currency.
-_WRITTEN = (
-    rf"^(?P<open>[-+(]?) ?(?P<before>{CURRENCY}|[^\x00-\x7f≤≥±]|) *(?P<sign>[-+(]?)"
-    r"(?P<digits>\d(?:[\d.,']| \d)*|[.,]\d+)(?P<power>[eE][-+]?\d+|)(?P<close>[-)]?)"
-    rf"(?P<space> *)(?P<after>(?:[%$]|{_LETTER}+(?:[ /.]{_LETTER}+)?[$.23²³]?)?)(?P<end>[-)]?)$"
+# A censored value gives only a limit. The three groups together are the limit with its unit.
+CENSORED_VALUE = (
+    r"^(?:[<>≤≥]=? ?(.*\d.*)"  # <0.5
+    r"|(.*\d) ?(?:\+|(?:or|and) (?:more|less|over|under|older))(.*))$"  # 3+, or 65 and over
 )
-_DIGITS = {
+
+# An ASCII letter, or any other character outside ASCII that is not a digit-like sign.
+_LETTER = r"[^\x00-@\[-`{-\x7f²³¹½¼¾]"
+_NUMBER_PARTS = (
+    r"^(?P<open>[-+(]?) ?"  # a sign or a bracket before the currency
+    # A wrongly guessed code page turns £ into some letter, so any non-ASCII character may do.
+    rf"(?P<before>{CURRENCY}|[^\x00-\x7f≤≥±]|) *"
+    r"(?P<sign>[-+(]?)"  # a sign or a bracket after the currency
+    r"(?P<digits>\d(?:[\d.,']| \d)*|[.,]\d+)"  # with any decimal and thousands marks
+    r"(?P<power>[eE][-+]?\d+|)"
+    r"(?P<close>[-)]?)"  # a minus or a bracket before the unit
+    r"(?P<space> *)"
+    rf"(?P<after>(?:[%$]|{_LETTER}+(?:[ /.]{_LETTER}+)?[$.23²³]?)?)"  # %, kg, km/h, sq ft or m²
+    r"(?P<end>[-)]?)$"  # a minus or a bracket after the unit
+)
+# These are the valid ways to write the digits, for each decimal mark.
+_DIGITS_BY_DECIMAL_MARK = {
+    # 1234.5, 1,234.5, 1'234.5, 1 234.5, the Indian 1,23,456.5, or .5
     ".": r"^(?:(?:\d+|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?|\.\d+)$",
+    # 1234,5, 1.234,5, 1'234,5, 1 234,5, or ,5
     ",": r"^(?:(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?|,\d+)$",
 }
-_CLOCK = r"^(?P<sign>-?)(?P<first>\d{1,6}):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d(?:\.\d+)?))?$"
+# Accountants write zero as a currency and a dash, in either order. One group is the currency.
+_ACCOUNTING_ZERO = r"^([$€£¥]) *-$|^- *([$€£¥])$"
+# (2) or 2-
+_ACCOUNTING_NEGATIVE_INTEGER = r"^(\(\d+\)|\d+-)$"
+# 1:08 or 1:08:30.5
+_DURATION = (
+    r"^(?P<sign>-?)(?P<first>\d{1,6}):(?P<second>[0-5]\d)(?::(?P<third>[0-5]\d(?:\.\d+)?))?$"
+)
 _TO_ASCII = str.maketrans(
     {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width forms
+    # Arabic, Persian and Devanagari digits
     | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)}
     | dict.fromkeys("\u00a0\u2007\u2009\u202f", " ")
     | {"−": "-", "–": "-", "’": "'", "٫": ".", "￥": "¥"}
@@ -48,94 +81,131 @@ _TO_ASCII = str.maketrans(
 
 @dataclass(frozen=True, eq=False)
 class NumberParts:
-    """Some labels, taken apart. A value is NaN where the label is no number with that mark."""
+    """This holds labels that were split into a number and a unit, with one entry for each label."""
 
-    by_mark: dict[str, Floats]
+    # The values under each decimal mark. NaN means that the label is no number with that mark.
+    values_by_mark: dict[str, Floats]
     units: StringArray  # as written, or ""
-    spaced: Mask  # a space stands before the unit
-    like_codes: Mask  # (2) or 2-, which are negative only in accounts
+    has_space_before_unit: Mask
+    # (2) or 2- is a negative number in accounts, but elsewhere it may be a code.
+    is_accounting_integer: Mask
 
     @property
-    def valid(self) -> Mask:
-        return ~np.isnan(self.by_mark["."]) | ~np.isnan(self.by_mark[","])
+    def is_number(self) -> Mask:
+        """Return which labels are numbers with at least one of the two decimal marks."""
+        return ~np.isnan(self.values_by_mark["."]) | ~np.isnan(self.values_by_mark[","])
 
     @property
-    def twofold(self) -> Mask:
-        """1.234 may be more than a thousand, or less than 2."""
-        return np.abs(self.by_mark["."] - self.by_mark[","]) > 0
+    def is_ambiguous(self) -> Mask:
+        """Return which labels, such as 1.234, have a different value with each decimal mark."""
+        return np.abs(self.values_by_mark["."] - self.values_by_mark[","]) > 0
 
-    def proves(self, mark: str) -> Mask:
-        return ~np.isnan(self.by_mark[mark]) & np.isnan(self.by_mark[other_mark(mark)])
+    @property
+    def has_no_unit(self) -> Mask:
+        return is_in(self.units, [""])
 
-    def in_unit(self, unit: str) -> Mask:
-        """Bare numbers are in any unit, and a spreadsheet may add a currency to those of none."""
+    def requires_mark(self, mark: str) -> Mask:
+        """Return which labels are numbers with this decimal mark, and not with the other."""
+        other = other_decimal_mark(mark)
+        return ~np.isnan(self.values_by_mark[mark]) & np.isnan(self.values_by_mark[other])
+
+    def fits_unit(self, unit: str) -> Mask:
+        """Return which labels can belong to a column that has this unit.
+
+        A bare number fits any unit. A currency fits a column with no unit, because a spreadsheet
+        may have added it.
+        """
         fitting = [
-            each
-            for each in pc.unique(self.units).to_pylist()
-            if _unit_key(each) == _unit_key(unit) or (not unit and re.fullmatch(CURRENCY, each))
+            written
+            for written in pc.unique(self.units).to_pylist()
+            if _normalize_unit(written) == _normalize_unit(unit)
+            or (not unit and re.fullmatch(CURRENCY, written))
         ]
         return is_in(self.units, ["", *fitting])
 
     def values_preferring(self, mark: str) -> Floats:
-        other = other_mark(mark)
-        return np.where(self.proves(other), self.by_mark[other], self.by_mark[mark])
+        """Return the values by this decimal mark, or by the other where only that one fits."""
+        other = other_decimal_mark(mark)
+        return np.where(
+            self.requires_mark(other), self.values_by_mark[other], self.values_by_mark[mark]
+        )
 
 
-def other_mark(mark: str) -> str:
+def other_decimal_mark(mark: str) -> str:
     return "," if mark == "." else "."
 
 
-def _unit_key(unit: str) -> str:
-    """Kg is kg and years are year, but mW are not MW."""
+def _normalize_unit(unit: str) -> str:
+    """Return a key that is equal for Kg and kg, or for years and year, but not for mW and MW."""
     if unit in PERCENTAGE_UNITS:
         return PERCENT_SIGN
-    key = unit[0] + unit[1:].lower() if re.fullmatch("[mM][a-zA-Z]", unit) else unit.lower()
+    may_be_milli_or_mega = re.fullmatch("[mM][a-zA-Z]", unit)
+    key = unit[0] + unit[1:].lower() if may_be_milli_or_mega else unit.lower()
     return key.rstrip(".").removesuffix("s") if len(key) > 2 else key
 
 
 def split_numbers(labels: StringArray) -> NumberParts:
-    foreign = matches_regex(labels, r"[^\x00-\x7f€£]")
-    if foreign.any():
-        plain = [label.translate(_TO_ASCII) for label in labels.filter(foreign).to_pylist()]
-        labels = pc.replace_with_mask(labels, foreign, string_array(plain))
-    # Accountants write a dash for zero.
-    labels = pc.replace_substring_regex(labels, r"^([$€£¥]) *-$|^- *([$€£¥])$", r"0\1\2")
-    found = pc.extract_regex(labels, _WRITTEN)
+    """Split each label into its unit and its value under each of the two decimal marks."""
+    needs_translation = matches_regex(labels, r"[^\x00-\x7f€£]")
+    if needs_translation.any():
+        originals = labels.filter(needs_translation).to_pylist()
+        translated = string_array([label.translate(_TO_ASCII) for label in originals])
+        labels = pc.replace_with_mask(labels, needs_translation, translated)
+    labels = pc.replace_substring_regex(labels, _ACCOUNTING_ZERO, r"0\1\2")
+    groups = pc.extract_regex(labels, _NUMBER_PARTS)
 
-    def part(*names: str) -> StringArray:
-        parts = (pc.struct_field(found, name).fill_null("") for name in names)
+    def join_groups(*names: str) -> StringArray:
+        """Return the text of the named groups, joined for each label, or "" with no match."""
+        parts = (pc.struct_field(groups, name).fill_null("") for name in names)
         return pc.binary_join_element_wise(*parts, "")
 
-    signs, digits = part("open", "sign", "close", "end"), part("digits")
-    factor = np.select([is_in(signs, ["", "+"]), is_in(signs, ["-", "()"])], [1, -1], np.nan)
-    by_mark = {}
-    for mark, grammar in _DIGITS.items():
-        bare = pc.if_else(matches_regex(digits, grammar), part("digits", "power"), None)
-        for old, new in ((other_mark(mark), ""), ("'", ""), (" ", ""), (",", ".")):
-            bare = pc.replace_substring(bare, old, new)
-        values = factor * to_floats(bare)
-        by_mark[mark] = np.where(np.isinf(values), np.nan, values)
-    like_codes = matches_regex(labels, r"^(\(\d+\)|\d+-)$")
-    return NumberParts(by_mark, part("before", "after"), ~is_in(part("space"), [""]), like_codes)
+    signs = join_groups("open", "sign", "close", "end")
+    factors = np.select([is_in(signs, ["", "+"]), is_in(signs, ["-", "()"])], [1, -1], np.nan)
+    digits = join_groups("digits")
+    values_by_mark = {}
+    for mark, valid_digits in _DIGITS_BY_DECIMAL_MARK.items():
+        plain = pc.if_else(
+            matches_regex(digits, valid_digits), join_groups("digits", "power"), None
+        )
+        for thousands_mark in (other_decimal_mark(mark), "'", " "):
+            plain = pc.replace_substring(plain, thousands_mark, "")
+        values = factors * to_floats(pc.replace_substring(plain, ",", "."))
+        values_by_mark[mark] = np.where(np.isinf(values), np.nan, values)
+    return NumberParts(
+        values_by_mark=values_by_mark,
+        units=join_groups("before", "after"),
+        has_space_before_unit=~is_in(join_groups("space"), [""]),
+        is_accounting_integer=matches_regex(labels, _ACCOUNTING_NEGATIVE_INTEGER),
+    )
 
 
-def read_plain(cells: StringArray, mark: str) -> Floats | None:
-    """The quick way through bare numbers and nulls. None if any cell needs a closer look."""
+def parse_plain_numbers(cells: StringArray, mark: str) -> Floats | None:
+    """Convert cells that are all bare numbers or nulls, which is much faster than `split_numbers`.
+
+    `mark` is the decimal mark. Return None if any cell is something else, or is not finite.
+    """
     if mark == "," and to_mask(pc.match_substring(cells, ".").fill_null(False)).any():
         return None
     try:
-        pc.cast(pc.replace_substring(cells[:20], mark, "."), pa.float64())  # failing is slow
+        pc.cast(pc.replace_substring(cells[:TRIAL_CELLS], mark, "."), pa.float64())
         values = to_floats(cells if mark == "." else pc.replace_substring(cells, ",", "."))
     except pa.ArrowInvalid:
         return None
     return values if np.isfinite(values).sum() == len(values) - cells.null_count else None
 
 
-def read_clock(labels: StringArray) -> dict[str, Floats]:
-    """Minutes, for the labels written in each of the two forms."""
-    found = pc.extract_regex(labels, _CLOCK)
-    parts = [pc.struct_field(found, name) for name in ("first", "second", "third")]
-    first, second, third = (to_floats(pc.if_else(pc.equal(p, ""), None, p)) for p in parts)
-    sign = np.where(is_in(pc.struct_field(found, "sign"), ["-"]), -1, 1)
-    short = np.where(np.isnan(third), sign * (60 * first + second), np.nan)
-    return {"h:mm:ss": sign * (60 * first + second + third / 60), "h:mm": short}
+def parse_durations(labels: StringArray) -> dict[str, Floats]:
+    """Return each label in minutes under the notations "h:mm:ss" and "h:mm", by notation.
+
+    A value is NaN where the label is not written in that notation.
+    """
+    groups = pc.extract_regex(labels, _DURATION)
+    parts = [pc.struct_field(groups, name) for name in ("first", "second", "third")]
+    hours, minutes, seconds = (
+        to_floats(pc.if_else(pc.equal(part, ""), None, part)) for part in parts
+    )
+    signs = np.where(is_in(pc.struct_field(groups, "sign"), ["-"]), -1, 1)
+    return {
+        "h:mm:ss": signs * (60 * hours + minutes + seconds / 60),
+        "h:mm": np.where(np.isnan(seconds), signs * (60 * hours + minutes), np.nan),
+    }

@@ -118,9 +118,9 @@ def test_a_given_separator_is_used():
 
 @pytest.mark.parametrize("block", [50, 333, 1_000_000])
 def test_lines_count_quoted_breaks_and_blank_lines_wherever_blocks_end(block, monkeypatch):
-    for name in ("HEAD", "BLOCK"):
+    for name in ("HEAD_CHARACTERS", "BLOCK_CHARACTERS"):
         monkeypatch.setattr(text_module, name, block)
-    monkeypatch.setattr(text_module, "BLOCK_PER_COLUMN", 1)
+    monkeypatch.setattr(text_module, "BLOCK_CHARACTERS_PER_COLUMN", 1)
     text, lines, remarks = "x,remark\n", [], []
     for row in range(300):
         text += "\n" * (row % 47 == 5)
