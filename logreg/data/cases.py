@@ -1,154 +1,228 @@
-"""The cases behind a table's rows: their outcomes, counts, weights, groups and times."""
+"""The cases that a table's rows stand for, with their outcomes, weights, groups and times.
+
+A *case* is one observation. Usually each row is one case, but a row with a count stands for that
+many. An *entry* is one element of the arrays in `Cases`: the cases of one row that have the same
+outcome. A row of events out of trials therefore has two entries, the events and the non-events.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from logreg.common.errors import UserError
-from logreg.common.formatting import counted
+from logreg.common.notes import Count, Note
 from logreg.core import Array
 from logreg.fitting.clusters import Clusters
 from logreg.reading.labels import number_label
 from logreg.reading.table import Column
 
 Indices = NDArray[np.intp]
-AMOUNT_ROLES = ("count", "trials", "weight")
+
+AMOUNT_ROLES = ("count", "trials", "weight")  # the roles that say how much a row counts for
 MAX_CASES = 1e15  # sums of whole numbers stay exact below this
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """An entry for each row. Events out of a total take two: the events, and the others."""
+    """A set of cases, as parallel arrays with one element for each entry."""
 
-    rows: Indices
-    y: Array  # 0 or 1, positions in the target's classes, or numbers
-    counts: Array | None = None
-    sampling_weights: Array | None = None  # of each case
-    groups: Indices | None = None
+    rows: Indices  # each entry's row in `Dataset.row_values`
+    y: Array  # the outcome: a number, or the code of a class
+    counts: Array | None = None  # the cases in each entry; None if each has one
+    sampling_weights: Array | None = None  # of each single case
+    groups: Indices | None = None  # a code that the entries of one group share
     times: Array | None = None
 
     @property
+    def has_counts(self) -> bool:
+        """Whether an entry can stand for more than one case."""
+        return self.counts is not None
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the entries have counts or sampling weights."""
+        return self.counts is not None or self.sampling_weights is not None
+
+    @property
     def entry_counts(self) -> Array:
-        """The cases in each entry."""
+        """The number of cases in each entry."""
         return np.broadcast_to(1.0, len(self.y)) if self.counts is None else self.counts
 
     @property
     def case_count(self) -> int:
         return len(self.y) if self.counts is None else round(self.counts.sum())
 
+    @property
+    def row_count(self) -> int:
+        """The number of distinct rows that the cases come from."""
+        return len(self.rows if self.counts is None else np.unique(self.rows))
+
     @cached_property
     def weights(self) -> Array:
-        """What each entry counts for in a cost, a mean or a chart."""
-        return (
-            self.entry_counts
-            if self.sampling_weights is None
-            else self.entry_counts * self.sampling_weights
-        )
-
-    @property
-    def is_weighted(self) -> bool:
-        return self.counts is not None or self.sampling_weights is not None
+        """Each entry's weight in a cost, a mean or a chart: its count times its sampling weight."""
+        if self.sampling_weights is None:
+            return self.entry_counts
+        return self.entry_counts * self.sampling_weights
 
     @cached_property
     def clusters(self) -> Clusters | None:
+        """The clusters for sandwich standard errors, or None if the ordinary ones are valid."""
         if self.groups is not None:
             return Clusters.from_groups(self.groups, self.sampling_weights)
-        return (
-            None if self.sampling_weights is None else Clusters.from_case_counts(self.entry_counts)
-        )
+        if self.sampling_weights is not None:
+            return Clusters.from_case_counts(self.entry_counts)
+        return None
 
     @property
     def unit(self) -> str:
-        return "row" if self.counts is None else "case"
+        """The noun for one case in messages: "row", or "case" if rows have counts."""
+        return "case" if self.has_counts else "row"
 
-    @property
-    def row_count(self) -> int:
-        return len(self.rows if self.counts is None else np.unique(self.rows))
+    def describe_count(self, count: int, adjective: str = "") -> Note:
+        """Return a number of cases as a value for a message: "40 rows", or "40 test cases"."""
+        noun = f"{adjective} {self.unit}".strip()
+        return Note("{count:# {noun}|# {noun}s}", count=Count(count), noun=noun)
 
-    def describe_size(self, kind: str = "") -> str:
-        """300 training rows; 4,526 training cases in 24 rows."""
-        text = counted(self.case_count, f"{kind} {self.unit}".strip())
-        return text if self.counts is None else f"{text} in {counted(self.row_count, 'row')}"
+    def describe_size(self, adjective: str = "") -> Note:
+        """Return the size as a value for a message.
 
-    def class_counts(self, classes: int) -> Array:
-        return np.bincount(self.y.astype(np.intp), self.entry_counts, classes).astype(np.float64)
+        For example, "300 training rows" or "4,526 training cases in 24 rows".
+        """
+        size = self.describe_count(self.case_count, adjective)
+        if not self.has_counts:
+            return size
+        return Note("{size} in {rows:# row|# rows}", size=size, rows=Count(self.row_count))
+
+    def class_counts(self, class_count: int) -> Array:
+        """Return the number of cases in each class, in an array of at least `class_count` items."""
+        counts = np.bincount(self.y.astype(np.intp), self.entry_counts, minlength=class_count)
+        return counts.astype(np.float64)
 
     def take(self, entries: Indices) -> "Cases":
-        parts = (self.counts, self.sampling_weights, self.groups, self.times)
-        counts, weights, groups, times = (None if p is None else p[entries] for p in parts)
-        return Cases(self.rows[entries], self.y[entries], counts, weights, groups, times)  # type: ignore[arg-type]
+        """Return the entries at these positions."""
 
-    def with_normalised_weights(self) -> "Cases":
-        """With sampling weights whose mean is 1."""
-        if self.sampling_weights is None or not len(self.y):
-            return self
-        shares = self.sampling_weights / self.sampling_weights.max()
-        return replace(
-            self, sampling_weights=shares / np.average(shares, weights=self.entry_counts)
+        def take_optional(array: NDArray[Any] | None) -> NDArray[Any] | None:
+            return None if array is None else array[entries]
+
+        return Cases(
+            rows=self.rows[entries],
+            y=self.y[entries],
+            counts=take_optional(self.counts),
+            sampling_weights=take_optional(self.sampling_weights),
+            groups=take_optional(self.groups),
+            times=take_optional(self.times),
         )
 
+    def with_normalised_weights(self) -> "Cases":
+        """Return these cases with any sampling weights rescaled to a mean of 1."""
+        if self.sampling_weights is None or not len(self.y):
+            return self
+        relative = self.sampling_weights / self.sampling_weights.max()  # so that no sum overflows
+        mean = np.average(relative, weights=self.entry_counts)
+        return replace(self, sampling_weights=relative / mean)
+
     def with_counts(self, counts: Array) -> "Cases":
-        """Without the entries that are left with none."""
+        """Return these entries with new counts, dropping those whose count is 0."""
         return replace(self, counts=counts).take(np.flatnonzero(counts))
 
 
-def make_cases(outcomes: Array, columns: Mapping[str, Column], lines: NDArray[np.int64]) -> Cases:
-    """`columns` are by role, and like `outcomes` hold the usable rows alone."""
+def make_cases(
+    outcomes: Array, role_columns: Mapping[str, Column], lines: NDArray[np.int64]
+) -> Cases:
+    """Build the cases from each usable row's outcome and its count, trials, weight, group and time.
+
+    `role_columns` are keyed by role, and hold the same rows as `outcomes`. `lines` are those rows'
+    line numbers in the file, for error messages.
+    """
     for role in AMOUNT_ROLES:
-        if role in columns:
-            _check_amounts(columns[role], role, lines)
-    values = {role: column.values for role, column in columns.items()}
+        if role in role_columns:
+            _check_amounts(role_columns[role], role, lines)
+    values = {role: column.values for role, column in role_columns.items()}
     cases = Cases(
-        np.arange(len(outcomes)), outcomes, values.get("count"), values.get("weight"),
-        group_codes(values["group"]) if "group" in values else None, values.get("time"),
-    )  # fmt: skip
-    if "trials" in columns:
-        cases = _events_and_others(cases, columns["trials"], lines)
+        rows=np.arange(len(outcomes)),
+        y=outcomes,
+        counts=values.get("count"),
+        sampling_weights=values.get("weight"),
+        groups=group_codes(values["group"]) if "group" in values else None,
+        times=values.get("time"),
+    )
+    if "trials" in role_columns:
+        cases = _expand_trials(cases, role_columns["trials"], lines)
     if cases.entry_counts.sum() > MAX_CASES:
-        raise UserError(f"The counts add up to more than the limit of {MAX_CASES:g} cases.")
+        raise UserError(
+            "The counts add up to more than the limit of {limit:g} cases.", limit=MAX_CASES
+        )
     return cases.with_normalised_weights()
 
 
-def has_nonzero_amounts(columns: Mapping[str, Column], rows: int) -> NDArray[np.bool_]:
-    """A row with a count, a total or a weight of 0 is as good as absent."""
-    kept = np.ones(rows, bool)
-    for role in columns.keys() & AMOUNT_ROLES:
-        kept &= columns[role].values != 0
-    return kept
+def has_nonzero_amounts(role_columns: Mapping[str, Column], row_count: int) -> NDArray[np.bool_]:
+    """Return a mask of the rows whose count, trials and weight are not 0. Others hold no case."""
+    is_nonzero = np.ones(row_count, bool)
+    for role in role_columns.keys() & AMOUNT_ROLES:
+        is_nonzero &= role_columns[role].values != 0
+    return is_nonzero
 
 
 def group_codes(values: Array) -> Indices:
-    """A row whose group is not known is a group of its own."""
+    """Number the distinct values from 0. Each missing value becomes a group of its own."""
     return np.unique(values, return_inverse=True, equal_nan=False)[1]
 
 
 def _check_amounts(column: Column, role: str, lines: NDArray[np.int64]) -> None:
-    name, values, is_whole = column.name, column.values, role != "weight"
+    """Raise a `UserError` unless the column holds numbers from 0 up, whole except for weights."""
     if column.kind != "number":
-        raise UserError(f"“{name}” does not hold numbers, so it cannot be the {role}.", role)
-    if (wrong := (values < 0) | (is_whole & (values % 1 > 0))).any():
-        at = int(wrong.argmax())
         raise UserError(
-            f"“{name}” is {number_label(values[at])} on line {lines[at]}, so it cannot be the "
-            f"{role}, which takes {'whole ' * is_whole}numbers from 0 up.",
-            role,
+            "“{name}” does not hold numbers, so it cannot be the {role}.",
+            name=column.name,
+            role=role,
+            controls=[role],
         )
-
-
-def _events_and_others(cases: Cases, trials: Column, lines: NDArray[np.int64]) -> Cases:
-    events, totals = cases.y, trials.values
-    if (wrong := (events < 0) | (events > totals) | (events % 1 > 0)).any():
-        at = int(wrong.argmax())
+    is_invalid = column.values < 0
+    if role != "weight":
+        is_invalid |= column.values % 1 > 0
+    if not is_invalid.any():
+        return
+    row = int(is_invalid.argmax())
+    if role == "weight":
         raise UserError(
-            f"With “{trials.name}” as the trials, the target must be a whole number of "
-            f"events, from 0 up to that total. On line {lines[at]} it is "
-            f"{number_label(events[at])} out of {number_label(totals[at])}.",
-            "trials",
+            "“{name}” is {value} on line {line}, so it cannot be the weight, which takes numbers "
+            "from 0 up.",
+            name=column.name,
+            value=number_label(column.values[row]),
+            line=int(lines[row]),
+            controls=[role],
         )
-    twice = replace(cases.take(cases.rows.repeat(2)), y=np.tile([1.0, 0.0], len(events)))
-    return twice.with_counts(
-        twice.entry_counts * np.column_stack([events, totals - events]).ravel()
+    raise UserError(
+        "“{name}” is {value} on line {line}, so it cannot be the {role}, which takes whole numbers "
+        "from 0 up.",
+        name=column.name,
+        value=number_label(column.values[row]),
+        line=int(lines[row]),
+        role=role,
+        controls=[role],
     )
+
+
+def _expand_trials(cases: Cases, trials: Column, lines: NDArray[np.int64]) -> Cases:
+    """Turn each entry, whose `y` counts events out of `trials`, into events and non-events."""
+    events = cases.y
+    totals = trials.values
+    is_invalid = (events < 0) | (events > totals) | (events % 1 > 0)
+    if is_invalid.any():
+        row = int(is_invalid.argmax())
+        raise UserError(
+            "With “{trials}” as the trials, the target must be a whole number of events, from 0 "
+            "up to that total. On line {line} it is {events} out of {total}.",
+            trials=trials.name,
+            line=int(lines[row]),
+            events=number_label(events[row]),
+            total=number_label(totals[row]),
+            controls=["trials"],
+        )
+    pairs = replace(cases.take(cases.rows.repeat(2)), y=np.tile([1.0, 0.0], len(events)))
+    events_and_non_events = np.column_stack([events, totals - events]).ravel()
+    return pairs.with_counts(pairs.entry_counts * events_and_non_events)

@@ -1,5 +1,6 @@
-"""The usable rows of a table: its features as numbers, and the cases that they describe."""
+"""The `Dataset`: the usable rows of a table as numbers, and the cases that they describe."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,37 +17,54 @@ from logreg.formulas.derived_columns import Formulas
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """All the usable cases of a file, or some of them, such as those for training."""
+    """All the usable cases of a file, or a subset of them such as the training set.
+
+    Subsets share `row_values` with the whole, and differ only in their `cases`.
+
+    Attributes:
+        row_values: A matrix of (usable rows of the file, features). It holds numbers, or the codes
+            of levels. NaN is a missing number that the encoding will fill.
+        row_lines: The line in the file of each row of `row_values`.
+        cases: The cases in this dataset. They refer to rows of `row_values`.
+        rows_read: The number of rows in the table, usable or not.
+        file_cases: All the usable cases of the file, even if this is a subset.
+        notes: What was guessed, skipped or decided, including the table's own notes.
+        group_values: The distinct values of the group column, if there is one.
+        edited_rows: The rows that the user has moved or added by hand.
+        edit_note: How many points were edited, if any were.
+        filter_note: How many rows the filter leaves out, if there is one.
+    """
 
     target: Target
     features: tuple[Feature, ...]
-    # A line for each usable row of the file. Numbers, or positions in the levels; NaN is to fill.
     row_values: Array
     row_lines: NDArray[np.int64]
     cases: Cases
     rows_read: int = 0
-    file_cases: Cases | None = None  # all that are usable
-    decisions: tuple[Note, ...] = ()  # the table's notes too
-    group_values: Array | None = None  # the values of the column of groups
-    edited_rows: Indices = field(default_factory=lambda: np.arange(0))  # moved or added by hand
-    edit_note: str = ""
-    filter_note: str = ""
+    file_cases: Cases | None = None
+    decisions: tuple[Note, ...] = ()
+    group_values: Array | None = None
+    edited_rows: Indices = field(default_factory=lambda: np.arange(0))
+    edit_note: Note | None = None
+    filter_note: Note | None = None
     formulas: Formulas = field(default_factory=Formulas)
 
     @property
     def values(self) -> Array:
-        """(entries, features). Unless it is all that is stored, each call makes a copy."""
+        """The matrix of (entries, features). For a subset, each access makes a copy."""
         rows = self.cases.rows
         if len(rows) == len(self.row_values) and (np.diff(rows) == 1).all():
             return self.row_values
-        # Along the transpose, so that each feature's values stay side by side in memory.
+        # Taking from the transpose keeps each feature's values contiguous in memory.
         return self.row_values.T.take(rows, axis=1).T
 
-    def column(self, at: int) -> Array:
-        return self.row_values[:, at].take(self.cases.rows)
+    def column(self, feature_index: int) -> Array:
+        """Return one feature's value for each entry."""
+        return self.row_values[:, feature_index].take(self.cases.rows)
 
     @property
     def y(self) -> Array:
+        """Each entry's outcome: a number, or the code of a class."""
         return self.cases.y
 
     @property
@@ -56,15 +74,23 @@ class Dataset:
 
     @property
     def line_labels(self) -> NDArray[Any]:
+        """Each entry's line for display, with the word "added" for a point added by hand."""
         lines = self.lines
-        return np.where(lines < 0, "added", lines.astype(str)) if (lines < 0).any() else lines
+        is_added = lines < 0
+        return np.where(is_added, "added", lines.astype(str)) if is_added.any() else lines
 
     @property
     def notes(self) -> list[Note]:
         return list(self.decisions)
 
     def with_cases(self, cases: Cases) -> "Dataset":
+        """Return a dataset with the same rows and these cases."""
         return replace(self, cases=cases)
 
+    def with_notes(self, notes: Iterable[Note]) -> "Dataset":
+        """Return the dataset with these notes in place of its own."""
+        return replace(self, decisions=tuple(notes))
+
     def take(self, entries: Indices) -> "Dataset":
+        """Return the subset with the entries at these positions."""
         return self.with_cases(self.cases.take(entries))

@@ -1,7 +1,7 @@
-"""Points that were added, moved or erased by hand, as a layer over the file's rows.
+"""Apply the points that the user added, moved or erased by hand, as a layer over the file's rows.
 
-An edit is three texts: a line, a column and its new value. With no column, it erases the line.
-Added points have the lines -1, -2 and so on, and are always training rows.
+An edit is three strings: a line, a column and its new value. With no column, it erases the line.
+Added points have the lines -1, -2 and so on, and always go in the training set.
 """
 
 import math
@@ -11,112 +11,193 @@ from dataclasses import replace
 import numpy as np
 
 from logreg.common.errors import UserError
-from logreg.common.formatting import counted, listed, quoted
+from logreg.common.notes import Count, Listing, Note
 from logreg.core import Array
-from logreg.data.cases import Cases
+from logreg.data.cases import Cases, Indices
 from logreg.data.dataset import Dataset
 from logreg.data.dependent_features import DependentFeatures
 from logreg.data.feature import MAX_ABS_VALUE
+from logreg.data.target import Target
 from logreg.settings import Triples
 
-EditedCells = dict[str, str]  # by column; none for a row that is erased
+EditedCells = dict[str, str]  # one line's new values by column; empty if the line is erased
+
 MAX_EDITED_POINTS = 1000
+MAX_LINE_NUMBER_LENGTH = 11  # in characters, so that it fits a 64-bit integer easily
 
 
 def group_edits_by_line(edits: Iterable[tuple[str, str, str]]) -> dict[int, EditedCells]:
-    lines: dict[int, EditedCells] = {}
+    """Return the latest value of each edited cell, by line, or raise a `UserError` if invalid."""
+    cells_by_line: dict[int, EditedCells] = {}
     for line, column, value in edits:
-        if not (line.removeprefix("-").isdecimal() and len(line) < 12):
-            raise UserError("An edit must start with a line's number.", "edits")
+        if not line.removeprefix("-").isdecimal() or len(line) > MAX_LINE_NUMBER_LENGTH:
+            raise UserError("An edit must start with a line's number.", controls=["edits"])
         if column:
-            lines.setdefault(int(line), {})[column] = value
+            cells_by_line.setdefault(int(line), {})[column] = value
         else:
-            lines[int(line)] = {}
-    if sum(line > 0 or bool(cells) for line, cells in lines.items()) > MAX_EDITED_POINTS:
+            cells_by_line[int(line)] = {}
+    # A point that was added and then erased does not count.
+    point_count = sum(1 for line, cells in cells_by_line.items() if line > 0 or cells)
+    if point_count > MAX_EDITED_POINTS:
         raise UserError(
-            f"At most {MAX_EDITED_POINTS:,} points can be added, moved or erased.", "edits"
+            "At most {limit:,} points can be added, moved or erased.",
+            limit=MAX_EDITED_POINTS,
+            controls=["edits"],
         )
-    return lines
+    return cells_by_line
 
 
-def merge_edits(edits: Triples, more: Triples) -> Triples:
-    """With only the latest value of each cell, and no trace of a point added and then erased."""
-    return tuple(
-        (str(line), column, value)
-        for line, cells in group_edits_by_line((*edits, *more)).items()
-        for column, value in (cells or ({"": ""} if line > 0 else {})).items()
-    )
+def merge_edits(earlier: Triples, later: Triples) -> Triples:
+    """Combine two lists of edits into the shortest list that has the same effect."""
+    merged = []
+    for line, cells in group_edits_by_line((*earlier, *later)).items():
+        if cells:
+            merged += [(str(line), column, value) for column, value in cells.items()]
+        elif line > 0:  # a point that was added and then erased leaves no edit
+            merged.append((str(line), "", ""))
+    return tuple(merged)
 
 
-def apply_edits(file: Dataset, edits: Triples) -> Dataset:
-    """An added point is typical in any feature that it lacks. With no target, it is no row."""
-    target, lines = file.target, group_edits_by_line(edits)
-    added = [line for line in lines if line < 0]
-    stored = np.empty((len(file.row_values) + len(added), len(file.features)), order="F")
-    stored[: len(file.row_values)] = file.row_values
-    if added:
-        stored[len(file.row_values) :] = _typical(file)
-    stored_lines = np.append(file.row_lines, np.array(added, np.int64))
-    places = {each.name: at for at, each in enumerate(file.features)}
-    ties = DependentFeatures(file.features, file.formulas)
-    outcomes, touched, erased = np.full(len(stored), np.nan), set(), []
-    for row in np.flatnonzero(np.isin(stored_lines, list(lines))).tolist():
-        cells, is_added = lines[int(stored_lines[row])], row >= len(file.row_values)
-        erased += [] if cells else [row]
-        for name in cells.keys() & places.keys():
-            value = _value(cells[name], file.features[places[name]].levels)
-            if not math.isnan(value):
-                stored[row, places[name]] = value
-                touched.add(row)
-        ties.recompute(stored[row, None], {places[name] for name in cells.keys() & places.keys()})
-        if target.name in cells and (is_added or not target.classes):
-            label = cells[target.name]
-            if target.may_be_one_vs_rest and label != target.positive:
-                label = target.classes[0]
-            outcomes[row] = _value(label, target.classes)
+def apply_edits(dataset: Dataset, edits: Triples) -> Dataset:
+    """Return the file's dataset with the edits applied, and with a note that counts them.
 
-    has_outcome = ~np.isnan(outcomes)
-    new = len(file.row_values) + np.flatnonzero(has_outcome[len(file.row_values) :])
-    moved = [row for row in {*touched, *np.flatnonzero(has_outcome)} if row < len(file.row_values)]
-    kept = file.cases.take(np.flatnonzero(~np.isin(file.cases.rows, erased)))
-    cases = _with_added(_with_outcomes(kept, outcomes), new, outcomes[new])
-    counts = {"added": len(new), "moved": len(moved), "erased": len(erased)}
+    An added point has the typical value of any feature that it lacks. If it has no value for the
+    current target, it is not a case.
+    """
+    cells_by_line = group_edits_by_line(edits)
+    file_row_count = len(dataset.row_values)
+    added_lines = [line for line in cells_by_line if line < 0]
+    row_values = _with_typical_rows(dataset, len(added_lines))
+    row_lines = np.append(dataset.row_lines, np.array(added_lines, np.int64))
+
+    feature_indices = {feature.name: index for index, feature in enumerate(dataset.features)}
+    dependent_features = DependentFeatures(dataset.features, dataset.formulas)
+    new_outcomes = np.full(len(row_values), np.nan)
+    moved_rows = []
+    added_rows = []
+    erased_rows = []
+    for row in np.flatnonzero(np.isin(row_lines, list(cells_by_line))).tolist():
+        cells = cells_by_line[int(row_lines[row])]
+        if not cells:
+            erased_rows.append(row)
+            continue
+        is_added = row >= file_row_count
+        texts = {feature_indices[name]: cells[name] for name in cells if name in feature_indices}
+        has_new_feature = _edit_features(row_values[row], texts, dependent_features)
+        # A row of the file can be moved to another number, but not to another class.
+        if dataset.target.name in cells and (is_added or not dataset.target.classes):
+            new_outcomes[row] = _parse_outcome(cells[dataset.target.name], dataset.target)
+        has_new_outcome = not math.isnan(new_outcomes[row])
+        if is_added and has_new_outcome:
+            added_rows.append(row)
+        elif not is_added and (has_new_feature or has_new_outcome):
+            moved_rows.append(row)
+
+    remaining = dataset.cases.take(np.flatnonzero(~np.isin(dataset.cases.rows, erased_rows)))
+    added = np.array(added_rows, np.intp)
+    cases = _with_added_cases(_with_outcomes(remaining, new_outcomes), added, new_outcomes[added])
     return replace(
-        file, row_values=stored, row_lines=stored_lines, cases=cases,
-        rows_read=file.rows_read + len(new), edited_rows=np.union1d(moved, new).astype(np.intp),
-        edit_note=_note(counts, len(lines)),
-    )  # fmt: skip
-
-
-def apply_edits_to_split(half: Dataset, edited: Dataset, is_training: bool) -> Dataset:
-    """One half of the file's split, with the edits: each of its rows stays on this side."""
-    now, outcomes = edited.cases, np.full(len(edited.row_values), np.nan)
-    kept = half.cases.take(np.flatnonzero(np.isin(half.cases.rows, now.rows)))
-    if not edited.target.classes:
-        outcomes[now.rows] = now.y
-    added = (now.rows >= len(half.row_values)) & is_training
-    return edited.with_cases(
-        _with_added(_with_outcomes(kept, outcomes), now.rows[added], now.y[added])
+        dataset,
+        row_values=row_values,
+        row_lines=row_lines,
+        cases=cases,
+        rows_read=dataset.rows_read + len(added),
+        edited_rows=np.union1d(moved_rows, added).astype(np.intp),
+        edit_note=_describe_edits(
+            added=len(added),
+            moved=len(moved_rows),
+            erased=len(erased_rows),
+            total=len(cells_by_line),
+        ),
     )
+
+
+def apply_edits_to_split(part: Dataset, edited: Dataset, is_training: bool) -> Dataset:
+    """Return the training or test `part` of the unedited data, with the edits made in `edited`.
+
+    Every row of the file stays on its side of the split. Added points go in the training part.
+    """
+    edited_cases = edited.cases
+    remaining = part.cases.take(np.flatnonzero(np.isin(part.cases.rows, edited_cases.rows)))
+    new_outcomes = np.full(len(edited.row_values), np.nan)
+    if not edited.target.classes:
+        new_outcomes[edited_cases.rows] = edited_cases.y
+    is_added = (edited_cases.rows >= len(part.row_values)) & is_training
+    cases = _with_added_cases(
+        _with_outcomes(remaining, new_outcomes),
+        edited_cases.rows[is_added],
+        edited_cases.y[is_added],
+    )
+    return edited.with_cases(cases)
 
 
 def check_target_varies(dataset: Dataset) -> Dataset:
-    """Drawing and erasing can leave what no file is allowed to."""
+    """Return the dataset, or raise a `UserError` if edits left a class empty or `y` constant."""
     classes = dataset.target.classes
-    if not classes and len(np.unique(dataset.y)) < 2:
+    if not classes:
+        if len(np.unique(dataset.y)) < 2:
+            raise UserError(
+                "Nothing to learn yet: the scatter on Train needs points of different heights."
+            )
+        return dataset
+    counts = dataset.cases.class_counts(len(classes))
+    if absent := [label for label, count in zip(classes, counts, strict=True) if not count]:
         raise UserError(
-            "Nothing to learn yet: the scatter on Train needs points of different heights."
-        )
-    if classes and not (sizes := dataset.cases.class_counts(len(classes))).all():
-        absent = [label for label, size in zip(classes, sizes, strict=True) if not size]
-        raise UserError(
-            f"Nothing to learn yet: the scatter on Train needs points of {quoted(absent)}."
+            "Nothing to learn yet: the scatter on Train needs points of {classes}.",
+            classes=Listing.quoted(absent),
         )
     return dataset
 
 
-def _value(text: str, levels: tuple[str, ...]) -> float:
-    """NaN if the column, as it is now read, cannot hold it."""
+def _with_typical_rows(dataset: Dataset, count: int) -> Array:
+    """Return a copy of the dataset's `row_values`, followed by `count` rows of typical values."""
+    file_row_count = len(dataset.row_values)
+    row_values = np.empty((file_row_count + count, len(dataset.features)), order="F")
+    row_values[:file_row_count] = dataset.row_values
+    if count:
+        row_values[file_row_count:] = [
+            _typical_value(column, is_category=bool(feature.levels))
+            for feature, column in zip(dataset.features, dataset.row_values.T, strict=True)
+        ]
+    return row_values
+
+
+def _typical_value(column: Array, is_category: bool) -> float:
+    """Return the commonest level's code or the median, or 0 if the column has no values."""
+    known = column[~np.isnan(column)]
+    if not len(known):
+        return 0.0
+    if is_category:
+        return float(np.bincount(known.astype(np.intp)).argmax())
+    return float(np.median(known))
+
+
+def _edit_features(
+    row: Array, texts: Mapping[int, str], dependent_features: DependentFeatures
+) -> bool:
+    """Write new values into one row, and recompute the features that depend on them.
+
+    `texts` are keyed by the feature's index. The result says whether any of them was valid.
+    """
+    has_valid_value = False
+    for index, text in texts.items():
+        value = _parse_value(text, dependent_features.features[index].levels)
+        if not math.isnan(value):
+            row[index] = value
+            has_valid_value = True
+    dependent_features.recompute(row[None], texts.keys())
+    return has_valid_value
+
+
+def _parse_outcome(text: str, target: Target) -> float:
+    """Return an edited target as a number or a class's code, or NaN if it is neither."""
+    if target.may_be_one_vs_rest and text != target.positive:
+        text = target.classes[0]
+    return _parse_value(text, target.classes)
+
+
+def _parse_value(text: str, levels: tuple[str, ...]) -> float:
+    """Return the text's code in `levels`, or its number if there are no levels. NaN if invalid."""
     try:
         value = levels.index(text) if levels else float(text)
     except ValueError:
@@ -124,39 +205,44 @@ def _value(text: str, levels: tuple[str, ...]) -> float:
     return value if abs(value) <= MAX_ABS_VALUE else math.nan
 
 
-def _typical(file: Dataset) -> list[float]:
-    known = (column[~np.isnan(column)] for column in file.row_values.T)
-    return [
-        float(np.bincount(values.astype(np.intp)).argmax() if each.levels else np.median(values))
-        if len(values)
-        else 0.0
-        for each, values in zip(file.features, known, strict=True)
-    ]
+def _with_outcomes(cases: Cases, new_outcomes: Array) -> Cases:
+    """Return the cases with new outcomes, which are given by row and are NaN for no change."""
+    by_entry = new_outcomes[cases.rows]
+    return replace(cases, y=np.where(np.isnan(by_entry), cases.y, by_entry))
 
 
-def _with_outcomes(cases: Cases, outcomes: Array) -> Cases:
-    """`outcomes` are by stored row, and NaN where they stay as they are."""
-    new = outcomes[cases.rows]
-    return replace(cases, y=np.where(np.isnan(new), cases.y, new))
+def _with_added_cases(cases: Cases, rows: Indices, y: Array) -> Cases:
+    """Append one case for each of `rows`: of weight 1, in its own group, at the earliest time."""
 
-
-def _with_added(cases: Cases, rows: np.ndarray, y: Array) -> Cases:
-    """Each is one case of average weight, in a group of its own, and among the earliest."""
-
-    def longer(own: np.ndarray | None, more: np.ndarray) -> np.ndarray | None:
-        return None if own is None else np.append(own, more)
+    def append_optional(array: np.ndarray | None, added: np.ndarray) -> np.ndarray | None:
+        return None if array is None else np.append(array, added)
 
     ones = np.ones(len(rows))
-    earliest = cases.times.min() if cases.times is not None and len(cases.y) else 0.0
+    earliest_time = cases.times.min() if cases.times is not None and len(cases.y) else 0.0
     return Cases(
-        np.append(cases.rows, rows), np.append(cases.y, y), longer(cases.counts, ones),
-        longer(cases.sampling_weights, ones), longer(cases.groups, -rows),
-        longer(cases.times, earliest * ones),
-    ).with_normalised_weights()  # fmt: skip
+        rows=np.append(cases.rows, rows),
+        y=np.append(cases.y, y),
+        counts=append_optional(cases.counts, ones),
+        sampling_weights=append_optional(cases.sampling_weights, ones),
+        groups=append_optional(cases.groups, -rows),  # the file's groups are never negative
+        times=append_optional(cases.times, earliest_time * ones),
+    ).with_normalised_weights()
 
 
-def _note(counts: Mapping[str, int], asked: int) -> str:
-    parts = [f"{counted(size, 'point')} {verb}" for verb, size in counts.items() if size]
-    if idle := asked - sum(counts.values()):
-        parts.append(f"{counted(idle, 'point')} set aside, for another target or other features")
-    return f"The data is edited: {listed(parts)}."
+def _describe_edits(added: int, moved: int, erased: int, total: int) -> Note:
+    """Return the note that counts the edited points. Those of `total` left over had no effect."""
+    items = []
+    if added:
+        items.append(Note("{points:# point|# points} added", points=Count(added)))
+    if moved:
+        items.append(Note("{points:# point|# points} moved", points=Count(moved)))
+    if erased:
+        items.append(Note("{points:# point|# points} erased", points=Count(erased)))
+    if unused := total - added - moved - erased:
+        items.append(
+            Note(
+                "{points:# point|# points} set aside, for another target or other features",
+                points=Count(unused),
+            )
+        )
+    return Note("The data is edited: {edits}.", edits=Listing(items))

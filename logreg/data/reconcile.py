@@ -1,4 +1,4 @@
-"""Settings that name columns or levels, kept true to the table that they are used on."""
+"""Make the settings that name columns or levels agree with the table that they are used on."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,41 +11,80 @@ from logreg.settings import ROW_ROLES, TermSettings
 
 
 def find_setting_corrections(table: Table, settings: TermSettings) -> dict[str, Any]:
-    """The changes that leave only names which exist, and can play the part that they are given."""
+    """Return the changes to the settings that remove every column or level that cannot be used.
+
+    A name is removed if the table lacks it, or if it cannot have the role that it was given.
+    """
+    corrected = _correct_roles(table, settings)
+    target = target_candidates(table, corrected)[0]
+    corrected = _correct_features(table, corrected, target)
+    corrected = _correct_terms(table, corrected)
+    if corrected.positive is not None and not _has_level(table, target, corrected.positive):
+        corrected = replace(corrected, positive=None)
+    corrected = _correct_column_options(table, corrected)
+    return {
+        name: value for name, value in vars(corrected).items() if value != getattr(settings, name)
+    }
+
+
+def _correct_roles(table: Table, settings: TermSettings) -> TermSettings:
+    """Return the settings without an unknown target, or a row role whose column is unavailable."""
     names = set(table.names)
+    if settings.target not in names:
+        settings = replace(settings, target=None)
+    available = names - {settings.target}
+    cleared_roles: dict[str, Any] = {
+        role: None for role in ROW_ROLES if getattr(settings, role) not in available
+    }
+    return replace(settings, **cleared_roles)
 
-    def has_level(name: str, level: str) -> bool:
-        return len(LabelMatcher(as_category(table.column(name)).levels).find(level)) == 1
 
-    fixed = settings if settings.target in names else replace(settings, target=None)
-    free = names - {fixed.target}
-    lost: dict[str, Any] = {role: None for role in ROW_ROLES if getattr(fixed, role) not in free}
-    fixed = replace(fixed, **lost)
-    target = target_candidates(table, fixed)[0]
-    if fixed.features:
-        kept = [name for name in fixed.features if name in names and name != target]
-        fixed = replace(fixed, features=tuple(kept) or None)
-    features = set(
-        assign_roles(table, fixed).features if fixed.interactions or fixed.splines else ()
-    )
-    if fixed.positive is not None and not has_level(target, fixed.positive):
-        fixed = replace(fixed, positive=None)
-    fixed = replace(
-        fixed,
-        interactions=tuple(pair for pair in fixed.interactions if len(features & set(pair)) == 2),
+def _correct_features(table: Table, settings: TermSettings, target: str) -> TermSettings:
+    """Return the settings without chosen features that are unknown or are the target."""
+    if not settings.features:
+        return settings
+    names = set(table.names)
+    features = tuple(name for name in settings.features if name in names and name != target)
+    return replace(settings, features=features or None)
+
+
+def _correct_terms(table: Table, settings: TermSettings) -> TermSettings:
+    """Return the settings without interactions or splines of columns that cannot have them."""
+    if not (settings.interactions or settings.splines):
+        return settings  # which saves assigning the roles
+    features = set(assign_roles(table, settings).features)
+    return replace(
+        settings,
+        interactions=tuple(
+            pair for pair in settings.interactions if len(features & set(pair)) == 2
+        ),
         splines=tuple(
             name
-            for name in fixed.splines
+            for name in settings.splines
             if name in features and table.column(name).kind != "category"
         ),
-        excluded=tuple(name for name in fixed.excluded if name in names),
-        unpooled=tuple(name for name in fixed.unpooled if name in names),
+    )
+
+
+def _correct_column_options(table: Table, settings: TermSettings) -> TermSettings:
+    """Return the settings without unknown excluded or unpooled columns, or unknown references."""
+    names = set(table.names)
+
+    def is_valid_reference(name: str, level: str) -> bool:
+        if name not in names or table.column(name).kind != "category":
+            return False
+        return _has_level(table, name, level) or (settings.fill and level == MISSING_LEVEL)
+
+    return replace(
+        settings,
+        excluded=tuple(name for name in settings.excluded if name in names),
+        unpooled=tuple(name for name in settings.unpooled if name in names),
         references=tuple(
-            (name, level)
-            for name, level in fixed.references
-            if name in names
-            and table.column(name).kind == "category"
-            and (has_level(name, level) or (fixed.fill and level == MISSING_LEVEL))
+            (name, level) for name, level in settings.references if is_valid_reference(name, level)
         ),
     )
-    return {name: value for name, value in vars(fixed).items() if value != getattr(settings, name)}
+
+
+def _has_level(table: Table, name: str, level: str) -> bool:
+    """Return whether `level` matches exactly one value of the column called `name`."""
+    return len(LabelMatcher(as_category(table.column(name)).levels).find(level)) == 1

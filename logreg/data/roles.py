@@ -1,9 +1,10 @@
-"""What each column is for: as chosen, or as the file suggests."""
+"""The role of each column: the target, a feature, a description of the rows, or none."""
 
 from dataclasses import dataclass, field
 
 from logreg.common.notes import Action, Note
 from logreg.data.cases import Indices
+from logreg.reading.exclusions import Exclusion
 from logreg.reading.table import Column, Table
 
 FILL_MISSING_VALUES = Action(Note("Fill missing values"), {"fill": True})
@@ -11,13 +12,27 @@ FILL_MISSING_VALUES = Action(Note("Fill missing values"), {"fill": True})
 
 @dataclass(eq=False)
 class Roles:
+    """The columns' roles, as the user chose them or as `guess.assignment` guessed them.
+
+    Attributes:
+        target: The name of the column to predict.
+        row_roles: The name of the column for each row role in use: "count", "trials", "weight",
+            "group" or "time". Each key is also the name of the setting that chooses that column.
+        features: The names of the columns to predict from.
+        duplicate_groups: Each row's group, if rows are grouped with their exact duplicates.
+        exclusions: Why a column is not a feature by default, keyed by its name.
+        too_incomplete: The columns left out because their missing values would cost too many rows.
+        notes: What was chosen or guessed, with the actions that undo it.
+    """
+
     target: str
-    row_roles: dict[str, str]  # the column that has each of ROW_ROLES, if any
+    row_roles: dict[str, str]
     features: list[str] = field(default_factory=list)
-    duplicate_groups: Indices | None = None  # where they are the groups, each row's
-    exclusions: dict[str, str] = field(default_factory=dict)  # why, by column, unless by choice
-    too_incomplete: list[str] = field(default_factory=list)  # left out to keep rows
+    duplicate_groups: Indices | None = None
+    exclusions: dict[str, Exclusion] = field(default_factory=dict)
+    too_incomplete: list[str] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
     def row_role_columns(self, table: Table) -> dict[str, Column]:
+        """Return the table's column for each row role in use, keyed by role."""
         return {role: table.column(name) for role, name in self.row_roles.items()}

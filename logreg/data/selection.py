@@ -1,3 +1,5 @@
+"""Build a `Dataset` from a table: check the roles, select the usable rows and extract features."""
+
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -5,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from logreg.common.errors import UserError
-from logreg.common.formatting import counted, listed, quote_excerpt, quoted
-from logreg.common.notes import Action, Note
+from logreg.common.formatting import quote_excerpt
+from logreg.common.notes import Action, Count, Listing, Note
 from logreg.core import Array
 from logreg.data.cases import Cases, has_nonzero_amounts, make_cases
 from logreg.data.dataset import Dataset
 from logreg.data.feature import MAX_ABS_VALUE, Feature
-from logreg.data.guess.leakage import find_leaks
+from logreg.data.guess.leakage import describe_leakage
 from logreg.data.roles import FILL_MISSING_VALUES, Roles
-from logreg.data.target import Target, encode_events_target, encode_target, find_level
+from logreg.data.target import encode_events_target, encode_target, find_level
 from logreg.formulas.derived_columns import Formulas
 from logreg.reading.arrays import Mask
 from logreg.reading.categories import MISSING_LEVEL, find_missing_level
@@ -25,229 +27,329 @@ from logreg.settings import ColumnSettings
 def build_dataset(
     table: Table, roles: Roles, settings: ColumnSettings, formulas: Formulas
 ) -> Dataset:
-    for name in (*dict(settings.references), *settings.unpooled, *settings.excluded):
-        table.column(name)
-    target, special = table.column(roles.target), roles.row_role_columns(table)
-    columns = [table.column(name) for name in roles.features]
-    _check_roles(target, columns, special)
-    decisions = [*map(Note.verbatim, table.notes), *roles.notes]
-    if on_filter := describe_filter(table, settings.where):
-        decisions.append(
-            Note.join(
-                Note.verbatim(on_filter),
-                actions=(Action(Note("Use all rows"), {"where": None}),),
-                summary=Note.verbatim(on_filter),
-            )
-        )
-    left_out = _left_out_notes(roles)
-    if not columns:
-        problem = f"There is no usable feature to predict “{target.name}” from."
-        raise UserError(" ".join([problem, *left_out, "Choose at least one."]))
-    usable, on_gaps = find_usable_rows(target, columns, special, settings.fill, table.passes_filter)
+    """Return the table's usable cases under these roles, with notes on all that was decided."""
+    references = dict(settings.references)
+    for name in (*references, *settings.unpooled, *settings.excluded):
+        table.column(name)  # raises if there is no such column
+    target_column = table.column(roles.target)
+    role_columns = roles.row_role_columns(table)
+    feature_columns = [table.column(name) for name in roles.features]
+    _check_roles(target_column, feature_columns, role_columns)
+    filter_note = describe_filter(table, settings.where)
+    exclusion_notes = _describe_exclusions(roles)
+    if not feature_columns:
+        problem = Note("There is no usable feature to predict “{name}” from.", name=roles.target)
+        raise UserError(Note.join(problem, *exclusion_notes, Note("Choose at least one.")))
 
-    lines = table.lines[usable]
-    encode = encode_events_target if "trials" in special else encode_target
-    described, outcomes, on_target = encode(target, usable, settings)
-    cases = make_cases(outcomes, {role: each.take(usable) for role, each in special.items()}, lines)
+    is_usable, missing_value_notes = find_usable_rows(
+        target_column, feature_columns, role_columns, settings.fill, table.passes_filter
+    )
+    lines = table.lines[is_usable]
+    encode = encode_events_target if "trials" in role_columns else encode_target
+    target, outcomes, target_notes = encode(target_column, is_usable, settings)
+    usable_role_columns = {role: column.take(is_usable) for role, column in role_columns.items()}
+    cases = make_cases(outcomes, usable_role_columns, lines)
     if roles.duplicate_groups is not None:
-        cases = replace(cases, groups=roles.duplicate_groups[usable])
-    _check_cases(cases, target, special)
+        cases = replace(cases, groups=roles.duplicate_groups[is_usable])
+    _check_cases(cases, target_column, role_columns)
 
-    features, values = extract_features(columns, usable, dict(settings.references))
-    if np.abs(outcomes).max() > MAX_ABS_VALUE:
-        raise UserError(f"“{target.name}” holds numbers past the limit of {MAX_ABS_VALUE:g}.")
-    decisions += [*map(Note.verbatim, left_out), *on_gaps, *map(Note.verbatim, on_target)]
-    decisions += _on_references(features, dict(settings.references))
-    decisions += _leaks(features, values, cases, described)
+    features, values = extract_features(feature_columns, is_usable, references)
+    _check_magnitude(target.name, outcomes)
+
+    notes = [*table.notes, *roles.notes]
+    if filter_note is not None:
+        use_all_rows = Action(Note("Use all rows"), {"where": None})
+        notes.append(Note.join(filter_note, actions=[use_all_rows], summary=filter_note))
+    notes += [*exclusion_notes, *missing_value_notes, *target_notes]
+    notes += _describe_lost_references(features, references)
+    notes += describe_leakage(features, values, cases, target.family.has_classes)
+    group_column = usable_role_columns.get("group")
     return Dataset(
-        described, features, values, lines, cases, table.row_count, cases, tuple(decisions),
-        np.unique(special["group"].values[usable]) if "group" in special else None,
-        filter_note=on_filter, formulas=formulas,
-    )  # fmt: skip
+        target=target,
+        features=features,
+        row_values=values,
+        row_lines=lines,
+        cases=cases,
+        rows_read=table.row_count,
+        file_cases=cases,
+        decisions=tuple(notes),
+        group_values=None if group_column is None else np.unique(group_column.values),
+        filter_note=filter_note,
+        formulas=formulas,
+    )
 
 
-def describe_filter(table: Table, where: str | None) -> str:
+def describe_filter(table: Table, where: str | None) -> Note | None:
+    """Return a note on how many rows the filter `where` leaves out, or None if there is none.
+
+    Raises a `UserError` if it leaves out every row.
+    """
     if not where or table.filter_values is None:
-        return ""
-    if not (kept := int(table.passes_filter.sum())):
-        raise UserError(f"The filter {quote_excerpt(where)} keeps no row.", "where")
-    rows = f"{table.row_count - kept:,} of {counted(table.row_count, 'row')}"
-    if gaps := int(np.isnan(table.filter_values).sum()):
-        rows += f", {gaps:,} of them for a missing value"
-    return f"The filter {quote_excerpt(where)} leaves out {rows}."
+        return None
+    formula = quote_excerpt(where)
+    passing_count = int(table.passes_filter.sum())
+    if not passing_count:
+        raise UserError("The filter {formula} keeps no row.", formula=formula, controls=["where"])
+    dropped_count = table.row_count - passing_count
+    if missing_count := int(np.isnan(table.filter_values).sum()):
+        return Note(
+            "The filter {formula} leaves out {dropped:,} of {rows:# row|# rows}, {missing:,} of "
+            "them for a missing value.",
+            formula=formula,
+            dropped=dropped_count,
+            rows=Count(table.row_count),
+            missing=missing_count,
+        )
+    return Note(
+        "The filter {formula} leaves out {dropped:,} of {rows:# row|# rows}.",
+        formula=formula,
+        dropped=dropped_count,
+        rows=Count(table.row_count),
+    )
 
 
-def _check_roles(target: Column, features: list[Column], special: Mapping[str, Column]) -> None:
+def _check_roles(
+    target: Column, features: list[Column], role_columns: Mapping[str, Column]
+) -> None:
+    """Raise a `UserError` if a column has two conflicting roles, or cannot have the one it has."""
     if target in features:
-        raise UserError(f"“{target.name}” is the target, so it cannot be a feature too.")
-    roles = {target: "target"}
-    for role, column in special.items():
-        if roles.setdefault(column, role) != role:
+        raise UserError("“{name}” is the target, so it cannot be a feature too.", name=target.name)
+    role_of_column = {target: "target"}
+    for role, column in role_columns.items():
+        if column in role_of_column:
             raise UserError(
-                f"“{column.name}” is the {roles[column]}, so it cannot also be the {role}.", role
+                "“{name}” is the {first_role}, so it cannot also be the {role}.",
+                name=column.name,
+                first_role=role_of_column[column],
+                role=role,
+                controls=[role],
             )
-    for column in (*roles, *features):
+        role_of_column[column] = role
+    for column in (*role_of_column, *features):
         if column.unusable_note:
             raise UserError(column.unusable_note)
-    if "time" in special and special["time"].kind == "category":
+    if "time" in role_columns and role_columns["time"].kind == "category":
         raise UserError(
-            f"“{special['time'].name}” holds neither dates nor numbers, so it cannot be the time.",
-            "time",
+            "“{name}” holds neither dates nor numbers, so it cannot be the time.",
+            name=role_columns["time"].name,
+            controls=["time"],
         )
 
 
-def _check_cases(cases: Cases, target: Column, special: Mapping[str, Column]) -> None:
+def _check_cases(cases: Cases, target: Column, role_columns: Mapping[str, Column]) -> None:
+    """Raise a `UserError` if all the cases have one outcome, or are in one group."""
+    # `encode_target` has refused any other constant target, so this one counts events in trials.
     if np.ptp(cases.y) == 0:
-        amount = "all" if cases.y[0] else "none"
+        trials = role_columns["trials"].name
+        if cases.y[0]:
+            raise UserError(
+                "“{target}” counts all of “{trials}” in every row, so there is nothing to learn.",
+                target=target.name,
+                trials=trials,
+            )
         raise UserError(
-            f"“{target.name}” counts {amount} of “{special['trials'].name}” in every row, so there "
-            "is nothing to learn."
+            "“{target}” counts none of “{trials}” in every row, so there is nothing to learn.",
+            target=target.name,
+            trials=trials,
         )
     if cases.groups is not None and np.ptp(cases.groups) == 0:
-        raise UserError("All the rows are in one group. Choose another group, or none.", "group")
+        raise UserError(
+            "All the rows are in one group. Choose another group, or none.", controls=["group"]
+        )
 
 
-def _left_out_notes(roles: Roles) -> list[str]:
-    by_reason, used = defaultdict(list), set(roles.features)
-    for name, reason in roles.exclusions.items():
-        if name not in used:
-            by_reason[reason].append(name)
-    return [
-        f"“{names[0]}” is left out: {reason}."
-        if len(names) == 1
-        else f"{quoted(names, most=20)} are left out, each because {reason}."
-        for reason, names in by_reason.items()
-    ]
+def _check_magnitude(name: str, values: Array) -> None:
+    """Raise a `UserError` if the column called `name` holds numbers too large to fit."""
+    if (np.abs(values) > MAX_ABS_VALUE).any():
+        raise UserError(
+            "“{name}” holds numbers past the limit of {limit:g}.", name=name, limit=MAX_ABS_VALUE
+        )
+
+
+def _describe_exclusions(roles: Roles) -> list[Note]:
+    """Return one note for each reason why columns were left out, naming those columns."""
+    features = set(roles.features)
+    names_by_exclusion = defaultdict(list)
+    for name, exclusion in roles.exclusions.items():
+        if name not in features:
+            names_by_exclusion[exclusion].append(name)
+    return [exclusion.note(names) for exclusion, names in names_by_exclusion.items()]
 
 
 def find_usable_rows(
     target: Column,
     features: Sequence[Column],
-    special: Mapping[str, Column],
+    role_columns: Mapping[str, Column],
     fill: bool,
-    in_use: Mask,
+    passes_filter: Mask,
 ) -> tuple[Mask, list[Note]]:
-    if np.isnan(target.values).all():
-        raise UserError(f"The target “{target.name}” is empty in every row.")
-    for role, column in special.items():
-        if role != "group" and np.isnan(column.values).all():
-            raise UserError(f"“{column.name}” is empty, so it cannot be the {role}.", role)
-    present = in_use & has_nonzero_amounts(special, len(target.values))
-    if not present.any():
+    """Return a mask of the rows that can be fitted, and notes on their missing values.
+
+    A usable row passes the filter, stands for at least one case, and has a target and a value for
+    each row role except the group. Unless `fill` is set, it also has a value for every feature.
+    """
+    _check_not_empty(target, role_columns)
+    is_candidate = passes_filter & has_nonzero_amounts(role_columns, len(target.values))
+    if not is_candidate.any():
         raise UserError("No row stands for any case: every count, total or weight is 0.")
 
-    def gaps(columns: Sequence[Column], among: Mask) -> tuple[Mask, str]:
-        complete, counts = among.copy(), {}
-        for column in columns:
-            missing = np.isnan(column.values) & among
-            complete &= ~missing
-            counts[column.name] = int(missing.sum())
-        worst_first = sorted(counts.items(), key=lambda item: -item[1])
-        return complete, listed(f"“{name}” in {size:,}" for name, size in worst_first if size)
-
-    needed = [target, *(column for role, column in special.items() if role != "group")]
-    usable, tally = gaps(needed if fill else [*needed, *features], present)
-    if not usable.any():
+    unfillable = [target, *(column for role, column in role_columns.items() if role != "group")]
+    required = unfillable if fill else [*unfillable, *features]
+    is_usable, missing_counts = _find_complete_rows(required, is_candidate)
+    if not is_usable.any():
         raise UserError(
-            f"No complete rows are left: values are missing for {tally}. Leave out such "
+            "No complete rows are left: values are missing for {columns}. Leave out such "
             "features, or fill missing values.",
-            "fill",
+            columns=missing_counts,
+            controls=["fill"],
         )
-    decisions = []
-    if dropped := int(present.sum() - usable.sum()):
-        rows = (
-            f"{dropped:,} of {counted(int(in_use.sum()), 'row')} {'is' if dropped == 1 else 'are'}"
-        )
-        brief = f"{rows} left out for missing values"
-        offers = (FILL_MISSING_VALUES,) if gaps(needed, present)[0].sum() > usable.sum() else ()
-        decisions.append(
-            Note.join(
-                Note.verbatim(f"{brief}: {tally}."),
-                actions=offers,
-                summary=Note.verbatim(f"{brief}."),
+
+    notes = []
+    if dropped_count := int(is_candidate.sum() - is_usable.sum()):
+        is_usable_if_filled, _ = _find_complete_rows(unfillable, is_candidate)
+        notes.append(
+            _describe_dropped_rows(
+                dropped_count,
+                row_count=int(passes_filter.sum()),
+                missing_counts=missing_counts,
+                would_filling_help=bool(is_usable_if_filled.sum() > is_usable.sum()),
             )
         )
-    if fill and (tally := gaps(features, usable)[1]):
-        note = (
-            f"Missing values are filled for {tally}: numbers with the median of the rows fitted, "
-            f"categories with the level “{MISSING_LEVEL}” where there are enough."
-        )
-        undo = Action(Note("Leave those rows out"), {"fill": False})
-        decisions.append(
-            Note.join(
-                Note.verbatim(note), actions=(undo,), summary=Note("Missing values are filled.")
+    if fill:
+        _, filled_counts = _find_complete_rows(features, is_usable)
+        if filled_counts:
+            notes.append(_describe_filling(filled_counts))
+    return is_usable, notes
+
+
+def _check_not_empty(target: Column, role_columns: Mapping[str, Column]) -> None:
+    """Raise a `UserError` if the target, or a row role other than the group, has no values."""
+    if np.isnan(target.values).all():
+        raise UserError("The target “{name}” is empty in every row.", name=target.name)
+    for role, column in role_columns.items():
+        if role != "group" and np.isnan(column.values).all():
+            raise UserError(
+                "“{name}” is empty, so it cannot be the {role}.",
+                name=column.name,
+                role=role,
+                controls=[role],
             )
-        )
-    return usable, decisions
+
+
+def _find_complete_rows(columns: Sequence[Column], among: Mask) -> tuple[Mask, Listing]:
+    """Return a mask of the rows in `among` that have a value in every one of the columns.
+
+    The second result lists how many values each incomplete column lacks, with the worst first.
+    """
+    is_complete = among.copy()
+    missing_counts = {}
+    for column in columns:
+        is_missing = np.isnan(column.values) & among
+        is_complete &= ~is_missing
+        missing_counts[column.name] = int(is_missing.sum())
+    worst_first = sorted(missing_counts.items(), key=lambda item: -item[1])
+    return is_complete, Listing(
+        Note("“{name}” in {count:,}", name=name, count=count)
+        for name, count in worst_first
+        if count
+    )
+
+
+def _describe_dropped_rows(
+    dropped_count: int, row_count: int, missing_counts: Listing, would_filling_help: bool
+) -> Note:
+    """Return the note on the rows that are left out because they lack a value."""
+    summary = Note(
+        "{dropped:#|#} of {rows:# row|# rows} {dropped:is|are} left out for missing values.",
+        dropped=Count(dropped_count),
+        rows=Count(row_count),
+    )
+    return Note(
+        "{dropped:#|#} of {rows:# row|# rows} {dropped:is|are} left out for missing values: "
+        "{columns}.",
+        dropped=Count(dropped_count),
+        rows=Count(row_count),
+        columns=missing_counts,
+        actions=[FILL_MISSING_VALUES] if would_filling_help else [],
+        summary=summary,
+    )
+
+
+def _describe_filling(filled_counts: Listing) -> Note:
+    """Return the note on which features have their missing values filled, and with what."""
+    return Note(
+        "Missing values are filled for {columns}: numbers with the median of the rows fitted, "
+        "categories with the level “{level}” where there are enough.",
+        columns=filled_counts,
+        level=MISSING_LEVEL,
+        actions=[Action(Note("Leave those rows out"), {"fill": False})],
+        summary=Note("Missing values are filled."),
+    )
 
 
 def extract_features(
-    columns: Sequence[Column], usable: Mask, references: Mapping[str, str]
+    columns: Sequence[Column], is_usable: Mask, references: Mapping[str, str]
 ) -> tuple[tuple[Feature, ...], Array]:
-    values, features = np.empty((int(usable.sum()), len(columns)), order="F"), []
-    for at, column in enumerate(columns):
-        feature, values[:, at] = _feature(column.take(usable), references.get(column.name))
+    """Return a `Feature` for each column, and the matrix of their values in the usable rows.
+
+    `references` gives the reference level that the user chose for some categories, by name.
+    """
+    features = []
+    values = np.empty((int(is_usable.sum()), len(columns)), order="F")
+    for index, column in enumerate(columns):
+        reference = references.get(column.name)
+        feature, values[:, index] = _extract_feature(column.take(is_usable), reference)
+        _check_magnitude(column.name, values[:, index])
         features.append(feature)
-        if (np.abs(values[:, at]) > MAX_ABS_VALUE).any():
-            raise UserError(f"“{column.name}” holds numbers past the limit of {MAX_ABS_VALUE:g}.")
     return tuple(features), values
 
 
-def _feature(column: Column, reference: str | None) -> tuple[Feature, Array]:
-    name = column.name
+def _extract_feature(column: Column, reference: str | None) -> tuple[Feature, Array]:
+    """Return one column as a feature and its values.
+
+    A category's missing values become the level "missing", its unused levels are dropped as in R,
+    and its `reference` level comes first.
+    """
     if column.kind != "category":
         if reference is not None:
             raise UserError(
-                f"“{name}” holds numbers. Mark it as categories to give it a reference."
+                "“{name}” holds numbers. Mark it as categories to give it a reference.",
+                name=column.name,
             )
-        return Feature(name, column.kind), column.values
+        return Feature(column.name, column.kind), column.values
 
     levels = column.levels
-    if (gap := find_missing_level(levels)) is None:
-        levels, gap = (*levels, MISSING_LEVEL), len(levels)
-    codes = np.nan_to_num(column.values, nan=gap).astype(np.intp)
-    order = np.flatnonzero(np.bincount(codes)).tolist()  # as in R, unused levels go
-    used = tuple(levels[at] for at in order)
-    if reference is not None and not _has_vanished(reference, levels, used):
-        order.insert(0, order.pop(find_level(used, reference, name)))
-    positions = np.zeros(len(levels))
-    positions[order] = np.arange(len(order))
-    return Feature(name, "category", tuple(levels[at] for at in order)), positions[codes]
+    missing_code = find_missing_level(levels)
+    if missing_code is None:
+        missing_code = len(levels)
+        levels = (*levels, MISSING_LEVEL)
+    codes = np.nan_to_num(column.values, nan=missing_code).astype(np.intp)
+    used_codes = np.flatnonzero(np.bincount(codes)).tolist()
+    used_levels = tuple(levels[code] for code in used_codes)
+    if reference is not None and not _is_unused_level(reference, levels, used_levels):
+        reference_code = used_codes.pop(find_level(used_levels, reference, column.name))
+        used_codes.insert(0, reference_code)
+    new_codes = np.zeros(len(levels))
+    new_codes[used_codes] = np.arange(len(used_codes))
+    feature = Feature(column.name, "category", tuple(levels[code] for code in used_codes))
+    return feature, new_codes[codes]
 
 
-def _has_vanished(level: str, levels: Sequence[str], used: Sequence[str]) -> bool:
-    return not LabelMatcher(used).find(level) and bool(LabelMatcher(levels).find(level))
+def _is_unused_level(level: str, levels: Sequence[str], used_levels: Sequence[str]) -> bool:
+    """Return whether `level` matches one of a column's levels, but none that a usable row has."""
+    return not LabelMatcher(used_levels).find(level) and bool(LabelMatcher(levels).find(level))
 
 
-def _on_references(features: Sequence[Feature], chosen: Mapping[str, str]) -> Iterator[Note]:
-    for each in features:
-        if each.name in chosen and not LabelMatcher(each.levels).find(chosen[each.name]):
-            said = (
-                f"No usable row has “{chosen[each.name]}”, so the reference level of "
-                f"“{each.name}” is “{each.levels[0]}”."
-            )
-            yield Note.join(Note.verbatim(said), summary=Note.verbatim(said))
-
-
-def _leaks(
-    features: tuple[Feature, ...], values: Array, cases: Cases, target: Target
+def _describe_lost_references(
+    features: Sequence[Feature], references: Mapping[str, str]
 ) -> Iterator[Note]:
-    names, is_category = [each.name for each in features], [bool(f.levels) for f in features]
-    giveaways, dominant = find_leaks(values, is_category, cases, target.family.has_classes)
-    suspects = [names[at] for at in giveaways or dominant]
-    if not suspects:
-        return
-    is_one = len(suspects) == 1
-    if giveaways:
-        does = f"{'gives' if is_one else 'each give'} the target away alone"
-    else:
-        does = f"{'alone accounts' if is_one else 'each account'} for most of the fit"
-    offer = Action(Note.verbatim(f"Leave {'it' if is_one else 'them'} out"), {"excluded": suspects})
-    yield Note.join(
-        Note.verbatim(
-            f"{quoted(suspects)} {does}, which may be a leak. Leave out whatever is not known at "
-            "prediction time."
-        ),
-        actions=(offer,) if len(suspects) < len(names) else (),
-        summary=Note.verbatim(f"{quoted(suspects, 3)} {does}: a possible leak."),
-    )
+    """Yield a note for each chosen reference level that no usable row has."""
+    for feature in features:
+        chosen = references.get(feature.name)
+        if chosen is not None and not LabelMatcher(feature.levels).find(chosen):
+            yield Note(
+                "No usable row has “{chosen}”, so the reference level of “{name}” is “{level}”.",
+                chosen=chosen,
+                name=feature.name,
+                level=feature.levels[0],
+            ).as_headline()

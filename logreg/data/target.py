@@ -1,26 +1,25 @@
-"""The column that is predicted: as what kind of task, and with which classes."""
+"""The target: the column to predict, the family of model that predicts it, and its classes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from logreg.common.errors import NeedsCutOff, UserError
-from logreg.common.formatting import counted, quoted
+from logreg.common.notes import Listing, Note
 from logreg.core import Array
-from logreg.data.guess.target import guess_positive_class
-from logreg.fitting.families import FAMILIES, LINEAR, LOGISTIC, MAX_CLASSES, MULTINOMIAL, Family
-from logreg.reading.arrays import look_up_codes
+from logreg.data.guess.target import guess_family, guess_positive_class, looks_like_class_codes
+from logreg.fitting.families import FAMILIES, LOGISTIC, MAX_CLASSES, MULTINOMIAL, Family
+from logreg.reading.arrays import Mask, look_up_codes
 from logreg.reading.categories import as_category
 from logreg.reading.labels import LabelMatcher, number_label
 from logreg.reading.table import Column
 from logreg.settings import ColumnSettings
 
-FEW_WHOLE_VALUES = 10
-
 
 @dataclass(frozen=True)
 class Target:
-    """For a logistic task `classes` is (negative, positive). A linear task has none."""
+    """What a model predicts. `classes` is (negative, positive) if logistic, and empty if linear."""
 
     name: str
     family: Family
@@ -28,120 +27,181 @@ class Target:
 
     @property
     def positive(self) -> str | None:
+        """The class whose probability a logistic model gives, or None for another family."""
         return self.classes[1] if self.family.is_binary else None
 
     @property
     def may_be_one_vs_rest(self) -> bool:
-        """By its classes' names. A file may also spell one “not fraud”."""
-        return self.family.is_binary and self.classes[0] == f"not {self.positive}"
+        """Whether the negative class is named as it is when one class is fitted against the rest.
+
+        This is not certain, because a file may itself have the classes "fraud" and "not fraud".
+        """
+        return self.family.is_binary and self.classes[0] == _name_of_rest(self.classes[1])
 
     @property
     def event_label(self) -> str:
-        """What a logistic model gives the probability of: churn = yes."""
+        """The event that a logistic model gives the probability of, such as "churn = yes"."""
         return f"{self.name} = {self.positive}"
 
     @property
-    def description(self) -> str:
-        classes = self.classes
-        return self.family.description_template.format(
-            target=self.name, classes=classes, count=len(classes)
-        )
+    def description(self) -> Note:
+        """A sentence that names the family of model, the target and its classes."""
+        return self.family.describe_model(self.name, self.classes)
 
     @property
     def outputs(self) -> int:
-        """The columns of θ."""
+        """The number of columns of θ: one for each class if multinomial, and otherwise one."""
         return self.family.output_count(len(self.classes))
 
 
-def find_level(levels: tuple[str, ...], label: str, column: str) -> int:
-    found = LabelMatcher(levels).find(label)
-    if len(found) != 1:
-        raise UserError(f"“{column}” has no value “{label}”. Its values are {quoted(levels)}.")
-    return levels.index(found[0])
+class EncodedTarget(NamedTuple):
+    """A target, its value in each usable row, and notes on how it is fitted."""
+
+    target: Target
+    outcomes: Array  # numbers, or the codes of classes
+    notes: list[Note]
 
 
-def encode_target(
-    column: Column, usable: np.ndarray, settings: ColumnSettings
-) -> tuple[Target, Array, list[str]]:
-    """The target, its usable rows as numbers, and notes."""
-    name, values = column.name, column.values[usable]
+def find_level(levels: tuple[str, ...], label: str, column_name: str) -> int:
+    """Return the code of the one level that matches `label`, or raise a `UserError`."""
+    matches = LabelMatcher(levels).find(label)
+    if len(matches) != 1:
+        raise UserError(
+            "“{name}” has no value “{label}”. Its values are {levels}.",
+            name=column_name,
+            label=label,
+            levels=Listing.quoted(levels),
+        )
+    return levels.index(matches[0])
+
+
+def encode_target(column: Column, is_usable: Mask, settings: ColumnSettings) -> EncodedTarget:
+    """Settle the target's family and classes, and encode its usable rows as numbers."""
+    values = column.values[is_usable]
     distinct = np.unique(values)
     if len(distinct) == 1:
-        only = column.levels[int(distinct[0])] if column.levels else number_label(distinct[0])
-        where = "row" if usable.all() else "complete row"
-        raise UserError(
-            f"The target “{name}” is “{only}” in every {where}, so there is only one class and "
-            "nothing to learn. Choose another target."
-        )
+        raise _constant_target_error(column, distinct[0], is_usable)
 
-    task = _task(len(distinct), column.kind == "category", settings)
-    if not task.has_classes:
-        if column.kind == "category":
-            raise UserError(f"Linear regression needs numbers, but “{name}” holds categories.")
-        notes = []
-        few = len(distinct) <= min(FEW_WHOLE_VALUES, len(values) / 2)
-        if not settings.task and few and not (distinct % 1).any():
-            notes.append(
-                f"“{name}” is fitted as a number, but has only {len(distinct)} whole values. "
-                "If they are classes, set the task to multinomial."
-            )
-        return Target(name, task), values, notes
-
-    if len(distinct) > MAX_CLASSES and (task is MULTINOMIAL or column.kind != "category"):
-        can_cut = task is LOGISTIC and column.kind == "number"
-        raise (NeedsCutOff if can_cut else UserError)(
-            f"The target “{name}” has {counted(len(distinct), 'different value')}, and the "
-            f"limit is {MAX_CLASSES} classes. Choose another target or task"
-            + ", or make two classes with a cut-off" * can_cut
-            + ".",
-            *["derive"] * can_cut,
-        )
-    labels = as_category(Column(name, column.kind, values, column.levels))
-    present, codes = np.unique(labels.values, return_inverse=True)
-    classes = tuple(labels.levels[int(code)] for code in present)
-    if task is MULTINOMIAL and len(classes) > 2:
-        return Target(name, task, classes), codes.astype(np.float64), []
-
-    if settings.positive is None:
-        chosen = guess_positive_class(classes, name)
-    else:
-        chosen = find_level(classes, settings.positive, name)
-    positive = classes[chosen]
-    negative = classes[1 - chosen] if len(classes) == 2 else f"not {positive}"
-    notes = [] if len(classes) == 2 else [f"“{positive}” is fitted against the rest of “{name}”."]
-    return Target(name, LOGISTIC, (negative, positive)), (codes == chosen) * 1.0, notes
-
-
-def _task(distinct: int, is_text: bool, settings: ColumnSettings) -> Family:
     if settings.task:
-        return FAMILIES[settings.task]
-    if distinct == 2 or settings.positive is not None:
-        return LOGISTIC
-    return MULTINOMIAL if is_text else LINEAR
+        family = FAMILIES[settings.task]
+    else:
+        family = guess_family(column, len(distinct), settings.positive)
+    if family.has_classes:
+        _check_class_count(column, len(distinct), family)
+        usable_column = Column(column.name, column.kind, values, column.levels)
+        return _encode_classes(usable_column, family, settings.positive)
+
+    if column.kind == "category":
+        raise UserError(
+            "Linear regression needs numbers, but “{name}” holds categories.", name=column.name
+        )
+    notes = []
+    if not settings.task and looks_like_class_codes(distinct, len(values)):
+        notes.append(
+            Note(
+                "“{name}” is fitted as a number, but has only {count} whole values. "
+                "If they are classes, set the task to multinomial.",
+                name=column.name,
+                count=len(distinct),
+            )
+        )
+    return EncodedTarget(Target(column.name, family), values, notes)
+
+
+def _constant_target_error(column: Column, value: float, is_usable: Mask) -> UserError:
+    """Return the error for a target that has the same `value` in every usable row."""
+    label = column.levels[int(value)] if column.levels else number_label(value)
+    if is_usable.all():
+        return UserError(
+            "The target “{name}” is “{label}” in every row, so there is only one class and "
+            "nothing to learn. Choose another target.",
+            name=column.name,
+            label=label,
+        )
+    return UserError(
+        "The target “{name}” is “{label}” in every complete row, so there is only one class and "
+        "nothing to learn. Choose another target.",
+        name=column.name,
+        label=label,
+    )
+
+
+def _check_class_count(column: Column, distinct_count: int, family: Family) -> None:
+    """Raise a `UserError` if the target has too many distinct values to be classes."""
+    is_one_vs_rest = family is LOGISTIC and column.kind == "category"
+    if distinct_count <= MAX_CLASSES or is_one_vs_rest:
+        return
+    if family is LOGISTIC and column.kind == "number":
+        raise NeedsCutOff(
+            "The target “{name}” has {count:,} different values, and the limit is {limit} "
+            "classes. Choose another target or task, or make two classes with a cut-off.",
+            name=column.name,
+            count=distinct_count,
+            limit=MAX_CLASSES,
+            controls=["derive"],
+        )
+    raise UserError(
+        "The target “{name}” has {count:,} different values, and the limit is {limit} classes. "
+        "Choose another target or task.",
+        name=column.name,
+        count=distinct_count,
+        limit=MAX_CLASSES,
+    )
+
+
+def _encode_classes(column: Column, family: Family, chosen_positive: str | None) -> EncodedTarget:
+    """Encode a target as the codes of its classes, or for a logistic model as 1 and 0."""
+    name = column.name
+    labels = as_category(column)
+    used_codes, codes = np.unique(labels.values, return_inverse=True)
+    classes = tuple(labels.levels[int(code)] for code in used_codes)
+    if family is MULTINOMIAL and len(classes) > 2:
+        return EncodedTarget(Target(name, family, classes), codes.astype(np.float64), [])
+
+    if chosen_positive is None:
+        positive_code = guess_positive_class(classes, name)
+    else:
+        positive_code = find_level(classes, chosen_positive, name)
+    positive = classes[positive_code]
+    notes = []
+    if len(classes) == 2:
+        negative = classes[1 - positive_code]
+    else:
+        negative = _name_of_rest(positive)
+        notes.append(
+            Note("“{label}” is fitted against the rest of “{name}”.", label=positive, name=name)
+        )
+    outcomes = (codes == positive_code).astype(np.float64)
+    return EncodedTarget(Target(name, LOGISTIC, (negative, positive)), outcomes, notes)
+
+
+def _name_of_rest(positive: str) -> str:
+    """Name the class that joins all the others when `positive` is fitted against them."""
+    return f"not {positive}"
 
 
 def encode_events_target(
-    column: Column, usable: np.ndarray, settings: ColumnSettings
-) -> tuple[Target, Array, list[str]]:
-    """As `encode_target`, for a column that counts events out of a total."""
-    if (
-        column.kind != "number"
-        or settings.positive
-        or FAMILIES[settings.task or "logistic"] != LOGISTIC
-    ):
+    column: Column, is_usable: Mask, settings: ColumnSettings
+) -> EncodedTarget:
+    """Encode a target that counts events out of trials. Its outcomes are those counts."""
+    is_logistic = not settings.task or FAMILIES[settings.task] is LOGISTIC
+    if column.kind != "number" or settings.positive or not is_logistic:
         raise UserError(
-            f"With trials, the target “{column.name}” must count events, and the task "
-            "is logistic, with no positive class to choose.",
-            "trials",
+            "With trials, the target “{name}” must count events, and the task is logistic, with "
+            "no positive class to choose.",
+            name=column.name,
+            controls=["trials"],
         )
-    return Target(column.name, LOGISTIC, ("no", "yes")), column.values[usable], []
+    return EncodedTarget(Target(column.name, LOGISTIC, ("no", "yes")), column.values[is_usable], [])
 
 
 def encode_new_outcomes(target: Target, column: Column) -> Array:
-    """The target's column in another file, as y. NaN where it is missing or no known class."""
+    """Encode the target's column of another file as `y`, with NaN for a missing or new class."""
     if not target.classes:
         return column.values
-    labels, known = as_category(column), {label: at for at, label in enumerate(target.classes)}
-    is_against_rest = target.may_be_one_vs_rest and target.classes[0] not in labels.levels
-    places = [known.get(label, 0 if is_against_rest else np.nan) for label in labels.levels]
-    return look_up_codes(places, labels.values)
+    labels = as_category(column)
+    class_codes = {label: code for code, label in enumerate(target.classes)}
+    is_one_vs_rest = target.may_be_one_vs_rest and target.classes[0] not in labels.levels
+    unknown_code = 0 if is_one_vs_rest else np.nan
+    codes = [class_codes.get(label, unknown_code) for label in labels.levels]
+    return look_up_codes(codes, labels.values)

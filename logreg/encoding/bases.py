@@ -1,4 +1,4 @@
-"""How one feature becomes columns: a number as it is, a category's indicators, or a spline."""
+"""The bases that expand one feature into columns: the identity, indicators, or a spline."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,14 +9,14 @@ import numpy as np
 from logreg.core import Array
 from logreg.data.feature import Feature
 
-KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
+KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)  # Harrell's default for four knots
 MIN_KNOTS = 3
-MIN_KNOT_GAP = 1e-90  # closer ones count as one, as their cubes would vanish
+MIN_KNOT_GAP = 1e-90  # closer knots count as one, because the cube of their gap would underflow
 
 
 @dataclass(frozen=True)
 class Basis:
-    """A number or a date as it is. A column's `place` is its position among the feature's own."""
+    """The identity basis, whose one column is the number or date itself. Other bases extend it."""
 
     feature: Feature
 
@@ -24,55 +24,63 @@ class Basis:
     def column_names(self) -> tuple[str, ...]:
         return (self.feature.name,)
 
-    def column(self, values: Array, place: int) -> Array:
+    def column(self, values: Array, column_index: int) -> Array:
+        """Compute one of this basis's columns from the feature's values."""
         return values
 
     def to_json(self) -> dict[str, Any]:
-        """For JSON. `basis_of` is the inverse."""
+        """Return what a model file stores of this basis, from which `make_basis` can rebuild it."""
         return dict(vars(self.feature))
 
     @property
     def is_identity(self) -> bool:
+        """Whether this is a number or a date as it is, and not a category or a spline."""
         return type(self) is Basis
 
 
 @dataclass(frozen=True)
 class IndicatorBasis(Basis):
-    """One for each level but the first, which is the reference."""
+    """Dummy coding: a column of 0 and 1 for each level except the first, which is the reference."""
 
     @cached_property
     def column_names(self) -> tuple[str, ...]:
         return tuple(f"{self.feature.name}={level}" for level in self.feature.levels[1:])
 
-    def column(self, values: Array, place: int) -> Array:
-        return np.asarray(values == place + 1, dtype=np.float64)
+    def column(self, values: Array, column_index: int) -> Array:
+        return np.asarray(values == column_index + 1, dtype=np.float64)
 
 
 @dataclass(frozen=True)
 class SplineBasis(Basis):
-    """A natural cubic spline in Harrell's form: x itself, and then the bends x′ and x″."""
+    """Harrell's restricted (natural) cubic spline: x itself, then the non-linear x′ and x″."""
 
     knots: tuple[float, ...]
 
     @cached_property
     def column_names(self) -> tuple[str, ...]:
-        return tuple(self.feature.name + "'" * place for place in range(len(self.knots) - 1))
+        return tuple(self.feature.name + "'" * index for index in range(len(self.knots) - 1))
 
-    def cubic_pieces(self, place: int) -> list[tuple[float, float]]:
-        """A bend is the sum of weight × max(x − knot, 0)³ over these knots and weights.
+    def cubic_pieces(self, column_index: int) -> list[tuple[float, float]]:
+        """Return the (knot, weight) pairs of a non-linear column, Σ weight × max(x − knot, 0)³.
 
-        The last two cancel the first's curvature, so that it is straight past the last knot.
+        The last two pieces cancel the first one's curvature, so the sum is linear past the last
+        knot.
         """
-        own, (before, last) = self.knots[place - 1], self.knots[-2:]
-        weights = 1, (own - last) / (last - before), (before - own) / (last - before)
-        scale = (last - self.knots[0]) ** 2  # which leaves it in the units of x
-        return [(k, w / scale) for k, w in zip((own, before, last), weights, strict=True)]
+        knot = self.knots[column_index - 1]
+        second_last, last = self.knots[-2:]
+        scale = (last - self.knots[0]) ** 2  # dividing by this leaves the column in the units of x
+        return [
+            (knot, 1 / scale),
+            (second_last, (knot - last) / (last - second_last) / scale),
+            (last, (second_last - knot) / (last - second_last) / scale),
+        ]
 
-    def column(self, values: Array, place: int) -> Array:
-        if not place:
+    def column(self, values: Array, column_index: int) -> Array:
+        if column_index == 0:
             return values
+        pieces = self.cubic_pieces(column_index)
         return np.asarray(
-            sum(w * np.maximum(values - k, 0) ** 3 for k, w in self.cubic_pieces(place))
+            sum(weight * np.maximum(values - knot, 0) ** 3 for knot, weight in pieces)
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -80,6 +88,9 @@ class SplineBasis(Basis):
 
 
 def make_basis(feature: Feature, knots: tuple[float, ...] = ()) -> Basis:
+    """Return indicators for a category, a spline if there are enough knots, or the identity."""
     if feature.kind == "category":
         return IndicatorBasis(feature)
-    return SplineBasis(feature, knots) if len(knots) >= MIN_KNOTS else Basis(feature)
+    if len(knots) >= MIN_KNOTS:
+        return SplineBasis(feature, knots)
+    return Basis(feature)

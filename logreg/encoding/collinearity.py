@@ -1,4 +1,4 @@
-"""Terms that add nothing: constants, and linear combinations of earlier terms."""
+"""Find the terms that add nothing: constants, and linear combinations of earlier terms."""
 
 import numpy as np
 
@@ -7,62 +7,85 @@ from logreg.core import Array
 from logreg.fitting.design_matrix import DesignMatrix, IntArray
 from logreg.fitting.linear_algebra import try_cholesky
 
-# A term goes when less than this share of its length is new, as in R's lm.
+# A column is collinear if its residual on the earlier columns is under this share of its length.
+# R's lm has the same rule.
 TOLERANCE = 1e-7
-CLEARLY_NEW = 1e-3  # XᵀX has lost half the digits, and can vouch for no smaller share
-BLOCK_CELLS = 500_000
+# Forming XᵀX loses half the digits, so it can prove only a residual above this share.
+GRAM_TOLERANCE = 1e-3
+GRAM_RIDGE = 1e-12  # lets the Cholesky factorisation continue past a collinear column
+QR_BLOCK_CELLS = 500_000
 
 
 def find_collinear_columns(X: DesignMatrix) -> list[int]:
-    """The columns that the ones before them (and the intercept) already span."""
-    # Measuring from the first row makes a constant exactly zero and keeps the intercept apart.
+    """Return the columns of `X` that the intercept and the columns before them already span.
+
+    A fast test on XᵀX is tried first. If it is not conclusive, a QR decomposition decides.
+    """
+    # Subtracting the first row makes a constant column exactly zero, and removes the intercept.
     origin = X[:1].to_dense()[0] * X.offsets[0]
+    independent = _find_independent_by_cholesky(X, origin)
+    if independent is None:
+        independent = _find_independent_by_qr(X, origin)
+    return sorted(set(range(1, X.term_count + 1)) - set(independent.tolist()))
+
+
+def _find_independent_by_cholesky(X: DesignMatrix, origin: Array) -> IntArray | None:
+    """Return the linearly independent columns of `X − origin`, or None if XᵀX cannot tell.
+
+    The Cholesky factor shows which columns are clearly independent. Each of the others is then
+    regressed on those before it, and its residual is checked on the rows themselves.
+    """
     gram = X.centred_gram(origin, np.broadcast_to(1.0, len(X)))
     varying = np.flatnonzero(gram.diagonal() > 0)
-    kept = _by_products(X, origin, gram, varying)
-    kept = _by_rotations(X, origin) if kept is None else kept
-    return sorted(set(range(1, X.term_count + 1)) - set(kept.tolist()))
-
-
-def _by_products(X: DesignMatrix, origin: Array, gram: Array, varying: IntArray) -> IntArray | None:
-    """The columns that are clearly new, if the rows confirm that they span all the others."""
-    sizes = np.sqrt(gram.diagonal()[varying])
-    gram = gram[np.ix_(varying, varying)] / sizes / sizes[:, None]
-    if (factor := try_cholesky(gram, ridge=1e-12)) is None:
+    lengths = np.sqrt(gram.diagonal()[varying])
+    gram = gram[np.ix_(varying, varying)] / lengths / lengths[:, None]
+    factor = try_cholesky(gram, ridge=GRAM_RIDGE)
+    if factor is None:
         return None
-    is_new = factor.diagonal() > CLEARLY_NEW
-    new, suspects = np.flatnonzero(is_new), np.flatnonzero(~is_new)
+    is_independent = factor.diagonal() > GRAM_TOLERANCE
+    independent = np.flatnonzero(is_independent)
+    suspects = np.flatnonzero(~is_independent)
     if not len(suspects):
         return varying
-    if (factor := try_cholesky(gram[np.ix_(new, new)])) is None:
+
+    factor = try_cholesky(gram[np.ix_(independent, independent)])
+    if factor is None:
         return None
-    # Each suspect, less its regression on the new columns before it.
-    parts = np.linalg.solve(factor, gram[np.ix_(new, suspects)]) * (new[:, None] < suspects)
-    mixes = np.zeros((X.term_count + 1, len(suspects)))
-    mixes[varying[new]] = -np.linalg.solve(factor.T, parts) / sizes[new, None]
-    mixes[varying[suspects]] = np.diag(1 / sizes[suspects])
-    blocks = X.row_blocks(X.rows_per_block(len(suspects)))
-    left = sum(((X[rows].subtract_row(origin) @ mixes) ** 2).sum(axis=0) for rows in blocks)
-    return varying[new] if np.all(left <= TOLERANCE**2) else None
+    is_earlier = independent[:, None] < suspects
+    projections = np.linalg.solve(factor, gram[np.ix_(independent, suspects)]) * is_earlier
+    coefficients = np.linalg.solve(factor.T, projections)
+    # Multiplying the rows by this matrix gives each suspect's residual, relative to its length.
+    to_residuals = np.zeros((X.term_count + 1, len(suspects)))
+    to_residuals[varying[independent]] = -coefficients / lengths[independent, None]
+    to_residuals[varying[suspects]] = np.diag(1 / lengths[suspects])
+    residual_squares = sum(
+        ((X[rows].subtract_row(origin) @ to_residuals) ** 2).sum(axis=0)
+        for rows in X.row_blocks(X.rows_per_block(len(suspects)))
+    )
+    return varying[independent] if np.all(residual_squares <= TOLERANCE**2) else None
 
 
-def _by_rotations(X: DesignMatrix, origin: Array) -> IntArray:
-    """A triangular factor has the geometry of X with all its digits. Gram-Schmidt then goes from
-    left to right, skipping each column that has nothing new."""
-    factor = np.zeros((0, X.term_count + 1))
-    for rows in X.row_blocks(max(BLOCK_CELLS // len(origin), 2 * len(origin))):
-        factor = np.asarray(
-            np.linalg.qr(np.vstack([factor, X[rows].to_dense() - origin]), mode="r")
-        )
-    basis = np.zeros((min(factor.shape), len(factor)))
-    kept: list[int] = []
-    for at, column in enumerate(factor.T):
+def _find_independent_by_qr(X: DesignMatrix, origin: Array) -> IntArray:
+    """Return the linearly independent columns of `X − origin`, at full precision.
+
+    The triangular factor R of a blockwise QR decomposition has the same lengths and angles as X.
+    Gram-Schmidt then goes through R from left to right, skipping each column that adds nothing.
+    """
+    r_factor = np.zeros((0, X.term_count + 1))
+    for rows in X.row_blocks(max(QR_BLOCK_CELLS // len(origin), 2 * len(origin))):
+        stacked = np.vstack([r_factor, X[rows].to_dense() - origin])
+        r_factor = np.asarray(np.linalg.qr(stacked, mode="r"))
+
+    orthonormal = np.zeros((min(r_factor.shape), len(r_factor)))
+    independent: list[int] = []
+    for index, column in enumerate(r_factor.T):
         tick()
-        new, known = column, basis[: len(kept)]
-        for _ in range(2):  # once more removes what rounding left
-            new = new - (known @ new) @ known
-        length = np.linalg.norm(new)
-        if len(kept) < len(basis) and length > TOLERANCE * np.linalg.norm(column):
-            basis[len(kept)] = new / length
-            kept.append(at)
-    return np.array(kept, dtype=np.intp)
+        earlier = orthonormal[: len(independent)]
+        residual = column
+        for _ in range(2):  # the second pass removes the first one's rounding errors
+            residual = residual - (earlier @ residual) @ earlier
+        length = np.linalg.norm(residual)
+        if len(independent) < len(orthonormal) and length > TOLERANCE * np.linalg.norm(column):
+            orthonormal[len(independent)] = residual / length
+            independent.append(index)
+    return np.array(independent, dtype=np.intp)

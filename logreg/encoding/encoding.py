@@ -1,50 +1,66 @@
-"""The learned recipe from feature values to the design matrix, and back to the file's units.
+"""The `Encoding`: it turns feature values into a design matrix, and θ back into the file's units.
 
-Each feature's basis makes some columns. A *factor* is one of those, scaled. A *term* is a factor,
-or a product of several, which is scaled in turn.
+Features, factors and terms are referred to by their indices. `terms` defines the last two.
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
 from typing import Literal
 
 import numpy as np
 from scipy import sparse
 
+from logreg.common.notes import Note
 from logreg.common.progress import tick
 from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.dependent_features import DependentFeatures
 from logreg.data.feature import Feature
+from logreg.encoding.adjustments import Adjustment, FitKind
 from logreg.encoding.bases import Basis, IndicatorBasis, SplineBasis
 from logreg.encoding.levels import recode_levels
-from logreg.encoding.terms import Factor, Term
+from logreg.encoding.terms import Factor, Term, TermExpansion, expand_terms
 from logreg.fitting.design_matrix import CodedCategory, DesignMatrix
 from logreg.formulas.derived_columns import Formulas
 from logreg.reading.categories import find_missing_level
 
-MemoryOrder = Literal[
-    "C", "F"
-]  # in memory: our products are quicker on F, and scikit-learn needs C
+# Our matrix products are faster in column-major order ("F"), but scikit-learn needs row-major.
+MemoryOrder = Literal["C", "F"]
+
+# The design matrix is built in blocks of rows, which keeps the temporary arrays small.
 BLOCK_CELLS = 100_000
-MOST_DENSE_LEVELS = 10  # a product with so few indicators is as quick as looking codes up
+MIN_BLOCK_ROWS = 1_000
+MAX_DENSE_LEVELS = 10  # multiplying by so few indicators is as fast as looking codes up
 
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
+    """The transformation from features to terms, as learned from the cases fitted.
+
+    Attributes:
+        bases: The basis of each feature.
+        lows: Each feature's minimum over those cases.
+        highs: Each feature's maximum.
+        typical: Each feature's median, or the code of its commonest level.
+        fill: Whether a missing number is replaced by the typical value.
+        factors: Every column of every basis, with its scaling.
+        terms: The columns of the design matrix after the intercept. Products come last.
+        formulas: The formulas that relate the features, for effects. Predictions do not use them.
+    """
+
     bases: tuple[Basis, ...]
-    # Per feature, over the rows it was learned from. Typical is the median or the commonest level.
     lows: Array
     highs: Array
     typical: Array
-    fill: bool  # whether a missing number becomes the typical one
+    fill: bool
     factors: tuple[Factor, ...]
-    terms: tuple[Term, ...]  # the products come last
-    formulas: Formulas = field(default_factory=Formulas)  # for effects; new rows need no ties
+    terms: tuple[Term, ...]
+    formulas: Formulas = field(default_factory=Formulas)
+
+    # The structure of the model
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -52,229 +68,276 @@ class Encoding:
 
     @cached_property
     def dependent_features(self) -> DependentFeatures:
+        """Which features are computed from others by formulas."""
         return DependentFeatures(self.features, self.formulas, self.fill)
 
     @cached_property
     def used_features(self) -> dict[int, Feature]:
-        """By position: those that some term depends on."""
-        used = {at for term in self.terms for at in term.feature_indices}
-        return {at: feature for at, feature in enumerate(self.features) if at in used}
+        """The features that some term depends on, by index."""
+        used = {index for term in self.terms for index in term.feature_indices}
+        return {index: feature for index, feature in enumerate(self.features) if index in used}
 
     @cached_property
     def degree(self) -> int:
-        """The most factors in a term."""
+        """The largest number of factors in any term."""
         return max(len(term.factors) for term in self.terms)
 
     @property
     def is_centred(self) -> bool:
+        """Whether the scaling shifts any column."""
         return any(factor.centre for factor in self.factors)
 
     @cached_property
     def splines(self) -> dict[int, SplineBasis]:
-        return {at: basis for at, basis in enumerate(self.bases) if isinstance(basis, SplineBasis)}
+        """The bases that are splines, by the feature's index."""
+        return {
+            index: basis for index, basis in enumerate(self.bases) if isinstance(basis, SplineBasis)
+        }
 
     @cached_property
     def interacting_features(self) -> list[set[int]]:
-        """For each feature, those that it shares a product or a formula with, perhaps itself."""
-        partners = [set[int]() for _ in self.bases]
+        """For each feature, the features whose values its effect depends on.
+
+        These share a product or a formula with it. A feature with a power is among its own.
+        """
+        interacting: list[set[int]] = [set() for _ in self.bases]
         for term in self.terms:
-            own = [factor.feature_index for factor in term.factors]
-            for place, at in enumerate(own):
-                partners[at].update(own[:place] + own[place + 1 :])
-        for follower, leaders in self.dependent_features.inputs.items():
-            for at in leaders:
-                partners[at] |= (
-                    leaders - self.dependent_features.inputs.keys()
-                    | {at}
-                    | partners[follower] - {follower}
-                )
-        return partners
+            indices = [factor.feature_index for factor in term.factors]
+            for position, index in enumerate(indices):
+                interacting[index].update(indices[:position] + indices[position + 1 :])
+        all_inputs = self.dependent_features.inputs
+        for dependent, inputs in all_inputs.items():
+            independent_inputs = inputs - all_inputs.keys()
+            for index in inputs:
+                via_dependent = interacting[dependent] - {dependent}
+                interacting[index] |= independent_inputs | {index} | via_dependent
+        return interacting
 
     @cached_property
     def collinear_factors(self) -> list[Factor]:
-        """Those that vary, but have no term, as they are combinations of earlier terms."""
-        fitted, varies = {term.factors for term in self.terms}, self.lows < self.highs
+        """The factors of varying features that were dropped as combinations of earlier terms."""
+        fitted = {term.factors for term in self.terms}
+        varies = self.lows < self.highs
         return [
-            each for each in self.factors if (each,) not in fitted and varies[each.feature_index]
+            factor
+            for factor in self.factors
+            if (factor,) not in fitted and varies[factor.feature_index]
         ]
 
-    def formula_inputs(self, feature: int) -> list[int]:
-        """The features in the model that it is made from."""
-        return sorted(
-            self.dependent_features.inputs.get(feature, set()) & self.used_features.keys()
-        )
+    def formula_inputs(self, feature_index: int) -> list[int]:
+        """Return the features in the model that a formula computes this feature from."""
+        inputs = self.dependent_features.inputs.get(feature_index, set())
+        return sorted(inputs & self.used_features.keys())
 
-    def nonlinear_terms(self, feature: int) -> list[int]:
-        """The terms without which its spline would be a straight line."""
+    def nonlinear_terms(self, feature_index: int) -> list[int]:
+        """Return the indices of the terms without which this feature's spline would be linear."""
         return [
-            at
-            for at, term in enumerate(self.terms)
-            if any(each.feature_index == feature and each.column_index for each in term.factors)
+            index
+            for index, term in enumerate(self.terms)
+            if any(
+                factor.feature_index == feature_index and factor.column_index > 0
+                for factor in term.factors
+            )
         ]
 
-    def term_increment(self, term: Term, steps: Sequence[float]) -> float:
-        """Its rise for a step in each of its features. NaN where it cannot rise alone."""
+    def term_increment(self, term: Term, increments: Sequence[float]) -> float:
+        """Return the product of the increments of a term's features, given every feature's.
+
+        It is NaN for the intercept and for a spline's terms, which cannot increase by themselves.
+        """
         if not term.factors or term.feature_indices & self.splines.keys():
             return math.nan
-        return math.prod(steps[factor.feature_index] for factor in term.factors)
+        return math.prod(increments[factor.feature_index] for factor in term.factors)
 
-    def fill_value(self, feature: int) -> float | None:
-        """What a gap becomes, if they are filled: a level of its own, or what is typical."""
-        gap = find_missing_level(self.features[feature].levels)
-        return None if not self.fill else self.typical[feature] if gap is None else gap
+    # From feature values to the design matrix
+
+    def fill_value(self, feature_index: int) -> float | None:
+        """Return what replaces a missing value: the code of "missing", or else the typical value.
+
+        The result is None if missing values are not filled.
+        """
+        if not self.fill:
+            return None
+        missing_code = find_missing_level(self.features[feature_index].levels)
+        return self.typical[feature_index] if missing_code is None else missing_code
 
     def feature_values(self, dataset: Dataset) -> Array:
-        """Its values, in the levels that this encoding has kept."""
+        """Return the dataset's values, with categories recoded to this encoding's levels."""
         return recode_levels(dataset, self.features, self.typical if self.fill else None)
 
     def unscaled_column(self, values: Array, factor: Factor) -> Array:
-        """One column of a basis, for `values`, (rows, features)."""
-        column = values[:, factor.feature_index]
+        """Return a factor's column before scaling, for `values` of shape (rows, features)."""
+        index = factor.feature_index
+        column = values[:, index]
         if self.fill:
-            column = np.where(np.isnan(column), self.typical[factor.feature_index], column)
-        return self.bases[factor.feature_index].column(column, factor.column_index)
+            column = np.where(np.isnan(column), self.typical[index], column)
+        return self.bases[index].column(column, factor.column_index)
 
     def design_matrix(
         self, values: Array, intercept: bool = True, order: MemoryOrder = "F"
     ) -> DesignMatrix:
-        """The design matrix of `values`, (rows, features)."""
+        """Return the design matrix for `values` of shape (rows, features).
+
+        A category with many levels is stored as one column of codes, and not as its indicators.
+        """
         coded = features_stored_as_codes(self.features, intercept or not self.is_centred)
-        firsts = [term.factors[0] for term in self.terms]
-        levels = [
-            (coded.index(first.feature_index), first.column_index + 1)
-            if first.feature_index in coded and not term.is_product
-            else None
-            for term, first in zip(self.terms, firsts, strict=True)
-        ]
-        dense = [term for term, level in zip(self.terms, levels, strict=True) if level is None]
-        numbers = np.empty((len(values), len(dense)), order=order)
-        step = BLOCK_CELLS // (len(dense) + 1) + 1_000
-        for start in range(0, len(values), step):
+        # For each term that is an indicator of such a category: which category, and which level.
+        coded_levels: list[tuple[int, int] | None] = []
+        dense_terms = []
+        for term in self.terms:
+            factor = term.factors[0]
+            if factor.feature_index in coded and not term.is_product:
+                coded_levels.append((coded.index(factor.feature_index), factor.column_index + 1))
+            else:
+                coded_levels.append(None)
+                dense_terms.append(term)
+
+        numbers = np.empty((len(values), len(dense_terms)), order=order)
+        block_rows = BLOCK_CELLS // (len(dense_terms) + 1) + MIN_BLOCK_ROWS
+        for start in range(0, len(values), block_rows):
             tick()
-            numbers[start : start + step] = self._numbers(values[start : start + step], dense).T
+            rows = slice(start, start + block_rows)
+            numbers[rows] = self._compute_terms(values[rows], dense_terms).T
         categories = [
             CodedCategory(
-                np.nan_to_num(values[:, at]).astype(np.intp), len(self.features[at].levels)
+                np.nan_to_num(values[:, index]).astype(np.intp), len(self.features[index].levels)
             )
-            for at in coded
+            for index in coded
         ]
-        X = DesignMatrix.from_columns(numbers, intercept, categories, levels)
-        for at in np.flatnonzero(~X.is_number)[1:]:
-            X.scales[at] = 1 / firsts[at - 1].spread
-            X.offsets[at] = -firsts[at - 1].centre * X.scales[at]
+        X = DesignMatrix.from_columns(numbers, intercept, categories, coded_levels)
+        # Codes cannot be scaled, so the matrix scales their indicators whenever it uses them.
+        for column in np.flatnonzero(~X.is_number)[1:]:  # column 0 is the intercept
+            factor = self.terms[column - 1].factors[0]
+            X.scales[column] = 1 / factor.spread
+            X.offsets[column] = -factor.centre * X.scales[column]
         return X
 
     def design_matrix_along(self, features: tuple[int, ...], positions: Array) -> DesignMatrix:
-        """Of made-up rows: typical, but for these positions along these features."""
-        values = np.tile(
-            self.dependent_features.make_consistent(self.typical.copy()), (len(positions), 1)
-        )
-        for at, along in zip(features, positions.T, strict=True):
-            levels = len(self.features[at].levels)
-            values[:, at] = np.clip(np.rint(along), 0, levels - 1) if levels else along
+        """Return the design matrix of hypothetical rows that are typical except in `features`.
+
+        `positions` has a row for each, and a column for each of `features`. A category's position
+        is rounded to the nearest level.
+        """
+        typical_row = self.dependent_features.make_consistent(self.typical.copy())
+        values = np.tile(typical_row, (len(positions), 1))
+        for index, column in zip(features, positions.T, strict=True):
+            level_count = len(self.features[index].levels)
+            if level_count:
+                values[:, index] = np.clip(np.rint(column), 0, level_count - 1)
+            else:
+                values[:, index] = column
         return self.design_matrix(self.dependent_features.recompute(values, features))
 
     @np.errstate(over="ignore", invalid="ignore")
-    def _numbers(self, values: Array, terms: list[Term]) -> Array:
-        """These terms, a row for each."""
+    def _compute_terms(self, values: Array, terms: list[Term]) -> Array:
+        """Return these terms, scaled, as a matrix of shape (terms, rows)."""
         scaled = {
             factor: (self.unscaled_column(values, factor) - factor.centre) / factor.spread
             for factor in {factor for term in terms for factor in term.factors}
         }
-        products = np.empty((len(terms), len(values)))
-        for row, term in enumerate(terms):
+        result = np.empty((len(terms), len(values)))
+        for index, term in enumerate(terms):
             first, *others = (scaled[factor] for factor in term.factors)
-            products[row] = (
-                (math.prod(others, start=first) - term.centre) / term.spread if others else first
-            )
-        return products
+            if others:
+                result[index] = (math.prod(others, start=first) - term.centre) / term.spread
+            else:
+                result[index] = first
+        return result
+
+    # From θ to the equation in the file's units
+
+    @cached_property
+    def _expansion(self) -> TermExpansion:
+        """The scaled terms, multiplied out into products of unscaled columns."""
+        return expand_terms(self.terms)
 
     @cached_property
     def unscaled_terms(self) -> tuple[Term, ...]:
         """The terms of the equation in the file's units, starting with the intercept."""
-        return tuple(map(Term, self._expansion[0]))
+        return tuple(map(Term, self._expansion.products))
 
     @np.errstate(over="ignore", invalid="ignore")
     def unscaled_design_matrix(self, values: Array) -> Array:
-        """A column for each of `file_terms`."""
-        columns, ones = (
-            {f: self.unscaled_column(values, f) for f in self.factors},
-            np.ones(len(values)),
-        )
+        """Return a dense matrix with a column for each of `unscaled_terms`."""
+        columns = {factor: self.unscaled_column(values, factor) for factor in self.factors}
+        ones = np.ones(len(values))
         return np.column_stack(
             [
-                math.prod((columns[f] for f in term.factors), start=ones)
+                math.prod((columns[factor] for factor in term.factors), start=ones)
                 for term in self.unscaled_terms
             ]
         )
 
     @cached_property
     def unscaling_matrix(self) -> sparse.csr_array:
-        """T, for which T @ θ are the coefficients of `file_terms`, and T Σ Tᵀ their covariance."""
-        terms, entries = self._expansion
-        rows, columns = zip(*entries, strict=True)
-        shape = (len(terms), len(self.terms) + 1)
-        return sparse.csr_array((list(entries.values()), (rows, columns)), shape=shape)
+        """The matrix T for which Tθ are the coefficients of `unscaled_terms`.
+
+        If Σ is the covariance of θ, then TΣTᵀ is the covariance of those coefficients.
+        """
+        products, weights = self._expansion
+        rows, columns = zip(*weights, strict=True)
+        shape = (len(products), len(self.terms) + 1)
+        return sparse.csr_array((list(weights.values()), (rows, columns)), shape=shape)
 
     @cached_property
     def term_names(self) -> tuple[str, ...]:
-        """The names of `file_terms`. A user's column keeps its name; ours give way: (intercept)."""
-        theirs = {b.feature.name for b in self.bases if not isinstance(b, IndicatorBasis)}
-        taken, names = set(theirs), []
+        """A unique name for each of `unscaled_terms`.
+
+        A user's column always keeps its name. A generated name that would clash is put in
+        brackets, so beside a column called "intercept" the intercept is "(intercept)".
+        """
+        taken = {
+            basis.feature.name for basis in self.bases if not isinstance(basis, IndicatorBasis)
+        }
+        names = []
         for term in self.unscaled_terms:
             name = self.format_term(*term.factors)
-            if term.is_product or name not in {
-                self.features[at].name for at in term.feature_indices
-            }:
-                while name in taken:
-                    name = f"({name})"
+            feature_names = {self.features[index].name for index in term.feature_indices}
+            is_generated = term.is_product or name not in feature_names
+            while is_generated and name in taken:
+                name = f"({name})"
             taken.add(name)
             names.append(name)
         return tuple(names)
 
     def format_term(self, *factors: Factor) -> str:
-        """intercept, age, city=Oslo, x1^2*x2."""
-        names = (
-            self.bases[factor.feature_index].column_names[factor.column_index]
-            + f"^{power}" * (power > 1)
-            for factor, power in Counter(factors).items()
-        )
-        return "*".join(names) or "intercept"
-
-    @cached_property
-    def _expansion(self) -> tuple[dict[tuple[Factor, ...], int], dict[tuple[int, int], float]]:
-        """Multiplies out every product of (x − centre) / spread, by the binomial theorem."""
-        positions = {each: at for at, each in enumerate([(), *(t.factors for t in self.terms)])}
-        entries: dict[tuple[int, int], float] = defaultdict(float, {(0, 0): 1.0})
-        for at, term in enumerate(self.terms):
-            powers = Counter(term.factors)
-            for kept in product(*(range(power + 1) for power in powers.values())):
-                weight, part = 1 / np.float64(term.spread), list[Factor]()
-                for (factor, power), left in zip(powers.items(), kept, strict=True):
-                    centre, spread = np.float64(factor.centre), np.float64(factor.spread)
-                    weight *= math.comb(power, left) * (-centre / spread) ** (power - left)
-                    weight /= spread**left
-                    part += [factor] * left
-                if weight:
-                    entries[positions.setdefault(tuple(part), len(positions)), at + 1] += weight
-            entries[0, at + 1] -= term.centre / term.spread
-        return positions, entries
+        """Name the product of these factors: "intercept", "age", "city=Oslo" or "x1^2*x2"."""
+        parts = []
+        for factor, power in Counter(factors).items():
+            name = self.bases[factor.feature_index].column_names[factor.column_index]
+            parts.append(f"{name}^{power}" if power > 1 else name)
+        return "*".join(parts) or "intercept"
 
 
 @dataclass(frozen=True, eq=False)
 class EncodedSplit:
-    """Training and test rows, encoded by what the training rows alone say."""
+    """The design matrices of the training and test sets, under the training set's encoding."""
 
     encoding: Encoding
     train_X: DesignMatrix
     test_X: DesignMatrix
-    notes: tuple[str, ...]  # each without its subject, which is the run or the final fit
+    adjustments: tuple[Adjustment, ...]
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(
+            Note("{text}", text=str(note).removeprefix("The run "), controls=note.controls)
+            for note in self.describe_adjustments(FitKind.RUN)
+        )
+
+    def describe_adjustments(self, fit: FitKind) -> tuple[Note, ...]:
+        """Return a note on each thing that the encoding pooled, filled or dropped for this fit."""
+        return tuple(adjustment.describe(fit) for adjustment in self.adjustments)
 
 
-def features_stored_as_codes(features: Sequence[Feature], may_be_sparse: bool) -> list[int]:
-    """Those kept as codes. Centred indicators are sparse only beside an intercept."""
+def features_stored_as_codes(features: Sequence[Feature], may_use_codes: bool) -> list[int]:
+    """Return the indices of the categories with so many levels that they are stored as codes.
+
+    Pass False for `may_use_codes` if the indicators are centred and the model has no intercept,
+    because the design matrix centres coded indicators through its intercept column.
+    """
+    if not may_use_codes:
+        return []
     return [
-        at
-        for at, each in enumerate(features)
-        if may_be_sparse and len(each.levels) > MOST_DENSE_LEVELS
+        index for index, feature in enumerate(features) if len(feature.levels) > MAX_DENSE_LEVELS
     ]

@@ -1,3 +1,8 @@
+"""Helpers for categorical columns, and the two levels that filling and pooling add to them.
+
+The values of a categorical column are *codes*: positions in its tuple of levels.
+"""
+
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -10,43 +15,49 @@ from logreg.reading.parse.cells import parse_cells
 from logreg.reading.schema import ColumnFormat, ColumnKind
 from logreg.reading.table import Column
 
-MISSING_LEVEL = "missing"
-OTHER_LEVEL = "(other)"
+MISSING_LEVEL = "missing"  # stands for missing values, when they are filled
+OTHER_LEVEL = "(other)"  # stands for all the rare levels, when they are pooled
 
 
 def is_missing_level(level: str) -> bool:
+    """Return whether `level` is the word "missing", in upper or lower case."""
     return len(level) == len(MISSING_LEVEL) and normalize_label(level) == MISSING_LEVEL
 
 
 def find_missing_level(levels: Sequence[str]) -> int | None:
-    return next((place for place, level in enumerate(levels) if is_missing_level(level)), None)
+    """Return the code of the level that stands for missing values, or None if there is none."""
+    return next((code for code, level in enumerate(levels) if is_missing_level(level)), None)
 
 
 def as_category(column: Column) -> Column:
-    """The same column with its numbers or dates as levels."""
+    """Return the column as a category, with one level for each distinct number or date."""
     if column.kind == "category":
         return column
-    present = ~np.isnan(column.values)
-    distinct, codes = np.unique(column.values[present], return_inverse=True)
-    values = np.full(len(present), np.nan)
-    values[present] = codes
+    is_present = ~np.isnan(column.values)
+    distinct, present_codes = np.unique(column.values[is_present], return_inverse=True)
+    codes = np.full(len(is_present), np.nan)
+    codes[is_present] = present_codes
     if column.kind == "date":
         levels = tuple(str(day) for day in distinct.astype("int64").astype("datetime64[D]"))
     else:
         levels = tuple(map(number_label, distinct))
-    return Column(column.name, "category", values, levels, column.exclusion)
+    return Column(column.name, "category", codes, levels, column.exclusion)
 
 
 def parse_levels(levels: Sequence[str], kind: ColumnKind) -> Array:
-    """The numbers or dates that `as_category` made these levels of. NaN for any other level."""
-    return parse_cells(string_array(levels), ColumnFormat(kind, ".")).values
+    """Return the numbers or dates that `as_category` turned into these levels, or NaN if none."""
+    return parse_cells(string_array(levels), ColumnFormat(kind, decimal=".")).values
 
 
 def drop_unused_levels(column: Column, order: Iterable[str]) -> Column:
-    """With only the levels that its rows have: in this order, and then any others."""
-    codes = np.unique(column.values[~np.isnan(column.values)]).astype(np.intp)
-    used = {column.levels[code] for code in codes}
-    levels = tuple(each for each in dict.fromkeys([*order, *sort_levels(used)]) if each in used)
-    places = {level: at for at, level in enumerate(levels)}
-    values = look_up_codes((places.get(level, np.nan) for level in column.levels), column.values)
+    """Return the column with only the levels that occur in it.
+
+    The levels in `order` come first, in that order. Any others follow, sorted.
+    """
+    used_codes = np.unique(column.values[~np.isnan(column.values)]).astype(np.intp)
+    used = {column.levels[code] for code in used_codes}
+    ordered = dict.fromkeys([*order, *sort_levels(used)])
+    levels = tuple(level for level in ordered if level in used)
+    new_codes = {level: code for code, level in enumerate(levels)}
+    values = look_up_codes((new_codes.get(level, np.nan) for level in column.levels), column.values)
     return replace(column, values=values, levels=levels)

@@ -1,160 +1,271 @@
-"""Which column is most likely the one to predict, and which of its classes is the event."""
+"""Guess which column is the target, which family of model suits it, and its positive class.
+
+Each column scores points for its name, its position and its kind of values. Only the order of the
+totals matters, so each number of points is set relative to the others.
+"""
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Literal
+from enum import Enum, auto
 
-from logreg.data.guess import roles
+from logreg.core import Array
+from logreg.data.guess.roles import (
+    columns_beside_totals,
+    find_count,
+    find_group,
+    find_rate_columns,
+    find_trials,
+    is_sampling_weight,
+    is_share_of_count,
+)
 from logreg.data.stats import distinct_values_if_few
-from logreg.fitting.families import MAX_CLASSES
+from logreg.fitting.families import LINEAR, LOGISTIC, MAX_CLASSES, MULTINOMIAL, Family
 from logreg.reading.labels import LabelMatcher, normalize_label
 from logreg.reading.names import name_to_words
 from logreg.reading.table import Column
 
-Sort = Literal["two", "labels", "many"]  # of values
-# Points for standing last, as in most files, or first, as in many from statistics.
-LAST = {"two": 6.2, "labels": 4, "many": 4}
-FIRST = {"two": 5, "labels": 1.5, "many": 2.5}
-ODD_ONE_OUT = 1  # the only column of labels, say, among measurements
+
+class ValueType(Enum):
+    """The kind of values that a possible target holds."""
+
+    BINARY = auto()  # at most two distinct values, of any kind
+    CATEGORY = auto()
+    NUMBER = auto()
 
 
-def _words(text: str) -> frozenset[str]:
+# The target comes last in most files, and first in many from statistics.
+LAST_COLUMN_POINTS = {ValueType.BINARY: 6.2, ValueType.CATEGORY: 4, ValueType.NUMBER: 4}
+FIRST_COLUMN_POINTS = {ValueType.BINARY: 5, ValueType.CATEGORY: 1.5, ValueType.NUMBER: 2.5}
+ONLY_ONE_OF_TYPE_POINTS = 1  # for example, the only category among measurements
+MIN_COLUMNS_FOR_ONLY_ONE = 5
+BESIDE_A_FLAG_POINTS = -1  # binary features often stand next to each other
+
+# The points for a name that is a single word from one of the lists below.
+TARGET_NAME_POINTS = 11
+EVENT_NAME_POINTS = 8
+MONEY_NAME_POINTS = 5.5
+BINARY_CLASS_NAME_POINTS = 4.8
+CLASS_OR_AMOUNT_NAME_POINTS = 3
+TRAIT_NAME_POINTS = -6
+# One word of a longer name is weaker evidence: "is_spam" may be a target, "response_time" is not.
+BINARY_OUTCOME_WORD_POINTS = 5.1
+MONEY_WORD_POINTS = 4.5
+TARGET_SUFFIX_POINTS = 3
+AMOUNT_WORD_POINTS = 1.4
+OUTCOME_WORD_POINTS = 0.5
+
+MAX_CLASS_CODES = 10  # a numeric target with so few whole values may be meant as classes
+MIN_STEM_LENGTH = 3  # of a label once a negating prefix is removed
+MIN_ECHOED_WORD_LENGTH = 4  # of a word in the column's name that a label starts with
+
+
+def _word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
 # What people call the column to predict, whatever it is about.
-TARGET_NAMES = _words("y target label labels outcome response resp dependent depvar dv")
-# What happens or not, and so is seldom a feature.
-EVENTS = _words(
+TARGET_WORDS = _word_set("y target label labels outcome response resp dependent depvar dv")
+# Things that happen or not, and so are seldom features.
+EVENT_WORDS = _word_set(
     """event result survive survived survival died death deaths dead killed mortality churn churned
     exited left attrition diagnosis disease relapse remission admit admitted admission pass passed
     default defaulted fraud spam approve approved approval accept accepted deny denied hired won
     purchase purchased buy bought clicked converted subscribed readmitted success successes
     failure failed canceled cancelled cancer"""
 )
-# What is often predicted, and often a feature.
-VERDICTS = _words("class type species category status choice decision grade risk case")
-MONEY = _words("price prices sales salary wage wages earnings charges profit revenue rent value")
-AMOUNTS = _words(
+# "y" and "left" have other meanings inside a longer name or as a label: "y_position", "left arm".
+OUTCOME_WORDS = (TARGET_WORDS | EVENT_WORDS) - {"y", "left"}
+EVENT_LABELS = EVENT_WORDS - {"left"}
+# These three are often the target, but also often a feature.
+CLASS_WORDS = _word_set("class type species category status choice decision grade risk case")
+MONEY_WORDS = _word_set(
+    "price prices sales salary wage wages earnings charges profit revenue rent value"
+)
+AMOUNT_WORDS = _word_set(
     """cost amount quantity demand sold quality rating yield mpg tip strength count cnt clicks
     conversions"""
 )
-# What describes a case or a design, and so is seldom the target.
-TRAITS = _words(
+# These describe a case or the design of a study, and so are seldom the target.
+TRAIT_WORDS = _word_set(
     """sex gender male female age race ethnicity minority married education smoke smoker year month
     day days date time period visit group arm treatment trt dose region country state city site"""
 )
-YES = _words(
+DIAGNOSIS_LABELS = _word_set("case normal healthy")
+
+# Words in the labels of classes.
+YES_WORDS = _word_set(
     """yes y true t ja oui sí si sì sim tak да 是 はい 예 evet kyllä igen ano wahr vrai verdadero
     vero verdadeiro waar истина"""
 )
-USUAL_STATES = _words("control controls ctrl normal healthy")
-NON_EVENTS = _words("negative neg absent benign none stayed retained existing")
-NEGATIONS = _words("no not non without never didn t")
+USUAL_STATE_WORDS = _word_set("control controls ctrl normal healthy")
+NON_EVENT_WORDS = _word_set("negative neg absent benign none stayed retained existing")
+NEGATION_WORDS = _word_set("no not non without never didn t")
 _NEGATING_PREFIX = re.compile("^(not?|non|un|in|im|ir|il|dis|ab?)")
 
 
 def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> list[str]:
-    """Likeliest first. Each column gets points for its name, its place and its values."""
-    free = [each for each in columns if each.name not in taken] or list(columns)
-    usable = [each for each in free if not each.exclusion] or free
-    unlikely = _about_rows(columns, usable)
-    ordered = [each for each in usable if each not in unlikely and _can_be_fitted(each)] or usable
-    sorts = [_sort(each) for each in ordered]
-    names = list(map(_meaning, ordered, sorts))
-    last = len(ordered) - 1
+    """Return the names of the possible targets, likeliest first.
 
-    def points(at: int) -> float:
-        is_coordinate = names[at] == ["y"] and sorts[at] == "many" and 0 < at < last
-        total = _name_points([] if is_coordinate else names[at], sorts[at])
-        if at in (0, last):
-            total += (LAST if at == last else FIRST)[sorts[at]]
-            total += ODD_ONE_OUT * (
-                last > 3 and sorts.count(sorts[at]) == 1 and sorts[at] != "many"
-            )
-            # Features often come as a run of flags.
-            total -= last > 1 and sorts[at] == sorts[at - 1 if at else 1] == "two"
-        return total
+    Columns that are `taken` by another role, or are excluded, are omitted unless no other is left.
+    """
+    available = [column for column in columns if column.name not in taken] or list(columns)
+    usable = [column for column in available if not column.exclusion] or available
+    row_descriptions = _find_row_descriptions(columns, usable)
+    candidates = [
+        column for column in usable if column not in row_descriptions and _can_be_fitted(column)
+    ] or usable
+    value_types = [_value_type(column) for column in candidates]
 
-    ranked = sorted(range(last + 1), key=lambda at: (-points(at), sorts[at] != "two"))
-    return [ordered[at].name for at in ranked] + [c.name for c in usable if c not in ordered]
+    def sort_key(index: int) -> tuple[float, bool]:
+        points = _score_candidate(candidates[index], index, value_types)
+        return -points, value_types[index] is not ValueType.BINARY
+
+    ranked = [candidates[index] for index in sorted(range(len(candidates)), key=sort_key)]
+    others = [column for column in usable if column not in candidates]
+    return [column.name for column in ranked + others]
 
 
 def _can_be_fitted(column: Column) -> bool:
+    """Return whether a column varies, and has no more levels than a model can have classes."""
     return distinct_values_if_few(column.values, 1) is None and len(column.levels) <= MAX_CLASSES
 
 
-def _sort(column: Column) -> Sort:
+def _value_type(column: Column) -> ValueType:
     if distinct_values_if_few(column.values, 2) is not None:
-        return "two"
-    return "labels" if column.kind == "category" else "many"
+        return ValueType.BINARY
+    return ValueType.CATEGORY if column.kind == "category" else ValueType.NUMBER
 
 
-def _meaning(column: Column, sort: Sort) -> list[str]:
-    """The words of its name. A “group” of the ill and the healthy is a diagnosis, not an arm."""
+def _score_candidate(column: Column, index: int, value_types: Sequence[ValueType]) -> float:
+    """Return the points of the candidate at `index`, given all the candidates' value types."""
+    value_type = value_types[index]
+    last_index = len(value_types) - 1
+    words = _name_words(column, value_type)
+    if 0 < index < last_index:
+        is_coordinate = words == ["y"] and value_type is ValueType.NUMBER  # as in x, y, z
+        return 0 if is_coordinate else _score_name(words, value_type)
+
+    position_points = LAST_COLUMN_POINTS if index == last_index else FIRST_COLUMN_POINTS
+    points = _score_name(words, value_type) + position_points[value_type]
+    is_only_one = value_type is not ValueType.NUMBER and value_types.count(value_type) == 1
+    if is_only_one and len(value_types) >= MIN_COLUMNS_FOR_ONLY_ONE:
+        points += ONLY_ONE_OF_TYPE_POINTS
+    if len(value_types) > 2:
+        neighbour_type = value_types[1] if index == 0 else value_types[index - 1]
+        if value_type is ValueType.BINARY and neighbour_type is ValueType.BINARY:
+            points += BESIDE_A_FLAG_POINTS
+    return points
+
+
+def _name_words(column: Column, value_type: ValueType) -> list[str]:
+    """Return the words of a column's name. A "group" of the ill and the healthy is a diagnosis."""
     words = name_to_words(column.name).split()
-    is_pair = words == ["group"] and sort == "two"
-    if is_pair and {"case", "normal", "healthy"} & set(map(name_to_words, column.levels)):
+    is_two_groups = words == ["group"] and value_type is ValueType.BINARY
+    if is_two_groups and DIAGNOSIS_LABELS & set(map(name_to_words, column.levels)):
         return ["diagnosis"]
     return words
 
 
-def _name_points(words: list[str], sort: Sort) -> float:
-    is_whole, last = len(words) == 1, words[-1] if words else ""
-    if is_whole and last in TARGET_NAMES | EVENTS:
-        return 11 if last in TARGET_NAMES else 8
-    if words and set(words) <= TRAITS:
-        return -6
-    # One word of a longer name is weak evidence: "response_time" is no outcome, "is_spam" may be.
-    if set(words) & (TARGET_NAMES | EVENTS) - {"y", "left"}:
-        return 5.1 if sort == "two" else 3 if last in ("target", "label") else 0.5
-    if sort == "many" and last in MONEY:
-        return 5.5 if is_whole else 4.5
-    if sort == "two":
-        return 4.8 if last in VERDICTS and (is_whole or last == "status") else 0
-    return 3 if is_whole and last in VERDICTS | AMOUNTS else 1.4 * (last in AMOUNTS)
+def _score_name(words: list[str], value_type: ValueType) -> float:
+    """Return the points that a column earns by the words of its name."""
+    if not words:
+        return 0
+    is_one_word = len(words) == 1
+    last_word = words[-1]
+    if is_one_word and last_word in TARGET_WORDS:
+        return TARGET_NAME_POINTS
+    if is_one_word and last_word in EVENT_WORDS:
+        return EVENT_NAME_POINTS
+    if set(words) <= TRAIT_WORDS:
+        return TRAIT_NAME_POINTS
+    if set(words) & OUTCOME_WORDS:
+        if value_type is ValueType.BINARY:
+            return BINARY_OUTCOME_WORD_POINTS
+        return TARGET_SUFFIX_POINTS if last_word in ("target", "label") else OUTCOME_WORD_POINTS
+    if value_type is ValueType.NUMBER and last_word in MONEY_WORDS:
+        return MONEY_NAME_POINTS if is_one_word else MONEY_WORD_POINTS
+    if value_type is ValueType.BINARY:
+        is_class_name = last_word == "status" or (is_one_word and last_word in CLASS_WORDS)
+        return BINARY_CLASS_NAME_POINTS if is_class_name else 0
+    if is_one_word and last_word in CLASS_WORDS | AMOUNT_WORDS:
+        return CLASS_OR_AMOUNT_NAME_POINTS
+    return AMOUNT_WORD_POINTS if last_word in AMOUNT_WORDS else 0
 
 
-def _about_rows(columns: Sequence[Column], usable: list[Column]) -> list[Column]:
-    """Those that look like counts, totals, their shares, weights or subjects."""
-    found = [subject[0]] if (subject := roles.find_subject(usable)) else []
-    found += filter(roles.is_weight, usable)
-    for events in roles.beside_totals(usable):
-        if (trials := roles.find_trials(usable, events)) and trials.is_clear:
-            found += [trials.column, *roles.rates(usable, events, trials.column)]
+def _find_row_descriptions(columns: Sequence[Column], usable: list[Column]) -> list[Column]:
+    """Return the `usable` columns that look like subjects, weights, trials, counts or their rates.
 
-    def may_be_outcome(column: Column) -> bool:
-        is_trait = set(name_to_words(column.name).split()) <= TRAITS
-        return _sort(column) == "two" or not is_trait
+    These describe the rows, so they are unlikely to be the target.
+    """
+    descriptions = [column for column in usable if is_sampling_weight(column)]
+    if group := find_group(usable):
+        descriptions.append(group.column)
+    for events in columns_beside_totals(usable):
+        trials = find_trials(usable, events)
+        if trials and trials.is_certain:
+            descriptions += [trials.column, *find_rate_columns(usable, events, trials.column)]
 
-    # Counts by year and region are themselves what there is to predict.
-    count = roles.find_count(columns)
-    if count and count.is_clear and any(may_be_outcome(c) for c in usable if c is not count.column):
-        found += [count.column, *(c for c in usable if roles.is_share(c, count.column))]
-    return found
+    count = find_count(columns)
+    if count and count.is_certain:
+        # If there is nothing else to predict, as in counts by year and region, it is the target.
+        others = [column for column in usable if column is not count.column]
+        if any(map(_could_be_outcome, others)):
+            descriptions.append(count.column)
+            descriptions += [column for column in usable if is_share_of_count(column, count.column)]
+    return descriptions
 
 
-def guess_positive_class(classes: Sequence[str], name: str) -> int:
-    """A yes; else not the usual state or a negation; else named like the column; else the last."""
-    spelled = [name_to_words(label).split() for label in classes]
-    joined, yes = ["".join(words) for words in spelled], LabelMatcher(classes).find("yes")
-    subject = name_to_words(name).split()
+def _could_be_outcome(column: Column) -> bool:
+    """Return whether a column is binary, or is named as something other than a trait."""
+    is_trait = set(name_to_words(column.name).split()) <= TRAIT_WORDS
+    return _value_type(column) is ValueType.BINARY or not is_trait
 
-    def promise(at: int) -> tuple[int, ...]:
-        words, bare = set(spelled[at]), _NEGATING_PREFIX.sub("", joined[at])
-        negates = bool(words & NEGATIONS) or (
-            len(bare) > 2 and bare != joined[at] and bare in joined
+
+def guess_family(target: Column, distinct_count: int, chosen_positive: str | None) -> Family:
+    """Return the family of model for a target with `distinct_count` distinct usable values."""
+    if distinct_count == 2 or chosen_positive is not None:
+        return LOGISTIC
+    return MULTINOMIAL if target.kind == "category" else LINEAR
+
+
+def looks_like_class_codes(distinct: Array, row_count: int) -> bool:
+    """Return whether a numeric target's `distinct` values are a few whole numbers that recur."""
+    return len(distinct) <= min(MAX_CLASS_CODES, row_count / 2) and not (distinct % 1).any()
+
+
+def guess_positive_class(classes: Sequence[str], column_name: str) -> int:
+    """Return the index of the class that is most likely the event of interest.
+
+    The preferences, in order, are: a word for "yes"; not a usual state such as "healthy"; not a
+    negation; not a non-event such as "benign"; an event, or named like the column; the last class.
+    """
+    label_words = [name_to_words(label).split() for label in classes]
+    joined_labels = ["".join(words) for words in label_words]
+    labels_like_yes = LabelMatcher(classes).find("yes")
+    column_words = name_to_words(column_name).split()
+
+    def preference(index: int) -> tuple[int, ...]:
+        words = set(label_words[index])
+        joined = joined_labels[index]
+        is_negation = bool(words & NEGATION_WORDS) or _negates_another(joined, joined_labels)
+        is_usual_state = bool(words & USUAL_STATE_WORDS) and not is_negation  # "not healthy" is not
+        echoes_column = any(
+            len(word) >= MIN_ECHOED_WORD_LENGTH and joined.startswith(word) for word in column_words
         )
-        is_usual = bool(words & USUAL_STATES)
-        echoes = any(len(word) > 3 and joined[at].startswith(word) for word in subject)
         return (
-            normalize_label(classes[at]) in YES,
-            classes[at] in yes,
-            not is_usual or negates,  # “not healthy” is an event
-            not negates,
-            not words & NON_EVENTS,
-            joined[at] in EVENTS - {"left"} or echoes,
-            at,
+            normalize_label(classes[index]) in YES_WORDS,
+            classes[index] in labels_like_yes,
+            not is_usual_state,
+            not is_negation,
+            not words & NON_EVENT_WORDS,
+            joined in EVENT_LABELS or echoes_column,
+            index,
         )
 
-    return max(range(len(classes)), key=promise)
+    return max(range(len(classes)), key=preference)
+
+
+def _negates_another(label: str, labels: Sequence[str]) -> bool:
+    """Return whether `label` is one of `labels` after a negating prefix, as "unemployed" may be."""
+    stem = _NEGATING_PREFIX.sub("", label)
+    return len(stem) >= MIN_STEM_LENGTH and stem != label and stem in labels
