@@ -79,7 +79,8 @@ async def one_link(server: servers.Server) -> bool:
         (visit(index / LINK_VISITORS) for index in range(LINK_VISITORS)), [server.pid], result
     )
     print(
-        f"{LINK_VISITORS} visitors open one link within a second. Times worked out: {len(distinct_results)}. "
+        f"{LINK_VISITORS} visitors open one link within a second. "
+        f"Times worked out: {len(distinct_results)}. "
         f"The server worked for {sum(process.cpu_times()[:2]) - before:.1f} s, waits were "
         f"{min(result.waits):.1f} to {max(result.waits):.1f} s, the peak was "
         f"{result.peak_bytes / MB:.0f} MB, and there were {result.faults} faults."

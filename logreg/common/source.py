@@ -31,7 +31,7 @@ class Source:
 
     name: str
     data: bytes | Path
-    is_public_sources: bool = False
+    is_public: bool = False
 
     @staticmethod
     def from_path(path: Path) -> "Source":
