@@ -1,4 +1,7 @@
-"""Seeded problems, their costs written out without logreg, and scikit-learn's optima."""
+"""Seeded problems for the tests of fitting, and independent answers to compare with.
+
+The `textbook_*` functions write out the formulas without using logreg. They ignore row weights.
+"""
 
 import warnings
 from dataclasses import replace
@@ -12,6 +15,7 @@ from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.design_matrix import CodedCategory, DesignMatrix
 from logreg.fitting.families import FAMILIES
 from logreg.fitting.optimum import solve
+from logreg.fitting.records import RunStatus
 from logreg.fitting.training import train
 
 PENALTIES = {
@@ -23,54 +27,62 @@ PENALTIES = {
 
 
 def problem_from_arrays(X, labels, family="logistic", intercept=True, weights=None, **penalty):
+    """Build a problem from an array or a `DesignMatrix`. `penalty` may give `l1` and `l2`."""
     design = X if isinstance(X, DesignMatrix) else DesignMatrix.from_columns(X, intercept)
-    outputs = int(labels.max()) + 1 if family == "multinomial" else 1
+    output_count = int(labels.max()) + 1 if family == "multinomial" else 1
     return BlockedProblem.from_labels(
-        design, 1.0 * labels, FAMILIES[family], outputs, Penalty(**penalty), weights
+        design, labels.astype(float), FAMILIES[family], output_count, Penalty(**penalty), weights
     )
 
 
 def with_numbers(problem, numbers):
+    """Return the problem with these numeric columns in place of its features."""
     return replace(problem, X=DesignMatrix.from_columns(numbers, problem.has_intercept))
 
 
-def draw_labels(z, task, rng):
-    if task == "linear":
+def draw_labels(z, family, rng):
+    """Draw a random label for each row from the family's model, given the true scores z."""
+    if family == "linear":
         return z[:, 0] + rng.standard_normal(len(z))
-    if task == "logistic":
+    if family == "logistic":
         return (z[:, 0] + rng.logistic(size=len(z)) > 0).astype(float)
     return (z + rng.gumbel(size=z.shape)).argmax(axis=1).astype(float)
 
 
-def random_problem(family="logistic", m=128, n=4, seed=0, **settings):
-    """Only the first two columns matter, so that l1 has weights to remove."""
+def random_problem(family="logistic", m=128, n=4, seed=0, **options):
+    """Return a problem with m rows and n normal features. `options` go to `problem_from_arrays`.
+
+    Only the first two features affect the target, so that l1 has coefficients to remove.
+    """
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((m, n))
-    w = np.array([[1.0, -1.0, 0.0], [-0.7, 0.0, 0.7]])[:n, : 3 if family == "multinomial" else 1]
-    return problem_from_arrays(X, draw_labels(0.3 + X[:, :2] @ w, family, rng), family, **settings)
+    output_count = 3 if family == "multinomial" else 1
+    w = np.array([[1.0, -1.0, 0.0], [-0.7, 0.0, 0.7]])[:n, :output_count]
+    return problem_from_arrays(X, draw_labels(0.3 + X[:, :2] @ w, family, rng), family, **options)
 
 
-def coded_and_dense_problems(task="logistic", m=600, levels=(12, 5), **settings):
-    """Two numbers between categories as codes; and the same matrix built from indicators."""
+def coded_and_dense_problems(family="logistic", m=600, levels=(12, 5), **options):
+    """Return one problem twice: with its categories as codes, and as ordinary indicator columns.
+
+    `levels` gives each category's number of levels. Two numeric columns follow the first category.
+    """
     rng = np.random.default_rng(0)
-    numbers, codes = rng.standard_normal((m, 2)), [rng.integers(0, size, m) for size in levels]
-    terms = [(at, level) for at, size in enumerate(levels) for level in range(1, size)]
+    numbers = rng.standard_normal((m, 2))
+    categories = [CodedCategory(rng.integers(0, count, m), count) for count in levels]
+    terms = [(index, level) for index, count in enumerate(levels) for level in range(1, count)]
     terms = [*terms[: levels[0] - 1], None, None, *terms[levels[0] - 1 :]]
-    design = DesignMatrix.from_columns(
-        numbers, True, list(map(CodedCategory, codes, levels)), terms
-    )
-    first, *others = (np.eye(size)[own][:, 1:] for own, size in zip(codes, levels, strict=True))
+    coded = DesignMatrix.from_columns(numbers, categories=categories, terms=terms)
+    first, *others = (np.eye(count)[codes][:, 1:] for codes, count in categories)
     dense = np.hstack([first, numbers, *others])
-    labels = draw_labels(dense @ rng.normal(0, 0.4, (dense.shape[1], 3)), task, rng)
-    return problem_from_arrays(design, labels, task, **settings), problem_from_arrays(
-        dense, labels, task, **settings
-    )
+    labels = draw_labels(dense @ rng.normal(0, 0.4, (dense.shape[1], 3)), family, rng)
+    return tuple(problem_from_arrays(X, labels, family, **options) for X in (coded, dense))
 
 
 def run_solver(problem, solver, **options):
-    """With the optimum's cost handed in, as the dashboard does."""
-    best = solve(problem)
-    return train(problem, solver, best.cost if best.status == "converged" else None, **options)
+    """Find the optimum and then train the solver against its cost, as the dashboard does."""
+    optimum = solve(problem)
+    min_cost = optimum.cost if optimum.status is RunStatus.CONVERGED else None
+    return train(problem, solver, min_cost, **options)
 
 
 def random_theta(problem, seed=1):
@@ -78,42 +90,47 @@ def random_theta(problem, seed=1):
 
 
 def textbook_scores(X, theta):
+    """Return the scores z for an array X that has no column for the intercept."""
     return theta[0] + X @ theta[1:]
 
 
 def textbook_cost(problem, theta):
+    """Return the cost J, including both penalties."""
     z, y, w = textbook_scores(problem.X.numbers, theta), problem.y, theta[1:]
-    losses = {
-        "logistic": lambda: np.logaddexp(0, (1 - 2 * y) * z),
-        "multinomial": lambda: -y * special.log_softmax(z, axis=1),
-        "linear": lambda: (z - y) ** 2 / 2,
-    }[problem.loss.name]()
+    if problem.loss.name == "logistic":
+        losses = np.logaddexp(0, (1 - 2 * y) * z)
+    elif problem.loss.name == "multinomial":
+        losses = -y * special.log_softmax(z, axis=1)
+    else:
+        losses = (z - y) ** 2 / 2
     penalty = problem.penalty.l2 / 2 * np.sum(w**2) + problem.penalty.l1 * np.abs(w).sum()
     return (losses.sum() + penalty) / len(y)
 
 
 def textbook_gradient(problem, theta):
-    """Without the l1 penalty."""
-    X, z = problem.X.numbers, textbook_scores(problem.X.numbers, theta)
+    """Return the gradient of the cost, without the l1 penalty."""
+    X = problem.X.numbers
+    z = textbook_scores(X, theta)
     h = {"logistic": special.expit(z), "multinomial": special.softmax(z, axis=1), "linear": z}
     errors = h[problem.loss.name] - problem.y
-    pull = X.T @ errors + problem.penalty.l2 * theta[1:]
-    return np.vstack([errors.sum(axis=0) * problem.has_intercept, pull]) / len(X)
+    intercept_gradient = errors.sum(axis=0) if problem.has_intercept else np.zeros(theta.shape[1])
+    term_gradients = X.T @ errors + problem.penalty.l2 * theta[1:]
+    return np.vstack([intercept_gradient, term_gradients]) / len(X)
 
 
 def optimality_violation(problem, theta):
-    """The largest breach of the conditions for an optimum."""
-    w, gradient, force = (
-        theta[1:],
-        textbook_gradient(problem, theta),
-        problem.penalty.l1 / problem.m,
-    )
-    excess = np.abs(gradient[1:] + force * np.sign(w)) - (w == 0) * force
+    """Return the largest violation of the optimality (KKT) conditions. It is 0 at the optimum."""
+    w = theta[1:]
+    gradient = textbook_gradient(problem, theta)
+    l1 = problem.penalty.l1 / problem.m
+    excess = np.abs(gradient[1:] + l1 * np.sign(w)) - np.where(w == 0, l1, 0)
     return max(excess.max(initial=0), np.abs(gradient[0]).max())
 
 
 def sklearn_optimum(problem):
-    l1, strength = problem.penalty.l1, problem.penalty.l1 + problem.penalty.l2
+    """Return the optimal theta according to scikit-learn."""
+    l1 = problem.penalty.l1
+    strength = l1 + problem.penalty.l2
     shared = {"fit_intercept": problem.has_intercept, "tol": 1e-13, "max_iter": 100_000}
     if problem.loss.has_classes:
         model = LogisticRegression(
@@ -131,9 +148,7 @@ def sklearn_optimum(problem):
         model.fit(problem.X.numbers, problem.labels)
     w = np.atleast_2d(model.coef_).T
     theta = np.vstack([np.zeros(problem.output_count) + model.intercept_, w])
-    # With no penalty, any shift common to all classes is as good, and releases differ in it.
-    return (
-        theta - theta.mean(axis=1, keepdims=True)
-        if problem.output_count > 1 and not strength
-        else theta
-    )
+    if problem.output_count > 1 and not strength:
+        # Any shift common to all classes fits as well, and scikit-learn's releases differ in it.
+        return theta - theta.mean(axis=1, keepdims=True)
+    return theta

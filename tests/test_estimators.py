@@ -1,3 +1,5 @@
+"""Tests the estimators against scikit-learn's own, and their handling of bad input."""
+
 import subprocess
 import sys
 
@@ -25,7 +27,7 @@ from tests.tables import customers
     [LogisticRegression(), LinearRegression(), LogisticRegression(solver="lbfgs", l2=1)],
     ids=repr,
 )
-def test_scikit_learns_own_checks(model):
+def test_passes_scikit_learns_estimator_checks(model):
     results = check_estimator(model, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40
 
@@ -45,16 +47,14 @@ def test_classifies_as_scikit_learn_does_on_unscaled_data(load):
 def test_regresses_as_ridge_does(solver):
     X, y = load_diabetes(return_X_y=True)
     X *= 20
-    ours, theirs = (
-        LinearRegression(solver=solver, l2=30).fit(X, y),
-        linear_model.Ridge(30).fit(X, y),
-    )
+    ours = LinearRegression(solver=solver, l2=30).fit(X, y)
+    theirs = linear_model.Ridge(30).fit(X, y)
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-3)
     assert ours.intercept_ == pytest.approx(theirs.intercept_)
     assert ours.costs_[0] == pytest.approx(np.mean(y**2) / 2)
 
 
-def test_works_in_a_searched_pipeline():
+def test_works_in_a_pipeline_with_a_grid_search():
     pipeline = make_pipeline(StandardScaler(), LogisticRegression())
     search = GridSearchCV(pipeline, {"logisticregression__l1": [1, 1e4]}, cv=3)
     search.fit(*load_breast_cancer(return_X_y=True))
@@ -77,11 +77,8 @@ def test_one_bad_value_is_refused_wherever_it_is(solver, model, value, m, row, l
 def test_a_class_seen_once_among_many_rows_is_found():
     problem = random_problem(m=10_000)
     problem.y[4_321] = -7
-    assert LogisticRegression(l2=1).fit(problem.X.numbers, problem.labels).classes_.tolist() == [
-        -7,
-        0,
-        1,
-    ]
+    model = LogisticRegression(l2=1).fit(problem.X.numbers, problem.labels)
+    assert model.classes_.tolist() == [-7, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -119,9 +116,10 @@ def test_the_estimators_do_not_load_streamlit():
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 3, 2: 0.5}])
-def test_weights_are_scikit_learns(class_weight):
+def test_sample_and_class_weights_act_as_in_scikit_learn(class_weight):
     X, y = load_iris(return_X_y=True)
-    X, y, weights = X[20:], y[20:], np.random.default_rng(0).uniform(0, 3, 130)
+    X, y = X[20:], y[20:]
+    weights = np.random.default_rng(0).uniform(0, 3, 130)
     ours = LogisticRegression(l2=1, tol=1e-16, class_weight=class_weight).fit(X, y, weights)
     theirs = linear_model.LogisticRegression(
         solver="newton-cholesky", tol=1e-12, class_weight=class_weight
@@ -137,18 +135,21 @@ def test_bad_weights_are_refused(weights):
 
 @pytest.mark.parametrize("columns", [["age", "city", "income", "tier"], ["tier", "city"]])
 def test_categories_get_a_coefficient_for_each_level_but_the_first(columns):
-    table = customers().assign(city=lambda t: pd.Categorical(t.city, ["Rome", "Lyon", "Oslo"]))
+    table = customers().assign(
+        city=lambda table: pd.Categorical(table.city, ["Rome", "Lyon", "Oslo"])
+    )
     X = table.astype({"tier": "category"})[columns]
-    plain = np.hstack(
+    indicator_matrix = np.hstack(
         [
             pd.get_dummies(X[[name]], drop_first=True).to_numpy(float)  # in the columns' order
             for name in columns
         ]
     )
-    ours, theirs = LinearRegression().fit(X, table.spend), linear_model.LinearRegression(tol=0)
-    assert_allclose(ours.coef_, theirs.fit(plain, table.spend).coef_)
+    ours = LinearRegression().fit(X, table.spend)
+    theirs = linear_model.LinearRegression(tol=0)
+    assert_allclose(ours.coef_, theirs.fit(indicator_matrix, table.spend).coef_)
     assert ours.feature_names_in_.tolist() == columns
-    assert_allclose(ours.predict(X.astype({"city": str})[:2]), theirs.predict(plain[:2]))
+    assert_allclose(ours.predict(X.astype({"city": str})[:2]), theirs.predict(indicator_matrix[:2]))
 
 
 @pytest.mark.parametrize("value", ["Bern", None])
@@ -162,10 +163,8 @@ def test_a_new_or_missing_level_is_named(value):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_short_run_needs_no_hessian(monkeypatch):
     monkeypatch.setattr(Problem, "hessian", pytest.fail)
-    assert (
-        LogisticRegression(solver="adam", iterations=5).fit(*load_iris(return_X_y=True)).n_iter_
-        == 5
-    )
+    model = LogisticRegression(solver="adam", iterations=5).fit(*load_iris(return_X_y=True))
+    assert model.n_iter_ == 5
 
 
 def test_the_floor_of_a_long_valley_is_not_taken_for_the_optimum():

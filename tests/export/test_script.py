@@ -1,3 +1,5 @@
+"""Tests that the exported script repeats the run, for every solver and every kind of input."""
+
 import contextlib
 import inspect
 import io
@@ -28,19 +30,28 @@ from tests.tables import (
 )
 
 
-def check(experiment, tmp_path):
-    zipfile.ZipFile(io.BytesIO(write_script_archive(experiment))).extractall(tmp_path)
+def extract_archive(experiment, folder):
+    zipfile.ZipFile(io.BytesIO(write_script_archive(experiment))).extractall(folder)
+
+
+def run_coefficients(experiment):
+    """Return the coefficients, in the file's units, at which the experiment's run ended."""
+    return coefficients(experiment.training.model_with(experiment.training.run.theta))
+
+
+def flatten(nested):
+    """Return a dictionary of dictionaries as one dictionary, with keys such as "b.age"."""
+    return pd.json_normalize(nested).iloc[0].to_dict()
+
+
+def assert_script_repeats_run(experiment, folder):
+    """Export the script to `folder`, run it, and compare its results with those of the run."""
+    extract_archive(experiment, folder)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
-        runpy.run_path(str(tmp_path / "repeat_run.py"))
+        runpy.run_path(str(folder / "repeat_run.py"))
     result = json.loads(printed.getvalue())
-    ours, theirs = (
-        pd.json_normalize(each).iloc[0].to_dict()
-        for each in (
-            coefficients(experiment.training.model_with(experiment.training.run.theta)),
-            result["coefficients"],
-        )
-    )
-    assert theirs == pytest.approx(ours, rel=1e-6, abs=1e-10)
+    expected = flatten(run_coefficients(experiment))
+    assert flatten(result["coefficients"]) == pytest.approx(expected, rel=1e-6, abs=1e-10)
     assert result["cost"] == pytest.approx(experiment.training.run.cost)
 
 
@@ -52,24 +63,25 @@ def check(experiment, tmp_path):
         (villages(), {}),
         (
             customers().assign(
-                city=lambda t: t.city.mask(t.index < 3), income=lambda t: t.income.mask(t.index < 9)
+                city=lambda table: table.city.mask(table.index < 3),
+                income=lambda table: table.income.mask(table.index < 9),
             ),
             {"target": "spend", "weight": "age", "fill": True},
         ),
     ],
 )
 def test_counts_weights_and_pooled_levels_are_repeated(table, settings, tmp_path):
-    check(experiment_on_table(table, **settings), tmp_path)
+    assert_script_repeats_run(experiment_on_table(table, **settings), tmp_path)
 
 
 def test_the_script_runs_on_its_own(tmp_path):
     experiment = experiment_on_customers()
-    zipfile.ZipFile(io.BytesIO(write_script_archive(experiment))).extractall(tmp_path)
-    done = subprocess.run(
+    extract_archive(experiment, tmp_path)
+    process = subprocess.run(
         [sys.executable, "repeat_run.py"], cwd=tmp_path, capture_output=True, check=True
     )
-    expected = coefficients(experiment.training.model_with(experiment.training.run.theta))
-    assert json.loads(done.stdout)["coefficients"] == pytest.approx(expected)
+    expected = run_coefficients(experiment)
+    assert json.loads(process.stdout)["coefficients"] == pytest.approx(expected)
     assert "import logreg" not in write_script(experiment)
     rows = pd.read_csv(tmp_path / "rows.csv").set_index("line").sort_index()
     assert rows.split.value_counts().to_dict() == {"train": 201, "test": 99}
@@ -79,7 +91,9 @@ def test_the_script_runs_on_its_own(tmp_path):
 @pytest.mark.parametrize("target", ["churn", "tier", "spend"])
 @pytest.mark.parametrize("solver", ["gd", "sgd", "momentum", "adam", "newton", "lbfgs"])
 def test_every_solver_is_repeated_step_for_step(solver, target, tmp_path):
-    check(experiment_on_customers(target, solver=solver, iterations=3, l2=2, seed=5), tmp_path)
+    assert_script_repeats_run(
+        experiment_on_customers(target, solver=solver, iterations=3, l2=2, seed=5), tmp_path
+    )
 
 
 @pytest.mark.parametrize(
@@ -96,38 +110,41 @@ def test_every_solver_is_repeated_step_for_step(solver, target, tmp_path):
         {"target": "tier", "positive": "b"},
     ],
 )
-def test_other_settings(settings, tmp_path):
-    check(experiment_on_customers(**settings), tmp_path)
+def test_other_settings_are_repeated(settings, tmp_path):
+    assert_script_repeats_run(experiment_on_customers(**settings), tmp_path)
 
 
 @pytest.mark.parametrize("fill", [False, True])
 @pytest.mark.parametrize("form", ["text", "workbook"])
-def test_an_untidy_file(form, fill, tmp_path):
+def test_a_run_on_an_untidy_file_is_repeated(form, fill, tmp_path):
     table = customers(80)[["age", "income", "city", "churn"]].astype(object)
     table.insert(1, "", None)
     table["grade"] = np.arange(80) % 3
-    table.loc[3, "age"], table.loc[5, "city"], table.loc[6, "city"], table.loc[7, "churn"] = (
-        "ask 2",
-        " OSLO",
-        "NA",
-        None,
-    )
+    table.loc[3, "age"] = "ask 2"
+    table.loc[5, "city"] = " OSLO"
+    table.loc[6, "city"] = "NA"
+    table.loc[7, "churn"] = None
     table.loc[len(table), ["age", "income"]] = "Total", round(table.income.sum(), 2)
     if form == "text":
         table["income"] = [f"{value:.2f} €".replace(".", ",") for value in table.income]
         data = ("Export\n\n" + table.to_csv(sep=";", index=False)).encode("utf-16")
     else:
-        table.to_excel(buffer := io.BytesIO(), index=False, startrow=2, startcol=1)
+        buffer = io.BytesIO()
+        table.to_excel(buffer, index=False, startrow=2, startcol=1)
         data = buffer.getvalue()
-    check(experiment_on_bytes(data, target="churn", categorical=["grade"], fill=fill), tmp_path)
+    assert_script_repeats_run(
+        experiment_on_bytes(data, target="churn", categorical=["grade"], fill=fill), tmp_path
+    )
 
 
-def test_users_text_stays_text(tmp_path):
-    check(experiment_on_table(awkward_names_table(), target="**t**", iterations=20), tmp_path)
+def test_names_from_the_file_are_never_run_as_code(tmp_path):
+    assert_script_repeats_run(
+        experiment_on_table(awkward_names_table(), target="**t**", iterations=20), tmp_path
+    )
 
 
-def test_many_levels(tmp_path):
-    check(experiment_on_table(towns(400, 20), iterations=20), tmp_path)
+def test_coded_categories_are_repeated(tmp_path):
+    assert_script_repeats_run(experiment_on_table(towns(400, 20), iterations=20), tmp_path)
 
 
 def test_the_script_is_short_and_quotes_the_core():

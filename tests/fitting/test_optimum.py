@@ -1,3 +1,5 @@
+"""Tests that `solve` finds the exact optimum, even of badly conditioned problems."""
+
 from dataclasses import replace
 from fractions import Fraction
 
@@ -11,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from logreg.core.problem import Penalty
 from logreg.fitting.families import FAMILIES
 from logreg.fitting.optimum import regularization_path, solve
+from logreg.fitting.records import RunStatus
 from tests.problems import (
     PENALTIES,
     optimality_violation,
@@ -23,18 +26,19 @@ from tests.problems import (
     with_numbers,
 )
 
-every_loss = pytest.mark.parametrize("loss", FAMILIES)
-classifiers = pytest.mark.parametrize("loss", ["logistic", "multinomial"])
+every_family = pytest.mark.parametrize("family", FAMILIES)
+every_classifier = pytest.mark.parametrize("family", ["logistic", "multinomial"])
 
 
-def optimum(problem, **options):
-    found = solve(problem, **options)
-    assert found.status == "converged"
-    return found.theta
+def converged_theta(problem, **options):
+    """Solve the problem, assert that it converged, and return the optimal theta."""
+    run = solve(problem, **options)
+    assert run.status is RunStatus.CONVERGED
+    return run.theta
 
 
 def exact_least_squares(X, y):
-    """Gauss–Jordan elimination on the normal equations, in fractions."""
+    """Solve the normal equations with no rounding, by Gauss–Jordan elimination on fractions."""
     rows = np.vectorize(Fraction, otypes=[object])(np.column_stack([np.ones(len(y)), X, y]))
     system = rows[:, :-1].T @ rows
     for i in range(len(system)):
@@ -44,12 +48,12 @@ def exact_least_squares(X, y):
     return system[:, -1].astype(float)
 
 
-@every_loss
+@every_family
 @pytest.mark.parametrize("penalty", PENALTIES)
 @pytest.mark.parametrize("intercept", [True, False])
-def test_matches_scikit_learn_with_exact_zeros(loss, penalty, intercept):
-    problem = random_problem(loss, intercept=intercept, **PENALTIES[penalty])
-    theta, expected = optimum(problem), sklearn_optimum(problem)
+def test_matches_scikit_learn_with_exact_zeros(family, penalty, intercept):
+    problem = random_problem(family, intercept=intercept, **PENALTIES[penalty])
+    theta, expected = converged_theta(problem), sklearn_optimum(problem)
     assert_allclose(theta, expected, atol=1e-7)
     assert_array_equal(theta == 0, expected == 0)
     assert optimality_violation(problem, theta) < 1e-10
@@ -62,125 +66,134 @@ def test_matches_statsmodels():
         .fit(disp=False, tol=1e-14)
         .params
     )
-    assert_allclose(optimum(problem)[:, 0], expected, atol=1e-10)
+    assert_allclose(converged_theta(problem)[:, 0], expected, atol=1e-10)
 
 
 def test_the_intercept_alone_is_the_log_odds():
     problem = problem_from_arrays(np.empty((4, 0)), np.array([1, 1, 1, 0]))
-    assert optimum(problem)[0, 0] == pytest.approx(np.log(3), rel=1e-10)
+    assert converged_theta(problem)[0, 0] == pytest.approx(np.log(3), rel=1e-10)
 
 
 @pytest.mark.parametrize("scaled", [False, True])
-def test_longley(scaled):
+def test_the_ill_conditioned_longley_data_give_the_exact_coefficients(scaled):
     data = sm.datasets.longley.load()
     X, y = data.exog.to_numpy(), data.endog.to_numpy()
     X = (X - X.mean(axis=0)) / X.std(axis=0) if scaled else X
-    theta = optimum(problem_from_arrays(X, y, "linear"))
+    theta = converged_theta(problem_from_arrays(X, y, "linear"))
     assert_allclose(theta[:, 0], exact_least_squares(X, y), rtol=1e-10)
 
 
-def test_powers_that_defeat_the_normal_equations():
+def test_high_powers_keep_their_digits_where_the_normal_equations_would_not():
     x = np.linspace(-9, -3, 60)
     X, y = x[:, None] ** np.arange(1, 11), np.sin(3 * x)
-    theta = optimum(problem_from_arrays(X, y, "linear"))
+    theta = converged_theta(problem_from_arrays(X, y, "linear"))
     assert_allclose(theta[:, 0], exact_least_squares(X, y), rtol=1e-5)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(
-    loss=st.sampled_from(list(FAMILIES)),
+    family=st.sampled_from(list(FAMILIES)),
     powers=st.lists(st.sampled_from([-200, -9, -3, 0, 3, 9, 200]), min_size=4, max_size=4),
     offsets=st.lists(st.sampled_from([0, 10, -2_000, 1e6]), min_size=4, max_size=4),
 )
-def test_units_and_origins_do_not_change_the_fit(loss, powers, offsets):
-    problem, units = random_problem(loss), 10.0 ** np.array(powers)
-    theta = optimum(with_numbers(problem, (problem.X.numbers + offsets) * units))
-    assert_allclose(theta[1:] * units[:, None], optimum(problem)[1:], atol=1e-8)
+def test_units_and_origins_do_not_change_the_fit(family, powers, offsets):
+    problem = random_problem(family)
+    units = 10.0 ** np.array(powers)
+    theta = converged_theta(with_numbers(problem, (problem.X.numbers + offsets) * units))
+    assert_allclose(theta[1:] * units[:, None], converged_theta(problem)[1:], atol=1e-8)
 
 
-@every_loss
-def test_nearly_equal_columns(loss):
-    problem = random_problem(loss, n=2)
-    close = with_numbers(problem, problem.X.numbers @ [[1, 1], [0, 1e-8]])
+@every_family
+def test_nearly_equal_columns_give_the_same_scores(family):
+    problem = random_problem(family, n=2)
+    nearly_collinear = with_numbers(problem, problem.X.numbers @ [[1, 1], [0, 1e-8]])
     assert_allclose(
-        textbook_scores(close.X.numbers, optimum(close)),
-        textbook_scores(problem.X.numbers, optimum(problem)),
+        textbook_scores(nearly_collinear.X.numbers, converged_theta(nearly_collinear)),
+        textbook_scores(problem.X.numbers, converged_theta(problem)),
         atol=1e-6,
     )
 
 
-@every_loss
+@every_family
 @pytest.mark.parametrize("penalty", ["none", "l1"])
-def test_repeated_and_constant_columns_change_nothing(loss, penalty):
-    problem = random_problem(loss, **PENALTIES[penalty])
+def test_repeated_and_constant_columns_change_nothing(family, penalty):
+    problem = random_problem(family, **PENALTIES[penalty])
     X = np.column_stack(
         [problem.X.numbers, problem.X.numbers[:, 0], np.full(128, 0.1), np.zeros(128)]
     )
-    theta = optimum(with_numbers(problem, X))
+    theta = converged_theta(with_numbers(problem, X))
     predict = problem.loss.predict
-    expected = predict(textbook_scores(problem.X.numbers, optimum(problem)))
+    expected = predict(textbook_scores(problem.X.numbers, converged_theta(problem)))
     assert_allclose(predict(textbook_scores(X, theta)), expected, atol=1e-8)
     assert np.abs(theta).max() < 2
 
 
-@every_loss
+@every_family
 @pytest.mark.parametrize("penalty", [{"l2": 1}, {"l1": 0.3}, {"l1": 1, "l2": 1}])
-def test_more_terms_than_rows(loss, penalty):
-    problem = random_problem(loss, m=40, n=400, **penalty)
-    assert optimality_violation(problem, optimum(problem)) < 1e-10
+def test_a_penalised_fit_with_more_terms_than_rows_is_optimal(family, penalty):
+    problem = random_problem(family, m=40, n=400, **penalty)
+    assert optimality_violation(problem, converged_theta(problem)) < 1e-10
 
 
-def test_a_line_passes_through_fewer_rows_than_terms():
+def test_a_linear_fit_with_more_terms_than_rows_is_exact():
     problem = random_problem("linear", m=10, n=30)
     assert_allclose(
-        textbook_scores(problem.X.numbers, optimum(problem))[:, 0], problem.labels, atol=1e-12
+        textbook_scores(problem.X.numbers, converged_theta(problem))[:, 0],
+        problem.labels,
+        atol=1e-12,
     )
 
 
-@classifiers
+@every_classifier
 @pytest.mark.parametrize("tol", [1e-8, 1e-22])
 @pytest.mark.parametrize("standardised", [False, True])
-def test_an_outlier_does_not_hide_the_other_rows(loss, tol, standardised):
-    problem = random_problem(loss)
-    X, y = (
-        np.vstack([problem.X.numbers, [1e10, 0, 0, 0]]),
-        np.append(problem.labels, loss == "logistic"),
-    )
+def test_an_outlier_does_not_hide_the_other_rows(family, tol, standardised):
+    problem = random_problem(family)
+    X = np.vstack([problem.X.numbers, [1e10, 0, 0, 0]])
+    y = np.append(problem.labels, 1 if family == "logistic" else 0)  # the outlier's likeliest class
     X = (X - X.mean(axis=0)) / X.std(axis=0) if standardised else X
-    found = solve(problem_from_arrays(X, y, loss), tol=tol)
-    assert found.status == "converged"
-    assert found.cost * 129 == pytest.approx(textbook_cost(problem, sklearn_optimum(problem)) * 128)
+    run = solve(problem_from_arrays(X, y, family), tol=tol)
+    assert run.status is RunStatus.CONVERGED
+    assert run.cost * 129 == pytest.approx(textbook_cost(problem, sklearn_optimum(problem)) * 128)
 
 
-@classifiers
+@every_classifier
 @pytest.mark.parametrize("kind", ["complete", "one level", "first level", "wide"])
-def test_separation_ends_soon_and_unfinished(loss, kind):
-    problem = random_problem(loss, n=200 if kind == "wide" else 4)
+def test_separation_ends_soon_and_unfinished(family, kind):
+    problem = random_problem(family, n=200 if kind == "wide" else 4)
     X, y = problem.X.numbers.copy(), problem.labels
-    level = (y == 1) & (np.arange(len(y)) < 20)
-    X[:, 3] = {"complete": y, "one level": level, "first level": ~level, "wide": X[:, 3]}[kind]
-    found = solve(with_numbers(problem, X))
-    assert found.status == "unfinished"
-    assert found.iterations < 60
-    assert np.isfinite(found.theta).all()
-    assert solve(problem_from_arrays(X, y, loss, l2=1e-6)).status == "converged"
+    is_in_level = (y == 1) & (np.arange(len(y)) < 20)
+    X[:, 3] = {
+        "complete": y,
+        "one level": is_in_level,
+        "first level": ~is_in_level,
+        "wide": X[:, 3],
+    }[kind]
+    run = solve(with_numbers(problem, X))
+    assert run.status is RunStatus.UNFINISHED
+    assert run.iterations < 60
+    assert np.isfinite(run.theta).all()
+    assert solve(problem_from_arrays(X, y, family, l2=1e-6)).status is RunStatus.CONVERGED
 
 
-@every_loss
+@every_family
 @pytest.mark.parametrize("penalty", ["none", "l2", "l1"])
 @pytest.mark.parametrize("size", [3, 100])
-def test_a_poor_start_leads_to_the_same_optimum(loss, penalty, size):
-    problem = random_problem(loss, **PENALTIES[penalty])
-    theta = optimum(problem, start=size * random_theta(problem))
+def test_a_poor_start_leads_to_the_same_optimum(family, penalty, size):
+    problem = random_problem(family, **PENALTIES[penalty])
+    theta = converged_theta(problem, start=size * random_theta(problem))
     assert optimality_violation(problem, theta) < 1e-10
 
 
-@every_loss
+@every_family
 @pytest.mark.parametrize("n", [4, 60])
 @pytest.mark.parametrize(("l2", "l1"), [(0, 0), (0, 2), (3, 1)])
-def test_the_penalty_path_holds_each_optimum_in_the_order_asked(loss, n, l2, l1):
-    problem, strengths = random_problem(loss, m=40, n=n, l2=l2, l1=l1), [1, 300, 0.05, 8]
-    share = l1 / (l1 + l2 or 1)
+def test_the_regularization_path_holds_each_optimum_in_the_order_asked(family, n, l2, l1):
+    problem = random_problem(family, m=40, n=n, l2=l2, l1=l1)
+    strengths = [1, 300, 0.05, 8]
+    l1_share = l1 / (l1 + l2 or 1)
     for strength, theta in zip(strengths, regularization_path(problem, strengths), strict=True):
-        penalised = replace(problem, penalty=Penalty((1 - share) * strength, share * strength))
+        penalised = replace(
+            problem, penalty=Penalty((1 - l1_share) * strength, l1_share * strength)
+        )
         assert optimality_violation(penalised, theta) < 1e-6

@@ -1,4 +1,4 @@
-"""A row of weight k is k copies of that row, all the way from the cost to the metrics."""
+"""Tests that a row of weight k acts like k copies of that row, from the cost to the metrics."""
 
 from dataclasses import astuple, replace
 
@@ -16,7 +16,7 @@ from logreg.fitting.families import FAMILIES
 from logreg.fitting.firth import fit_firth
 from logreg.fitting.optimum import solve
 from logreg.fitting.separation import find_optimum
-from logreg.model.fitted import FinalFit, Model
+from logreg.model.fitted import FinalFit, FitMethod, Model
 from logreg.settings import Settings
 from tests.problems import (
     coded_and_dense_problems,
@@ -26,73 +26,91 @@ from tests.problems import (
     run_solver,
 )
 
-every_task = pytest.mark.parametrize("task", FAMILIES)
+every_family = pytest.mark.parametrize("family", FAMILIES)
 
 
-def pair(problem, least=1):
-    counts = np.random.default_rng(2).integers(least, 5, len(problem.y))
+def weighted_and_copied(problem, min_count=1):
+    """Give version row a random count, and return the problem twice: with weights and with copies."""
+    counts = np.random.default_rng(2).integers(min_count, 5, len(problem.y))
     copies = np.arange(len(counts)).repeat(counts)
     return replace(problem, weights=1.0 * counts), problem.select_rows(copies, np.ones(len(copies)))
 
 
-def same(work, problems, tolerance=1e-8):
-    weighted, copied = (np.hstack([np.ravel(part) for part in work(each)]) for each in problems)
+def assert_same_numbers(compute, problems, tolerance=1e-8):
+    """Assert that `compute`, which returns or yields arrays, gives the same for both problems."""
+    weighted, copied = (
+        np.hstack([np.ravel(part) for part in compute(problem)]) for problem in problems
+    )
     assert_allclose(weighted, copied, rtol=tolerance, atol=tolerance)
 
 
-def fitted(problem, method="mle"):
-    theta = fit_firth(problem)[0] if method == "firth" else solve(problem).theta
+def make_final_fit(problem, method):
+    """Fit the problem and wrap it in a `FinalFit`, which has no encoding and no notes."""
+    theta = fit_firth(problem)[0] if method is FitMethod.FIRTH else solve(problem).theta
     model = Model(Target("y", problem.loss, ("a", "b", "c")), None, theta)
-    return FinalFit(model, problem, method, problem.cost(theta), False, False, (), ())
+    return FinalFit(
+        model=model,
+        problem=problem,
+        method=method,
+        cost=problem.cost(theta),
+        is_separated=False,
+        has_more_terms_than_rows=False,
+        term_notes=(),
+        method_notes=(),
+    )
 
 
-@every_task
-def test_cost_gradient_and_hessian(task):
-    problem, _ = coded_and_dense_problems(task, l2=2, l1=1)
+@every_family
+def test_cost_gradient_and_hessian(family):
+    problem, _ = coded_and_dense_problems(family, l2=2, l1=1)
     theta = random_theta(problem)
-    same(lambda each: (*each.cost_and_gradient(theta), each.hessian(theta)), pair(problem, 0))
+    assert_same_numbers(
+        lambda version: (*version.cost_and_gradient(theta), version.hessian(theta)),
+        weighted_and_copied(problem, min_count=0),
+    )
 
 
-@every_task
+@every_family
 @pytest.mark.parametrize("solver", ["gd", "momentum", "newton", "lbfgs"])
-def test_runs(task, solver):
-    same(lambda each: run_solver(each, solver, iterations=4).path, pair(random_problem(task, l2=2)))
+def test_solver_paths(family, solver):
+    assert_same_numbers(
+        lambda version: run_solver(version, solver, iterations=4).path,
+        weighted_and_copied(random_problem(family, l2=2)),
+    )
 
 
 def test_mini_batches_head_for_the_weighted_optimum():
-    weighted, copied = pair(random_problem(l2=2))
+    weighted, copied = weighted_and_copied(random_problem(l2=2))
     assert run_solver(weighted, "sgd", iterations=300).cost == pytest.approx(
         solve(copied).cost, rel=1e-3
     )
 
 
-@every_task
+@every_family
 @pytest.mark.parametrize("m", [128, 30_000])
-def test_the_optimum_and_the_baseline(task, m):
-    problems = pair(random_problem(task, m, l2=2), 0)
-    same(lambda each: find_optimum(each).theta, problems)
-    same(lambda each: fit_baseline(each, solve(each).cost).theta, problems, 1e-4)
+def test_the_optimum_and_the_baseline(family, m):
+    problems = weighted_and_copied(random_problem(family, m, l2=2), min_count=0)
+    assert_same_numbers(lambda version: find_optimum(version).theta, problems)
+    assert_same_numbers(
+        lambda version: fit_baseline(version, solve(version).cost).theta, problems, tolerance=1e-4
+    )
 
 
 def test_a_row_of_weight_zero_cannot_end_a_separation():
     X, y = np.arange(6.0)[:, None], np.array([0, 0, 0, 1, 1, 0])
-    assert find_optimum(
-        problem_from_arrays(X, y, weights=np.array([1.0, 2, 3, 1, 2, 0]))
-    ).separating_terms == (0,)
-    assert (
-        find_optimum(
-            problem_from_arrays(X, y, weights=np.array([1.0, 2, 3, 1, 2, 1]))
-        ).separating_terms
-        == ()
-    )
+    last_row_ignored = problem_from_arrays(X, y, weights=np.array([1.0, 2, 3, 1, 2, 0]))
+    last_row_counted = problem_from_arrays(X, y, weights=np.array([1.0, 2, 3, 1, 2, 1]))
+    assert find_optimum(last_row_ignored).separating_terms == (0,)
+    assert find_optimum(last_row_counted).separating_terms == ()
 
 
 @pytest.mark.parametrize(
-    ("task", "method"), [*((t, "mle") for t in FAMILIES), ("logistic", "firth")]
+    ("family", "method"),
+    [*((family, FitMethod.MLE) for family in FAMILIES), ("logistic", FitMethod.FIRTH)],
 )
-def test_errors_intervals_and_tests(task, method):
-    def figures(problem):
-        fit = fitted(problem, method)
+def test_errors_intervals_and_tests(family, method):
+    def compute_statistics(problem):
+        fit = make_final_fit(problem, method)
         yield from astuple(
             inference.estimate_contrasts(fit, inference.covariance_matrix(fit), sparse.eye_array(5))
         )[:-1]
@@ -101,48 +119,52 @@ def test_errors_intervals_and_tests(task, method):
         yield diagnostics.variance_inflation_factors(fit)
         yield diagnostics.events_per_term(fit)
 
-    same(figures, pair(random_problem(task, m=60)), 1e-5)
+    assert_same_numbers(
+        compute_statistics, weighted_and_copied(random_problem(family, m=60)), tolerance=1e-5
+    )
 
 
 def test_firth_under_separation():
     problem = random_problem(m=40, n=1)
-    same(
-        lambda each: fit_firth(each)[0],
-        pair(replace(problem, y=1.0 * (problem.X.numbers > 0), penalty=Penalty())),
-        1e-6,
+    assert_same_numbers(
+        lambda version: fit_firth(version)[0],
+        weighted_and_copied(replace(problem, y=1.0 * (problem.X.numbers > 0), penalty=Penalty())),
+        tolerance=1e-6,
     )
 
 
-@every_task
+@every_family
 @pytest.mark.parametrize("rule", ["youden", "f1", "cost"])
-def test_metrics(task, rule):
-    problem, settings = random_problem(task), Settings(threshold_rule=rule)
-    theta, poor = solve(problem).theta, random_theta(problem)
+def test_metrics(family, rule):
+    problem = random_problem(family)
+    settings = Settings(threshold_rule=rule)
+    theta = solve(problem).theta
+    poor_theta = random_theta(problem)
 
-    def figures(each):
-        z, y, weights = each.scores(theta), each.labels, each.weights
-        threshold = choose_threshold(each, theta, settings)
-        for found in (
-            metrics.compute_metrics(each, z, threshold),
-            metrics.compute_null_metrics(each, each),
+    def compute_statistics(version):
+        z, y, weights = version.scores(theta), version.labels, version.weights
+        threshold = choose_threshold(version, theta, settings)
+        for metric_values in (
+            metrics.compute_metrics(version, z, threshold),
+            metrics.compute_null_metrics(version, version),
         ):
-            yield [astuple(figure) for figure in found.values()]
-        yield from astuple(baseline_comparison.score_weights(theta, each, each, settings))[:5]
+            yield [astuple(metric) for metric in metric_values.values()]
+        yield from astuple(baseline_comparison.score_weights(theta, version, version, settings))[:5]
         yield from astuple(
-            metrics.binned_means(z[:, 0], each.y[:, 0], weights, 7, task != "linear")
+            metrics.binned_means(z[:, 0], version.y[:, 0], weights, 7, family != "linear")
         )[1:]
-        if task != "linear":
-            answers = each.loss.predict_labels(each.predict(theta), threshold)
-            yield metrics.confusion_matrix(y, answers, weights, 3)
-        if task == "logistic":
+        if family != "linear":
+            predicted_labels = version.loss.predict_labels(version.predict(theta), threshold)
+            yield metrics.confusion_matrix(y, predicted_labels, weights, 3)
+        if family == "logistic":
             yield list(metrics.ranking_curves(y, z[:, 0], weights).values())
 
-    def margin(each):
-        entries = (
-            baseline_comparison.score_weights(weights, each, each, settings)
-            for weights in (theta, poor)
+    def compare_thetas(version):
+        scores = (
+            baseline_comparison.score_weights(candidate, version, version, settings)
+            for candidate in (theta, poor_theta)
         )
-        yield astuple(baseline_comparison.compare_scores(each, *entries))
+        yield astuple(baseline_comparison.compare_scores(version, *scores))
 
-    same(figures, pair(problem))
-    same(margin, pair(problem))
+    assert_same_numbers(compute_statistics, weighted_and_copied(problem))
+    assert_same_numbers(compare_thetas, weighted_and_copied(problem))
