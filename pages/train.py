@@ -1,13 +1,17 @@
-"""Watch the run: the controls, the boundary, the cost and the contest, on one screen."""
+"""The Train page shows a run on one screen: its controls, its boundary, its cost and its scores.
+
+The charts and readouts are placed empty, and ui/train_updates.py then sends the scenes that fill
+them. ui/live/static/train.css arranges the areas in a grid.
+"""
 
 from contextlib import suppress
 from functools import partial
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from logreg.common.errors import UserError
 from logreg.fitting.solver_registry import SOLVERS
+from logreg.session.session import Session
 from logreg.settings import SPECS
 from logreg.ui import (
     controls,
@@ -19,123 +23,160 @@ from logreg.ui import (
     sidebar,
     train_updates,
 )
+from logreg.ui.hosting.streamlit_internals import Container
 from logreg.ui.page import Page, run_page
 from logreg.views.train.learning_rates import LearningRateView, log_spaced_values
 from logreg.views.train.run_notes import describe_run_rows, run_notes
 from logreg.views.train.scatter_plot import plotted_features
 from logreg.views.train.training import TrainingView
 
-ITERATIONS = sorted({round(value) for value in log_spaced_values(0, 6) if value <= 200_000})
-PENALTIES = [0, *log_spaced_values(-2, 3)]
+# These are the positions of the sliders. The arguments of log_spaced_values are powers of ten.
+MAX_SLIDER_ITERATIONS = 200_000
+ITERATION_VALUES = sorted(
+    {round(value) for value in log_spaced_values(0, 6) if value <= MAX_SLIDER_ITERATIONS}
+)
+PENALTY_VALUES = [0, *log_spaced_values(-2, 3)]
+# The learning rate's slider has these while there is no data to choose its range from.
+FALLBACK_LEARNING_RATE_POWERS = (-4, 3)
+FALLBACK_LEARNING_RATE = 1.0
 
 
 def lay_out(page: Page) -> None:
-    """Every slot is laid out even if nothing can be fitted, as drawing must go on from there."""
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="title"):
-        title = st.container()
-        if page.session.browser.is_in_iframe:
-            live.new_tab_link()
-        else:
-            lesson_bar.show_menu(page.session)
-    experiment, side = page.experiment, side_panels.selected_panel(page.session.settings)
-    with title:
-        show.heading(experiment.data.file_dataset.target.description, describe_run_rows(experiment))
-    with suppress(UserError):
-        page_notes.show_headline(page, is_about_run=True)
-
+    """Show the page. All its areas appear even if nothing can be fitted, so drawing can go on."""
+    _show_title(page)
+    experiment = page.experiment
+    panel = side_panels.selected_panel(page.session.settings)
     grid = st.container(key="train")
 
-    def area(name: str, in_a_row: bool = False) -> DeltaGenerator:
-        """train.css places it."""
-        return grid.container(key=f"area-{name}", horizontal=in_a_row)
+    def area(name: str, horizontal: bool = False) -> Container:
+        """Add the container that train.css places in the grid area of this name."""
+        return grid.container(key=f"area-{name}", horizontal=horizontal)
 
     with area("rate"):
-        _rate_slider(page)
-    with area("sliders", True):
-        _other_controls(page)
-    with area("tools", True):
-        _slice_controls(page)
+        _show_learning_rate_slider(page)
+    with area("sliders", horizontal=True):
+        _show_other_run_controls(page)
+    with area("tools", horizontal=True):
+        _show_slice_controls(page)
         live.toolbar()
     with area("scatter"):
         live.chart("scatter", "The rows and the fitted model", "var(--chart-height)")
-    with area("tabs", True):
-        side_panels.show_tabs(page, side)
-    beside = area("side")
+    with area("tabs", horizontal=True):
+        side_panels.show_tabs(page, panel)
+    side_area = area("side")
     with area("player"):
         live.replay_controls()
     with area("step"):
         live.readout("step")
     with area("status"):
-        live.readout("status", 33)
+        live.readout("status", min_height=33)
     with area("theta"):
         live.theta_input()
-        caption = st.container()
-    slots = side_panels.PanelAreas(beside, area("about"), area("across"))
-    side_panels.place_live_widgets(side, slots)
-    with area("contest"):
-        live.readout("contest", 140)
+        caption_area = st.container()
+    panel_areas = side_panels.PanelAreas(
+        beside=side_area, beneath=area("about"), across=area("across")
+    )
+    side_panels.place_live_widgets(panel, panel_areas)
+    with area("scores"):
+        live.readout("contest", min_height=140)
     with area("coefficients"):
         live.readout("coefficients")
 
-    is_fitted = train_updates.show_run(page, side)
-    with caption:
-        if is_fitted:
+    has_run = train_updates.show_run(page, panel)
+    with caption_area:
+        if has_run:
             show.caption(TrainingView(experiment).caption)
         if experiment.data.is_synthetic_or_edited:
             sidebar.points_download_button(experiment)
-    if is_fitted:
-        side_panels.show_panel(page, side, slots)
+    if has_run:
+        side_panels.show_panel(page, panel, panel_areas)
         page_notes.show_all_notes(page, run_notes(experiment))
-        train_updates.send_frames(page, side)
+        train_updates.send_frames(page, panel)
 
 
-def _rate_slider(page: Page) -> None:
+def _show_title(page: Page) -> None:
+    """Show the heading with the Lessons menu beside it, and the most important notes below."""
+    # The menu comes first, so that it is there even if the file cannot be read.
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="title"):
+        heading_area = st.container()
+        if page.session.browser.is_in_iframe:
+            live.new_tab_link()
+        else:
+            lesson_bar.show_menu(page.session)
+    experiment = page.experiment
+    with heading_area:
+        show.heading(experiment.data.file_dataset.target.description, describe_run_rows(experiment))
+    with suppress(UserError):
+        page_notes.show_headline(page, is_about_run=True)
+
+
+def _show_learning_rate_slider(page: Page) -> None:
+    """Show the slider for the learning rate, or say why the solver needs none."""
     settings = page.session.settings
-    if not (solver := SOLVERS[settings.solver]).uses_learning_rate:
-        return show.caption(
+    solver = SOLVERS[settings.solver]
+    if not solver.uses_learning_rate:
+        show.caption(
             f"{solver.label} needs no learning rate: it works out each step from the curvature of "
             "the cost."
         )
-    values, default = log_spaced_values(-4, 3), None
-    with suppress(UserError):
-        rates = LearningRateView(page.experiment)
-        values, default = rates.slider_values, rates.default
-    value = settings.learning_rate or default or 1.0
-    is_automatic = None if settings.hide_auto else settings.learning_rate is None
-    return live.slider("learning_rate", values, value, is_automatic)
+        return
+    try:
+        view = LearningRateView(page.experiment)
+        values = view.slider_values
+        automatic_value = view.default
+    except UserError:
+        values = log_spaced_values(*FALLBACK_LEARNING_RATE_POWERS)
+        automatic_value = FALLBACK_LEARNING_RATE
+    live.slider(
+        "learning_rate",
+        values,
+        value=settings.learning_rate or automatic_value or FALLBACK_LEARNING_RATE,
+        is_automatic=None if settings.hide_auto else settings.learning_rate is None,
+    )
 
 
-def _other_controls(page: Page) -> None:
-    settings, l2 = page.session.settings, page.session.settings.l2 or 0.0
-    with suppress(UserError):
-        l2 = page.experiment.training.l2
-    live.slider("iterations", ITERATIONS, settings.iterations)
-    live.slider("l2", PENALTIES, l2)
-    live.slider("l1", PENALTIES, settings.l1)
+def _show_other_run_controls(page: Page) -> None:
+    """Show the sliders for the iterations and the two penalties, and the choice of solver."""
+    settings = page.session.settings
+    try:
+        l2 = page.experiment.training.l2  # It may have been chosen from the data.
+    except UserError:
+        l2 = settings.l2 or 0.0
+    live.slider("iterations", ITERATION_VALUES, settings.iterations)
+    live.slider("l2", PENALTY_VALUES, l2)
+    live.slider("l1", PENALTY_VALUES, settings.l1)
     controls.control("solver")
 
 
-def _slice_controls(page: Page) -> None:
+def _show_slice_controls(page: Page) -> None:
+    """Show the controls that choose which features the scatter plots, if it cannot plot all."""
     experiment = page.experiment
     names = [feature.name for feature in experiment.data.file_dataset.features]
+    # Each axis has a setting of this name. A numeric target takes the vertical axis itself.
     axes = ["across", "up"] if experiment.data.family.has_classes else ["across"]
     with st.container(horizontal=True, vertical_alignment="center", key="slice-controls"):
         if len(names) <= len(axes):
             return
         controls.control("slice")
-        shown = dict(zip(axes, (names[at] for at in plotted_features(experiment)), strict=False))
-        visitor = page.session
-        if not shown:
+        plotted_names = [names[index] for index in plotted_features(experiment)]
+        if not plotted_names:
             show.caption("A slice can be drawn on, and its line dragged.")
+        feature_by_axis = dict(zip(axes, plotted_names, strict=False))
+        for axis, name in feature_by_axis.items():
+            choose = partial(_put_feature_on_axis, page.session, feature_by_axis, axis)
+            st.selectbox(SPECS[axis].label, names, **controls.bind(axis, name, choose))
 
-        def choose(axis: str, name: str) -> None:
-            """The other axis's feature changes places with this one's."""
-            swapped = {other: shown[axis] for other, own in shown.items() if own == name}
-            visitor.update_settings(**shown | swapped | {axis: name})
 
-        for axis, name in shown.items():
-            binding = controls.bind(axis, name, partial(choose, axis))
-            st.selectbox(SPECS[axis].label, names, **binding)
+def _put_feature_on_axis(
+    session: Session, feature_by_axis: dict[str, str], axis: str, feature: str
+) -> None:
+    """Plot `feature` along `axis`. If it is on the other axis, the two features swap places."""
+    changes = dict(feature_by_axis)
+    for other_axis, other_feature in feature_by_axis.items():
+        if other_feature == feature:
+            changes[other_axis] = feature_by_axis[axis]
+    changes[axis] = feature
+    session.update_settings(**changes)
 
 
 run_page(lay_out, train_updates.send_charts_early)
