@@ -63,7 +63,6 @@ class Channel:
         self.is_blank = False
         session = current_session()
         edits = session.settings.edits
-        rejected_event_id, theta_error = session.browser.theta_error
         message = {
             "serial": time.time_ns() // 1000,  # It lets the browser ignore a scene that comes late.
             "answered_request": last_request_number(),
@@ -72,7 +71,7 @@ class Channel:
             "frame_keys": frame_keys or {},
             "replay_length": replay_length,
             "can_undo": bool(session.before_hands),
-            "theta_error": {"event_id": rejected_event_id, "message": theta_error},
+            "theta_error": session.browser.theta_error,
             "has_edits": bool(edits),
             "min_line_number": min([0, *group_edits_by_line(edits)]),
             "figures": scene.figures,

@@ -45,10 +45,11 @@ export class ThetaInput {
     this.element.style.visibility = theta ? "" : "hidden";
     if (!theta || this.isEditing || hasUnansweredEvent()) return;
 
-    const isRejected = scene.theta_error.event_id === this.sentEventId;
+    const [rejectedEventId, errorMessage] = scene.theta_error;
+    const isRejected = rejectedEventId === this.sentEventId;
     this.sentEventId = null;
     this.isEditing = isRejected;
-    this.textBox.setCustomValidity(isRejected ? scene.theta_error.message : "");
+    this.textBox.setCustomValidity(isRejected ? errorMessage : "");
     if (isRejected) this.textBox.reportValidity();
     else this.textBox.value = roundWeights(theta);
   }
