@@ -1,4 +1,7 @@
-"""Times our estimators and their peers to the same accuracy, input checks included."""
+"""Times our estimators against those of other libraries (the peers), at the same accuracy.
+
+The times include each library's checks of its input.
+"""
 
 import math
 import time
@@ -18,62 +21,91 @@ from sklearn.preprocessing import OneHotEncoder
 import logreg
 from logreg.core import Array
 
-GAP = 1e-8
+MAX_COST_GAP = 1e-8  # a fit is accurate if its cost is within this share of the optimum's
 TOLERANCES = [10 ** (-half / 2) for half in range(2, 25)]  # from 0.1 to 1e-12
-FIRST_TOLERANCES = {"Ridge": 0.1, "glum": 1e-2, "newton-cholesky": 1e-3}  # only to save searching
-HOPELESS = 1.5  # a peer this many times slower than the best so far is not tuned further
+# Where the search for each peer's tolerance starts. This only saves time.
+FIRST_TOLERANCES = {"Ridge": 0.1, "glum": 1e-2, "glum, sparse": 1e-2, "newton-cholesky": 1e-3}
+DEFAULT_FIRST_TOLERANCE = 1e-4
+MAX_SLOWDOWN = 1.5  # a peer this many times slower than the best so far is not tuned further
+SLOWDOWN_GRACE_SECONDS = 0.05  # added to that limit, so that noise cannot end a quick search
+
+TIMING_SECONDS = 0.7  # `best_time` repeats its work for about this long
+MAX_TIMING_RUNS = 200
+BLAS_SPIN_SECONDS = 0.15  # BLAS threads keep a core busy for about this long after their work
+
+FitAtTolerance = Callable[[float], Any]  # fits a peer with this tolerance, and returns the model
 
 
 @dataclass(frozen=True)
 class Timing:
+    """How long a fit took at some tolerance, and whether it reached the optimum."""
+
     seconds: float
     tol: float
-    accurate: bool  # if not, the peer would need at least `seconds`
+    is_accurate: bool  # if not, an accurate fit would take at least `seconds`
 
 
-def best_time(work: Callable[[], object], *, budget: float = 0.7, least: int = 3) -> float:
-    """The shortest of as many runs as fit in `budget` seconds."""
-    time.sleep(0.15)  # the last contender's BLAS threads spin for a while before they sleep
+def best_time(work: Callable[[], object], *, min_runs: int = 3) -> float:
+    """Call `work` repeatedly, at least `min_runs` times, and return its fewest seconds."""
+    time.sleep(BLAS_SPIN_SECONDS)  # so that the previous measurement does not slow this one
     times: list[float] = []
-    while len(times) < least or (sum(times) < budget and len(times) < 200):
+    while len(times) < min_runs or (sum(times) < TIMING_SECONDS and len(times) < MAX_TIMING_RUNS):
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)
     return min(times)
 
 
-def with_indicators(X: pd.DataFrame) -> sparse.csr_matrix:
-    """Numbers first and then categories, as in these tables, with no column for a first level."""
+def one_hot_encode(X: pd.DataFrame) -> sparse.csr_matrix:
+    """Return the numeric columns, followed by an indicator for every level but the first."""
     indicators = OneHotEncoder(drop="first").fit_transform(X.select_dtypes("category"))
     return sparse.hstack([X.select_dtypes("number").to_numpy(), indicators], format="csr")
 
 
 class PeerComparison:
-    """Every problem has l2 = 1, scikit-learn's default. Peers get their input ready made."""
+    """Times fits of one dataset with l2 = 1, which is scikit-learn's default penalty.
+
+    The time to one-hot encode the data for a peer is not counted.
+    """
 
     def __init__(self, X: Any, y: Array, is_linear: bool) -> None:
-        self.X, self.y, self.is_linear = X, y, is_linear
-        self.matrix = with_indicators(X) if isinstance(X, pd.DataFrame) else X
-        self.model = partial(
-            logreg.LinearRegression if is_linear else logreg.LogisticRegression, l2=1
-        )
-        self.lowest = self._cost(self.model(tol=1e-20).fit(X, y))
+        self.X = X
+        self.y = y
+        self.is_linear = is_linear
+        self.matrix = one_hot_encode(X) if isinstance(X, pd.DataFrame) else X
+        estimator = logreg.LinearRegression if is_linear else logreg.LogisticRegression
+        self.make_model = partial(estimator, l2=1)
+        self.min_cost = self._cost(self.make_model(tol=1e-20).fit(X, y))
 
-    def ours(self) -> Timing:
-        model = self.model(tol=GAP)
+    def time_logreg(self) -> Timing:
+        """Time our own estimator."""
+        model = self.make_model(tol=MAX_COST_GAP)
         seconds = best_time(lambda: model.fit(self.X, self.y))
-        return Timing(seconds, GAP, self._is_accurate(model))
+        return Timing(seconds, MAX_COST_GAP, self._is_accurate(model))
 
-    def peers(self) -> dict[str, Callable[[float], Any]]:
-        """Each fits at a given tolerance."""
+    def time_peers(self) -> dict[str, Timing]:
+        """Time each peer at the loosest tolerance at which it is accurate. The keys are names."""
+        timings: dict[str, Timing] = {}
+        for name, fit in self._peers().items():
+            accurate_times = [timing.seconds for timing in timings.values() if timing.is_accurate]
+            max_seconds = (
+                MAX_SLOWDOWN * min(accurate_times, default=math.inf) + SLOWDOWN_GRACE_SECONDS
+            )
+            first_tolerance = FIRST_TOLERANCES.get(name, DEFAULT_FIRST_TOLERANCE)
+            with warnings.catch_warnings(action="ignore"):
+                timings[name] = self._time_at_loosest_tolerance(fit, first_tolerance, max_seconds)
+        return timings
+
+    def _peers(self) -> dict[str, FitAtTolerance]:
+        """Return the peers that can fit this dataset, by name."""
         if self.is_linear:
             return {"Ridge": lambda tol: linear_model.Ridge(tol=tol).fit(self.matrix, self.y)}
 
-        def scikit(solver: str, tol: float) -> Any:
+        def fit_sklearn(solver: str, tol: float) -> Any:
             model = linear_model.LogisticRegression(solver=solver, tol=tol, max_iter=5_000)
             return model.fit(self.matrix, self.y)
 
-        def glum(X: Any, tol: float) -> Any:
+        def fit_glum(X: Any, tol: float) -> Any:
             return GeneralizedLinearRegressor(
                 family="binomial",
                 alpha=1 / len(self.y),
@@ -82,50 +114,55 @@ class PeerComparison:
                 drop_first=True,
             ).fit(X, self.y)
 
-        found = {name: partial(scikit, name) for name in ("newton-cholesky", "lbfgs", "newton-cg")}
-        if self.y.max() == 1:
-            found["glum"] = partial(glum, self.X)
+        peers = {
+            name: partial(fit_sklearn, name) for name in ("newton-cholesky", "lbfgs", "newton-cg")
+        }
+        if self.y.max() == 1:  # glum has no multinomial family
+            peers["glum"] = partial(fit_glum, self.X)
         if self.matrix is not self.X:
-            found["glum, sparse"] = partial(glum, self.matrix.tocsc())
-        return found
+            peers["glum, sparse"] = partial(fit_glum, self.matrix.tocsc())
+        return peers
 
-    def theirs(self) -> dict[str, Timing]:
-        results: dict[str, Timing] = {}
-        for name, fit in self.peers().items():
-            best = min((r.seconds for r in results.values() if r.accurate), default=math.inf)
-            first = FIRST_TOLERANCES.get(name.split(",")[0], 1e-4)
-            with warnings.catch_warnings(action="ignore"):
-                results[name] = self._tune(fit, first, HOPELESS * best + 0.05)
-        return results
+    def _time_at_loosest_tolerance(
+        self, fit: FitAtTolerance, first_tolerance: float, max_seconds: float
+    ) -> Timing:
+        """Search `TOLERANCES` for the loosest that gives an accurate fit, and time the fit there.
 
-    def _tune(self, fit: Callable[[float], Any], first: float, limit: float) -> Timing:
-        """Walk the tolerances to the loosest one that reaches the optimum, and time that."""
-        index = TOLERANCES.index(first)
-        result = self._attempt(fit, index)
-        if result.accurate:
-            while index and (looser := self._attempt(fit, index - 1)).accurate:
-                index, result = index - 1, looser
-        while not result.accurate and result.seconds < limit and index + 1 < len(TOLERANCES):
+        The search stops early, with an inaccurate result, once a fit takes over `max_seconds`.
+        """
+        index = TOLERANCES.index(first_tolerance)
+        timing = self._time_once(fit, TOLERANCES[index])
+        while timing.is_accurate and index > 0:
+            looser = self._time_once(fit, TOLERANCES[index - 1])
+            if not looser.is_accurate:
+                break
+            index -= 1
+            timing = looser
+        while (
+            not timing.is_accurate and timing.seconds < max_seconds and index + 1 < len(TOLERANCES)
+        ):
             index += 1
-            result = self._attempt(fit, index)
-        if not result.accurate or result.seconds > limit:
-            return result
-        again = best_time(lambda: fit(result.tol), least=1)
-        return Timing(min(result.seconds, again), result.tol, accurate=True)
+            timing = self._time_once(fit, TOLERANCES[index])
+        if not timing.is_accurate or timing.seconds > max_seconds:
+            return timing
+        repeated_seconds = best_time(lambda: fit(timing.tol), min_runs=1)
+        return Timing(min(timing.seconds, repeated_seconds), timing.tol, is_accurate=True)
 
-    def _attempt(self, fit: Callable[[float], Any], index: int) -> Timing:
+    def _time_once(self, fit: FitAtTolerance, tol: float) -> Timing:
+        """Fit a peer once at this tolerance, and return its time and whether it was accurate."""
         started = time.perf_counter()
-        model = fit(TOLERANCES[index])
-        return Timing(time.perf_counter() - started, TOLERANCES[index], self._is_accurate(model))
+        model = fit(tol)
+        return Timing(time.perf_counter() - started, tol, self._is_accurate(model))
 
     def _is_accurate(self, model: Any) -> bool:
-        gap = self._cost(model) / self.lowest - 1
-        if gap < -GAP / 100:
+        """Return whether the model's cost is within `MAX_COST_GAP` of the optimum's."""
+        gap = self._cost(model) / self.min_cost - 1
+        if gap < -MAX_COST_GAP / 100:
             raise RuntimeError(f"{model} found a lower cost than the supposed optimum.")
-        return gap <= GAP
+        return gap <= MAX_COST_GAP
 
     def _cost(self, model: Any) -> float:
-        """Written out here, so that logreg is not its own judge."""
+        """Return a fitted model's cost. It is written out here, so logreg does not judge itself."""
         w = np.atleast_2d(model.coef_).T
         z = self.matrix @ w + model.intercept_
         if self.is_linear:

@@ -1,4 +1,4 @@
-"""Reading speed and memory, against pandas and scikit-learn in the same run."""
+"""Measures the time and memory of reading a file, against pandas and scikit-learn."""
 
 import io
 import subprocess
@@ -17,15 +17,17 @@ import pyarrow.csv
 from logreg.reading.reader import read_table
 from logreg.settings import Settings
 
-ROWS, COLUMNS = 1_000_000, 20
+ROWS = 1_000_000
+COLUMNS = 20
 UNTIDY_ROWS = 300_000
 MB = 1_000_000
+MEMORY_POLL_SECONDS = 0.002
 
 READERS: dict[str, Callable[[bytes], object]] = {
     "logreg": lambda data: read_table(io.BytesIO(data), Settings()),
     "pandas": lambda data: pd.read_csv(io.BytesIO(data), engine="pyarrow"),
 }
-THEIR_FIT = """
+SKLEARN_SCRIPT = """
 import sys
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
@@ -38,25 +40,29 @@ LogisticRegression().fit(train, y_train).score(test, y_test)
 """
 
 
-def clean_file(rows: int) -> bytes:
-    """Measurements, counts, a text column and a 0/1 target."""
-    random = np.random.default_rng(0)
+def make_clean_csv(rows: int) -> bytes:
+    """Return a CSV file with decimal numbers, whole numbers, a text column and a 0/1 target."""
+    rng = np.random.default_rng(0)
     columns: dict[str, object] = {}
-    columns |= {f"m{n}": random.normal(size=rows).round(4) for n in range(COLUMNS - 5)}
-    columns |= {f"count{n}": random.integers(0, 1_000, rows) for n in range(3)}
-    columns["city"] = random.choice(["Lyon", "Oslo", "Rome"], rows)
-    columns["y"] = random.integers(0, 2, rows)
+    columns |= {f"m{n}": rng.normal(size=rows).round(4) for n in range(COLUMNS - 5)}
+    columns |= {f"count{n}": rng.integers(0, 1_000, rows) for n in range(3)}
+    columns["city"] = rng.choice(["Lyon", "Oslo", "Rome"], rows)
+    columns["y"] = rng.integers(0, 2, rows)
     stream = io.BytesIO()
     options = pyarrow.csv.WriteOptions(quoting_style="none")
     pyarrow.csv.write_csv(pa.table(columns), stream, options)
     return stream.getvalue()
 
 
-def untidy_file(rows: int) -> bytes:
-    """A title, identifiers, money, dates, gaps, stray words, line breaks and short rows."""
-    random = np.random.default_rng(0)
+def make_untidy_csv(rows: int) -> bytes:
+    """Return a German CSV file that needs every kind of cleaning.
+
+    It has a title, identifiers, money, dates, missing values, words among numbers, line breaks in
+    cells, short rows and a row of totals.
+    """
+    rng = np.random.default_rng(0)
     lines = ["Kundenübersicht", "", "id;income;share;day;city;age;remark;y"]
-    for row, cents in enumerate(random.integers(100_000, 99_000_000, rows).tolist()):
+    for row, cents in enumerate(rng.integers(100_000, 99_000_000, rows).tolist()):
         income = f"{cents / 100:,.2f} €".translate(str.maketrans(",.", ".,"))
         day = f"{cents % 28 + 1}.{cents % 12 + 1}.2024"
         city = ("Köln", "KÖLN ", "Zürich", "n/a")[cents % 4]
@@ -67,67 +73,77 @@ def untidy_file(rows: int) -> bytes:
     return "\r\n".join([*lines, "Total;;;;;;;"]).encode("cp1252")
 
 
-def best_seconds(*jobs: tuple[str, bytes], repeats: int = 3) -> list[float]:
-    """The jobs take turns, so that a busy machine slows them all alike."""
+def time_readers(*jobs: tuple[str, bytes], repeats: int = 3) -> list[float]:
+    """Return the best time in seconds for each job, which is a key of `READERS` and a file's bytes.
+
+    The jobs take turns, so that a busy period of the machine slows them all.
+    """
     best = [np.inf] * len(jobs)
     for _ in range(repeats):
-        for at, (reader, data) in enumerate(jobs):
+        for index, (reader, data) in enumerate(jobs):
             start = time.perf_counter()
             READERS[reader](data)
-            best[at] = min(best[at], time.perf_counter() - start)
+            best[index] = min(best[index], time.perf_counter() - start)
     return best
 
 
-def peak_bytes(*arguments: object) -> int:
-    """The most memory that a fresh Python holds, its libraries included."""
+def peak_memory(*arguments: object) -> int:
+    """Run a new Python process with these arguments, and return its peak memory in bytes."""
     process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
     peak = 0
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)
-        time.sleep(0.002)
+        time.sleep(MEMORY_POLL_SECONDS)
     if process.returncode:
         raise RuntimeError(f"{arguments} failed")
     return peak
 
 
-def bytes_per_byte(data: bytes) -> list[float]:
-    """Of `logreg fit`, pandas with scikit-learn, and `logreg predict`."""
+def memory_per_file_byte(data: bytes) -> list[float]:
+    """Return peak memory over file size for `logreg fit`, `SKLEARN_SCRIPT` and `logreg predict`."""
     with tempfile.TemporaryDirectory() as folder:
-        path, model = Path(folder, "clean.csv"), Path(folder, "model.json")
+        path = Path(folder, "clean.csv")
+        model = Path(folder, "model.json")
         path.write_bytes(data)
         commands = [
             ("-m", "logreg", "fit", path, "--save", model),
-            ("-c", THEIR_FIT, path),
+            ("-c", SKLEARN_SCRIPT, path),
             ("-m", "logreg", "predict", model, path),
         ]
-        return [peak_bytes(*command) / len(data) for command in commands]
+        return [peak_memory(*command) / len(data) for command in commands]
 
 
-def report(what: str, ours: float, other: float, unit: str, target: float) -> bool:
-    met = ours / other <= target
+def report_ratio(name: str, ours: float, other: float, unit: str, max_ratio: float) -> bool:
+    """Print a row that compares two measurements. Return whether their ratio meets the target."""
+    ratio = ours / other
+    is_met = ratio <= max_ratio
     amounts = f"{ours:,.3g} {unit} | {other:,.3g} {unit}"
     print(
-        f"| {what} | {amounts} | {ours / other:.2f}× | ≤ {target}× | {'met' if met else 'missed'} |"
+        f"| {name} | {amounts} | {ratio:.2f}× | ≤ {max_ratio}× | {'met' if is_met else 'missed'} |"
     )
-    return met
+    return is_met
 
 
 def main() -> int:
-    clean, tenth = clean_file(ROWS), clean_file(ROWS // 10)
-    ours, pandas, ours_tenth = best_seconds(("logreg", clean), ("pandas", clean), ("logreg", tenth))
-    our_fit, their_fit, our_predict = bytes_per_byte(clean)
-    untidy, untidy_tenth = best_seconds(
-        ("logreg", untidy_file(UNTIDY_ROWS)), ("logreg", untidy_file(UNTIDY_ROWS // 10))
+    """Print a Markdown table of results. Return 1 as the exit code if any target is missed."""
+    clean = make_clean_csv(ROWS)
+    tenth = make_clean_csv(ROWS // 10)
+    ours, pandas, ours_tenth = time_readers(("logreg", clean), ("pandas", clean), ("logreg", tenth))
+    our_fit, their_fit, our_predict = memory_per_file_byte(clean)
+    untidy, untidy_tenth = time_readers(
+        ("logreg", make_untidy_csv(UNTIDY_ROWS)), ("logreg", make_untidy_csv(UNTIDY_ROWS // 10))
     )
     size = f"{ROWS:,} × {COLUMNS}, {len(clean) / MB:.0f} MB"
     print("| Measure | logreg | Compared with | Ratio | Target | Result |")
     print("| --- | --- | --- | --- | --- | --- |")
-    met = [
-        report(f"Time against pandas, clean {size}", ours, pandas, "s", 1.5),
-        report("Memory of `fit` against pandas with scikit-learn", our_fit, their_fit, "B/B", 1),
-        report("Memory of `predict` against the file's size", our_predict, 1, "B/B", 2),
-        report("Time against a tenth of the rows, same file", ours, ours_tenth, "s", 12),
-        report(
+    targets_met = [
+        report_ratio(f"Time against pandas, clean {size}", ours, pandas, "s", 1.5),
+        report_ratio(
+            "Memory of `fit` against pandas with scikit-learn", our_fit, their_fit, "B/B", 1
+        ),
+        report_ratio("Memory of `predict` against the file's size", our_predict, 1, "B/B", 2),
+        report_ratio("Time against a tenth of the rows, same file", ours, ours_tenth, "s", 12),
+        report_ratio(
             f"Time against a tenth of the rows, untidy {UNTIDY_ROWS:,} × 8",
             untidy,
             untidy_tenth,
@@ -135,7 +151,7 @@ def main() -> int:
             12,
         ),
     ]
-    return 0 if all(met) else 1
+    return 0 if all(targets_met) else 1
 
 
 if __name__ == "__main__":

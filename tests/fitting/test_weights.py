@@ -30,7 +30,7 @@ every_family = pytest.mark.parametrize("family", FAMILIES)
 
 
 def weighted_and_copied(problem, min_count=1):
-    """Give version row a random count, and return the problem twice: with weights and with copies."""
+    """Give each row a random count, and return two versions: with weights and with copies."""
     counts = np.random.default_rng(2).integers(min_count, 5, len(problem.y))
     copies = np.arange(len(counts)).repeat(counts)
     return replace(problem, weights=1.0 * counts), problem.select_rows(copies, np.ones(len(copies)))
