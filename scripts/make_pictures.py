@@ -11,7 +11,7 @@ from playwright.sync_api import Page
 from benchmarks import servers
 from benchmarks.live import open_page, settle
 
-DOCS = servers.ROOT / "docs"
+IMAGES = servers.ROOT / "docs" / "images"
 GIF_SIZE = (1152, 720)
 SLIDER_FRAMES = 14
 GESTURE_FRAMES = 12
@@ -75,24 +75,24 @@ def record_animation(page: Page) -> list[Image.Image]:
 
 
 def save_gif(frames: list[Image.Image]) -> None:
-    """Save the frames as the looping animation docs/drag.gif."""
+    """Save the frames as the looping animation drag.gif."""
     # All frames share one palette, so that the parts that do not move are stored only once.
     mid_gesture = frames[SLIDER_FRAMES + GESTURE_FRAMES // 2]
     typical_frames = Image.fromarray(np.vstack([frames[0], mid_gesture, frames[-1]]))
     palette = typical_frames.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=2)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations = [FIRST_FRAME_MS, *[FRAME_MS] * (len(rest) - 1), LAST_FRAME_MS]
-    first.save(DOCS / "drag.gif", save_all=True, append_images=rest, duration=durations, loop=0)
+    first.save(IMAGES / "drag.gif", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
 def main() -> None:
-    """Start the dashboard, and write docs/drag.gif and docs/evaluate.png."""
+    """Start the dashboard, and write drag.gif and evaluate.png in docs/images."""
     with servers.chromium() as browser, servers.serve(servers.LOCAL) as server:
         page = open_page(browser, f"{server.url}/?iterations=100&learning_rate=0.002")
         save_gif(record_animation(page))
 
         page = open_page(browser, f"{server.url}/evaluate?sample=penguins")
-        page.screenshot(path=DOCS / "evaluate.png")
+        page.screenshot(path=IMAGES / "evaluate.png")
 
 
 if __name__ == "__main__":

@@ -31,13 +31,13 @@ class Loss(Protocol):
         """Return each row's loss, shaped (m, 1)."""
 
     def gradient(self, h: Array, y: Array) -> Any:
-        """Return the loss's derivative with respect to z, shaped (m, k). It is always h − y."""
+        """Return the loss's derivative with respect to z, shaped (m, k). Here it is h − y."""
 
     def hessian(self, z: Array) -> Any:
         """Return the loss's second derivatives with respect to z, shaped (m, k, k)."""
 
 
-class LogLoss:
+class LogLoss:  # for two classes: logistic regression
     max_curvature = 1 / 4  # h·(1 − h) is largest at h = ½
 
     def predict(self, z: Array) -> Any:
@@ -56,7 +56,7 @@ class LogLoss:
         return (h * (1 - h))[:, :, None]
 
 
-class CrossEntropy:
+class CrossEntropy:  # for more classes: multinomial regression
     max_curvature = 1 / 2  # Böhning's bound
 
     def predict(self, z: Array) -> Any:
@@ -78,7 +78,7 @@ class CrossEntropy:
         return identity * products.sum(axis=2, keepdims=True) - products
 
 
-class SquaredError:
+class SquaredError:  # for a number: linear regression
     max_curvature = 1.0
 
     def predict(self, z: Array) -> Any:

@@ -303,6 +303,7 @@ class DesignMatrix:
 
     @cached_property
     def _has_scaled_indicators(self) -> bool:
+        """Whether any level's column has other values than 0 and 1, as it has after scaling."""
         return bool(self.categories and (self.offsets[1:].any() or (self.scales[1:] != 1).any()))
 
     def _to_raw(self, coefficients: Array) -> Array:
@@ -348,6 +349,7 @@ class TransposedMatrix(NamedTuple):
     X: DesignMatrix
 
     def __matmul__(self, other: Array | WeightedMatrix) -> Array:
+        """Return XᵀWX if `other` is a weighted X, and otherwise Xᵀ·other."""
         if isinstance(other, WeightedMatrix):
             return self.X.gram(other.weights)
         return self.X.transpose_times(other)

@@ -135,9 +135,11 @@ class LinearFamily(SquaredError, Family):
     cases_per_term_label = "Rows per term"
 
     def link(self, prediction: Array) -> Any:
+        """Return the prediction itself, because linear regression has the identity link."""
         return prediction
 
     def to_response_scale(self, z: Array) -> Array:
+        """Return the scores themselves, which are already in the target's units."""
         return z
 
     def score_scale(self, y: Array) -> float:
@@ -146,6 +148,7 @@ class LinearFamily(SquaredError, Family):
 
     @np.errstate(over="ignore")
     def row_errors(self, predicted_labels: Array, labels: Array) -> Array:
+        """Return each row's squared residual."""
         return (predicted_labels - labels) ** 2
 
     def error_scale(self, labels: Array, weights: Array) -> float:
@@ -159,6 +162,7 @@ class LinearFamily(SquaredError, Family):
         return float(-m / 2 * (np.log(2 * np.pi * deviance / m) + 1))
 
     def equation_left_sides(self, target: str, classes: tuple[str, ...]) -> list[str]:
+        """Return the left side of the model's only equation, which is the target's name."""
         return [target]
 
     def describe_model(self, target: str, classes: tuple[str, ...]) -> Note:
@@ -193,18 +197,23 @@ class ClassificationFamily(Family):
     cases_per_term_label = "Events per term"
 
     def to_response_scale(self, z: Array) -> Any:
+        """Convert log-odds to probabilities."""
         return sigmoid(z)
 
     def score_scale(self, y: Array) -> float:
+        """Return 1, which is the typical size of log-odds."""
         return 1.0
 
     def row_errors(self, predicted_labels: Array, labels: Array) -> Array:
+        """Return 1 for each misclassified row, and 0 for the others."""
         return np.asarray(predicted_labels != labels, dtype=np.float64)
 
     def error_scale(self, labels: Array, weights: Array) -> float:
+        """Return 1, because accuracy is simply 1 minus the mean error."""
         return 1.0
 
     def log_likelihood(self, deviance: float, m: float) -> float:
+        """Return the log-likelihood, which for classes is minus half the deviance."""
         return -deviance / 2
 
     def describe_coefficients(self, target: str) -> Note:
@@ -228,12 +237,15 @@ class LogisticFamily(LogLoss, ClassificationFamily):
     loss_formula = "[−y·log h − (1 − y)·log(1 − h)]"
 
     def predict_labels(self, predictions: Array, threshold: float) -> Array:
+        """Return 1 for each row whose probability is above `threshold`, and 0 for the others."""
         return (predictions[:, 0] > threshold).astype(np.float64)
 
     def link(self, prediction: Array) -> Any:
+        """Convert probabilities to log-odds (the logit link)."""
         return np.log(prediction / (1 - prediction))
 
     def equation_left_sides(self, target: str, classes: tuple[str, ...]) -> list[str]:
+        """Return the left side of the model's only equation: the positive class's log-odds."""
         return [f"log-odds({target} = {classes[1]})"]
 
     def probability_column_names(self, classes: tuple[str, ...]) -> list[str]:
@@ -258,6 +270,7 @@ class MultinomialFamily(CrossEntropy, ClassificationFamily):
     loss_formula = "[−y·log h]"
 
     def output_count(self, class_count: int) -> int:
+        """Return the number of columns of theta, which is one for each class."""
         return class_count
 
     def labels_to_y(self, labels: Array, output_count: int) -> Array:
@@ -265,12 +278,15 @@ class MultinomialFamily(CrossEntropy, ClassificationFamily):
         return np.equal.outer(np.arange(output_count), labels).astype(np.float64).T
 
     def y_to_labels(self, y: Array) -> Array:
+        """Return the index of the largest entry in each row."""
         return np.asarray(y.argmax(axis=1), dtype=np.float64)
 
     def link(self, prediction: Array) -> Any:
+        """Return log-probabilities, which are scores that softmax turns into `prediction`."""
         return np.log(np.maximum(prediction, MIN_PROBABILITY))
 
     def equation_left_sides(self, target: str, classes: tuple[str, ...]) -> list[str]:
+        """Return the left side of each class's equation: its log-odds against the first class."""
         return [f"log(P({label}) / P({classes[0]}))" for label in classes[1:]]
 
     def probability_column_names(self, classes: tuple[str, ...]) -> list[str]:

@@ -35,6 +35,7 @@ def solve(problem: BlockedProblem, *, tol: float = EXACT_TOL, start: Array | Non
     restore: Callable[[Array], Array] = np.asarray  # undoes the rotation, if there is one
 
     def record(state: State) -> None:
+        """Add a state to the run, with its theta converted back to the original columns."""
         recorder.add(state.cost, restore(state.theta))
 
     if start is not None and problem.output_count > 1 and not problem.penalty.l1:

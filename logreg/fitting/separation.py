@@ -84,6 +84,7 @@ def find_separated_classes(problem: BlockedProblem, terms: tuple[int, ...]) -> l
     X = problem.X.select_columns(np.append(0, np.add(terms, 1)))
 
     def is_separated(label: int) -> bool:
+        """Return whether the terms separate this class from the rest."""
         one_against_rest = BlockedProblem.from_labels(
             X, problem.y[:, label], LOGISTIC, weights=problem.weights
         )

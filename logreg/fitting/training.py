@@ -61,6 +61,7 @@ def train(
         start = problem.zero_theta()
 
     def forward_progress(job: progress.Job) -> None:
+        """Pass the run so far to `on_progress`, and stop the run if it returns True."""
         completed = recorder.count - 1
         if on_progress and completed >= 0 and on_progress(recorder.to_run, completed, job.seconds):
             raise _StopTraining

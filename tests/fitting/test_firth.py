@@ -45,7 +45,7 @@ def test_firths_intervals_and_p_values_come_from_the_profile():
     assert ours.value[:, 0] == pytest.approx(best.x, abs=1e-3)
 
     def ratio_statistic(index, value):
-        """Return twice the drop in ℓ* when one coefficient is held index `value`."""
+        """Return twice the drop in ℓ* when one coefficient is held at `value`."""
 
         def restricted_loss(others):
             return penalised_loss(np.insert(others, index, value))
