@@ -44,6 +44,8 @@ def _ignore_progress(_job: Job) -> None:
 
 
 class _ThreadState(threading.local):
+    """Holds the current job. Each thread sees a separate `job`."""
+
     def __init__(self) -> None:
         self.job = Job(_ignore_progress)
 
@@ -87,6 +89,7 @@ def make_relay() -> Callable[[float, Callable[[], Any] | None], object]:
     listener = _current.job.listener
 
     def relay(fraction: float, build_partial_result: Callable[[], Any] | None) -> object:
+        """Call the outer job's listener with this progress, and return its answer."""
         return listener(Job(listener, fraction=fraction, build_partial_result=build_partial_result))
 
     return relay
@@ -141,6 +144,7 @@ def call_cancellably(work: Callable[[], T]) -> T:
     future: Future[T] = Future()
 
     def run_in_background() -> None:
+        """Call `work`, and store its result or its exception in the future."""
         try:
             future.set_result(work())
         except Exception as error:

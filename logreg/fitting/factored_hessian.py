@@ -168,6 +168,8 @@ class FactoredHessian:
 
 
 class _Factorisation(NamedTuple):
+    """A matrix, its Cholesky factor, and whether the matrix was altered to make it invertible."""
+
     matrix: Array
     factor: Array
     has_ridge: bool
