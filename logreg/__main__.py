@@ -1,3 +1,5 @@
+"""Run the `logreg` command for `python -m logreg`."""
+
 import sys
 
 from logreg.cli import main

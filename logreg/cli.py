@@ -1,4 +1,8 @@
-"""The `logreg` command: the dashboard, `fit` and `predict`."""
+"""The `logreg` command: the dashboard, `fit` and `predict`.
+
+Each command imports what it needs only when it runs, so that `--help` and a mistyped option are
+answered at once.
+"""
 
 import argparse
 import codecs
@@ -33,191 +37,236 @@ from logreg.terminal import TerminalWorkspace
 
 if TYPE_CHECKING:
     from logreg.experiment import Experiment
+from contextlib import AbstractContextManager
+from typing import IO
+
+from logreg.common.notes import Note
 
 COMMANDS = {"fit", "predict", "-h", "--help"}
-FAILED, UNUSABLE_INPUT, INTERRUPTED = 1, 2, 130
-# `fit` does no cross-validation and draws nothing.
+EXIT_FAILED = 1
+EXIT_UNUSABLE_INPUT = 2
+EXIT_INTERRUPTED = 130  # the shell's convention for Ctrl+C
+# `fit` does no cross-validation and draws nothing, so it has no options for those.
 FIT_SETTINGS = setting_names(FinalSettings, RunSettings, ThresholdSettings)
 PREDICT_SETTINGS = ("download", *SCORING_SETTINGS)
 
 
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}. See {self.prog} --help.")
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or with those of the process, and return its status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Windows would use a code page when redirected
     try:
-        words = sys.argv[1:] if arguments is None else arguments
-        options = _parser(_has_command(words)).parse_args(words)
+        arguments = sys.argv[1:] if arguments is None else arguments
+        options = _build_parser(_has_command(arguments)).parse_args(arguments)
         options.action(options)
     except UserError as error:
-        return _fail(format_with_options(error.message), UNUSABLE_INPUT)
+        _print_note(error.message)
+        return EXIT_UNUSABLE_INPUT
     except KeyboardInterrupt:
-        return _fail("Interrupted.", INTERRUPTED)
+        _print_note(Note("Interrupted."))
+        return EXIT_INTERRUPTED
     except MemoryError:
-        return _fail("There is not enough memory. Use fewer rows or columns.", FAILED)
+        _print_note(Note("There is not enough memory. Use fewer rows or columns."))
+        return EXIT_FAILED
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
         sys.stdout = None
     return 0
 
 
-def _has_command(words: Sequence[str]) -> bool:
-    """A bare first word that names no file is a command, perhaps mistyped."""
-    is_bare = bool(words) and words[0].isalpha() and not Path(words[0]).exists()
-    return is_bare or not COMMANDS.isdisjoint(words)
-
-
-def _fail(message: str, status: int) -> int:
-    print(f"logreg: {message}", file=sys.stderr)
-    return status
-
-
-def _print(parts: Iterable[bytes]) -> None:
-    if sys.stdout is None:
-        raise UserError("Cannot write the output: it is closed.")
-    try:
-        sys.stdout.buffer.writelines(parts)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        sys.stdout = None  # or Python would try again, and complain, as it ends
-        raise UserError(f"Cannot write the output: {error.strerror}.") from error
-
-
-# Each command imports what it needs, so that --help and mistakes are answered at once.
-def _dashboard(options: argparse.Namespace) -> None:
+def _run_dashboard(options: argparse.Namespace) -> None:
     from logreg.ui.hosting.launcher import launch
 
     launch(options.port, options.file)
 
 
-def _fit(options: argparse.Namespace) -> None:
-    given = _given(options, FIT_SETTINGS)
-    asked = Settings(**given)
-    _check_apart("--save", options.save, options.file, options.test or options.file)
+def _run_fit(options: argparse.Namespace) -> None:
+    """Fit a model, print its summary, and save it if that was asked for."""
+    given = _given_settings(options, FIT_SETTINGS)
+    settings = Settings(**given)
+    _check_not_an_input("--save", options.save, options.file, options.test or options.file)
     terminal = TerminalWorkspace()
-    with (
-        atomic_write(options.save) if options.save else nullcontext() as model_file,
-        terminal.showing_progress(),
-    ):
+    # The model's file is opened first, so that a bad path is reported before the work is done.
+    with _open_output(options.save) as model_file, terminal.showing_progress():
         from logreg.model.file import write_model
         from logreg.views.summary import summary_as_json, summary_as_text
 
-        experiment = _experiment(options, asked, given, terminal)
-        for name in asked.columns_with_choices:  # a mistyped name is an error here
-            is_kind = name in asked.categorical + asked.numeric  # all that a new column can be told
-            (experiment.data.table if is_kind else experiment.data.file_table).column(name)
+        experiment = _open_experiment(options, settings, given, terminal)
+        _check_column_names(experiment, settings)
         if options.json:
-            text = json.dumps(
-                summary_as_json(experiment), indent=2, ensure_ascii=False, allow_nan=False
-            )
+            summary = summary_as_json(experiment)
+            text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
         else:
             text = summary_as_text(experiment)
         if model_file:
             model_file.write(write_model(experiment.prediction.saved_model).encode())
-    _print([f"{text}\n".encode()])
+    _write_stdout([f"{text}\n".encode()])
 
 
-def _experiment(
+def _open_experiment(
     options: argparse.Namespace,
-    asked: Settings,
-    given: Collection[str],
+    settings: Settings,
+    given_names: Collection[str],
     terminal: TerminalWorkspace,
 ) -> "Experiment":
-    """Of a table, or of a project with the `given` settings changed to those `asked` for."""
+    """Return the experiment on the file in `options`, which is a table or a project file.
+
+    A project has its own settings, and takes only those of `settings` that are in `given_names`.
+    """
     from logreg.experiment import Experiment
     from logreg.session.project import DATA, TEST
     from logreg.session.project_file import is_project_file, read_project
+
+    source = Source.from_path(options.file)
+    test_source = Source.from_path(options.test) if options.test else None
+    if not is_project_file(source):
+        return Experiment(source, settings, terminal, test_source)
+    project = read_project(source, LOCAL)
+    test_source = test_source or project.files.get(TEST)
+    saved = Experiment(project.files[DATA], project.settings, terminal, test_source)
+    return _override_settings(saved, {name: getattr(settings, name) for name in given_names})
+
+
+def _override_settings(saved: "Experiment", overrides: dict[str, Any]) -> "Experiment":
+    """Return a project's experiment with the settings that the command line overrides.
+
+    A saved choice that no longer suits the table is dropped with a note. An option that does not
+    suit it stays, and so becomes an error.
+    """
     from logreg.views.setting_labels import describe_ignored_settings
 
-    source, test = Source.from_path(options.file), options.test and Source.from_path(options.test)
-    if not is_project_file(source):
-        return Experiment(source, asked, terminal, test)
-    project, changes = read_project(source, LOCAL), {name: getattr(asked, name) for name in given}
-    source, test = project.files[DATA], test or project.files.get(TEST)
-    saved, now = Experiment(source, project.settings, terminal, test), vars(project.settings)
-    if "target" in changes:
-        now = now | {"target": saved.without_invalid_settings().data.roles.target}
-    # An option that only repeats the project resets nothing.
-    new = {name: value for name, value in changes.items() if value != now[name]}
-    chosen = replace(saved, settings=project.settings.with_changes(**new)).with_settings(**changes)
-    # Saved choices that do not fit the table are set aside; options that do not are errors.
-    experiment = chosen.without_invalid_settings().with_settings(**changes)
-    if note := describe_ignored_settings(
-        chosen.settings, experiment.settings, experiment.data.roles.target
-    ):
-        print(f"logreg: {note}", file=sys.stderr)
+    current = dict(vars(saved.settings))
+    if "target" in overrides:
+        current["target"] = saved.without_invalid_settings().data.roles.target
+    # A change resets the settings that depend on it, so leave out options that change nothing.
+    changes = {name: value for name, value in overrides.items() if value != current[name]}
+    requested = replace(saved, settings=saved.settings.with_changes(**changes))
+    requested = requested.with_settings(**overrides)
+    experiment = requested.without_invalid_settings().with_settings(**overrides)
+    target = experiment.data.roles.target
+    if note := describe_ignored_settings(requested.settings, experiment.settings, target):
+        _print_note(note)
     return experiment
 
 
-def _predict(options: argparse.Namespace) -> None:
-    given = Settings(**_given(options, PREDICT_SETTINGS))
-    _check_apart("--output", options.output, options.file, options.model)
-    from logreg.export.predictions import (
-        PredictionTable,
-        column_positions,
-        select_csv_columns,
-        stream_csv,
-    )
+def _check_column_names(experiment: "Experiment", settings: Settings) -> None:
+    """Raise a `UserError` if an option on how to read a column names one that does not exist."""
+    for name in settings.columns_with_choices:
+        may_be_derived = name in settings.categorical + settings.numeric
+        table = experiment.data.table if may_be_derived else experiment.data.file_table
+        table.column(name)
+
+
+def _run_predict(options: argparse.Namespace) -> None:
+    """Write a file's rows with a saved model's predictions, and then print the notes."""
+    settings = Settings(**_given_settings(options, PREDICT_SETTINGS))
+    _check_not_an_input("--output", options.output, options.file, options.model)
+    from logreg.export import predictions
     from logreg.model.file import load_model
     from logreg.model.scoring import FileScorer
     from logreg.views.predict.prediction_metrics import summarise_prediction_metrics
 
     saved = load_model(Source.from_path(options.model))
-    terminal, fills_screen = (
-        TerminalWorkspace(),
-        not options.output and sys.stdout and sys.stdout.isatty(),
-    )
+    terminal = TerminalWorkspace()
+    prints_rows_on_screen = not options.output and sys.stdout and sys.stdout.isatty()
     with (
-        nullcontext() if fills_screen else terminal.showing_progress(),
+        nullcontext() if prints_rows_on_screen else terminal.showing_progress(),
         terminal.job("Predicting"),
-        atomic_write(options.output) if options.output else nullcontext() as file,
+        _open_output(options.output) as output_file,
         Source.from_path(options.file).open() as stream,
     ):
-        scoring = FileScorer(saved, stream, given, LOCAL, progress.report_fraction)
-        parts = (
-            PredictionTable.from_scorer(scoring).as_csv(ranked=True)
-            if options.rank
-            else stream_csv(scoring)
-        )
-        parts = select_csv_columns(parts, column_positions(scoring), given.download)
-        if file:  # without the byte order mark, Excel reads UTF-8 as the local code page
-            file.writelines(chain([codecs.BOM_UTF8], parts))
+        scorer = FileScorer(saved, stream, settings, LOCAL, progress.report_fraction)
+        if options.rank:
+            chunks = predictions.PredictionTable.from_scorer(scorer).as_csv(ranked=True)
         else:
-            _print(parts)
-    record = summarise_prediction_metrics(scoring)
-    for note in (*saved.notes, *scoring.notes, *([record.sentence] if record else [])):
-        print(f"logreg: {format_with_options(note)}", file=sys.stderr)
+            chunks = predictions.stream_csv(scorer)
+        positions = predictions.column_positions(scorer)
+        chunks = predictions.select_csv_columns(chunks, positions, settings.download)
+        if output_file:  # without the byte order mark, Excel reads UTF-8 as the local code page
+            output_file.writelines(chain([codecs.BOM_UTF8], chunks))
+        else:
+            _write_stdout(chunks)
+    notes = [*saved.notes, *scorer.notes]
+    if metrics := summarise_prediction_metrics(scorer):
+        notes.append(metrics.sentence)
+    for note in notes:
+        _print_note(note)
 
 
-def _check_apart(option: str, output: Path | None, *inputs: Path) -> None:
-    if output and output.is_file() and any(e.exists() and output.samefile(e) for e in inputs):
-        raise UserError(f"{option} names a file that is being read. Give it another name.")
+def _print_note(note: Note) -> None:
+    """Print a note on standard error, with the options that it refers to."""
+    print(f"logreg: {format_with_options(note)}", file=sys.stderr)
 
 
-def _given(options: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
+def _write_stdout(chunks: Iterable[bytes]) -> None:
+    """Write bytes to standard output, and turn any failure but a closed pipe into a `UserError`."""
+    if sys.stdout is None:
+        raise UserError("Cannot write the output: it is closed.")
+    try:
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        sys.stdout = None  # or Python would flush it again on exit, and print a second error
+        raise UserError("Cannot write the output: {reason}.", reason=error.strerror) from error
+
+
+def _open_output(path: Path | None) -> AbstractContextManager[IO[bytes] | None]:
+    """Return a context that replaces the file if it succeeds, or gives None if there is no path."""
+    return atomic_write(path) if path else nullcontext()
+
+
+def _check_not_an_input(option: str, output: Path | None, *inputs: Path) -> None:
+    """Raise a `UserError` if the output file that `option` names is one of the input files."""
+    if output is None or not output.is_file():
+        return
+    if any(path.exists() and output.samefile(path) for path in inputs):
+        raise UserError(
+            "{option} names a file that is being read. Give it another name.", option=option
+        )
+
+
+def _given_settings(options: argparse.Namespace, names: Sequence[str]) -> dict[str, Any]:
+    """Return the values of those of the named settings that were given on the command line."""
     return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
 
 
-def _parser(has_command: bool) -> Parser:
-    parser = Parser(
+class _OptionParser(argparse.ArgumentParser):
+    """A parser that raises a `UserError` instead of printing its usage and exiting."""
+
+    def error(self, message: str) -> NoReturn:
+        raise UserError("{problem}. See {program} --help.", problem=message, program=self.prog)
+
+
+def _has_command(arguments: Sequence[str]) -> bool:
+    """Return whether the arguments name a command, even a mistyped one, and not just a file."""
+    if arguments and arguments[0].isalpha() and not Path(arguments[0]).exists():
+        return True
+    return not COMMANDS.isdisjoint(arguments)
+
+
+def _build_parser(has_command: bool) -> _OptionParser:
+    """Return the parser for the commands, or if there is none, for the dashboard's FILE."""
+    parser = _OptionParser(
         prog="logreg",
         description="Watch gradient descent fit your data. With no command, opens the dashboard "
         "on this computer only, and with FILE opens that table or project in it.",
         usage="logreg [--port PORT] [FILE]\n       logreg {fit,predict} ...",
     )
     parser.add_argument("--port", type=int, help="the dashboard's port (default: 8501 or the next)")
-    parser.set_defaults(action=_dashboard, file=None)
+    parser.set_defaults(action=_run_dashboard, file=None)
     if not has_command:
         parser.add_argument("file", type=Path, nargs="?")
         return parser
     commands = parser.add_subparsers(title="commands", prog="logreg")
+    _add_fit_options(commands.add_parser("fit", help="fit a model to a file and print a summary"))
+    _add_predict_options(
+        commands.add_parser("predict", help="print a file's rows with predictions, as CSV")
+    )
+    return parser
 
-    fit = commands.add_parser("fit", help="fit a model to a file and print a summary")
+
+def _add_fit_options(fit: argparse.ArgumentParser) -> None:
     fit.add_argument(
         "file",
         type=Path,
@@ -233,40 +282,43 @@ def _parser(has_command: bool) -> Parser:
         metavar="FILE",
         help="the test rows, in place of a share of the first file's",
     )
-    _add_settings(fit, FIT_SETTINGS)
-    fit.set_defaults(action=_fit)
+    _add_setting_options(fit, FIT_SETTINGS)
+    fit.set_defaults(action=_run_fit)
 
-    predict = commands.add_parser("predict", help="print a file's rows with predictions, as CSV")
+
+def _add_predict_options(predict: argparse.ArgumentParser) -> None:
     predict.add_argument("model", type=Path, metavar="MODEL", help="a saved model")
     predict.add_argument("file", type=Path, metavar="FILE", help="the rows to predict")
     predict.add_argument("--rank", action="store_true", help="put the likeliest rows first")
     predict.add_argument(
         "--output", type=Path, metavar="CSV", help="write to this file, in a form that Excel opens"
     )
-    _add_settings(predict, PREDICT_SETTINGS)
-    predict.set_defaults(action=_predict)
-    return parser
+    _add_setting_options(predict, PREDICT_SETTINGS)
+    predict.set_defaults(action=_run_predict)
 
 
-def _add_settings(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
+def _add_setting_options(parser: argparse.ArgumentParser, names: Sequence[str]) -> None:
+    """Add an option for each of the named settings. Its value is None unless it is given."""
     for name in names:
-        spec, default = SPECS[name], DEFAULTS[name]
+        spec = SPECS[name]
+        default = DEFAULTS[name]
         option = option_name(name)
         details: dict[str, Any] = {"dest": name, "default": None, "help": spec.help}
-        if spec.type is bool:
-            option = f"no-{option}" if default else option
-            details["action"] = "store_false" if default else "store_true"
+        if spec.type is bool and default:
+            option = f"no-{option}"
+            details["action"] = "store_false"
+        elif spec.type is bool:
+            details["action"] = "store_true"
         elif spec.arity:
             details |= {"action": "append", "help": f"{spec.help} Repeatable.", "metavar": "NAME"}
             if spec.arity > 1:
                 details |= {"nargs": spec.arity, "metavar": spec.parts or "NAME"}
         elif spec.type is tuple:
-            details |= {
-                "metavar": "A,B,…",
-                "help": f"{spec.help} Write --{option}=-1,2 for a minus.",
-            }
+            details["metavar"] = "A,B,…"
+            details["help"] = f"{spec.help} Write --{option}=-1,2 for a minus."
         else:
-            details |= {"type": spec.type, "choices": spec.choices and list(spec.choices)}
+            details["type"] = spec.type
+            details["choices"] = None if spec.choices is None else list(spec.choices)
             if default is not None:
-                details["help"] += f" Default: {default}."
+                details["help"] = f"{spec.help} Default: {default}."
         parser.add_argument(f"--{option}", **details)

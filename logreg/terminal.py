@@ -1,4 +1,4 @@
-"""One line of progress in a terminal, for work that lasts."""
+"""One line of progress in the terminal, for commands that take a while."""
 
 import sys
 import threading
@@ -8,36 +8,44 @@ from contextlib import contextmanager
 
 from logreg.experiment.workspace import Workspace
 
-PATIENCE_SECONDS = 1.5
+SECONDS_BEFORE_FIRST_REPORT = 1.5  # work that ends sooner shows no progress
 SECONDS_BETWEEN_REPORTS = 0.25
 
 
 class TerminalWorkspace(Workspace):
-    doing = "Starting…"
+    """The workspace of the command line, which shows progress on standard error."""
+
+    _status = "Starting…"
 
     def report_progress(self, doing: str, fraction: float | None) -> None:
-        self.doing = f"{doing}…" + ("" if fraction is None else f" {fraction:.0%}")
+        self._status = f"{doing}…" if fraction is None else f"{doing}… {fraction:.0%}"
 
     @contextmanager
     def showing_progress(self) -> Iterator[None]:
-        """A thread draws the line, so that it also moves during a library's long call."""
-        ended, began = threading.Event(), time.monotonic()
+        """Show the progress line during the block, if standard error is a terminal.
 
-        def draw() -> None:
-            width = 0
-            while not ended.wait(SECONDS_BETWEEN_REPORTS if width else PATIENCE_SECONDS):
-                line = f"{self.doing} ({time.monotonic() - began:.0f} s; Ctrl+C cancels)"
-                width = max(width, len(line))
-                print(f"\r{line:{width}}", end="", file=sys.stderr, flush=True)
-            if width:
-                print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)
-
-        drawer = threading.Thread(target=draw, daemon=True)
+        A thread draws the line, so that it also moves during a long call into a library.
+        """
+        has_ended = threading.Event()
+        thread = threading.Thread(target=self._draw_until, args=(has_ended,), daemon=True)
         if sys.stderr and sys.stderr.isatty():
-            drawer.start()
+            thread.start()
         try:
             yield
         finally:
-            ended.set()
-            if drawer.ident:
-                drawer.join()
+            has_ended.set()
+            if thread.is_alive():
+                thread.join()
+
+    def _draw_until(self, has_ended: threading.Event) -> None:
+        """Redraw the line at intervals until the event is set, and then erase it."""
+        start_time = time.monotonic()
+        delay = SECONDS_BEFORE_FIRST_REPORT
+        width = 0
+        while not has_ended.wait(delay):
+            line = f"{self._status} ({time.monotonic() - start_time:.0f} s; Ctrl+C cancels)"
+            width = max(width, len(line))
+            print(f"\r{line:{width}}", end="", file=sys.stderr, flush=True)
+            delay = SECONDS_BETWEEN_REPORTS
+        if width:
+            print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)

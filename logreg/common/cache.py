@@ -1,7 +1,9 @@
-"""The results of pure functions, found again by their arguments.
+"""A cache of the results of pure functions, which knows which results were made from which.
 
-An argument is either an earlier result or a choice, such as a record of settings. A result lasts
-as long as those that it was made from, or until other choices are tried on them.
+The functions are called stages. An argument of a stage is either an earlier result of the same
+cache, which is recognised by its identity, or a plain choice such as a group of settings, which is
+compared with `==`. The cache holds one result for each stage and combination of earlier results.
+Calling the stage with other choices replaces that result, and drops all that were made from it.
 """
 
 import threading
@@ -19,49 +21,58 @@ from logreg.common.errors import Cancelled, UserError
 
 T = TypeVar("T")
 Stage = Callable[..., Any]
-Shelf = tuple[object, ...]  # a function, and the marks of the results that it was given
-MOST_ITEMS_MEASURED = 5000
-BYTES_PER_ITEM = 70
-LONGEST_WAIT = 0.5  # seconds, between chances to show progress or to stop
+# A stage, and then for each argument its token if it is an earlier result, or else None.
+_Key = tuple[object, ...]
 
-_caches: weakref.WeakSet["Cache"] = weakref.WeakSet()
-_common: weakref.WeakValueDictionary[str, "Cache"] = weakref.WeakValueDictionary()
-_lasting: deque["Cache"] = deque(maxlen=50)
+MAX_MEASURED_ITEMS = 5000  # the size of a longer collection is estimated from its length
+ESTIMATED_BYTES_PER_ITEM = 70  # a short Python string and the pointer to it
+MAX_WAIT_SECONDS = 0.5  # between a waiting thread's chances to show progress or to stop
+MAX_RETAINED_SHARED_CACHES = 50
+
+_limited_caches: weakref.WeakSet["Cache"] = weakref.WeakSet()
+_shared_caches: weakref.WeakValueDictionary[str, "Cache"] = weakref.WeakValueDictionary()
+_retained_shared_caches: deque["Cache"] = deque(maxlen=MAX_RETAINED_SHARED_CACHES)
 _lock = threading.RLock()
 
 
 class cached_property(Generic[T]):
-    """A `cached_property` without its lock, on which all visitors would wait in Python 3.11."""
+    """`functools.cached_property` without the lock that all sessions would share in Python 3.11."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self.compute = compute
 
-    def __get__(self, owner: object, _: type) -> T:
-        result = vars(owner)[self.compute.__name__] = self.compute(owner)
+    def __get__(self, instance: object, _owner: type) -> T:
+        result = self.compute(instance)
+        vars(instance)[self.compute.__name__] = result
         return result
 
 
 @dataclass(frozen=True, eq=False)
 class _Entry:
-    choices: list[Any]
+    choices: list[Any]  # the arguments that were not earlier results
     result: Any
-    made: list[int]  # the identities of the result and its parts
-    sizes: dict[int, int]  # in bytes, by identity, since results share arrays
+    result_ids: list[int]  # the `id` of the result, or of its items if it is a tuple
+    sizes: dict[int, int]  # in bytes and by `id`, so that a shared array is counted once
 
 
 class Cache:
-    """All caches that have `shared_bytes` keep within that together."""
+    """The results of one session, or of one view that several sessions have open.
+
+    `shared_bytes` limits the total size of all the caches in this process that have such a limit.
+    """
 
     def __init__(self, shared_bytes: int | None = None) -> None:
         self._shared_bytes = shared_bytes
-        self._entries: dict[Shelf, _Entry] = {}
-        self._marks: dict[int, object] = {}  # by identity, which a later object may inherit
-        self._working: dict[Stage, threading.RLock] = {}
+        self._entries: dict[_Key, _Entry] = {}
+        # Keys hold a token for each result instead of its `id`, which a later object may reuse.
+        self._tokens: dict[int, object] = {}
+        self._stage_locks: dict[Stage, threading.RLock] = {}
         self._sizes: dict[int, int] = {}
-        self.size_bytes, self._used = 0, time.monotonic()
+        self._last_used = time.monotonic()
+        self.size_bytes = 0
         if shared_bytes is not None:
             with _lock:
-                _caches.add(self)
+                _limited_caches.add(self)
 
     def contains(self, stage: Stage, arguments: tuple[Any, ...]) -> bool:
         return self._find(stage, arguments) is not None
@@ -73,138 +84,182 @@ class Cache:
         compute: Callable[[], T],
         waiting: Callable[[], AbstractContextManager[None]],
     ) -> T:
-        """A refusal is a result too. It is `waiting` while another thread is at this stage."""
-        self._used = time.monotonic()
-        # That may be another visitor, or a cancelled script in a step that cannot be interrupted.
-        working = self._working.setdefault(stage, threading.RLock())
-        while (entry := self._find(stage, arguments)) is None and not working.acquire(False):
+        """Return the result that is stored for these arguments, or call `compute` and store that.
+
+        A `UserError` is stored like a result, and raised again each time. If another thread is
+        computing the same stage, this one waits for it inside the context `waiting()`. That thread
+        may be another session, or a cancelled script in a call that cannot be interrupted.
+        """
+        self._last_used = time.monotonic()
+        stage_lock = self._stage_locks.setdefault(stage, threading.RLock())
+        while (entry := self._find(stage, arguments)) is None:
+            if stage_lock.acquire(blocking=False):
+                try:
+                    entry = self._compute_entry(stage, arguments, compute)
+                finally:
+                    stage_lock.release()
+                break
             with waiting():
-                if working.acquire(timeout=LONGEST_WAIT):
-                    working.release()
-        if entry is None:
-            try:
-                if (entry := self._find(stage, arguments)) is None:
-                    self._drop(self._place(stage, arguments)[0])  # before the new one takes memory
-                    entry = self._add(stage, arguments, _attempt(compute))
-            finally:
-                working.release()
+                if stage_lock.acquire(timeout=MAX_WAIT_SECONDS):
+                    stage_lock.release()
         if isinstance(entry.result, UserError):
             raise type(entry.result)(entry.result.message)
-        found: T = entry.result
-        return found
+        result: T = entry.result
+        return result
 
     def put(self, stage: Stage, arguments: tuple[Any, ...], result: object) -> None:
-        """One that was found elsewhere."""
-        self._used, entry = time.monotonic(), self._find(stage, arguments)
+        """Store a result that another cache computed."""
+        self._last_used = time.monotonic()
+        entry = self._find(stage, arguments)
         if entry is None or entry.result is not result:
             self._add(stage, arguments, result)
 
     def drop_errors(self) -> None:
-        for shelf, entry in list(self._entries.items()):
+        """Forget the stored errors, so that the stages that raised them are tried again."""
+        for key, entry in list(self._entries.items()):
             if isinstance(entry.result, UserError):
-                self._drop(shelf)
+                self._remove_with_dependents(key)
 
     def release(self, result: object) -> None:
-        """Frees one result, and keeps those that were made from it."""
-        for shelf, entry in list(self._entries.items()):
+        """Free one result, but keep those that were made from it."""
+        for key, entry in list(self._entries.items()):
             if entry.result is result:
-                self._remove(shelf)
+                self._remove(key)
 
     def clear(self) -> None:
         with _lock:
-            self._entries, self._marks, self._sizes, self.size_bytes = {}, {}, {}, 0
+            self._entries = {}
+            self._tokens = {}
+            self._sizes = {}
+            self.size_bytes = 0
 
-    def _place(self, stage: Stage, arguments: tuple[Any, ...]) -> tuple[Shelf, list[Any]]:
-        marks = [self._marks.get(id(each)) for each in arguments]
-        choices = [each for each, mark in zip(arguments, marks, strict=True) if mark is None]
-        return (stage, *marks), choices
+    def _key_and_choices(self, stage: Stage, arguments: tuple[Any, ...]) -> tuple[_Key, list[Any]]:
+        """Return the key of a call, and those of its arguments that are not earlier results."""
+        tokens = [self._tokens.get(id(argument)) for argument in arguments]
+        pairs = zip(arguments, tokens, strict=True)
+        return (stage, *tokens), [argument for argument, token in pairs if token is None]
 
     def _find(self, stage: Stage, arguments: tuple[Any, ...]) -> _Entry | None:
-        shelf, choices = self._place(stage, arguments)
-        entry = self._entries.get(shelf)
+        key, choices = self._key_and_choices(stage, arguments)
+        entry = self._entries.get(key)
         return entry if entry is not None and entry.choices == choices else None
 
+    def _compute_entry(
+        self, stage: Stage, arguments: tuple[Any, ...], compute: Callable[[], Any]
+    ) -> _Entry:
+        """Compute and store a result, unless another thread has just done so."""
+        if (entry := self._find(stage, arguments)) is not None:
+            return entry
+        key, _ = self._key_and_choices(stage, arguments)
+        self._remove_with_dependents(key)  # free the old result before the new one takes memory
+        return self._add(stage, arguments, _result_or_error(compute))
+
     def _add(self, stage: Stage, arguments: tuple[Any, ...], result: Any) -> _Entry:
-        sizes = {} if self._shared_bytes is None else _sizes(result, {})
+        """Store a result in place of any other at its key, and keep within the memory limit."""
+        sizes: dict[int, int] = {}
+        if self._shared_bytes is not None:
+            _record_sizes(result, sizes)
         parts = result if isinstance(result, tuple) else (result,)
         with _lock:
-            shelf, choices = self._place(stage, arguments)
-            self._drop(shelf)
-            made = {id(each) for each in parts if not _is_plain(each)} - self._marks.keys()
-            self._marks |= {at: object() for at in made}
-            entry = self._entries[shelf] = _Entry(choices, result, list(made), sizes)
+            key, choices = self._key_and_choices(stage, arguments)
+            self._remove_with_dependents(key)
+            new_ids = {
+                id(part) for part in parts if not _is_plain_value(part)
+            } - self._tokens.keys()
+            self._tokens |= {result_id: object() for result_id in new_ids}
+            entry = _Entry(choices, result, list(new_ids), sizes)
+            self._entries[key] = entry
             if self._shared_bytes is not None:
-                self._make_room(self._shared_bytes)
+                self._update_size()
+                self._evict_idle_caches(self._shared_bytes)
         return entry
 
-    def _remove(self, shelf: Shelf) -> set[object]:
-        entry = self._entries.pop(shelf, None)
-        return {self._marks.pop(at) for at in entry.made} if entry else set()
+    def _remove(self, key: _Key) -> set[object]:
+        """Remove the entry at `key`, if there is one, and return the tokens of its result."""
+        entry = self._entries.pop(key, None)
+        if entry is None:
+            return set()
+        return {self._tokens.pop(result_id) for result_id in entry.result_ids}
 
-    def _drop(self, shelf: Shelf) -> None:
+    def _remove_with_dependents(self, key: _Key) -> None:
+        """Remove the entry at `key`, and every entry that was made from it, directly or not."""
         with _lock:
-            gone = self._remove(shelf)
-            for other in [each for each in self._entries if not gone.isdisjoint(each)]:
-                self._drop(other)
+            tokens = self._remove(key)
+            for dependent in [other for other in self._entries if not tokens.isdisjoint(other)]:
+                self._remove_with_dependents(dependent)
 
-    def _make_room(self, shared_bytes: int) -> None:
-        """Drops the results of the visitors who have been idle longest. Their files stay."""
+    def _update_size(self) -> None:
         self._sizes = {}
         for entry in self._entries.values():
             self._sizes |= entry.sizes
         self.size_bytes = sum(self._sizes.values())
-        if sum(each.size_bytes for each in _caches) <= shared_bytes:
+
+    def _evict_idle_caches(self, shared_bytes: int) -> None:
+        """Clear the least recently used of the other caches, until all fit in `shared_bytes`."""
+        if sum(cache.size_bytes for cache in _limited_caches) <= shared_bytes:
             return
-        counted, total = set(self._sizes), self.size_bytes  # what several caches hold counts once
-        for other in sorted(_caches, key=lambda each: -each._used):
-            more = sum(other._sizes[at] for at in other._sizes.keys() - counted)
-            if more and total + more > shared_bytes:
-                other.clear()
+        counted_ids = set(self._sizes)  # an object that several caches hold is counted once
+        total_bytes = self.size_bytes
+        for cache in sorted(_limited_caches, key=lambda cache: -cache._last_used):
+            uncounted_ids = cache._sizes.keys() - counted_ids
+            extra_bytes = sum(cache._sizes[object_id] for object_id in uncounted_ids)
+            if extra_bytes and total_bytes + extra_bytes > shared_bytes:
+                cache.clear()
             else:
-                counted.update(other._sizes)
-                total += more
+                counted_ids.update(cache._sizes)
+                total_bytes += extra_bytes
 
 
-def get_shared_cache(view: str, shared_bytes: int, lasts: bool) -> Cache:
-    """That of all who open this view of public data. Unless it `lasts`, it goes with the last."""
+def get_shared_cache(view: str, shared_bytes: int, retain: bool) -> Cache:
+    """Return the cache for all the sessions that open the view of public data named `view`.
+
+    The cache is freed when the last of them lets go of it, unless `retain` is true.
+    """
     with _lock:
-        found = _common.setdefault(view, Cache(shared_bytes))
-        if lasts and found not in _lasting:
-            _lasting.append(found)
-    return found
+        cache = _shared_caches.setdefault(view, Cache(shared_bytes))
+        if retain and cache not in _retained_shared_caches:
+            _retained_shared_caches.append(cache)
+    return cache
 
 
-def _attempt(compute: Callable[[], Any]) -> Any:
+def _result_or_error(compute: Callable[[], Any]) -> Any:
+    """Return what `compute` returns, or the `UserError` that it raises unless that cancels it."""
     try:
         return compute()
     except Cancelled:
         raise
     except UserError as error:
-        return type(error)(error.message)  # without the traceback, which holds all that was in use
+        # A copy has no traceback, which would keep every local variable alive.
+        return type(error)(error.message)
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain_value(value: Any) -> bool:
+    """Return whether this value, as an argument, must be compared by `==` and not by identity."""
     return value is None or isinstance(value, str | int | float | tuple)
 
 
-def _sizes(value: Any, found: dict[int, int]) -> dict[int, int]:
-    if id(value) in found or value is None or isinstance(value, int | float):
-        return found
+def _record_sizes(value: Any, sizes: dict[int, int]) -> None:
+    """Add to `sizes` the approximate bytes of `value` and of each object within it, by `id`."""
+    if id(value) in sizes or value is None or isinstance(value, int | float):
+        return
+    size = 0
     parts: Any = ()
-    found[id(value)] = 0
     if isinstance(value, np.ndarray):
-        found[id(value)] = value.nbytes
+        size = value.nbytes
     elif isinstance(value, str | bytes):
-        found[id(value)] = len(value)
-    elif hasattr(value, "memory_usage"):  # a table of pandas
-        found[id(value)] = int(value.memory_usage().sum())
+        size = len(value)
+    elif hasattr(value, "memory_usage"):  # a pandas DataFrame
+        size = int(value.memory_usage().sum())
     elif is_dataclass(value):
-        parts = [getattr(value, each.name) for each in fields(value)]
-    elif isinstance(value, dict | tuple | list):
-        parts = list(value.values()) if isinstance(value, dict) else value
-    if len(parts) > MOST_ITEMS_MEASURED:  # levels, or rows of cells
+        parts = [getattr(value, field.name) for field in fields(value)]
+    elif isinstance(value, dict):
+        parts = list(value.values())
+    elif isinstance(value, tuple | list):
+        parts = value
+    if len(parts) > MAX_MEASURED_ITEMS:  # the levels of a category, or rows of cells
         width = len(parts[0]) if isinstance(parts[0], tuple) else 1
-        found[id(value)], parts = len(parts) * width * BYTES_PER_ITEM, ()
+        size = len(parts) * width * ESTIMATED_BYTES_PER_ITEM
+        parts = ()
+    sizes[id(value)] = size
     for part in parts:
-        _sizes(part, found)
-    return found
+        _record_sizes(part, sizes)

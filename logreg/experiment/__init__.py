@@ -9,20 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, TypeVarTuple
 
-from logreg.analysis.baseline import Baseline
-from logreg.analysis.baseline_comparison import ModelScore
 from logreg.common.cache import cached_property
 from logreg.common.errors import UserError
 from logreg.common.limits import Limits
 from logreg.common.source import Source
-from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.feature import Feature
-from logreg.data.roles import Roles
-from logreg.data.splits import Split
-from logreg.encoding.encoding import EncodedSplit
-from logreg.encoding.problem import SplitProblems
-from logreg.experiment.data import DataStages, ScoringRecipe
+from logreg.encoding.adjustments import FitKind
+from logreg.experiment.data import DataStages
 from logreg.experiment.evaluation import EvaluationStages
 from logreg.experiment.explanation import ExplanationStages
 from logreg.experiment.final_model import FinalModelStages
@@ -31,16 +25,7 @@ from logreg.experiment.rendering import RenderingStages
 from logreg.experiment.training import TrainingStages
 from logreg.experiment.tuning import TuningStages
 from logreg.experiment.workspace import LookupWorkspace, NotCached, Workspace
-from logreg.fitting.blocked_problem import BlockedProblem
-from logreg.fitting.families import Family
-from logreg.fitting.records import Run
-from logreg.fitting.separation import Optimum
-from logreg.formulas.derived_columns import Formulas
-from logreg.model.fitted import FinalFit, Model
-from logreg.model.saved import SavedModel
-from logreg.reading.schema import Schema
-from logreg.reading.table import Table
-from logreg.settings import SPECS, RunSettings, Settings, ThresholdSettings
+from logreg.settings import SPECS, Settings
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -167,176 +152,12 @@ class Experiment:
         (self.data if "table" in names else self.training)._release(*names)
 
     def penalty_for(self, dataset: Dataset) -> tuple[float, list[str]]:
-        return self.training._l2_choice
+        return self.training.l2, [
+            str(n).removeprefix("The run ") for n in self.training._l2_choice.notes(FitKind.RUN)
+        ]
 
     def kept_features(self, of_run: bool = False) -> tuple[Feature, ...]:
         return self.training.features if of_run else self.final_model.features
 
     def work_on_all(self, stage: Callable[["Experiment"], T], doing: str) -> T:
         return self.write_document(stage, doing)
-
-    def preview(self, rate: float | None) -> Run:
-        return self.training.preview_run(rate)
-
-    def model(self, theta: Array) -> Model:
-        return self.training.model_with(theta)
-
-    @property
-    def is_drawn(self) -> bool:
-        return self.data.is_synthetic
-
-    @property
-    def is_handmade(self) -> bool:
-        return self.data.is_synthetic_or_edited
-
-    @property
-    def file_table(self) -> Table:
-        return self.data.file_table
-
-    @property
-    def formulas(self) -> Formulas:
-        return self.data.formulas
-
-    @property
-    def table(self) -> Table:
-        return self.data.table
-
-    @property
-    def recipe(self) -> ScoringRecipe:
-        return self.data.scoring_recipe
-
-    @property
-    def schema(self) -> Schema:
-        return self.data.schema
-
-    @property
-    def roles(self) -> Roles:
-        return self.data.roles
-
-    @property
-    def file_dataset(self) -> Dataset:
-        return self.data.file_dataset
-
-    @property
-    def task(self) -> Family:
-        return self.data.family
-
-    @property
-    def file_halves(self) -> Split:
-        return self.data.file_split
-
-    @property
-    def edited(self) -> Dataset:
-        return self.data.edited_dataset
-
-    @property
-    def edited_halves(self) -> Split:
-        return self.data.edited_split
-
-    @property
-    def dataset(self) -> Dataset:
-        return self.data.dataset
-
-    @property
-    def halves(self) -> Split:
-        return self.data.split
-
-    @property
-    def is_large(self) -> bool:
-        return self.data.is_large
-
-    @property
-    def holds_out(self) -> bool:
-        return self.data.has_test_rows
-
-    @property
-    def l2(self) -> float:
-        return self.training.l2
-
-    @property
-    def is_penalised(self) -> bool:
-        return self.training.is_penalised
-
-    @property
-    def encoded(self) -> EncodedSplit:
-        return self.training.encoded
-
-    @property
-    def problems(self) -> SplitProblems:
-        return self.training.problems
-
-    @property
-    def small_problems(self) -> SplitProblems:
-        return self.training.preview_problems
-
-    @property
-    def optimum(self) -> Optimum:
-        return self.training.optimum
-
-    @property
-    def small_optimum(self) -> Optimum:
-        return self.training.preview_optimum
-
-    @property
-    def separation(self) -> str:
-        return self.training.separation_clause
-
-    @property
-    def run_settings(self) -> RunSettings:
-        return self.training.run_settings
-
-    @property
-    def start(self) -> Array:
-        return self.training.starting_theta
-
-    @property
-    def run(self) -> Run:
-        return self.training.run
-
-    @property
-    def run_ahead(self) -> Run:
-        return self.training.lookahead_run
-
-    @property
-    def baseline(self) -> Baseline:
-        return self.evaluation.baseline
-
-    @property
-    def thresholds(self) -> ThresholdSettings:
-        return self.evaluation.threshold_settings
-
-    @property
-    def run_entry(self) -> ModelScore:
-        return self.evaluation.run_score
-
-    @property
-    def baseline_entry(self) -> ModelScore:
-        return self.evaluation.baseline_score
-
-    @property
-    def guess_entry(self) -> ModelScore:
-        return self.evaluation.guess_score
-
-    @property
-    def judged(self) -> BlockedProblem:
-        return self.evaluation.eval_set
-
-    @property
-    def final(self) -> FinalFit:
-        return self.final_model.fit
-
-    @property
-    def final_l2(self) -> float:
-        return self.final_model.l2
-
-    @property
-    def final_threshold(self) -> float:
-        return self.final_model.threshold
-
-    @property
-    def saved_model(self) -> SavedModel:
-        return self.prediction.saved_model
-
-    @property
-    def saved_run(self) -> SavedModel:
-        return self.prediction.saved_run

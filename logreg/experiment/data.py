@@ -172,7 +172,7 @@ class DataStages(Stages):
             self._limits,
             doing="Reading the test file",
         )
-        return self.file_dataset, test
+        return Split(self.file_dataset, test)
 
     @cached_property
     def edited_dataset(self) -> Dataset:
@@ -189,7 +189,7 @@ class DataStages(Stages):
             train = self._cached(apply_edits_to_split, train, self.edited_dataset, True)
             if not self._test_source:
                 test = self._cached(apply_edits_to_split, test, self.edited_dataset, False)
-        return train, test
+        return Split(train, test)
 
     @cached_property
     def dataset(self) -> Dataset:
@@ -208,16 +208,16 @@ class DataStages(Stages):
             train = self._cached(
                 subsample_dataset, train, self._settings.train_rows, self._settings.seed
             )
-        return train, test
+        return Split(train, test)
 
     @property
     def has_test_rows(self) -> bool:
-        return len(self.split[1].y) > 0
+        return len(self.split.test.y) > 0
 
     @property
     def is_large(self) -> bool:
         """Whether the training set is so large that previews use a sample of it."""
-        return is_large(self.split[0])
+        return is_large(self.split.train)
 
     def release_tables(self) -> None:
         """Free the tables' memory, after computing all that later stages need from them."""

@@ -24,7 +24,7 @@ class FinalModelStages(Stages):
     def l2(self) -> float:
         """The final fit's λ: the user's, or a fallback if there are more terms than rows."""
         settings = self._settings.subset(PenaltySettings)
-        return self._cached(resolve_l2, self._data.dataset, settings)[0]
+        return self._cached(resolve_l2, self._data.dataset, settings).l2
 
     @property
     def features(self) -> tuple[Feature, ...]:

@@ -35,7 +35,7 @@ class PredictionStages(Stages):
     def saved_run(self) -> SavedModel:
         """The model that the run ended at, ready to predict."""
         training = self._training
-        train = self._data.split[0]
+        train = self._data.split.train
         fit = self._cached(
             run_as_final_fit, training.run, training.problems.train, train, training.encoded
         )

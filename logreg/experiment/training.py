@@ -12,6 +12,7 @@ from logreg.core import Array
 from logreg.core.descent import State
 from logreg.core.problem import Penalty
 from logreg.data.feature import Feature
+from logreg.encoding.adjustments import FitKind
 from logreg.encoding.encoding import EncodedSplit
 from logreg.encoding.levels import learn_levels
 from logreg.encoding.problem import SplitProblems, encode, make_preview_problem, make_problems
@@ -20,7 +21,7 @@ from logreg.experiment.stages import Stages
 from logreg.fitting.records import Run
 from logreg.fitting.separation import Optimum, find_optimum
 from logreg.model.fitted import Model
-from logreg.model.penalty import resolve_l2
+from logreg.model.penalty import L2Choice, resolve_l2
 from logreg.model.run import run_lookahead, run_solver, starting_theta
 from logreg.model.separation import SeparatedClasses, describe_separation
 from logreg.settings import PenaltySettings, RunSettings, TermSettings
@@ -35,14 +36,14 @@ class TrainingStages(Stages):
     _data: DataStages
 
     @cached_property
-    def _l2_choice(self) -> tuple[float, list[str]]:
+    def _l2_choice(self) -> L2Choice:
         settings = self._settings.subset(PenaltySettings)
-        return self._cached(resolve_l2, self._data.split[0], settings)
+        return self._cached(resolve_l2, self._data.split.train, settings)
 
     @property
     def l2(self) -> float:
         """The run's λ: the user's, or a fallback if there are more terms than rows."""
-        return self._l2_choice[0]
+        return self._l2_choice.l2
 
     @property
     def is_penalised(self) -> bool:
@@ -51,12 +52,12 @@ class TrainingStages(Stages):
     @property
     def features(self) -> tuple[Feature, ...]:
         """The features with the levels that the run retains, found without encoding any row."""
-        return self._cached(learn_levels, self._data.split[0], self._data.column_settings)[0]
+        return self._cached(learn_levels, self._data.split.train, self._data.column_settings)[0]
 
     @property
     def ranked_feature_names(self) -> list[str]:
         """The names of the features, most important first, for choosing which ones to plot."""
-        train = self._data.file_split[0]
+        train = self._data.file_split.train
         return self._cached(rank_features, train, self._data.column_settings, self._limits)
 
     @cached_property
@@ -75,8 +76,8 @@ class TrainingStages(Stages):
     @property
     def notes(self) -> list[Note]:
         """The notes on how the run's terms and its λ differ from what was asked for."""
-        clauses = (*self.encoded.notes, *self._l2_choice[1])
-        return [Note.verbatim("The run " + clause) for clause in clauses]
+        adjustments = self.encoded.describe_adjustments(FitKind.RUN)
+        return [*adjustments, *self._l2_choice.notes(FitKind.RUN)]
 
     @cached_property
     def problems(self) -> SplitProblems:

@@ -83,7 +83,7 @@ class TuningStages(Stages):
         l2 = self._training.l2
         encoding, problem = self._cached(
             regularization_path.make_problem_with_all_terms,
-            self._data.split[0],
+            self._data.split.train,
             self._settings.subset(TermSettings),
             self._limits,
             doing="Trying each λ",
@@ -103,7 +103,7 @@ class TuningStages(Stages):
         settings = self._settings
         return self._cached(
             cross_validation.search_l2,
-            self._data.split[0],
+            self._data.split.train,
             settings.subset(TermSettings),
             settings.l1,
             settings.folds,

@@ -1,4 +1,4 @@
-"""Where work is done: it keeps the results, and hears how long jobs are going."""
+"""The place where stages run, with its caches, its time limit and its progress display."""
 
 import math
 import time
@@ -11,90 +11,99 @@ from logreg.common import progress
 from logreg.common.cache import Cache, Stage
 from logreg.common.errors import OutOfTime
 from logreg.common.limits import LOCAL, Limits
-from logreg.fitting.records import Run
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
-RUN_SHARE = 0.75  # of the time that is left, so that some remains to judge and draw the run
+RUN_TIME_SHARE = 0.75  # of the time that is left; the rest is for scoring and drawing the run
 
 
 class Workspace:
-    """The terminal brings its own, and the dashboard one for each change that a visitor makes.
+    """Runs stages as jobs that report their progress and share one time limit, and caches them.
 
-    All the work in it keeps to one time limit. Results in `common` are other visitors' too.
+    This base class shows no progress. The command line has a subclass, and the dashboard makes an
+    instance of its own subclass for each change that a user makes. `shared_cache`, if there is one,
+    holds results that other sessions use too.
     """
 
     def __init__(
         self, limits: Limits = LOCAL, cache: Cache | None = None, shared_cache: Cache | None = None
     ) -> None:
-        self.limits, self.cache, self.shared_cache = limits, cache or Cache(), shared_cache
-        self._began = time.monotonic()
+        self.limits = limits
+        self.cache = cache or Cache()
+        self.shared_cache = shared_cache
+        self._start_time = time.monotonic()
 
     @property
     def seconds_worked(self) -> float:
-        """Of work so far."""
-        return time.monotonic() - self._began
+        """The time so far that counts against the time limit."""
+        return time.monotonic() - self._start_time
 
     def work(
         self, stage: Callable[[*Arguments], T], *arguments: *Arguments, doing: str = "Working"
     ) -> T:
-        """`stage(*arguments)`. A stage is a pure function that stands at the top of a module."""
         return self.get_or_compute(stage, arguments, lambda: stage(*arguments), doing)
 
     def get_or_compute(
         self, stage: Stage, arguments: tuple[Any, ...], compute: Callable[[], T], doing: str
     ) -> T:
-        def as_job() -> T:
+        """Return the cached result of `stage` for `arguments`, or run `compute` as a job to get it.
+
+        `doing` is the label of the progress indicator.
+        """
+
+        def compute_as_job() -> T:
             with self.job(doing):
                 return compute()
 
         waiting = partial(self.waiting, doing)
-        own = partial(self.cache.get_or_compute, stage, arguments, as_job, waiting)
+        get_own = partial(self.cache.get_or_compute, stage, arguments, compute_as_job, waiting)
         if self.shared_cache is None:
-            return own()
-        result = self.shared_cache.get_or_compute(stage, arguments, own, waiting)
-        self.cache.put(stage, arguments, result)  # to go on from, after a change
+            return get_own()
+        result = self.shared_cache.get_or_compute(stage, arguments, get_own, waiting)
+        # After changing a setting, the session leaves the shared cache but still needs this result.
+        self.cache.put(stage, arguments, result)
         return result
 
     def job(self, doing: str) -> AbstractContextManager[None]:
-        """Long work within it shows progress, can be cancelled, and keeps to the time limit."""
+        """Return a context in which long work shows progress, can be cancelled and can time out."""
         limit = math.inf if self.limits.seconds is None else self.limits.seconds
-        end_of_run = self.seconds_worked + RUN_SHARE * (limit - self.seconds_worked)
+        run_deadline = self.seconds_worked + RUN_TIME_SHARE * (limit - self.seconds_worked)
 
-        def listen(job: progress.Job) -> bool:
-            """Whether a run must end where it stands."""
+        def on_tick(job: progress.Job) -> bool:
+            """Report the job's progress, and return whether it is a run that must stop early."""
             if job.build_partial_result is not None:
                 self.report_training(job.build_partial_result, job.fraction)
-                return self.seconds_worked > end_of_run
+                return self.seconds_worked > run_deadline
             self.report_progress(doing, job.fraction)
             if self.seconds_worked > limit:
                 raise OutOfTime(
-                    f"This takes longer than the limit of {limit:g} seconds on a shared server. "
-                    "Use fewer rows or terms, or run logreg on your own computer."
+                    "This takes longer than the limit of {limit:g} seconds on a shared server. "
+                    "Use fewer rows or terms, or run logreg on your own computer.",
+                    limit=limit,
                 )
             return False
 
         self.report_progress(doing, None)
-        return progress.report_to(listen, partial(self.waiting, doing))
+        return progress.report_to(on_tick, partial(self.waiting, doing))
 
     def waiting(self, doing: str) -> AbstractContextManager[None]:
-        """Within it, this job waits for someone else's."""
+        """Return the context in which this workspace waits for another thread's job."""
         return nullcontext()
 
     def report_progress(self, doing: str, fraction: float | None) -> None:
-        """A job has begun, or is still going. This may raise to cancel it."""
+        """Show that a job has begun or is still going. A subclass may raise here to cancel it."""
 
-    def report_training(self, run_so_far: Callable[[], Run], fraction: float | None) -> None:
-        """The same, for a run that has taken some more steps."""
+    def report_training(self, run_so_far: Callable[[], Any], fraction: float | None) -> None:
+        """Show the progress of a solver. `run_so_far()` builds its unfinished `Run`."""
         self.report_progress("Training", fraction)
 
 
 class NotCached(Exception):
-    """The result would have to be worked out."""
+    """A `LookupWorkspace` was asked for a result that would have to be computed."""
 
 
 class LookupWorkspace(Workspace):
-    """Looks results up, and does no work."""
+    """Returns cached results, and raises `NotCached` instead of computing anything."""
 
     def get_or_compute(
         self, stage: Stage, arguments: tuple[Any, ...], compute: Callable[[], T], doing: str

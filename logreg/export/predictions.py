@@ -1,10 +1,11 @@
-"""New rows handed back whole, as CSV, with their predictions."""
+"""Write the rows of a file as CSV, each with its own cells unchanged and its prediction added."""
 
 import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,9 @@ import pyarrow.compute as pc
 
 from logreg.common import progress
 from logreg.common.errors import UserError
-from logreg.common.formatting import format_number, quoted
+from logreg.common.formatting import format_number
 from logreg.common.limits import Limits
+from logreg.common.notes import Listing, Note
 from logreg.common.source import Source
 from logreg.core import Array
 from logreg.export.safe_csv import csv_line, csv_lines
@@ -29,129 +31,185 @@ from logreg.views.predict.prediction_metrics import (
     summarise_prediction_metrics,
 )
 
-MOST_SHOWN = 40
+MAX_PREVIEWED_FILE_COLUMNS = 40
+MAX_LISTED_COLUMNS = 20
+PREVIEW_DIGITS = 4
 
+# This module parses its own output, where a cell may be longer than the default limit allows.
 csv.field_size_limit(2**31 - 1)
 
 
-def stream_csv(scoring: FileScorer) -> Iterator[bytes]:
-    """In the file's order, holding only a block at a time."""
-    yield csv_line(_header(scoring)).encode()
-    for scores in scoring.blocks():
-        yield "".join(_lines(scoring, scores).to_pylist()).encode()
+class PredictionPreview(NamedTuple):
+    """The first rows of the predictions, for the screen."""
+
+    header: list[str]
+    rows: list[list[str]]
+    notes: list[str]  # one for each row, which may be empty
 
 
 @dataclass(frozen=True, eq=False)
 class PredictionTable:
-    """All the lines of the CSV, kept so that they can be ranked or shown."""
+    """All the lines of the CSV, held in memory so that they can be ranked or shown.
+
+    The columns are the file's own, the predicted class if there are classes, the probabilities or
+    the predicted number, and the note.
+    """
 
     header: list[str]
-    file_column_count: int  # how many of the columns are the file's
+    file_column_count: int
     has_classes: bool
-    text: np.ndarray  # in UTF-8
-    ends: Ints  # 0, and then where each line ends
+    text: np.ndarray  # all the lines, as bytes of UTF-8
+    line_offsets: Ints  # where each line starts in `text`, and then where the last one ends
     ranking_values: Array  # each row's prediction, or highest probability; NaN if it has none
     schema: Schema
-    notes: list[str]
+    notes: list[Note]
     prediction_metrics: PredictionMetricsSummary | None
-    rows_with_missing_values: int  # the rows that lack a value which filling would supply
-    rejection_note: str
-    column_positions: dict[str, int]  # of the columns that can be chosen
+    rows_with_missing_values: int  # that lack a prediction which filling would give them
+    rejection_note: Note | None
+    column_positions: dict[str, int]  # of the columns that can be chosen for download
 
     @staticmethod
-    def from_scorer(scoring: FileScorer) -> "PredictionTable":
-        text, lengths, best = bytearray(), [np.zeros(1, np.int64)], []
-        for scores in scoring.blocks():
-            lines = _lines(scoring, scores)
+    def from_scorer(scorer: FileScorer) -> "PredictionTable":
+        """Read and predict the whole file."""
+        text = bytearray()
+        line_lengths = [np.zeros(1, np.int64)]
+        ranking_values = []
+        for block in scorer.blocks():
+            lines = _format_lines(scorer.saved, block)
             text += "".join(lines.to_pylist()).encode()
-            lengths.append(np.array(pc.binary_length(lines), np.int64))
-            best.append(scores.predictions.max(axis=1))
+            line_lengths.append(np.array(pc.binary_length(lines), np.int64))
+            ranking_values.append(block.predictions.max(axis=1))
         return PredictionTable(
-            _header(scoring), len(scoring.rows.header), bool(scoring.saved.model.target.classes),
-            np.frombuffer(text, np.uint8), np.concatenate(lengths).cumsum(), np.concatenate(best),
-            Schema(scoring.rows.layout, scoring.column_formats), scoring.notes, summarise_prediction_metrics(scoring),
-            scoring.rows_with_missing_values, scoring.rejection_note, column_positions(scoring),
-        )  # fmt: skip
+            header=_make_header(scorer),
+            file_column_count=len(scorer.rows.header),
+            has_classes=bool(scorer.saved.model.target.classes),
+            text=np.frombuffer(text, np.uint8),
+            line_offsets=np.concatenate(line_lengths).cumsum(),
+            ranking_values=np.concatenate(ranking_values),
+            schema=Schema(scorer.rows.layout, scorer.column_formats),
+            notes=scorer.notes,
+            prediction_metrics=summarise_prediction_metrics(scorer),
+            rows_with_missing_values=scorer.rows_with_missing_values,
+            rejection_note=scorer.rejection_note,
+            column_positions=column_positions(scorer),
+        )
 
     def as_csv(self, ranked: bool) -> Iterator[bytes]:
-        """Ranked, the likeliest (or largest) come first, and unscored rows last."""
+        """Yield the header and then each line.
+
+        If `ranked`, the likeliest or largest predictions come first, and rows with none come last.
+        """
         yield csv_line(self.header).encode()
-        for row in (
-            np.argsort(-self.ranking_values, kind="stable")
-            if ranked
-            else range(len(self.ranking_values))
-        ):
-            yield self.text[self.ends[row] : self.ends[row + 1]].tobytes()
+        row_count = len(self.ranking_values)
+        rows = np.argsort(-self.ranking_values, kind="stable") if ranked else range(row_count)
+        for row in rows:
+            yield self.text[self.line_offsets[row] : self.line_offsets[row + 1]].tobytes()
 
-    def preview(
-        self, ranked: bool, most: int, wanted: Sequence[str] = ()
-    ) -> tuple[list[str], list[list[str]], list[str]]:
-        """A header, the first rows and their notes, for a screen: ours first, and rounded."""
-        own, first = self.file_column_count, self.file_column_count + self.has_classes
-        places = [self.column_positions[name] for name in wanted]
-        places = places or [*range(own, len(self.header) - 1), *range(own)[:MOST_SHOWN]]
-        lines = b"".join(islice(self.as_csv(ranked), 1, most + 1)).decode()
-        rows, notes = [], []
+    def preview(self, ranked: bool, limit: int, wanted: Sequence[str] = ()) -> PredictionPreview:
+        """Return the first `limit` rows with rounded numbers.
+
+        They have the `wanted` columns, or by default the predictions and then the file's columns.
+        """
+        if wanted:
+            positions = [self.column_positions[name] for name in wanted]
+            header = list(wanted)
+        else:
+            added_columns = range(self.file_column_count, len(self.header) - 1)  # without the note
+            file_columns = range(min(self.file_column_count, MAX_PREVIEWED_FILE_COLUMNS))
+            positions = [*added_columns, *file_columns]
+            header = [self.header[position] for position in positions]
+        first_number = self.file_column_count + 1 if self.has_classes else self.file_column_count
+        lines = b"".join(islice(self.as_csv(ranked), 1, limit + 1)).decode()
+        rows = []
+        notes = []
         for row in csv.reader(io.StringIO(lines)):
-            row[first:-1] = [cell and format_number(float(cell), 4) for cell in row[first:-1]]
-            rows.append([row[at] for at in places])
+            row[first_number:-1] = map(_round_cell, row[first_number:-1])
+            rows.append([row[position] for position in positions])
             notes.append(row[-1])
-        return list(wanted) or [self.header[at] for at in places], rows, notes
-
-
-def column_positions(scoring: FileScorer) -> dict[str, int]:
-    """By name. The target's is another for the prediction, unless the file has such a column."""
-    header = make_unique_names([name.strip() for name in _header(scoring)])
-    places = {name: at for at, name in enumerate(header)}
-    places.setdefault(scoring.saved.model.target.name, len(scoring.rows.header))
-    return places
-
-
-def select_csv_columns(
-    parts: Iterator[bytes], places: Mapping[str, int], wanted: Sequence[str]
-) -> Iterator[bytes]:
-    """These columns of `as_csv`, or all if none is named."""
-    if unknown := [name for name in wanted if name not in places]:
-        raise UserError(f"There is no column {quoted(unknown[:1])}, only {quoted(places, 20)}.")
-
-    def picked(part: bytes) -> bytes:
-        rows, stream = csv.reader(io.StringIO(part.decode(), newline="")), io.StringIO()
-        csv.writer(stream).writerows([row[places[name]] for name in wanted] for row in rows)
-        return stream.getvalue().encode()
-
-    return (
-        chain([csv_line(wanted).encode()], map(picked, islice(parts, 1, None))) if wanted else parts
-    )
+        return PredictionPreview(header, rows, notes)
 
 
 def predict_file(
-    saved: SavedModel, source: Source, given: ReadSettings, limits: Limits
+    saved: SavedModel, source: Source, settings: ReadSettings, limits: Limits
 ) -> PredictionTable:
-    return PredictionTable.from_scorer(
-        FileScorer(saved, source.open(), given, limits, progress.report_fraction)
-    )
+    """Predict every row of a file. `settings` has the user's choices for reading it."""
+    scorer = FileScorer(saved, source.open(), settings, limits, progress.report_fraction)
+    return PredictionTable.from_scorer(scorer)
 
 
-def _header(scoring: FileScorer) -> list[str]:
-    """The file's own names, then ours, numbered where the file already has the name."""
-    target, names = scoring.saved.model.target, list(scoring.rows.header)
-    for wanted in ["prediction", *target.family.probability_column_names(target.classes), "note"]:
-        name, copy, taken = wanted, 1, set(map(normalize_label, scoring.rows.header))
+def stream_csv(scorer: FileScorer) -> Iterator[bytes]:
+    """Yield the header and then the lines in the file's order, holding one block at a time."""
+    yield csv_line(_make_header(scorer)).encode()
+    for block in scorer.blocks():
+        yield "".join(_format_lines(scorer.saved, block).to_pylist()).encode()
+
+
+def column_positions(scorer: FileScorer) -> dict[str, int]:
+    """Return the position of each column of the CSV, by name.
+
+    The target's name also stands for the prediction, unless the file has a column of that name.
+    """
+    names = make_unique_names([name.strip() for name in _make_header(scorer)])
+    positions = {name: position for position, name in enumerate(names)}
+    positions.setdefault(scorer.saved.model.target.name, len(scorer.rows.header))
+    return positions
+
+
+def select_csv_columns(
+    chunks: Iterator[bytes], positions: Mapping[str, int], wanted: Sequence[str]
+) -> Iterator[bytes]:
+    """Return CSV with only the `wanted` columns, or with all of them if none is named.
+
+    The first of the `chunks` is the header, and each of the others holds whole lines.
+    """
+    if not wanted:
+        return chunks
+    if unknown := [name for name in wanted if name not in positions]:
+        raise UserError(
+            "There is no column “{name}”, only {names}.",
+            name=unknown[0],
+            names=Listing.quoted(positions, MAX_LISTED_COLUMNS),
+        )
+
+    def select_columns(chunk: bytes) -> bytes:
+        rows = csv.reader(io.StringIO(chunk.decode(), newline=""))
+        output = io.StringIO()
+        csv.writer(output).writerows([row[positions[name]] for name in wanted] for row in rows)
+        return output.getvalue().encode()
+
+    return chain([csv_line(wanted).encode()], map(select_columns, islice(chunks, 1, None)))
+
+
+def _make_header(scorer: FileScorer) -> list[str]:
+    """Return the file's column names and then the added ones, numbered if the file has them too."""
+    target = scorer.saved.model.target
+    header = list(scorer.rows.header)
+    taken = set(map(normalize_label, header))
+    for base_name in [
+        "prediction",
+        *target.family.probability_column_names(target.classes),
+        "note",
+    ]:
+        name = base_name
+        suffix = 1
         while normalize_label(name) in taken:
-            copy += 1
-            name = f"{wanted}_{copy}"
-        names.append(name)
-    return names
+            suffix += 1
+            name = f"{base_name}_{suffix}"
+        header.append(name)
+    return header
 
 
-def _lines(scoring: FileScorer, scores: ScoredBlock) -> StringArray:
-    saved, predictions = scoring.saved, scores.predictions
-    target, unscored = saved.model.target, np.isnan(predictions[:, 0])
-    added = [pa.array(each, mask=unscored).cast("string") for each in predictions.T]
+def _format_lines(saved: SavedModel, block: ScoredBlock) -> StringArray:
+    """Return a line of CSV for each row of the block."""
+    target = saved.model.target
+    is_blank = ~block.has_prediction
+    added = [pa.array(column, mask=is_blank).cast("string") for column in block.predictions.T]
     if target.classes:
-        answers = target.family.predict_labels(predictions, saved.threshold).astype(np.intp)
-        added.insert(0, string_array(target.classes).take(pa.array(answers, mask=unscored)))
-    notes = [""] * len(predictions)
-    for row, sentences in scores.notes.items():
-        notes[row] = " ".join(sentences)
-    return csv_lines([*scores.cells, *(each.fill_null("") for each in added), string_array(notes)])
+        codes = target.family.predict_labels(block.predictions, saved.threshold).astype(np.intp)
+        added.insert(0, string_array(target.classes).take(pa.array(codes, mask=is_blank)))
+    notes = string_array(block.notes.format(block.has_prediction))
+    return csv_lines([*block.cells, *(column.fill_null("") for column in added), notes])
+
+
+def _round_cell(cell: str) -> str:
+    return format_number(float(cell), PREVIEW_DIGITS) if cell else ""

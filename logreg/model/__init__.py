@@ -1,1 +1,8 @@
-"""A fitted model, its file, and the scoring of new rows."""
+"""Fitting the run and the final model, the model file, and the prediction of new rows.
+
+- `run` and `final_fit` fit a model, with help from `penalty` and `separation`.
+- `fitted`, `saved` and `inputs` hold the result.
+- `file`, `file_format` and `migrations` write and read the model file.
+- `features` turns new values into a model's features. `scoring` uses it for a file of new rows, and
+  `external_test_set` for a second file of test rows.
+"""

@@ -1,14 +1,22 @@
-"""The final fit as one JSON file. docs/model-file.md describes the format."""
+"""Write a saved model as one JSON file, and read it back.
+
+`file_format` declares the structure and the types. This module converts between that structure and
+a `SavedModel`, and checks that the parts of a file agree with each other.
+"""
 
 import json
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
+import msgspec
 import numpy as np
+from msgspec import UNSET, UnsetType
 
 from logreg.common.errors import UserError, error_context
 from logreg.common.limits import MB
+from logreg.common.notes import Note
 from logreg.common.source import Source
 from logreg.core import Array
 from logreg.data.feature import MAX_ABS_VALUE, Feature
@@ -18,252 +26,354 @@ from logreg.encoding.encoding import Encoding
 from logreg.encoding.terms import Factor, Term
 from logreg.fitting.families import FAMILIES
 from logreg.formulas.derived_columns import Formulas
+from logreg.model.file_format import (
+    FORMAT_NAME,
+    ColumnFormatRecord,
+    EncodingRecord,
+    FactorRecord,
+    FeatureRecord,
+    ModelDocument,
+    NumberOrNull,
+    TargetRecord,
+    TermRecord,
+    convert_json,
+    missing_key_error,
+    wrong_type_error,
+)
 from logreg.model.fitted import Model
-from logreg.model.inputs import ModelInput
+from logreg.model.inputs import ModelInput, formula_input_names
+from logreg.model.migrations import upgrade_json
 from logreg.model.saved import MODEL_FILE_VERSION, SavedModel
 from logreg.reading.schema import ColumnFormat, ColumnKind
 
-FORMAT = "logreg-model"
+T = TypeVar("T")
+
 MAX_MODEL_FILE_BYTES = 20 * MB
-MOST_FACTORS = 10
+SIGNATURE_BYTES = 100  # the name of the format is within this many bytes of the start
+MAX_FACTORS_PER_TERM = 10
+MAX_EXPANDED_TERMS = 1_000_000  # when the products are multiplied out, to undo their scaling
+COEFFICIENT_TOLERANCE = 1e-9  # relative, for rounding errors
 
 
 def write_model(saved: SavedModel) -> str:
-    model, encoding = saved.model, saved.model.encoding
-    position = {factor: at for at, factor in enumerate(encoding.factors)}
-    document = {
-        "format": FORMAT,
-        "version": MODEL_FILE_VERSION,
-        "target": {
-            "name": model.target.name,
-            "task": model.target.family.name,
-            "classes": model.target.classes,
+    """Return the text of the model file."""
+    model = saved.model
+    document = ModelDocument(
+        format=FORMAT_NAME,
+        version=MODEL_FILE_VERSION,
+        target=TargetRecord(model.target.name, model.target.family.name, model.target.classes),
+        method=saved.method,
+        notes=tuple(str(note) for note in saved.notes),
+        rows=saved.row_count,
+        cases=saved.case_count,
+        roles=saved.row_roles,
+        threshold=saved.threshold,
+        coefficients=model.label_by_term(model.coefficients),
+        schema={
+            name: ColumnFormatRecord(**asdict(column_format))
+            for name, column_format in saved.column_formats.items()
         },
-        "method": saved.method,
-        "notes": saved.notes,
-        "rows": saved.row_count,
-        "cases": saved.case_count,
-        "roles": saved.row_roles,
-        "threshold": saved.threshold,
-        "coefficients": model.label_by_term(model.coefficients),
-        "schema": {name: asdict(reading) for name, reading in saved.column_formats.items()},
-        "formulas": saved.formulas.texts,
-        "where": saved.formulas.where,
-        "sources": [
-            _described(make_basis(each.feature), each) for each in saved.formula_inputs.values()
-        ],
-        "encoding": {
-            "fill": encoding.fill,
-            "features": [
-                _described(basis, ModelInput.from_encoding(encoding, at))
-                for at, basis in enumerate(encoding.bases)
-            ],
-            "columns": [
-                {"centre": each.centre, "spread": each.spread} for each in encoding.factors
-            ],
-            "terms": [
-                {"columns": [position[each] for each in term.factors]}
-                | {"centre": term.centre, "spread": term.spread, "mean": mean}
-                for term, mean in zip(encoding.terms, saved.term_means, strict=True)
-            ],
-        },
-        "weights": model.theta.tolist(),
-        "settings": saved.settings,
-    }
-    return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+        formulas=saved.formulas.texts,
+        where=saved.formulas.where,
+        sources=[_write_feature(model_input) for model_input in saved.formula_inputs.values()],
+        encoding=_write_encoding(model.encoding, saved.term_means),
+        weights=model.theta.tolist(),
+        settings=saved.settings,
+    )
+    plain = msgspec.to_builtins(document, enc_hook=lambda numpy_scalar: numpy_scalar.item())
+    return json.dumps(plain, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-def _described(basis: Basis, extent: ModelInput) -> dict[str, Any]:
-    return basis.to_json() | {"low": extent.low, "high": extent.high, "typical": extent.typical}
+def _write_encoding(encoding: Encoding, term_means: Array) -> EncodingRecord:
+    features = []
+    for index in range(len(encoding.features)):
+        spline = encoding.splines.get(index)
+        knots = spline.knots if spline else UNSET
+        features.append(_write_feature(ModelInput.from_encoding(encoding, index), knots))
+    positions = {factor: position for position, factor in enumerate(encoding.factors)}
+    terms = [
+        TermRecord(
+            columns=tuple(positions[factor] for factor in term.factors),
+            centre=term.centre,
+            spread=term.spread,
+            mean=mean,
+        )
+        for term, mean in zip(encoding.terms, term_means, strict=True)
+    ]
+    factors = [FactorRecord(factor.centre, factor.spread) for factor in encoding.factors]
+    return EncodingRecord(fill=encoding.fill, features=features, columns=factors, terms=terms)
+
+
+def _write_feature(
+    model_input: ModelInput, knots: tuple[float, ...] | UnsetType = UNSET
+) -> FeatureRecord:
+    feature = model_input.feature
+    return FeatureRecord(
+        name=feature.name,
+        kind=feature.kind,
+        levels=feature.levels,
+        knots=knots,
+        low=model_input.low,
+        high=model_input.high,
+        typical=model_input.typical,
+    )
 
 
 def is_model_file(source: Source) -> bool:
+    """Return whether a file begins as a model file does."""
     with source.open() as stream:
-        return f'"format": "{FORMAT}"'.encode() in stream.read(100)
+        return f'"format": "{FORMAT_NAME}"'.encode() in stream.read(SIGNATURE_BYTES)
 
 
 def load_model(source: Source) -> SavedModel:
+    """Open a model file and read it."""
     with source.open() as stream:
         return read_model(stream.read(MAX_MODEL_FILE_BYTES + 1))
 
 
+@np.errstate(all="ignore")  # damaged numbers may overflow, which the checks then find
 def read_model(data: bytes) -> SavedModel:
+    """Read the bytes of a model file of any version. Raise a `UserError` if it is damaged."""
+    document = _parse_document(data)
+    model = _read_fitted_model(document)
+    column_formats = _read_schema(document.schema, model.encoding.features)
+    formulas = _read_formulas(document, column_formats)
+    return SavedModel(
+        model=model,
+        formula_inputs=_read_formula_inputs(document, model.encoding, formulas, column_formats),
+        term_means=_to_finite_array([term.mean for term in document.encoding.terms]),
+        threshold=document.threshold,
+        method=document.method,
+        row_count=document.rows,
+        case_count=document.rows if document.cases is UNSET else document.cases,
+        row_roles=document.roles,
+        column_formats=column_formats,
+        settings=document.settings,
+        notes=tuple(Note.verbatim(text) for text in document.notes),
+        formulas=formulas,
+        version=document.version,
+    )
+
+
+def _parse_document(data: bytes) -> ModelDocument:
+    """Parse the JSON, check its format and version, and upgrade it to the current structure."""
     if len(data) > MAX_MODEL_FILE_BYTES:
         raise UserError(
-            f"This is no model file: it is past the limit of {MAX_MODEL_FILE_BYTES // MB} MB."
+            "This is no model file: it is past the limit of {limit} MB.",
+            limit=MAX_MODEL_FILE_BYTES // MB,
         )
     try:
-        document = json.loads(data)
+        parsed = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise UserError(
             "This is not a model file, or it is damaged: it is not valid JSON."
         ) from error
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    if not isinstance(parsed, dict) or parsed.get("format") != FORMAT_NAME:
         raise UserError("This is not a logreg model file.")
-    version = document.get("version")
+    version = parsed.get("version")
     if isinstance(version, int) and version > MODEL_FILE_VERSION:
         raise UserError(
-            f"This model file is of version {version}, from a newer logreg; this one reads up to "
-            f"version {MODEL_FILE_VERSION}. Upgrade logreg to open it."
+            "This model file is of version {version}, from a newer logreg; this one reads up to "
+            "version {supported}. Upgrade logreg to open it.",
+            version=version,
+            supported=MODEL_FILE_VERSION,
         )
-    try:
-        _require(version in range(1, MODEL_FILE_VERSION + 1), "its version is unknown")
-        return _saved_model(document)
-    except KeyError as error:
-        raise UserError(f"The model file is damaged: it has no “{error.args[0]}”.") from error
-    except (TypeError, ValueError, OverflowError) as error:
-        raise UserError("The model file is damaged: a value in it is of the wrong kind.") from error
+    if version not in range(1, MODEL_FILE_VERSION + 1):
+        raise UserError("The model file is damaged: its version is unknown.")
+    return convert_json(upgrade_json(parsed), ModelDocument)
 
 
-@np.errstate(all="ignore")  # damaged numbers may overflow, which the checks then find
-def _saved_model(document: dict[str, Any]) -> SavedModel:
-    name, task = _texts([document["target"]["name"], document["target"]["task"]])
-    classes = _texts(document["target"]["classes"])
-    _require(
-        task in FAMILIES and len(classes) in FAMILIES[task].class_count_range,
-        "its task and classes disagree",
-    )
-    target = Target(name, FAMILIES[task], classes)
-    encoding = _encoding(document["encoding"])
-    theta = _numbers(document["weights"])
-    _require(theta.shape == (len(encoding.terms) + 1, target.outputs), "weights are missing")
-    threshold = float(document["threshold"])
-    _require(0 <= threshold <= 1, "its threshold is no probability")
+def _read_fitted_model(document: ModelDocument) -> Model:
+    """Return the file's target, encoding and weights, after checking them and the threshold."""
+    family = FAMILIES.get(document.target.task)
+    if family is None or len(document.target.classes) not in family.class_count_range:
+        raise UserError("The model file is damaged: its task and classes disagree.")
+    target = Target(document.target.name, family, document.target.classes)
+    encoding = _read_encoding(document.encoding)
+    if len({len(row) for row in document.weights}) > 1:
+        raise wrong_type_error()
+    theta = _to_finite_array(document.weights)
+    if theta.shape != (len(encoding.terms) + 1, target.outputs):
+        raise UserError("The model file is damaged: weights are missing.")
+    if not 0 <= document.threshold <= 1:
+        raise UserError("The model file is damaged: its threshold is no probability.")
     model = Model(target, encoding, theta)
-    # The coefficients repeat the weights and the scaling, so a slip in any of them shows here.
-    stated = document["coefficients"]
-    columns = [stated[label] for label in target.classes[1:]] if target.outputs > 1 else [stated]
-    expected = _numbers([[column[term] for term in encoding.term_names] for column in columns]).T
-    rounding = 1e-9 * (abs(encoding.unscaling_matrix) @ np.abs(model.relative_theta))
-    _require(
-        bool((abs(model.coefficients - expected) <= rounding).all() and rounding.max() < np.inf),
-        "its weights and coefficients disagree",
+    _check_coefficients(model, document.coefficients)
+    return model
+
+
+def _check_coefficients(model: Model, stated: dict[str, Any]) -> None:
+    """Raise a `UserError` unless the file's stated coefficients are those of the model.
+
+    The coefficients follow from the weights and the scaling, so damage to any of them shows here.
+    """
+    encoding = model.encoding
+    if model.target.outputs > 1:
+        stated = convert_json(stated, dict[str, dict[str, NumberOrNull]])
+        columns = [_look_up(stated, label) for label in model.target.classes[1:]]
+    else:
+        columns = [convert_json(stated, dict[str, NumberOrNull])]
+    rows = [[_look_up(column, name) for name in encoding.term_names] for column in columns]
+    errors = abs(model.coefficients - _to_finite_array(rows).T)
+    magnitudes = abs(encoding.unscaling_matrix) @ np.abs(model.relative_theta)
+    tolerances = COEFFICIENT_TOLERANCE * magnitudes
+    if not ((errors <= tolerances).all() and tolerances.max() < np.inf):
+        raise UserError("The model file is damaged: its weights and coefficients disagree.")
+
+
+def _read_encoding(record: EncodingRecord) -> Encoding:
+    bases = tuple(_read_basis(feature) for feature in record.features)
+    if len({basis.feature.name for basis in bases}) != len(bases):
+        raise UserError("The model file is damaged: a feature is named twice.")
+    factors = _read_factors(record.columns, bases)
+    return Encoding(
+        bases=bases,
+        terms=_read_terms(record.terms, factors),
+        factors=factors,
+        lows=_to_finite_array([feature.low for feature in record.features]),
+        highs=_to_finite_array([feature.high for feature in record.features]),
+        typical=_to_finite_array([feature.typical for feature in record.features]),
+        fill=record.fill,
     )
-    (method,) = _texts([document["method"]])
-    readings = {feature.name: _reading(document, feature) for feature in encoding.features}
-    roles = dict(document.get("roles", {}))
-    _texts(list(roles.values()))
-    schema = dict(document.get("schema", {}))
-    readings = {name: _stated(part, name) for name, part in schema.items()} | readings
-    formulas, sources = _formulas(document, encoding, readings)
-    rows = int(document["rows"])
-    means = _numbers([float(term["mean"]) for term in document["encoding"]["terms"]])
-    return SavedModel(
-        model, means, threshold, method, rows, int(document.get("cases", rows)), roles, readings,
-        dict(document["settings"]), _texts(document.get("notes", [])), formulas, sources,
-        document["version"],
-    )  # fmt: skip
 
 
-def _formulas(
-    document: dict[str, Any], encoding: Encoding, readings: dict[str, ColumnFormat]
-) -> tuple[Formulas, dict[str, ModelInput]]:
-    texts = tuple((name, text) for name, text in map(_texts, document.get("formulas", [])))
-    (where,) = _texts([document.get("where") or ""])
-    own = {name: readings[name] for name in readings.keys() - dict(texts).keys()}
-    with error_context("The model file is damaged."):
-        formulas = Formulas.parse(texts, where or None, own)
-    for name, tree in formulas.trees.items():
-        _require(readings[name].kind in (tree.kind, "category"), f"“{name}” is of another kind")
-    stated = {entry["name"]: entry for entry in document.get("sources", [])}
-    sources = {}
-    for name in formulas.source_columns(
-        each.name for each in encoding.features if each.name in formulas.trees
-    ):
-        extent = _numbers([float(stated[name][key]) for key in ("low", "high", "typical")])
-        sources[name] = ModelInput(_basis(stated[name]).feature, *extent.tolist())
-        _reading(document, sources[name].feature)
-    return formulas, sources
-
-
-def _reading(document: dict[str, Any], feature: Feature) -> ColumnFormat:
-    if document["version"] == 1:
-        missing, not_missing = (_texts(document["encoding"][k]) for k in ("missing", "not_missing"))
-        return ColumnFormat(
-            feature.kind, missing=missing, not_missing=not_missing, levels=feature.levels
+def _read_basis(record: FeatureRecord) -> Basis:
+    """Return a feature's basis, after checking its kind, its levels and any knots."""
+    knots = _to_finite_array(record.knots or ())
+    is_category = record.kind == "category" and 0 <= record.typical < len(record.levels)
+    is_numeric = record.kind in ("number", "date") and not record.levels
+    has_valid_knots = (
+        len(knots) <= len(KNOT_QUANTILES)
+        and (np.diff(knots) > MIN_KNOT_GAP).all()
+        and (abs(knots) <= MAX_ABS_VALUE).all()
+    )
+    if not ((is_category or is_numeric) and has_valid_knots):
+        raise UserError(
+            "The model file is damaged: the feature “{name}” makes no sense.", name=record.name
         )
-    reading = _stated(document["schema"][feature.name], feature.name)
-    _require(
-        reading.kind == feature.kind and set(feature.levels) <= set(reading.levels),
-        f"the schema of “{feature.name}” makes no sense",
-    )
-    return reading
+    return make_basis(Feature(record.name, record.kind, record.levels), tuple(knots.tolist()))
 
 
-def _stated(part: dict[str, Any], name: str) -> ColumnFormat:
-    reading = ColumnFormat(
-        part["kind"], part["decimal"], part["thousands"], part["accounting"],
-        _texts([part["unit"]])[0], part["order"], _texts(part["missing"]),
-        _texts(part["not_missing"]),
-        tuple((cell, meant) for cell, meant in map(_texts, part["spellings"])),
-        _texts(part["levels"]),
-    )  # fmt: skip
-    _require(
-        reading.kind in get_args(ColumnKind)
-        and reading.decimal in (None, ".", ",")
-        and reading.order in (None, "day", "month")
-        and type(reading.thousands) is type(reading.accounting) is bool,
-        f"the schema of “{name}” makes no sense",
-    )
-    return reading
-
-
-def _encoding(part: dict[str, Any]) -> Encoding:
-    def column(key: str, name: str) -> Array:
-        return _numbers([float(entry[name]) for entry in part[key]])
-
-    def scalings(key: str) -> list[tuple[float, float]]:
-        _require(bool((column(key, "spread") > 0).all()), "a spread is not positive")
-        return list(zip(column(key, "centre"), column(key, "spread"), strict=True))
-
-    bases = tuple(map(_basis, part["features"]))
-    _require(len({each.feature.name for each in bases}) == len(bases), "a feature is named twice")
-    places = [
-        (at, place) for at, basis in enumerate(bases) for place in range(len(basis.column_names))
+def _read_factors(records: list[FactorRecord], bases: Sequence[Basis]) -> tuple[Factor, ...]:
+    """Pair the file's scalings with the columns of the bases, which are in the same order."""
+    basis_columns = [
+        (feature_index, column_index)
+        for feature_index, basis in enumerate(bases)
+        for column_index in range(len(basis.column_names))
     ]
-    _require(len(part["columns"]) == len(places), "its columns do not match its features")
-    factors = [Factor(*own, *more) for own, more in zip(places, scalings("columns"), strict=True)]
-    products = [tuple(entry["columns"]) for entry in part["terms"]]
-    _require(
-        bool(products)
-        and all(0 < len(each) <= MOST_FACTORS for each in products)
-        and all(isinstance(at, int) and 0 <= at < len(factors) for each in products for at in each)
-        and sum(math.prod(each.count(at) + 1 for at in set(each)) for each in products) < 1e6,
-        "a term names columns that it does not have",
+    if len(records) != len(basis_columns):
+        raise UserError("The model file is damaged: its columns do not match its features.")
+    _check_scalings(records)
+    return tuple(
+        Factor(feature_index, column_index, record.centre, record.spread)
+        for (feature_index, column_index), record in zip(basis_columns, records, strict=True)
     )
-    terms = tuple(
-        Term(tuple(factors[at] for at in each), *scaling)
-        for each, scaling in zip(products, scalings("terms"), strict=True)
+
+
+def _read_terms(records: list[TermRecord], factors: Sequence[Factor]) -> tuple[Term, ...]:
+    """Return the terms, after checking that they are products of a few existing factors."""
+    products = [record.columns for record in records]
+    are_valid = (
+        len(products) > 0
+        and all(0 < len(product) <= MAX_FACTORS_PER_TERM for product in products)
+        and all(0 <= position < len(factors) for product in products for position in product)
+        and sum(map(_count_expanded_terms, products)) < MAX_EXPANDED_TERMS
     )
-    lows, highs, typical = (column("features", name) for name in ("low", "high", "typical"))
-    return Encoding(bases, lows, highs, typical, bool(part["fill"]), tuple(factors), terms)
-
-
-def _basis(entry: dict[str, Any]) -> Basis:
-    feature = Feature(_texts([entry["name"]])[0], entry["kind"], _texts(entry["levels"]))
-    knots = _numbers([float(each) for each in entry.get("knots", [])])
-    is_category = feature.kind == "category" and 0 <= entry["typical"] < len(feature.levels)
-    is_number = feature.kind in ("number", "date") and not feature.levels
-    are_knots = len(knots) <= len(KNOT_QUANTILES) and (np.diff(knots) > MIN_KNOT_GAP).all()
-    _require(
-        bool((is_category or is_number) and are_knots and (abs(knots) <= MAX_ABS_VALUE).all()),
-        f"the feature “{feature.name}” makes no sense",
+    if not are_valid:
+        raise UserError("The model file is damaged: a term names columns that it does not have.")
+    _check_scalings(records)
+    return tuple(
+        Term(tuple(factors[position] for position in record.columns), record.centre, record.spread)
+        for record in records
     )
-    return make_basis(feature, tuple(knots.tolist()))
 
 
-def _numbers(values: Any) -> Array:
-    array = np.array(values, dtype=np.float64)
-    _require(bool(np.isfinite(array).all()), "a number is missing")
+def _count_expanded_terms(product: tuple[int, ...]) -> int:
+    """Return how many terms a product of centred factors has when it is multiplied out."""
+    return math.prod(product.count(position) + 1 for position in set(product))
+
+
+def _check_scalings(records: Sequence[FactorRecord | TermRecord]) -> None:
+    """Raise a `UserError` unless every spread is positive and every centre is finite."""
+    if not (_to_finite_array([record.spread for record in records]) > 0).all():
+        raise UserError("The model file is damaged: a spread is not positive.")
+    _to_finite_array([record.centre for record in records])
+
+
+def _read_schema(
+    schema: dict[str, ColumnFormatRecord], features: Sequence[Feature]
+) -> dict[str, ColumnFormat]:
+    """Return the format of each column, after checking that every feature has one that suits it."""
+    column_formats = {name: _read_column_format(name, record) for name, record in schema.items()}
+    for feature in features:
+        _check_format_suits_feature(column_formats, feature)
+    return column_formats
+
+
+def _read_column_format(name: str, record: ColumnFormatRecord) -> ColumnFormat:
+    is_valid = (
+        record.kind in get_args(ColumnKind)
+        and record.decimal in (None, ".", ",")
+        and record.order in (None, "day", "month")
+        and isinstance(record.thousands, bool)
+        and isinstance(record.accounting, bool)
+    )
+    if not is_valid:
+        raise _bad_schema_error(name)
+    return ColumnFormat(**msgspec.structs.asdict(record))
+
+
+def _check_format_suits_feature(column_formats: dict[str, ColumnFormat], feature: Feature) -> None:
+    """Raise a `UserError` unless the feature has a format of its kind with all of its levels."""
+    column_format = _look_up(column_formats, feature.name)
+    if column_format.kind != feature.kind or not set(feature.levels) <= set(column_format.levels):
+        raise _bad_schema_error(feature.name)
+
+
+def _bad_schema_error(name: str) -> UserError:
+    return UserError("The model file is damaged: the schema of “{name}” makes no sense.", name=name)
+
+
+def _read_formulas(document: ModelDocument, column_formats: dict[str, ColumnFormat]) -> Formulas:
+    """Parse the formulas and the filter, and check the kind of each against the schema."""
+    derived_names = {name for name, _ in document.formulas}
+    file_formats = {name: column_formats[name] for name in column_formats.keys() - derived_names}
+    with error_context(Note("The model file is damaged.")):
+        formulas = Formulas.parse(document.formulas, document.where or None, file_formats)
+    for name, tree in formulas.trees.items():
+        if _look_up(column_formats, name).kind not in (tree.kind, "category"):
+            raise UserError("The model file is damaged: “{name}” is of another kind.", name=name)
+    return formulas
+
+
+def _read_formula_inputs(
+    document: ModelDocument,
+    encoding: Encoding,
+    formulas: Formulas,
+    column_formats: dict[str, ColumnFormat],
+) -> dict[str, ModelInput]:
+    """Return the description of each column from which a derived feature is computed."""
+    records = {record.name: record for record in document.sources}
+    formula_inputs = {}
+    for name in formula_input_names(encoding, formulas):
+        record = _look_up(records, name)
+        low, high, typical = _to_finite_array([record.low, record.high, record.typical]).tolist()
+        feature = _read_basis(record).feature
+        _check_format_suits_feature(column_formats, feature)
+        formula_inputs[name] = ModelInput(feature, low, high, typical)
+    return formula_inputs
+
+
+def _look_up(entries: Mapping[str, T], key: str) -> T:
+    """Return `entries[key]`, or raise a `UserError` that says that the file lacks it."""
+    if key not in entries:
+        raise missing_key_error(key)
+    return entries[key]
+
+
+def _to_finite_array(numbers: Sequence[Any]) -> Array:
+    """Return the numbers as an array, or raise a `UserError` if any is null, NaN or infinite."""
+    array = np.array(numbers, dtype=np.float64)
+    if not np.isfinite(array).all():
+        raise UserError("The model file is damaged: a number is missing.")
     return array
-
-
-def _texts(values: Any) -> tuple[str, ...]:
-    if not (isinstance(values, list) and all(isinstance(value, str) for value in values)):
-        raise TypeError
-    return tuple(values)
-
-
-def _require(holds: bool, otherwise: str) -> None:
-    if not holds:
-        raise UserError(f"The model file is damaged: {otherwise}.")

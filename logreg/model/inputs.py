@@ -1,4 +1,4 @@
-"""The file's own columns that a model needs: its features, and what its formulas are made from."""
+"""The columns of the file that a model needs: its features, and the inputs of its formulas."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from logreg.common.notes import Note
 from logreg.core import Array
 from logreg.data.feature import Feature, format_rounded_value, is_poolable
 from logreg.encoding.encoding import Encoding
@@ -14,13 +15,16 @@ from logreg.formulas.tree import COLUMN
 from logreg.reading.arrays import Mask
 from logreg.reading.categories import OTHER_LEVEL, drop_unused_levels
 from logreg.reading.schema import ColumnFormat
-from logreg.reading.table import Table
+from logreg.reading.table import Column, Table
 
-FAR_OUTSIDE = 0.5  # beyond the training range, by this share of its width
+FAR_OUTSIDE_SHARE = 0.5  # a value is far outside if it misses the range by this share of its width
 
 
 class ModelInput(NamedTuple):
-    """For a category, the three numbers are positions in its levels."""
+    """A column with its lowest, highest and typical value in training.
+
+    For a category, the three numbers are positions in its levels.
+    """
 
     feature: Feature
     low: float
@@ -28,85 +32,132 @@ class ModelInput(NamedTuple):
     typical: float
 
     @staticmethod
-    def from_encoding(encoding: Encoding, at: int) -> "ModelInput":
-        extent = (float(each[at]) for each in (encoding.lows, encoding.highs, encoding.typical))
-        return ModelInput(encoding.features[at], *extent)
+    def from_encoding(encoding: Encoding, feature_index: int) -> "ModelInput":
+        return ModelInput(
+            feature=encoding.features[feature_index],
+            low=float(encoding.lows[feature_index]),
+            high=float(encoding.highs[feature_index]),
+            typical=float(encoding.typical[feature_index]),
+        )
 
     def is_far_outside(self, values: Array) -> Mask:
-        margin = FAR_OUTSIDE * (self.high - self.low)
+        """Return which values are so far from the training range that the user should be warned."""
+        margin = FAR_OUTSIDE_SHARE * (self.high - self.low)
         return np.asarray((values < self.low - margin) | (values > self.high + margin))
 
     @property
-    def range_note(self) -> str:
-        low, high = (format_rounded_value(self.feature, end) for end in (self.low, self.high))
-        return f"“{self.feature.name}” is far outside the training range, {low} to {high}."
+    def range_note(self) -> Note:
+        """The warning for a value that `is_far_outside`."""
+        return Note(
+            "“{name}” is far outside the training range, {low} to {high}.",
+            name=self.feature.name,
+            low=format_rounded_value(self.feature, self.low),
+            high=format_rounded_value(self.feature, self.high),
+        )
 
     def with_levels(self, levels: tuple[str, ...]) -> "ModelInput":
-        usual = self.feature.levels[int(self.typical)]
-        typical = levels.index(usual) if usual in levels else len(levels) - 1
-        return ModelInput(replace(self.feature, levels=levels), 0, len(levels) - 1, typical)
+        """Return this category with other levels. The last is typical if the old one is gone."""
+        typical_level = self.feature.levels[int(self.typical)]
+        last = len(levels) - 1
+        typical = levels.index(typical_level) if typical_level in levels else last
+        return ModelInput(replace(self.feature, levels=levels), low=0, high=last, typical=typical)
+
+
+def formula_input_names(encoding: Encoding, formulas: Formulas) -> list[str]:
+    """Return the names of the file's columns from which the derived features are computed."""
+    derived = [feature.name for feature in encoding.features if feature.name in formulas.trees]
+    return list(formulas.source_columns(derived))
 
 
 def describe_formula_inputs(table: Table, formulas: Formulas) -> dict[str, ModelInput]:
-    """The columns that the new ones are made from, over the rows that the filter keeps."""
-    found = {}
-    for column in map(table.column, formulas.source_columns(formulas.trees)):
-        known = column.values[~np.isnan(column.values) & table.passes_filter]
-        known = known if len(known) else np.zeros(1)
-        levels = column.levels or (OTHER_LEVEL,) * (column.kind == "category")
-        typical = (
-            np.bincount(known.astype(np.intp)).argmax()
-            if levels
-            else np.quantile(known, 0.5, method="lower")
-        )
-        extent = map(float, (known.min(), known.max(), typical))
-        found[column.name] = ModelInput(Feature(column.name, column.kind, levels), *extent)
-    return found
+    """Describe each column that a derived column uses, over the rows that pass the filter."""
+    return {
+        name: _describe_column(table.column(name), table.passes_filter)
+        for name in formulas.source_columns(formulas.trees)
+    }
+
+
+def _describe_column(column: Column, rows: Mask) -> ModelInput:
+    """Return a column's range in these rows, and its median or its commonest level."""
+    values = column.values[~np.isnan(column.values) & rows]
+    if len(values) == 0:
+        values = np.zeros(1)
+    levels = column.levels
+    if column.kind == "category" and not levels:
+        levels = (OTHER_LEVEL,)
+    if levels:
+        typical = float(np.bincount(values.astype(np.intp)).argmax())
+    else:
+        typical = float(np.quantile(values, 0.5, method="lower"))
+    feature = Feature(column.name, column.kind, levels)
+    return ModelInput(feature, low=float(values.min()), high=float(values.max()), typical=typical)
 
 
 def column_formats_in_use(table: Table, formulas: Formulas) -> dict[str, ColumnFormat]:
-    """Without the levels that only rows outside the filter have, unless a formula names them."""
-    readings, trees = dict(table.schema.column_formats), formulas.all_trees
-    named = {label for t in trees for n in t.walk() if n.operation == "in" for label in n.value}
-    for column in table.columns if formulas.filter_tree else ():
-        if column.levels and (
-            own := {*drop_unused_levels(column.take(table.passes_filter), ()).levels}
-        ):
-            levels = tuple(each for each in column.levels if each in own or each in named)
-            readings[column.name] = _with_levels(readings[column.name], levels)
-    return readings
+    """Return the table's formats without the levels that occur only in rows outside the filter.
 
-
-def _with_levels(reading: ColumnFormat, levels: tuple[str, ...]) -> ColumnFormat:
-    gone = set(reading.levels) - set(levels)
-    spellings = tuple(pair for pair in reading.spellings if pair[1] not in gone)
-    return replace(reading, levels=levels, spellings=spellings)
+    A level that a formula names is always retained.
+    """
+    column_formats = dict(table.schema.column_formats)
+    if not formulas.filter_tree:
+        return column_formats
+    nodes = (node for tree in formulas.all_trees for node in tree.walk())
+    named_levels = {label for node in nodes if node.operation == "in" for label in node.value}
+    for column in table.columns:
+        if not column.levels:
+            continue
+        used_levels = set(drop_unused_levels(column.take(table.passes_filter), ()).levels)
+        if used_levels:
+            retained = used_levels | named_levels
+            levels = tuple(level for level in column.levels if level in retained)
+            column_formats[column.name] = _with_levels(column_formats[column.name], levels)
+    return column_formats
 
 
 def formula_column_formats(
-    formulas: Formulas, readings: Mapping[str, ColumnFormat], whole: Collection[str]
+    formulas: Formulas, column_formats: Mapping[str, ColumnFormat], used_directly: Collection[str]
 ) -> dict[str, ColumnFormat]:
-    """Of all that the formulas use. A long category that is only tested keeps the levels named.
+    """Return the formats of all the columns that the formulas and the filter use.
 
-    So asking whether a name is missing does not put every name in the model's file.
+    A category with many levels retains only the levels that the formulas name, if it is only ever
+    tested and is not among the columns `used_directly`. So a formula that asks whether a person's
+    name is missing does not put every name in the model file.
     """
-    named: dict[str, list[str]] = {}
-    whole = {*whole}
+    names = formulas.with_dependencies([*formulas.trees, *formulas.filter_columns])
+    selected = {name: column_formats[name] for name in names}
+    for name, named_levels in _find_tested_columns(formulas).items():
+        if name in used_directly or name in formulas.trees:
+            continue
+        column_format = selected[name]
+        is_empty_category = column_format.kind == "category" and not column_format.levels
+        if is_poolable(column_format) or is_empty_category:
+            levels = tuple(dict.fromkeys([*named_levels, OTHER_LEVEL]))
+            selected[name] = _with_levels(column_format, levels)
+    return selected
+
+
+def _find_tested_columns(formulas: Formulas) -> dict[str, list[str]]:
+    """Return the columns that are only tested for a label or a missing value, with those labels."""
+    labels_by_column: dict[str, list[str]] = {}
+    used_for_value = set()
     for tree in formulas.all_trees:
-        whole.update([tree.value] if tree.operation == COLUMN else [])
+        if tree.operation == COLUMN:
+            used_for_value.add(tree.value)
         for node in tree.walk():
-            for part in (each for each in node.operands if each.operation == COLUMN):
+            for operand in node.operands:
+                if operand.operation != COLUMN:
+                    continue
                 if node.operation in ("in", "is_missing"):
-                    named.setdefault(part.value, []).extend(node.value or ())
+                    labels_by_column.setdefault(operand.value, []).extend(node.value or ())
                 else:
-                    whole.add(part.value)
-    kept = {
-        name: readings[name]
-        for name in formulas.with_dependencies([*formulas.trees, *formulas.filter_columns])
-    }
-    for name in named.keys() - whole - formulas.trees.keys():
-        if is_poolable(reading := kept[name]) or (
-            reading.kind == "category" and not reading.levels
-        ):
-            kept[name] = _with_levels(reading, tuple(dict.fromkeys([*named[name], OTHER_LEVEL])))
-    return kept
+                    used_for_value.add(operand.value)
+    return {name: labels for name, labels in labels_by_column.items() if name not in used_for_value}
+
+
+def _with_levels(column_format: ColumnFormat, levels: tuple[str, ...]) -> ColumnFormat:
+    """Return the format with these levels, and without the spellings of any other level."""
+    removed = set(column_format.levels) - set(levels)
+    spellings = tuple(
+        (cell, level) for cell, level in column_format.spellings if level not in removed
+    )
+    return replace(column_format, levels=levels, spellings=spellings)

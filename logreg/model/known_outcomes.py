@@ -1,4 +1,4 @@
-"""Rows to predict may hold the target too. Then their outcomes are kept, to judge the model by."""
+"""Collect the true outcomes of rows that are being predicted, to measure the model against them."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -23,75 +23,90 @@ MAX_SAMPLED_ROWS = 200_000
 
 @dataclass(eq=False)
 class KnownOutcomes:
+    """The outcomes and scores of predicted rows, or of a random sample if there are very many."""
+
     target: Target
-    roles: dict[str, str]  # the count, trials and weight that these rows have
+    roles: dict[str, str]  # the columns of counts, trials and weights that the file has
     formulas: Formulas
-    readings: dict[str, ColumnFormat]
-    # For each row kept: its lot in the sample, its line, its values of `names`, its scores.
+    column_formats: dict[str, ColumnFormat]
+    # A row of a block holds a random number for sampling, the line in the file, the values of
+    # `column_names`, and the scores.
     blocks: list[Array] = field(default_factory=list)
-    sampled_fraction: float = 1.0  # of the rows, that are kept
+    sampled_fraction: float = 1.0
 
     @staticmethod
-    def of(
-        saved: SavedModel, names: Collection[str], given: ReadSettings
+    def for_file(
+        saved: SavedModel, file_columns: Collection[str], settings: ReadSettings
     ) -> "KnownOutcomes | None":
-        def has(name: str) -> bool:
-            return all(each in names for each in saved.formulas.source_columns([name]))
+        """Return an empty collection for a file with these columns, or None if it has no target."""
+
+        def is_available(name: str) -> bool:
+            return all(source in file_columns for source in saved.formulas.source_columns([name]))
 
         target = saved.model.target
         roles = {role: name for role, name in saved.row_roles.items() if role in AMOUNT_ROLES}
-        if not has(target.name) or not has(roles.get("trials", target.name)):
+        if not is_available(target.name):
+            return None
+        if "trials" in roles and not is_available(roles["trials"]):
             return None
         if target.may_be_one_vs_rest and target.name not in saved.column_formats:
-            return None  # a file of version 1 does not say which classes the rest were
-        roles = {role: name for role, name in roles.items() if has(name)}
-        plain = (
-            {target.name: ColumnFormat("category", levels=target.classes)} if target.classes else {}
-        )
-        readings = {
-            name: apply_overrides(
-                (plain | saved.column_formats).get(name, ColumnFormat("number")), name, given
-            )
+            return None  # the model file does not say which classes "the rest" were
+        roles = {role: name for role, name in roles.items() if is_available(name)}
+
+        known_formats = dict(saved.column_formats)
+        if target.classes:
+            known_formats.setdefault(target.name, ColumnFormat("category", levels=target.classes))
+        column_formats = {
+            name: apply_overrides(known_formats.get(name, ColumnFormat("number")), name, settings)
             for name in saved.formulas.source_columns([target.name, *roles.values()])
         }
-        return KnownOutcomes(target, roles, saved.formulas, readings)
+        return KnownOutcomes(target, roles, saved.formulas, column_formats)
 
     @property
-    def names(self) -> list[str]:
+    def column_names(self) -> list[str]:
+        """The target, and then the columns of counts, trials and weights."""
         return list(dict.fromkeys([self.target.name, *self.roles.values()]))
 
-    def add(self, cells: Mapping[str, StringArray], z: Array, is_judged: Mask, lines: Ints) -> None:
-        """Keeps those of a block's rows that have an outcome."""
+    def add(
+        self, cells: Mapping[str, StringArray], scores: Array, is_eligible: Mask, lines: Ints
+    ) -> None:
+        """Store those eligible rows of a block that have an outcome. `cells` is by column name."""
         columns = self.formulas.compute_columns(
-            {name: self._column(name, cells[name]) for name in self.readings}
+            {name: self._parse_column(name, cells[name]) for name in self.column_formats}
         )
-        values = {name: columns[name].values for name in self.names}
+        values = {name: columns[name].values for name in self.column_names}
         if "trials" not in self.roles:
             values[self.target.name] = encode_new_outcomes(self.target, columns[self.target.name])
-        kept = is_judged & ~np.isnan([*values.values()]).any(axis=0)
-        kept &= has_nonzero_amounts({role: columns[n] for role, n in self.roles.items()}, len(z))
-        lots = np.random.default_rng(int(lines[0])).random(len(z))
-        block = np.column_stack([lots, lines, *values.values(), z])[
-            kept & (lots < self.sampled_fraction)
-        ]
-        self.blocks.append(block)
-        while (
-            sum(map(len, self.blocks)) > MAX_SAMPLED_ROWS
-        ):  # memory stays flat, and the sample fair
-            self.sampled_fraction /= 2
-            self.blocks = [each[each[:, 0] < self.sampled_fraction] for each in self.blocks]
+        amounts = {role: columns[name] for role, name in self.roles.items()}
+        has_outcome = ~np.isnan([*values.values()]).any(axis=0)
+        has_outcome &= has_nonzero_amounts(amounts, len(scores))
 
-    def _column(self, name: str, cells: StringArray) -> Column:
-        """A label that training lacked is no outcome, unless it is one of very many."""
-        reading = self.readings[name]
-        if name not in self.names and accepts_unseen_levels(reading):
-            return parse_column(name, cells, reading)[0]
-        return Column(name, reading.kind, parse_cells(cells, reading).values, reading.levels)
+        draws = np.random.default_rng(int(lines[0])).random(len(scores))
+        block = np.column_stack([draws, lines, *values.values(), scores])
+        self.blocks.append(block[is_eligible & has_outcome & (draws < self.sampled_fraction)])
+        # Halving the fraction bounds the memory, and leaves every row equally likely to be stored.
+        while sum(map(len, self.blocks)) > MAX_SAMPLED_ROWS:
+            self.sampled_fraction /= 2
+            self.blocks = [block[block[:, 0] < self.sampled_fraction] for block in self.blocks]
 
     def cases_and_scores(self) -> tuple[Cases, Array]:
-        """All that were kept, and their scores."""
-        _, lines, *rest = np.vstack(self.blocks).T
-        values, scores = dict(zip(self.names, rest, strict=False)), rest[len(self.names) :]
-        columns = {role: Column(name, "number", values[name]) for role, name in self.roles.items()}
-        cases = make_cases(values[self.target.name], columns, lines.astype(np.int64))
-        return cases, np.column_stack(scores)[cases.rows]
+        """Return the stored rows as cases, and the model's linear scores for those cases."""
+        _draws, lines, *stored_columns = np.vstack(self.blocks).T
+        names = self.column_names
+        values = dict(zip(names, stored_columns[: len(names)], strict=True))
+        scores = np.column_stack(stored_columns[len(names) :])
+        amounts = {role: Column(name, "number", values[name]) for role, name in self.roles.items()}
+        cases = make_cases(values[self.target.name], amounts, lines.astype(np.int64))
+        return cases, scores[cases.rows]
+
+    def _parse_column(self, name: str, cells: StringArray) -> Column:
+        """Parse cells as in training, taking a label that training did not have as missing.
+
+        The exception is an input of a formula that accepts unseen labels.
+        """
+        column_format = self.column_formats[name]
+        if name not in self.column_names and accepts_unseen_levels(column_format):
+            column, _ = parse_column(name, cells, column_format)
+            return column
+        values = parse_cells(cells, column_format).values
+        return Column(name, column_format.kind, values, column_format.levels)

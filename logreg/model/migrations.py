@@ -1,68 +1,131 @@
-"""Model files of version 1 hold no schema. Theirs is guessed from the rows to predict."""
+"""All that is needed to open and use model files of earlier versions.
+
+Version 2 only lacks formulas and splines, for which `file_format` has defaults. Version 1 has no
+schema either, so the formats of its columns are guessed from the rows to predict. It also predates
+a few rules for new rows, which do not apply to it.
+"""
 
 import datetime
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any
 
+from msgspec import Struct
+
+from logreg.common.notes import Note
+from logreg.model.file_format import FeatureRecord, convert_json
 from logreg.model.saved import SavedModel
-from logreg.reading.arrays import factorize
+from logreg.reading.arrays import StringArray, factorize
 from logreg.reading.formats.cell_text import format_cell
 from logreg.reading.formats.grid import Grid
 from logreg.reading.guess.columns import guess_columns
 from logreg.reading.guess.new_rows import NewRows
 from logreg.reading.labels import label_to_number, normalize_label
 from logreg.reading.parse.numbers import split_numbers
-from logreg.reading.schema import ColumnFormat, ColumnKind
+from logreg.reading.schema import ColumnFormat
 from logreg.settings import ReadSettings
 
-
-def as_stored(value: object, _format: str) -> str:
-    """These models were fitted to a workbook's values, whatever their formats."""
-    return (
-        str(value) if isinstance(value, datetime.time | datetime.timedelta) else format_cell(value)
-    )
+FORMATS_ARE_GUESSED = Note(
+    "This model file does not say how its columns were written, so that is guessed from these "
+    "rows. Fit and save it again to settle it."
+)
 
 
-def guessed_readings(
-    saved: SavedModel,
-    kinds: Mapping[str, ColumnKind],
-    rows: NewRows,
-    whole: Grid,
-    given: ReadSettings,
+class _Version1Encoding(Struct):
+    """The part of a version 1 encoding from which a schema is made."""
+
+    features: list[FeatureRecord]
+    missing: tuple[str, ...]  # the user's markers, which apply to every column
+    not_missing: tuple[str, ...]
+
+
+class _Version1Document(Struct):
+    encoding: _Version1Encoding
+
+
+def upgrade_json(parsed_json: dict[str, Any]) -> dict[str, Any]:
+    """Return a parsed model file of any version in the structure of the current version."""
+    if parsed_json["version"] != 1:
+        return parsed_json
+    encoding = convert_json(parsed_json, _Version1Document).encoding
+    schema = {}
+    for feature in encoding.features:
+        column_format = ColumnFormat(
+            kind=feature.kind,
+            missing=encoding.missing,
+            not_missing=encoding.not_missing,
+            levels=feature.levels,
+        )
+        schema[feature.name] = asdict(column_format)
+    return parsed_json | {"schema": schema}
+
+
+def has_column_formats(saved: SavedModel) -> bool:
+    """Return whether the model file says how the cells of its columns were written."""
+    return saved.version > 1
+
+
+def fills_with_commonest_level(saved: SavedModel) -> bool:
+    """Return whether a category that has no level for missing values may still be filled."""
+    return saved.version > 1
+
+
+def choose_cell_formatter(saved: SavedModel) -> Callable[[object, str], str]:
+    """Return the function that turns a workbook's cell into text, as it did for this model."""
+    return format_cell if saved.version > 1 else _format_stored_value
+
+
+def _format_stored_value(value: object, _number_format: str) -> str:
+    """Return a workbook's stored value as text, ignoring the format in which it is displayed."""
+    if isinstance(value, datetime.time | datetime.timedelta):
+        return str(value)
+    return format_cell(value)
+
+
+def guess_column_formats(
+    saved: SavedModel, rows: NewRows, grid: Grid, settings: ReadSettings
 ) -> dict[str, ColumnFormat]:
-    """Such as give each cell the value that it had when these files were written."""
-    cells = dict(zip(rows.names, whole.padded_columns(len(rows.names)), strict=False))
-    stated = saved.column_formats[next(iter(kinds))]
-    settings = replace(
-        given,
-        missing=(*stated.missing, *given.missing),
-        not_missing=(*stated.not_missing, *given.not_missing),
+    """Guess formats that give each cell the value that it had when version 1 was current.
+
+    `grid` holds all the cells of `rows`, and `settings` has the user's choices for reading them.
+    """
+    kinds = {name: model_input.feature.kind for name, model_input in saved.inputs.items()}
+    cells = dict(zip(rows.names, grid.padded_columns(len(rows.names)), strict=False))
+    any_format = saved.column_formats[next(iter(kinds))]  # they all have the same markers
+    guess_settings = replace(
+        settings,
+        missing=(*any_format.missing, *settings.missing),
+        not_missing=(*any_format.not_missing, *settings.not_missing),
         categorical=tuple(name for name in kinds if kinds[name] == "category"),
         numeric=tuple(name for name in kinds if kinds[name] == "number"),
         dates=tuple(name for name in kinds if kinds[name] == "date"),
     )
-    readings = {}
-    for found in guess_columns(cells, whole.lines, settings, rows.layout.separator):
-        reading = found.column_format
-        if kinds.get(found.name) == "category":
-            # Labels were one level in any case, and numbers however they were dressed.
-            levels, labels = (
-                saved.column_formats[found.name].levels,
-                factorize(cells[found.name])[0],
-            )
-            known = {
-                normalize_label(level)
-                if (value := label_to_number(level)) is None
-                else value: level
-                for level in levels
-            }
-            numbers = split_numbers(labels).values_preferring(".").tolist()
-            pairs = (
-                (label, known.get(normalize_label(label)) or known.get(number))
-                for label, number in zip(labels.to_pylist(), numbers, strict=True)
-            )
-            reading = replace(
-                reading, levels=levels, spellings=tuple((a, b) for a, b in pairs if b)
-            )
-        readings[found.name] = reading
-    return readings
+    column_formats = {}
+    for guess in guess_columns(cells, grid.lines, guess_settings, rows.layout.separator):
+        column_format = guess.column_format
+        if kinds.get(guess.name) == "category":
+            levels = saved.column_formats[guess.name].levels
+            spellings = _match_labels_to_levels(cells[guess.name], levels)
+            column_format = replace(column_format, levels=levels, spellings=spellings)
+        column_formats[guess.name] = column_format
+    return column_formats
+
+
+def _match_labels_to_levels(
+    cells: StringArray, levels: tuple[str, ...]
+) -> tuple[tuple[str, str], ...]:
+    """Pair each label in the cells with the level that has the same text or the same number.
+
+    Version 1 ignored the case of a label, and how a number was written.
+    """
+    levels_by_key: dict[str | float, str] = {}
+    for level in levels:
+        number = label_to_number(level)
+        levels_by_key[normalize_label(level) if number is None else number] = level
+    labels, _ = factorize(cells)
+    numbers = split_numbers(labels).values_preferring(".").tolist()
+    pairs = []
+    for label, number in zip(labels.to_pylist(), numbers, strict=True):
+        if match := levels_by_key.get(normalize_label(label)) or levels_by_key.get(number):
+            pairs.append((label, match))
+    return tuple(pairs)

@@ -1,98 +1,122 @@
-"""A model with all else that it takes to predict from a file's cells."""
+"""A model together with all else that is needed to predict from a file's cells."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from logreg.common.notes import Note
 from logreg.core import Array
 from logreg.data.cases import AMOUNT_ROLES
 from logreg.data.dataset import Dataset
 from logreg.data.roles import Roles
-from logreg.data.target import Target
 from logreg.formulas.derived_columns import Formulas
 from logreg.model.fitted import FinalFit, Model
-from logreg.model.inputs import ModelInput, formula_column_formats
+from logreg.model.inputs import ModelInput, formula_column_formats, formula_input_names
 from logreg.reading.schema import ColumnFormat
 
-MODEL_FILE_VERSION = 3  # of the model file
+MODEL_FILE_VERSION = 3
 
 
 @dataclass(frozen=True, eq=False)
 class SavedModel:
-    """All that prediction needs, and a record of how the model was made."""
+    """The contents of a model file: all that prediction needs, and how the model was made."""
 
     model: Model
-    term_means: Array  # the average row, scaled: what a case's pushes are measured from
+    term_means: Array  # the average scaled row, from which contributions are measured
     threshold: float
-    method: str
+    method: str  # the value of a `FitMethod`
     row_count: int
     case_count: int
-    row_roles: dict[str, str]  # the column that was the count, the trials and so on
-    column_formats: dict[
-        str, ColumnFormat
-    ]  # by column; in version 1, only the levels and the user's markers
+    row_roles: dict[str, str]  # the name of the column that was the count, the trials and so on
+    column_formats: dict[str, ColumnFormat]  # version 1 has only levels and missing-value markers
     settings: dict[str, Any]
-    notes: tuple[str, ...] = ()  # on the method
+    notes: tuple[Note, ...] = ()  # on the method and the training data
     formulas: Formulas = field(default_factory=Formulas)
-    formula_inputs: dict[str, ModelInput] = field(
-        default_factory=dict
-    )  # of the features that are new columns
+    # The file's columns from which derived features are computed.
+    formula_inputs: dict[str, ModelInput] = field(default_factory=dict)
     version: int = MODEL_FILE_VERSION
 
     @cached_property
     def inputs(self) -> dict[str, ModelInput]:
-        """The file's own columns that a prediction needs."""
+        """The columns that a file must have to be predicted, by name."""
         encoding = self.model.encoding
-        own = {
-            each.name: ModelInput.from_encoding(encoding, at)
-            for at, each in encoding.used_features.items()
+        features = {
+            feature.name: ModelInput.from_encoding(encoding, index)
+            for index, feature in encoding.used_features.items()
         }
-        known = own | self.formula_inputs
-        names = (name for each in own for name in self.formulas.source_columns([each]))
-        return {name: known[name] for name in names}
-
-
-def kept_readings(
-    model: Model, roles: dict[str, str], formulas: Formulas, readings: dict[str, ColumnFormat]
-) -> tuple[Formulas, dict[str, ColumnFormat]]:
-    """What new rows need. A group's reading would only list the subjects of the training rows."""
-    kept = {}
-    for feature in model.encoding.features:
-        reading = readings[feature.name]  # filling and pooling add levels, which rows can name
-        levels = tuple(dict.fromkeys((*reading.levels, *feature.levels)))
-        kept[feature.name] = replace(reading, levels=levels)
-    kept |= {name: readings[name] for name in _judging_columns(model.target, roles)}
-    formulas = formulas.restricted_to(kept)
-    return formulas, formula_column_formats(formulas, readings, kept) | kept
-
-
-def _judging_columns(target: Target, roles: dict[str, str]) -> list[str]:
-    return [target.name, *(name for role, name in roles.items() if role in AMOUNT_ROLES)]
+        known_inputs = features | self.formula_inputs
+        return {
+            name: known_inputs[name]
+            for feature_name in features
+            for name in self.formulas.source_columns([feature_name])
+        }
 
 
 def build_saved_model(
-    final: FinalFit,
+    fit: FinalFit,
     threshold: float,
     dataset: Dataset,
     roles: Roles,
-    readings: dict[str, ColumnFormat],
+    column_formats: dict[str, ColumnFormat],
     formulas: Formulas,
-    sources: dict[str, ModelInput],
+    formula_inputs: dict[str, ModelInput],
     settings: dict[str, Any],
 ) -> SavedModel:
-    problem, cases = final.problem, dataset.cases
-    means = problem.X.T @ problem.weights[:, None] / problem.m
-    formulas, readings = kept_readings(final.model, roles.row_roles, formulas, readings)
-    new = (each.name for each in final.model.encoding.features if each.name in formulas.trees)
-    sources = {
-        name: sources[name].with_levels(levels)
-        if (levels := readings[name].levels)
-        else sources[name]
-        for name in formulas.source_columns(new)
-    }
-    notes = final.method_notes + ("The model was fitted to edited data.",) * bool(dataset.edit_note)
-    notes += (f"In training: {dataset.filter_note}",) * bool(dataset.filter_note)
+    """Package a fit to `dataset` with only those formats, formulas and inputs that it needs.
+
+    `settings` is only a record for the reader of the file.
+    """
+    direct_formats = _select_column_formats(fit.model, roles.row_roles, column_formats)
+    formulas = formulas.restricted_to(direct_formats)
+    saved_formats = formula_column_formats(formulas, column_formats, direct_formats)
+    saved_formats |= direct_formats
+
+    saved_inputs = {}
+    for name in formula_input_names(fit.model.encoding, formulas):
+        model_input = formula_inputs[name]
+        levels = saved_formats[name].levels
+        saved_inputs[name] = model_input.with_levels(levels) if levels else model_input
+
+    problem = fit.problem
+    column_means = problem.X.T @ problem.weights[:, None] / problem.m
     return SavedModel(
-        final.model, means[1:, 0], threshold, final.method, cases.row_count, cases.case_count,
-        roles.row_roles, readings, settings, notes, formulas, sources,
-    )  # fmt: skip
+        model=fit.model,
+        term_means=column_means[1:, 0],  # without the intercept
+        threshold=threshold,
+        method=fit.method,
+        row_count=dataset.cases.row_count,
+        case_count=dataset.cases.case_count,
+        row_roles=roles.row_roles,
+        column_formats=saved_formats,
+        settings=settings,
+        notes=(*fit.method_notes, *_describe_training_data(dataset)),
+        formulas=formulas,
+        formula_inputs=saved_inputs,
+    )
+
+
+def _select_column_formats(
+    model: Model, row_roles: dict[str, str], column_formats: dict[str, ColumnFormat]
+) -> dict[str, ColumnFormat]:
+    """Return the formats of the features, the target, and any count, trials or weight.
+
+    The group's format is left out, because its levels would list the subjects of the training rows.
+    """
+    selected = {}
+    for feature in model.encoding.features:
+        column_format = column_formats[feature.name]
+        # Filling and pooling add levels, which new rows may name.
+        levels = tuple(dict.fromkeys((*column_format.levels, *feature.levels)))
+        selected[feature.name] = replace(column_format, levels=levels)
+    amount_columns = [name for role, name in row_roles.items() if role in AMOUNT_ROLES]
+    return selected | {name: column_formats[name] for name in (model.target.name, *amount_columns)}
+
+
+def _describe_training_data(dataset: Dataset) -> list[Note]:
+    """Return notes that say whether the training rows were edited or filtered."""
+    notes = []
+    if dataset.edit_note:
+        notes.append(Note("The model was fitted to edited data."))
+    if dataset.filter_note:
+        notes.append(Note("In training: {note}", note=dataset.filter_note))
+    return notes

@@ -1,302 +1,354 @@
-"""New rows, scored a block at a time. A row's score depends on that row and the model alone."""
+"""Predict a file of new rows, a block at a time.
 
-from collections import defaultdict
+A row's prediction depends only on that row and on the model, never on the other rows of the file.
+"""
+
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import IO
 
 import numpy as np
 
 from logreg.common.errors import UserError
-from logreg.common.formatting import counted, listed, quote_excerpt, quoted
+from logreg.common.formatting import quote_excerpt
 from logreg.common.limits import Limits
+from logreg.common.notes import Count, Listing, Note
 from logreg.common.progress import tick
 from logreg.core import Array
-from logreg.data.feature import Feature, accepts_unseen_levels, format_value, level_codes
+from logreg.model import migrations, row_notes
+from logreg.model.features import ConvertedFeature, compute_features, is_unusable_by_formulas
 from logreg.model.inputs import ModelInput
 from logreg.model.known_outcomes import KnownOutcomes
-from logreg.model.migrations import as_stored, guessed_readings
+from logreg.model.row_notes import RowNotes
 from logreg.model.saved import SavedModel
-from logreg.reading.arrays import Mask, StringArray, look_up_codes, matches_regex
-from logreg.reading.categories import MISSING_LEVEL, OTHER_LEVEL, as_category, find_missing_level
+from logreg.reading.arrays import Ints, Mask, StringArray, matches_regex
 from logreg.reading.files import TableFile
-from logreg.reading.formats.cell_text import format_cell
 from logreg.reading.formats.grid import Grid, ProgressCallback, concatenate_grids
 from logreg.reading.guess.missing_codes import looks_like_missing_code
-from logreg.reading.guess.new_rows import find_new_rows
+from logreg.reading.guess.new_rows import NewRows, find_new_rows
 from logreg.reading.labels import label_to_number
 from logreg.reading.overrides import apply_overrides
 from logreg.reading.parse.cells import CellFault, ParsedCells, parse_column
 from logreg.reading.parse.numbers import DURATION_UNITS
-from logreg.reading.schema import FRACTION, PERCENTAGE_UNITS, ColumnFormat
+from logreg.reading.schema import FRACTION, PERCENTAGE_UNITS
 from logreg.reading.table import Column
 from logreg.settings import ReadSettings
 
-BLOCK_CELLS = 500_000
-ADVICE = "If they are only written otherwise than in training, say how this file is read."
-LACKING = "A feature that is not known at prediction time should be left out of training."
-FILTERED = "Training's filter would have left this row out."
-UNSEEN = "a level not seen in training"
-EITHER_MARK = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+BLOCK_CELLS = 500_000  # of the design matrix, which bounds the memory that a block takes
+MIN_BLOCK_ROWS = 1_000
+# A number such as 1,234 or 1.234, whose mark could be a decimal mark or a thousands separator.
+AMBIGUOUS_NUMBER_PATTERN = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
+MISSING_COLUMN_ADVICE = Note(
+    "A feature that is not known at prediction time should be left out of training."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredBlock:
-    cells: list[StringArray]  # as typed
-    z: Array  # (rows, outputs)
-    predictions: Array  # NaN where a row cannot be scored
-    notes: Mapping[int, list[str]]  # by row
+    """Some consecutive rows of the file, with their predictions."""
+
+    cells: list[StringArray]  # for each column, exactly as in the file
+    scores: Array  # the linear predictor, (rows, outputs)
+    predictions: Array  # probabilities or numbers, (rows, outputs); NaN where there is none
+    has_prediction: Mask
+    has_unfilled_value: Mask  # a missing value, which a model fitted with filling would accept
+    passes_filter: Mask  # training's filter, as far as the file's columns allow it to be applied
+    notes: RowNotes
 
 
 class FileScorer:
-    """Finds the header at once, and reads on as `blocks` is consumed."""
+    """Predicts the rows of a file with a saved model.
+
+    The header is found at once, and the rest of the file is read as `blocks` is consumed. The
+    counts and the notes are complete only after that. `settings` has the user's choices for reading
+    this file, which override the formats of training.
+    """
 
     def __init__(
         self,
         saved: SavedModel,
         stream: IO[bytes],
-        given: ReadSettings,
+        settings: ReadSettings,
         limits: Limits,
         progress: ProgressCallback = lambda _: None,
     ) -> None:
         self.saved = saved
-        kinds = {name: each.feature.kind for name, each in saved.inputs.items()}
-        if unknown := [name for name in given.columns_with_choices if name not in kinds]:
-            raise UserError(f"The model does not use {quoted(unknown[:1])}, but {quoted(kinds)}.")
-        self.rows = TableFile(stream, limits).read(
-            lambda contents: find_new_rows(contents, kinds, given, limits, LACKING),
-            given,
-            {name: saved.column_formats[name].levels for name in kinds},
-            progress,
-            as_stored if saved.version == 1 else format_cell,
-        )
-        self._grids, self._notes, readings = self.rows.blocks, self.rows.notes, saved.column_formats
-        if saved.version == 1:
-            whole = concatenate_grids(list(self._grids))
-            readings = guessed_readings(saved, kinds, self.rows, whole, given)
-            self._grids = iter([whole])
-            self._notes.append(
-                "This model file does not say how its columns were written, so that is guessed "
-                "from these rows. Fit and save it again to settle it."
-            )
-        self.column_formats = {name: apply_overrides(readings[name], name, given) for name in kinds}
-        self.trained = readings
-        self.factors = {
-            n: _factor(n, readings[n].unit, r.unit) for n, r in self.column_formats.items()
+        self.rows = _open_rows(saved, stream, settings, limits, progress)
+        self._grids = self.rows.blocks
+        self._file_notes = self.rows.notes
+        self.trained_formats = saved.column_formats
+        if not migrations.has_column_formats(saved):
+            grid = concatenate_grids(list(self._grids))
+            self.trained_formats = migrations.guess_column_formats(saved, self.rows, grid, settings)
+            self._grids = iter([grid])
+            self._file_notes.append(migrations.FORMATS_ARE_GUESSED)
+        self.column_formats = {
+            name: apply_overrides(self.trained_formats[name], name, settings)
+            for name in saved.inputs
         }
-        self.row_count = self.rows_with_missing_values = self._unscored = 0
-        self._refusal = ""  # the first that filling would not mend
-        self.known_outcomes = KnownOutcomes.of(saved, self.rows.names, given)
+        self.unit_factors = {
+            name: _find_unit_factor(name, self.trained_formats[name].unit, column_format.unit)
+            for name, column_format in self.column_formats.items()
+        }
+        self.known_outcomes = KnownOutcomes.for_file(saved, self.rows.names, settings)
+        self.row_count = 0
+        self.rows_with_missing_values = 0
+        self._rows_without_prediction = 0
+        self._first_rejection: list[Note] = []
 
     def blocks(self) -> Iterator[ScoredBlock]:
-        step = BLOCK_CELLS // len(self.saved.model.encoding.terms) + 1_000
+        """Read and predict the file's rows, in order."""
+        block_rows = BLOCK_CELLS // len(self.saved.model.encoding.terms) + MIN_BLOCK_ROWS
         for grid in self._grids:
-            for start in range(0, len(grid), step):
+            for start in range(0, len(grid), block_rows):
                 tick()
-                part = grid.take(slice(start, start + step))
-                block = _Block(self, part)
-                scores = block.scores()
-                self.rows_with_missing_values += int(block.has_gap.sum())
-                if (
-                    not self._refusal
-                    and (rows := np.flatnonzero(~block.usable & ~block.has_gap)).size
-                ):
-                    self._refusal = " ".join(
-                        each for each in scores.notes[rows[0]][1:] if each != FILTERED
-                    )
-                self.row_count += len(scores.predictions)
-                self._unscored += int(np.isnan(scores.predictions[:, 0]).sum())
-                if self.known_outcomes:
-                    cells = dict(zip(self.rows.names, scores.cells, strict=True))
-                    is_judged = block.usable & block.is_kept
-                    self.known_outcomes.add(cells, scores.z, is_judged, part.lines)
-                yield scores
+                block_grid = grid.take(slice(start, start + block_rows))
+                block = _BlockScorer(self, block_grid).score()
+                self._add_to_totals(block, block_grid.lines)
+                yield block
 
     @property
-    def rejection_note(self) -> str:
-        """Where rows lack a prediction for more than a gap."""
-        rows = f"{self._unscored:,} of {counted(self.row_count, 'row')}"
-        return self._refusal and f"There is no prediction for {rows}. For example, {self._refusal}"
-
-    @property
-    def notes(self) -> list[str]:
-        """Complete once every block has been read."""
-        rows = f"{self._unscored:,} of {counted(self.row_count, 'row')}"
-        return self._notes + [f"{rows} could not be scored; each says why. {ADVICE}"] * bool(
-            self._unscored
+    def rejection_note(self) -> Note | None:
+        """A note with an example, if any row lacks a prediction that filling would not give it."""
+        if not self._first_rejection:
+            return None
+        return Note(
+            "There is no prediction for {unscored:,} of {rows:# row|# rows}. "
+            "For example, {reasons}",
+            unscored=self._rows_without_prediction,
+            rows=Count(self.row_count),
+            reasons=Note.join(*self._first_rejection),
         )
 
+    @property
+    def notes(self) -> list[Note]:
+        """The notes on the file as a whole."""
+        if not self._rows_without_prediction:
+            return list(self._file_notes)
+        summary = Note(
+            "{unscored:,} of {rows:# row|# rows} could not be scored; each says why. If they are "
+            "only written otherwise than in training, say how this file is read.",
+            unscored=self._rows_without_prediction,
+            rows=Count(self.row_count),
+        )
+        return [*self._file_notes, summary]
 
-class _Block:
-    """From cells to the file's columns, from those to the features, and so to scores."""
+    def _add_to_totals(self, block: ScoredBlock, lines: Ints) -> None:
+        """Add a block to the counts and the known outcomes, and remember the first rejected row."""
+        self.row_count += len(block.predictions)
+        self.rows_with_missing_values += int(block.has_unfilled_value.sum())
+        self._rows_without_prediction += int((~block.has_prediction).sum())
+        rejected_rows = np.flatnonzero(~block.has_prediction & ~block.has_unfilled_value)
+        if rejected_rows.size and not self._first_rejection:
+            notes = block.notes.by_row[int(rejected_rows[0])]
+            self._first_rejection = [note for note in notes if note is not row_notes.FILTERED_OUT]
+        if self.known_outcomes:
+            cells = dict(zip(self.rows.names, block.cells, strict=True))
+            is_eligible = block.has_prediction & block.passes_filter
+            self.known_outcomes.add(cells, block.scores, is_eligible, lines)
 
-    def __init__(self, scoring: FileScorer, grid: Grid) -> None:
-        self.scoring, self.grid, self.encoding = scoring, grid, scoring.saved.model.encoding
-        self.cells = grid.padded_columns(len(scoring.rows.names))[: len(scoring.rows.names)]
-        self.notes: dict[int, list[str]] = defaultdict(list)
-        self.usable, self.has_gap = np.ones(len(grid), bool), np.zeros(len(grid), bool)
-        self.is_kept = np.ones(len(grid), bool)  # by training's filter, as far as can be told
-        self.unread: dict[str, Mask] = {}
 
-    def scores(self) -> ScoredBlock:
-        scoring, model, width = self.scoring, self.scoring.saved.model, len(self.cells)
-        columns, values = self._columns(), np.tile(self.encoding.typical, (len(self.grid), 1))
-        for at, feature in self.encoding.used_features.items():
-            values[:, at] = (self._levels if feature.levels else self._numbers)(
-                at, columns[feature.name]
-            )
-        for row in np.flatnonzero(scoring.rows.has_extra_cells(self.grid)).tolist():
-            extra = listed(quote_excerpt(cell) for cell in self.grid.row(row)[width:] if cell)
-            self.notes[row] = [
-                f"the row has more cells than the header{f': {extra}' * bool(extra)}."
-            ]
-            self.usable[row] = False
+class _BlockScorer:
+    """Takes one block of rows from cells to columns, to features and to predictions."""
 
+    def __init__(self, scorer: FileScorer, grid: Grid) -> None:
+        self._scorer = scorer
+        self._saved = scorer.saved
+        self._grid = grid
+        column_count = len(scorer.rows.names)
+        self._cells = grid.padded_columns(column_count)[:column_count]
+        self._notes = RowNotes()
+        self._is_usable = np.ones(len(grid), bool)
+        self._has_unfilled_value = np.zeros(len(grid), bool)
+        self._is_unreadable: dict[str, Mask] = {}  # by the name of the column
+
+    def score(self) -> ScoredBlock:
+        features = compute_features(self._saved, self._parse_inputs(), self._scorer.trained_formats)
+        passes_filter = self._apply_filter(features.columns)
+        for converted in features.used_features:
+            if converted.feature.levels:
+                self._note_unseen_levels(converted)
+            else:
+                self._note_far_values(converted)
+            self._note_missing_values(converted)
+            self._is_usable &= ~np.isnan(converted.values)
+        self._reject_rows_with_extra_cells()
+
+        model = self._saved.model
         with np.errstate(over="ignore", invalid="ignore"):
-            scores = self.encoding.design_matrix(values).multiply_row_by_row(model.theta)
+            scores = model.encoding.design_matrix(features.values).multiply_row_by_row(model.theta)
             predictions = model.target.family.predict(scores)
-        for row in np.flatnonzero(self.usable & ~np.isfinite(predictions).all(axis=1)).tolist():
-            self.notes[row].append("its values are too large to work with.")
-            self.usable[row] = False
-        predictions[~self.usable] = np.nan
-        for row in np.flatnonzero(~self.usable).tolist():
-            self.notes[row].insert(0, "No prediction:")
-        return ScoredBlock(self.cells, scores, predictions, self.notes)
+        has_overflowed = self._is_usable & ~np.isfinite(predictions).all(axis=1)
+        self._notes.add(has_overflowed, row_notes.VALUES_TOO_LARGE)
+        has_prediction = self._is_usable & ~has_overflowed
+        predictions[~has_prediction] = np.nan
+        return ScoredBlock(
+            cells=self._cells,
+            scores=scores,
+            predictions=predictions,
+            has_prediction=has_prediction,
+            has_unfilled_value=self._has_unfilled_value,
+            passes_filter=passes_filter,
+            notes=self._notes,
+        )
 
-    def _columns(self) -> dict[str, Column]:
-        saved, formulas = self.scoring.saved, self.scoring.saved.formulas
-        cells = dict(zip(self.scoring.rows.names, self.cells, strict=True))
-        tested = {
-            n: saved.column_formats[n]
-            for n in formulas.source_columns(formulas.filter_columns)
-            if n in cells
+    def _parse_inputs(self) -> dict[str, Column]:
+        """Parse the model's inputs and any columns of the filter, and reject unreadable cells."""
+        saved = self._saved
+        cells = dict(zip(self._scorer.rows.names, self._cells, strict=True))
+        filter_inputs = saved.formulas.source_columns(saved.formulas.filter_columns)
+        column_formats = {
+            name: saved.column_formats[name] for name in filter_inputs if name in cells
         }
-        read = {
-            name: parse_column(name, cells[name], reading)
-            for name, reading in (tested | self.scoring.column_formats).items()
-        }
-        mixed = np.logical_or.reduce(
-            [read[name][1].uses_other_decimal_mark for name in saved.inputs]
+        column_formats |= self._scorer.column_formats
+        columns = {}
+        parsed = {}
+        for name, column_format in column_formats.items():
+            columns[name], parsed[name] = parse_column(name, cells[name], column_format)
+        has_other_mark = np.logical_or.reduce(
+            [parsed[name].uses_other_decimal_mark for name in saved.inputs]
         )
         for name in saved.inputs:
-            self._check(name, cells[name], read[name][1], mixed)
-        columns = formulas.compute_columns({name: column for name, (column, _) in read.items()})
-        if (kept := formulas.evaluate_filter(columns)) is not None:
-            self.is_kept = abs(kept) > 0
-            self._note(~self.is_kept, FILTERED)
+            # A column shares its array of values with `parsed`, so these steps change both.
+            values = parsed[name].values
+            values *= self._scorer.unit_factors[name]
+            self._revise_faults(name, cells[name], parsed[name], has_other_mark)
+            self._reject_faulty_cells(name, cells[name], parsed[name])
         return columns
 
-    def _check(self, name: str, cells: StringArray, parsed: ParsedCells, mixed: Mask) -> None:
-        """Says why a cell has no value, unless it is only missing.
+    def _revise_faults(
+        self, name: str, cells: StringArray, parsed: ParsedCells, has_other_mark: Mask
+    ) -> None:
+        """Change `parsed.faults` to take account of what the model knows about this column.
 
-        `mixed` are the rows that somewhere have the other decimal mark than training had.
+        `has_other_mark` marks the rows in which any cell has another decimal mark than in training.
         """
-        scoring, saved = self.scoring, self.scoring.saved
+        saved = self._saved
+        column_format = self._scorer.column_formats[name]
         values, faults = parsed.values, parsed.faults
-        reading, (_, low, high, _) = scoring.column_formats[name], saved.inputs[name]
-        values *= scoring.factors[name]
-        if reading.kind == "number" and saved.version > 1:
-            kept = [label_to_number(marker) or 0 for marker in reading.not_missing]
-            faults[looks_like_missing_code(values, low, high) & ~np.isin(values, kept)] = (
-                CellFault.MISSING_CODE
-            )
-            if mixed.any():
-                faults[mixed & matches_regex(cells, EITHER_MARK)] = CellFault.AMBIGUOUS
-        if reading.kind != "category" and self.encoding.fill:  # as in training, a word is a gap
+        if column_format.kind == "number" and migrations.has_column_formats(saved):
+            trained = saved.inputs[name]
+            is_code = looks_like_missing_code(values, trained.low, trained.high)
+            real_values = [label_to_number(marker) or 0 for marker in column_format.not_missing]
+            faults[is_code & ~np.isin(values, real_values)] = CellFault.MISSING_CODE
+            if has_other_mark.any():
+                is_ambiguous = has_other_mark & matches_regex(cells, AMBIGUOUS_NUMBER_PATTERN)
+                faults[is_ambiguous] = CellFault.AMBIGUOUS
+        if column_format.kind != "category" and saved.model.encoding.fill:
+            # As in training, a word among numbers is a missing value, and is filled.
             faults[faults == CellFault.UNREADABLE] = CellFault.NONE
-        if reading.levels and name in saved.formula_inputs and not accepts_unseen_levels(reading):
-            faults[values >= len(reading.levels)] = CellFault.UNREADABLE
-        self.unread[name] = unread = faults > 0
-        values[unread], self.usable[unread] = np.nan, False
-        reasons, rows = _reasons(reading, scoring.trained[name].unit), np.flatnonzero(unread)
-        for row, cell in zip(rows.tolist(), cells.take(rows).to_pylist(), strict=True):
-            self.notes[row].append(
-                f"{quote_excerpt(name)} is {quote_excerpt(cell)}, {reasons[faults[row]]}."
-            )
+        if column_format.levels and name in saved.formula_inputs:
+            faults[is_unusable_by_formulas(values, column_format)] = CellFault.UNREADABLE
 
-    def _levels(self, at: int, column: Column) -> Array:
-        feature, column = self.encoding.features[at], as_category(column)
-        gap = find_missing_level(feature.levels)
-        how = f"is missing, and counts as the level “{MISSING_LEVEL}”"
-        if gap is None and self.encoding.fill and self.scoring.saved.version > 1:
-            gap = int(self.encoding.typical[at])
-            how = f"is missing, and counts as the commonest level, {quote_excerpt(feature.levels[gap])}"
-        values = look_up_codes(level_codes(column.levels, feature, gap), column.values)
-        seen = set(self.scoring.trained[feature.name].levels)
-        is_new = look_up_codes((level not in seen for level in column.levels), column.values) == 1
-        values[is_new] = level_codes([OTHER_LEVEL], feature, None)[0]
-        is_lost = np.isnan(values) & ~np.isnan(column.values)
-        for row in np.flatnonzero(is_new | is_lost).tolist():
-            label, place = column.levels[int(column.values[row])], values[row]
-            fate = "" if is_lost[row] else f", and counts as “{feature.levels[int(place)]}”"
-            self.notes[row].append(
-                f"{quote_excerpt(feature.name)} is {quote_excerpt(label)}, {UNSEEN}{fate}."
-            )
-        return self._completed(feature, np.isnan(column.values), values, gap, how)
+    def _reject_faulty_cells(self, name: str, cells: StringArray, parsed: ParsedCells) -> None:
+        """Erase the value of each cell that has a fault, and give its row a note on the fault."""
+        has_fault = parsed.has_fault
+        self._is_unreadable[name] = has_fault
+        self._is_usable[has_fault] = False
+        parsed.values[has_fault] = np.nan
+        column_format = self._scorer.column_formats[name]
+        trained_unit = self._scorer.trained_formats[name].unit
 
-    def _numbers(self, at: int, column: Column) -> Array:
-        own, values = ModelInput.from_encoding(self.encoding, at), column.values.copy()
-        self._note(own.is_far_outside(values), own.range_note)
-        filling = format_value(own.feature, float(f"{own.typical:.10g}"))
-        is_new = column.name in self.scoring.saved.formulas.trees
-        how = "is missing or not " + ("defined" if is_new else f"a {column.kind}")
-        how += f", and was filled with {filling}"
-        return self._completed(own.feature, np.isnan(values), values, own.typical, how)
+        @cache
+        def describe(cell: str, fault: CellFault) -> Note:
+            return row_notes.describe_cell_fault(name, cell, fault, column_format, trained_unit)
 
-    def _completed(
-        self, feature: Feature, missing: Mask, values: Array, filling: float | None, how: str
-    ) -> Array:
-        """Fills the gaps if training did."""
-        own, formulas = quote_excerpt(feature.name), self.scoring.saved.formulas
-        for name in formulas.source_columns([feature.name]):
-            missing &= ~self.unread[name]
-        if text := dict(formulas.texts).get(feature.name):
-            own += f", which is {quote_excerpt(text)},"
-        if self.encoding.fill and filling is not None:
-            values[missing] = filling
-            self._note(missing, f"{own} {how}.")
-        else:
-            self._note(missing, f"{own} is missing{' or not defined' * bool(text)}.")
-            self.has_gap |= missing
-        self.usable &= ~np.isnan(values)
-        return values
+        rows = np.flatnonzero(has_fault)
+        faults = parsed.faults[rows].tolist()
+        for row, cell, fault in zip(
+            rows.tolist(), cells.take(rows).to_pylist(), faults, strict=True
+        ):
+            self._notes.by_row[row].append(describe(cell, fault))
 
-    def _note(self, rows: Mask, note: str) -> None:
-        for row in np.flatnonzero(rows).tolist():
-            self.notes[row].append(note)
+    def _apply_filter(self, columns: Mapping[str, Column]) -> Mask:
+        """Return which rows pass training's filter, and give the others a note."""
+        filter_values = self._saved.formulas.evaluate_filter(columns)
+        if filter_values is None:  # there is no filter, or the file lacks one of its columns
+            return np.ones(len(self._grid), bool)
+        passes_filter: Mask = abs(filter_values) > 0
+        self._notes.add(~passes_filter, row_notes.FILTERED_OUT)
+        return passes_filter
+
+    def _note_unseen_levels(self, converted: ConvertedFeature) -> None:
+        """Add a note to each row whose level training did not see, or the model has no code for."""
+        feature = converted.feature
+        has_no_code = np.isnan(converted.values) & ~converted.is_missing
+        notes_by_label: dict[str, Note] = {}
+        for row in np.flatnonzero(converted.is_unseen | has_no_code).tolist():
+            label = converted.column.levels[int(converted.column.values[row])]
+            if label not in notes_by_label:
+                level = None if has_no_code[row] else feature.levels[int(converted.values[row])]
+                notes_by_label[label] = row_notes.describe_unseen_level(feature.name, label, level)
+            self._notes.by_row[row].append(notes_by_label[label])
+
+    def _note_far_values(self, converted: ConvertedFeature) -> None:
+        trained = ModelInput.from_encoding(self._saved.model.encoding, converted.index)
+        is_far_outside = trained.is_far_outside(converted.column.values)
+        if is_far_outside.any():
+            self._notes.add(is_far_outside, trained.range_note)
+
+    def _note_missing_values(self, converted: ConvertedFeature) -> None:
+        """Add a note to each row that lacks this feature, unless a cell's fault explains that."""
+        name = converted.feature.name
+        formulas = self._saved.formulas
+        is_missing = converted.is_missing
+        for source in formulas.source_columns([name]):
+            is_missing = is_missing & ~self._is_unreadable[source]
+        if not is_missing.any():
+            return
+        formula = dict(formulas.texts).get(name)
+        self._notes.add(is_missing, row_notes.describe_missing_value(converted, formula))
+        if converted.fill_value is None:
+            self._has_unfilled_value |= is_missing
+
+    def _reject_rows_with_extra_cells(self) -> None:
+        """Reject the rows that are longer than the header, whose cells may be in wrong columns."""
+        for row in np.flatnonzero(self._scorer.rows.has_extra_cells(self._grid)).tolist():
+            extra_cells = self._grid.row(row)[len(self._cells) :]
+            self._notes.by_row[row] = [row_notes.describe_extra_cells(extra_cells)]
+            self._is_usable[row] = False
 
 
-def _factor(name: str, trained: str, written: str) -> float:
-    """What brings numbers that are said to be written in one unit to that of training."""
-    if {trained, written} <= set(PERCENTAGE_UNITS):
-        return 100.0 ** ((written == FRACTION) - (trained == FRACTION))
-    if trained in ("", written) or {trained, written} <= DURATION_UNITS.keys():
-        return 1
-    raise UserError(
-        f"The model has {quote_excerpt(name)} in {quote_excerpt(trained)}, and cannot convert other units. "
-        "Convert the numbers in the file, and leave the unit as it was.",
-        "units",
+def _open_rows(
+    saved: SavedModel,
+    stream: IO[bytes],
+    settings: ReadSettings,
+    limits: Limits,
+    progress: ProgressCallback,
+) -> NewRows:
+    """Find the header of a file that must have all the model's inputs, ready to read its rows."""
+    kinds = {name: model_input.feature.kind for name, model_input in saved.inputs.items()}
+    if unknown := [name for name in settings.columns_with_choices if name not in kinds]:
+        raise UserError(
+            "The model does not use “{name}”, but {inputs}.",
+            name=unknown[0],
+            inputs=Listing.quoted(kinds),
+        )
+    return TableFile(stream, limits).read(
+        lambda contents: find_new_rows(contents, kinds, settings, limits, MISSING_COLUMN_ADVICE),
+        settings,
+        known_levels={name: saved.column_formats[name].levels for name in kinds},
+        progress=progress,
+        formatter=migrations.choose_cell_formatter(saved),
     )
 
 
-def _reasons(reading: ColumnFormat, trained: str) -> dict[CellFault, str]:
-    if reading.kind == "category":
-        return {
-            CellFault.UNREADABLE: UNSEEN,
-            CellFault.AMBIGUOUS: "which may be any of several levels",
-        }
-    if reading.kind == "date":
-        order = f" with the {reading.order} first" if reading.order else ""
-        return {
-            CellFault.UNREADABLE: f"which is not a date{order}",
-            CellFault.AMBIGUOUS: "which may have its day or its month first",
-        }
-    unit = f"had {quote_excerpt(trained)}" if trained else "had no unit"
-    return {
-        CellFault.UNREADABLE: "which is not a number",
-        CellFault.AMBIGUOUS: "which could mean two things"
-        + f" where training {unit}" * bool(trained),
-        CellFault.CENSORED: "a limit that training did not have",
-        CellFault.MISSING_CODE: "which may be a code for missing",
-        CellFault.OTHER_UNIT: f"but training {unit}",
-    }
+def _find_unit_factor(name: str, trained_unit: str, file_unit: str) -> float:
+    """Return the factor that converts the numbers of a column to the unit that training had."""
+    units = {trained_unit, file_unit}
+    if units <= set(PERCENTAGE_UNITS):
+        if file_unit == FRACTION and trained_unit != FRACTION:
+            return 100.0
+        if trained_unit == FRACTION and file_unit != FRACTION:
+            return 0.01
+        return 1.0
+    if trained_unit in ("", file_unit) or units <= DURATION_UNITS.keys():
+        return 1.0
+    raise UserError(
+        "The model has {name} in {unit}, and cannot convert other units. Convert the numbers in "
+        "the file, and leave the unit as it was.",
+        name=quote_excerpt(name),
+        unit=quote_excerpt(trained_unit),
+        controls=["units"],
+    )

@@ -12,6 +12,8 @@ from logreg.fitting.separation import Optimum, find_separated_classes
 
 
 class SeparationScope(Enum):
+    """Which of the classes are separated."""
+
     ALL_CLASSES = auto()  # every class is separated from all the others
     NAMED_CLASSES = auto()  # only some classes are separated from all the others
     SOME_CLASSES = auto()  # some classes are separated from each other, but none from all the rest
@@ -19,6 +21,8 @@ class SeparationScope(Enum):
 
 @dataclass(frozen=True)
 class SeparatedClasses:
+    """A description of a separation, from which messages are written."""
+
     scope: SeparationScope
     classes: tuple[str, ...]  # those that are separated from all the others
     features: tuple[str, ...]  # those that separate them

@@ -1,4 +1,4 @@
-"""From a file to a run and to the final fit, as pure functions. `Experiment` joins them up."""
+"""Read a table from a `Source`, and report the progress to the current job."""
 
 from logreg.common import progress
 from logreg.common.limits import Limits
@@ -9,5 +9,6 @@ from logreg.settings import ReadSettings
 
 
 def read_source(source: Source, settings: ReadSettings, limits: Limits) -> Table:
+    """Open a file and read it as a table, guessing whatever `settings` leaves open."""
     with source.open() as stream:
         return read_table(stream, settings, limits, progress.report_fraction)

@@ -78,7 +78,7 @@ def test_only_a_terminal_is_shown_progress_and_is_left_clean(monkeypatch, is_ter
             drawn.set()
 
     monkeypatch.setattr(sys, "stderr", screen := Screen())
-    monkeypatch.setattr(terminal, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(terminal, "SECONDS_BEFORE_FIRST_REPORT", 0)
     workspace = terminal.TerminalWorkspace()
     workspace.report_progress("Training", 0.4)
     with workspace.showing_progress():

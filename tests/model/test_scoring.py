@@ -180,7 +180,7 @@ def test_where_blocks_end_makes_no_difference(monkeypatch):
     ]
     data = as_text([["age", "income", "city", "remark"], *rows])
     whole = prediction_rows(data, CUSTOMERS)
-    for name in ("HEAD", "BLOCK", "BLOCK_PER_COLUMN"):
+    for name in ("HEAD_CHARACTERS", "BLOCK_CHARACTERS", "BLOCK_CHARACTERS_PER_COLUMN"):
         monkeypatch.setattr(text, name, 100)
     assert prediction_rows(data, CUSTOMERS) == whole
     assert [row[:4] for row in whole] == list(csv.reader(io.StringIO(data.decode())))

@@ -1,4 +1,4 @@
-"""One made-up case: its prediction, and each feature's push toward it."""
+"""The prediction for one case that the user types in, and each feature's contribution to it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,119 +9,141 @@ from logreg.charts.effects import contributions_figure
 from logreg.charts.figure import Figure
 from logreg.common.errors import UserError
 from logreg.common.formatting import format_number, format_percent
+from logreg.common.notes import Note
 from logreg.core import Array
-from logreg.data.feature import format_rounded_value, level_codes
+from logreg.data.feature import Feature, format_rounded_value
+from logreg.data.target import Target
+from logreg.encoding.encoding import Encoding
+from logreg.model.features import compute_features
 from logreg.model.inputs import ModelInput
 from logreg.model.saved import SavedModel
-from logreg.reading.arrays import look_up_codes
-from logreg.reading.categories import as_category
 from logreg.reading.table import Column
+from logreg.views.markup import Tile
 
-MOST_PUSHES = 20
+MAX_CONTRIBUTIONS_SHOWN = 20
+PREDICTED_NUMBER_DIGITS = 5
 
 
 @dataclass(frozen=True)
 class CasePrediction:
-    tiles: list[tuple[str, str, str]]
-    figure: Figure
+    """What the Predict page shows for a typed case."""
+
+    tiles: list[Tile]
+    figure: Figure  # a bar for each feature's contribution
     bar_count: int
-    warnings: list[str]
+    warnings: list[Note]
 
 
-def predict_case(saved: SavedModel, typed: Mapping[str, float]) -> CasePrediction:
-    """`typed` has a value, or NaN, for each of the model's inputs."""
-    model, encoding, target = saved.model, saved.model.encoding, saved.model.target
-    case, filled = _features_of_case(saved, typed)
+def predict_case(saved: SavedModel, typed_values: Mapping[str, float]) -> CasePrediction:
+    """Predict one case. `typed_values` has a value, or NaN, for each of the model's inputs."""
+    model = saved.model
+    target = model.target
+    case, fill_notes = _compute_case_features(saved, typed_values)
     with np.errstate(over="ignore", invalid="ignore"):
         predictions = model.predict(case[None])
     if not np.isfinite(predictions).all():
         raise UserError("These values are too large to work with.")
     answer = target.family.predict_labels(predictions, saved.threshold)[0]
-    if not target.classes:
-        tiles, title = (
-            [(f"Predicted {target.name}", format_number(answer, 5), "")],
-            f"Push on {target.name}",
-        )
-    elif target.family.is_binary:
-        tiles = [
-            (f"Probability of {target.event_label}", format_percent(predictions[0, 0]), ""),
-            (
-                f"Predicted {target.name}",
-                target.classes[int(answer)],
-                f"at a threshold of {saved.threshold:.3g}",
-            ),
-        ]
-        title = f"Push on the log-odds of {target.event_label}"
-    else:
-        tiles = [(f"Predicted {target.name}", target.classes[int(answer)], "")]
-        tiles += [
-            (f"Probability of {c}", format_percent(p), "")
-            for c, p in zip(target.classes, predictions[0], strict=True)
-        ]
-        title = f"Push on the score of {target.classes[int(answer)]}"
 
-    features = encoding.used_features
-    push = feature_contributions(saved, case)[:, int(answer) if target.outputs > 1 else 0]
-    order = sorted(features, key=lambda at: -abs(push[at]))[:MOST_PUSHES]
-    labels = [
-        f"{features[at].name} = {features[at].levels[int(case[at])]}"
-        if features[at].levels
-        else features[at].name
-        for at in order
-    ]
-    numbers = [
-        (ModelInput.from_encoding(encoding, at), case[at])
-        for at, f in features.items()
-        if not f.levels
-    ]
-    far = [own.range_note for own, value in numbers if own.is_far_outside(value)]
+    features = model.encoding.used_features
+    output = int(answer) if target.outputs > 1 else 0
+    contributions = feature_contributions(saved, case)[:, output]
+    shown = sorted(features, key=lambda index: -abs(contributions[index]))[:MAX_CONTRIBUTIONS_SHOWN]
+    labels = [_label_feature(features[index], case[index]) for index in shown]
     return CasePrediction(
-        tiles, contributions_figure(labels, push[order], title), len(order), filled + far
+        tiles=_make_tiles(saved, predictions[0], answer),
+        figure=contributions_figure(labels, contributions[shown], _chart_title(target, answer)),
+        bar_count=len(shown),
+        warnings=[*fill_notes, *_warn_of_far_values(model.encoding, case)],
     )
-
-
-def _features_of_case(saved: SavedModel, typed: Mapping[str, float]) -> tuple[Array, list[str]]:
-    """With a note on each that is filled."""
-    encoding, case, notes = saved.model.encoding, saved.model.encoding.typical.copy(), []
-    columns = saved.formulas.compute_columns(
-        {
-            name: Column(
-                name, each.feature.kind, np.array([typed[name]], float), each.feature.levels
-            )
-            for name, each in saved.inputs.items()
-        }
-    )
-    for at, feature in encoding.used_features.items():
-        column = as_category(columns[feature.name]) if feature.levels else columns[feature.name]
-        value, filling = column.values[0], encoding.fill_value(at)
-        if np.isnan(value) and filling is not None:
-            value = filling
-            notes.append(
-                f"With these values, “{feature.name}” is missing or not defined, and is filled "
-                f"with {format_rounded_value(feature, filling)}."
-            )
-        elif feature.levels:
-            (value,) = look_up_codes(level_codes(column.levels, feature, filling), column.values)
-        if np.isnan(value):
-            raise UserError(
-                f"With these values, “{feature.name}” is missing, not defined, or a level that "
-                "training did not have."
-            )
-        case[at] = value
-    return case, notes
 
 
 def feature_contributions(saved: SavedModel, case: Array) -> Array:
-    """Per feature and output, its share of the case's score above the average row's.
+    """Return how far each feature moves the case's score from that of the average training row.
 
-    A product's part is shared equally among its features.
+    The result is (features, outputs). A product term is shared equally among its features.
     """
-    encoding, theta = saved.model.encoding, saved.model.theta
+    encoding = saved.model.encoding
+    theta = saved.model.theta
     if theta.shape[1] > 1:
         theta = theta - theta.mean(axis=1, keepdims=True)
-    parts = (encoding.design_matrix(case[None]).to_dense()[:, 1:] - saved.term_means).T * theta[1:]
-    result = np.zeros((len(case), theta.shape[1]))
-    for term, part in zip(encoding.terms, parts, strict=True):
-        features = list(term.feature_indices)
-        result[features] += part / len(features)
-    return result
+    term_values = encoding.design_matrix(case[None]).to_dense()[:, 1:]  # without the intercept
+    term_contributions = (term_values - saved.term_means).T * theta[1:]
+    contributions = np.zeros((len(case), theta.shape[1]))
+    for term, term_contribution in zip(encoding.terms, term_contributions, strict=True):
+        feature_indices = list(term.feature_indices)
+        contributions[feature_indices] += term_contribution / len(feature_indices)
+    return contributions
+
+
+def _compute_case_features(
+    saved: SavedModel, typed_values: Mapping[str, float]
+) -> tuple[Array, list[Note]]:
+    """Return the case's value of each feature, and a note on each one that had to be filled."""
+    inputs = {}
+    for name, model_input in saved.inputs.items():
+        values = np.array([typed_values[name]], float)
+        inputs[name] = Column(name, model_input.feature.kind, values, model_input.feature.levels)
+    features = compute_features(saved, inputs, saved.column_formats)
+    notes = []
+    for converted in features.used_features:
+        feature = converted.feature
+        (value,) = converted.values
+        if np.isnan(value):
+            raise UserError(
+                "With these values, “{name}” is missing, not defined, or a level that training did "
+                "not have.",
+                name=feature.name,
+            )
+        if converted.is_missing[0]:
+            note = Note(
+                "With these values, “{name}” is missing or not defined, and is filled with "
+                "{value}.",
+                name=feature.name,
+                value=format_rounded_value(feature, value),
+            )
+            notes.append(note)
+    return features.values[0], notes
+
+
+def _make_tiles(saved: SavedModel, prediction: Array, answer: float) -> list[Tile]:
+    """Return the headline figures. `answer` is the predicted number, or the index of the class."""
+    target = saved.model.target
+    title = f"Predicted {target.name}"
+    if not target.classes:
+        return [Tile(title, format_number(answer, PREDICTED_NUMBER_DIGITS), "")]
+    predicted_class = target.classes[int(answer)]
+    if target.family.is_binary:
+        return [
+            Tile(f"Probability of {target.event_label}", format_percent(prediction[0]), ""),
+            Tile(title, predicted_class, f"at a threshold of {saved.threshold:.3g}"),
+        ]
+    probability_tiles = [
+        Tile(f"Probability of {label}", format_percent(probability), "")
+        for label, probability in zip(target.classes, prediction, strict=True)
+    ]
+    return [Tile(title, predicted_class, ""), *probability_tiles]
+
+
+def _chart_title(target: Target, answer: float) -> str:
+    """Return the title of the chart of contributions, which says what scale they are on."""
+    if not target.classes:
+        return f"Push on {target.name}"
+    if target.family.is_binary:
+        return f"Push on the log-odds of {target.event_label}"
+    return f"Push on the score of {target.classes[int(answer)]}"
+
+
+def _label_feature(feature: Feature, value: float) -> str:
+    """Return the label of a feature's bar, which for a category includes the case's level."""
+    return f"{feature.name} = {feature.levels[int(value)]}" if feature.levels else feature.name
+
+
+def _warn_of_far_values(encoding: Encoding, case: Array) -> list[Note]:
+    """Return a note on each number of the case that is far outside its training range."""
+    notes = []
+    for index, feature in encoding.used_features.items():
+        trained = ModelInput.from_encoding(encoding, index)
+        if not feature.levels and trained.is_far_outside(case[index]):
+            notes.append(trained.range_note)
+    return notes
