@@ -1,3 +1,5 @@
+"""A user gets predictions, formulas and tables for a paper from their own file."""
+
 import sqlite3
 
 import pandas as pd
@@ -6,22 +8,22 @@ from playwright.sync_api import expect
 
 from tests.browser.actions import (
     MAIN,
-    choose,
+    choose_option,
     click,
     download,
     go_to,
     open_tab,
     settle,
-    trained,
     upload,
+    wait_for_run,
 )
 from tests.tables import nonlinear_table
 
 
 def test_from_two_uploads_to_a_competitions_file(visit, tmp_path):
-    table = nonlinear_table(700).assign(age=lambda t: t.age.mask(t.index % 6 == 0))
+    table = nonlinear_table(700).assign(age=lambda rows: rows.age.mask(rows.index % 6 == 0))
     table = table.rename(columns={"y": "Survived"}).rename_axis("PassengerId").reset_index()
-    page = trained(visit())
+    page = wait_for_run(visit())
     upload(page, table[:500], "train.csv")
     expect(page.locator(MAIN)).to_contain_text("Survived")
     go_to(page, "Predict")
@@ -38,7 +40,7 @@ def test_from_two_uploads_to_a_competitions_file(visit, tmp_path):
 
 
 def test_a_formula_typed_without_enter_outlives_a_reload_and_reaches_the_sql(visit, tmp_path):
-    page, table = trained(visit()), nonlinear_table()
+    page, table = wait_for_run(visit()), nonlinear_table()
     upload(page, table)
     expect(page.locator(MAIN)).not_to_contain_text("exam_1")
     go_to(page, "Explain")
@@ -47,7 +49,7 @@ def test_a_formula_typed_without_enter_outlives_a_reload_and_reaches_the_sql(vis
     expect(page.get_by_role("button", name="Restore 1")).to_be_visible()
     go_to(page, "Data")
     open_tab(page, "New columns and filter")
-    choose(page, "Start from a column", "age")
+    choose_option(page, "Start from a column", "age")
     click(page, "Cut-off")
     expect(page.get_by_role("textbox", name="Name", exact=True)).to_have_value("high_age")
     page.get_by_role("textbox", name="Formula").fill("abs(age - 45) >= 20")
@@ -67,10 +69,10 @@ def test_a_formula_typed_without_enter_outlives_a_reload_and_reaches_the_sql(vis
     database = sqlite3.connect(":memory:")
     table.to_sql("rows", database)
     sql = download(page, "Download", tmp_path).read_text()
-    found = pd.read_sql(f"SELECT {sql} FROM rows", database).probability
+    predicted = pd.read_sql(f"SELECT {sql} FROM rows", database).probability
     database.close()
     is_far = abs(table.age - 45) >= 20  # at the optimum, predictions add up to the events
-    assert found[is_far].sum() == pytest.approx(table.y[is_far].sum())
+    assert predicted[is_far].sum() == pytest.approx(table.y[is_far].sum())
 
 
 def test_values_typed_beside_a_curve_outlast_their_twin_in_a_closed_popover(visit):

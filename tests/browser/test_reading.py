@@ -1,4 +1,4 @@
-"""How files are read, as a visitor meets it."""
+"""A user sees how their file was read, and can correct it."""
 
 import re
 import sys
@@ -8,7 +8,15 @@ import pyreadstat
 from playwright.sync_api import expect
 
 from benchmarks import servers
-from tests.browser.actions import MAIN, choose, download, go_to, open_tab, settle, upload
+from tests.browser.actions import (
+    MAIN,
+    choose_option,
+    download,
+    go_to,
+    open_tab,
+    settle,
+    upload,
+)
 from tests.reading.helpers import Shown, labelled, workbook, xlsx
 from tests.tables import customers
 
@@ -48,9 +56,9 @@ def test_a_sheet_can_be_chosen_after_an_error(visit):
     page = visit("data?upload=1")
     upload(page, data, "book.xlsx")
     open_tab(page, "Table as read")
-    choose(page, "Sheet", "Draft")
+    choose_option(page, "Sheet", "Draft")
     expect(page.get_by_text("Or choose another sheet")).to_be_visible()
-    choose(page, "Sheet", "Few")
+    choose_option(page, "Sheet", "Few")
     expect(page.get_by_text("40 of 40 rows used")).to_be_visible()
 
     go_to(page, "Predict")
@@ -58,9 +66,9 @@ def test_a_sheet_can_be_chosen_after_an_error(visit):
     upload(page, data, "book.xlsx", within=MAIN)
     page.get_by_text("How this file is read").click()
     settle(page)  # a list that opens while the panel unfolds is closed again
-    choose(page, "Sheet", "Draft")
+    choose_option(page, "Sheet", "Draft")
     expect(page.get_by_text("Or choose another sheet")).to_contain_text("never calculated")
-    choose(page, "Sheet", "Few")
+    choose_option(page, "Sheet", "Few")
     expect(page.get_by_text("40 rows, each with its own cells")).to_be_visible()
 
 
@@ -69,7 +77,7 @@ def test_a_columns_reading_changes_in_one_click_and_comes_back(visit):
     upload(page, TABLE.assign(income=TABLE.income.mask(TABLE.index < 5, 0)))
     page.get_by_role("button", name="income: mark 0 as missing").click()
     expect(page.get_by_text("295 of 300 rows used")).to_be_visible()
-    choose(page, "Column", "income")
+    choose_option(page, "Column", "income")
     page.get_by_role("button", name="Undo my changes").click()
     expect(page.get_by_text("300 of 300 rows used")).to_be_visible()
 
@@ -80,7 +88,7 @@ def test_a_large_upload_touches_no_temporary_file(visit, tmp_path):
         f"import tempfile; tempfile.tempdir = {str(tmp_path / 'absent')!r}; import logreg.__main__"
     )
     with servers.serve([sys.executable, "-c", start]) as fresh:
-        page = visit("data?upload=1", at=fresh)
+        page = visit("data?upload=1", server=fresh)
         upload(page, pd.concat([TABLE] * 300))
         expect(page.get_by_text(re.compile("90,000 rows used"))).to_be_visible()
         page.close()

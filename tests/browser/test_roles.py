@@ -1,18 +1,27 @@
-"""What is decided for a visitor who only uploads a file, and how they undo it."""
+"""A user who only uploads a file sees what was decided for them, and can undo it."""
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from playwright.sync_api import expect
 
-from tests.browser.actions import MAIN, click, go_to, open_tab, part, trained, upload
+from tests.browser.actions import (
+    MAIN,
+    POPOVER,
+    click,
+    go_to,
+    open_tab,
+    upload,
+    wait_for_run,
+    widget,
+)
 from tests.tables import customers, frequency_table, villages
 
 TABLE = customers().drop(columns=["tier", "spend"])
 
 
 def test_counts_are_taken_unasked_and_undone_in_one_click(visit):
-    page = trained(visit(""))
+    page = wait_for_run(visit(""))
     upload(page, frequency_table())
     expect(page.locator(MAIN)).to_contain_text("327 training cases in 12 rows")
     go_to(page, "Explain")
@@ -26,7 +35,7 @@ def test_counts_are_taken_unasked_and_undone_in_one_click(visit):
 
 
 def test_another_target_and_filling_are_one_click_away(visit):
-    page = trained(visit(""))
+    page = wait_for_run(visit(""))
     upload(page, TABLE.assign(age=TABLE.age.mask(TABLE.index < 30)))
     expect(page.locator(MAIN)).to_contain_text("30 of 300 rows are left out")
     click(page, "Fill missing values")
@@ -36,29 +45,29 @@ def test_another_target_and_filling_are_one_click_away(visit):
 
 
 def test_a_penalty_that_was_chosen_for_the_visitor_goes_in_one_click(visit):
-    page = trained(visit(""))
+    page = wait_for_run(visit(""))
     upload(page, pd.DataFrame(np.random.default_rng(0).normal(size=(20, 40))).add_prefix("g"))
-    expect(part(page, "l2").get_by_role("textbox")).to_have_value("1")
+    expect(widget(page, "l2").get_by_role("textbox")).to_have_value("1")
     click(page, "Use no penalty")
-    expect(part(page, "l2").get_by_role("textbox")).to_have_value("0")
+    expect(widget(page, "l2").get_by_role("textbox")).to_have_value("0")
     expect(page.locator(MAIN)).to_contain_text("keeps only the first terms")
 
 
 def test_pooling_is_stated_and_undone_in_one_click(visit):
-    page = trained(visit(""))
+    page = wait_for_run(visit(""))
     upload(page, villages())
     expect(page.locator(MAIN)).to_contain_text("Rare levels of “town” are pooled.")
     click(page, "Keep every level")
-    expect(part(page, "coefficients")).to_contain_text("town=v07")
+    expect(widget(page, "coefficients")).to_contain_text("town=v07")
     click(page, "Pool the rare ones")
-    expect(part(page, "coefficients")).to_contain_text("town=(other)")
+    expect(widget(page, "coefficients")).to_contain_text("town=(other)")
 
 
 def test_a_second_file_holds_the_test_rows_until_it_is_dropped(visit):
     page = visit("data?upload=1")
     upload(page, TABLE[:250])
     click(page, "Test rows from a second file")
-    upload(page, TABLE[250:], "later.csv", within='[data-testid="stPopoverBody"]')
+    upload(page, TABLE[250:], "later.csv", within=POPOVER)
     page.keyboard.press("Escape")
     go_to(page, "Train")
     expect(page.locator(MAIN)).to_contain_text(

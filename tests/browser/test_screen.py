@@ -8,123 +8,128 @@ from playwright.sync_api import expect
 
 from tests.browser.actions import (
     MAIN,
-    box,
-    choose,
+    PHONE,
+    block_requests,
+    choose_option,
     click,
     download,
-    enter,
+    enter_number,
     go_to,
+    number_input,
     open_tab,
-    part,
     settle,
-    trace,
-    trained,
-    type_value,
+    trace_x,
+    type_slider_value,
     upload,
-    wait_for_change,
+    wait_for_run,
+    wait_for_trace_change,
+    widget,
     zoom_in,
 )
 from tests.tables import customers
 
 TABLE = customers().drop(columns=["tier", "spend"])
-PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
-OPACITY = """each => {
+# This gives an element's opacity on the screen, which includes that of its ancestors.
+OPACITY = """element => {
   let opacity = 1;
-  for (; each; each = each.parentElement) opacity *= getComputedStyle(each).opacity;
+  for (; element; element = element.parentElement) opacity *= getComputedStyle(element).opacity;
   return opacity;
 }"""
 
 
 def test_a_pin_is_of_the_rate_that_was_typed_without_enter(visit):
-    page = trained(visit("?tab=compare"))
+    page = wait_for_run(visit("?tab=compare"))
     for count, rate in enumerate(["0.02", "50", "0.3"], start=1):
-        part(page, "learning_rate").get_by_role("textbox").fill(rate)
+        widget(page, "learning_rate").get_by_role("textbox").fill(rate)
         page.get_by_role("button", name="Pin this run").click()
         expect(page.get_by_role("button", name=f"Restore {count}")).to_be_visible()
     expect(page.get_by_role("row", name="Learning rate")).to_have_text("Learning rate0.02500.3")
     expect(page.get_by_role("row", name="Ended")).to_contain_text("oscillating")
     click(page, "Restore 2")
-    expect(part(page, "learning_rate").get_by_role("textbox")).to_have_value("50")
+    expect(widget(page, "learning_rate").get_by_role("textbox")).to_have_value("50")
 
 
 def test_a_download_is_of_the_penalty_that_was_typed_without_enter(visit, tmp_path):
     page = visit("export")
     for l2 in range(1, 9):
-        box(page, "λ (L2)").fill(str(l2))
+        number_input(page, "λ (L2)").fill(str(l2))
         assert json.loads(download(page, "Model", tmp_path).read_text())["settings"]["l2"] == l2
 
 
 def test_a_threshold_takes_over_from_a_rule_even_at_its_old_value(visit):
     page = visit("evaluate")
-    expect(part(page, "matrix")).to_contain_text("Predicted")
-    matrix = part(page, "matrix").inner_text()
-    choose(page, "Threshold rule", "Best F1")
+    expect(widget(page, "matrix")).to_contain_text("Predicted")
+    matrix = widget(page, "matrix").inner_text()
+    choose_option(page, "Threshold rule", "Best F1")
     expect(page).to_have_url(re.compile("threshold_rule=f1"))
     page.get_by_role("slider", name="Threshold").fill("50")
     expect(page).not_to_have_url(re.compile("threshold_rule"))
-    expect(part(page, "matrix")).to_have_text(matrix, use_inner_text=True)
+    expect(widget(page, "matrix")).to_have_text(matrix, use_inner_text=True)
 
 
 def test_each_axis_of_a_slice_shows_what_its_box_says(visit):
-    page = trained(visit("?sample=penguins&slice=1&across=species"))
+    page = wait_for_run(visit("?sample=penguins&slice=1&across=species"))
     for axis, name, shown in [
         ("Up", "body_mass_g", ("species", "body_mass_g")),
         ("Up", "species", ("body_mass_g", "species")),
     ]:
-        choose(page, axis, name)
+        choose_option(page, axis, name)
         for label, title, feature in zip(("Across", "Up"), ("x", "y"), shown, strict=True):
             expect(page.get_by_text(label, exact=True)).to_be_visible()
             expect(page.get_by_role("combobox", name=label, exact=True)).to_have_value(feature)
-            expect(part(page, "scatter").locator(f".{title}title")).to_have_text(feature)
+            expect(widget(page, "scatter").locator(f".{title}title")).to_have_text(feature)
 
 
 def test_old_results_are_marked_while_new_ones_are_worked_out(visit):
-    page = trained(visit())
-    expect(part(page, "status")).to_contain_text("Converged")
-    page.evaluate("() => { WebSocket.prototype.send = () => {}; }")
-    type_value(page, "l2", "50")
-    expect(part(page, "status")).to_contain_text("Working on the new settings")
-    assert part(page, "scatter").evaluate(OPACITY) < 0.5
+    page = wait_for_run(visit())
+    expect(widget(page, "status")).to_contain_text("Converged")
+    block_requests(page)
+    type_slider_value(page, "l2", "50")
+    expect(widget(page, "status")).to_contain_text("Working on the new settings")
+    assert widget(page, "scatter").evaluate(OPACITY) < 0.5
 
 
 def test_a_growing_curve_is_never_faded(visit):
-    page = trained(visit("?learning_rate=0.000001&iterations=10"))
-    type_value(page, "iterations", "1000000")
-    expect(part(page, "status")).to_contain_text("Training: step")
+    page = wait_for_run(visit("?learning_rate=0.000001&iterations=10"))
+    type_slider_value(page, "iterations", "1000000")
+    expect(widget(page, "status")).to_contain_text("Training: step")
     for _ in range(10):
-        page.wait_for_timeout(200)
-        assert part(page, "cost").evaluate(OPACITY) == 1
+        page.wait_for_timeout(200)  # This samples two seconds of training.
+        assert widget(page, "cost").evaluate(OPACITY) == 1
 
 
 def test_a_replay_says_its_step_and_keeps_it_through_a_change_of_tab(visit):
-    page = trained(visit())
+    page = wait_for_run(visit())
     page.get_by_role("slider", name="Timeline").fill("3")
-    expect(part(page, "status")).to_contain_text("Replay: step 3 of")
+    expect(widget(page, "status")).to_contain_text("Replay: step 3 of")
     open_tab(page, "Landscape")
-    expect(part(page, "status")).to_contain_text("Replay: step 3 of")
-    expect(part(page, "step")).to_contain_text("Step 3:")
-    type_value(page, "l2", "2")
-    expect(part(page, "status")).to_contain_text("Converged")
+    expect(widget(page, "status")).to_contain_text("Replay: step 3 of")
+    expect(widget(page, "step")).to_contain_text("Step 3:")
+    type_slider_value(page, "l2", "2")
+    expect(widget(page, "status")).to_contain_text("Converged")
 
 
 def test_a_zoom_outlasts_a_new_run_but_not_a_double_click_or_a_lesson(visit):
-    page = trained(visit())
-    chart = part(page, "cost")
+    page = wait_for_run(visit())
+    chart = widget(page, "cost")
     zoom_in(page, "cost", 300, 450)
-    page.wait_for_function("c => c.layout.xaxis.range[0] > 1", arg=chart.element_handle())
-    zoom, boundary = chart.evaluate("c => c.layout.xaxis.range"), trace(page, "scatter", "ours")
-    type_value(page, "l2", "0.1")
-    wait_for_change(page, "scatter", "ours", boundary)
+    page.wait_for_function("chart => chart.layout.xaxis.range[0] > 1", arg=chart.element_handle())
+    zoom, boundary = (
+        chart.evaluate("chart => chart.layout.xaxis.range"),
+        trace_x(page, "scatter", "ours"),
+    )
+    type_slider_value(page, "l2", "0.1")
+    wait_for_trace_change(page, "scatter", "ours", boundary)
     settle(page)
-    assert chart.evaluate("c => c.layout.xaxis.range") == zoom
+    assert chart.evaluate("chart => chart.layout.xaxis.range") == zoom
     assert chart.locator(".ytick").count() > 2
     page.mouse.dblclick(*(chart.bounding_box()[side] + 150 for side in "xy"))
-    page.wait_for_function("c => c.layout.xaxis.range[0] <= 0", arg=chart.element_handle())
+    page.wait_for_function("chart => chart.layout.xaxis.range[0] <= 0", arg=chart.element_handle())
     zoom_in(page, "cost", 300, 450)
     click(page, "Lessons")
     page.get_by_role("menuitem", name="Too large a rate").click()
-    expect(part(page, "status")).to_contain_text("Oscillating")
-    page.wait_for_function("c => c.layout.xaxis.range[0] <= 0", arg=chart.element_handle())
+    expect(widget(page, "status")).to_contain_text("Oscillating")
+    page.wait_for_function("chart => chart.layout.xaxis.range[0] <= 0", arg=chart.element_handle())
 
 
 def test_choosing_the_penalty_is_offered_before_cross_validation_has_ended(visit):
@@ -135,19 +140,21 @@ def test_choosing_the_penalty_is_offered_before_cross_validation_has_ended(visit
 
 
 def test_a_change_while_plotly_is_on_its_way_leaves_no_chart_blank(visit, server):
-    page, held = visit("about:blank", at=None), []
+    page, held = visit("about:blank", server=None), []
     page.route("**/plotly.min.js", lambda route: held.append(route))
     page.goto(server.url, wait_until="commit")
-    enter(page, "Degree", "2")
+    number_input(page, "Degree").fill("2")
+    page.keyboard.press("Enter")
+    settle(page, drawn=False)
     held[0].continue_()
-    expect(part(trained(page), "coefficients")).to_contain_text("exam_1^2")
+    expect(widget(wait_for_run(page), "coefficients")).to_contain_text("exam_1^2")
 
 
 def test_advice_is_a_button(visit):
-    page = trained(visit("?sample=food_spending&scaling=none&learning_rate=4e-12&solver=sgd"))
+    page = wait_for_run(visit("?sample=food_spending&scaling=none&learning_rate=4e-12&solver=sgd"))
     for action in ("Scale the terms", "Use Newton"):
-        part(page, "status").get_by_role("button", name=action).click()
-    expect(part(page, "status")).to_contain_text("Converged")
+        widget(page, "status").get_by_role("button", name=action).click()
+    expect(widget(page, "status")).to_contain_text("Converged")
 
 
 def test_a_row_with_a_gap_gets_its_prediction_in_one_click(visit, tmp_path):
@@ -157,34 +164,34 @@ def test_a_row_with_a_gap_gets_its_prediction_in_one_click(visit, tmp_path):
     expect(page.locator(MAIN)).to_contain_text("No prediction: “age” is missing")
     click(page, "Fill missing values")
     assert pd.read_csv(download(page, "Download predictions", tmp_path)).probability.notna().all()
-    choose(page, "Data", "Palmer penguins")
+    choose_option(page, "Data", "Palmer penguins")
     expect(page.locator(MAIN)).not_to_contain_text("new.csv")
 
 
 def test_a_cleared_box_of_the_case_goes_back_to_its_typical_value(visit):
     page = visit("predict")
-    expect(box(page, "exam_1")).not_to_be_empty()
-    typical = box(page, "exam_1").input_value()
-    enter(page, "exam_1", "77")
-    enter(page, "exam_1", "")
-    expect(box(page, "exam_1")).to_have_value(typical)
+    expect(number_input(page, "exam_1")).not_to_be_empty()
+    typical = number_input(page, "exam_1").input_value()
+    enter_number(page, "exam_1", "77")
+    enter_number(page, "exam_1", "")
+    expect(number_input(page, "exam_1")).to_have_value(typical)
 
 
 def test_on_a_phone_a_cut_table_says_so(visit):
-    sign = "each => getComputedStyle(each, '::before').height"
+    hint_height = "table => getComputedStyle(table, '::before').height"
     for options, is_cut in ((PHONE, True), ({}, False)):
         page = visit("explain", **options)
         table = page.locator(".lr-wide").first
         expect(table).to_contain_text("Odds ratio")
         settle(page)
-        assert (table.evaluate(sign) != "0px") == is_cut
+        assert (table.evaluate(hint_height) != "0px") == is_cut
 
 
 def test_the_paper_table_is_copied_plain_and_light_in_the_dark(visit):
     page = visit(color_scheme="dark", permissions=["clipboard-read"])
     go_to(page, "Explain")
     open_tab(page, "Tables for a paper")
-    box(page, "λ (L2)").fill("50")
+    number_input(page, "λ (L2)").fill("50")
     page.get_by_role("button", name="Copy").first.click()
     expect(page.locator(MAIN)).to_contain_text("are penalised")
     settle(page)  # the new table is copied a moment after it is shown
@@ -207,10 +214,10 @@ def test_a_copy_that_the_browser_refuses_asks_for_a_click_until_it_gets_one(visi
     # As when the new table comes too long after the click for a browser to allow the copy.
     refuse = "() => { document.execCommand = () => false; }"
     page.evaluate(f"document.addEventListener('copy', {refuse}, {{ once: true }})")
-    box(page, "λ (L2)").fill("50")
+    number_input(page, "λ (L2)").fill("50")
     button.click()
     expect(button).to_have_text("Click again")
-    page.wait_for_timeout(2500)
+    page.wait_for_timeout(2500)  # The label "Copied" would have been reset after 2 s.
     assert button.inner_text() == "Click again"
     page.evaluate("delete document.execCommand")
     button.click()
