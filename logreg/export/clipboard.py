@@ -1,5 +1,6 @@
-"""A table to paste into a document or a spreadsheet: black on white, whatever the theme."""
+"""This module formats a table for pasting into a document or a spreadsheet."""
 
+from collections.abc import Sequence
 from html import escape
 
 import pandas as pd
@@ -7,25 +8,29 @@ import pandas as pd
 from logreg.export.safe_csv import escape_formulas
 from logreg.reading.arrays import string_array
 
-TABLE = "border-collapse:collapse;color:#000;background:#fff"
-CELL = "padding:2px 8px;border-bottom:1px solid #999;text-align:"
+# The table is black on white, whatever the dashboard's theme.
+TABLE_STYLE = "border-collapse:collapse;color:#000;background:#fff"
+CELL_STYLE = "padding:2px 8px;border-bottom:1px solid #999"
 
 
 def format_for_clipboard(table: pd.DataFrame) -> tuple[str, str]:
-    """As HTML, and as text with tabs."""
-    columns = [
-        escape_formulas(
-            string_array([" ".join(str(cell).split()) for cell in (name, *cells)])
-        ).to_pylist()
-        for name, cells in table.items()
-    ]
+    """Return the table as HTML and as tab-separated text, with any formulas escaped."""
+    columns = []
+    for name, values in table.items():
+        single_line_cells = [" ".join(str(cell).split()) for cell in (name, *values)]
+        columns.append(escape_formulas(string_array(single_line_cells)).to_pylist())
     rows = list(zip(*columns, strict=True))
+    html_rows = (_html_row(row, "th" if index == 0 else "td") for index, row in enumerate(rows))
+    html = f'<table style="{TABLE_STYLE}">{"".join(html_rows)}</table>'
+    return html, "\n".join("\t".join(row) for row in rows)
 
-    def line(cells: tuple[str, ...], tag: str) -> str:
-        return "".join(
-            f'<{tag} style="{CELL}{"right" if at else "left"}">{escape(cell)}</{tag}>'
-            for at, cell in enumerate(cells)
+
+def _html_row(cells: Sequence[str], tag: str) -> str:
+    """Return a row of `tag` elements. The first cell is aligned left, and the others right."""
+    elements = []
+    for index, cell in enumerate(cells):
+        alignment = "left" if index == 0 else "right"
+        elements.append(
+            f'<{tag} style="{CELL_STYLE};text-align:{alignment}">{escape(cell)}</{tag}>'
         )
-
-    body = "".join(f"<tr>{line(row, 'td' if at else 'th')}</tr>" for at, row in enumerate(rows))
-    return f'<table style="{TABLE}">{body}</table>', "\n".join(map("\t".join, rows))
+    return f"<tr>{''.join(elements)}</tr>"

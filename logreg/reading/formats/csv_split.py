@@ -158,14 +158,15 @@ def _find_start_lines(
     line_ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
     is_nonempty = np.diff(line_ends, prepend=-1) > 1
     # Arrow skips empty lines, except in a single column.
-    start_lines: Ints = np.flatnonzero(is_nonempty | (dialect.width == 1))
+    start_lines = np.flatnonzero(is_nonempty | (dialect.width == 1))
     if len(start_lines) <= len(columns[0]):
         return start_lines
 
     # There are more lines than rows, so some cells hold line breaks.
     line_break = "\n+" if dialect.width > 1 else "\n"
     extra_lines = sum(pc.count_substring_regex(cells, line_break).to_numpy() for cells in columns)
-    start_lines = start_lines[np.cumsum(extra_lines + 1) - extra_lines - 1]
+    first_of_each_row: Ints = np.cumsum(extra_lines + 1) - extra_lines - 1
+    start_lines = start_lines[first_of_each_row]
     row_offsets = np.append(0, line_ends + 1)[start_lines]
     for cells in columns:
         row = _find_badly_quoted_cell(cells[:-1], data, row_offsets, dialect)

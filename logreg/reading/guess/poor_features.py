@@ -17,9 +17,6 @@ from logreg.reading.parse.numbers import DURATION_UNITS
 from logreg.reading.schema import ColumnFormat
 from logreg.reading.table import Column
 
-IDENTIFIER = Exclusion(ExclusionReason.IDENTIFIER)
-ROW_NUMBERS = Exclusion(ExclusionReason.ROW_NUMBERS)
-
 SAMPLE_SIZE = 10_000
 MAX_LEVELS = 1_000
 MIN_ROWS_FOR_UNIQUE = 5  # in fewer rows, real categories may well be all different
