@@ -1,4 +1,4 @@
-"""New columns, filters, splines and pinned models, as someone changes their mind about them."""
+"""A user adds, edits and removes derived columns, filters, splines and pinned models."""
 
 import numpy as np
 import pytest
@@ -23,40 +23,50 @@ from tests.ui.test_pages import (
 
 ROWS = (
     nonlinear_table()
-    .assign(income=lambda t: (t.x * 500 + 3000).round())
+    .assign(income=lambda rows: (rows.x * 500 + 3000).round())
     .drop(columns="x")[["age", "income", "city", "y"]]
 )
 
 
-def on_data(**chosen):
+def open_editor(**chosen):
+    """Upload `ROWS`, apply these settings, and return the app on the formula editor's tab."""
     app = upload(opened("data"), ROWS.to_csv(index=False).encode())
     visitor(app).update_settings(tab="formulas", **chosen)
     return checked(app.run())
 
 
-def widget(elements, label):
-    return next(each for each in elements if each.label.startswith(label))
+def find_widget(elements, label):
+    """Return the first of these widgets whose label starts with `label`."""
+    return next(element for element in elements if element.label.startswith(label))
 
 
-def written(app, column, recipe, levels=()):
-    checked(widget(app.selectbox, "Start from a column").set_value(column).run())
+def labels_of(elements):
+    return [element.label for element in elements]
+
+
+def apply_recipe(app, column, recipe, levels=()):
+    """Choose a column and some of its levels, and click the button of a ready-made formula."""
+    checked(find_widget(app.selectbox, "Start from a column").set_value(column).run())
     if levels:
-        checked(widget(app.multiselect, "Its levels").set_value(levels).run())
+        checked(find_widget(app.multiselect, "Its levels").set_value(levels).run())
     return click(app, recipe)
 
 
-def typed(app, formula, name=""):
-    widget(app.text_input, "Formula").set_value(formula)
+def type_formula(app, formula, name=""):
+    """Type in the editor's text boxes. The next click sends the text."""
+    find_widget(app.text_input, "Formula").set_value(formula)
     if name:
-        widget(app.text_input, "Name").set_value(name)
+        find_widget(app.text_input, "Name").set_value(name)
     return app
 
 
-def features(app):
+def feature_names(app):
+    """Return the names of the features that the model now uses."""
     return visitor(app).make_experiment().without_invalid_settings().data.roles.features
 
 
-def at(app, page, tab=None):
+def go_to(app, page, tab=None):
+    """Open a tab of another page."""
     checked(switch(app, page).run())
     visitor(app).update_settings(tab=tab)
     return checked(app.run())
@@ -64,54 +74,59 @@ def at(app, page, tab=None):
 
 @pytest.mark.parametrize("chosen", [{}, {"features": ["income", "age", "city"]}])
 def test_a_logarithm_takes_its_sources_place_until_it_is_removed(chosen):
-    app = click(written(on_data(**chosen), "income", "Logarithm"), "Add as a feature")
+    app = click(apply_recipe(open_editor(**chosen), "income", "Logarithm"), "Add as a feature")
     assert settings(app).derive == (("log_income", "log(income)"),)
-    assert sorted(features(app)) == ["age", "city", "log_income"]
+    assert sorted(feature_names(app)) == ["age", "city", "log_income"]
     visitor(app).update_settings(splines=["log_income"], interactions=[("age", "log_income")])
     app = click(checked(app.run()), "Remove")
-    assert sorted(features(app)) == ["age", "city", "income"]
+    assert sorted(feature_names(app)) == ["age", "city", "income"]
     assert "Set aside" not in text(app)
 
 
 def test_levels_are_merged_and_kept_from_the_menu():
-    app = click(written(on_data(), "city", "Merged levels", ["Lyon", "Rome"]), "Add as a feature")
+    app = click(
+        apply_recipe(open_editor(), "city", "Merged levels", ["Lyon", "Rome"]), "Add as a feature"
+    )
     assert visitor(app).make_experiment().data.table.column("city_merged").levels == (
         "Lyon or Rome",
         "Oslo",
     )
-    app = click(written(app, "city", "One of these", ["Oslo", "Rome"]), "Keep only")
-    app = click(typed(app, "age > 30"), "Keep only")
-    said = f"leaves out {((ROWS.city == 'Lyon') | (ROWS.age <= 30)).sum()} of 500 rows"
+    app = click(apply_recipe(app, "city", "One of these", ["Oslo", "Rome"]), "Keep only")
+    app = click(type_formula(app, "age > 30"), "Keep only")
+    expected_text = f"leaves out {((ROWS.city == 'Lyon') | (ROWS.age <= 30)).sum()} of 500 rows"
     for page in TABS:
-        assert said in text(at(app, page))
+        assert expected_text in text(go_to(app, page))
 
 
 def test_a_cut_off_is_offered_and_its_source_leaves_chosen_features_while_it_is_the_target():
-    app = on_data(features=["age", "income"])
+    app = open_editor(feature_names=["age", "income"])
     visitor(app).update_settings(target="income")
     visitor(app).shown_target = "income"
     visitor(app).update_settings(task="logistic")
-    widget(checked(app.run()).number_input, "Cut-off").set_value(32005.0)
+    find_widget(checked(app.run()).number_input, "Cut-off").set_value(32005.0)
     assert "would leave one class" in text(click(app, "Use this cut-off"))
     assert not settings(app).derive
-    widget(app.number_input, "Cut-off").set_value(3200.0)
+    find_widget(app.number_input, "Cut-off").set_value(3200.0)
     app = click(app, "Use this cut-off")
-    assert (settings(app).derive, features(app)) == ((("high_income", "income >= 3200"),), ["age"])
+    assert (settings(app).derive, feature_names(app)) == (
+        (("high_income", "income >= 3200"),),
+        ["age"],
+    )
     assert not errors(app)
     visitor(app).update_settings(target="y")
-    assert features(checked(app.run())) == ["age", "income"]
+    assert feature_names(checked(app.run())) == ["age", "income"]
 
 
 def test_a_mistake_changes_nothing_and_a_column_in_use_stays():
-    app = click(typed(on_data(), "log(incom)", "size"), "Add as a feature")
+    app = click(type_formula(open_editor(), "log(incom)", "size"), "Add as a feature")
     assert "Did you mean “income”?" in errors(app)[0]
     assert not settings(app).derive
-    app = click(typed(app, "log(income)"), "Add as a feature")
-    app = click(typed(app, "size"), "Keep only")
+    app = click(type_formula(app, "log(income)"), "Add as a feature")
+    app = click(type_formula(app, "size"), "Keep only")
     assert "must be a test" in text(app)
-    app = click(typed(app, "size > 7.9"), "Keep only")
-    assert widget(app.button, "Remove").disabled
-    app = click(typed(click(app, "Edit"), "log10(income) + 5"), "Save the change")
+    app = click(type_formula(app, "size > 7.9"), "Keep only")
+    assert find_widget(app.button, "Remove").disabled
+    app = click(type_formula(click(app, "Edit"), "log10(income) + 5"), "Save the change")
     assert settings(app).derive == (("size", "log10(income) + 5"),)
 
 
@@ -123,73 +138,76 @@ def test_a_wrong_formula_in_a_link_is_pointed_at_and_can_be_removed():
 
 def test_the_what_if_form_asks_for_the_original_columns():
     derive = [("size", "log(income)"), ("unknown", "is_missing(age) or age > 70")]
-    app = at(on_data(derive=derive, features=["size", "unknown"]), "predict")
-    assert [each.label for each in app.main.number_input] == ["income", "age"]
-    old = text(checked(widget(app.number_input, "age").set_value(75.0).run()))
-    assert text(checked(widget(app.checkbox, "age is missing").check().run())) == old
-    checked(widget(app.number_input, "income").set_value(-1.0).run())
+    app = go_to(open_editor(derive=derive, feature_names=["size", "unknown"]), "predict")
+    assert labels_of(app.main.number_input) == ["income", "age"]
+    old = text(checked(find_widget(app.number_input, "age").set_value(75.0).run()))
+    assert text(checked(find_widget(app.checkbox, "age is missing").check().run())) == old
+    checked(find_widget(app.number_input, "income").set_value(-1.0).run())
     assert "“size” is missing, not defined" in errors(app)[0]
-    assert "Undo the last change" not in [each.label for each in app.button]
+    assert "Undo the last change" not in labels_of(app.button)
     visitor(app).update_settings(fill=True)
     filling = np.log(ROWS.income).median()
     assert f"“size” is missing or not defined, and is filled with {filling:g}" in text(app.run())
 
 
 def test_a_source_comes_back_when_its_formula_is_given_another():
-    app = click(written(on_data(), "income", "Logarithm"), "Add as a feature")
-    app = click(typed(click(app, "Edit"), "log(age)"), "Save the change")
-    assert features(app) == ["age", "income", "city", "log_income"]
+    app = click(apply_recipe(open_editor(), "income", "Logarithm"), "Add as a feature")
+    app = click(type_formula(click(app, "Edit"), "log(age)"), "Save the change")
+    assert feature_names(app) == ["age", "income", "city", "log_income"]
 
 
 def test_the_targets_source_is_not_offered_as_the_rows_identifier():
-    app = on_data(derive=[("size", "log(age)")], target="size")
+    app = open_editor(derive=[("size", "log(age)")], target="size")
     visitor(app).set_file(ROWS_TO_PREDICT, Source("new.csv", ROWS.to_csv(index=False).encode()))
-    labels = [each.label for each in at(app, "predict", "rows").button]
-    assert any("new" in each for each in labels)
-    assert not any(each.startswith("Only") for each in labels)
+    labels = labels_of(go_to(app, "predict", "rows").button)
+    assert any("new" in label for label in labels)
+    assert not any(label.startswith("Only") for label in labels)
 
 
-def test_a_bend_is_mended_in_one_click_and_the_models_are_compared():
-    app = click(at(on_data(), "explain", "models"), "Pin this model")
-    app = click(at(app, "explain", "curves"), "Give it a spline")
+def test_a_nonlinearity_is_mended_in_one_click_and_the_models_are_compared():
+    app = click(go_to(open_editor(), "explain", "models"), "Pin this model")
+    app = click(go_to(app, "explain", "curves"), "Give it a spline")
     assert settings(app).splines == ("age",)
-    checked(widget(app.main.text_input, "Compare these").set_value("old").run())
+    checked(find_widget(app.main.text_input, "Compare these").set_value("old").run())
     assert "“old” is not a number" in text(app)
-    checked(widget(app.main.text_input, "Compare these").set_value("45, 70").run())
-    said = text(at(app, "explain", "models"))
-    assert all(each in said for each in ("Current against Model 1", "age=70 against 45"))
+    checked(find_widget(app.main.text_input, "Compare these").set_value("45, 70").run())
+    page_text = text(go_to(app, "explain", "models"))
+    assert "Current against Model 1" in page_text
+    assert "age=70 against 45" in page_text
     visitor(app).update_settings(derive=[("size", "log(income)")], where="size > 7")
     app = click(checked(app.run()), "Restore 1")
-    assert (settings(app).splines, features(app)) == ((), ["age", "income", "city"])
+    assert (settings(app).splines, feature_names(app)) == ((), ["age", "income", "city"])
     assert (len(settings(app).derive), settings(app).where) == (1, "size > 7")
-    assert widget(app.button, "This is model 1").disabled
+    assert find_widget(app.button, "This is model 1").disabled
     assert settings(click(app, "Undo")).splines
 
 
 def test_a_pin_follows_its_targets_formula_when_it_is_restored_too():
     size, old = ("size", "log(income)"), ("old", "age >= 40")
-    app = on_data(derive=[size, old], target="old", features=["size"])
-    app = click(at(app, "explain", "models"), "Pin this model")
+    app = open_editor(derive=[size, old], target="old", feature_names=["size"])
+    app = click(go_to(app, "explain", "models"), "Pin this model")
     visitor(app).update_settings(derive=[size, ("months", "12 * age"), ("old", "months >= 720")])
-    assert widget(checked(app.run()).button, "This is model 1").disabled
-    visitor(app).update_settings(features=["size", "city"])
+    assert find_widget(checked(app.run()).button, "This is model 1").disabled
+    visitor(app).update_settings(feature_names=["size", "city"])
     app = click(checked(app.run()), "Restore 1")
-    assert features(app) == ["size"]
+    assert feature_names(app) == ["size"]
     assert visitor(app).make_experiment().data.dataset.y.sum() == (ROWS.age >= 60).sum()
-    assert widget(app.button, "This is model 1").disabled
+    assert find_widget(app.button, "This is model 1").disabled
     assert not visitor(click(app, "Remove 1")).project.pinned_models
 
 
 def test_restoring_another_targets_pin_brings_back_its_features_alone():
-    app = click(at(on_data(target="y", features=["age"]), "explain", "models"), "Pin this model")
-    visitor(app).update_settings(features=["age", "income"])
+    app = click(
+        go_to(open_editor(target="y", feature_names=["age"]), "explain", "models"), "Pin this model"
+    )
+    visitor(app).update_settings(feature_names=["age", "income"])
     visitor(checked(app.run())).update_settings(derive=[("high", "income >= 3200")], target="high")
-    assert features(click(checked(app.run()), "Restore 1")) == ["age"]
+    assert feature_names(click(checked(app.run()), "Restore 1")) == ["age"]
 
 
 def test_a_pin_for_another_target_keeps_an_edit_to_its_formula():
-    app = on_data(derive=[("old", "age >= 40")], target="old", features=["income"])
-    app = click(at(app, "explain", "models"), "Pin this model")
+    app = open_editor(derive=[("old", "age >= 40")], target="old", feature_names=["income"])
+    app = click(go_to(app, "explain", "models"), "Pin this model")
     visitor(app).update_settings(derive=[("old", "age < 40")])
     visitor(checked(app.run())).update_settings(target="y")
     app = click(checked(app.run()), "Restore 1")
@@ -198,18 +216,18 @@ def test_a_pin_for_another_target_keeps_an_edit_to_its_formula():
 
 def test_a_chosen_feature_leaves_when_the_targets_formula_takes_it():
     high = [("high", "income >= 3200")]
-    app = on_data(features=["age", "city", "income"], derive=high, target="high")
-    app = click(typed(click(app, "Edit"), "income >= 3200 and age > 50"), "Save the change")
-    assert features(app) == ["city", "income"]  # the last was chosen though it was tied
+    app = open_editor(feature_names=["age", "city", "income"], derive=high, target="high")
+    app = click(type_formula(click(app, "Edit"), "income >= 3200 and age > 50"), "Save the change")
+    assert feature_names(app) == ["city", "income"]  # the last was chosen though it was tied
 
 
 def test_a_pin_whose_feature_the_target_has_since_taken_is_not_compared():
     size = ("size", "log(part)")
     derive = [("part", "income / 1000"), size, ("old", "age >= 40")]
-    app = on_data(derive=derive, target="old", features=["size"])
-    app = click(at(app, "explain", "models"), "Pin this model")
+    app = open_editor(derive=derive, target="old", feature_names=["size"])
+    app = click(go_to(app, "explain", "models"), "Pin this model")
     visitor(app).update_settings(derive=[("part", "12 * age"), size, ("old", "part >= 720")])
-    visitor(app).update_settings(features=["city"])
+    visitor(app).update_settings(feature_names=["city"])
     assert "not compared here: 1" in text(checked(app.run()))
 
 
@@ -217,34 +235,34 @@ def test_a_pin_reads_its_targets_source_as_it_is_now_read():
     rows = ROWS.assign(day=20190615 + ROWS.index % 4 * 10_000)
     app = upload(opened("data"), rows.to_csv(index=False).encode())
     visitor(app).update_settings(numeric=["day"], derive=[("late", "day > 20210000")])
-    visitor(app).update_settings(target="late", features=["age"])
-    app = click(at(app, "explain", "models"), "Pin this model")
+    visitor(app).update_settings(target="late", feature_names=["age"])
+    app = click(go_to(app, "explain", "models"), "Pin this model")
     visitor(app).update_settings(numeric=[], dates=["day"], derive=[("late", "year(day) >= 2021")])
-    visitor(app).update_settings(features=["age", "city"])
+    visitor(app).update_settings(feature_names=["age", "city"])
     assert "Current against Model 1" in text(checked(app.run()))
     assert not errors(click(app, "Restore 1"))
 
 
 @pytest.mark.parametrize(("where", "offers"), [("income > 3200", 1), ("age > 200", 0)])
 def test_a_cut_off_is_offered_for_the_rows_that_are_kept(where, offers):
-    app = on_data(target="income", where=where)
+    app = open_editor(target="income", where=where)
     visitor(app).update_settings(task="logistic")
-    cuts = [each.value for each in checked(app.run()).number_input if each.label == "Cut-off"]
+    cuts = [field.value for field in checked(app.run()).number_input if field.label == "Cut-off"]
     assert [cut > 3200 for cut in cuts] == [True] * offers
 
 
 def test_a_menus_button_for_a_column_that_has_gone_does_nothing():
-    app = on_data(derive=[("size", "log(income)")])
-    checked(widget(app.selectbox, "Start from a column").set_value("size").run())
+    app = open_editor(derive=[("size", "log(income)")])
+    checked(find_widget(app.selectbox, "Start from a column").set_value("size").run())
     visitor(app).update_settings(derive=[])
     assert not visitor(click(app, "Logarithm")).browser.draft.formula
 
 
 def test_the_offer_of_a_cut_off_hides_no_other_error():
-    app = at(on_data(target="income"), "predict", "rows")
+    app = go_to(open_editor(target="income"), "predict", "rows")
     model = write_model(visitor(app).make_experiment().prediction.saved_model).encode()
     visitor(app).set_file(MODEL, Source("model.json", model))
     visitor(app).set_file(ROWS_TO_PREDICT, Source("few.csv", b"age\n40\n"))
     visitor(app).update_settings(task="logistic")
-    assert "Use this cut-off" in [each.label for each in checked(app.run()).button]
+    assert "Use this cut-off" in labels_of(checked(app.run()).button)
     assert "The model needs" in errors(app)[0]
