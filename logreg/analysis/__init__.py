@@ -1,1 +1,16 @@
-"""What a fit is worth: metrics, the baseline, inference and separation."""
+"""Statistics computed from data and fitted models: metrics, inference, effects and comparisons.
+
+This package returns numbers and enums only. `logreg.views` puts them into words, `logreg.charts`
+draws them, and `logreg.experiment` caches them.
+
+All its modules use the notation of `logreg.core`:
+
+    X       the design matrix, with a column for the intercept and one for each term
+    theta   the weights θ, with a row for each column of X and a column for each output
+    z       the scores Xθ, also called the linear predictor
+    y       the actual outcomes
+    m       the number of cases, which is the sum of the row weights
+
+A model has one output, except that a multinomial model has one for each class. All confidence
+intervals are at the 95% level, and NaN stands for a figure that cannot be computed.
+"""

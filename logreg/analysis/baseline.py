@@ -1,4 +1,4 @@
-"""The opponent: scikit-learn on the same rows, weights, terms and penalty, to the same accuracy."""
+"""Fits scikit-learn to the same rows, weights, terms and penalty, as a baseline for our solvers."""
 
 import time
 import warnings
@@ -16,90 +16,121 @@ from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.convergence import max_converged_cost
 from logreg.fitting.design_matrix import DesignMatrix
 
-TOLERANCES = (1e-6, 1e-10)  # the first is the limit on our own run's gradient
-MAX_NEWTON_WEIGHTS = 1000  # past this, forming Hessians costs more than L-BFGS's extra steps
-# The solvers for L1 cannot be interrupted and can crawl, so they get this many cells to visit.
-L1_WORK = 200_000_000
-QUICK_CELLS = 200_000
+# These are tried in turn. The first equals the limit on the gradient in our own runs.
+TOLERANCES = (1e-6, 1e-10)
+# LinearRegression does not iterate. Its `tol` is the cut-off that decides the matrix's rank.
+RANK_TOLERANCE = 1e-14
+# With more weights than this, forming Hessians costs more than the extra iterations of L-BFGS.
+MAX_NEWTON_WEIGHTS = 1000
+# The L1 solvers cannot be interrupted and can be very slow, so they may visit only this many cells.
+L1_CELL_BUDGET = 200_000_000
+MIN_L1_PASSES, MAX_L1_PASSES = 20, 50_000
+ROW_OVERHEAD_CELLS = 10  # the fixed cost of visiting a row, counted in cells
+MAX_QUICK_CELLS = 200_000  # rows times weights
+# scikit-learn's sparse solvers are several times slower on a matrix with few zeros. So the matrix
+# is dense unless that would make it more than this many times wider than it is stored.
+MAX_DENSE_EXPANSION = 5
 
-# Its cost says whether it converged. Catching warnings instead would not be safe among threads.
+# The final cost shows whether a fit converged, so scikit-learn's warnings are not needed. They are
+# filtered globally, because `warnings.catch_warnings` is not thread-safe.
 for category in (UserWarning, RuntimeWarning):
     warnings.filterwarnings("ignore", category=category, module=r"sklearn\.(linear_model|utils)")
 
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
+    """The result of scikit-learn's fit."""
+
     theta: Array
     cost: float
-    seconds: float  # of the one fit that is kept
-    missed_optimum: bool  # of the optimum
+    seconds: float  # for this fit alone, without earlier attempts at looser tolerances
+    missed_optimum: bool
 
 
-def fit_baseline(problem: BlockedProblem, lowest: float | None) -> Baseline:
-    """At the loosest tolerance that reaches the `lowest` cost, if there is one."""
-    estimator = _classifier(problem) if problem.loss.has_classes else _regressor(problem)
-    weights = None if (problem.weights == 1).all() else problem.weights
-    matrix = _matrix(problem.X)
+def fit_baseline(problem: BlockedProblem, min_cost: float | None) -> Baseline:
+    """Fit scikit-learn's estimator at the loosest tolerance that reaches the optimum.
 
-    def timed(tol: float) -> float:
+    `min_cost` is the cost at the optimum, or None if there is no finite optimum.
+    """
+    estimator = _make_classifier(problem) if problem.loss.has_classes else _make_regressor(problem)
+    sample_weights = None if (problem.weights == 1).all() else problem.weights
+    matrix = _to_sklearn_matrix(problem.X)
+
+    def timed_fit(tolerance: float) -> float:
+        """Fit the estimator, and return the seconds that it took."""
         start = time.perf_counter()
-        estimator.set_params(tol=tol).fit(matrix, problem.labels, weights)
+        estimator.set_params(tol=tolerance).fit(matrix, problem.labels, sample_weights)
         return time.perf_counter() - start
 
-    is_direct = isinstance(estimator, linear_model.LinearRegression)  # its tol is a cut-off in rank
-    for tol in (1e-14,) if is_direct else TOLERANCES:
-        seconds = timed(tol) if is_quick_to_fit(problem) else call_cancellably(partial(timed, tol))
+    is_direct = isinstance(estimator, linear_model.LinearRegression)
+    tolerances = (RANK_TOLERANCE,) if is_direct else TOLERANCES
+    for tolerance in tolerances:
+        if is_quick_to_fit(problem):
+            seconds = timed_fit(tolerance)
+        else:
+            seconds = call_cancellably(partial(timed_fit, tolerance))
         theta = problem.zero_theta()
         theta[1:] = np.atleast_2d(estimator.coef_).T
-        theta[0] = estimator.intercept_ - sparse.issparse(matrix) * problem.X.offsets @ theta
+        intercept = estimator.intercept_
+        if sparse.issparse(matrix):  # its intercept has absorbed the offsets
+            intercept = intercept - problem.X.offsets @ theta
+        theta[0] = intercept
         cost = problem.cost(theta)
-        is_short = lowest is not None and not cost <= max_converged_cost(problem, lowest)
-        most = getattr(estimator, "max_iter", None)
-        if not is_short or (most and np.max(estimator.n_iter_) >= most):
+        missed_optimum = min_cost is not None and not cost <= max_converged_cost(problem, min_cost)
+        if not missed_optimum or _reached_iteration_limit(estimator):
             break
-    return Baseline(theta, cost, seconds, is_short)
+    return Baseline(theta, cost, seconds, missed_optimum)
 
 
 def is_quick_to_fit(problem: BlockedProblem) -> bool:
-    return len(problem.y) * problem.zero_theta().size < QUICK_CELLS and not problem.penalty.l1
+    """Return whether scikit-learn will finish so soon that nobody needs to cancel it."""
+    return len(problem.y) * problem.zero_theta().size < MAX_QUICK_CELLS and not problem.penalty.l1
 
 
-def _matrix(X: DesignMatrix) -> Array | sparse.csr_array:
-    """In the form that suits scikit-learn. A sparse one leaves the offsets to the intercept."""
+def _reached_iteration_limit(estimator: Any) -> bool:
+    max_iterations = getattr(estimator, "max_iter", None)
+    return bool(max_iterations and np.max(estimator.n_iter_) >= max_iterations)
+
+
+def _to_sklearn_matrix(X: DesignMatrix) -> Array | sparse.csr_array:
+    """Return the terms, without the intercept, in the form that scikit-learn fits fastest.
+
+    A sparse result leaves out `X.offsets`, because centring the columns would remove its zeros.
+    """
     if not X.categories:
         return X.numbers
-    if (
-        X.term_count <= 5 * X.stored_width
-    ):  # its sparse solvers are several times slower on so few zeros
-        return np.vstack(
-            [X[rows].to_dense()[:, 1:] for rows in X.row_blocks(X.rows_per_gram_block())]
-        )
+    if X.term_count <= MAX_DENSE_EXPANSION * X.stored_width:
+        blocks = X.row_blocks(X.rows_per_gram_block())
+        return np.vstack([X[rows].to_dense()[:, 1:] for rows in blocks])
     indicators = [
-        sparse.csc_array((np.ones(len(X)), (np.arange(len(X)), codes)), shape=(len(X), levels))
-        for codes, levels in X.categories
+        sparse.csc_array((np.ones(len(X)), (np.arange(len(X)), codes)), shape=(len(X), level_count))
+        for codes, level_count in X.categories
     ]
-    raw = sparse.hstack([*indicators, sparse.csc_array(X.numbers)], format="csc")
-    terms = (raw[:, X.raw_columns[1:] - 1] @ sparse.diags_array(X.scales[1:])).tocsr()
-    terms.indices, terms.indptr = sparse.safely_cast_index_arrays(terms)  # as saga needs them
+    unscaled = sparse.hstack([*indicators, sparse.csc_array(X.numbers)], format="csc")
+    terms = (unscaled[:, X.raw_columns[1:] - 1] @ sparse.diags_array(X.scales[1:])).tocsr()
+    terms.indices, terms.indptr = sparse.safely_cast_index_arrays(terms)  # saga needs 32 bits
     return terms
 
 
-def _regressor(problem: BlockedProblem) -> Any:
+def _make_regressor(problem: BlockedProblem) -> Any:
+    """Return scikit-learn's linear regression estimator for the problem's penalty."""
     l1, l2 = problem.penalty.l1, problem.penalty.l2
     if l1:
         return linear_model.ElasticNet(
             alpha=(l1 + l2) / problem.m,
             l1_ratio=l1 / (l1 + l2),
             fit_intercept=problem.has_intercept,
-            max_iter=_passes(problem) * 10,
+            max_iter=_max_l1_passes(problem) * 10,  # its passes are cheaper than saga's
         )
     if l2:
         return linear_model.Ridge(alpha=l2, fit_intercept=problem.has_intercept)
     return linear_model.LinearRegression(fit_intercept=problem.has_intercept)
 
 
-def _classifier(problem: BlockedProblem) -> Any:
-    l1, strength = problem.penalty.l1, problem.penalty.l1 + problem.penalty.l2
+def _make_classifier(problem: BlockedProblem) -> Any:
+    """Return a LogisticRegression with the problem's penalty and the solver that suits it."""
+    l1 = problem.penalty.l1
+    strength = l1 + problem.penalty.l2
     estimator = linear_model.LogisticRegression(fit_intercept=problem.has_intercept, random_state=0)
     if "alpha" in estimator.get_params():  # scikit-learn 1.10 replaces C with its inverse
         estimator.set_params(alpha=strength)
@@ -107,13 +138,15 @@ def _classifier(problem: BlockedProblem) -> Any:
         estimator.set_params(C=1 / strength if strength else np.inf)
     if l1:
         return estimator.set_params(
-            solver="saga", l1_ratio=l1 / strength, max_iter=_passes(problem)
+            solver="saga", l1_ratio=l1 / strength, max_iter=_max_l1_passes(problem)
         )
     if problem.zero_theta().size > MAX_NEWTON_WEIGHTS:
         return estimator.set_params(solver="lbfgs", max_iter=1000)
     return estimator.set_params(solver="newton-cholesky", max_iter=100)
 
 
-def _passes(problem: BlockedProblem) -> int:
-    cells = len(problem.y) * ((problem.X.stored_width + 1) * problem.output_count + 10)
-    return int(np.clip(L1_WORK // cells, 20, 50_000))
+def _max_l1_passes(problem: BlockedProblem) -> int:
+    """Return how many passes over the rows an L1 solver can make within `L1_CELL_BUDGET`."""
+    cells_per_row = (problem.X.stored_width + 1) * problem.output_count + ROW_OVERHEAD_CELLS
+    passes = L1_CELL_BUDGET // (len(problem.y) * cells_per_row)
+    return int(np.clip(passes, MIN_L1_PASSES, MAX_L1_PASSES))

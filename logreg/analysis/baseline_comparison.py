@@ -1,4 +1,8 @@
-"""Our run against scikit-learn and against guessing."""
+"""Scores our run, scikit-learn's fit and the null model, and tests whether one beats another.
+
+The null model ignores the features: it always predicts the training rows' majority class or mean.
+The evaluation set (`eval_set`) is the test rows, or the training rows if none are held out.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from logreg.analysis.baseline import Baseline
-from logreg.analysis.metrics import MetricValue, auc, compute_metrics
+from logreg.analysis.metrics import Metrics, auc, compute_metrics
 from logreg.analysis.threshold import choose_threshold
 from logreg.core import Array
 from logreg.fitting.blocked_problem import BlockedProblem
@@ -15,115 +19,166 @@ from logreg.fitting.clusters import design_effect
 from logreg.fitting.records import Run
 from logreg.settings import ThresholdSettings
 
-RARE_CLASS = 0.3  # below this share, a good model's accuracy may be no better than guessing
-NEGLIGIBLE = 1e-3  # a relative difference in squared error that nobody would call a win
+# With a class rarer than this, a good model's accuracy may be no better than the null model's.
+RARE_CLASS_SHARE = 0.3
+# A relative difference in predictions or in squared error that is too small to matter.
+NEGLIGIBLE_DIFFERENCE = 1e-3
+NEGLIGIBLE_R2_DIFFERENCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class ModelScore:
-    """A contestant's accuracy or R² on training and test rows. NaN where there is none."""
+    """How well one model predicts. Figures for the test rows are NaN if there are none.
+
+    Attributes:
+        train: The accuracy on the training rows, or R² for a linear model.
+        test: The same on the test rows.
+        rmses: The root mean squared errors on the training rows and on the test rows.
+        aucs: The AUCs on the training rows and on the test rows. They are NaN unless a class is
+            rare.
+        threshold: The probability above which the model predicts the positive class.
+        errors: For each row of the evaluation set, the squared error, or 1 if it is misclassified.
+        predictions: For each row of the evaluation set, the probabilities or the predicted number.
+    """
 
     train: float
     test: float
-    rmses: list[float]  # on each, as are the AUCs
-    aucs: list[float]  # only where a class is rare
+    rmses: list[float]
+    aucs: list[float]
     threshold: float
-    # Per row judged: the test rows, or the training rows if none are held out.
     errors: Array
     predictions: Array
 
 
 @dataclass(frozen=True)
 class ScoreDifference:
-    """How far ours is ahead: in cases classed correctly, or in squared error. 0 is negligible."""
+    """How much better our model is than another, with the two-sided p-value of the difference."""
 
-    lead: float
+    lead: float  # in cases classified correctly or in total squared error; 0 if negligible
     p: float
 
 
 def score_fit(
     fit: Run | Baseline, train: BlockedProblem, test: BlockedProblem, settings: ThresholdSettings
 ) -> ModelScore:
+    """Score a run or scikit-learn's fit on the training rows and on the test rows."""
     return score_weights(fit.theta, train, test, settings)
-
-
-def compute_fit_metrics(
-    fit: Run | Baseline, judged: BlockedProblem, threshold: float
-) -> dict[str, MetricValue]:
-    return compute_metrics(judged, judged.scores(fit.theta), threshold)
 
 
 def score_weights(
     theta: Array, train: BlockedProblem, test: BlockedProblem, settings: ThresholdSettings
 ) -> ModelScore:
+    """Score the model with weights `theta`, at a threshold chosen on the training rows."""
     threshold = choose_threshold(train, theta, settings)
-    return _entry(lambda rows: rows.scores(theta), train, test, threshold)
+    return _score_model(lambda problem: problem.scores(theta), train, test, threshold)
 
 
 def score_null_model(train: BlockedProblem, test: BlockedProblem) -> ModelScore:
-    """Always answering the training rows' commonest class, or their mean."""
+    """Score the model that always predicts the training rows' majority class or mean."""
     z = train.loss.link(train.mean_y)
-    return _entry(lambda rows: np.broadcast_to(z, rows.y.shape), train, test, 0.5)
+    return _score_model(
+        lambda problem: np.broadcast_to(z, problem.y.shape), train, test, threshold=0.5
+    )
+
+
+def compute_fit_metrics(fit: Run | Baseline, eval_set: BlockedProblem, threshold: float) -> Metrics:
+    """Return all the metrics of a run or of scikit-learn's fit on the evaluation set."""
+    return compute_metrics(eval_set, eval_set.scores(fit.theta), threshold)
 
 
 def rare_class_share(train: BlockedProblem) -> float | None:
-    """The share of the rarer of two classes, if accuracy says little because of it."""
+    """Return the share of the rarer of two classes if it makes accuracy misleading, else None."""
     share = float(min(train.mean_y[0], 1 - train.mean_y[0]))
-    return share if train.loss.is_binary and share < RARE_CLASS else None
+    return share if train.loss.is_binary and share < RARE_CLASS_SHARE else None
 
 
-def are_predictions_equal(judged: BlockedProblem, ours: Array, theirs: Array) -> bool:
-    """Whether these predictions differ by less than any chart would show."""
-    unit = np.sqrt(judged.loss.error_scale(judged.labels, judged.weights))
-    return bool(np.abs(ours - theirs).max() <= NEGLIGIBLE * unit)
+def are_predictions_equal(eval_set: BlockedProblem, ours: Array, theirs: Array) -> bool:
+    """Return whether two models' predictions differ by less than any chart could show."""
+    scale = np.sqrt(eval_set.loss.error_scale(eval_set.labels, eval_set.weights))
+    return bool(np.abs(ours - theirs).max() <= NEGLIGIBLE_DIFFERENCE * scale)
 
 
 def compare_scores(
-    judged: BlockedProblem, ours: ModelScore, theirs: ModelScore
+    eval_set: BlockedProblem, ours: ModelScore, theirs: ModelScore
 ) -> ScoreDifference | None:
-    """McNemar's exact test, or a paired t-test on squared errors. None if the fits are the same."""
-    agree = not judged.loss.has_classes or (ours.errors == theirs.errors).all()
-    if agree and are_predictions_equal(judged, ours.predictions, theirs.predictions):
+    """Test whether our errors differ from another model's. Return None if the models are the same.
+
+    The test is McNemar's exact test for classes, and a paired t-test of the squared errors for a
+    linear model. Both divide the sample size by the design effect of any clusters.
+    """
+    has_classes, weights = eval_set.loss.has_classes, eval_set.weights
+    could_be_equal = not has_classes or (ours.errors == theirs.errors).all()
+    if could_be_equal and are_predictions_equal(eval_set, ours.predictions, theirs.predictions):
         return None
-    weights, gain = judged.weights, theirs.errors - ours.errors
-    if not np.isfinite(gain).all():
+    gains = theirs.errors - ours.errors
+    if not np.isfinite(gains).all():  # our run has diverged
         return ScoreDifference(-np.inf, 0.0)
-    scaled = gain / (np.abs(gain).max() or 1)
-    effect = design_effect(judged.clusters, weights, scaled - weights @ scaled / judged.m)
-    if not judged.loss.has_classes:
-        lead, spread = weights @ gain, judged.m * judged.loss.error_scale(judged.labels, weights)
-        is_slight = abs(lead) <= NEGLIGIBLE * (weights @ theirs.errors) or abs(lead) < 1e-6 * spread
-        return ScoreDifference(
-            0.0 if is_slight else float(lead), _paired_p(scaled, weights / effect)
-        )
-    wins, losses = round(weights[gain > 0].sum()), round(weights[gain < 0].sum())
-    fewer, more = sorted((wins / effect, losses / effect))
-    return ScoreDifference(wins - losses, 2 * special.betainc(more, fewer + 1, 0.5))
+    scaled_gains = gains / (np.abs(gains).max() or 1)  # so that their squares cannot overflow
+    deviations = scaled_gains - weights @ scaled_gains / eval_set.m
+    variance_inflation = design_effect(eval_set.clusters, weights, deviations)
+
+    if has_classes:
+        wins = round(weights[gains > 0].sum())
+        losses = round(weights[gains < 0].sum())
+        p_value = _mcnemar_p_value(wins / variance_inflation, losses / variance_inflation)
+        return ScoreDifference(wins - losses, p_value)
+
+    lead = weights @ gains
+    total_sum_of_squares = eval_set.m * eval_set.loss.error_scale(eval_set.labels, weights)
+    is_negligible = (
+        abs(lead) <= NEGLIGIBLE_DIFFERENCE * (weights @ theirs.errors)
+        or abs(lead) < NEGLIGIBLE_R2_DIFFERENCE * total_sum_of_squares
+    )
+    p_value = _paired_t_test_p_value(scaled_gains, weights / variance_inflation)
+    return ScoreDifference(0.0 if is_negligible else float(lead), p_value)
 
 
-def _paired_p(gain: Array, weights: Array) -> float:
-    m, mean = weights.sum(), np.average(gain, weights=weights)
+def _mcnemar_p_value(wins: float, losses: float) -> float:
+    """Return twice the binomial tail probability of so uneven a split. It can exceed 1."""
+    fewer, more = sorted((wins, losses))
+    # The incomplete beta function gives the binomial tail, and accepts fractional counts.
+    return float(2 * special.betainc(more, fewer + 1, 0.5))
+
+
+def _paired_t_test_p_value(differences: Array, weights: Array) -> float:
+    """Return the two-sided p-value for the hypothesis that the mean difference is zero."""
+    m = weights.sum()
+    mean = np.average(differences, weights=weights)
     if m < 2:
         return 1.0
-    error = np.sqrt(weights @ (gain - mean) ** 2 / (m - 1) / m)
-    return float(2 * special.stdtr(m - 1, -abs(mean) / error)) if error else 0.0
+    standard_error = np.sqrt(weights @ (differences - mean) ** 2 / (m - 1) / m)
+    if not standard_error:
+        return 0.0
+    return float(2 * special.stdtr(m - 1, -abs(mean) / standard_error))
 
 
 @np.errstate(all="ignore")
-def _entry(
-    score: Callable[[BlockedProblem], Array],
+def _score_model(
+    compute_z: Callable[[BlockedProblem], Array],
     train: BlockedProblem,
     test: BlockedProblem,
     threshold: float,
 ) -> ModelScore:
-    task, scores, rmses, aucs = train.loss, [np.nan] * 2, [np.nan] * 2, [np.nan] * 2
+    """Score the model whose linear predictor for a problem's rows is `compute_z(problem)`."""
+    family = train.loss
     has_rare_class = rare_class_share(train) is not None
-    for at, rows in enumerate((train, test) if len(test.y) else (train,)):
-        z = score(rows)
-        predictions = task.predict(z)
-        errors = task.row_errors(task.predict_labels(predictions, threshold), rows.labels)
-        mean = float(rows.weights @ errors) / rows.m
-        scores[at], rmses[at] = 1 - mean / task.error_scale(rows.labels, rows.weights), mean**0.5
+    headlines, rmses, aucs = [np.nan, np.nan], [np.nan, np.nan], [np.nan, np.nan]
+    problems = [train, test] if len(test.y) else [train]
+    for index, problem in enumerate(problems):
+        z = compute_z(problem)
+        predictions = family.predict(z)
+        errors = family.row_errors(family.predict_labels(predictions, threshold), problem.labels)
+        mean_error = float(problem.weights @ errors) / problem.m
+        headlines[index] = 1 - mean_error / family.error_scale(problem.labels, problem.weights)
+        rmses[index] = mean_error**0.5
         if has_rare_class:
-            aucs[at] = auc(rows.labels, z[:, 0], rows.weights).value
-    return ModelScore(scores[0], scores[1], rmses, aucs, threshold, errors, predictions)
+            aucs[index] = auc(problem.labels, z[:, 0], problem.weights).value
+    return ModelScore(
+        train=headlines[0],
+        test=headlines[1],
+        rmses=rmses,
+        aucs=aucs,
+        threshold=threshold,
+        errors=errors,  # from the last problem, which is the evaluation set
+        predictions=predictions,
+    )

@@ -1,4 +1,8 @@
-"""Someone's own costs or weights against our descent, and against descent with a common slip."""
+"""Checks the costs or the weights from a student's own gradient descent against ours.
+
+If they differ, we run gradient descent again with each of several common mistakes, to find one that
+gives the student's numbers.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,13 +16,21 @@ from logreg.analysis.replay import descent_states
 from logreg.common import progress
 from logreg.core import Array
 from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.design_matrix import IntArray
 from logreg.fitting.solver_registry import SOLVERS
 from logreg.model.run import starting_theta
 from logreg.settings import RunSettings
 
-Descent = Iterator[tuple[Array, float]]  # θ and J, from step 0
-ROUNDING = 2e-6  # single precision, or the same sums in another order
-MAX_SEQUENTIAL_WEIGHTS = 40  # weights, each of which takes a gradient of its own
+# θ and the cost at each iteration, from iteration 0 and without end.
+Descent = Iterator[tuple[Array, float]]
+
+# This allows for single precision, or for the same sums taken in another order.
+RELATIVE_TOLERANCE = 2e-6
+# Rounding moves a number by at most half a unit of its last digit. This adds a small margin.
+LAST_DIGIT_TOLERANCE = 0.51
+OVERFLOW_SIZE = 1e30  # a number at least this large matches a pasted infinity or NaN
+# Simulating sequential updates takes one gradient for each weight, so it is slow with many.
+MAX_SEQUENTIAL_WEIGHTS = 40
 
 
 class MistakeKind(StrEnum):
@@ -41,175 +53,252 @@ class MistakeLocation(StrEnum):
     PENALTY = "penalty"
 
 
-class PastedNumbers(NamedTuple):
-    values: Array
-    resolutions: Array  # of their last digits
+class PenaltyFactors(NamedTuple):
+    """How many times the L2 penalty is applied to the intercept and to the other weights."""
 
-    def matches(self, ours: Array | float, at: int | slice = slice(None)) -> bool:
-        """As far as their digits go. Numbers that have overflowed are all alike."""
-        theirs = self.values[at]
-        close = np.abs(theirs - ours) <= 0.51 * self.resolutions[at] + ROUNDING * np.abs(theirs)
-        return bool(np.where(np.isfinite(theirs), close, ~(np.abs(ours) < 1e30)).all())
+    intercept: int
+    others: int
+
+
+CORRECT_PENALTY = PenaltyFactors(intercept=0, others=1)
+DOUBLED_PENALTY = PenaltyFactors(intercept=0, others=2)
+PENALTY_WITH_INTERCEPT = PenaltyFactors(intercept=1, others=1)
 
 
 @dataclass(frozen=True)
 class Mistake:
+    """A mistake, and how to simulate it. The defaults describe correct gradient descent."""
+
     kind: MistakeKind
     location: MistakeLocation = MistakeLocation.GRADIENT
-    gradient_factor: float = 1.0  # times the right one
-    cost_factor: float = 1.0
-    # How often the intercept and the other weights are penalised, in the cost and the gradient.
-    cost_penalty_factors: tuple[int, int] = (0, 1)
-    gradient_penalty_factors: tuple[int, int] = (0, 1)
+    gradient_factor: float = 1.0  # multiplies the correct gradient
+    cost_factor: float = 1.0  # multiplies the correct cost
+    cost_penalty_factors: PenaltyFactors = CORRECT_PENALTY
+    gradient_penalty_factors: PenaltyFactors = CORRECT_PENALTY
     has_intercept: bool = True
-    updates_simultaneously: bool = True  # the weights are updated
+    updates_simultaneously: bool = True  # if not, the gradient is recomputed after each weight
+
+
+class PastedNumbers(NamedTuple):
+    """The student's numbers, each with the size of its last digit (0.01 for "3.14")."""
+
+    values: Array
+    resolutions: Array
+
+    def matches(self, expected: Array | float, index: int | slice = slice(None)) -> bool:
+        """Return whether the numbers at `index` equal `expected`, to the digits that were given.
+
+        All numbers that have overflowed count as equal.
+        """
+        pasted = self.values[index]
+        tolerance = LAST_DIGIT_TOLERANCE * self.resolutions[index] + RELATIVE_TOLERANCE * np.abs(
+            pasted
+        )
+        is_close = np.abs(pasted - expected) <= tolerance
+        has_overflowed = ~(np.abs(expected) < OVERFLOW_SIZE)
+        return bool(np.where(np.isfinite(pasted), is_close, has_overflowed).all())
 
 
 class CostMismatch(NamedTuple):
-    """The first of their costs that is not ours."""
+    """The first pasted cost that differs from the expected one."""
 
-    position: int  # among theirs
+    position: int  # among the pasted costs
     iteration: int
     expected_cost: float
 
 
 class DescentCheck(NamedTuple):
+    """The result of checking a student's numbers."""
+
     matches: bool
-    mistake: Mistake | None = None
-    first_mismatch: CostMismatch | None = None  # of costs
-    iteration: int = 0  # at which their θ is ours
+    mistake: Mistake | None = None  # one that gives exactly the student's numbers
+    first_mismatch: CostMismatch | None = None  # only from a check of costs
+    iteration: int = 0  # where our θ equals the student's; only from a check of θ
 
 
 def candidate_mistakes(problem: BlockedProblem, settings: RunSettings) -> list[Mistake]:
-    """They are slips in the batch descent that courses set."""
+    """Return the mistakes that are possible for this problem, in the order in which to try them.
+
+    There are none unless the solver is batch gradient descent with no L1 penalty, which is the
+    exercise that courses set.
+    """
     if settings.solver != "gd" or problem.penalty.l1:
         return []
-    slips = [
-        Mistake(MistakeKind.MISSING_HALF, MistakeLocation.COST, cost_factor=2),
-        Mistake(MistakeKind.MISSING_HALF, MistakeLocation.COST_AND_GRADIENT, 2, 2),
+    half, both = MistakeKind.MISSING_HALF, MistakeLocation.COST_AND_GRADIENT
+    mistakes = [
+        Mistake(half, MistakeLocation.COST, cost_factor=2),
+        Mistake(half, both, gradient_factor=2, cost_factor=2),
     ]
-    for name, by in ((MistakeKind.MISSING_MEAN, problem.m), (MistakeKind.FLIPPED_SIGN, -1)):
-        slips += [
-            Mistake(name, gradient_factor=by),
-            Mistake(name, MistakeLocation.COST, cost_factor=by),
-            Mistake(name, MistakeLocation.COST_AND_GRADIENT, by, by),
+    for kind, factor in ((MistakeKind.MISSING_MEAN, problem.m), (MistakeKind.FLIPPED_SIGN, -1)):
+        mistakes += [
+            Mistake(kind, MistakeLocation.GRADIENT, gradient_factor=factor),
+            Mistake(kind, MistakeLocation.COST, cost_factor=factor),
+            Mistake(kind, both, gradient_factor=factor, cost_factor=factor),
         ]
-    slips += [Mistake(MistakeKind.NO_INTERCEPT, has_intercept=False)] * problem.has_intercept
-    slips += [Mistake(MistakeKind.SEQUENTIAL_UPDATE, updates_simultaneously=False)] * (
-        problem.X.term_count < MAX_SEQUENTIAL_WEIGHTS
-    )
+    if problem.has_intercept:
+        mistakes.append(Mistake(MistakeKind.NO_INTERCEPT, has_intercept=False))
+    if problem.X.term_count < MAX_SEQUENTIAL_WEIGHTS:
+        mistakes.append(Mistake(MistakeKind.SEQUENTIAL_UPDATE, updates_simultaneously=False))
     if problem.penalty.l2:
-        slips += [
+        mistakes += [
             Mistake(
                 MistakeKind.PENALISED_INTERCEPT,
-                cost_penalty_factors=(1, 1),
-                gradient_penalty_factors=(1, 1),
+                cost_penalty_factors=PENALTY_WITH_INTERCEPT,
+                gradient_penalty_factors=PENALTY_WITH_INTERCEPT,
             ),
-            Mistake(MistakeKind.MISSING_HALF, MistakeLocation.COST, cost_penalty_factors=(0, 2)),
+            Mistake(half, MistakeLocation.COST, cost_penalty_factors=DOUBLED_PENALTY),
             Mistake(
-                MistakeKind.MISSING_HALF,
+                half,
                 MistakeLocation.PENALTY,
-                cost_penalty_factors=(0, 2),
-                gradient_penalty_factors=(0, 2),
+                cost_penalty_factors=DOUBLED_PENALTY,
+                gradient_penalty_factors=DOUBLED_PENALTY,
             ),
         ]
-    return slips
+    return mistakes
 
 
 @np.errstate(all="ignore")
 def check_costs(
-    problem: BlockedProblem, settings: RunSettings, given: PastedNumbers, steps: list[int] | None
+    problem: BlockedProblem,
+    settings: RunSettings,
+    pasted: PastedNumbers,
+    iterations: list[int] | None,
 ) -> DescentCheck:
-    """Their first cost may be from before the first step, or after it. A lone one may be last."""
-    listed = np.arange(len(given.values)) if steps is None else np.array(steps)
-    numberings = [listed, listed + 1, *[listed - 1] * int(listed[0] > 0)]
-    numberings += [np.array([settings.iterations])] * (steps is None and len(listed) == 1)
+    """Compare the student's costs with ours, and look for a mistake that explains any difference.
 
-    def partings(descent: Descent) -> list[CostMismatch | None]:
+    `iterations` holds the student's iteration number for each cost, or is None if none were given.
+    """
+    numberings = _possible_numberings(len(pasted.values), iterations, settings.iterations)
+
+    def find_mismatches(descent: Descent) -> list[CostMismatch | None]:
+        """Return the first mismatch under each numbering, or None where all the costs match."""
         copies = tee((cost for _, cost in descent), len(numberings))
-        return list(map(_parting, copies, repeat(given), numberings))
+        return [
+            _first_mismatch(costs, pasted, numbering)
+            for costs, numbering in zip(copies, numberings, strict=True)
+        ]
 
-    ours = partings(_right(problem, settings))
-    if None in ours:
-        return DescentCheck(True)
-    for slip in progress.track(candidate_mistakes(problem, settings)):
-        if None in (slipped := partings(_slipped(problem, settings, slip))):
-            return DescentCheck(False, slip, ours[slipped.index(None)])
-    # Their numbering is the one that agrees the longest, and then comes the nearest.
-    parting = max(
-        filter(None, ours),
-        key=lambda p: (p.position, -abs(p.expected_cost - given.values[p.position])),
-    )
-    return DescentCheck(False, None, parting)
+    def plausibility(mismatch: CostMismatch) -> tuple[int, float]:
+        """Rank a numbering by how long it agrees with our costs, and then by how near it comes."""
+        return mismatch.position, -abs(mismatch.expected_cost - pasted.values[mismatch.position])
+
+    mismatches = find_mismatches(_correct_descent(problem, settings))
+    if None in mismatches:
+        return DescentCheck(matches=True)
+    for mistake in progress.track(candidate_mistakes(problem, settings)):
+        mismatches_with_mistake = find_mismatches(_mistaken_descent(problem, settings, mistake))
+        if None in mismatches_with_mistake:
+            mismatch = mismatches[mismatches_with_mistake.index(None)]
+            return DescentCheck(matches=False, mistake=mistake, first_mismatch=mismatch)
+    mismatch = max(filter(None, mismatches), key=plausibility)
+    return DescentCheck(matches=False, first_mismatch=mismatch)
 
 
 @np.errstate(all="ignore")
 def check_theta(
-    problem: BlockedProblem, settings: RunSettings, is_theirs: Callable[[Array], bool]
+    problem: BlockedProblem, settings: RunSettings, matches_pasted: Callable[[Array], bool]
 ) -> DescentCheck:
-    """A loop may count its iterations one more, or one fewer."""
+    """Compare the student's final θ with ours, and look for a mistake that explains any difference.
+
+    `matches_pasted(theta)` says whether `theta` equals the student's. Their loop may have run once
+    too often or once too seldom, so the iterations next to the last are tried too.
+    """
     last = settings.iterations
 
-    def step_reached(descent: Descent) -> int | None:
-        ends = islice(enumerate(descent), max(last - 1, 0), last + 2)
-        found = [step for step, (theta, _) in ends if is_theirs(theta)]
-        return last if last in found else next(iter(found), None)
+    def find_matching_iteration(descent: Descent) -> int | None:
+        """Return the iteration at or next to the last whose θ matches, preferring the last."""
+        near_last = islice(enumerate(descent), max(last - 1, 0), last + 2)
+        matching = [iteration for iteration, (theta, _) in near_last if matches_pasted(theta)]
+        if last in matching:
+            return last
+        return matching[0] if matching else None
 
-    if (step := step_reached(_right(problem, settings))) is not None:
-        return DescentCheck(True, iteration=step)
-    for slip in progress.track(
-        [
-            each
-            for each in candidate_mistakes(problem, settings)
-            if each.location is not MistakeLocation.COST
-        ]
-    ):
-        if step_reached(_slipped(problem, settings, slip)) is not None:
-            return DescentCheck(False, slip)
-    return DescentCheck(False)
+    iteration = find_matching_iteration(_correct_descent(problem, settings))
+    if iteration is not None:
+        return DescentCheck(matches=True, iteration=iteration)
+    mistakes_that_change_theta = [
+        mistake
+        for mistake in candidate_mistakes(problem, settings)
+        if mistake.location is not MistakeLocation.COST
+    ]
+    for mistake in progress.track(mistakes_that_change_theta):
+        if find_matching_iteration(_mistaken_descent(problem, settings, mistake)) is not None:
+            return DescentCheck(matches=False, mistake=mistake)
+    return DescentCheck(matches=False)
 
 
-def _parting(
-    costs: Iterator[float], given: PastedNumbers, steps: np.ndarray
+def _possible_numberings(
+    cost_count: int, iterations: list[int] | None, last_iteration: int
+) -> list[IntArray]:
+    """Return the ways in which the pasted costs could correspond to our iterations.
+
+    The student may record the cost before or after each update, and may count from 0 or from 1.
+    A single cost with no iteration number may also be the final one.
+    """
+    as_given = np.arange(cost_count) if iterations is None else np.array(iterations)
+    numberings = [as_given, as_given + 1]
+    if as_given[0] > 0:
+        numberings.append(as_given - 1)
+    if iterations is None and cost_count == 1:
+        numberings.append(np.array([last_iteration]))
+    return numberings
+
+
+def _first_mismatch(
+    costs: Iterator[float], pasted: PastedNumbers, iterations: IntArray
 ) -> CostMismatch | None:
-    done = 0
-    for at, step in enumerate(steps.tolist()):
-        cost = next(islice(costs, step - done, None))
-        done = step + 1
-        if not given.matches(cost, at):
-            return CostMismatch(at, step, cost)
+    """Return the first pasted cost that differs from `costs` at its iteration, if there is one."""
+    consumed = 0
+    for position, iteration in enumerate(iterations.tolist()):
+        cost = next(islice(costs, iteration - consumed, None))
+        consumed = iteration + 1
+        if not pasted.matches(cost, position):
+            return CostMismatch(position, iteration, cost)
     return None
 
 
-def _right(problem: BlockedProblem, settings: RunSettings) -> Descent:
+def _correct_descent(problem: BlockedProblem, settings: RunSettings) -> Descent:
+    """Yield θ and the cost at each iteration of our solver, repeating the last if it stops."""
     for state in descent_states(problem, settings):
         yield state.theta, float(state.cost)
-    yield from repeat((state.theta, float(state.cost)))  # the solver has arrived
+    yield from repeat((state.theta, float(state.cost)))
 
 
-def _slipped(problem: BlockedProblem, settings: RunSettings, slip: Mistake) -> Descent:
-    rate = settings.learning_rate or SOLVERS["gd"].default_learning_rate(problem) or 0.0
-    theta, l2 = starting_theta(problem, settings.start), problem.penalty.l2 / problem.m
-    theta[0] *= slip.has_intercept
+def _mistaken_descent(problem: BlockedProblem, settings: RunSettings, mistake: Mistake) -> Descent:
+    """Yield θ and the cost at each iteration of gradient descent with this mistake in its code.
 
-    def by_weight(first: float, others: float) -> Array:
-        return np.where(np.arange(len(theta)) == 0, first, others)[:, None]
+    Once θ has overflowed, every cost is NaN.
+    """
+    learning_rate = settings.learning_rate or SOLVERS["gd"].default_learning_rate(problem) or 0.0
+    l2 = problem.penalty.l2 / problem.m
+    theta = starting_theta(problem, settings.start)
+    if not mistake.has_intercept:
+        theta[0] = 0
 
-    more_cost, more_pull = (
-        by_weight(*each) - by_weight(0, 1)
-        for each in (slip.cost_penalty_factors, slip.gradient_penalty_factors)
-    )
-    scale = slip.gradient_factor * by_weight(slip.has_intercept, 1)
+    def per_weight(intercept: float, others: float) -> Array:
+        """Return a column with one value for the intercept and another for all other weights."""
+        return np.where(np.arange(len(theta)) == 0, intercept, others)[:, None]
 
-    def measure(theta: Array) -> tuple[float, Array]:
+    correct_penalty = per_weight(*CORRECT_PENALTY)
+    extra_cost_penalty = per_weight(*mistake.cost_penalty_factors) - correct_penalty
+    extra_gradient_penalty = per_weight(*mistake.gradient_penalty_factors) - correct_penalty
+    is_updated = per_weight(intercept=mistake.has_intercept, others=True)
+    gradient_factors = mistake.gradient_factor * is_updated
+
+    def mistaken_cost_and_gradient(theta: Array) -> tuple[float, Array]:
         cost, gradient = problem.cost_and_gradient(theta)
-        cost += l2 / 2 * (more_cost * theta**2).sum()
-        return slip.cost_factor * float(cost), scale * (gradient + l2 * more_pull * theta)
+        cost += l2 / 2 * (extra_cost_penalty * theta**2).sum()
+        gradient = gradient + l2 * extra_gradient_penalty * theta
+        return mistake.cost_factor * float(cost), gradient_factors * gradient
 
     while np.isfinite(theta).all():
-        cost, gradient = measure(theta)
+        cost, gradient = mistaken_cost_and_gradient(theta)
         yield theta, cost
-        theta = theta - rate * gradient if slip.updates_simultaneously else theta.copy()
-        for at in () if slip.updates_simultaneously else range(len(theta)):
-            theta[at] -= rate * measure(theta)[1][at]
+        if mistake.updates_simultaneously:
+            theta = theta - learning_rate * gradient
+        else:
+            theta = theta.copy()
+            for index in range(len(theta)):
+                _, gradient = mistaken_cost_and_gradient(theta)
+                theta[index] -= learning_rate * gradient[index]
     yield from repeat((theta, np.nan))

@@ -1,4 +1,4 @@
-"""Reasons to doubt a fit: terms that repeat each other, and rows that decide too much."""
+"""Regression diagnostics: collinearity, influential rows, sparse data and overdispersion."""
 
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
@@ -15,85 +15,119 @@ from logreg.fitting.information import free_parameter_indices, inverse_informati
 from logreg.fitting.linear_algebra import invert_symmetric
 from logreg.model.fitted import FinalFit
 
+OVERDISPERSION_SIGNIFICANCE = 0.01
+MIN_PROBABILITY = 1e-9  # keeps a binomial variance above zero
+
 
 @dataclass(frozen=True, eq=False)
 class RowInfluence:
+    """Each row's leverage and Cook's distance. The distance is NaN where the leverage is 1."""
+
     leverage: Array
     cooks_distance: Array
 
 
 def term_covariance(problem: BlockedProblem) -> Array:
-    """The covariance of the terms, without the intercept."""
-    origin = problem.X[:1].to_dense()[0]  # from which a constant is exactly zero
-    origin[0] -= 1
+    """Return the weighted covariance matrix of the terms, without the intercept."""
+    # Measured from the first row, a constant term is exactly zero, and so is its variance.
+    origin = problem.X[:1].to_dense()[0]
+    origin[0] -= 1  # the intercept's column stays at 1, so that gram[0] holds the terms' sums
     gram = problem.X.centred_gram(origin, problem.weights)
-    return np.asarray((gram - np.outer(gram[0], gram[0]) / problem.m)[1:, 1:] / problem.m)
+    about_means = gram - np.outer(gram[0], gram[0]) / problem.m
+    return np.asarray(about_means[1:, 1:] / problem.m)
 
 
 def variance_inflation_factors(fit: FinalFit) -> Array:
-    """Per term, 1 / (1 − R²) of its regression on the others. NaN for a constant."""
-    gram = term_covariance(fit.problem)
-    varies = gram.diagonal() > 0
-    gram = gram[np.ix_(varies, varies)]
+    """Return each term's VIF: 1 / (1 − R²) of its regression on the other terms.
+
+    A constant term has NaN.
+    """
+    covariance = term_covariance(fit.problem)
+    varies = covariance.diagonal() > 0
+    covariance = covariance[np.ix_(varies, varies)]
     factors = np.full(len(varies), np.nan)
-    factors[varies] = np.diag(invert_symmetric(gram)) * np.diag(gram)
+    factors[varies] = np.diag(invert_symmetric(covariance)) * np.diag(covariance)
     return factors
 
 
 def row_influence(fit: FinalFit) -> RowInfluence:
-    """Leverage, and how far one Newton step without one case of each row would move the weights.
+    """Return each row's leverage and Cook's distance.
 
-    With M the covariance of a row's scores and W that of its outcome, leverage is tr(MW), and
-    Cook's distance is uᵀMu / parameters for u = (I − WM)⁻¹(h − y).
+    Cook's distance measures how far the weights would move if one case of the row were removed. It
+    is approximated by one Newton step. With M the covariance of the row's scores, W the covariance
+    of its outcome and h its prediction, the leverage is tr(MW), and Cook's distance is
+    uᵀMu / (parameters × dispersion) for u = (I − WM)⁻¹(h − y).
     """
     problem, theta = fit.problem, fit.model.theta
-    size, outputs = fit.model.relative_theta.shape
+    family = problem.loss
+    size, outputs = fit.model.relative_theta.shape  # a multinomial's first class is left out
     covariance = inverse_information(problem, theta).reshape(outputs, size, outputs, size)
-    leverage, distance = np.empty(len(problem.y)), np.empty(len(problem.y))
+    leverage = np.empty(len(problem.y))
+    distance = np.empty(len(problem.y))
     for rows in problem.X.row_blocks(problem.X.rows_per_gram_block(outputs**2)):
         X = problem.X[rows]
-        z, M = X @ theta, np.empty((len(X), outputs, outputs))
-        for a, b in combinations_with_replacement(range(outputs), 2):
-            M[:, a, b] = M[:, b, a] = X.quadratic_forms(covariance[a, :, b])
-        W = problem.loss.hessian(z)[:, -outputs:, -outputs:]
+        z = X @ theta
+        M = np.empty((len(X), outputs, outputs))
+        for i, j in combinations_with_replacement(range(outputs), 2):
+            M[:, i, j] = M[:, j, i] = X.quadratic_forms(covariance[i, :, j])
+        W = family.hessian(z)[:, -outputs:, -outputs:]
         leverage[rows] = np.einsum("iab,iba->i", M, W)
-        errors = problem.loss.gradient(problem.loss.predict(z), problem.y[rows])[:, -outputs:, None]
-        # A row that alone decides a weight has leverage 1: keep its matrix invertible.
+        errors = family.gradient(family.predict(z), problem.y[rows])[:, -outputs:, None]
+        # A row that alone decides a weight has leverage 1. The 1e-12 keeps its matrix invertible.
         u = np.linalg.solve(np.eye(outputs) * (1 + 1e-12) - W @ M, errors)
         distance[rows] = (u.mT @ M @ u)[:, 0, 0]
     distance[np.isclose(leverage, 1, rtol=0, atol=1e-9)] = np.nan
-    return RowInfluence(
-        leverage, distance / (len(free_parameter_indices(problem)) * dispersion(fit) or np.nan)
-    )
+    scale = len(free_parameter_indices(problem)) * dispersion(fit)
+    return RowInfluence(leverage, distance / (scale or np.nan))
 
 
 def events_per_term(fit: FinalFit) -> float:
-    """Cases of the rarest class, or all cases for a linear model, for each term."""
-    problem, cases = fit.problem, fit.problem.m
+    """Return the cases of the rarest class per term, or all the cases per term if it is linear."""
+    problem = fit.problem
+    cases = problem.m
     if problem.loss.has_classes:
         cases = np.bincount(problem.labels.astype(np.intp), problem.weights).min()
     return float(cases / problem.X.term_count)
 
 
-def levels_in_few_clusters(fit: FinalFit, dataset: Dataset, fewest: int) -> list[tuple[int, float]]:
-    """The features' values that fewer clusters hold. A number with two values has levels too."""
-    encoding, clusters, found = fit.model.encoding, fit.problem.clusters, []
+def levels_in_few_clusters(
+    fit: FinalFit, dataset: Dataset, min_clusters: int
+) -> list[tuple[int, float]]:
+    """Return (feature index, level) for each level that occurs in fewer than `min_clusters`.
+
+    Cluster-robust standard errors are unreliable for such levels. A numeric feature with only two
+    values counts as having levels.
+    """
+    encoding, clusters = fit.model.encoding, fit.problem.clusters
     assert clusters is not None
-    for at, column in enumerate(encoding.feature_values(dataset).T):
-        if not encoding.features[at].levels and distinct_values_if_few(column, 2) is None:
+    rare_levels = []
+    for feature, column in enumerate(encoding.feature_values(dataset).T):
+        if not encoding.features[feature].levels and distinct_values_if_few(column, 2) is None:
             continue
-        values, level = np.unique(column, return_inverse=True)
-        _, first = np.unique(clusters.cluster_of_row * len(values) + level, return_index=True)
-        holders = np.bincount(level[first], clusters.row_scales[first] ** -2)
-        found += [(at, value) for value in values[(holders.round() < fewest) & ~np.isnan(values)]]
-    return found
+        levels, level_of_row = np.unique(column, return_inverse=True)
+        cluster_and_level = clusters.cluster_of_row * len(levels) + level_of_row
+        _, first_rows = np.unique(cluster_and_level, return_index=True)
+        # A row that counts n independent cases has a scale of 1/√n, and stands for n clusters.
+        clusters_in_row = clusters.row_scales[first_rows] ** -2
+        cluster_counts = np.bincount(level_of_row[first_rows], clusters_in_row)
+        is_rare = (cluster_counts.round() < min_clusters) & ~np.isnan(levels)
+        rare_levels += [(feature, level) for level in levels[is_rare]]
+    return rare_levels
 
 
 def overdispersion(fit: FinalFit, dataset: Dataset) -> float:
-    """Pearson's χ² of the file's rows, for each degree of freedom. 0 if chance may explain it."""
-    rows, sizes = dataset.cases.rows, dataset.cases.entry_counts
-    p = np.clip(fit.problem.predict(fit.model.theta)[:, 0], 1e-9, 1 - 1e-9)
-    misses, variances = (np.bincount(rows, sizes * each) for each in (dataset.y - p, p * (1 - p)))
-    statistic, freedom = (misses**2 / variances).sum(), len(misses) - len(fit.model.theta)
-    is_clear = freedom > 0 and special.chdtrc(freedom, statistic) < 0.01
-    return float(statistic / freedom) if is_clear else 0.0
+    """Return Pearson's χ² per degree of freedom, or 0 if it is not significantly above 1.
+
+    This is for binomial counts, where each row of the file holds several cases.
+    """
+    file_rows, counts = dataset.cases.rows, dataset.cases.entry_counts
+    p = np.clip(fit.problem.predict(fit.model.theta)[:, 0], MIN_PROBABILITY, 1 - MIN_PROBABILITY)
+    residuals = np.bincount(file_rows, counts * (dataset.y - p))
+    variances = np.bincount(file_rows, counts * (p * (1 - p)))
+    chi_squared = (residuals**2 / variances).sum()
+    degrees_of_freedom = len(residuals) - len(fit.model.theta)
+    is_significant = (
+        degrees_of_freedom > 0
+        and special.chdtrc(degrees_of_freedom, chi_squared) < OVERDISPERSION_SIGNIFICANCE
+    )
+    return float(chi_squared / degrees_of_freedom) if is_significant else 0.0

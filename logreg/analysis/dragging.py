@@ -1,64 +1,77 @@
-"""The weights of a line that has been dragged.
+"""Finds the weights for a decision boundary or a fitted curve that the user has dragged.
 
-A shift, a turn or a tilt takes a polynomial to another of the same degree. So some θ gives exactly
-the dragged line, and least squares finds it; for levels or a spline, it finds the nearest.
+Shifting, rotating or tilting a polynomial gives another polynomial of the same degree. So some θ
+gives exactly the dragged line, and least squares on a grid of points finds it. For a category or a
+spline, least squares finds the nearest line that the model can express.
 """
 
 import numpy as np
 
+from logreg.analysis.effect_units import spanning_values
 from logreg.core import Array
 from logreg.encoding.encoding import Encoding
 from logreg.model.fitted import Model
 
-GRID_POINTS = 24
-ROUNDING = 1e-12
+GRID_POINTS = 24  # along each numeric feature
+# A change that is this small beside the largest one is rounding error, and is set to zero.
+ROUNDING_TOLERANCE = 1e-12
 
 
 def move_boundary(model: Model, shown: tuple[int, ...], motion: Array, intercept: bool) -> Array:
-    """A boundary. `motion` is (2, 3), and takes a place (x, y, 1) to its new (x, y)."""
-    places = _grid(model.encoding, shown)
-    turn, shift = motion[: len(shown), : len(shown)], motion[: len(shown), 2]
-    origins = np.asarray(np.linalg.solve(turn, (places - shift).T).T, np.float64)
-    before, after = (
-        model.encoding.design_matrix_along(shown, each) @ model.theta for each in (places, origins)
-    )
-    return _raised(model, shown, places, after - before, intercept)
+    """Return the θ whose decision boundary is the model's boundary after an affine map.
+
+    Args:
+        shown: The indices of the one or two features on the chart's axes.
+        motion: A (2, 3) matrix that takes a point (x, y, 1) to its new (x, y).
+        intercept: Whether the intercept may change.
+    """
+    encoding = model.encoding
+    points = _make_grid(encoding, shown)
+    linear_part = motion[: len(shown), : len(shown)]
+    shift = motion[: len(shown), 2]
+    # Each point takes the score of the point that is moved onto it.
+    origins = np.asarray(np.linalg.solve(linear_part, (points - shift).T).T, np.float64)
+    old_scores = encoding.design_matrix_along(shown, points) @ model.theta
+    new_scores = encoding.design_matrix_along(shown, origins) @ model.theta
+    return _fit_score_changes(model, shown, points, new_scores - old_scores, intercept)
 
 
 def move_curve(
-    model: Model, across: int, x: float, rise: float, slope: float, intercept: bool
+    model: Model, feature: int, x: float, rise: float, slope: float, intercept: bool
 ) -> Array:
-    """A curve, whose score gains `rise` at `x`, and `slope` more for each unit beyond.
+    """Return the θ whose score along `feature` is `rise` higher at `x`, and `slope` steeper.
 
-    Among levels, only the one at `x` rises.
+    For a category, only the level at `x` rises. `intercept` says whether the intercept may change.
     """
-    places = _grid(model.encoding, (across,))
-    gains = rise + slope * (places - x)
-    if model.encoding.features[across].levels:
-        gains = rise * (places == np.rint(x))
-    return _raised(model, (across,), places, gains, intercept)
+    points = _make_grid(model.encoding, (feature,))
+    if model.encoding.features[feature].levels:
+        score_changes = rise * (points == np.rint(x))
+    else:
+        score_changes = rise + slope * (points - x)
+    return _fit_score_changes(model, (feature,), points, score_changes, intercept)
 
 
-def _raised(
-    model: Model, shown: tuple[int, ...], places: Array, gains: Array, intercept: bool
+def _fit_score_changes(
+    model: Model, shown: tuple[int, ...], points: Array, score_changes: Array, intercept: bool
 ) -> Array:
-    """θ with these gains in score at these places. A slice's other features keep their weights."""
-    encoding, change = model.encoding, np.zeros_like(model.theta)
-    free = np.array([intercept, *(term.feature_indices <= {*shown} for term in encoding.terms)])
-    G = encoding.design_matrix_along(shown, places).to_dense()[:, free]
-    sizes = np.abs(G).max(axis=0).clip(1e-300)
-    found = np.linalg.lstsq(G / sizes, gains)[0]
-    change[free] = (
-        found * (np.abs(found) > ROUNDING * np.abs(found).max(initial=0)) / sizes[:, None]
+    """Return θ adjusted by least squares, so that the scores at `points` change as given.
+
+    Terms that involve a feature outside `shown` keep their weights.
+    """
+    encoding = model.encoding
+    can_change = np.array(
+        [intercept, *(term.feature_indices <= set(shown) for term in encoding.terms)]
     )
-    return model.theta + change
+    X = encoding.design_matrix_along(shown, points).to_dense()[:, can_change]
+    column_sizes = np.abs(X).max(axis=0).clip(1e-300)  # never zero
+    solution = np.linalg.lstsq(X / column_sizes, score_changes)[0]
+    is_above_rounding = np.abs(solution) > ROUNDING_TOLERANCE * np.abs(solution).max(initial=0)
+    theta_change = np.zeros_like(model.theta)
+    theta_change[can_change] = solution * is_above_rounding / column_sizes[:, None]
+    return model.theta + theta_change
 
 
-def _grid(encoding: Encoding, shown: tuple[int, ...]) -> Array:
-    lines = [
-        np.arange(float(levels))
-        if (levels := len(encoding.features[at].levels))
-        else np.linspace(encoding.lows[at], encoding.highs[at], GRID_POINTS)
-        for at in shown
-    ]
-    return np.column_stack([each.ravel() for each in np.meshgrid(*lines)])
+def _make_grid(encoding: Encoding, shown: tuple[int, ...]) -> Array:
+    """Return points that cover the ranges of these features, with a column for each feature."""
+    axes = [spanning_values(encoding, feature, GRID_POINTS) for feature in shown]
+    return np.column_stack([coordinate.ravel() for coordinate in np.meshgrid(*axes)])

@@ -1,8 +1,12 @@
+"""Computes effect curves: the prediction as one feature varies and the others stay typical."""
+
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
+from logreg.analysis.effect_units import spanning_values
 from logreg.analysis.effects import Strata, Stratum, move_to_stratum, rows_in_stratum
 from logreg.analysis.inference import critical_value
 from logreg.analysis.metrics import BinnedMeans, binned_means
@@ -12,68 +16,109 @@ from logreg.fitting.design_matrix import compute_scores
 from logreg.model.fitted import FinalFit
 
 CURVE_POINTS = 80
+# The observed outcomes are averaged in bins of about this many cases, within these limits.
+CASES_PER_BIN = 15
+MIN_BINS, MAX_BINS = 3, 10
+MIN_PROBABILITY = 1e-15  # keeps the log-odds finite
 
 
 @dataclass(frozen=True, eq=False)
 class EffectCurve:
-    """Predictions along one feature with the others typical, (points, outputs), and a 95% band."""
+    """The model's predictions along one feature in one stratum, beside the observed outcomes.
+
+    Attributes:
+        x: The values of the feature.
+        predicted: The predictions at `x`, with a column for each output.
+        low: The lower edge of the confidence band of `predicted`.
+        high: Its upper edge.
+        stratum: The values at which interacting features are held.
+        observed: For each output, the mean outcome of the stratum's rows, in bins of the feature.
+        fitted: For each output, the mean prediction for the rows of each of those bins.
+    """
 
     x: Array
     predicted: Array
     low: Array
     high: Array
     stratum: Stratum
-    observed: list[BinnedMeans]  # for each output, among the stratum's rows
-    fitted: list[Array]  # the mean prediction in each of those groups
+    observed: list[BinnedMeans]
+    fitted: list[Array]
+
+
+class _PredictionBand(NamedTuple):
+    predicted: Array
+    low: Array
+    high: Array
 
 
 def effect_curves(
     fit: FinalFit, covariance: Array, dataset: Dataset, feature: int, strata: Strata
 ) -> list[EffectCurve]:
-    """Predictions along one feature in each of its strata, beside what was observed there."""
+    """Return a feature's effect curve in each of its strata that has any rows."""
     encoding, problem = fit.model.encoding, fit.problem
-    values, predicted = encoding.feature_values(dataset), problem.predict(fit.model.theta)
-    found = []
+    values = encoding.feature_values(dataset)
+    predictions = problem.predict(fit.model.theta)
+    level_count = len(encoding.features[feature].levels)
+    x = spanning_values(encoding, feature, CURVE_POINTS)
+    curves = []
     for stratum in strata.get(feature, [()]):
-        rows = np.flatnonzero(
-            rows_in_stratum(encoding, values, stratum) & ~np.isnan(values[:, feature])
-        )
+        is_used = rows_in_stratum(encoding, values, stratum) & ~np.isnan(values[:, feature])
+        rows = np.flatnonzero(is_used)
         if not len(rows):
             continue
-        cases, x = dataset.cases.take(rows), values[rows, feature]
-        most = len(encoding.features[feature].levels) or int(np.clip(cases.case_count // 15, 3, 10))
-        observed = [
-            binned_means(x, each, cases.weights, most, problem.loss.has_classes, cases.clusters)
-            for each in problem.y[rows].T
-        ]
-        member, sizes = observed[0].bin_of_row, observed[0].sizes
-        fitted = [np.bincount(member, cases.weights * p) / sizes for p in predicted[rows].T]
-        found.append(
-            EffectCurve(*_band(fit, covariance, feature, stratum), stratum, observed, fitted)
+        cases = dataset.cases.take(rows)
+        observed_x = values[rows, feature]
+        max_bins = level_count or int(
+            np.clip(cases.case_count // CASES_PER_BIN, MIN_BINS, MAX_BINS)
         )
-    return found
+        observed = [
+            binned_means(
+                observed_x,
+                outcome,
+                cases.weights,
+                max_bins,
+                is_proportion=problem.loss.has_classes,
+                clusters=cases.clusters,
+            )
+            for outcome in problem.y[rows].T
+        ]
+        bins = observed[0]  # every output has the same bins
+        fitted = [
+            np.bincount(bins.bin_of_row, cases.weights * prediction) / bins.sizes
+            for prediction in predictions[rows].T
+        ]
+        band = _predict_with_band(fit, covariance, feature, x, stratum)
+        curves.append(EffectCurve(x, *band, stratum=stratum, observed=observed, fitted=fitted))
+    return curves
 
 
-def _band(
-    fit: FinalFit, covariance: Array, feature: int, stratum: Stratum
-) -> tuple[Array, Array, Array, Array]:
-    """By the delta method, on the scale of the score or of each class's log-odds."""
-    encoding, task = fit.model.encoding, fit.model.target.family
-    levels = len(encoding.features[feature].levels)
-    low, high = encoding.lows[feature], encoding.highs[feature]
-    x = np.arange(float(levels)) if levels else np.linspace(low, high, CURVE_POINTS)
+def _predict_with_band(
+    fit: FinalFit, covariance: Array, feature: int, x: Array, stratum: Stratum
+) -> _PredictionBand:
+    """Predict at the values `x` of a feature, with a confidence band from the delta method.
+
+    The band is computed on the scale of the score, and then converted. For a multinomial model,
+    that scale is the log-odds of each class against all the others.
+    """
+    encoding, family = fit.model.encoding, fit.model.target.family
     values = np.tile(move_to_stratum(encoding, encoding.typical, stratum), (len(x), 1))
     values[:, feature] = x
     X = encoding.design_matrix(encoding.dependent_features.recompute(values, [feature]))
     z = compute_scores(X, fit.model.theta)
-    predicted = task.predict(z)
+    predicted = family.predict(z)
 
-    slopes = np.ones((len(x), 1, 1))  # of each output with respect to each class's score
-    if z.shape[1] > 1:
-        p = np.clip(predicted, 1e-15, 1 - 1e-15)
-        slopes = (np.eye(z.shape[1]) - p[:, None, :])[:, :, 1:] / (1 - p[:, :, None])
+    # The Jacobian holds each output's derivatives with respect to the scores that are estimated.
+    if z.shape[1] == 1:
+        jacobian = np.ones((len(x), 1, 1))
+    else:
+        p = np.clip(predicted, MIN_PROBABILITY, 1 - MIN_PROBABILITY)
+        jacobian = (np.eye(z.shape[1]) - p[:, None, :])[:, :, 1:] / (1 - p[:, :, None])
         z = logit(p)
-    gradients = np.einsum("ika,ij->ikaj", slopes, X.to_dense()).reshape(*z.shape, -1)
+    gradients = np.einsum("ika,ij->ikaj", jacobian, X.to_dense()).reshape(*z.shape, -1)
     variances = np.sum(gradients @ covariance * gradients, axis=2)
-    half = critical_value(fit) * np.sqrt(np.maximum(variances, 0))
-    return x, predicted, task.to_response_scale(z - half), task.to_response_scale(z + half)
+    half_width = critical_value(fit) * np.sqrt(np.maximum(variances, 0))
+    return _PredictionBand(
+        predicted,
+        low=family.to_response_scale(z - half_width),
+        high=family.to_response_scale(z + half_width),
+    )

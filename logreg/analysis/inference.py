@@ -1,8 +1,14 @@
-"""How sure the final fit is: standard errors, tests and intervals, as R's glm and lm give them."""
+"""Standard errors, confidence intervals and hypothesis tests for the final fit.
+
+The results match those of R's `glm` and `lm`. Rows in clusters get cluster-robust (sandwich)
+standard errors, and a Firth fit gets profile-likelihood intervals. A fit with an L1 or L2 penalty
+has no valid standard errors, so they are NaN.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, stats
@@ -15,7 +21,12 @@ from logreg.fitting.design_matrix import IntArray
 from logreg.fitting.information import free_parameter_indices, inverse_information
 from logreg.fitting.optimum import solve
 from logreg.fitting.profile_likelihood import ProfileLikelihood, profile_contrasts
-from logreg.model.fitted import FinalFit
+from logreg.model.fitted import FinalFit, FitMethod
+
+# With this many or fewer, none are left. It is not 0, because a sum of weights may be inexact.
+MIN_DEGREES_OF_FREEDOM = 0.5
+# A correlation matrix counts as singular unless all its eigenvalues are above this.
+MIN_EIGENVALUE = 1e-11
 
 
 class IntervalMethod(Enum):
@@ -29,29 +40,47 @@ class IntervalMethod(Enum):
 WALD, PROFILE, ROUGH = IntervalMethod
 
 
+class Estimate(NamedTuple):
+    """One entry of `Estimates`."""
+
+    value: float
+    standard_error: float
+    statistic: float
+    p_value: float
+    low: float
+    high: float
+
+
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """Linear combinations of the weights: a row each, and a column per class beyond the first.
+    """Estimates of linear combinations of the weights, with their tests and confidence intervals.
 
-    A penalised fit has only values; the rest is NaN.
+    Each array has a row for each combination. It has one column, or for a multinomial model one for
+    each class after the first. For a penalised fit, all arrays but `value` are NaN.
     """
 
     value: Array
     standard_error: Array
-    statistic: Array  # z or t
+    statistic: Array  # z, or t for a linear model
     p_value: Array
     low: Array
     high: Array
-    interval_methods: list[IntervalMethod]  # by row: where the last four come from
+    interval_methods: list[IntervalMethod]  # for each row; it applies to the test too
 
-    def entry(self, row: int, column: int) -> list[float]:
-        """One estimate's figures, in the order above."""
-        return [float(getattr(self, each.name)[row, column]) for each in fields(self)[:-1]]
+    def entry(self, row: int, column: int) -> Estimate:
+        return Estimate(
+            value=float(self.value[row, column]),
+            standard_error=float(self.standard_error[row, column]),
+            statistic=float(self.statistic[row, column]),
+            p_value=float(self.p_value[row, column]),
+            low=float(self.low[row, column]),
+            high=float(self.high[row, column]),
+        )
 
 
 @dataclass(frozen=True)
 class HypothesisTest:
-    """A χ² test, or an F test for a linear model."""
+    """The result of a χ² test, or of an F test for a linear model."""
 
     statistic: float
     degrees_of_freedom: int
@@ -60,225 +89,294 @@ class HypothesisTest:
 
 @dataclass(frozen=True)
 class FitStatistics:
+    """Measures of how well a model fits the rows that it was fitted to."""
+
     log_likelihood: float
     deviance: float
     null_deviance: float
     aic: float
     bic: float
-    r2: float  # McFadden's for classes
+    r2: float  # McFadden's pseudo-R² for classes
 
 
 def residual_degrees_of_freedom(problem: BlockedProblem) -> float:
     return problem.m - len(free_parameter_indices(problem))
 
 
+def dispersion(fit: FinalFit) -> float:
+    """Return the estimated variance of a linear model's errors, or 1 for a model of classes."""
+    if fit.problem.loss.has_classes:
+        return 1.0
+    degrees_of_freedom = residual_degrees_of_freedom(fit.problem)
+    if degrees_of_freedom <= MIN_DEGREES_OF_FREEDOM:
+        return np.nan
+    return 2 * fit.cost * fit.problem.m / degrees_of_freedom
+
+
+def critical_value(fit: FinalFit) -> float:
+    """Return the half-width of a 95% Wald interval, in standard errors (1.96 for classes)."""
+    return float(_wald_distribution(fit).ppf(0.975))
+
+
 def covariance_matrix(fit: FinalFit) -> Array:
-    """Of θ's differences from the first class, class by class. NaN for a penalised fit."""
+    """Return the covariance of `fit.model.relative_theta`, with its columns laid end to end.
+
+    It is the inverse of the Fisher information, or the sandwich estimator if the rows are in
+    clusters. For a penalised fit it is all NaN.
+    """
     problem, theta = fit.problem, fit.model.theta
-    if fit.method == "penalised":
-        return np.broadcast_to(np.nan, (fit.model.relative_theta.size,) * 2)
+    if fit.method is FitMethod.PENALISED:
+        size = fit.model.relative_theta.size
+        return np.broadcast_to(np.nan, (size, size))
     bread: Array = inverse_information(problem, theta)
     if problem.clusters is None:
         return dispersion(fit) * bread
-    sandwich: Array = bread @ _meat(problem, problem.clusters, theta) @ bread
-    return _no_narrower(sandwich, bread) if fit.method == "firth" else sandwich
+    sandwich: Array = bread @ _sandwich_meat(problem, problem.clusters, theta) @ bread
+    if fit.method is FitMethod.FIRTH:
+        # Separated rows have almost no residuals, which would make the sandwich far too narrow.
+        return _widen_covariance(sandwich, at_least=bread)
+    return sandwich
 
 
-def _meat(problem: BlockedProblem, clusters: Clusters, theta: Array) -> Array:
-    """The spread of the clusters' gradients, with the corrections of R's `sandwich::vcovCL`."""
-    slopes = problem.weights[:, None] * problem.loss.gradient(problem.predict(theta), problem.y)
-    slopes = slopes[:, problem.output_count > 1 :]
+def _sandwich_meat(problem: BlockedProblem, clusters: Clusters, theta: Array) -> Array:
+    """Return the middle of the sandwich estimator: the summed outer products of cluster gradients.
 
-    def gradients(rows: IntArray) -> Array:
-        by_class: Array = slopes[rows, :, None] * problem.X[rows].to_dense()[:, None]
+    It includes the small-sample corrections of R's `sandwich::vcovCL`.
+    """
+    residuals = problem.weights[:, None] * problem.loss.gradient(problem.predict(theta), problem.y)
+    if problem.output_count > 1:
+        residuals = residuals[:, 1:]  # the first class is the reference
+
+    def row_gradients(rows: IntArray) -> Array:
+        """Return the gradient of each of these rows' losses, in the order of the covariance."""
+        by_class: Array = residuals[rows, :, None] * problem.X[rows].to_dense()[:, None]
         return by_class.reshape(len(rows), -1)
 
     correction = clusters.small_sample_correction
     if not problem.loss.has_classes:
-        freedom = residual_degrees_of_freedom(problem)
-        correction *= (problem.m - 1) / freedom if freedom > 0.5 else np.nan
-    return np.asarray(
-        correction * clusters.sum_outer_products(gradients, len(theta) * slopes.shape[1])
-    )
+        degrees_of_freedom = residual_degrees_of_freedom(problem)
+        if degrees_of_freedom > MIN_DEGREES_OF_FREEDOM:
+            correction *= (problem.m - 1) / degrees_of_freedom
+        else:
+            correction = np.nan
+    parameter_count = len(theta) * residuals.shape[1]
+    return np.asarray(correction * clusters.sum_outer_products(row_gradients, parameter_count))
 
 
-def _no_narrower(sandwich: Array, plain: Array) -> Array:
-    """The wider of the two in each direction. Rows that separate leave the sandwich no errors."""
-    free = np.ix_(*[plain.diagonal() > 0] * 2)
-    variances, axes = np.linalg.eigh(plain[free])
-    sizes = np.sqrt(np.maximum(variances, 1e-17 * variances.max()))
-    ratios, turn = np.linalg.eigh((axes / sizes).T @ sandwich[free] @ (axes / sizes))
-    roots, result = axes * sizes @ turn, np.zeros_like(plain)
-    result[free] = roots * np.maximum(ratios, 1) @ roots.T
-    return result
+def _widen_covariance(covariance: Array, at_least: Array) -> Array:
+    """Return `covariance`, widened in every direction where it is narrower than `at_least`.
 
-
-def dispersion(fit: FinalFit) -> float:
-    """The variance of a linear model's errors; 1 for classes."""
-    if fit.problem.loss.has_classes:
-        return 1.0
-    freedom = residual_degrees_of_freedom(fit.problem)
-    return 2 * fit.cost * fit.problem.m / freedom if freedom > 0.5 else np.nan
-
-
-def critical_value(fit: FinalFit) -> float:
-    """The standard errors in half a 95% interval."""
-    return float(_distribution(fit).ppf(0.975))
+    In coordinates where `at_least` is the identity, eigenvalues below 1 are raised to 1.
+    """
+    is_estimated = at_least.diagonal() > 0
+    estimated = np.ix_(is_estimated, is_estimated)
+    variances, axes = np.linalg.eigh(at_least[estimated])
+    # Rounding can leave an eigenvalue at or below zero.
+    deviations = np.sqrt(np.maximum(variances, 1e-17 * variances.max()))
+    whitening = axes / deviations
+    variance_ratios, rotation = np.linalg.eigh(whitening.T @ covariance[estimated] @ whitening)
+    directions = axes * deviations @ rotation
+    widened = np.zeros_like(at_least)
+    widened[estimated] = directions * np.maximum(variance_ratios, 1) @ directions.T
+    return widened
 
 
 def wald_estimates(
     fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array
 ) -> Estimates:
-    """`contrasts @ θ`, with tests and intervals from its standard errors."""
-    rows, theta = sparse.csr_array(contrasts), fit.model.relative_theta
-    value, size = np.asarray(rows @ theta), len(theta)
-    blocks = [covariance[at : at + size, at : at + size] for at in range(0, theta.size, size)]
-    variances = np.array([rows.multiply(rows @ block) @ np.ones((size, 1)) for block in blocks])
-    error = np.sqrt(np.maximum(variances[:, :, 0].T, 0))
-    statistic = value / np.where(error > 0, error, np.nan)
-    half = critical_value(fit) * error
-    p = 2 * _distribution(fit).sf(np.abs(statistic))
-    return Estimates(value, error, statistic, p, value - half, value + half, [WALD] * len(value))
+    """Estimate `contrasts @ θ`, with Wald tests and intervals."""
+    rows = sparse.csr_array(contrasts)
+    theta = fit.model.relative_theta
+    size = len(theta)
+    value = np.asarray(rows @ theta)
+    class_covariances = [
+        covariance[start : start + size, start : start + size]
+        for start in range(0, theta.size, size)
+    ]
+    # This is the diagonal of rows @ block @ rows.T, without the rest of that matrix.
+    variances = np.array(
+        [rows.multiply(rows @ block) @ np.ones((size, 1)) for block in class_covariances]
+    )
+    standard_error = np.sqrt(np.maximum(variances[:, :, 0].T, 0))
+    statistic = value / np.where(standard_error > 0, standard_error, np.nan)
+    half_width = critical_value(fit) * standard_error
+    return Estimates(
+        value=value,
+        standard_error=standard_error,
+        statistic=statistic,
+        p_value=2 * _wald_distribution(fit).sf(np.abs(statistic)),
+        low=value - half_width,
+        high=value + half_width,
+        interval_methods=[IntervalMethod.WALD] * len(value),
+    )
 
 
 def estimate_contrasts(
     fit: FinalFit, covariance: Array, contrasts: Array | sparse.csr_array
 ) -> Estimates:
-    """As `wald`, except that Firth's intervals and p-values come from the profile likelihood."""
-    result = wald_estimates(fit, covariance, contrasts)
-    if not fit.has_profile_intervals or not len(result.value):
-        return result
-    for at, found in profile_contrasts(
-        fit.problem, fit.model.theta, sparse.csr_array(contrasts)
-    ).items():
-        result.interval_methods[at] = PROFILE if found else ROUGH
-        if not found:
+    """Estimate `contrasts @ θ`, with tests and intervals.
+
+    These are Wald's, except that a Firth fit uses the profile likelihood where it can.
+    """
+    estimates = wald_estimates(fit, covariance, contrasts)
+    if not fit.has_profile_intervals or not len(estimates.value):
+        return estimates
+    profiles = profile_contrasts(fit.problem, fit.model.theta, sparse.csr_array(contrasts))
+    for row, profile in profiles.items():
+        if not profile:
+            estimates.interval_methods[row] = IntervalMethod.WALD_FALLBACK
             continue
-        result.statistic[at] = np.sign(result.value[at]) * np.sqrt(found.chi_squared) + 0.0
-        result.p_value[at] = stats.chi2.sf(found.chi_squared, 1)
-        result.low[at], result.high[at] = found.low, found.high
-    return result
+        estimates.interval_methods[row] = IntervalMethod.PROFILE
+        signed_root = np.sign(estimates.value[row]) * np.sqrt(profile.chi_squared)
+        estimates.statistic[row] = signed_root + 0.0  # turns −0.0 into 0.0
+        estimates.p_value[row] = stats.chi2.sf(profile.chi_squared, 1)
+        estimates.low[row], estimates.high[row] = profile.low, profile.high
+    return estimates
 
 
 def estimate_coefficients(fit: FinalFit, covariance: Array) -> Estimates:
-    """In the file's units."""
-    return _estimated(fit, estimate_contrasts(fit, covariance, fit.model.encoding.unscaling_matrix))
+    """Return the coefficients in the file's units, with their tests and intervals."""
+    estimates = estimate_contrasts(fit, covariance, fit.model.encoding.unscaling_matrix)
+    _blank_unfitted_intercept(fit, estimates)
+    return estimates
 
 
 def standard_errors(fit: FinalFit, covariance: Array) -> Array:
-    return _estimated(
-        fit, wald_estimates(fit, covariance, fit.model.encoding.unscaling_matrix)
-    ).standard_error
+    """Return the coefficients' standard errors, without the cost of any profile intervals."""
+    estimates = wald_estimates(fit, covariance, fit.model.encoding.unscaling_matrix)
+    _blank_unfitted_intercept(fit, estimates)
+    return estimates.standard_error
 
 
-def _estimated(fit: FinalFit, found: Estimates) -> Estimates:
-    """Without an intercept, the constant only follows from centring: there is nothing to test."""
+def _blank_unfitted_intercept(fit: FinalFit, coefficients: Estimates) -> None:
+    """Set the intercept's standard error, test and interval to NaN if no intercept was fitted.
+
+    The constant in the equation then comes only from centring the terms, so it cannot be tested.
+    """
     if not fit.problem.has_intercept:
-        for figures in (
-            found.standard_error,
-            found.statistic,
-            found.p_value,
-            found.low,
-            found.high,
-        ):
-            figures[0] = np.nan
-    return found
+        coefficients.standard_error[0] = np.nan
+        coefficients.statistic[0] = np.nan
+        coefficients.p_value[0] = np.nan
+        coefficients.low[0] = np.nan
+        coefficients.high[0] = np.nan
 
 
 def fit_statistics(fit: FinalFit) -> FitStatistics:
-    problem, task = fit.problem, fit.problem.loss
+    """Return the fit's log-likelihood, deviances, information criteria and R²."""
+    problem, family = fit.problem, fit.problem.loss
     deviance = _deviance(problem, fit.model.theta)
     null_deviance = _deviance(problem, _null_theta(problem))
-    log_likelihood = task.log_likelihood(deviance, problem.m)
-    # R counts the variance of a line's errors too. A penalty leaves no plain count.
-    size = len(free_parameter_indices(problem)) + (not task.has_classes)
-    parameters = np.nan if fit.method == "penalised" else size
+    log_likelihood = family.log_likelihood(deviance, problem.m)
+    parameter_count: float = len(free_parameter_indices(problem))
+    if fit.method is FitMethod.PENALISED:
+        parameter_count = np.nan  # penalised weights do not count as whole parameters
+    elif not family.has_classes:
+        parameter_count += 1  # R counts the variance of the errors too
     return FitStatistics(
         log_likelihood,
         deviance,
         null_deviance,
-        aic=2 * parameters - 2 * log_likelihood,
-        bic=float(np.log(problem.m)) * parameters - 2 * log_likelihood,
+        aic=2 * parameter_count - 2 * log_likelihood,
+        bic=float(np.log(problem.m)) * parameter_count - 2 * log_likelihood,
         r2=1 - deviance / null_deviance,
     )
 
 
 def drop_terms_tests(
-    fit: FinalFit, covariance: Array, groups: list[list[int]]
+    fit: FinalFit, covariance: Array, term_groups: list[list[int]]
 ) -> list[HypothesisTest]:
-    return [drop_terms_test(fit, covariance, terms) for terms in progress.track(groups)]
+    """Run `drop_terms_test` for each group of term indices."""
+    return [drop_terms_test(fit, covariance, terms) for terms in progress.track(term_groups)]
 
 
 def drop_terms_test(fit: FinalFit, covariance: Array, terms: list[int]) -> HypothesisTest:
-    """Whether these terms, together, add anything to the others."""
-    problem, rows = fit.problem, np.array(terms) + 1
+    """Test the hypothesis that the weights of these terms (indices in the encoding) are all 0."""
+    problem = fit.problem
+    column_count = problem.X.term_count + 1
+    dropped_columns = np.array(terms) + 1  # column 0 is the intercept
 
-    def deviance_without() -> float:
-        smaller = problem.select_columns(np.delete(np.arange(problem.X.term_count + 1), rows))
-        return _deviance(
-            smaller, solve(smaller).theta if smaller.X.term_count else _null_theta(smaller)
-        )
+    def deviance_without_terms() -> float:
+        reduced = problem.select_columns(np.delete(np.arange(column_count), dropped_columns))
+        theta = solve(reduced).theta if reduced.X.term_count else _null_theta(reduced)
+        return _deviance(reduced, theta)
 
-    held = sparse.eye_array(problem.X.term_count + 1, format="csr")[rows]
-    return restriction_test(fit, covariance, held, deviance_without)
+    restrictions = sparse.eye_array(column_count, format="csr")[dropped_columns]
+    return restriction_test(fit, covariance, restrictions, deviance_without_terms)
 
 
 def restriction_test(
     fit: FinalFit,
     covariance: Array,
-    held: Array | sparse.csr_array,
-    deviance_under: Callable[[], float],
+    restrictions: Array | sparse.csr_array,
+    restricted_deviance: Callable[[], float],
 ) -> HypothesisTest:
-    """Whether `held @ θ` is zero for every class."""
-    problem, theta, held = fit.problem, fit.model.theta, sparse.csr_array(held)
-    classes = fit.model.relative_theta.shape[1]
-    freedom = held.shape[0] * classes
-    if problem.clusters:  # a likelihood would take the rows for independent
-        each = sparse.csr_array(sparse.block_diag([held] * classes))
-        gain = _wald_statistic(
-            each @ fit.model.relative_theta.T.ravel(), each @ (each @ covariance).T
+    """Test the hypothesis that `restrictions @ θ` is zero for every class.
+
+    This is a likelihood-ratio test, or an F test for a linear model. A Firth fit uses its penalised
+    likelihood. Clustered rows get a Wald test, as a likelihood would treat them as independent.
+
+    `restricted_deviance()` returns the deviance of the best fit under the hypothesis. It may be
+    slow, so it is called only if the test needs it.
+    """
+    problem, theta = fit.problem, fit.model.theta
+    restrictions = sparse.csr_array(restrictions)
+    output_count = fit.model.relative_theta.shape[1]
+    degrees_of_freedom = restrictions.shape[0] * output_count
+
+    if problem.clusters:
+        for_all_outputs = sparse.csr_array(sparse.block_diag([restrictions] * output_count))
+        chi_squared = _wald_statistic(
+            estimates=for_all_outputs @ fit.model.relative_theta.T.ravel(),
+            covariance=for_all_outputs @ (for_all_outputs @ covariance).T,
         )
-    elif fit.method == "firth":
-        gain = ProfileLikelihood.from_fit(problem, theta).statistic_at_zero(
-            held.toarray()[:, not problem.has_intercept :]
-        )
+    elif fit.method is FitMethod.FIRTH:
+        first_column = 0 if problem.has_intercept else 1
+        profile = ProfileLikelihood.from_fit(problem, theta)
+        chi_squared = profile.statistic_at_zero(restrictions.toarray()[:, first_column:])
     else:
-        gain = max(deviance_under() - _deviance(problem, theta), 0.0) / (dispersion(fit) or np.nan)
+        deviance_increase = max(restricted_deviance() - _deviance(problem, theta), 0.0)
+        chi_squared = deviance_increase / (dispersion(fit) or np.nan)
+
     if problem.loss.has_classes:
-        return HypothesisTest(gain, freedom, float(stats.chi2.sf(gain, freedom)))
-    statistic = gain / freedom
-    return HypothesisTest(
-        statistic,
-        freedom,
-        float(stats.f.sf(statistic, freedom, residual_degrees_of_freedom(problem))),
-    )
+        p_value = stats.chi2.sf(chi_squared, degrees_of_freedom)
+        return HypothesisTest(chi_squared, degrees_of_freedom, float(p_value))
+    f_statistic = chi_squared / degrees_of_freedom
+    p_value = stats.f.sf(f_statistic, degrees_of_freedom, residual_degrees_of_freedom(problem))
+    return HypothesisTest(f_statistic, degrees_of_freedom, float(p_value))
 
 
 @np.errstate(all="ignore")
-def _wald_statistic(weights: Array, covariance: Array) -> float:
-    """NaN where the clusters are too few to vary in every direction."""
+def _wald_statistic(estimates: Array, covariance: Array) -> float:
+    """Return the χ² statistic bᵀV⁻¹b for estimates b with covariance V.
+
+    It is NaN if V is singular, as happens when there are too few clusters.
+    """
     errors = np.sqrt(covariance.diagonal())
-    if not np.isfinite(correlations := covariance / errors / errors[:, None]).all():
+    correlations = covariance / errors / errors[:, None]
+    if not np.isfinite(correlations).all():
         return np.nan
-    variances, axes = np.linalg.eigh(correlations)
-    along = axes.T @ (weights / errors)
-    return float(along**2 @ (1 / variances)) if variances[0] > 1e-11 else np.nan
+    eigenvalues, eigenvectors = np.linalg.eigh(correlations)
+    if eigenvalues[0] <= MIN_EIGENVALUE:
+        return np.nan
+    components = eigenvectors.T @ (estimates / errors)
+    return float(components**2 @ (1 / eigenvalues))
 
 
-def _distribution(fit: FinalFit) -> "stats.distributions.rv_frozen":
-    return (
-        stats.norm()
-        if fit.problem.loss.has_classes
-        else stats.t(residual_degrees_of_freedom(fit.problem))
-    )
+def _wald_distribution(fit: FinalFit) -> "stats.distributions.rv_frozen":
+    """Return the distribution of estimate / standard error: normal, or t for a linear model."""
+    if fit.problem.loss.has_classes:
+        return stats.norm()
+    return stats.t(residual_degrees_of_freedom(fit.problem))
 
 
 def _deviance(problem: BlockedProblem, theta: Array) -> float:
-    """−2ℓ for classes, and the sum of squared errors for a linear model."""
+    """Return −2 × the log-likelihood for classes, or the sum of squared errors if it is linear."""
     return 2 * float(problem.total_loss(theta)[0])
 
 
 def _null_theta(problem: BlockedProblem) -> Array:
+    """Return the best θ that uses no terms: only the intercept, if the model has one."""
     theta = problem.zero_theta()
-    theta[0] = problem.loss.link(problem.mean_y) * problem.has_intercept
+    if problem.has_intercept:
+        theta[0] = problem.loss.link(problem.mean_y)
     return theta

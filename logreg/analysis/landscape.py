@@ -1,4 +1,4 @@
-"""The cost over a plane of weights, to draw the solver's path on."""
+"""Computes the cost over a plane of weights, on which the solver's path is drawn."""
 
 from dataclasses import dataclass
 
@@ -11,67 +11,116 @@ from logreg.fitting.information import free_parameter_indices
 from logreg.fitting.records import Run
 from logreg.fitting.separation import Optimum
 
-GRID_POINTS = 45
-CRAWL = 0.03  # of the way to the optimum
-FARTHEST = 3  # a runaway path widens the view to at most this many times the optimum's distance
+GRID_POINTS = 45  # along each axis
+# A diverging path widens the view to at most this many times the optimum's distance from zero.
+MAX_VIEW_DISTANCE = 3
+# A zigzag path that has covered less than this share of the way to the optimum gets a close-up.
+CLOSE_UP_PROGRESS = 0.03
+# The space on each side of the path, as a share of the path's extent.
+MARGIN = 0.3
+CLOSE_UP_MARGIN = 0.15
 
 
 @dataclass(frozen=True, eq=False)
 class CostLandscape:
-    axes: Array  # (2, n + 1, k): two perpendicular unit directions in θ
-    weight_indices: tuple[
-        int, ...
-    ]  # the rows of θ along the axes, if the plane is the whole surface
+    """The cost on a grid that lies in a plane through θ = 0.
+
+    Attributes:
+        axes: Two perpendicular unit vectors that span the plane, each with the shape of θ.
+        weight_indices: If the model has only two weights, their rows in θ, and the axes are those
+            weights. Otherwise it is empty.
+        x: The grid's coordinates along the first axis.
+        y: Its coordinates along the second axis.
+        costs: The cost at each grid point, with shape (len(y), len(x)).
+    """
+
+    axes: Array
+    weight_indices: tuple[int, ...]
     x: Array
     y: Array
-    costs: Array  # (len(y), len(x))
+    costs: Array
 
     def theta_at(self, x: float, y: float) -> Array:
+        """Return the θ at this point of the plane."""
         return np.asarray(x * self.axes[0] + y * self.axes[1])
 
     def project(self, thetas: Array) -> Array:
-        """(p, n + 1, k) -> (2, p)."""
+        """Project a stack of θs onto the plane, and return a row of x and a row of y."""
         return np.asarray(np.einsum("aij,pij->ap", self.axes, thetas))
 
 
 def compute_landscape(problem: BlockedProblem, optimum: Optimum, run: Run) -> CostLandscape:
-    """With more than two weights, the plane holds zero, the first step from it and the optimum."""
+    """Compute the cost on a grid around the run's path and the optimum.
+
+    With more than two weights, the grid lies in the plane that holds zero, the first gradient step
+    from zero, and the optimum. If there is no optimum, the run's last θ takes its place.
+    """
     goal = run.theta if optimum.theta is None else optimum.theta
-    path = np.concatenate([problem.zero_theta()[None], run.path])
-    free = free_parameter_indices(problem)
-    is_whole = len(free) == 2 and problem.output_count == 1
-    axes = np.eye(len(goal))[free, :, None] if is_whole else _plane(problem, goal)
-    (target,), trail = (np.einsum("aij,pij->pa", axes, each) for each in (goal[None], path))
-    reach = float(np.linalg.norm(target)) or 1.0
-    farthest = max(FARTHEST * reach, np.abs(trail[1]).max())  # the start is always in view
-    trail = np.clip(trail, -farthest, farthest)
-    low, high = np.minimum(trail.min(axis=0), target), np.maximum(trail.max(axis=0), target)
-    margins = 0.3 * (high - low)
-    for at in (0, 1):
-        margins[at] = max(margins[at], _valley_width(problem, goal, axes[at], reach))
-    # A zigzag that has hardly advanced would be one line beside the optimum: look at it closely.
-    advance, swing = np.ptp(trail, axis=0)
-    if not is_whole and 0 < advance < CRAWL * reach and swing > margins[1]:
-        low[0], high[0], margins[0] = trail[:, 0].min(), trail[:, 0].max(), 0.15 * advance
-    x, y = (np.linspace(low[a] - margins[a], high[a] + margins[a], GRID_POINTS) for a in (0, 1))
-    costs = [problem.costs(x[:, None, None] * axes[0] + up * axes[1]) for up in progress.track(y)]
-    return CostLandscape(axes, tuple(free.tolist()) if is_whole else (), x, y, np.array(costs))
+    free_weights = free_parameter_indices(problem)
+    has_two_weights = len(free_weights) == 2 and problem.output_count == 1
+    if has_two_weights:
+        weight_indices = tuple(free_weights.tolist())
+        axes = np.eye(len(goal))[free_weights, :, None]
+    else:
+        weight_indices = ()
+        axes = _plane_through(problem, goal)
+    x, y = _choose_grid(problem, axes, goal, run.path, allow_close_up=not has_two_weights)
+    costs = [
+        problem.costs(x[:, None, None] * axes[0] + height * axes[1]) for height in progress.track(y)
+    ]
+    return CostLandscape(axes, weight_indices, x, y, np.array(costs))
 
 
-def _plane(problem: BlockedProblem, goal: Array) -> Array:
+def _choose_grid(
+    problem: BlockedProblem, axes: Array, goal: Array, path: Array, allow_close_up: bool
+) -> tuple[Array, Array]:
+    """Return grid coordinates along each axis that cover zero, the path of θs and the goal."""
+    path = np.concatenate([problem.zero_theta()[None], path])
+    path_points = np.einsum("aij,pij->pa", axes, path)
+    goal_point = np.einsum("aij,pij->pa", axes, goal[None])[0]
+    goal_distance = float(np.linalg.norm(goal_point)) or 1.0
+    start_point = path_points[1]  # it is always in view
+    view_limit = max(MAX_VIEW_DISTANCE * goal_distance, np.abs(start_point).max())
+    path_points = np.clip(path_points, -view_limit, view_limit)
+
+    low = np.minimum(path_points.min(axis=0), goal_point)
+    high = np.maximum(path_points.max(axis=0), goal_point)
+    margins = MARGIN * (high - low)
+    for index, direction in enumerate(axes):
+        margins[index] = max(margins[index], _valley_width(problem, goal, direction, goal_distance))
+
+    # Beside the distant optimum, a zigzag that has hardly advanced would look like a single line.
+    advance, swing = np.ptp(path_points, axis=0)
+    if allow_close_up and 0 < advance < CLOSE_UP_PROGRESS * goal_distance and swing > margins[1]:
+        low[0], high[0] = path_points[:, 0].min(), path_points[:, 0].max()
+        margins[0] = CLOSE_UP_MARGIN * advance
+    x = np.linspace(low[0] - margins[0], high[0] + margins[0], GRID_POINTS)
+    y = np.linspace(low[1] - margins[1], high[1] + margins[1], GRID_POINTS)
+    return x, y
+
+
+def _plane_through(problem: BlockedProblem, goal: Array) -> Array:
+    """Return two orthonormal axes: one toward `goal`, and one across it toward steepest descent."""
     downhill = -problem.cost_and_gradient(problem.zero_theta())[1]
-    spare = np.random.default_rng(0).normal(size=goal.shape)  # for when the two are in line
-    spare[0] *= problem.has_intercept
-    first = goal if goal.any() else spare[::-1]
-    second = downhill + 1e-9 * (np.linalg.norm(downhill) or 1.0) * spare
-    basis, triangle = np.linalg.qr(np.column_stack([first.ravel(), second.ravel()]))
-    signs = np.where(np.diag(triangle) < 0, -1, 1)
-    return np.asarray((basis * signs).T.reshape(2, *goal.shape))
+    # A random direction completes the plane if the goal is zero or lies straight downhill.
+    random_direction = np.random.default_rng(0).normal(size=goal.shape)
+    if not problem.has_intercept:
+        random_direction[0] = 0
+    first = goal if goal.any() else random_direction[::-1]
+    second = downhill + 1e-9 * (np.linalg.norm(downhill) or 1.0) * random_direction
+    Q, R = np.linalg.qr(np.column_stack([first.ravel(), second.ravel()]))
+    signs = np.where(np.diag(R) < 0, -1, 1)  # QR may have reversed either direction
+    return np.asarray((Q * signs).T.reshape(2, *goal.shape))
 
 
-def _valley_width(problem: BlockedProblem, goal: Array, direction: Array, reach: float) -> float:
-    """How far from the optimum the cost is back up to its start, up to half of `reach`."""
-    distances = reach / 2 * 0.7 ** np.arange(40)
+def _valley_width(
+    problem: BlockedProblem, goal: Array, direction: Array, goal_distance: float
+) -> float:
+    """Return about how far θ can go from `goal` in `direction` before it costs more than θ = 0.
+
+    The result is at most half of `goal_distance`.
+    """
+    distances = goal_distance / 2 * 0.7 ** np.arange(40)  # a falling geometric series
     costs = problem.costs(goal + distances[:, None, None] * direction)
-    below = distances[costs <= problem.cost(problem.zero_theta())]
-    return float(below[0] if len(below) else distances[-1])
+    inside_valley = distances[costs <= problem.cost(problem.zero_theta())]
+    return float(inside_valley[0] if len(inside_valley) else distances[-1])

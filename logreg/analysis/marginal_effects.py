@@ -1,6 +1,7 @@
-"""Each effect as a difference in probability, averaged over the rows fitted."""
+"""Computes average marginal effects: each effect as a difference in the mean probability."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,69 +13,104 @@ from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.stats import distinct_values_if_few
 from logreg.encoding.encoding import Encoding
-from logreg.model.fitted import FinalFit
+from logreg.model.fitted import FinalFit, Model
 
-MAX_CELLS = 4e8  # in all the design matrices together
-MIN_ROWS = 1000
+# Each effect needs two design matrices. If they would have more cells than this in all, the rows
+# are sampled, but never to fewer than MIN_SAMPLE_SIZE.
+MAX_CELLS = 4e8
+MIN_SAMPLE_SIZE = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class MarginalEffect:
-    """Each array has an entry for each output."""
+    """The mean prediction before and after a change. Each array has an entry for each output."""
 
     change: FeatureChange
     before: Array
     after: Array
-    half_width: Array  # of the 95% interval of their difference
+    half_width: Array  # of the confidence interval of `after - before`
+
+
+class MarginalEffects(NamedTuple):
+    effects: list[MarginalEffect]
+    sample_size: int  # the number of rows averaged over if they are a sample, or 0 if all are used
 
 
 def average_marginal_effects(
-    fit: FinalFit, covariance: Array, dataset: Dataset, moves: EffectUnits
-) -> tuple[list[MarginalEffect], int]:
-    """Every row is predicted before a change and after it. Also the rows, if they are a sample."""
-    encoding, theta, task = fit.model.encoding, fit.model.theta, fit.model.target.family
-    wanted = [
-        _as_seen(each, dataset)
-        for each in list_changes(encoding, moves, {})
-        if can_move_alone(encoding, each.feature)
+    fit: FinalFit, covariance: Array, dataset: Dataset, units: EffectUnits
+) -> MarginalEffects:
+    """Predict every row before and after each feature's change, and average the predictions.
+
+    The confidence intervals come from the delta method.
+    """
+    encoding = fit.model.encoding
+    changes = [
+        _keep_within_two_values(change, dataset)
+        for change in list_changes(encoding, units, strata={})
+        if can_move_alone(encoding, change.feature)
     ]
-    rows = len(dataset.y)
-    size = max(int(MAX_CELLS / (2 * len(wanted) * fit.problem.X.stored_width + 1)), MIN_ROWS)
-    if size < rows:
-        dataset = dataset.take(np.sort(np.random.default_rng(0).choice(rows, size, replace=False)))
-    values, weights = encoding.feature_values(dataset), dataset.cases.weights
-    shares = weights / weights.sum()
+    row_count = len(dataset.y)
+    cells_per_row = 2 * len(changes) * fit.problem.X.stored_width + 1
+    max_rows = max(int(MAX_CELLS / cells_per_row), MIN_SAMPLE_SIZE)
+    sample_size = 0
+    if row_count > max_rows:
+        sample_size = max_rows
+        sample = np.random.default_rng(0).choice(row_count, sample_size, replace=False)
+        dataset = dataset.take(np.sort(sample))
+    values = encoding.feature_values(dataset)
+    weights = dataset.cases.weights
+    row_shares = weights / weights.sum()
 
-    def mean_and_gradient(rows: Array) -> tuple[Array, Array]:
-        """The gradient has a row for each output, laid out as the covariance is."""
-        X = encoding.design_matrix(rows)
-        z = X @ theta
-        slopes = shares[:, None, None] * task.hessian(z)[:, :, theta.shape[1] > 1 :]
-        gradient = (X.T @ slopes.reshape(len(z), -1)).T.reshape(theta.shape[1], -1)
-        return shares @ task.predict(z), gradient
-
-    found = []
-    for change in progress.track(wanted):
-        (before, start), (after, end) = map(
-            mean_and_gradient, change.before_and_after(encoding, values)
-        )
-        variances = np.sum((end - start) @ covariance * (end - start), axis=1)
-        half = critical_value(fit) * np.sqrt(np.maximum(variances, 0))
-        found.append(MarginalEffect(change, before, after, half))
-    return found, size * (size < rows)
+    effects = []
+    for change in progress.track(changes):
+        values_before, values_after = change.before_and_after(encoding, values)
+        before, gradient_before = _mean_prediction(fit.model, values_before, row_shares)
+        after, gradient_after = _mean_prediction(fit.model, values_after, row_shares)
+        gradient = gradient_after - gradient_before
+        variances = np.sum(gradient @ covariance * gradient, axis=1)
+        half_width = critical_value(fit) * np.sqrt(np.maximum(variances, 0))
+        effects.append(MarginalEffect(change, before, after, half_width))
+    return MarginalEffects(effects, sample_size)
 
 
 def can_move_alone(encoding: Encoding, feature: int) -> bool:
-    """In a product with its own source, a new column would lend rows a slope that none has."""
-    leaders = set(encoding.formula_inputs(feature))
+    """Return whether a feature can be changed meaningfully while all others stay as they are.
+
+    A derived feature cannot if it shares a product term with a feature that it is computed from.
+    Changing it alone would give the rows a slope that no real row has.
+    """
+    inputs = set(encoding.formula_inputs(feature))
     return not any(
-        feature in each.feature_indices and each.feature_indices & leaders
-        for each in encoding.terms
+        feature in term.feature_indices and term.feature_indices & inputs for term in encoding.terms
     )
 
 
-def _as_seen(change: FeatureChange, dataset: Dataset) -> FeatureChange:
-    """A number with two values moves between them, as a step up from the higher is no case."""
-    two = None if change.between else distinct_values_if_few(dataset.column(change.feature), 2)
-    between = change.between if two is None else (two[0], two[-1])
+def _keep_within_two_values(change: FeatureChange, dataset: Dataset) -> FeatureChange:
+    """Return the change to apply to all rows: from low to high if a number has only two values.
+
+    Raising such a number from its higher value would describe no real case. The result depends on
+    no other feature, because the effect is averaged over them.
+    """
+    between = change.between
+    if between is None:
+        two_values = distinct_values_if_few(dataset.column(change.feature), 2)
+        if two_values is not None:
+            between = two_values[0], two_values[-1]
     return replace(change, between=between, depends_on=())
+
+
+def _mean_prediction(model: Model, values: Array, row_shares: Array) -> tuple[Array, Array]:
+    """Return the weighted mean prediction for these rows, and its gradient in the weights θ.
+
+    The gradient has a row for each output, and its columns are in the order of the covariance.
+    """
+    family = model.target.family
+    output_count = model.theta.shape[1]
+    X = model.encoding.design_matrix(values)
+    z = X @ model.theta
+    derivatives = family.hessian(z)  # the loss's Hessian is also the derivative of the prediction
+    if output_count > 1:
+        derivatives = derivatives[:, :, 1:]  # the first class is the reference
+    weighted = row_shares[:, None, None] * derivatives
+    gradient = (X.T @ weighted.reshape(len(z), -1)).T.reshape(output_count, -1)
+    return row_shares @ family.predict(z), gradient

@@ -1,7 +1,11 @@
-"""How good predictions are. y is the truth, z the model's scores, and a weight counts cases."""
+"""Measures how good predictions are, with single metrics and with curves.
+
+A row's weight is the number of cases that it counts as.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +16,9 @@ from logreg.data.stats import weighted_mean_and_std
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.clusters import Clusters, design_effect
 from logreg.fitting.information import Z_95
+
+SCORE_PRECISION = 1e-10  # relative to the median size of the scores
+NEGLIGIBLE_VARIANCE = 1e-28  # an AUC's variance up to this is only rounding error
 
 
 class Metric(StrEnum):
@@ -28,122 +35,197 @@ class Metric(StrEnum):
 
 @dataclass(frozen=True)
 class MetricValue:
-    """A measure with its 95% interval. NaN stands for what cannot be worked out."""
+    """The value of a metric, with its confidence interval if it has one."""
 
     value: float
     low: float = np.nan
     high: float = np.nan
-    standard_error: float = 0.0  # the standard error of an AUC
-    effective_cases: float = 0.0  # how many independent ones an accuracy is worth
+    standard_error: float = 0.0  # only for an AUC
+    effective_cases: float = 0.0  # only for an accuracy: the cases divided by the design effect
+
+
+Metrics = dict[Metric, MetricValue]
+
+
+class RankingCurve(StrEnum):
+    """A curve that shows how well the scores rank two classes. The value is its chart's ID."""
+
+    ROC = "roc"
+    PRECISION_RECALL = "precision"
+    GAINS = "gains"
+
+
+RankingCurves = dict[RankingCurve, tuple[Array, Array]]  # each as (x, y)
 
 
 @dataclass(frozen=True, eq=False)
 class BinnedMeans:
-    """Rows in groups: each group's mean position, size, and mean outcome with its interval."""
+    """The mean outcome in bins of some variable x. Every array but the first goes by bin."""
 
-    bin_of_row: NDArray[np.intp]  # each row's group
-    centres: Array
-    sizes: Array
+    bin_of_row: NDArray[np.intp]
+    centres: Array  # the mean x
+    sizes: Array  # the number of cases
     means: Array
-    lows: Array
+    lows: Array  # the ends of each mean's confidence interval
     highs: Array
 
 
+class ClassMetrics(NamedTuple):
+    """Metrics with an entry for each class, which is compared with all the other classes."""
+
+    counts: NDArray[np.int64]  # the number of cases that really are in the class
+    precision: Array
+    sensitivity: Array
+    f1: Array
+
+
+class NormalQuantiles(NamedTuple):
+    """The points of a normal Q-Q plot, in rising order."""
+
+    theoretical: Array
+    observed: Array
+    weights: Array
+
+
+class _CasesByScore(NamedTuple):
+    """The numbers of positive and negative cases at each distinct score, from the lowest up."""
+
+    positives: Array
+    negatives: Array
+    score_of_row: NDArray[np.intp]  # an index into both arrays
+
+
 @np.errstate(over="ignore")
-def compute_metrics(
-    judged: BlockedProblem, z: Array, threshold: float
-) -> dict[Metric, MetricValue]:
-    """The headline measures of a task, by name."""
-    task, weights, h = judged.loss, judged.weights, judged.loss.predict(z)
+def compute_metrics(eval_set: BlockedProblem, z: Array, threshold: float) -> Metrics:
+    """Return the metrics of the scores `z` for the rows of `eval_set`.
+
+    A linear model has R², RMSE and MAE. A model of classes has accuracy, log loss and the Brier
+    score, and also AUC if there are two classes. `threshold` applies only to two classes.
+    """
+    family, weights = eval_set.loss, eval_set.weights
 
     def mean(values: Array) -> float:
-        return float(weights @ values) / judged.m
+        return float(weights @ values) / eval_set.m
 
-    errors = task.row_errors(task.predict_labels(h, threshold), judged.labels)
-    error = mean(errors)
-    score, misses = 1 - error / task.error_scale(judged.labels, weights), task.gradient(h, judged.y)
-    if not task.has_classes:
-        sizes = {
-            Metric.RMSE: MetricValue(error**0.5),
-            Metric.MAE: MetricValue(mean(np.abs(misses[:, 0]))),
+    predictions = family.predict(z)
+    errors = family.row_errors(family.predict_labels(predictions, threshold), eval_set.labels)
+    mean_error = mean(errors)
+    accuracy_or_r2 = 1 - mean_error / family.error_scale(eval_set.labels, weights)
+    residuals = family.gradient(predictions, eval_set.y)  # predictions − y
+    if not family.has_classes:
+        return {
+            Metric.R2: MetricValue(accuracy_or_r2),
+            Metric.RMSE: MetricValue(mean_error**0.5),
+            Metric.MAE: MetricValue(mean(np.abs(residuals[:, 0]))),
         }
-        return {Metric.R2: MetricValue(score)} | sizes
-    cases = judged.m / design_effect(judged.clusters, weights, errors - error)
-    low, high = wilson_interval(np.array(score * cases), np.array(cases))
-    figures = {Metric.ACCURACY: MetricValue(score, float(low), float(high), effective_cases=cases)}
-    if task.is_binary:
-        figures[Metric.AUC] = auc(judged.labels, z[:, 0], weights, judged.clusters)
-    figures[Metric.LOG_LOSS] = MetricValue(mean(task.value(z, h, judged.y)[:, 0]))
-    figures[Metric.BRIER_SCORE] = MetricValue(mean(np.sum(misses**2, axis=1)))
-    return figures
+    cases = eval_set.m / design_effect(eval_set.clusters, weights, errors - mean_error)
+    low, high = wilson_interval(np.array(accuracy_or_r2 * cases), np.array(cases))
+    metrics = {
+        Metric.ACCURACY: MetricValue(accuracy_or_r2, float(low), float(high), effective_cases=cases)
+    }
+    if family.is_binary:
+        metrics[Metric.AUC] = auc(eval_set.labels, z[:, 0], weights, eval_set.clusters)
+    metrics[Metric.LOG_LOSS] = MetricValue(mean(family.value(z, predictions, eval_set.y)[:, 0]))
+    metrics[Metric.BRIER_SCORE] = MetricValue(mean(np.sum(residuals**2, axis=1)))
+    return metrics
 
 
-def compute_null_metrics(
-    fitted: BlockedProblem, judged: BlockedProblem
-) -> dict[Metric, MetricValue]:
-    """The same measures for always answering with the fitted rows' mean or class shares."""
-    z = np.broadcast_to(fitted.loss.link(fitted.mean_y), judged.y.shape)
-    return compute_metrics(judged, z, threshold=0.5)
+def compute_null_metrics(train: BlockedProblem, eval_set: BlockedProblem) -> Metrics:
+    """Return the metrics of always predicting the training rows' mean or class proportions."""
+    z = np.broadcast_to(train.loss.link(train.mean_y), eval_set.y.shape)
+    return compute_metrics(eval_set, z, threshold=0.5)
 
 
 def wilson_interval(successes: Array, trials: Array) -> tuple[Array, Array]:
-    """Wilson's 95% interval for a proportion."""
+    """Return the two ends of Wilson's 95% score interval for a proportion."""
     centre = (successes + Z_95**2 / 2) / (trials + Z_95**2)
     spread = np.sqrt(successes * (trials - successes) / trials + Z_95**2 / 4)
-    half = Z_95 * spread / (trials + Z_95**2)
-    return np.maximum(centre - half, 0), np.minimum(centre + half, 1)
+    half_width = Z_95 * spread / (trials + Z_95**2)
+    return np.maximum(centre - half_width, 0), np.minimum(centre + half_width, 1)
+
+
+def with_normal_interval(proportion: float, standard_error: float) -> MetricValue:
+    """Return a proportion with its normal 95% interval, cut off at 0 and 1.
+
+    A standard error of zero gives no interval, because no finite sample can give certainty.
+    """
+    if not standard_error:
+        return MetricValue(proportion)
+    low = max(proportion - Z_95 * standard_error, 0)
+    high = min(proportion + Z_95 * standard_error, 1)
+    return MetricValue(proportion, low, high, standard_error)
 
 
 def round_scores(z: Array) -> Array:
-    """Scores without the last digits, in which a matrix product can tell identical rows apart."""
-    unit = 1e-10 * (float(np.median(np.abs(z))) or 1.0)
+    """Round off the last digits of the scores, so that identical rows tie.
+
+    A matrix product can give identical rows slightly different scores.
+    """
+    unit = SCORE_PRECISION * (float(np.median(np.abs(z))) or 1.0)
     return np.round(z / unit) * unit
 
 
 def auc(y: Array, z: Array, weights: Array, clusters: Clusters | None = None) -> MetricValue:
-    """The chance that a positive case outscores a negative one, with DeLong's interval."""
-    positives, negatives, place = _by_score(y, z, weights)
-    totals = positives.sum(), negatives.sum()
-    if not min(totals):
+    """Return the area under the ROC curve, with DeLong's confidence interval.
+
+    It is the probability that a positive case has a higher score than a negative case. It is NaN if
+    either class is absent.
+    """
+    positives, negatives, score_of_row = _count_cases_by_score(y, z, weights)
+    positive_count, negative_count = positives.sum(), negatives.sum()
+    if not min(positive_count, negative_count):
         return MetricValue(np.nan)
+    negatives_below = _share_below_each_score(negatives)
+    area = float(positives @ negatives_below / positive_count)
+    if min(positive_count, negative_count) < 2:
+        return MetricValue(area)
 
-    def share_below(cases: Array) -> Array:
-        return np.asarray((cases.cumsum() - cases / 2) / cases.sum())
-
-    value = float(positives @ share_below(negatives) / totals[0])
-    if min(totals) < 2:
-        return MetricValue(value)
-    pulls = share_below(negatives) - value, 1 - share_below(positives) - value
-    spreads = positives @ pulls[0] ** 2, negatives @ pulls[1] ** 2
-    variance = sum(spread / m / (m - 1) for spread, m in zip(spreads, totals, strict=True))
+    # A case's "placement" is the share of the other class that it is correctly ranked against.
+    # DeLong's variance comes from the placements' deviations from their mean, which is the AUC.
+    positive_deviations = negatives_below - area
+    negative_deviations = 1 - _share_below_each_score(positives) - area
+    variance = positives @ positive_deviations**2 / positive_count / (
+        positive_count - 1
+    ) + negatives @ negative_deviations**2 / negative_count / (negative_count - 1)
     if clusters:
-        by_row = np.where(y, pulls[0][place] / totals[0], pulls[1][place] / totals[1])
-        variance *= clusters.design_effect(weights, by_row)
-    return with_normal_interval(value, float(np.sqrt(variance)) * (variance > 1e-28))
+        influence_of_row = np.where(
+            y,
+            positive_deviations[score_of_row] / positive_count,
+            negative_deviations[score_of_row] / negative_count,
+        )
+        variance *= clusters.design_effect(weights, influence_of_row)
+    if variance <= NEGLIGIBLE_VARIANCE:
+        variance = 0.0
+    return with_normal_interval(area, float(np.sqrt(variance)))
 
 
-def _by_score(y: Array, z: Array, weights: Array) -> tuple[Array, Array, NDArray[np.intp]]:
-    """The positive and the negative cases at each score, from the lowest up; each row's score."""
-    _, place = np.unique(round_scores(z), return_inverse=True)
-    positives, negatives = (np.bincount(place, weights * own) for own in (y, 1 - y))
-    return np.asarray(positives), np.asarray(negatives), place
+def _count_cases_by_score(y: Array, z: Array, weights: Array) -> _CasesByScore:
+    _, score_of_row = np.unique(round_scores(z), return_inverse=True)
+    return _CasesByScore(
+        positives=np.asarray(np.bincount(score_of_row, weights * y)),
+        negatives=np.asarray(np.bincount(score_of_row, weights * (1 - y))),
+        score_of_row=score_of_row,
+    )
 
 
-def with_normal_interval(share: float, error: float) -> MetricValue:
-    """An error of zero claims a certainty that no finite sample gives, so it gets no interval."""
-    low, high = max(share - Z_95 * error, 0), min(share + Z_95 * error, 1)
-    return MetricValue(share, low, high, error) if error else MetricValue(share)
+def _share_below_each_score(cases_by_score: Array) -> Array:
+    """Return, for each score, the share of these cases that score lower. A tie counts as half."""
+    return np.asarray((cases_by_score.cumsum() - cases_by_score / 2) / cases_by_score.sum())
 
 
-def ranking_curves(y: Array, z: Array, weights: Array) -> dict[str, tuple[Array, Array]]:
-    """The ROC, precision-recall and cumulative gains curves, each as (x, y)."""
-    found, false = (np.append(0, cases[::-1].cumsum()) for cases in _by_score(y, z, weights)[:2])
-    true, flagged = found / found[-1], found + false
-    precision = found[1:] / flagged[1:]
+def ranking_curves(y: Array, z: Array, weights: Array) -> RankingCurves:
+    """Return the ROC, precision-recall and cumulative gains curves of the scores `z`."""
+    cases = _count_cases_by_score(y, z, weights)
+    # These counts grow as the threshold falls from above the highest score to below the lowest.
+    true_positives = np.append(0, cases.positives[::-1].cumsum())
+    false_positives = np.append(0, cases.negatives[::-1].cumsum())
+    predicted_positives = true_positives + false_positives
+    sensitivity = true_positives / true_positives[-1]
+    precision = true_positives[1:] / predicted_positives[1:]
     return {
-        "roc": (false / false[-1], true),
-        "precision": (true, np.r_[precision[0], precision]),
-        "gains": (flagged / flagged[-1], true),
+        RankingCurve.ROC: (false_positives / false_positives[-1], sensitivity),
+        RankingCurve.PRECISION_RECALL: (sensitivity, np.r_[precision[0], precision]),
+        RankingCurve.GAINS: (predicted_positives / predicted_positives[-1], sensitivity),
     }
 
 
@@ -151,62 +233,90 @@ def binned_means(
     x: Array,
     outcome: Array,
     weights: Array,
-    most: int = 10,
-    is_rate: bool = True,
+    max_bins: int = 10,
+    is_proportion: bool = True,
     clusters: Clusters | None = None,
 ) -> BinnedMeans:
-    """By each value of `x` if it has at most `most`, else in that many groups of equal size."""
-    edges, place = np.unique(x, return_inverse=True)
-    if len(edges) > most:
-        up_to = np.bincount(place, weights).cumsum()
-        edges = edges[up_to.searchsorted((up_to[-1] - 1) * np.arange(1, most) / most, "right")]
-    _, member = np.unique(np.searchsorted(edges, x), return_inverse=True)
+    """Put the rows into bins by `x`, and return the mean outcome in each bin with its interval.
 
-    def total(values: Array | float) -> Array:
-        return np.asarray(np.bincount(member, weights * values), dtype=np.float64)
+    The interval is Wilson's if the outcome is 0 or 1 (`is_proportion`), and otherwise Student's t.
+    """
+    bin_of_row = _assign_bins(x, weights, max_bins)
 
-    sizes = total(1.0)
-    means = total(outcome) / sizes
-    cases, deviations = sizes.copy(), outcome - means[member]
-    for at in range(len(sizes) if clusters else 0):
-        own = member == at
-        cases[at] /= design_effect(clusters, weights * own, deviations * own)
-    if is_rate:
-        lows, highs = wilson_interval(means * cases, cases)
+    def sum_by_bin(values: Array | float) -> Array:
+        return np.asarray(np.bincount(bin_of_row, weights * values), dtype=np.float64)
+
+    sizes = sum_by_bin(1.0)
+    means = sum_by_bin(outcome) / sizes
+    deviations = outcome - means[bin_of_row]
+    effective_sizes = sizes.copy()
+    if clusters:
+        for index in range(len(sizes)):
+            in_bin = bin_of_row == index
+            effective_sizes[index] /= design_effect(clusters, weights * in_bin, deviations * in_bin)
+    if is_proportion:
+        lows, highs = wilson_interval(means * effective_sizes, effective_sizes)
     else:
-        freedom = np.where(sizes > 1, sizes - 1, np.nan)
-        variances = total(deviations**2) / freedom
-        half = special.stdtrit(freedom, 0.975) * np.sqrt(variances / cases)
-        lows, highs = means - half, means + half
-    return BinnedMeans(member, total(x) / sizes, sizes, means, lows, highs)
+        degrees_of_freedom = np.where(sizes > 1, sizes - 1, np.nan)
+        variances = sum_by_bin(deviations**2) / degrees_of_freedom
+        standard_errors = np.sqrt(variances / effective_sizes)
+        half_widths = special.stdtrit(degrees_of_freedom, 0.975) * standard_errors
+        lows, highs = means - half_widths, means + half_widths
+    return BinnedMeans(bin_of_row, sum_by_bin(x) / sizes, sizes, means, lows, highs)
 
 
-def confusion_matrix(y: Array, answers: Array, weights: Array, classes: int) -> Array:
-    """Rows are actual classes and columns predicted ones."""
-    cells = np.bincount((y * classes + answers).astype(np.intp), weights, classes**2)
-    return np.asarray(cells.reshape(classes, classes), dtype=np.float64)
+def _assign_bins(x: Array, weights: Array, max_bins: int) -> NDArray[np.intp]:
+    """Return each row's bin: one for each value of `x` if they are few, or else quantile bins."""
+    edges, value_of_row = np.unique(x, return_inverse=True)
+    if len(edges) > max_bins:
+        cumulative_cases = np.bincount(value_of_row, weights).cumsum()
+        cases_below_edges = (cumulative_cases[-1] - 1) * np.arange(1, max_bins) / max_bins
+        edges = edges[cumulative_cases.searchsorted(cases_below_edges, "right")]
+    _, bin_of_row = np.unique(np.searchsorted(edges, x), return_inverse=True)  # skips empty bins
+    return bin_of_row
+
+
+def confusion_matrix(actual: Array, predicted: Array, weights: Array, class_count: int) -> Array:
+    """Count the cases by actual class (rows) and predicted class (columns)."""
+    cell_of_row = (actual * class_count + predicted).astype(np.intp)
+    cells = np.bincount(cell_of_row, weights, minlength=class_count**2)
+    return np.asarray(cells.reshape(class_count, class_count), dtype=np.float64)
 
 
 @np.errstate(invalid="ignore")
+def class_metrics(confusion: Array) -> ClassMetrics:
+    """Return each class's size, precision, sensitivity and F1, from a `confusion_matrix`."""
+    correct = confusion.diagonal()
+    actual = confusion.sum(axis=1)
+    predicted = confusion.sum(axis=0)
+    return ClassMetrics(
+        counts=actual.round().astype(int),
+        precision=correct / predicted,
+        sensitivity=correct / actual,
+        f1=2 * correct / (actual + predicted),
+    )
+
+
 def per_class_metrics(confusion: Array, unit: str = "row") -> dict[str, Array]:
-    right, actual, called = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    return {
-        f"{unit.title()}s": actual.round().astype(int),
-        "Precision": right / called,
-        "Sensitivity": right / actual,
-        "F1": 2 * right / (actual + called),
-    }
+    labels = f"{unit.title()}s", "Precision", "Sensitivity", "F1"
+    return dict(zip(labels, class_metrics(confusion), strict=True))  # type: ignore[arg-type]
 
 
 @np.errstate(over="ignore")
-def worst_rows(judged: BlockedProblem, z: Array, most: int) -> NDArray[np.intp]:
-    """The rows with the largest loss, worst first."""
-    losses = judged.loss.value(z, judged.loss.predict(z), judged.y)
-    return np.argsort(-losses[:, 0], kind="stable")[:most]
+def worst_rows(eval_set: BlockedProblem, z: Array, limit: int) -> NDArray[np.intp]:
+    """Return the indices of up to `limit` rows with the largest loss, worst first."""
+    family = eval_set.loss
+    losses = family.value(z, family.predict(z), eval_set.y)
+    return np.argsort(-losses[:, 0], kind="stable")[:limit]
 
 
-def normal_quantiles(residuals: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Normal errors of the same mean and spread, and the residuals and their weights in order."""
-    order, (mean, spread) = np.argsort(residuals), weighted_mean_and_std(residuals, weights)
-    positions = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
-    return mean + spread * special.ndtri(positions), residuals[order], weights[order]
+def normal_quantiles(residuals: Array, weights: Array) -> NormalQuantiles:
+    """Pair the sorted residuals with the quantiles of a normal distribution fitted to them."""
+    order = np.argsort(residuals)
+    mean, std = weighted_mean_and_std(residuals, weights)
+    probabilities = (weights[order].cumsum() - weights[order] / 2) / weights.sum()
+    return NormalQuantiles(
+        theoretical=mean + std * special.ndtri(probabilities),
+        observed=residuals[order],
+        weights=weights[order],
+    )

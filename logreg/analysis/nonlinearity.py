@@ -1,11 +1,10 @@
-"""Whether a number's effect is a straight line: a test of its spline's bends."""
+"""Tests whether a numeric feature's effect is linear, by comparing a line with a cubic spline."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from logreg.analysis import inference
-from logreg.analysis.inference import HypothesisTest
+from logreg.analysis.inference import HypothesisTest, covariance_matrix, drop_terms_test
 from logreg.common import progress
 from logreg.common.errors import ignoring_user_errors
 from logreg.common.limits import Limits
@@ -14,39 +13,51 @@ from logreg.data.stats import distinct_values_if_few
 from logreg.encoding.bases import MIN_KNOTS
 from logreg.encoding.learn import choose_knots
 from logreg.model.final_fit import fit_final_model
-from logreg.model.fitted import FinalFit
+from logreg.model.fitted import FinalFit, FitMethod
 from logreg.settings import FinalSettings
 
-MOST_CODES = 4  # so few values are better taken as levels
+# A number with at most this many distinct values is better treated as a category.
+MAX_CATEGORY_LIKE_VALUES = 4
 
 
 def can_have_spline(dataset: Dataset, feature: int) -> bool:
+    """Return whether the feature is numeric and has enough distinct values for a spline."""
     if dataset.features[feature].levels:
         return False
-    has_many = distinct_values_if_few(dataset.column(feature), MOST_CODES) is None
-    return has_many and len(choose_knots(dataset, feature)) >= MIN_KNOTS
+    if distinct_values_if_few(dataset.column(feature), MAX_CATEGORY_LIKE_VALUES) is not None:
+        return False
+    return len(choose_knots(dataset, feature)) >= MIN_KNOTS
 
 
 def nonlinearity_tests(
     fit: FinalFit, dataset: Dataset, settings: FinalSettings, limits: Limits, features: list[int]
 ) -> dict[int, HypothesisTest]:
-    """A feature with no spline is given one for the test. Those that have no test are left out."""
-    found = {}
-    for at in progress.track(features):
-        bent = fit if at in fit.model.encoding.splines else _bent(dataset, settings, limits, at)
-        if (
-            bent
-            and bent.method != "penalised"
-            and (terms := bent.model.encoding.nonlinear_terms(at))
-        ):
-            found[at] = inference.drop_terms_test(bent, inference.covariance_matrix(bent), terms)
-    return {at: test for at, test in found.items() if not np.isnan(test.p_value)}
+    """Test, for each of these features, whether the nonlinear terms of its spline are all zero.
+
+    If a feature has no spline in `fit`, the model is refitted with one. The result goes by feature
+    index, and leaves out the features that cannot be tested.
+    """
+    tests = {}
+    for feature in progress.track(features):
+        spline_fit: FinalFit | None = fit
+        if feature not in fit.model.encoding.splines:
+            spline_fit = _refit_with_spline(dataset, settings, limits, feature)
+        if spline_fit is None or spline_fit.method is FitMethod.PENALISED:
+            continue
+        if terms := spline_fit.model.encoding.nonlinear_terms(feature):
+            test = drop_terms_test(spline_fit, covariance_matrix(spline_fit), terms)
+            if not np.isnan(test.p_value):
+                tests[feature] = test
+    return tests
 
 
-def _bent(dataset: Dataset, settings: FinalSettings, limits: Limits, at: int) -> FinalFit | None:
-    if not can_have_spline(dataset, at):
+def _refit_with_spline(
+    dataset: Dataset, settings: FinalSettings, limits: Limits, feature: int
+) -> FinalFit | None:
+    """Fit the final model with a spline added for this feature, or return None if it cannot be."""
+    if not can_have_spline(dataset, feature):
         return None
-    splines = (*settings.splines, dataset.features[at].name)
-    with ignoring_user_errors():  # two more terms may be past a limit
+    splines = (*settings.splines, dataset.features[feature].name)
+    with ignoring_user_errors():  # the two extra terms may exceed a limit
         return fit_final_model(dataset, replace(settings, splines=splines), limits)
     return None

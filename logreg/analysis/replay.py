@@ -1,4 +1,4 @@
-"""A run once more, for what its record leaves out: gradients, memory and every step."""
+"""Repeats a run to recover what a `Run` does not store: gradients, solver memory and every θ."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,42 +14,53 @@ from logreg.fitting.solver_registry import SOLVERS
 from logreg.model.run import starting_theta
 from logreg.settings import RunSettings
 
-MAX_TABLE_CELLS = 2_000_000  # in a table of steps
+MAX_TABLE_CELLS = 2_000_000  # in the result of `iteration_table`
 
 
 def descent_states(problem: BlockedProblem, settings: RunSettings) -> Iterator[State]:
-    """With no end, unless the solver cannot move."""
+    """Yield the solver's state at each iteration from 0. It ends only if the solver cannot move."""
     solver = SOLVERS[settings.solver]
-    options = solver.step_arguments(
+    arguments = solver.step_arguments(
         problem, settings.learning_rate, settings.batch_size, settings.seed
     )
-    step = partial(solver.step_function(problem), **options)
+    step = partial(solver.step_function(problem), **arguments)
     return descend(problem, step, starting_theta(problem, settings.start))
 
 
 @np.errstate(all="ignore")
 def theta_after_one_iteration(problem: BlockedProblem, settings: RunSettings) -> Array:
-    return list(islice(descent_states(problem, settings), 2))[-1].theta
+    """Return θ after one iteration from the start, or the start if the solver cannot move."""
+    first_states = list(islice(descent_states(problem, settings), 2))
+    return first_states[-1].theta
 
 
 @np.errstate(all="ignore")
 def states_along_path(
     problem: BlockedProblem, settings: RunSettings, run: Run
 ) -> dict[int, list[State]]:
-    """For each step of the run's path, its state and the next, if there is one."""
-    found: dict[int, list[State]] = {int(step): [] for step in run.path_iterations}
+    """Return, for each iteration in the run's stored path, its state and the next state, if any."""
+    states: dict[int, list[State]] = {int(iteration): [] for iteration in run.path_iterations}
     for state in islice(descent_states(problem, settings), run.iterations + 2):
-        for step in {state.step - 1, state.step} & found.keys():
-            found[step].append(state)
-    return found
+        for iteration in (state.step - 1, state.step):
+            if iteration in states:
+                states[iteration].append(state)
+    return states
 
 
 def max_table_iterations(problem: BlockedProblem) -> int:
-    return MAX_TABLE_CELLS // (2 * problem.zero_theta().size + 2)
+    """Return the number of iterations that fit in a table of `MAX_TABLE_CELLS` cells."""
+    column_count = 2 * problem.zero_theta().size + 2  # θ, ∇J, the iteration and the cost
+    return MAX_TABLE_CELLS // column_count
 
 
 @np.errstate(all="ignore")
-def iteration_table(problem: BlockedProblem, settings: RunSettings, last: int) -> Array:
-    """A row for each step: J, then θ, then ∇J."""
-    taken = islice(descent_states(problem, settings), min(last, max_table_iterations(problem)) + 1)
-    return np.array([np.concatenate([[s.cost], *s.theta.T, *s.gradient.T]) for s in taken])
+def iteration_table(problem: BlockedProblem, settings: RunSettings, last_iteration: int) -> Array:
+    """Return a row for each iteration from 0, with the cost, then θ, then the gradient.
+
+    The table ends at `last_iteration`, or at `max_table_iterations` if that is smaller.
+    """
+    row_count = min(last_iteration, max_table_iterations(problem)) + 1
+    states = islice(descent_states(problem, settings), row_count)
+    return np.array(
+        [np.concatenate([[state.cost], *state.theta.T, *state.gradient.T]) for state in states]
+    )

@@ -1,11 +1,11 @@
-"""Every solver on one problem, each at its default rate."""
+"""Trains on one problem many times: with every solver, or at many learning rates."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from logreg.common import progress
 from logreg.fitting.blocked_problem import BlockedProblem
-from logreg.fitting.records import Run
+from logreg.fitting.records import Run, RunStatus
 from logreg.fitting.separation import Optimum
 from logreg.fitting.solver_registry import SOLVERS
 from logreg.fitting.training import train, train_many
@@ -18,40 +18,72 @@ SECONDS_PER_SOLVER = 5
 def run_every_solver(
     problem: BlockedProblem, optimum: Optimum, settings: RunSettings
 ) -> dict[str, Run]:
-    """By name, those that can take the problem's penalty."""
-    names = [name for name, solver in SOLVERS.items() if solver.l1_step or not problem.penalty.l1]
-    start, tell = starting_theta(problem, settings.start), progress.make_relay()
+    """Run each solver that supports the problem's penalty, and return the runs by solver name.
 
-    def is_late(done: int, _run: object, _steps: int, seconds: float) -> bool:
-        tell(done / len(names), None)
+    Each uses its default learning rate, and is stopped after `SECONDS_PER_SOLVER`.
+    """
+    names = [name for name, solver in SOLVERS.items() if solver.l1_step or not problem.penalty.l1]
+    start = starting_theta(problem, settings.start)
+    report_progress = progress.make_relay()
+
+    def should_stop(solvers_done: int, _run: object, _iterations: int, seconds: float) -> bool:
+        """Report progress, and return whether the current solver has used up its time."""
+        report_progress(solvers_done / len(names), None)
         return seconds > SECONDS_PER_SOLVER
 
     return {
         name: train(
-            problem, name, optimum.min_cost, iterations=settings.iterations, seed=settings.seed,
-            batch_size=settings.batch_size, start=start, on_progress=partial(is_late, done),
+            problem,
+            name,
+            optimum.min_cost,
+            iterations=settings.iterations,
+            seed=settings.seed,
+            batch_size=settings.batch_size,
+            start=start,
+            on_progress=partial(should_stop, solvers_done),
         )
-        for done, name in enumerate(names)
-    }  # fmt: skip
+        for solvers_done, name in enumerate(names)
+    }
 
 
 def run_at_learning_rates(
-    problem: BlockedProblem, optimum: Optimum, rates: Sequence[float], settings: RunSettings
+    problem: BlockedProblem,
+    optimum: Optimum,
+    learning_rates: Sequence[float],
+    settings: RunSettings,
 ) -> list[Run]:
-    same, steps = (problem, settings.solver, optimum.min_cost), settings.iterations
+    """Run the chosen solver at each learning rate, all in one pass if the solver allows that."""
     start = starting_theta(problem, settings.start)
     if SOLVERS[settings.solver].can_train_many:
-        return train_many(*same, rates, iterations=steps, start=start)
-    size, seed = settings.batch_size, settings.seed
+        return train_many(
+            problem,
+            settings.solver,
+            optimum.min_cost,
+            learning_rates,
+            iterations=settings.iterations,
+            start=start,
+        )
     return [
-        train(*same, learning_rate=rate, iterations=steps, batch_size=size, seed=seed, start=start)
-        for rate in progress.track(rates)
+        train(
+            problem,
+            settings.solver,
+            optimum.min_cost,
+            learning_rate=learning_rate,
+            iterations=settings.iterations,
+            batch_size=settings.batch_size,
+            seed=settings.seed,
+            start=start,
+        )
+        for learning_rate in progress.track(learning_rates)
     ]
 
 
 def best_run(runs: Sequence[Run]) -> Run:
-    """The lowest training cost; among those that converge, the fewest steps."""
-    converged = [run for run in runs if run.status == "converged"]
+    """Return the run that converged in the fewest iterations.
+
+    If none converged, return the one with the lowest cost, preferring any that did not diverge.
+    """
+    converged = [run for run in runs if run.status is RunStatus.CONVERGED]
     if converged:
         return min(converged, key=lambda run: run.iterations)
-    return min(runs, key=lambda run: (run.status == "diverged", run.cost))
+    return min(runs, key=lambda run: (run.status is RunStatus.DIVERGED, run.cost))

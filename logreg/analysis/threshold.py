@@ -1,4 +1,7 @@
-"""The probability above which a row is called positive, and what follows from it."""
+"""Chooses the decision threshold for two classes, and counts the errors at any threshold.
+
+A row is predicted to be positive if its probability is above the threshold.
+"""
 
 from dataclasses import dataclass
 
@@ -12,7 +15,7 @@ from logreg.settings import ThresholdSettings
 
 @dataclass(frozen=True, eq=False)
 class ConfusionCounts:
-    """Counts of true and false positives and negatives, with an entry per threshold."""
+    """The numbers of true and false positives and negatives, with an entry for each threshold."""
 
     tp: Array
     fp: Array
@@ -21,54 +24,64 @@ class ConfusionCounts:
 
     @property
     def accuracy(self) -> Array:
-        return _share(self.tp + self.tn, self.fp + self.fn)
+        return _proportion(self.tp + self.tn, self.fp + self.fn)
 
     @property
     def precision(self) -> Array:
-        return _share(self.tp, self.fp)
+        return _proportion(self.tp, self.fp)
 
     @property
     def sensitivity(self) -> Array:
-        return _share(self.tp, self.fn)
+        return _proportion(self.tp, self.fn)
 
     @property
     def specificity(self) -> Array:
-        return _share(self.tn, self.fp)
+        return _proportion(self.tn, self.fp)
 
     @property
     def f1(self) -> Array:
-        return _share(2 * self.tp, self.fp + self.fn)
+        return _proportion(2 * self.tp, self.fp + self.fn)
 
     @property
     def predicted_positive_share(self) -> Array:
-        return _share(self.tp + self.fp, self.tn + self.fn)
+        return _proportion(self.tp + self.fp, self.tn + self.fn)
 
 
 def confusion_counts(
     y: Array, probabilities: Array, weights: Array, thresholds: Array
 ) -> ConfusionCounts:
+    """Count the true and false positives and negatives at every one of `thresholds`."""
     order = np.argsort(probabilities)
-    below = probabilities[order].searchsorted(thresholds, side="right")
-    positives, negatives = (np.append(0, (weights * own)[order].cumsum()) for own in (y, 1 - y))
-    fn, tn = positives[below], negatives[below]
-    return ConfusionCounts(tp=positives[-1] - fn, fp=negatives[-1] - tn, fn=fn, tn=tn)
+    rows_predicted_negative = probabilities[order].searchsorted(thresholds, side="right")
+    cumulative_positives = np.append(0, (weights * y)[order].cumsum())
+    cumulative_negatives = np.append(0, (weights * (1 - y))[order].cumsum())
+    fn = cumulative_positives[rows_predicted_negative]
+    tn = cumulative_negatives[rows_predicted_negative]
+    return ConfusionCounts(
+        tp=cumulative_positives[-1] - fn, fp=cumulative_negatives[-1] - tn, fn=fn, tn=tn
+    )
 
 
-def choose_threshold(fitted: BlockedProblem, theta: Array, settings: ThresholdSettings) -> float:
-    """The typed threshold, or the rule's best on the rows that the model was fitted to."""
-    if not fitted.loss.is_binary or settings.threshold_rule == "typed":
+def choose_threshold(train: BlockedProblem, theta: Array, settings: ThresholdSettings) -> float:
+    """Return the threshold that the user typed, or the best on `train` by the chosen rule."""
+    if not train.loss.is_binary or settings.threshold_rule == "typed":
         return settings.threshold
-    return best_threshold(fitted.labels, fitted.predict(theta)[:, 0], fitted.weights, settings)
+    return best_threshold(train.labels, train.predict(theta)[:, 0], train.weights, settings)
 
 
 def choose_final_threshold(fit: FinalFit, settings: ThresholdSettings) -> float:
+    """Return a final fit's threshold, chosen on the rows that it was fitted to."""
     return choose_threshold(fit.problem, fit.model.theta, settings)
 
 
 def best_threshold(
     y: Array, probabilities: Array, weights: Array, settings: ThresholdSettings
 ) -> float:
-    # Halfway between neighbours, so that no row sits on the line and rounding moves none across.
+    """Return the threshold with the best Youden's index, F1 or cost of errors, as the rule says.
+
+    Among thresholds that are equally good, the one nearest to 0.5 is chosen.
+    """
+    # The candidates lie halfway between probabilities, so that rounding moves no row across one.
     distinct = np.unique(np.r_[0, probabilities.round(12), 1])
     candidates = (distinct[:-1] + distinct[1:]) / 2
     counts = confusion_counts(y, probabilities, weights, candidates)
@@ -82,6 +95,7 @@ def best_threshold(
     return float(best[np.abs(best - 0.5).argmin()])
 
 
-def _share(part: Array, rest: Array) -> Array:
+def _proportion(part: Array, rest: Array) -> Array:
+    """Return part / (part + rest), which is NaN where both are zero."""
     with np.errstate(invalid="ignore"):
         return part / (part + rest)

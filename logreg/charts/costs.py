@@ -1,4 +1,4 @@
-"""Charts of cost: against the step, the learning rate, and for several runs at once."""
+"""Charts of the cost at each iteration, for one run or for several."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +11,7 @@ from logreg.charts.figure import (
     GREY,
     INK,
     PINK,
+    Axis,
     Figure,
     Patch,
     coordinates,
@@ -25,55 +26,66 @@ from logreg.charts.figure import (
 from logreg.core import Array
 from logreg.fitting.records import Run
 
-CostCurve = tuple[np.ndarray, Array]  # steps and costs
-LOG_SCALE_RISE = 50  # past this, a linear axis would flatten all but the last steps
-STEP_TICKS = [0, *(each * 10**power for power in range(7) for each in (1, 3))]
+CostCurve = tuple[np.ndarray, Array]  # iteration numbers, and the cost at each
+
+# If the cost rises by more than this factor, a linear axis would flatten all but its last values.
+MAX_RISE_ON_LINEAR_AXIS = 50
+# The iterations get a log axis if the first tenth of them gives more than this share of the fall in
+# cost, because the curve would look like an L on a linear axis.
+MAX_EARLY_FALL_ON_LINEAR_AXIS = 0.8
+MAX_SHORT_RUN = 20  # a run of at most this many iterations always gets a linear axis
+MIN_RUN_FOR_DECADE_TICKS = 3000  # a shorter run also has ticks at 3, 30 and 300
+MIN_POINTS_WITHOUT_MARKERS = 15
+ROUNDING_ERROR = 1e-14  # relative to the first cost; a log axis shows nothing smaller
 
 
 def cost_figure(has_test_rows: bool, is_penalised: bool) -> Figure:
-    test_name = "Test (no penalty)" if is_penalised else "Test"
+    """Return the empty cost chart, which `cost_patch` fills with a run."""
     hover = {"hovertemplate": "Step %{customdata:,}: %{y:.6g}<extra></extra>"}
-    traces = [
-        line_trace("optimum", "Optimum", GREY, dash="dot", width=1.5) | {"hoverinfo": "y"},
-        *([line_trace("test", test_name, PINK) | hover] if has_test_rows else []),
-        line_trace("train", "Training", GREEN, width=2.5) | hover,
-        marker_trace("marker", None, INK, size=9),
-    ]
+    traces = [line_trace("optimum", "Optimum", GREY, dash="dot", width=1.5) | {"hoverinfo": "y"}]
+    if has_test_rows:
+        name = "Test (no penalty)" if is_penalised else "Test"
+        traces.append(line_trace("test", name, PINK) | hover)
+    traces.append(line_trace("train", "Training", GREEN, width=2.5) | hover)
+    traces.append(marker_trace("marker", None, INK, size=9))
     return make_figure(traces, make_axis("Step"), make_axis("Cost J"))
 
 
-def cost_patch(run: Run, test_curve: CostCurve | None, best_cost: float | None) -> Patch:
-    shift, last = _shift(run), max(run.iterations, 1)
+def cost_patch(run: Run, test_curve: CostCurve | None, min_cost: float | None) -> Patch:
+    """Return the patch that draws a run on `cost_figure`, with axes to fit it.
 
-    def curve(steps: np.ndarray, costs: Array) -> dict[str, Any]:
-        return coordinates(steps + shift, costs) | {"customdata": encode_array(steps)}
+    `min_cost` is the cost at the optimum, if there is one. It is drawn as a horizontal line.
+    """
+    offset = _iteration_offset(run)
+    last = max(run.iterations, 1)
 
-    x_axis = make_axis_with_ticks("Step", 0, last, whole=True)
-    if shift:
-        ticks = [
-            each for each in STEP_TICKS if each <= last and (last < 3000 or str(each)[0] < "3")
-        ]
-        places, labels = [each + 1 for each in ticks], [f"{each:,}" for each in ticks]
-        ends = np.log10(last + 1) * np.array([-0.03, 1.03])
-        x_axis = make_axis(
-            "Step (log scale)", type="log", range=list(ends), tickvals=places, ticktext=labels
-        )
-    drawn = np.r_[run.costs, test_curve[1] if test_curve else (), best_cost or run.cost]
-    drawn = drawn[np.isfinite(drawn)]
-    y_axis = make_axis_with_ticks("Cost J", drawn.min(), drawn.max(), log=_blows_up(run.costs))
+    def curve_attributes(iterations: np.ndarray, costs: Array) -> dict[str, Any]:
+        """Return a curve's points, with the true iteration numbers for its hover labels."""
+        return coordinates(iterations + offset, costs) | {"customdata": encode_array(iterations)}
+
+    if _needs_log_iterations(run):
+        x_axis = _log_iteration_axis(last)
+    else:
+        x_axis = make_axis_with_ticks("Step", 0, last, is_integer=True)
+    test_costs = test_curve[1] if test_curve else ()
+    all_costs = np.r_[run.costs, test_costs, min_cost or run.cost]
+    all_costs = all_costs[np.isfinite(all_costs)]
+    y_axis = make_axis_with_ticks(
+        "Cost J", all_costs.min(), all_costs.max(), is_log=_needs_log_costs(run.costs)
+    )
     patch: Patch = {
-        "train": curve(run.cost_iterations, run.costs),
-        "test": curve(*test_curve) if test_curve else coordinates((), ()),
+        "train": curve_attributes(run.cost_iterations, run.costs),
+        "test": curve_attributes(*test_curve) if test_curve else coordinates((), ()),
         "layout": {"xaxis": x_axis, "yaxis": y_axis},
     }
-    if best_cost is not None:
-        patch["optimum"] = coordinates([shift, last + shift], [best_cost, best_cost])
+    if min_cost is not None:
+        patch["optimum"] = coordinates([offset, last + offset], [min_cost, min_cost])
     return patch | iteration_marker_patch(run, run.iterations, run.cost)
 
 
-def projected_descent_patch(run: Run, best_cost: float | None) -> Patch:
-    """For weights set by hand: their cost, and the steps that descent would take from there."""
-    patch = cost_patch(run, None, best_cost)
+def projected_descent_patch(run: Run, min_cost: float | None) -> Patch:
+    """Return the patch for weights set by hand: their cost, and a dashed `run` starting there."""
+    patch = cost_patch(run, None, min_cost)
     patch["train"] |= {
         "name": "If it descends",
         "line": {"color": GREEN, "width": 2, "dash": "dash"},
@@ -81,37 +93,70 @@ def projected_descent_patch(run: Run, best_cost: float | None) -> Patch:
     return patch | iteration_marker_patch(run, 0, run.costs[0])
 
 
-def iteration_marker_patch(run: Run, step: int, cost: float) -> Patch:
-    return marker_patch(step + _shift(run), cost)
-
-
-def _shift(run: Run) -> int:
-    """1 for a log scale, which has no 0. A curve gets one if it would otherwise be an L."""
-    early, fall = run.costs[run.cost_iterations <= run.iterations / 10], run.costs[0] - run.cost
-    is_l = run.iterations > 20 and not run.is_oscillating and 0 < 0.8 * fall < early[0] - early[-1]
-    return int(is_l)
+def iteration_marker_patch(run: Run, iteration: int, cost: float) -> Patch:
+    """Return the patch that moves the marker to this iteration on the run's cost curve."""
+    return marker_patch(iteration + _iteration_offset(run), cost)
 
 
 def marker_patch(x: float, y: float) -> Patch:
+    """Return the patch that moves a figure's "marker" trace to this point."""
     return {"marker": coordinates([x], [y])}
 
 
-def runs_figure(runs: Mapping[str, CostCurve], best_cost: float | None = None) -> Figure:
-    """Cost curves together. Given the optimum, how far above it they are, on log scales."""
+def runs_figure(runs: Mapping[str, CostCurve], min_cost: float | None = None) -> Figure:
+    """Draw the cost curves of several named runs.
+
+    If `min_cost` is given, draw how far each cost is above it, with both axes on a log scale.
+    """
     traces = []
-    for at, (name, (steps, costs)) in enumerate(runs.items()):
-        if best_cost is not None:
-            steps, costs = steps[1:], np.maximum(costs[1:] - best_cost, 1e-14 * costs[0])
-        trace = line_trace(
-            f"run{at}", name, palette_colour(at), steps, costs, dash=DASHES[at % len(DASHES)]
-        )
-        traces.append(trace | {"mode": "lines+markers" if len(steps) < 15 else "lines"})
-    if best_cost is not None:
+    for index, (name, (iterations, costs)) in enumerate(runs.items()):
+        if min_cost is not None:
+            iterations = iterations[1:]  # a log scale has no iteration 0
+            costs = np.maximum(costs[1:] - min_cost, ROUNDING_ERROR * costs[0])
+        dash = DASHES[index % len(DASHES)]
+        trace = line_trace(f"run{index}", name, palette_colour(index), iterations, costs, dash=dash)
+        if len(iterations) < MIN_POINTS_WITHOUT_MARKERS:
+            trace["mode"] = "lines+markers"
+        traces.append(trace)
+    if min_cost is not None:
+        x_axis = make_axis("Step", type="log", dtick=1)
         y_axis = make_axis("Cost above the lowest", type="log", nticks=6)
-        return make_figure(traces, make_axis("Step", type="log", dtick=1), y_axis, showlegend=True)
-    scale = "log" if any(_blows_up(costs) for _, costs in runs.values()) else "linear"
-    return make_figure(traces, make_axis("Step"), make_axis("Cost J", type=scale), showlegend=True)
+    else:
+        is_log = any(_needs_log_costs(costs) for _, costs in runs.values())
+        x_axis = make_axis("Step")
+        y_axis = make_axis("Cost J", type="log" if is_log else "linear")
+    return make_figure(traces, x_axis, y_axis, showlegend=True)
 
 
-def _blows_up(costs: Array) -> bool:
-    return bool(costs.max() > LOG_SCALE_RISE * costs[0])
+def _needs_log_costs(costs: Array) -> bool:
+    """Return whether the cost rises so far above its start that it needs a log axis."""
+    return bool(costs.max() > MAX_RISE_ON_LINEAR_AXIS * costs[0])
+
+
+def _needs_log_iterations(run: Run) -> bool:
+    """Return whether the cost falls so early in the run that the iterations need a log axis."""
+    if run.iterations <= MAX_SHORT_RUN or run.is_oscillating:
+        return False
+    early_costs = run.costs[run.cost_iterations <= run.iterations / 10]
+    early_fall = early_costs[0] - early_costs[-1]
+    total_fall = run.costs[0] - run.cost
+    return bool(0 < MAX_EARLY_FALL_ON_LINEAR_AXIS * total_fall < early_fall)
+
+
+def _iteration_offset(run: Run) -> int:
+    """Return the x position of iteration 0. It is 1 on a log axis, which has no 0."""
+    return 1 if _needs_log_iterations(run) else 0
+
+
+def _log_iteration_axis(last_iteration: int) -> Axis:
+    """Return a log axis on which iteration i is at position i + 1, and is labelled i."""
+    digits = (1, 3) if last_iteration < MIN_RUN_FOR_DECADE_TICKS else (1,)
+    candidates = [0, *(digit * 10**power for power in range(7) for digit in digits)]
+    ticks = [tick for tick in candidates if tick <= last_iteration]
+    return make_axis(
+        "Step (log scale)",
+        type="log",
+        range=list(np.log10(last_iteration + 1) * np.array([-0.03, 1.03])),
+        tickvals=[tick + 1 for tick in ticks],
+        ticktext=[f"{tick:,}" for tick in ticks],
+    )

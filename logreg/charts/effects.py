@@ -1,7 +1,7 @@
-"""Charts of what each feature goes with in the final fit."""
+"""Charts of the features' effects: forest plots, effect curves, importances and contributions."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from logreg.charts.figure import (
     INK,
     ORANGE,
     PALETTE,
+    PROBABILITY_RANGE,
+    Axis,
     Figure,
     Trace,
     area_trace,
@@ -24,6 +26,7 @@ from logreg.charts.figure import (
     make_figure,
     marker_trace,
     palette_colour,
+    probability_title,
     with_opacity,
 )
 from logreg.core import Array
@@ -31,9 +34,13 @@ from logreg.data.feature import Feature
 from logreg.data.target import Target
 from logreg.formulas.dates import days_to_datetimes
 
+DODGE_WIDTH = 0.6  # the share of a category's width over which several series are spread
+LEVEL_MARKER_OFFSET = 0.12  # puts a level's prediction to the left of what was observed there
+LAST_IN_LEGEND = 2000  # Plotly's default `legendrank` is 1000
+
 
 class LabelledEffect(Protocol):
-    """A finding with its words."""
+    """An effect with the text that describes it. `logreg.views` supplies these."""
 
     @property
     def outcome(self) -> int: ...
@@ -42,40 +49,60 @@ class LabelledEffect(Protocol):
     @property
     def value_with_interval(self) -> str: ...
     @property
-    def displayed_values(self) -> tuple[float, float, float]: ...
+    def displayed_values(self) -> tuple[float, float, float]:
+        """The effect and the two ends of its interval, as odds ratios if there are classes."""
 
 
-def forest_figure(target: Target, findings: Sequence[LabelledEffect]) -> Figure:
-    outcomes = sorted({finding.outcome for finding in findings})
-    labels = [finding.label for finding in findings if finding.outcome == outcomes[0]]
-    nothing = 1 if target.classes else 0
-    traces = [
-        line_trace("nothing", None, GREY, [nothing] * 2, [-0.6, len(labels) - 0.4], dash="dot")
-    ]
-    for at, outcome in enumerate(outcomes):
-        own = [finding for finding in findings if finding.outcome == outcome]
-        values, lows, highs = np.array([finding.displayed_values for finding in own]).T
-        rows = np.arange(len(own)) + 0.6 * ((at + 0.5) / len(outcomes) - 0.5)
-        shade = palette_colour(outcome) if len(outcomes) > 1 else BLUE
+class _CurveStyle(NamedTuple):
+    """How to draw the effect curve of one output in one stratum."""
+
+    uid_suffix: str
+    name: str
+    colour: str
+    dash: str
+    offset: float  # along the x axis
+
+
+def forest_figure(target: Target, effects: Sequence[LabelledEffect]) -> Figure:
+    """Draw a forest plot: a row for each effect, with its estimate and its confidence interval."""
+    outcomes = sorted({effect.outcome for effect in effects})
+    labels = [effect.label for effect in effects if effect.outcome == outcomes[0]]
+    top, bottom = -0.6, len(labels) - 0.4
+    no_effect = 1 if target.classes else 0
+    traces = [line_trace("nothing", None, GREY, [no_effect, no_effect], [top, bottom], dash="dot")]
+    for index, outcome in enumerate(outcomes):
+        series = [effect for effect in effects if effect.outcome == outcome]
+        values, lows, highs = np.array([effect.displayed_values for effect in series]).T
+        rows = np.arange(len(series)) + _dodge_offset(index, len(outcomes))
+        colour = palette_colour(outcome) if len(outcomes) > 1 else BLUE
         name = f"{target.classes[outcome]} against {target.classes[0]}" if target.classes else ""
-        traces.append(
-            marker_trace(f"class{outcome}", name, shade, values, rows, size=9, symbol="square")
-            | {"error_x": error_bars(values, lows, highs, shade), "hoverinfo": "text"}
-            | {"text": [escape_text(f"{each.label}: {each.value_with_interval}") for each in own]}
-        )
-    x_axis = (
-        make_axis("Odds ratio", type="log", **_ratio_ticks(findings))
-        if target.classes
-        else make_axis(f"Change in {target.name}")
-    )
-    y_axis = make_axis("", labels, range=[len(labels) - 0.4, -0.6])
+        trace = marker_trace(f"class{outcome}", name, colour, values, rows, size=9, symbol="square")
+        trace["error_x"] = error_bars(values, lows, highs, colour)
+        trace["hoverinfo"] = "text"
+        trace["text"] = [
+            escape_text(f"{effect.label}: {effect.value_with_interval}") for effect in series
+        ]
+        traces.append(trace)
+    if target.classes:
+        x_axis = make_axis("Odds ratio", type="log", **_odds_ratio_ticks(effects))
+    else:
+        x_axis = make_axis(f"Change in {target.name}")
+    y_axis = make_axis("", labels, range=[bottom, top])
     return make_figure(traces, x_axis, y_axis, showlegend=len(outcomes) > 1)
 
 
+def _dodge_offset(index: int, count: int) -> float:
+    """Return how far to move one of `count` series from a category's centre, so none overlap."""
+    return DODGE_WIDTH * ((index + 0.5) / count - 0.5)
+
+
 @np.errstate(divide="ignore")
-def _ratio_ticks(findings: Sequence[LabelledEffect]) -> dict[str, Any]:
-    """Plotly's own would label every digit of a decade, and they would overlap."""
-    logs = np.log10([[1, *each.displayed_values] for each in findings])
+def _odds_ratio_ticks(effects: Sequence[LabelledEffect]) -> dict[str, Any]:
+    """Return the tick attributes for a log axis of these odds ratios.
+
+    Over a few decades, Plotly would label every digit of each decade, and the labels would overlap.
+    """
+    logs = np.log10([[1, *effect.displayed_values] for effect in effects])
     decades = np.nanmax(logs) - np.nanmin(logs)
     if not 0.7 < decades < 5:
         return {"nticks": 6}
@@ -85,77 +112,106 @@ def _ratio_ticks(findings: Sequence[LabelledEffect]) -> dict[str, Any]:
 
 
 def effect_curve_figure(
-    target: Target, feature: Feature, curves: Sequence[EffectCurve], names: Sequence[str]
+    target: Target, feature: Feature, curves: Sequence[EffectCurve], stratum_names: Sequence[str]
 ) -> Figure:
-    """For each stratum and output: the curve, and in groups of rows what was seen and predicted."""
+    """Draw a feature's effect curve for each stratum and output, beside the observed outcomes."""
+    is_single_curve = len(curves) * target.outputs == 1
     traces: list[Trace] = []
-    is_alone = len(curves) * target.outputs == 1
-    is_date = feature.kind == "date"
-    placed = days_to_datetimes if is_date else np.asarray
-    for place, (curve, held) in enumerate(zip(curves, names, strict=True)):
-        shift = 0.6 * ((place + 0.5) / len(curves) - 0.5) * bool(feature.levels)
-        for at, (groups, means) in enumerate(zip(curve.observed, curve.fitted, strict=True)):
-            uid = f"{at}_{place}"
+    for index, (curve, stratum_name) in enumerate(zip(curves, stratum_names, strict=True)):
+        offset = _dodge_offset(index, len(curves)) if feature.levels else 0.0
+        for output in range(target.outputs):
             if target.outputs > 1:
-                shade, dash = palette_colour(at), DASHES[place % len(DASHES)]
-                name = ", ".join(filter(None, [target.classes[at], held]))
+                class_name = target.classes[output]
+                name = ", ".join(filter(None, [class_name, stratum_name]))
+                colour, dash = palette_colour(output), DASHES[index % len(DASHES)]
             else:
-                shade, dash = palette_colour(place + 1), DASHES[place // len(PALETTE)]
-                name = held or "Others typical"
-            middle, low, high = curve.predicted[:, at], curve.low[:, at], curve.high[:, at]
-            if feature.levels:
-                x = curve.x + shift - 0.12 / len(curves)
-                marks = marker_trace(
-                    f"curve{uid}", name, shade, x, middle, size=10, symbol="square"
-                )
-                traces.append(marks | {"error_y": error_bars(middle, low, high, shade)})
-            else:
-                x = placed(curve.x)
-                around = np.r_[x, x[::-1]], np.r_[low, high[::-1]]
-                traces.append(area_trace(f"band{uid}", with_opacity(shade, 0.16), *around))
-                traces.append(
-                    line_trace(f"curve{uid}", name, shade, x, middle, width=2.5, dash=dash)
-                )
-            shade, x = ORANGE if is_alone else shade, placed(groups.centres + shift)
-            seen = marker_trace(f"seen{uid}", "Observed", shade, x, groups.means)
-            seen["error_y"] = error_bars(
-                groups.means, groups.lows, groups.highs, with_opacity(shade, 0.6)
-            )
-            said = marker_trace(
-                f"said{uid}", "Predicted for those rows", INK if is_alone else shade, x, means,
-                symbol="x-thin-open",
-            )  # fmt: skip
-            key = {"showlegend": at == place == 0, "legendrank": 2000}
-            traces += [seen | key, said | key]
-    if not target.classes:
-        y_axis = make_axis(target.name)
+                name = stratum_name or "Others typical"
+                colour, dash = palette_colour(index + 1), DASHES[index // len(PALETTE)]
+            style = _CurveStyle(f"{output}_{index}", name, colour, dash, offset)
+            traces += _prediction_traces(feature, curve, output, style, len(curves))
+            legend = {"showlegend": index == 0 and output == 0, "legendrank": LAST_IN_LEGEND}
+            for trace in _bin_traces(feature, curve, output, style, is_single_curve):
+                traces.append(trace | legend)
+    if target.classes:
+        y_axis = make_axis(probability_title(target), range=PROBABILITY_RANGE)
     else:
-        title = f"Probability of {target.event_label}" if target.positive else "Probability"
-        y_axis = make_axis(title, range=[-0.03, 1.03])
-    x_axis = make_axis(feature.name, feature.levels, type="date" if is_date else "linear")
-    return make_figure(traces, x_axis, y_axis)
+        y_axis = make_axis(target.name)
+    axis_type = "date" if feature.kind == "date" else "linear"
+    return make_figure(traces, make_axis(feature.name, feature.levels, type=axis_type), y_axis)
 
 
-def importance_figure(names: Sequence[str], sizes: Array, title: str) -> Figure:
-    return _bar_figure("sizes", names, sizes, BLUE, ".3g", make_axis(title))
+def _prediction_traces(
+    feature: Feature, curve: EffectCurve, output: int, style: _CurveStyle, stratum_count: int
+) -> list[Trace]:
+    """Draw one output's prediction: a line with a band, or for a category points with bars."""
+    uid, name, colour = f"curve{style.uid_suffix}", style.name, style.colour
+    predicted, low, high = curve.predicted[:, output], curve.low[:, output], curve.high[:, output]
+    if feature.levels:
+        x = curve.x + style.offset - LEVEL_MARKER_OFFSET / stratum_count
+        markers = marker_trace(uid, name, colour, x, predicted, size=10, symbol="square")
+        return [markers | {"error_y": error_bars(predicted, low, high, colour)}]
+    x = _to_axis_values(feature, curve.x)
+    band = area_trace(
+        f"band{style.uid_suffix}",
+        with_opacity(colour, 0.16),
+        x=np.r_[x, x[::-1]],
+        y=np.r_[low, high[::-1]],
+    )
+    return [band, line_trace(uid, name, colour, x, predicted, width=2.5, dash=style.dash)]
 
 
-def contributions_figure(labels: Sequence[str], pushes: Array, title: str) -> Figure:
-    shades = [BLUE if push > 0 else ORANGE for push in pushes]
+def _bin_traces(
+    feature: Feature, curve: EffectCurve, output: int, style: _CurveStyle, is_single_curve: bool
+) -> list[Trace]:
+    """Draw one output's mean observed outcome and mean prediction in each bin of rows."""
+    bins = curve.observed[output]
+    x = _to_axis_values(feature, bins.centres + style.offset)
+    colour = ORANGE if is_single_curve else style.colour
+    observed = marker_trace(f"seen{style.uid_suffix}", "Observed", colour, x, bins.means)
+    observed["error_y"] = error_bars(bins.means, bins.lows, bins.highs, with_opacity(colour, 0.6))
+    fitted = marker_trace(
+        f"said{style.uid_suffix}",
+        "Predicted for those rows",
+        INK if is_single_curve else style.colour,
+        x,
+        curve.fitted[output],
+        symbol="x-thin-open",
+    )
+    return [observed, fitted]
+
+
+def _to_axis_values(feature: Feature, values: Array) -> np.ndarray:
+    """Return a date feature's values as datetimes, and any other feature's values unchanged."""
+    return days_to_datetimes(values) if feature.kind == "date" else values
+
+
+def importance_figure(names: Sequence[str], importances: Array, title: str) -> Figure:
+    """Draw a bar for each feature's importance. `title` is that of the x axis."""
+    return _horizontal_bar_figure("sizes", names, importances, BLUE, ".3g", make_axis(title))
+
+
+def contributions_figure(labels: Sequence[str], contributions: Array, title: str) -> Figure:
+    """Draw a bar for each feature's contribution to one prediction, coloured by its sign."""
+    colours = [BLUE if contribution > 0 else ORANGE for contribution in contributions]
     x_axis = make_axis(title, zeroline=True, zerolinecolor=GREY)
-    return _bar_figure("pushes", labels, pushes, shades, "+.3g", x_axis)
+    return _horizontal_bar_figure("pushes", labels, contributions, colours, "+.3g", x_axis)
 
 
-def _bar_figure(
+def _horizontal_bar_figure(
     uid: str,
     labels: Sequence[str],
-    x: Array,
-    shade: str | list[str],
-    form: str,
-    x_axis: dict[str, Any],
+    values: Array,
+    colours: str | list[str],
+    hover_format: str,
+    x_axis: Axis,
 ) -> Figure:
+    """Draw one labelled bar for each value, from the top down."""
     bars = {
-        "type": "bar", "uid": uid, "orientation": "h", **coordinates(x, np.arange(len(x))),
-        "marker": {"color": shade}, "hovertemplate": f"%{{x:{form}}}<extra></extra>",
-    }  # fmt: skip
+        "type": "bar",
+        "uid": uid,
+        "orientation": "h",
+        **coordinates(values, np.arange(len(values))),
+        "marker": {"color": colours},
+        "hovertemplate": f"%{{x:{hover_format}}}<extra></extra>",
+    }
     return make_figure([bars], x_axis, make_axis("", labels, autorange="reversed", showgrid=False))

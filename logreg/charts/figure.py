@@ -1,6 +1,11 @@
-"""What all charts share: one palette, one layout, and patches that move a figure's traces.
+"""The parts that all charts share: the palette, the layout, and builders for traces and axes.
 
-A figure is Plotly's own JSON form. Building `go.Figure` objects would cost more than the fit.
+A figure is a dictionary in Plotly's JSON format. Building `go.Figure` objects instead would take
+longer than fitting the model.
+
+Every trace has a `uid`. A patch holds new attributes for some traces, by uid, so the browser can
+update a chart without receiving the whole figure again. The JavaScript in `logreg/ui/live/static`
+also finds some traces by uid, so search there before you rename one.
 """
 
 import base64
@@ -12,21 +17,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-Trace = dict[str, Any]
-Figure = dict[str, Any]
-Patch = dict[str, dict[str, Any]]  # a trace's uid, or "layout" -> the attributes to replace
+from logreg.data.target import Target
 
-# After Okabe and Ito's palette, which survives all common kinds of colour blindness.
-PALETTE = (
-    "#e69f00", "#1a80c4", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900",
-)  # fmt: skip
+Trace = dict[str, Any]
+Axis = dict[str, Any]
+Figure = dict[str, Any]
+Patch = dict[str, dict[str, Any]]  # maps a trace's uid, or "layout", to the attributes to replace
+
+# Based on Okabe and Ito's palette, whose colours stay distinct with common colour blindness.
+PALETTE = ("#e69f00", "#1a80c4", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900")
 ORANGE, BLUE, GREEN, PINK, SKY, RED = PALETTE[:6]
 GREY = "#8a909c"
-INK = "#1d2330"  # chart.js draws this in the theme's text colour
+INK = "#1d2330"  # chart.js replaces this with the theme's text colour
 GRID = "rgba(138,144,156,0.18)"
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
-SMALLEST_MARKER, LARGEST_MARKER = 3, 30
-MAX_TICKS = 6
 SYMBOLS = (
     "circle",
     "diamond",
@@ -37,127 +41,182 @@ SYMBOLS = (
     "pentagon",
     "cross",
 )
+MIN_MARKER_SIZE, MAX_MARKER_SIZE = 3, 30  # in pixels
+MAX_FULL_SIZE_MARKERS = 200  # with more markers than this, the largest is only half as wide
+MAX_TICKS = 6
+PROBABILITY_RANGE = [-0.03, 1.03]  # leaves room for markers at 0 and at 1
 
 
-def palette_colour(position: int) -> str:
-    return PALETTE[position % len(PALETTE)]
+def palette_colour(index: int) -> str:
+    """Return the colour for the series with this index. The palette repeats when it runs out."""
+    return PALETTE[index % len(PALETTE)]
 
 
-def with_opacity(solid: str, opacity: float) -> str:
-    red, green, blue = bytes.fromhex(solid[1:])
+def with_opacity(hex_colour: str, opacity: float) -> str:
+    """Convert a colour such as "#e69f00" to a translucent "rgba(...)" colour."""
+    red, green, blue = bytes.fromhex(hex_colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def escape_text(raw: str) -> str:
-    """Users' text, so that Plotly reads no tag, template or formula in it."""
-    return html.escape(raw, quote=False).replace("%", "&#37;").replace("$", "&#36;")
+def escape_text(text: str) -> str:
+    """Escape text from the user, so that Plotly finds no HTML tag, template or LaTeX in it."""
+    return html.escape(text, quote=False).replace("%", "&#37;").replace("$", "&#36;")
 
 
 def encode_array(values: ArrayLike) -> dict[str, str]:
-    """An array in Plotly's binary form, in single precision where the eye could not tell."""
+    """Encode numbers as a Plotly base64 array, in single precision unless that would be visible."""
     array = np.asarray(values, dtype=np.float64)
+    dtype = "f4" if _fits_single_precision(array) else "f8"
+    encoded = {"dtype": dtype, "bdata": base64.b64encode(array.astype(dtype).tobytes()).decode()}
+    if array.ndim > 1:
+        encoded["shape"] = ",".join(map(str, array.shape))
+    return encoded
+
+
+def _fits_single_precision(array: np.ndarray) -> bool:
+    """Return whether the values are within float32's range, and spread widely for their size."""
     finite = array[np.isfinite(array)]
-    size = float(np.abs(finite).max()) if finite.size else 1.0
-    is_coarse = 1e-30 < size < 1e30 and (finite.size == 0 or np.ptp(finite) > size / 100)
-    kind = "f4" if is_coarse else "f8"
-    packed = {"dtype": kind, "bdata": base64.b64encode(array.astype(kind).tobytes()).decode()}
-    return packed | ({"shape": ",".join(map(str, array.shape))} if array.ndim > 1 else {})
+    if not finite.size:
+        return True
+    largest = float(np.abs(finite).max())
+    return bool(1e-30 < largest < 1e30 and np.ptp(finite) > largest / 100)
 
 
 def coordinates(x: ArrayLike, y: ArrayLike) -> dict[str, Any]:
-    """Dates go as text, since Plotly would move a number to the viewer's time zone."""
+    """Return the `x` and `y` attributes of a trace.
+
+    Dates are sent as text, because Plotly would convert a number to the viewer's time zone.
+    """
     x = np.asarray(x)
-    return {
-        "x": x.astype(str).tolist() if x.dtype.kind == "M" else encode_array(x),
-        "y": encode_array(y),
-    }
+    is_date = x.dtype.kind == "M"
+    return {"x": x.astype(str).tolist() if is_date else encode_array(x), "y": encode_array(y)}
+
+
+def _scatter_trace(uid: str, name: str | None, x: ArrayLike, y: ArrayLike) -> Trace:
+    """Return an unstyled trace. One with no name has no legend entry and no hover label."""
+    trace: Trace = {"type": "scatter", "uid": uid}
+    if name is None:
+        trace |= {"showlegend": False, "hoverinfo": "skip"}
+    else:
+        trace["name"] = escape_text(name)
+    return trace | coordinates(x, y)
 
 
 def line_trace(
-    uid: str, name: str | None, shade: str, x: ArrayLike = (), y: ArrayLike = (), **style: Any
+    uid: str, name: str | None, colour: str, x: ArrayLike = (), y: ArrayLike = (), **style: Any
 ) -> Trace:
-    """With no name, it stays out of the legend and of hover labels."""
-    # Plotly's own simplification would flatten a cost that zigzags within a pixel.
-    look = {"color": shade, "width": 2, "simplify": False} | style
-    return _trace(uid, name, x, y) | {"mode": "lines", "line": look}
+    """Return a line. `style` holds Plotly's `line` attributes, and `name` is its legend entry."""
+    # Plotly's simplification would flatten a cost that zigzags within one pixel.
+    line = {"color": colour, "width": 2, "simplify": False} | style
+    return _scatter_trace(uid, name, x, y) | {"mode": "lines", "line": line}
 
 
 def marker_trace(
-    uid: str, name: str | None, shade: str, x: ArrayLike = (), y: ArrayLike = (), **style: Any
+    uid: str, name: str | None, colour: str, x: ArrayLike = (), y: ArrayLike = (), **style: Any
 ) -> Trace:
-    look = {"color": shade, "size": 7} | style
-    if isinstance(look["size"], np.ndarray):
-        look["size"] = look["size"].tolist()
-    return _trace(uid, name, x, y) | {"mode": "markers", "marker": look}
+    """Return points. `style` holds Plotly's `marker` attributes, and `name` is the legend entry."""
+    marker = {"color": colour, "size": 7} | style
+    if isinstance(marker["size"], np.ndarray):
+        marker["size"] = marker["size"].tolist()
+    return _scatter_trace(uid, name, x, y) | {"mode": "markers", "marker": marker}
 
 
-def marker_sizes(weights: np.ndarray, usual: float) -> Any:
-    """Markers whose areas grow with their weights, if these differ."""
+def area_trace(uid: str, colour: str, x: ArrayLike = (), y: ArrayLike = ()) -> Trace:
+    """Return a filled polygon with these corners."""
+    return _scatter_trace(uid, None, x, y) | {"mode": "none", "fill": "toself", "fillcolor": colour}
+
+
+def marker_sizes(weights: np.ndarray, default_size: float) -> Any:
+    """Return marker sizes with areas in proportion to the weights, or the default if all equal."""
     if not len(weights) or np.ptp(weights) == 0:
-        return usual
-    largest = LARGEST_MARKER if len(weights) <= 200 else LARGEST_MARKER / 2
-    return np.maximum(largest * np.sqrt(weights / weights.max()), SMALLEST_MARKER).round(1)
-
-
-def area_trace(uid: str, fill: str, x: ArrayLike = (), y: ArrayLike = ()) -> Trace:
-    return _trace(uid, None, x, y) | {"mode": "none", "fill": "toself", "fillcolor": fill}
+        return default_size
+    largest = MAX_MARKER_SIZE if len(weights) <= MAX_FULL_SIZE_MARKERS else MAX_MARKER_SIZE / 2
+    return np.maximum(largest * np.sqrt(weights / weights.max()), MIN_MARKER_SIZE).round(1)
 
 
 @np.errstate(invalid="ignore")  # an odds ratio can overflow
 def error_bars(
-    values: np.ndarray, lows: np.ndarray, highs: np.ndarray, shade: str
+    values: np.ndarray, lows: np.ndarray, highs: np.ndarray, colour: str
 ) -> dict[str, Any]:
-    ends = {"array": encode_array(highs - values), "arrayminus": encode_array(values - lows)}
-    return ends | {"color": shade, "thickness": 1.3, "width": 0}
+    """Return a trace's `error_x` or `error_y` attribute, for bars from `lows` to `highs`."""
+    return {
+        "array": encode_array(highs - values),
+        "arrayminus": encode_array(values - lows),
+        "color": colour,
+        "thickness": 1.3,
+        "width": 0,
+    }
 
 
-def make_axis(title: str, ticks: Sequence[str] = (), **more: Any) -> dict[str, Any]:
-    """`ticks` name the positions 0, 1, 2 and so on."""
-    look = {
+def probability_title(target: Target) -> str:
+    """Return the title for an axis of predicted probabilities."""
+    return f"Probability of {target.event_label}" if target.positive else "Probability"
+
+
+def make_axis(title: str, categories: Sequence[str] = (), **attributes: Any) -> Axis:
+    """Return an axis. Any `categories` label the positions 0, 1, 2 and so on."""
+    axis: Axis = {
         "title": {"text": escape_text(title), "standoff": 6},
         "gridcolor": GRID,
         "zeroline": False,
         "exponentformat": "e",
-        "ticklabeloverflow": "allow",  # anything else makes the browser measure every label
+        "ticklabeloverflow": "allow",  # any other value makes the browser measure every label
         "minexponent": 5,
         "minorloglabels": "complete",
     }
-    if ticks:
-        look |= {"tickvals": list(range(len(ticks))), "ticktext": list(map(escape_text, ticks))}
-        look |= {"automargin": True}
-    return look | more
+    if categories:
+        axis["tickvals"] = list(range(len(categories)))
+        axis["ticktext"] = [escape_text(category) for category in categories]
+        axis["automargin"] = True
+    return axis | attributes
 
 
 def make_axis_with_ticks(
-    title: str, low: float, high: float, log: bool = False, whole: bool = False
-) -> dict[str, Any]:
-    """With its ends and its ticks spelled out, so that layer.js can draw it as Plotly would."""
-    if log:
-        low, high = (math.log10(max(end, high * 1e-20)) for end in (low, high))
-    margin = max(0.05 * (high - low), 0.003 * abs(high)) or 1.0  # finer ticks would not fit
+    title: str, low: float, high: float, is_log: bool = False, is_integer: bool = False
+) -> Axis:
+    """Return an axis that covers `low` to `high`, with its range and its ticks given explicitly.
+
+    During a drag, the browser draws such an axis without Plotly, and must get the same result.
+    """
+    if is_log:
+        smallest = high * 1e-20  # a log scale has no zero
+        low, high = math.log10(max(low, smallest)), math.log10(max(high, smallest))
+    # With a smaller margin, a narrow range would need tick labels that are too long to fit.
+    margin = max(0.05 * (high - low), 0.003 * abs(high)) or 1.0
     low, high = low - margin, high + margin
-    gap = max((high - low) / MAX_TICKS, 1.0 if whole or log else 1e-300)
-    power = 10.0 ** math.floor(math.log10(gap))
-    gap = next(power * each for each in (1, 2, 5, 10) if power * each >= gap)
-    ticks = [gap * at for at in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
-    ticks = [10**each for each in ticks] if log else ticks
-    # All in one form, with few enough letters for the margin.
-    is_plain = whole or all(each == 0 or 1e-3 <= abs(each) < 1e6 for each in ticks)
-    labels = [f"{each:,.7g}" if is_plain or not each else _with_power(each) for each in ticks]
-    scale = "log" if log else "linear"
+    ticks = _round_ticks(low, high, min_spacing=1.0 if is_integer or is_log else 1e-300)
+    if is_log:
+        ticks = [10**exponent for exponent in ticks]
+    # All the labels use one notation, which must be short enough for the figure's margin.
+    is_plain = is_integer or all(tick == 0 or 1e-3 <= abs(tick) < 1e6 for tick in ticks)
+    labels = [
+        f"{tick:,.7g}" if is_plain or not tick else _format_scientific(tick) for tick in ticks
+    ]
+    scale = "log" if is_log else "linear"
     return make_axis(title, type=scale, range=[low, high], tickvals=ticks, ticktext=labels)
 
 
-def _with_power(value: float) -> str:
-    digits, power = f"{value:.5e}".split("e")
-    return f"{float(digits):g}e{int(power)}"
+def _round_ticks(low: float, high: float, min_spacing: float) -> list[float]:
+    """Return about `MAX_TICKS` ticks or fewer, spaced by 1, 2 or 5 times a power of ten."""
+    needed = max((high - low) / MAX_TICKS, min_spacing)
+    power = 10.0 ** math.floor(math.log10(needed))
+    spacing = next(power * digit for digit in (1, 2, 5, 10) if power * digit >= needed)
+    first, last = math.ceil(low / spacing), math.floor(high / spacing)
+    return [spacing * multiple for multiple in range(first, last + 1)]
 
 
-def make_figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **more: Any) -> Figure:
+def _format_scientific(value: float) -> str:
+    """Format a number compactly in scientific notation, such as "2.5e-7"."""
+    mantissa, exponent = f"{value:.5e}".split("e")
+    return f"{float(mantissa):g}e{int(exponent)}"
+
+
+def make_figure(traces: list[Trace], x_axis: Axis, y_axis: Axis, **layout_changes: Any) -> Figure:
+    """Return a figure with the standard layout. `layout_changes` are Plotly layout attributes."""
     layout = {
-        "xaxis": x,
-        "yaxis": y,
-        "margin": {"l": 58, "r": 28, "t": 28, "b": 42},  # the toolbar stands on the right
+        "xaxis": x_axis,
+        "yaxis": y_axis,
+        "margin": {"l": 58, "r": 28, "t": 28, "b": 42},  # the toolbar is on the right
         "legend": {
             "orientation": "h",
             "x": 0,
@@ -171,21 +230,15 @@ def make_figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **mor
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "hovermode": "closest",
-        # Zoom lasts for as long as the axes mean the same.
-        "uirevision": f"{x['title']['text']} {y['title']['text']}",
+        # Plotly keeps the user's zoom until this value changes, that is, until an axis does.
+        "uirevision": f"{x_axis['title']['text']} {y_axis['title']['text']}",
     }
-    return {"data": traces, "layout": layout | more}
+    return {"data": traces, "layout": layout | layout_changes}
 
 
 def apply_patch(base: Figure, patch: Patch) -> Figure:
+    """Return a copy of the figure with the patch's attributes in place of its own."""
     return {
         "data": [trace | patch.get(trace["uid"], {}) for trace in base["data"]],
         "layout": base["layout"] | patch.get("layout", {}),
     }
-
-
-def _trace(uid: str, name: str | None, x: ArrayLike, y: ArrayLike) -> Trace:
-    label = (
-        {"showlegend": False, "hoverinfo": "skip"} if name is None else {"name": escape_text(name)}
-    )
-    return {"type": "scatter", "uid": uid, **label, **coordinates(x, y)}

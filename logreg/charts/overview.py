@@ -1,4 +1,4 @@
-"""Charts of the data itself, before any model."""
+"""Charts of the data itself, before any model is fitted."""
 
 from itertools import islice
 
@@ -25,112 +25,144 @@ from logreg.data.dataset import Dataset
 from logreg.data.sampling import stratified_sample
 from logreg.encoding.bases import make_basis
 
-BINS = 24
+BIN_COUNT = 24
 MAX_POINTS = 600
+JITTER = 0.25  # how far a point may be moved from the centre of its level
 MAX_CORRELATED_COLUMNS = 60
-ROWS_CORRELATED = 100_000
+MAX_CORRELATED_ROWS = 100_000
+MAX_COLUMNS_WITH_NUMBERS = 12  # a larger heatmap has no room for a number in each cell
 
 
 def target_distribution_figure(dataset: Dataset) -> Figure:
-    """The size of each class, or the distribution of a number target."""
-    target, weights, unit = dataset.target, dataset.cases.weights, _unit(dataset)
+    """Draw the size of each class, or a histogram of a numeric target."""
+    target, weights = dataset.target, dataset.cases.weights
+    y_title = _count_title(dataset)
     if not target.classes:
-        counts, edges = np.histogram(dataset.y, BINS, weights=weights)
-        bars = _bars("rows", unit, BLUE, (edges[:-1] + edges[1:]) / 2, counts)
-        return make_figure([bars], make_axis(target.name), make_axis(unit), bargap=0.08)
+        counts, edges = np.histogram(dataset.y, BIN_COUNT, weights=weights)
+        bars = _bar_trace("rows", y_title, BLUE, _bin_centres(edges), counts)
+        return make_figure([bars], make_axis(target.name), make_axis(y_title), bargap=0.08)
     counts = np.bincount(dataset.y.astype(np.intp), weights)
-    bars = _bars("rows", unit, BLUE, np.arange(len(counts)), counts)
-    bars["marker"] = {"color": [palette_colour(label) for label in range(len(counts))]}
-    bars |= {
-        "text": [f"{size:,.0f} ({size / counts.sum():.0%})" for size in counts],
+    colours = [palette_colour(label) for label in range(len(counts))]
+    bars = _bar_trace("rows", y_title, colours, np.arange(len(counts)), counts) | {
+        "text": [f"{count:,.0f} ({count / counts.sum():.0%})" for count in counts],
         "hoverinfo": "skip",
+        "textposition": "outside",
+        "cliponaxis": False,
+        "textfont": {"color": INK},
     }
-    bars |= {"textposition": "outside", "cliponaxis": False, "textfont": {"color": INK}}
-    return make_figure([bars], make_axis(target.name, target.classes), make_axis(unit))
+    return make_figure([bars], make_axis(target.name, target.classes), make_axis(y_title))
 
 
-def feature_against_target_figure(dataset: Dataset, at: int) -> Figure:
-    """One feature against the target."""
-    feature, target = dataset.features[at], dataset.target
-    present = ~np.isnan(column := dataset.column(at))
-    x, y, weights = column[present], dataset.y[present], dataset.cases.weights[present]
+def feature_against_target_figure(dataset: Dataset, feature_index: int) -> Figure:
+    """Draw a feature's histogram stacked by class, or its scatter plot against a numeric target."""
+    feature, target = dataset.features[feature_index], dataset.target
+    column = dataset.column(feature_index)
+    is_known = ~np.isnan(column)
+    x, y, weights = column[is_known], dataset.y[is_known], dataset.cases.weights[is_known]
     x_axis = make_axis(feature.name, feature.levels)
+
     if not target.classes:
         rows = stratified_sample(y, MAX_POINTS, by_class=False)
-        jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(rows)) * bool(feature.levels)
-        size = marker_sizes(weights[rows], 5)
-        marks = marker_trace(
-            "rows", "Rows", with_opacity(BLUE, 0.6), x[rows] + jitter, y[rows], size=size
-        )
-        return make_figure([marks], x_axis, make_axis(target.name))
-    edges = _edges(x, len(feature.levels))
-    traces = [
-        _bars(f"class{label}", name, palette_colour(label), (edges[:-1] + edges[1:]) / 2, counts)
-        for label, name in enumerate(target.classes)
-        for counts in [np.histogram(x, edges, weights=weights * (y == label))[0]]
-    ]
-    return make_figure(traces, x_axis, make_axis(_unit(dataset)), barmode="stack", bargap=0.08)
+        x, y, sizes = x[rows], y[rows], marker_sizes(weights[rows], default_size=5)
+        if feature.levels:
+            x = x + np.random.default_rng(0).uniform(-JITTER, JITTER, len(rows))
+        points = marker_trace("rows", "Rows", with_opacity(BLUE, 0.6), x, y, size=sizes)
+        return make_figure([points], x_axis, make_axis(target.name))
+
+    edges = _bin_edges(x, len(feature.levels))
+    centres = _bin_centres(edges)
+    traces = []
+    for label, name in enumerate(target.classes):
+        counts, _ = np.histogram(x, edges, weights=weights * (y == label))
+        traces.append(_bar_trace(f"class{label}", name, palette_colour(label), centres, counts))
+    y_axis = make_axis(_count_title(dataset))
+    return make_figure(traces, x_axis, y_axis, barmode="stack", bargap=0.08)
 
 
 def correlation_figure(dataset: Dataset) -> Figure | None:
-    """Between the numbers, the categories' indicators and the target, if that makes two."""
-    target, step = dataset.target, len(dataset.y) // ROWS_CORRELATED + 1
-    every = (
-        (name, basis.column(dataset.column(at)[::step], place))
-        for at, basis in enumerate(map(make_basis, dataset.features))
-        for place, name in enumerate(basis.column_names)
+    """Draw a heatmap of the correlations between the features and the target.
+
+    A category appears as its indicator columns, and a target of three or more classes is left out.
+    Return None if that leaves fewer than two columns.
+    """
+    target = dataset.target
+    rows = slice(None, None, len(dataset.y) // MAX_CORRELATED_ROWS + 1)
+    feature_columns = (
+        (name, basis.column(dataset.column(feature_index)[rows], column_index))
+        for feature_index, basis in enumerate(map(make_basis, dataset.features))
+        for column_index, name in enumerate(basis.column_names)
     )
-    columns = list(islice(every, MAX_CORRELATED_COLUMNS))
+    named_columns = list(islice(feature_columns, MAX_CORRELATED_COLUMNS))
     if target.outputs == 1:
         name = f"{target.name}={target.positive}" if target.positive else target.name
-        columns.append((name, dataset.y[::step]))
-    if len(columns) < 2:
+        named_columns.append((name, dataset.y[rows]))
+    if len(named_columns) < 2:
         return None
-    names, values = zip(*columns, strict=True)
-    correlations = _correlations(
-        np.column_stack(values).astype(float), dataset.cases.weights[::step]
+    names, columns = zip(*named_columns, strict=True)
+    correlations = _pairwise_correlations(
+        np.column_stack(columns).astype(float), dataset.cases.weights[rows]
     )
-    cells = {
-        "type": "heatmap", "uid": "cells", "z": encode_array(correlations), "zmin": -1, "zmax": 1,
+    heatmap = {
+        "type": "heatmap",
+        "uid": "cells",
+        "z": encode_array(correlations),
+        "zmin": -1,
+        "zmax": 1,
         "colorscale": [[0, ORANGE], [0.5, "rgba(160,160,160,0.08)"], [1, BLUE]],
-        "texttemplate": "%{z:.2f}" if len(names) <= 12 else "", "textfont": {"color": INK},
-        "hovertemplate": "%{x}<br>%{y}<br>%{z:.2f}<extra></extra>", "xgap": 1, "ygap": 1,
+        "texttemplate": "%{z:.2f}" if len(names) <= MAX_COLUMNS_WITH_NUMBERS else "",
+        "textfont": {"color": INK},
+        "hovertemplate": "%{x}<br>%{y}<br>%{z:.2f}<extra></extra>",
+        "xgap": 1,
+        "ygap": 1,
         "colorbar": {"thickness": 10, "outlinewidth": 0},
-    }  # fmt: skip
+    }
+    x_axis = make_axis("", names, showgrid=False)
     y_axis = make_axis("", names, autorange="reversed", showgrid=False)
-    return make_figure([cells], make_axis("", names, showgrid=False), y_axis)
+    return make_figure([heatmap], x_axis, y_axis)
 
 
 @np.errstate(all="ignore")
-def _correlations(columns: Array, weights: Array) -> Array:
-    """Each pair's, over the rows that have both."""
-    known = ~np.isnan(columns)
-    x = np.nan_to_num(columns - np.fmin.reduce(columns))
-    weighted = weights[:, None] * known
-    sizes, sums = known.T @ weighted, x.T @ weighted
-    squares = (x**2).T @ weighted - sums**2 / sizes
-    products = x.T @ (weights[:, None] * x) - sums * sums.T / sizes
-    return np.asarray(products / np.sqrt(squares) / np.sqrt(squares.T))
+def _pairwise_correlations(columns: Array, weights: Array) -> Array:
+    """Return the weighted Pearson correlation of each pair of columns, over rows that have both."""
+    is_known = ~np.isnan(columns)
+    x = np.nan_to_num(columns - np.fmin.reduce(columns))  # the shift reduces rounding error
+    known_weights = weights[:, None] * is_known
+    # Entry [i, j] of each matrix is a sum for column i, over the rows where j is also known.
+    counts = is_known.T @ known_weights
+    sums = x.T @ known_weights
+    sums_of_squares = (x**2).T @ known_weights - sums**2 / counts
+    cross_products = x.T @ (weights[:, None] * x) - sums * sums.T / counts
+    return np.asarray(cross_products / np.sqrt(sums_of_squares) / np.sqrt(sums_of_squares.T))
 
 
-def _unit(dataset: Dataset) -> str:
-    unit = f"{dataset.cases.unit}s"
-    return unit.title() if dataset.cases.sampling_weights is None else f"Weighted {unit}"
+def _count_title(dataset: Dataset) -> str:
+    """Return the title for an axis that counts the dataset's rows or cases."""
+    cases = dataset.cases
+    if cases.sampling_weights is None:
+        return "Cases" if cases.has_counts else "Rows"
+    return "Weighted cases" if cases.has_counts else "Weighted rows"
 
 
-def _edges(x: Array, levels: int) -> np.ndarray:
-    if levels:
-        return np.arange(levels + 1) - 0.5
-    if len(x) and np.ptp(x) <= 2 * BINS and not (x % 1).any():  # a bar for each whole number
+def _bin_edges(x: Array, level_count: int) -> np.ndarray:
+    """Return a histogram's edges. Each level has a bin, as has each of a few whole numbers."""
+    if level_count:
+        return np.arange(level_count + 1) - 0.5
+    if len(x) and np.ptp(x) <= 2 * BIN_COUNT and not (x % 1).any():
         return np.arange(x.min(), x.max() + 2) - 0.5
-    return np.histogram_bin_edges(x, BINS)
+    return np.histogram_bin_edges(x, BIN_COUNT)
 
 
-def _bars(uid: str, name: str, shade: str, x: np.ndarray, y: np.ndarray) -> Trace:
+def _bin_centres(edges: np.ndarray) -> np.ndarray:
+    return np.asarray((edges[:-1] + edges[1:]) / 2)
+
+
+def _bar_trace(
+    uid: str, name: str, colours: str | list[str], x: np.ndarray, heights: np.ndarray
+) -> Trace:
     return {
         "type": "bar",
         "uid": uid,
         "name": escape_text(name),
-        "marker": {"color": shade},
-        **coordinates(x, y),
+        "marker": {"color": colours},
+        **coordinates(x, heights),
     }

@@ -1,15 +1,16 @@
-"""Charts of how good the predictions are."""
+"""Charts of how good the predictions are: ROC and related curves, calibration and residuals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from logreg.analysis.metrics import BinnedMeans, normal_quantiles
+from logreg.analysis.metrics import BinnedMeans, RankingCurve, RankingCurves, normal_quantiles
 from logreg.analysis.threshold import ConfusionCounts
 from logreg.charts.figure import (
     BLUE,
     GREY,
     INK,
+    PROBABILITY_RANGE,
     RED,
     Figure,
     Patch,
@@ -28,132 +29,159 @@ from logreg.charts.figure import (
 )
 from logreg.core import Array
 
-Curves = Mapping[str, tuple[Array, Array]]
-MAX_POINTS = 1000
-AXES = {
-    "roc": ("1 − specificity", "Sensitivity"),
-    "precision": ("Sensitivity (recall)", "Precision"),
-    "gains": ("Share of rows, likeliest first", "Share of positives found"),
+MAX_POINTS = 1000  # in one trace
+PROBABILITY_BINS = 20
+AXIS_TITLES = {
+    RankingCurve.ROC: ("1 − specificity", "Sensitivity"),
+    RankingCurve.PRECISION_RECALL: ("Sensitivity (recall)", "Precision"),
+    RankingCurve.GAINS: ("Share of rows, likeliest first", "Share of positives found"),
 }
-UNIT = [-0.03, 1.03]
 
 
-def ranking_figures(ours: Curves, theirs: Curves | None, prevalence: float) -> dict[str, Figure]:
+def ranking_figures(
+    ours: RankingCurves, baseline: RankingCurves | None, prevalence: float
+) -> dict[str, Figure]:
+    """Draw the ROC, precision-recall and gains curves, and return the figures by chart ID.
+
+    `baseline` holds scikit-learn's curves, if they are to be shown. `prevalence` is the share of
+    positive cases, which is the precision of guessing.
+    """
     figures = {}
-    for name, (x_title, y_title) in AXES.items():
-        chance = [prevalence] * 2 if name == "precision" else [0, 1]
-        shape = "vh" if name == "precision" else "linear"
+    for curve, (x_title, y_title) in AXIS_TITLES.items():
+        if curve is RankingCurve.PRECISION_RECALL:
+            chance, shape = [prevalence, prevalence], "vh"  # Plotly's name for a step line
+        else:
+            chance, shape = [0, 1], "linear"
+        x, y = map(_subsample, ours[curve])
         traces = [
             line_trace("chance", "Guessing", GREY, [0, 1], chance, dash="dot", width=1.5),
-            line_trace("ours", "Ours", BLUE, *map(_thinned, ours[name]), width=2.5, shape=shape),
-            marker_trace("marker", None, INK, size=11),
+            line_trace("ours", "Ours", BLUE, x, y, width=2.5, shape=shape),
         ]
-        if theirs:
-            x, y = map(_thinned, theirs[name])
-            rival = line_trace(
-                "theirs", "scikit-learn", RED, x, y, dash="dash", width=1.3, shape=shape
+        if baseline:
+            x, y = map(_subsample, baseline[curve])
+            traces.append(
+                line_trace("theirs", "scikit-learn", RED, x, y, dash="dash", width=1.3, shape=shape)
             )
-            traces.insert(2, rival)
-        figures[name] = make_figure(
-            traces, make_axis(x_title, range=UNIT), make_axis(y_title, range=UNIT)
-        )
+        traces.append(marker_trace("marker", None, INK, size=11))
+        x_axis = make_axis(x_title, range=PROBABILITY_RANGE)
+        y_axis = make_axis(y_title, range=PROBABILITY_RANGE)
+        figures[curve.value] = make_figure(traces, x_axis, y_axis)
     return figures
 
 
-def threshold_patches(counts: ConfusionCounts, at: int, threshold: float) -> dict[str, Patch]:
-    """Marks one of `counts`' thresholds on the ranking figures and on the distribution."""
-    sensitivity = counts.sensitivity[at]
+def threshold_patches(counts: ConfusionCounts, index: int, threshold: float) -> dict[str, Patch]:
+    """Return patches, by chart ID, that mark a threshold on the ranking curves and the histogram.
+
+    `index` is the position of this threshold in `counts`.
+    """
+    sensitivity = counts.sensitivity[index]
     points = {
-        "roc": (1 - counts.specificity[at], sensitivity),
-        "precision": (sensitivity, counts.precision[at]),
-        "gains": (counts.predicted_positive_share[at], sensitivity),
+        RankingCurve.ROC: (1 - counts.specificity[index], sensitivity),
+        RankingCurve.PRECISION_RECALL: (sensitivity, counts.precision[index]),
+        RankingCurve.GAINS: (counts.predicted_positive_share[index], sensitivity),
     }
-    patches = {name: {"marker": coordinates([x], [y])} for name, (x, y) in points.items()}
-    return patches | {"distribution": {"marker": {"x": encode_array([threshold] * 2)}}}
+    patches = {curve.value: {"marker": coordinates([x], [y])} for curve, (x, y) in points.items()}
+    patches["distribution"] = {"marker": {"x": encode_array([threshold, threshold])}}
+    return patches
 
 
 def probability_histogram_figure(
     y: Array, probabilities: Array, weights: Array, classes: Sequence[str], unit: str
 ) -> Figure:
-    edges = np.linspace(0, 1, 21)
-    counts = [np.histogram(probabilities, edges, weights=weights * own)[0] for own in (1 - y, y)]
+    """Draw a histogram of the predicted probabilities for each of two classes.
+
+    `unit` is the word for what the bars count: "row" or "case".
+    """
+    edges = np.linspace(0, 1, PROBABILITY_BINS + 1)
+    centres = (edges[:-1] + edges[1:]) / 2
+    counts = [
+        np.histogram(probabilities, edges, weights=weights * is_in_class)[0]
+        for is_in_class in (1 - y, y)
+    ]
     traces: list[Trace] = [
-        {"type": "bar", "uid": f"class{label}", "name": escape_text(classes[label])}
-        | coordinates((edges[:-1] + edges[1:]) / 2, counts[label])
-        | {
+        {
+            "type": "bar",
+            "uid": f"class{label}",
+            "name": escape_text(classes[label]),
+            **coordinates(centres, counts[label]),
             "marker": {
                 "color": with_opacity(palette_colour(label), 0.85),
-                "pattern": {"shape": "/" * label, "fillmode": "overlay"},
-            }
+                "pattern": {"shape": hatching, "fillmode": "overlay"},
+            },
         }
-        for label in (0, 1)
+        for label, hatching in enumerate(["", "/"])
     ]
-    traces.append(line_trace("marker", "Threshold", INK, (), [0, np.max(counts)]))
-    x_axis = make_axis(f"Predicted probability of {classes[1]}", range=UNIT)
+    # `threshold_patches` supplies this line's x.
+    traces.append(line_trace("marker", "Threshold", INK, y=[0, np.max(counts)]))
+    x_axis = make_axis(f"Predicted probability of {classes[1]}", range=PROBABILITY_RANGE)
     return make_figure(traces, x_axis, make_axis(f"{unit.title()}s"), bargap=0.12)
 
 
-def calibration_figure(groups: BinnedMeans) -> Figure:
+def calibration_figure(bins: BinnedMeans) -> Figure:
+    """Draw the share of positive cases against the mean predicted probability, for each bin."""
+    ideal = line_trace("ideal", "Perfect", GREY, [0, 1], [0, 1], dash="dot", width=1.5)
     observed = marker_trace(
-        "observed", "Observed, with 95% interval", BLUE, groups.centres, groups.means
+        "observed", "Observed, with 95% interval", BLUE, bins.centres, bins.means
     )
-    traces = [
-        line_trace("ideal", "Perfect", GREY, [0, 1], [0, 1], dash="dot", width=1.5),
-        observed
-        | {"error_y": error_bars(groups.means, groups.lows, groups.highs, with_opacity(BLUE, 0.6))},
-    ]
-    x_axis = make_axis("Mean predicted probability", range=UNIT)
-    return make_figure(traces, x_axis, make_axis("Share that is positive", range=UNIT))
+    observed["error_y"] = error_bars(bins.means, bins.lows, bins.highs, with_opacity(BLUE, 0.6))
+    x_axis = make_axis("Mean predicted probability", range=PROBABILITY_RANGE)
+    y_axis = make_axis("Share that is positive", range=PROBABILITY_RANGE)
+    return make_figure([ideal, observed], x_axis, y_axis)
 
 
 def confusion_figure(counts: Array, classes: Sequence[str]) -> Figure:
+    """Draw a confusion matrix, with each cell shaded by its share of the actual class."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    cells = {
-        "type": "heatmap", "uid": "cells", "z": encode_array(shares), "zmin": 0, "zmax": 1,
-        "text": counts.round().astype(int).tolist(), "texttemplate": "%{text}", "hoverinfo": "skip",
-        "textfont": {"color": INK, "size": 14}, "xgap": 2, "ygap": 2, "showscale": False,
+    heatmap = {
+        "type": "heatmap",
+        "uid": "cells",
+        "z": encode_array(shares),
+        "zmin": 0,
+        "zmax": 1,
+        "text": counts.round().astype(int).tolist(),
+        "texttemplate": "%{text}",
+        "hoverinfo": "skip",
+        "textfont": {"color": INK, "size": 14},
+        "xgap": 2,
+        "ygap": 2,
+        "showscale": False,
         "colorscale": [[0, with_opacity(BLUE, 0.06)], [1, with_opacity(BLUE, 0.7)]],
-    }  # fmt: skip
+    }
+    x_axis = make_axis("Predicted", classes, showgrid=False)
     y_axis = make_axis("Actual", classes, autorange="reversed", showgrid=False)
-    return make_figure([cells], make_axis("Predicted", classes, showgrid=False), y_axis)
+    return make_figure([heatmap], x_axis, y_axis)
 
 
 def residual_figure(predicted: Array, residuals: Array, weights: Array) -> Figure:
-    ends, size = [predicted.min(), predicted.max()], marker_sizes(_thinned(weights), 6)
+    """Draw a linear model's residuals against its predictions."""
     traces = [
-        line_trace("zero", None, GREY, ends, [0, 0], dash="dot"),
-        marker_trace(
-            "rows",
-            "Rows",
-            with_opacity(BLUE, 0.7),
-            _thinned(predicted),
-            _thinned(residuals),
-            size=size,
-        ),
+        line_trace("zero", None, GREY, [predicted.min(), predicted.max()], [0, 0], dash="dot"),
+        _rows_trace(predicted, residuals, weights),
     ]
-    return make_figure(
-        traces, make_axis("Predicted"), make_axis("Actual − predicted"), showlegend=False
-    )
+    x_axis, y_axis = make_axis("Predicted"), make_axis("Actual − predicted")
+    return make_figure(traces, x_axis, y_axis, showlegend=False)
 
 
 def qq_figure(residuals: Array, weights: Array) -> Figure:
-    normal, seen, their_weights = map(_thinned, normal_quantiles(residuals, weights))
+    """Draw a normal Q-Q plot of the residuals."""
+    quantiles = normal_quantiles(residuals, weights)
+    ends = quantiles.theoretical[[0, -1]]
     traces = [
-        line_trace("ideal", None, GREY, normal[[0, -1]], normal[[0, -1]], dash="dot"),
-        marker_trace(
-            "rows",
-            "Rows",
-            with_opacity(BLUE, 0.7),
-            normal,
-            seen,
-            size=marker_sizes(their_weights, 6),
-        ),
+        line_trace("ideal", None, GREY, ends, ends, dash="dot"),
+        _rows_trace(quantiles.theoretical, quantiles.observed, quantiles.weights),
     ]
-    return make_figure(
-        traces, make_axis("If the errors were normal"), make_axis("Residual"), showlegend=False
-    )
+    x_axis, y_axis = make_axis("If the errors were normal"), make_axis("Residual")
+    return make_figure(traces, x_axis, y_axis, showlegend=False)
 
 
-def _thinned(values: Array) -> Array:
-    kept = np.linspace(0, len(values) - 1, min(len(values), MAX_POINTS))
-    return np.take(values, kept.round().astype(np.intp))
+def _rows_trace(x: Array, y: Array, weights: Array) -> Trace:
+    """Return a point for each of up to `MAX_POINTS` rows, sized by the row's weight."""
+    sizes = marker_sizes(_subsample(weights), default_size=6)
+    colour = with_opacity(BLUE, 0.7)
+    return marker_trace("rows", "Rows", colour, _subsample(x), _subsample(y), size=sizes)
+
+
+def _subsample(values: Array) -> Array:
+    """Return up to `MAX_POINTS` values at evenly spaced positions, including both ends."""
+    positions = np.linspace(0, len(values) - 1, min(len(values), MAX_POINTS))
+    return np.take(values, positions.round().astype(np.intp))

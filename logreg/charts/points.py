@@ -1,7 +1,7 @@
-"""The rows that a picture shows: where they lie along a feature, and their traces."""
+"""The rows of data in the scatter plot: their positions, markers and hover labels."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from logreg.charts.figure import (
     INK,
     RED,
     SYMBOLS,
+    Axis,
     Patch,
     Trace,
     coordinates,
@@ -23,21 +24,50 @@ from logreg.charts.figure import (
     palette_colour,
     with_opacity,
 )
-from logreg.common.formatting import counted, format_percent
+from logreg.common.formatting import format_percent
+from logreg.common.notes import Count
 from logreg.core import Array
 from logreg.data.feature import Feature
 from logreg.data.target import Target
+from logreg.reading.arrays import Mask
 
-JITTER = 0.28
-MOST_SPREAD_VALUES = 12
-CROWDED = 400  # points, past which they are drawn smaller
-LARGEST_SHARE = 36  # pixels across
-LINE = "Line %{customdata}"
-Mask = NDArray[np.bool_]
+JITTER = 0.28  # how far a point may be moved from its level or its whole number
+MAX_JITTERED_RANGE = 12  # whole numbers are jittered only if their range is narrower than this
+MAX_FULL_SIZE_POINTS = 400  # with more points than this, all are drawn smaller
+MAX_LOSS_DISC_SIZE = 36  # in pixels
+LOSS_DISC_COLOUR = with_opacity(RED, 0.3)
+AXIS_MARGIN = 0.06  # on each side, as a share of the data's range
+
+
+class _PointGroup(NamedTuple):
+    """The rows of one trace: the training rows or the test rows of one class."""
+
+    label: int  # the index of the class, or 0 for a numeric target
+    is_test: bool
+    rows: Mask
+
+    @property
+    def uid(self) -> str:
+        return f"test{self.label}" if self.is_test else f"train{self.label}"
 
 
 @dataclass(frozen=True, eq=False)
 class ScatterPoints:
+    """The rows that the scatter plot shows.
+
+    Attributes:
+        target: The target of the model.
+        features: All its features, whether or not they are on an axis.
+        values: Each point's feature values, with a column for each feature.
+        y: Each point's class index or target value.
+        is_test: Whether each point is a test row.
+        lines: Each point's line number in the file. It is negative if the user added the point.
+        weights: Each point's weight, which sets the area of its marker.
+        counts: The number of cases that each point stands for, if the file has counts.
+        axis_anchors: Rows of feature values followed by y, which the axes always cover. They do not
+            change when the user edits a point, so the axes stay still.
+    """
+
     target: Target
     features: tuple[Feature, ...]
     values: Array
@@ -46,128 +76,151 @@ class ScatterPoints:
     lines: NDArray[np.int64]
     weights: Array
     counts: Array | None
-    # Rows of features and then y, which the axes hold too. An edit then moves no axis.
     axis_anchors: Array
 
-    @property
-    def rows_by_trace(self) -> dict[str, Mask]:
-        """The rows of each trace: a class's training rows, and its test rows."""
-        classes = [self.y == label for label in range(len(self.target.classes))] or [True]
-        return {
-            f"{part}{label}": own & (self.is_test == (part == "test"))
-            for label, own in enumerate(classes)
-            for part in ("train", "test")
-        }
+    def positions_and_axis(self, feature_index: int, jitter_integers: bool) -> tuple[Array, Axis]:
+        """Return the points' positions along a feature, and an axis for that feature.
 
-    def positions_and_axis(self, at: int, spread: bool = False) -> tuple[Array, dict[str, Any]]:
-        """A feature's positions and its axis. Levels are always spread apart."""
-        feature, values = self.features[at], self.values[:, at]
-        # By line, so that a point stays where it is while others come and go.
-        jitter = JITTER * (2 * (np.sin(self.lines * (12.9898 + at)) * 43758.5453 % 1) - 1)
+        Points that share a level are always jittered. With `jitter_integers`, so are the points of
+        a feature that has only a few whole numbers.
+        """
+        feature = self.features[feature_index]
+        values = self.values[:, feature_index]
         if feature.levels:
             ends = [-0.5, len(feature.levels) - 0.5]
-            return values + jitter, make_axis(
-                feature.name, feature.levels, range=ends, showgrid=False
-            )
-        look: dict[str, Any] = {"showgrid": not self.target.classes, "automargin": True}
-        frame = self.axis_anchors[:, at]
-        if spread and self.has_few_integers(at):
-            values, frame = values + jitter, np.r_[frame - JITTER, frame + JITTER]
-            look |= {"dtick": 1}
-        title = feature.name + " (days since 1970)" * (feature.kind == "date")
-        return values, make_axis(title, range=axis_range(frame, values), **look)
+            axis = make_axis(feature.name, feature.levels, range=ends, showgrid=False)
+            return values + self._jitter(feature_index), axis
+        style: dict[str, Any] = {"showgrid": not self.target.classes, "automargin": True}
+        anchors = self.axis_anchors[:, feature_index]
+        if jitter_integers and self.has_few_integers(feature_index):
+            values = values + self._jitter(feature_index)
+            anchors = np.r_[anchors - JITTER, anchors + JITTER]
+            style["dtick"] = 1
+        title = f"{feature.name} (days since 1970)" if feature.kind == "date" else feature.name
+        return values, make_axis(title, range=axis_range(anchors, values), **style)
 
-    def has_few_integers(self, at: int) -> bool:
-        """Whether a feature is a few whole numbers, whose points would lie on top of each other."""
-        own = self.axis_anchors[:, at]
-        is_few = np.ptp(own) < min(MOST_SPREAD_VALUES, len(own) / 4)
-        return bool(not self.features[at].levels and is_few and not (own % 1).any())
-
-    def positions_patch(self, x: Array, y: Array) -> Patch:
-        return {uid: coordinates(x[rows], y[rows]) for uid, rows in self.rows_by_trace.items()}
+    def has_few_integers(self, feature_index: int) -> bool:
+        """Return whether a feature has only a few whole numbers, so that its points overlap."""
+        if self.features[feature_index].levels:
+            return False
+        values = self.axis_anchors[:, feature_index]
+        has_narrow_range = np.ptp(values) < min(MAX_JITTERED_RANGE, len(values) / 4)
+        return bool(has_narrow_range and not (values % 1).any())
 
     def traces(self, x: Array, y: Array) -> list[Trace]:
-        names = self.target.classes or ("Training row",)
-        sizes = marker_sizes(self.weights, 7 if len(x) <= CROWDED else 5.5)
-        is_sized = isinstance(sizes, np.ndarray)
-        traces = [marker_trace("losses", None, with_opacity(RED, 0.3), line={"width": 0})]
-        for uid, rows in self.rows_by_trace.items():
-            is_test, label = _parts(uid)
-            shade = palette_colour(label) if self.target.classes else BLUE
-            symbol = SYMBOLS[label % len(SYMBOLS)] + "-open" * is_test
-            look = {"symbol": symbol, "size": sizes, "line": {"width": 1.5 * is_test}}
-            look |= {"size": sizes[rows], "opacity": 0.75} if is_sized else {}
-            trace = marker_trace(uid, names[label], shade, x[rows], y[rows], **look)
-            if self.counts is not None:
-                trace["text"] = [counted(int(each), "case") for each in self.counts[rows]]
-            traces.append(
-                trace
-                | {"showlegend": not is_test, "legendgroup": f"class{label}"}
-                | {
-                    "customdata": encode_array(self.lines[rows]),
-                    "hovertemplate": self._hover(uid, rows),
-                }
-            )
-        if self.is_test.any():
+        """Return the traces that draw the points at these positions, over empty loss discs."""
+        sizes = marker_sizes(self.weights, default_size=5.5 if self._is_crowded else 7)
+        traces = [marker_trace("losses", None, LOSS_DISC_COLOUR, line={"width": 0})]
+        traces += [self._group_trace(group, x, y, sizes) for group in self._groups()]
+        if self.is_test.any():  # this trace has no points, and only adds an entry to the legend
             traces.append(
                 marker_trace("key", "Test row", GREY, [np.nan], [np.nan], symbol="circle-open")
             )
         return traces
 
+    def positions_patch(self, x: Array, y: Array) -> Patch:
+        """Return the patch that moves the points to these positions."""
+        return {group.uid: coordinates(x[group.rows], y[group.rows]) for group in self._groups()}
+
     @property
     def misclassified_marker(self) -> dict[str, Any]:
-        """The marker of a mistake."""
-        size, width = (9, 1.2) if len(self.y) <= CROWDED else (6, 0.8)
+        """The style of the cross that is drawn over a misclassified point."""
+        size, width = (6, 0.8) if self._is_crowded else (9, 1.2)
         return {"color": INK, "symbol": "x-thin-open", "size": size, "line": {"width": width}}
 
-    def misclassified_patch(self, wrong: Mask, x: Array, y: Array) -> Patch:
-        crosses = coordinates(x[wrong], y[wrong])
-        if np.ndim(sizes := marker_sizes(self.weights, self.misclassified_marker["size"])):
-            crosses["marker"] = self.misclassified_marker | {"size": sizes[wrong].tolist()}
+    def misclassified_patch(self, is_misclassified: Mask, x: Array, y: Array) -> Patch:
+        """Return the patch that draws a cross over each misclassified point."""
+        crosses = coordinates(x[is_misclassified], y[is_misclassified])
+        marker = self.misclassified_marker
+        sizes = marker_sizes(self.weights, marker["size"])
+        if isinstance(sizes, np.ndarray):
+            crosses["marker"] = marker | {"size": sizes[is_misclassified].tolist()}
         return {"mistakes": crosses}
 
     def loss_shares_patch(self, shares: Array, x: Array, y: Array) -> Patch:
-        """A disc behind each training row, whose area is its share of the loss."""
-        rows = ~self.is_test
-        sizes = LARGEST_SHARE * np.sqrt(shares[rows] / (shares[rows].max() or 1))
-        look = {
-            "color": with_opacity(RED, 0.3),
-            "size": sizes.round(1).tolist(),
-            "line": {"width": 0},
-        }
-        patch: Patch = {"losses": coordinates(x[rows], y[rows]) | {"marker": look}}
-        for uid, own in self.rows_by_trace.items():
-            if uid.startswith("train"):
-                hover = self._hover(uid, own, "<br>%{hovertext} of the loss")
-                patch[uid] = {
-                    "hovertemplate": hover,
-                    "hovertext": list(map(format_percent, shares[own])),
+        """Return the patch that shows each training row's share of the loss.
+
+        The share is the area of a disc behind the point, and is also given in its hover label.
+        """
+        is_train = ~self.is_test
+        sizes = MAX_LOSS_DISC_SIZE * np.sqrt(shares[is_train] / (shares[is_train].max() or 1))
+        marker = {"color": LOSS_DISC_COLOUR, "size": sizes.round(1).tolist(), "line": {"width": 0}}
+        patch: Patch = {"losses": coordinates(x[is_train], y[is_train]) | {"marker": marker}}
+        for group in self._groups():
+            if not group.is_test:
+                patch[group.uid] = {
+                    "hovertemplate": self._hover_template(group, "<br>%{hovertext} of the loss"),
+                    "hovertext": [format_percent(share) for share in shares[group.rows]],
                 }
         return patch
 
-    def _hover(self, uid: str, rows: Mask, more: str = "") -> str | list[str]:
-        is_test, label = _parts(uid)
-        about = f"{escape_text(self.target.classes[label])}, " if self.target.classes else ""
-        if self.counts is None:
-            about += "test row" if is_test else "training row"
+    @property
+    def _is_crowded(self) -> bool:
+        return len(self.y) > MAX_FULL_SIZE_POINTS
+
+    def _groups(self) -> list[_PointGroup]:
+        """Return the training rows and then the test rows of each class in turn."""
+        groups = []
+        for label in range(len(self.target.classes) or 1):
+            in_class = self.y == label if self.target.classes else np.ones(len(self.y), dtype=bool)
+            groups.append(_PointGroup(label, is_test=False, rows=in_class & ~self.is_test))
+            groups.append(_PointGroup(label, is_test=True, rows=in_class & self.is_test))
+        return groups
+
+    def _jitter(self, feature_index: int) -> Array:
+        """Return a pseudo-random offset within ±`JITTER` for each point along a feature.
+
+        It is a hash of the line number, so a point stays in place when others are added or removed.
+        """
+        uniform = np.sin(self.lines * (12.9898 + feature_index)) * 43758.5453 % 1  # a "sine hash"
+        return np.asarray(JITTER * (2 * uniform - 1))
+
+    def _group_trace(self, group: _PointGroup, x: Array, y: Array, sizes: Array | float) -> Trace:
+        """Return the trace of one group. Training rows are filled markers, and test rows hollow."""
+        rows = group.rows
+        if self.target.classes:
+            name, colour = self.target.classes[group.label], palette_colour(group.label)
         else:
-            about += f"%{{text}} for {'testing' if is_test else 'training'}"
-        rest = f": {about}<br>(%{{x:.4g}}, %{{y:.4g}}){more}<extra></extra>"
-        added = self.lines[rows] < 0
-        return (
-            [("Added" if each else LINE) + rest for each in added] if added.any() else LINE + rest
-        )
+            name, colour = "Training row", BLUE
+        symbol = SYMBOLS[group.label % len(SYMBOLS)]
+        style: dict[str, Any] = {
+            "symbol": f"{symbol}-open" if group.is_test else symbol,
+            "size": sizes,
+            "line": {"width": 1.5 if group.is_test else 0.0},
+        }
+        if isinstance(sizes, np.ndarray):
+            style |= {"size": sizes[rows], "opacity": 0.75}
+        trace = marker_trace(group.uid, name, colour, x[rows], y[rows], **style)
+        if self.counts is not None:
+            trace["text"] = [f"{Count(int(count)):# case|# cases}" for count in self.counts[rows]]
+        return trace | {
+            "showlegend": not group.is_test,
+            "legendgroup": f"class{group.label}",
+            "customdata": encode_array(self.lines[rows]),
+            "hovertemplate": self._hover_template(group),
+        }
+
+    def _hover_template(self, group: _PointGroup, last_line: str = "") -> str | list[str]:
+        """Return Plotly's hover template for a group, or one for each point if any was added."""
+        if self.counts is None:
+            description = "test row" if group.is_test else "training row"
+        else:
+            description = "%{text} for testing" if group.is_test else "%{text} for training"
+        if self.target.classes:
+            description = f"{escape_text(self.target.classes[group.label])}, {description}"
+        details = f"{description}<br>(%{{x:.4g}}, %{{y:.4g}}){last_line}<extra></extra>"
+        for_file_row = f"Line %{{customdata}}: {details}"
+        for_added_row = f"Added: {details}"
+        was_added = self.lines[group.rows] < 0
+        if not was_added.any():
+            return for_file_row
+        return [for_added_row if is_added else for_file_row for is_added in was_added]
 
 
-def axis_range(frame: Array, values: Array | None = None) -> list[float]:
-    """An axis's ends: a little beyond `frame`, and further only for `values` that lie outside."""
-    margin = 0.06 * float(np.ptp(frame)) or 1.0
-    low, high = float(frame.min()) - margin, float(frame.max()) + margin
+def axis_range(anchors: Array, values: Array | None = None) -> list[float]:
+    """Return an axis range a little wider than `anchors`, widened if any `values` lie outside."""
+    margin = AXIS_MARGIN * float(np.ptp(anchors)) or 1.0
+    low, high = float(anchors.min()) - margin, float(anchors.max()) + margin
     if values is not None and not ((low <= values) & (values <= high)).all():
-        return axis_range(np.r_[frame, values])
+        return axis_range(np.r_[anchors, values])
     return [low, high]
-
-
-def _parts(uid: str) -> tuple[bool, int]:
-    """Whether a trace is of test rows, and its class."""
-    return uid.startswith("test"), int(uid.removeprefix("test").removeprefix("train"))

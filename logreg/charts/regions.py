@@ -1,105 +1,152 @@
-"""Scores on a grid, as shaded probability and a decision boundary.
+"""Turns the scores on a grid into a decision boundary and bands shaded by probability.
 
-Both are outlines, not images: they stay sharp under zoom, and a frame is a few dozen points.
+Both are outlines and not images, so they stay sharp when the user zooms in, and an update needs
+only a few dozen points.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from contourpy import FillType, LineType, contour_generator
 from scipy.special import logit
 
-from logreg.charts.figure import Patch, Trace, area_trace, coordinates, palette_colour, with_opacity
+from logreg.charts.figure import (
+    Patch,
+    Trace,
+    area_trace,
+    coordinates,
+    palette_colour,
+    with_opacity,
+)
 from logreg.core.losses import Array, softmax
 
-# Each band lies over the last, so the shade deepens with the probability.
+# A band covers the region where a class's probability is above one of these. The bands overlap, so
+# the shade deepens with the probability.
 TWO_CLASS_BANDS = (0.5, 0.75, 0.9, 0.99)
-CONFIDENT = 0.9
-BAND_TURN, BOUNDARY_TURN = np.radians(6), np.radians(1.5)  # how far an outline may bend unmarked
-FARTHEST_SCORE = 1e30
+# With more classes, one band covers where a class is predicted, and one where it is this likely.
+CONFIDENT_PROBABILITY = 0.9
+MAX_SCORE = 1e30  # stands for the infinite log-odds of a threshold of 0 or 1
+
+# A simplified outline keeps a point each time it has turned through this angle.
+BAND_ANGLE = np.radians(6)
+BOUNDARY_ANGLE = np.radians(1.5)
+CURVE_POINT_SPACING = 8  # it also keeps one in this many points of any curved part
+MAX_UNSIMPLIFIED_POINTS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class ScoreGrid:
+    """An evenly spaced grid over the chart. Its methods take the scores `z` at its `points`."""
+
     x: Array
     y: Array
 
+    @classmethod
+    def covering(cls, x_range: list[float], y_range: list[float], size: int) -> Self:
+        """Return a grid of `size` × `size` points over these two axis ranges."""
+        return cls(
+            np.linspace(x_range[0], x_range[1], size), np.linspace(y_range[0], y_range[1], size)
+        )
+
     @property
     def points(self) -> Array:
-        """(len(x) · len(y), 2), row by row."""
-        return np.column_stack([each.ravel() for each in np.meshgrid(self.x, self.y)])
+        """The (x, y) of every grid point, with x changing fastest."""
+        x, y = np.meshgrid(self.x, self.y)
+        return np.column_stack([x.ravel(), y.ravel()])
 
     def shading_patch(self, z: Array) -> Patch:
-        """For the traces of `shading_traces`, from the scores at `points`."""
+        """Return the patch that gives each of the `shading_traces` its outline."""
+        # Each band is a pair: some values on the grid, and the level that they must be above.
         if z.shape[1] == 1:
-            fields = [-z[:, 0], z[:, 0]]
-            bands = [[(field, float(logit(p))) for p in TWO_CLASS_BANDS] for field in fields]
+            bands_by_class = [
+                [(log_odds, float(logit(probability))) for probability in TWO_CLASS_BANDS]
+                for log_odds in (-z[:, 0], z[:, 0])
+            ]
         else:
-            pairs = zip(class_margins(z).T, softmax(z).T, strict=True)
-            bands = [[(lead, 0.0), (p, CONFIDENT)] for lead, p in pairs]
+            bands_by_class = [
+                [(margins, 0.0), (probabilities, CONFIDENT_PROBABILITY)]
+                for margins, probabilities in zip(class_margins(z).T, softmax(z).T, strict=True)
+            ]
         return {
-            f"band{label}_{depth}": self._above(field, level)
-            for label, own in enumerate(bands)
-            for depth, (field, level) in enumerate(own)
+            f"band{label}_{depth}": self._region_above(values, level)
+            for label, bands in enumerate(bands_by_class)
+            for depth, (values, level) in enumerate(bands)
         }
 
     def boundary(self, z: Array, threshold: float) -> dict[str, object]:
+        """Return the coordinates of the decision boundary. `threshold` applies to two classes."""
         if z.shape[1] == 1:
-            fields = [z[:, 0] - np.clip(logit(threshold), -FARTHEST_SCORE, FARTHEST_SCORE)]
+            margins = [z[:, 0] - np.clip(logit(threshold), -MAX_SCORE, MAX_SCORE)]
         else:
-            fields = list(class_margins(z).T[1:])
-        lines = [each for field in fields for each in self._contours(field).lines(0.0)]
-        return self._outline(lines, BOUNDARY_TURN)
+            margins = list(class_margins(z).T[1:])  # these outlines include the first class's
+        lines = [line for values in margins for line in self._contour_generator(values).lines(0.0)]
+        return self._to_coordinates(lines, BOUNDARY_ANGLE)
 
-    def _above(self, field: Array, level: float) -> dict[str, object]:
-        (points,), (offsets,) = self._contours(field).filled(level, np.inf)
-        return self._outline([] if points is None else np.split(points, offsets[1:-1]), BAND_TURN)
+    def _region_above(self, values: Array, level: float) -> dict[str, object]:
+        """Return the coordinates of the outline of the region where `values` exceed `level`."""
+        (points,), (offsets,) = self._contour_generator(values).filled(level, np.inf)
+        polygons = [] if points is None else np.split(points, offsets[1:-1])
+        return self._to_coordinates(polygons, BAND_ANGLE)
 
-    def _contours(self, field: Array) -> Any:
-        # In grid steps, so that both axes count the same when outlines are simplified.
+    def _contour_generator(self, values: Array) -> Any:
+        """Return a contourpy generator for these values, whose lines are measured in grid cells.
+
+        In those units, both axes count equally when a line is simplified.
+        """
         return contour_generator(
-            z=field.reshape(len(self.y), len(self.x)),
+            z=values.reshape(len(self.y), len(self.x)),
             line_type=LineType.Separate,
             fill_type=FillType.ChunkCombinedOffset,
         )
 
-    def _outline(self, paths: list[Array], turn: float) -> dict[str, object]:
-        gap = np.full((1, 2), np.nan)
-        parts = [part for path in paths for part in (_simplified(path, turn), gap)]
-        steps = np.concatenate(parts[:-1]) if parts else gap[:0]
-        x, y = (
-            along[0] + at * (along[1] - along[0])
-            for along, at in zip((self.x, self.y), steps.T, strict=True)
-        )
+    def _to_coordinates(self, paths: list[Array], angle: float) -> dict[str, object]:
+        """Simplify paths measured in grid cells, and join them as one trace's coordinates."""
+        if not paths:
+            return coordinates((), ())
+        separator = np.full((1, 2), np.nan)
+        parts = [part for path in paths for part in (separator, _simplify_path(path, angle))]
+        columns, rows = np.concatenate(parts[1:]).T
+        x = self.x[0] + columns * (self.x[1] - self.x[0])
+        y = self.y[0] + rows * (self.y[1] - self.y[0])
         return coordinates(x, y)
 
 
-def shading_traces(classes: int) -> list[Trace]:
-    depths, opacity = (len(TWO_CLASS_BANDS), 0.07) if classes == 2 else (2, 0.12)
+def shading_traces(class_count: int) -> list[Trace]:
+    """Return an empty trace for each band of each class, which `ScoreGrid.shading_patch` fills."""
+    band_count, opacity = (len(TWO_CLASS_BANDS), 0.07) if class_count == 2 else (2, 0.12)
     return [
         area_trace(f"band{label}_{depth}", with_opacity(palette_colour(label), opacity))
-        for label in range(classes)
-        for depth in range(depths)
+        for label in range(class_count)
+        for depth in range(band_count)
     ]
 
 
 def class_margins(z: Array) -> Array:
-    """How far each class's score is above the best of the others."""
-    second, first = np.sort(z, axis=1)[:, -2:].T
-    best_other: Array = np.where(z == first[:, None], second[:, None], first[:, None])
-    return z - best_other
+    """Return how far each class's score is above the highest score of the other classes."""
+    second_highest, highest = np.sort(z, axis=1)[:, -2:].T
+    highest_other: Array = np.where(
+        z == highest[:, None], second_highest[:, None], highest[:, None]
+    )
+    return z - highest_other
 
 
-def _simplified(path: Array, turn: float) -> Array:
-    """Keeps corners, and along a curve a point for every `turn` radians or few grid steps."""
-    if len(path) <= 6:
+def _simplify_path(path: Array, angle: float) -> Array:
+    """Return the path without the points that its shape does not need.
+
+    It keeps its ends, its corners, and along a curve one point for each turn through `angle`.
+    """
+    if len(path) <= MAX_UNSIMPLIFIED_POINTS:
         return path
-    moves = np.diff(path[:, 0] + 1j * path[:, 1], prepend=np.nan)
-    distinct = ~(np.abs(moves) < 1e-9)
-    path, moves = path[distinct], moves[distinct][1:]
-    turns = np.abs(np.angle(moves[1:] / moves[:-1]))
-    bends = turns > 1e-6
-    marked = np.diff(np.cumsum(turns) // turn, prepend=0) > 0
-    keep = marked | (bends & (np.cumsum(bends) % 8 == 1))
-    return path[np.r_[True, keep, True]] if len(path) > 2 else path
+    # With segments as complex numbers, the angle between two is the angle of their quotient.
+    segments = np.diff(path[:, 0] + 1j * path[:, 1], prepend=np.nan)
+    is_new_point = ~(np.abs(segments) < 1e-9)  # also true for the first point, which has NaN
+    path = path[is_new_point]
+    if len(path) <= 2:
+        return path
+    segments = segments[is_new_point][1:]
+    turns = np.abs(np.angle(segments[1:] / segments[:-1]))
+    completes_angle = np.diff(np.cumsum(turns) // angle, prepend=0) > 0
+    is_curved = turns > 1e-6
+    is_curve_sample = is_curved & (np.cumsum(is_curved) % CURVE_POINT_SPACING == 1)
+    return path[np.r_[True, completes_angle | is_curve_sample, True]]

@@ -1,7 +1,10 @@
+"""Charts of how results depend on a setting: the learning rate, the penalty and others."""
+
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from logreg.analysis.learning_curve import ErrorCurve
 from logreg.charts.figure import (
@@ -9,9 +12,11 @@ from logreg.charts.figure import (
     GREEN,
     GREY,
     INK,
+    PALETTE,
     PINK,
     RED,
     Figure,
+    Trace,
     area_trace,
     line_trace,
     make_axis,
@@ -21,120 +26,155 @@ from logreg.charts.figure import (
     with_opacity,
 )
 from logreg.core import Array
-from logreg.fitting.records import Run
+from logreg.fitting.records import Run, RunStatus
 
 MAX_NAMED_TERMS = 10
+# An axis of RMSEs ends at this many times the typical error. Otherwise one very bad fit would
+# flatten all the others.
+MAX_ERROR_RATIO = 5
 
 
 def learning_rates_figure(runs: Sequence[Run], safe_rate: float | None, best: Run) -> Figure:
-    """The cost that each rate ends at. Rates that overshoot or diverge are shaded."""
+    """Draw the final cost at each learning rate, and shade the rates that are unstable.
+
+    `runs` are in order of rising learning rate. Below `safe_rate`, descent is sure to converge.
+    """
     rates, costs = np.array([[run.learning_rate, run.cost] for run in runs]).T
-    start = runs[0].costs[0]
-    top = 3 * start
-    low = max(costs.min(), start * 1e-12) / 1.15
+    starting_cost = runs[0].costs[0]
+    top = 3 * starting_cost
+    bottom = max(costs.min(), starting_cost * 1e-12) / 1.15  # a log axis has no zero
     traces = []
-    unstable = [at for at, run in enumerate(runs) if _is_unstable(run)]
-    if unstable:
-        first = unstable[0]
-        edge = np.sqrt(rates[first] * rates[max(first - 1, 0)])
-        box = area_trace(
+    first_unstable = next((index for index, run in enumerate(runs) if _is_unstable(run)), None)
+    if first_unstable is not None:
+        # On the log axis, this is halfway between the last stable rate and the first unstable one.
+        left = np.sqrt(rates[first_unstable] * rates[max(first_unstable - 1, 0)])
+        right = rates[-1]
+        shading = area_trace(
             "unstable",
             with_opacity(RED, 0.13),
-            [edge, edge, *rates[[-1, -1]]],
-            [low, top, top, low],
+            x=[left, left, right, right],
+            y=[bottom, top, top, bottom],
         )
-        traces.append(box | {"name": "Unstable", "showlegend": True})
+        traces.append(shading | {"name": "Unstable", "showlegend": True})
     if safe_rate is not None:
-        traces.append(
-            line_trace("safe", "Always safe below", GREY, [safe_rate] * 2, [low, top], dash="dot")
-        )
+        x, y = [safe_rate, safe_rate], [bottom, top]
+        traces.append(line_trace("safe", "Always safe below", GREY, x, y, dash="dot"))
     traces += [
         line_trace("costs", "Final cost", GREEN, rates, costs, width=2.5),
-        marker_trace(
-            "best",
-            "Best",
-            BLUE,
-            [best.learning_rate or np.nan],
-            [best.cost],
-            symbol="star",
-            size=13,
-        ),
+        _best_marker([best.learning_rate or np.nan], [best.cost]),
         marker_trace("marker", "Current", INK, size=10),
     ]
-    y_axis = make_axis(
-        "Final training cost", type="log", range=list(np.log10([low, top])), nticks=6
-    )
-    return make_figure(traces, make_axis("Learning rate", type="log", dtick=1), y_axis)
+    x_axis = make_axis("Learning rate", type="log", dtick=1)
+    y_range = list(np.log10([bottom, top]))
+    y_axis = make_axis("Final training cost", type="log", range=y_range, nticks=6)
+    return make_figure(traces, x_axis, y_axis)
 
 
 def coefficient_paths_figure(
-    strengths: Array, weights: Array, names: Sequence[str], title: str, current: float
+    strengths: Array, weights: Array, names: Sequence[str], x_title: str, current_strength: float
 ) -> Figure:
-    """`weights` is (strengths, terms). The largest few are coloured and named."""
-    largest = np.argsort(-np.abs(weights).max(axis=0))
-    named, others = np.sort(largest[:MAX_NAMED_TERMS]), largest[MAX_NAMED_TERMS:]
-    gapped = np.vstack([weights[:, others], np.full(len(others), np.nan)]).T.ravel()
-    x = np.tile(np.r_[strengths, np.nan], len(others))
-    traces = [line_trace("others", None, with_opacity(GREY, 0.5), x, gapped, width=1)]
-    for at, term in enumerate(named):
-        dash = "solid" if at < 7 else "dash"
+    """Draw each term's weight against the strength of the penalty.
+
+    `weights` has a row for each strength and a column for each term. Only the terms with the
+    largest weights are coloured and named.
+    """
+    by_size = np.argsort(-np.abs(weights).max(axis=0))
+    named, unnamed = np.sort(by_size[:MAX_NAMED_TERMS]), by_size[MAX_NAMED_TERMS:]
+    # The unnamed terms share one trace, with a NaN point between each term and the next.
+    x = np.tile(np.r_[strengths, np.nan], len(unnamed))
+    y = np.vstack([weights[:, unnamed], np.full(len(unnamed), np.nan)]).T.ravel()
+    traces = [line_trace("others", None, with_opacity(GREY, 0.5), x, y, width=1)]
+    for index, term in enumerate(named):
+        colour = palette_colour(index)
+        dash = "solid" if index < len(PALETTE) else "dash"  # once the colours repeat
+        traces.append(
+            line_trace(f"term{index}", names[term], colour, strengths, weights[:, term], dash=dash)
+        )
+    if current_strength > 0:
         traces.append(
             line_trace(
-                f"term{at}", names[term], palette_colour(at), strengths, weights[:, term], dash=dash
+                "current",
+                "Current",
+                INK,
+                x=[current_strength, current_strength],
+                y=[weights.min(), weights.max()],
+                dash="dot",
+                width=1.5,
             )
         )
-    if current > 0:
-        ends = [weights.min(), weights.max()]
-        traces.append(
-            line_trace("current", "Current", INK, [current] * 2, ends, dash="dot", width=1.5)
-        )
+    x_axis = make_axis(x_title, type="log", dtick=1)
     y_axis = make_axis("Weight on the scaled term", zeroline=True, zerolinecolor=GREY)
-    return make_figure(traces, make_axis(title, type="log", dtick=1), y_axis, showlegend=True)
+    return make_figure(traces, x_axis, y_axis, showlegend=True)
 
 
 def error_curve_figure(
-    curve: ErrorCurve, title: str, error: str, picks: list[dict[str, Any]]
+    curve: ErrorCurve,
+    x_title: str,
+    y_title: str,
+    changes_on_click: list[dict[str, Any]],
+    is_share: bool | None = None,
 ) -> Figure:
-    """The values stand evenly apart, as λ = 0 has no place on a log scale. A click picks one."""
-    places, errors = np.arange(len(curve.values)), curve.errors
-    present = curve.values.index(curve.current_value)
-    labels = [f"{each:,.10g}" for each in curve.values]
-    is_share = error != "RMSE"
-    hover = {"mode": "lines+markers", "text": labels}
-    hover["hovertemplate"] = f"%{{text}}: %{{y:{'.1%' if is_share else '.4g'}}}<extra></extra>"
+    """Draw the training error and the test error at each value of a setting.
+
+    The values are evenly spaced, because λ = 0 has no place on a log scale.
+
+    Args:
+        changes_on_click: For each value, the changes to the settings that a click on it makes.
+        is_share: Whether the errors are shares of misclassified cases, and not RMSEs.
+    """
+    if is_share is None:
+        is_share = y_title != "RMSE"
+    x = np.arange(len(curve.values))
+    train_errors, test_errors = curve.errors.T
+    current = curve.values.index(curve.current_value)
+    labels = [f"{value:,.10g}" for value in curve.values]
+    error_format = ".1%" if is_share else ".4g"
+    line_attributes = {
+        "mode": "lines+markers",
+        "text": labels,
+        "hovertemplate": f"%{{text}}: %{{y:{error_format}}}<extra></extra>",
+    }
+    rings = marker_trace(
+        "present",
+        "Now",
+        INK,
+        x=[current, current],
+        y=curve.errors[current],
+        symbol="circle-open",
+        size=14,
+    )
     traces = [
-        line_trace("held", "Test", PINK, places, errors[:, 1]) | hover,
-        line_trace("train", "Training", GREEN, places, errors[:, 0]) | hover,
-        marker_trace(
-            "present", "Now", INK, [present] * 2, errors[present], symbol="circle-open", size=14
-        )
-        | {"hoverinfo": "skip"},
+        line_trace("held", "Test", PINK, x, test_errors) | line_attributes,
+        line_trace("train", "Training", GREEN, x, train_errors) | line_attributes,
+        rings | {"hoverinfo": "skip"},
     ]
+    x_axis = make_axis(x_title, labels, showgrid=False)
     y_axis = make_axis(
-        error, rangemode="tozero", automargin=True, tickformat=".0%" if is_share else ""
+        y_title, rangemode="tozero", automargin=True, tickformat=".0%" if is_share else ""
     )
-    # One fit that has blown up would flatten all the others.
-    if not is_share and errors.max() > (
-        top := 5 * max(np.median(errors[:, 1]), errors[:, 0].max())
-    ):
-        y_axis["range"] = [0, top]
-    return make_figure(
-        traces, make_axis(title, labels, showgrid=False), y_axis, meta={"picks": picks}
-    )
+    if not is_share:
+        top = MAX_ERROR_RATIO * max(np.median(test_errors), train_errors.max())
+        if curve.errors.max() > top:
+            y_axis["range"] = [0, top]
+    return make_figure(traces, x_axis, y_axis, meta={"picks": changes_on_click})
 
 
 def l2_search_figure(candidates: Array, losses: Array) -> Figure:
+    """Draw the cross-validated loss at each candidate λ, and mark the lowest."""
     best = losses.argmin()
     traces = [
         line_trace("losses", "Cross-validated loss", GREEN, candidates, losses),
-        marker_trace(
-            "best", "Best", BLUE, candidates[[best]], losses[[best]], symbol="star", size=13
-        ),
+        _best_marker([candidates[best]], [losses[best]]),
     ]
-    return make_figure(
-        traces, make_axis("λ", type="log", dtick=1), make_axis("Cross-validated loss")
-    )
+    x_axis = make_axis("λ", type="log", dtick=1)
+    return make_figure(traces, x_axis, make_axis("Cross-validated loss"))
+
+
+def _best_marker(x: ArrayLike, y: ArrayLike) -> Trace:
+    """Return the star that marks the best point of a curve."""
+    return marker_trace("best", "Best", BLUE, x, y, symbol="star", size=13)
 
 
 def _is_unstable(run: Run) -> bool:
-    return run.status == "diverged" or run.is_oscillating or run.cost > run.costs[0]
+    """Return whether the run diverged, oscillates, or ended at a higher cost than it began."""
+    return run.status is RunStatus.DIVERGED or run.is_oscillating or run.cost > run.costs[0]
