@@ -1,4 +1,4 @@
-"""Made-up tables with planted effects, and experiments on them."""
+"""Synthetic tables with known effects, and helpers that run experiments on them."""
 
 import base64
 import csv
@@ -12,15 +12,18 @@ from logreg.common.limits import LOCAL
 from logreg.common.source import Source
 from logreg.experiment import Experiment
 from logreg.export.predictions import PredictionTable
+from logreg.model.file import read_model, write_model
 from logreg.model.scoring import FileScorer
 from logreg.session.samples import find_samples
 from logreg.settings import Settings
+from logreg.views.data.column_formats import changes_for_action
 
+CUSTOMER_FEATURES = ("age", "income", "city")
 AWKWARD_NAMES = ["![x](y)", "<b>", "%{y}", "$a$", "intercept", "a'\"`</script>"]
 
 
 def customers(rows=300, seed=0):
-    """Two numbers and a category, with a two-class, a three-class and a number outcome."""
+    """Return two numeric features, a category, and a binary, three-class and numeric target."""
     random = np.random.default_rng(seed)
     age = random.integers(18, 80, rows)
     income = random.normal(4000, 900, rows).round(2)
@@ -40,9 +43,10 @@ def customers(rows=300, seed=0):
 
 
 def nonlinear_table(rows=500):
-    """The young and the old are both at risk, and x acts in a straight line."""
+    """Return a table in which the risk is U-shaped in age, and its log-odds are linear in x."""
     random = np.random.default_rng(3)
-    age, x = random.integers(18, 80, rows), random.normal(size=rows).round(2)
+    age = random.integers(18, 80, rows)
+    x = random.normal(size=rows).round(2)
     city = random.choice(["Lyon", "Oslo", "Rome"], rows)
     score = ((age - 45) / 20) ** 2 - 1 + 0.6 * x + 0.5 * (city == "Oslo")
     y = 1 * (score + random.logistic(size=rows) > 0)
@@ -50,31 +54,34 @@ def nonlinear_table(rows=500):
 
 
 def towns(rows, levels, separating=0):
-    """A number and a category of many levels. The last few are rare, and never have an event."""
+    """Return a number and a many-level category. The last `separating` levels have no event."""
     random = np.random.default_rng(0)
-    x, town = random.normal(size=rows).round(3), random.integers(0, levels - separating, rows)
+    x = random.normal(size=rows).round(3)
+    town = random.integers(0, levels - separating, rows)
     y = 1 * (x + random.normal(0, 0.5, levels)[town] + random.logistic(size=rows) > 0)
     town[: 4 * separating] = np.arange(levels - separating, levels).repeat(4)
     y[: 4 * separating] = 0
-    return pd.DataFrame({"x": x, "town": [f"t{each:03}" for each in town], "y": y})
+    return pd.DataFrame({"x": x, "town": [f"t{code:03}" for code in town], "y": y})
 
 
 def villages():
-    """Two large towns, and fifty villages of four rows."""
+    """Return a table with two large towns, and fifty villages of four rows each."""
     random = np.random.default_rng(0)
-    names = ["Capital", "Port"] * 200 + [f"v{at:02}" for at in range(50)] * 4
-    x, town = random.normal(size=600).round(2), random.permutation(names)
+    names = ["Capital", "Port"] * 200 + [f"v{index:02}" for index in range(50)] * 4
+    x = random.normal(size=600).round(2)
+    town = random.permutation(names)
     y = 1 * (x + (town == "Port") + random.logistic(size=600) > 0)
     return pd.DataFrame({"x": x, "town": town, "y": y})
 
 
 def frequency_table():
-    """Each combination of three categories once, with its cases."""
+    """Return each combination of three categories once, with its number of cases in Freq."""
     table = pd.DataFrame(product("ab", "xyz", ["no", "yes"]), columns=["arm", "town", "ill"])
     return table.assign(Freq=[90, 12, 75, 30, 41, 9, 60, 45, 38, 52, 20, 17])
 
 
 def doses():
+    """Return a dose-response table, in which `hit` counts events out of `n` trials."""
     return pd.DataFrame(
         {
             "dose": [0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4],
@@ -85,8 +92,9 @@ def doses():
 
 
 def visits():
-    """Sixty subjects, each seen four times."""
-    random, subject = np.random.default_rng(0), np.arange(60).repeat(4)
+    """Return repeated measurements: sixty subjects, each seen four times."""
+    random = np.random.default_rng(0)
+    subject = np.arange(60).repeat(4)
     x = random.normal(size=240).round(3)
     amount = (x + random.normal(0, 2, 60)[subject] + random.logistic(size=240)).round(2)
     other = amount + random.normal(0, 9, 240).round(2)
@@ -94,7 +102,7 @@ def visits():
 
 
 def awkward_names_table():
-    """Every column and level is something that Markdown, HTML or Plotly would act on."""
+    """Return a table whose names and levels have special meanings in Markdown, HTML or Plotly."""
     table = customers(120)
     random = np.random.default_rng(1)
     numbers = {name: random.normal(size=120).round(3) for name in AWKWARD_NAMES}
@@ -104,45 +112,88 @@ def awkward_names_table():
 
 
 def experiment_on_bytes(data, **settings):
+    """Return an experiment on a file with these contents."""
     return Experiment(Source("table.csv", data), Settings(**settings))
 
 
 def experiment_on_table(table, **settings):
+    """Return an experiment on a DataFrame, which it reads from CSV."""
     return experiment_on_bytes(table.to_csv(index=False).encode(), **settings)
 
 
 def experiment_on_customers(target="churn", **settings):
-    return experiment_on_table(
-        customers(), **{"features": ("age", "income", "city")} | settings, target=target
-    )
+    """Return an experiment on `customers()`, by default with `CUSTOMER_FEATURES`."""
+    settings.setdefault("features", CUSTOMER_FEATURES)
+    return experiment_on_table(customers(), target=target, **settings)
 
 
 def experiment_on_sample(name, **changes):
+    """Return an experiment on a built-in sample, with these changes to its settings."""
     sample = find_samples()[name]
     return Experiment(sample.load(), sample.settings).with_settings(**changes)
 
 
+def experiment_with_test_file(train, test, **settings):
+    """Return an experiment on `train` that is tested on `test`, a DataFrame or a file's bytes."""
+    experiment = experiment_on_table(train, **settings)
+    data = test if isinstance(test, bytes) else test.to_csv(index=False).encode()
+    return Experiment(experiment.source, experiment.settings, test_source=Source("test.csv", data))
+
+
+def dataset_of(table, **settings):
+    """Return the `Dataset` that these settings make of a DataFrame."""
+    return experiment_on_table(table, **settings).data.dataset
+
+
+def roles_of(table, **settings):
+    """Return the `Roles` that a DataFrame's columns get under these settings."""
+    return experiment_on_table(table, **settings).data.roles
+
+
+def take_action(experiment, phrase):
+    """Return the experiment after clicking the first action of the first note with this phrase."""
+    note = next(note for note in experiment.data.dataset.notes if phrase in str(note))
+    return experiment.with_settings(**changes_for_action(experiment.settings, note.actions[0]))
+
+
+def notes_text(notes):
+    """Return the text of these notes, joined into one string."""
+    return " ".join(map(str, notes))
+
+
+def reloaded_model(experiment):
+    """Return the experiment's final model after writing it to a model file and reading it back."""
+    return read_model(write_model(experiment.prediction.saved_model).encode())
+
+
 def score_file(data, saved, **settings):
+    """Return a saved model's predictions for a file, given as text or bytes."""
     stream = io.BytesIO(data if isinstance(data, bytes) else data.encode())
     return PredictionTable.from_scorer(FileScorer(saved, stream, Settings(**settings), LOCAL))
 
 
 def prediction_rows(data, saved, ranked=False, **settings):
-    """The rows of the CSV that comes back, its header first."""
+    """Return the rows of the CSV of predictions for a file, with its header first."""
     lines = score_file(data, saved, **settings).as_csv(ranked)
     return list(csv.reader(io.StringIO(b"".join(lines).decode())))
 
 
 def customers_design_matrix(table):
-    """The customers' design matrix in the file's units, built without logreg."""
+    """Return the customers' design matrix in the file's units, built without logreg."""
     indicators = {f"city={level}": 1.0 * (table.city == level) for level in ("Oslo", "Rome")}
     return pd.DataFrame({"intercept": 1.0, "age": table.age, "income": table.income} | indicators)
 
 
 def coefficients(model):
+    """Return a model's coefficients in the file's units, keyed by term."""
     return model.label_by_term(model.coefficients)
 
 
+def final_coefficients(experiment):
+    """Return the coefficients of an experiment's final fit, keyed by term."""
+    return coefficients(experiment.final_model.fit.model)
+
+
 def decode_chart_array(array):
-    """A chart's packed numbers."""
+    """Return the numbers in one of Plotly's base64-encoded arrays."""
     return np.frombuffer(base64.b64decode(array["bdata"]), array["dtype"]).astype(float)
