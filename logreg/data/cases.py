@@ -54,6 +54,7 @@ class Cases:
 
     @property
     def case_count(self) -> int:
+        """The total number of cases, which is the sum of the entries' counts."""
         return len(self.y) if self.counts is None else round(self.counts.sum())
 
     @property

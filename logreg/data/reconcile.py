@@ -71,6 +71,7 @@ def _correct_column_options(table: Table, settings: TermSettings) -> TermSetting
     names = set(table.names)
 
     def is_valid_reference(name: str, level: str) -> bool:
+        """Return whether the column is a category that has this level, or gets it by filling."""
         if name not in names or table.column(name).kind != "category":
             return False
         return _has_level(table, name, level) or (settings.fill and level == MISSING_LEVEL)

@@ -135,6 +135,7 @@ def make_folds(dataset: Dataset, fold_count: int, seed: int) -> list[Split]:
 
 
 def _too_few_for_folds_error(cases: Cases, fold_count: int) -> UserError:
+    """Return the error that says that the cases cannot fill this many folds."""
     return UserError(
         "{units} are too few for {folds} folds. Use fewer folds.",
         units=_describe_units(cases),
@@ -215,6 +216,7 @@ def _split_single_cases(
     entry_of_case = np.arange(len(cases.y)).repeat(cases.counts.astype(np.intp))
 
     def recount(case_indices: Indices) -> Cases:
+        """Return the entries, counting only the single cases at these indices."""
         counts = np.bincount(entry_of_case[case_indices], minlength=len(cases.y))
         return cases.with_counts(counts.astype(float))
 

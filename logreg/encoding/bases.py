@@ -22,6 +22,7 @@ class Basis:
 
     @cached_property
     def column_names(self) -> tuple[str, ...]:
+        """The name of each column that this basis makes."""
         return (self.feature.name,)
 
     def column(self, values: Array, column_index: int) -> Array:
@@ -44,9 +45,11 @@ class IndicatorBasis(Basis):
 
     @cached_property
     def column_names(self) -> tuple[str, ...]:
+        """A name such as city=Oslo for each level after the reference."""
         return tuple(f"{self.feature.name}={level}" for level in self.feature.levels[1:])
 
     def column(self, values: Array, column_index: int) -> Array:
+        """Return 1 where the codes in `values` are this column's level, and 0 elsewhere."""
         return np.asarray(values == column_index + 1, dtype=np.float64)
 
 
@@ -58,6 +61,7 @@ class SplineBasis(Basis):
 
     @cached_property
     def column_names(self) -> tuple[str, ...]:
+        """The feature's name, and then that name with one more prime for each further column."""
         return tuple(self.feature.name + "'" * index for index in range(len(self.knots) - 1))
 
     def cubic_pieces(self, column_index: int) -> list[tuple[float, float]]:
@@ -76,6 +80,7 @@ class SplineBasis(Basis):
         ]
 
     def column(self, values: Array, column_index: int) -> Array:
+        """Return the values themselves for column 0, and a sum of cubic pieces for the others."""
         if column_index == 0:
             return values
         pieces = self.cubic_pieces(column_index)
@@ -84,6 +89,7 @@ class SplineBasis(Basis):
         )
 
     def to_json(self) -> dict[str, Any]:
+        """Return the feature's fields and the knots, for a model file."""
         return super().to_json() | {"knots": self.knots}
 
 

@@ -64,6 +64,7 @@ class Encoding:
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
+        """The features, each with only the levels that this encoding retains."""
         return tuple(basis.feature for basis in self.bases)
 
     @cached_property
@@ -334,7 +335,7 @@ def features_stored_as_codes(features: Sequence[Feature], may_use_codes: bool) -
     """Return the indices of the categories with so many levels that they are stored as codes.
 
     Pass False for `may_use_codes` if the indicators are centred and the model has no intercept,
-    because the design matrix centres coded indicators through its intercept column.
+    because centred indicators can be treated as sparse only beside an intercept.
     """
     if not may_use_codes:
         return []

@@ -139,6 +139,7 @@ def _make_terms(
     """Return each factor, then the polynomial terms of plain numbers, then the interactions."""
 
     def factors_of(name: str) -> list[Factor]:
+        """Return the factors of the feature with this name."""
         return [factor for factor in factors if bases[factor.feature_index].feature.name == name]
 
     numbers = [factor for factor in factors if bases[factor.feature_index].is_identity]

@@ -223,6 +223,7 @@ def columns_related_to_target(target: str, names: Iterable[str], texts: Pairs) -
     sources: dict[str, set[str]] = {}
 
     def sources_of(name: str) -> set[str]:
+        """Return the file's columns that this column comes from, which may be itself."""
         return sources.get(name, {name})
 
     for name, text in texts[:MAX_FORMULAS]:

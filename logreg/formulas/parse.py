@@ -404,6 +404,7 @@ def _make_constant(value: float | str) -> Node:
 
 
 def _negate_condition(condition: Node) -> Node:
+    """Return the node for `not condition`."""
     return Node("not", "number", (condition,))
 
 

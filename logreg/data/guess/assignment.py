@@ -104,6 +104,7 @@ def _guess_count_and_trials(
     trials = find_trials(evidence, target) if may_count_events else None
 
     def is_available(column: Column) -> bool:
+        """Return whether the column has no other role, and the user has not left it out."""
         return column.name not in settings.excluded and _has_no_role(column, roles, settings)
 
     if count and is_available(count.column) and _is_case_outcome(target, count, trials, settings):

@@ -107,6 +107,7 @@ def _find_dominant(
     """Return the indices of the few features that predict far better than the rest, if any do."""
 
     def is_discrete(index: int) -> bool:
+        """Return whether this feature is a category, or has at most two distinct values."""
         is_category = bool(features[index].levels)
         return is_category or distinct_values_if_few(values[:, index], 2) is not None
 

@@ -261,6 +261,7 @@ def restates_events(column: Column, events: Column, trials: Column) -> bool:
 
 
 def _is_named_like_total(column: Column) -> bool:
+    """Return whether a column's name certainly or possibly means a number of trials."""
     name = name_to_words(column.name)
     return bool(_TRIALS_NAME.fullmatch(name) or _POSSIBLE_TRIALS_NAME.fullmatch(name))
 
@@ -328,6 +329,7 @@ def _as_group_candidate(column: Column) -> GroupCandidate | None:
 
 
 def _has_fractions(column: Column) -> bool:
+    """Return whether any value in the column is not a whole number."""
     return bool((column.values % 1 > 0).any())
 
 

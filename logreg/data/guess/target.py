@@ -60,6 +60,7 @@ MIN_ECHOED_WORD_LENGTH = 4  # of a word in the column's name that a label starts
 
 
 def _word_set(text: str) -> frozenset[str]:
+    """Return the set of the words in a text, split at white space."""
     return frozenset(text.split())
 
 
@@ -117,6 +118,7 @@ def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> list[str]
     value_types = [_value_type(column) for column in candidates]
 
     def sort_key(index: int) -> tuple[float, bool]:
+        """Order candidates by most points. On a tie, a binary column comes first."""
         points = _score_candidate(candidates[index], index, value_types)
         return -points, value_types[index] is not ValueType.BINARY
 
@@ -131,6 +133,7 @@ def _can_be_fitted(column: Column) -> bool:
 
 
 def _value_type(column: Column) -> ValueType:
+    """Classify a column as binary, a category of more levels, or a number of more values."""
     if distinct_values_if_few(column.values, 2) is not None:
         return ValueType.BINARY
     return ValueType.CATEGORY if column.kind == "category" else ValueType.NUMBER
@@ -245,6 +248,7 @@ def guess_positive_class(classes: Sequence[str], column_name: str) -> int:
     column_words = name_to_words(column_name).split()
 
     def preference(index: int) -> tuple[int, ...]:
+        """Return a key that is larger for a class that is more likely the positive one."""
         words = set(label_words[index])
         joined = joined_labels[index]
         is_negation = bool(words & NEGATION_WORDS) or _negates_another(joined, joined_labels)
