@@ -76,12 +76,12 @@ class DependentFeatures:
         independent = set(range(len(self.features))) - self.inputs.keys()
         return self.recompute(row[None], {*independent, *held}).ravel()
 
-    def recompute(self, values: Array, moved: Collection[int]) -> Array:
-        """Recompute in place the features that depend on the `moved` ones, and return `values`.
+    def recompute(self, values: Array, changed: Collection[int]) -> Array:
+        """Recompute in place the features that depend on the `changed` ones, and return `values`.
 
         `values` is a matrix of (rows, features).
         """
-        dependents = {self.features[index].name: index for index in self.dependents_of(moved)}
+        dependents = {self.features[index].name: index for index in self.dependents_of(changed)}
         if not dependents:
             return values
         columns = {
