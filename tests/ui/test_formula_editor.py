@@ -99,7 +99,7 @@ def test_levels_are_merged_and_kept_from_the_menu():
 
 
 def test_a_cut_off_is_offered_and_its_source_leaves_chosen_features_while_it_is_the_target():
-    app = open_editor(feature_names=["age", "income"])
+    app = open_editor(features=["age", "income"])
     visitor(app).update_settings(target="income")
     visitor(app).shown_target = "income"
     visitor(app).update_settings(task="logistic")
@@ -138,7 +138,7 @@ def test_a_wrong_formula_in_a_link_is_pointed_at_and_can_be_removed():
 
 def test_the_what_if_form_asks_for_the_original_columns():
     derive = [("size", "log(income)"), ("unknown", "is_missing(age) or age > 70")]
-    app = go_to(open_editor(derive=derive, feature_names=["size", "unknown"]), "predict")
+    app = go_to(open_editor(derive=derive, features=["size", "unknown"]), "predict")
     assert labels_of(app.main.number_input) == ["income", "age"]
     old = text(checked(find_widget(app.number_input, "age").set_value(75.0).run()))
     assert text(checked(find_widget(app.checkbox, "age is missing").check().run())) == old
@@ -184,11 +184,11 @@ def test_a_nonlinearity_is_mended_in_one_click_and_the_models_are_compared():
 
 def test_a_pin_follows_its_targets_formula_when_it_is_restored_too():
     size, old = ("size", "log(income)"), ("old", "age >= 40")
-    app = open_editor(derive=[size, old], target="old", feature_names=["size"])
+    app = open_editor(derive=[size, old], target="old", features=["size"])
     app = click(go_to(app, "explain", "models"), "Pin this model")
     visitor(app).update_settings(derive=[size, ("months", "12 * age"), ("old", "months >= 720")])
     assert find_widget(checked(app.run()).button, "This is model 1").disabled
-    visitor(app).update_settings(feature_names=["size", "city"])
+    visitor(app).update_settings(features=["size", "city"])
     app = click(checked(app.run()), "Restore 1")
     assert feature_names(app) == ["size"]
     assert visitor(app).make_experiment().data.dataset.y.sum() == (ROWS.age >= 60).sum()
@@ -198,15 +198,15 @@ def test_a_pin_follows_its_targets_formula_when_it_is_restored_too():
 
 def test_restoring_another_targets_pin_brings_back_its_features_alone():
     app = click(
-        go_to(open_editor(target="y", feature_names=["age"]), "explain", "models"), "Pin this model"
+        go_to(open_editor(target="y", features=["age"]), "explain", "models"), "Pin this model"
     )
-    visitor(app).update_settings(feature_names=["age", "income"])
+    visitor(app).update_settings(features=["age", "income"])
     visitor(checked(app.run())).update_settings(derive=[("high", "income >= 3200")], target="high")
     assert feature_names(click(checked(app.run()), "Restore 1")) == ["age"]
 
 
 def test_a_pin_for_another_target_keeps_an_edit_to_its_formula():
-    app = open_editor(derive=[("old", "age >= 40")], target="old", feature_names=["income"])
+    app = open_editor(derive=[("old", "age >= 40")], target="old", features=["income"])
     app = click(go_to(app, "explain", "models"), "Pin this model")
     visitor(app).update_settings(derive=[("old", "age < 40")])
     visitor(checked(app.run())).update_settings(target="y")
@@ -216,7 +216,7 @@ def test_a_pin_for_another_target_keeps_an_edit_to_its_formula():
 
 def test_a_chosen_feature_leaves_when_the_targets_formula_takes_it():
     high = [("high", "income >= 3200")]
-    app = open_editor(feature_names=["age", "city", "income"], derive=high, target="high")
+    app = open_editor(features=["age", "city", "income"], derive=high, target="high")
     app = click(type_formula(click(app, "Edit"), "income >= 3200 and age > 50"), "Save the change")
     assert feature_names(app) == ["city", "income"]  # the last was chosen though it was tied
 
@@ -224,10 +224,10 @@ def test_a_chosen_feature_leaves_when_the_targets_formula_takes_it():
 def test_a_pin_whose_feature_the_target_has_since_taken_is_not_compared():
     size = ("size", "log(part)")
     derive = [("part", "income / 1000"), size, ("old", "age >= 40")]
-    app = open_editor(derive=derive, target="old", feature_names=["size"])
+    app = open_editor(derive=derive, target="old", features=["size"])
     app = click(go_to(app, "explain", "models"), "Pin this model")
     visitor(app).update_settings(derive=[("part", "12 * age"), size, ("old", "part >= 720")])
-    visitor(app).update_settings(feature_names=["city"])
+    visitor(app).update_settings(features=["city"])
     assert "not compared here: 1" in text(checked(app.run()))
 
 
@@ -235,10 +235,10 @@ def test_a_pin_reads_its_targets_source_as_it_is_now_read():
     rows = ROWS.assign(day=20190615 + ROWS.index % 4 * 10_000)
     app = upload(opened("data"), rows.to_csv(index=False).encode())
     visitor(app).update_settings(numeric=["day"], derive=[("late", "day > 20210000")])
-    visitor(app).update_settings(target="late", feature_names=["age"])
+    visitor(app).update_settings(target="late", features=["age"])
     app = click(go_to(app, "explain", "models"), "Pin this model")
     visitor(app).update_settings(numeric=[], dates=["day"], derive=[("late", "year(day) >= 2021")])
-    visitor(app).update_settings(feature_names=["age", "city"])
+    visitor(app).update_settings(features=["age", "city"])
     assert "Current against Model 1" in text(checked(app.run()))
     assert not errors(click(app, "Restore 1"))
 
