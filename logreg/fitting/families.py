@@ -42,7 +42,6 @@ class Family(Loss):
     deviance_label: str  # the measure of what the model leaves unexplained
     r2_label: str  # the measure of the share that it explains
     cases_per_term_label: str  # the measure of how much data there is for each term
-    description_template: str
     coefficient_help_template: str
     null_prediction_label: str
 
@@ -114,7 +113,6 @@ class LinearFamily(SquaredError, Family):
     """Linear regression, for a numeric target with normally distributed errors."""
 
     name = "linear"
-    description_template = "Linear regression for “{target}”."
     coefficient_help_template = "A coefficient is the change in {target} for one unit of its term."
     null_prediction_label = "the mean"
     class_count_range = range(1)
@@ -227,9 +225,6 @@ class LogisticFamily(LogLoss, ClassificationFamily):
     """Logistic regression, for two classes. The single score is the second class's log-odds."""
 
     name = "logistic"
-    description_template = (
-        "Logistic regression for “{target}”, with “{classes[1]}” as the positive class."
-    )
     class_count_range = range(2, 3)
     is_binary = True
 
@@ -263,7 +258,6 @@ class MultinomialFamily(CrossEntropy, ClassificationFamily):
     """Multinomial (softmax) regression, for three or more classes, with a score for each."""
 
     name = "multinomial"
-    description_template = "Multinomial regression for the {count} classes of “{target}”."
     class_count_range = range(3, MAX_CLASSES + 1)
 
     hypothesis_formula = "h = exp(z) / Σ exp(z) over the classes"

@@ -207,15 +207,15 @@ class FirthFailure(Enum):
 class FirthFitError(Exception):
     """Firth's method gives no usable estimate for this problem."""
 
-    def __init__(self, reason: FirthFailure, message: str) -> None:
-        super().__init__(message)
+    def __init__(self, reason: FirthFailure) -> None:
+        super().__init__(reason)
         self.reason = reason
 
 
 def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
-    """Return the theta that maximises ℓ*, and the indices of any terms that are ambiguous.
+    """Return the theta that maximises ℓ*, and the indices of any terms that are unstable.
 
-    A term is ambiguous if a second local maximum of similar height, which differs in only a few
+    A term is unstable if a second local maximum of similar height, which differs in only a few
     rows, gives it a different coefficient. Terms are numbered from 0, without the intercept.
 
     Raises:
@@ -223,11 +223,11 @@ def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
     """
     likelihood = PenalisedLikelihood.from_problem(problem)
     if _is_nearly_singular(likelihood.origin.information):
-        raise FirthFitError(FirthFailure.COLLINEAR_TERMS, "some terms are nearly alike")
+        raise FirthFitError(FirthFailure.COLLINEAR_TERMS)
     no_constraints = np.empty((0, len(likelihood.origin.free_theta)))
     best = likelihood.maximise(likelihood.origin, no_constraints, FIRST_FIT_TOL)
 
-    is_ambiguous = np.zeros((problem.X.term_count + 1, 1), dtype=bool)
+    is_unstable = np.zeros((problem.X.term_count + 1, 1), dtype=bool)
     for l2 in RESTART_L2_PENALTIES:
         ridge_theta = solve(replace(problem, penalty=Penalty(l2)), tol=RESTART_TOL).theta
         other = likelihood.evaluate(likelihood.free_part(ridge_theta))
@@ -237,16 +237,14 @@ def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
             difference = likelihood.full_theta(other.free_theta - best.free_theta)
             row_differs = np.abs(problem.scores(difference)[:, 0]) > MAX_SCORE_DIFFERENCE
             if problem.weights[row_differs].sum() > MAX_DIFFERING_ROW_SHARE * problem.m:
-                raise FirthFitError(
-                    FirthFailure.SEVERAL_MAXIMA, "its likelihood has several peaks here"
-                )
+                raise FirthFitError(FirthFailure.SEVERAL_MAXIMA)
             standard_errors = likelihood.full_theta(np.sqrt(best.covariance.diagonal()))
-            is_ambiguous |= np.abs(difference) > MAX_COEFFICIENT_DIFFERENCE * standard_errors
+            is_unstable |= np.abs(difference) > MAX_COEFFICIENT_DIFFERENCE * standard_errors
             if other.value > best.value:
                 best = other
 
     best = likelihood.maximise(best, no_constraints, FINAL_TOL)
-    return likelihood.full_theta(best.free_theta), tuple(np.flatnonzero(is_ambiguous[1:]).tolist())
+    return likelihood.full_theta(best.free_theta), tuple(np.flatnonzero(is_unstable[1:]).tolist())
 
 
 def _is_nearly_singular(information: Array) -> bool:
