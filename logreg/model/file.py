@@ -214,7 +214,11 @@ def _check_coefficients(model: Model, stated: dict[str, Any]) -> None:
     else:
         columns = [convert_json(stated, dict[str, NumberOrNull])]
     rows = [[_look_up(column, name) for name in encoding.term_names] for column in columns]
-    errors = abs(model.coefficients - _to_finite_array(rows).T)
+    expected = _to_finite_array(rows).T
+    try:
+        errors = abs(model.coefficients - expected)
+    except ValueError as error:  # a term is listed twice, so the scaling cannot be undone
+        raise wrong_type_error() from error
     magnitudes = abs(encoding.unscaling_matrix) @ np.abs(model.relative_theta)
     tolerances = COEFFICIENT_TOLERANCE * magnitudes
     if not ((errors <= tolerances).all() and tolerances.max() < np.inf):
@@ -337,7 +341,7 @@ def _bad_schema_error(name: str) -> UserError:
 def _read_formulas(document: ModelDocument, column_formats: dict[str, ColumnFormat]) -> Formulas:
     """Parse the formulas and the filter, and check the kind of each against the schema."""
     derived_names = {name for name, _ in document.formulas}
-    file_formats = {name: column_formats[name] for name in column_formats.keys() - derived_names}
+    file_formats = {name: column_formats[name] for name in column_formats if name not in derived_names}
     with error_context(Note("The model file is damaged.")):
         formulas = Formulas.parse(document.formulas, document.where or None, file_formats)
     for name, tree in formulas.trees.items():
