@@ -341,7 +341,9 @@ def _bad_schema_error(name: str) -> UserError:
 def _read_formulas(document: ModelDocument, column_formats: dict[str, ColumnFormat]) -> Formulas:
     """Parse the formulas and the filter, and check the kind of each against the schema."""
     derived_names = {name for name, _ in document.formulas}
-    file_formats = {name: column_formats[name] for name in column_formats if name not in derived_names}
+    file_formats = {
+        name: column_formats[name] for name in column_formats if name not in derived_names
+    }
     with error_context(Note("The model file is damaged.")):
         formulas = Formulas.parse(document.formulas, document.where or None, file_formats)
     for name, tree in formulas.trees.items():

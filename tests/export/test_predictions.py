@@ -1,3 +1,5 @@
+"""The CSV of predictions has every row and cell of the file, and is safe to open in Excel."""
+
 import csv
 import io
 import re
@@ -15,13 +17,14 @@ from tests.tables import customers, experiment_on_customers, experiment_on_table
 SAVED = experiment_on_customers().prediction.saved_model
 
 
-def predicted(text, saved=SAVED, ranked=False):
+def predict_rows(text, saved=SAVED, ranked=False):
+    """Predict the rows of this CSV text, and return the header and rows of the output."""
     return tables.prediction_rows(text, saved, ranked)
 
 
 def test_any_order_and_form_of_columns_gives_the_same_answer_with_cells_as_typed():
-    clean = predicted("age,income,city\n40,3500.5,Oslo\n61,4100,Rome\n")
-    untidy = predicted("id;city;income;age\n007;OSLO ;3.500,50 €;40\n008;rome;4.100,00 €;61\n")
+    clean = predict_rows("age,income,city\n40,3500.5,Oslo\n61,4100,Rome\n")
+    untidy = predict_rows("id;city;income;age\n007;OSLO ;3.500,50 €;40\n008;rome;4.100,00 €;61\n")
     assert untidy[1][:4] == ["007", "OSLO ", "3.500,50 €", "40"]
     assert [row[-3:] for row in untidy] == [row[-3:] for row in clean]
     assert float(clean[1][-2]) == pytest.approx(
@@ -30,7 +33,7 @@ def test_any_order_and_form_of_columns_gives_the_same_answer_with_cells_as_typed
 
 
 def test_every_row_comes_back_and_one_that_cannot_be_scored_says_why():
-    _, *rows = predicted(
+    _, *rows = predict_rows(
         "age,income,city\n,4000,Oslo\n30,4000,Bern\n400,4000,Oslo\nold,4000,\n30,4000,Lyon\n"
     )
     assert [bool(row[3]) for row in rows] == [False, False, True, False, True]
@@ -43,12 +46,13 @@ def test_every_row_comes_back_and_one_that_cannot_be_scored_says_why():
 
 def test_filling_and_markers_come_from_training():
     table = customers()
-    table.loc[:20, "age"], table.loc[21:40, "city"] = -9, None
+    table.loc[:20, "age"] = -9
+    table.loc[21:40, "city"] = None
     experiment = experiment_on_table(
         table, target="churn", features=("age", "city"), fill=True, missing=["-9"]
     )
     median = table.age[21:].median()
-    _, filled, typed = predicted(
+    _, filled, typed = predict_rows(
         f"age,city\n-9,\n{median},missing\n", experiment.prediction.saved_model
     )
     assert filled[2:4] == typed[2:4] != ["", ""]
@@ -56,18 +60,20 @@ def test_filling_and_markers_come_from_training():
 
 
 def test_ranking_puts_the_likeliest_first_and_unscored_rows_last():
-    _, *rows = predicted("age,income,city\n20,4000,Oslo\n,4000,Oslo\n70,4000,Oslo\n", ranked=True)
+    _, *rows = predict_rows(
+        "age,income,city\n20,4000,Oslo\n,4000,Oslo\n70,4000,Oslo\n", ranked=True
+    )
     assert [row[0] for row in rows] == ["70", "20", ""]
 
 
 def test_added_columns_never_overwrite_the_users():
-    header, row = predicted("age,income,city,prediction,Note\n40,3500,Oslo,mine,keep\n")
+    header, row = predict_rows("age,income,city,prediction,Note\n40,3500,Oslo,mine,keep\n")
     assert header[3:] == ["prediction", "Note", "prediction_2", "probability", "note_2"]
     assert row[3:5] == ["mine", "keep"]
 
 
 def test_several_classes_get_a_probability_each():
-    header, row = predicted(
+    header, row = predict_rows(
         "age,income,city\n40,3500,Oslo\n", experiment_on_customers("tier").prediction.saved_model
     )
     assert header[4:7] == ["probability_a", "probability_b", "probability_c"]
@@ -76,10 +82,11 @@ def test_several_classes_get_a_probability_each():
 
 def test_a_missing_column_is_named_with_the_hint():
     with pytest.raises(UserError, match=r"needs “income”.*left out of training"):
-        predicted("age,city\n40,Oslo\n")
+        predict_rows("age,city\n40,Oslo\n")
 
 
-def guarded(cell):
+def round_trip_cell(cell):
+    """Write a cell as CSV with the guard against formulas, and return it as it is read back."""
     return next(csv.reader(io.StringIO(csv_line([cell, ""]))))[0]
 
 
@@ -99,14 +106,14 @@ def guarded(cell):
         "＠A1",
     ],
 )
-def test_a_formula_is_made_text(cell):
-    assert guarded(cell) == f"'{cell}"
+def test_a_cell_that_looks_like_a_formula_is_marked_as_text(cell):
+    assert round_trip_cell(cell) == f"'{cell}"
 
 
 @pytest.mark.parametrize("cell", ["x;=1+1", "x\t@A1", "x\n+A1", 'x;"=1+1"', "=1;=2", "x; ＝1"])
 def test_no_formula_appears_where_another_separator_would_split_a_cell(cell):
-    assert guarded(cell).replace("'", "") == cell
-    for part in re.split("[;\t\n]", guarded(cell)):
+    assert round_trip_cell(cell).replace("'", "") == cell
+    for part in re.split("[;\t\n]", round_trip_cell(cell)):
         assert part.startswith(("x", "'"))
 
 
@@ -126,8 +133,8 @@ def test_no_formula_appears_where_another_separator_would_split_a_cell(cell):
         "-0.008 (-0.015 to -0.001)",
     ],
 )
-def test_nothing_else_is_changed(cell):
-    assert guarded(cell) == cell
+def test_a_cell_that_is_no_formula_is_unchanged(cell):
+    assert round_trip_cell(cell) == cell
 
 
 def test_the_command_gives_the_columns_that_are_named(tmp_path, capsys):

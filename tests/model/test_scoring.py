@@ -21,16 +21,17 @@ from tests.tables import experiment_on_bytes, experiment_on_customers, predictio
 CUSTOMERS = experiment_on_customers().prediction.saved_model
 
 
-def trained(columns, separator=",", **more):
-    """A model on these columns, as it comes back from its file."""
+def train_model(columns, separator=",", **options):
+    """Fit a model to random draws from these columns' cells, and read it back from its file."""
     generator = random.Random(0)
     rows = [[*map(generator.choice, columns.values()), generator.randint(0, 1)] for _ in range(400)]
     data = as_text([[*columns, "y"], *rows], separator)
-    experiment = experiment_on_bytes(data, target="y", features=list(columns), **more)
+    experiment = experiment_on_bytes(data, target="y", features=list(columns), **options)
     return read_model(write_model(experiment.prediction.saved_model).encode())
 
 
-def percent(value):
+def percent_cell(value):
+    """Return a cell that a workbook stores as a fraction and displays as a percentage."""
     return Shown(value / 100, "0%", f"{value}%")
 
 
@@ -44,10 +45,10 @@ TRAINING = {
     "area": ["01", "06", "36"],
     "smoker": ["True", "False"],
 }
-MODEL = trained(TRAINING)
+MODEL = train_model(TRAINING)
 # For each column, cells that can be scored and what they mean, and then cells that cannot.
 CELLS = {
-    "rate": ({percent(90): 90, percent(7): 7, "45 %": 45}, [0.5, "much"]),
+    "rate": ({percent_cell(90): 90, percent_cell(7): 7, "45 %": 45}, [0.5, "much"]),
     "size": ({"90 kg": 90, "61,5 KG": 61.5, 70: 70}, ["90 lb"]),
     "income": ({1200: 1200, 880.25: 880.25, "$1,200.50": 1200.5}, ["1,200", -999, "(5)"]),
     "visit": ({"03/04/2021": 18_720, "2021-03-04": 18_690}, ["03/13/2021"]),
@@ -58,38 +59,41 @@ CELLS = {
 }
 
 
-def by_hand(row):
-    """From the coefficients that the model file states."""
+def probability_by_hand(row):
+    """Compute a row's probability from the coefficients that the model file states."""
     stated = json.loads(write_model(MODEL))["coefficients"]
     score = stated["intercept"]
     for name, cell in row.items():
-        meant = CELLS[name][0].get(cell, np.nan)
-        score += (
-            stated.get(f"{name}={meant}", 0)
-            if isinstance(meant, str)
-            else stated.get(name, 1) * meant
-        )
+        meanings, _ = CELLS[name]
+        meaning = meanings.get(cell, np.nan)
+        if isinstance(meaning, str):
+            score += stated.get(f"{name}={meaning}", 0)
+        else:
+            score += stated.get(name, 1) * meaning
     return expit(score)
 
 
-def scores(data, saved=MODEL, **more):
-    return [float(row[-2] or "nan") for row in prediction_rows(data, saved, **more)[1:]]
+def probabilities(data, saved=MODEL, **options):
+    """Return the predicted probability of each row of a file, or NaN where there is none."""
+    return [float(row[-2] or "nan") for row in prediction_rows(data, saved, **options)[1:]]
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=80)
 @given(st.integers(0, 2**32), st.sampled_from(sorted(FORMS)), st.integers(1, 12))
-def test_any_subset_order_or_form_of_the_rows_gives_the_same_scores(seed, form, count):
+def test_any_subset_order_or_form_of_the_rows_gives_the_same_probabilities(seed, form, count):
     generator = random.Random(seed)
-    rows = [
-        {n: generator.choice(list(cells[generator.random() < 0.06])) for n, cells in CELLS.items()}
-        for _ in range(12)
-    ]
-    whole = scores(as_text([list(CELLS), *(row.values() for row in rows)]))
-    assert whole == pytest.approx(list(map(by_hand, rows)), nan_ok=True)
 
-    names, chosen = generator.sample(list(CELLS), len(CELLS)), generator.sample(range(12), count)
-    some = scores(FORMS[form]([names, *([rows[at][name] for name in names] for at in chosen)]))
-    np.testing.assert_array_equal(some, [whole[at] for at in chosen])
+    def random_cell(readable, unreadable):
+        return generator.choice(list(unreadable if generator.random() < 0.06 else readable))
+
+    rows = [{name: random_cell(*cells) for name, cells in CELLS.items()} for _ in range(12)]
+    expected = probabilities(as_text([list(CELLS), *(row.values() for row in rows)]))
+    assert expected == pytest.approx(list(map(probability_by_hand, rows)), nan_ok=True)
+
+    names = generator.sample(list(CELLS), len(CELLS))
+    indices = generator.sample(range(12), count)
+    subset = FORMS[form]([names, *([rows[index][name] for name in names] for index in indices)])
+    np.testing.assert_array_equal(probabilities(subset), [expected[index] for index in indices])
 
 
 @pytest.mark.parametrize("fill", [False, True])
@@ -107,25 +111,25 @@ def test_any_subset_order_or_form_of_the_rows_gives_the_same_scores(seed, form, 
     ],
 )
 def test_a_doubtful_cell_leaves_its_row_unscored_with_the_reason(cells, cell, reason, fill):
-    _, row = prediction_rows(f"v\n{cell}\n", trained({"v": cells}, fill=fill))
+    _, row = prediction_rows(f"v\n{cell}\n", train_model({"v": cells}, fill=fill))
     assert row[1:3] == ["", ""]
     assert reason in row[-1]
 
 
 def test_the_decimal_mark_is_that_of_training_unless_the_row_itself_has_the_other():
-    commas = trained({"v": ["8.500", "1.250", "3.000"]}, "\t", decimal=",")
-    assert len(set(scores("v\n8.500\n8500\n", commas))) == 1
+    commas = train_model({"v": ["8.500", "1.250", "3.000"]}, "\t", decimal=",")
+    assert len(set(probabilities("v\n8.500\n8500\n", commas))) == 1
     data = "age;income;city\n40,5;3.500;Oslo\n"
-    assert np.isnan(scores(data, CUSTOMERS)).all()
-    assert scores(data, CUSTOMERS, decimal=",") == scores(
+    assert np.isnan(probabilities(data, CUSTOMERS)).all()
+    assert probabilities(data, CUSTOMERS, decimal=",") == probabilities(
         "age,income,city\n40.5,3500,Oslo\n", CUSTOMERS
     )
 
 
-def test_answers_match_in_any_of_their_spellings():
-    words, digits = trained({"v": ["Yes", "No"]}), trained({"v": [0, 1]})
-    assert scores("v\nY\nn\n", words) == scores("v\nYes\nNo\n", words)
-    assert scores("v\nTrue\nFALSE\n", digits) == scores("v\n1\n0\n", digits)
+def test_yes_and_no_match_in_any_of_their_spellings():
+    words, digits = train_model({"v": ["Yes", "No"]}), train_model({"v": [0, 1]})
+    assert probabilities("v\nY\nn\n", words) == probabilities("v\nYes\nNo\n", words)
+    assert probabilities("v\nTrue\nFALSE\n", digits) == probabilities("v\n1\n0\n", digits)
 
 
 @pytest.mark.parametrize(
@@ -138,9 +142,9 @@ def test_answers_match_in_any_of_their_spellings():
     ],
 )
 def test_every_record_comes_back(rows, scored):
-    _, *found = prediction_rows("Customers\n\nage,income,city\n" + rows, CUSTOMERS)
-    assert [bool(row[3]) for row in found] == scored
-    assert all(row[3] or row[-1] for row in found)
+    _, *output_rows = prediction_rows("Customers\n\nage,income,city\n" + rows, CUSTOMERS)
+    assert [bool(row[3]) for row in output_rows] == scored
+    assert all(row[3] or row[-1] for row in output_rows)
 
 
 def test_cells_come_back_as_typed_and_extra_ones_in_the_note():
@@ -152,61 +156,74 @@ def test_cells_come_back_as_typed_and_extra_ones_in_the_note():
 
 
 def test_a_single_column_keeps_its_spaces_commas_and_blank_lines():
-    towns = trained({"home town": ["New York", "Oslo"]})
-    assert np.isnan(scores("home town\nNew York\n\nOslo\n", towns)).tolist() == [False, True, False]
-    assert len(set(scores("v\n1,5\n1.5\n", trained({"v": [1, 2.5]})))) == 1
+    towns = train_model({"home town": ["New York", "Oslo"]})
+    assert np.isnan(probabilities("home town\nNew York\n\nOslo\n", towns)).tolist() == [
+        False,
+        True,
+        False,
+    ]
+    assert len(set(probabilities("v\n1,5\n1.5\n", train_model({"v": [1, 2.5]})))) == 1
 
 
 @pytest.mark.parametrize(
     "columns", [{"x1": [0, 2.5], "x2": ["a", "b"]}, {"x1": ["c", "d"], "x2": ["a", "b"]}]
 )
-def test_no_header(columns):
-    saved, rows = trained(columns), as_text(zip(*columns.values(), strict=True))
-    assert scores(rows, saved) == scores(b"x1,x2\r\n" + rows, saved)
+def test_a_file_without_a_header_gives_the_same_probabilities(columns):
+    saved, rows = train_model(columns), as_text(zip(*columns.values(), strict=True))
+    assert probabilities(rows, saved) == probabilities(b"x1,x2\r\n" + rows, saved)
 
 
 def test_the_sheet_with_the_features_is_found():
     other = ("Old", [["a", "b"], *[[1, 2]] * 50])
     data = workbook(other, ("New", [["age", "income", "city"], [40, 3500, "Oslo"]]))
-    assert scores(data, CUSTOMERS) == scores("age,income,city\n40,3500,Oslo\n", CUSTOMERS)
+    assert probabilities(data, CUSTOMERS) == probabilities(
+        "age,income,city\n40,3500,Oslo\n", CUSTOMERS
+    )
     with refused(r"needs “age”.*--sheet"):
-        scores(data, CUSTOMERS, sheet="Old")
+        probabilities(data, CUSTOMERS, sheet="Old")
 
 
 def test_where_blocks_end_makes_no_difference(monkeypatch):
-    rows = [
-        [n % 60 + 20, n * 7.5, "Oslo", "a\nb" * (n % 9 == 0)] if n % 5 else [""] * 4
-        for n in range(899)
-    ]
+    def make_row(number):
+        if number % 5 == 0:
+            return [""] * 4
+        remark = "a\nb" if number % 9 == 0 else ""
+        return [number % 60 + 20, number * 7.5, "Oslo", remark]
+
+    rows = map(make_row, range(899))
     data = as_text([["age", "income", "city", "remark"], *rows])
-    whole = prediction_rows(data, CUSTOMERS)
+    in_one_block = prediction_rows(data, CUSTOMERS)
     for name in ("HEAD_CHARACTERS", "BLOCK_CHARACTERS", "BLOCK_CHARACTERS_PER_COLUMN"):
         monkeypatch.setattr(text, name, 100)
-    assert prediction_rows(data, CUSTOMERS) == whole
-    assert [row[:4] for row in whole] == list(csv.reader(io.StringIO(data.decode())))
+    assert prediction_rows(data, CUSTOMERS) == in_one_block
+    assert [row[:4] for row in in_one_block] == list(csv.reader(io.StringIO(data.decode())))
 
 
 def test_a_unit_given_for_new_rows_is_converted_or_refused():
-    rates, sizes = (trained({"v": TRAINING[name]}) for name in ("rate", "size"))
-    expected = scores("v\n90%\n90%\n", rates)
-    assert scores("v\n0.9\n90%\n", rates, units=[("v", "fraction")]) == pytest.approx(expected)
-    assert scores("v\n0.5\n", rates, units=[("v", "percent")]) == scores("v\n0.5%\n", rates)
+    rates, sizes = (train_model({"v": TRAINING[name]}) for name in ("rate", "size"))
+    expected = probabilities("v\n90%\n90%\n", rates)
+    assert probabilities("v\n0.9\n90%\n", rates, units=[("v", "fraction")]) == pytest.approx(
+        expected
+    )
+    assert probabilities("v\n0.5\n", rates, units=[("v", "percent")]) == probabilities(
+        "v\n0.5%\n", rates
+    )
     with refused("cannot convert"):
-        scores("v\n176 lb\n", sizes, units=[("v", "lb")])
+        probabilities("v\n176 lb\n", sizes, units=[("v", "lb")])
 
 
 def test_a_row_that_has_shifted_into_an_empty_last_cell_is_not_scored():
-    saved = trained({"v": [500, 1200], "z": [35, 200]})
-    assert np.isnan(scores("v,z,y\n1,200,35,\n500,35,\n", saved)).tolist() == [True, False]
+    saved = train_model({"v": [500, 1200], "z": [35, 200]})
+    assert np.isnan(probabilities("v,z,y\n1,200,35,\n500,35,\n", saved)).tolist() == [True, False]
 
 
 @pytest.mark.parametrize("levels", [["Low", "2", "High"], ["1", "2", "5"]])
 def test_a_labelled_value_is_its_label_or_its_code_as_the_model_knows_it(levels):
-    saved, labels = trained({"v": levels}, categorical=["v"]), {"v": {1: "Low", 5: "High"}}
+    saved, labels = train_model({"v": levels}, categorical=["v"]), {"v": {1: "Low", 5: "High"}}
     data = labelled(pyreadstat.write_sav, pd.DataFrame({"v": [1, 2]}), variable_value_labels=labels)
-    assert scores(data, saved) == scores(as_text([["v"], *zip(levels[:2])]), saved)
+    assert probabilities(data, saved) == probabilities(as_text([["v"], *zip(levels[:2])]), saved)
 
 
 def test_empty_records_at_the_end_of_a_stored_table_come_back():
     data = pd.DataFrame({"v": [1.5, None]}).to_parquet()
-    assert len(scores(data, trained({"v": [1, 2.5]}))) == 2
+    assert len(probabilities(data, train_model({"v": [1, 2.5]}))) == 2
