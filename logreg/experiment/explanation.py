@@ -8,7 +8,7 @@ from logreg.analysis.effect_units import EffectUnits, choose_effect_units
 from logreg.analysis.effects import Effect, estimate_effects
 from logreg.analysis.importance import feature_importances
 from logreg.analysis.inference import Estimates, HypothesisTest
-from logreg.analysis.marginal_effects import MarginalEffect, average_marginal_effects
+from logreg.analysis.marginal_effects import MarginalEffects, average_marginal_effects
 from logreg.analysis.unadjusted import UnadjustedEffects, estimate_unadjusted_effects
 from logreg.common.cache import cached_property
 from logreg.common.source import Source
@@ -92,8 +92,8 @@ class ExplanationStages(Stages):
         )
 
     @property
-    def marginal_effects(self) -> tuple[list[MarginalEffect], int]:
-        """The average marginal effects, and the size of the sample used (0 for all the rows)."""
+    def marginal_effects(self) -> MarginalEffects:
+        """The average change in the predicted probability for a change in each feature."""
         return self._cached(
             average_marginal_effects,
             self._fit,

@@ -40,4 +40,5 @@ class Stages:
     def _release(self, *names: str) -> None:
         """Remove the results of these cached properties from this group and from the cache."""
         for name in names:
-            self._workspace.cache.release(vars(self).pop(name, None))
+            if name in vars(self):
+                self._workspace.cache.release(vars(self).pop(name))
