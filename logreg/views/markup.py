@@ -24,7 +24,7 @@ Tone = Literal["info", "good", "warning", "error"]
 
 MAX_UNWRAPPED_CELL_LENGTH = 50  # characters
 LARGEST_PLAIN_INTEGER = 1e12  # from here on, a whole number is shown with an exponent
-# Words of letters and digits with one space or underscore between them, which Markdown leaves alone.
+# Markdown leaves alone words of letters and digits with one space or underscore between them.
 PLAIN_WORDS = re.compile(r"[^\W_]+([ _][^\W_]+)*")
 # These keys of `DataFrame.attrs` tell `dataframe_table` which columns are special.
 _P_VALUE_COLUMN = "p_value_column"
@@ -139,9 +139,9 @@ def table(
 def dataframe_table(data: pd.DataFrame) -> str:
     """Return a dataframe as a table whose numbers are rounded for reading."""
     header = [str(column) for column in data.columns]
-    holds_p_values = [column == "p" for column in header]
+    holds_p_values = [column == data.attrs.get(_P_VALUE_COLUMN) for column in header]
     rows = [list(map(_format_cell, row, holds_p_values)) for row in data.itertuples(index=False)]
-    style = "lr-prose" if header[-1] == "How to read it" else ""
+    style = "lr-prose" if data.attrs.get(_ENDS_WITH_HELP) else ""
     return scroll_horizontally(table(header, rows, style))
 
 

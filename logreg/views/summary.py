@@ -1,4 +1,8 @@
-"""An experiment's results as plain values, and as the text that `logreg fit` prints."""
+"""What `logreg fit` prints: an experiment's results as JSON values, or as text.
+
+The table, the run's design matrix and the final fit's design matrix are each about as large as the
+data. To save memory, a summary releases each of them before it needs the next.
+"""
 
 import math
 from typing import Any
@@ -7,166 +11,221 @@ import numpy as np
 
 from logreg.analysis import inference
 from logreg.analysis.baseline_comparison import ModelScore, rare_class_share
-from logreg.analysis.metrics import compute_metrics
+from logreg.analysis.metrics import Metric, compute_metrics
 from logreg.common.formatting import format_number
+from logreg.common.notes import Note
 from logreg.core import Array
-from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
 from logreg.fitting.solver_registry import SOLVERS
 from logreg.settings import format_with_options
 from logreg.views.data.columns import rows_used_label
 from logreg.views.explain.explanation import ExplanationView
+from logreg.views.labels import BASELINE_LABEL, METRIC_LABELS, NULL_MODEL_LABEL, RUN_LABEL
 from logreg.views.train.advice import describe_outcome
 from logreg.views.train.readouts import baseline_verdict, rare_class_note
 from logreg.views.train.run_notes import all_notes, run_notes
 
+COEFFICIENT_DIGITS = 5
 
-@np.errstate(over="ignore", invalid="ignore")  # a run may have diverged
+
+@np.errstate(over="ignore", invalid="ignore")  # the run may have diverged
 def summary_as_json(experiment: Experiment) -> dict[str, Any]:
-    """Ready for strict JSON: whatever is not a finite number is None."""
-    target, run = _dataset(experiment).target, experiment.training.run
-    baseline, cases = experiment.evaluation.baseline, experiment.data.dataset.cases
-    train, test = (half.cases.case_count for half in experiment.data.split)
-    task, measured = target.family, target.family.metric_key
-
-    def contestant(theta: Array, entry: ModelScore) -> dict[str, Any]:
-        model = experiment.training.model_with(theta)
-        result = {
-            "coefficients": model.label_by_term(model.coefficients),
-            f"train_{measured}": entry.train,
-            f"test_{measured}": entry.test,
-        }
-        if not task.has_classes:
-            result |= {"train_rmse": entry.rmses[0], "test_rmse": entry.rmses[1]}
-        return result | ({"threshold": entry.threshold} if task.is_binary else {})
-
-    ours = contestant(run.theta, experiment.evaluation.run_score)
-    theirs = contestant(baseline.theta, experiment.evaluation.baseline_score)
-    gradient = experiment.training.problems[0].cost_and_gradient(run.theta)[1]
-    notes, final = _notes(experiment), experiment.final_model.fit
-    figures = compute_metrics(
-        final.problem, final.problem.scores(final.model.theta), experiment.final_model.threshold
-    )
-    errors = ExplanationView(experiment).standard_errors
-    likelihood = inference.fit_statistics(final)
+    """Return the results as values for strict JSON, with None for any number that is not finite."""
+    data = experiment.data
+    data.release_tables()
+    target = data.dataset.target
+    run = _run_as_json(experiment)
+    evaluation = experiment.evaluation
+    baseline = {
+        "cost": evaluation.baseline.cost,
+        **_scores_as_json(experiment, evaluation.baseline.theta, evaluation.baseline_score),
+    }
+    notes = _collect_notes_and_release_run(experiment)
+    final = _final_fit_as_json(experiment)
+    warnings = ExplanationView(experiment).standard_error_warnings
     summary = {
-        "task": task.name,
+        "task": target.family.name,
         "target": target.name,
         "positive": target.positive,
         "classes": list(target.classes),
-        "rows_read": experiment.data.dataset.rows_read,
-        "rows_used": cases.row_count,
-        "cases": cases.case_count,
-        "roles": experiment.data.roles.row_roles,
-        "train_rows": train,
-        "test_rows": test,
-        "notes": [*notes, *ExplanationView(experiment).standard_error_warnings],
-        "run": {
-            "solver": experiment.settings.solver,
-            "learning_rate": run.learning_rate,
-            "status": run.status,
-            "iterations": run.iterations,
-            "cost": run.cost,
-            "theta": _by_output(run.theta),
-            "gradient": _by_output(gradient),
-            **ours,
-        },
-        "baseline": {"cost": baseline.cost, **theirs},
-        "final": {
-            "method": final.method,
-            "cost": final.cost,
-            "coefficients": final.model.label_by_term(final.model.coefficients),
-            measured: figures[task.metric_label].value,
-            "threshold": experiment.final_model.threshold if task.is_binary else None,
-            "std_errors": None
-            if final.method == "penalised"
-            else final.model.label_by_term(errors),
-            "log_likelihood": likelihood.log_likelihood,
-            "aic": likelihood.aic,
-            "auc": figures["AUC"].value if "AUC" in figures else None,
-        },
+        "rows_read": data.dataset.rows_read,
+        "rows_used": data.dataset.cases.row_count,
+        "cases": data.dataset.cases.case_count,
+        "roles": data.roles.row_roles,
+        "train_rows": data.split.train.cases.case_count,
+        "test_rows": data.split.test.cases.case_count,
+        "notes": [*notes, *map(str, warnings)],
+        "run": run,
+        "baseline": baseline,
+        "final": final,
     }
-    return dict(_finite(summary))
+    return dict(_replace_non_finite(summary))
+
+
+def _run_as_json(experiment: Experiment) -> dict[str, Any]:
+    run = experiment.training.run
+    _, gradient = experiment.training.problems.train.cost_and_gradient(run.theta)
+    return {
+        "solver": experiment.settings.solver,
+        "learning_rate": run.learning_rate,
+        "status": run.status,
+        "iterations": run.iterations,
+        "cost": run.cost,
+        "theta": _weights_as_lists(run.theta),
+        "gradient": _weights_as_lists(gradient),
+        **_scores_as_json(experiment, run.theta, experiment.evaluation.run_score),
+    }
+
+
+def _scores_as_json(experiment: Experiment, theta: Array, score: ModelScore) -> dict[str, Any]:
+    """Return the coefficients and scores of weights that were fitted to the training set."""
+    family = experiment.data.family
+    model = experiment.training.model_with(theta)
+    result: dict[str, Any] = {
+        "coefficients": model.label_by_term(model.coefficients),
+        f"train_{family.metric_key}": score.train,
+        f"test_{family.metric_key}": score.test,
+    }
+    if not family.has_classes:
+        result["train_rmse"], result["test_rmse"] = score.rmses
+    if family.is_binary:
+        result["threshold"] = score.threshold
+    return result
+
+
+def _final_fit_as_json(experiment: Experiment) -> dict[str, Any]:
+    family = experiment.data.family
+    fit = experiment.final_model.fit
+    threshold = experiment.final_model.threshold
+    metrics = compute_metrics(fit.problem, fit.problem.scores(fit.model.theta), threshold)
+    headline_metric = Metric.ACCURACY if family.has_classes else Metric.R2
+    explanation = ExplanationView(experiment)
+    standard_errors = None
+    if explanation.has_intervals:
+        standard_errors = fit.model.label_by_term(explanation.standard_errors)
+    statistics = inference.fit_statistics(fit)
+    return {
+        "method": fit.method,
+        "cost": fit.cost,
+        "coefficients": fit.model.label_by_term(fit.model.coefficients),
+        family.metric_key: metrics[headline_metric].value,
+        "threshold": threshold if family.is_binary else None,
+        "std_errors": standard_errors,
+        "log_likelihood": statistics.log_likelihood,
+        "aic": statistics.aic,
+        "auc": metrics[Metric.AUC].value if Metric.AUC in metrics else None,
+    }
 
 
 def summary_as_text(experiment: Experiment) -> str:
-    task, settings, run = (
-        _dataset(experiment).target.family,
-        experiment.settings,
-        experiment.training.run,
-    )
-    train, test = (half.cases.case_count for half in experiment.data.split)
-    ours, theirs = experiment.evaluation.run_score, experiment.evaluation.baseline_score
-    entries = {"Ours": ours, "scikit-learn": theirs, "Guessing": experiment.evaluation.guess_score}
-    rate = "" if run.learning_rate is None else f" at rate {run.learning_rate:g}"
-    lines = [
+    """Return the results for a terminal: the rows, the run, the final fit and the notes."""
+    experiment.data.release_tables()
+    lines: list[Note | str] = [
         experiment.data.dataset.target.description,
-        f"{rows_used_label(experiment.data.dataset)}: {train:,} for training and {test:,} held out"
-        + " in the test file" * bool(experiment.test_source)
-        + ".",
+        _describe_split(experiment),
         "",
-        f"Run: {SOLVERS[settings.solver].label}{rate}, on the training rows",
-        describe_outcome(
-            run,
-            experiment.training.problems[0],
-            settings,
-            experiment.training.optimum.cost,
-            experiment.training.separation_clause,
-        )[0],
-        *_aligned(
-            [[task.metric_label, "Training", "Test"]]
-            + [
-                [name, format_number(each.train), format_number(each.test)]
-                for name, each in entries.items()
-            ]
-        ),
-        baseline_verdict(experiment, ours),
+        *_run_lines(experiment),
     ]
-    if (share := rare_class_share(experiment.training.problems[0])) is not None:
-        aucs = [[name, *map(format_number, each.aucs)] for name, each in entries.items()]
-        lines += [rare_class_note(share), *_aligned([["AUC", "Training", "Test"], *aucs])]
-    notes, explanation = _notes(experiment), ExplanationView(experiment)
-    lines += ["", explanation.description]
+    notes = _collect_notes_and_release_run(experiment)
+    explanation = ExplanationView(experiment)
+    lines += ["", *_final_fit_lines(explanation)]
+    notes += map(str, explanation.interval_warnings)
+    if notes:
+        lines += ["", "Notes", *(f"- {note}" for note in notes)]
+    return "\n".join(map(str, lines))
+
+
+def _describe_split(experiment: Experiment) -> str:
+    """Return a sentence on how many rows are used, and how they are split."""
+    rows = rows_used_label(experiment.data.dataset)
+    train = experiment.data.split.train.cases.case_count
+    test = experiment.data.split.test.cases.case_count
+    if experiment.test_source:
+        return f"{rows}: {train:,} for training and {test:,} held out in the test file."
+    return f"{rows}: {train:,} for training and {test:,} held out."
+
+
+def _run_lines(experiment: Experiment) -> list[Note | str]:
+    """Return lines on how the run ended, and on its scores beside scikit-learn and guessing."""
+    training = experiment.training
+    evaluation = experiment.evaluation
+    run = training.run
+    solver = SOLVERS[experiment.settings.solver].label
+    if run.learning_rate is None:
+        heading = f"Run: {solver}, on the training rows"
+    else:
+        heading = f"Run: {solver} at rate {run.learning_rate:g}, on the training rows"
+    outcome = describe_outcome(
+        run,
+        training.problems.train,
+        experiment.settings,
+        training.optimum.cost,
+        training.separation,
+    )
+    scores = {
+        RUN_LABEL: evaluation.run_score,
+        BASELINE_LABEL: evaluation.baseline_score,
+        NULL_MODEL_LABEL: evaluation.guess_score,
+    }
+    headline_values = {name: (score.train, score.test) for name, score in scores.items()}
+    lines: list[Note | str] = [
+        heading,
+        outcome,
+        *_score_table_lines(experiment.data.family.metric_label, headline_values),
+        baseline_verdict(experiment, evaluation.run_score),
+    ]
+    if (rare_share := rare_class_share(training.problems.train)) is not None:
+        aucs = {name: (score.aucs[0], score.aucs[1]) for name, score in scores.items()}
+        lines += [rare_class_note(rare_share), *_score_table_lines(METRIC_LABELS[Metric.AUC], aucs)]
+    return lines
+
+
+def _score_table_lines(metric_label: str, values: dict[str, tuple[float, float]]) -> list[str]:
+    """Return a text table of each model's value of one metric on the training and test sets."""
+    rows = [[name, *map(format_number, pair)] for name, pair in values.items()]
+    return _align_columns([[metric_label, "Training", "Test"], *rows])
+
+
+def _final_fit_lines(explanation: ExplanationView) -> list[str]:
+    """Return the final fit's heading, its table of coefficients, and a line on its errors."""
     table = explanation.coefficient_table(with_ratios=False)
-    cells = [
-        [each if isinstance(each, str) else format_number(each, 5) for each in row]
+    rows = [
+        [cell if isinstance(cell, str) else format_number(cell, COEFFICIENT_DIGITS) for cell in row]
         for row in table.values
     ]
-    lines += _aligned([list(table.columns), *cells])
-    lines += filter(None, [explanation.standard_error_caption.strip()])
-    if notes := [*notes, *explanation.interval_warnings]:
-        lines += ["", "Notes", *(f"- {note}" for note in notes)]
-    return "\n".join(lines)
+    lines = [explanation.description, *_align_columns([list(table.columns), *rows])]
+    if explanation.standard_error_caption:
+        lines.append(explanation.standard_error_caption)
+    return lines
 
 
-# The table, the run's terms and the final fit's are each about as large as the data. A summary is
-# done with one before it needs the next.
-def _dataset(experiment: Experiment) -> Dataset:
-    dataset, *_ = experiment.data.dataset, experiment.data.schema, experiment.data.scoring_recipe
-    experiment.release("table", "file_table")
-    return dataset
+def _collect_notes_and_release_run(experiment: Experiment) -> list[str]:
+    """Return all the notes as text, freeing the run's design matrices before the final fit."""
+    notes_on_run = run_notes(experiment)
+    experiment.training.release_design_matrices()
+    return [format_with_options(note) for note in all_notes(experiment, notes_on_run)]
 
 
-def _notes(experiment: Experiment) -> list[str]:
-    on_run = run_notes(experiment)
-    experiment.release("encoded", "problems")
-    return list(map(format_with_options, all_notes(experiment, on_run)))
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+def _align_columns(rows: list[list[str]]) -> list[str]:
+    """Return the rows as indented lines, with the first column flush left and the rest right."""
+    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return [
-        "  ".join(["", name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
+        "  ".join(["", name.ljust(name_width), *map(str.rjust, cells, widths)])
+        for name, *cells in rows
     ]
 
 
-def _by_output(weights: Array) -> Any:
-    return (weights.T if weights.shape[1] > 1 else weights[:, 0]).tolist()
+def _weights_as_lists(weights: Array) -> Any:
+    """Return an array shaped like θ as one list, or with several outputs as a list for each."""
+    return weights.T.tolist() if weights.shape[1] > 1 else weights[:, 0].tolist()
 
 
-def _finite(value: Any) -> Any:
+def _replace_non_finite(value: Any) -> Any:
+    """Return nested lists and dictionaries with None in place of each NaN or infinity."""
     if isinstance(value, list):
-        return list(map(_finite, value))
+        return [_replace_non_finite(item) for item in value]
     if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return {key: _replace_non_finite(item) for key, item in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value

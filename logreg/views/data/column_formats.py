@@ -1,10 +1,12 @@
-"""Readings and settings in words, and the settings that change a column's reading."""
+"""Describe how a column is read, and turn the user's choices about that into changes of settings.
+
+A `changes_...` function returns new values for some settings, by name. It applies nothing itself.
+"""
 
 from collections.abc import Sequence
 from typing import Any
 
-from logreg.common.formatting import counted, listed
-from logreg.common.notes import Action
+from logreg.common.notes import Action, Count, Listing
 from logreg.reading.overrides import NO_UNIT
 from logreg.reading.schema import ColumnFormat
 from logreg.settings import (
@@ -18,44 +20,56 @@ from logreg.settings import (
 
 Changes = dict[str, Any]
 
-
-def describe_column_format(reading: ColumnFormat, markers: Sequence[str]) -> str:
-    parts = {
-        f"decimal {'comma' if reading.decimal == ',' else 'point'}": reading.decimal,
-        f"unit {reading.unit}": reading.unit,
-        f"{reading.order} first": reading.order,
-        counted(len(reading.replacements), "other spelling"): reading.replacements,
-        f"missing: {listed(missing_markers(reading, markers), 4)}": markers or reading.missing,
-    }
-    return "; ".join(part for part, applies in parts.items() if applies)
+MAX_MARKERS_SHOWN = 4
 
 
-def missing_markers(reading: ColumnFormat, markers: Sequence[str]) -> list[str]:
-    """Those that were added, and the usual ones that the column holds."""
-    return list(dict.fromkeys([*reading.missing, *markers]))
+def describe_column_format(column_format: ColumnFormat, markers_found: Sequence[str]) -> str:
+    """Return a short label such as "decimal comma; unit kg; missing: NA"."""
+    parts = []
+    if column_format.decimal:
+        parts.append("decimal comma" if column_format.decimal == "," else "decimal point")
+    if column_format.unit:
+        parts.append(f"unit {column_format.unit}")
+    if column_format.order:
+        parts.append(f"{column_format.order} first")
+    if column_format.replacements:
+        count = Count(len(column_format.replacements))
+        parts.append(f"{count:# other spelling|# other spellings}")
+    if markers := missing_markers(column_format, markers_found):
+        parts.append(f"missing: {Listing(markers, MAX_MARKERS_SHOWN)}")
+    return "; ".join(parts)
 
 
-def _others(settings: ReadSettings, setting: str, column: str) -> list[Any]:
-    return [item for item in getattr(settings, setting) if column_of_item(item) != column]
+def missing_markers(column_format: ColumnFormat, markers_found: Sequence[str]) -> list[str]:
+    """Return a column's markers of missing values: its own, then the usual ones found in it."""
+    return list(dict.fromkeys([*column_format.missing, *markers_found]))
 
 
 def changes_for_kind(settings: ReadSettings, column: str, kind: str) -> Changes:
-    return {
-        setting: _others(settings, setting, column) + [column] * (own == kind)
-        for own, setting in SETTING_BY_COLUMN_KIND.items()
+    """Return the changes that read a column as a "number", a "category" or a "date"."""
+    changes = {
+        setting: _items_about_other_columns(settings, setting, column)
+        for setting in SETTING_BY_COLUMN_KIND.values()
     }
+    changes[SETTING_BY_COLUMN_KIND[kind]].append(column)
+    return changes
 
 
 def changes_for_format_option(
     settings: ReadSettings, setting: str, column: str, value: str
 ) -> Changes:
-    """For a decimal mark, a unit or a date order."""
-    return {setting: [*_others(settings, setting, column), (column, value.strip() or NO_UNIT)]}
+    """Return the change that gives a column a decimal mark, a unit or a date order.
+
+    `setting` names which of the three it is. An empty `value` means that the column has no unit.
+    """
+    others = _items_about_other_columns(settings, setting, column)
+    return {setting: [*others, (column, value.strip() or NO_UNIT)]}
 
 
 def changes_for_missing_markers(
     settings: ReadSettings, column: str, before: Sequence[str], after: Sequence[str]
 ) -> Changes:
+    """Return the changes that turn a column's markers of missing values into those in `after`."""
     added = [(column, marker) for marker in after if marker not in before]
     removed = [(column, marker) for marker in before if marker not in after]
     return {
@@ -65,22 +79,36 @@ def changes_for_missing_markers(
 
 
 def changes_for_spellings(settings: ReadSettings, column: str, meanings: dict[str, str]) -> Changes:
-    kept = [item for item in settings.spellings if item[0] != column or item[1] not in meanings]
-    # What was already read as one of these cells follows it.
-    kept = [
-        (n, cell, meanings.get(meant, meant) if n == column else meant) for n, cell, meant in kept
-    ]
-    return {"spellings": kept + [(column, cell, meant) for cell, meant in meanings.items()]}
+    """Return the change that reads each key of `meanings`, in this column, as its value."""
+    spellings = []
+    for name, cell, meaning in settings.spellings:
+        if name != column:
+            spellings.append((name, cell, meaning))
+        elif cell not in meanings:
+            # A cell that was already read as one of the keys gets that key's new meaning.
+            spellings.append((name, cell, meanings.get(meaning, meaning)))
+    spellings += [(column, cell, meaning) for cell, meaning in meanings.items()]
+    return {"spellings": spellings}
 
 
 def changes_to_reset_format(settings: ReadSettings, column: str) -> Changes:
-    return {name: _others(settings, name, column) for name in COLUMN_FORMAT_SETTINGS}
+    """Return the changes that drop every choice about how a column is read, so it is guessed."""
+    return {
+        setting: _items_about_other_columns(settings, setting, column)
+        for setting in COLUMN_FORMAT_SETTINGS
+    }
 
 
-def changes_for_action(settings: Settings, offer: Action) -> Changes:
-    ((setting, given),) = offer.changes.items()
-    if kind := next((k for k, name in SETTING_BY_COLUMN_KIND.items() if name == setting), None):
-        return changes_for_kind(settings, offer.column, kind)
-    is_addition = given and isinstance(DEFAULTS[setting], tuple)
-    value = [*getattr(settings, setting), *given] if is_addition else given
+def changes_for_action(settings: Settings, action: Action) -> Changes:
+    """Return the changes that carry out an action on one setting. A list is added to."""
+    ((setting, value),) = action.changes.items()
+    for kind, kind_setting in SETTING_BY_COLUMN_KIND.items():
+        if setting == kind_setting:  # the column must also leave the lists of the other kinds
+            return changes_for_kind(settings, action.column, kind)
+    if value and isinstance(DEFAULTS[setting], tuple):
+        return {setting: [*getattr(settings, setting), *value]}
     return {setting: value}
+
+
+def _items_about_other_columns(settings: ReadSettings, setting: str, column: str) -> list[Any]:
+    return [item for item in getattr(settings, setting) if column_of_item(item) != column]

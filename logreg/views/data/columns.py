@@ -1,177 +1,269 @@
-"""The table as read, and a line about each column that the user can edit."""
+"""The Data page's tables: the rows as they were read, and an editable line about each column."""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from logreg.common.errors import UserError
-from logreg.common.formatting import counted, format_number
+from logreg.common.formatting import format_number
+from logreg.common.notes import Count
+from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.guess.assignment import assign_roles
 from logreg.data.roles import Roles
+from logreg.reading.exclusions import Exclusion, ExclusionReason
 from logreg.reading.names import make_unique_names
 from logreg.reading.table import Column, Table
 from logreg.settings import ROW_ROLES, Settings
 from logreg.views.data import column_formats
+from logreg.views.data.column_formats import Changes
+from logreg.views.markup import LARGEST_PLAIN_INTEGER
 
-TARGET, FEATURE, LEFT_OUT = "target", "feature", "left out"
+# A role that one column holds alone has the name of the setting that chooses that column.
+TARGET = "target"
+FEATURE = "feature"
+LEFT_OUT = "left out"
 ROLES = (TARGET, FEATURE, LEFT_OUT, *ROW_ROLES)
+
 KIND_LABELS = {"number": "number", "category": "categories", "date": "date"}
 SEPARATOR_LABELS = {",": "Commas", ";": "Semicolons", "\t": "Tabs", " ": "Spaces", "|": "Bars"}
 MAX_CELLS_SHOWN = 50_000
 MAX_ROWS_SHOWN = 1000
 HISTOGRAM_BINS = 12
+MAX_HISTOGRAM_LEVELS = 24
 MAX_HISTOGRAM_ROWS = 50_000
 
 
+class EditorColumn(StrEnum):
+    """The columns of the column editor. Streamlit refers to each by its heading."""
+
+    NAME = "Column"
+    ROLE = "Role"
+    REASON = "Why"
+    KIND = "Kind"
+    VALUES = "Values"
+    FORMAT = "Reading"
+    MISSING = "Missing"
+    DISTRIBUTION = "Distribution"
+
+
 class ColumnSummary(NamedTuple):
-    description: str
+    description: str  # such as "3 levels" or "18 to 64, mean 39.2"
     missing_count: int
     histogram: list[float]
 
 
 def rows_as_read(table: Table) -> pd.DataFrame:
-    """The first rows, indexed by their line in the file."""
-    rows = min(MAX_ROWS_SHOWN, MAX_CELLS_SHOWN // len(table.columns))
-    columns = {column.name: _shown(column, column.values[:rows]) for column in table.columns}
-    return pd.DataFrame(columns, index=table.lines[:rows])
+    """Return the table's first rows, indexed by their line in the file."""
+    row_count = min(MAX_ROWS_SHOWN, MAX_CELLS_SHOWN // len(table.columns))
+    columns = {
+        column.name: _display_values(column, column.values[:row_count]) for column in table.columns
+    }
+    return pd.DataFrame(columns, index=table.lines[:row_count])
 
 
 def points_table(dataset: Dataset) -> pd.DataFrame:
-    """The rows in use with their edits, as a file that can be fitted in its turn."""
-    target, cases = dataset.target, dataset.cases
+    """Return the rows in use, with their edits, as a table that can be saved and fitted again."""
+    target = dataset.target
+    cases = dataset.cases
     columns = [
-        Column(each.name, each.kind, dataset.column(at), each.levels)
-        for at, each in enumerate(dataset.features)
+        Column(feature.name, feature.kind, dataset.column(index), feature.levels)
+        for index, feature in enumerate(dataset.features)
     ]
     columns.append(
         Column(target.name, "category" if target.classes else "number", cases.y, target.classes)
     )
-    amounts: dict[str, Any] = {"count": cases.counts, "weight": cases.sampling_weights}
-    amounts |= {"group": cases.groups, "time": cases.times}
-    columns += [Column(name, "number", own) for name, own in amounts.items() if own is not None]
-    names = make_unique_names([each.name for each in columns])
-    return pd.DataFrame({n: _shown(c, c.values) for n, c in zip(names, columns, strict=True)})
+    values_by_role: dict[str, Any] = {
+        "count": cases.counts,
+        "weight": cases.sampling_weights,
+        "group": cases.groups,
+        "time": cases.times,
+    }
+    for role, values in values_by_role.items():
+        if values is not None:
+            columns.append(Column(role, "number", values))
+    names = make_unique_names([column.name for column in columns])
+    return pd.DataFrame(
+        {
+            name: _display_values(column, column.values)
+            for name, column in zip(names, columns, strict=True)
+        }
+    )
 
 
 def describe_file_format(table: Table) -> str:
-    used = table.schema.layout
-    if used.file_format == "workbook":
-        how = f"the sheet “{used.sheet}”"
-    elif used.file_format == "text":
-        separator = SEPARATOR_LABELS.get(used.separator or "", f"“{used.separator}”").lower()
-        how = f"{used.encoding} text separated by {separator}"
-    else:
-        return f"Read as {used.file_format}."
-    header = f"header on line {used.header_row}" if used.header_row else "no header"
-    return f"Read as {how}, {header}. Change that under “Table as read”."
+    """Return a caption on how the file was read: its sheet or its separator, and its header."""
+    layout = table.schema.layout
+    header = f"header on line {layout.header_row}" if layout.header_row else "no header"
+    if layout.file_format == "workbook":
+        return f"Read as the sheet “{layout.sheet}”, {header}. Change that under “Table as read”."
+    if layout.file_format == "text":
+        separator = SEPARATOR_LABELS.get(layout.separator or "", f"“{layout.separator}”").lower()
+        return (
+            f"Read as {layout.encoding} text separated by {separator}, {header}. "
+            "Change that under “Table as read”."
+        )
+    return f"Read as {layout.file_format}."
 
 
 def rows_used_label(dataset: Dataset) -> str:
+    """Return a label such as "712 of 891 rows used" or "24 of 24 rows used, as 4,526 cases"."""
     cases = dataset.cases
-    text = f"{cases.row_count:,} of {counted(dataset.rows_read, 'row')} used"
-    return text if cases.counts is None else f"{text}, as {counted(cases.case_count, 'case')}"
+    label = f"{cases.row_count:,} of {Count(dataset.rows_read):# row|# rows} used"
+    if cases.has_counts:
+        return f"{label}, as {Count(cases.case_count):# case|# cases}"
+    return label
 
 
-def summarise_columns(table: Table, count: str | None = None) -> list[ColumnSummary]:
-    """With a column of counts, the others are described as if each row were repeated."""
-    once = np.ones(table.row_count)
-    counts = once if count is None else np.nan_to_num(table.column(count).values)
-    found = []
-    for column in table.columns:
-        gaps, sizes = np.isnan(column.values), once if column.name == count else counts
-        stands = ~gaps & (sizes > 0)
-        known, sizes = column.values[stands], sizes[stands]
-        values, weights = (each[:: len(known) // MAX_HISTOGRAM_ROWS + 1] for each in (known, sizes))
-        if column.levels:
-            bars = np.bincount(values.astype(np.intp), weights)[: 2 * HISTOGRAM_BINS]
-        else:
-            spread = (values - values.min()) / (np.ptp(values) or 1) if len(values) else values
-            bars = np.histogram(spread, HISTOGRAM_BINS, (0, 1), weights=weights)[0]
-        found.append(ColumnSummary(_extent(column, known, sizes), int(gaps.sum()), bars.tolist()))
-    return found
+def summarise_columns(table: Table, count_column: str | None = None) -> list[ColumnSummary]:
+    """Summarise each column, as if each row were repeated as often as `count_column` says."""
+    ones = np.ones(table.row_count)
+    counts = ones if count_column is None else np.nan_to_num(table.column(count_column).values)
+    return [
+        _summarise_column(column, ones if column.name == count_column else counts)
+        for column in table.columns
+    ]
 
 
-def _extent(column: Column, known: np.ndarray, sizes: np.ndarray) -> str:
-    if column.levels or not len(known):
-        return counted(len(column.levels), "level") if column.levels else ""
-    if column.kind == "date":
-        return " to ".join(map(str, _shown(column, np.array([known.min(), known.max()]))))
-    mean = known @ (sizes / sizes.sum())
-    low, high = (
-        f"{end:,.0f}" if end % 1 == 0 and abs(end) < 1e12 else f"{end:,.6g}"
-        for end in (known.min(), known.max())
+def _summarise_column(column: Column, counts: Array) -> ColumnSummary:
+    is_missing = np.isnan(column.values)
+    is_counted = ~is_missing & (counts > 0)
+    values = column.values[is_counted]
+    counts = counts[is_counted]
+    return ColumnSummary(
+        description=_describe_values(column, values, counts),
+        missing_count=int(is_missing.sum()),
+        histogram=_histogram(column, values, counts),
     )
+
+
+def _histogram(column: Column, values: Array, counts: Array) -> list[float]:
+    """Return the height of a bar for each level or each bin, from a sample if there are many."""
+    stride = len(values) // MAX_HISTOGRAM_ROWS + 1
+    values = values[::stride]
+    counts = counts[::stride]
+    if column.levels:
+        heights = np.bincount(values.astype(np.intp), counts)[:MAX_HISTOGRAM_LEVELS]
+    else:
+        if len(values):
+            values = (values - values.min()) / (np.ptp(values) or 1)
+        heights = np.histogram(values, HISTOGRAM_BINS, (0, 1), weights=counts)[0]
+    return list(heights.tolist())
+
+
+def _describe_values(column: Column, values: Array, counts: Array) -> str:
+    """Return the number of levels, or the range and the mean of these values of the column."""
+    if column.levels:
+        return f"{Count(len(column.levels)):# level|# levels}"
+    if not len(values):
+        return ""
+    if column.kind == "date":
+        first, last = _display_values(column, np.array([values.min(), values.max()]))
+        return f"{first} to {last}"
+    mean = values @ (counts / counts.sum())
+    low = _format_extreme(values.min())
+    high = _format_extreme(values.max())
     return f"{low} to {high}, mean {format_number(mean)}"
 
 
+def _format_extreme(value: float) -> str:
+    """Return a minimum or a maximum: in full if it is a whole number, or else to six digits."""
+    if value % 1 == 0 and abs(value) < LARGEST_PLAIN_INTEGER:
+        return f"{value:,.0f}"
+    return f"{value:,.6g}"
+
+
 def column_editor_table(
-    table: Table, roles: Roles, settings: Settings, profiles: list[ColumnSummary]
+    table: Table, roles: Roles, settings: Settings, summaries: list[ColumnSummary]
 ) -> pd.DataFrame:
-    role_of = dict.fromkeys(roles.features, FEATURE)
-    role_of |= {name: role for role, name in roles.row_roles.items()} | {roles.target: TARGET}
-    reasons = roles.exclusions | dict.fromkeys(
-        roles.too_incomplete, "its gaps would cost too many rows"
-    )
-    lines = []
-    for column, (extent, missing, bars) in zip(table.columns, profiles, strict=True):
-        role = role_of.get(column.name, LEFT_OUT)
-        if role == LEFT_OUT:
-            why = reasons.get(column.name, "by your choice")
-        else:
-            why = "guessed" * (role != FEATURE and getattr(settings, role) is None)
-        count = None if column.unusable_note else missing
-        reading = column_formats.describe_column_format(
+    """Return a row for each of the table's columns, with a cell for each `EditorColumn`."""
+    role_by_column = dict.fromkeys(roles.features, FEATURE)
+    role_by_column |= {name: role for role, name in roles.row_roles.items()}
+    role_by_column[roles.target] = TARGET
+    too_incomplete = Exclusion(ExclusionReason.TOO_MANY_MISSING)
+    exclusions = roles.exclusions | dict.fromkeys(roles.too_incomplete, too_incomplete)
+    formulas = dict(settings.derive)
+    rows = []
+    for column, summary in zip(table.columns, summaries, strict=True):
+        role = role_by_column.get(column.name, LEFT_OUT)
+        format_label = column_formats.describe_column_format(
             table.schema.column_formats[column.name], column.missing_markers
         )
-        reading = dict(settings.derive).get(column.name, reading)
-        lines.append(
-            (column.name, role, why, KIND_LABELS[column.kind], extent, reading, count, bars)
-        )
-    names = ["Column", "Role", "Why", "Kind", "Values", "Reading", "Missing", "Distribution"]
-    return pd.DataFrame(lines, columns=names)
+        cells = {
+            EditorColumn.NAME: column.name,
+            EditorColumn.ROLE: role,
+            EditorColumn.REASON: _reason_for_role(role, exclusions.get(column.name), settings),
+            EditorColumn.KIND: KIND_LABELS[column.kind],
+            EditorColumn.VALUES: summary.description,
+            EditorColumn.FORMAT: formulas.get(column.name, format_label),
+            EditorColumn.MISSING: None if column.unusable_note else summary.missing_count,
+            EditorColumn.DISTRIBUTION: summary.histogram,
+        }
+        rows.append({heading.value: cell for heading, cell in cells.items()})
+    return pd.DataFrame(rows)
+
+
+def _reason_for_role(role: str, exclusion: Exclusion | None, settings: Settings) -> str:
+    """Say why a column is left out, or that its role was guessed. Otherwise return ""."""
+    if role == LEFT_OUT:
+        return str(exclusion.label()) if exclusion else "by your choice"
+    if role != FEATURE and getattr(settings, role) is None:
+        return "guessed"
+    return ""
 
 
 def changes_for_edit(
-    table: Table, roles: Roles, settings: Settings, at: int, edit: Mapping[str, str]
-) -> dict[str, Any]:
-    """The changes to the settings that an edit to one column's line asks for."""
-    name, changes = table.columns[at].name, dict[str, Any]()
-    if "Role" in edit:
-        changes = changes_for_role(table, roles, settings, name, edit["Role"])
-    if "Kind" in edit:
-        kind = next(kind for kind, label in KIND_LABELS.items() if label == edit["Kind"])
+    table: Table, roles: Roles, settings: Settings, column_index: int, edit: Mapping[str, str]
+) -> Changes:
+    """Return the changes of settings that an edit to one line of the column editor asks for.
+
+    `edit` maps the heading of each edited cell to the option that the user picked there.
+    """
+    name = table.columns[column_index].name
+    changes: Changes = {}
+    if EditorColumn.ROLE in edit:
+        changes = changes_for_role(table, roles, settings, name, edit[EditorColumn.ROLE])
+    if EditorColumn.KIND in edit:
+        kind_by_option = {label: kind for kind, label in KIND_LABELS.items()}
+        kind = kind_by_option[edit[EditorColumn.KIND]]
         changes |= column_formats.changes_for_kind(settings, name, kind)
     return changes
 
 
 def changes_for_role(
     table: Table, roles: Roles, settings: Settings, name: str, role: str
-) -> dict[str, Any]:
-    """A column has one role here, so it gives up the one that it had."""
-    is_target = name == roles.target
-    if is_target and role != TARGET and (settings.target or role not in ROW_ROLES):
-        raise UserError(f"“{name}” is the target. Make another column the target first.")
-    kept = {own: column for own, column in roles.row_roles.items() if column != name}
-    changes: dict[str, Any] = dict.fromkeys(roles.row_roles.keys() - kept.keys())
+) -> Changes:
+    """Return the changes that give the named column this role, in place of the one that it has."""
+    # A target that was only guessed may take a row role, as another target is then guessed.
+    if name == roles.target and role != TARGET and (settings.target or role not in ROW_ROLES):
+        raise UserError("“{name}” is the target. Make another column the target first.", name=name)
+    others_row_roles = {
+        row_role: column for row_role, column in roles.row_roles.items() if column != name
+    }
+    changes: Changes = dict.fromkeys(roles.row_roles.keys() - others_row_roles.keys())
     if role in (TARGET, *ROW_ROLES):
         changes[role] = name
-    if role in (FEATURE, LEFT_OUT) or (name in (settings.features or ()) and role != TARGET):
-        chosen = set(roles.features) - {name} | ({name} if role == FEATURE else set())
-        changes["features"] = [each for each in table.names if each in chosen]
-    if (
-        role == LEFT_OUT
-        and name in assign_roles(table, replace(settings, **changes)).row_roles.values()
-    ):
-        # So that it is not guessed again, the other guesses become choices.
-        changes |= kept | {"independent": True, "group_copies": roles.duplicate_groups is not None}
+    is_chosen_feature = name in (settings.features or ())
+    if role in (FEATURE, LEFT_OUT) or (is_chosen_feature and role != TARGET):
+        features = set(roles.features) - {name}
+        if role == FEATURE:
+            features.add(name)
+        changes["features"] = [column for column in table.names if column in features]
+    if role == LEFT_OUT:
+        roles_after = assign_roles(table, replace(settings, **changes))
+        if name in roles_after.row_roles.values():
+            # Its role would be guessed again, so stop guessing and keep the other guesses.
+            changes |= others_row_roles
+            changes |= {"independent": True, "group_copies": roles.duplicate_groups is not None}
     return changes
 
 
-def _shown(column: Column, values: np.ndarray) -> Any:
+def _display_values(column: Column, values: Array) -> Any:
+    """Return some of a column's stored values as dates, level names or numbers, by its kind."""
     if column.kind == "date":
         return pd.to_datetime(values, unit="D", errors="coerce").date
     if column.kind == "category":

@@ -1,46 +1,44 @@
-"""The run on the test rows, beside scikit-learn and guessing; and cross-validation."""
+"""How well the run predicts the test set, beside scikit-learn and guessing."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from logreg.analysis import baseline_comparison, metrics
-from logreg.analysis import cross_validation as validation
+from logreg.analysis import metrics
 from logreg.analysis.baseline import Baseline
+from logreg.analysis.baseline_comparison import are_predictions_equal
 from logreg.analysis.threshold import ConfusionCounts, confusion_counts
 from logreg.charts import performance as charts
 from logreg.charts.figure import Figure, apply_patch
 from logreg.common.cache import cached_property
-from logreg.common.formatting import counted, format_percent, measured
+from logreg.common.formatting import format_percent
+from logreg.common.notes import Note
 from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.records import Run
-from logreg.settings import SPECS, FinalSettings, TermSettings
 from logreg.views import markup
-from logreg.views.explain.standard_error_warnings import MIN_GROUPS
+from logreg.views.evaluate.warnings import evaluation_warnings
+from logreg.views.labels import (
+    BASELINE_LABEL,
+    HELP_HEADER,
+    METRIC_HELP,
+    METRIC_LABELS,
+    NULL_MODEL_LABEL,
+    RUN_LABEL,
+    format_metric_with_interval,
+)
 from logreg.views.scene import Frame, Scene
-from logreg.views.train.advice import NEGLIGIBLE_COST_GAP
 
-THRESHOLDS = [at / 100 for at in range(101)]
-MIN_TEST_CASES = 50
-MIN_TEST_CASES_PER_CLASS = 10
-MIN_TEST_GROUPS = 20
+THRESHOLDS = [percent / 100 for percent in range(101)]  # the positions of the slider
 MAX_MISTAKES_SHOWN = 20
 MAX_FEATURES_SHOWN = 30
-METRIC_HELP = {
-    "Accuracy": "The share of rows classed correctly. It must beat guessing to mean anything.",
-    "AUC": "The chance that a positive row outscores a negative one; 0.5 is a coin toss.",
-    "Log loss": "Punishes confident mistakes hardest. Lower is better.",
-    "Brier score": "The mean squared error of the probabilities. Lower is better.",
-    "R²": "The share of the target's variance that is explained; 1 is perfect.",
-    "RMSE": "The typical error in the target's units, with large errors counting more.",
-    "MAE": "The mean size of the errors, in the target's units.",
-}
+CASES_PER_CALIBRATION_BIN = 12
+MIN_CALIBRATION_BINS = 3
+MAX_CALIBRATION_BINS = 10
 CHART_CAPTIONS = {
     "roc": "ROC: the nearer the curve comes to the top left corner, the better the ranking.",
     "precision": "Precision and recall: what finding more of the positives costs in false alarms.",
@@ -55,304 +53,272 @@ CHART_CAPTIONS = {
 
 @dataclass(frozen=True)
 class EvaluationView:
+    """The run's results on the evaluation set: the test set or, with none, the training set."""
+
     experiment: Experiment
 
     @property
     def dataset(self) -> Dataset:
-        """The cases that are judged."""
-        return self.experiment.data.split[self.experiment.data.has_test_rows]
+        """The evaluation set, in the file's own values."""
+        data = self.experiment.data
+        return data.split.test if data.has_test_rows else data.split.train
 
     @property
     def eval_set(self) -> BlockedProblem:
+        """The evaluation set, encoded."""
         return self.experiment.evaluation.eval_set
 
     @property
     def description(self) -> str:
-        kind = "test" if self.experiment.data.has_test_rows else "training"
-        weighted = ", weighted" * (self.dataset.cases.sampling_weights is not None)
-        source = self.experiment.test_source
-        origin = f" from {source.name}" if source else ""
-        return f"The run, on {self.dataset.cases.describe_size(kind)}{origin}{weighted}"
+        """A heading such as "The run, on 60 test rows"."""
+        cases = self.dataset.cases
+        set_name = "test" if self.experiment.data.has_test_rows else "training"
+        heading = f"The run, on {cases.describe_size(set_name)}"
+        if test_file := self.experiment.test_source:
+            heading += f" from {test_file.name}"
+        if cases.sampling_weights is not None:
+            heading += ", weighted"
+        return heading
 
     @cached_property
     def scores(self) -> Array:
+        """The run's linear scores z, as (rows, outputs)."""
         return self.eval_set.scores(self.experiment.training.run.theta)
 
     @property
     def predictions(self) -> Array:
+        """The run's probabilities or predicted numbers, as (rows, outputs)."""
         return self.experiment.evaluation.run_score.predictions
 
     @property
     def predicted_labels(self) -> Array:
-        return self.experiment.data.family.predict_labels(
-            self.predictions, self.experiment.evaluation.run_score.threshold
-        )
+        """The index of each row's predicted class, or its predicted number."""
+        threshold = self.experiment.evaluation.run_score.threshold
+        return self.experiment.data.family.predict_labels(self.predictions, threshold)
 
     @property
-    def warnings(self) -> list[str]:
-        run, cases, classes = (
-            self.experiment.training.run,
-            self.dataset.cases,
-            self.dataset.target.classes,
-        )
-        found = []
-        best = self.experiment.training.optimum.cost
-        is_short = (
-            best is not None
-            and run.status != "converged"
-            and run.cost > (1 + NEGLIGIBLE_COST_GAP) * best
-        )
-        if run.status == "diverged" or run.is_oscillating or is_short:
-            state = "diverged" if run.status == "diverged" else f"is {run.ending}"
-            found.append(
-                f"The run {state}, so these figures are not the best that this model can do. "
-                "Cross-validation judges the final fit instead."
-            )
-        elif best is None:
-            found.append(
-                f"In the training rows, {self.experiment.training.separation_clause}. So the run has no optimum, "
-                f"and these figures depend on its stopping after {counted(run.iterations, 'step')}."
-                " Cross-validation judges the final fit instead."
-            )
-        rarest = round(cases.class_counts(len(classes)).min()) if classes else cases.case_count
-        if not self.experiment.data.has_test_rows:
-            found.append(
-                "There are no test rows, so these figures flatter the model. Use cross-validation."
-            )
-        elif classes and np.ptp(cases.y) == 0:
-            found.append(
-                f"The test rows hold only “{classes[int(cases.y[0])]}”, so they say little."
-            )
-        elif cases.case_count < MIN_TEST_CASES or rarest < MIN_TEST_CASES_PER_CLASS:
-            detail = f", {rarest} of the rarest class" if classes else ""
-            size = counted(cases.case_count, cases.unit)
-            found.append(
-                f"The test set is too small to say much ({size}{detail}). "
-                "Report the cross-validated figures."
-            )
-        elif (
-            cases.groups is not None and (groups := len(np.unique(cases.groups))) < MIN_TEST_GROUPS
-        ):
-            found.append(
-                f"The test set has only {counted(groups, 'group')}, so its intervals may be too "
-                "narrow."
-            )
-        return found
+    def warnings(self) -> list[Note]:
+        return evaluation_warnings(self.experiment)
 
     def metric_table(self) -> pd.DataFrame:
-        experiment, judged = self.experiment, self.eval_set
-        fits: dict[str, tuple[Run | Baseline, baseline_comparison.ModelScore]] = {
-            "Ours": (experiment.training.run, experiment.evaluation.run_score),
-            "scikit-learn": (experiment.evaluation.baseline, experiment.evaluation.baseline_score),
+        """Return a row for each metric, with its value for the run, scikit-learn and guessing."""
+        evaluation = self.experiment.evaluation
+        metrics_by_model = {
+            RUN_LABEL: evaluation.run_metrics,
+            BASELINE_LABEL: evaluation.baseline_metrics,
+            NULL_MODEL_LABEL: evaluation.guess_metrics,
         }
-        columns = {
-            name: experiment.work(
-                baseline_comparison.compute_fit_metrics, fit, judged, entry.threshold
-            )
-            for name, (fit, entry) in fits.items()
-        }
-        columns["Guessing"] = experiment.work(
-            metrics.compute_null_metrics, experiment.training.problems[0], judged
-        )
-        rows = [
-            [name, *(_spelled(name, each[name]) for each in columns.values()), METRIC_HELP[name]]
-            for name in columns["Ours"]
-        ]
-        return pd.DataFrame(rows, columns=["Measure", *columns, "How to read it"])
+        rows = []
+        for metric in evaluation.run_metrics:
+            cells = [
+                format_metric_with_interval(metric, model_metrics[metric])
+                for model_metrics in metrics_by_model.values()
+            ]
+            rows.append([METRIC_LABELS[metric], *cells, METRIC_HELP[metric]])
+        header = ["Measure", *metrics_by_model, HELP_HEADER]
+        return markup.mark_help_column(pd.DataFrame(rows, columns=header))
 
     def figures(self) -> dict[str, Figure]:
-        experiment = self.experiment
-        fits = experiment.training.run, experiment.evaluation.baseline
-        return experiment.work(_figures, self.dataset, self.eval_set, *fits)
+        """Return the charts that suit the model's family, by their keys in `CHART_CAPTIONS`."""
+        return self.experiment.rendering.evaluation_figures(_make_figures)
 
     def scene(self) -> Scene:
-        """For two classes: the figures and the confusion matrix at the run's threshold."""
+        """Return the charts and the confusion matrix of two classes, at the run's threshold."""
         (frame,) = self.threshold_frames([self.experiment.evaluation.run_score.threshold])
-        bases = self.figures().items()
-        figures = {name: apply_patch(base, frame.patches.get(name, {})) for name, base in bases}
+        figures = {
+            name: apply_patch(figure, frame.patches.get(name, {}))
+            for name, figure in self.figures().items()
+        }
         return Scene(figures, frame.readouts)
 
     def threshold_frames(self, thresholds: list[float]) -> Iterator[Frame]:
+        """Yield the update of the two-class `scene` for each of these thresholds."""
+        eval_set = self.eval_set
         counts = confusion_counts(
-            self.eval_set.labels,
-            self.predictions[:, 0],
-            self.eval_set.weights,
-            np.array(thresholds),
+            eval_set.labels, self.predictions[:, 0], eval_set.weights, np.array(thresholds)
         )
-        for at, threshold in enumerate(thresholds):
-            patches = charts.threshold_patches(counts, at, threshold)
-            yield Frame(threshold, patches, self._confusion_readouts(counts, at))
+        for index, threshold in enumerate(thresholds):
+            readouts = {
+                "matrix": self._confusion_matrix_html(counts, index),
+                "shares": self._rate_tiles_html(counts, index),
+            }
+            yield Frame(threshold, charts.threshold_patches(counts, index, threshold), readouts)
 
     def confusion_table(self) -> pd.DataFrame:
-        """As on the screen, where the positive of two classes comes first."""
-        order = slice(None, None, -1 if self.experiment.data.family.is_binary else 1)
-        classes = self.experiment.data.dataset.target.classes[order]
-        counts = self._confusion[order, order].round().astype(int)
+        """Return the confusion matrix. Of two classes the positive comes first, as on screen."""
+        classes = self.dataset.target.classes
+        counts = self._confusion_matrix.round().astype(int)
+        if self.experiment.data.family.is_binary:
+            classes = classes[::-1]
+            counts = counts[::-1, ::-1]
         table = pd.DataFrame(counts, columns=[f"Predicted {label}" for label in classes])
         table.insert(0, "Actual", list(classes))
         return table
 
     def class_table(self) -> pd.DataFrame:
-        classes = self.experiment.data.dataset.target.classes
+        """Return each class's size, precision, sensitivity and F1 score."""
+        by_class = metrics.class_metrics(self._confusion_matrix)
+        count_header = "Cases" if self.dataset.cases.has_counts else "Rows"
         return pd.DataFrame(
-            {"Class": classes} | metrics.per_class_metrics(self._confusion, self._unit)
+            {
+                "Class": self.dataset.target.classes,
+                count_header: by_class.counts,
+                "Precision": by_class.precision,
+                "Sensitivity": by_class.sensitivity,
+                "F1": by_class.f1,
+            }
         )
 
     def mistake_table(self) -> pd.DataFrame:
-        dataset, y = self.dataset, self.eval_set.labels
+        """Return the rows with the largest loss. With classes, only the misclassified are kept."""
+        actual = self.eval_set.labels
+        predicted = self.predicted_labels
+        classes = np.array(self.dataset.target.classes)
         worst = metrics.worst_rows(self.eval_set, self.scores, MAX_MISTAKES_SHOWN)
-        classes, answers = np.array(dataset.target.classes), self.predicted_labels
         if len(classes):
-            worst = worst[answers[worst] != y[worst]]
-        dataset = dataset.take(worst)
-        columns: dict[str, object] = {"Line in file": dataset.line_labels}
-        if dataset.cases.counts is not None:
-            columns["Cases"] = dataset.cases.counts.astype(np.int64)
+            worst = worst[predicted[worst] != actual[worst]]
+        mistakes = self.dataset.take(worst)
+
+        columns: dict[str, object] = {"Line in file": mistakes.line_labels}
+        if mistakes.cases.counts is not None:
+            columns["Cases"] = mistakes.cases.counts.astype(np.int64)
         if len(classes):
-            actual, p = y[worst].astype(np.intp), self.predictions[worst]
-            p = np.column_stack([1 - p, p]) if p.shape[1] == 1 else p
-            columns |= {
-                "Actual": classes[actual],
-                "Predicted": classes[answers[worst].astype(np.intp)],
-            }
-            columns["Probability of actual"] = p[np.arange(len(p)), actual]
-        else:
-            columns |= {"Actual": y[worst], "Predicted": answers[worst]}
-        for feature, values in zip(
-            dataset.features[:MAX_FEATURES_SHOWN], dataset.values.T, strict=False
-        ):
-            name = feature.name
-            while name in columns:
-                name += " (feature)"
-            columns[name] = (
-                np.array(feature.levels)[values.astype(np.intp)] if feature.levels else values
+            actual_classes = actual[worst].astype(np.intp)
+            columns["Actual"] = classes[actual_classes]
+            columns["Predicted"] = classes[predicted[worst].astype(np.intp)]
+            columns["Probability of actual"] = _probability_of(
+                actual_classes, self.predictions[worst]
             )
+        else:
+            columns["Actual"] = actual[worst]
+            columns["Predicted"] = predicted[worst]
+        _add_feature_columns(columns, mistakes)
         return pd.DataFrame(columns)
 
+    # OLD FORMS
     def cross_validation(self) -> tuple[pd.DataFrame, str]:
-        """The table of figures to report, and a sentence on how they were made."""
-        experiment, settings = self.experiment, self.experiment.settings
-        result = experiment.work(
-            validation.cross_validate, experiment.data.dataset, settings.subset(FinalSettings),
-            experiment.evaluation.threshold_settings, settings.folds, settings.seed, experiment.limits,
-            doing="Cross-validating",
-        )  # fmt: skip
-        rows = []
-        for name, values in result.model_metrics.items():
-            if len(values) < 2:
-                continue
-            mean = metrics.MetricValue(values.mean(), *result.intervals.get(name, ()))
-            others = (
-                measured(name, values.std(ddof=1)),
-                measured(name, result.null_metrics[name].mean()),
-            )
-            rows.append([name, _spelled(name, mean), *others, METRIC_HELP[name]])
-        header = ["Measure", "Mean", "SD between folds", "Guessing", "How to read it"]
-        cases, count = experiment.data.dataset.cases, experiment.settings.folds
-        kind, teachers = f"{'stratified ' * experiment.data.family.has_classes}folds", "the others"
-        if cases.times is not None:
-            kind, teachers = "folds that run forward in time", "earlier rows"
-        elif cases.groups is not None:
-            kind = "folds of whole groups"
-        sentence = (
-            f"The final fit's recipe on all {cases.describe_size('usable')}, in {count} {kind}. Each "
-            f"is predicted with nothing but what was learned from {teachers}."
-        )
-        if experiment.data.family.is_binary:
-            rule = (SPECS["threshold_rule"].choices or {})[settings.threshold_rule]
-            at = f"{settings.threshold:g}"
-            if settings.threshold_rule != "typed":
-                at = f"each fold's own, learned by the rule “{rule}”"
-            sentence += f" The threshold for accuracy is {at}."
-        sentence += " Brackets hold approximate 95% intervals." * bool(result.intervals)
-        if cases.groups is not None and cases.clusters and cases.clusters.count < MIN_GROUPS:
-            sentence += f" With only {cases.clusters.count} groups, these figures are rough."
-        if lacking := count - len(result.model_metrics.get("AUC", range(count))):
-            sentence += f" AUC leaves out {counted(lacking, 'fold')} with one class alone."
-        for (separated, method), folds in result.fallback_fits.items():
-            cause = "classes separated" if separated else "terms outnumbered rows"
-            sentence += f" In {counted(folds, 'fold')} {cause}, and {method} was used."
-        return pd.DataFrame(rows, columns=header), sentence
+        from logreg.views.evaluate.cross_validation import cross_validation_table
+
+        return cross_validation_table(self.experiment)
 
     @property
     def has_l2_search(self) -> bool:
-        return self.experiment.is_cached(lambda each: EvaluationView(each).l2_search())
+        return self.experiment.is_cached(lambda each: each.tuning.l2_search)
 
-    def l2_search(self) -> validation.L2Search:
-        experiment, settings = self.experiment, self.experiment.settings
-        return experiment.work(
-            validation.search_l2, experiment.data.split[0], settings.subset(TermSettings), settings.l1,
-            settings.folds, settings.seed, experiment.limits, doing="Trying each λ",
-        )  # fmt: skip
+    def l2_search(self):  # type: ignore[no-untyped-def]
+        return self.experiment.tuning.l2_search
+
+    # END OLD FORMS
 
     @property
-    def _unit(self) -> str:
-        return self.dataset.cases.unit
-
-    @property
-    def _confusion(self) -> Array:
-        judged, classes = self.eval_set, self.experiment.data.dataset.target.classes
+    def _confusion_matrix(self) -> Array:
+        """The weighted counts, with a row for each actual class and a column for each predicted."""
+        eval_set = self.eval_set
+        class_count = len(self.dataset.target.classes)
         return metrics.confusion_matrix(
-            judged.labels, self.predicted_labels, judged.weights, len(classes)
+            eval_set.labels, self.predicted_labels, eval_set.weights, class_count
         )
 
-    def _confusion_readouts(self, counts: ConfusionCounts, at: int) -> dict[str, str]:
-        negative, positive = self.experiment.data.dataset.target.classes
+    def _confusion_matrix_html(self, counts: ConfusionCounts, threshold_index: int) -> str:
+        negative, positive = self.dataset.target.classes
         tp, fn, fp, tn = (
-            f"{each[at]:,.0f}" for each in (counts.tp, counts.fn, counts.fp, counts.tn)
+            f"{by_threshold[threshold_index]:,.0f}"
+            for by_threshold in (counts.tp, counts.fn, counts.fp, counts.tn)
         )
-        matrix = markup.table(
+        return markup.table(
             ["", f"Predicted {positive}", f"Predicted {negative}"],
             [[f"Actual {positive}", tp, fn], [f"Actual {negative}", fp, tn]],
             "lr-matrix",
         )
-        shares = [
-            ("Accuracy", counts.accuracy, f"of all {self._unit}s are classed correctly"),
-            ("Precision", counts.precision, "of those called positive really are"),
-            ("Sensitivity", counts.sensitivity, "of the positives are found"),
-            ("Specificity", counts.specificity, "of the negatives are cleared"),
-            ("F1", counts.f1, "balances precision and sensitivity"),
-        ]
-        rates = markup.tiles(
-            (name, format_percent(values[at]), note) for name, values, note in shares
+
+    def _rate_tiles_html(self, counts: ConfusionCounts, threshold_index: int) -> str:
+        """Return a tile each for the accuracy, precision, sensitivity, specificity and F1."""
+
+        def tile(name: str, by_threshold: Array, caption: str) -> markup.Tile:
+            return markup.Tile(name, format_percent(by_threshold[threshold_index]), caption)
+
+        unit = self.dataset.cases.unit
+        return markup.tiles(
+            [
+                tile("Accuracy", counts.accuracy, f"of all {unit}s are classed correctly"),
+                tile("Precision", counts.precision, "of those called positive really are"),
+                tile("Sensitivity", counts.sensitivity, "of the positives are found"),
+                tile("Specificity", counts.specificity, "of the negatives are cleared"),
+                tile("F1", counts.f1, "balances precision and sensitivity"),
+            ]
         )
-        return {"matrix": matrix, "shares": rates}
 
 
-def _figures(
-    dataset: Dataset, judged: BlockedProblem, run: Run, baseline: Baseline
+def _probability_of(class_indices: np.ndarray, predictions: Array) -> Array:
+    """Return each row's predicted probability of the class that `class_indices` gives for it."""
+    if predictions.shape[1] == 1:
+        predictions = np.column_stack([1 - predictions, predictions])
+    return np.asarray(predictions[np.arange(len(predictions)), class_indices])
+
+
+def _add_feature_columns(columns: dict[str, object], dataset: Dataset) -> None:
+    """Add the values of the first features to `columns`, each under a name that is still free."""
+    features = dataset.features[:MAX_FEATURES_SHOWN]
+    for feature, values in zip(features, dataset.values.T, strict=False):
+        name = feature.name
+        while name in columns:
+            name += " (feature)"
+        if feature.levels:
+            columns[name] = np.array(feature.levels)[values.astype(np.intp)]
+        else:
+            columns[name] = values
+
+
+def _make_figures(
+    dataset: Dataset, eval_set: BlockedProblem, run: Run, baseline: Baseline
 ) -> dict[str, Figure]:
-    y, weights, classes, task = judged.labels, judged.weights, dataset.target.classes, judged.loss
-    z, theirs = judged.scores(run.theta), judged.scores(baseline.theta)
-    with np.errstate(all="ignore"):  # a run may have diverged
-        predictions = task.predict(z)
-    p = predictions[:, 0]
+    """Return the charts: residuals for a number, curves for two classes, a matrix for more."""
+    family = eval_set.loss
+    classes = dataset.target.classes
+    labels = eval_set.labels
+    weights = eval_set.weights
+    scores = eval_set.scores(run.theta)
+    with np.errstate(all="ignore"):  # the run may have diverged
+        predictions = family.predict(scores)
     if not classes:
+        residuals = labels - predictions[:, 0]
         return {
-            "residuals": charts.residual_figure(p, y - p, weights),
-            "quantiles": charts.qq_figure(y - p, weights),
+            "residuals": charts.residual_figure(predictions[:, 0], residuals, weights),
+            "quantiles": charts.qq_figure(residuals, weights),
         }
-    if not task.is_binary:
-        counts = metrics.confusion_matrix(y, task.y_to_labels(predictions), weights, len(classes))
+    if not family.is_binary:
+        predicted_labels = family.y_to_labels(predictions)
+        counts = metrics.confusion_matrix(labels, predicted_labels, weights, len(classes))
         return {"confusion": charts.confusion_figure(counts, classes)}
-    figures = {}
-    if np.ptp(y):
-        ours, rival = metrics.ranking_curves(y, z[:, 0], weights), None
-        if not baseline_comparison.are_predictions_equal(judged, predictions, task.predict(theirs)):
-            rival = metrics.ranking_curves(y, theirs[:, 0], weights)
-        figures = charts.ranking_figures(ours, rival, float(judged.mean_y[0]))
-    groups = int(np.clip(judged.m // 12, 3, 10))
-    return figures | {
-        "distribution": charts.probability_histogram_figure(
-            y, p, weights, classes, dataset.cases.unit
-        ),
-        "calibration": charts.calibration_figure(
-            metrics.binned_means(p, y, weights, groups, clusters=judged.clusters)
-        ),
-    }
+
+    probabilities = predictions[:, 0]
+    figures = _ranking_figures(eval_set, scores, predictions, baseline)
+    figures["distribution"] = charts.probability_histogram_figure(
+        labels, probabilities, weights, classes, dataset.cases.unit
+    )
+    bin_count = np.clip(
+        eval_set.m // CASES_PER_CALIBRATION_BIN, MIN_CALIBRATION_BINS, MAX_CALIBRATION_BINS
+    )
+    bins = metrics.binned_means(
+        probabilities, labels, weights, int(bin_count), clusters=eval_set.clusters
+    )
+    figures["calibration"] = charts.calibration_figure(bins)
+    return figures
 
 
-def _spelled(name: str, figure: metrics.MetricValue) -> str:
-    spell = partial(measured, name)
-    has_interval = not np.isnan(figure.low)
-    return spell(figure.value) + f" ({spell(figure.low)} to {spell(figure.high)})" * has_interval
+def _ranking_figures(
+    eval_set: BlockedProblem, scores: Array, predictions: Array, baseline: Baseline
+) -> dict[str, Figure]:
+    """Return the ROC, precision-recall and gains charts, or none if the rows have one class.
+
+    scikit-learn gets its own curves only if its predictions differ from the run's.
+    """
+    labels = eval_set.labels
+    if not np.ptp(labels):
+        return {}
+    run_curves = metrics.ranking_curves(labels, scores[:, 0], eval_set.weights)
+    baseline_scores = eval_set.scores(baseline.theta)
+    baseline_curves = None
+    if not are_predictions_equal(eval_set, predictions, eval_set.loss.predict(baseline_scores)):
+        baseline_curves = metrics.ranking_curves(labels, baseline_scores[:, 0], eval_set.weights)
+    return charts.ranking_figures(run_curves, baseline_curves, float(eval_set.mean_y[0]))

@@ -1,6 +1,6 @@
-"""How well the final fit does as a whole, and the reasons to doubt it."""
+"""The “Fit and checks” tab: goodness of fit, tests of the features, and diagnostics."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,116 +9,151 @@ from logreg.analysis import diagnostics, inference
 from logreg.common.formatting import format_number
 from logreg.experiment import Experiment
 from logreg.model.fitted import FinalFit
+from logreg.views import markup
 from logreg.views.explain.explanation import ExplanationView
+from logreg.views.explain.hypothesis_tests import hypothesis_test_table
 from logreg.views.explain.nonlinearity import NonlinearityView
+from logreg.views.labels import HELP_HEADER
+from logreg.views.parts import TitledTable, join_sentences
 
 MAX_INFLUENTIAL_ROWS = 15
+# These are the keys in `ChecksView.tables` of the tables that callers treat specially.
+NONLINEARITY_TABLE = "bends"
+INFLUENCE_TABLE = "influence"
 
 
 @dataclass(frozen=True)
 class ChecksView:
+    """How well the final fit does as a whole, and the reasons to doubt it."""
+
     experiment: Experiment
 
     @property
     def fit(self) -> FinalFit:
         return self.experiment.final_model.fit
 
-    def tables(self) -> dict[str, tuple[str, pd.DataFrame, str]]:
-        """By file name: a title, a table and how to read it."""
-        is_clustered = self.fit.problem.clusters is not None
-        caveat = "The likelihood takes every case as independent, which these are not."
-        found = {"fit": ("Fit", self.fit_table(), caveat * is_clustered)}
-        is_plain = self.fit.method != "penalised"
-        if is_plain:
-            reading = (
-                "A small p means that the fit is clearly worse without it, all its terms together."
-            )
-            explanation = ExplanationView(self.experiment)
-            reading = " ".join(
-                [reading + explanation.standard_error_caption, *explanation.standard_error_warnings]
-            )
-            title = (
-                f"{'Wald' if is_clustered else self.experiment.data.family.nested_test_label} tests"
-            )
-            found["tests"] = (title, self.test_table(), reading)
-            if len((bends := NonlinearityView(explanation).table())[0]):
-                found["bends"] = ("Does it bend?", *bends)
-        reading = (
-            "Above 5 or 10, a term mostly repeats the others, and its coefficient is unsteady."
+    def tables(self) -> dict[str, TitledTable]:
+        """Return the tab's tables, by the name of their download. A penalised fit has fewer."""
+        explanation = ExplanationView(self.experiment)
+        tables = {"fit": TitledTable("Fit", self.fit_table(), self._fit_caption)}
+        if explanation.has_intervals:
+            tables["tests"] = self._titled_test_table(explanation)
+            nonlinearity = NonlinearityView(explanation).table()
+            if len(nonlinearity.data):
+                tables[NONLINEARITY_TABLE] = TitledTable("Does it bend?", *nonlinearity)
+        tables["inflation"] = TitledTable(
+            "Variance inflation", self.inflation_table(), self._inflation_caption
         )
-        encoding = self.fit.model.encoding
-        if encoding.is_centred and encoding.degree > 1:
-            reading += " Powers and products are of centred features, which lowers these figures."
-        reading += " A spline's terms repeat each other by design." * bool(encoding.splines)
-        found["inflation"] = ("Variance inflation", self.inflation_table(), reading)
-        if is_plain:
-            reading = (
-                "A Cook's distance near 1, or far above the rest, marks a row that moves the fit."
-            ) + " Each is for one case of its row." * (
-                self.experiment.data.dataset.cases.unit == "case"
+        if explanation.has_intervals:
+            tables[INFLUENCE_TABLE] = TitledTable(
+                "Influential rows", self.influence_table(), self._influence_caption
             )
-            found["influence"] = ("Influential rows", self.influence_table(), reading)
-        return found
+        return tables
 
     def fit_table(self) -> pd.DataFrame:
-        figures, task = inference.fit_statistics(self.fit), self.experiment.data.family
-        per_term = diagnostics.events_per_term(self.fit)
-        rows = [
-            ("Log-likelihood", figures.log_likelihood, "Higher means that the rows are likelier."),
-            (task.deviance_label, figures.deviance, "What the model leaves unexplained."),
-            ("The same with no features", figures.null_deviance, "What there was to explain."),
-            ("AIC", figures.aic, "Lower is better, between models of the same rows."),
-            ("BIC", figures.bic, "Like AIC, but harder on extra terms."),
-            (task.r2_label, figures.r2, "The share that is explained."),
-            (task.cases_per_term_label, per_term, "Below 10, estimates are unstable."),
+        """Return the log-likelihood, deviance, AIC and the like, leaving out any undefined."""
+        statistics = inference.fit_statistics(self.fit)
+        family = self.experiment.data.family
+        events_per_term = diagnostics.events_per_term(self.fit)
+        measures = [
+            (
+                "Log-likelihood",
+                statistics.log_likelihood,
+                "Higher means that the rows are likelier.",
+            ),
+            (family.deviance_label, statistics.deviance, "What the model leaves unexplained."),
+            ("The same with no features", statistics.null_deviance, "What there was to explain."),
+            ("AIC", statistics.aic, "Lower is better, between models of the same rows."),
+            ("BIC", statistics.bic, "Like AIC, but harder on extra terms."),
+            (family.r2_label, statistics.r2, "The share that is explained."),
+            (family.cases_per_term_label, events_per_term, "Below 10, estimates are unstable."),
         ]
-        cells = [
-            (name, format_number(value, 5), reading)
-            for name, value, reading in rows
+        rows = [
+            (name, format_number(value, 5), help_text)
+            for name, value, help_text in measures
             if not np.isnan(value)
         ]
-        return pd.DataFrame(cells, columns=["Measure", "Value", "How to read it"])
+        table = pd.DataFrame(rows, columns=["Measure", "Value", HELP_HEADER])
+        return markup.mark_help_column(table)
 
     def test_table(self) -> pd.DataFrame:
-        """The whole model against none, and each feature dropped in turn with all its terms."""
+        """Test the whole model, and then each feature and interaction by dropping its terms."""
         encoding = self.fit.model.encoding
         names = [feature.name for feature in encoding.features]
-        owners = [{names[at] for at in term.feature_indices} for term in encoding.terms]
-        tested = [(), *zip(names), *self.experiment.settings.interactions]
-        groups = {
-            each: terms
-            for each in tested
-            if (terms := [at for at, own in enumerate(owners) if own.issuperset(each)])
-        }
-        tests = self.experiment.work(
-            inference.drop_terms_tests, self.fit, ExplanationView(self.experiment).covariance,
-            list(groups.values()), doing="Testing each feature",
-        )  # fmt: skip
-        rows = [
-            (" × ".join(each) or "Whole model", *astuple(test))
-            for each, test in zip(groups, tests, strict=True)
+        names_by_term = [
+            {names[index] for index in term.feature_indices} for term in encoding.terms
         ]
-        statistic = self.experiment.data.family.nested_test_symbol
-        return pd.DataFrame(rows, columns=["Tested", statistic, "Degrees of freedom", "p"])
+        # A test drops the terms that contain all of its features. With no features, that is all.
+        feature_sets = [(), *((name,) for name in names), *self.experiment.settings.interactions]
+        terms_to_drop = {}
+        for features in feature_sets:
+            terms = [index for index, used in enumerate(names_by_term) if used.issuperset(features)]
+            if terms:
+                terms_to_drop[features] = terms
+        tests = self.experiment.explanation.drop_terms_tests(list(terms_to_drop.values()))
+        labels = [[" × ".join(features) or "Whole model"] for features in terms_to_drop]
+        return hypothesis_test_table(
+            ["Tested"], zip(labels, tests, strict=True), self.experiment.data.family
+        )
 
     def inflation_table(self) -> pd.DataFrame:
-        encoding = self.fit.model.encoding
-        factors = self.experiment.work(
-            diagnostics.variance_inflation_factors, self.fit, doing="Comparing the terms"
-        )
-        return pd.DataFrame({"Term": encoding.term_names[1 : len(factors) + 1], "VIF": factors})
+        """Return the variance inflation factor of each term."""
+        factors = self.experiment.explanation.variance_inflation_factors
+        names = self.fit.model.encoding.term_names[1 : len(factors) + 1]
+        return pd.DataFrame({"Term": names, "VIF": factors})
 
     def influence_table(self) -> pd.DataFrame:
-        found = self.experiment.work(diagnostics.row_influence, self.fit, doing="Weighing each row")
-        order = np.argsort(-np.nan_to_num(found.cooks_distance, nan=np.inf))[:MAX_INFLUENTIAL_ROWS]
-        dataset, outcomes = self.experiment.data.dataset, {}
-        if "trials" in self.experiment.data.roles.row_roles:  # a line holds cases of both classes
-            outcomes["Class"] = np.take(dataset.target.classes, dataset.y[order].astype(np.intp))
-        return pd.DataFrame(
-            {
-                "Line in file": dataset.take(order).line_labels,
-                **outcomes,
-                "Cook's distance": found.cooks_distance[order],
-                "Leverage": found.leverage[order],
-            }
+        """Return the rows with the largest Cook's distance. Those where it is undefined lead."""
+        influence = self.experiment.explanation.row_influence
+        dataset = self.experiment.data.dataset
+        distances = np.nan_to_num(influence.cooks_distance, nan=np.inf)
+        rows = np.argsort(-distances)[:MAX_INFLUENTIAL_ROWS]
+        columns: dict[str, object] = {"Line in file": dataset.take(rows).line_labels}
+        if "trials" in self.experiment.data.roles.row_roles:  # a line has cases of both classes
+            columns["Class"] = np.take(dataset.target.classes, dataset.y[rows].astype(np.intp))
+        columns["Cook's distance"] = influence.cooks_distance[rows]
+        columns["Leverage"] = influence.leverage[rows]
+        return pd.DataFrame(columns)
+
+    def _titled_test_table(self, explanation: ExplanationView) -> TitledTable:
+        if self.fit.problem.clusters is None:
+            title = f"{self.experiment.data.family.nested_test_label} tests"
+        else:
+            title = "Wald tests"
+        caption = join_sentences(
+            [
+                "A small p means that the fit is clearly worse without it, all its terms together.",
+                explanation.standard_error_caption,
+                *explanation.standard_error_warnings,
+            ]
         )
+        return TitledTable(title, self.test_table(), caption)
+
+    @property
+    def _fit_caption(self) -> str:
+        if self.fit.problem.clusters is None:
+            return ""
+        return "The likelihood takes every case as independent, which these are not."
+
+    @property
+    def _inflation_caption(self) -> str:
+        encoding = self.fit.model.encoding
+        sentences = [
+            "Above 5 or 10, a term mostly repeats the others, and its coefficient is unsteady."
+        ]
+        if encoding.is_centred and encoding.degree > 1:
+            sentences.append(
+                "Powers and products are of centred features, which lowers these figures."
+            )
+        if encoding.splines:
+            sentences.append("A spline's terms repeat each other by design.")
+        return join_sentences(sentences)
+
+    @property
+    def _influence_caption(self) -> str:
+        sentences = [
+            "A Cook's distance near 1, or far above the rest, marks a row that moves the fit."
+        ]
+        if self.experiment.data.dataset.cases.has_counts:
+            sentences.append("Each is for one case of its row.")
+        return join_sentences(sentences)

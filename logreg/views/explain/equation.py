@@ -1,4 +1,4 @@
-"""The model as an equation that reproduces its predictions from the file's values."""
+"""Write the final fit as an equation that reproduces its predictions from the file's values."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,70 +13,90 @@ from logreg.model.fitted import FinalFit, Model
 
 TOLERANCE = 1e-3  # in log-odds, or in standard deviations of a linear model's predictions
 ROWS_CHECKED = 500
+MIN_DIGITS = 4
+MAX_DIGITS = 17  # enough to write any float exactly
+SCALED_COEFFICIENT_DIGITS = 12
+CONSTANT_DIGITS = 15
 
 
 def format_equation(fit: FinalFit, dataset: Dataset) -> str:
-    return "\n".join([_scores(fit, dataset), *_bends(fit.model.encoding)])
+    """Return a line for each of the model's scores, and then a line for each symbol in those."""
+    lines = _lines_in_file_units(fit.model, dataset) or _lines_in_scaled_units(fit.model)
+    return "\n".join([*lines, *_spline_definitions(fit.model.encoding)])
 
 
-def _scores(fit: FinalFit, dataset: Dataset) -> str:
-    """With as few digits as reproduce the scores of the rows that were fitted."""
-    model, encoding = fit.model, fit.model.encoding
+def _lines_in_file_units(model: Model, dataset: Dataset) -> list[str] | None:
+    """Write the equations with the fewest digits that reproduce the scores of a sample of rows.
+
+    The result is None if no number of digits does. That happens with high powers of values that
+    are far from zero, whose terms almost cancel.
+    """
+    encoding = model.encoding
     values = encoding.feature_values(dataset)
     values = values[:: max(len(values) // ROWS_CHECKED, 1)]
-    wanted = compute_scores(encoding.design_matrix(values), model.relative_theta)
-    unit = 1.0 if model.target.family.has_classes else float(wanted.std()) or 1.0
-    columns = encoding.unscaled_design_matrix(values)
+    exact_scores = compute_scores(encoding.design_matrix(values), model.relative_theta)
+    score_unit = 1.0 if model.target.family.has_classes else (float(exact_scores.std()) or 1.0)
+    terms = encoding.unscaled_design_matrix(values)
     with np.errstate(over="ignore", invalid="ignore"):
-        for digits in range(4, 18):
+        for digits in range(MIN_DIGITS, MAX_DIGITS + 1):
             rounded = np.char.mod(f"%.{digits}g", model.coefficients).astype(float)
-            if np.abs(columns @ rounded - wanted).max() <= TOLERANCE * unit:
-                return _written(model, rounded, encoding.term_names[1:], digits)
-    return _in_scaled_columns(model)
+            if np.abs(terms @ rounded - exact_scores).max() <= TOLERANCE * score_unit:
+                return _score_lines(model, rounded, encoding.term_names[1:], digits)
+    return None
 
 
-def _in_scaled_columns(model: Model) -> str:
-    """High powers of values far from zero cancel beyond any precision, so centre them first."""
+def _lines_in_scaled_units(model: Model) -> list[str]:
+    """Write the equations in centred and scaled variables u1, u2, ..., and then define those."""
     encoding = model.encoding
     centres, spreads = np.array([(term.centre, term.spread) for term in encoding.terms]).T
     weights = model.relative_theta[1:] / spreads[:, None]
     intercept = model.relative_theta[0] - centres @ weights
-    symbols = {factor: f"u{at}" for at, factor in enumerate(encoding.factors, start=1)}
-    names = [
-        "*".join(symbols[f] + f"^{n}" * (n > 1) for f, n in Counter(term.factors).items())
-        for term in encoding.terms
-    ]
-    definitions = [
-        f"{symbol} = ({encoding.format_term(factor)} {_signed(-factor.centre)}) / {factor.spread:.15g}"
-        for factor, symbol in symbols.items()
-    ]
-    return "\n".join([_written(model, np.vstack([intercept, weights]), names, 12), *definitions])
+    symbols = {factor: f"u{number}" for number, factor in enumerate(encoding.factors, start=1)}
+    term_names = []
+    for term in encoding.terms:
+        powers = [
+            symbols[factor] if power == 1 else f"{symbols[factor]}^{power}"
+            for factor, power in Counter(term.factors).items()
+        ]
+        term_names.append("*".join(powers))
+    coefficients = np.vstack([intercept, weights])
+    lines = _score_lines(model, coefficients, term_names, SCALED_COEFFICIENT_DIGITS)
+    for factor, symbol in symbols.items():
+        centred = f"{encoding.format_term(factor)} {_format_signed(-factor.centre)}"
+        lines.append(f"{symbol} = ({centred}) / {factor.spread:.{CONSTANT_DIGITS}g}")
+    return lines
 
 
-def _bends(encoding: Encoding) -> Iterator[str]:
+def _spline_definitions(encoding: Encoding) -> Iterator[str]:
+    """Yield a line that defines each non-linear column of each spline, as truncated cubics."""
     for spline in encoding.splines.values():
-        x, *bends = spline.column_names
-        for place, name in enumerate(bends, start=1):
-            parts = (
-                f"{_signed(weight)} × max({x} {_signed(-knot)}, 0)^3"
-                for knot, weight in spline.cubic_pieces(place)
+        variable, *nonlinear_names = spline.column_names
+        for column_index, name in enumerate(nonlinear_names, start=1):
+            cubics = " ".join(
+                f"{_format_signed(weight)} × max({variable} {_format_signed(-knot)}, 0)^3"
+                for knot, weight in spline.cubic_pieces(column_index)
             )
-            yield f"{name} = {' '.join(parts).removeprefix('+ ')}"
+            yield f"{name} = {cubics.removeprefix('+ ')}"
 
 
-def _signed(value: float, digits: int = 15) -> str:
-    return f"{'-' if value < 0 else '+'} {abs(value):.{digits}g}"
-
-
-def _written(model: Model, coefficients: Array, names: Sequence[str], digits: int) -> str:
+def _score_lines(
+    model: Model, coefficients: Array, term_names: Sequence[str], digits: int
+) -> list[str]:
+    """Return an equation for each column of `coefficients`, whose first row is the intercept."""
     target = model.target
-    sides = target.family.equation_left_sides(target.name, target.classes)
+    left_sides = target.family.equation_left_sides(target.name, target.classes)
     lines = []
-    for side, (intercept, *weights) in zip(sides, coefficients.T, strict=True):
-        parts = [
-            f"{_signed(weight, digits)} × {name}"
-            for weight, name in zip(weights, names, strict=True)
+    for left_side, (intercept, *weights) in zip(left_sides, coefficients.T, strict=True):
+        products = [
+            f"{_format_signed(weight, digits)} × {name}"
+            for weight, name in zip(weights, term_names, strict=True)
             if weight
         ]
-        lines.append(" ".join([f"{side} = {intercept:.{digits}g}", *parts]))
-    return "\n".join(lines)
+        lines.append(" ".join([f"{left_side} = {intercept:.{digits}g}", *products]))
+    return lines
+
+
+def _format_signed(value: float, digits: int = CONSTANT_DIGITS) -> str:
+    """Return a number as the next part of a sum, such as "+ 2.5" or "- 0.3"."""
+    sign = "-" if value < 0 else "+"
+    return f"{sign} {abs(value):.{digits}g}"

@@ -1,281 +1,270 @@
-"""Pinned models beside the present one: their effects, their fit, and tests between them."""
+"""The “Compare models” tab: the fit, tests and effects of pinned models and the current one."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import pandas as pd
 
-from logreg.analysis import model_comparison
 from logreg.analysis.model_comparison import ModelComparison
+from logreg.analysis.nested_models import NestedTestKind
 from logreg.common.cache import cached_property
-from logreg.common.formatting import counted, format_number, listed, quoted
+from logreg.common.formatting import format_number
+from logreg.common.notes import Count, Listing, Note
 from logreg.experiment import Experiment
-from logreg.formulas.derived_columns import columns_related_to_target
-from logreg.formulas.tokens import column_names_in_formula
-from logreg.settings import (
-    COLUMN_FORMAT_SETTINGS,
-    NEW_COLUMN_SETTINGS,
-    ROW_ROLES,
-    SPECS,
-    FinalSettings,
-    Settings,
-    ShapeSettings,
-    column_of_item,
-    setting_names,
-)
+from logreg.fitting.families import Family
+from logreg.model.fitted import Model
+from logreg.settings import PINNED_MODEL_SETTINGS, SPECS, FinalSettings, Settings
+from logreg.views.explain.hypothesis_tests import hypothesis_test_table
+from logreg.views.explain.pinned_models import (
+    changes_to_restore_model as changes_to_restore_model,
+)  # OLD FORM
+from logreg.views.explain.pinned_models import describe_derivation, pin_model, update_pinned_target
+from logreg.views.explain.pinned_models import pin_model as pin_model  # noqa: F811 OLD FORM
 from logreg.views.explain.statements import (
+    EffectStatement,
     dropped_terms_note,
     make_statement,
     reference_class_caption,
 )
+from logreg.views.labels import method_label
+from logreg.views.parts import TitledTable, join_sentences
 from logreg.views.setting_labels import format_setting
 
 CURRENT_MODEL_LABEL = "Current"
-# All the models take these from the current one.
-SHARED_SETTINGS = ("where", "task", "positive", "independent", "group_copies", *ROW_ROLES)
-PER_MODEL_SETTINGS = tuple(
-    name for name in setting_names(FinalSettings) if name not in SHARED_SETTINGS
-)
+MAX_FEATURES_LISTED = 6
+# Each of these gets a row where the models differ in it. The features have a row of their own.
 LISTED_SETTINGS = tuple(
-    name for name in PER_MODEL_SETTINGS if name not in ("target", "features", "excluded", "derive")
+    name
+    for name in PINNED_MODEL_SETTINGS
+    if name not in ("target", "features", "excluded", "derive")
 )
-
-
-def pin_model(experiment: Experiment) -> Settings:
-    """What makes its final fit, with the target and the features named, and no idle formula."""
-    roles, settings = experiment.data.roles, experiment.settings
-    own = {name: getattr(settings, name) for name in PER_MODEL_SETTINGS}
-    model = replace(
-        Settings(**own), target=roles.target, features=tuple(roles.features), excluded=()
-    )
-    return _with_target_of(model, model)
-
-
-def changes_to_restore_model(settings: Settings, model: Settings) -> dict[str, Any]:
-    """The changes that bring a pinned model back. Later new columns stay, but as no features."""
-    changes = {name: getattr(model, name) for name in PER_MODEL_SETTINGS}
-    later = dict(settings.derive).keys() - dict(model.derive).keys()
-    for name in NEW_COLUMN_SETTINGS:
-        changes[name] += tuple(
-            item for item in getattr(settings, name) if column_of_item(item) in later
-        )
-    changes = {name: value for name, value in changes.items() if value != getattr(settings, name)}
-    return changes | {"features": model.features}  # so that its target does not alter them
 
 
 @dataclass(frozen=True)
 class ModelComparisonView:
+    """The pinned models beside the current one, all fitted to the same rows."""
+
     experiment: Experiment
     pinned_models: Sequence[Settings]
 
     @cached_property
     def current_model(self) -> Settings:
+        """The current settings in the form that a pinned model has."""
         return pin_model(self.experiment)
 
     @cached_property
     def updated_pins(self) -> dict[int, Settings]:
-        """By their place, the pins that can follow their own target's formula, as it now is."""
-        found = {}
-        for at, pin in enumerate(self.pinned_models):
-            if pin.target in self.experiment.data.table.names:
-                model = _with_target_of(replace(self.experiment.settings, target=pin.target), pin)
-                if _relatives(model) <= _relatives(pin):  # the target has since taken no feature
-                    found[at] = model
-        return found
+        """By index, the pinned models that can take their target as it is now defined."""
+        updated_pins = {}
+        for index, pin in enumerate(self.pinned_models):
+            has_target = pin.target in self.experiment.data.table.names
+            if has_target and (updated := update_pinned_target(pin, self.experiment.settings)):
+                updated_pins[index] = updated
+        return updated_pins
 
     @cached_property
     def comparable_pins(self) -> dict[int, Settings]:
-        return {
-            at: pin
-            for at, pin in self.updated_pins.items()
-            if pin.target == self.current_model.target
-        }
+        """Those of the `updated_pins` that have the current target."""
+        target = self.current_model.target
+        return {index: pin for index, pin in self.updated_pins.items() if pin.target == target}
 
     @cached_property
     def models(self) -> dict[str, Settings]:
-        """Those pins, and the present model unless it is one of them."""
-        found = {f"Model {at + 1}": each for at, each in self.comparable_pins.items()}
-        return (
-            found
-            if self.current_model in found.values()
-            else found | {CURRENT_MODEL_LABEL: self.current_model}
-        )
+        """By label, the `comparable_pins`, and the current model unless it is one of them."""
+        models = {f"Model {index + 1}": pin for index, pin in self.comparable_pins.items()}
+        if self.current_model not in models.values():
+            models[CURRENT_MODEL_LABEL] = self.current_model
+        return models
 
     @cached_property
     def result(self) -> ModelComparison:
-        experiment, settings = self.experiment, self.experiment.settings
-        rules = model_comparison.ComparisonSettings(
-            settings.subset(ShapeSettings) if experiment.data.is_synthetic else None, settings.edits,
-            settings.odds_steps, settings.compared, settings.folds, settings.seed,
-        )  # fmt: skip
-        return experiment.work(
-            model_comparison.compare_models, experiment.source, experiment.data.file_table, experiment.data.table,
-            experiment.data.roles, settings.subset(FinalSettings),
-            {name: each.subset(FinalSettings) for name, each in self.models.items()}, rules,
-            experiment.limits, doing="Fitting each model",
-        )  # fmt: skip
+        models = {label: model.subset(FinalSettings) for label, model in self.models.items()}
+        return self.experiment.explanation.compare_models(models)
 
     @property
-    def rows_note(self) -> str:
-        """Where some model would have had more rows alone."""
-        shared, found = self.result.cases.row_count, self.result.models.items()
-        alone = listed(
-            f"{name} has {each.rows_available:,}"
-            for name, each in found
-            if each.rows_available > shared
+    def rows_note(self) -> Note | None:
+        """A warning if some model could use more rows than the models have in common."""
+        shared_count = self.result.cases.row_count
+        larger = [
+            f"{label} has {compared.rows_available:,}"
+            for label, compared in self.result.models.items()
+            if compared.rows_available > shared_count
+        ]
+        if not larger:
+            return None
+        note = Note(
+            "Missing values give these models different rows, so each is fitted again to the "
+            "{rows:# row|# rows} that all can use. Alone, {sizes}.",
+            rows=Count(shared_count),
+            sizes=Listing(larger),
         )
         classes = self.experiment.data.dataset.target.classes
-        lost = [each for each in classes if each not in self.result.target.classes]
-        return alone and (
-            "Missing values give these models different rows, so each is fitted again to the "
-            f"{counted(shared, 'row')} that all can use. Alone, {alone}."
-            + f" No row of {quoted(lost)} is left."
-            * (bool(lost) and len(classes) > 2)
-        )
+        lost = [label for label in classes if label not in self.result.target.classes]
+        if lost and len(classes) > 2:
+            return Note.join(note, Note("No row of {lost} is left.", lost=Listing.quoted(lost)))
+        return note
 
-    def tables(self) -> dict[str, tuple[str, pd.DataFrame, str]]:
-        """By file name: a title, a table and how to read it."""
-        found = {"models": ("Fit", self._fit_table(), self._fit_reading)}
-        target = self.result.target
-        if tests := self.result.tests:
-            rows = [
-                (
-                    f"{large} against {small}",
-                    kind,
-                    test.statistic,
-                    test.degrees_of_freedom,
-                    test.p_value,
-                )
-                for (small, large), (kind, test) in tests.items()
-            ]
-            statistic = target.family.nested_test_symbol
-            table = pd.DataFrame(
-                rows, columns=["Tested", "Test", statistic, "Degrees of freedom", "p"]
-            )
-            reading = (
-                "The second is nested in the first: it is a special case of it. A small p means "
-                "that the first fits clearly better."
-            )
-            if any(kind.endswith("penalised") for kind, _ in tests.values()):
-                reading += (
-                    " A penalised test is of Firth's likelihood, so it does not follow from the "
-                    "plain log-likelihoods above."
-                )
-            found["model-tests"] = "Nested models", table, reading
-        effect = "odds ratio" if target.classes else "difference"
-        effect += f" for {target.event_label}" * target.family.is_binary
-        reading = f"Each is the {effect}, with its 95% interval unless the fit is penalised."
-        reading += reference_class_caption(target)
-        repeats = (dropped_terms_note(each.model.encoding) for each in self.result.models.values())
-        reading += "".join(dict.fromkeys(repeats))
-        if any(f.is_approximate for each in self.result.models.values() for f in each.effects):
-            reading += " † Only Wald's interval, where a profile was needed."
-        return found | {"model-effects": ("Effects", self._effect_table(), reading)}
+    def tables(self) -> dict[str, TitledTable]:
+        """Return the tab's tables, by the name of their download."""
+        tables = {"models": TitledTable("Fit", self._fit_table(), self._fit_caption)}
+        if self.result.nested_tests:
+            tables["model-tests"] = self._nested_test_table()
+        tables["model-effects"] = TitledTable("Effects", self._effect_table(), self._effect_caption)
+        return tables
 
     def _fit_table(self) -> pd.DataFrame:
-        columns, models = {}, self.models
-        features = {
-            name: [
-                f"{n} = {made}" if (made := _made(model, n)) else n for n in model.features or ()
-            ]
-            for name, model in models.items()
-        }
-        shared = set.intersection(*map(set, features.values()))
-        differing = [
-            n for n in LISTED_SETTINGS if len({getattr(each, n) for each in models.values()}) > 1
+        """Return a column for each model: how it differs from the others, and how well it fits."""
+        features = {label: _feature_labels(model) for label, model in self.models.items()}
+        shared_features = set.intersection(*map(set, features.values()))
+        differing_settings = [
+            name
+            for name in LISTED_SETTINGS
+            if len({getattr(model, name) for model in self.models.values()}) > 1
         ]
-        loss = "log loss" if self.result.target.classes else "RMSE"
-        for name, rival in self.result.models.items():
-            own = (each for each in features[name] if each not in shared)
-            column = {"Features beyond those shared": listed(own, 6)}
-            for setting in differing:
-                if (value := getattr(models[name], setting)) not in (None, ()):
-                    column[SPECS[setting].label] = format_setting(setting, value)
-                column.setdefault(SPECS[setting].label, "")
-            columns[name] = column | {
-                "Method": rival.method,
-                "Terms": f"{len(rival.model.encoding.terms):,}",
-                "Log-likelihood": format_number(rival.statistics.log_likelihood, 6),
-                "AIC": format_number(rival.statistics.aic, 6),
-                f"Cross-validated {loss}": format_number(rival.cross_validated_loss, 4),
+        target = self.result.target
+        loss_header = "Cross-validated log loss" if target.classes else "Cross-validated RMSE"
+        columns = {}
+        for label, compared in self.result.models.items():
+            extra = (feature for feature in features[label] if feature not in shared_features)
+            columns[label] = {
+                "Features beyond those shared": str(Listing(extra, MAX_FEATURES_LISTED)),
+                **_setting_cells(self.models[label], differing_settings),
+                "Method": method_label(compared.method_used, target.family),
+                "Terms": f"{len(compared.model.encoding.terms):,}",
+                "Log-likelihood": format_number(compared.statistics.log_likelihood, 6),
+                "AIC": format_number(compared.statistics.aic, 6),
+                loss_header: format_number(compared.cross_validated_loss, 4),
             }
         table = pd.DataFrame(columns)
-        return table[(table != "").any(axis=1)].replace("", "–").reset_index(names="")
+        has_content = (table != "").any(axis=1)
+        return table[has_content].replace("", "–").reset_index(names="")
 
     @property
-    def _fit_reading(self) -> str:
-        cases, folds = self.result.cases, self.experiment.settings.folds
-        text = (
-            f"All on the same {cases.describe_size()}, and the same {folds} folds. A lower AIC or "
-            "cross-validated loss is better."
-        )
-        text += " AIC takes every case as independent, which these are not." * bool(cases.clusters)
-        if len({each.method for each in self.result.models.values()}) > 1:
-            text += " The methods differ, so trust the cross-validated loss over AIC."
-        if not self.result.tests:
-            text += " There is no test, which needs one model nested in another, and no penalty."
-        return text
+    def _fit_caption(self) -> str:
+        cases = self.result.cases
+        folds = self.experiment.settings.folds
+        sentences = [
+            f"All on the same {cases.describe_size()}, and the same {folds} folds.",
+            "A lower AIC or cross-validated loss is better.",
+        ]
+        if cases.clusters:
+            sentences.append("AIC takes every case as independent, which these are not.")
+        if len({compared.method_used for compared in self.result.models.values()}) > 1:
+            sentences.append("The methods differ, so trust the cross-validated loss over AIC.")
+        if not self.result.nested_tests:
+            sentences.append(
+                "There is no test, which needs one model nested in another, and no penalty."
+            )
+        return join_sentences(sentences)
+
+    def _nested_test_table(self) -> TitledTable:
+        """Return a test of each pair of models in which one is a special case of the other."""
+        family = self.result.target.family
+        tests = self.result.nested_tests
+        labelled_tests = [
+            ([f"{larger} against {smaller}", _nested_test_label(kind, family)], test)
+            for (smaller, larger), (kind, test) in tests.items()
+        ]
+        sentences = [
+            "The second is nested in the first: it is a special case of it.",
+            "A small p means that the first fits clearly better.",
+        ]
+        if any(kind is NestedTestKind.PENALISED_LIKELIHOOD_RATIO for kind, _test in tests.values()):
+            sentences.append(
+                "A penalised test is of Firth's likelihood, so it does not follow from the plain "
+                "log-likelihoods above."
+            )
+        table = hypothesis_test_table(["Tested", "Test"], labelled_tests, family)
+        return TitledTable("Nested models", table, join_sentences(sentences))
 
     def _effect_table(self) -> pd.DataFrame:
-        """A feature's lines stand together, whichever model has them."""
-        target, rivals = self.result.target, self.result.models
-        ways = {(n, _made(each, n)) for each in self.models.values() for n in each.features or ()}
-        twofold = {name for name, count in Counter(name for name, _ in ways).items() if count > 1}
-        lines: dict[tuple[int, frozenset[str]], dict[str, dict[str, str]]] = defaultdict(dict)
-        for name, rival in rivals.items():
-            features = rival.model.encoding.features
-            in_doubt = {factor.feature_index for factor in rival.model.encoding.collinear_factors}
-            for each in (make_statement(finding, rival.model) for finding in rival.effects):
-                owners = frozenset(features[at].name for at in each.features)
-                # The reference is named, as it may differ by model, and from that on other tabs.
-                is_clear = each.change and each.features[0] not in in_doubt
-                levels = features[each.features[0]].levels if is_clear else ()
-                label = f"{target.classes[each.outcome]}: " if target.outputs > 1 else ""
-                label += (
-                    f"{each.name} against {levels[0]}{each.condition}" if levels else each.label
-                )
-                for own in sorted(owners & twofold):
-                    label += f" [{_made(self.models[name], own) or own}]"
-                blank = {"Effect": label} | dict.fromkeys(rivals, "–")
-                lines[each.outcome, owners].setdefault(label, blank)[name] = (
-                    each.value_with_interval
-                )
-        in_order = sorted(lines, key=lambda key: key[0])
-        return pd.DataFrame([line for key in in_order for line in lines[key].values()])
+        """Return a column of effects for each model, with each feature's rows kept together."""
+        ambiguous_names = self._names_with_several_definitions()
+        # The rows are grouped by class and by the names of their features, and then by label.
+        groups: dict[tuple[int, frozenset[str]], dict[str, dict[str, str]]] = defaultdict(dict)
+        for model_label, compared in self.result.models.items():
+            features = compared.model.encoding.features
+            for effect in compared.effects:
+                statement = make_statement(effect, compared.model)
+                names = frozenset(features[index].name for index in statement.features)
+                label = _effect_label(statement, compared.model)
+                for name in sorted(names & ambiguous_names):
+                    label += f" [{describe_derivation(self.models[model_label], name) or name}]"
+                empty_row = {"Effect": label} | dict.fromkeys(self.result.models, "–")
+                row = groups[statement.outcome, names].setdefault(label, empty_row)
+                row[model_label] = statement.value_with_interval
+        keys_by_class = sorted(groups, key=lambda key: key[0])
+        return pd.DataFrame([row for key in keys_by_class for row in groups[key].values()])
+
+    def _names_with_several_definitions(self) -> set[str]:
+        """Return the names of the features that have different formulas in different models."""
+        definitions = defaultdict(set)
+        for model in self.models.values():
+            for name in model.features or ():
+                definitions[name].add(describe_derivation(model, name))
+        return {name for name, formulas in definitions.items() if len(formulas) > 1}
+
+    @property
+    def _effect_caption(self) -> str:
+        target = self.result.target
+        compared_models = self.result.models.values()
+        if target.family.is_binary:
+            effect = f"odds ratio for {target.event_label}"
+        else:
+            effect = "odds ratio" if target.classes else "difference"
+        dropped_terms = (
+            dropped_terms_note(compared.model.encoding) for compared in compared_models
+        )
+        sentences: list[Note | str | None] = [
+            f"Each is the {effect}, with its 95% interval unless the fit is penalised.",
+            reference_class_caption(target),
+            *dict.fromkeys(dropped_terms),
+        ]
+        effects = (effect for compared in compared_models for effect in compared.effects)
+        if any(effect.is_approximate for effect in effects):
+            sentences.append("† Only Wald's interval, where a profile was needed.")
+        return join_sentences(sentences)
 
 
-def _formulas(model: Settings, names: Iterable[str]) -> dict[str, str]:
-    """Of these columns, and of the new columns that they are made from."""
-    needed = set(names)
-    for name, text in reversed(model.derive):
-        if name in needed:
-            needed.update(column_names_in_formula(text))
-    return {name: text for name, text in model.derive if name in needed}
+def _nested_test_label(kind: NestedTestKind, family: Family) -> str:
+    if kind is NestedTestKind.WALD:
+        return "Wald"
+    if kind is NestedTestKind.PENALISED_LIKELIHOOD_RATIO:
+        return f"{family.nested_test_label}, penalised"
+    return family.nested_test_label
 
 
-def _made(model: Settings, name: str) -> str:
-    """Its formula, with those of the new columns in that. Nothing for a column of the file."""
-    formulas = reversed(_formulas(model, [name]).items())
-    return "; ".join(text if own == name else f"{own} = {text}" for own, text in formulas)
+def _feature_labels(model: Settings) -> list[str]:
+    """Return the name of each of the model's features, with its formula if it has one."""
+    labels = []
+    for name in model.features or ():
+        derivation = describe_derivation(model, name)
+        labels.append(f"{name} = {derivation}" if derivation else name)
+    return labels
 
 
-def _with_target_of(present: Settings, model: Settings) -> Settings:
-    """With the target's columns as they now are, and no new ones that its features do not need.
-
-    The target's come first, so that models which are the same are equal.
-    """
-    target = {present.target or ""}
-    target.update(*map(column_names_in_formula, _formulas(present, target).values()))
-    idle = dict(model.derive).keys() - _formulas(model, model.features or ())
-    changes: dict[str, Any] = {
-        name: tuple(item for item in getattr(present, name) if column_of_item(item) in target)
-        + tuple(item for item in getattr(model, name) if column_of_item(item) not in idle | target)
-        for name in (*NEW_COLUMN_SETTINGS, *COLUMN_FORMAT_SETTINGS)
-    }
-    return replace(model, **changes)
+def _setting_cells(model: Settings, names: list[str]) -> dict[str, str]:
+    """Return the text of each named setting by its label, or "" if the setting has no value."""
+    cells = dict.fromkeys((SPECS[name].label for name in names), "")
+    for name in names:
+        value = getattr(model, name)
+        if value not in (None, ()):
+            cells[SPECS[name].label] = format_setting(name, value)
+    return cells
 
 
-def _relatives(model: Settings) -> set[str]:
-    return set(columns_related_to_target(model.target or "", model.features or (), model.derive))
+def _effect_label(statement: EffectStatement, model: Model) -> str:
+    """Return an effect's label with its class and its reference level, as those vary by model."""
+    first_index = statement.features[0]
+    levels = model.encoding.features[first_index].levels
+    # If one of its levels was dropped as collinear, the category has no single reference.
+    has_dropped_level = any(
+        factor.feature_index == first_index for factor in model.encoding.collinear_factors
+    )
+    label = statement.label
+    if statement.change and levels and not has_dropped_level:
+        label = f"{statement.name} against {levels[0]}{statement.condition}"
+    if model.target.outputs > 1:
+        return f"{model.target.classes[statement.outcome]}: {label}"
+    return label

@@ -1,145 +1,193 @@
-"""Each feature's curve, whether it bends, and the spline that would let it."""
+"""Each feature's effect curve, and a test of whether a spline fits it better than a line."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import pandas as pd
-
-from logreg.analysis import effects, nonlinearity
-from logreg.analysis.effect_curves import effect_curves
+from logreg.analysis.effect_curves import EffectCurve
+from logreg.analysis.effects import Stratum, move_to_stratum
 from logreg.analysis.inference import HypothesisTest
 from logreg.charts.effects import effect_curve_figure
-from logreg.charts.figure import Figure
-from logreg.common.formatting import format_p_value, listed, quoted
-from logreg.common.notes import Action, Note
+from logreg.common.formatting import format_p_value
+from logreg.common.notes import Action, Count, Listing, Note
 from logreg.data.feature import format_rounded_value
-from logreg.settings import FinalSettings
+from logreg.encoding.encoding import Encoding
+from logreg.model.fitted import FitMethod
 from logreg.views.explain.explanation import ExplanationView
-from logreg.views.explain.statements import held_value_labels
+from logreg.views.explain.hypothesis_tests import hypothesis_test_table
+from logreg.views.explain.statements import MAX_HELD_VALUES_IN_SENTENCE, held_value_labels
+from logreg.views.parts import CaptionedChart, CaptionedTable, join_sentences
 
 MAX_FEATURES_TESTED = 12
 SIGNIFICANCE = 0.05
+SMALLEST_P_VALUE_SHOWN = 0.001
+
+
+class NonlinearityVerdict(NamedTuple):
+    note: Note | None  # None if there is no test, and no reason to give for that
+    is_nonlinear: bool
 
 
 @dataclass(frozen=True)
 class NonlinearityView:
+    """The Curves tab, and the table of non-linearity tests. Features are given by their index."""
+
     explanation: ExplanationView
 
-    def curve_chart(self, at: int) -> tuple[Figure, str]:
-        """Predictions along one feature beside what was observed, and how to read them."""
-        explanation, experiment = self.explanation, self.explanation.experiment
-        model, encoding = explanation.fit.model, explanation.fit.model.encoding
-        curves = experiment.work(
-            effect_curves, explanation.fit, explanation.covariance, experiment.data.dataset, at,
-            explanation.strata,
-        )  # fmt: skip
-        names = [", ".join(held_value_labels(encoding, each.stratum)) for each in curves]
-        reading = "Each curve" if len(curves) * model.target.outputs > 1 else "The curve"
-        reading += ", with its 95% band," * explanation.has_intervals
-        reading += " holds the other features at typical values."
-        if followers := encoding.dependent_features.dependents_of([at]):
-            moving = quoted(encoding.features[each].name for each in followers)
-            reading += f" But {moving} {'move' if followers[1:] else 'moves'} with it."
-        elif encoding.formula_inputs(at):
-            reading += (
-                " That includes what it is made from, whose own curve shows the whole effect."
-            )
-        shown = [at, *dict(curves[0].stratum)]
-        hidden = encoding.interacting_features[at] - {
-            *shown,
-            *encoding.dependent_features.dependents_of(shown),
-        }
-        usual = effects.move_to_stratum(encoding, encoding.typical, curves[0].stratum)
-        if held := held_value_labels(encoding, tuple((each, usual[each]) for each in hidden)):
-            reading += f" Its shape depends on them, and is for {listed(held, 4)}."
-        reading += (
-            " Where the observed points stray from the crosses, which are the same rows' "
-            "predictions, the model misses something."
+    def curve_chart(self, feature_index: int) -> CaptionedChart:
+        """Return the predictions along one feature, beside the outcomes that were observed."""
+        encoding = self._encoding
+        curves = self.explanation.experiment.explanation.effect_curves(feature_index)
+        labels = [", ".join(held_value_labels(encoding, curve.stratum)) for curve in curves]
+        figure = effect_curve_figure(
+            self.explanation.fit.model.target, encoding.features[feature_index], curves, labels
         )
-        if spline := encoding.splines.get(at):
-            knots = (format_rounded_value(spline.feature, each) for each in spline.knots)
-            reading += f" The spline's knots are at {listed(knots)}."
-        return effect_curve_figure(model.target, encoding.features[at], curves, names), reading
+        return CaptionedChart(figure, self._curve_caption(feature_index, curves))
 
+    # OLD FORMS
     def can_have_spline(self, at: int) -> bool:
-        experiment = self.explanation.experiment
-        return experiment.work(nonlinearity.can_have_spline, experiment.data.dataset, at)
+        return self.explanation.experiment.explanation.can_have_spline(at)
 
-    def verdict(self, at: int) -> tuple[str, bool]:
-        """A sentence on the test, if there is one, and whether it shows a bend."""
-        if (test := self._tests([at]).get(at)) is None:
-            return self._untested([at]), False
-        name, is_clear = (
-            self.explanation.fit.model.encoding.features[at].name,
-            test.p_value < SIGNIFICANCE,
-        )
-        p = f"p {'' if test.p_value < 0.001 else '= '}{format_p_value(test.p_value)}".replace(
-            "<", "< "
-        )
-        if is_clear:
-            return f"The effect of “{name}” bends: a spline fits better than a line ({p}).", True
-        return f"A spline for “{name}” fits no better than a line, beyond chance ({p}).", False
+    # END OLD FORMS
 
-    def table(self) -> tuple[pd.DataFrame, str]:
-        features, tests = self.explanation.fit.model.encoding.features, self._survey
-        rows = [
-            (features[at].name, t.statistic, t.degrees_of_freedom, t.p_value)
-            for at, t in tests.items()
+    def verdict(self, feature_index: int) -> NonlinearityVerdict:
+        """Say whether a spline fits this feature significantly better than a straight line."""
+        test = self._run_tests([feature_index]).get(feature_index)
+        if test is None:
+            return NonlinearityVerdict(self._explain_untested([feature_index]), is_nonlinear=False)
+        is_nonlinear = test.p_value < SIGNIFICANCE
+        if is_nonlinear:
+            template = "The effect of “{feature}” bends: a spline fits better than a line ({p})."
+        else:
+            template = "A spline for “{feature}” fits no better than a line, beyond chance ({p})."
+        name = self._encoding.features[feature_index].name
+        note = Note(template, feature=name, p=_p_value_label(test.p_value))
+        return NonlinearityVerdict(note, is_nonlinear)
+
+    def table(self) -> CaptionedTable:
+        """Return the non-linearity tests of the splines and of the most important numbers."""
+        features = self._encoding.features
+        tests = (([features[index].name], test) for index, test in self._leading_tests.items())
+        table = hypothesis_test_table(["Feature"], tests, self.explanation.experiment.data.family)
+        sentences: list[Note | str | None] = [
+            "A spline for that feature alone, against a straight line.",
+            "A small p means that its effect bends; about one in twenty straight ones is below "
+            "0.05 by chance.",
         ]
-        statistic = self.explanation.experiment.data.family.nested_test_symbol
-        reading = (
-            "A spline for that feature alone, against a straight line. A small p means that its "
-            "effect bends; about one in twenty straight ones is below 0.05 by chance."
-        )
-        if len(self._free(self._numbers)) > MAX_FEATURES_TESTED:
-            reading += f" Only the {MAX_FEATURES_TESTED} strongest are tried here, and the rest under Curves."
-        reading = f"{reading} {self._untested(self._numbers)}".strip()
-        return pd.DataFrame(
-            rows, columns=["Feature", statistic, "Degrees of freedom", "p"]
-        ), reading
+        if len(self._testable(self._numeric_features)) > MAX_FEATURES_TESTED:
+            sentences.append(
+                f"Only the {MAX_FEATURES_TESTED} strongest are tried here, and the rest under "
+                "Curves."
+            )
+        sentences.append(self._explain_untested(self._numeric_features))
+        return CaptionedTable(table, join_sentences(sentences))
 
     @property
     def spline_actions(self) -> list[Action]:
-        encoding = self.explanation.fit.model.encoding
-        return [
-            Action(
-                Note("give it a spline"),
-                {"splines": [encoding.features[at].name]},
-                column=encoding.features[at].name,
-            )
-            for at, test in self._survey.items()
-            if test.p_value < SIGNIFICANCE and at not in encoding.splines
+        """A button to add a spline, for each feature in the `table` that needs one."""
+        encoding = self._encoding
+        names = [
+            encoding.features[index].name
+            for index, test in self._leading_tests.items()
+            if test.p_value < SIGNIFICANCE and index not in encoding.splines
         ]
+        return [Action(Note("give it a spline"), {"splines": [name]}, name) for name in names]
+
+    def _curve_caption(self, feature_index: int, curves: list[EffectCurve]) -> str:
+        encoding = self._encoding
+        line_count = Count(len(curves) * self.explanation.fit.model.target.outputs)
+        lines = f"{line_count:The curve|Each curve}"
+        if self.explanation.has_intervals:
+            sentences = [f"{lines}, with its 95% band, holds the other features at typical values."]
+        else:
+            sentences = [f"{lines} holds the other features at typical values."]
+        if dependents := encoding.dependent_features.dependents_of([feature_index]):
+            names = Listing.quoted(encoding.features[index].name for index in dependents)
+            sentences.append(f"But {names} {Count(len(dependents)):moves|move} with it.")
+        elif encoding.formula_inputs(feature_index):
+            sentences.append(
+                "That includes what it is made from, whose own curve shows the whole effect."
+            )
+        if held := _hidden_interaction_labels(encoding, feature_index, curves[0].stratum):
+            values = Listing(held, MAX_HELD_VALUES_IN_SENTENCE)
+            sentences.append(f"Its shape depends on them, and is for {values}.")
+        sentences.append(
+            "Where the observed points stray from the crosses, which are the same rows' "
+            "predictions, the model misses something."
+        )
+        if spline := encoding.splines.get(feature_index):
+            knots = Listing(format_rounded_value(spline.feature, knot) for knot in spline.knots)
+            sentences.append(f"The spline's knots are at {knots}.")
+        return join_sentences(sentences)
 
     @property
-    def _numbers(self) -> list[int]:
-        features = self.explanation.fit.model.encoding.features
-        return [at for at in self.explanation.features_by_importance if not features[at].levels]
+    def _encoding(self) -> Encoding:
+        return self.explanation.fit.model.encoding
 
     @property
-    def _survey(self) -> dict[int, HypothesisTest]:
-        """Firth's fits are too slow to repeat for every feature."""
-        fit = self.explanation.fit
-        tried = self._free(self._numbers)[:MAX_FEATURES_TESTED] if fit.method == "mle" else []
-        return self._tests(list(dict.fromkeys([*fit.model.encoding.splines, *tried])))
+    def _numeric_features(self) -> list[int]:
+        """The features that are not categories, from the most important to the least."""
+        features = self._encoding.features
+        ranked = self.explanation.features_by_importance
+        return [index for index in ranked if not features[index].levels]
 
-    def _is_tied(self, at: int) -> bool:
-        """Beside powers or formulas of the feature, a line is not what a spline would replace."""
-        encoding = self.explanation.fit.model.encoding
-        return at in encoding.interacting_features[at] or at in encoding.dependent_features.inputs
+    @property
+    def _leading_tests(self) -> dict[int, HypothesisTest]:
+        """The tests of every spline, and of the most important numbers that have no spline.
 
-    def _free(self, features: list[int]) -> list[int]:
-        return [at for at in features if not self._is_tied(at)]
+        Firth's method is too slow to repeat for many features, so it tests only its splines.
+        """
+        indices = list(self._encoding.splines)
+        if self.explanation.fit.method is FitMethod.MLE:
+            indices += self._testable(self._numeric_features)[:MAX_FEATURES_TESTED]
+        return self._run_tests(list(dict.fromkeys(indices)))
 
-    def _untested(self, features: list[int]) -> str:
-        own = self.explanation.fit.model.encoding.features
-        tied = quoted(own[at].name for at in features if self._is_tied(at) and not own[at].levels)
-        return tied and f"A power or a formula ties {tied} to other terms, so no bend is tested."
-
-    def _tests(self, features: list[int]) -> dict[int, HypothesisTest]:
-        experiment, fit = self.explanation.experiment, self.explanation.fit
+    def _run_tests(self, feature_indices: list[int]) -> dict[int, HypothesisTest]:
+        """Test those of these features that can be tested. A penalised fit has no tests."""
         if not self.explanation.has_intervals:
             return {}
-        return experiment.work(
-            nonlinearity.nonlinearity_tests, fit, experiment.data.dataset, experiment.settings.subset(FinalSettings),
-            experiment.limits, self._free(features), doing="Looking for bends",
-        )  # fmt: skip
+        stages = self.explanation.experiment.explanation
+        return stages.nonlinearity_tests(self._testable(feature_indices))
+
+    def _is_in_power_or_formula(self, feature_index: int) -> bool:
+        """Return whether the model holds more than a line for this feature to test against."""
+        encoding = self._encoding
+        has_power = feature_index in encoding.interacting_features[feature_index]
+        return has_power or feature_index in encoding.dependent_features.inputs
+
+    def _testable(self, feature_indices: list[int]) -> list[int]:
+        return [index for index in feature_indices if not self._is_in_power_or_formula(index)]
+
+    def _explain_untested(self, feature_indices: list[int]) -> Note | None:
+        """Name those of these features that a power or a formula keeps from being tested."""
+        features = self._encoding.features
+        names = [
+            features[index].name
+            for index in feature_indices
+            if self._is_in_power_or_formula(index) and not features[index].levels
+        ]
+        if not names:
+            return None
+        return Note(
+            "A power or a formula ties {features} to other terms, so no bend is tested.",
+            features=Listing.quoted(names),
+        )
+
+
+def _hidden_interaction_labels(
+    encoding: Encoding, feature_index: int, stratum: Stratum
+) -> list[str]:
+    """Label the held values of the features that shape this curve but that the chart omits."""
+    shown = [feature_index, *dict(stratum)]
+    hidden = encoding.interacting_features[feature_index] - {
+        *shown,
+        *encoding.dependent_features.dependents_of(shown),
+    }
+    typical_row = move_to_stratum(encoding, encoding.typical, stratum)
+    return held_value_labels(encoding, tuple((index, typical_row[index]) for index in hidden))
+
+
+def _p_value_label(p_value: float) -> str:
+    """Return "p = 0.015" or "p < 0.001"."""
+    if p_value < SMALLEST_P_VALUE_SHOWN:
+        return f"p < {SMALLEST_P_VALUE_SHOWN}"
+    return f"p = {format_p_value(p_value)}"

@@ -1,23 +1,28 @@
-"""The tables for a paper: each effect alone (crude) and beside the others, and as a probability."""
+"""The “Tables for a paper” tab: crude and adjusted effects, marginal effects, and Table 1.
+
+A crude, or unadjusted, effect comes from a model with that feature alone. An adjusted effect comes
+from the final fit.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from logreg.analysis.effects import Effect, FeatureChange, rows_in_stratum
-from logreg.analysis.marginal_effects import average_marginal_effects
-from logreg.analysis.unadjusted import UnadjustedEffects, estimate_unadjusted_effects
-from logreg.common.formatting import format_number, format_p_value, format_percent, quoted
+from logreg.analysis.unadjusted import UnadjustedEffects
+from logreg.common.cache import cached_property
+from logreg.common.formatting import format_number, format_p_value, format_percent
+from logreg.common.notes import Count, Listing, Note
 from logreg.core import Array
 from logreg.data.feature import Feature
 from logreg.data.stats import distinct_values_if_few
+from logreg.model.fitted import FitMethod
 from logreg.reading.arrays import Mask
-from logreg.settings import ColumnSettings
 from logreg.views.explain.explanation import ExplanationView
 from logreg.views.explain.statements import (
     EffectStatement,
@@ -28,184 +33,268 @@ from logreg.views.explain.statements import (
     reference_class_caption,
 )
 from logreg.views.explain.table_one import table_one
+from logreg.views.labels import method_label
+from logreg.views.parts import CaptionedTable, TitledTable, join_sentences
 
-NOTHING, REFERENCE = ("–", "–"), ("reference", "")
+MAX_FEATURES_LISTED = 20
 
 
-class _Line(NamedTuple):
+class _EffectCells(NamedTuple):
+    estimate: str
+    p_value: str
+
+
+NO_EFFECT = _EffectCells("–", "–")
+REFERENCE = _EffectCells("reference", "")
+NOT_ESTIMABLE = _EffectCells("not estimable", "–")
+
+
+class _EffectLine(NamedTuple):
+    """One line of the table of crude and adjusted effects."""
+
     label: str
-    among: Mask  # the rows that n and the events count
-    crude: tuple[str, str]
-    adjusted: tuple[str, str]
+    rows: Mask  # the rows of the data that its n and its events count
+    crude: _EffectCells
+    adjusted: _EffectCells
 
 
 @dataclass(frozen=True)
 class PaperView:
+    """The tables that a medical or social science paper reports for a regression."""
+
     explanation: ExplanationView
 
+    def tables(self) -> dict[str, TitledTable]:
+        """Return the tab's tables, by the name of their download."""
+        experiment = self.explanation.experiment
+        has_classes = experiment.data.family.has_classes
+        tables = {
+            "paper": TitledTable("Crude and adjusted", self.effect_table(), self.effect_caption)
+        }
+        if has_classes:
+            marginal = self._marginal_effect_table()
+            if len(marginal.data):
+                title = "Adjusted differences in probability"
+                tables["differences"] = TitledTable(title, *marginal)
+        title = "The features by outcome (Table 1)" if has_classes else "The features (Table 1)"
+        tables["table-1"] = TitledTable(title, *experiment.rendering.table_one(table_one))
+        return tables
+
     def effect_table(self) -> pd.DataFrame:
-        dataset, fit = self.explanation.experiment.data.dataset, self.explanation.fit
-        target, sizes = dataset.target, dataset.cases.entry_counts
-        effect, values = target.family.effect_label, fit.model.encoding.feature_values(dataset)
-        interval = " (95% CI)" * self.explanation.has_intervals
-        names = [f"Crude {effect} (95% CI)", "Crude p", f"Adjusted {effect}{interval}"]
-        names += ["Adjusted p"] * bool(interval)
-        rows, crude = [], self._crude
-        findings = self.explanation.statements
-        for (outcome, features), own in groupby(findings, lambda f: (f.outcome, f.features)):
-            terms = (list(term) for _, term in groupby(own, lambda f: f.name))
-            lines = [line for term in terms for line in self._lines(term, crude, values)]
-            for line in chain(lines, self._dropped_levels(features, outcome, crude, values)):
-                row: dict[str, object] = {}
-                if target.outputs > 1:
-                    row["Class"] = target.classes[outcome]
-                row |= {"Feature": line.label, "n": round(sizes[line.among].sum())}
-                if target.classes:
-                    row["Events"] = round(sizes[line.among & (dataset.y == outcome)].sum())
-                rows.append(row | dict(zip(names, line.crude + line.adjusted, strict=False)))
-        return pd.DataFrame(rows).drop_duplicates()  # each level brings its reference's line
-
-    def _lines(
-        self, own: list[EffectStatement], crude: UnadjustedEffects, values: Array
-    ) -> Iterator[_Line]:
-        """For one term. An effect that varies has a line for each place where it is measured."""
-        encoding, first = self.explanation.fit.model.encoding, own[0]
-        change, label, among = first.change, first.name, np.ones(len(values), dtype=bool)
-        if change is None:
-            yield _Line(label, among, NOTHING, self._cells(first))
-            return
-        at, feature = change.feature, encoding.features[change.feature]
-        if (ends := _ends(change, feature, values[:, at])) is not None:
-            reference, among = (rows_in_stratum(encoding, values, ((at, end),)) for end in ends)
-            yield _Line(level_label(feature, ends[0]), reference, REFERENCE, REFERENCE)
-            label = level_label(feature, ends[1])
-        keys = ((at, between, first.outcome) for between in (change.between, None))
-        alone = next(filter(None, map(crude.effects.get, keys)), None)
-        cells = self._cells(alone) if alone else NOTHING
-        yield _Line(label, among, cells, NOTHING if first.condition else self._cells(first))
-        for each in own if first.condition else ():
-            stratum = rows_in_stratum(encoding, values, each.change.stratum if each.change else ())
-            yield _Line(label + each.condition, among & stratum, NOTHING, self._cells(each))
-
-    def _dropped_levels(
-        self, features: tuple[int, ...], outcome: int, crude: UnadjustedEffects, values: Array
-    ) -> Iterator[_Line]:
-        """Those that repeat other terms. They still have rows, and a crude effect."""
-        encoding, at = self.explanation.fit.model.encoding, features[0]
-        for factor in encoding.collinear_factors:
-            if (factor.feature_index,) == features and (feature := encoding.features[at]).levels:
-                alone = crude.effects.get((at, (0, level := factor.column_index + 1), outcome))
-                yield _Line(
-                    level_label(feature, level), rows_in_stratum(encoding, values, ((at, level),)),
-                    self._cells(alone) if alone else NOTHING, ("not estimable", "–"),
-                )  # fmt: skip
-
-    def _cells(self, effect: Effect) -> tuple[str, str]:
-        return format_effect(effect, self.explanation.fit.model.target), format_p_value(
-            effect.p_value
+        """Return each level's or number's crude and adjusted effect, with its counts of cases."""
+        values = self.explanation.fit.model.encoding.feature_values(
+            self.explanation.experiment.data.dataset
         )
+        rows = []
+        for (outcome, features), of_feature in groupby(
+            self.explanation.statements, lambda statement: (statement.outcome, statement.features)
+        ):
+            lines: list[_EffectLine] = []
+            for _name, of_term in groupby(of_feature, lambda statement: statement.name):
+                lines += self._term_lines(list(of_term), values)
+            lines += self._dropped_level_lines(features, outcome, values)
+            rows += [self._effect_row(line, outcome) for line in lines]
+        return pd.DataFrame(rows).drop_duplicates()  # each level repeats its reference's line
+
+    def _effect_row(self, line: _EffectLine, outcome: int) -> dict[str, object]:
+        """Return a line's cells by heading. `outcome` is the class whose events are counted."""
+        dataset = self.explanation.experiment.data.dataset
+        target = dataset.target
+        case_counts = dataset.cases.entry_counts
+        effect = target.family.effect_label
+        row: dict[str, object] = {}
+        if target.outputs > 1:
+            row["Class"] = target.classes[outcome]
+        row["Feature"] = line.label
+        row["n"] = round(case_counts[line.rows].sum())
+        if target.classes:
+            row["Events"] = round(case_counts[line.rows & (dataset.y == outcome)].sum())
+        row[f"Crude {effect} (95% CI)"] = line.crude.estimate
+        row["Crude p"] = line.crude.p_value
+        if self.explanation.has_intervals:
+            row[f"Adjusted {effect} (95% CI)"] = line.adjusted.estimate
+            row["Adjusted p"] = line.adjusted.p_value
+        else:
+            row[f"Adjusted {effect}"] = line.adjusted.estimate
+        return row
+
+    def _term_lines(
+        self, statements: list[EffectStatement], values: Array
+    ) -> Iterator[_EffectLine]:
+        """Yield the lines for one level, number or product, after its reference if it has one.
+
+        An effect that depends on other features has several `statements`. It gets a line for its
+        crude effect, and a line for each of those. `values` are the features' values in every row.
+        """
+        encoding = self.explanation.fit.model.encoding
+        first = statements[0]
+        label = first.name
+        rows = np.ones(len(values), dtype=bool)
+        if first.change is None:  # a product has no crude effect
+            yield _EffectLine(label, rows, NO_EFFECT, self._cells(first))
+            return
+        index = first.change.feature
+        feature = encoding.features[index]
+        if (levels := _compared_levels(first.change, feature, values[:, index])) is not None:
+            reference, level = levels
+            reference_rows = rows_in_stratum(encoding, values, ((index, reference),))
+            yield _EffectLine(level_label(feature, reference), reference_rows, REFERENCE, REFERENCE)
+            label = level_label(feature, level)
+            rows = rows_in_stratum(encoding, values, ((index, level),))
+
+        crude_effects = self._unadjusted.effects
+        crude = crude_effects.get((index, first.change.between, first.outcome))
+        crude = crude or crude_effects.get((index, None, first.outcome))
+        if not first.condition:
+            yield _EffectLine(label, rows, self._cells(crude), self._cells(first))
+            return
+        yield _EffectLine(label, rows, self._cells(crude), NO_EFFECT)
+        for statement in statements:
+            stratum = statement.change.stratum if statement.change else ()
+            yield _EffectLine(
+                label=label + statement.condition,
+                rows=rows & rows_in_stratum(encoding, values, stratum),
+                crude=NO_EFFECT,
+                adjusted=self._cells(statement),
+            )
+
+    def _dropped_level_lines(
+        self, features: tuple[int, ...], outcome: int, values: Array
+    ) -> Iterator[_EffectLine]:
+        """Yield a line for each of a category's levels that the fit dropped as collinear.
+
+        Such a level has no adjusted effect, but it still has rows and a crude effect.
+        """
+        encoding = self.explanation.fit.model.encoding
+        index = features[0]
+        feature = encoding.features[index]
+        if len(features) > 1 or not feature.levels:
+            return
+        for factor in encoding.collinear_factors:
+            if factor.feature_index == index:
+                level = factor.column_index + 1  # the reference level has no column
+                yield _EffectLine(
+                    label=level_label(feature, level),
+                    rows=rows_in_stratum(encoding, values, ((index, level),)),
+                    crude=self._cells(self._unadjusted.effects.get((index, (0, level), outcome))),
+                    adjusted=NOT_ESTIMABLE,
+                )
+
+    def _cells(self, effect: Effect | None) -> _EffectCells:
+        if effect is None:
+            return NO_EFFECT
+        target = self.explanation.fit.model.target
+        return _EffectCells(format_effect(effect, target), format_p_value(effect.p_value))
 
     @property
     def effect_caption(self) -> str:
-        explanation, crude = self.explanation, self._crude
-        fit, dataset = explanation.fit, explanation.experiment.data.dataset
-        text = "Crude is each feature alone; adjusted is beside all the others, on the same rows."
-        text += reference_class_caption(dataset.target)
-        text += dropped_terms_note(fit.model.encoding)
+        explanation = self.explanation
+        fit = explanation.fit
+        cases = explanation.experiment.data.dataset.cases
+        sentences: list[Note | str | None] = [
+            "Crude is each feature alone; adjusted is beside all the others, on the same rows.",
+            reference_class_caption(fit.model.target),
+            dropped_terms_note(fit.model.encoding),
+        ]
         if not explanation.has_intervals:
-            text += " The adjusted effects are penalised, and have no intervals."
-        text += " Crude fits have an intercept." * (not fit.problem.has_intercept)
-        if any(each.condition for each in explanation.statements):
-            text += " Where an effect varies, it is given at the values named."
-        text += " n and events are not weighted." * (dataset.cases.sampling_weights is not None)
-        by_method = defaultdict(list)
-        for at, method in crude.methods.items():
-            by_method[method].append(dataset.features[at].name)
-        for method, names in by_method.items():
-            verb = "is" if len(names) == 1 else "are"
-            text += f" Alone, {quoted(names, 20)} {verb} fitted with {method}."
-        if any(each.is_approximate for each in (*crude.effects.values(), *explanation.statements)):
-            text += (
-                " † Only Wald's interval, where a profile was needed: it may be much too narrow."
+            sentences.append("The adjusted effects are penalised, and have no intervals.")
+        if not fit.problem.has_intercept:
+            sentences.append("Crude fits have an intercept.")
+        if any(statement.condition for statement in explanation.statements):
+            sentences.append("Where an effect varies, it is given at the values named.")
+        if cases.sampling_weights is not None:
+            sentences.append("n and events are not weighted.")
+        sentences += self._describe_crude_methods()
+        effects = (*self._unadjusted.effects.values(), *explanation.statements)
+        if any(effect.is_approximate for effect in effects):
+            sentences.append(
+                "† Only Wald's interval, where a profile was needed: it may be much too narrow."
             )
-        if "Firth's method" in (fit.method_label, *by_method) and not dataset.cases.clusters:
-            text += " Firth's intervals are profiled where needed or cheap; all others are Wald's."
-        return text + explanation.standard_error_caption
+        methods = (fit.method_used, *self._unadjusted.methods.values())
+        if any(used.method is FitMethod.FIRTH for used in methods) and not cases.clusters:
+            sentences.append(
+                "Firth's intervals are profiled where needed or cheap; all others are Wald's."
+            )
+        return join_sentences([*sentences, explanation.standard_error_caption])
 
-    def tables(self) -> dict[str, tuple[str, pd.DataFrame, str]]:
-        """By file name: a title, a table and how to read it."""
-        experiment = self.explanation.experiment
-        found = {"paper": ("Crude and adjusted", self.effect_table(), self.effect_caption)}
-        if experiment.data.family.has_classes:
-            table, reading = self._differences()
-            if len(table):
-                found["differences"] = "Adjusted differences in probability", table, reading
-        described = experiment.work(
-            table_one,
-            experiment.data.dataset,
-            experiment.final_model.fit.model.encoding.features,
-            doing="Describing the features",
-        )
-        title = "The features" + " by outcome" * experiment.data.family.has_classes
-        return found | {"table-1": (f"{title} (Table 1)", *described)}
+    def _describe_crude_methods(self) -> list[str]:
+        """Return a sentence for each method, other than the plain one, that crude fits needed."""
+        dataset = self.explanation.experiment.data.dataset
+        names_by_method = defaultdict(list)
+        for index, method_used in self._unadjusted.methods.items():
+            names_by_method[method_used].append(dataset.features[index].name)
+        return [
+            f"Alone, {Listing.quoted(names, MAX_FEATURES_LISTED)} {Count(len(names)):is|are} "
+            f"fitted with {method_label(method_used, dataset.target.family)}."
+            for method_used, names in names_by_method.items()
+        ]
 
-    def _differences(self) -> tuple[pd.DataFrame, str]:
-        explanation, experiment = self.explanation, self.explanation.experiment
-        model, rows = explanation.fit.model, []
-        found, sample = experiment.work(
-            average_marginal_effects, explanation.fit, explanation.covariance, experiment.data.dataset, explanation.moves,
-            doing="Predicting each change",
-        )  # fmt: skip
-        title = "Difference in points" + " (95% CI)" * explanation.has_intervals
-        for at, label in enumerate(model.target.classes[-model.target.outputs :]):
-            for each in found:
-                change, half = 100 * (each.after[at] - each.before[at]), 100 * each.half_width[at]
-                interval = f" ({format_number(change - half)} to {format_number(change + half)})"
-                rows.append(
-                    ({"Class": label} if model.target.outputs > 1 else {})
-                    | {"Feature": describe_change(model.encoding, each.change)[0]}
-                    | {
-                        "From": format_percent(each.before[at]),
-                        "To": format_percent(each.after[at]),
-                    }
-                    | {title: format_number(change) + interval * explanation.has_intervals}
-                )
-        what = model.target.event_label if model.target.positive else "each class"
-        reading = (
-            f"The mean probability of {what}, with every row at the reference or as it is, and "
+    def _marginal_effect_table(self) -> CaptionedTable:
+        """Return the average marginal effect of each change, in percentage points."""
+        model = self.explanation.fit.model
+        target = model.target
+        effects, sample_size = self.explanation.experiment.explanation.marginal_effects
+        rows = []
+        for output, class_name in enumerate(target.classes[-target.outputs :]):
+            for effect in effects:
+                before = effect.before[output]
+                after = effect.after[output]
+                row = {"Class": class_name} if target.outputs > 1 else {}
+                row["Feature"] = describe_change(model.encoding, effect.change).name
+                row["From"] = format_percent(before)
+                row["To"] = format_percent(after)
+                points = 100 * (after - before)
+                if self.explanation.has_intervals:
+                    margin = 100 * effect.half_width[output]
+                    row["Difference in points (95% CI)"] = (
+                        f"{format_number(points)} "
+                        f"({format_number(points - margin)} to {format_number(points + margin)})"
+                    )
+                else:
+                    row["Difference in points"] = format_number(points)
+                rows.append(row)
+        return CaptionedTable(pd.DataFrame(rows), self._marginal_effect_caption(sample_size))
+
+    def _marginal_effect_caption(self, sample_size: int) -> str:
+        """Explain the marginal effects. `sample_size` is 0 if they average over all the rows."""
+        fit = self.explanation.fit
+        target = fit.model.target
+        event = target.event_label if target.positive else "each class"
+        sentences = [
+            f"The mean probability of {event}, with every row at the reference or as it is, and "
             "then with every row at that level or one step higher. All else stays as it is."
-        )
-        if model.encoding.dependent_features.inputs:
-            reading += (
-                " A new column moves with its sources, if all of them are features. In its own "
+        ]
+        if fit.model.encoding.dependent_features.inputs:
+            sentences.append(
+                "A new column moves with its sources, if all of them are features. In its own "
                 "line it moves alone, and it has none if it interacts with one."
             )
-        reading += " Intervals are Wald's." * (explanation.fit.method == "firth")
-        reading += f" From a random sample of {sample:,} rows." * bool(sample)
-        return pd.DataFrame(rows), reading
+        if fit.method is FitMethod.FIRTH:
+            sentences.append("Intervals are Wald's.")
+        if sample_size:
+            sentences.append(f"From a random sample of {sample_size:,} rows.")
+        return join_sentences(sentences)
 
-    @property
-    def _crude(self) -> UnadjustedEffects:
-        experiment, settings = self.explanation.experiment, self.explanation.experiment.settings
-        return experiment.work(
-            estimate_unadjusted_effects, experiment.data.dataset, experiment.final_model.fit, self.explanation.moves,
-            settings.subset(ColumnSettings), settings.firth, experiment.limits,
-            doing="Fitting each feature alone",
-        )  # fmt: skip
+    @cached_property
+    def _unadjusted(self) -> UnadjustedEffects:
+        return self.explanation.experiment.explanation.unadjusted_effects
 
 
-def _ends(change: FeatureChange, feature: Feature, column: Array) -> tuple[float, float] | None:
-    """The two values that it compares, if it is a level's or steps between a number's only two."""
+def _compared_levels(
+    change: FeatureChange, feature: Feature, values: Array
+) -> tuple[float, float] | None:
+    """Return the reference and the other value, if the change compares two groups of rows.
+
+    That is so for a category's level, and for a number that has only two `values`.
+    """
+    if change.between and feature.levels:
+        return change.between
+    distinct = distinct_values_if_few(values, 2)
+    if distinct is None:
+        return None
     if change.between:
-        return (
-            change.between
-            if feature.levels or distinct_values_if_few(column, 2) is not None
-            else None
-        )
-    two = distinct_values_if_few(column, 2)
-    is_pair = (
-        two is not None
-        and np.ptp(two) == change.increment
-        and change.feature not in change.depends_on
-    )
-    return (two[0], two[1]) if two is not None and is_pair else None
+        return change.between
+    spans_both_values = np.ptp(distinct) == change.increment
+    if spans_both_values and change.feature not in change.depends_on:
+        return distinct[0], distinct[1]
+    return None

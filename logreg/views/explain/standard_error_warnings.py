@@ -1,55 +1,83 @@
-"""Warnings that groups, weights or trials leave the standard errors too small."""
+"""Warn when groups, weights or trials make the standard errors too small."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from logreg.analysis.diagnostics import levels_in_few_clusters, overdispersion
-from logreg.common.formatting import counted, quoted
+from logreg.common.notes import Count, Listing, Note
 from logreg.data.dataset import Dataset
-from logreg.fitting.clusters import Clusters
-from logreg.model.fitted import FinalFit
+from logreg.model.fitted import FinalFit, FitMethod
 from logreg.views.explain.statements import level_label
 
+# Cluster-robust standard errors are biased downward when there are fewer clusters than these.
 MIN_GROUPS = 40
 MIN_CLUSTERS_PER_LEVEL = 5
 MAX_DISPERSION = 2
-HOPEFUL = "intervals and p-values may be much too hopeful."
+MAX_LEVELS_LISTED = 6
 
 
 def standard_error_warnings(
-    fit: FinalFit, dataset: Dataset, roles: Collection[str]
-) -> tuple[str, ...]:
-    if fit.method == "penalised":
+    fit: FinalFit, dataset: Dataset, row_roles: Collection[str]
+) -> tuple[Note, ...]:
+    """Return the reasons to distrust the fit's standard errors. `row_roles` are those in use."""
+    if fit.method is FitMethod.PENALISED:  # it has no standard errors
         return ()
+    warnings: list[Note | None] = []
     if clusters := fit.problem.clusters:
-        return tuple(_on_clusters(fit, dataset, clusters))
-    # With a count too, a row is several totals, and would count as one.
-    if (
-        "trials" in roles
-        and "count" not in roles
-        and (spread := overdispersion(fit, dataset)) > MAX_DISPERSION
-    ):
-        return (
-            f"The rows' events vary {spread:.1f} times as much about this fit as independent cases "
-            f"would. The model misses something, or a row's cases share a cause, so {HOPEFUL}",
-        )
-    return ()
+        warnings.append(_warn_about_few_clusters(fit, dataset, clusters.count))
+        if fit.method is FitMethod.FIRTH:
+            warnings.append(
+                Note(
+                    "With groups or weights, Firth's intervals are Wald's, from errors no smaller "
+                    "than the plain ones. Take them as rough."
+                )
+            )
+    elif "trials" in row_roles and "count" not in row_roles:
+        # With a count as well, a row stands for several totals, which the test would take as one.
+        warnings.append(_warn_about_overdispersion(fit, dataset))
+    return tuple(warning for warning in warnings if warning)
 
 
-def _on_clusters(fit: FinalFit, dataset: Dataset, clusters: Clusters) -> Iterator[str]:
+def _warn_about_few_clusters(fit: FinalFit, dataset: Dataset, cluster_count: int) -> Note | None:
+    """Warn if there are too few clusters in all, for the coefficients, or for some level."""
     unit = dataset.cases.unit if dataset.cases.groups is None else "group"
-    only = f"There are only {counted(clusters.count, unit)}"
-    if clusters.count < MIN_GROUPS:
-        yield f"{only}, and these standard errors need {MIN_GROUPS} or so. The {HOPEFUL}"
-    elif clusters.count <= (size := fit.model.relative_theta.size):
-        yield f"{only}, too few for the standard errors of {size:,} coefficients. The {HOPEFUL}"
-    elif found := levels_in_few_clusters(fit, dataset, MIN_CLUSTERS_PER_LEVEL):
-        thin = [level_label(fit.model.encoding.features[at], value) for at, value in found]
-        yield (
-            f"Fewer than {MIN_CLUSTERS_PER_LEVEL} {unit}s have {quoted(thin, 6)}, too few for these "
-            f"standard errors. Wherever such a level is compared, {HOPEFUL}"
+    coefficient_count = fit.model.relative_theta.size
+    if cluster_count < MIN_GROUPS:
+        return Note(
+            "There are only {count:# {unit}|# {unit}s}, and these standard errors need {needed} or "
+            "so. The intervals and p-values may be much too hopeful.",
+            count=Count(cluster_count),
+            unit=unit,
+            needed=MIN_GROUPS,
         )
-    if fit.method == "firth":
-        yield (
-            "With groups or weights, Firth's intervals are Wald's, from errors no smaller than the "
-            "plain ones. Take them as rough."
+    if cluster_count <= coefficient_count:
+        return Note(
+            "There are only {count:# {unit}|# {unit}s}, too few for the standard errors of "
+            "{coefficients:,} coefficients. The intervals and p-values may be much too hopeful.",
+            count=Count(cluster_count),
+            unit=unit,
+            coefficients=coefficient_count,
         )
+    if rare_levels := levels_in_few_clusters(fit, dataset, MIN_CLUSTERS_PER_LEVEL):
+        features = fit.model.encoding.features
+        labels = [level_label(features[index], value) for index, value in rare_levels]
+        return Note(
+            "Fewer than {needed} {unit}s have {levels}, too few for these standard errors. "
+            "Wherever such a level is compared, intervals and p-values may be much too hopeful.",
+            needed=MIN_CLUSTERS_PER_LEVEL,
+            unit=unit,
+            levels=Listing.quoted(labels, MAX_LEVELS_LISTED),
+        )
+    return None
+
+
+def _warn_about_overdispersion(fit: FinalFit, dataset: Dataset) -> Note | None:
+    """Warn if counts of events vary much more than a binomial distribution allows."""
+    dispersion = overdispersion(fit, dataset)
+    if dispersion > MAX_DISPERSION:
+        return Note(
+            "The rows' events vary {dispersion:.1f} times as much about this fit as independent "
+            "cases would. The model misses something, or a row's cases share a cause, so intervals "
+            "and p-values may be much too hopeful.",
+            dispersion=dispersion,
+        )
+    return None

@@ -1,31 +1,55 @@
-"""Each effect in words: a label for tables and charts, and a sentence about association."""
+"""Put each effect into words: a label for tables and charts, and a sentence about association."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from logreg.analysis import effects
-from logreg.analysis.effects import Effect, FeatureChange, Stratum
-from logreg.common.formatting import format_number, listed, quoted
+from logreg.analysis.effects import Effect, FeatureChange, Stratum, reference_row
+from logreg.common.formatting import format_number
+from logreg.common.notes import Listing, Note
 from logreg.data.feature import Feature, format_rounded_value, format_value
 from logreg.data.target import Target
 from logreg.encoding.encoding import Encoding
 from logreg.model.fitted import Model
 
+# Outside these limits an odds ratio is given as a multiple, because a percentage is hard to read.
+MIN_RATIO_AS_PERCENTAGE = 0.05
+MAX_RATIO_AS_PERCENTAGE = 3
+MAX_HELD_VALUES_IN_LABEL = 3
+MAX_HELD_VALUES_IN_SENTENCE = 4
+MAX_INPUTS_LISTED = 3
+
+
+class ValueWithInterval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class ChangeDescription(NamedTuple):
+    """The words for one change in a feature."""
+
+    name: str  # such as "age (per 10)" or "sex=male"
+    condition: str  # such as ", at age = 50" if the effect depends on other values, or else ""
+    subject: Note  # of the sentence that gives the effect, such as "Each extra 10 of age"
+
 
 @dataclass(frozen=True)
 class EffectStatement(Effect):
+    """An effect with the words that describe it. The last fields are as in `ChangeDescription`."""
+
     target: Target
     name: str
-    condition: str  # where it is measured, if that matters: ", at age = 50"
-    subject: str  # of the sentence
+    condition: str
+    subject: Note
 
     @property
     def label(self) -> str:
         return self.name + self.condition
 
     @property
-    def displayed_values(self) -> tuple[float, float, float]:
+    def displayed_values(self) -> ValueWithInterval:
         return on_display_scale(self, self.target)
 
     @property
@@ -33,130 +57,232 @@ class EffectStatement(Effect):
         return format_effect(self, self.target)
 
     @property
-    def sentence(self) -> str:
+    def sentence(self) -> Note:
+        """The effect and its interval in a sentence, with a caveat if it is not significant."""
         if self.value == 0:
-            return f"{self.subject} goes with no change in this model."
-        effect = self._odds() if self.target.classes else self._amount()
-        doubt = " The data leave its direction open." if self.low < 0 < self.high else ""
-        return f"{self.subject} goes with {effect}.{doubt}"
+            return Note("{subject} goes with no change in this model.", subject=self.subject)
+        sentence = self._odds_sentence() if self.target.classes else self._difference_sentence()
+        if self._interval_includes_no_effect:
+            return Note.join(sentence, Note("The data leave its direction open."))
+        return sentence
 
-    def _amount(self) -> str:
-        direction = "higher" if self.value > 0 else "lower"
-        text = f"{self.target.name} being {format_number(abs(self.value))} {direction}"
-        if self.low < 0 < self.high:
-            return text + self._interval(
-                f"{format_number(-self.low)} lower", f"{format_number(self.high)} higher"
-            )
-        return text + self._interval(*map(format_number, sorted([abs(self.low), abs(self.high)])))
+    @property
+    def _interval_includes_no_effect(self) -> bool:
+        return self.low < 0 < self.high
 
-    def _odds(self) -> str:
-        classes = self.target.classes
-        outcome = f"odds of {self.target.name} = {classes[self.outcome]}"
-        if self.target.outputs > 1:
-            outcome += f" rather than {classes[0]}"
+    def _difference_sentence(self) -> Note:
+        """Give a linear model's effect as a difference in the target."""
+        if self._interval_includes_no_effect:
+            ends = f"{format_number(-self.low)} lower", f"{format_number(self.high)} higher"
+        else:
+            smaller, larger = sorted([abs(self.low), abs(self.high)])
+            ends = format_number(smaller), format_number(larger)
+        if self.value > 0:
+            template = "{subject} goes with {target} being {size} higher{interval}."
+        else:
+            template = "{subject} goes with {target} being {size} lower{interval}."
+        return Note(
+            template,
+            subject=self.subject,
+            target=self.target.name,
+            size=format_number(abs(self.value)),
+            interval=self._interval_in_brackets(*ends),
+        )
+
+    def _odds_sentence(self) -> Note:
+        """Give a classifier's effect as a multiple of the odds, or as a percentage change."""
         ratio, low, high = self.displayed_values
-        if max(ratio, high) >= 3 or ratio < 0.05:  # as percentages these are hard to read
-            return f"{format_number(ratio)} times the {outcome}{self._interval(format_number(low), format_number(high))}"
-        ends = [_percentage(low), _percentage(high)]
-        if self.low < 0 < self.high:
-            ends = [f"{ends[0]} lower", f"{ends[1]} higher"]
-        elif ratio < 1:
-            ends.reverse()
-        direction = "higher" if ratio > 1 else "lower"
-        return f"{_percentage(ratio)} {direction} {outcome}{self._interval(*ends)}"
+        if max(ratio, high) >= MAX_RATIO_AS_PERCENTAGE or ratio < MIN_RATIO_AS_PERCENTAGE:
+            template = "{subject} goes with {size} times the odds of {outcome}{interval}."
+            size = format_number(ratio)
+            ends = format_number(low), format_number(high)
+        else:
+            if ratio > 1:
+                template = "{subject} goes with {size} higher odds of {outcome}{interval}."
+            else:
+                template = "{subject} goes with {size} lower odds of {outcome}{interval}."
+            size = _percentage_change(ratio)
+            if self._interval_includes_no_effect:
+                ends = f"{_percentage_change(low)} lower", f"{_percentage_change(high)} higher"
+            elif ratio < 1:  # the smaller change comes first
+                ends = _percentage_change(high), _percentage_change(low)
+            else:
+                ends = _percentage_change(low), _percentage_change(high)
+        return Note(
+            template,
+            subject=self.subject,
+            size=size,
+            outcome=self._outcome_label,
+            interval=self._interval_in_brackets(*ends),
+        )
 
-    def _interval(self, low: str, high: str) -> str:
-        kind = "rough 95%" if self.is_approximate else "95%"
-        return "" if np.isnan(self.low) else f" ({kind} interval {low} to {high})"
+    @property
+    def _outcome_label(self) -> str:
+        """The class whose odds change, such as "churn = yes" or "tier = gold rather than basic"."""
+        classes = self.target.classes
+        if self.target.outputs > 1:
+            return f"{self.target.name} = {classes[self.outcome]} rather than {classes[0]}"
+        return f"{self.target.name} = {classes[self.outcome]}"
+
+    def _interval_in_brackets(self, first_end: str, second_end: str) -> str:
+        """Return text such as " (95% interval 2% to 9%)", or "" if there is no interval."""
+        if np.isnan(self.low):
+            return ""
+        if self.is_approximate:
+            return f" (rough 95% interval {first_end} to {second_end})"
+        return f" (95% interval {first_end} to {second_end})"
 
 
-def on_display_scale(finding: Effect, target: Target) -> tuple[float, float, float]:
-    """The effect and its interval: odds ratios for classes."""
-    effect = np.array([finding.value, finding.low, finding.high])
-    with np.errstate(over="ignore"):
-        value, low, high = np.exp(effect) if target.classes else effect
-    return value, low, high
-
-
-def format_effect(finding: Effect, target: Target) -> str:
-    value, low, high = map(format_number, on_display_scale(finding, target))
-    return (
-        value
-        if np.isnan(finding.low)
-        else f"{value} ({low} to {high})" + "†" * finding.is_approximate
-    )
-
-
-def make_statement(finding: Effect, model: Model) -> EffectStatement:
-    if finding.change is None:
-        step = finding.increment
-        label = finding.product_name + f" (per {step:g})" * (step != 1)
-        name, held, subject = label, "", f"Beyond its factors' own effects, the product {label}"
+def make_statement(effect: Effect, model: Model) -> EffectStatement:
+    """Add words to an effect, which is either of a change in one feature or of a product term."""
+    if effect.change is not None:
+        description = describe_change(model.encoding, effect.change)
     else:
-        name, held, subject = describe_change(model.encoding, finding.change)
-    return EffectStatement(
-        **vars(finding), target=model.target, name=name, condition=held, subject=subject
+        name = effect.product_name
+        if effect.increment != 1:
+            name += f" (per {effect.increment:g})"
+        subject = Note("Beyond its factors' own effects, the product {product}", product=name)
+        description = ChangeDescription(name, "", subject)
+    return EffectStatement(**vars(effect), target=model.target, **description._asdict())
+
+
+def describe_change(encoding: Encoding, change: FeatureChange) -> ChangeDescription:
+    """Name a change in one feature, with the values of others that its effect depends on."""
+    feature = encoding.features[change.feature]
+    held = _held_values(encoding, change)
+    inputs = [encoding.features[index].name for index in encoding.formula_inputs(change.feature)]
+    if change.between is None:
+        name = f"{feature.name} (per {change.increment:g})"
+        subject = _increment_subject(feature, change.increment, held, inputs)
+    else:
+        before, after = (format_value(feature, value) for value in change.between)
+        name = f"{feature.name}={after}"
+        if change.feature in encoding.splines:  # a number has no obvious reference value
+            name += f" against {before}"
+        subject = _comparison_subject(feature, before, after, held, inputs)
+    condition = f", at {Listing(held, MAX_HELD_VALUES_IN_LABEL)}" if held else ""
+    return ChangeDescription(name, condition, subject)
+
+
+def _held_values(encoding: Encoding, change: FeatureChange) -> list[str]:
+    """Return a label for each value at which the change is measured, if its effect varies."""
+    start = reference_row(encoding, change.stratum)
+    # The stratum's features tell the effects apart, so they come first and survive a cut list.
+    indices = list(dict.fromkeys([*dict(change.stratum), *change.depends_on]))
+    if change.between is not None:  # the change itself gives the feature's own values
+        indices = [index for index in indices if index != change.feature]
+    return held_value_labels(encoding, tuple((index, start[index]) for index in indices))
+
+
+def _increment_subject(
+    feature: Feature, increment: float, held: list[str], inputs: list[str]
+) -> Note:
+    """Return the subject of a sentence on raising a number or a date by `increment`.
+
+    `held` labels the values that the effect depends on. `inputs` names the other features that
+    this one is derived from.
+    """
+    if feature.kind == "date":
+        amount = "day" if increment == 1 else f"{increment:g} days"
+    else:
+        amount = "unit" if increment == 1 else f"{increment:g}"
+    if held and inputs:
+        template = "At {held}: beyond the effect of {inputs}, the next {amount} of {feature}"
+    elif held:
+        template = "At {held}: the next {amount} of {feature}"
+    elif inputs:
+        template = "Beyond the effect of {inputs}, each extra {amount} of {feature}"
+    else:
+        template = "Each extra {amount} of {feature}"
+    return Note(
+        template,
+        held=Listing(held, MAX_HELD_VALUES_IN_SENTENCE),
+        inputs=Listing(inputs, MAX_INPUTS_LISTED),
+        amount=amount,
+        feature=feature.name,
     )
+
+
+def _comparison_subject(
+    feature: Feature, before: str, after: str, held: list[str], inputs: list[str]
+) -> Note:
+    """Return the subject of a sentence that compares two of a feature's values or levels.
+
+    `held` and `inputs` are as for `_increment_subject`.
+    """
+    if held and inputs:
+        template = (
+            "At {held}: beyond the effect of {inputs}, {feature} = {after}, compared with {before},"
+        )
+    elif held:
+        template = "At {held}: {feature} = {after}, compared with {before},"
+    elif inputs:
+        template = "Beyond the effect of {inputs}, {feature} = {after}, compared with {before},"
+    else:
+        template = "{feature} = {after}, compared with {before},"
+    return Note(
+        template,
+        held=Listing(held, MAX_HELD_VALUES_IN_SENTENCE),
+        inputs=Listing(inputs, MAX_INPUTS_LISTED),
+        feature=feature.name,
+        before=before,
+        after=after,
+    )
+
+
+def on_display_scale(effect: Effect, target: Target) -> ValueWithInterval:
+    """Return an effect and its interval as odds ratios for classes, and unchanged for a number."""
+    values = np.array([effect.value, effect.low, effect.high])
+    if target.classes:
+        with np.errstate(over="ignore"):
+            values = np.exp(values)
+    return ValueWithInterval(*values)
+
+
+def format_effect(effect: Effect, target: Target) -> str:
+    """Return text such as "1.52 (1.10 to 2.09)". A dagger marks an approximate interval."""
+    value, low, high = map(format_number, on_display_scale(effect, target))
+    if np.isnan(effect.low):
+        return value
+    footnote = "†" if effect.is_approximate else ""
+    return f"{value} ({low} to {high}){footnote}"
 
 
 def reference_class_caption(target: Target) -> str:
-    """To end a caption of odds ratios, where there are several classes."""
-    return f" Each class is compared with {target.classes[0]}." if target.outputs > 1 else ""
+    """Name the class that odds ratios are relative to, if there are more than two classes."""
+    return f"Each class is compared with {target.classes[0]}." if target.outputs > 1 else ""
 
 
-def dropped_terms_note(encoding: Encoding) -> str:
-    """To end a caption. R drops such terms too, with the same doubt on the rest."""
-    names = quoted(map(encoding.format_term, encoding.collinear_factors))
-    return names and (
-        f" The fit drops {names}, which other terms repeat. Those take up what is dropped, so "
-        "they may not compare what their names say: leave out a feature that repeats."
+def dropped_terms_note(encoding: Encoding) -> Note | None:
+    """Warn that collinear terms were dropped, as R also does, or return None if none were."""
+    if not encoding.collinear_factors:
+        return None
+    return Note(
+        "The fit drops {terms}, which other terms repeat. Those take up what is dropped, so they "
+        "may not compare what their names say: leave out a feature that repeats.",
+        terms=Listing.quoted(map(encoding.format_term, encoding.collinear_factors)),
     )
 
 
 def level_label(feature: Feature, value: float) -> str:
-    """city=Oslo, smoker=1."""
+    """Return a label such as "city=Oslo" or "smoker=1"."""
     return f"{feature.name}={format_value(feature, value)}"
 
 
 def held_value_labels(encoding: Encoding, stratum: Stratum) -> list[str]:
-    """sex = female, age = 50. A new column with no value there is filled, as in the fit."""
-    return [
-        f"{feature.name} = {format_rounded_value(feature, float(value))}"
-        for at, held in stratum
-        for feature in [encoding.features[at]]
-        for value in [np.nan_to_num(held, nan=encoding.typical[at])]
-    ]
+    """Return a label such as "sex = female" or "age = 50" for each value in a stratum.
+
+    A derived column that is undefined there gets its typical value, as it does in the fit.
+    """
+    labels = []
+    for index, held_value in stratum:
+        feature = encoding.features[index]
+        value = float(np.nan_to_num(held_value, nan=encoding.typical[index]))
+        labels.append(f"{feature.name} = {format_rounded_value(feature, value)}")
+    return labels
 
 
-def describe_change(encoding: Encoding, change: FeatureChange) -> tuple[str, str, str]:
-    """A change's name, where it is measured, and the subject of its sentence."""
-    feature, step = encoding.features[change.feature], change.increment
-    start = effects.reference_row(encoding, change.stratum)
-    # Those that tell its rows apart come first, so that a long list does not lose them.
-    order = dict.fromkeys([*dict(change.stratum), *change.depends_on])
-    order = {at: None for at in order if at != change.feature or change.between is None}
-    held = held_value_labels(encoding, tuple((at, start[at]) for at in order))
-    leaders = encoding.formula_inputs(change.feature)
-    if change.between is None:
-        label = f"{feature.name} (per {step:g})"
-        opening = "the next" if held else "each extra" if leaders else "Each extra"
-        unit, units = ("day", " days") if feature.kind == "date" else ("unit", "")
-        amount = unit if step == 1 else f"{step:g}{units}"
-        subject = f"{opening} {amount} of {feature.name}"
-    else:
-        before, after = (format_value(feature, each) for each in change.between)
-        label = f"{feature.name}={after}" + f" against {before}" * (
-            change.feature in encoding.splines
-        )
-        subject = f"{feature.name} = {after}, compared with {before},"
-    if leaders:
-        names = listed((encoding.features[at].name for at in leaders), 3)
-        subject = f"{'beyond' if held else 'Beyond'} the effect of {names}, {subject}"
-    if not held:
-        return label, "", subject
-    return label, f", at {listed(held, 3)}", f"At {listed(held, 4)}: {subject}"
-
-
-def _percentage(ratio: float) -> str:
+def _percentage_change(ratio: float) -> str:
+    """Return the size of a ratio's change from 1: both 1.25 and 0.75 give "25%"."""
     change = abs(ratio - 1) * 100
-    return f"{change:.0f}%" if change >= 0.95 else f"{change:.1g}%"
+    return f"{change:.0f}%" if change >= 0.95 else f"{change:.1g}%"  # so that it is never "0%"

@@ -1,4 +1,4 @@
-"""A paper's Table 1: each feature described in all the rows fitted, and by outcome."""
+"""A paper's "Table 1", which describes each feature in all the rows and within each class."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,73 +14,113 @@ from logreg.data.feature import Feature, format_value
 from logreg.data.stats import distinct_values_if_few, weighted_quantiles
 from logreg.encoding.levels import recode_levels
 from logreg.views.explain.statements import level_label
+from logreg.views.parts import CaptionedTable, join_sentences
 
-QUARTILES = (0.5, 0.25, 0.75)
-
-
-def table_one(dataset: Dataset, features: Sequence[Feature]) -> tuple[pd.DataFrame, str]:
-    """With how to read it. `features` have the fit's levels, so rare ones stay pooled."""
-    target, sizes = dataset.target, dataset.cases.entry_counts
-    counts = {"All": sizes} | {
-        f"{target.name} = {label}": sizes * (dataset.y == at)
-        for at, label in enumerate(target.classes)
-    }
-    columns = list(
-        zip(
-            features,
-            recode_levels(dataset, features, np.full(len(features), np.nan)).T,
-            strict=True,
-        )
-    )
-    columns = [(Feature(target.name, "number"), dataset.y)] * (not target.classes) + columns
-    rows = [["n", *(f"{own.sum():,.0f}" for own in counts.values())]]
-    for feature, values in progress.track(columns):
-        rows += _lines(feature, values, list(counts.values()))
-    reading = "The rows of the final fit, before any filling. Percentages are of the column."
-    reading += " Nothing here is weighted." * (dataset.cases.sampling_weights is not None)
-    return pd.DataFrame(rows, columns=["Feature", *counts]), reading
+MEDIAN_AND_QUARTILES = (0.5, 0.25, 0.75)
+MIN_MEAN_DIGITS = 4
+MAX_MEAN_DIGITS = 12
 
 
-def _lines(feature: Feature, values: Array, counts: list[Array]) -> Iterator[list[str]]:
-    def shares(label: str, sizes: list[float]) -> list[str]:
-        pairs = zip(sizes, counts, strict=True)
-        return [f"{label}, n (%)", *(f"{n:,.0f} ({n / own.sum():.1%})" for n, own in pairs)]
+def table_one(dataset: Dataset, features: Sequence[Feature]) -> CaptionedTable:
+    """Describe each feature, and a numeric target, in a column for all rows and one per class.
 
-    known = ~np.isnan(values)
+    `features` have the final fit's levels, so that rare levels stay pooled.
+    """
+    target = dataset.target
+    case_counts = dataset.cases.entry_counts
+    counts_by_header = {"All": case_counts}
+    for class_index, label in enumerate(target.classes):
+        in_class = dataset.y == class_index
+        counts_by_header[f"{target.name} = {label}"] = np.where(in_class, case_counts, 0)
+    group_counts = list(counts_by_header.values())
+
+    values = recode_levels(dataset, features, np.full(len(features), np.nan))
+    variables = list(zip(features, values.T, strict=True))
+    if not target.classes:
+        variables.insert(0, (Feature(target.name, "number"), dataset.y))
+    rows = [["n", *(f"{counts.sum():,.0f}" for counts in group_counts)]]
+    for feature, feature_values in progress.track(variables):
+        rows += _feature_rows(feature, feature_values, group_counts)
+
+    sentences = ["The rows of the final fit, before any filling. Percentages are of the column."]
+    if dataset.cases.sampling_weights is not None:
+        sentences.append("Nothing here is weighted.")
+    table = pd.DataFrame(rows, columns=["Feature", *counts_by_header])
+    return CaptionedTable(table, join_sentences(sentences))
+
+
+def _feature_rows(
+    feature: Feature, values: Array, group_counts: list[Array]
+) -> Iterator[list[str]]:
+    """Yield a feature's rows: a count for each level, or its mean and median; then the missing.
+
+    `group_counts` has an array for each column of the table. It holds the number of cases that
+    each entry of `values` contributes to that column.
+    """
+    is_known = ~np.isnan(values)
     if feature.levels or distinct_values_if_few(values, 2) is not None:
-        distinct, codes = np.unique(values[known], return_inverse=True)
-        tallies = np.array([np.bincount(codes, own[known]) for own in counts])
-        for value, sizes in zip(distinct, tallies.T.tolist(), strict=True):
-            yield shares(level_label(feature, value), sizes)
+        levels, codes = np.unique(values[is_known], return_inverse=True)
+        totals = np.array([np.bincount(codes, counts[is_known]) for counts in group_counts])
+        for level, level_totals in zip(levels, totals.T.tolist(), strict=True):
+            yield _count_row(level_label(feature, level), level_totals, group_counts)
     else:
-        groups = [(values[known & (own > 0)], own[known & (own > 0)]) for own in counts]
+        groups = []
+        for counts in group_counts:
+            in_group = is_known & (counts > 0)
+            groups.append((values[in_group], counts[in_group]))
         if feature.kind == "number":
-            yield [f"{feature.name}, mean (SD)", *(_mean(*each) for each in groups)]
-        yield [f"{feature.name}, median (quartiles)", *(_median(feature, *each) for each in groups)]
-    if not known.all():
-        yield shares(f"{feature.name} missing", [own[~known].sum() for own in counts])
+            yield [f"{feature.name}, mean (SD)", *(_format_mean(*group) for group in groups)]
+        medians = [_format_median(feature, *group) for group in groups]
+        yield [f"{feature.name}, median (quartiles)", *medians]
+    if not is_known.all():
+        missing_totals = [counts[~is_known].sum() for counts in group_counts]
+        yield _count_row(f"{feature.name} missing", missing_totals, group_counts)
 
 
-def _mean(values: Array, counts: Array) -> str:
+def _count_row(label: str, totals: list[float], group_counts: list[Array]) -> list[str]:
+    """Return a row that gives each column's total, and its percentage of that column's cases."""
+    cells = [
+        f"{total:,.0f} ({total / counts.sum():.1%})"
+        for total, counts in zip(totals, group_counts, strict=True)
+    ]
+    return [f"{label}, n (%)", *cells]
+
+
+def _format_mean(values: Array, counts: Array) -> str:
+    """Return "mean (standard deviation)" for values that each occur `counts` times."""
     if not len(values):
         return "–"
     mean = float(np.average(values, weights=counts))
-    spread = np.sqrt(counts @ (values - mean) ** 2 / ((counts.sum() - 1) or np.nan))
-    spread *= bool(np.ptp(values))  # or a constant's would be rounding errors
-    # Far from zero, as years are, the mean needs more digits to be as fine as its spread.
-    digits = 2 + math.ceil(math.log10(abs(mean) / spread)) if abs(mean) > spread > 0 else 0
-    return f"{format_number(mean, min(max(digits, 4), 12))} ({format_number(float(spread))})"
+    degrees_of_freedom = counts.sum() - 1
+    if not degrees_of_freedom:
+        deviation = math.nan
+    elif not np.ptp(values):  # the formula would give a rounding error in place of 0
+        deviation = 0.0
+    else:
+        deviation = float(np.sqrt(counts @ (values - mean) ** 2 / degrees_of_freedom))
+    digits = MIN_MEAN_DIGITS
+    if abs(mean) > deviation > 0:
+        # Far from zero, as years are, a mean needs more digits to be as precise as its spread.
+        needed = 2 + math.ceil(math.log10(abs(mean) / deviation))
+        digits = min(max(needed, MIN_MEAN_DIGITS), MAX_MEAN_DIGITS)
+    return f"{format_number(mean, digits)} ({format_number(deviation)})"
 
 
-def _median(feature: Feature, values: Array, counts: Array) -> str:
+def _format_median(feature: Feature, values: Array, counts: Array) -> str:
+    """Return "median (lower quartile to upper quartile)" for values that occur `counts` times."""
     if not len(values):
         return "–"
-    middle, low, high = (
-        format_value(feature, each // 1 if feature.kind == "date" else _rounded(each))
-        for each in weighted_quantiles(values, counts, QUARTILES)
+    median, lower, upper = (
+        format_value(feature, _round_quantile(feature, quantile))
+        for quantile in weighted_quantiles(values, counts, MEDIAN_AND_QUARTILES)
     )
-    return f"{middle} ({low} to {high})"
+    return f"{median} ({lower} to {upper})"
 
 
-def _rounded(value: float) -> float:
-    return float(round(value) if abs(value) >= 1000 else f"{value:.4g}")
+def _round_quantile(feature: Feature, value: float) -> float:
+    """Round a date down to its day, and a number to four digits or to a whole number."""
+    if feature.kind == "date":
+        return value // 1
+    if abs(value) >= 1000:
+        return float(round(value))
+    return float(f"{value:.4g}")

@@ -1,4 +1,4 @@
-"""How well a model did on rows to predict that held the target."""
+"""How well a model predicted a file of new rows, if that file also holds the true outcomes."""
 
 from typing import NamedTuple
 
@@ -6,57 +6,96 @@ import numpy as np
 
 from logreg.analysis.metrics import compute_metrics, compute_null_metrics
 from logreg.common.errors import UserError
-from logreg.common.formatting import listed, measured, quoted
-from logreg.data.cases import AMOUNT_ROLES
+from logreg.common.notes import Listing, Note
+from logreg.core import Array
+from logreg.data.cases import AMOUNT_ROLES, Cases
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.design_matrix import DesignMatrix
+from logreg.model.known_outcomes import KnownOutcomes
+from logreg.model.saved import SavedModel
 from logreg.model.scoring import FileScorer
+from logreg.views.labels import METRIC_LABELS, format_metric
+from logreg.views.markup import Tile
 
 
 class PredictionMetricsSummary(NamedTuple):
-    introduction: str
-    metrics: list[tuple[str, str, str]]  # each measure's name, its value, and that of guessing
+    introduction: Note  # which rows the metrics are for, or why there are no metrics
+    metrics: list[Tile]  # each one's caption gives the same metric for guessing
 
     @property
-    def sentence(self) -> str:
-        figures = listed(f"{name} {value} ({guess})" for name, value, guess in self.metrics)
-        return f"{self.introduction} {figures}." if figures else self.introduction
+    def sentence(self) -> Note:
+        """The introduction and the metrics as running text, for the command line."""
+        if not self.metrics:
+            return self.introduction
+        metrics = Listing(f"{name} {value} ({guess})" for name, value, guess in self.metrics)
+        return Note.join(self.introduction, Note("{metrics}.", metrics=metrics))
 
 
-def summarise_prediction_metrics(scoring: FileScorer) -> PredictionMetricsSummary | None:
-    """Once every block has been read."""
-    if scoring.known_outcomes is None:
+def summarise_prediction_metrics(scorer: FileScorer) -> PredictionMetricsSummary | None:
+    """Return the metrics of a file that has been scored to its end, or None with no outcomes."""
+    outcomes = scorer.known_outcomes
+    if outcomes is None:
         return None
-    target = scoring.saved.model.target
     try:
-        cases, z = scoring.known_outcomes.cases_and_scores()
+        cases, scores = outcomes.cases_and_scores()
     except UserError as error:  # the predictions themselves are sound
-        return PredictionMetricsSummary(f"The model cannot be judged on these rows. {error}", [])
-    if not len(z):
+        reason = Note("The model cannot be judged on these rows. {cause}", cause=error.message)
+        return PredictionMetricsSummary(reason, [])
+    if not len(scores):
         return None
-    no_terms = DesignMatrix.from_columns(np.empty((len(z), 0)))
-    judged = BlockedProblem.from_labels(
+    return PredictionMetricsSummary(
+        _describe_rows(scorer.saved, outcomes, cases), _metric_tiles(scorer.saved, cases, scores)
+    )
+
+
+def _metric_tiles(saved: SavedModel, cases: Cases, scores: Array) -> list[Tile]:
+    """Return a tile for each metric that is defined for these cases and their linear scores."""
+    target = saved.model.target
+    no_terms = DesignMatrix.from_columns(np.empty((len(scores), 0)))
+    eval_set = BlockedProblem.from_labels(
         no_terms, cases.y, target.family, target.outputs, None, cases.weights
     )
     with np.errstate(all="ignore"):
-        ours, guess = (
-            compute_metrics(judged, z, scoring.saved.threshold),
-            compute_null_metrics(judged, judged),
+        model_metrics = compute_metrics(eval_set, scores, saved.threshold)
+        null_metrics = compute_null_metrics(eval_set, eval_set)
+    tiles = []
+    for metric, estimate in model_metrics.items():
+        if np.isfinite(estimate.value):
+            # The R² of guessing is exactly 0. Keep it from showing as -0 or as 1e-16.
+            guess = round(np.nan_to_num(null_metrics[metric].value), 12) + 0.0
+            value = format_metric(metric, estimate.value)
+            caption = f"guessing: {format_metric(metric, guess)}"
+            tiles.append(Tile(METRIC_LABELS[metric], value, caption))
+    return tiles
+
+
+def _describe_rows(saved: SavedModel, outcomes: KnownOutcomes, cases: Cases) -> Note:
+    """Say which of the file's rows the metrics are for. The note ends with a colon."""
+    is_sample = outcomes.sampled_fraction != 1
+    if is_sample and saved.formulas.where:
+        template = (
+            "On a random sample of {rows} with a prediction and a known “{target}”, less any that "
+            "the filter is known to leave out:"
         )
-    figures = []
-    for name, figure in ours.items():
-        if np.isfinite(figure.value):
-            guessed = measured(name, round(np.nan_to_num(guess[name].value), 12) + 0.0)
-            figures.append((name, measured(name, figure.value), f"guessing: {guessed}"))
-    which = "the" if scoring.known_outcomes.sampled_fraction == 1 else "a random sample of"
-    subject = f"On {which} {cases.describe_size()} with a prediction and a known “{target.name}”"
-    subject += (
-        ", less any that the filter is known to leave out:" if scoring.saved.formulas.where else ":"
+    elif is_sample:
+        template = "On a random sample of {rows} with a prediction and a known “{target}”:"
+    elif saved.formulas.where:
+        template = (
+            "On the {rows} with a prediction and a known “{target}”, less any that the filter is "
+            "known to leave out:"
+        )
+    else:
+        template = "On the {rows} with a prediction and a known “{target}”:"
+    rows = Note(template, rows=cases.describe_size(), target=saved.model.target.name)
+    absent_columns = [
+        column
+        for role, column in saved.row_roles.items()
+        if role in AMOUNT_ROLES and role not in outcomes.roles
+    ]
+    if not absent_columns:
+        return rows
+    unweighted = Note(
+        "The file has no {columns}, so its rows count alike.",
+        columns=Listing.quoted(absent_columns),
     )
-    if lacking := [
-        n
-        for r, n in scoring.saved.row_roles.items()
-        if r in AMOUNT_ROLES and r not in scoring.known_outcomes.roles
-    ]:
-        subject = f"The file has no {quoted(lacking)}, so its rows count alike. {subject}"
-    return PredictionMetricsSummary(subject, figures)
+    return Note.join(unweighted, rows)

@@ -1,139 +1,229 @@
-"""How a run ended, in a plain sentence, and the one change to try next.
+"""Describe how a run ended, and advise the one change to try next.
 
-Each change goes one way, so following them always ends, at the optimum. Only a penalty for rows
-that separate changes which optimum that is.
+No piece of advice undoes another, so following them in turn always ends at the optimum. The only
+advice that changes which optimum that is, is to add a penalty when the classes are separated.
 """
 
 import math
-from typing import Any, NamedTuple
 
-from logreg.common.formatting import counted, format_number, format_vector
+from logreg.common.formatting import format_number, format_vector
+from logreg.common.notes import Action, Count, Listing, Note
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.convergence import DIVERGENCE_FACTOR
-from logreg.fitting.records import Run
+from logreg.fitting.records import Run, RunStatus
 from logreg.fitting.solver_registry import SOLVERS, round_down_to_two_digits, safe_learning_rate
+from logreg.model.separation import SeparatedClasses, SeparationScope
 from logreg.settings import DEFAULTS, RunSettings, Settings
 
-NEGLIGIBLE_COST_GAP = 1e-3  # a relative gap in cost that no chart would show
-MAX_GRADIENT_ENTRIES_SHOWN = 4  # entries of a gradient
-MAX_ADVISED_ITERATIONS = 10_000  # past these, another method is the better advice
+NEGLIGIBLE_COST_GAP = 1e-3  # a relative gap to the minimum cost that no chart would show
+MAX_COST_GAP_SHOWN = 10  # a larger relative gap is not useful as a percentage
+MAX_GRADIENT_ENTRIES_SHOWN = 4
+MAX_ADVISED_ITERATIONS = 10_000  # beyond this, another solver is the better advice
 
+START_FROM_ZERO = Action(Note("Start from zero"), {"start": None, "by_hand": False})
 
-class Advice(NamedTuple):
-    sentence: str
-    action: str  # the label of its button
-    changes: dict[str, Any]
-
-
-ADD_PENALTY = Advice("Try a λ above 0.", "Use λ = 1", {"l2": 1.0})
-SCALE_TERMS = Advice(
+TRY_PENALTY = Note("Try a λ above 0.", actions=[Action(Note("Use λ = 1"), {"l2": 1.0})])
+TRY_SCALING = Note(
     "Try standard scaling, which lets one rate suit every term.",
-    "Scale the terms",
-    {"scaling": "standard", "learning_rate": None},
+    actions=[Action(Note("Scale the terms"), {"scaling": "standard", "learning_rate": None})],
 )
-START_FROM_ZERO = Advice(
-    "Try starting from zero.", "Start from zero", {"start": None, "by_hand": False}
+TRY_ZERO_START = Note("Try starting from zero.", actions=[START_FROM_ZERO])
+TRY_NEWTON = Note(
+    "Newton's method needs far fewer steps.",
+    actions=[Action(Note("Use Newton"), {"solver": "newton"})],
 )
-USE_NEWTON = Advice("Newton's method needs far fewer steps.", "Use Newton", {"solver": "newton"})
+
+NO_OPTIMUM_TEMPLATES = {
+    SeparationScope.ALL_CLASSES: (
+        "Stopped after {steps}. No optimum exists, as the classes are separated by {features}."
+    ),
+    SeparationScope.NAMED_CLASSES: (
+        "Stopped after {steps}. No optimum exists, as {classes} {class_count:is|are each} "
+        "separated from the other classes by {features}."
+    ),
+    SeparationScope.SOME_CLASSES: (
+        "Stopped after {steps}. No optimum exists, as some of the classes are separated by "
+        "{features}."
+    ),
+}
 
 
 def describe_outcome(
-    run: Run, problem: BlockedProblem, settings: Settings, best_cost: float | None, separation: str
-) -> tuple[str, Advice | None]:
-    """`best_cost` is the optimum's, or None where there is none or it is not known."""
+    run: Run,
+    problem: BlockedProblem,
+    settings: Settings,
+    min_cost: float | None,
+    separation: SeparatedClasses | None,
+) -> Note:
+    """Return a note on how the run ended. If it gives advice, its one action follows the advice.
+
+    `min_cost` is the cost at the optimum, or None if there is no optimum or it is not yet known.
+    """
     if settings.by_hand or not settings.iterations:
-        return _at_start(run, problem, best_cost), None
-    steps = counted(run.iterations, "step") + " from your start" * (settings.start is not None)
-    if run.status == "converged" and not separation:
-        return f"Converged in {steps}: this is the optimum.", None
-    usual = SOLVERS[settings.solver].default_learning_rate(problem, settings.batch_size)
-    is_close = best_cost is not None and run.cost - best_cost <= NEGLIGIBLE_COST_GAP * best_cost
-    advice = _advice(run, problem, settings, usual, is_close)
-    if separation and not _is_wild(run) and not _is_timid(run, usual):
-        ending = f"Stopped after {steps}. No optimum exists, as {separation}."
-        advice = ADD_PENALTY
-    elif _is_wild(run):
-        ending = f"Oscillating after {steps}: they are too long to settle."
-        if run.status == "diverged":
-            overflowed = (
-                run.cost <= DIVERGENCE_FACTOR * run.costs[0]
-            )  # then the last step was not recorded
-            ending = f"Diverged at step {run.iterations + overflowed:,}."
-        if settings.solver == "gd" and not settings.hide_advice:
-            ending += f" Rates below {round_down_to_two_digits(safe_learning_rate(problem)):g} are safe for this data."
-    elif _is_out_of_time(run, settings):
-        ending = f"Stopped after {steps}, at this server's time limit."
-    elif is_close:
-        ending = (
-            f"Unfinished after {steps}, but within {NEGLIGIBLE_COST_GAP:.1%} of the lowest cost."
+        return _describe_starting_point(run, problem, min_cost)
+    steps = _step_count_label(run, settings)
+    if run.status is RunStatus.CONVERGED and not separation:
+        return Note("Converged in {steps}: this is the optimum.", steps=steps)
+
+    default_rate = SOLVERS[settings.solver].default_learning_rate(problem, settings.batch_size)
+    advice: Note | None
+    if separation and not is_unstable(run) and not _is_rate_too_small(run, default_rate):
+        ending = Note(
+            NO_OPTIMUM_TEMPLATES[separation.scope],
+            steps=steps,
+            classes=Listing.quoted(separation.classes),
+            class_count=Count(len(separation.classes)),
+            features=Listing.quoted(separation.features),
         )
-    elif best_cost and (gap := run.cost / best_cost - 1) < 10:
-        above = f"{gap:.{1 if gap < 0.1 else 0}%}"
-        ending = f"Unfinished after {steps}, with the cost {above} above the optimum."
+        advice = TRY_PENALTY
     else:
-        ending = f"Unfinished after {steps}."
+        if is_unstable(run):
+            ending = _describe_unstable_run(run, problem, settings)
+        else:
+            ending = _describe_unfinished_run(run, settings, min_cost)
+        advice = _choose_advice(run, problem, settings, default_rate, min_cost)
     if advice is None or settings.hide_advice:
-        return ending, None
-    return f"{ending} {advice.sentence}", advice
+        return ending
+    return Note.join(ending, advice)
 
 
-def _at_start(run: Run, problem: BlockedProblem, best_cost: float | None) -> str:
-    distance = ""
-    if run.status == "converged":
-        distance = ", which is the optimum"
-    elif best_cost is not None:
-        distance = f", {format_number(max(run.cost - best_cost, 0))} above the optimum"
+def is_unstable(run: Run) -> bool:
+    """Return whether the run oscillates or has diverged."""
+    return run.is_oscillating or run.status is RunStatus.DIVERGED
+
+
+def _step_count_label(run: Run, settings: RunSettings) -> str:
+    """Return the length of the run, such as "20 steps" or "20 steps from your start"."""
+    if settings.start is None:
+        return f"{Count(run.iterations):# step|# steps}"
+    return f"{Count(run.iterations):# step|# steps} from your start"
+
+
+def _describe_starting_point(run: Run, problem: BlockedProblem, min_cost: float | None) -> Note:
+    """Give the cost and the gradient of a run that has taken no step."""
     gradient = problem.cost_and_gradient(run.theta)[1].T.ravel().tolist()
-    slope = f"∇J = {format_vector(gradient)}"
-    if len(gradient) > MAX_GRADIENT_ENTRIES_SHOWN:
-        slope = f"∇J has a length of {format_number(math.hypot(*gradient))}"
-    return f"J = {format_number(run.cost, 4)}{distance}, and {slope}."
-
-
-def _advice(
-    run: Run, problem: BlockedProblem, settings: Settings, usual: float | None, is_close: bool
-) -> Advice | None:
-    is_noisy, is_newton = SOLVERS[settings.solver].uses_batches, settings.solver == "newton"
-    is_cut_short = run.iterations == settings.iterations and not _is_wild(run)
-    if _is_out_of_time(run, settings):
-        return USE_NEWTON
-    # Beside a penalty, or with no intercept, other scaling would be another model.
-    is_plain = problem.has_intercept and not (problem.penalty.l2 or problem.penalty.l1)
-    if settings.scaling == "none" and is_plain and not (is_newton and is_cut_short):
-        return SCALE_TERMS
-    if usual is not None and (better := _better_rate(run, settings, usual)):
-        return Advice(better, f"Use {usual:g}", {"learning_rate": None})
-    if (
-        is_cut_short
-        and settings.iterations < MAX_ADVISED_ITERATIONS
-        and not (is_noisy and is_close)
-    ):
-        more = min(max(10 * settings.iterations, DEFAULTS["iterations"]), MAX_ADVISED_ITERATIONS)
-        return Advice("Try more iterations.", f"Allow {more:,}", {"iterations": more})
-    return USE_NEWTON if not is_newton else START_FROM_ZERO if settings.start else None
-
-
-def _better_rate(run: Run, settings: RunSettings, usual: float) -> str:
-    if SOLVERS[settings.solver].uses_batches and settings.learning_rate is not None:
-        return f"Try the automatic rate, which starts at {usual:g} and shrinks, so that it settles."
-    if _is_timid(run, usual):
-        return f"Try a larger rate, such as {usual:g}."
-    overshot = _is_wild(run) or run.costs.max() > run.costs[0]
-    return (
-        f"Try a smaller rate, such as {usual:g}."
-        if overshot and (run.learning_rate or 0) > usual
-        else ""
+    is_short = len(gradient) <= MAX_GRADIENT_ENTRIES_SHOWN
+    excess = None if min_cost is None else format_number(max(run.cost - min_cost, 0))
+    if run.status is RunStatus.CONVERGED:
+        with_entries = "J = {cost}, which is the optimum, and ∇J = {gradient}."
+        with_length = "J = {cost}, which is the optimum, and ∇J has a length of {length}."
+    elif excess is not None:
+        with_entries = "J = {cost}, {excess} above the optimum, and ∇J = {gradient}."
+        with_length = "J = {cost}, {excess} above the optimum, and ∇J has a length of {length}."
+    else:
+        with_entries = "J = {cost}, and ∇J = {gradient}."
+        with_length = "J = {cost}, and ∇J has a length of {length}."
+    return Note(
+        with_entries if is_short else with_length,
+        cost=format_number(run.cost, 4),
+        excess=excess,
+        gradient=format_vector(gradient),
+        length=format_number(math.hypot(*gradient)),
     )
 
 
-def _is_wild(run: Run) -> bool:
-    return run.is_oscillating or run.status == "diverged"
+def _describe_unstable_run(run: Run, problem: BlockedProblem, settings: Settings) -> Note:
+    """Say that the run diverged or oscillates and, for plain descent, which rates are safe."""
+    if run.status is RunStatus.DIVERGED:
+        # An iteration whose cost overflowed is not recorded, so the last cost is still small.
+        has_overflowed = run.cost <= DIVERGENCE_FACTOR * run.costs[0]
+        last_iteration = run.iterations + 1 if has_overflowed else run.iterations
+        ending = Note("Diverged at step {iteration:,}.", iteration=last_iteration)
+    else:
+        ending = Note(
+            "Oscillating after {steps}: they are too long to settle.",
+            steps=_step_count_label(run, settings),
+        )
+    if settings.solver != "gd" or settings.hide_advice:
+        return ending
+    safe_rate = round_down_to_two_digits(safe_learning_rate(problem))
+    return Note.join(ending, Note("Rates below {rate:g} are safe for this data.", rate=safe_rate))
 
 
-def _is_timid(run: Run, usual: float | None) -> bool:
-    return usual is not None and run.learning_rate is not None and run.learning_rate < usual / 2
+def _describe_unfinished_run(run: Run, settings: Settings, min_cost: float | None) -> Note:
+    """Say that a stable run stopped short of the optimum, and by how much if that is known."""
+    steps = _step_count_label(run, settings)
+    if _hit_time_limit(run, settings):
+        return Note("Stopped after {steps}, at this server's time limit.", steps=steps)
+    if _is_near_optimum(run, min_cost):
+        return Note(
+            "Unfinished after {steps}, but within {gap:.1%} of the lowest cost.",
+            steps=steps,
+            gap=NEGLIGIBLE_COST_GAP,
+        )
+    if min_cost and (gap := run.cost / min_cost - 1) < MAX_COST_GAP_SHOWN:
+        return Note(
+            "Unfinished after {steps}, with the cost {gap} above the optimum.",
+            steps=steps,
+            gap=f"{gap:.1%}" if gap < 0.1 else f"{gap:.0%}",
+        )
+    return Note("Unfinished after {steps}.", steps=steps)
 
 
-def _is_out_of_time(run: Run, settings: RunSettings) -> bool:
-    is_early = run.status == "unfinished" and run.iterations < settings.iterations
-    return is_early and run.learning_rate is not None
+def _choose_advice(
+    run: Run,
+    problem: BlockedProblem,
+    settings: Settings,
+    default_rate: float | None,
+    min_cost: float | None,
+) -> Note | None:
+    """Return the first that applies of: scale, change the rate, iterate more, use Newton."""
+    if _hit_time_limit(run, settings):
+        return TRY_NEWTON
+    is_newton = settings.solver == "newton"
+    ran_out_of_iterations = run.iterations == settings.iterations and not is_unstable(run)
+    # With a penalty, or with no intercept, a change of scaling would change the model itself.
+    can_rescale = problem.has_intercept and not (problem.penalty.l2 or problem.penalty.l1)
+    if settings.scaling == "none" and can_rescale and not (is_newton and ran_out_of_iterations):
+        return TRY_SCALING
+    if default_rate is not None and (advice := _advise_on_rate(run, settings, default_rate)):
+        return advice
+    # Near the optimum, more iterations do not remove the noise of mini-batches.
+    is_at_noise_floor = SOLVERS[settings.solver].uses_batches and _is_near_optimum(run, min_cost)
+    can_iterate_more = settings.iterations < MAX_ADVISED_ITERATIONS and not is_at_noise_floor
+    if ran_out_of_iterations and can_iterate_more:
+        return _advise_more_iterations(settings.iterations)
+    if not is_newton:
+        return TRY_NEWTON
+    return TRY_ZERO_START if settings.start else None
+
+
+def _advise_on_rate(run: Run, settings: RunSettings, default_rate: float) -> Note | None:
+    """Advise the default learning rate, or return None if the rate is not what went wrong."""
+    has_overshot = is_unstable(run) or run.costs.max() > run.costs[0]
+    if SOLVERS[settings.solver].uses_batches and settings.learning_rate is not None:
+        template = (
+            "Try the automatic rate, which starts at {rate:g} and shrinks, so that it settles."
+        )
+    elif _is_rate_too_small(run, default_rate):
+        template = "Try a larger rate, such as {rate:g}."
+    elif has_overshot and (run.learning_rate or 0) > default_rate:
+        template = "Try a smaller rate, such as {rate:g}."
+    else:
+        return None
+    use_default = Action(Note("Use {rate:g}", rate=default_rate), {"learning_rate": None})
+    return Note(template, rate=default_rate, actions=[use_default])
+
+
+def _advise_more_iterations(iterations: int) -> Note:
+    """Advise ten times as many iterations, within the default and the most that is advised."""
+    advised = min(max(10 * iterations, DEFAULTS["iterations"]), MAX_ADVISED_ITERATIONS)
+    allow = Action(Note("Allow {iterations:,}", iterations=advised), {"iterations": advised})
+    return Note("Try more iterations.", actions=[allow])
+
+
+def _is_near_optimum(run: Run, min_cost: float | None) -> bool:
+    return min_cost is not None and run.cost - min_cost <= NEGLIGIBLE_COST_GAP * min_cost
+
+
+def _is_rate_too_small(run: Run, default_rate: float | None) -> bool:
+    """Return whether the run's learning rate is less than half of the solver's default."""
+    if default_rate is None or run.learning_rate is None:
+        return False
+    return run.learning_rate < default_rate / 2
+
+
+def _hit_time_limit(run: Run, settings: RunSettings) -> bool:
+    """Return whether the time limit stopped a solver that has a learning rate."""
+    stopped_early = run.status is RunStatus.UNFINISHED and run.iterations < settings.iterations
+    return stopped_early and run.learning_rate is not None

@@ -1,145 +1,163 @@
-"""Runs beside each other: pinned runs, every solver, and the optimum as a setting changes."""
+"""Charts that compare pinned runs, solvers, and the optimum at different values of a setting."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from logreg.analysis import learning_curve, regularization_path, solver_sweeps
+from logreg.analysis.learning_curve import ErrorCurve
 from logreg.analysis.pinned_run import PinnedRun
-from logreg.charts import costs
+from logreg.analysis.solver_sweeps import SECONDS_PER_SOLVER
+from logreg.charts.costs import runs_figure
 from logreg.charts.figure import Figure
 from logreg.charts.tuning import coefficient_paths_figure, error_curve_figure
-from logreg.common.formatting import format_number, listed
+from logreg.common.formatting import format_number
+from logreg.common.notes import Listing
 from logreg.experiment import Experiment
+from logreg.fitting.records import RunStatus
 from logreg.fitting.solver_registry import SOLVERS
-from logreg.session.project import PINNED
-from logreg.settings import (
-    SPECS,
-    PenaltySettings,
-    RunSettings,
-    Settings,
-    SplitSettings,
-    TermSettings,
-)
+from logreg.settings import PINNED_RUN_SETTINGS, SPECS, Settings
 from logreg.views import markup
+from logreg.views.labels import term_labels_by_class
+from logreg.views.parts import CaptionedChart, join_sentences
 from logreg.views.setting_labels import format_setting
 from logreg.views.train.readouts import format_duration, format_score
 
 
+class PinnedRunComparison(NamedTuple):
+    cost_figure: Figure
+    table_html: str
+
+
 def pin_run(experiment: Experiment, chosen: Settings) -> PinnedRun:
-    """`chosen` are its settings, with any that are set aside for now."""
-    run, task = experiment.training.run, experiment.data.family
-    score = f"{task.metric_label} " * (not task.has_classes) + format_score(
-        task, experiment.evaluation.run_score.test
+    """Return a record of the experiment's run, from which it can be compared and restored.
+
+    `chosen` are the user's settings, including any that the experiment ignores for now.
+    """
+    run = experiment.training.run
+    family = experiment.data.family
+    test_score = format_score(family, experiment.evaluation.run_score.test)
+    if not family.has_classes:
+        test_score = f"{family.metric_label} {test_score}"
+    if experiment.test_source:
+        test_score = f"{test_score} (test file)"
+    return PinnedRun(
+        settings=restore_pinned_run(Settings(), chosen),
+        resolved_settings=restore_pinned_run(Settings(), experiment.resolved_settings),
+        ending=run.ending,
+        test_score=test_score,
+        iterations=run.cost_iterations,
+        costs=run.costs,
     )
-    score += " (test file)" * bool(experiment.test_source)
-    settings, used = (
-        restore_pinned_run(Settings(), each) for each in (chosen, experiment.resolved_settings)
-    )
-    return PinnedRun(settings, used, run.ending, score, run.cost_iterations, run.costs)
 
 
 def restore_pinned_run(settings: Settings, pinned: Settings) -> Settings:
-    """`settings` with everything that makes a run as in `pinned`."""
-    return replace(settings, **{name: getattr(pinned, name) for name in PINNED})
+    """Return `settings`, with every setting that determines a run taken from `pinned`."""
+    return replace(settings, **{name: getattr(pinned, name) for name in PINNED_RUN_SETTINGS})
 
 
-def compare_pinned_runs(pins: Sequence[PinnedRun]) -> tuple[Figure, str]:
-    """The pinned runs' costs, and a column for each with the settings in which they differ."""
-
-    shared = set.intersection(*(set(pin.resolved_settings.features or ()) for pin in pins))
-
-    def spelled(pin: PinnedRun, name: str) -> str:
-        value = getattr(pin.resolved_settings, name)
-        if name == "features":
-            own = [each for each in value or () if each not in shared]
-            return f"+ {listed(own, 3)}" if own else "–"
-        if name == "edits" and value:  # as many points may lie elsewhere
-            first = [each.resolved_settings.edits for each in pins].index(value) + 1
-            return f"{format_setting(name, value)} (set {first})"
-        return "–" if value in (None, ()) else format_setting(name, value)
-
-    rows = [[SPECS[name].label, *(spelled(pin, name) for pin in pins)] for name in PINNED]
-    rows = [row for row in rows if len(set(row[1:])) > 1] + [
+def compare_pinned_runs(pins: Sequence[PinnedRun]) -> PinnedRunComparison:
+    """Return the runs' cost curves, and a table of their results and the settings that differ."""
+    rows = []
+    for name in PINNED_RUN_SETTINGS:
+        cells = _setting_cells(name, [pin.resolved_settings for pin in pins])
+        if len(set(cells)) > 1:
+            rows.append([SPECS[name].label, *cells])
+    rows += [
         ["Ended", *(pin.ending for pin in pins)],
         ["Steps", *(f"{pin.iterations[-1]:,}" for pin in pins)],
         ["Cost", *(format_number(pin.costs[-1], 4) for pin in pins)],
         ["Test rows", *(pin.test_score for pin in pins)],
     ]
-    curves = {f"Run {at}": (pin.iterations, pin.costs) for at, pin in enumerate(pins, start=1)}
-    return costs.runs_figure(curves), markup.scroll_horizontally(
-        markup.table(["", *curves], rows, "lr-tight")
-    )
+    curves = {
+        f"Run {number}": (pin.iterations, pin.costs) for number, pin in enumerate(pins, start=1)
+    }
+    table = markup.table(["", *curves], rows, "lr-tight")
+    return PinnedRunComparison(runs_figure(curves), markup.scroll_horizontally(table))
 
 
-def compare_solvers(experiment: Experiment) -> tuple[Figure, str]:
-    """Every solver on the training rows, each with its time; and how to read the chart."""
-    # The race uses neither of these two, so a change to them must not run it again.
-    settings = replace(experiment.settings.subset(RunSettings), solver="gd", learning_rate=None)
-    runs = experiment.work(
-        solver_sweeps.run_every_solver,
-        experiment.training.problems[0],
-        experiment.training.optimum,
-        settings,
-        doing="Racing",
-    )
+def _setting_cells(name: str, settings_by_run: list[Settings]) -> list[str]:
+    """Return the text of one setting for each run. Only the features that differ are listed."""
+    values = [getattr(settings, name) for settings in settings_by_run]
+    if name == "features":
+        shared = set.intersection(*(set(features or ()) for features in values))
+        extras = ([item for item in features or () if item not in shared] for features in values)
+        return [f"+ {Listing(extra, 3)}" if extra else "–" for extra in extras]
+    cells = []
+    for value in values:
+        if value in (None, ()):
+            cells.append("–")
+        elif name == "edits":  # two runs may have the same number of edits, but different ones
+            cells.append(f"{format_setting(name, value)} (set {values.index(value) + 1})")
+        else:
+            cells.append(format_setting(name, value))
+    return cells
+
+
+def compare_solvers(experiment: Experiment) -> CaptionedChart:
+    """Return the cost curve of every solver on the training set, labelled with its time."""
+    runs = experiment.tuning.runs_by_solver
     curves = {}
     for name, run in runs.items():
-        label = SOLVERS[name].label + "*" * (run.status != "converged")
-        curves[f"{label}: {format_duration(run.seconds)}"] = run.cost_iterations, run.costs
-    reading = (
-        f"Default rates. * Not converged at the last step, or after {solver_sweeps.SECONDS_PER_SOLVER} "
-        "seconds."
-    )
+        footnote = "" if run.status is RunStatus.CONVERGED else "*"
+        label = f"{SOLVERS[name].label}{footnote}: {format_duration(run.seconds)}"
+        curves[label] = run.cost_iterations, run.costs
+    sentences = [
+        "Default rates.",
+        f"* Not converged at the last step, or after {SECONDS_PER_SOLVER} seconds.",
+    ]
     if absent := [solver.label for name, solver in SOLVERS.items() if name not in runs]:
-        reading += f" {listed(absent)} cannot take an L1 penalty."
-    return costs.runs_figure(curves, experiment.training.optimum.cost), reading
+        sentences.append(f"{Listing(absent)} cannot take an L1 penalty.")
+    figure = runs_figure(curves, experiment.training.optimum.cost)
+    return CaptionedChart(figure, join_sentences(sentences))
 
 
-def learning_curve_chart(experiment: Experiment) -> tuple[Figure, str]:
-    """The errors against the chosen setting, and how to read them."""
-    settings, against = experiment.settings, experiment.settings.against
-    curve = experiment.work(
-        learning_curve.compute_error_curve, *experiment.data.edited_split, against, settings.subset(PenaltySettings),
-        settings.subset(SplitSettings), experiment.evaluation.threshold_settings, experiment.limits,
-        doing="Trying each value",
-    )  # fmt: skip
-    picks: list[dict[str, float | None]] = [{against: value} for value in curve.values]
-    if against == "train_rows":
-        picks[-1] = {against: None}
-    reading = (
-        "The best fit at each value, which the run may not have reached; click one to go there. "
-        "Both errors high is bias, and a gap between them is variance."
-    )
-    if experiment.data.family.has_classes and not curve.errors[:, 0].all():
-        reading += " Where the training error is 0, other boundaries may do as well."
-    if len(curve.values) == 1:
-        reading += " A higher degree would have too many terms." * (against == "degree")
+def learning_curve_chart(experiment: Experiment) -> CaptionedChart:
+    """Return the training and test errors at each value of the setting that `against` names."""
+    setting = experiment.settings.against
+    has_classes = experiment.data.family.has_classes
+    curve = experiment.tuning.error_curve
+    changes_on_click: list[dict[str, float | None]] = [{setting: value} for value in curve.values]
+    x_title = SPECS[setting].label
+    if setting == "train_rows":
+        changes_on_click[-1] = {setting: None}  # the last value is all the rows
+        if experiment.data.dataset.cases.has_counts:
+            x_title = "Training cases"
+    y_title = "Classed wrongly" if has_classes else "RMSE"
+    figure = error_curve_figure(curve, x_title, y_title, changes_on_click, is_share=has_classes)
+    return CaptionedChart(figure, _learning_curve_caption(experiment, curve))
+
+
+def _learning_curve_caption(experiment: Experiment, curve: ErrorCurve) -> str:
+    setting = experiment.settings.against
+    sentences = [
+        "The best fit at each value, which the run may not have reached; click one to go there.",
+        "Both errors high is bias, and a gap between them is variance.",
+    ]
+    training_errors = curve.errors[:, 0]
+    if experiment.data.family.has_classes and not training_errors.all():
+        sentences.append("Where the training error is 0, other boundaries may do as well.")
+    if setting == "degree" and len(curve.values) == 1:
+        sentences.append("A higher degree would have too many terms.")
     if not experiment.data.has_test_rows:
-        reading += " With no test rows, a third of the rows is held out for this chart alone."
-    elif against != "train_rows":
-        reading += " A value picked by the test rows makes their score too hopeful."
-    if against == "train_rows" and len(experiment.data.edited_dataset.edited_rows):
-        reading += " The points that you added or moved are taken first."
+        sentences.append("With no test rows, a third of the rows is held out for this chart alone.")
+    elif setting != "train_rows":
+        sentences.append("A value picked by the test rows makes their score too hopeful.")
+    if setting == "train_rows" and len(experiment.data.edited_dataset.edited_rows):
+        sentences.append("The points that you added or moved are taken first.")
     if curve.sample_size:
-        reading += f" From a sample of {curve.sample_size:,} for training."
-    error = "Classed wrongly" if experiment.data.family.has_classes else "RMSE"
-    title = SPECS[against].label.replace("rows", f"{experiment.data.dataset.cases.unit}s")
-    return error_curve_figure(curve, title, error, picks), reading
+        sentences.append(f"From a sample of {curve.sample_size:,} for training.")
+    return join_sentences(sentences)
 
 
 def regularization_path_figure(experiment: Experiment) -> Figure:
-    l2, l1, doing = experiment.training.l2, experiment.settings.l1, "Trying each λ"
-    encoding, problem = experiment.work(
-        regularization_path.make_problem_with_all_terms, experiment.data.split[0], experiment.settings.subset(TermSettings),
-        experiment.limits, doing=doing,
-    )  # fmt: skip
-    strengths, thetas = experiment.work(
-        regularization_path.compute_regularization_path, problem, l2, l1, doing=doing
-    )
-    names: Sequence[str] = encoding.term_names[1 : thetas.shape[1]]
-    if problem.output_count > 1:
-        classes = experiment.data.dataset.target.classes
-        names = [f"{label}: {name}" for label in classes for name in names]
-    weights = thetas[:, 1:].transpose(0, 2, 1).reshape(len(thetas), -1)
+    """Return a chart of each optimal weight, except the intercept, against the penalty."""
+    l2 = experiment.training.l2
+    l1 = experiment.settings.l1
+    path = experiment.tuning.regularization_path
+    names: Sequence[str] = path.encoding.term_names[1 : path.thetas.shape[1]]
+    if path.problem.output_count > 1:
+        names = term_labels_by_class(experiment.data.dataset.target.classes, names)
+    # There is a row for each strength, with the weights in the order of `names`.
+    weights = path.thetas[:, 1:].transpose(0, 2, 1).reshape(len(path.thetas), -1)
     title = "λ + L1 penalty" if l1 and l2 else SPECS["l1" if l1 else "l2"].label
-    return coefficient_paths_figure(strengths, weights, names, title, l1 + l2)
+    return coefficient_paths_figure(path.strengths, weights, names, title, l1 + l2)

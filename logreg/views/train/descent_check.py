@@ -1,89 +1,151 @@
-"""“Check my descent”: what to say of the costs or the weights that someone has pasted."""
+"""“Check my descent”: compare the costs or weights from the user's own code with ours."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from logreg.analysis import descent_check
-from logreg.analysis.descent_check import Mistake, PastedNumbers
+from logreg.analysis.descent_check import Mistake, MistakeKind, MistakeLocation, PastedNumbers
 from logreg.common.errors import INTERRUPTIONS, UserError
-from logreg.common.formatting import counted, format_number, format_vector
+from logreg.common.formatting import format_number, format_vector
+from logreg.common.notes import Count, Note
 from logreg.common.number_input import EnteredNumber, parse_number_lines
 from logreg.core import Array
-from logreg.encoding.encoding import EncodedSplit
+from logreg.encoding.encoding import EncodedSplit, Encoding
 from logreg.experiment import Experiment
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.separation import Optimum
 from logreg.fitting.solver_registry import SOLVERS
-from logreg.settings import SPECS, RunSettings
+from logreg.settings import RunSettings
 from logreg.views.markup import Tone
 from logreg.views.train.learning_rates import LearningRateView
 
+MAX_ITERATION_NUMBER = 1_000_000
+# If the last pasted digit is worth this share of the largest weight, it would hide most mistakes.
+MAX_RELATIVE_RESOLUTION = 0.01
+
+# These are keyed by the kind of numbers that the user pastes.
 INPUT_LABELS = {"costs": "My costs", "theta": "My final θ"}
 INPUT_PROMPTS = {
     "costs": "The cost at each step, in order; or a step and its cost on each line",
     "theta": "θ after the last step, the intercept first",
 }
-SLIPS = {
-    "mean": "no 1/m in your {where}, which sums over the rows and should take their mean",
-    "sign": "a flipped sign in your {where}",
-    "half": "a missing ½ in your {where}, which gives twice the right value",
-    "one by one": "weights updated one by one. Work out the whole gradient before changing any",
-    "no intercept": "no intercept. The terms need a column of ones before them",
-    "penalised intercept": "a penalised intercept. The penalty leaves θ₀ out",
+SCALING_LABELS = {"standard": "standard scaling", "minmax": "min-max scaling", "none": "no scaling"}
+LOCATION_LABELS = {
+    MistakeLocation.COST: "cost",
+    MistakeLocation.GRADIENT: "gradient",
+    MistakeLocation.COST_AND_GRADIENT: "cost and gradient",
+    MistakeLocation.PENALTY: "penalty",
 }
-NO_SLIP = " No common slip gives your numbers: see that your set-up is the one below."
-COARSE = 0.01  # a last digit that is this share of the weights hides most slips
-MAX_ITERATION_NUMBER = 1_000_000
+MISTAKE_TEMPLATES = {
+    MistakeKind.MISSING_MEAN: (
+        "One slip gives exactly your numbers: no 1/m in your {location}, which sums over the rows "
+        "and should take their mean."
+    ),
+    MistakeKind.FLIPPED_SIGN: (
+        "One slip gives exactly your numbers: a flipped sign in your {location}."
+    ),
+    MistakeKind.MISSING_HALF: (
+        "One slip gives exactly your numbers: a missing ½ in your {location}, which gives twice "
+        "the right value."
+    ),
+    MistakeKind.SEQUENTIAL_UPDATE: (
+        "One slip gives exactly your numbers: weights updated one by one. Work out the whole "
+        "gradient before changing any."
+    ),
+    MistakeKind.NO_INTERCEPT: (
+        "One slip gives exactly your numbers: no intercept. The terms need a column of ones "
+        "before them."
+    ),
+    MistakeKind.PENALISED_INTERCEPT: (
+        "One slip gives exactly your numbers: a penalised intercept. The penalty leaves θ₀ out."
+    ),
+}
 
 
-def describe_setup(experiment: Experiment) -> str:
-    """What their code must do to get our numbers."""
-    settings, rate = (
-        experiment.settings,
-        experiment.settings.learning_rate or LearningRateView(experiment).default,
+class Feedback(NamedTuple):
+    note: Note
+    tone: Tone
+
+
+def describe_setup(experiment: Experiment) -> Note:
+    """Describe the run in enough detail for the user's own code to reproduce its numbers."""
+    settings = experiment.settings
+    learning_rate = settings.learning_rate or LearningRateView(experiment).default
+    if learning_rate:
+        template = (
+            "Ours: {solver} at a rate of {rate:g}, {steps:# step|# steps} from {start}, on {rows}, "
+            "with {scaling} and λ = {l2:g}."
+        )
+    else:
+        template = (
+            "Ours: {solver}, {steps:# step|# steps} from {start}, on {rows}, with {scaling} and "
+            "λ = {l2:g}."
+        )
+    setup = Note(
+        template,
+        solver=SOLVERS[settings.solver].label,
+        rate=learning_rate,
+        steps=Count(settings.iterations),
+        start=format_vector(settings.start) if settings.start else "zero",
+        rows=experiment.data.split.train.cases.describe_size("training"),
+        scaling=SCALING_LABELS[settings.scaling],
+        l2=experiment.training.l2,
     )
-    scaling = (SPECS["scaling"].choices or {})[settings.scaling].lower().replace("none", "no")
-    start = format_vector(settings.start) if settings.start else "zero"
-    return (
-        f"Ours: {SOLVERS[settings.solver].label}{f' at a rate of {rate:g}' if rate else ''}, "
-        f"{counted(settings.iterations, 'step')} from {start}, "
-        f"on {experiment.data.split[0].cases.describe_size('training')}, with {scaling} scaling and "
-        f"λ = {experiment.training.l2:g}."
-    ) + " Our standard deviation divides by m, not m − 1." * (settings.scaling == "standard")
+    if settings.scaling == "standard":
+        return Note.join(setup, Note("Our standard deviation divides by m, not m − 1."))
+    return setup
 
 
-def check_descent(experiment: Experiment, kind: str, text: str) -> tuple[str, Tone]:
-    problem, settings = experiment.training.problems[0], experiment.settings.subset(RunSettings)
+def check_descent(experiment: Experiment, kind: str, text: str) -> Feedback:
+    """Compare the numbers pasted in `text` with the run's. `kind` is a key of `INPUT_LABELS`."""
+    _ = experiment.training.problems  # an error in the data is not an error in the pasted text
     try:
         if kind == "costs":
-            return experiment.work(_check_costs, problem, settings, text, doing="Checking")
-        return experiment.work(
-            _check_theta, problem, experiment.training.encoded, experiment.training.optimum, settings, text,
-            doing="Checking",
-        )  # fmt: skip
+            return experiment.rendering.pasted_costs_check(_check_costs, text)
+        return experiment.rendering.pasted_theta_check(_check_theta, text)
+    except INTERRUPTIONS:
+        raise
     except UserError as error:
-        if isinstance(error, INTERRUPTIONS):
-            raise
-        return str(error), "error"
+        return Feedback(error.message, "error")
 
 
-def _check_costs(problem: BlockedProblem, settings: RunSettings, text: str) -> tuple[str, Tone]:
-    lines, steps = parse_number_lines(text), None
-    if len(lines) > 1 and all(len(line) == 2 and line[0].value % 1 == 0 for line in lines):
-        steps, lines = [int(line[0].value) for line in lines], [line[1:] for line in lines]
-        if steps != sorted(set(steps)) or not 0 <= steps[0] <= steps[-1] <= MAX_ITERATION_NUMBER:
-            raise UserError(
-                f"The steps in the first column must rise, from 0 to {MAX_ITERATION_NUMBER:,}."
-            )
-    given = _given(lines)
-    verdict, count = descent_check.check_costs(problem, settings, given, steps), len(given.values)
-    if verdict.first_mismatch is None:
-        return f"They match: {counted(count, 'cost')}, as far as your digits go.", "good"
-    at, step, ours = verdict.first_mismatch
-    sentence = (
-        f"They part at step {step:,}, where yours is {given.values[at]:.10g} and ours is "
-        f"{format_number(ours, 7)}."
+def _check_costs(problem: BlockedProblem, settings: RunSettings, text: str) -> Feedback:
+    """Say whether the pasted costs match ours and, if not, where and why they first differ."""
+    pasted, iterations = _parse_costs(text)
+    result = descent_check.check_costs(problem, settings, pasted, iterations)
+    if result.first_mismatch is None:
+        match = Note(
+            "They match: {count:# cost|# costs}, as far as your digits go.",
+            count=Count(len(pasted.values)),
+        )
+        return Feedback(match, "good")
+    index, iteration, our_cost = result.first_mismatch
+    mismatch = Note(
+        "They part at step {iteration:,}, where yours is {yours:.10g} and ours is {ours}.",
+        iteration=iteration,
+        yours=pasted.values[index],
+        ours=format_number(our_cost, 7),
     )
-    return sentence + _named(verdict.mistake), "warning"
+    return Feedback(Note.join(mismatch, _describe_mistake(result.mistake)), "warning")
+
+
+def _parse_costs(text: str) -> tuple[PastedNumbers, list[int] | None]:
+    """Return the pasted costs, and their iteration numbers if each line begins with one."""
+    lines = parse_number_lines(text)
+    is_numbered = len(lines) > 1 and all(
+        len(line) == 2 and line[0].value % 1 == 0 for line in lines
+    )
+    if not is_numbered:
+        return _flatten(lines), None
+    iterations = [int(line[0].value) for line in lines]
+    is_increasing = iterations == sorted(set(iterations))
+    if not is_increasing or iterations[0] < 0 or iterations[-1] > MAX_ITERATION_NUMBER:
+        raise UserError(
+            "The steps in the first column must rise, from 0 to {limit:,}.",
+            limit=MAX_ITERATION_NUMBER,
+        )
+    return _flatten([line[1:] for line in lines]), iterations
 
 
 def _check_theta(
@@ -92,50 +154,101 @@ def _check_theta(
     optimum: Optimum,
     settings: RunSettings,
     text: str,
-) -> tuple[str, Tone]:
-    given, (rows, outputs) = _given(parse_number_lines(text)), problem.zero_theta().shape
-    # Where zeros stand for what they lack: nothing, the intercepts, or the first class.
-    gaps = [[], [at * (rows - 1) for at in range(outputs)], [0] * rows * (outputs > 1)]
-    whole = [
-        PastedNumbers(*(np.insert(each, places, 0) for each in given))
-        for places in gaps
-        if len(given.values) + len(places) == rows * outputs
-    ]
-    if not whole:
-        size = counted(len(given.values), "number")
-        raise UserError(f"That is {size}, and θ has {rows * outputs:,}, the intercept first.")
+) -> Feedback:
+    """Say whether the pasted weights match ours after the last iteration and, if not, why."""
+    pasted = _flatten(parse_number_lines(text))
+    weight_count, output_count = problem.zero_theta().shape
+    candidates = _pad_to_full_theta(pasted, weight_count, output_count)
 
-    def is_theirs(theta: Array) -> bool:
-        forms = [theta, (encoded.encoding.unscaling_matrix @ theta)[:rows]]
-        forms += [np.roll(each, -1, axis=0) for each in forms]  # as w, and then b
-        forms += [each - each[:, :1] for each in forms if outputs > 1]
-        return any(theirs.matches(ours.T.ravel()) for ours in forms for theirs in whole)
-
-    verdict, steps = (
-        descent_check.check_theta(problem, settings, is_theirs),
-        counted(settings.iterations, "step"),
-    )
-    if verdict.matches and (given.resolutions > COARSE * np.abs(given.values).max()).all():
-        return "That is near our θ, but it takes more digits to tell.", "info"
-    if verdict.matches and verdict.iteration == settings.iterations:
-        return f"They match: that is our θ after {steps}, as far as your digits go.", "good"
-    if verdict.matches:
-        return (
-            f"That is our θ after {counted(verdict.iteration, 'step')}, not {steps}: count your loop.",
-            "warning",
+    def matches_pasted(theta: Array) -> bool:
+        return any(
+            candidate.matches(form.T.ravel())
+            for form in _equivalent_forms(theta, encoded.encoding)
+            for candidate in candidates
         )
-    if optimum.theta is not None and is_theirs(optimum.theta):
-        return f"That is the optimum, which our descent has not reached after {steps}.", "good"
-    return f"That is not our θ after {steps}.{_named(verdict.mistake)}", "warning"
+
+    result = descent_check.check_theta(problem, settings, matches_pasted)
+    steps = Count(settings.iterations)
+    is_too_coarse = pasted.resolutions > MAX_RELATIVE_RESOLUTION * np.abs(pasted.values).max()
+    if result.matches and is_too_coarse.all():
+        return Feedback(Note("That is near our θ, but it takes more digits to tell."), "info")
+    if result.matches and result.iteration == settings.iterations:
+        note = Note(
+            "They match: that is our θ after {steps:# step|# steps}, as far as your digits go.",
+            steps=steps,
+        )
+        return Feedback(note, "good")
+    if result.matches:
+        note = Note(
+            "That is our θ after {taken:# step|# steps}, not {steps:# step|# steps}: count your "
+            "loop.",
+            taken=Count(result.iteration),
+            steps=steps,
+        )
+        return Feedback(note, "warning")
+    if optimum.theta is not None and matches_pasted(optimum.theta):
+        note = Note(
+            "That is the optimum, which our descent has not reached after {steps:# step|# steps}.",
+            steps=steps,
+        )
+        return Feedback(note, "good")
+    note = Note("That is not our θ after {steps:# step|# steps}.", steps=steps)
+    return Feedback(Note.join(note, _describe_mistake(result.mistake)), "warning")
 
 
-def _given(lines: list[list[EnteredNumber]]) -> PastedNumbers:
+def _pad_to_full_theta(
+    pasted: PastedNumbers, weight_count: int, output_count: int
+) -> list[PastedNumbers]:
+    """Return each way to make a whole θ from the pasted numbers by inserting zeros.
+
+    The user may have left out nothing, the intercepts, or all the weights of the first class.
+    `weight_count` is the number of weights for one output, including its intercept.
+    """
+    theta_size = weight_count * output_count
+    intercept_positions = [output * (weight_count - 1) for output in range(output_count)]
+    insertions: list[list[int]] = [[], intercept_positions]
+    if output_count > 1:
+        insertions.append([0] * weight_count)
+    candidates = [
+        PastedNumbers(
+            values=np.insert(pasted.values, positions, 0),
+            resolutions=np.insert(pasted.resolutions, positions, 0),
+        )
+        for positions in insertions
+        if len(pasted.values) + len(positions) == theta_size
+    ]
+    if not candidates:
+        raise UserError(
+            "That is {given:# number|# numbers}, and θ has {needed:,}, the intercept first.",
+            given=Count(len(pasted.values)),
+            needed=theta_size,
+        )
+    return candidates
+
+
+def _equivalent_forms(theta: Array, encoding: Encoding) -> list[Array]:
+    """Return the ways in which correct code might print this θ.
+
+    It may be scaled or in the file's units, have the intercept first or last, and with several
+    classes be relative to the first class.
+    """
+    forms = [theta, (encoding.unscaling_matrix @ theta)[: len(theta)]]
+    forms += [np.roll(form, -1, axis=0) for form in forms]
+    if theta.shape[1] > 1:
+        forms += [form - form[:, :1] for form in forms]
+    return forms
+
+
+def _flatten(lines: list[list[EnteredNumber]]) -> PastedNumbers:
+    """Return the numbers of all the lines in one sequence. It is an error if there are none."""
     if not lines:
-        raise UserError("There are no numbers in that.")
-    return PastedNumbers(*np.array([each for line in lines for each in line]).T)
+        raise UserError(Note("There are no numbers in that."))
+    values, resolutions = np.array([number for line in lines for number in line]).T
+    return PastedNumbers(values, resolutions)
 
 
-def _named(slip: Mistake | None) -> str:
-    if slip is None:
-        return NO_SLIP
-    return f" One slip gives exactly your numbers: {SLIPS[slip.kind].format(where=slip.location)}."
+def _describe_mistake(mistake: Mistake | None) -> Note:
+    """Name the common mistake that reproduces the user's numbers, or say that none does."""
+    if mistake is None:
+        return Note("No common slip gives your numbers: see that your set-up is the one below.")
+    return Note(MISTAKE_TEMPLATES[mistake.kind], location=LOCATION_LABELS[mistake.location])

@@ -1,74 +1,83 @@
-"""The learning rates on the slider, and the runs at them."""
+"""The learning rates that the slider offers, and a run at each of them."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from logreg.analysis.solver_sweeps import best_run, run_at_learning_rates
+from logreg.analysis.solver_sweeps import best_run
 from logreg.charts.figure import Figure
 from logreg.charts.tuning import learning_rates_figure
 from logreg.experiment import Experiment
+from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.records import Run
 from logreg.fitting.solver_registry import SOLVERS, safe_learning_rate
-from logreg.settings import RunSettings
 
 MANTISSAS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
+# The slider usually runs from 0.0001 to 1,000, and keeps two decades on each side of the default.
+USUAL_LOWEST_POWER = -4
+USUAL_HIGHEST_POWER = 3
+DECADES_AROUND_DEFAULT = 2
 MAX_DECADES = 8
-# Frames are sent ahead only if all their runs together take about a second or less.
+# The slider's frames are precomputed only if all their runs together take about a second or less.
 MAX_PRECOMPUTED_WORK = 2_000_000_000
 MAX_PRECOMPUTED_ITERATIONS = 5000
+ROW_OVERHEAD = 20  # computing a row's loss takes about as long as this many more columns
 
 
 def log_spaced_values(lowest_power: int, highest_power: int) -> list[float]:
-    """Ten to a decade, nearly evenly spaced on a log scale."""
-    powers = range(lowest_power, highest_power)
-    return [
-        *(float(f"{m}e{power}") for power in powers for m in MANTISSAS),
-        float(f"1e{highest_power}"),
+    """Return ten round numbers in each decade between two powers of ten, including both ends."""
+    values = [
+        float(f"{mantissa}e{power}")
+        for power in range(lowest_power, highest_power)
+        for mantissa in MANTISSAS
     ]
+    return [*values, float(f"1e{highest_power}")]
+
+
+def work_per_row(problem: BlockedProblem) -> int:
+    """Estimate the arithmetic for one row's part in the cost, in multiplications."""
+    return int(problem.X.stored_width + ROW_OVERHEAD) * problem.output_count
 
 
 @dataclass(frozen=True)
 class LearningRateView:
+    """The learning rate slider and the “Which rate?” panel."""
+
     experiment: Experiment
 
     @property
     def default(self) -> float | None:
+        """The rate that is chosen from the data, or None if the solver uses no learning rate."""
         settings = self.experiment.settings
-        return SOLVERS[settings.solver].default_learning_rate(
-            self.experiment.training.problems[0], settings.batch_size
-        )
+        problem = self.experiment.training.problems.train
+        return SOLVERS[settings.solver].default_learning_rate(problem, settings.batch_size)
 
     @property
     def slider_values(self) -> list[float]:
-        """0.0001 to 1,000, moved if the data's own rate lies near either end or beyond."""
-        usual = math.floor(math.log10(self.default or 1))
-        low, high = min(-4, usual - 2), max(3, usual + 2)
-        if usual < 0:
-            return log_spaced_values(low, min(high, low + MAX_DECADES))
-        return log_spaced_values(max(low, high - MAX_DECADES), high)
+        """The usual range of rates, shifted if the default lies near or beyond either end."""
+        default_power = math.floor(math.log10(self.default or 1))
+        lowest = min(USUAL_LOWEST_POWER, default_power - DECADES_AROUND_DEFAULT)
+        highest = max(USUAL_HIGHEST_POWER, default_power + DECADES_AROUND_DEFAULT)
+        if default_power < 0:
+            return log_spaced_values(lowest, min(highest, lowest + MAX_DECADES))
+        return log_spaced_values(max(lowest, highest - MAX_DECADES), highest)
 
     @property
     def is_cheap_to_precompute(self) -> bool:
+        """Whether a run at every rate on the slider can be made before anyone asks for it."""
         settings = self.experiment.settings
-        return (
-            SOLVERS[settings.solver].can_train_many
-            and not self.experiment.data.is_large
-            and settings.iterations <= MAX_PRECOMPUTED_ITERATIONS
-            and self._work(len(self.slider_values)) <= MAX_PRECOMPUTED_WORK
-        )
+        if not SOLVERS[settings.solver].can_train_many or self.experiment.data.is_large:
+            return False
+        if settings.iterations > MAX_PRECOMPUTED_ITERATIONS:
+            return False
+        problem = self.experiment.training.problems.train
+        work_per_run = len(problem.y) * work_per_row(problem) * settings.iterations
+        return work_per_run * len(self.slider_values) <= MAX_PRECOMPUTED_WORK
 
     @property
     def runs(self) -> list[Run]:
-        """On a large file they use the preview's rows, and costly ones only every third rate."""
-        experiment, rates = (
-            self.experiment,
-            self.slider_values if self.is_cheap_to_precompute else self.slider_values[::3],
-        )
-        settings = replace(experiment.settings.subset(RunSettings), learning_rate=None)
-        return experiment.work(
-            run_at_learning_rates, experiment.training.preview_problems[0], experiment.training.preview_optimum, rates, settings,
-            doing="Trying each rate",
-        )  # fmt: skip
+        """A run at each rate on the slider, or at every third rate if the runs are slow."""
+        rates = self.slider_values if self.is_cheap_to_precompute else self.slider_values[::3]
+        return self.experiment.tuning.runs_at_learning_rates(rates)
 
     @property
     def best_run(self) -> Run:
@@ -76,13 +85,8 @@ class LearningRateView:
 
     @property
     def figure(self) -> Figure:
-        is_plain = self.experiment.settings.solver == "gd"
-        safe = (
-            safe_learning_rate(self.experiment.training.preview_problems[0]) if is_plain else None
-        )
-        return learning_rates_figure(self.runs, safe, self.best_run)
-
-    def _work(self, rates: int) -> int:
-        problem = self.experiment.training.problems[0]
-        per_step: int = len(problem.y) * (problem.X.stored_width + 20) * problem.output_count
-        return per_step * rates * self.experiment.settings.iterations
+        """The final cost at each rate. For plain descent it also marks the largest safe rate."""
+        safe_rate = None
+        if self.experiment.settings.solver == "gd":
+            safe_rate = safe_learning_rate(self.experiment.training.preview_problems.train)
+        return learning_rates_figure(self.runs, safe_rate, self.best_run)

@@ -1,90 +1,139 @@
-"""The Train page's numbers: this step's scores, the contest and the coefficients."""
+"""The numbers on the Train page: scores beside scikit-learn's, a verdict, and the coefficients."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from logreg.analysis.baseline_comparison import ModelScore, compare_scores
-from logreg.common.formatting import counted, format_number, format_percent
+from logreg.common.formatting import format_number, format_percent
+from logreg.common.notes import Count, Note
 from logreg.experiment import Experiment
 from logreg.fitting.families import Family
 from logreg.model.fitted import Model
 from logreg.views import markup
+from logreg.views.labels import BASELINE_LABEL, RUN_LABEL, term_labels_by_class
 
 MAX_COEFFICIENTS_SHOWN = 60
 SIGNIFICANCE = 0.05
-SAME_FIT = "Both reach the same fit."
-NO_OPTIMUM = "No verdict: with no optimum, each result depends on where its solver stopped."
+# These two verdicts compare nothing, so the page shows them less prominently.
+SAME_FIT = Note("Both reach the same fit.")
+NO_OPTIMUM = Note("No verdict: with no optimum, each result depends on where its solver stopped.")
+
+
+class ScoreRow(NamedTuple):
+    """One model's row in the table of scores."""
+
+    label: str
+    score: ModelScore
+    fit_seconds: float | None
 
 
 def format_duration(seconds: float | None) -> str:
+    """Return a time such as "1.25 s", "250 ms" or "2.5 ms", or a dash for None."""
     if seconds is None:
         return "–"
-    return (
-        f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{1 if seconds < 0.1 else 0}f} ms"
-    )
+    if seconds >= 1:
+        return f"{seconds:.2f} s"
+    if seconds >= 0.1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds * 1000:.1f} ms"
 
 
-def format_score(task: Family, score: float) -> str:
-    if task.has_classes:
+def format_score(family: Family, score: float) -> str:
+    """Return an accuracy as a percentage, or an R² as a number."""
+    if family.has_classes:
         return format_percent(score)
+    # The R² of a run that has diverged is hugely negative.
     return f"{score:.3f}" if abs(score) < 1000 else format_number(score)
 
 
-def score_table(task: Family, entries: Mapping[str, tuple[ModelScore, float | None]]) -> str:
-    """Each contestant's scores and fit time."""
-    shows_auc = not np.isnan(next(iter(entries.values()))[0].aucs[0])
-    beside = " (AUC)" if shows_auc else "" if task.has_classes else " (RMSE)"
-    header = [task.metric_label + beside, "Training rows", "Test rows", "Fit time"]
+def score_table(family: Family, models: Sequence[ScoreRow]) -> str:
+    """Return an HTML table of each model's training score, test score and fit time.
+
+    Each score is followed in brackets by the AUC if a class is rare, or by the RMSE if the model
+    is linear.
+    """
+    shows_auc = not np.isnan(models[0].score.aucs[0])
+    title = family.metric_label
+    if shows_auc:
+        title += " (AUC)"
+    elif not family.has_classes:
+        title += " (RMSE)"
     rows = []
-    for name, (entry, seconds) in entries.items():
-        cells = [format_score(task, entry.train), format_score(task, entry.test)]
-        if beside:
-            others = entry.aucs if shows_auc else entry.rmses
-            cells = [
-                f"{cell} ({format_number(each)})" for cell, each in zip(cells, others, strict=True)
-            ]
-        rows.append([name, *cells, format_duration(seconds)])
-    return markup.table(header, rows, "lr-lead")
+    for label, score, fit_seconds in models:
+        train_cell = format_score(family, score.train)
+        test_cell = format_score(family, score.test)
+        if shows_auc or not family.has_classes:
+            train_extra, test_extra = score.aucs if shows_auc else score.rmses
+            train_cell += f" ({format_number(train_extra)})"
+            test_cell += f" ({format_number(test_extra)})"
+        rows.append([label, train_cell, test_cell, format_duration(fit_seconds)])
+    return markup.table([title, "Training rows", "Test rows", "Fit time"], rows, "lr-lead")
 
 
-def baseline_verdict(experiment: Experiment, ours: ModelScore) -> str:
-    """Who wins: our run or scikit-learn."""
+def baseline_verdict(experiment: Experiment, run_score: ModelScore) -> Note:
+    """Say whether the run or scikit-learn predicts better, and whether that may be chance."""
     if experiment.training.optimum.separating_terms:
         return NO_OPTIMUM
-    judged = experiment.evaluation.eval_set
-    if (found := compare_scores(judged, ours, experiment.evaluation.baseline_score)) is None:
+    eval_set = experiment.evaluation.eval_set
+    difference = compare_scores(eval_set, run_score, experiment.evaluation.baseline_score)
+    if difference is None:
         return SAME_FIT
-    rows = f"{'test' if experiment.data.has_test_rows else 'training'} {experiment.data.dataset.cases.unit}"
-    winner = "Ours" if found.lead > 0 else "scikit-learn"
-    if np.isinf(found.lead):
-        return f"{winner} wins on the {rows}s."
-    if not judged.loss.has_classes:
-        if not found.lead:
-            return f"A tie: both make the same errors on the {rows}s."
-        if found.p >= SIGNIFICANCE:
-            return f"A tie: this difference on {counted(round(judged.m), rows)} may be chance."
-        return f"{winner} wins: its errors on the {rows}s are smaller, by more than chance."
-    if not found.lead:
-        return f"A tie: both get the same number of {rows}s right."
-    lead = counted(round(abs(found.lead)), rows)
-    if found.p >= SIGNIFICANCE:
-        return f"A tie: {winner.lower()} leads by {lead}, which may be chance."
-    return f"{winner} wins by {lead}, more than chance would explain."
+    set_name = "test" if experiment.data.has_test_rows else "training"
+    unit = f"{set_name} {experiment.data.dataset.cases.unit}"
+    winner = RUN_LABEL if difference.lead > 0 else BASELINE_LABEL
+    if np.isinf(difference.lead):
+        return Note("{winner} wins on the {unit}s.", winner=winner, unit=unit)
+
+    may_be_chance = difference.p >= SIGNIFICANCE
+    if not eval_set.loss.has_classes:
+        if not difference.lead:
+            return Note("A tie: both make the same errors on the {unit}s.", unit=unit)
+        if may_be_chance:
+            return Note(
+                "A tie: this difference on {size:# {unit}|# {unit}s} may be chance.",
+                size=Count(round(eval_set.m)),
+                unit=unit,
+            )
+        return Note(
+            "{winner} wins: its errors on the {unit}s are smaller, by more than chance.",
+            winner=winner,
+            unit=unit,
+        )
+    if not difference.lead:
+        return Note("A tie: both get the same number of {unit}s right.", unit=unit)
+    lead = Count(round(abs(difference.lead)))
+    if may_be_chance:
+        return Note(
+            "A tie: {leader} leads by {lead:# {unit}|# {unit}s}, which may be chance.",
+            leader=winner.lower(),
+            lead=lead,
+            unit=unit,
+        )
+    return Note(
+        "{winner} wins by {lead:# {unit}|# {unit}s}, more than chance would explain.",
+        winner=winner,
+        lead=lead,
+        unit=unit,
+    )
 
 
-def rare_class_note(rare_share: float) -> str:
-    return (
-        f"One class is only {format_percent(rare_share)}, so even guessing is accurate. AUC tells them "
-        "apart: 0.5 is guessing, and 1 ranks every row correctly."
+def rare_class_note(rare_share: float) -> Note:
+    """Explain why AUC is shown when one class is only this share of the rows."""
+    return Note(
+        "One class is only {share}, so even guessing is accurate. AUC tells them apart: 0.5 is "
+        "guessing, and 1 ranks every row correctly.",
+        share=format_percent(rare_share),
     )
 
 
 def coefficient_table(models: Mapping[str, Model]) -> str:
-    first = next(iter(models.values()))
-    names: Sequence[str] = first.encoding.term_names
-    if first.target.outputs > 1:
-        names = [f"{label}: {name}" for label in first.target.classes[1:] for name in names]
+    """Return an HTML table with a column of coefficients for each model. They share an encoding."""
+    first_model = next(iter(models.values()))
+    names: Sequence[str] = first_model.encoding.term_names
+    if first_model.target.outputs > 1:
+        names = term_labels_by_class(first_model.target.classes[1:], names)
     columns = [model.coefficients.T.ravel()[:MAX_COEFFICIENTS_SHOWN] for model in models.values()]
     rows = [
         [name, *(format_number(value, 4) for value in values)]
@@ -92,18 +141,30 @@ def coefficient_table(models: Mapping[str, Model]) -> str:
     ]
     if len(names) > len(rows):
         rows.append([f"and {len(names) - len(rows):,} more"])
-    return markup.scroll_vertically(
-        markup.table(["Coefficient, in the file's units", *models], rows)
-    )
+    table = markup.table(["Coefficient, in the file's units", *models], rows)
+    return markup.scroll_vertically(table)
 
 
 def iteration_line(
-    task: Family, step: str, cost: float, ours: ModelScore, theirs: ModelScore | None
+    family: Family,
+    iteration_label: str,
+    cost: float,
+    run_score: ModelScore,
+    baseline_score: ModelScore | None,
 ) -> str:
-    """Beside the player. It gives the test rows' score, if there are any."""
-    part = "train" if np.isnan(ours.test) else "test"
-    name = task.metric_label.lower() if task.has_classes else task.metric_label
-    rows = "Training" if part == "train" else "Test"
-    score = f"{rows} {name} {format_score(task, getattr(ours, part))}"
-    score += f" (scikit-learn {format_score(task, getattr(theirs, part))})" if theirs else ""
-    return markup.paragraph(f"{step}:  J = {format_number(cost, 4)}   {score}", "lr-step")
+    """Return the HTML beside the replay controls: the iteration, its cost and its score.
+
+    The score is on the test set if there is one, and otherwise on the training set.
+    """
+    has_test_score = not np.isnan(run_score.test)
+
+    def format_headline(score: ModelScore) -> str:
+        return format_score(family, score.test if has_test_score else score.train)
+
+    set_name = "Test" if has_test_score else "Training"
+    metric = "accuracy" if family.has_classes else family.metric_label
+    scores = f"{set_name} {metric} {format_headline(run_score)}"
+    if baseline_score:
+        scores += f" ({BASELINE_LABEL} {format_headline(baseline_score)})"
+    line = f"{iteration_label}:  J = {format_number(cost, 4)}   {scores}"
+    return markup.paragraph(line, "lr-step")

@@ -1,163 +1,215 @@
-"""Which rows and features the scatter shows, and what a hand can do to them."""
+"""Choose the rows and features of the scatter plot, and tell the browser how to edit its points."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from logreg.analysis.importance import rank_features
 from logreg.charts import scatter
 from logreg.charts.figure import Figure, palette_colour
 from logreg.charts.points import ScatterPoints
-from logreg.common.formatting import counted
+from logreg.common.notes import Count
+from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.feature import Feature
 from logreg.data.sampling import stratified_sample
 from logreg.encoding.encoding import EncodedSplit, Encoding
 from logreg.experiment import Experiment
 from logreg.reading.categories import OTHER_LEVEL, is_missing_level
-from logreg.settings import ColumnSettings
+from logreg.views.parts import join_sentences
 
 MAX_POINTS = 1000
+MAX_TEST_FILE_POINTS = 500
 
 
 def plotted_features(experiment: Experiment) -> tuple[int, ...]:
-    """Across, and then up. None where there are too many, and no slice is asked for."""
-    settings, dataset = experiment.settings, experiment.data.file_dataset
-    names, room = [each.name for each in dataset.features], 1 + experiment.data.family.has_classes
-    if len(names) <= room:
+    """Return the indices of the features on the horizontal axis and then on the vertical one.
+
+    A linear model plots one feature, as its target takes the vertical axis. The result is empty if
+    there are more features than axes, unless the user has asked for a slice. A slice shows the
+    features that the user chose, and otherwise the most important ones.
+    """
+    settings = experiment.settings
+    names = [feature.name for feature in experiment.data.file_dataset.features]
+    axis_count = 2 if experiment.data.family.has_classes else 1
+    if len(names) <= axis_count:
         return tuple(range(len(names)))
     if not settings.slice:
         return ()
-    ranked = experiment.work(
-        rank_features,
-        experiment.data.file_split[0],
-        settings.subset(ColumnSettings),
-        experiment.limits,
-    )
-    up = (
-        settings.up
-        if room == 2 and settings.up in names and settings.up != settings.across
-        else None
-    )
-    others = [name for name in (settings.across, *ranked) if name in names and name != up]
-    chosen = dict.fromkeys(filter(None, [others[0], up, *others]))
-    return tuple(map(names.index, chosen))[:room]
+    is_vertical_chosen = axis_count == 2 and settings.up in names and settings.up != settings.across
+    vertical = settings.up if is_vertical_chosen else None
+    candidates = [
+        name
+        for name in (settings.across, *experiment.training.ranked_feature_names)
+        if name in names and name != vertical
+    ]
+    in_axis_order = dict.fromkeys(filter(None, [candidates[0], vertical, *candidates]))
+    return tuple(map(names.index, in_axis_order))[:axis_count]
 
 
 def scatter_plot_of(experiment: Experiment) -> scatter.ScatterPlot:
-    return experiment.work(
-        _picture, *experiment.data.split, experiment.data.file_dataset, experiment.training.encoded,
-        plotted_features(experiment), experiment.data.is_synthetic, experiment.test_source is not None,
-    )  # fmt: skip
+    """Return the experiment's scatter plot, on which any weights can then be drawn."""
+    return experiment.rendering.scatter_plot(_make_scatter_plot, plotted_features(experiment))
 
 
 def unfitted_figure(experiment: Experiment) -> Figure | None:
-    """The points alone, so that drawing can go on while there is too little to fit."""
-    if not (shown := plotted_features(experiment)):
+    """Return the points with no model, so that drawing can go on while there are too few to fit.
+
+    The result is None if no features are plotted.
+    """
+    feature_indices = plotted_features(experiment)
+    if not feature_indices:
         return None
-    (train, test), has_test_file = experiment.data.edited_split, experiment.test_source is not None
-    test = train.take(np.arange(0)) if has_test_file else test
-    points = _points(train, test, experiment.data.file_dataset, None, experiment.data.is_synthetic)
-    figure = scatter.points_only_figure(points, shown)[0]
-    for name in ("xaxis", "yaxis"):  # with no shading, nothing else would show the plane
-        figure["layout"][name]["showgrid"] = True
-    return _with_handles(figure, points, experiment.data.file_dataset, shown)
+    data = experiment.data
+    train, test = data.edited_split
+    if data.has_test_file:
+        test = train.take(np.arange(0))
+    points = _sample_points(
+        train, test, data.file_dataset, encoding=None, is_synthetic=data.is_synthetic
+    )
+    figure = scatter.points_only_figure(points, feature_indices)[0]
+    for axis in ("xaxis", "yaxis"):  # with no shading, nothing else would show the plane
+        figure["layout"][axis]["showgrid"] = True
+    return _with_handles(figure, _point_handles(points, data.file_dataset, feature_indices))
 
 
-def _picture(
+def _make_scatter_plot(
     train: Dataset,
     test: Dataset,
-    file: Dataset,
+    file_dataset: Dataset,
     encoded: EncodedSplit,
-    shown: tuple[int, ...],
-    is_drawn: bool,
+    feature_indices: tuple[int, ...],
+    is_synthetic: bool,
     has_test_file: bool,
 ) -> scatter.ScatterPlot:
-    points, cases = _points(train, test, file, encoded.encoding, is_drawn), train.cases
-    drawn = scatter.make_scatter_plot(points, encoded.encoding, shown)
-    caption, total = drawn.caption, len(train.y) + len(test.y)
-    if cases.is_weighted:
-        caption += f" A point's area shows its {'weight' if cases.counts is None else 'cases'}."
-    if len(points.y) < total:
-        kind = "stratified" if train.target.classes else "random"
-        unit = "row" if cases.counts is None else "point"
-        caption += f" A {kind} sample of {len(points.y):,} of {counted(total, unit)} is drawn."
-    if not shown:
-        return replace(drawn, caption=caption)
-    encoding, turns = encoded.encoding, scatter.is_model_straight(points, encoded.encoding, shown)
-    more: dict[str, Any] = {"turns": turns, "fixed": has_test_file}
-    if turns and not encoded.train_X.offsets[0]:
+    """Plot a sample of the rows, with a caption and with what the browser needs to edit them."""
+    encoding = encoded.encoding
+    points = _sample_points(train, test, file_dataset, encoding, is_synthetic)
+    plot = scatter.make_scatter_plot(points, encoding, feature_indices)
+    caption = join_sentences([plot.caption, *_describe_points(train, test, len(points.y))])
+    if not feature_indices:
+        return replace(plot, caption=caption)
+
+    handles = _point_handles(points, file_dataset, feature_indices)
+    is_straight = scatter.is_model_straight(points, encoding, feature_indices)
+    handles["turns"] = is_straight  # a straight line can be dragged and turned
+    handles["fixed"] = has_test_file  # the points of a test file cannot be moved
+    has_intercept = encoded.train_X.offsets[0]
+    if is_straight and not has_intercept:  # the line can only turn about this point
         centres = {factor.feature_index: factor.centre for factor in encoding.factors}
-        more["origin"] = [centres[at] for at in shown]
-    return replace(
-        drawn, caption=caption, base=_with_handles(drawn.base, points, file, shown, **more)
+        handles["origin"] = [centres[index] for index in feature_indices]
+    return replace(plot, caption=caption, base=_with_handles(plot.base, handles))
+
+
+def _describe_points(train: Dataset, test: Dataset, plotted_count: int) -> list[str]:
+    """Return sentences on what a point's area means and on sampling, where those apply."""
+    cases = train.cases
+    sentences = []
+    if cases.has_counts:
+        sentences.append("A point's area shows its cases.")
+    elif cases.is_weighted:
+        sentences.append("A point's area shows its weight.")
+    total = len(train.y) + len(test.y)
+    if plotted_count < total:
+        unit = "point" if cases.has_counts else "row"
+        size = f"{plotted_count:,} of {Count(total):# {unit}|# {unit}s}"
+        if train.target.classes:
+            sentences.append(f"A stratified sample of {size} is drawn.")
+        else:
+            sentences.append(f"A random sample of {size} is drawn.")
+    return sentences
+
+
+def _point_handles(
+    points: ScatterPoints, file_dataset: Dataset, feature_indices: tuple[int, ...]
+) -> dict[str, Any]:
+    """Return what the browser needs to turn a position on the chart into the cells of a row."""
+    target = points.target
+    is_slice = len(feature_indices) < len(points.features)
+    axes: list[dict[str, Any]] = [
+        {
+            "name": points.features[index].name,
+            "levels": _file_levels(points.features[index], file_dataset.features[index]),
+            "whole": is_slice and points.has_few_integers(index),
+        }
+        for index in feature_indices
+    ]
+    if not target.classes:
+        axes.append({"name": target.name, "levels": ()})
+    classes = [
+        {"label": label, "shade": palette_colour(index)}
+        for index, label in enumerate(target.classes)
+    ]
+    return {"axes": axes, "target": target.name, "classes": classes}
+
+
+def _with_handles(figure: Figure, handles: dict[str, Any]) -> Figure:
+    """Return a copy of the figure whose layout carries `handles` to `gestures.js`."""
+    return figure | {"layout": figure["layout"] | {"meta": {"handles": handles}}}
+
+
+def _file_levels(plotted: Feature, in_file: Feature) -> list[str]:
+    """Return the level that a point gets in the file, for each level on the feature's axis.
+
+    A point that is placed at "(other)" gets the first of the levels that were pooled there.
+    """
+    pooled = [
+        level
+        for level in in_file.levels
+        if level not in plotted.levels and not is_missing_level(level)
+    ]
+    return [pooled[0] if level == OTHER_LEVEL and pooled else level for level in plotted.levels]
+
+
+def _sample_points(
+    train: Dataset,
+    test: Dataset,
+    file_dataset: Dataset,
+    encoding: Encoding | None,
+    is_synthetic: bool,
+) -> ScatterPoints:
+    """Return the points to plot: a sample of the rows, and every row that was edited.
+
+    The sample is drawn from the unedited `file_dataset`, so an edit moves no other row in or out.
+    """
+    by_class = bool(file_dataset.target.classes)
+    sample = file_dataset.take(stratified_sample(file_dataset.y, MAX_POINTS, by_class))
+    rows = np.union1d(sample.cases.rows, train.edited_rows)
+    train_points = _take_rows(train, rows)
+    if test.row_values is train.row_values:
+        test_points = _take_rows(test, rows)
+    else:  # the test set comes from a second file
+        test_points = test.take(stratified_sample(test.y, MAX_TEST_FILE_POINTS, by_class))
+    both = (train_points, test_points)
+
+    axis_anchors = np.column_stack([_filled_values(sample, encoding), sample.y])
+    if is_synthetic:  # the plane to draw on always reaches from -1 to 1
+        corners = np.outer([-1, 1], np.ones(axis_anchors.shape[1]))
+        axis_anchors = np.vstack([axis_anchors, corners])
+    counts = None
+    if train.cases.has_counts:
+        counts = np.concatenate([part.cases.entry_counts for part in both])
+    return ScatterPoints(
+        target=file_dataset.target,
+        features=(encoding or file_dataset).features,
+        values=np.concatenate([_filled_values(part, encoding) for part in both]),
+        y=np.concatenate([part.y for part in both]),
+        is_test=np.repeat([False, True], [len(part.y) for part in both]),
+        lines=np.concatenate([part.lines for part in both]),
+        weights=np.concatenate([part.cases.weights for part in both]),
+        counts=counts,
+        axis_anchors=axis_anchors,
     )
 
 
-def _with_handles(
-    figure: Figure, points: ScatterPoints, file: Dataset, shown: tuple[int, ...], **more: Any
-) -> Figure:
-    """What gestures.js needs to turn a place on the chart into a row's cells.
-
-    A line that `turns` is straight, and with no intercept is hinged at an `origin`. Test rows
-    are `fixed` if they are another file's.
-    """
-    target, is_slice = points.target, len(shown) < len(points.features)
-    axes = [
-        {
-            "name": own.name,
-            "levels": _labels(own, file.features[at]),
-            "whole": is_slice and points.has_few_integers(at),
-        }
-        for at in shown
-        for own in [points.features[at]]
-    ]
-    handles = {
-        "axes": axes + [{"name": target.name, "levels": ()}] * (not target.classes),
-        "target": target.name,
-        "classes": [
-            {"label": each, "shade": palette_colour(at)} for at, each in enumerate(target.classes)
-        ],
-    }
-    return figure | {"layout": figure["layout"] | {"meta": {"handles": handles | more}}}
+def _take_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    """Return the part of the dataset that comes from these rows of the table."""
+    return dataset.take(np.flatnonzero(np.isin(dataset.cases.rows, rows)))
 
 
-def _labels(shown: Feature, given: Feature) -> list[str]:
-    """For each band of the axis, a level of the file's. The pooled ones have one for them all."""
-    pooled = [
-        each for each in given.levels if each not in shown.levels and not is_missing_level(each)
-    ]
-    return [pooled[0] if each == OTHER_LEVEL and pooled else each for each in shown.levels]
-
-
-def _points(
-    train: Dataset, test: Dataset, file: Dataset, encoding: Encoding | None, is_drawn: bool
-) -> ScatterPoints:
-    """The sample is of the file's rows, so that an edit brings no other row in or out."""
-    by_class = bool(file.target.classes)
-    sampled = file.take(stratified_sample(file.y, MAX_POINTS, by_class))
-    rows = np.union1d(sampled.cases.rows, train.edited_rows)
-    parts = [half.take(np.flatnonzero(np.isin(half.cases.rows, rows))) for half in (train, test)]
-    if test.row_values is not train.row_values:  # a second file's
-        parts[1] = test.take(stratified_sample(test.y, MAX_POINTS // 2, by_class))
-
-    def of_both(take: Callable[[Dataset], Any]) -> Any:
-        return np.concatenate([take(part) for part in parts])
-
-    def values_of(part: Dataset) -> Any:
-        if encoding is None:
-            return np.nan_to_num(part.values)
-        values = encoding.feature_values(part)
-        return np.where(np.isnan(values), encoding.typical, values)
-
-    frame = np.column_stack([values_of(sampled), sampled.y])
-    if is_drawn:
-        frame = np.vstack([frame, np.outer([-1, 1], np.ones(frame.shape[1]))])
-    return ScatterPoints(
-        file.target, (encoding or file).features, of_both(values_of), of_both(lambda part: part.y),
-        np.repeat([False, True], [len(part.y) for part in parts]),
-        of_both(lambda part: part.lines), of_both(lambda part: part.cases.weights),
-        None if train.cases.counts is None else of_both(lambda part: part.cases.entry_counts), frame,
-    )  # fmt: skip
+def _filled_values(dataset: Dataset, encoding: Encoding | None) -> Array:
+    """Return the features' values, with a missing one filled as the encoding fills it, or by 0."""
+    if encoding is None:
+        return np.nan_to_num(dataset.values)
+    values = encoding.feature_values(dataset)
+    return np.where(np.isnan(values), encoding.typical, values)

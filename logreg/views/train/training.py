@@ -1,4 +1,7 @@
-"""The run as the Train page shows it: a scene, and frames for other rates and earlier steps."""
+"""The run as the Train page shows it: a scene, and frames for other rates and earlier iterations.
+
+A `side` parameter names the panel that is open beside the scatter plot, as in `ui/side_panels.py`.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,47 +11,63 @@ import numpy as np
 from logreg.analysis import baseline_comparison
 from logreg.analysis.baseline import is_quick_to_fit
 from logreg.analysis.baseline_comparison import ModelScore
-from logreg.analysis.landscape import CostLandscape, compute_landscape
+from logreg.analysis.landscape import CostLandscape
 from logreg.charts import costs, scatter
-from logreg.charts.figure import Figure, apply_patch
+from logreg.charts.figure import Figure, Patch, apply_patch
 from logreg.charts.landscape import landscape_figure, path_patch
 from logreg.common import progress
 from logreg.common.cache import cached_property
-from logreg.common.formatting import counted
+from logreg.common.notes import Action, Count, Note
 from logreg.core import Array
+from logreg.encoding.problem import SplitProblems
 from logreg.experiment import Experiment
 from logreg.fitting.blocked_problem import BlockedProblem
-from logreg.fitting.records import Run
+from logreg.fitting.records import Run, RunStatus
+from logreg.model.separation import SeparatedClasses
 from logreg.settings import DEFAULTS
 from logreg.views import markup
+from logreg.views.labels import BASELINE_LABEL, RUN_LABEL
+from logreg.views.parts import join_sentences
 from logreg.views.scene import Frame, Scene
 from logreg.views.train import readouts
-from logreg.views.train.advice import START_FROM_ZERO, Advice, describe_outcome
-from logreg.views.train.learning_rates import LearningRateView
+from logreg.views.train.advice import START_FROM_ZERO, describe_outcome, is_unstable
+from logreg.views.train.learning_rates import LearningRateView, work_per_row
 from logreg.views.train.maths import MathsView
+from logreg.views.train.readouts import ScoreRow
 from logreg.views.train.scatter_plot import scatter_plot_of, unfitted_figure
 
-MAX_EDITABLE_WEIGHTS = 300  # θ is sent with each frame, to be typed over or dragged
+MAX_EDITABLE_WEIGHTS = 300  # up to this size, each frame carries θ to be typed over or dragged
 MAX_REPLAY_FRAMES = 120
 MIN_PATH_POSITIONS = 12
-PATH_WORK_BUDGET = 300_000_000  # a test curve or a replay may visit about this many
+PATH_WORK_BUDGET = 300_000_000  # multiplications, for one replay or one curve of test costs
+# On the chart of rates, a higher cost is drawn at this multiple of the first, to stay in view.
+MAX_MARKER_COST_RATIO = 2.8
+SURER_FACTOR = 1.25  # scaling θ keeps the boundary, and moves the probabilities toward 0 and 1
 
 
 @dataclass(frozen=True)
 class TrainingView:
-    """Until it is `settled`, it does not wait for scikit-learn."""
+    """The charts and readouts of a run.
+
+    Attributes:
+        is_preview: Whether the run was on a sample of a large training set.
+        has_baseline: Whether to show scikit-learn's fit. If not, the view does not wait for it.
+    """
 
     experiment: Experiment
     is_preview: bool = False
     has_baseline: bool = True
 
     @property
-    def problems(self) -> tuple[BlockedProblem, BlockedProblem]:
-        return (
-            self.experiment.training.preview_problems
-            if self.is_preview
-            else self.experiment.training.problems
-        )
+    def problems(self) -> SplitProblems:
+        """The training and test problems that the run is scored on."""
+        training = self.experiment.training
+        return training.preview_problems if self.is_preview else training.problems
+
+    @property
+    def is_at_start(self) -> bool:
+        """Whether the run takes no step, because θ was set by hand or there are no iterations."""
+        return not self.experiment.training.run_settings.iterations
 
     @cached_property
     def scatter_plot(self) -> scatter.ScatterPlot:
@@ -56,230 +75,272 @@ class TrainingView:
 
     @property
     def caption(self) -> str:
-        discs = " A disc's area is that row's share of the loss." * self.is_at_start
-        return self.scatter_plot.caption + discs
+        """The caption of the scatter plot."""
+        sentences = [self.scatter_plot.caption]
+        if self.is_at_start:
+            sentences.append("A disc's area is that row's share of the loss.")
+        return join_sentences(sentences)
 
     def scene(self, run: Run, side: str = "cost", growing: Run | None = None) -> Scene:
-        """`side` is the chart beside the scatter; `growing` is the full run while it is going."""
-        frame = self._run_frame(run, side, seconds=run.seconds)
+        """Return the figures and readouts at the end of `run`.
+
+        `growing` is the full run so far, while it is still training. The cost chart and the
+        status line then show its progress.
+        """
+        frame = self._final_frame(run, side, fit_seconds=run.seconds)
         if growing is not None:
-            frame.patches["cost"] = costs.cost_patch(growing, None, self._best_cost)
-            total = self.experiment.settings.iterations
-            doing = "Training on all rows" if self.is_preview and growing is not run else "Training"
-            text = f"{doing}: step {growing.iterations:,} of up to {total:,}."
-            frame.readouts["status"] = markup.banner(f"{self._preview_note}{text}")
-        bases = {"scatter": self.scatter_plot.base} | self._side_figures(side)
+            frame.patches["cost"] = costs.cost_patch(growing, None, self._min_cost)
+            frame.readouts["status"] = self._progress_banner(run, growing)
+        base_figures = {"scatter": self.scatter_plot.base} | self._side_figures(side)
         figures = {
-            name: apply_patch(base, frame.patches.get(name, {})) for name, base in bases.items()
+            name: apply_patch(figure, frame.patches.get(name, {}))
+            for name, figure in base_figures.items()
         }
-        return Scene(figures, frame.readouts, not self.experiment.data.is_large)
+        return Scene(figures, frame.readouts, is_quick=not self.experiment.data.is_large)
 
     def learning_rate_frames(self, side: str) -> Iterator[Frame]:
+        """Yield a frame for the end of the run at each position of the learning rate slider."""
         for run in LearningRateView(self.experiment).runs:
             progress.tick()
-            yield self._run_frame(run, side, seconds=None)
+            yield self._final_frame(run, side, fit_seconds=None)
 
     @property
     def replay_positions(self) -> list[int]:
-        """The entries of the run's path that get a frame."""
-        return _spread(len(self.experiment.training.run.path), self.problems[0], MAX_REPLAY_FRAMES)
+        """The indices into the run's path that get a frame in the replay."""
+        path_length = len(self.experiment.training.run.path)
+        return _choose_path_positions(path_length, self.problems.train, MAX_REPLAY_FRAMES)
 
     def replay_frames(self, side: str) -> Iterator[Frame]:
-        run, problem = self.experiment.training.run, self.problems[0]
-        for at in progress.track(self.replay_positions):
-            step, theta = int(run.path_iterations[at]), run.path[at]
-            frame = self._frame(step, theta, step, run.seconds * (step == run.iterations) or None)
-            frame.patches["cost"] = costs.iteration_marker_patch(run, step, problem.cost(theta))
-            place = markup.banner(f"Replay: step {step:,} of {run.iterations:,}.")
-            frame.readouts["status"] = self.status_banner(run) if step == run.iterations else place
-            yield self._with_side(frame, side, run.path[: at + 1], step)
+        """Yield a frame for each of the `replay_positions`, from the first iteration on."""
+        run = self.experiment.training.run
+        problem = self.problems.train
+        for position in progress.track(self.replay_positions):
+            iteration = int(run.path_iterations[position])
+            theta = run.path[position]
+            if iteration == run.iterations:
+                fit_seconds = run.seconds or None
+                status = self.status_banner(run)
+            else:
+                fit_seconds = None
+                status = markup.banner(f"Replay: step {iteration:,} of {run.iterations:,}.")
+            frame = self._frame_at(theta, iteration, iteration, fit_seconds)
+            frame.patches["cost"] = costs.iteration_marker_patch(
+                run, iteration, problem.cost(theta)
+            )
+            frame.readouts["status"] = status
+            self._add_side_panel(frame, side, run.path[: position + 1], iteration)
+            yield frame
 
     def status_banner(self, run: Run, with_button: bool = True) -> str:
-        settings = self.experiment.settings
-        sentence, advice = describe_outcome(
-            run, self.problems[0], settings, self._best_cost, self._separation
+        """Return the HTML that says how the run ended, with buttons for what to try next."""
+        outcome = describe_outcome(
+            run, self.problems.train, self.experiment.settings, self._min_cost, self._separation
         )
-        tone: markup.Tone = "warning" if run.is_oscillating or run.status == "diverged" else "info"
-        tone = "good" if run.status == "converged" and not self.is_preview else tone
-        button = self._buttons(advice) if with_button else ""
-        return markup.banner(self._preview_note + sentence, tone, button)
+        tone: markup.Tone = "info"
+        if run.status is RunStatus.CONVERGED and not self.is_preview:
+            tone = "good"
+        elif is_unstable(run):
+            tone = "warning"
+        buttons = self._status_buttons(outcome.actions) if with_button else ""
+        return markup.banner(join_sentences([self._preview_note, outcome]), tone, buttons)
 
-    @cached_property
-    def landscape(self) -> CostLandscape:
-        experiment = self.experiment
-        return experiment.work(
-            compute_landscape, experiment.training.preview_problems[0], experiment.training.optimum, experiment.training.run,
-            doing="Surveying the cost",
-        )  # fmt: skip
+    def _progress_banner(self, shown: Run, growing: Run) -> str:
+        """Return the HTML that says how far the `growing` run is, while `shown` is on screen."""
+        if self.is_preview and growing is not shown:
+            template = "Training on all rows: step {done:,} of up to {total:,}."
+        else:
+            template = "Training: step {done:,} of up to {total:,}."
+        note = Note(template, done=growing.iterations, total=self.experiment.settings.iterations)
+        return markup.banner(join_sentences([self._preview_note, note]))
 
-    def _buttons(self, advice: Advice | None) -> str:
-        settings, button = self.experiment.settings, markup.live_button
-        buttons = [button(advice.action, changes=advice.changes)] if advice else []
+    def _status_buttons(self, advised: tuple[Action, ...]) -> str:
+        """Return the HTML of a button for each advised action, and of those for a manual start."""
+        settings = self.experiment.settings
+        buttons = [_action_button(action) for action in advised]
         if self.is_at_start:
-            descend = {
-                "by_hand": False,
-                "iterations": settings.iterations or DEFAULTS["iterations"],
-            }
+            iterations = settings.iterations or DEFAULTS["iterations"]
             buttons += [
-                button("One step", kind="step"),
-                button("Descend from here", changes=descend),
+                markup.live_button("One step", kind="step"),
+                markup.live_button(
+                    "Descend from here", changes={"by_hand": False, "iterations": iterations}
+                ),
             ]
-        if self.is_at_start and settings.start and self.experiment.data.family.has_classes:
-            buttons += [
-                button("Surer", kind="scale", by=1.25),
-                button("Less sure", kind="scale", by=0.8),
-            ]
-        if settings.start and advice is not START_FROM_ZERO:
-            buttons.append(button(START_FROM_ZERO.action, changes=START_FROM_ZERO.changes))
+            if settings.start and self.experiment.data.family.has_classes:
+                buttons += [
+                    markup.live_button("Surer", kind="scale", by=SURER_FACTOR),
+                    markup.live_button("Less sure", kind="scale", by=1 / SURER_FACTOR),
+                ]
+        if settings.start and START_FROM_ZERO not in advised:
+            buttons.append(_action_button(START_FROM_ZERO))
         return "".join(buttons)
 
-    def _run_frame(self, run: Run, side: str, seconds: float | None) -> Frame:
-        test = self.problems[1]
-        frame = self._frame(run.learning_rate or 0.0, run.theta, run.iterations, seconds)
+    def _final_frame(self, run: Run, side: str, fit_seconds: float | None) -> Frame:
+        """Return the frame for the end of a run. Its value is the run's learning rate."""
+        frame = self._frame_at(run.theta, run.iterations, run.learning_rate or 0.0, fit_seconds)
         frame.readouts["status"] = self.status_banner(run)
-        if side == "cost" and self.is_at_start and not self.is_preview:
-            frame.patches["cost"] = costs.projected_descent_patch(
-                self.experiment.training.lookahead_run, self._best_cost
-            )
-        elif side == "cost":
-            drawn = _spread(len(run.path), test, len(run.path))
-            curve = (
-                (run.path_iterations[drawn], test.costs(run.path[drawn])) if len(test.y) else None
-            )
-            frame.patches["cost"] = costs.cost_patch(run, curve, self._best_cost)
-        if side == "rates" and run.learning_rate and not self.is_at_start:
-            frame.patches["rates"] = costs.marker_patch(
-                run.learning_rate, min(run.cost, 2.8 * run.costs[0])
-            )
-        return self._with_side(frame, side, run.path, run.iterations)
+        if side == "cost":
+            frame.patches["cost"] = self._cost_patch(run)
+        elif side == "rates" and run.learning_rate and not self.is_at_start:
+            marker_cost = min(run.cost, MAX_MARKER_COST_RATIO * run.costs[0])
+            frame.patches["rates"] = costs.marker_patch(run.learning_rate, marker_cost)
+        self._add_side_panel(frame, side, run.path, run.iterations)
+        return frame
 
-    def _frame(self, value: float, theta: Array, step: int, seconds: float | None) -> Frame:
-        experiment, (train, test) = self.experiment, self.problems
-        ours = baseline_comparison.score_weights(theta, train, test, experiment.settings)
-        rival = (
-            (experiment.evaluation.baseline.theta, experiment.evaluation.baseline_score.threshold)
-            if self.has_baseline
-            else None
-        )
-        models = {"Ours": experiment.training.model_with(theta)}
-        if rival and not self._separation:
-            models["scikit-learn"] = experiment.training.model_with(rival[0])
-        cost = train.cost(theta)
-        moment = "By hand" if experiment.settings.by_hand else f"Step {step:,}"
-        theirs = experiment.evaluation.baseline_score if rival else None
+    def _cost_patch(self, run: Run) -> Patch:
+        """Return the training and test cost curves or, at the start, those that would follow."""
+        if self.is_at_start and not self.is_preview:
+            lookahead = self.experiment.training.lookahead_run
+            return costs.projected_descent_patch(lookahead, self._min_cost)
+        test = self.problems.test
+        test_curve = None
+        if len(test.y):
+            positions = _choose_path_positions(len(run.path), test, limit=len(run.path))
+            test_curve = run.path_iterations[positions], test.costs(run.path[positions])
+        return costs.cost_patch(run, test_curve, self._min_cost)
+
+    def _frame_at(
+        self, theta: Array, iteration: int, frame_value: float, fit_seconds: float | None
+    ) -> Frame:
+        """Return a frame with the scatter plot, the scores and the coefficients at this θ."""
+        experiment = self.experiment
+        train, test = self.problems
+        score = baseline_comparison.score_weights(theta, train, test, experiment.settings)
+        models = {RUN_LABEL: experiment.training.model_with(theta)}
+        baseline_score = None
+        baseline_fit = None
+        if self.has_baseline:
+            baseline_theta = experiment.evaluation.baseline.theta
+            baseline_score = experiment.evaluation.baseline_score
+            baseline_fit = baseline_theta, baseline_score.threshold
+            if not self._separation:  # with no optimum, its coefficients are arbitrary
+                models[BASELINE_LABEL] = experiment.training.model_with(baseline_theta)
+
+        iteration_label = "By hand" if experiment.settings.by_hand else f"Step {iteration:,}"
         texts = {
-            "contest": self._contest(ours, None if self.is_at_start else seconds),
+            "contest": self._scores_html(score, None if self.is_at_start else fit_seconds),
             "coefficients": readouts.coefficient_table(models),
-            "step": readouts.iteration_line(experiment.data.family, moment, cost, ours, theirs),
+            "step": readouts.iteration_line(
+                experiment.data.family, iteration_label, train.cost(theta), score, baseline_score
+            ),
         }
         if theta.size <= MAX_EDITABLE_WEIGHTS:
             texts["theta"] = ",".join(map(repr, theta.T.ravel().tolist()))
-        total = train.total_loss(theta)[0] if self.is_at_start else None
-        return Frame(
-            value,
-            {"scatter": self.scatter_plot.patch_for((theta, ours.threshold), rival, total)},
-            texts,
-        )
+        total_loss = train.total_loss(theta)[0] if self.is_at_start else None
+        patch = self.scatter_plot.patch_for((theta, score.threshold), baseline_fit, total_loss)
+        return Frame(frame_value, {"scatter": patch}, texts)
 
-    def _contest(self, ours: ModelScore, seconds: float | None) -> str:
-        experiment, task = self.experiment, self.experiment.data.family
-        entries = {"Ours (preview)" if self.is_preview else "Ours": (ours, seconds)}
-        remark = markup.caption("scikit-learn is still to run.")
+    def _scores_html(self, score: ModelScore, fit_seconds: float | None) -> str:
+        """Return the scores of the run, scikit-learn and guessing, with a verdict below them."""
+        evaluation = self.experiment.evaluation
+        family = self.experiment.data.family
+        run_label = f"{RUN_LABEL} (preview)" if self.is_preview else RUN_LABEL
+        rows = [ScoreRow(run_label, score, fit_seconds)]
         if self.has_baseline:
-            entries["scikit-learn"] = (
-                experiment.evaluation.baseline_score,
-                experiment.evaluation.baseline.seconds,
-            )
-            remark = "" if self.is_preview else self._verdict(ours)
-        entries[f"Always {task.null_prediction_label}"] = (experiment.evaluation.guess_score, None)
-        return readouts.score_table(task, entries) + remark + self._on_auc
+            seconds = evaluation.baseline.seconds
+            rows.append(ScoreRow(BASELINE_LABEL, evaluation.baseline_score, seconds))
+        rows.append(ScoreRow(family.null_model_label, evaluation.guess_score, None))
+        html = readouts.score_table(family, rows) + self._verdict_html(score)
+        rare_share = baseline_comparison.rare_class_share(self.experiment.training.problems.train)
+        if rare_share is not None:
+            html += markup.caption(readouts.rare_class_note(rare_share))
+        return html
 
-    @property
-    def _on_auc(self) -> str:
-        share = baseline_comparison.rare_class_share(self.experiment.training.problems[0])
-        return "" if share is None else markup.caption(readouts.rare_class_note(share))
-
-    def _verdict(self, ours: ModelScore) -> str:
-        sentence = readouts.baseline_verdict(self.experiment, ours)
-        is_plain = sentence in (readouts.SAME_FIT, readouts.NO_OPTIMUM)
-        return markup.caption(sentence) if is_plain else markup.paragraph(sentence)
+    def _verdict_html(self, score: ModelScore) -> str:
+        """Return the verdict on the run against scikit-learn. A preview gets none."""
+        if not self.has_baseline:
+            return markup.caption("scikit-learn is still to run.")
+        if self.is_preview:
+            return ""
+        verdict = readouts.baseline_verdict(self.experiment, score)
+        if verdict is readouts.SAME_FIT or verdict is readouts.NO_OPTIMUM:
+            return markup.caption(verdict)
+        return markup.paragraph(verdict)
 
     def _side_figures(self, side: str) -> dict[str, Figure]:
-        experiment, settings = self.experiment, self.experiment.settings
+        """Return the side panel's figure before any patch, by name, if it has one that is live."""
+        training = self.experiment.training
         if side == "cost":
-            return {
-                "cost": costs.cost_figure(
-                    len(self.problems[1].y) > 0, experiment.training.is_penalised
-                )
-            }
+            has_test_curve = len(self.problems.test.y) > 0
+            return {"cost": costs.cost_figure(has_test_curve, training.is_penalised)}
         if side == "rates":
-            return {"rates": LearningRateView(experiment).figure}
+            return {"rates": LearningRateView(self.experiment).figure}
         if side == "landscape":
-            names, goal = (
-                experiment.training.encoded.encoding.term_names,
-                experiment.training.optimum.theta,
+            figure = landscape_figure(
+                self.landscape,
+                training.optimum.theta,
+                training.encoded.encoding.term_names,
+                self.experiment.settings.surface,
             )
-            return {"landscape": landscape_figure(self.landscape, goal, names, settings.surface)}
+            return {"landscape": figure}
         return {}
 
-    def _with_side(self, frame: Frame, side: str, path: Array, step: int) -> Frame:
+    def _add_side_panel(self, frame: Frame, side: str, path: Array, iteration: int) -> None:
+        """Add the landscape's path or the Maths readouts to `frame`, if that panel is open."""
         if side == "landscape":
-            surface = self.experiment.settings.surface
-            frame.patches[side] = path_patch(self.landscape, path, surface)
+            is_surface = self.experiment.settings.surface
+            patch = path_patch(self.landscape, path, is_surface)
             if self.is_at_start:
-                ahead = path_patch(
-                    self.landscape, self.experiment.training.lookahead_run.path, surface
-                )
-                frame.patches[side]["path"] = ahead["path"] | {"name": "If it descends"}
-        if side == "maths":
-            frame.readouts.update(self._maths.readouts(step))
-        return frame
+                lookahead = self.experiment.training.lookahead_run
+                projected = path_patch(self.landscape, lookahead.path, is_surface)
+                patch["path"] = projected["path"] | {"name": "If it descends"}
+            frame.patches["landscape"] = patch
+        elif side == "maths":
+            frame.readouts.update(self._maths.readouts(iteration))
+
+    @cached_property
+    def landscape(self) -> CostLandscape:
+        return self.experiment.training.landscape
 
     @cached_property
     def _maths(self) -> MathsView:
         return MathsView(self.experiment)
 
     @property
-    def is_at_start(self) -> bool:
-        return not self.experiment.training.run_settings.iterations
+    def _separation(self) -> SeparatedClasses | None:
+        """The separated classes, if any. An early preview does not wait for the test for them."""
+        if self.is_preview and not self.has_baseline:
+            return None
+        return self.experiment.training.separation
 
     @property
-    def _separation(self) -> str:
-        return (
-            self.experiment.training.separation_clause
-            if self.has_baseline or not self.is_preview
-            else ""
-        )
-
-    @property
-    def _best_cost(self) -> float | None:
+    def _min_cost(self) -> float | None:
+        """The cost at the optimum, or None if there is no optimum or this is a preview."""
         return None if self.is_preview else self.experiment.training.optimum.cost
 
     @property
-    def _preview_note(self) -> str:
-        rows = counted(len(self.problems[0].y), "training row")
-        return f"Preview on {rows}. " if self.is_preview else ""
+    def _preview_note(self) -> Note | None:
+        if not self.is_preview:
+            return None
+        rows = Count(len(self.problems.train.y))
+        return Note("Preview on {rows:# training row|# training rows}.", rows=rows)
 
 
-def unfitted_scene(experiment: Experiment, why: str) -> Scene:
-    """Drawn points that cannot be fitted."""
+def unfitted_scene(experiment: Experiment, reason: Note) -> Scene:
+    """Return a scene of drawn points that cannot be fitted, with the `reason` as its status."""
     figure = unfitted_figure(experiment)
-    return Scene({"scatter": figure} if figure else {}, {"status": markup.banner(why)})
+    return Scene({"scatter": figure} if figure else {}, {"status": markup.banner(reason)})
 
 
 def is_baseline_ready(experiment: Experiment) -> bool:
-    """Whether scikit-learn's fit is at hand, or quick enough to wait for."""
-    return is_quick_to_fit(experiment.training.problems[0]) or experiment.is_cached(
-        lambda each: each.evaluation.baseline
-    )
+    """Return whether scikit-learn's fit is cached, or is quick enough to wait for."""
+    if is_quick_to_fit(experiment.training.problems.train):
+        return True
+    return experiment.is_cached(lambda lookup: lookup.evaluation.baseline)
 
 
-def _spread(length: int, problem: BlockedProblem, most: int) -> list[int]:
-    """Positions in a path: all of its start, then fewer, as many as `problem` can afford."""
-    cells = (len(problem.y) + 1) * (problem.X.stored_width + 20) * problem.output_count
-    size = min(length, most, max(PATH_WORK_BUDGET // cells, MIN_PATH_POSITIONS))
-    start = size // 4
-    return [
-        *range(start),
-        *np.linspace(start, length - 1, size - start).round().astype(int).tolist(),
-    ]
+def _action_button(action: Action) -> str:
+    return markup.live_button(action.label, changes=action.changes)
+
+
+def _choose_path_positions(path_length: int, problem: BlockedProblem, limit: int) -> list[int]:
+    """Return up to `limit` indices into a run's path, and fewer if `problem` is slow to evaluate.
+
+    A run changes fastest at first, so the first quarter of the indices are consecutive. The rest
+    are evenly spaced up to the end of the path.
+    """
+    work_per_position = (len(problem.y) + 1) * work_per_row(problem)
+    affordable = max(PATH_WORK_BUDGET // work_per_position, MIN_PATH_POSITIONS)
+    count = min(path_length, limit, affordable)
+    consecutive_count = count // 4
+    spaced = np.linspace(consecutive_count, path_length - 1, count - consecutive_count)
+    return [*range(consecutive_count), *spaced.round().astype(int).tolist()]
