@@ -1,4 +1,4 @@
-"""One small table, and ways to write it down."""
+"""These helpers provide a small table, write tables in every file format, and read them back."""
 
 import csv
 import gzip
@@ -35,49 +35,55 @@ ROWS = [
     ]
     for _ in range(40)
 ]
-HEADER = ",".join(NAMES) + "\n"
-BODY = "".join(",".join(map(str, row)) + "\n" for row in ROWS)
-CLEAN = HEADER + BODY
-EXPECTED = {name: [row[at] for row in ROWS] for at, name in enumerate(NAMES)}
+CSV_HEADER = ",".join(NAMES) + "\n"
+CSV_BODY = "".join(",".join(map(str, row)) + "\n" for row in ROWS)
+CLEAN_CSV = CSV_HEADER + CSV_BODY
+EXPECTED = {name: [row[index] for row in ROWS] for index, name in enumerate(NAMES)}
 
 
-def read(text, limits=LOCAL, progress=lambda _: None, **settings):
+def read_file(text, limits=LOCAL, progress=lambda _: None, **settings):
+    """Read a file's text or bytes into a table, with these settings."""
     data = text if isinstance(text, bytes) else text.encode()
     return read_table(io.BytesIO(data), Settings(**settings), limits, progress)
 
 
-def cells(column):
-    """Numbers or labels, with None for missing."""
-    return [
-        None if np.isnan(value) else column.levels[int(value)] if column.levels else value
-        for value in column.values.tolist()
-    ]
+def column_values(column):
+    """Return a column as a list of numbers or of levels, with None for a missing value."""
+
+    def decode(value):
+        if np.isnan(value):
+            return None
+        return column.levels[int(value)] if column.levels else value
+
+    return [decode(value) for value in column.values.tolist()]
 
 
-def contents(table):
-    return {column.name: cells(column) for column in table.columns}
+def table_values(table):
+    """Return the `column_values` of each column, by its name."""
+    return {column.name: column_values(column) for column in table.columns}
 
 
 @contextmanager
 def refused(pattern):
-    """An error whose message, as the command line gives it, matches."""
+    """Expect a `UserError` whose message, as the command line prints it, matches the pattern."""
     with pytest.raises(UserError) as caught:
         yield
     assert re.search(pattern, format_with_options(caught.value.message))
 
 
-def notes(table):
+def notes_text(table):
+    """Return all of a table's notes as the command line prints them."""
     return " ".join(map(format_with_options, table.notes))
 
 
-def one_column(values, name="v", separator=",", **format):
-    """A table with these cells in its second column."""
+def read_one_column(values, name="v", separator=",", **settings):
+    """Read a table that has these cells in its second column."""
     rows = [f'{row % 2}{separator}"{value}"\n' for row, value in enumerate(values)]
-    return read(f"y{separator}{name}\n" + "".join(rows), **format)
+    return read_file(f"y{separator}{name}\n" + "".join(rows), **settings)
 
 
 def workbook(*sheets, change=None):
-    """Each sheet is a title and rows."""
+    """Return an .xlsx file of these (title, rows) sheets. `change` may edit the workbook first."""
     book = openpyxl.Workbook()
     book.remove(book.active)
     for title, rows in sheets:
@@ -92,22 +98,32 @@ def workbook(*sheets, change=None):
 
 
 class Shown(NamedTuple):
-    """A workbook's cell: its value, its format, and the text that they make."""
+    """This is a workbook's cell: its value, its format code, and the text that a user sees."""
 
     value: float
     format: str
     text: str
 
 
+def _as_displayed(rows):
+    """Replace each formatted cell with its text."""
+    return [[cell.text if isinstance(cell, Shown) else cell for cell in row] for row in rows]
+
+
+def _value_and_format(cell):
+    """Return a cell's value and its format code, which is "General" for a plain value."""
+    return (cell.value, cell.format) if isinstance(cell, Shown) else (cell, "General")
+
+
 def as_text(rows, separator=","):
+    """Return the rows as a CSV file."""
     stream = io.StringIO()
-    csv.writer(stream, delimiter=separator).writerows(
-        [cell.text if isinstance(cell, Shown) else cell for cell in row] for row in rows
-    )
+    csv.writer(stream, delimiter=separator).writerows(_as_displayed(rows))
     return stream.getvalue().encode()
 
 
-def zipped(**parts):
+def zip_bytes(**parts):
+    """Return a ZIP archive with these contents, by path."""
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in parts.items():
@@ -116,78 +132,91 @@ def zipped(**parts):
 
 
 def xlsx(rows):
+    """Return the rows, which may have formatted cells, as an .xlsx file."""
+
     def fill(book):
-        for down, row in enumerate(rows, 1):
-            for across, cell in enumerate(row, 1):
-                value, format, _ = cell if isinstance(cell, Shown) else (cell, "General", "")
-                book["Data"].cell(down, across, value).number_format = format
+        for row_index, row in enumerate(rows, 1):
+            for column_index, cell in enumerate(row, 1):
+                value, format_code = _value_and_format(cell)
+                book["Data"].cell(row_index, column_index, value).number_format = format_code
 
     return workbook(("Data", []), change=fill)
 
 
-def xls(rows):
+def xls_bytes(rows):
+    """Return the rows, which may have formatted cells, as an .xls file."""
     book = xlwt.Workbook(style_compression=2)
     sheet = book.add_sheet("Data")
-    for down, row in enumerate(rows):
-        for across, cell in enumerate(row):
-            value, format, _ = cell if isinstance(cell, Shown) else (cell, "General", "")
-            sheet.write(down, across, value, xlwt.easyxf(num_format_str=format))
+    for row_index, row in enumerate(rows):
+        for column_index, cell in enumerate(row):
+            value, format_code = _value_and_format(cell)
+            sheet.write(row_index, column_index, value, xlwt.easyxf(num_format_str=format_code))
     book.save(stream := io.BytesIO())
     return stream.getvalue()
 
 
-def ods(rows):
+def ods_bytes(rows):
+    """Return the rows, which may have formatted cells, as a minimal .ods file."""
+
     def element(cell):
-        value, format, text = cell if isinstance(cell, Shown) else (cell, "", str(cell))
-        kind = "string" if isinstance(value, str) else "percentage" if "%" in format else "float"
-        about = f'o:value-type="{kind}"' + f' o:value="{value}"' * (kind != "string")
-        return f"<t:table-cell {about}><x:p>{escape(text)}</x:p></t:table-cell>"
+        value, format_code, text = cell if isinstance(cell, Shown) else (cell, "", str(cell))
+        if isinstance(value, str):
+            attributes = 'o:value-type="string"'
+        else:
+            value_type = "percentage" if "%" in format_code else "float"
+            attributes = f'o:value-type="{value_type}" o:value="{value}"'
+        return f"<t:table-cell {attributes}><x:p>{escape(text)}</x:p></t:table-cell>"
 
     body = "".join(f"<t:table-row>{''.join(map(element, row))}</t:table-row>" for row in rows)
-    spaces = " ".join(
+    namespaces = " ".join(
         f'xmlns:{short}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
         for short, name in {"o": "office", "t": "table", "x": "text"}.items()
     )
     table = (
         f'<o:body><o:spreadsheet><t:table t:name="Data">{body}</t:table></o:spreadsheet></o:body>'
     )
-    return zipped(**{"content.xml": f"<o:document-content {spaces}>{table}</o:document-content>"})
+    return zip_bytes(
+        **{"content.xml": f"<o:document-content {namespaces}>{table}</o:document-content>"}
+    )
 
 
-def frame(rows):
-    """A column that mixes numbers with text becomes text."""
-    shown = [[cell.text if isinstance(cell, Shown) else cell for cell in row] for row in rows[1:]]
-    table = pd.DataFrame(shown, columns=rows[0])
+def to_dataframe(rows):
+    """Return a header and rows as a dataframe. A column of numbers and text becomes text."""
+    table = pd.DataFrame(_as_displayed(rows[1:]), columns=rows[0])
     return table.astype({name: str for name in table if table[name].dtype == object})
 
 
 def labelled(write, table, **details):
+    """Return a dataframe as an SPSS or Stata file, written by this function of pyreadstat."""
     with tempfile.TemporaryDirectory() as folder:
         write(table, Path(folder, "table"), **details)
         return Path(folder, "table").read_bytes()
 
 
-def arff(rows):
-    table = frame(rows)
+def arff_bytes(rows):
+    """Return a header and rows as an ARFF file that starts with a comment."""
+    table = to_dataframe(rows)
     head = [
-        f"@attribute {n} {'numeric' if table[n].dtype.kind in 'if' else 'string'}" for n in table
+        f"@attribute {name} {'numeric' if table[name].dtype.kind in 'if' else 'string'}"
+        for name in table
     ]
     body = table.to_csv(header=False, index=False, quoting=csv.QUOTE_NONNUMERIC)
     return "\n".join(["% a, b, c, d", "@relation rows", *head, "@data", body]).encode()
 
 
+# Each function writes a header and rows in one kind of file.
 FORMS = {
     "csv": as_text,
     "semicolons": lambda rows: as_text(rows, ";"),
     "utf-16": lambda rows: as_text(rows, "\t").decode().encode("utf-16"),
     "gz": lambda rows: gzip.compress(as_text(rows), mtime=0),
-    "zip": lambda rows: zipped(**{"a/t.csv": as_text(rows), "README": "", "__MACOSX/._t": ""}),
-    "zipped xlsx": lambda rows: zipped(**{"t.xlsx": xlsx(rows)}),
+    "zip": lambda rows: zip_bytes(**{"a/t.csv": as_text(rows), "README": "", "__MACOSX/._t": ""}),
+    "zipped xlsx": lambda rows: zip_bytes(**{"t.xlsx": xlsx(rows)}),
     "xlsx": xlsx,
-    "xls": xls,
-    "ods": ods,
-    "parquet": lambda rows: frame(rows).to_parquet(),
-    "spss": lambda rows: labelled(pyreadstat.write_sav, frame(rows)),
-    "stata": lambda rows: labelled(pyreadstat.write_dta, frame(rows)),
-    "arff": arff,
+    "xls": xls_bytes,
+    "ods": ods_bytes,
+    "parquet": lambda rows: to_dataframe(rows).to_parquet(),
+    "spss": lambda rows: labelled(pyreadstat.write_sav, to_dataframe(rows)),
+    "stata": lambda rows: labelled(pyreadstat.write_dta, to_dataframe(rows)),
+    "arff": arff_bytes,
 }

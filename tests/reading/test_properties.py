@@ -1,4 +1,4 @@
-"""Generated tables read back the same in every form, and no input ends in a traceback."""
+"""These property tests check that generated tables read back unchanged, and no input crashes."""
 
 import contextlib
 import csv
@@ -14,10 +14,10 @@ from logreg.common.limits import HOSTED
 from logreg.export.predictions import PredictionTable
 from logreg.model.scoring import FileScorer
 from logreg.settings import Settings
-from tests.reading.helpers import FORMS, NAMES, ROWS, contents, read, workbook
+from tests.reading.helpers import FORMS, NAMES, ROWS, read_file, table_values, workbook
 from tests.tables import experiment_on_customers
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=120)
+repeatable = settings(derandomize=True, deadline=None, database=None, max_examples=120)
 
 MODEL = experiment_on_customers(features=("age", "city")).prediction.saved_model
 COLUMN_NAMES = ["age", "net income", "größe", "<b>", "a,b", "p;q", "温度", "dose (mg)", "it's", "y"]
@@ -35,7 +35,7 @@ NUMBER_STYLES = {
 
 @st.composite
 def tables(draw):
-    """Columns by name. The first is full, so that no row is empty."""
+    """Generate a table as columns by name. The first has no missing value, so no row is empty."""
     names = draw(st.lists(st.sampled_from(COLUMN_NAMES), min_size=2, max_size=6, unique=True))
     rows = draw(st.integers(8, 50))
     generator = random.Random(draw(st.integers(0, 2**32)))
@@ -48,14 +48,14 @@ def tables(draw):
             "count": lambda: generator.randint(0, 99),
             "label": lambda labels=labels: generator.choice(labels),
         }[kind]
-        gaps = draw(st.sampled_from([0, 0.2])) if table else 0
-        table[name] = [None if generator.random() < gaps else make() for _ in range(rows)]
+        missing_share = draw(st.sampled_from([0, 0.2])) if table else 0
+        table[name] = [None if generator.random() < missing_share else make() for _ in range(rows)]
     return table
 
 
 @st.composite
 def surroundings(draw, table):
-    """The table's rows, with what people put around them, and the positions of its data."""
+    """Generate the table's rows with titles and footers, and the positions of its rows of data."""
     blank = [None] * len(table)
     above = draw(st.sampled_from([[], [["Monthly report"]], [["Export", *blank[1:]], blank]]))
     total = [round(sum(next(iter(table.values()))), 2), "Total", *blank[2:]]
@@ -64,7 +64,7 @@ def surroundings(draw, table):
     return [*above, list(table), *rows, *below], range(len(above) + 1, len(above) + 1 + len(rows))
 
 
-@seeded
+@repeatable
 @given(st.data(), tables())
 def test_text_reads_back_the_same(data, table):
     rows, positions = data.draw(surroundings(table))
@@ -85,27 +85,28 @@ def test_text_reads_back_the_same(data, table):
         writer.writerow([style(cell) if isinstance(cell, float) else cell for cell in row])
     written = stream.getvalue().encode(data.draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])))
 
-    found = read(written)
-    assert contents(found) == table
-    assert found.lines.tolist() == lines
+    result = read_file(written)
+    assert table_values(result) == table
+    assert result.lines.tolist() == lines
     layout = {
-        name: value for name, value in vars(found.schema.layout).items() if name != "file_format"
+        name: value for name, value in vars(result.schema.layout).items() if name != "file_format"
     }
-    assert contents(read(written, **layout)) == table
+    assert table_values(read_file(written, **layout)) == table
 
 
-@settings(seeded, max_examples=40)
+@settings(repeatable, max_examples=40)
 @given(st.data(), tables())
 def test_a_workbook_reads_back_the_same(data, table):
     rows, positions = data.draw(surroundings(table))
-    found = read(workbook(("Data", rows)))
-    assert contents(found) == table
-    assert found.lines.tolist() == [position + 1 for position in positions]
+    result = read_file(workbook(("Data", rows)))
+    assert table_values(result) == table
+    assert result.lines.tolist() == [position + 1 for position in positions]
 
 
 def check_table_or_message(data):
+    """Check that reading and scoring a file each give a valid result or raise `UserError`."""
     with contextlib.suppress(UserError):
-        check_table(read(data, limits=HOSTED))
+        check_table(read_file(data, limits=HOSTED))
     with contextlib.suppress(UserError):
         scored = PredictionTable.from_scorer(
             FileScorer(MODEL, io.BytesIO(data), Settings(), HOSTED)
@@ -115,6 +116,7 @@ def check_table_or_message(data):
 
 
 def check_table(table):
+    """Check what must be true of every table, whatever file it came from."""
     assert table.row_count > 0
     assert (np.diff(table.lines) > 0).all()
     assert len(set(table.names) - {""}) == len(table.columns) > 0
@@ -134,29 +136,29 @@ PIECES = [
 ]
 
 
-@seeded
+@repeatable
 @given(st.binary(max_size=200))
 def test_arbitrary_bytes(data):
     check_table_or_message(data)
 
 
-@seeded
+@repeatable
 @given(st.lists(st.sampled_from(PIECES), max_size=60))
 def test_arbitrary_text(pieces):
     check_table_or_message("".join(pieces).encode())
 
 
-@seeded
+@repeatable
 @given(st.lists(st.lists(st.sampled_from(["", *PIECES[24:]]), max_size=4), max_size=12))
 def test_arbitrary_rows(rows):
     check_table_or_message("\n".join(";".join(row) for row in rows).encode())
 
 
-@seeded
+@repeatable
 @given(st.sampled_from(sorted(FORMS)), st.integers(0, 2**32))
-def test_damaged_files(form, seed):
-    damaged, generator = bytearray(FORMS[form]([NAMES, *ROWS])), random.Random(seed)
+def test_damaged_files(file_format, seed):
+    damaged, generator = bytearray(FORMS[file_format]([NAMES, *ROWS])), random.Random(seed)
     for _ in range(3):
-        at = generator.randrange(len(damaged))
-        damaged[at : at + generator.randint(0, 2)] = generator.randbytes(1)
+        position = generator.randrange(len(damaged))
+        damaged[position : position + generator.randint(0, 2)] = generator.randbytes(1)
     check_table_or_message(bytes(damaged))

@@ -1,3 +1,5 @@
+"""These tests check how a workbook's sheet is chosen, and how its cells are read."""
+
 import datetime
 import io
 import re
@@ -11,13 +13,13 @@ from tests.reading.helpers import (
     NAMES,
     ROWS,
     Shown,
-    contents,
-    notes,
-    ods,
-    read,
+    notes_text,
+    ods_bytes,
+    read_file,
     refused,
+    table_values,
     workbook,
-    xls,
+    xls_bytes,
     xlsx,
 )
 
@@ -27,32 +29,32 @@ ABOUT = ("About", [["Exported by the sales office"], ["Rows", 40]])
 
 def test_a_table_away_from_the_corner():
     rows = [[], [None, None, "Customers"], [], *([None, None, *row] for row in DATA[1])]
-    table = read(workbook(("Data", rows)))
-    assert contents(table) == EXPECTED
+    table = read_file(workbook(("Data", rows)))
+    assert table_values(table) == EXPECTED
     assert (table.schema.layout.header_row, table.lines[0]) == (4, 5)
 
 
 def test_the_sheet_with_the_table_is_found_and_named():
-    table = read(workbook(ABOUT, DATA, ("Empty", [])))
-    assert contents(table) == EXPECTED
+    table = read_file(workbook(ABOUT, DATA, ("Empty", [])))
+    assert table_values(table) == EXPECTED
     assert table.schema.layout.sheet == "Data"
-    assert "“Data”" in notes(table)
+    assert "“Data”" in notes_text(table)
 
 
-def test_a_hidden_sheet_is_passed_over():
+def test_a_hidden_sheet_is_skipped():
     def hide(book):
         book["Old"].sheet_state = "hidden"
 
-    assert read(workbook(("Old", DATA[1]), DATA, change=hide)).schema.layout.sheet == "Data"
+    assert read_file(workbook(("Old", DATA[1]), DATA, change=hide)).schema.layout.sheet == "Data"
 
 
 def test_a_sheet_can_be_chosen():
     data = workbook(DATA, ("Other", [["x", "y"], [1, 2]]), ("Empty", []))
-    assert contents(read(data, sheet="Other")) == {"x": [1], "y": [2]}
+    assert table_values(read_file(data, sheet="Other")) == {"x": [1], "y": [2]}
     with refused(r"“Data”, “Other”.*--sheet"):
-        read(data, sheet="Nope")
+        read_file(data, sheet="Nope")
     with refused("no rows"):
-        read(data, sheet="Empty")
+        read_file(data, sheet="Empty")
 
 
 def test_cells_of_every_type():
@@ -61,7 +63,7 @@ def test_cells_of_every_type():
         [True, datetime.date(1970, 1, 3), 0.1 + 0.7],
         [False, datetime.datetime(1970, 2, 1, 12), "#DIV/0!"],
     ]
-    assert contents(read(workbook(("Data", rows)))) == {
+    assert table_values(read_file(workbook(("Data", rows)))) == {
         "flag": ["TRUE", "FALSE"],
         "day": [2, 31.5],
         "ratio": [0.1 + 0.7, None],
@@ -70,60 +72,65 @@ def test_cells_of_every_type():
 
 def test_stored_numbers_do_not_depend_on_the_decimal_mark():
     rows = [["a", "b"], [1.234, 1.234], [850, "2,5"], [1.2, "1.234"]]
-    table = read(workbook(("Data", rows)), decimal=",")
-    assert contents(table) == {"a": [1.234, 850, 1.2], "b": [1.234, 2.5, 1234]}
+    table = read_file(workbook(("Data", rows)), decimal=",")
+    assert table_values(table) == {"a": [1.234, 850, 1.2], "b": [1.234, 2.5, 1234]}
 
 
 def test_a_merged_cell_holds_for_all_its_rows():
     rows = [[], [None, "group", "x"], [None, "a", 1], [None, None, 2], [None, "b", 3]]
     data = workbook(("Data", rows), change=lambda book: book["Data"].merge_cells("B3:B4"))
-    assert contents(read(data))["group"] == ["a", "a", "b"]
+    assert table_values(read_file(data))["group"] == ["a", "a", "b"]
 
 
 def test_a_damaged_workbook():
     data = workbook(DATA)
     stream = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(data)) as whole, zipfile.ZipFile(stream, "w") as cut:
-        for name in whole.namelist():
-            cut.writestr(name, whole.read(name).replace(b"</row>", b"</wor>"))
+    with zipfile.ZipFile(io.BytesIO(data)) as intact, zipfile.ZipFile(stream, "w") as cut:
+        for name in intact.namelist():
+            cut.writestr(name, intact.read(name).replace(b"</row>", b"</wor>"))
     for damaged in (data[:-100], stream.getvalue()):
         with refused("damaged"):
-            read(damaged)
+            read_file(damaged)
 
 
-@pytest.mark.parametrize("write", [xlsx, xls, ods])
+@pytest.mark.parametrize("write", [xlsx, xls_bytes, ods_bytes])
 def test_cells_read_as_they_are_shown(write):
     rows = [
         [Shown(0.07, "0%", "7%"), Shown(501, "00000", "00501"), Shown(2.5, '0.0 "kg"', "2.5 kg")],
         [Shown(0.405, "0%", "41%"), Shown(2134, "00000", "02134"), Shown(3, '0.0 "kg"', "3.0 kg")],
     ]
-    table = read(write([["rate", "area", "size"], *rows]))
-    assert contents(table) == {"rate": [7, 40.5], "area": ["00501", "02134"], "size": [2.5, 3]}
-    assert [reading.unit for reading in table.schema.column_formats.values()] == ["%", "", "kg"]
+    table = read_file(write([["rate", "area", "size"], *rows]))
+    assert table_values(table) == {"rate": [7, 40.5], "area": ["00501", "02134"], "size": [2.5, 3]}
+    assert [column_format.unit for column_format in table.schema.column_formats.values()] == [
+        "%",
+        "",
+        "kg",
+    ]
 
 
-@pytest.mark.parametrize("write", [xlsx, xls, ods])
+@pytest.mark.parametrize("write", [xlsx, xls_bytes, ods_bytes])
 def test_thousands_that_a_format_leaves_out(write):
     rows = [[Shown(value, '0,"K"', f"{value // 1000}K"), 1] for value in (519_100, 7_000)]
-    assert contents(read(write([["sum", "y"], *rows])))["sum"] == [519.1, 7]
+    assert table_values(read_file(write([["sum", "y"], *rows])))["sum"] == [519.1, 7]
 
 
-@pytest.mark.parametrize("write", [xlsx, xls, ods])
+@pytest.mark.parametrize("write", [xlsx, xls_bytes, ods_bytes])
 def test_small_values_are_scaled_only_by_a_format_that_scales(write):
     rows = [
         [Shown(400, '0.00,"K"', "0.40K"), Shown(0.04, '0.0 "m"', "0.0 m")],
         [Shown(7_100, '0.00,"K"', "7.10K"), Shown(12.5, '0.0 "m"', "12.5 m")],
     ]
-    table = read(write([["sum", "depth"], *rows]))
-    assert contents(table) == {"sum": [0.4, 7.1], "depth": [0.04, 12.5]}
+    table = read_file(write([["sum", "depth"], *rows]))
+    assert table_values(table) == {"sum": [0.4, 7.1], "depth": [0.04, 12.5]}
 
 
 def test_durations_are_minutes_however_long():
     rows = [["took", "y"], [datetime.time(0, 45), 1], [datetime.timedelta(hours=25, seconds=30), 0]]
-    assert contents(read(workbook(("Data", rows))))["took"] == [45, 1500.5]
+    assert table_values(read_file(workbook(("Data", rows))))["took"] == [45, 1500.5]
 
 
 def with_results(data, result):
+    """Return a workbook with this number stored as the result of every formula."""
     stream = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(stream, "w") as new:
         for name in old.namelist():
@@ -135,8 +142,8 @@ def test_formulas_count_only_once_calculated():
     data = workbook(("Data", [["x", "y"], [1, "=A2*0+2"], [5, "=A3*0+2"]]))
     for uncalculated in (data, with_results(data, 0)):
         with refused("never calculated, as in row 2, column 2"):
-            read(uncalculated)
-    assert contents(read(with_results(data, 2)))["y"] == [2, 2]
+            read_file(uncalculated)
+    assert table_values(read_file(with_results(data, 2)))["y"] == [2, 2]
 
 
 def test_hidden_rows_and_columns_are_read_with_a_note():
@@ -144,9 +151,9 @@ def test_hidden_rows_and_columns_are_read_with_a_note():
         book["Data"].row_dimensions.group(3, 5, hidden=True)
         book["Data"].column_dimensions["B"].hidden = True
 
-    table = read(workbook(DATA, change=hide))
-    assert contents(table) == EXPECTED
-    assert "3 hidden rows and 1 hidden column" in notes(table)
+    table = read_file(workbook(DATA, change=hide))
+    assert table_values(table) == EXPECTED
+    assert "3 hidden rows and 1 hidden column" in notes_text(table)
 
 
 @pytest.mark.parametrize(
@@ -157,12 +164,12 @@ def test_hidden_rows_and_columns_are_read_with_a_note():
     ],
     ids=["summary", "unreadable"],
 )
-def test_a_sheet_that_is_not_the_data_is_passed_over(first):
-    assert contents(read(workbook(first, DATA))) == EXPECTED
+def test_a_sheet_that_is_not_the_data_is_skipped(first):
+    assert table_values(read_file(workbook(first, DATA))) == EXPECTED
 
 
 @pytest.mark.parametrize(
-    ("value", "format", "text"),
+    ("value", "format_code", "text"),
     [
         (250.1, "0.00", "250.10"),
         (250.125, "0.00", "250.1250"),
@@ -173,5 +180,5 @@ def test_a_sheet_that_is_not_the_data_is_passed_over(first):
         (datetime.time(5, 30), "h:mm", "5:30"),
     ],
 )
-def test_a_format_keeps_the_meaning_that_a_csv_of_the_sheet_would_have(value, format, text):
-    assert format_cell(value, format) == text
+def test_a_format_keeps_the_meaning_that_a_csv_of_the_sheet_would_have(value, format_code, text):
+    assert format_cell(value, format_code) == text

@@ -1,20 +1,23 @@
+"""These tests check how the header and the data are found among titles, totals and footnotes."""
+
 import pandas as pd
 import pytest
 
 from tests.reading.helpers import (
-    BODY,
-    CLEAN,
+    CLEAN_CSV,
+    CSV_BODY,
+    CSV_HEADER,
     EXPECTED,
-    HEADER,
     NAMES,
     ROWS,
-    contents,
-    notes,
-    read,
+    notes_text,
+    read_file,
     refused,
+    table_values,
 )
 
-AGES, INCOMES = sum(EXPECTED["age"]), round(sum(EXPECTED["income"]), 2)
+AGE_TOTAL = sum(EXPECTED["age"])
+INCOME_TOTAL = round(sum(EXPECTED["income"]), 2)
 
 
 @pytest.mark.parametrize(
@@ -34,10 +37,10 @@ AGES, INCOMES = sum(EXPECTED["age"]), round(sum(EXPECTED["income"]), 2)
     ids=lambda text: repr(text[:30]),
 )
 def test_lines_above_the_header(above):
-    table = read(above + CLEAN)
-    assert contents(table) == EXPECTED
+    table = read_file(above + CLEAN_CSV)
+    assert table_values(table) == EXPECTED
     assert table.schema.layout.header_row == above.count("\n") + 1
-    assert "above the table" in notes(table)
+    assert "above the table" in notes_text(table)
 
 
 @pytest.mark.parametrize(
@@ -54,37 +57,37 @@ def test_lines_above_the_header(above):
     ],
 )
 def test_rows_between_header_and_data(between):
-    table = read(HEADER + between + BODY)
-    assert contents(table) == EXPECTED
-    assert "line" in notes(table)
+    table = read_file(CSV_HEADER + between + CSV_BODY)
+    assert table_values(table) == EXPECTED
+    assert "line" in notes_text(table)
 
 
 @pytest.mark.parametrize(
     "below",
     [
-        f"Total,{INCOMES},,\n",
-        f",{INCOMES},,\n",
-        f"{AGES},{INCOMES},,\n",
-        f"{AGES},{INCOMES},Total,\n",
-        f",,,\nSumme,{INCOMES},,\nMean,{INCOMES / 40:.1f},,\n",
-        f"{AGES / 40:.2f},{INCOMES / 40:.2f},Average,\n",
+        f"Total,{INCOME_TOTAL},,\n",
+        f",{INCOME_TOTAL},,\n",
+        f"{AGE_TOTAL},{INCOME_TOTAL},,\n",
+        f"{AGE_TOTAL},{INCOME_TOTAL},Total,\n",
+        f",,,\nSumme,{INCOME_TOTAL},,\nMean,{INCOME_TOTAL / 40:.1f},,\n",
+        f"{AGE_TOTAL / 40:.2f},{INCOME_TOTAL / 40:.2f},Average,\n",
         "\nSource: the sales office, 2024\n",
         "Figures are provisional,,,\n",
         "(40 rows)\n",
         "# end\n",
         ",,,\ncity,count,,\nLyon,12,,\nOslo,15,,\n",
-        HEADER,
+        CSV_HEADER,
     ],
 )
 def test_lines_below_the_data(below):
-    table = read(CLEAN + below)
-    assert contents(table) == EXPECTED
-    assert "Skipped" in notes(table)
+    table = read_file(CLEAN_CSV + below)
+    assert table_values(table) == EXPECTED
+    assert "Skipped" in notes_text(table)
 
 
 def test_subtotals():
     text = "region,sales\nA,1\nA,2\nA Total,3\nB,5\nB,6\nB Total,11\nGrand Total,14\n"
-    assert contents(read(text)) == {"region": list("AABB"), "sales": [1, 2, 5, 6]}
+    assert table_values(read_file(text)) == {"region": list("AABB"), "sales": [1, 2, 5, 6]}
 
 
 @pytest.mark.parametrize(
@@ -103,15 +106,15 @@ def test_subtotals():
     ],
 )
 def test_records_that_resemble_totals_or_units_stay(text):
-    assert read(text).lines.tolist() == [2, 3, 4, 5, 6, 7]
+    assert read_file(text).lines.tolist() == [2, 3, 4, 5, 6, 7]
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        BODY,
-        "NA,,Lyon,no\n" + BODY,
-        "about 30,1200.5,Lyon,no\n" + BODY,
+        CSV_BODY,
+        "NA,,Lyon,no\n" + CSV_BODY,
+        "about 30,1200.5,Lyon,no\n" + CSV_BODY,
         "about 6.1,17.5\n5.5,9.1\n8.5,13.6\n7.0,11.8\n5.8,6.8\n",
         "0,1\n1,0\n1,1\n0,0\n",
         "1,2,3\n2,4,6\n3,6,9\n",
@@ -122,16 +125,16 @@ def test_records_that_resemble_totals_or_units_stay(text):
     ids=lambda text: repr(text[:30]),
 )
 def test_no_header(text):
-    table = read(text)
+    table = read_file(text)
     assert table.names == [f"x{n + 1}" for n in range(len(table.names))]
     assert (table.row_count, table.schema.layout.header_row) == (text.count("\n"), 0)
-    assert "--header-row" in notes(table)
+    assert "--header-row" in notes_text(table)
 
 
 @pytest.mark.parametrize("title", ["Customer export", "# made by a script, today"])
 def test_a_title_above_no_header(title):
-    table = read(f"{title}\n{BODY}")
-    assert list(contents(table).values()) == list(EXPECTED.values())
+    table = read_file(f"{title}\n{CSV_BODY}")
+    assert list(table_values(table).values()) == list(EXPECTED.values())
 
 
 @pytest.mark.parametrize(
@@ -149,28 +152,28 @@ def test_a_title_above_no_header(title):
     ],
 )
 def test_unusual_headers(text):
-    assert read(text).names == text.partition("\n")[0].split(",")
+    assert read_file(text).names == text.partition("\n")[0].split(",")
 
 
 def test_details_as_wide_as_a_table_of_two_columns():
-    table = read("Exported by,Sales\nRows,4\ndose,cured\n1,0\n2,0\n4,1\n8,1\n")
-    assert contents(table) == {"dose": [1, 2, 4, 8], "cured": [0, 0, 1, 1]}
+    table = read_file("Exported by,Sales\nRows,4\ndose,cured\n1,0\n2,0\n4,1\n8,1\n")
+    assert table_values(table) == {"dose": [1, 2, 4, 8], "cured": [0, 0, 1, 1]}
 
 
 def test_names_spread_over_two_rows():
-    assert contents(read("age,Account,,churn\n,income,city,\n" + BODY)) == EXPECTED
+    assert table_values(read_file("age,Account,,churn\n,income,city,\n" + CSV_BODY)) == EXPECTED
 
 
 @pytest.mark.parametrize("separator", [",", " "])
 def test_numpy_writes_its_header_as_a_comment(separator):
     text = "# x,y\n1.5,0\n2.5,1\n3.5,1\n".replace(",", separator)
-    assert contents(read(text)) == {"x": [1.5, 2.5, 3.5], "y": [0, 1, 1]}
+    assert table_values(read_file(text)) == {"x": [1.5, 2.5, 3.5], "y": [0, 1, 1]}
 
 
 def test_the_header_row_can_be_given():
-    assert read("a,b\n\nc,d\n1,2\n3,4\n", header_row=3).names == ["c", "d"]
-    assert read("1,2\n3,4\n5,6\n", header_row=1).names == ["1", "2"]
-    assert read(CLEAN, header_row=0).row_count == 41
+    assert read_file("a,b\n\nc,d\n1,2\n3,4\n", header_row=3).names == ["c", "d"]
+    assert read_file("1,2\n3,4\n5,6\n", header_row=1).names == ["1", "2"]
+    assert read_file(CLEAN_CSV, header_row=0).row_count == 41
 
 
 @pytest.mark.parametrize("separator", [" ", "\t", ","])
@@ -180,51 +183,51 @@ def test_r_writes_no_name_above_its_row_names(separator):
         separator.join([f'"{n + 1}"', str(age), str(income), f'"{city}"', f'"{churn}"'])
         for n, (age, income, city, churn) in enumerate(ROWS)
     ]
-    table = read("\n".join(lines))
-    assert contents(table) == {"column 1": list(range(1, 41)), **EXPECTED}
-    assert table.columns[0].exclusion == "it looks like row numbers"
+    table = read_file("\n".join(lines))
+    assert table_values(table) == {"column 1": list(range(1, 41)), **EXPECTED}
+    assert str(table.columns[0].exclusion.label()) == "it looks like row numbers"
 
 
 def test_pandas_index():
-    table = read(pd.DataFrame(ROWS, columns=NAMES).sample(frac=0.5, random_state=0).to_csv())
+    table = read_file(pd.DataFrame(ROWS, columns=NAMES).sample(frac=0.5, random_state=0).to_csv())
     assert table.names[1:] == NAMES
     assert [bool(column.exclusion) for column in table.columns] == [True] + [False] * 4
 
 
 def test_names_are_unique_and_otherwise_as_typed():
-    table = read('a,a,a (2),,<b>,![x](y),"two\nlines",\n' + "1,2,3,4,5,6,7,\n" * 3)
+    table = read_file('a,a,a (2),,<b>,![x](y),"two\nlines",\n' + "1,2,3,4,5,6,7,\n" * 3)
     assert table.names == ["a", "a (3)", "a (2)", "column 4", "<b>", "![x](y)", "two lines"]
-    assert "“a (3)” and “column 4”" in notes(table)
+    assert "“a (3)” and “column 4”" in notes_text(table)
 
 
 def test_empty_rows_and_comments_are_counted():
-    table = read(CLEAN + ",,,\n\n# second day\n" + BODY + ",,,\n")
+    table = read_file(CLEAN_CSV + ",,,\n\n# second day\n" + CSV_BODY + ",,,\n")
     assert table.row_count == 80
-    assert "2 empty rows, on lines 42 and 85" in notes(table)
-    assert "1 row with a comment, on line 44" in notes(table)
+    assert "2 empty rows, on lines 42 and 85" in notes_text(table)
+    assert "1 row with a comment, on line 44" in notes_text(table)
 
 
 def test_short_rows_are_padded_and_counted():
-    table = read(CLEAN + "30,1.5\n" + BODY)
-    assert [column[40] for column in contents(table).values()] == [30, 1.5, None, None]
-    assert "1 row with fewer cells than the table's 4 columns, on line 42" in notes(table)
+    table = read_file(CLEAN_CSV + "30,1.5\n" + CSV_BODY)
+    assert [column[40] for column in table_values(table).values()] == [30, 1.5, None, None]
+    assert "1 row with fewer cells than the table's 4 columns, on line 42" in notes_text(table)
 
 
-@pytest.mark.parametrize("header", [HEADER, HEADER.replace("\n", ",\n")])
+@pytest.mark.parametrize("header", [CSV_HEADER, CSV_HEADER.replace("\n", ",\n")])
 def test_a_shifted_row_is_skipped_and_counted(header):
-    table = read(header + BODY + "30,1,200.5,Oslo,no\n" + BODY)
-    assert contents(table) == {name: values * 2 for name, values in EXPECTED.items()}
-    assert "1 row with more cells than the table's 4 columns, on line 42" in notes(table)
+    table = read_file(header + CSV_BODY + "30,1,200.5,Oslo,no\n" + CSV_BODY)
+    assert table_values(table) == {name: values * 2 for name, values in EXPECTED.items()}
+    assert "1 row with more cells than the table's 4 columns, on line 42" in notes_text(table)
 
 
 def test_unquoted_decimal_commas_are_refused():
     with refused("--separator"):
-        read(CLEAN.replace(".", ","))
+        read_file(CLEAN_CSV.replace(".", ","))
 
 
 def test_a_second_table_is_refused():
     with refused("second table seems to start on line 44"):
-        read(CLEAN + "\nScores\nname,score\n" + "".join(f"n{n},{n}\n" for n in range(40)))
+        read_file(CLEAN_CSV + "\nScores\nname,score\n" + "".join(f"n{n},{n}\n" for n in range(40)))
 
 
 @pytest.mark.parametrize("label", ["Total", "Sum", "All", "Both sexes"])
@@ -234,16 +237,16 @@ def test_a_level_that_adds_up_the_others_is_skipped(label, order):
     counts.loc[label] = counts.sum()
     counts[label] = counts.sum(axis=1)
     long = counts.rename_axis(index="sex", columns="town").stack().rename("Freq").reset_index()
-    table = read(long.sort_values(order).to_csv(index=False))
-    assert sorted(contents(table)["Freq"]) == [17, 29, 31, 44, 52, 80]
-    assert "Skipped" in notes(table)
+    table = read_file(long.sort_values(order).to_csv(index=False))
+    assert sorted(table_values(table)["Freq"]) == [17, 29, 31, 44, 52, 80]
+    assert "Skipped" in notes_text(table)
 
 
 def test_a_level_called_total_that_adds_nothing_up_is_kept():
     table = pd.DataFrame({"knee": ["None", "Total", "Partial"] * 4, "age": range(60, 72)})
-    assert read(table.assign(fell=[0, 1, 1] * 4).to_csv(index=False)).row_count == 12
+    assert read_file(table.assign(fell=[0, 1, 1] * 4).to_csv(index=False)).row_count == 12
 
 
 def test_an_arm_that_gets_both_treatments_is_kept():
     arms = pd.DataFrame({"arm": ["Diet", "Exercise", "Both"] * 8, "minutes": [30, 30, 60] * 8})
-    assert read(arms.assign(loss=range(24)).to_csv(index=False)).row_count == 24
+    assert read_file(arms.assign(loss=range(24)).to_csv(index=False)).row_count == 24

@@ -1,20 +1,28 @@
-"""Codes, units and markers that only look like something else."""
+"""These tests check codes, units and markers that could be mistaken for something else."""
 
 import pytest
 
 from logreg.common.errors import UserError
-from tests.reading.helpers import cells, contents, notes, one_column, read
+from tests.reading.helpers import (
+    column_values,
+    notes_text,
+    read_file,
+    read_one_column,
+    table_values,
+)
 
 MEASURED = [40 + n * 7 % 100 for n in range(60)]
 
 
-def values(written, **settings):
-    return cells(one_column(written, **settings).column("v"))
+def parsed_values(written, **settings):
+    """Return the values of a column that has these cells."""
+    return column_values(read_one_column(written, **settings).column("v"))
 
 
-def after_the_offer(written):
-    (offer,) = one_column(written).actions
-    return values(written, **offer.changes)
+def values_after_action(written):
+    """Return a column's values once the one action that the reader offers has been taken."""
+    (action,) = read_one_column(written).actions
+    return parsed_values(written, **action.changes)
 
 
 @pytest.mark.parametrize(
@@ -37,21 +45,21 @@ def after_the_offer(written):
     ids=str,
 )
 def test_real_codes_are_neither_merged_nor_negated(codes):
-    assert values(codes * 10) == codes * 10
+    assert parsed_values(codes * 10) == codes * 10
 
 
-def test_a_rare_genotype_is_no_slip():
-    assert values(["AA"] * 99 + ["aa"])[-1] == "aa"
+def test_a_rare_genotype_is_not_taken_for_a_typing_error():
+    assert parsed_values(["AA"] * 99 + ["aa"])[-1] == "aa"
 
 
 def test_codes_can_be_numbers_after_all_and_short_labels_one_level():
-    assert after_the_offer(["01", "06", "36"] * 3)[:3] == [1, 6, 36]
-    assert after_the_offer(["(1)", "2", "3-"] * 3)[:3] == [-1, 2, -3]
-    assert set(after_the_offer(["NY", "ny", "TX"] * 3)) == {"NY", "TX"}
+    assert values_after_action(["01", "06", "36"] * 3)[:3] == [1, 6, 36]
+    assert values_after_action(["(1)", "2", "3-"] * 3)[:3] == [-1, 2, -3]
+    assert set(values_after_action(["NY", "ny", "TX"] * 3)) == {"NY", "TX"}
 
 
 def test_whole_amounts_in_brackets_are_negative():
-    assert values([f"({n})" if n % 3 else str(n) for n in range(1, 50)])[:3] == [-1, -2, 3]
+    assert parsed_values([f"({n})" if n % 3 else str(n) for n in range(1, 50)])[:3] == [-1, -2, 3]
 
 
 @pytest.mark.parametrize(
@@ -62,13 +70,13 @@ def test_whole_amounts_in_brackets_are_negative():
     ],
 )
 def test_spellings_of_yes_and_no_merge(yes, no):
-    assert values(yes + no) == [yes[0]] * len(yes) + [no[0]] * len(no)
+    assert parsed_values(yes + no) == [yes[0]] * len(yes) + [no[0]] * len(no)
 
 
 def test_the_user_merges_and_separates_spellings():
     written = ["Male", "M", "Oslo", "Oslo", "OSLO"]
-    told = [("v", "M", "Male"), ("v", "OSLO", "OSLO")]
-    assert values(written, spellings=told) == ["Male", "Male", "Oslo", "Oslo", "OSLO"]
+    spellings = [("v", "M", "Male"), ("v", "OSLO", "OSLO")]
+    assert parsed_values(written, spellings=spellings) == ["Male", "Male", "Oslo", "Oslo", "OSLO"]
 
 
 @pytest.mark.parametrize(
@@ -84,9 +92,9 @@ def test_the_user_merges_and_separates_spellings():
     ],
 )
 def test_a_code_far_outside_is_missing_with_a_note_and_an_undo(ordinary, codes):
-    assert values(ordinary + codes) == ordinary + [None] * len(codes)
-    assert str(codes[0]) in notes(one_column(ordinary + codes))
-    assert after_the_offer(ordinary + codes) == ordinary + codes
+    assert parsed_values(ordinary + codes) == ordinary + [None] * len(codes)
+    assert str(codes[0]) in notes_text(read_one_column(ordinary + codes))
+    assert values_after_action(ordinary + codes) == ordinary + codes
 
 
 @pytest.mark.parametrize(
@@ -100,58 +108,62 @@ def test_a_code_far_outside_is_missing_with_a_note_and_an_undo(ordinary, codes):
     ],
 )
 def test_nines_that_may_be_real_stay(written):
-    assert values(written) == written
+    assert parsed_values(written) == written
 
 
-def test_a_pile_of_zeros_stays_until_it_is_marked_in_that_column():
+def test_repeated_zeros_stay_until_they_are_marked_in_that_column():
     text = "pressure,children\n" + "".join(
-        f"{(60 + n % 30) * (n > 3)},{n % 4}\n" for n in range(60)
+        f"{60 + n % 30 if n > 3 else 0},{n % 4}\n" for n in range(60)
     )
-    table = read(text)
-    assert contents(table)["pressure"][:5] == [0, 0, 0, 0, 64]
-    (offer,) = table.actions
-    marked = contents(read(text, **offer.changes))
+    table = read_file(text)
+    assert table_values(table)["pressure"][:5] == [0, 0, 0, 0, 64]
+    (action,) = table.actions
+    marked = table_values(read_file(text, **action.changes))
     assert (marked["pressure"][3:5], marked["children"][0]) == ([None, 64], 0)
 
 
 @pytest.mark.parametrize("unit", [" bhp", "CC", " km/kg", " sq ft", " m²", "°C", " лет"])
 def test_any_consistent_unit_is_a_number(unit):
-    assert values([f"{n}{unit}" for n in MEASURED]) == MEASURED
+    assert parsed_values([f"{n}{unit}" for n in MEASURED]) == MEASURED
 
 
 def test_an_amount_in_another_unit_is_not_taken_for_the_same():
-    assert values([f"{n} mW" for n in MEASURED] + ["3 MW"])[-1] is None
+    assert parsed_values([f"{n} mW" for n in MEASURED] + ["3 MW"])[-1] is None
 
 
 def test_durations_are_minutes():
-    assert values(["0:45:00", "1:08:30", "26:00:00"]) == [45, 68.5, 1560]
-    assert values(["59:30", "1:02:00"]) == [59.5, 62]
+    assert parsed_values(["0:45:00", "1:08:30", "26:00:00"]) == [45, 68.5, 1560]
+    assert parsed_values(["59:30", "1:02:00"]) == [59.5, 62]
 
 
 @pytest.mark.parametrize("count", [1, 30])
 def test_values_below_a_limit_are_kept_at_the_limit(count):
-    table = one_column([*MEASURED, *["<0.5"] * count])
-    assert cells(table.column("v")) == [*MEASURED, *[0.5] * count]
-    assert "“<0.5”" in notes(table)
-    assert "missing" not in notes(table)
-    assert values([*MEASURED, "<0.5"], spellings=[("v", "<0.5", "0.25")])[-1] == 0.25
+    table = read_one_column([*MEASURED, *["<0.5"] * count])
+    assert column_values(table.column("v")) == [*MEASURED, *[0.5] * count]
+    assert "“<0.5”" in notes_text(table)
+    assert "missing" not in notes_text(table)
+    assert parsed_values([*MEASURED, "<0.5"], spellings=[("v", "<0.5", "0.25")])[-1] == 0.25
 
 
 @pytest.mark.parametrize("unit", ["K", " months"])
 def test_bare_numbers_are_not_put_on_one_scale_with_those_in_a_unit(unit):
-    assert one_column([f"{n}{unit * (n % 3 == 0)}" for n in MEASURED]).column("v").exclusion
+    assert (
+        read_one_column([f"{n}{unit}" if n % 3 == 0 else str(n) for n in MEASURED])
+        .column("v")
+        .exclusion
+    )
 
 
 def test_small_percentages_with_and_without_their_sign():
-    assert values(["0.2", "0.1%", "1.8", "1.7%"]) == [0.2, 0.1, 1.8, 1.7]
+    assert parsed_values(["0.2", "0.1%", "1.8", "1.7%"]) == [0.2, 0.1, 1.8, 1.7]
 
 
 @pytest.mark.parametrize(("ordinary", "code"), [([1, 2, 3, 4, 5], 9), (MEASURED, -1)])
 def test_a_less_certain_code_stays_until_it_is_marked(ordinary, code):
     written = [*ordinary, code] * 5
-    assert (values(written)[-1], after_the_offer(written)[-1]) == (code, None)
+    assert (parsed_values(written)[-1], values_after_action(written)[-1]) == (code, None)
 
 
-def test_a_doubtful_number_is_found_however_far_down():
+def test_an_ambiguous_number_is_found_however_far_down():
     with pytest.raises(UserError, match="“1,234” on line 20002"):
-        read("a\tb\n" + "850\t1\n" * 20_000 + "1,234\t0\n")
+        read_file("a\tb\n" + "850\t1\n" * 20_000 + "1,234\t0\n")

@@ -1,13 +1,23 @@
+"""These tests check how numbers, dates, levels and missing markers are recognised."""
+
 import datetime
 
 import pytest
 
 from logreg.reading.parse.cells import MISSING_MARKERS
-from tests.reading.helpers import cells, contents, notes, one_column, read, refused
+from tests.reading.helpers import (
+    column_values,
+    notes_text,
+    read_file,
+    read_one_column,
+    refused,
+    table_values,
+)
 
 
-def values(written, **options):
-    return cells(one_column(written, **options).column("v"))
+def parsed_values(written, **settings):
+    """Return the values of a column that has these cells."""
+    return column_values(read_one_column(written, **settings).column("v"))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +42,7 @@ def values(written, **options):
 )
 @pytest.mark.parametrize("separator", [",", ";"])
 def test_numbers_as_people_write_them(written, expected, separator):
-    assert values(written, separator=separator) == expected
+    assert parsed_values(written, separator=separator) == expected
 
 
 @pytest.mark.parametrize(
@@ -48,60 +58,60 @@ def test_numbers_as_people_write_them(written, expected, separator):
 )
 def test_an_ambiguous_number_names_its_line_and_the_control(written, separator):
     with refused(rf"“v”, “{written[0]}” on line 2 .*\(--decimal\)"):
-        one_column(written, separator=separator)
+        read_one_column(written, separator=separator)
 
 
-def test_the_decimal_mark_settles_it():
-    assert values(["1.234", "850"], separator=";", decimal=",") == [1234, 850]
-    assert values(["1.234", "850"], separator=";", decimal=".") == [1.234, 850]
+def test_setting_the_decimal_mark_settles_an_ambiguous_number():
+    assert parsed_values(["1.234", "850"], separator=";", decimal=",") == [1234, 850]
+    assert parsed_values(["1.234", "850"], separator=";", decimal=".") == [1.234, 850]
 
 
-def test_other_columns_settle_it():
-    assert contents(read("a;b\n1.234;0,5\n2.500;1,5\n"))["a"] == [1234, 2500]
-    assert contents(read("a;b\n1.234;0.5\n2.500;1.5\n"))["a"] == [1.234, 2.5]
+def test_other_columns_settle_an_ambiguous_number():
+    assert table_values(read_file("a;b\n1.234;0,5\n2.500;1,5\n"))["a"] == [1234, 2500]
+    assert table_values(read_file("a;b\n1.234;0.5\n2.500;1.5\n"))["a"] == [1.234, 2.5]
 
 
 def test_thousands_points_far_down_a_column_are_seen():
-    table = read("a;b\n" + "850;0,5\n" * 2_000 + "1.200;0,5\n")
+    table = read_file("a;b\n" + "850;0,5\n" * 2_000 + "1.200;0,5\n")
     assert table.column("a").values[-1] == 1200
 
 
 def test_a_comma_separated_file_is_taken_to_have_decimal_points():
-    assert values(["1.234", "2.567"]) == [1.234, 2.567]
-    table = one_column(["45,000", "850"])
-    assert cells(table.column("v")) == [45_000, 850]
-    assert "--decimal" in notes(table)
+    assert parsed_values(["1.234", "2.567"]) == [1.234, 2.567]
+    table = read_one_column(["45,000", "850"])
+    assert column_values(table.column("v")) == [45_000, 850]
+    assert "--decimal" in notes_text(table)
 
 
 @pytest.mark.parametrize("marker", [*MISSING_MARKERS, "", " ", "n/a", "NULL", "#NV", "######"])
 def test_missing_markers(marker):
-    assert values(["1.5", marker, "2"]) == [1.5, None, 2]
-    assert values(["a", marker, "b"]) == ["a", None, "b"]
+    assert parsed_values(["1.5", marker, "2"]) == [1.5, None, 2]
+    assert parsed_values(["a", marker, "b"]) == ["a", None, "b"]
 
 
 def test_none_unknown_and_a_negative_test_are_levels():
-    assert values(["None", "unknown", "+", "-"]) == ["None", "unknown", "+", "-"]
+    assert parsed_values(["None", "unknown", "+", "-"]) == ["None", "unknown", "+", "-"]
 
 
 def test_markers_can_be_added_and_taken_away():
-    assert values(["-999.0", "5", "-999"], missing=("-999",)) == [None, 5, None]
-    assert values(["a", "Not  asked", "b"], missing=("not asked",)) == ["a", None, "b"]
-    assert values(["NA", "EU", "?"], not_missing=("NA",)) == ["NA", "EU", None]
-    assert "--not-missing" in notes(one_column(["NA", "EU", "EU"]))
+    assert parsed_values(["-999.0", "5", "-999"], missing=("-999",)) == [None, 5, None]
+    assert parsed_values(["a", "Not  asked", "b"], missing=("not asked",)) == ["a", None, "b"]
+    assert parsed_values(["NA", "EU", "?"], not_missing=("NA",)) == ["NA", "EU", None]
+    assert "--not-missing" in notes_text(read_one_column(["NA", "EU", "EU"]))
 
 
 @pytest.mark.parametrize("stray", ["ask again", "inf", "-Infinity", "1e999", "€3", "10²"])
 def test_a_stray_word_is_missing_and_quoted(stray):
-    table = one_column(["$0", "$1"] * 5 + [stray] + ["0", "1"] * 5)
-    assert cells(table.column("v")) == [0, 1] * 5 + [None] + [0, 1] * 5
-    assert f"“{stray}”, on line 12" in notes(table)
+    table = read_one_column(["$0", "$1"] * 5 + [stray] + ["0", "1"] * 5)
+    assert column_values(table.column("v")) == [0, 1] * 5 + [None] + [0, 1] * 5
+    assert f"“{stray}”, on line 12" in notes_text(table)
 
 
 @pytest.mark.parametrize("stray", ["inf", "0x1A", "1_000", "nan(1)"])
 def test_a_stray_far_down_a_plain_column(stray):
-    table = one_column(["0.5"] * 500 + [stray, "1"])
-    assert cells(table.column("v"))[-2:] == [None, 1]
-    assert stray in notes(table)
+    table = read_one_column(["0.5"] * 500 + [stray, "1"])
+    assert column_values(table.column("v"))[-2:] == [None, 1]
+    assert stray in notes_text(table)
 
 
 @pytest.mark.parametrize(
@@ -114,28 +124,30 @@ def test_a_stray_far_down_a_plain_column(stray):
         ["18-24", "25-34", "35-44"] * 3,
     ],
 )
-def test_these_are_categories(written):
-    column = one_column(written).column("v")
-    assert (cells(column), column.exclusion) == (written, None)
+def test_answers_and_names_with_digits_are_categories(written):
+    column = read_one_column(written).column("v")
+    assert (column_values(column), column.exclusion) == (written, None)
 
 
 def test_many_words_among_measurements_are_pointed_out():
     written = [f"{n % 20}.5" for n in range(60)] + ["refused"] * 20
-    assert "“refused”" in one_column(written).column("v").exclusion
-    assert one_column(written, missing=("refused",)).column("v").kind == "number"
+    assert "“refused”" in str(read_one_column(written).column("v").exclusion.label())
+    assert read_one_column(written, missing=("refused",)).column("v").kind == "number"
 
 
-def test_levels_are_merged_spelled_the_commonest_way_and_sorted():
-    table = one_column(["oslo", "Oslo", " Oslo ", "OSLO.", "Genève", "Gene\u0300ve", "a  b", "a b"])
+def test_levels_are_merged_spelled_the_most_common_way_and_sorted():
+    table = read_one_column(
+        ["oslo", "Oslo", " Oslo ", "OSLO.", "Genève", "Gene\u0300ve", "a  b", "a b"]
+    )
     column = table.column("v")
     assert column.levels == ("Genève", "Oslo", "a  b")
     assert column.values.tolist() == [1, 1, 1, 1, 0, 0, 2, 2]
-    assert "“oslo” is read as “Oslo”" in notes(table)
+    assert "“oslo” is read as “Oslo”" in notes_text(table)
 
 
 def test_notes_stay_few_on_a_wide_file():
     rows = [[f"c{n}" for n in range(200)]] + [["1", "a"] * 100] * 20 + [["oops", "A"] * 100]
-    assert len(read("\n".join(",".join(row) for row in rows)).notes) <= 12
+    assert len(read_file("\n".join(",".join(row) for row in rows)).notes) <= 12
 
 
 @pytest.mark.parametrize(
@@ -156,36 +168,39 @@ def test_notes_stay_few_on_a_wide_file():
 def test_dates(pattern):
     hour = 18 if "%M" in pattern else 0
     dates = [datetime.datetime(*day, hour) for day in [(2024, 2, 29), (1999, 1, 2), (2001, 12, 3)]]
-    column = one_column([date.strftime(pattern) for date in dates]).column("v")
+    column = read_one_column([date.strftime(pattern) for date in dates]).column("v")
     day = datetime.timedelta(days=1)
-    assert cells(column) == [(date - datetime.datetime(1970, 1, 1)) / day for date in dates]
-    assert (column.kind, column.exclusion) == ("date", "it holds dates")
+    assert column_values(column) == [(date - datetime.datetime(1970, 1, 1)) / day for date in dates]
+    assert (column.kind, str(column.exclusion.label())) == ("date", "it holds dates")
 
 
 def test_compact_timestamps_are_dates():
-    assert values(["19700102T120000", "19700201T000000"]) == [1.5, 31]
-    assert values(["19700102", "19700201"], dates=["v"]) == [1, 31]
+    assert parsed_values(["19700102T120000", "19700201T000000"]) == [1.5, 31]
+    assert parsed_values(["19700102", "19700201"], dates=["v"]) == [1, 31]
 
 
 def test_dates_of_unknown_order_wait_to_be_settled():
     written = ["01/02/1970", "03/01/1970"]
-    table = one_column(written)
+    table = read_one_column(written)
     column = table.column("v")
-    assert (column.kind, "day or the month" in column.exclusion) == ("date", True)
+    assert (column.kind, "day or the month" in str(column.exclusion.label())) == ("date", True)
     assert column.unusable_note.controls == ("date_orders",)
-    day_first, month_first = (offer.changes for offer in table.actions)
-    assert (values(written, **day_first), values(written, **month_first)) == ([31, 2], [1, 59])
+    day_first, month_first = (action.changes for action in table.actions)
+    assert (parsed_values(written, **day_first), parsed_values(written, **month_first)) == (
+        [31, 2],
+        [1, 59],
+    )
 
 
 def test_each_column_has_its_own_decimal_mark_and_unit():
     text = "a;b;c\n1.234;1.234;45%\n2.500;2.500;7%\n"
-    table = read(text, decimals=[("a", ","), ("b", ".")], units=[("c", "fraction")])
-    assert contents(table) == {"a": [1234, 2500], "b": [1.234, 2.5], "c": [0.45, 0.07]}
+    table = read_file(text, decimals=[("a", ","), ("b", ".")], units=[("c", "fraction")])
+    assert table_values(table) == {"a": [1234, 2500], "b": [1.234, 2.5], "c": [0.45, 0.07]}
 
 
 def test_rare_cells_far_down_a_long_column_are_seen():
     rows = [f"{n % 50}.5,{'ab'[n % 2]}" for n in range(150_000)]
     rows[140_001:140_004] = "-999,rare", "-999,a", "<0.5,b"
-    table = read("\n".join(["x,level", *rows]))
-    assert cells(table.column("x"))[140_001:140_004] == [None, None, 0.5]
+    table = read_file("\n".join(["x,level", *rows]))
+    assert column_values(table.column("x"))[140_001:140_004] == [None, None, 0.5]
     assert table.column("level").levels == ("a", "b", "rare")

@@ -1,17 +1,20 @@
+"""These tests check which columns are left out of the features by default."""
+
 import random
 
 import pytest
 
-from tests.reading.helpers import cells, read
+from tests.reading.helpers import column_values, read_file
 
-ROWS = 60
-COUNTING = list(range(1, ROWS + 1))
-SCATTERED = random.Random(0).sample(range(20_000, 90_000), ROWS)
+ROW_COUNT = 60
+COUNTING = list(range(1, ROW_COUNT + 1))
+SCATTERED = random.Random(0).sample(range(20_000, 90_000), ROW_COUNT)
 
 
 def first_column(name, values):
+    """Read a table of three columns whose first has this name and these values, and return it."""
     rows = [f"{value},{row % 7 / 2},{row % 2}\n" for row, value in enumerate(values)]
-    return read(f"{name},a,b\n" + "".join(rows)).columns[0]
+    return read_file(f"{name},a,b\n" + "".join(rows)).columns[0]
 
 
 @pytest.mark.parametrize(
@@ -32,17 +35,18 @@ def first_column(name, values):
         ("remark", [f"called on day {n} again" for n in COUNTING], "free text"),
         ("start_date", [20240101 + n % 28 for n in COUNTING], "dates"),
         ("cabin", ["C1" if n % 4 == 0 else "" for n in COUNTING], "mostly empty (45 of 60"),
-        ("spare", [""] * ROWS, "empty"),
+        ("spare", [""] * ROW_COUNT, "empty"),
     ],
 )
 def test_left_out_with_its_values_intact(name, values, reason):
     column = first_column(name, values)
-    assert reason in column.exclusion
-    assert cells(column) == [None if value == "" else value for value in values]
+    assert reason in str(column.exclusion.label())
+    assert column_values(column) == [None if value == "" else value for value in values]
 
 
 def test_times_of_day_are_left_out_but_durations_are_not():
-    assert "times" in first_column("start", [f"{n % 20}:30" for n in COUNTING]).exclusion
+    start = first_column("start", [f"{n % 20}:30" for n in COUNTING])
+    assert "times" in str(start.exclusion.label())
     assert first_column("took", [f"{n % 3}:30:00" for n in COUNTING]).exclusion is None
 
 
@@ -69,16 +73,16 @@ def test_measurements_and_categories_stay(name, values):
 
 def test_rows_numbered_in_advance_do_not_make_the_columns_empty():
     rows = [f"{n},{n % 7},{n % 2}\n" if n < 20 else f"{n},,\n" for n in COUNTING]
-    table = read("id,a,b\n" + "".join(rows))
+    table = read_file("id,a,b\n" + "".join(rows))
     assert [bool(column.exclusion) for column in table.columns] == [True, False, False]
 
 
-@pytest.mark.parametrize(("offset", "left_out"), [(7, True), (0, False)])
-def test_long_numbers_that_open_rows_without_a_header_unless_round(offset, left_out):
-    table = read("".join(f"{100 * n + offset},1,2,3,4\n" for n in SCATTERED))
-    assert bool(table.columns[0].exclusion) == left_out
+@pytest.mark.parametrize(("offset", "is_left_out"), [(7, True), (0, False)])
+def test_long_numbers_that_open_rows_without_a_header_unless_round(offset, is_left_out):
+    table = read_file("".join(f"{100 * n + offset},1,2,3,4\n" for n in SCATTERED))
+    assert bool(table.columns[0].exclusion) == is_left_out
 
 
 def test_a_count_in_a_file_of_two_columns_is_the_feature():
-    table = read("a,b\n" + "".join(f"{n},{2 * n + 1}\n" for n in COUNTING))
+    table = read_file("a,b\n" + "".join(f"{n},{2 * n + 1}\n" for n in COUNTING))
     assert [column.exclusion for column in table.columns] == [None, None]
