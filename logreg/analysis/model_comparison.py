@@ -75,7 +75,6 @@ class ComparedModel:
 
     model: Model
     method_used: MethodUsed
-    method: str
     effects: list[Effect]
     statistics: FitStatistics
     cross_validated_loss: float  # log loss or RMSE; NaN if the rows are too few for the folds
@@ -88,15 +87,6 @@ class ModelComparison:
     nested_tests: dict[tuple[str, str], NestedTest]  # by the names of the smaller and the larger
     cases: Cases  # those that the models share
     target: Target  # with the classes that those cases have
-
-    @property
-    def tests(self) -> dict[tuple[str, str], tuple[str, inference.HypothesisTest]]:
-        label = self.target.family.nested_test_label
-        labels = {"WALD": "Wald", "LIKELIHOOD_RATIO": label}
-        return {
-            pair: (labels.get(kind.name, label + ", penalised"), test)
-            for pair, (kind, test) in self.nested_tests.items()
-        }
 
 
 class _ModelData(NamedTuple):
@@ -255,7 +245,6 @@ def _summarise_fit(
     return ComparedModel(
         model=fit.model,
         method_used=fit.method_used,
-        method=fit.method_label,
         effects=effects,
         statistics=inference.fit_statistics(fit),
         cross_validated_loss=loss,

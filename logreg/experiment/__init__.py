@@ -13,9 +13,7 @@ from logreg.common.cache import cached_property
 from logreg.common.errors import UserError
 from logreg.common.limits import Limits
 from logreg.common.source import Source
-from logreg.data.dataset import Dataset
 from logreg.data.feature import Feature
-from logreg.encoding.adjustments import FitKind
 from logreg.experiment.data import DataStages
 from logreg.experiment.evaluation import EvaluationStages
 from logreg.experiment.explanation import ExplanationStages
@@ -147,14 +145,6 @@ class Experiment:
         self, stage: Callable[[*Arguments], T], *arguments: *Arguments, doing: str = "Working"
     ) -> T:
         return self.workspace.work(stage, *arguments, doing=doing)
-
-    def release(self, *names: str) -> None:
-        (self.data if "table" in names else self.training)._release(*names)
-
-    def penalty_for(self, dataset: Dataset) -> tuple[float, list[str]]:
-        return self.training.l2, [
-            str(n).removeprefix("The run ") for n in self.training._l2_choice.notes(FitKind.RUN)
-        ]
 
     def kept_features(self, of_run: bool = False) -> tuple[Feature, ...]:
         return self.training.features if of_run else self.final_model.features

@@ -97,10 +97,6 @@ class TrainingStages(Stages):
             describe_separation, self._data.dataset, self.encoded, self.problems.train, self.optimum
         )
 
-    @property
-    def separation_clause(self) -> str:
-        return self.separation.clause if self.separation else ""
-
     @cached_property
     def run_settings(self) -> RunSettings:
         """The solver's settings, with no iterations if the user has set the weights by hand."""

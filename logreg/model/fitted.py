@@ -84,13 +84,6 @@ class FinalFit:
         return MethodUsed(self.method)
 
     @property
-    def method_label(self) -> str:
-        is_forced = self.is_separated or self.has_more_terms_than_rows
-        penalised = f"λ = {self.problem.penalty.l2:g}" if is_forced else "a penalised fit"
-        names = {"mle": self.problem.loss.estimation_method_label, "firth": "Firth's method"}
-        return names.get(self.method, penalised)
-
-    @property
     def has_profile_intervals(self) -> bool:
         """Whether intervals come from Firth's profile likelihood, which needs independent cases."""
         return self.method is FitMethod.FIRTH and self.problem.clusters is None

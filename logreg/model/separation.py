@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
 
-from logreg.common.formatting import quoted
 from logreg.data.dataset import Dataset
 from logreg.encoding.encoding import EncodedSplit, Encoding
 from logreg.fitting.blocked_problem import BlockedProblem
@@ -26,16 +25,6 @@ class SeparatedClasses:
     scope: SeparationScope
     classes: tuple[str, ...]  # those that are separated from all the others
     features: tuple[str, ...]  # those that separate them
-
-    @property
-    def clause(self) -> str:
-        by = quoted(self.features)
-        if self.scope is SeparationScope.ALL_CLASSES:
-            return f"the classes are separated by {by}"
-        if self.scope is SeparationScope.SOME_CLASSES:
-            return f"some of the classes are separated by {by}"
-        verb = "is" if len(self.classes) == 1 else "are each"
-        return f"{quoted(self.classes)} {verb} separated from the other classes by {by}"
 
 
 def describe_separation(

@@ -13,7 +13,8 @@ from logreg.common.errors import UserError
 from logreg.data.synthetic import SYNTHETIC_SOURCE
 from logreg.experiment import Experiment
 from logreg.settings import Settings
-from logreg.views.explain.model_comparison import ModelComparisonView, pin_model
+from logreg.views.explain.model_comparison import ModelComparisonView
+from logreg.views.explain.pinned_models import pin_model
 from tests.tables import (
     customers,
     experiment_on_table,

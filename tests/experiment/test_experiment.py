@@ -19,6 +19,7 @@ from logreg.experiment.workspace import Workspace
 from logreg.fitting.optimum import solve
 from logreg.fitting.records import RunStatus
 from logreg.model.fitted import FitMethod
+from logreg.views.evaluate.cross_validation import cross_validation_table
 from logreg.views.evaluate.evaluation import EvaluationView
 from logreg.views.train.readouts import SAME_FIT, baseline_verdict
 from logreg.views.train.run_notes import run_notes
@@ -204,4 +205,4 @@ def test_separated_rows_give_no_verdict_and_are_cross_validated_with_firths_meth
     experiment = experiment_on_table(towns(600, 12, 1))
     verdict = baseline_verdict(experiment, experiment.evaluation.run_score)
     assert str(verdict).startswith("No verdict")
-    assert "Firth's method was used" in EvaluationView(experiment).cross_validation()[1]
+    assert "Firth's method was used" in cross_validation_table(experiment).caption
