@@ -42,7 +42,7 @@ class Dataset:
     cases: Cases
     rows_read: int = 0
     file_cases: Cases | None = None
-    decisions: tuple[Note, ...] = ()
+    notes: tuple[Note, ...] = ()
     group_values: Array | None = None
     edited_rows: Indices = field(default_factory=lambda: np.arange(0))
     edit_note: Note | None = None
@@ -80,8 +80,8 @@ class Dataset:
         return np.where(is_added, "added", lines.astype(str)) if is_added.any() else lines
 
     @property
-    def notes(self) -> list[Note]:
-        return list(self.decisions)
+    def decisions(self) -> tuple[Note, ...]:
+        return self.notes
 
     def with_cases(self, cases: Cases) -> "Dataset":
         """Return a dataset with the same rows and these cases."""
@@ -89,7 +89,7 @@ class Dataset:
 
     def with_notes(self, notes: Iterable[Note]) -> "Dataset":
         """Return the dataset with these notes in place of its own."""
-        return replace(self, decisions=tuple(notes))
+        return replace(self, notes=tuple(notes))
 
     def take(self, entries: Indices) -> "Dataset":
         """Return the subset with the entries at these positions."""

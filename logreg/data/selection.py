@@ -72,7 +72,7 @@ def build_dataset(
         cases=cases,
         rows_read=table.row_count,
         file_cases=cases,
-        decisions=tuple(notes),
+        notes=tuple(notes),
         group_values=None if group_column is None else np.unique(group_column.values),
         filter_note=filter_note,
         formulas=formulas,

@@ -319,13 +319,6 @@ class EncodedSplit:
     test_X: DesignMatrix
     adjustments: tuple[Adjustment, ...]
 
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        return tuple(
-            Note("{text}", text=str(note).removeprefix("The run "), controls=note.controls)
-            for note in self.describe_adjustments(FitKind.RUN)
-        )
-
     def describe_adjustments(self, fit: FitKind) -> tuple[Note, ...]:
         """Return a note on each thing that the encoding pooled, filled or dropped for this fit."""
         return tuple(adjustment.describe(fit) for adjustment in self.adjustments)
