@@ -1,71 +1,128 @@
-"""What has passed between a visit and its browser, and is no part of the visitor's work."""
+"""A session's temporary state: its exchange with the browser, and half-filled forms.
+
+None of this belongs to a project, so none of it is saved in a project file or a link.
+"""
 
 import secrets
 from dataclasses import dataclass, field
-from typing import Any
+from enum import StrEnum
+from typing import Any, NamedTuple
 
+from logreg.common.notes import Note
 from logreg.session.lessons.custom import CustomStep
+from logreg.session.open_projects import ProjectKey
 from logreg.session.shared_link import SharedLink
 
 
 @dataclass(eq=False)
 class IncomingLink:
-    """A link whose project is not yet open: see incoming.py."""
+    """A shared link whose project is not open yet. See incoming_link.py.
 
-    lesson_step: int = 0  # of its lesson, if the address names one
-    digest: str = ""  # of its fragment
+    Attributes:
+        lesson_step: The step of its lesson that the URL asks for, or 0.
+        digest: The SHA-256 of its fragment, once the browser has sent that.
+        shared_link: What the fragment holds.
+        fetched_file: The file that the browser has fetched from the link's address.
+        error: Why the link cannot be opened.
+    """
+
+    lesson_step: int = 0
+    digest: str = ""
     shared_link: SharedLink | None = None
     fetched_file: bytes | None = None
-    error: str = ""
+    error: Note | None = None
+
+
+class ShareTab(StrEnum):
+    """The tabs of the Share dialog."""
+
+    LINK = "link"
+    QR_CODE = "qr"
+    IFRAME = "frame"
+    LESSON = "lesson"
+
+
+class LinkContent(StrEnum):
+    """What a link carries of the user's data, in addition to the settings."""
+
+    NO_DATA = "nothing"
+    DATA = "inside"
+    ADDRESS = "elsewhere"  # the URL from which the recipient's browser can fetch the data
+
+
+class RemovedStep(NamedTuple):
+    """A step that was removed from a lesson, with the index at which to put it back."""
+
+    position: int
+    step: CustomStep
 
 
 @dataclass(eq=False)
 class ShareDialogState:
-    """The choices in the Share dialog, which are for the open project alone."""
+    """The choices in the Share dialog for the open project. `tab` is None while it is closed."""
 
-    tab: str | None = None  # None while it is closed
-    carries: str = ""
+    tab: ShareTab | None = None
+    content: LinkContent | None = None
     address: str = ""
-    removed_step: tuple[int, CustomStep] | None = None  # the last step to be, and its place
+    removed_step: RemovedStep | None = None
 
 
 @dataclass(eq=False)
 class FormulaDraft:
-    """A formula that is being written on Data."""
+    """A formula that is being written on the Data page.
+
+    Attributes:
+        name: The name of the column that it will make.
+        formula: Its text so far.
+        replaces: Whether the new column replaces its source columns among the features.
+        edited_column: The existing column whose formula this is, or "" for the filter. It is None
+            for a new formula.
+    """
 
     name: str = ""
     formula: str = ""
-    replaces: bool = False  # as a feature, what it is made from
-    edited_column: str | None = None  # the new column that it will change, or "" for the filter
+    replaces: bool = False
+    edited_column: str | None = None
 
 
 @dataclass(eq=False)
 class BrowserState:
-    """See live.py, broadcast.py and keeping.py."""
+    """What a session knows about its browser tab. A visit lasts until the tab reloads."""
 
+    # Saving the work in the tab and restoring it: see persistence.py.
     visit_id: str = field(default_factory=secrets.token_hex)
-    last_request: dict[str, Any] = field(default_factory=dict)
-    is_waiting_for_answer: bool = (
-        False  # for the answer to a request, with a hand on a slider or a point
-    )
-    last_event_id: int = 0
-    last_effective_event_id: int = 0  # the last act that changed anything
-    theta_error: tuple[int, str] = (0, "")  # of a typed θ: its act, and why
-    wants_replay: bool = False
-    pasted_texts: dict[str, str] = field(default_factory=dict)  # in “Check my descent”, by its kind
-    pasted_kind: str = "costs"
-    shown_fingerprints: tuple[str, str] = ("", "")  # fingerprints of what Train last showed
-    resumed_visit_id: str = ""  # the earlier visit whose work has been taken up
+    resumed_visit_id: str = ""  # the earlier visit whose work was restored
     sent_file_digests: set[str] = field(default_factory=set)
-    is_in_iframe: bool = False  # it shows Train alone, in another page
-    incoming: IncomingLink | None = None
-    share_dialog: ShareDialogState = field(default_factory=ShareDialogState)
-    draft: FormulaDraft = field(default_factory=FormulaDraft)
-    editable_lesson_keys: set[tuple[str, str]] = field(
-        default_factory=set
-    )  # projects whose lesson it edits
-    home: str = ""  # another server, for links to name
 
-    def has_work_of(self, visit: Any) -> bool:
-        """Whether the work here is that visit's."""
-        return visit in (self.visit_id, self.resumed_visit_id)
+    # Requests from the live sliders and charts: see ui/live/ and events.py.
+    last_request: dict[str, Any] = field(default_factory=dict)
+    is_waiting_for_answer: bool = False  # to a request, so the user may be in the middle of a drag
+    last_event_id: int = 0
+    last_effective_event_id: int = 0  # the last event that changed the settings
+    theta_error: tuple[int, str] = (0, "")  # the event that typed an invalid θ, and the message
+    wants_replay: bool = False
+    # Of what Train last showed: all settings except the run's own, and all settings.
+    shown_fingerprints: tuple[str, str] = ("", "")
+
+    # How the page was opened.
+    is_in_iframe: bool = False  # it shows only Train, inside another site's page
+    incoming: IncomingLink | None = None
+
+    # Forms and dialogs.
+    pasted_texts: dict[str, str] = field(default_factory=dict)  # in "Check my descent", by kind
+    pasted_kind: str = "costs"
+    draft: FormulaDraft = field(default_factory=FormulaDraft)
+    share_dialog: ShareDialogState = field(default_factory=ShareDialogState)
+    # The projects whose lesson the user has written or chosen to edit, and so sees the answers of.
+    editable_lesson_keys: set[ProjectKey] = field(default_factory=set)
+    public_server_url: str = ""  # a hosted logreg for links to point to, when this one is local
+
+    def has_work_of(self, visit_id: Any) -> bool:
+        """Return whether `visit_id` is this visit, or the earlier one whose work was restored."""
+        return visit_id in (self.visit_id, self.resumed_visit_id)
+
+    def clear_forms(self) -> None:
+        """Discard what was typed for the open project, because another one is being opened."""
+        self.pasted_texts.clear()
+        self.draft = FormulaDraft()
+        self.share_dialog = ShareDialogState()

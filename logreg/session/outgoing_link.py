@@ -1,10 +1,13 @@
-"""The link that the Share dialog gives, and what must be said of it."""
+"""Makes the link that the Share dialog offers, and describes what that link reveals."""
 
 from dataclasses import dataclass, replace
 from html import escape
 from urllib.parse import urlencode
 
 from logreg.common.errors import UserError
+from logreg.common.notes import Note
+from logreg.session.browser_state import LinkContent
+from logreg.session.lessons.custom import AwaitedFile
 from logreg.session.project import DATA, TEST, Project
 from logreg.session.query_link import IFRAME_PARAMETER, SHARED_PARAMETER, write_query
 from logreg.session.session import Session
@@ -15,129 +18,195 @@ from logreg.session.shared_link import (
     write_fragment,
 )
 
-NOTHING, INSIDE, ELSEWHERE = "nothing", "inside", "elsewhere"  # of the visitor's own data
-WORKBOOKS = b"PK\3\4", b"\xd0\xcf\x11\xe0"  # how they start
-CARRIES = {NOTHING: "No data", INSIDE: "The data", ELSEWHERE: "The data's address"}
+# The first bytes of .xlsx and .xls files.
+WORKBOOK_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
 class OutgoingLink:
+    """The parts of a URL that follow the address of the server."""
+
     page: str
     query: str
     fragment: str = ""
 
-    def url(self, home: str) -> str:
-        page = "" if self.fragment or self.page == "train" else self.page
-        return f"{home}/{page}?{self.query}{self._hash}"
+    def url(self, server_url: str) -> str:
+        """Return the whole URL, for the logreg server at `server_url`."""
+        # Train is the home page, and a fragment holds its own page.
+        path = "" if self.fragment or self.page == "train" else self.page
+        return f"{server_url}/{path}?{self.query}{self._fragment_suffix}"
 
-    def iframe_html(self, home: str) -> str:
-        source = escape(f"{home}/?{self.query}&{IFRAME_PARAMETER}=1&embed=true{self._hash}")
+    def iframe_html(self, server_url: str) -> str:
+        """Return an <iframe> element that shows this link's Train page inside another page."""
+        url = f"{server_url}/?{self.query}&{IFRAME_PARAMETER}=1&embed=true{self._fragment_suffix}"
         size = 'width="100%" height="760" style="border: 0"'
-        return f'<iframe src="{source}" title="Gradient descent" {size}></iframe>'
+        return f'<iframe src="{escape(url)}" title="Gradient descent" {size}></iframe>'
 
     @property
-    def _hash(self) -> str:
-        return self.fragment and f"#{self.fragment}"
+    def _fragment_suffix(self) -> str:
+        """The fragment with its "#", or "" if there is none."""
+        return f"#{self.fragment}" if self.fragment else ""
 
 
-def find_open_sample(visitor: Session) -> str | None:
-    """The one that is open, even if it came in a project or a link."""
-    source, samples = visitor.project.files[DATA], visitor.samples.items()
-    alike = (name for name, each in samples if each.path is None or each.path.name == source.name)
-    return next((n for n in alike if visitor.samples[n].load().digest == source.digest), None)
+def find_open_sample(session: Session) -> str | None:
+    """Return the sample that equals the open table, even if that came in a project or a link."""
+    table = session.project.files[DATA]
+    for name, sample in session.samples.items():
+        may_match = sample.path is None or sample.path.name == table.name
+        if may_match and sample.load().digest == table.digest:
+            return name
+    return None
 
 
-def link_content_options(visitor: Session) -> list[str]:
-    """What the link may carry. The first is the default, which never gives an upload away."""
-    if find_open_sample(visitor) is None:
-        return list(CARRIES)
-    if TEST in visitor.project.files:
-        return [NOTHING, INSIDE]
-    return (
-        [INSIDE, NOTHING]
-        if _view(visitor.project).has_edits or visitor.project.pinned_models
-        else [NOTHING]
-    )
+def link_content_options(session: Session) -> list[LinkContent]:
+    """Return what a link could carry. The first is the default, and never reveals an upload."""
+    if find_open_sample(session) is None:
+        return list(LinkContent)
+    if TEST in session.project.files:
+        return [LinkContent.NO_DATA, LinkContent.DATA]
+    if _project_to_share(session.project).has_edits or session.project.pinned_models:
+        return [LinkContent.DATA, LinkContent.NO_DATA]
+    return [LinkContent.NO_DATA]
 
 
-def make_link(visitor: Session, carries: str, address: str = "") -> OutgoingLink:
-    own, sample = visitor.project, find_open_sample(visitor)
-    project, data = _view(own), own.files[DATA]
-    if carries == NOTHING:
+def make_link(session: Session, content: LinkContent, address: str = "") -> OutgoingLink:
+    """Return a link to the open project, or raise a `UserError` if that would be too long.
+
+    `address` is where the data is on the web. It is used only with `LinkContent.ADDRESS`.
+    """
+    files = session.project.files
+    sample = find_open_sample(session)
+    project = _project_to_share(session.project)
+    if content is LinkContent.NO_DATA:
         project = replace(project.without_edits(), pinned_models=[])
-        if not project.lesson.steps:
-            query = write_query(sample, project.settings, visitor.samples)
+        if not project.lesson.steps:  # a plain query is enough
+            query = write_query(sample, project.settings, session.samples)
             return OutgoingLink(project.page, urlencode(query, doseq=True))
         if not sample:
-            awaited = data.name, data.digest[:DIGEST_PREFIX_LENGTH]
-            project.lesson = replace(project.lesson, awaited_file=awaited)
-    elif carries == INSIDE:
+            awaited_file = AwaitedFile(files[DATA].name, files[DATA].digest[:DIGEST_PREFIX_LENGTH])
+            project.lesson = replace(project.lesson, awaited_file=awaited_file)
+    elif content is LinkContent.DATA:
         roles = (TEST,) if sample else (DATA, TEST)
-        project.files = {role: own.files[role] for role in roles if role in own.files}
-    else:
+        project.files = {role: files[role] for role in roles if role in files}
+
+    if content is LinkContent.ADDRESS:
         check_address(address)
-    address = address if carries == ELSEWHERE else ""
-    digest = data.digest if sample or address else ""
-    if (fragment := write_fragment(SharedLink(project, sample or "", address, digest))) is None:
-        way = "Put the file on the web, and choose “The data's address”."
-        if carries != INSIDE or sample:
-            way = "Save the project, and send that file."
-        raise UserError(f"This is too much for a link to hold. {way}")
-    return OutgoingLink(project.page, f"{SHARED_PARAMETER}=1", fragment)
-
-
-def describe_link_content(visitor: Session, carries: str) -> str:
-    """What whoever has the link will have."""
-    project, is_sample = visitor.project, find_open_sample(visitor) is not None
-    edits, has_test = _view(project).has_edits, TEST in project.files
-    if carries == INSIDE:
-        parts = ["your whole file, even the rows and columns left out"] * (not is_sample)
-        parts += ["your test file"] * has_test + ["the points that you drew or changed"] * edits
-        said = (
-            f"Whoever has this link has the data: {' and '.join(parts) or 'the sample'}. It is "
-            "inside the link, which cannot be taken back, and no server stores it."
+    else:
+        address = ""
+    digest = files[DATA].digest if sample or address else ""
+    fragment = write_fragment(SharedLink(project, sample or "", address, digest))
+    if fragment is not None:
+        return OutgoingLink(project.page, f"{SHARED_PARAMETER}=1", fragment)
+    if DATA in project.files:
+        raise UserError(
+            "This is too much for a link to hold. Put the file on the web, and choose “The data's "
+            "address”."
         )
-        if project.files[DATA].read().startswith(WORKBOOKS):
-            said += (
-                " A workbook goes with all of its sheets, hidden ones too. To share one alone, "
+    raise UserError("This is too much for a link to hold. Save the project, and send that file.")
+
+
+def describe_link_content(session: Session, content: LinkContent) -> Note:
+    """Return a note that tells the user what anyone who has the link will be able to see."""
+    project = session.project
+    is_sample = find_open_sample(session) is not None
+    if content is LinkContent.DATA:
+        notes = _describe_link_with_data(project, is_sample)
+    elif content is LinkContent.ADDRESS:
+        notes = _describe_link_with_address(project)
+    else:
+        notes = _describe_link_without_data(project, is_sample)
+
+    if project.pinned_models and content is LinkContent.NO_DATA:
+        notes.append(Note("It leaves out your pinned models."))
+    elif project.pinned_models:
+        notes.append(Note("It has your pinned models."))
+    if project.lesson.steps:
+        notes.append(Note("It opens at your lesson's first step."))
+        if not any(step.matches(project.settings) for step in project.lesson.steps):
+            notes.append(
+                Note(
+                    "The settings and edits on screen are in no step, so they are not in the link."
+                )
+            )
+    return Note.join(*notes)
+
+
+def _describe_link_with_data(project: Project, is_sample: bool) -> list[Note]:
+    """Return the sentences that say what a link reveals when it holds the data itself."""
+    contents = []
+    if not is_sample:
+        contents.append("your whole file, even the rows and columns left out")
+    if TEST in project.files:
+        contents.append("your test file")
+    if _project_to_share(project).has_edits:
+        contents.append("the points that you drew or changed")
+    notes = [
+        Note(
+            "Whoever has this link has the data: {contents}. It is inside the link, which cannot "
+            "be taken back, and no server stores it.",
+            contents=" and ".join(contents) or "the sample",
+        )
+    ]
+    if project.files[DATA].read().startswith(WORKBOOK_SIGNATURES):
+        notes.append(
+            Note(
+                "A workbook goes with all of its sheets, hidden ones too. To share one alone, "
                 "save it as CSV and upload that."
             )
-    elif carries == ELSEWHERE:
-        said = (
-            f"Whoever has this link has the data at that address{', and your edits' * edits}. "
-            "Their browser fetches it once they agree, so its host must let other sites read it."
         )
-        said += " For the test file to come too, put the saved project there." * has_test
-    elif is_sample:
-        said = "The link opens this sample with your settings."
-        said += " It leaves out the points that you drew or changed." * edits
-        said += " It leaves out your test file." * has_test
-    elif project.lesson.steps:
-        said = "The link holds no rows, but names your file, and may name its columns and levels."
+    return notes
+
+
+def _describe_link_with_address(project: Project) -> list[Note]:
+    """Return the sentences that say what a link reveals when it holds the data's address."""
+    if _project_to_share(project).has_edits:
+        notes = [Note("Whoever has this link has the data at that address, and your edits.")]
     else:
-        said = (
-            "The link holds only the settings that say nothing about your data, so not the "
-            "target or the features. It asks for the file."
-        )
-    if project.pinned_models:
-        said += f" It {'leaves out' if carries == NOTHING else 'has'} your pinned models."
-    if steps := project.lesson.steps:
-        said += " It opens at your lesson's first step."
-        if not any(step.matches(project.settings) for step in steps):
-            said += " The settings and edits on screen are in no step, so they are not in the link."
-    return said
-
-
-def _view(own: Project) -> Project:
-    """What a link opens on, without the files. With a lesson, that is its first step."""
-    project = Project(
-        settings=own.settings,
-        page=own.page,
-        lesson=replace(own.lesson, awaited_file=None),
-        pinned_models=own.pinned_models,
+        notes = [Note("Whoever has this link has the data at that address.")]
+    notes.append(
+        Note("Their browser fetches it once they agree, so its host must let other sites read it.")
     )
-    if own.lesson.steps:
-        project.go_to_lesson_step(1)
-    elif own.page == "export":
-        project.page = "train"
-    return project
+    if TEST in project.files:
+        notes.append(Note("For the test file to come too, put the saved project there."))
+    return notes
+
+
+def _describe_link_without_data(project: Project, is_sample: bool) -> list[Note]:
+    """Return the sentences that say what a link reveals when it holds none of the user's data."""
+    if is_sample:
+        notes = [Note("The link opens this sample with your settings.")]
+        if _project_to_share(project).has_edits:
+            notes.append(Note("It leaves out the points that you drew or changed."))
+        if TEST in project.files:
+            notes.append(Note("It leaves out your test file."))
+        return notes
+    if project.lesson.steps:
+        return [
+            Note(
+                "The link holds no rows, but names your file, and may name its columns and levels."
+            )
+        ]
+    return [
+        Note(
+            "The link holds only the settings that say nothing about your data, so not the target "
+            "or the features. It asks for the file."
+        )
+    ]
+
+
+def _project_to_share(project: Project) -> Project:
+    """Return the part of a project that a link opens, without any files.
+
+    A project with a lesson opens at the first step. One on the Export page opens on Train.
+    """
+    shared = Project(
+        settings=project.settings,
+        page=project.page,
+        lesson=replace(project.lesson, awaited_file=None),
+        pinned_models=project.pinned_models,
+    )
+    if project.lesson.steps:
+        shared.go_to_lesson_step(1)
+    elif project.page == "export":
+        shared.page = "train"
+    return shared

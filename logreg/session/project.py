@@ -1,101 +1,139 @@
-"""A piece of work: its files, its settings, and what was pinned and typed."""
+"""A project is one piece of work: its files, its settings, and what the user pinned and typed."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from logreg.analysis.pinned_run import PinnedRun
 from logreg.common.source import Source
 from logreg.formulas.derived_columns import columns_related_to_target
 from logreg.session.lessons.custom import CustomLesson
-from logreg.settings import (
-    RESET_WHEN_CHOSEN,
-    PenaltySettings,
-    RunSettings,
-    Settings,
-    ShapeSettings,
-    ThresholdSettings,
-    setting_names,
-)
+from logreg.settings import PINNED_RUN_SETTINGS, RESET_WHEN_CHOSEN, Settings
 
-# The table; the test rows, if a second file holds them; rows to predict; and a loaded model.
-FILE_ROLES = DATA, TEST, ROWS, MODEL = "data", "test", "rows", "model"
+# The roles that a file can have in a project.
+DATA = "data"  # the table
+TEST = "test"  # a second table that holds the test set
+ROWS = "rows"  # the rows to predict
+MODEL = "model"  # a model file that was loaded
+FILE_ROLES = (DATA, TEST, ROWS, MODEL)
+
 PAGES = ("train", "data", "evaluate", "explain", "predict", "export")
-PINNED = (
-    *setting_names(ShapeSettings, PenaltySettings, RunSettings, ThresholdSettings),
-    "edits",
-    "by_hand",
-)
+PINNED = PINNED_RUN_SETTINGS
 MAX_PINS = 5
+
+
+class View(NamedTuple):
+    """What is on the screen: a page, and the settings that it is shown with."""
+
+    page: str
+    settings: Settings
 
 
 @dataclass(eq=False)
 class Project:
-    files: dict[str, Source] = field(default_factory=dict)  # by role
+    """Everything that the user has chosen for one table.
+
+    Attributes:
+        files: The files, by role. The table is absent while the project waits for an upload.
+        settings: The settings as chosen, which may name columns that the table lacks.
+        pinned_runs: The runs pinned on Train.
+        typed_case: The values typed on Predict, by column.
+        rows_settings: How the file of rows to predict is read.
+        page: The open page, which is one of `PAGES`.
+        settings_by_target: For each target tried earlier, the settings when it was left.
+        lesson: The lesson written for this project. It has no steps if there is none.
+        pinned_models: The settings of each final fit pinned on Explain.
+    """
+
+    files: dict[str, Source] = field(default_factory=dict)
     settings: Settings = field(default_factory=Settings)
     pinned_runs: list[PinnedRun] = field(default_factory=list)
-    typed_case: dict[str, float | str] = field(
-        default_factory=dict
-    )  # as typed on Predict, by column
-    rows_settings: Settings = field(default_factory=Settings)  # how the rows to predict are read
+    typed_case: dict[str, float | str] = field(default_factory=dict)
+    rows_settings: Settings = field(default_factory=Settings)
     page: str = PAGES[0]
-    settings_by_target: dict[str, Settings] = field(default_factory=dict)  # as each target was left
+    settings_by_target: dict[str, Settings] = field(default_factory=dict)
     lesson: CustomLesson = field(default_factory=CustomLesson)
-    pinned_models: list[Settings] = field(default_factory=list)  # final fits, pinned on Explain
+    pinned_models: list[Settings] = field(default_factory=list)
+
+    @property
+    def view(self) -> View:
+        """The project's current page and settings."""
+        return View(self.page, self.settings)
 
     @property
     def has_edits(self) -> bool:
-        return bool(self.settings.edits) or any(each.settings.edits for each in self.lesson.steps)
+        """Whether any points were changed by hand, in the settings or in a step of the lesson."""
+        return bool(self.settings.edits) or any(step.settings.edits for step in self.lesson.steps)
+
+    def without_edits(self) -> "Project":
+        """Return a shallow copy in which no points are changed by hand."""
+        return replace(
+            self, settings=self.settings.without_edits(), lesson=self.lesson.without_edits()
+        )
 
     def settings_after_changes(self, target: str | None, changes: dict[str, Any]) -> Settings:
-        """Its settings with a user's changes. `target` is the present one, chosen or guessed."""
-        settings, earlier = self.settings, None
-        if "target" in changes:  # what was chosen for a target comes back with it
-            if target is not None:
-                self.settings_by_target[target] = settings
-            earlier = self.settings_by_target.get(changes["target"])
-            if earlier:
-                changes = {
-                    name: getattr(earlier, name) for name in RESET_WHEN_CHOSEN["target"]
-                } | changes
-        elif changes.get("features") and target in (settings.features or ()):
-            changes["features"] = [*changes["features"], target]  # for when it is no target
-        return settings.with_changes(**self._untied(target or "", earlier, changes))
+        """Return the settings that result when the user makes `changes`.
 
-    def _untied(
-        self, target: str, earlier: Settings | None, changes: dict[str, Any]
+        `target` is the current target, whether chosen or guessed. If the user leaves it, its
+        settings are remembered, and the choices that depend on it return when it is chosen again.
+        """
+        remembered = None
+        if "target" in changes:
+            if target is not None:
+                self.settings_by_target[target] = self.settings
+            remembered = self.settings_by_target.get(changes["target"])
+            if remembered:
+                changes = remembered.values_of(RESET_WHEN_CHOSEN["target"]) | changes
+        elif changes.get("features") and target in (self.settings.features or ()):
+            # The control does not list the target. It must be a feature again if the target moves.
+            changes = changes | {"features": [*changes["features"], target]}
+        changes = self._add_feature_changes(changes, target or "", remembered)
+        return self.settings.with_changes(**changes)
+
+    def _add_feature_changes(
+        self, changes: dict[str, Any], old_target: str, remembered: Settings | None
     ) -> dict[str, Any]:
-        """Chosen features that a formula now ties to the target leave; the last target's return."""
-        before, formulas = self.settings.features, self.settings.derive
-        if not before or "features" in changes:
+        """Return `changes`, with the chosen features updated so that none leaks the target.
+
+        A feature is removed if the changes relate it to the target through a formula. Features that
+        were removed for `old_target` return, if they are in the new target's `remembered` settings.
+        """
+        old_features = self.settings.features
+        if not old_features or "features" in changes:
             return changes
-        back = columns_related_to_target(target, (earlier and earlier.features) or (), formulas)
-        wanted = () if "target" in changes else columns_related_to_target(target, before, formulas)
-        features = list(dict.fromkeys([*before, *back]))
-        now = changes.get("target", target) or ""
-        tied = set(columns_related_to_target(now, features, changes.get("derive", formulas))) - set(
-            wanted
-        )
-        if (features := [name for name in features if name not in tied]) == list(before):
+        old_formulas = self.settings.derive
+        remembered_features = (remembered.features if remembered else None) or ()
+        returning = columns_related_to_target(old_target, remembered_features, old_formulas)
+        candidates = list(dict.fromkeys([*old_features, *returning]))
+
+        new_target = changes.get("target", old_target) or ""
+        new_formulas = changes.get("derive", old_formulas)
+        leaking = set(columns_related_to_target(new_target, candidates, new_formulas))
+        if "target" not in changes:  # the user chose these although they were already related
+            leaking -= set(columns_related_to_target(old_target, old_features, old_formulas))
+
+        features = [name for name in candidates if name not in leaking]
+        if features == list(old_features):
             return changes
+        # Choosing features would otherwise reset `excluded`.
         return {"excluded": self.settings.excluded} | changes | {"features": features or None}
 
     def is_waiting_for(self, source: Source) -> bool:
-        """A lesson that came without its data takes any file first, and later only its own."""
-        awaited = self.lesson.awaited_file
-        return bool(awaited and (DATA not in self.files or source.digest.startswith(awaited[1])))
+        """Return whether `source` should become the table of a lesson that came without its data.
 
-    def without_edits(self) -> "Project":
-        settings, lesson = self.settings.without_edits(), self.lesson.without_edits()
-        return replace(self, settings=settings, lesson=lesson)
+        Such a lesson accepts any file at first, and after that only the file it was written for.
+        """
+        awaited = self.lesson.awaited_file
+        return awaited is not None and (DATA not in self.files or awaited.matches(source))
 
     def go_to_lesson_step(self, number: int) -> None:
-        """To that step's view. 0 closes it, and leaves the view as it is."""
+        """Show a step of the lesson, counting from 1. With 0, close it and keep the view."""
         self.lesson = self.lesson.at_step(number)
         if step := self.lesson.open_step:
-            self.settings, self.page = step.settings_to_show(self.settings), step.page
+            self.settings = step.settings_to_show(self.settings)
+            self.page = step.page
 
     def fingerprint(self, *ignored: str) -> str:
-        """Equal where the table, the test file and all other settings are."""
-        files = [self.files[role].digest for role in (DATA, TEST) if role in self.files]
+        """Return a hash of the table, the test file and all settings except the `ignored` ones."""
+        digests = [self.files[role].digest for role in (DATA, TEST) if role in self.files]
         values = [value for name, value in vars(self.settings).items() if name not in ignored]
-        return str(hash(repr((files, values))))
+        return str(hash(repr((digests, values))))

@@ -1,42 +1,49 @@
-"""The files in sample_data/, each with the settings that it opens with."""
+"""The sample tables in sample_data/, each with the settings that it opens with."""
 
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
+from logreg.common.notes import Note
 from logreg.common.paths import DASHBOARD_DIR
 from logreg.common.source import Source
 from logreg.data.synthetic import SYNTHETIC_SOURCE
 from logreg.settings import Settings
 
 SAMPLE_FOLDER = DASHBOARD_DIR / "sample_data"
+UNKNOWN_SAMPLE = Note("The link names a sample that this server does not have.")
 
 
 @dataclass(frozen=True)
 class Sample:
+    """A table that the server provides. `path` is None for "Draw your own", which has no file."""
+
     title: str
-    path: Path | None  # None for the plane to draw on
+    path: Path | None
     settings: Settings
 
     def load(self) -> Source:
-        own = (
-            SYNTHETIC_SOURCE
-            if self.path is None
-            else Source(self.path.name, self.path.read_bytes())
-        )
-        return own.as_public()
+        """Return the sample's file, as the one copy that all sessions share."""
+        if self.path is None:
+            return SYNTHETIC_SOURCE.as_public()
+        return Source(self.path.name, self.path.read_bytes()).as_public()
 
 
-# Among a few points, λ would otherwise come and go with their number.
-DRAWING = Sample("Draw your own", None, Settings(target="y", independent=True, l2=0))
+# λ is fixed at 0, because the automatic value would change as the first few points are drawn.
+DRAW_YOUR_OWN = Sample("Draw your own", None, Settings(target="y", independent=True, l2=0))
 
 
 def find_samples() -> dict[str, Sample]:
-    """By the name that links use: those listed in samples.toml first, any others, and the plane."""
-    listed = tomllib.loads((SAMPLE_FOLDER / "samples.toml").read_text(encoding="utf-8"))
+    """Return the samples, by the name that links use.
+
+    Those listed in samples.toml come first, then any other CSV files, then "Draw your own".
+    """
+    entries = tomllib.loads((SAMPLE_FOLDER / "samples.toml").read_text(encoding="utf-8"))
     paths = {path.stem: path for path in sorted(SAMPLE_FOLDER.glob("*.csv"))}
-    return {
-        name: Sample(entry.get("title", name), paths[name], Settings(**entry.get("settings", {})))
-        for name, entry in (listed | {name: listed.get(name, {}) for name in paths}).items()
-        if name in paths
-    } | {"draw": DRAWING}
+    samples = {}
+    for name in dict.fromkeys([*entries, *paths]):
+        if name in paths:
+            entry = entries.get(name, {})
+            settings = Settings(**entry.get("settings", {}))
+            samples[name] = Sample(entry.get("title", name), paths[name], settings)
+    return samples | {"draw": DRAW_YOUR_OWN}

@@ -1,4 +1,4 @@
-"""The Share dialog: a link, its QR code, a frame for a course page, and a lesson."""
+"""The Share dialog, which gives a link, its QR code or an iframe, and holds the lesson editor."""
 
 from functools import partial
 from html import escape
@@ -8,111 +8,163 @@ import segno
 import streamlit as st
 
 from logreg.common.errors import UserError
-from logreg.session.outgoing_link import (
-    CARRIES,
-    ELSEWHERE,
-    NOTHING,
-    describe_link_content,
-    link_content_options,
-    make_link,
-)
+from logreg.session.browser_state import LinkContent, ShareTab
+from logreg.session.outgoing_link import describe_link_content, link_content_options, make_link
 from logreg.session.session import Session
 from logreg.session.shared_link import check_address
 from logreg.ui import controls, lesson_editor, live, show
 from logreg.ui.hosting.workspaces import scheduled_workspace
 
-TABS = {"link": "Link", "qr": "QR code", "frame": "Course page", "lesson": "Lesson"}
-LONG_FOR_A_CHAT, DENSE_QR, LONGEST_QR = 2000, 800, 2900  # letters
+TAB_LABELS = {
+    ShareTab.LINK: "Link",
+    ShareTab.QR_CODE: "QR code",
+    ShareTab.IFRAME: "Course page",
+    ShareTab.LESSON: "Lesson",
+}
+CONTENT_LABELS = {
+    LinkContent.NO_DATA: "No data",
+    LinkContent.DATA: "The data",
+    LinkContent.ADDRESS: "The data's address",
+}
+LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
+# Lengths of a URL, in characters.
+MAX_CHAT_LENGTH = 2000
+DENSE_QR_LENGTH = 800
+MAX_QR_LENGTH = 2900
 
 
-def show_button(visitor: Session, type: show.ButtonType = "secondary") -> None:
+def show_button(session: Session, type: show.ButtonType = "secondary") -> None:
+    """Show the button that opens the dialog."""
     st.button(
-        "Share", key=f"share-{type}", type=type, icon=":material/share:",
-        on_click=setattr, args=(visitor.browser.share_dialog, "tab", "link"),
-    )  # fmt: skip
+        "Share",
+        key=f"share-{type}",
+        type=type,
+        icon=":material/share:",
+        on_click=partial(setattr, session.browser.share_dialog, "tab", ShareTab.LINK),
+    )
 
 
-def show_dialog(visitor: Session) -> None:
-    close = partial(setattr, visitor.browser.share_dialog, "tab", None)
-    st.dialog("Share", width="medium", on_dismiss=close)(_tabs)(visitor)
+def show_dialog(session: Session) -> None:
+    """Show the dialog over the page."""
+    close = partial(setattr, session.browser.share_dialog, "tab", None)
+    dialog = st.dialog("Share", width="medium", on_dismiss=close)(_show_contents)
+    dialog(session)
 
 
-def _tabs(visitor: Session) -> None:
-    """Streamlit runs it again by itself, without the page, until the dialog is closed."""
-    sharing = visitor.browser.share_dialog
+def _show_contents(session: Session) -> None:
+    """Show the dialog's tabs and the open one. Streamlit reruns this without the page behind it."""
+    state = session.browser.share_dialog
     st.segmented_control(
-        "Share as", list(TABS), format_func=TABS.__getitem__, required=True,
-        label_visibility="collapsed", **controls.bind_attribute("share-tab", sharing, "tab"),
-    )  # fmt: skip
-    with scheduled_workspace(visitor), st.container():
+        "Share as",
+        list(TAB_LABELS),
+        format_func=TAB_LABELS.__getitem__,
+        required=True,
+        label_visibility="collapsed",
+        **controls.bind_attribute("share-tab", state, "tab"),
+    )
+    with scheduled_workspace(session), st.container():
         try:
-            (lesson_editor.show_editor if sharing.tab == "lesson" else _lay_out)(visitor)
+            if state.tab == ShareTab.LESSON:
+                lesson_editor.show_editor(session)
+            else:
+                _show_link(session)
         except UserError as error:
             show.banner(error.message, "error")
     with st.container(key="offstage-share"):
         live.save_from_dialog()
 
 
-def _lay_out(visitor: Session) -> None:
-    sharing, options = visitor.browser.share_dialog, link_content_options(visitor)
-    carries = sharing.carries if sharing.carries in options else options[0]
-    if options[1:]:
-        binding = controls.bind("share-carries", carries, partial(setattr, sharing, "carries"))
-        st.radio(
-            "Beside the settings, the link carries", options, format_func=CARRIES.__getitem__,
-            horizontal=True, **binding,
-        )  # fmt: skip
-    if carries == ELSEWHERE:
+def _show_link(session: Session) -> None:
+    """Ask what the link should carry, say what it reveals, and show it in the open tab's form."""
+    state = session.browser.share_dialog
+    content = _choose_content(session)
+    if content is LinkContent.ADDRESS:
         st.text_input(
-            "Address of this file, or of its saved project", placeholder="https://…",
-            **controls.bind_attribute("share-address", sharing, "address"),
-        )  # fmt: skip
-        if not sharing.address.strip():
-            return show.caption("Put it on the web, and give the address of the file itself.")
-    link = make_link(visitor, carries, sharing.address.strip())
-    show.banner(
-        describe_link_content(visitor, carries), "info" if carries == NOTHING else "warning"
-    )
-    url = link.url(home := _home(visitor))
-    if sharing.tab == "qr":
-        return _qr_code(url)
-    if sharing.tab == "frame":
-        return _text_to_copy(
-            link.iframe_html(home), "Paste this into the page's HTML. It shows Train alone."
+            "Address of this file, or of its saved project",
+            placeholder="https://…",
+            **controls.bind_attribute("share-address", state, "address"),
         )
-    long = " Some chats cut a link this long. A course page or a document will not."
-    return _text_to_copy(url, f"{len(url):,} characters." + long * (len(url) > LONG_FOR_A_CHAT))
+        if not state.address.strip():
+            show.caption("Put it on the web, and give the address of the file itself.")
+            return
+    link = make_link(session, content, state.address.strip())
+    description = describe_link_content(session, content)
+    show.banner(description, "info" if content is LinkContent.NO_DATA else "warning")
+
+    server_url = _choose_server_url(session)
+    url = link.url(server_url)
+    if state.tab == ShareTab.QR_CODE:
+        _show_qr_code(url)
+    elif state.tab == ShareTab.IFRAME:
+        caption = "Paste this into the page's HTML. It shows Train alone."
+        _show_text_to_copy(link.iframe_html(server_url), caption)
+    else:
+        caption = f"{len(url):,} characters."
+        if len(url) > MAX_CHAT_LENGTH:
+            caption += " Some chats cut a link this long. A course page or a document will not."
+        _show_text_to_copy(url, caption)
 
 
-def _home(visitor: Session) -> str:
-    """Any server opens a link, so one that is made on this computer can name another."""
-    home = (st.context.url or "").removesuffix("/").removesuffix(f"/{visitor.project.page}")
-    if urlsplit(home).hostname not in ("localhost", "127.0.0.1", "::1"):
-        return home
+def _choose_content(session: Session) -> LinkContent:
+    """Return what the link will carry, and let the user choose if there are several options."""
+    state = session.browser.share_dialog
+    options = link_content_options(session)
+    content = next((option for option in options if option == state.content), options[0])
+    if len(options) > 1:
+        st.radio(
+            "Beside the settings, the link carries",
+            options,
+            format_func=CONTENT_LABELS.__getitem__,
+            horizontal=True,
+            **controls.bind("share-content", content, partial(setattr, state, "content")),
+        )
+    return content
+
+
+def _choose_server_url(session: Session) -> str:
+    """Return the URL of the server that the link should point to.
+
+    That is this server, unless it is local. Then the user may name another, since any logreg
+    server can open any link.
+    """
+    page_url = (st.context.url or "").removesuffix("/")
+    this_server = page_url.removesuffix(f"/{session.project.page}")
+    if urlsplit(this_server).hostname not in LOCAL_HOSTS:
+        return this_server
     st.text_input(
         "It opens on this computer only. For others, give the address of a hosted logreg",
-        placeholder=home, **controls.bind_attribute("share-home", visitor.browser, "home"),
-    )  # fmt: skip
-    if given := visitor.browser.home.strip():
-        check_address(given)
-    return given.partition("#")[0].partition("?")[0].rstrip("/") or home
+        placeholder=this_server,
+        **controls.bind_attribute("share-server", session.browser, "public_server_url"),
+    )
+    typed_url = session.browser.public_server_url.strip()
+    if typed_url:
+        check_address(typed_url)
+    without_query = typed_url.partition("#")[0].partition("?")[0]
+    return without_query.rstrip("/") or this_server
 
 
-def _text_to_copy(text: str, caption: str) -> None:
+def _show_text_to_copy(text: str, caption: str) -> None:
+    """Show `text` in a code box, above a Copy button and a caption."""
     st.code(text, language=None)
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         live.copy_button("share", "", text, in_dialog=True)
         show.caption(caption)
 
 
-def _qr_code(url: str) -> None:
-    if len(url.encode()) > LONGEST_QR:
+def _show_qr_code(url: str) -> None:
+    """Show `url` as a QR code, or raise a `UserError` if it is too long for one."""
+    if len(url.encode()) > MAX_QR_LENGTH:
         raise UserError(
-            f"This link has {len(url):,} characters, and a QR code holds about {LONGEST_QR:,}. "
-            "One that carries the data's address, or no data, is shorter."
+            "This link has {length:,} characters, and a QR code holds about {limit:,}. One that "
+            "carries the data's address, or no data, is shorter.",
+            length=len(url),
+            limit=MAX_QR_LENGTH,
         )
-    picture = segno.make_qr(url, error="l").svg_data_uri(light="white", omitsize=True)
-    image = f'<img alt="The link as a QR code" src="{escape(picture)}">'
+    # The lowest level of error correction leaves the most room for the link.
+    image_uri = segno.make_qr(url, error="l").svg_data_uri(light="white", omitsize=True)
+    image = f'<img alt="The link as a QR code" src="{escape(image_uri)}">'
     st.html(f'<button type="button" class="lr-qr">{image}</button>')
-    dense = " It is dense, so it may scan only from nearby." * (len(url) > DENSE_QR)
-    show.caption(f"Click it to fill the screen.{dense}")
+    caption = "Click it to fill the screen."
+    if len(url) > DENSE_QR_LENGTH:
+        caption += " It is dense, so it may scan only from nearby."
+    show.caption(caption)

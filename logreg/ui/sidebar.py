@@ -1,4 +1,4 @@
-"""The choices that every page shares: the file, its columns and the model."""
+"""The sidebar's controls, which every page shares: the file, its columns and the model."""
 
 import streamlit as st
 
@@ -6,149 +6,206 @@ from logreg.common.errors import UserError
 from logreg.data.synthetic import EMPTY_SHAPES, REGRESSION_SHAPES
 from logreg.experiment import Experiment
 from logreg.export.safe_csv import dataframe_to_csv
-from logreg.fitting.families import FAMILIES, MAX_CLASSES
+from logreg.fitting.families import FAMILIES
 from logreg.fitting.solver_registry import SOLVERS
-from logreg.reading.categories import as_category
-from logreg.reading.table import Table
-from logreg.session.open_projects import SAMPLE, ProjectKey
-from logreg.session.project import DATA, TEST
+from logreg.session.open_projects import ProjectKey, ProjectKind
+from logreg.session.project import DATA, TEST, Project
 from logreg.session.project_file import project_file_name, write_project
 from logreg.session.session import Session
-from logreg.settings import DEFAULTS, SPECS, SplitSettings, setting_names
+from logreg.settings import DEFAULTS, SPECS, RunSettings, Sidebar, setting_names
 from logreg.ui import controls, live, share_dialog, show
 from logreg.views import markup
 from logreg.views.data.columns import points_table
 
-MOST_FEATURE_TAGS = 60
+MAX_FEATURE_TAGS = 60
+CONTROLS_PER_ROW = 2
 
 
-def file_controls(visitor: Session) -> None:
-    titles = _titles(visitor)
-    current = titles.get(
-        (SAMPLE, visitor.sample_name) if visitor.sample_name else visitor.project_key
-    )
-    keys = {title: key for key, title in titles.items()}
-    binding = controls.bind(
-        "source", current, lambda new: visitor.open_by_key(keys.get(new, visitor.project_key))
-    )
-    st.selectbox("Data", list(keys), placeholder="Your file, or a sample", **binding)
-    controls.uploader("Upload a table or a project", "data", visitor.open_upload)
+def file_controls(session: Session) -> None:
+    """Show the controls that choose, upload, save, share and forget files."""
+    _project_selectbox(session)
+    controls.uploader("Upload a table or a project", "data", session.open_upload)
     live.storage_warning()
-    show_upload_notice(visitor)
-    with st.container(horizontal=True, horizontal_alignment="distribute", key="file-acts"):
-        if visitor.source:
-            project_download_button(visitor, "Save project", "tertiary")
-            share_dialog.show_button(visitor, "tertiary")
-        if visitor.projects.upload_keys or any(
-            map(visitor.projects.uploaded_files, visitor.projects)
-        ):
+    show_upload_notice(session)
+    with st.container(horizontal=True, horizontal_alignment="distribute", key="file-actions"):
+        if session.source:
+            project_download_button(session, "Save project", "tertiary")
+            share_dialog.show_button(session, "tertiary")
+        if session.projects.private_keys:
             st.button(
-                "Forget my files", type="tertiary", on_click=visitor.forget_files,
+                "Forget my files",
+                type="tertiary",
+                on_click=session.forget_files,
                 help="Removes them, and your work on them, from this browser and the server. On "
                 "a shared computer, do so before you leave: a closed tab can be reopened.",
-            )  # fmt: skip
+            )
 
 
 def project_download_button(
-    visitor: Session, label: str, type: show.ButtonType = "secondary"
+    session: Session, label: str, type: show.ButtonType = "secondary"
 ) -> None:
-    name = project_file_name(visitor.project.files[DATA])
+    """Show a button that downloads the open project as a project file."""
     show.download(
-        label, name, lambda: write_project(visitor.project), "application/zip", type, label
+        label,
+        file_name=project_file_name(session.project.files[DATA]),
+        build=lambda: write_project(session.project),
+        mime="application/zip",
+        type=type,
+        key=label,
     )
 
 
-def show_upload_notice(visitor: Session) -> None:
-    if visitor.limits.seconds is not None:
+def points_download_button(experiment: Experiment) -> None:
+    """Show a button that downloads the points, with any edits, as CSV."""
+    dataset = experiment.data.edited_dataset
+    show.download_csv(
+        "Points", "points", lambda: dataframe_to_csv(points_table(dataset)), type="tertiary"
+    )
+
+
+def show_upload_notice(session: Session) -> None:
+    """On a hosted server, say where uploaded files go."""
+    is_hosted = session.limits.seconds is not None
+    if is_hosted:
         show.caption("Files go to this server's memory until you leave. This tab keeps a copy.")
 
 
 def column_controls(experiment: Experiment) -> None:
-    table, settings, roles = experiment.data.table, experiment.settings, experiment.data.roles
-    controls.selectbox("target", table.names, roles.target)
-    try:
-        target = experiment.data.dataset.target
-    except UserError:  # the page says why; these controls are how to put it right
-        target = None
-
-    task = target.family if target else FAMILIES.get(settings.task or "")
-    is_binary = task.is_binary if task else settings.positive is not None
-    has_positive = is_binary and "trials" not in roles.row_roles
-    left, *right = st.columns(1 + has_positive)
-    with left:
-        controls.selectbox("task", SPECS["task"].choices or {}, target and target.family.name)
-    if has_positive:
-        with right[0]:
-            labels = experiment.work(_labels, table, roles.target)
-            controls.selectbox("positive", labels, target and target.positive)
-    chosen = roles.features
-    if len(chosen) <= MOST_FEATURE_TAGS:
-        controls.multiselect(
-            "features", [name for name in table.names if name != roles.target], chosen
-        )
+    """Show the controls for the target, the family of model, the positive class and features."""
+    names = experiment.data.table.names
+    roles = experiment.data.roles
+    controls.selectbox("target", names, automatic_value=roles.target)
+    _target_controls(experiment)
+    if len(roles.features) <= MAX_FEATURE_TAGS:
+        options = [name for name in names if name != roles.target]
+        controls.multiselect("features", options, selected=roles.features)
     else:
-        show.caption(f"{len(chosen):,} features. Choose among them on the Data page.")
+        show.caption(f"{len(roles.features):,} features. Choose among them on the Data page.")
 
 
-def shape_controls(visitor: Session) -> None:
-    """In place of the columns', for "Draw your own"."""
-    shape = visitor.settings.shape
+def shape_controls(session: Session) -> None:
+    """Show the controls for "Draw your own", which has these in place of `column_controls`."""
+    shape = session.settings.shape
     controls.control("shape")
-    if shape not in EMPTY_SHAPES:
-        names = ["size", "noise"] + ["balance"] * (shape not in REGRESSION_SHAPES)
-        for name, column in zip(names, st.columns(len(names), gap="xsmall"), strict=True):
-            with column:
-                controls.control(name)
-
-
-def points_download_button(experiment: Experiment) -> None:
-    rows = experiment.data.edited_dataset
-    show.download_csv("Points", "points", lambda: dataframe_to_csv(points_table(rows)), "tertiary")
-
-
-def model_controls(visitor: Session, l2: float) -> None:
-    """Only those that this page's fit uses. The Train page has live sliders for the penalties."""
-    page, test = visitor.project.page, visitor.project.files.get(TEST)
-    names = ["degree", "scaling", "test_size"] + ["l2"] * (page != "train")
-    if page == "train" and SOLVERS[visitor.settings.solver].uses_batches:
-        names.append("batch_size")
-    names += ["train_rows"] * (visitor.settings.train_rows is not None)
-    rarer = ["seed"] + ["l1"] * (page != "train") + ["intercept"]
-    if page == "explain" or (page == "predict" and not visitor.settings.use_run):
-        names, rarer = (
-            [n for n in own if n not in setting_names(SplitSettings)] for own in (names, rarer)
-        )
-        test = None
-    for start in range(0, len(names), 2):
-        for name, column in zip(names[start : start + 2], st.columns(2), strict=False):
-            with column:
-                is_unused = name == "test_size" and test is not None
-                controls.control(name, l2 if name == "l2" else None, disabled=is_unused)
-    if test:
-        label = f"Stop testing on {markup.widget_label(test.name)}"
-        st.button(label, on_click=visitor.set_file, args=(TEST, None))
-    is_used = any(getattr(visitor.settings, name) != DEFAULTS[name] for name in rarer)
-    with controls.expander("More settings", is_used):
-        for name in rarer:
+    if shape in EMPTY_SHAPES:
+        return
+    names = ["size", "noise"]
+    if shape not in REGRESSION_SHAPES:
+        names.append("balance")
+    for name, column in zip(names, st.columns(len(names), gap="xsmall"), strict=True):
+        with column:
             controls.control(name)
 
 
-def _titles(visitor: Session) -> dict[ProjectKey, str]:
-    """Uploads, and then samples. The browser names its choice by the title, so each is unique."""
-    samples: dict[ProjectKey, str] = {
-        (SAMPLE, name): each.title for name, each in visitor.samples.items()
+def model_controls(session: Session, automatic_l2: float) -> None:
+    """Show a control for each setting that declares a `sidebar` part and applies to this page.
+
+    `automatic_l2` is the value to show for λ while it is left to the data.
+    """
+    project = session.project
+    test_file = None if _shows_only_final_fit(project) else project.files.get(TEST)
+
+    def show_control(name: str) -> None:
+        controls.control(
+            name,
+            automatic_value=automatic_l2 if name == "l2" else None,
+            disabled=name == "test_size" and test_file is not None,
+        )
+
+    main_names = _settings_to_show(project, Sidebar.MAIN)
+    for start in range(0, len(main_names), CONTROLS_PER_ROW):
+        row = main_names[start : start + CONTROLS_PER_ROW]
+        for name, column in zip(row, st.columns(CONTROLS_PER_ROW), strict=False):
+            with column:
+                show_control(name)
+    if test_file:
+        label = f"Stop testing on {markup.widget_label(test_file.name)}"
+        st.button(label, on_click=session.set_file, args=(TEST, None))
+
+    more_names = _settings_to_show(project, Sidebar.MORE)
+    is_any_changed = any(getattr(project.settings, name) != DEFAULTS[name] for name in more_names)
+    with controls.expander("More settings", is_needed=is_any_changed):
+        for name in more_names:
+            show_control(name)
+
+
+def _settings_to_show(project: Project, part: Sidebar) -> list[str]:
+    """Return the names of the settings that one part of the sidebar shows now, in order."""
+    names = [name for name in SPECS if SPECS[name].sidebar is part and _applies(name, project)]
+    return sorted(names, key=lambda name: SPECS[name].sidebar_position)
+
+
+def _applies(name: str, project: Project) -> bool:
+    """Return whether the sidebar should show the named setting on the project's open page."""
+    is_on_train = project.page == "train"
+    if SPECS[name].has_train_slider and is_on_train:
+        return False
+    if name in setting_names(RunSettings) and _shows_only_final_fit(project):
+        return False
+    if name == "batch_size":
+        return is_on_train and SOLVERS[project.settings.solver].uses_batches
+    if name == "train_rows":  # only a link, a lesson or a project file gives it its first value
+        return project.settings.train_rows is not None
+    return True
+
+
+def _shows_only_final_fit(project: Project) -> bool:
+    """Return whether the open page uses only the final fit, which has no test set or solver."""
+    return project.page == "explain" or (project.page == "predict" and not project.settings.use_run)
+
+
+def _target_controls(experiment: Experiment) -> None:
+    """Show the choice of family, and beside it the positive class if the target has one."""
+    settings = experiment.settings
+    try:
+        target = experiment.data.dataset.target
+    except UserError:  # the page shows the error, and these controls are the way to put it right
+        target = None
+    family = target.family if target else FAMILIES.get(settings.task or "")
+    is_binary = family.is_binary if family else settings.positive is not None
+    has_positive_class = is_binary and "trials" not in experiment.data.roles.row_roles
+
+    columns = st.columns(2 if has_positive_class else 1)
+    with columns[0]:
+        automatic_family = target.family.name if target else None
+        controls.selectbox("task", SPECS["task"].choices or {}, automatic_family)
+    if has_positive_class:
+        with columns[1]:
+            automatic_class = target.positive if target else None
+            controls.selectbox("positive", experiment.data.target_labels, automatic_class)
+
+
+def _project_selectbox(session: Session) -> None:
+    """Show the list from which the user opens a sample or an earlier upload."""
+    title_by_key = _project_titles(session)
+    key_by_title = {title: key for key, title in title_by_key.items()}
+    shown_key = session.project_key
+    if session.sample_name:  # a built-in lesson shows as its sample
+        shown_key = ProjectKey(ProjectKind.SAMPLE, session.sample_name)
+
+    def open_chosen(title: str) -> None:
+        session.open_by_key(key_by_title.get(title, session.project_key))
+
+    binding = controls.bind("source", title_by_key.get(shown_key), open_chosen)
+    st.selectbox("Data", list(key_by_title), placeholder="Your file, or a sample", **binding)
+
+
+def _project_titles(session: Session) -> dict[ProjectKey, str]:
+    """Return a title for each upload, newest first, and then for each sample.
+
+    The browser reports a choice by its title, so a repeated title is given a number.
+    """
+    sample_titles = {
+        ProjectKey(ProjectKind.SAMPLE, name): sample.title
+        for name, sample in session.samples.items()
     }
-    uploads: dict[ProjectKey, str] = {}
-    for key in visitor.projects.upload_keys:
-        if DATA in visitor.projects[key].files:
-            title = name = visitor.projects.upload_name(key, DATA)
+    upload_titles: dict[ProjectKey, str] = {}
+    for key in session.projects.upload_keys:
+        if DATA in session.projects[key].files:
+            title = name = session.projects.upload_name(key, DATA)
             version = 1
-            while title in (*samples.values(), *uploads.values()):
+            while title in (*sample_titles.values(), *upload_titles.values()):
                 version += 1
                 title = f"{name} ({version})"
-            uploads[key] = title
-    return dict(reversed(uploads.items())) | samples
-
-
-def _labels(table: Table, name: str) -> tuple[str, ...]:
-    return as_category(table.column(name)).levels[: 20 * MAX_CLASSES]
+            upload_titles[key] = title
+    return dict(reversed(upload_titles.items())) | sample_titles

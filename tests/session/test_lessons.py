@@ -15,7 +15,11 @@ CLAIMS = {}
 
 
 def claims(name):
-    """The function checks what the lesson says in words, and gives the figures that it quotes."""
+    """Register a function that checks the named lesson.
+
+    The function takes an experiment for each step, and asserts what the lesson says in words. It
+    returns the figures that the lesson must quote.
+    """
     return lambda check: CLAIMS.setdefault(name, check)
 
 
@@ -34,26 +38,33 @@ def test_a_lesson_is_true_of_its_numbers(name):
     assert [figure for figure in CLAIMS[name](*steps) if figure not in words] == []
 
 
-def slope(experiment, name):
+def fitted_coefficient(experiment, name):
+    """Return the coefficient of the named feature at the end of the run."""
     return coefficients(experiment.training.model_with(experiment.training.run.theta))[name]
 
 
-def is_near(experiment):
+def is_near_optimum(experiment):
+    """Return whether the run ends with a cost within 1% of the optimum."""
     return experiment.training.run.cost < 1.01 * experiment.training.optimum.cost
 
 
 @claims("least-squares")
-def least_squares(flat, bowl, descent):
-    assert slope(flat, "income") == 0
-    assert TrainingView(bowl).landscape.weight_indices == (0, 1)
-    strides = np.linalg.norm(np.diff(bowl.training.lookahead_run.path, axis=0), axis=1)[:, 0]
-    assert (np.diff(strides) < 0).all()
-    first, way = (
-        bowl.training.lookahead_run.path[1] - bowl.training.starting_theta,
-        bowl.training.optimum.theta - bowl.training.starting_theta,
+def least_squares(flat, on_landscape, descent):
+    assert fitted_coefficient(flat, "income") == 0
+    assert TrainingView(on_landscape).landscape.weight_indices == (0, 1)
+    step_lengths = np.linalg.norm(
+        np.diff(on_landscape.training.lookahead_run.path, axis=0), axis=1
+    )[:, 0]
+    assert (np.diff(step_lengths) < 0).all()
+    first, to_optimum = (
+        on_landscape.training.lookahead_run.path[1] - on_landscape.training.starting_theta,
+        on_landscape.training.optimum.theta - on_landscape.training.starting_theta,
     )
-    assert first == pytest.approx(0.2 * way)
-    return f"J = {flat.training.optimum.cost:,.0f}", f"About {slope(descent, 'income'):.3f}"
+    assert first == pytest.approx(0.2 * to_optimum)
+    return (
+        f"J = {flat.training.optimum.cost:,.0f}",
+        f"About {fitted_coefficient(descent, 'income'):.3f}",
+    )
 
 
 @claims("sigmoid")
@@ -62,7 +73,7 @@ def sigmoid(flat, gentle, steep):
     assert steep.training.run.theta == pytest.approx(5 * best.training.run.theta, rel=1e-3)
     assert steep.evaluation.run_score.train == best.evaluation.run_score.train
     assert steep.training.run.cost > flat.training.run.cost
-    return [f"{each.training.run.cost:.3f}" for each in (flat, best, steep)]
+    return [f"{experiment.training.run.cost:.3f}" for experiment in (flat, best, steep)]
 
 
 @claims("by-hand")
@@ -72,30 +83,30 @@ def by_hand(ten, held, long):
         held.training.run.iterations,
         long.training.run.status,
     ) == (10, 0, "converged")
-    ours = held.with_settings(start=[-1, 3, 1])
-    assert ours.training.run.cost < ten.training.run.cost
-    return [f"{each.training.run.cost:.3f}" for each in (ten, ours, long)]
+    by_hand_fit = held.with_settings(start=[-1, 3, 1])
+    assert by_hand_fit.training.run.cost < ten.training.run.cost
+    return [f"{experiment.training.run.cost:.3f}" for experiment in (ten, by_hand_fit, long)]
 
 
 @claims("small-rate")
 def small_rate(slow, fast):
     assert slow.training.run.cost > 2 * slow.training.optimum.cost
-    assert is_near(fast)
-    assert is_near(slow.with_settings(iterations=10_000))
+    assert is_near_optimum(fast)
+    assert is_near_optimum(slow.with_settings(iterations=10_000))
     return [f"After {slow.training.run.iterations} steps"]
 
 
 @claims("large-rate")
-def large_rate(wild, _, tame):
-    rises = np.flatnonzero(np.diff(wild.training.run.costs) > 0)
+def large_rate(oscillating, _, stable):
+    rises = np.flatnonzero(np.diff(oscillating.training.run.costs) > 0)
     assert rises[0] == 0
-    assert wild.training.run.is_oscillating
-    assert wild.training.run.costs.min() < 1.1 * wild.training.optimum.cost
-    assert wild.training.run.costs[rises[1] :].max() > wild.training.run.costs[0]
-    assert (np.diff(tame.training.run.costs) < 0).all()
+    assert oscillating.training.run.is_oscillating
+    assert oscillating.training.run.costs.min() < 1.1 * oscillating.training.optimum.cost
+    assert oscillating.training.run.costs[rises[1] :].max() > oscillating.training.run.costs[0]
+    assert (np.diff(stable.training.run.costs) < 0).all()
     return (
         f"falls for {rises[1] - 1} steps",
-        f"Below {safe_learning_rate(tame.training.problems[0]) - 0.05:.1f}",
+        f"Below {safe_learning_rate(stable.training.problems[0]) - 0.05:.1f}",
     )
 
 
@@ -105,16 +116,16 @@ def unscaled(raw, scaled):
     assert np.linalg.norm(raw.training.run.theta) < 0.01 * np.linalg.norm(
         raw.training.optimum.theta
     )
-    assert is_near(scaled)
+    assert is_near_optimum(scaled)
     return [f"same {scaled.training.run.iterations} steps"]
 
 
 @claims("newton")
-def newton(descent, curved):
-    assert descent.training.run.status == curved.training.run.status == "converged"
+def newton(descent, with_newton):
+    assert descent.training.run.status == with_newton.training.run.status == "converged"
     return (
         f"over {descent.training.run.iterations // 100}00 steps",
-        f"only {curved.training.run.iterations} steps",
+        f"only {with_newton.training.run.iterations} steps",
     )
 
 
@@ -122,7 +133,7 @@ def newton(descent, curved):
 def outlier(*steps):
     clean, _, middle = steps
     assert middle.training.run.theta[0] < clean.training.run.theta[0]
-    return [f" {slope(each, 'x'):.2f}" for each in steps]
+    return [f" {fitted_coefficient(experiment, 'x'):.2f}" for experiment in steps]
 
 
 @claims("rings")
@@ -137,27 +148,35 @@ def rings(line, ring):
 def overfitting(free, smooth, curve):
     assert free.evaluation.run_score.train == 1 > smooth.evaluation.run_score.train
     held, train = (
-        decode_chart_array(each["y"])
-        for each in comparisons.learning_curve_chart(curve)[0]["data"][:2]
+        decode_chart_array(experiment["y"])
+        for experiment in comparisons.learning_curve_chart(curve)[0]["data"][:2]
     )
     assert (held - train).argmax() == 0
     assert min(held[-1], train[-1]) > 1.5 * held.min()
     return (
-        f"With {len(free.training.encoded.encoding.terms)} terms", f"Only {free.evaluation.run_score.test:.0%}",
-        f"and {smooth.evaluation.run_score.test:.0%}", f"At {L2_VALUES[-1]:,}",
-    )  # fmt: skip
+        f"With {len(free.training.encoded.encoding.terms)} terms",
+        f"Only {free.evaluation.run_score.test:.0%}",
+        f"and {smooth.evaluation.run_score.test:.0%}",
+        f"At {L2_VALUES[-1]:,}",
+    )
 
 
 @claims("rare")
 def rare(first, usual, low):
-    def found(experiment, label):
+    def count_positives(experiment, label):
+        """Return how many test rows of this class the run predicts to be positive."""
         test = experiment.evaluation.eval_set
-        called = test.predict(experiment.training.run.theta)[:, 0] > experiment.settings.threshold
-        return called[test.labels == label].sum()
+        is_positive = (
+            test.predict(experiment.training.run.theta)[:, 0] > experiment.settings.threshold
+        )
+        return is_positive[test.labels == label].sum()
 
     assert first.data.dataset.y.mean() == 1 / 20
     return (
-        f"gets {first.evaluation.run_score.test:.0%} of", f"gets {first.evaluation.guess_score.test:.0%} too",
-        f"finds {found(usual, 1)} of the {usual.evaluation.eval_set.labels.sum():.0f}",
-        f"finds {found(low, 1)} of", f"{found(low, 0)} false", f"falls to {low.evaluation.run_score.test:.0%}",
-    )  # fmt: skip
+        f"gets {first.evaluation.run_score.test:.0%} of",
+        f"gets {first.evaluation.guess_score.test:.0%} too",
+        f"finds {count_positives(usual, 1)} of the {usual.evaluation.eval_set.labels.sum():.0f}",
+        f"finds {count_positives(low, 1)} of",
+        f"{count_positives(low, 0)} false",
+        f"falls to {low.evaluation.run_score.test:.0%}",
+    )

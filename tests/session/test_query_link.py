@@ -1,3 +1,5 @@
+"""Settings survive a round trip through a URL, and invalid values in one do no harm."""
+
 from urllib.parse import parse_qs, urlencode
 
 import pytest
@@ -13,7 +15,8 @@ SAMPLES = find_samples()
 NAMES = st.text(st.characters(codec="utf-8"), min_size=1, max_size=8)
 
 
-def values_of(spec):
+def valid_values(spec):
+    """Return a Hypothesis strategy for the valid values of a setting."""
     if spec.arity:
         last = st.sampled_from(list(spec.choices)) if spec.choices else NAMES
         item = NAMES if spec.arity == 1 else st.tuples(*[NAMES] * (spec.arity - 1), last)
@@ -28,18 +31,19 @@ def values_of(spec):
 
 
 ANY_SETTINGS = st.fixed_dictionaries(
-    {}, optional={name: values_of(spec) for name, spec in SPECS.items() if name != "edits"}
+    {}, optional={name: valid_values(spec) for name, spec in SPECS.items() if name != "edits"}
 ).map(lambda values: Settings(**values))
 
 
-def through_a_url(query):
+def round_trip(query):
+    """Return a query after it has been written as a URL and parsed again."""
     return parse_qs(urlencode(query, doseq=True), keep_blank_values=True)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(ANY_SETTINGS, st.sampled_from(list(SAMPLES)))
 def test_a_link_to_a_sample_gives_back_every_setting(chosen, sample):
-    link = read_query(through_a_url(write_query(sample, chosen, SAMPLES)), SAMPLES)
+    link = read_query(round_trip(write_query(sample, chosen, SAMPLES)), SAMPLES)
     assert (link.sample, link.settings, link.notes) == (sample, chosen, ())
 
 
@@ -58,10 +62,11 @@ def test_a_link_to_an_upload_says_nothing_of_its_contents():
 
 
 @pytest.mark.parametrize(
-    "bad", [{"iterations": "1e12"}, {"degree": "99"}, {"l2": "nan"}, {"solver": "x"}, {"fill": "2"}]
+    "invalid",
+    [{"iterations": "1e12"}, {"degree": "99"}, {"l2": "nan"}, {"solver": "x"}, {"fill": "2"}],
 )
-def test_a_bad_value_falls_back_with_a_note(bad):
-    link = read_query({"seed": ["4"]} | {name: [text] for name, text in bad.items()}, SAMPLES)
+def test_a_bad_value_falls_back_with_a_note(invalid):
+    link = read_query({"seed": ["4"]} | {name: [text] for name, text in invalid.items()}, SAMPLES)
     assert link.settings.differences_from(SAMPLES["exams"].settings) == {"seed": 4}
     assert len(link.notes) == 1
 
@@ -69,7 +74,7 @@ def test_a_bad_value_falls_back_with_a_note(bad):
 def test_a_link_cannot_name_a_file_outside_the_samples():
     link = read_query({"sample": ["../pyproject"]}, SAMPLES)
     assert link.sample == "exams"
-    assert "does not have" in link.notes[0]
+    assert "does not have" in str(link.notes[0])
 
 
 def test_a_file_put_in_the_folder_becomes_a_sample(tmp_path, monkeypatch):
