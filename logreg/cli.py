@@ -1,4 +1,4 @@
-"""The `logreg` command: the dashboard, `fit` and `predict`.
+"""This is the `logreg` command, which opens the dashboard or runs `fit` or `predict`.
 
 Each command imports what it needs only when it runs, so that `--help` and a mistyped option are
 answered at once.
@@ -74,6 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run_dashboard(options: argparse.Namespace) -> None:
+    """Start the dashboard on this computer, with any file that was given open in it."""
     from logreg.ui.hosting.launcher import launch
 
     launch(options.port, options.file)

@@ -1,4 +1,4 @@
-"""One line of progress in the terminal, for commands that take a while."""
+"""Show one line of progress in the terminal, for commands that take a while."""
 
 import sys
 import threading

@@ -1,4 +1,4 @@
-"""A cache of the results of pure functions, which knows which results were made from which.
+"""This module caches the results of pure functions, and tracks which were made from which.
 
 The functions are called stages. An argument of a stage is either an earlier result of the same
 cache, which is recognised by its identity, or a plain choice such as a group of settings, which is
@@ -75,6 +75,7 @@ class Cache:
                 _limited_caches.add(self)
 
     def contains(self, stage: Stage, arguments: tuple[Any, ...]) -> bool:
+        """Return whether a result or an error is stored for this call."""
         return self._find(stage, arguments) is not None
 
     def get_or_compute(
@@ -140,6 +141,7 @@ class Cache:
         return (stage, *tokens), [argument for argument, token in pairs if token is None]
 
     def _find(self, stage: Stage, arguments: tuple[Any, ...]) -> _Entry | None:
+        """Return the entry for this call, or None if there is none with the same choices."""
         key, choices = self._key_and_choices(stage, arguments)
         entry = self._entries.get(key)
         return entry if entry is not None and entry.choices == choices else None
@@ -189,6 +191,7 @@ class Cache:
                 self._remove_with_dependents(dependent)
 
     def _update_size(self) -> None:
+        """Recompute `size_bytes`, counting once any object that several results share."""
         self._sizes = {}
         for entry in self._entries.values():
             self._sizes |= entry.sizes

@@ -1,4 +1,4 @@
-"""The one path from a file and its settings to every result, for pages and the command line.
+"""This package leads from a file and its settings to every result, for pages and commands.
 
 `Experiment` lists the stages in order, and each group of stages has a module here. No other
 package calls the cache.

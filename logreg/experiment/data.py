@@ -1,4 +1,4 @@
-"""Stage 1: from the file to a training set and a test set."""
+"""Stage 1 reads the file, and makes a training set and a test set from it."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -110,10 +110,12 @@ class DataStages(Stages):
 
     @cached_property
     def schema(self) -> Schema:
+        """How the file is laid out, and the format of each column."""
         return self.table.schema
 
     @cached_property
     def scoring_recipe(self) -> ScoringRecipe:
+        """What a saved model needs from the table, cached so that the table can be released."""
         return ScoringRecipe(
             column_formats=self._cached(column_formats_in_use, self.table, self.formulas),
             formulas=self.formulas,
@@ -226,10 +228,12 @@ class DataStages(Stages):
 
 
 def _list_sheet_names(source: Source, limits: Limits) -> list[str]:
+    """Return the names of the sheets, or an empty list if the file is no readable workbook."""
     with suppress(UserError):
         return [sheet.name for sheet in TableFile(source.open(), limits).sheets]
     return []
 
 
 def _list_labels(table: Table, column_name: str) -> tuple[str, ...]:
+    """Return the first `MAX_TARGET_LABELS` distinct values of a column, as text."""
     return as_category(table.column(column_name)).levels[:MAX_TARGET_LABELS]

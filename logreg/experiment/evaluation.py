@@ -1,4 +1,4 @@
-"""Stage 3: score the run, and compare it with scikit-learn and with guessing."""
+"""Stage 3 scores the run, and compares it with scikit-learn and with guessing."""
 
 from dataclasses import dataclass
 
@@ -36,6 +36,7 @@ class EvaluationStages(Stages):
 
     @cached_property
     def run_score(self) -> baseline_comparison.ModelScore:
+        """The run's accuracy or R² on both sets, with its threshold."""
         training = self._training
         return self._cached(
             baseline_comparison.score_fit, training.run, *training.problems, self.threshold_settings
@@ -52,6 +53,7 @@ class EvaluationStages(Stages):
 
     @cached_property
     def guess_score(self) -> baseline_comparison.ModelScore:
+        """The score of always predicting the commonest class, or the mean."""
         return self._cached(baseline_comparison.score_null_model, *self._training.problems)
 
     @property

@@ -1,4 +1,4 @@
-"""Stage 6: statistical inference on the final model."""
+"""Stage 6 does statistical inference on the final model."""
 
 from dataclasses import dataclass
 
@@ -120,6 +120,7 @@ class ExplanationStages(Stages):
         )
 
     def can_have_spline(self, feature_index: int) -> bool:
+        """Return whether the feature is a number with enough distinct values for a spline."""
         return self._cached(nonlinearity.can_have_spline, self._data.dataset, feature_index)
 
     def nonlinearity_tests(self, feature_indices: list[int]) -> dict[int, HypothesisTest]:

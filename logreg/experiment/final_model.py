@@ -1,4 +1,4 @@
-"""Stage 5: fit the model again, to all the rows and all the way to the optimum."""
+"""Stage 5 fits the model again, to all the rows and all the way to the optimum."""
 
 from dataclasses import dataclass
 
@@ -33,6 +33,7 @@ class FinalModelStages(Stages):
 
     @cached_property
     def fit(self) -> FinalFit:
+        """The optimum on all the rows, or a penalised substitute if there is no optimum."""
         settings = self._settings.subset(FinalSettings)
         return self._cached(
             fit_final_model, self._data.dataset, settings, self._limits, doing="Fitting all rows"

@@ -1,4 +1,4 @@
-"""Stage 7: package a model with all that it needs to predict new rows."""
+"""Stage 7 packages a model with all that it needs to predict new rows."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Stage 8: turn results into the figures, tables and text that are too slow to make every time.
+"""Stage 8 turns results into the figures, tables and text that are worth caching.
 
 The functions that do this belong to `charts`, `views` and `export`, which this package cannot
 import. So each method takes that function as `render`, chooses the results that it depends on, and
@@ -47,6 +47,7 @@ class RenderingStages(Stages):
         return self._cached(render, self._data.table, self._data.roles.row_roles.get("count"))
 
     def correlation_figure(self, render: Callable[[Dataset], T]) -> T:
+        """Render the correlations among the features and the target."""
         return self._cached(render, self._data.dataset)
 
     def formula_preview(
@@ -124,6 +125,7 @@ class RenderingStages(Stages):
         )
 
     def equation(self, render: Callable[[FinalFit, Dataset], T]) -> T:
+        """Render the final model as an equation."""
         return self._cached(render, self._final_model.fit, self._data.dataset)
 
     def standard_error_warnings(

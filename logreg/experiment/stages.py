@@ -1,4 +1,4 @@
-"""The base class of the groups of stages, through which every result reaches the cache."""
+"""`Stages` is the base class of each group of stages, and passes their calls to the cache."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Stage 2: encode the training set, and run one solver on it."""
+"""Stage 2 encodes the training set, and runs one solver on it."""
 
 import math
 from dataclasses import dataclass, replace
@@ -105,6 +105,7 @@ class TrainingStages(Stages):
 
     @property
     def starting_theta(self) -> Array:
+        """The weights that the run starts from: the user's, or zeros."""
         return starting_theta(self.problems.train, self._settings.start)
 
     @cached_property
@@ -153,6 +154,7 @@ class TrainingStages(Stages):
 
     @cached_property
     def preview_optimum(self) -> Optimum:
+        """The optimum of the training problem in `preview_problems`."""
         return self._cached(find_optimum, self.preview_problems.train, doing="Finding the optimum")
 
     def preview_run(self, learning_rate: float | None) -> Run:

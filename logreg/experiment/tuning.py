@@ -1,4 +1,4 @@
-"""Stage 4, on request: repeat the training with other solvers, learning rates and penalties."""
+"""Stage 4 repeats the training with other solvers, learning rates and penalties."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -80,6 +80,7 @@ class TuningStages(Stages):
 
     @property
     def regularization_path(self) -> RegularizationPath:
+        """The optimal weights on the training set as the penalty grows."""
         l2 = self._training.l2
         encoding, problem = self._cached(
             regularization_path.make_problem_with_all_terms,

@@ -1,4 +1,4 @@
-"""The place where stages run, with its caches, its time limit and its progress display."""
+"""A workspace runs stages with a cache, a time limit and a display of progress."""
 
 import math
 import time

@@ -212,4 +212,5 @@ def _format_lines(saved: SavedModel, block: ScoredBlock) -> StringArray:
 
 
 def _round_cell(cell: str) -> str:
+    """Return a number from the CSV with few enough digits for the screen. A blank stays blank."""
     return format_number(float(cell), PREVIEW_DIGITS) if cell else ""

@@ -1,4 +1,4 @@
-"""Fitting the run and the final model, the model file, and the prediction of new rows.
+"""This package fits the run and the final model, saves a model, and predicts new rows.
 
 - `run` and `final_fit` fit a model, with help from `penalty` and `separation`.
 - `fitted`, `saved` and `inputs` hold the result.

@@ -85,6 +85,7 @@ def write_model(saved: SavedModel) -> str:
 
 
 def _write_encoding(encoding: Encoding, term_means: Array) -> EncodingRecord:
+    """Return the record of an encoding. `term_means` has the mean of each scaled term."""
     features = []
     for index in range(len(encoding.features)):
         spline = encoding.splines.get(index)
@@ -107,6 +108,7 @@ def _write_encoding(encoding: Encoding, term_means: Array) -> EncodingRecord:
 def _write_feature(
     model_input: ModelInput, knots: tuple[float, ...] | UnsetType = UNSET
 ) -> FeatureRecord:
+    """Return the record of a feature or of an input of a formula. Only a spline has `knots`."""
     feature = model_input.feature
     return FeatureRecord(
         name=feature.name,
@@ -226,6 +228,7 @@ def _check_coefficients(model: Model, stated: dict[str, Any]) -> None:
 
 
 def _read_encoding(record: EncodingRecord) -> Encoding:
+    """Return the encoding that a record describes, or raise a `UserError` if it is inconsistent."""
     bases = tuple(_read_basis(feature) for feature in record.features)
     if len({basis.feature.name for basis in bases}) != len(bases):
         raise UserError("The model file is damaged: a feature is named twice.")
@@ -315,6 +318,7 @@ def _read_schema(
 
 
 def _read_column_format(name: str, record: ColumnFormatRecord) -> ColumnFormat:
+    """Return the format of the column `name`, or raise a `UserError` if a field is invalid."""
     is_valid = (
         record.kind in get_args(ColumnKind)
         and record.decimal in (None, ".", ",")

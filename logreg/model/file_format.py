@@ -1,4 +1,4 @@
-"""The structure of a model file, declared with msgspec. docs/model-file.md explains each key.
+"""Declare the structure of a model file with msgspec. docs/model-file.md explains each key.
 
 Fields are written in the order in which they are declared. A field with a default is one that older
 files lack. A field of type `Any` is checked in `file.py`, which knows what it belongs to.

@@ -1,4 +1,4 @@
-"""A fitted model, and the record of how the final model was fitted."""
+"""These classes hold a fitted model, and the record of how the final model was fitted."""
 
 from dataclasses import dataclass
 from enum import StrEnum

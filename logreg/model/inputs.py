@@ -1,4 +1,4 @@
-"""The columns of the file that a model needs: its features, and the inputs of its formulas."""
+"""Describe the columns that a model needs: its features, and the inputs of its formulas."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -33,6 +33,7 @@ class ModelInput(NamedTuple):
 
     @staticmethod
     def from_encoding(encoding: Encoding, feature_index: int) -> "ModelInput":
+        """Return one of the encoding's features with its range and its typical value."""
         return ModelInput(
             feature=encoding.features[feature_index],
             low=float(encoding.lows[feature_index]),

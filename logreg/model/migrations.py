@@ -1,4 +1,4 @@
-"""All that is needed to open and use model files of earlier versions.
+"""This module holds all that is needed to open and use model files of earlier versions.
 
 Version 2 only lacks formulas and splines, for which `file_format` has defaults. Version 1 has no
 schema either, so the formats of its columns are guessed from the rows to predict. It also predates

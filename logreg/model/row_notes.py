@@ -1,4 +1,4 @@
-"""The notes on single rows of a prediction: why a row has none, or what was assumed to make one."""
+"""Write the notes that say why a row has no prediction, or what was assumed to make one."""
 
 from collections import defaultdict
 
@@ -68,6 +68,7 @@ class RowNotes:
 
 
 def _format_row(notes: list[Note], has_prediction: bool) -> str:
+    """Join the notes of one row, and begin with "No prediction:" where that applies."""
     text = " ".join(map(str, notes))
     return text if has_prediction else str(Note("No prediction: {reasons}", reasons=text))
 

@@ -1,4 +1,4 @@
-"""A model together with all else that is needed to predict from a file's cells."""
+"""A saved model is a fitted model with all else that it needs to predict from a file's cells."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property

@@ -164,6 +164,7 @@ class _BlockScorer:
         self._is_unreadable: dict[str, Mask] = {}  # by the name of the column
 
     def score(self) -> ScoredBlock:
+        """Predict each row of the block, with notes on any that is doubtful or has no prediction."""
         features = compute_features(self._saved, self._parse_inputs(), self._scorer.trained_formats)
         passes_filter = self._apply_filter(features.columns)
         for converted in features.used_features:
@@ -283,6 +284,7 @@ class _BlockScorer:
             self._notes.by_row[row].append(notes_by_label[label])
 
     def _note_far_values(self, converted: ConvertedFeature) -> None:
+        """Add a warning to each row whose number is far outside the range of training."""
         trained = ModelInput.from_encoding(self._saved.model.encoding, converted.index)
         is_far_outside = trained.is_far_outside(converted.column.values)
         if is_far_outside.any():

@@ -1,4 +1,4 @@
-"""Which classes are separated, and by which features, when the cost has no finite minimum."""
+"""Name the classes that are separated, and the features that separate them."""
 
 from dataclasses import dataclass
 from enum import Enum, auto

@@ -1,4 +1,4 @@
-"""The prediction for one case that the user types in, and each feature's contribution to it."""
+"""Predict one case that the user types in, and show each feature's contribution to it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
