@@ -6,5 +6,6 @@
 3. `parse` turns cells into numbers by following the schema. It guesses nothing, so the rows that
    a model later scores are read exactly as its training rows were.
 
-Start at `reader.read_table`, which runs the stages in order.
+Start at `reader.read_table`, which runs the stages in order. `files` chooses the reader for a
+file's format, and `by_schema` reads a second file with the column formats of the first.
 """

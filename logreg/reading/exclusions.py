@@ -32,7 +32,7 @@ class ExclusionReason(Enum):
 
 
 @dataclass(frozen=True)
-class Exclusion(str):
+class Exclusion:
     """This holds the reason why a column is left out, with the facts that its message quotes."""
 
     reason: ExclusionReason
@@ -177,9 +177,3 @@ class Exclusion(str):
                     "its gaps would cost too many rows.",
                     **columns,
                 )
-
-    # While callers are converted, an exclusion is also its label.
-    def __new__(cls, reason: ExclusionReason, **facts: Any) -> "Exclusion":
-        blank = str.__new__(cls)
-        vars(blank).update(reason=reason, **facts)
-        return str.__new__(cls, str(blank.label()))

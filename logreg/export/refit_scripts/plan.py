@@ -116,6 +116,7 @@ class RefitPlan:
         encoding = self.fit.model.encoding
 
         def write_factor(feature_index: int, exponent: int) -> str:
+            """Return a feature as it appears in a term: as a spline, a power or its name."""
             name = self.column_names[feature_index]
             if feature_index in encoding.splines:
                 return write_spline(name, encoding.splines[feature_index])

@@ -152,7 +152,10 @@ class ExpressionWriter:
     def _map_cell_levels(
         self, name: str, values: Mapping[str, str], if_missing: str, if_unseen: Callable[[str], str]
     ) -> str:
-        """Do the work of `map_levels` for a categorical column of the file."""
+        """Return a lookup from the text in a categorical column of the file to `values[level]`.
+
+        `if_missing` and `if_unseen` give the other results, as in `map_levels`.
+        """
         levels = self.saved.column_formats[name].levels
         default = if_unseen(self._cell_references[name])
         spellings = self._spellings(name)
@@ -170,7 +173,10 @@ class ExpressionWriter:
     def _map_numeric_levels(
         self, node: Node, values: Mapping[str, str], if_unseen: Callable[[str], str]
     ) -> str:
-        """Do the work of `map_levels` for a number or a date that is treated as a category."""
+        """Return a lookup from a number or a date that is treated as a level to `values[level]`.
+
+        Any other number gives `if_unseen(number)`, and a missing one stays missing.
+        """
         level_numbers = parse_levels(list(values), node.kind)
         table = {
             number_label(number): value
@@ -188,7 +194,10 @@ class ExpressionWriter:
     def _map_bands(
         self, node: Node, values: Mapping[str, str], if_unseen: Callable[[str], str]
     ) -> str:
-        """Do the work of `map_levels` for `bands(x, cut, …)`, whose levels are ranges of x."""
+        """Return a lookup from the range that x is in, for `bands(x, cut, …)`, to `values[range]`.
+
+        Any other range gives `if_unseen(range)`, and a missing x stays missing.
+        """
         number = self._write_numeric(node.operands[0])
         # The index of the band is the number of cuts that x reaches, which needs no nesting.
         band_index = " + ".join(self.apply(">=", number, literal(cut)) for cut in node.value)

@@ -73,6 +73,7 @@ def _write_summands(writer: ExpressionWriter, weights: Array) -> list[str]:
     encoding = writer.saved.model.encoding
 
     def basis_size(factor: Factor) -> int:
+        """Return how many columns encode the factor's feature."""
         return len(encoding.bases[factor.feature_index].column_names)
 
     constant = weights[0]
@@ -83,7 +84,7 @@ def _write_summands(writer: ExpressionWriter, weights: Array) -> list[str]:
         *others, combined = sorted(term.factors, key=basis_size)
         constant -= weight * term.centre / term.spread
         weight /= term.spread * np.prod([factor.spread for factor in term.factors])
-        if not others:  # a product keeps its centres, as high powers would lose precision without
+        if not others:  # products stay centred, because high powers would lose precision
             constant -= weight * combined.centre
             combined = combined._replace(centre=0.0)
         groups[tuple(others), combined.feature_index][combined] = weight

@@ -69,6 +69,7 @@ def write_sql(saved: SavedModel) -> str:
 
 
 def _quote_sql_name(name: str) -> str:
+    """Return a column's name as a quoted SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
@@ -107,6 +108,7 @@ def write_spreadsheet_formulas(saved: SavedModel, header: Sequence[str]) -> Spre
     """
 
     def write(rejects_missing_codes: bool) -> SpreadsheetFormulas:
+        """Write the formulas, with or without the checks for missing codes."""
         writer = ExpressionWriter(
             saved,
             SPREADSHEET,

@@ -105,6 +105,7 @@ def _read_csv(data: bytes, dialect: CsvDialect) -> _ArrowResult:
     irregular_rows: list[Any] = []
 
     def set_aside(row: Any) -> str:
+        """Record a row of another width, and tell Arrow to skip it."""
         irregular_rows.append(row)
         return "skip"
 

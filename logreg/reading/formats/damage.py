@@ -39,6 +39,7 @@ def shield_callback(progress: ProgressCallback) -> ProgressCallback:
     """Wrap a progress callback so that `reporting_damage` lets its exceptions through unchanged."""
 
     def report(fraction: float) -> None:
+        """Call the callback, and wrap any exception that it raises."""
         try:
             progress(fraction)
         except Exception as error:

@@ -83,6 +83,7 @@ def _make_xlsx_parser(book: Any, sheet: Any) -> Any:
 
     class FormulaAwareParser(WorkSheetParser):  # type: ignore[misc]
         def parse_cell(self, element: Any) -> Any:
+            """Return openpyxl's dictionary for a cell, with the extra key "is_formula"."""
             is_formula = element.find(FORMULA_TAG) is not None
             return super().parse_cell(element) | {"is_formula": is_formula}
 

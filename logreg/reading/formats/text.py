@@ -42,7 +42,7 @@ class TextReader:
             ) from None
 
     def read_head(self) -> str:
-        """Return the file's first lines, or raise `UserError` if they are markup and no table."""
+        """Return the file's first lines, or raise `UserError` if they are markup, not a table."""
         head = self._read_lines(HEAD_CHARACTERS).removeprefix(_BYTE_ORDER_MARK)
         if _MARKUP.match(head):
             raise UserError(

@@ -108,8 +108,8 @@ def find_body(contents: FileContents, settings: ReadSettings, limits: Limits) ->
             )
         )
     if separator:
-        is_blind_guess = header is None and not settings.separator
-        _check_separator([cells[index] for index in used], is_blind_guess)
+        is_unconfirmed = header is None and not settings.separator
+        _check_separator([cells[index] for index in used], is_unconfirmed)
     header_line = 0 if header is None else int(grid.lines[header])
     return TableBody(
         layout=replace(contents.layout, header_row=header_line),
@@ -342,14 +342,14 @@ def _check_single_table(rows: Grid, settings: ReadSettings) -> None:
                 )
 
 
-def _check_separator(columns: list[StringArray], is_blind_guess: bool) -> None:
+def _check_separator(columns: list[StringArray], is_unconfirmed: bool) -> None:
     """Raise `UserError` if a wrong separator has left lines whole or cut numbers in two.
 
-    `is_blind_guess` says that the separator was guessed, and that no header confirms it.
+    `is_unconfirmed` says that the separator was guessed, and that no header confirms it.
     """
     if len(columns) == 1:
         suspects, pattern = columns, _UNSPLIT_LINE
-    elif is_blind_guess:
+    elif is_unconfirmed:
         suspects, pattern = columns[1:SAMPLE_SIZE], _SPLIT_AT_DECIMAL_COMMAS
     else:
         return

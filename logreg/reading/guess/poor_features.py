@@ -25,8 +25,9 @@ MIN_SPACES_IN_FREE_TEXT = 2  # on average, for each label
 MIN_UNIQUE_SHARE = 0.9  # of the values of a numeric identifier
 MIN_CONSECUTIVE = 20  # fewer consecutive numbers may well be doses or steps
 MIN_DATE_NUMBER = 10_000  # a date stored as a number, such as 20240229 or 45351, is larger
-MIN_SERIAL_NUMBER = 100  # consecutive numbers that start here or higher are identifiers…
-EARLIEST_YEAR, LATEST_YEAR = 1002, 2200  # …unless they may be years
+# Consecutive numbers that start this high are identifiers, unless they may be years.
+MIN_SERIAL_NUMBER = 100
+EARLIEST_YEAR, LATEST_YEAR = 1002, 2200
 # With no header, an identifier is the first of at least this many columns, and at least this large.
 MIN_COLUMNS_FOR_UNNAMED_ID = 5
 MIN_UNNAMED_ID = 500_000
@@ -78,13 +79,13 @@ def mark_poor_features(
         values = column.values if is_present.all() else column.values[is_present]
         value_counts.append(len(values))
         if column.kind == "category":
-            exclusion = _judge_categories(column, typed_name, len(values))
+            exclusion = _exclusion_for_categories(column, typed_name, len(values))
         elif column.kind == "date":
             exclusion = Exclusion(ExclusionReason.DATES)
         elif column_formats[position].unit in DURATION_UNITS:
-            exclusion = _judge_durations(values)
+            exclusion = _exclusion_for_durations(values)
         else:
-            reason = _judge_numbers(values, typed_name, position == 0, len(columns))
+            reason = _reason_to_exclude_numbers(values, typed_name, position == 0, len(columns))
             exclusion = Exclusion(reason) if reason else None
         exclusions.append(column.exclusion or exclusion)
 
@@ -93,12 +94,12 @@ def mark_poor_features(
     pairs = zip(value_counts, exclusions, strict=True)
     record_count = max((count for count, exclusion in pairs if not exclusion), default=0)
     return [
-        replace(column, exclusion=_judge_emptiness(column, count, record_count) or exclusion)
+        replace(column, exclusion=_exclusion_if_empty(column, count, record_count) or exclusion)
         for column, count, exclusion in zip(columns, value_counts, exclusions, strict=True)
     ]
 
 
-def _judge_emptiness(column: Column, value_count: int, record_count: int) -> Exclusion | None:
+def _exclusion_if_empty(column: Column, value_count: int, record_count: int) -> Exclusion | None:
     """Return an exclusion if a column has values for fewer than half of the records."""
     if column.unusable_note:  # its values are missing only until the user settles its format
         return None
@@ -112,7 +113,9 @@ def _judge_emptiness(column: Column, value_count: int, record_count: int) -> Exc
     return None
 
 
-def _judge_categories(column: Column, typed_name: str | None, value_count: int) -> Exclusion | None:
+def _exclusion_for_categories(
+    column: Column, typed_name: str | None, value_count: int
+) -> Exclusion | None:
     """Return an exclusion if a column holds times, identifiers, free text or too many levels."""
     level_count = len(column.levels)
     has_many_levels = level_count > FEW_VALUES
@@ -132,14 +135,14 @@ def _judge_categories(column: Column, typed_name: str | None, value_count: int) 
     return None
 
 
-def _judge_durations(minutes: Floats) -> Exclusion | None:
+def _exclusion_for_durations(minutes: Floats) -> Exclusion | None:
     """Return an exclusion if values such as 14:30 are probably times of day and not durations."""
     if NOON <= minutes.max(initial=0) < MIDNIGHT:
         return Exclusion(ExclusionReason.TIMES_OF_DAY)
     return None
 
 
-def _judge_numbers(
+def _reason_to_exclude_numbers(
     values: Floats, typed_name: str | None, is_first: bool, column_count: int
 ) -> ExclusionReason | None:
     """Return a reason if a column of whole numbers holds dates, identifiers or row numbers.
@@ -169,10 +172,10 @@ def _judge_numbers(
         are_round = np.median(sample % 10) == 0  # as prices are
         if np.median(sample) > MIN_UNNAMED_ID and not are_round:
             return ExclusionReason.IDENTIFIER
-    return _judge_consecutive_numbers(values, typed_name or "", is_first)
+    return _reason_to_exclude_sequence(values, typed_name or "", is_first)
 
 
-def _judge_consecutive_numbers(
+def _reason_to_exclude_sequence(
     values: Floats, typed_name: str, is_first: bool
 ) -> ExclusionReason | None:
     """Return a reason if the values are a long run of consecutive numbers that measure nothing."""

@@ -35,6 +35,7 @@ def guess_encoding(stream: IO[bytes]) -> str:
     """
 
     def read_block() -> bytes:
+        """Read the next block, up to the end of a line so that no character is cut in two."""
         return stream.read(ENCODING_BLOCK_BYTES) + stream.readline(ENCODING_BLOCK_BYTES)
 
     stream.seek(0)

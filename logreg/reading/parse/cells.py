@@ -135,6 +135,7 @@ def is_missing(labels: StringArray, column_format: ColumnFormat) -> Mask:
     """Return which labels are empty or are missing markers in a column of this format."""
 
     def marker_keys(markers: tuple[str, ...]) -> set[str]:
+        """Return the markers in the form in which they are compared with labels."""
         return {normalize_label(marker).removesuffix(".0") for marker in markers}
 
     # Like the markers, the labels lose their case, a final ".0" and repeated spaces.

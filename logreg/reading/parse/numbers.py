@@ -83,7 +83,7 @@ _TO_ASCII = str.maketrans(
 class NumberParts:
     """This holds labels that were split into a number and a unit, with one entry for each label."""
 
-    # The values under each decimal mark. NaN means that the label is no number with that mark.
+    # The values under each decimal mark. NaN means that the label is invalid with that mark.
     values_by_mark: dict[str, Floats]
     units: StringArray  # as written, or ""
     has_space_before_unit: Mask
@@ -102,6 +102,7 @@ class NumberParts:
 
     @property
     def has_no_unit(self) -> Mask:
+        """Return which labels have no unit or currency beside their digits."""
         return is_in(self.units, [""])
 
     def requires_mark(self, mark: str) -> Mask:
@@ -132,6 +133,7 @@ class NumberParts:
 
 
 def other_decimal_mark(mark: str) -> str:
+    """Return a comma for a point, and a point for a comma."""
     return "," if mark == "." else "."
 
 
