@@ -1,3 +1,5 @@
+"""The Train page's scene and frames: the scatter plot, the cost chart and the readouts."""
+
 import json
 
 import numpy as np
@@ -6,7 +8,6 @@ import plotly.graph_objects as go
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from logreg.views.train import comparisons
 from logreg.views.train.learning_rates import LearningRateView
 from logreg.views.train.training import TrainingView
 from tests.tables import (
@@ -19,17 +20,23 @@ from tests.tables import (
 )
 
 
-def traces(figure):
+def final_scene(experiment, side="cost"):
+    """Return the scene at the end of the experiment's run."""
+    return TrainingView(experiment).scene(experiment.training.run, side)
+
+
+def traces_by_uid(figure):
     return {trace["uid"]: trace for trace in figure["data"]}
 
 
-def points(trace):
+def points_of(trace):
+    """Return a trace's points as an array of (x, y) rows."""
     return np.column_stack([decode_chart_array(trace["x"]), decode_chart_array(trace["y"])])
 
 
-def inside(outline, spots):
-    """By the even-odd rule, over every ring of an outline."""
-    x, y = spots.T[:, :, None]
+def is_inside(outline, points):
+    """Return which points lie inside an outline of one or more rings, by the even-odd rule."""
+    x, y = points.T[:, :, None]
     start, end = outline[:-1].T, outline[1:].T
     with np.errstate(all="ignore"):
         crossing = start[0] + (y - start[1]) * (end[0] - start[0]) / (end[1] - start[1])
@@ -49,72 +56,66 @@ def inside(outline, spots):
     ],
 )
 def test_each_point_lies_in_the_region_of_its_predicted_class(experiment):
-    drawn = traces(TrainingView(experiment).scene(experiment.training.run).figures["scatter"])
-    z = (
-        experiment.training.encoded.encoding.design_matrix(experiment.data.dataset.values)
-        @ experiment.training.run.theta
-    )
-    z = np.column_stack([0 * z, z]) if z.shape[1] == 1 else z
-    is_clear = np.diff(np.sort(z), axis=1)[:, -1] > 0.05
-    for uid in (uid for uid in drawn if uid.startswith(("train", "test"))):
-        rows = np.searchsorted(
-            experiment.data.dataset.lines, decode_chart_array(drawn[uid]["customdata"])
-        )
-        for label in range(z.shape[1]):
-            shaded = inside(points(drawn[f"band{label}_0"]), points(drawn[uid]))
-            assert np.array_equal(
-                shaded[is_clear[rows]], (z[rows].argmax(axis=1) == label)[is_clear[rows]]
-            )
-    assert len(points(drawn["mistakes"])) == np.sum(z.argmax(axis=1) != experiment.data.dataset.y)
+    dataset = experiment.data.dataset
+    traces = traces_by_uid(final_scene(experiment).figures["scatter"])
+    X = experiment.training.encoded.encoding.design_matrix(dataset.values)
+    scores = X @ experiment.training.run.theta
+    if scores.shape[1] == 1:
+        scores = np.column_stack([np.zeros_like(scores), scores])
+    predicted = scores.argmax(axis=1)
+    is_clear_of_boundary = np.diff(np.sort(scores), axis=1)[:, -1] > 0.05
+    point_traces = [trace for uid, trace in traces.items() if uid.startswith(("train", "test"))]
+    for trace in point_traces:
+        rows = np.searchsorted(dataset.lines, decode_chart_array(trace["customdata"]))
+        is_checked = is_clear_of_boundary[rows]
+        for label in range(scores.shape[1]):
+            in_region = is_inside(points_of(traces[f"band{label}_0"]), points_of(trace))
+            assert np.array_equal(in_region[is_checked], (predicted[rows] == label)[is_checked])
+    assert len(points_of(traces["mistakes"])) == np.sum(predicted != dataset.y)
 
 
 def test_the_boundary_follows_the_threshold():
     experiment = experiment_on_sample("exams", threshold=0.8)
-    drawn = traces(TrainingView(experiment).scene(experiment.training.run).figures["scatter"])
+    model = experiment.training.model_with(experiment.training.run.theta)
+    traces = traces_by_uid(final_scene(experiment).figures["scatter"])
     for uid in ("ours", "theirs"):
-        assert experiment.training.model_with(experiment.training.run.theta).predict(
-            points(drawn[uid])
-        ) == pytest.approx(0.8, abs=1e-3)
+        assert model.predict(points_of(traces[uid])) == pytest.approx(0.8, abs=1e-3)
 
 
-def test_a_frame_sent_ahead_is_the_real_run_at_its_rate():
+def test_a_precomputed_frame_agrees_with_the_real_run_at_its_rate():
     experiment = experiment_on_sample("exams", iterations=60)
     frames = {frame.value: frame for frame in TrainingView(experiment).learning_rate_frames("cost")}
     assert list(frames) == LearningRateView(experiment).slider_values
     for rate in (0.001, 0.3, 20):
         real = experiment.with_settings(learning_rate=rate)
-        scene = TrainingView(real).scene(real.training.run)
+        scene = final_scene(real)
         assert frames[rate].readouts["status"] == scene.readouts["status"]
         assert frames[rate].readouts["coefficients"] == scene.readouts["coefficients"]
-        assert decode_chart_array(frames[rate].patches["cost"]["train"]["y"]) == pytest.approx(
-            real.training.run.costs
-        )
+        costs = decode_chart_array(frames[rate].patches["cost"]["train"]["y"])
+        assert costs == pytest.approx(real.training.run.costs)
 
 
 def test_the_replay_runs_from_zero_to_the_end():
     experiment = experiment_on_sample("exams", learning_rate=1)
     frames = list(TrainingView(experiment).replay_frames("cost"))
-    steps = [frame.value for frame in frames]
-    assert steps[:5] == [0, 1, 2, 3, 4]
-    assert steps == sorted(set(steps))
-    assert steps[-1] == experiment.training.run.iterations
+    iterations = [frame.value for frame in frames]
+    assert iterations[:5] == [0, 1, 2, 3, 4]
+    assert iterations == sorted(set(iterations))
+    assert iterations[-1] == experiment.training.run.iterations
     assert "J = 0.6931" in frames[0].readouts["step"]
     assert frames[0].readouts["theta"] == "0.0,0.0,0.0"
 
 
 @pytest.mark.parametrize("sample", ["food_spending", "exams"])
 def test_the_landscape_holds_the_start_and_the_optimum(sample):
-    experiment = experiment_on_sample(sample)
-    landscape, problem, goal = (
-        TrainingView(experiment).landscape,
-        experiment.training.problems[0],
-        experiment.training.optimum.theta,
-    )
-    x, y = landscape.project(goal[None])
-    assert x * landscape.axes[0] + y * landscape.axes[1] == pytest.approx(goal)
+    training = experiment_on_sample(sample).training
+    landscape = training.landscape
+    optimum = training.optimum.theta
+    x, y = landscape.project(optimum[None])
+    assert x * landscape.axes[0] + y * landscape.axes[1] == pytest.approx(optimum)
     assert landscape.x[0] < min(0, x) <= max(0, x) < landscape.x[-1]
-    corner = landscape.x[3] * landscape.axes[0] + landscape.y[7] * landscape.axes[1]
-    assert landscape.costs[7, 3] == pytest.approx(problem.cost(corner))
+    grid_theta = landscape.x[3] * landscape.axes[0] + landscape.y[7] * landscape.axes[1]
+    assert landscape.costs[7, 3] == pytest.approx(training.problems.train.cost(grid_theta))
     assert bool(landscape.weight_indices) == (sample == "food_spending")
 
 
@@ -127,51 +128,13 @@ def test_the_best_rate_has_the_lowest_training_cost():
     assert LearningRateView(experiment).best_run.learning_rate == min(costs, key=costs.get)
 
 
-def test_a_large_file_is_drawn_from_a_labelled_sample_and_gets_no_frames_ahead():
+def test_a_large_file_is_drawn_from_a_labelled_sample_and_gets_no_precomputed_frames():
     experiment = experiment_on_table(customers(20_000), target="churn", features=("age", "income"))
-    assert "of 20,000 rows is drawn" in TrainingView(experiment).scatter_plot.caption
+    assert "of 20,000 rows is drawn" in TrainingView(experiment).caption
     assert not LearningRateView(experiment).is_cheap_to_precompute
     preview = TrainingView(experiment, is_preview=True, has_baseline=False)
     scene = preview.scene(experiment.training.preview_run(None))
     assert "Preview on 5,0" in scene.readouts["status"]
-
-
-def test_pinned_runs_are_compared_by_what_differs_and_can_be_restored():
-    first = experiment_on_sample("exams", learning_rate=0.1)
-    pins = [
-        comparisons.pin_run(each, each.settings)
-        for each in (first, first.with_settings(learning_rate=2))
-    ]
-    figure, table = comparisons.compare_pinned_runs(pins)
-    assert len(figure["data"]) == 2
-    assert "Learning rate" in table
-    assert "Degree" not in table
-    assert (
-        comparisons.restore_pinned_run(
-            first.with_settings(degree=3, tab="x").settings, pins[0].settings
-        )
-        == first.with_settings(tab="x").settings
-    )
-
-
-def test_pins_are_compared_by_what_they_used_and_not_by_what_was_left_to_the_data():
-    first = experiment_on_sample("penguins")
-    second = first.with_settings(positive="male", features=first.data.roles.features[1:])
-    table = comparisons.compare_pinned_runs(
-        [comparisons.pin_run(e, e.settings) for e in (first, second)]
-    )[1]
-    assert "+ species" in table
-    assert f"<td>{first.training.run.learning_rate:g}</td>" in table
-    assert "Positive" not in table
-
-
-def test_the_l1_path_ends_with_every_weight_at_zero():
-    figure = comparisons.regularization_path_figure(experiment_on_customers(l1=1))
-    weights = np.array(
-        [decode_chart_array(trace["y"]) for uid, trace in traces(figure).items() if "term" in uid]
-    )
-    assert not weights[:, 0].any()
-    assert weights[:, -1].all()
 
 
 @pytest.mark.parametrize("target", ["churn", "tier", "spend"])
@@ -185,94 +148,92 @@ def test_the_l1_path_ends_with_every_weight_at_zero():
     ],
 )
 def test_every_figure_is_valid_plotly_and_strict_json(target, side, settings):
-    experiment = experiment_on_customers(target, **settings)
-    figures = TrainingView(experiment).scene(experiment.training.run, side).figures
+    figures = final_scene(experiment_on_customers(target, **settings), side).figures
     assert set(figures) == {"scatter", side}
     for figure in figures.values():
         go.Figure(json.loads(json.dumps(figure, allow_nan=False)))
 
 
-def test_auc_stands_beside_accuracy_where_a_class_is_rare():
-    table = customers(1000).assign(y=lambda t: 1 * (t.spend > t.spend.quantile(0.95)))
+def test_auc_is_shown_beside_accuracy_only_if_a_class_is_rare():
+    table = customers(1000)
+    table["y"] = (table.spend > table.spend.quantile(0.95)).astype(int)
     experiment = experiment_on_table(table, target="y", features=("age", "income"))
-    contest = TrainingView(experiment).scene(experiment.training.run).readouts["contest"]
-    judged = experiment.evaluation.eval_set
-    auc = roc_auc_score(judged.labels, judged.scores(experiment.training.run.theta)[:, 0])
-    assert all(part in contest for part in ("Accuracy (AUC)", f"({auc:.3f})", "only 5.1%"))
-    balanced = experiment_on_customers()
-    assert "AUC" not in TrainingView(balanced).scene(balanced.training.run).readouts["contest"]
+    scores_html = final_scene(experiment).readouts["contest"]
+    eval_set = experiment.evaluation.eval_set
+    auc = roc_auc_score(eval_set.labels, eval_set.scores(experiment.training.run.theta)[:, 0])
+    assert all(part in scores_html for part in ("Accuracy (AUC)", f"({auc:.3f})", "only 5.1%"))
+    assert "AUC" not in final_scene(experiment_on_customers()).readouts["contest"]
 
 
 @pytest.mark.parametrize("sample", ["exams", "rings", "penguins", "breast_cancer", "food_spending"])
-def test_every_sample_opens_on_a_descent_that_can_be_seen(sample):
+def test_every_samples_cost_falls_slowly_enough_to_be_seen(sample):
     experiment = experiment_on_sample(sample)
-    figure = TrainingView(experiment).scene(experiment.training.run).figures["cost"]
-    axis, (steps, costs) = figure["layout"]["xaxis"], points(traces(figure)["train"]).T
-    along = np.log10(steps) if axis["type"] == "log" else steps
-    nearly_down = along[np.argmax(costs < costs[-1] + 0.05 * (costs[0] - costs[-1]))]
+    figure = final_scene(experiment).figures["cost"]
+    iterations, costs = points_of(traces_by_uid(figure)["train"]).T
+    is_log_axis = figure["layout"]["xaxis"]["type"] == "log"
+    x = np.log10(iterations) if is_log_axis else iterations
+    is_near_end_cost = costs < costs[-1] + 0.05 * (costs[0] - costs[-1])
     assert experiment.training.run.iterations > 20
-    assert nearly_down / along[-1] > 0.25
+    assert x[np.argmax(is_near_end_cost)] / x[-1] > 0.25
 
 
 @pytest.mark.parametrize("iterations", [1, 2, 5, 30])
-def test_only_whole_steps_are_marked(iterations):
+def test_the_cost_chart_has_ticks_only_at_whole_iterations(iterations):
     experiment = experiment_on_sample("food_spending", iterations=iterations)
-    axis = (
-        TrainingView(experiment).scene(experiment.training.run).figures["cost"]["layout"]["xaxis"]
-    )
-    assert len(axis["tickvals"]) >= 2
-    assert not (np.array(axis["tickvals"]) % 1).any()
+    ticks = final_scene(experiment).figures["cost"]["layout"]["xaxis"]["tickvals"]
+    assert len(ticks) >= 2
+    assert not (np.array(ticks) % 1).any()
 
 
-def test_the_first_slice_has_the_strongest_features_with_whole_numbers_apart():
+def test_the_default_slice_has_the_strongest_features_and_jitters_whole_numbers():
     random = np.random.default_rng(0)
     table = pd.DataFrame(random.normal(size=(400, 3)), columns=["a", "b", "c"])
     table["deck"] = random.integers(1, 4, 400)
-    table["y"] = 1 * (3 * (table.deck - 2) + 1.2 * table.c + random.logistic(size=400) > 0)
-    picture = TrainingView(experiment_on_table(table, target="y", slice=True)).scatter_plot
-    layout = picture.base["layout"]
-    assert [layout[name]["title"]["text"] for name in ("xaxis", "yaxis")] == ["deck", "c"]
-    drawn = traces(picture.base)["train1"]
-    x, rows = (
-        decode_chart_array(drawn["x"]),
-        decode_chart_array(drawn["customdata"]).astype(int) - 2,
-    )
+    table["y"] = (3 * (table.deck - 2) + 1.2 * table.c + random.logistic(size=400) > 0).astype(int)
+    figure = TrainingView(experiment_on_table(table, target="y", slice=True)).scatter_plot.base
+    assert [figure["layout"][axis]["title"]["text"] for axis in ("xaxis", "yaxis")] == ["deck", "c"]
+    trace = traces_by_uid(figure)["train1"]
+    x = decode_chart_array(trace["x"])
+    rows = decode_chart_array(trace["customdata"]).astype(int) - 2  # row 0 is on line 2
     assert len(set(x)) == len(x)
     assert np.array_equal(np.rint(x), table.deck[rows])
 
 
-def test_by_hand_each_row_shows_its_share_of_the_loss():
+def test_with_weights_set_by_hand_each_row_shows_its_share_of_the_loss():
     table = pd.DataFrame({"x": [0.5, 1.5, 2.5, 3.5], "y": [1.0, 2.0, 0.0, 5.0]})
     experiment = experiment_on_table(table, target="y", test_size=0, start=[0, 0], by_hand=True)
-    scene = TrainingView(experiment).scene(experiment.training.run)
-    drawn = traces(scene.figures["scatter"])
-    assert drawn["train0"]["hovertext"] == ["3.3%", "13.3%", "0.0%", "83.3%"]
-    areas = np.square(drawn["losses"]["marker"]["size"])
+    scene = final_scene(experiment)
+    traces = traces_by_uid(scene.figures["scatter"])
+    assert traces["train0"]["hovertext"] == ["3.3%", "13.3%", "0.0%", "83.3%"]
+    areas = np.square(traces["losses"]["marker"]["size"])
     assert areas / areas.sum() == pytest.approx(table.y**2 / 30, abs=1e-3)
     assert "J = 3.750" in scene.readouts["status"]
 
 
-def test_an_edit_moves_no_axis_and_brings_no_other_row_into_the_picture():
-    def drawn(experiment):
-        base = TrainingView(experiment).scatter_plot.base
-        rows = [
-            decode_chart_array(each["customdata"]) for each in base["data"] if "customdata" in each
-        ]
-        return set(np.concatenate(rows)), base["layout"]["xaxis"]["range"]
+def plotted_lines_and_x_range(experiment):
+    """Return the file's lines that the scatter plot shows, and the range of its x axis."""
+    figure = TrainingView(experiment).scatter_plot.base
+    lines = [
+        decode_chart_array(trace["customdata"]) for trace in figure["data"] if "customdata" in trace
+    ]
+    return set(np.concatenate(lines)), figure["layout"]["xaxis"]["range"]
 
+
+def test_an_edit_moves_no_axis_and_brings_no_other_row_into_the_plot():
     experiment = experiment_on_table(customers(3000), target="churn", features=("age", "income"))
-    lines, ends = drawn(experiment)
-    gone = int(min(lines))
-    edits = [(str(gone), "", ""), ("-1", "age", f"{ends[1] - 0.01}"), ("-1", "churn", "yes")]
-    assert drawn(experiment.with_settings(edits=edits)) == (lines - {gone} | {-1}, ends)
+    lines, x_range = plotted_lines_and_x_range(experiment)
+    erased = int(min(lines))
+    edits = [(str(erased), "", ""), ("-1", "age", f"{x_range[1] - 0.01}"), ("-1", "churn", "yes")]
+    edited = experiment.with_settings(edits=edits)
+    assert plotted_lines_and_x_range(edited) == (lines - {erased} | {-1}, x_range)
 
 
 def test_a_point_drawn_among_the_pooled_levels_is_pooled():
     experiment = experiment_on_table(villages(), target="y")
     handles = TrainingView(experiment).scatter_plot.base["layout"]["meta"]["handles"]
-    (label,) = (each["levels"][-1] for each in handles["axes"] if each["name"] == "town")
-    edited = experiment.with_settings(edits=[("-1", "town", label), ("-1", "y", "1")])
+    (last_level,) = (axis["levels"][-1] for axis in handles["axes"] if axis["name"] == "town")
+    edited = experiment.with_settings(edits=[("-1", "town", last_level), ("-1", "y", "1")])
     encoding = edited.training.encoded.encoding
-    place = [each.name for each in encoding.features].index("town")
-    level = encoding.feature_values(edited.data.split[0])[-1, place]
-    assert encoding.features[place].levels[int(level)] == "(other)"
+    town = [feature.name for feature in encoding.features].index("town")
+    level = encoding.feature_values(edited.data.split.train)[-1, town]
+    assert encoding.features[town].levels[int(level)] == "(other)"
