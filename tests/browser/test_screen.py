@@ -210,7 +210,7 @@ def test_the_paper_table_is_copied_plain_and_light_in_the_dark(visit):
 def test_a_copy_that_the_browser_refuses_asks_for_a_click_until_it_gets_one(visit):
     page = visit("explain", permissions=["clipboard-read"])
     open_tab(page, "Tables for a paper")
-    button = page.locator(".lr-copier button").first
+    button = page.locator(".lr-copy-button button").first
     # As when the new table comes too long after the click for a browser to allow the copy.
     refuse = "() => { document.execCommand = () => false; }"
     page.evaluate(f"document.addEventListener('copy', {refuse}, {{ once: true }})")

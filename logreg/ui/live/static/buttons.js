@@ -36,8 +36,8 @@ function handleClick(event) {
   if (syncedKey && event.isTrusted) {
     event.stopPropagation();
     clickWhenSynced(syncedKey);
-  } else if (button.matches(".lr-readout :is([data-event], [data-act])")) {
-    sendEvent(JSON.parse(button.dataset.event ?? button.dataset.act));
+  } else if (button.matches(".lr-readout [data-event]")) {
+    sendEvent(JSON.parse(button.dataset.event));
   } else if (button.matches(".lr-qr")) {
     toggleFullscreen(button);
   }
