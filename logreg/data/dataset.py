@@ -79,10 +79,6 @@ class Dataset:
         is_added = lines < 0
         return np.where(is_added, "added", lines.astype(str)) if is_added.any() else lines
 
-    @property
-    def decisions(self) -> tuple[Note, ...]:
-        return self.notes
-
     def with_cases(self, cases: Cases) -> "Dataset":
         """Return a dataset with the same rows and these cases."""
         return replace(self, cases=cases)
