@@ -213,7 +213,7 @@ def _has_textbook_settings(settings: Settings) -> bool:
 
 def _settings_before_textbook(session: Session) -> Settings:
     """Return the latest earlier settings that are not the textbook's, or else the defaults."""
-    for settings in reversed(session.history):
+    for settings in reversed(session.undo_stack.earlier_settings):
         if not _has_textbook_settings(settings):
             return settings
     return Settings()

@@ -2,23 +2,12 @@
 
 import pytest
 
-from logreg.common.cache import Cache
-from logreg.common.limits import LOCAL
 from logreg.common.source import Source
 from logreg.session import events
 from logreg.session.project_file import write_project
 from logreg.session.query_link import read_query
 from logreg.session.samples import find_samples
-from logreg.session.session import Session
-
-
-def new_session(**query):
-    """Return the session of a user who has arrived by a URL with these parameters."""
-    session = Session(find_samples(), LOCAL, Cache())
-    session.open_query_link(
-        read_query({name: [value] for name, value in query.items()}, session.samples)
-    )
-    return session
+from tests.session.helpers import new_session
 
 
 def move_point(event_id, value, line="2"):

@@ -5,20 +5,19 @@ import pytest
 
 from logreg.common.source import Source
 from logreg.model.file import write_model
-from logreg.session.project import MODEL
+from logreg.session.project import MODEL, PAGES
 from logreg.session.project import ROWS as ROWS_TO_PREDICT
 from tests.tables import nonlinear_table
-from tests.ui.test_pages import (
-    TABS,
-    checked,
+from tests.ui.helpers import (
+    assert_no_exception,
     click,
-    errors,
-    opened,
-    settings,
-    switch,
-    text,
+    error_banners,
+    open_app,
+    page_text,
+    session_of,
+    settings_of,
+    switch_page,
     upload,
-    visitor,
 )
 
 ROWS = (
@@ -30,9 +29,9 @@ ROWS = (
 
 def open_editor(**chosen):
     """Upload `ROWS`, apply these settings, and return the app on the formula editor's tab."""
-    app = upload(opened("data"), ROWS.to_csv(index=False).encode())
-    visitor(app).update_settings(tab="formulas", **chosen)
-    return checked(app.run())
+    app = upload(open_app("data"), ROWS.to_csv(index=False).encode())
+    session_of(app).update_settings(tab="formulas", **chosen)
+    return assert_no_exception(app.run())
 
 
 def find_widget(elements, label):
@@ -46,9 +45,9 @@ def labels_of(elements):
 
 def apply_recipe(app, column, recipe, levels=()):
     """Choose a column and some of its levels, and click the button of a ready-made formula."""
-    checked(find_widget(app.selectbox, "Start from a column").set_value(column).run())
+    assert_no_exception(find_widget(app.selectbox, "Start from a column").set_value(column).run())
     if levels:
-        checked(find_widget(app.multiselect, "Its levels").set_value(levels).run())
+        assert_no_exception(find_widget(app.multiselect, "Its levels").set_value(levels).run())
     return click(app, recipe)
 
 
@@ -62,92 +61,97 @@ def type_formula(app, formula, name=""):
 
 def feature_names(app):
     """Return the names of the features that the model now uses."""
-    return visitor(app).make_experiment().without_invalid_settings().data.roles.features
+    return session_of(app).make_experiment().without_invalid_settings().data.roles.features
 
 
 def go_to(app, page, tab=None):
     """Open a tab of another page."""
-    checked(switch(app, page).run())
-    visitor(app).update_settings(tab=tab)
-    return checked(app.run())
+    assert_no_exception(switch_page(app, page).run())
+    session_of(app).update_settings(tab=tab)
+    return assert_no_exception(app.run())
 
 
 @pytest.mark.parametrize("chosen", [{}, {"features": ["income", "age", "city"]}])
 def test_a_logarithm_takes_its_sources_place_until_it_is_removed(chosen):
     app = click(apply_recipe(open_editor(**chosen), "income", "Logarithm"), "Add as a feature")
-    assert settings(app).derive == (("log_income", "log(income)"),)
+    assert settings_of(app).derive == (("log_income", "log(income)"),)
     assert sorted(feature_names(app)) == ["age", "city", "log_income"]
-    visitor(app).update_settings(splines=["log_income"], interactions=[("age", "log_income")])
-    app = click(checked(app.run()), "Remove")
+    session_of(app).update_settings(splines=["log_income"], interactions=[("age", "log_income")])
+    app = click(assert_no_exception(app.run()), "Remove")
     assert sorted(feature_names(app)) == ["age", "city", "income"]
-    assert "Set aside" not in text(app)
+    assert "Set aside" not in page_text(app)
 
 
 def test_levels_are_merged_and_kept_from_the_menu():
     app = click(
         apply_recipe(open_editor(), "city", "Merged levels", ["Lyon", "Rome"]), "Add as a feature"
     )
-    assert visitor(app).make_experiment().data.table.column("city_merged").levels == (
+    assert session_of(app).make_experiment().data.table.column("city_merged").levels == (
         "Lyon or Rome",
         "Oslo",
     )
     app = click(apply_recipe(app, "city", "One of these", ["Oslo", "Rome"]), "Keep only")
     app = click(type_formula(app, "age > 30"), "Keep only")
     expected_text = f"leaves out {((ROWS.city == 'Lyon') | (ROWS.age <= 30)).sum()} of 500 rows"
-    for page in TABS:
-        assert expected_text in text(go_to(app, page))
+    for page in PAGES:
+        assert expected_text in page_text(go_to(app, page))
 
 
 def test_a_cut_off_is_offered_and_its_source_leaves_chosen_features_while_it_is_the_target():
     app = open_editor(features=["age", "income"])
-    visitor(app).update_settings(target="income")
-    visitor(app).shown_target = "income"
-    visitor(app).update_settings(task="logistic")
-    find_widget(checked(app.run()).number_input, "Cut-off").set_value(32005.0)
-    assert "would leave one class" in text(click(app, "Use this cut-off"))
-    assert not settings(app).derive
+    session_of(app).update_settings(target="income")
+    session_of(app).shown_target = "income"
+    session_of(app).update_settings(task="logistic")
+    find_widget(assert_no_exception(app.run()).number_input, "Cut-off").set_value(32005.0)
+    assert "would leave one class" in page_text(click(app, "Use this cut-off"))
+    assert not settings_of(app).derive
     find_widget(app.number_input, "Cut-off").set_value(3200.0)
     app = click(app, "Use this cut-off")
-    assert (settings(app).derive, feature_names(app)) == (
+    assert (settings_of(app).derive, feature_names(app)) == (
         (("high_income", "income >= 3200"),),
         ["age"],
     )
-    assert not errors(app)
-    visitor(app).update_settings(target="y")
-    assert feature_names(checked(app.run())) == ["age", "income"]
+    assert not error_banners(app)
+    session_of(app).update_settings(target="y")
+    assert feature_names(assert_no_exception(app.run())) == ["age", "income"]
 
 
 def test_a_mistake_changes_nothing_and_a_column_in_use_stays():
     app = click(type_formula(open_editor(), "log(incom)", "size"), "Add as a feature")
-    assert "Did you mean “income”?" in errors(app)[0]
-    assert not settings(app).derive
+    assert "Did you mean “income”?" in error_banners(app)[0]
+    assert not settings_of(app).derive
     app = click(type_formula(app, "log(income)"), "Add as a feature")
     app = click(type_formula(app, "size"), "Keep only")
-    assert "must be a test" in text(app)
+    assert "must be a test" in page_text(app)
     app = click(type_formula(app, "size > 7.9"), "Keep only")
     assert find_widget(app.button, "Remove").disabled
     app = click(type_formula(click(app, "Edit"), "log10(income) + 5"), "Save the change")
-    assert settings(app).derive == (("size", "log10(income) + 5"),)
+    assert settings_of(app).derive == (("size", "log10(income) + 5"),)
 
 
 def test_a_wrong_formula_in_a_link_is_pointed_at_and_can_be_removed():
-    app = opened("data", sample="exams", derive=["z", "exam_1.__class__"])
-    assert "At character 7" in errors(app)[0]
-    assert not errors(click(app, "Remove"))
+    app = open_app("data", sample="exams", derive=["z", "exam_1.__class__"])
+    assert "At character 7" in error_banners(app)[0]
+    assert not error_banners(click(app, "Remove"))
 
 
 def test_the_what_if_form_asks_for_the_original_columns():
     derive = [("size", "log(income)"), ("unknown", "is_missing(age) or age > 70")]
     app = go_to(open_editor(derive=derive, features=["size", "unknown"]), "predict")
     assert labels_of(app.main.number_input) == ["income", "age"]
-    old = text(checked(find_widget(app.number_input, "age").set_value(75.0).run()))
-    assert text(checked(find_widget(app.checkbox, "age is missing").check().run())) == old
-    checked(find_widget(app.number_input, "income").set_value(-1.0).run())
-    assert "“size” is missing, not defined" in errors(app)[0]
+    old = page_text(assert_no_exception(find_widget(app.number_input, "age").set_value(75.0).run()))
+    assert (
+        page_text(assert_no_exception(find_widget(app.checkbox, "age is missing").check().run()))
+        == old
+    )
+    assert_no_exception(find_widget(app.number_input, "income").set_value(-1.0).run())
+    assert "“size” is missing, not defined" in error_banners(app)[0]
     assert "Undo the last change" not in labels_of(app.button)
-    visitor(app).update_settings(fill=True)
+    session_of(app).update_settings(fill=True)
     filling = np.log(ROWS.income).median()
-    assert f"“size” is missing or not defined, and is filled with {filling:g}" in text(app.run())
+    assert f"“size” is missing or not defined, and is filled with {filling:g}" in page_text(
+        app.run()
+    )
 
 
 def test_a_source_comes_back_when_its_formula_is_given_another():
@@ -158,7 +162,7 @@ def test_a_source_comes_back_when_its_formula_is_given_another():
 
 def test_the_targets_source_is_not_offered_as_the_rows_identifier():
     app = open_editor(derive=[("size", "log(age)")], target="size")
-    visitor(app).set_file(ROWS_TO_PREDICT, Source("new.csv", ROWS.to_csv(index=False).encode()))
+    session_of(app).set_file(ROWS_TO_PREDICT, Source("new.csv", ROWS.to_csv(index=False).encode()))
     labels = labels_of(go_to(app, "predict", "rows").button)
     assert any("new" in label for label in labels)
     assert not any(label.startswith("Only") for label in labels)
@@ -167,51 +171,53 @@ def test_the_targets_source_is_not_offered_as_the_rows_identifier():
 def test_a_nonlinearity_is_mended_in_one_click_and_the_models_are_compared():
     app = click(go_to(open_editor(), "explain", "models"), "Pin this model")
     app = click(go_to(app, "explain", "curves"), "Give it a spline")
-    assert settings(app).splines == ("age",)
-    checked(find_widget(app.main.text_input, "Compare these").set_value("old").run())
-    assert "“old” is not a number" in text(app)
-    checked(find_widget(app.main.text_input, "Compare these").set_value("45, 70").run())
-    page_text = text(go_to(app, "explain", "models"))
-    assert "Current against Model 1" in page_text
-    assert "age=70 against 45" in page_text
-    visitor(app).update_settings(derive=[("size", "log(income)")], where="size > 7")
-    app = click(checked(app.run()), "Restore 1")
-    assert (settings(app).splines, feature_names(app)) == ((), ["age", "income", "city"])
-    assert (len(settings(app).derive), settings(app).where) == (1, "size > 7")
+    assert settings_of(app).splines == ("age",)
+    assert_no_exception(find_widget(app.main.text_input, "Compare these").set_value("old").run())
+    assert "“old” is not a number" in page_text(app)
+    assert_no_exception(find_widget(app.main.text_input, "Compare these").set_value("45, 70").run())
+    shown_text = page_text(go_to(app, "explain", "models"))
+    assert "Current against Model 1" in shown_text
+    assert "age=70 against 45" in shown_text
+    session_of(app).update_settings(derive=[("size", "log(income)")], where="size > 7")
+    app = click(assert_no_exception(app.run()), "Restore 1")
+    assert (settings_of(app).splines, feature_names(app)) == ((), ["age", "income", "city"])
+    assert (len(settings_of(app).derive), settings_of(app).where) == (1, "size > 7")
     assert find_widget(app.button, "This is model 1").disabled
-    assert settings(click(app, "Undo")).splines
+    assert settings_of(click(app, "Undo")).splines
 
 
 def test_a_pin_follows_its_targets_formula_when_it_is_restored_too():
     size, old = ("size", "log(income)"), ("old", "age >= 40")
     app = open_editor(derive=[size, old], target="old", features=["size"])
     app = click(go_to(app, "explain", "models"), "Pin this model")
-    visitor(app).update_settings(derive=[size, ("months", "12 * age"), ("old", "months >= 720")])
-    assert find_widget(checked(app.run()).button, "This is model 1").disabled
-    visitor(app).update_settings(features=["size", "city"])
-    app = click(checked(app.run()), "Restore 1")
+    session_of(app).update_settings(derive=[size, ("months", "12 * age"), ("old", "months >= 720")])
+    assert find_widget(assert_no_exception(app.run()).button, "This is model 1").disabled
+    session_of(app).update_settings(features=["size", "city"])
+    app = click(assert_no_exception(app.run()), "Restore 1")
     assert feature_names(app) == ["size"]
-    assert visitor(app).make_experiment().data.dataset.y.sum() == (ROWS.age >= 60).sum()
+    assert session_of(app).make_experiment().data.dataset.y.sum() == (ROWS.age >= 60).sum()
     assert find_widget(app.button, "This is model 1").disabled
-    assert not visitor(click(app, "Remove 1")).project.pinned_models
+    assert not session_of(click(app, "Remove 1")).project.pinned_models
 
 
 def test_restoring_another_targets_pin_brings_back_its_features_alone():
     app = click(
         go_to(open_editor(target="y", features=["age"]), "explain", "models"), "Pin this model"
     )
-    visitor(app).update_settings(features=["age", "income"])
-    visitor(checked(app.run())).update_settings(derive=[("high", "income >= 3200")], target="high")
-    assert feature_names(click(checked(app.run()), "Restore 1")) == ["age"]
+    session_of(app).update_settings(features=["age", "income"])
+    session_of(assert_no_exception(app.run())).update_settings(
+        derive=[("high", "income >= 3200")], target="high"
+    )
+    assert feature_names(click(assert_no_exception(app.run()), "Restore 1")) == ["age"]
 
 
 def test_a_pin_for_another_target_keeps_an_edit_to_its_formula():
     app = open_editor(derive=[("old", "age >= 40")], target="old", features=["income"])
     app = click(go_to(app, "explain", "models"), "Pin this model")
-    visitor(app).update_settings(derive=[("old", "age < 40")])
-    visitor(checked(app.run())).update_settings(target="y")
-    app = click(checked(app.run()), "Restore 1")
-    assert visitor(app).make_experiment().data.dataset.y.sum() == (ROWS.age < 40).sum()
+    session_of(app).update_settings(derive=[("old", "age < 40")])
+    session_of(assert_no_exception(app.run())).update_settings(target="y")
+    app = click(assert_no_exception(app.run()), "Restore 1")
+    assert session_of(app).make_experiment().data.dataset.y.sum() == (ROWS.age < 40).sum()
 
 
 def test_a_chosen_feature_leaves_when_the_targets_formula_takes_it():
@@ -226,43 +232,49 @@ def test_a_pin_whose_feature_the_target_has_since_taken_is_not_compared():
     derive = [("part", "income / 1000"), size, ("old", "age >= 40")]
     app = open_editor(derive=derive, target="old", features=["size"])
     app = click(go_to(app, "explain", "models"), "Pin this model")
-    visitor(app).update_settings(derive=[("part", "12 * age"), size, ("old", "part >= 720")])
-    visitor(app).update_settings(features=["city"])
-    assert "not compared here: 1" in text(checked(app.run()))
+    session_of(app).update_settings(derive=[("part", "12 * age"), size, ("old", "part >= 720")])
+    session_of(app).update_settings(features=["city"])
+    assert "not compared here: 1" in page_text(assert_no_exception(app.run()))
 
 
 def test_a_pin_reads_its_targets_source_as_it_is_now_read():
     rows = ROWS.assign(day=20190615 + ROWS.index % 4 * 10_000)
-    app = upload(opened("data"), rows.to_csv(index=False).encode())
-    visitor(app).update_settings(numeric=["day"], derive=[("late", "day > 20210000")])
-    visitor(app).update_settings(target="late", features=["age"])
+    app = upload(open_app("data"), rows.to_csv(index=False).encode())
+    session_of(app).update_settings(numeric=["day"], derive=[("late", "day > 20210000")])
+    session_of(app).update_settings(target="late", features=["age"])
     app = click(go_to(app, "explain", "models"), "Pin this model")
-    visitor(app).update_settings(numeric=[], dates=["day"], derive=[("late", "year(day) >= 2021")])
-    visitor(app).update_settings(features=["age", "city"])
-    assert "Current against Model 1" in text(checked(app.run()))
-    assert not errors(click(app, "Restore 1"))
+    session_of(app).update_settings(
+        numeric=[], dates=["day"], derive=[("late", "year(day) >= 2021")]
+    )
+    session_of(app).update_settings(features=["age", "city"])
+    assert "Current against Model 1" in page_text(assert_no_exception(app.run()))
+    assert not error_banners(click(app, "Restore 1"))
 
 
 @pytest.mark.parametrize(("where", "offers"), [("income > 3200", 1), ("age > 200", 0)])
 def test_a_cut_off_is_offered_for_the_rows_that_are_kept(where, offers):
     app = open_editor(target="income", where=where)
-    visitor(app).update_settings(task="logistic")
-    cuts = [field.value for field in checked(app.run()).number_input if field.label == "Cut-off"]
+    session_of(app).update_settings(task="logistic")
+    cuts = [
+        field.value
+        for field in assert_no_exception(app.run()).number_input
+        if field.label == "Cut-off"
+    ]
     assert [cut > 3200 for cut in cuts] == [True] * offers
 
 
 def test_a_menus_button_for_a_column_that_has_gone_does_nothing():
     app = open_editor(derive=[("size", "log(income)")])
-    checked(find_widget(app.selectbox, "Start from a column").set_value("size").run())
-    visitor(app).update_settings(derive=[])
-    assert not visitor(click(app, "Logarithm")).browser.draft.formula
+    assert_no_exception(find_widget(app.selectbox, "Start from a column").set_value("size").run())
+    session_of(app).update_settings(derive=[])
+    assert not session_of(click(app, "Logarithm")).browser.draft.formula
 
 
 def test_the_offer_of_a_cut_off_hides_no_other_error():
     app = go_to(open_editor(target="income"), "predict", "rows")
-    model = write_model(visitor(app).make_experiment().prediction.saved_model).encode()
-    visitor(app).set_file(MODEL, Source("model.json", model))
-    visitor(app).set_file(ROWS_TO_PREDICT, Source("few.csv", b"age\n40\n"))
-    visitor(app).update_settings(task="logistic")
-    assert "Use this cut-off" in labels_of(checked(app.run()).button)
-    assert "The model needs" in errors(app)[0]
+    model = write_model(session_of(app).make_experiment().prediction.saved_model).encode()
+    session_of(app).set_file(MODEL, Source("model.json", model))
+    session_of(app).set_file(ROWS_TO_PREDICT, Source("few.csv", b"age\n40\n"))
+    session_of(app).update_settings(task="logistic")
+    assert "Use this cut-off" in labels_of(assert_no_exception(app.run()).button)
+    assert "The model needs" in error_banners(app)[0]

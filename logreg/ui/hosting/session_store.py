@@ -34,8 +34,6 @@ MAX_LESSON_STEP_DIGITS = 2
 sessions: dict[str, Session] = {}
 _release_timers: dict[str, threading.Timer] = {}
 
-drop_uploader_copy = streamlit_internals.remove_uploaded_file
-
 
 class _Connection(NamedTuple):
     """The names of a connected browser's session, in this store and in Streamlit."""

@@ -17,7 +17,6 @@ from logreg.fitting.records import Run
 from logreg.session.session import Session
 from logreg.ui.hosting.scheduler import Turn, join_large_file_queue
 from logreg.ui.hosting.streamlit_internals import Container
-from logreg.ui.hosting.streamlit_internals import stop_if_superseded as stop_if_superseded
 
 PROGRESS_DELAY_SECONDS = 0.5  # Work that ends sooner shows no progress bar.
 PROGRESS_INTERVAL_SECONDS = 0.25
@@ -40,7 +39,8 @@ def shared_cache_for(session: Session) -> Cache | None:
     has_only_public_files = bool(files) and all(file.is_public for file in files)
     has_typed_input = project.typed_case or any(session.browser.pasted_texts.values())
     lesson_step = project.lesson.open_step
-    is_as_opened = not session.history or (lesson_step and lesson_step.matches(session.settings))
+    is_on_lesson_step = lesson_step is not None and lesson_step.matches(session.settings)
+    is_as_opened = not session.undo_stack.can_undo or is_on_lesson_step
     if has_typed_input or not has_only_public_files or not is_as_opened:
         return None
     is_unedited_sample = bool(session.sample_name and not session.settings.edits)

@@ -70,7 +70,7 @@ class Channel:
             "settings_key": self._settings_key,
             "frame_keys": frame_keys or {},
             "replay_length": replay_length,
-            "can_undo": bool(session.before_hands),
+            "can_undo": session.undo_stack.can_undo_by_hand,
             "theta_error": session.browser.theta_error,
             "has_edits": bool(edits),
             "min_line_number": min([0, *group_edits_by_line(edits)]),
@@ -132,8 +132,7 @@ def project_key() -> str:
     A widget ignores scenes with another key, so one file is never drawn while the next one loads.
     """
     session = current_session()
-    _kind, name = session.project_key
-    return f"{name[:PROJECT_KEY_LENGTH]} {session.settings.lesson}"
+    return f"{session.project_key.name[:PROJECT_KEY_LENGTH]} {session.settings.lesson}"
 
 
 def _serialize_work() -> str:
