@@ -1,3 +1,5 @@
+"""Checks cross-validation and the search for λ against scikit-learn."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.proportion import proportion_confint
 
 from logreg.analysis import cross_validation
-from logreg.analysis.metrics import compute_metrics
+from logreg.analysis.metrics import Metric, compute_metrics
 from logreg.common.errors import UserError
 from logreg.common.limits import LOCAL
 from tests.tables import (
@@ -20,10 +22,15 @@ from tests.tables import (
 )
 
 
-def folds_of(experiment):
-    given = experiment.settings
+def cross_validate_experiment(experiment):
+    settings = experiment.settings
     return cross_validation.cross_validate(
-        experiment.data.dataset, given, given, given.folds, given.seed, LOCAL
+        experiment.data.dataset,
+        settings,
+        threshold_settings=settings,
+        fold_count=settings.folds,
+        seed=settings.seed,
+        limits=LOCAL,
     )
 
 
@@ -41,31 +48,34 @@ def test_each_fold_matches_a_pipeline_that_relearns_filling_and_scaling():
         scoring=["accuracy", "roc_auc", "neg_log_loss"],
     )
     features = ("age", "income", "city")
-    ours = folds_of(
-        experiment_on_table(
-            table, target="churn", features=features, fill=True, l2=1, folds=4, seed=3
-        )
-    ).model_metrics
-    assert ours["Accuracy"] == pytest.approx(theirs["test_accuracy"])
-    assert ours["AUC"] == pytest.approx(theirs["test_roc_auc"])
-    assert ours["Log loss"] == pytest.approx(-theirs["test_neg_log_loss"], rel=1e-5)
+    experiment = experiment_on_table(
+        table, target="churn", features=features, fill=True, l2=1, folds=4, seed=3
+    )
+    ours = cross_validate_experiment(experiment).model_metrics
+    assert ours[Metric.ACCURACY] == pytest.approx(theirs["test_accuracy"])
+    assert ours[Metric.AUC] == pytest.approx(theirs["test_roc_auc"])
+    assert ours[Metric.LOG_LOSS] == pytest.approx(-theirs["test_neg_log_loss"], rel=1e-5)
 
 
 def test_the_intervals_are_near_those_of_one_test_on_as_many_rows():
-    ours = folds_of(experiment_on_customers())
+    ours = cross_validate_experiment(experiment_on_customers())
     experiment = experiment_on_customers(test_size=0)
-    problem = experiment.training.problems[0]
-    whole = compute_metrics(problem, problem.scores(experiment.training.run.theta), 0.5)
-    for name, (low, high) in ours.intervals.items():
-        assert low < ours.model_metrics[name].mean() < high
-        assert high - low == pytest.approx(whole[name].high - whole[name].low, rel=0.1)
-    assert list(ours.intervals) == ["Accuracy", "AUC"]
+    problem = experiment.training.problems.train
+    one_test = compute_metrics(problem, problem.scores(experiment.training.run.theta), 0.5)
+    for metric, (low, high) in ours.intervals.items():
+        assert low < ours.model_metrics[metric].mean() < high
+        assert high - low == pytest.approx(one_test[metric].high - one_test[metric].low, rel=0.1)
+    assert list(ours.intervals) == [Metric.ACCURACY, Metric.AUC]
 
 
-def test_the_chosen_penalty_is_a_grid_search_on_the_training_rows():
-    experiment, table = experiment_on_customers("spend", test_size=0.5), customers()
-    rows = experiment.data.split[0].cases.rows
-    ours = cross_validation.search_l2(experiment.data.split[0], experiment.settings, 0, 5, 0, LOCAL)
+def test_the_search_for_l2_matches_a_grid_search_on_the_training_rows():
+    table = customers()
+    experiment = experiment_on_customers("spend", test_size=0.5)
+    train = experiment.data.split.train
+    rows = train.cases.rows
+    ours = cross_validation.search_l2(
+        train, experiment.settings, l1=0, fold_count=5, seed=0, limits=LOCAL
+    )
     theirs = GridSearchCV(
         make_pipeline(StandardScaler(), Ridge()),
         {"ridge__alpha": cross_validation.L2_CANDIDATES},
@@ -80,14 +90,16 @@ def test_a_class_too_rare_for_the_folds_is_named():
     table = customers()
     table.loc[:2, "tier"] = "rare"
     with pytest.raises(UserError, match="“rare” has 3 rows"):
-        folds_of(experiment_on_table(table, target="tier", features=("age",)))
+        cross_validate_experiment(experiment_on_table(table, target="tier", features=("age",)))
 
 
-def test_judging_the_same_customers_in_every_period_adds_no_precision():
-    one = customers(150)[["age", "income", "churn"]].rename_axis("id").reset_index()
-    panel = pd.concat(one.assign(month=month) for month in range(6))
-    found = folds_of(experiment_on_table(panel, target="churn", time="month", group="id"))
-    expected = proportion_confint(
-        found.model_metrics["Accuracy"].mean() * 150, 150, method="wilson"
+def test_testing_the_same_customers_in_every_period_adds_no_precision():
+    one_month = customers(150)[["age", "income", "churn"]].rename_axis("id").reset_index()
+    panel = pd.concat(one_month.assign(month=month) for month in range(6))
+    result = cross_validate_experiment(
+        experiment_on_table(panel, target="churn", time="month", group="id")
     )
-    assert found.intervals["Accuracy"] == pytest.approx(expected, abs=0.002)
+    expected = proportion_confint(
+        result.model_metrics[Metric.ACCURACY].mean() * 150, 150, method="wilson"
+    )
+    assert result.intervals[Metric.ACCURACY] == pytest.approx(expected, abs=0.002)
