@@ -1,23 +1,28 @@
-"""The file: how it was read, what each column is for, and a first look at it."""
+"""The Data page: how the file was read, what each column is used for, and charts of the data."""
 
 import secrets
 from functools import partial
 
+import pandas as pd
 import streamlit as st
 
 from logreg.charts import overview
 from logreg.common.errors import UserError
-from logreg.common.formatting import counted
+from logreg.common.notes import Count
 from logreg.data.feature import is_poolable
+from logreg.experiment import Experiment
 from logreg.reading.labels import sort_levels
 from logreg.reading.schema import FileLayout
 from logreg.reading.table import Table
 from logreg.session.project import TEST
+from logreg.session.session import Session
 from logreg.settings import ROW_ROLES, SPECS
 from logreg.ui import controls, formula_editor, live, page_notes, reading_controls, show, sidebar
 from logreg.ui.page import Page, run_page
 from logreg.views import markup
 from logreg.views.data import columns
+from logreg.views.data.columns import EditorColumn
+from logreg.views.parts import join_sentences
 
 TABS = {
     "columns": "Columns",
@@ -25,130 +30,146 @@ TABS = {
     "table": "Table as read",
     "charts": "Charts",
 }
-ROW_HEIGHT = 35
-FEATURES_PER_SCREEN = 12
+EDITOR_ROW_HEIGHT = 35  # in pixels
+MAX_EDITOR_ROWS = 14  # the editor scrolls if it has more
+MAX_REFERENCE_CONTROLS = 100
+REFERENCE_CONTROLS_PER_ROW = 4
+MAX_FEATURE_CHARTS = 12
+FEATURE_CHARTS_PER_ROW = 3
 
 
 def lay_out(page: Page) -> None:
-    visitor = page.session
-    settings, chosen = visitor.settings, visitor.make_experiment(page.workspace)
-    source = chosen.source
-    if chosen.data.is_synthetic:
-        return _drawing(page)
+    """Lay out the page.
 
-    def file_controls(layout: FileLayout) -> None:
-        sheets = chosen.work(reading_controls.sheet_names, source, visitor.limits)
-        reading_controls.file_controls("data", settings, layout, sheets, visitor.update_settings)
-
+    `page.experiment` raises a UserError if the settings do not suit the file. So the controls that
+    can correct them come first, and use an experiment that has not been checked.
+    """
+    session = page.session
+    settings = session.settings
+    unchecked = session.make_experiment(page.workspace)
+    if unchecked.data.is_synthetic:
+        _show_synthetic_data(page)
+        return
     try:
-        file = chosen.data.file_table
+        file_table = unchecked.data.file_table
     except UserError:
-        show.heading(source.name, "How the file is read")
-        file_controls(FileLayout())
+        show.heading(unchecked.source.name, "How the file is read")
+        _show_file_controls(session, unchecked, FileLayout())
         raise
-    title, table = st.container(), formula_editor.table_or_original(chosen)
-    is_broken = table is file and bool(settings.derive or settings.where)
+
+    title = st.container()
+    table = formula_editor.table_or_original(unchecked)
+    has_broken_formula = table is file_table and bool(settings.derive or settings.where)
     tab = controls.tabs(TABS)
-    if tab == "formulas" or (tab == "columns" and is_broken):
-        formula_editor.show_editor(visitor, chosen)
+    if tab == "formulas" or (tab == "columns" and has_broken_formula):
+        formula_editor.show_editor(session, unchecked)
     if tab == "columns":
-        if not is_broken:
-            _column_editor(page, table)
-            _row_controls(page)
-        markers = {column.name: column.missing_markers for column in file.columns}
-        with controls.expander("How a column is read", bool(settings.columns_with_choices)):
-            show.caption("The model keeps this, and reads new rows by it.")
-            reading_controls.column_controls(
-                "data", settings, file.schema.column_formats, markers, visitor.update_settings
-            )
+        if not has_broken_formula:
+            _show_column_editor(page, table)
+            _show_row_controls(page)
+        _show_column_format_controls(session, file_table)
     elif tab == "table":
-        file_controls(table.schema.layout)
-        rows = columns.rows_as_read(table)
-        st.dataframe(rows, height=420, placeholder="missing")
-        show.caption(
-            f"The first {counted(len(rows), 'row')}, each beside its line in the file."
-            + " Edits are not shown here." * bool(settings.edits)
-            + " The filter is not applied here." * bool(settings.where)
-        )
-    charts, notes = st.container(), st.empty()
-    with notes:
-        show.notes(table.notes)  # they may be what explains an error below
+        _show_file_controls(session, unchecked, table.schema.layout)
+        _show_table_as_read(session, table)
+    charts_area = st.container()
+    notes_area = st.empty()
+    with notes_area:
+        show.notes(table.notes)  # they may explain an error that is raised below
     with st.container(horizontal=True):
         page_notes.show_action_buttons(page, table.actions, "reading")
 
-    experiment, dataset = page.experiment, page.experiment.data.dataset
+    experiment = page.experiment
     with title:
+        rows_used = columns.rows_used_label(experiment.data.dataset)
         show.heading(
-            source.name,
-            f"{columns.rows_used_label(dataset)}, from {counted(len(file.columns), 'column')}. "
+            unchecked.source.name,
+            f"{rows_used}, from {Count(len(file_table.columns)):# column|# columns}. "
             f"{columns.describe_file_format(table)}",
         )
         page_notes.show_headline(page)
-    with notes.container():
-        page_notes.show_all_notes(
-            page, experiment.data.split[1].notes if experiment.test_source else ()
-        )
+    with notes_area.container():
+        test_file_notes = experiment.data.split.test.notes if experiment.test_source else ()
+        page_notes.show_all_notes(page, test_file_notes)
     if tab == "columns":
-        _category_controls(page)
+        _show_category_controls(page)
     elif tab == "charts":
-        with charts:
-            _charts(page)
-    return None
+        with charts_area:
+            _show_charts(page.experiment)
 
 
-def _drawing(page: Page) -> None:
-    """There is no file to read, and the columns are settled."""
+def _show_synthetic_data(page: Page) -> None:
+    """Show generated or hand-drawn points, which have no file or columns to configure."""
     dataset = page.experiment.data.dataset
-    show.heading("Your drawing", f"{counted(len(dataset.y), 'point')}. Change them on Train.")
-    _charts(page)
+    show.heading("Your drawing", f"{Count(len(dataset.y)):# point|# points}. Change them on Train.")
+    _show_charts(page.experiment)
     show.table("points", columns.points_table(dataset))
 
 
-def _column_editor(page: Page, table: Table) -> None:
-    visitor, experiment = page.session, page.experiment
-    profiles = experiment.work(
-        columns.summarise_columns, table, experiment.data.roles.row_roles.get("count")
+def _show_file_controls(session: Session, experiment: Experiment, layout: FileLayout) -> None:
+    """Show the controls for the file's layout, such as its sheet, delimiter and header."""
+    sheet_names = experiment.data.sheet_names(experiment.source)
+    reading_controls.file_controls(
+        "data", session.settings, layout, sheet_names, session.update_settings
     )
-    lines = columns.column_editor_table(table, experiment.data.roles, experiment.settings, profiles)
-    # The editor drops an edit once its table agrees. Only one that did not take needs a new editor.
-    key = st.session_state.setdefault("editor", "columns")
-    for at, edit in st.session_state.get(key, {}).get("edited_rows", {}).items():
-        if any(lines[part].get(int(at)) != value for part, value in edit.items()):
-            key = st.session_state.editor = f"columns-{secrets.token_hex(4)}"
 
-    def apply() -> None:
-        for at, edit in st.session_state[key]["edited_rows"].items():
-            try:
-                now = visitor.make_experiment().without_invalid_settings()
-                visitor.update_settings(
-                    **columns.changes_for_edit(
-                        now.data.table, now.data.roles, now.settings, int(at), edit
-                    )
-                )
-            except UserError as error:
-                visitor.messages = [error.message]
 
+def _show_table_as_read(session: Session, table: Table) -> None:
+    rows = columns.rows_as_read(table)
+    st.dataframe(rows, height=420, placeholder="missing")
+    sentences = [f"The first {Count(len(rows)):# row|# rows}, each beside its line in the file."]
+    if session.settings.edits:
+        sentences.append("Edits are not shown here.")
+    if session.settings.where:
+        sentences.append("The filter is not applied here.")
+    show.caption(join_sentences(sentences))
+
+
+def _show_column_format_controls(session: Session, file_table: Table) -> None:
+    """Show the expander with the controls for how one column's cells are parsed."""
+    settings = session.settings
+    missing_markers = {column.name: column.missing_markers for column in file_table.columns}
+    with controls.expander("How a column is read", bool(settings.columns_with_choices)):
+        show.caption("The model keeps this, and reads new rows by it.")
+        reading_controls.column_controls(
+            "data",
+            settings,
+            file_table.schema.column_formats,
+            missing_markers,
+            session.update_settings,
+        )
+
+
+def _show_column_editor(page: Page, table: Table) -> None:
+    """Show the editable table that has a row for each of the data's columns."""
+    experiment = page.experiment
+    summaries = experiment.rendering.column_summaries(columns.summarise_columns)
+    editor_table = columns.column_editor_table(
+        table, experiment.data.roles, experiment.settings, summaries
+    )
+    key = _choose_editor_key(editor_table)
+    editable = (EditorColumn.ROLE, EditorColumn.KIND)
     st.data_editor(
-        lines,
+        editor_table,
         column_config={
-            "Role": st.column_config.SelectboxColumn(
+            EditorColumn.ROLE: st.column_config.SelectboxColumn(
                 options=columns.ROLES,
                 required=True,
                 help="\n\n".join(f"**{role}**: {SPECS[role].help}" for role in ROW_ROLES),
             ),
-            "Why": st.column_config.TextColumn(width="medium"),
-            "Missing": st.column_config.NumberColumn(width="small"),
-            "Kind": st.column_config.SelectboxColumn(
+            EditorColumn.REASON: st.column_config.TextColumn(width="medium"),
+            EditorColumn.MISSING: st.column_config.NumberColumn(width="small"),
+            EditorColumn.KIND: st.column_config.SelectboxColumn(
                 options=columns.KIND_LABELS.values(), required=True
             ),
-            "Distribution": st.column_config.BarChartColumn(y_min=0),
+            EditorColumn.DISTRIBUTION: st.column_config.BarChartColumn(y_min=0),
         },
-        disabled=["Column", "Why", "Values", "Reading", "Missing", "Distribution"],
+        disabled=[column for column in EditorColumn if column not in editable],
         hide_index=True,
-        row_height=ROW_HEIGHT,
-        height=ROW_HEIGHT * (min(len(table.columns), 14) + 1) + 3,
+        row_height=EDITOR_ROW_HEIGHT,
+        # The header takes one more row, and the borders take 3 pixels.
+        height=EDITOR_ROW_HEIGHT * (min(len(table.columns), MAX_EDITOR_ROWS) + 1) + 3,
         key=key,
-        on_change=apply,
+        on_change=partial(_apply_column_edits, page.session, key),
     )
     show.caption(
         "Double-click a role or a kind to change it. Leave out whatever is not known at prediction "
@@ -156,75 +177,125 @@ def _column_editor(page: Page, table: Table) -> None:
     )
 
 
-def _row_controls(page: Page) -> None:
-    visitor = page.session
+def _choose_editor_key(editor_table: pd.DataFrame) -> str:
+    """Return the column editor's widget key, which is a new one if an edit was not accepted.
+
+    Streamlit's editor forgets an edit once its table agrees with it. It would go on showing an edit
+    that was not accepted, and only a new widget clears that.
+    """
+    key: str = st.session_state.setdefault("editor", "columns")
+    edits = st.session_state.get(key, {}).get("edited_rows", {})
+    has_rejected_edit = any(
+        editor_table[heading].get(int(row)) != value
+        for row, edit in edits.items()
+        for heading, value in edit.items()
+    )
+    if has_rejected_edit:
+        key = f"columns-{secrets.token_hex(4)}"
+        st.session_state.editor = key
+    return key
+
+
+def _apply_column_edits(session: Session, editor_key: str) -> None:
+    """Change the settings to match the user's edits in the column editor."""
+    for row, edit in st.session_state[editor_key]["edited_rows"].items():
+        try:
+            current = session.make_experiment().without_invalid_settings()
+            changes = columns.changes_for_edit(
+                current.data.table, current.data.roles, current.settings, int(row), edit
+            )
+            session.update_settings(**changes)
+        except UserError as error:
+            session.messages = [error.message]
+
+
+def _show_row_controls(page: Page) -> None:
+    """Show the switches for how rows are treated, and the uploader for a test file."""
+    session = page.session
     with st.container(horizontal=True, vertical_alignment="center"):
-        for name in ("fill", "independent", "group_copies"):
-            controls.control(name)
+        for setting in ("fill", "independent", "group_copies"):
+            controls.control(setting)
         st.space("stretch")
         with st.popover("Test rows from a second file"):
             label = "It is read as this file was, and no model is fitted to it"
-            controls.uploader(label, "test", partial(visitor.set_file, TEST))
-            sidebar.show_upload_notice(visitor)
+            controls.uploader(label, "test", partial(session.set_file, TEST))
+            sidebar.show_upload_notice(session)
     with st.container():
-        if test := page.experiment.test_source:
-            show.caption(f"The test rows are those of {test.name}.")
+        if test_source := page.experiment.test_source:
+            show.caption(f"The test rows are those of {test_source.name}.")
 
 
-def _category_controls(page: Page) -> None:
-    given = {each.name: each for each in page.experiment.data.dataset.features}
+def _show_category_controls(page: Page) -> None:
+    """Show the controls for pooling rare levels and for each category's reference level."""
+    session = page.session
+    unpooled_features = {feature.name: feature for feature in page.experiment.data.dataset.features}
     categories = [
-        each for each in page.experiment.kept_features() if len(given[each.name].levels) > 1
+        feature
+        for feature in page.experiment.final_model.features
+        if len(unpooled_features[feature.name].levels) > 1
     ]
     if not categories:
         return
-    visitor = page.session
-    if long := [name for name, each in given.items() if is_poolable(each)]:
+
+    if poolable := [name for name, feature in unpooled_features.items() if is_poolable(feature)]:
         show.heading("Rare levels", "In a long category they are pooled as “(other)”.")
-        unpooled = [name for name in visitor.settings.unpooled if name in long]
-        controls.multiselect("unpooled", long, unpooled, placeholder="In no column")
+        selected = [name for name in session.settings.unpooled if name in poolable]
+        controls.multiselect("unpooled", poolable, selected, placeholder="In no column")
+
     show.heading("Reference levels", "Each category's other levels are compared with this one.")
-    for start in range(0, min(len(categories), 100), 4):
-        for feature, column in zip(categories[start : start + 4], st.columns(4), strict=False):
-
-            def choose(level: str, name: str = feature.name) -> None:
-                visitor.update_settings(
-                    references=list((dict(visitor.settings.references) | {name: level}).items())
-                )
-
-            binding = controls.bind(f"reference-{feature.name}", feature.levels[0], choose)
-            levels = sort_levels(given[feature.name].levels + feature.levels[:1])
-            column.selectbox(markup.widget_label(feature.name), levels, **binding)
+    for index, feature in enumerate(categories[:MAX_REFERENCE_CONTROLS]):
+        position = index % REFERENCE_CONTROLS_PER_ROW
+        if position == 0:
+            cells = st.columns(REFERENCE_CONTROLS_PER_ROW)
+        reference = feature.levels[0]
+        on_change = partial(_set_reference_level, session, feature.name)
+        binding = controls.bind(f"reference-{feature.name}", reference, on_change)
+        levels = sort_levels((*unpooled_features[feature.name].levels, reference))
+        cells[position].selectbox(markup.widget_label(feature.name), levels, **binding)
 
 
-def _charts(page: Page) -> None:
-    experiment, dataset = page.experiment, page.experiment.data.dataset
+def _set_reference_level(session: Session, feature_name: str, level: str) -> None:
+    references = dict(session.settings.references) | {feature_name: level}
+    session.update_settings(references=list(references.items()))
+
+
+def _show_charts(experiment: Experiment) -> None:
+    """Show the target's distribution, the correlations, and each feature against the target."""
+    dataset = experiment.data.dataset
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        reading = "Class balance: a rare class makes accuracy look good for nothing."
-        reading = reading if dataset.target.classes else "The distribution of the target."
-        show.chart("balance", reading, overview.target_distribution_figure(dataset), 380)
-    if figure := experiment.work(overview.correlation_figure, dataset):
+        if dataset.target.classes:
+            caption = "Class balance: a rare class makes accuracy look good for nothing."
+        else:
+            caption = "The distribution of the target."
+        show.chart("balance", caption, overview.target_distribution_figure(dataset), height=380)
+    if correlations := experiment.rendering.correlation_figure(overview.correlation_figure):
         with right:
-            reading = f"Correlations (at most {overview.MAX_CORRELATED_COLUMNS}): near ±1, two say the same."
-            show.chart("correlations", reading, figure, 380)
+            limit = overview.MAX_CORRELATED_COLUMNS
+            caption = f"Correlations (at most {limit}): near ±1, two say the same."
+            show.chart("correlations", caption, correlations, height=380)
+    _show_feature_charts(experiment)
 
+
+def _show_feature_charts(experiment: Experiment) -> None:
+    """Show a small chart of each feature. If they are many, the user chooses where to start."""
+    dataset = experiment.data.dataset
     names = [feature.name for feature in dataset.features]
     show.heading("Each feature against the target")
-    first = names.index(experiment.settings.shown) if experiment.settings.shown in names else 0
-    if len(names) > FEATURES_PER_SCREEN:
-        show.caption(f"{FEATURES_PER_SCREEN} at a time, starting from this one.")
+    first = 0
+    if len(names) > MAX_FEATURE_CHARTS:
+        show.caption(f"{MAX_FEATURE_CHARTS} at a time, starting from this one.")
         controls.selectbox("shown", names, names[0], width=320)
-    else:
-        first = 0
-    shown = range(len(names))[first : first + FEATURES_PER_SCREEN]
-    for start in range(0, len(shown), 3):
-        for at, column in zip(shown[start : start + 3], st.columns(3), strict=False):
-            with column:
-                label = f"{names[at]} against {dataset.target.name}"
-                live.chart(
-                    f"feature{at}", label, 240, overview.feature_against_target_figure(dataset, at)
-                )
+        if experiment.settings.shown in names:
+            first = names.index(experiment.settings.shown)
+    for index in range(first, min(first + MAX_FEATURE_CHARTS, len(names))):
+        position = (index - first) % FEATURE_CHARTS_PER_ROW
+        if position == 0:
+            cells = st.columns(FEATURE_CHARTS_PER_ROW)
+        with cells[position]:
+            label = f"{names[index]} against {dataset.target.name}"
+            figure = overview.feature_against_target_figure(dataset, index)
+            live.chart(f"feature{index}", label, height=240, figure=figure)
 
 
 run_page(lay_out)

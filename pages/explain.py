@@ -1,18 +1,17 @@
-"""What the final fit says about each feature, and how far it can be trusted."""
+"""The Explain page: each feature's effect in the final fit, and how far it can be trusted."""
 
 from collections.abc import Mapping
 from functools import partial
 from itertools import groupby
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from logreg.analysis.effect_units import parse_compared_values
 from logreg.common.errors import UserError
-from logreg.common.formatting import listed
-from logreg.common.notes import Action, Note
-from logreg.data.feature import format_value
+from logreg.common.notes import Action, Listing, Note
+from logreg.data.feature import Feature, format_value
+from logreg.model.fitted import FinalFit, FitMethod
 from logreg.reading.labels import number_label
 from logreg.session.project import MAX_PINS
 from logreg.session.session import Session
@@ -20,13 +19,12 @@ from logreg.settings import SPECS, Settings
 from logreg.ui import controls, page_notes, show
 from logreg.ui.page import Page, run_page
 from logreg.views import markup
-from logreg.views.explain import model_comparison
-from logreg.views.explain.checks import ChecksView
+from logreg.views.explain.checks import NONLINEARITY_TABLE, ChecksView
 from logreg.views.explain.explanation import ExplanationView
-from logreg.views.explain.model_comparison import ModelComparisonView
+from logreg.views.explain.model_comparison import ModelComparisonView, changes_to_restore_model
 from logreg.views.explain.nonlinearity import NonlinearityView
 from logreg.views.explain.paper import PaperView
-from logreg.views.explain.statements import EffectStatement
+from logreg.views.parts import TitledTable
 
 TABS = {
     "effects": "Effects",
@@ -35,249 +33,340 @@ TABS = {
     "checks": "Fit and checks",
     "models": "Compare models",
 }
-MOST_STEPS = 60
-RESTORED = (
+MAX_INCREMENT_CONTROLS = 60
+MODEL_RESTORED = Note(
     "That model is restored, with its features' own formulas and way of reading the file. The "
     "filter and any later columns now use those too."
 )
 
 
 def lay_out(page: Page) -> None:
-    experiment, explanation = page.experiment, ExplanationView(page.experiment)
+    experiment = page.experiment
+    explanation = ExplanationView(experiment)
     title = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
         tab = controls.tabs(TABS)
         st.space("stretch")
         if experiment.data.family.is_binary:
-            fit = experiment.final_model.fit
-            is_settled = fit.is_separated or fit.method == "penalised"  # whatever the switch says
-            controls.control(
-                "firth", fit.method == "firth" if is_settled else None, disabled=is_settled
-            )
-        _step_controls(page, explanation)
-        _interaction_controls(page)
+            _show_firth_switch(experiment.final_model.fit)
+        _show_increment_controls(page)
+        _show_interaction_controls(page)
     with title:
         show.heading(explanation.description, experiment.data.dataset.target.description)
         page_notes.show_headline(page)
     show.warnings(explanation.warnings)
-    with st.container(horizontal=True, key="aside-zero"):
-        if explanation.passes_through_centre:
-            action = "Fit through zero" + ", as R does" * (not explanation.has_categories)
-            offer = Action(Note.verbatim(action), {"scaling": "none"})
-            page_notes.show_action_buttons(page, [offer], "zero")
-    parts = dict(zip(TABS, (_effects, _paper, _curves, _checks, _models), strict=True))
-    parts[tab](page, explanation)
+    _show_fit_through_zero_button(page, explanation)
+    if tab == "effects":
+        _show_effects_tab(page, explanation)
+    elif tab == "paper":
+        _show_paper_tab(explanation)
+    elif tab == "curves":
+        _show_curves_tab(page, explanation)
+    elif tab == "checks":
+        _show_checks_tab(page, explanation)
+    else:
+        _show_models_tab(page)
     page_notes.show_all_notes(page, experiment.final_model.fit.term_notes)
 
 
-def _effects(page: Page, explanation: ExplanationView) -> None:
-    figure, reading, bars = explanation.importance_chart()
-    show.chart("importance", reading, figure, 90 + 24 * bars)
+# The controls above the tabs
+
+
+def _show_firth_switch(fit: FinalFit) -> None:
+    """Show the switch for Firth's method. It is locked if separation or a penalty decides that."""
+    is_locked = fit.is_separated or fit.method is FitMethod.PENALISED
+    locked_value = fit.method is FitMethod.FIRTH if is_locked else None
+    controls.control("firth", locked_value, disabled=is_locked)
+
+
+def _show_fit_through_zero_button(page: Page, explanation: ExplanationView) -> None:
+    """Offer to turn scaling off if a model with no intercept passes through the data's centre."""
+    with st.container(horizontal=True, key="aside-zero"):
+        if explanation.passes_through_centre:
+            if explanation.has_categories:
+                label = Note("Fit through zero")
+            else:
+                label = Note("Fit through zero, as R does")
+            page_notes.show_action_buttons(page, [Action(label, {"scaling": "none"})], "zero")
+
+
+def _show_increment_controls(page: Page) -> None:
+    """Show the popover that sets the change in each feature that its effect is reported for."""
+    experiment = page.experiment
+    units = experiment.explanation.effect_units
+    plain_numbers = [
+        (index, basis.feature.name)
+        for index, basis in enumerate(experiment.final_model.fit.model.encoding.bases)
+        if basis.is_identity
+    ]
+    with st.popover("Effect steps", disabled=not plain_numbers and not units.compared_values):
+        show.caption("Each effect is for a rise of this much in its feature.")
+        for index, name in plain_numbers[:MAX_INCREMENT_CONTROLS]:
+            on_change = partial(_set_increment, page.session, name)
+            st.number_input(
+                markup.widget_label(name),
+                min_value=1e-29,
+                max_value=1e15,
+                step=1.0,
+                format="%g",
+                **controls.bind_in_popover(f"step-{name}", units.increments[index], on_change),
+            )
+        for index in units.compared_values:
+            _show_compared_values_input(page, index, in_popover=True)
+
+
+def _set_increment(session: Session, feature_name: str, increment: float) -> None:
+    increments = dict(session.settings.odds_steps) | {feature_name: number_label(increment)}
+    session.update_settings(odds_steps=list(increments.items()))
+
+
+def _show_compared_values_input(
+    page: Page, feature_index: int, in_popover: bool, **widget_options: Any
+) -> None:
+    """Show the text box for the values of a spline feature that its effect is compared between."""
+    feature = page.experiment.final_model.fit.model.encoding.features[feature_index]
+    values = page.experiment.explanation.effect_units.compared_values[feature_index]
+    bind = controls.bind_in_popover if in_popover else controls.bind
+    binding = bind(
+        f"compared-{in_popover}-{feature.name}",
+        ", ".join(format_value(feature, value) for value in values),
+        partial(_set_compared_values, page.session, feature),
+    )
+    label = f"Compare these values of {markup.widget_label(feature.name)} with the first"
+    st.text_input(label, **binding, **widget_options)
+
+
+def _set_compared_values(session: Session, feature: Feature, text: str) -> None:
+    """Store the values typed for a spline feature if they are valid. Blank text resets them."""
+    compared = [(name, typed) for name, typed in session.settings.compared if name != feature.name]
+    try:
+        if text.strip():
+            parse_compared_values(feature, text)  # raises a UserError if they are not valid
+            compared.append((feature.name, text))
+        session.update_settings(compared=compared)
+    except UserError as error:
+        session.messages = [error.message]
+
+
+def _show_interaction_controls(page: Page) -> None:
+    """Show the popover that adds and removes interactions."""
+    session = page.session
+    pairs = session.settings.interactions
+    names = [feature.name for feature in page.experiment.data.dataset.features]
+    label = f"Interactions ({len(pairs)})" if pairs else "Interactions"
+    with st.popover(label, disabled=len(names) < 2):
+        show.caption("An interaction lets the effect of one feature depend on another.")
+        first = st.selectbox("First feature", names)
+        second = st.selectbox("Second feature", [name for name in names if name != first])
+        st.button(
+            "Add the interaction",
+            type="primary",
+            disabled=any(set(pair) == {first, second} for pair in pairs),
+            on_click=partial(session.update_settings, interactions=[*pairs, (first, second)]),
+        )
+        for pair in pairs:
+            remaining = [other for other in pairs if other != pair]
+            st.button(
+                f"Remove {markup.widget_label(' × '.join(pair))}",
+                key=f"remove-{pair}",
+                on_click=partial(session.update_settings, interactions=remaining),
+            )
+
+
+# The tabs
+
+
+def _show_effects_tab(page: Page, explanation: ExplanationView) -> None:
+    """Show the importances, the forest plot with a sentence for each effect, and the equation."""
+    importance = explanation.importance_chart()
+    height = 90 + 24 * importance.bar_count
+    show.chart("importance", importance.caption, importance.figure, height=height)
     show.heading("Each effect")
     show.warnings(explanation.interval_warnings)
-    shown = explanation.leading_statements
+    height = 130 + 26 * len(explanation.leading_statements)
     left, right = st.columns(2, gap="medium")
     with left:
-        show.chart(
-            "forest", explanation.forest_caption, explanation.forest_figure, 130 + 26 * len(shown)
-        )
+        show.chart("forest", explanation.forest_caption, explanation.forest_figure, height=height)
     with right:
-        _sentences(page, shown, dict(explanation.change_kind_actions))
+        _show_effect_sentences(page, explanation)
         show.caption("Each holds the other features fixed. These are associations, not causes.")
-    whole = explanation.coefficient_table()
-    rest, folded = explanation.split_off_folded_features(whole)
-    show.table("coefficients", whole, explanation.coefficient_caption, rest)
-    for at, table in folded.items():
-        feature = explanation.fit.model.encoding.features[at]
-        with st.expander(f"{markup.widget_label(feature.name)}: {len(feature.levels):,} levels"):
-            show.table(f"coefficients-{at + 1}", table)
-            if at in explanation.change_kind_actions:
-                page_notes.show_action_buttons(
-                    page, [explanation.change_kind_actions[at]], f"kind-{at}"
-                )
+    _show_coefficient_tables(page, explanation)
     with st.expander("The equation"):
         st.html(markup.scroll_vertically(markup.formula(explanation.equation)))
 
 
-def _sentences(page: Page, findings: list[EffectStatement], offers: dict[int, Action]) -> None:
-    """A feature's offer follows its first sentences."""
+def _show_effect_sentences(page: Page, explanation: ExplanationView) -> None:
+    """Show the leading effects in words.
+
+    A button that changes a feature's kind is shown once, after that feature's first sentences.
+    """
+    unused_actions = dict(explanation.change_kind_actions)
+    by_features = groupby(explanation.leading_statements, lambda statement: statement.features)
     with st.container(key="findings"):
-        for (at, *others), own in groupby(findings, lambda each: each.features):
-            st.html(markup.bullet_list(finding.sentence for finding in own))
-            if not others and at in offers:
-                page_notes.show_action_buttons(page, [offers.pop(at)], f"kind-{at}")
+        for features, statements in by_features:
+            st.html(markup.bullet_list(statement.sentence for statement in statements))
+            if len(features) == 1 and features[0] in unused_actions:
+                action = unused_actions.pop(features[0])
+                page_notes.show_action_buttons(page, [action], f"kind-{features[0]}")
 
 
-def _paper(_: Page, explanation: ExplanationView) -> None:
+def _show_coefficient_tables(page: Page, explanation: ExplanationView) -> None:
+    """Show the coefficients, with those of each category that has many levels in an expander."""
+    full_table = explanation.coefficient_table()
+    main_table, tables_by_feature = explanation.split_off_folded_features(full_table)
+    show.table("coefficients", full_table, explanation.coefficient_caption, main_table)
+    for index, table in tables_by_feature.items():
+        feature = explanation.fit.model.encoding.features[index]
+        with st.expander(f"{markup.widget_label(feature.name)}: {len(feature.levels):,} levels"):
+            show.table(f"coefficients-{index + 1}", table)
+            if action := explanation.change_kind_actions.get(index):
+                page_notes.show_action_buttons(page, [action], f"kind-{index}")
+
+
+def _show_paper_tab(explanation: ExplanationView) -> None:
+    """Show the tables that are formatted for a research paper."""
     show.warnings(explanation.interval_warnings)
-    _tables(PaperView(explanation).tables(), copy=True)
+    _show_tables(PaperView(explanation).tables(), has_copy_button=True)
 
 
-def _tables(tables: Mapping[str, tuple[str, pd.DataFrame, str]], copy: bool = False) -> None:
-    for name, (title, table, reading) in tables.items():
-        show.heading(title)
-        show.table(name, table, reading, has_copy_button=copy)
+def _show_tables(tables: Mapping[str, TitledTable], has_copy_button: bool = False) -> None:
+    """Show each table under its title. The keys name the files that they are downloaded as."""
+    for name, table in tables.items():
+        show.heading(table.title)
+        show.table(name, table.data, table.caption, has_copy_button=has_copy_button)
 
 
-def _curves(page: Page, explanation: ExplanationView) -> None:
-    experiment, visitor, bending = (
-        explanation.experiment,
-        page.session,
-        NonlinearityView(explanation),
-    )
+def _show_curves_tab(page: Page, explanation: ExplanationView) -> None:
+    """Show the effect curve of one chosen feature, and whether that effect is nonlinear."""
+    experiment = page.experiment
+    nonlinearity = NonlinearityView(explanation)
     show.warnings(explanation.standard_error_warnings)
-    names = [feature.name for feature in experiment.data.dataset.features]
-    at = names.index(experiment.settings.shown) if experiment.settings.shown in names else 0
-    name, has_spline = names[at], at in explanation.fit.model.encoding.splines
-
-    def bend(is_on: bool) -> None:
-        others = [each for each in visitor.settings.splines if each != name]
-        visitor.update_settings(splines=others + [name] * is_on)
+    features = experiment.data.dataset.features
+    names = [feature.name for feature in features]
+    index = names.index(experiment.settings.shown) if experiment.settings.shown in names else 0
+    has_spline = index in explanation.fit.model.encoding.splines
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         controls.selectbox("shown", names, names[0], width=320)
-        if not experiment.data.dataset.features[at].levels:
-            is_on = name in experiment.settings.splines
-            can_bend = is_on or bending.can_have_spline(at)
-            about = SPECS["splines"].help if can_bend else "It has too few different values."
-            binding = controls.bind(f"spline-{name}", is_on, bend)
-            st.toggle("Spline", help=about, disabled=not can_bend, **binding)
+        if not features[index].levels:
+            _show_spline_switch(page, index)
         if has_spline:
-            _values_control(visitor, explanation, at, width=340)
-    verdict = st.container(horizontal=True, vertical_alignment="center", key="aside-bend")
-    figure, reading = bending.curve_chart(at)
-    show.chart("curve", reading, figure, 400)
+            _show_compared_values_input(page, index, in_popover=False, width=340)
+    # This is filled last, because the test may need another fit.
+    verdict_area = st.container(horizontal=True, vertical_alignment="center", key="aside-bend")
+    chart = nonlinearity.curve_chart(index)
+    show.chart("curve", chart.caption, chart.figure, height=400)
     if has_spline:
-        own = (each for each in explanation.statements if each.features == (at,))
-        st.html(markup.bullet_list(each.sentence for each in own))
-    sentence, bends = bending.verdict(at)
-    with verdict:
-        if bends and not has_spline:
-            show.banner(sentence, "warning")
-            st.button("Give it a spline", type="primary", on_click=bend, args=(True,))
-        elif sentence:
-            show.caption(sentence)
+        sentences = [
+            statement.sentence
+            for statement in explanation.statements
+            if statement.features == (index,)
+        ]
+        st.html(markup.bullet_list(sentences))
+    verdict, is_nonlinear = nonlinearity.verdict(index)
+    if verdict is None:
+        return
+    with verdict_area:
+        if is_nonlinear and not has_spline:
+            show.banner(verdict, "warning")
+            add_spline = partial(_set_spline, page.session, names[index], is_on=True)
+            st.button("Give it a spline", type="primary", on_click=add_spline)
+        else:
+            show.caption(verdict)
 
 
-def _checks(page: Page, explanation: ExplanationView) -> None:
-    for name, parts in ChecksView(explanation.experiment).tables().items():
-        _tables({name: parts})
-        if name == "bends":
+def _show_spline_switch(page: Page, feature_index: int) -> None:
+    experiment = page.experiment
+    name = experiment.data.dataset.features[feature_index].name
+    is_on = name in experiment.settings.splines
+    is_enabled = is_on or experiment.explanation.can_have_spline(feature_index)
+    st.toggle(
+        "Spline",
+        help=SPECS["splines"].help if is_enabled else "It has too few different values.",
+        disabled=not is_enabled,
+        **controls.bind(f"spline-{name}", is_on, partial(_set_spline, page.session, name)),
+    )
+
+
+def _set_spline(session: Session, feature_name: str, is_on: bool) -> None:
+    """Give the feature a spline, or take its spline away."""
+    splines = [name for name in session.settings.splines if name != feature_name]
+    if is_on:
+        splines.append(feature_name)
+    session.update_settings(splines=splines)
+
+
+def _show_checks_tab(page: Page, explanation: ExplanationView) -> None:
+    """Show the fit statistics and the diagnostics, with buttons that add any splines needed."""
+    for name, table in ChecksView(page.experiment).tables().items():
+        _show_tables({name: table})
+        if name == NONLINEARITY_TABLE:
             with st.container(horizontal=True):
-                page_notes.show_action_buttons(
-                    page, NonlinearityView(explanation).spline_actions, "bend"
-                )
+                actions = NonlinearityView(explanation).spline_actions
+                page_notes.show_action_buttons(page, actions, "bend")
 
 
-def _models(page: Page, _: ExplanationView) -> None:
-    visitor, stored = page.session, page.session.project.pinned_models
-    side_by_side = ModelComparisonView(page.experiment, stored)
-    present, compared = side_by_side.current_model, side_by_side.comparable_pins
-    pins = [side_by_side.updated_pins.get(at, each) for at, each in enumerate(stored)]
-
-    def pin() -> None:
-        if present not in (*stored, *pins) and len(stored) < MAX_PINS:
-            stored.append(present)
-
-    def restore(model: Settings) -> None:
-        visitor.update_settings(
-            **model_comparison.changes_to_restore_model(visitor.settings, model)
-        )
-        visitor.messages.append(RESTORED)
-
-    def remove(model: Settings) -> None:
-        stored[:] = [each for each in stored if each != model]
-
-    with st.container(horizontal=True, vertical_alignment="center"):
-        label = f"All {MAX_PINS} pinned" if len(pins) == MAX_PINS else "Pin this model"
-        label = f"This is model {pins.index(present) + 1}" if present in pins else label
-        is_idle = present in pins or len(pins) == MAX_PINS
-        st.button(label, key="act-pin-model", type="primary", disabled=is_idle, on_click=pin)
-        for at, model in enumerate(pins, start=1):
-            with st.container(horizontal=True, gap="xsmall", width="content"):
-                st.button(
-                    f"Restore {at}", on_click=restore, args=(model,), disabled=model == present
-                )
-                st.button(f"Remove {at}", type="tertiary", on_click=remove, args=(stored[at - 1],))
-        if RESTORED in visitor.messages:
-            st.button("Undo", on_click=visitor.undo)
-    if others := [str(at + 1) for at in range(len(pins)) if at not in compared]:
-        show.caption(f"Pinned for another target, and not compared here: {listed(others)}.")
-    if len(side_by_side.models) < 2:
+def _show_models_tab(page: Page) -> None:
+    """Show the pinned models side by side with the current one."""
+    pinned_models = page.session.project.pinned_models
+    comparison = ModelComparisonView(page.experiment, pinned_models)
+    comparable = comparison.comparable_pins
+    _show_pin_buttons(page.session, comparison)
+    if left_out := [index + 1 for index in range(len(pinned_models)) if index not in comparable]:
+        show.caption(f"Pinned for another target, and not compared here: {Listing(left_out)}.")
+    if len(comparison.models) < 2:
         show.caption(
             "Pin this model, and then change its features, add a spline or an interaction. The "
             f"models appear side by side, up to {MAX_PINS} and the current one."
         )
         return
-    show.warnings([*filter(None, [side_by_side.rows_note])])
-    _tables(side_by_side.tables(), copy=True)
+    rows_note = comparison.rows_note
+    show.warnings([rows_note] if rows_note else [])
+    _show_tables(comparison.tables(), has_copy_button=True)
 
 
-def _values_control(
-    visitor: Session, explanation: ExplanationView, at: int, in_popover: bool = False, **more: Any
-) -> None:
-    feature = explanation.fit.model.encoding.features[at]
+def _show_pin_buttons(session: Session, comparison: ModelComparisonView) -> None:
+    """Show the button that pins the current model, and those that restore or remove each pin."""
+    stored_pins = session.project.pinned_models
+    current = comparison.current_model
+    # These follow any change to the target's formula that was made after they were pinned.
+    pins = [comparison.updated_pins.get(index, stored) for index, stored in enumerate(stored_pins)]
 
-    def choose(text: str) -> None:
-        others = [pair for pair in visitor.settings.compared if pair[0] != feature.name]
-        try:
-            pairs = (
-                [(feature.name, text)]
-                if text.strip() and parse_compared_values(feature, text)
-                else []
-            )
-            visitor.update_settings(compared=others + pairs)
-        except UserError as error:
-            visitor.messages = [error.message]
+    def pin_current_model() -> None:
+        # The button's own check is not enough, because a double click can arrive before a rerun.
+        if current not in (*stored_pins, *pins) and len(stored_pins) < MAX_PINS:
+            stored_pins.append(current)
 
-    shown = ", ".join(format_value(feature, each) for each in explanation.moves.compared_values[at])
-    label = f"Compare these values of {markup.widget_label(feature.name)} with the first"
-    bound = controls.bind_in_popover if in_popover else controls.bind
-    st.text_input(label, **bound(f"compared-{in_popover}-{feature.name}", shown, choose), **more)
+    def restore(model: Settings) -> None:
+        session.update_settings(**changes_to_restore_model(session.settings, model))
+        session.messages.append(MODEL_RESTORED)
 
+    def remove(model: Settings) -> None:
+        stored_pins[:] = [stored for stored in stored_pins if stored != model]
 
-def _step_controls(page: Page, explanation: ExplanationView) -> None:
-    visitor, bases = page.session, explanation.fit.model.encoding.bases
-    numbers = [(at, each.feature.name) for at, each in enumerate(bases) if each.is_identity]
-
-    def choose(name: str, step: float) -> None:
-        steps = dict(visitor.settings.odds_steps) | {name: number_label(step)}
-        visitor.update_settings(odds_steps=list(steps.items()))
-
-    with st.popover("Effect steps", disabled=not numbers and not explanation.moves.compared_values):
-        show.caption("Each effect is for a rise of this much in its feature.")
-        for at, name in numbers[:MOST_STEPS]:
-            binding = controls.bind_in_popover(
-                f"step-{name}", explanation.moves.increments[at], partial(choose, name)
-            )
-            st.number_input(
-                markup.widget_label(name), 1e-29, 1e15, step=1.0, format="%g", **binding
-            )
-        for at in explanation.moves.compared_values:
-            _values_control(visitor, explanation, at, in_popover=True)
-
-
-def _interaction_controls(page: Page) -> None:
-    visitor, pairs = page.session, page.session.settings.interactions
-    names = [feature.name for feature in page.experiment.data.dataset.features]
-    with st.popover(
-        f"Interactions ({len(pairs)})" if pairs else "Interactions", disabled=len(names) < 2
-    ):
-        show.caption("An interaction lets the effect of one feature depend on another.")
-        first = st.selectbox("First feature", names)
-        second = st.selectbox("Second feature", [name for name in names if name != first])
-        is_there = {first, second} in map(set, pairs)
-        add = partial(visitor.update_settings, interactions=[*pairs, (first, second)])
-        st.button("Add the interaction", type="primary", disabled=is_there, on_click=add)
-        for pair in pairs:
-            remove = partial(
-                visitor.update_settings, interactions=[each for each in pairs if each != pair]
-            )
-            st.button(
-                f"Remove {markup.widget_label(' × '.join(pair))}",
-                key=f"remove-{pair}",
-                on_click=remove,
-            )
+    if current in pins:
+        label, can_pin = f"This is model {pins.index(current) + 1}", False
+    elif len(pins) == MAX_PINS:
+        label, can_pin = f"All {MAX_PINS} pinned", False
+    else:
+        label, can_pin = "Pin this model", True
+    with st.container(horizontal=True, vertical_alignment="center"):
+        # The prefix "synced-" makes a click wait until the server has applied what was typed.
+        st.button(
+            label,
+            key="synced-pin-model",
+            type="primary",
+            disabled=not can_pin,
+            on_click=pin_current_model,
+        )
+        for number, (model, stored) in enumerate(zip(pins, stored_pins, strict=True), start=1):
+            with st.container(horizontal=True, gap="xsmall", width="content"):
+                st.button(
+                    f"Restore {number}", on_click=restore, args=(model,), disabled=model == current
+                )
+                st.button(f"Remove {number}", type="tertiary", on_click=remove, args=(stored,))
+        if MODEL_RESTORED in session.messages:
+            st.button("Undo", on_click=session.undo)
 
 
 run_page(lay_out)

@@ -1,4 +1,4 @@
-"""What to take away: files, a link, the model as a formula, and the calls that repeat it."""
+"""The Export page: files to download, a link to share, and the model as code in other languages."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,7 @@ from typing import TypeVar
 import streamlit as st
 
 from logreg.common.errors import UserError
-from logreg.common.formatting import counted, listed
+from logreg.common.notes import Count, Listing, Note
 from logreg.experiment import Experiment
 from logreg.export.refit_scripts import RefitScripts
 from logreg.export.report import draft_reports
@@ -19,15 +19,17 @@ from logreg.ui.page import Page, run_page
 from logreg.views.explain.explanation import ExplanationView
 
 T = TypeVar("T")
-MOST_QUICK_WEIGHTS = 20
-WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
 TABS = {"files": "Files", "formula": "SQL, spreadsheet and Python", "call": "R and statsmodels"}
 LANGUAGES = {"sql": "SQL", "sheet": "Spreadsheet", "python": "Python"}
-NO_ROOM_FOR_CODES = (
+XLSX_MIME_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+MAX_WEIGHTS_FOR_QUICK_REPORT = 20  # with more, the report is written only on request
+MAX_CODE_LENGTH_SHOWN = 20_000  # in characters
+MAX_CELLS_LISTED = 6
+NO_ROOM_FOR_CODES = Note(
     "A cell has no room to check this many numbers for codes such as -999, which Predict refuses. "
     "Blank any that your file did not have."
 )
-MOST_LETTERS_SHOWN = 20_000
 
 
 def lay_out(page: Page) -> None:
@@ -35,87 +37,21 @@ def lay_out(page: Page) -> None:
     show.heading("Take it away", experiment.data.dataset.target.description)
     tab = controls.tabs(TABS)
     show.warnings(experiment.prediction.saved_model.notes)
-    {"files": _files, "formula": _formula, "call": _call}[tab](page)
-
-
-def _formula(page: Page) -> None:
-    experiment, saved = page.experiment, page.experiment.prediction.saved_model
-    language = st.radio(
-        "Language", list(LANGUAGES), format_func=LANGUAGES.__getitem__, horizontal=True,
-        label_visibility="collapsed", key="language", persist_state="session",
-    )  # fmt: skip
-    about = writers.describe_scoring_code(saved)
-    if language == "sheet":
-        header = experiment.data.file_table.header
-        formulas, refuses_codes = experiment.work(writers.write_spreadsheet_formulas, saved, header)
-        cells = (
-            f"“{name}” in {cell[1:]}"
-            for name, cell in writers.cell_references(saved, header).items()
-        )
-        show.caption(
-            f"{about} It is for row 2 of a sheet like your file, with {listed(cells, 6)}. In the "
-            "download, which suits any language's separators, paste your rows and fill it down."
-        )
-        show.warnings([NO_ROOM_FOR_CODES] * (not refuses_codes))
-        workbook = experiment.work(writers.write_workbook, saved, header, formulas)
-        show.download("Download", "model.xlsx", lambda: workbook, WORKBOOK)
-        for name, formula in formulas.items():
-            show.caption(name)
-            _code(formula, None)
-    elif language == "sql":
-        text = experiment.work(writers.write_sql, saved, doing="Writing it")
-        show.caption(f"{about} Put it after SELECT. It is tested on SQLite, and takes ISO dates.")
-        show.download("Download", "model.sql", lambda: text, "text/plain")
-        _code(text, "sql")
+    if tab == "files":
+        _show_files_tab(page)
+    elif tab == "formula":
+        _show_scoring_code_tab(experiment)
     else:
-        text = experiment.work(writers.write_python, saved, doing="Writing it")
-        show.caption(f"{about} It needs no package, and takes dates as such or in ISO form.")
-        show.download("Download", "model.py", lambda: text, "text/plain")
-        _code(text, "python")
+        _show_refit_scripts_tab(experiment)
 
 
-def _call(page: Page) -> None:
-    calls, scripts = RefitScripts(page.experiment.final_model.fit, page.experiment.data.dataset), {}
-    if calls.unavailable_note:
-        show.banner(calls.unavailable_note)
-        return
-    show.caption(calls.description)
-    download = st.container()
-    writers = (
-        ("R", "fit.R", "r", calls.write_r),
-        ("statsmodels", "fit.py", "python", calls.write_statsmodels),
-    )
-    for title, name, language, write in writers:
-        show.heading(title)
-        try:
-            scripts[name] = write()
-            _code(scripts[name], language)
-        except UserError as error:
-            show.banner(str(error))
-    with download:
-        build = partial(calls.write_archive, scripts)
-        show.download("Calls, with rows of your data", "review.zip", build, "application/zip")
-
-
-def _code(text: str, language: str | None) -> None:
-    if len(text) > MOST_LETTERS_SHOWN:
-        show.caption(f"It has {len(text):,} characters, too many to show here.")
-    else:
-        st.code(text, language, wrap_lines=True)
-
-
-def _files(page: Page) -> None:
+def _show_files_tab(page: Page) -> None:
+    """Show the downloads and the link. The slow ones are filled in last, so the rest come first."""
     experiment = page.experiment
-    explanation, saved = ExplanationView(experiment), experiment.prediction.saved_model
-    model, script, report = st.columns(3, border=True)
-    with model:
-        show.heading("Model file")
-        show.caption(
-            f"{explanation.description}: its encoding, coefficients, threshold and settings, and "
-            "no training rows. Load it on the Predict page, or use “logreg predict”."
-        )
-        show.download("Model", "model.json", lambda: write_model(saved), "application/json")
-    with report:
+    model_card, script_card, report_card = st.columns(3, border=True)
+    with model_card:
+        _show_model_download(experiment)
+    with report_card:
         show.heading("Report")
         show.caption(
             "The run and the final fit, with the settings, notes, charts and tables, as one page "
@@ -135,42 +71,167 @@ def _files(page: Page) -> None:
     )
     share_dialog.show_button(page.session)
 
-    with script:
-        show.heading("Script")
-        show.caption(
-            f"Repeats the run, {counted(experiment.training.run.iterations, 'step')} on the training rows, "
-            "with NumPy and pandas alone. It comes with your rows as they were read, each marked "
-            "as train or test."
+    with script_card:
+        _show_script_download(experiment)
+    with report_card:
+        _show_report_downloads(experiment)
+
+
+def _show_model_download(experiment: Experiment) -> None:
+    show.heading("Model file")
+    show.caption(
+        f"{ExplanationView(experiment).description}: its encoding, coefficients, threshold and "
+        "settings, and no training rows. Load it on the Predict page, or use “logreg predict”."
+    )
+    write_file = partial(write_model, experiment.prediction.saved_model)
+    show.download("Model", "model.json", write_file, "application/json")
+
+
+def _show_script_download(experiment: Experiment) -> None:
+    """Show the download of the NumPy script that repeats the run."""
+    show.heading("Script")
+    show.caption(
+        f"Repeats the run, {Count(experiment.training.run.iterations):# step|# steps} on the "
+        "training rows, with NumPy and pandas alone. It comes with your rows as they were read, "
+        "each marked as train or test."
+    )
+    archive = _write_when_wanted(
+        experiment,
+        write_script_archive,
+        is_slow=experiment.data.is_large,
+        button_label="Prepare the script",
+        progress_label="Writing the script",
+    )
+    if archive:
+        show.download("Script and rows", "repeat_run.zip", lambda: archive, "application/zip")
+
+
+def _show_report_downloads(experiment: Experiment) -> None:
+    weight_count = experiment.prediction.saved_model.model.theta.size
+    drafts = _write_when_wanted(
+        experiment,
+        draft_reports,
+        is_slow=experiment.data.is_large or weight_count > MAX_WEIGHTS_FOR_QUICK_REPORT,
+        button_label="Prepare the report",
+        progress_label="Writing the report",
+    )
+    if drafts:
+        show.download(
+            "Report, with rows of your data", "report.html", drafts.with_rows.to_html, "text/html"
         )
-        archive = _prepared(experiment, "script", write_script_archive, experiment.data.is_large)
-        if archive:
-            show.download("Script and rows", "repeat_run.zip", lambda: archive, "application/zip")
-    with report:
-        is_slow = experiment.data.is_large or saved.model.theta.size > MOST_QUICK_WEIGHTS
-        drafts = _prepared(experiment, "report", draft_reports, is_slow)
-        if drafts:
-            show.download(
-                "Report, with rows of your data", "report.html", drafts[0].to_html, "text/html"
-            )
-            show.download(
-                "Report, without rows", "report-summary.html", drafts[1].to_html, "text/html"
-            )
+        show.download(
+            "Report, without rows", "report-summary.html", drafts.without_rows.to_html, "text/html"
+        )
 
 
-def _prepared(
-    experiment: Experiment, name: str, write: Callable[[Experiment], T], is_slow: bool
+def _write_when_wanted(
+    experiment: Experiment,
+    write: Callable[[Experiment], T],
+    is_slow: bool,
+    button_label: str,
+    progress_label: str,
 ) -> T | None:
-    """Built on the page, where it can show progress: at once, or if slow, when asked."""
+    """Return `write(experiment)`. If that is slow, show a button and return None until it is used.
 
-    def build(own: Experiment) -> T:
-        return own.work_on_all(write, f"Writing the {name}")
+    The document is written on the page and not when it is downloaded, so that progress can be shown.
+    """
 
-    slot = st.empty()
-    if is_slow and not experiment.is_cached(build) and not slot.button(f"Prepare the {name}"):
+    def get_document(experiment: Experiment) -> T:
+        return experiment.write_document(write, progress_label)
+
+    button_slot = st.empty()
+    if is_slow and not experiment.is_cached(get_document) and not button_slot.button(button_label):
         return None
-    built = build(experiment)
-    slot.empty()
-    return built
+    document = get_document(experiment)
+    button_slot.empty()
+    return document
+
+
+def _show_scoring_code_tab(experiment: Experiment) -> None:
+    """Show code that computes the final model's predictions, in the language that is chosen."""
+    language = st.radio(
+        "Language",
+        list(LANGUAGES),
+        format_func=lambda name: LANGUAGES[name],
+        horizontal=True,
+        label_visibility="collapsed",
+        key="language",
+        persist_state="session",
+    )
+    description = writers.describe_scoring_code(experiment.prediction.saved_model)
+    if language == "sheet":
+        _show_spreadsheet_formulas(experiment, description)
+    elif language == "sql":
+        code = experiment.rendering.scoring_code(writers.write_sql)
+        show.caption(
+            f"{description} Put it after SELECT. It is tested on SQLite, and takes ISO dates."
+        )
+        show.download("Download", "model.sql", lambda: code, "text/plain")
+        _show_code(code, "sql")
+    else:
+        code = experiment.rendering.scoring_code(writers.write_python)
+        show.caption(f"{description} It needs no package, and takes dates as such or in ISO form.")
+        show.download("Download", "model.py", lambda: code, "text/plain")
+        _show_code(code, "python")
+
+
+def _show_spreadsheet_formulas(experiment: Experiment, description: Note) -> None:
+    """Show the model as spreadsheet formulas, and the download of a workbook that holds them."""
+    formulas = experiment.rendering.spreadsheet_formulas(writers.write_spreadsheet_formulas)
+    references = writers.cell_references(
+        experiment.prediction.saved_model, experiment.data.file_table.header
+    )
+    cells = Listing(
+        (f"“{name}” in {cell.removeprefix('$')}" for name, cell in references.items()),
+        MAX_CELLS_LISTED,
+    )
+    show.caption(
+        f"{description} It is for row 2 of a sheet like your file, with {cells}. In the download, "
+        "which suits any language's separators, paste your rows and fill it down."
+    )
+    show.warnings([] if formulas.rejects_missing_codes else [NO_ROOM_FOR_CODES])
+    workbook = experiment.rendering.workbook(writers.write_workbook, formulas.by_column)
+    show.download("Download", "model.xlsx", lambda: workbook, XLSX_MIME_TYPE)
+    for column_name, formula in formulas.by_column.items():
+        show.caption(column_name)
+        _show_code(formula, language=None)
+
+
+def _show_refit_scripts_tab(experiment: Experiment) -> None:
+    """Show the scripts that repeat the final fit in R and in statsmodels."""
+    refit = RefitScripts(experiment.final_model.fit, experiment.data.dataset)
+    if refit.unavailable_note:
+        show.banner(refit.unavailable_note)
+        return
+    show.caption(refit.description)
+    download_area = st.container()
+    scripts: dict[str, str] = {}  # by file name
+
+    def show_script(title: str, file_name: str, language: str, write: Callable[[], str]) -> None:
+        """Show one script and add it to the download, or say why it cannot be written."""
+        show.heading(title)
+        try:
+            scripts[file_name] = write()
+        except UserError as error:
+            show.banner(str(error))
+        else:
+            _show_code(scripts[file_name], language)
+
+    show_script("R", "fit.R", "r", refit.write_r)
+    show_script("statsmodels", "fit.py", "python", refit.write_statsmodels)
+    with download_area:
+        write_archive = partial(refit.write_archive, scripts)
+        show.download(
+            "Calls, with rows of your data", "review.zip", write_archive, "application/zip"
+        )
+
+
+def _show_code(code: str, language: str | None) -> None:
+    """Show code with syntax highlighting, unless it is too long."""
+    if len(code) > MAX_CODE_LENGTH_SHOWN:
+        show.caption(f"It has {len(code):,} characters, too many to show here.")
+    else:
+        st.code(code, language, wrap_lines=True)
 
 
 run_page(lay_out)
