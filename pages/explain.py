@@ -21,9 +21,10 @@ from logreg.ui.page import Page, run_page
 from logreg.views import markup
 from logreg.views.explain.checks import NONLINEARITY_TABLE, ChecksView
 from logreg.views.explain.explanation import ExplanationView
-from logreg.views.explain.model_comparison import ModelComparisonView, changes_to_restore_model
+from logreg.views.explain.model_comparison import ModelComparisonView
 from logreg.views.explain.nonlinearity import NonlinearityView
 from logreg.views.explain.paper import PaperView
+from logreg.views.explain.pinned_models import changes_to_restore_model
 from logreg.views.parts import TitledTable
 
 TABS = {

@@ -133,7 +133,7 @@ def _write_when_wanted(
 ) -> T | None:
     """Return `write(experiment)`. If that is slow, show a button and return None until it is used.
 
-    The document is written on the page and not when it is downloaded, so that progress can be shown.
+    The document is written now and not when it is downloaded, so that the page can show progress.
     """
 
     def get_document(experiment: Experiment) -> T:

@@ -150,8 +150,8 @@ def _show_case_tab(session: Session, saved: SavedModel) -> None:
 def _show_field(session: Session, saved: SavedModel, name: str) -> float:
     """Show the widget for one input, and return its value as the model takes it.
 
-    That is a number, a level's index, a date in days, or NaN if it is missing. If nothing that suits
-    the model has been typed, it is the input's typical value.
+    That is a number, a level's index, a date in days, or NaN if it is missing. If nothing that
+    suits the model has been typed, it is the input's typical value.
     """
     feature, low, high, typical = saved.inputs[name]
     typed = session.project.typed_case.get(feature.name)

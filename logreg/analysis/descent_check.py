@@ -6,7 +6,7 @@ gives the student's numbers.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, auto
 from itertools import islice, repeat, tee
 from typing import NamedTuple
 
@@ -33,24 +33,24 @@ OVERFLOW_SIZE = 1e30  # a number at least this large matches a pasted infinity o
 MAX_SEQUENTIAL_WEIGHTS = 40
 
 
-class MistakeKind(StrEnum):
+class MistakeKind(Enum):
     """A common mistake in a student's code for gradient descent."""
 
-    MISSING_HALF = "half"
-    MISSING_MEAN = "mean"
-    FLIPPED_SIGN = "sign"
-    NO_INTERCEPT = "no intercept"
-    SEQUENTIAL_UPDATE = "one by one"
-    PENALISED_INTERCEPT = "penalised intercept"
+    MISSING_HALF = auto()  # the ½ is left out, which doubles the value
+    MISSING_MEAN = auto()  # the rows are summed and not averaged
+    FLIPPED_SIGN = auto()
+    NO_INTERCEPT = auto()
+    SEQUENTIAL_UPDATE = auto()  # each weight is updated before the next gradient is computed
+    PENALISED_INTERCEPT = auto()
 
 
-class MistakeLocation(StrEnum):
+class MistakeLocation(Enum):
     """The part of the student's code that holds the mistake."""
 
-    COST = "cost"
-    GRADIENT = "gradient"
-    COST_AND_GRADIENT = "cost and gradient"
-    PENALTY = "penalty"
+    COST = auto()
+    GRADIENT = auto()
+    COST_AND_GRADIENT = auto()
+    PENALTY = auto()
 
 
 class PenaltyFactors(NamedTuple):

@@ -37,9 +37,6 @@ class IntervalMethod(Enum):
     WALD_FALLBACK = auto()  # Wald's, because a profile was needed but could not be computed
 
 
-WALD, PROFILE, ROUGH = IntervalMethod
-
-
 class Estimate(NamedTuple):
     """One entry of `Estimates`."""
 

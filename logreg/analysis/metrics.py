@@ -4,7 +4,7 @@ A row's weight is the number of cases that it counts as.
 """
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +21,16 @@ SCORE_PRECISION = 1e-10  # relative to the median size of the scores
 NEGLIGIBLE_VARIANCE = 1e-28  # an AUC's variance up to this is only rounding error
 
 
-class Metric(StrEnum):
-    """A measure of how good predictions are."""
+class Metric(Enum):
+    """A measure of how good predictions are. `logreg.views.labels` has their labels."""
 
-    ACCURACY = "Accuracy"
-    AUC = "AUC"
-    LOG_LOSS = "Log loss"
-    BRIER_SCORE = "Brier score"
-    R2 = "R²"
-    RMSE = "RMSE"
-    MAE = "MAE"
+    ACCURACY = auto()
+    AUC = auto()
+    LOG_LOSS = auto()
+    BRIER_SCORE = auto()
+    R2 = auto()
+    RMSE = auto()
+    MAE = auto()
 
 
 @dataclass(frozen=True)
@@ -295,11 +295,6 @@ def class_metrics(confusion: Array) -> ClassMetrics:
         sensitivity=correct / actual,
         f1=2 * correct / (actual + predicted),
     )
-
-
-def per_class_metrics(confusion: Array, unit: str = "row") -> dict[str, Array]:
-    labels = f"{unit.title()}s", "Precision", "Sensitivity", "F1"
-    return dict(zip(labels, class_metrics(confusion), strict=True))  # type: ignore[arg-type]
 
 
 @np.errstate(over="ignore")

@@ -112,7 +112,7 @@ def error_curve_figure(
     x_title: str,
     y_title: str,
     changes_on_click: list[dict[str, Any]],
-    is_share: bool | None = None,
+    is_share: bool,
 ) -> Figure:
     """Draw the training error and the test error at each value of a setting.
 
@@ -122,8 +122,6 @@ def error_curve_figure(
         changes_on_click: For each value, the changes to the settings that a click on it makes.
         is_share: Whether the errors are shares of misclassified cases, and not RMSEs.
     """
-    if is_share is None:
-        is_share = y_title != "RMSE"
     x = np.arange(len(curve.values))
     train_errors, test_errors = curve.errors.T
     current = curve.values.index(curve.current_value)

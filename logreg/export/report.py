@@ -66,7 +66,7 @@ def draft_reports(experiment: Experiment) -> ReportDrafts:
 
 
 def draft_report(experiment: Experiment, with_rows: bool) -> ReportDraft:
-    """Write the report. Unless `with_rows`, leave out each chart and table that shows single rows."""
+    """Write the report. Unless `with_rows`, leave out charts and tables that show single rows."""
     writer = _ReportWriter(experiment, with_rows)
     body = writer.write_body()
     # The JSON goes inside a script element, which a "<" in the user's text could end.
