@@ -14,6 +14,7 @@ from logreg.experiment import Experiment
 from logreg.reading.labels import sort_levels
 from logreg.reading.schema import FileLayout
 from logreg.reading.table import Table
+from logreg.session.formula_draft import table_or_original
 from logreg.session.project import TEST
 from logreg.session.session import Session
 from logreg.settings import ROW_ROLES, SPECS
@@ -58,7 +59,7 @@ def lay_out(page: Page) -> None:
         raise
 
     title = st.container()
-    table = formula_editor.table_or_original(unchecked)
+    table = table_or_original(unchecked)
     has_broken_formula = table is file_table and bool(settings.derive or settings.where)
     tab = controls.tabs(TABS)
     if tab == "formulas" or (tab == "columns" and has_broken_formula):
