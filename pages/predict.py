@@ -1,7 +1,7 @@
 """The Predict page: predictions for one typed case, or for a file of new rows.
 
 The model is the final fit, the run, or one loaded from a model file. A loaded model must work even
-if the data file is unusable, so this page avoids `page.experiment` unless it needs that file.
+with no usable data file, so this page avoids `page.experiment` unless it needs that file.
 """
 
 from collections.abc import Callable
@@ -27,7 +27,7 @@ from logreg.reading.parse.numbers import DURATION_UNITS
 from logreg.reading.schema import FileLayout, Schema
 from logreg.session.project import MODEL, ROWS
 from logreg.session.session import Session
-from logreg.settings import ReadSettings
+from logreg.settings import ReadSettings, Settings
 from logreg.ui import controls, page_notes, reading_controls, show, sidebar
 from logreg.ui.hosting.workspaces import scheduled_workspace
 from logreg.ui.page import Page, run_page
@@ -52,7 +52,7 @@ def lay_out(page: Page) -> None:
         st.space("stretch")
         _show_model_controls(session)
     if model_file := session.project.files.get(MODEL):
-        saved = _unchecked_experiment(page).prediction.load_model(model_file)
+        saved = _experiment_on(page, model_file).prediction.load_model(model_file)
         with title:
             show.heading(
                 f"The loaded model, fitted to {_describe_rows(saved, is_run=False)}",
@@ -76,9 +76,9 @@ def lay_out(page: Page) -> None:
         _show_rows_tab(page, saved)
 
 
-def _unchecked_experiment(page: Page) -> Experiment:
-    """Return an experiment that gives access to the cache without reading the data file."""
-    return page.session.make_experiment(page.workspace)
+def _experiment_on(page: Page, source: Source) -> Experiment:
+    """Return an experiment that caches the work on this file, and needs no training data."""
+    return Experiment(source, Settings(), page.workspace)
 
 
 def _describe_rows(saved: SavedModel, is_run: bool) -> str:
@@ -242,7 +242,7 @@ def _show_rows_tab(page: Page, saved: SavedModel) -> None:
     reading_expander = st.expander("How this file is read")
     remove_file = partial(session.set_file, ROWS, None)
     st.button(f"Remove {markup.widget_label(source.name)}", type="tertiary", on_click=remove_file)
-    experiment = _unchecked_experiment(page)
+    experiment = _experiment_on(page, source)
 
     def show_reading_controls(schema: Schema) -> None:
         """Fill the expander with the controls for how the file is read."""
