@@ -7,7 +7,7 @@ from logreg.analysis.pinned_run import PinnedRun
 from logreg.common.source import Source
 from logreg.formulas.derived_columns import columns_related_to_target
 from logreg.session.lessons.custom import CustomLesson
-from logreg.settings import PINNED_RUN_SETTINGS, RESET_WHEN_CHOSEN, Settings
+from logreg.settings import RESET_WHEN_CHOSEN, Settings
 
 # The roles that a file can have in a project.
 DATA = "data"  # the table
@@ -17,7 +17,6 @@ MODEL = "model"  # a model file that was loaded
 FILE_ROLES = (DATA, TEST, ROWS, MODEL)
 
 PAGES = ("train", "data", "evaluate", "explain", "predict", "export")
-PINNED = PINNED_RUN_SETTINGS
 MAX_PINS = 5
 
 
