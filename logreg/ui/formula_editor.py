@@ -15,7 +15,6 @@ from logreg.reading.table import Table
 from logreg.session import formula_draft
 from logreg.session.browser_state import FormulaDraft
 from logreg.session.formula_draft import FILTER_NAME, SaveAs
-from logreg.session.formula_draft import table_or_original as table_or_original
 from logreg.session.session import Session
 from logreg.ui import controls, show
 from logreg.views import markup
@@ -40,7 +39,7 @@ def show_editor(session: Session, experiment: Experiment) -> None:
     draft = session.browser.draft
     form_area, preview_area = st.columns([3, 2], gap="large")
     with form_area:
-        _show_recipe_menu(session, table_or_original(experiment))
+        _show_recipe_menu(session, formula_draft.table_or_original(experiment))
         _show_draft_inputs(draft)
         _show_save_buttons(session)
     with preview_area:

@@ -5,7 +5,6 @@ gives its own `key`, which keeps the widgets apart, and its own function that ch
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -13,10 +12,6 @@ from typing import Any
 
 import streamlit as st
 
-from logreg.common.errors import UserError
-from logreg.common.limits import Limits
-from logreg.common.source import Source
-from logreg.reading.files import TableFile
 from logreg.reading.parse.cells import MISSING_MARKERS
 from logreg.reading.schema import ColumnFormat, FileLayout
 from logreg.settings import DECIMAL_MARKS, SPECS, ReadSettings
@@ -48,13 +43,6 @@ ENCODINGS = [
 GUESSED_FILE_SETTINGS = ("encoding", "separator", "header_row", "decimal", "sheet")
 MAX_HEADER_ROW = 10_000
 MAX_LISTED_VALUES = 200
-
-
-def sheet_names(source: Source, limits: Limits) -> list[str]:
-    """Return the names of a workbook's sheets, even if none of them can be read."""
-    with suppress(UserError):
-        return [sheet.name for sheet in TableFile(source.open(), limits).sheets]
-    return []
 
 
 def file_controls(

@@ -11,7 +11,7 @@ import { state } from "./state.js";
 import { findButton, isScriptRunning, widgetKeyOf } from "./streamlit.js";
 
 /** A Streamlit button is synced if its key starts with one of these. */
-const SYNCED_KEY_PREFIXES = ["download-", "synced-", "act-"];
+const SYNCED_KEY_PREFIXES = ["download-", "synced-"];
 const POLL_MS = 25;
 
 /** The keys of the buttons whose clicks are being held back. */
