@@ -73,14 +73,6 @@ class Session:
     shared_caches: set[Cache] = field(default_factory=set)
 
     @property
-    def history(self) -> list[Settings]:
-        return self.undo_stack.earlier_settings
-
-    @property
-    def before_hands(self) -> bool:
-        return self.undo_stack.can_undo_by_hand
-
-    @property
     def project(self) -> Project:
         """The open project."""
         return self.projects[self.project_key]

@@ -178,7 +178,7 @@ def option_name(name: str) -> str:
 
 def format_with_options(note: Note) -> str:
     """Return a note's text for a terminal, followed by the options that it refers to."""
-    options = ", ".join(f"--{option_name(name)}" for name in getattr(note, "controls", ()))
+    options = ", ".join(f"--{option_name(name)}" for name in note.controls)
     return f"{note} ({options})" if options else str(note)
 
 

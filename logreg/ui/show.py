@@ -135,7 +135,7 @@ def download(
 
 def _with_directions(message: Note | str) -> str:
     """Return a message's text, pointing to the Data page if it names a control found only there."""
-    named_controls = getattr(message, "controls", ())
+    named_controls = message.controls if isinstance(message, Note) else ()
     if DATA_PAGE_CONTROLS.intersection(named_controls) - _data_controls_on_this_page():
         return f"{message} See the Data page."
     return str(message)

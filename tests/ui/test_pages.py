@@ -220,13 +220,3 @@ def test_explain_shows_only_controls_that_are_true_of_its_fit():
     upload(app, separated.assign(x=separated.x * 1.5).to_csv(index=False).encode())
     assert "Final fit: Firth's method" in page_text(app)
     assert (app.toggle("firth").value, app.toggle("firth").disabled) == (True, True)
-
-
-checked, errors, opened, scene, settings = (
-    assert_no_exception,
-    error_banners,
-    open_app,
-    sent_scene,
-    settings_of,
-)
-switch, text, visitor = switch_page, page_text, session_of
