@@ -40,7 +40,8 @@ def test_from_two_uploads_to_a_competitions_file(visit, tmp_path):
 
 
 def test_a_formula_typed_without_enter_outlives_a_reload_and_reaches_the_sql(visit, tmp_path):
-    page, table = wait_for_run(visit()), nonlinear_table()
+    page = wait_for_run(visit())
+    table = nonlinear_table()
     upload(page, table)
     expect(page.locator(MAIN)).not_to_contain_text("exam_1")
     go_to(page, "Explain")

@@ -33,7 +33,8 @@ def test_from_a_file_to_predictions_and_a_report(visit, tmp_path):
     go_to(page, "Evaluate")
     expect(page.get_by_role("spinbutton", name="Test share")).to_have_value("0.33")
     page.wait_for_selector('[data-name="roc"] .point')
-    matrix, marker = widget(page, "matrix").inner_text(), trace_x(page, "roc", "marker")
+    matrix = widget(page, "matrix").inner_text()
+    marker = trace_x(page, "roc", "marker")
     drag_slider(page, "threshold", 0.2)
     wait_for_trace_change(page, "roc", "marker", marker)
     assert widget(page, "matrix").inner_text() != matrix
@@ -100,7 +101,8 @@ def test_a_new_version_of_a_file_stays_in_place_of_the_old(visit):
 
 
 def test_visitors_see_only_their_own_data(visit):
-    first, second = wait_for_run(visit()), wait_for_run(visit())
+    first = wait_for_run(visit())
+    second = wait_for_run(visit())
     upload(first, TABLE, "same.csv")
     upload(second, TABLE.rename(columns={"age": "years"}), "same.csv")
     expect(widget(second, "coefficients")).to_contain_text("years")

@@ -180,7 +180,8 @@ def test_a_large_file_makes_room_for_itself_and_says_which_went(visit):
 
 
 def test_a_file_too_large_to_keep_says_so_and_its_choices_still_come_back(visit):
-    table, page = table_with_noise(4.5), visit("?upload=1")
+    table = table_with_noise(4.5)
+    page = visit("?upload=1")
     upload(page, table)
     expect(page.get_by_text("no room to keep “mine.csv”")).to_be_visible()
     choose_option(wait_for_run(page), "Positive class", "no")
@@ -223,7 +224,8 @@ def test_back_returns_to_the_page_and_its_tab_and_the_case_outlives_a_new_fit(vi
 
 
 def test_the_column_editor_stays_where_it_was_after_an_edit(visit):
-    page, noise = visit("data?upload=1"), np.random.default_rng(0).normal(size=(30, 300))
+    page = visit("data?upload=1")
+    noise = np.random.default_rng(0).normal(size=(30, 300))
     upload(page, TABLE.assign(**{f"v{index}": values for index, values in enumerate(noise)}))
     scroller = page.locator(".dvn-scroller").first
     scroller.evaluate("grid => grid.scrollTo(0, 350)")

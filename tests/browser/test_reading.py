@@ -38,9 +38,11 @@ def test_percentages_score_alike_from_text_and_from_a_workbook(visit, tmp_path):
 def test_an_spss_file_has_its_labels_and_its_missing_values(visit):
     coded = TABLE.assign(churn=1 * (TABLE.churn == "yes"), age=TABLE.age.mask(TABLE.index < 4, 0))
     data = labelled(
-        pyreadstat.write_sav, coded, missing_ranges={"age": [0]},
+        pyreadstat.write_sav,
+        coded,
+        missing_ranges={"age": [0]},
         variable_value_labels={"churn": {0: "stayed", 1: "went"}},
-    )  # fmt: skip
+    )
     page = visit("data?upload=1")
     upload(page, data, "survey.sav")
     expect(page.get_by_text("296 of 300 rows used")).to_contain_text("SPSS")

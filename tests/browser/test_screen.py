@@ -114,10 +114,8 @@ def test_a_zoom_outlasts_a_new_run_but_not_a_double_click_or_a_lesson(visit):
     chart = widget(page, "cost")
     zoom_in(page, "cost", 300, 450)
     page.wait_for_function("chart => chart.layout.xaxis.range[0] > 1", arg=chart.element_handle())
-    zoom, boundary = (
-        chart.evaluate("chart => chart.layout.xaxis.range"),
-        trace_x(page, "scatter", "ours"),
-    )
+    zoom = chart.evaluate("chart => chart.layout.xaxis.range")
+    boundary = trace_x(page, "scatter", "ours")
     type_slider_value(page, "l2", "0.1")
     wait_for_trace_change(page, "scatter", "ours", boundary)
     settle(page)
@@ -140,7 +138,8 @@ def test_choosing_the_penalty_is_offered_before_cross_validation_has_ended(visit
 
 
 def test_a_change_while_plotly_is_on_its_way_leaves_no_chart_blank(visit, server):
-    page, held = visit("about:blank", server=None), []
+    page = visit("about:blank", server=None)
+    held = []
     page.route("**/plotly.min.js", lambda route: held.append(route))
     page.goto(server.url, wait_until="commit")
     number_input(page, "Degree").fill("2")

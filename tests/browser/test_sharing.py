@@ -173,7 +173,8 @@ def test_an_address_is_fetched_after_a_click_and_a_refusal_has_its_cause(visit, 
         site.pages["/week.csv"] = reply
         fetch.click()
         expect(student.get_by_role("alert")).to_contain_text(cause)
-    site.pages["/week.csv"], site.asked = (200, ALLOW_CORS, CSV), []
+    site.pages["/week.csv"] = (200, ALLOW_CORS, CSV)
+    site.asked = []
     fetch.click()
     expected = widget(page, "coefficients").inner_text()
     expect(widget(student, "coefficients")).to_have_text(expected, use_inner_text=True)

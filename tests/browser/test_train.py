@@ -35,7 +35,8 @@ def test_upload_then_a_new_rate_changes_the_charts_and_the_accuracy(visit):
     upload(page, customers()[["age", "income", "churn"]])
     expect(page.get_by_role("heading", name="“churn”")).to_be_visible()
     wait_for_run(page)
-    boundary, cost = trace_x(page, "scatter", "ours"), widget(page, "cost").inner_text()
+    boundary = trace_x(page, "scatter", "ours")
+    cost = widget(page, "cost").inner_text()
     accuracy = widget(page, "contest").locator("td").first
     before = accuracy.inner_text()
     type_slider_value(page, "learning_rate", "123")
@@ -59,10 +60,8 @@ def test_charts_change_before_the_mouse_is_released_and_keep_their_zoom(visit, n
     chart = widget(page, "scatter")
     zoom_in(page, "scatter", 150, 350)
     page.wait_for_function("chart => chart.layout.xaxis.range[1] < 90", arg=chart.element_handle())
-    zoom, boundary = (
-        chart.evaluate("chart => chart.layout.xaxis.range"),
-        trace_x(page, "scatter", "ours"),
-    )
+    zoom = chart.evaluate("chart => chart.layout.xaxis.range")
+    boundary = trace_x(page, "scatter", "ours")
     point = chart.locator(".point").first.element_handle()
     drag_slider(page, name, fraction)
     wait_for_trace_change(page, "scatter", "ours", boundary)
