@@ -115,6 +115,7 @@ def _show_file_controls(session: Session, experiment: Experiment, layout: FileLa
 
 
 def _show_table_as_read(session: Session, table: Table) -> None:
+    """Show the table's first rows as they were parsed, before any edits or filter."""
     rows = columns.rows_as_read(table)
     st.dataframe(rows, height=420, placeholder="missing")
     sentences = [f"The first {Count(len(rows)):# row|# rows}, each beside its line in the file."]
@@ -256,6 +257,7 @@ def _show_category_controls(page: Page) -> None:
 
 
 def _set_reference_level(session: Session, feature_name: str, level: str) -> None:
+    """Make `level` the one that the feature's other levels are compared with."""
     references = dict(session.settings.references) | {feature_name: level}
     session.update_settings(references=list(references.items()))
 

@@ -18,6 +18,7 @@ CHARTS_PER_ROW = 3
 
 
 def lay_out(page: Page) -> None:
+    """Show the page's heading and the tab that is open."""
     evaluation = EvaluationView(page.experiment)
     title = st.container()
     tab = controls.tabs(TABS)

@@ -42,6 +42,7 @@ MODEL_RESTORED = Note(
 
 
 def lay_out(page: Page) -> None:
+    """Show the page's heading, its controls and warnings, and the tab that is open."""
     experiment = page.experiment
     explanation = ExplanationView(experiment)
     title = st.container()
@@ -117,6 +118,7 @@ def _show_increment_controls(page: Page) -> None:
 
 
 def _set_increment(session: Session, feature_name: str, increment: float) -> None:
+    """Store the rise in a feature that its effect is reported for."""
     increments = dict(session.settings.odds_steps) | {feature_name: number_label(increment)}
     session.update_settings(odds_steps=list(increments.items()))
 
@@ -277,6 +279,7 @@ def _show_curves_tab(page: Page, explanation: ExplanationView) -> None:
 
 
 def _show_spline_switch(page: Page, feature_index: int) -> None:
+    """Show the switch that gives a numeric feature a spline, disabled if it cannot have one."""
     experiment = page.experiment
     name = experiment.data.dataset.features[feature_index].name
     is_on = name in experiment.settings.splines
@@ -334,15 +337,17 @@ def _show_pin_buttons(session: Session, comparison: ModelComparisonView) -> None
     pins = [comparison.updated_pins.get(index, stored) for index, stored in enumerate(stored_pins)]
 
     def pin_current_model() -> None:
-        # The button's own check is not enough, because a double click can arrive before a rerun.
+        """Pin the current model, unless it is pinned already or there is no room."""
         if current not in (*stored_pins, *pins) and len(stored_pins) < MAX_PINS:
             stored_pins.append(current)
 
     def restore(model: Settings) -> None:
+        """Change the settings back to those of a pinned model."""
         session.update_settings(**changes_to_restore_model(session.settings, model))
         session.messages.append(MODEL_RESTORED)
 
     def remove(model: Settings) -> None:
+        """Unpin a model."""
         stored_pins[:] = [stored for stored in stored_pins if stored != model]
 
     if current in pins:

@@ -33,6 +33,7 @@ NO_ROOM_FOR_CODES = Note(
 
 
 def lay_out(page: Page) -> None:
+    """Show the page's heading and the tab that is open."""
     experiment = page.experiment
     show.heading("Take it away", experiment.data.dataset.target.description)
     tab = controls.tabs(TABS)
@@ -78,6 +79,7 @@ def _show_files_tab(page: Page) -> None:
 
 
 def _show_model_download(experiment: Experiment) -> None:
+    """Show the download of the final model as a JSON file."""
     show.heading("Model file")
     show.caption(
         f"{ExplanationView(experiment).description}: its encoding, coefficients, threshold and "
@@ -107,6 +109,7 @@ def _show_script_download(experiment: Experiment) -> None:
 
 
 def _show_report_downloads(experiment: Experiment) -> None:
+    """Show the downloads of the HTML report, with and without rows of the data."""
     weight_count = experiment.prediction.saved_model.model.theta.size
     drafts = _write_when_wanted(
         experiment,

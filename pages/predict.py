@@ -45,6 +45,7 @@ TYPED_AS_MISSING = ""  # in `Project.typed_case`
 
 
 def lay_out(page: Page) -> None:
+    """Show which model predicts, the controls that change it, and the tab that is open."""
     session = page.session
     title = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):

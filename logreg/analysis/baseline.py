@@ -88,6 +88,7 @@ def is_quick_to_fit(problem: BlockedProblem) -> bool:
 
 
 def _reached_iteration_limit(estimator: Any) -> bool:
+    """Return whether the last fit used all its iterations, so a tighter tolerance cannot help."""
     max_iterations = getattr(estimator, "max_iter", None)
     return bool(max_iterations and np.max(estimator.n_iter_) >= max_iterations)
 

@@ -286,6 +286,7 @@ def _mistaken_descent(problem: BlockedProblem, settings: RunSettings, mistake: M
     gradient_factors = mistake.gradient_factor * is_updated
 
     def mistaken_cost_and_gradient(theta: Array) -> tuple[float, Array]:
+        """Return the cost and the gradient as the student's code would compute them."""
         cost, gradient = problem.cost_and_gradient(theta)
         cost += l2 / 2 * (extra_cost_penalty * theta**2).sum()
         gradient = gradient + l2 * extra_gradient_penalty * theta

@@ -46,6 +46,8 @@ class EffectCurve:
 
 
 class _PredictionBand(NamedTuple):
+    """Predictions with the two edges of their confidence band."""
+
     predicted: Array
     low: Array
     high: Array

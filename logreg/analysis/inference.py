@@ -65,6 +65,7 @@ class Estimates:
     interval_methods: list[IntervalMethod]  # for each row; it applies to the test too
 
     def entry(self, row: int, column: int) -> Estimate:
+        """Return the estimate of one linear combination, for the outcome in this column."""
         return Estimate(
             value=float(self.value[row, column]),
             standard_error=float(self.standard_error[row, column]),
@@ -97,6 +98,7 @@ class FitStatistics:
 
 
 def residual_degrees_of_freedom(problem: BlockedProblem) -> float:
+    """Return the number of cases minus the number of estimated weights."""
     return problem.m - len(free_parameter_indices(problem))
 
 
@@ -293,6 +295,7 @@ def drop_terms_test(fit: FinalFit, covariance: Array, terms: list[int]) -> Hypot
     dropped_columns = np.array(terms) + 1  # column 0 is the intercept
 
     def deviance_without_terms() -> float:
+        """Refit the model without the tested terms, and return its deviance."""
         reduced = problem.select_columns(np.delete(np.arange(column_count), dropped_columns))
         theta = solve(reduced).theta if reduced.X.term_count else _null_theta(reduced)
         return _deviance(reduced, theta)

@@ -32,6 +32,8 @@ class MarginalEffect:
 
 
 class MarginalEffects(NamedTuple):
+    """The average marginal effects of all the features."""
+
     effects: list[MarginalEffect]
     sample_size: int  # the number of rows averaged over if they are a sample, or 0 if all are used
 

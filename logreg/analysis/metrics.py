@@ -105,6 +105,7 @@ def compute_metrics(eval_set: BlockedProblem, z: Array, threshold: float) -> Met
     family, weights = eval_set.loss, eval_set.weights
 
     def mean(values: Array) -> float:
+        """Return the weighted mean of a value that each row has."""
         return float(weights @ values) / eval_set.m
 
     predictions = family.predict(z)
@@ -200,6 +201,7 @@ def auc(y: Array, z: Array, weights: Array, clusters: Clusters | None = None) ->
 
 
 def _count_cases_by_score(y: Array, z: Array, weights: Array) -> _CasesByScore:
+    """Count the positive and the negative cases at each distinct value of the scores `z`."""
     _, score_of_row = np.unique(round_scores(z), return_inverse=True)
     return _CasesByScore(
         positives=np.asarray(np.bincount(score_of_row, weights * y)),
@@ -244,6 +246,7 @@ def binned_means(
     bin_of_row = _assign_bins(x, weights, max_bins)
 
     def sum_by_bin(values: Array | float) -> Array:
+        """Return the weighted sum of the rows' values in each bin."""
         return np.asarray(np.bincount(bin_of_row, weights * values), dtype=np.float64)
 
     sizes = sum_by_bin(1.0)

@@ -52,7 +52,7 @@ def landscape_figure(
         [_contour_trace(landscape), *traces],
         make_axis(x_title, range=[landscape.x[0], landscape.x[-1]], showgrid=False),
         make_axis(y_title, range=[landscape.y[0], landscape.y[-1]], showgrid=False),
-        meta={"places": True},  # tells the browser to report a click anywhere in the plane
+        meta={"places": True},  # in the browser, a click then chooses the starting weights
     )
 
 

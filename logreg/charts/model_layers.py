@@ -87,6 +87,7 @@ class RegressionCurve(FeatureAxesLayer):
         return patch
 
     def _curve(self, theta: Array) -> dict[str, object]:
+        """Return the coordinates of the prediction curve for these weights."""
         return coordinates(self.x, compute_scores(self.curve_X, theta)[:, 0])
 
 

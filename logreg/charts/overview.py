@@ -159,6 +159,7 @@ def _bin_centres(edges: np.ndarray) -> np.ndarray:
 def _bar_trace(
     uid: str, name: str, colours: str | list[str], x: np.ndarray, heights: np.ndarray
 ) -> Trace:
+    """Return vertical bars, in one colour or in a colour for each bar."""
     return {
         "type": "bar",
         "uid": uid,

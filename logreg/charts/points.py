@@ -156,6 +156,7 @@ class ScatterPoints:
 
     @property
     def _is_crowded(self) -> bool:
+        """Whether there are so many points that they need smaller markers."""
         return len(self.y) > MAX_FULL_SIZE_POINTS
 
     def _groups(self) -> list[_PointGroup]:

@@ -53,6 +53,8 @@ class ReportDraft(NamedTuple):
 
 
 class ReportDrafts(NamedTuple):
+    """The report with single rows of the data, and the version without them."""
+
     with_rows: ReportDraft
     without_rows: ReportDraft
 
