@@ -16,14 +16,13 @@ from typing import Literal, NamedTuple
 
 import pandas as pd
 
-from logreg.common.formatting import format_number, format_p_value
+from logreg.common.formatting import MIN_SCIENTIFIC, format_number, format_p_value
 from logreg.common.notes import Note
 
 Text = Note | str
 Tone = Literal["info", "good", "warning", "error"]
 
 MAX_UNWRAPPED_CELL_LENGTH = 50  # characters
-LARGEST_PLAIN_INTEGER = 1e12  # from here on, a whole number is shown with an exponent
 # Markdown leaves alone words of letters and digits with one space or underscore between them.
 PLAIN_WORDS = re.compile(r"[^\W_]+([ _][^\W_]+)*")
 # These keys of `DataFrame.attrs` tell `dataframe_table` which columns are special.
@@ -186,6 +185,6 @@ def _format_cell(value: object, is_p_value: bool) -> str:
         return ""
     if is_p_value:
         return format_p_value(value)
-    if value.is_integer() and abs(value) < LARGEST_PLAIN_INTEGER:
+    if value.is_integer() and abs(value) < MIN_SCIENTIFIC:
         return f"{value:.0f}"
     return format_number(value, 4)

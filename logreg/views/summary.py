@@ -63,6 +63,7 @@ def summary_as_json(experiment: Experiment) -> dict[str, Any]:
 
 
 def _run_as_json(experiment: Experiment) -> dict[str, Any]:
+    """Return the summary's "run" object: how the solver ended, its weights and its scores."""
     run = experiment.training.run
     _, gradient = experiment.training.problems.train.cost_and_gradient(run.theta)
     return {
@@ -94,6 +95,7 @@ def _scores_as_json(experiment: Experiment, theta: Array, score: ModelScore) -> 
 
 
 def _final_fit_as_json(experiment: Experiment) -> dict[str, Any]:
+    """Return the summary's "final" object: the final fit's coefficients and goodness of fit."""
     family = experiment.data.family
     fit = experiment.final_model.fit
     threshold = experiment.final_model.threshold

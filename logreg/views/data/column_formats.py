@@ -111,4 +111,5 @@ def changes_for_action(settings: Settings, action: Action) -> Changes:
 
 
 def _items_about_other_columns(settings: ReadSettings, setting: str, column: str) -> list[Any]:
+    """Return the items of a list setting, without those that are about this column."""
     return [item for item in getattr(settings, setting) if column_of_item(item) != column]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from logreg.common.errors import UserError
-from logreg.common.formatting import format_number
+from logreg.common.formatting import MIN_SCIENTIFIC, format_number
 from logreg.common.notes import Count
 from logreg.core import Array
 from logreg.data.dataset import Dataset
@@ -21,7 +21,6 @@ from logreg.reading.table import Column, Table
 from logreg.settings import ROW_ROLES, Settings
 from logreg.views.data import column_formats
 from logreg.views.data.column_formats import Changes
-from logreg.views.markup import LARGEST_PLAIN_INTEGER
 
 # A role that one column holds alone has the name of the setting that chooses that column.
 TARGET = "target"
@@ -130,6 +129,7 @@ def summarise_columns(table: Table, count_column: str | None = None) -> list[Col
 
 
 def _summarise_column(column: Column, counts: Array) -> ColumnSummary:
+    """Summarise a column in which each row stands for its entry of `counts` cases."""
     is_missing = np.isnan(column.values)
     is_counted = ~is_missing & (counts > 0)
     values = column.values[is_counted]
@@ -172,7 +172,7 @@ def _describe_values(column: Column, values: Array, counts: Array) -> str:
 
 def _format_extreme(value: float) -> str:
     """Return a minimum or a maximum: in full if it is a whole number, or else to six digits."""
-    if value % 1 == 0 and abs(value) < LARGEST_PLAIN_INTEGER:
+    if value % 1 == 0 and abs(value) < MIN_SCIENTIFIC:
         return f"{value:,.0f}"
     return f"{value:,.6g}"
 

@@ -160,11 +160,6 @@ RECIPES_BY_KIND: dict[str, tuple[Recipe, ...]] = {
         _IS_MISSING,
     ),
 }
-# OLD FORMS
-LEVELS_NEEDED = {"Merged levels": 2, "One of these": 1}
-KEEP_SOURCE = ("Is it missing?",)
-RECIPES = {kind: {r.label: r.write for r in rs} for kind, rs in RECIPES_BY_KIND.items()}
-# END OLD FORMS
 
 
 def with_unique_name(new_column: NamedFormula, taken_names: Sequence[str]) -> NamedFormula:

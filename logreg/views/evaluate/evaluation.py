@@ -201,13 +201,6 @@ class EvaluationView:
 
         return cross_validation_table(self.experiment)
 
-    @property
-    def has_l2_search(self) -> bool:
-        return self.experiment.is_cached(lambda each: each.tuning.l2_search)
-
-    def l2_search(self):  # type: ignore[no-untyped-def]
-        return self.experiment.tuning.l2_search
-
     # END OLD FORMS
 
     @property
@@ -220,6 +213,7 @@ class EvaluationView:
         )
 
     def _confusion_matrix_html(self, counts: ConfusionCounts, threshold_index: int) -> str:
+        """Return the two-class confusion matrix at one of the thresholds in `counts`."""
         negative, positive = self.dataset.target.classes
         tp, fn, fp, tn = (
             f"{by_threshold[threshold_index]:,.0f}"

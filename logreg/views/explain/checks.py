@@ -116,6 +116,7 @@ class ChecksView:
         return pd.DataFrame(columns)
 
     def _titled_test_table(self, explanation: ExplanationView) -> TitledTable:
+        """Return the `test_table`, titled by the kind of test and captioned with any warnings."""
         if self.fit.problem.clusters is None:
             title = f"{self.experiment.data.family.nested_test_label} tests"
         else:

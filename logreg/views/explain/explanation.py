@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from logreg.analysis import inference
-from logreg.analysis.effect_units import EffectUnits
 from logreg.analysis.inference import Estimates, IntervalMethod
 from logreg.charts.effects import forest_figure, importance_figure
 from logreg.charts.figure import Figure
@@ -109,19 +108,14 @@ class ExplanationView:
         """The coefficients' standard errors alone, which need no profiling."""
         return inference.standard_errors(self.fit, self.covariance)
 
-    # OLD FORMS
-    @property
-    def moves(self) -> EffectUnits:
-        return self.experiment.explanation.effect_units
-
-    # END OLD FORMS
-
     @property
     def equation(self) -> str:
+        """The model as an equation in the file's units."""
         return self.experiment.rendering.equation(format_equation)
 
     @property
     def importances(self) -> Array:
+        """By feature, the standard deviation of its contribution to the score."""
         return self.experiment.explanation.importances
 
     @property

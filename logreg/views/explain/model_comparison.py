@@ -79,6 +79,7 @@ class ModelComparisonView:
 
     @cached_property
     def result(self) -> ModelComparison:
+        """The `models`, each fitted to the rows that all of them can use."""
         models = {label: model.subset(FinalSettings) for label, model in self.models.items()}
         return self.experiment.explanation.compare_models(models)
 

@@ -43,12 +43,6 @@ class NonlinearityView:
         )
         return CaptionedChart(figure, self._curve_caption(feature_index, curves))
 
-    # OLD FORMS
-    def can_have_spline(self, at: int) -> bool:
-        return self.explanation.experiment.explanation.can_have_spline(at)
-
-    # END OLD FORMS
-
     def verdict(self, feature_index: int) -> NonlinearityVerdict:
         """Say whether a spline fits this feature significantly better than a straight line."""
         test = self._run_tests([feature_index]).get(feature_index)
@@ -93,6 +87,7 @@ class NonlinearityView:
         return [Action(Note("give it a spline"), {"splines": [name]}, name) for name in names]
 
     def _curve_caption(self, feature_index: int, curves: list[EffectCurve]) -> str:
+        """Say what the curves hold fixed, what moves with the feature, and how to read them."""
         encoding = self._encoding
         line_count = Count(len(curves) * self.explanation.fit.model.target.outputs)
         lines = f"{line_count:The curve|Each curve}"
@@ -149,12 +144,16 @@ class NonlinearityView:
         return stages.nonlinearity_tests(self._testable(feature_indices))
 
     def _is_in_power_or_formula(self, feature_index: int) -> bool:
-        """Return whether the model holds more than a line for this feature to test against."""
+        """Return whether the feature also has powers, or is tied to another one by a formula.
+
+        Its effect is then not a straight line, so a spline has no line to be tested against.
+        """
         encoding = self._encoding
         has_power = feature_index in encoding.interacting_features[feature_index]
         return has_power or feature_index in encoding.dependent_features.inputs
 
     def _testable(self, feature_indices: list[int]) -> list[int]:
+        """Return those of these features whose effect is a plain line or a spline."""
         return [index for index in feature_indices if not self._is_in_power_or_formula(index)]
 
     def _explain_untested(self, feature_indices: list[int]) -> Note | None:

@@ -44,7 +44,7 @@ class _EffectCells(NamedTuple):
     p_value: str
 
 
-NO_EFFECT = _EffectCells("–", "–")
+NO_ESTIMATE = _EffectCells("–", "–")
 REFERENCE = _EffectCells("reference", "")
 NOT_ESTIMABLE = _EffectCells("not estimable", "–")
 
@@ -131,7 +131,7 @@ class PaperView:
         label = first.name
         rows = np.ones(len(values), dtype=bool)
         if first.change is None:  # a product has no crude effect
-            yield _EffectLine(label, rows, NO_EFFECT, self._cells(first))
+            yield _EffectLine(label, rows, NO_ESTIMATE, self._cells(first))
             return
         index = first.change.feature
         feature = encoding.features[index]
@@ -148,13 +148,13 @@ class PaperView:
         if not first.condition:
             yield _EffectLine(label, rows, self._cells(crude), self._cells(first))
             return
-        yield _EffectLine(label, rows, self._cells(crude), NO_EFFECT)
+        yield _EffectLine(label, rows, self._cells(crude), NO_ESTIMATE)
         for statement in statements:
             stratum = statement.change.stratum if statement.change else ()
             yield _EffectLine(
                 label=label + statement.condition,
                 rows=rows & rows_in_stratum(encoding, values, stratum),
-                crude=NO_EFFECT,
+                crude=NO_ESTIMATE,
                 adjusted=self._cells(statement),
             )
 
@@ -181,8 +181,9 @@ class PaperView:
                 )
 
     def _cells(self, effect: Effect | None) -> _EffectCells:
+        """Return an effect's estimate and p-value as text, or dashes if `effect` is None."""
         if effect is None:
-            return NO_EFFECT
+            return NO_ESTIMATE
         target = self.explanation.fit.model.target
         return _EffectCells(format_effect(effect, target), format_p_value(effect.p_value))
 

@@ -213,6 +213,7 @@ def _advise_more_iterations(iterations: int) -> Note:
 
 
 def _is_near_optimum(run: Run, min_cost: float | None) -> bool:
+    """Return whether the run's cost is within `NEGLIGIBLE_COST_GAP` of a known minimum."""
     return min_cost is not None and run.cost - min_cost <= NEGLIGIBLE_COST_GAP * min_cost
 
 

@@ -128,6 +128,7 @@ def learning_curve_chart(experiment: Experiment) -> CaptionedChart:
 
 
 def _learning_curve_caption(experiment: Experiment, curve: ErrorCurve) -> str:
+    """Say how to read the errors as bias and variance, with any caveats on how they were made."""
     setting = experiment.settings.against
     sentences = [
         "The best fit at each value, which the run may not have reached; click one to go there.",

@@ -81,6 +81,7 @@ class LearningRateView:
 
     @property
     def best_run(self) -> Run:
+        """The one of the `runs` with the lowest training cost."""
         return best_run(self.runs)
 
     @property

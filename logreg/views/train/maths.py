@@ -100,6 +100,7 @@ class MathsView:
 
     @cached_property
     def _states_by_iteration(self) -> dict[int, list[State]]:
+        """For each recorded iteration, the solver's state there and then the next one, if any."""
         return self.experiment.training.states_along_path
 
     @cached_property

@@ -90,6 +90,7 @@ def all_notes(experiment: Experiment, notes_on_run: list[Note] | None = None) ->
 
 
 def _describe_separation(separation: SeparatedClasses) -> Note:
+    """Say which classes are separated, and that the run therefore has no optimum."""
     return Note(
         SEPARATION_TEMPLATES[separation.scope],
         classes=Listing.quoted(separation.classes),

@@ -144,7 +144,7 @@ def _point_handles(
 
 
 def _with_handles(figure: Figure, handles: dict[str, Any]) -> Figure:
-    """Return a copy of the figure whose layout carries `handles` to `gestures.js`."""
+    """Return a copy of the figure whose layout carries `handles` to `chart-input.js`."""
     return figure | {"layout": figure["layout"] | {"meta": {"handles": handles}}}
 
 

@@ -309,6 +309,7 @@ class TrainingView:
 
     @property
     def _preview_note(self) -> Note | None:
+        """A note on the size of the sample, if this is a preview."""
         if not self.is_preview:
             return None
         rows = Count(len(self.problems.train.y))
@@ -329,6 +330,7 @@ def is_baseline_ready(experiment: Experiment) -> bool:
 
 
 def _action_button(action: Action) -> str:
+    """Return the HTML of a button that applies the action's changes to the settings."""
     return markup.live_button(action.label, changes=action.changes)
 
 
