@@ -37,7 +37,8 @@ class Loss(Protocol):
         """Return the loss's second derivatives with respect to z, shaped (m, k, k)."""
 
 
-class LogLoss:  # for two classes: logistic regression
+# The loss of logistic regression, for two classes.
+class LogLoss:
     max_curvature = 1 / 4  # h·(1 − h) is largest at h = ½
 
     def predict(self, z: Array) -> Any:
@@ -56,7 +57,8 @@ class LogLoss:  # for two classes: logistic regression
         return (h * (1 - h))[:, :, None]
 
 
-class CrossEntropy:  # for more classes: multinomial regression
+# The loss of multinomial regression, for three or more classes.
+class CrossEntropy:
     max_curvature = 1 / 2  # Böhning's bound
 
     def predict(self, z: Array) -> Any:
@@ -78,7 +80,8 @@ class CrossEntropy:  # for more classes: multinomial regression
         return identity * products.sum(axis=2, keepdims=True) - products
 
 
-class SquaredError:  # for a number: linear regression
+# The loss of linear regression, for a numeric target.
+class SquaredError:
     max_curvature = 1.0
 
     def predict(self, z: Array) -> Any:

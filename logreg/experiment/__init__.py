@@ -7,13 +7,12 @@ package calls the cache.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any, TypeVar
 
 from logreg.common.cache import cached_property
 from logreg.common.errors import UserError
 from logreg.common.limits import Limits
 from logreg.common.source import Source
-from logreg.data.feature import Feature
 from logreg.experiment.data import DataStages
 from logreg.experiment.evaluation import EvaluationStages
 from logreg.experiment.explanation import ExplanationStages
@@ -26,7 +25,6 @@ from logreg.experiment.workspace import LookupWorkspace, NotCached, Workspace
 from logreg.settings import SPECS, Settings
 
 T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,16 +136,3 @@ class Experiment:
             l2=self.training.l2,
             **guessed,
         )
-
-    # Forwarders.
-
-    def work(
-        self, stage: Callable[[*Arguments], T], *arguments: *Arguments, doing: str = "Working"
-    ) -> T:
-        return self.workspace.work(stage, *arguments, doing=doing)
-
-    def kept_features(self, of_run: bool = False) -> tuple[Feature, ...]:
-        return self.training.features if of_run else self.final_model.features
-
-    def work_on_all(self, stage: Callable[["Experiment"], T], doing: str) -> T:
-        return self.write_document(stage, doing)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any, TypeVar
 
 from logreg.common import progress
 from logreg.common.cache import Cache, Stage
@@ -13,7 +13,6 @@ from logreg.common.errors import OutOfTime
 from logreg.common.limits import LOCAL, Limits
 
 T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 RUN_TIME_SHARE = 0.75  # of the time that is left; the rest is for scoring and drawing the run
 
 
@@ -38,17 +37,12 @@ class Workspace:
         """The time so far that counts against the time limit."""
         return time.monotonic() - self._start_time
 
-    def work(
-        self, stage: Callable[[*Arguments], T], *arguments: *Arguments, doing: str = "Working"
-    ) -> T:
-        return self.get_or_compute(stage, arguments, lambda: stage(*arguments), doing)
-
     def get_or_compute(
         self, stage: Stage, arguments: tuple[Any, ...], compute: Callable[[], T], doing: str
     ) -> T:
         """Return the cached result of `stage` for `arguments`, or run `compute` as a job to get it.
 
-        `doing` is the label of the progress indicator.
+        `doing` is the label of the progress indicator. Only `logreg.experiment` may call this.
         """
 
         def compute_as_job() -> T:

@@ -42,8 +42,6 @@ class Family(Loss):
     deviance_label: str  # the measure of what the model leaves unexplained
     r2_label: str  # the measure of the share that it explains
     cases_per_term_label: str  # the measure of how much data there is for each term
-    coefficient_help_template: str
-    null_prediction_label: str
 
     def output_count(self, class_count: int) -> int:
         """Return the number of columns of theta, for a target with this many classes."""
@@ -113,8 +111,6 @@ class LinearFamily(SquaredError, Family):
     """Linear regression, for a numeric target with normally distributed errors."""
 
     name = "linear"
-    coefficient_help_template = "A coefficient is the change in {target} for one unit of its term."
-    null_prediction_label = "the mean"
     class_count_range = range(1)
     has_classes = False
     metric_key = "r2"
@@ -180,8 +176,6 @@ class ClassificationFamily(Family):
 
     has_classes = True
     metric_key = "accuracy"
-    coefficient_help_template = "A coefficient is in log-odds per unit; its odds ratio is per step."
-    null_prediction_label = "the commonest class"
 
     metric_label = "Accuracy"
     null_model_label = "Always the commonest class"

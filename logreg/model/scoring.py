@@ -164,7 +164,7 @@ class _BlockScorer:
         self._is_unreadable: dict[str, Mask] = {}  # by the name of the column
 
     def score(self) -> ScoredBlock:
-        """Predict each row of the block, with notes on any that is doubtful or has no prediction."""
+        """Predict each row of the block, and add notes to the doubtful and the rejected rows."""
         features = compute_features(self._saved, self._parse_inputs(), self._scorer.trained_formats)
         passes_filter = self._apply_filter(features.columns)
         for converted in features.used_features:

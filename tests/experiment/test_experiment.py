@@ -1,8 +1,10 @@
 """An experiment's results match those of other libraries, and only what changed is repeated."""
 
 import gc
+import re
 import weakref
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -206,3 +208,11 @@ def test_separated_rows_give_no_verdict_and_are_cross_validated_with_firths_meth
     verdict = baseline_verdict(experiment, experiment.evaluation.run_score)
     assert str(verdict).startswith("No verdict")
     assert "Firth's method was used" in cross_validation_table(experiment).caption
+
+
+def test_no_other_package_computes_through_the_cache():
+    root = Path(__file__).parents[2]
+    allowed = (root / "logreg" / "experiment", root / "logreg" / "common")
+    for path in (*root.glob("logreg/**/*.py"), *root.glob("pages/*.py")):
+        if path.parent not in allowed:
+            assert not re.search(r"\.(get_or_compute|_cached)\(", path.read_text("utf-8")), path
