@@ -10,16 +10,17 @@ import io
 import json
 import sys
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import IO, TYPE_CHECKING, Any, NoReturn
 
 from logreg.common import progress
 from logreg.common.atomic_write import atomic_write
 from logreg.common.errors import UserError
 from logreg.common.limits import LOCAL
+from logreg.common.notes import Note
 from logreg.common.source import Source
 from logreg.settings import (
     DEFAULTS,
@@ -37,10 +38,6 @@ from logreg.terminal import TerminalWorkspace
 
 if TYPE_CHECKING:
     from logreg.experiment import Experiment
-from contextlib import AbstractContextManager
-from typing import IO
-
-from logreg.common.notes import Note
 
 COMMANDS = {"fit", "predict", "-h", "--help"}
 EXIT_FAILED = 1

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from logreg.common.formatting import Remark
 from logreg.common.notes import Note
 
 
@@ -16,14 +15,8 @@ class UserError(Exception):
         raise UserError("There is no column called “{name}”.", name=name, controls=["target"])
     """
 
-    def __init__(self, message: Note | str = "", /, *controls: str, **details: Any) -> None:
-        if isinstance(message, Note):
-            self.message = message
-        elif details:
-            self.message = Note(message, **details)
-        else:
-            text = Remark(message, *controls)
-            self.message = Note("{text}", text=text, controls=text.controls)
+    def __init__(self, message: Note | str, /, **details: Any) -> None:
+        self.message = message if isinstance(message, Note) else Note(message, **details)
         super().__init__(self.message)
 
 

@@ -14,10 +14,9 @@ A template is always a string literal of whole sentences. Text from the user goe
 where its braces have no special meaning.
 """
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 MAX_LISTED_ITEMS = 8
 MAX_LISTED_LINES = 4
@@ -168,32 +167,3 @@ def _format_list(items: Iterable[object], omitted: int) -> str:
     if len(parts) < 2:
         return "".join(parts)
     return f"{', '.join(parts[:-1])} and {parts[-1]}"
-
-
-# While callers are converted, a note is also a string at run time.
-if not TYPE_CHECKING and not os.environ.get("STRICT_NOTES"):
-    from logreg.common.formatting import Remark, controls_of
-
-    _Note = Note
-
-    class Note(Remark):
-        def __new__(cls, template, /, *, controls=(), actions=(), summary=None, **values):
-            note = super().__new__(cls, template.format_map(values), *controls)
-            vars(note).update(
-                template=template, values=values, actions=tuple(actions), summary=summary
-            )
-            return note
-
-        def __getnewargs__(self):
-            return ("".join(self).replace("{", "{{").replace("}", "}}"),)
-
-        @staticmethod
-        def verbatim(text):
-            return Note("{text}", text=text, controls=controls_of(text))
-
-        @staticmethod
-        def join(*notes, **more):
-            notes = [note if isinstance(note, Note) else Note.verbatim(note) for note in notes]
-            return _Note.join(*notes, **more)
-
-        as_headline = _Note.as_headline

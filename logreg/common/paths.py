@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-import logreg
-
-PACKAGE_DIR = Path(logreg.__file__).parent
+PACKAGE_DIR = Path(__file__).parents[1]
 
 # The folder of app.py, pages/ and sample_data/. A wheel carries it inside the package, and a
 # checkout has these files beside the package.

@@ -9,6 +9,7 @@ from logreg.common.errors import UserError, error_context
 from logreg.common.notes import Action, Count, LineNumbers, Listing, Note
 
 ROOT = Path(__file__).parents[2]
+NOTE_MAKERS = {"Note", "UserError", "NeedsCutOff", "Cancelled", "OutOfTime"}
 NOTE_OPTIONS = {"controls", "actions", "summary"}
 
 
@@ -62,7 +63,7 @@ def calls_that_make_a_note():
             continue
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             is_call = isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
-            if is_call and node.func.id in ("Note", "UserError") and node.args:
+            if is_call and node.func.id in NOTE_MAKERS and node.args:
                 yield f"{path.relative_to(ROOT)}:{node.lineno}", node
 
 
@@ -83,6 +84,7 @@ def test_every_field_of_a_template_has_a_value():
         template, given = call.args[0], {keyword.arg for keyword in call.keywords}
         has_unpacked_values = None in given
         if isinstance(template, ast.Constant) and not has_unpacked_values:
-            fields = {name for _, name, _, _ in Formatter().parse(template.value) if name}
+            parts = Formatter().parse(template.value)
+            fields = {field.partition(".")[0] for _, field, _, _ in parts if field}
             missing += [(place, name) for name in fields - (given - NOTE_OPTIONS)]
     assert not missing

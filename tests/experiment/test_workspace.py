@@ -26,7 +26,7 @@ class CancellingWorkspace(Workspace):
 
     def report_progress(self, doing, fraction):
         if doing == self.doing and (fraction or 0) >= 0.5:
-            raise Cancelled
+            raise Cancelled("Cancelled.")
 
 
 @pytest.mark.parametrize(
