@@ -6,6 +6,7 @@ unless they are too few, and then they join the commonest level.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,16 +18,21 @@ from logreg.reading.categories import OTHER_LEVEL, find_missing_level
 from logreg.settings import ColumnSettings
 
 MIN_CASES_FOR_MISSING_LEVEL = 5
-MIN_CASES_FOR_MEAN = 5
+MIN_CASES_FOR_MEAN = 5  # enough to estimate the mean of a numeric target in one level
 # A level is rare if it has fewer cases than 1% of the file's, clipped to between these two counts.
 MIN_RARE_THRESHOLD = 10
 MAX_RARE_THRESHOLD = 20
 MAX_RARE_SHARE = 1 / 40  # even in a small file, a level with this share is not rare
 
 
-def learn_levels(
-    dataset: Dataset, settings: ColumnSettings
-) -> tuple[tuple[Feature, ...], list[Adjustment]]:
+class LearnedLevels(NamedTuple):
+    """The features with only the levels that a fit retains, and what was pooled or filled."""
+
+    features: tuple[Feature, ...]
+    adjustments: list[Adjustment]
+
+
+def learn_levels(dataset: Dataset, settings: ColumnSettings) -> LearnedLevels:
     """Return the features with only the levels that these cases support, and what was changed."""
     features = []
     adjustments = []
@@ -34,7 +40,7 @@ def learn_levels(
         feature, feature_adjustments = _learn_feature_levels(dataset, index, settings)
         features.append(feature)
         adjustments += feature_adjustments
-    return tuple(features), adjustments
+    return LearnedLevels(tuple(features), adjustments)
 
 
 def _learn_feature_levels(

@@ -29,7 +29,7 @@ class FinalModelStages(Stages):
     @property
     def features(self) -> tuple[Feature, ...]:
         """The features with the levels that the final fit retains, found without fitting it."""
-        return self._cached(learn_levels, self._data.dataset, self._data.column_settings)[0]
+        return self._cached(learn_levels, self._data.dataset, self._data.column_settings).features
 
     @cached_property
     def fit(self) -> FinalFit:

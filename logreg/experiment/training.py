@@ -52,7 +52,8 @@ class TrainingStages(Stages):
     @property
     def features(self) -> tuple[Feature, ...]:
         """The features with the levels that the run retains, found without encoding any row."""
-        return self._cached(learn_levels, self._data.split.train, self._data.column_settings)[0]
+        levels = self._cached(learn_levels, self._data.split.train, self._data.column_settings)
+        return levels.features
 
     @property
     def ranked_feature_names(self) -> list[str]:

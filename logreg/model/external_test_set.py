@@ -151,7 +151,7 @@ def _exclude_unseen_levels(
     feature_columns: list[Column], is_usable: Mask, training: Dataset, settings: ColumnSettings
 ) -> tuple[Mask, list[Note]]:
     """Return `is_usable` without the rows that have a level which the model cannot score."""
-    pooled_features, _ = learn_levels(training, settings)
+    pooled_features = learn_levels(training, settings).features
     notes = []
     for column, seen, pooled in zip(
         feature_columns, training.features, pooled_features, strict=True

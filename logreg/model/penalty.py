@@ -96,7 +96,7 @@ def _find_excess_terms(dataset: Dataset, settings: PenaltySettings) -> ExcessTer
     # Pooling levels only takes terms away, so this first count spares most files the second one.
     if count_terms(dataset, dataset.features, settings) + settings.intercept <= row_count:
         return None
-    pooled_features, _ = learn_levels(dataset, settings)
+    pooled_features = learn_levels(dataset, settings).features
     term_count = count_terms(dataset, pooled_features, settings) + settings.intercept
     if term_count <= row_count:
         return None
