@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import IO, TypeVar
 
-from logreg.common.errors import UserError
+from logreg.common.errors import INTERRUPTIONS, UserError
 from logreg.common.formatting import quote_excerpt
 from logreg.common.limits import Limits
 from logreg.common.notes import Listing, Note
@@ -133,7 +133,8 @@ class TableFile:
     ) -> T:
         """Return the result of `process` for the first sheet that causes no `UserError`.
 
-        If every sheet causes one, raise the error of the first.
+        If every sheet causes one, raise the error of the first. A cancellation or a timeout is not
+        the sheet's fault, so it ends the search at once.
         """
         has_several_sheets = len(self.sheets) > 1
         failures: list[Note] = []
@@ -145,6 +146,8 @@ class TableFile:
                 if others:
                     contents.notes.insert(0, _note_on_chosen_sheet(sheet.name, others, failures))
                 return process(contents)
+            except INTERRUPTIONS:
+                raise
             except UserError as error:
                 message = error.message
                 if has_several_sheets:

@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from logreg.common.errors import INTERRUPTIONS
 from logreg.reading.formats.cell_text import format_cell
 from tests.reading.helpers import (
     EXPECTED,
@@ -166,6 +167,20 @@ def test_hidden_rows_and_columns_are_read_with_a_note():
 )
 def test_a_sheet_that_is_not_the_data_is_skipped(first):
     assert table_values(read_file(workbook(first, DATA))) == EXPECTED
+
+
+@pytest.mark.parametrize("interruption_type", INTERRUPTIONS)
+@pytest.mark.parametrize("sheets", [[DATA], [DATA, ("Copy", DATA[1])]], ids=["one", "two"])
+@pytest.mark.parametrize("from_fraction", [0, 0.5], ids=["reading cells", "guessing formats"])
+def test_an_interruption_is_not_a_fault_of_the_sheet(interruption_type, sheets, from_fraction):
+    pending = [interruption_type("Stopped.")]
+
+    def interrupt_once(fraction):
+        if pending and fraction >= from_fraction:
+            raise pending.pop()
+
+    with pytest.raises(interruption_type, match=r"^Stopped\.$"):
+        read_file(workbook(*sheets), progress=interrupt_once)
 
 
 @pytest.mark.parametrize(
