@@ -33,7 +33,7 @@ class Formula(NamedTuple):
     compute: Callable
 
 
-def rows(size=60, seed=0):
+def random_table(size=60, seed=0):
     """Return a table with the columns that the formulas use. All but y have missing values."""
     random = np.random.default_rng(seed)
 
@@ -56,13 +56,13 @@ def rows(size=60, seed=0):
     return pd.DataFrame(table, dtype=object)
 
 
-def number(random, depth):
+def random_numeric_formula(random, depth):
     """Return a random `Formula` whose value is a number, nested at most `depth` deep."""
     if not depth:
         name = random.choice(["a", "b c"])
         return Formula(f"`{name}`", operator.itemgetter(name))
-    left = number(random, depth - 1)
-    right = number(random, random.randrange(depth))
+    left = random_numeric_formula(random, depth - 1)
+    right = random_numeric_formula(random, random.randrange(depth))
     match random.randrange(9):
         case 0 | 1:
             sign = random.choice(list(ARITHMETIC))
@@ -103,7 +103,7 @@ def _random_label(random, depth):
 
 def _random_condition(random, depth):
     """Return a random `Formula` whose value is true or false."""
-    amount = number(random, depth)
+    amount = random_numeric_formula(random, depth)
     town = _random_label(random, depth)
     match random.randrange(9 if depth else 7):
         case 0:

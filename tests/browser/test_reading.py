@@ -17,7 +17,7 @@ from tests.browser.actions import (
     settle,
     upload,
 )
-from tests.reading.helpers import Shown, labelled, workbook, xlsx
+from tests.reading.helpers import FormattedCell, spss_or_stata_bytes, workbook_bytes, xlsx_bytes
 from tests.tables import customers
 
 TABLE = customers().drop(columns=["tier", "spend"])
@@ -28,7 +28,7 @@ def test_percentages_score_alike_from_text_and_from_a_workbook(visit, tmp_path):
     upload(page, pd.DataFrame({"rate": TABLE.age.astype(str) + "%", "churn": TABLE.churn}))
     upload(page, b"rate\n70%\n0.5\n", within=MAIN)
     typed = pd.read_csv(download(page, "Download predictions", tmp_path))
-    upload(page, xlsx([["rate"], [Shown(0.7, "0%", "")]]), "rows.xlsx", within=MAIN)
+    upload(page, xlsx_bytes([["rate"], [FormattedCell(0.7, "0%", "")]]), "rows.xlsx", within=MAIN)
     shown = pd.read_csv(download(page, "Download predictions", tmp_path))
     assert shown.iloc[0, :3].tolist() == typed.iloc[0, :3].tolist()
     assert (shown.rate[0], shown.prediction[0]) == ("70%", "yes")
@@ -37,7 +37,7 @@ def test_percentages_score_alike_from_text_and_from_a_workbook(visit, tmp_path):
 
 def test_an_spss_file_has_its_labels_and_its_missing_values(visit):
     coded = TABLE.assign(churn=1 * (TABLE.churn == "yes"), age=TABLE.age.mask(TABLE.index < 4, 0))
-    data = labelled(
+    data = spss_or_stata_bytes(
         pyreadstat.write_sav,
         coded,
         missing_ranges={"age": [0]},
@@ -52,7 +52,7 @@ def test_an_spss_file_has_its_labels_and_its_missing_values(visit):
 
 def test_a_sheet_can_be_chosen_after_an_error(visit):
     rows = [list(TABLE), *TABLE.values.tolist()]
-    data = workbook(
+    data = workbook_bytes(
         ("Draft", [rows[0], *([*row[:3], "=1"] for row in rows[1:])]), ("Few", rows[:41])
     )
     page = visit("data?upload=1")

@@ -44,7 +44,7 @@ def rows_with_changes(table, *changes):
 def random_useful_formula(random, table):
     """Return a random formula whose value is defined in most rows of the table, and varies."""
     while True:
-        text, evaluate = random_formulas.number(random, 2)
+        text, evaluate = random_formulas.random_numeric_formula(random, 2)
         values = pd.Series(map(evaluate, table.to_dict("records")), dtype=float)
         if values.count() > 110 and values.std() > 0.1:
             return text
@@ -106,7 +106,7 @@ def level_cases():
 
 def formula_cases():
     """Yield the name, experiment and rows to score of models with date and random formulas."""
-    table = random_formulas.rows(200)
+    table = random_formulas.random_table(200)
     derive = [("m", "month(start)"), ("w", "weekday(end)")]
     settings = {"features": ["m", "w", "end"], "fill": True}
     yield "dates", experiment_on_table(table, target="y", derive=derive, **settings), table.head(60)

@@ -24,7 +24,7 @@ from tests.tables import (
     score_file,
 )
 
-ROWS = random_formulas.rows()
+ROWS = random_formulas.random_table()
 PEOPLE = customers().drop(columns=["tier", "spend"])
 
 

@@ -20,7 +20,7 @@ from tests.tables import (
     experiment_on_table,
 )
 
-ROWS = random_formulas.rows()
+ROWS = random_formulas.random_table()
 TABLE = experiment_on_table(ROWS, numeric=["a"]).data.table
 COLUMNS = {column.name: column for column in TABLE.columns}
 # Pieces of valid and invalid formulas, to join at random.
@@ -41,7 +41,7 @@ def values_of(text):
 def test_random_formulas_agree_with_plain_python(seed):
     random = Random(seed)
     for _ in range(40):
-        text, compute = random_formulas.number(random, random.randint(1, 4))
+        text, compute = random_formulas.random_numeric_formula(random, random.randint(1, 4))
         expected = np.array([compute(row) for row in ROWS.to_dict("records")], float)
         np.testing.assert_allclose(values_of(text), expected, rtol=1e-9, atol=1e-12, err_msg=text)
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from logreg.common.errors import UserError
 from logreg.model.file import read_model, write_model
-from tests.reading.helpers import Shown, xlsx
+from tests.reading.helpers import FormattedCell, xlsx_bytes
 from tests.tables import (
     customers,
     experiment_on_customers,
@@ -69,7 +69,7 @@ def test_version_1_still_opens_and_predicts_by_its_stated_coefficients():
     "rows",
     [
         "age;income;city\n40 years;3.500;OSLO\n41 years;0,5;Rome\n",
-        xlsx([["age", "income", "city"], [Shown(40, "0%", ""), 3500, "Oslo"]]),
+        xlsx_bytes([["age", "income", "city"], [FormattedCell(40, "0%", ""), 3500, "Oslo"]]),
     ],
     ids=["guessed marks and units", "stored value of a percentage"],
 )

@@ -15,7 +15,14 @@ from scipy.special import expit
 
 from logreg.model.file import read_model, write_model
 from logreg.reading.formats import text
-from tests.reading.helpers import FORMS, Shown, as_text, labelled, refused, workbook
+from tests.reading.helpers import (
+    FILE_WRITERS,
+    FormattedCell,
+    csv_bytes,
+    raises_user_error,
+    spss_or_stata_bytes,
+    workbook_bytes,
+)
 from tests.tables import experiment_on_bytes, experiment_on_customers, prediction_rows
 
 CUSTOMERS = experiment_on_customers().prediction.saved_model
@@ -25,14 +32,14 @@ def train_model(columns, separator=",", **options):
     """Fit a model to random draws from these columns' cells, and read it back from its file."""
     generator = random.Random(0)
     rows = [[*map(generator.choice, columns.values()), generator.randint(0, 1)] for _ in range(400)]
-    data = as_text([[*columns, "y"], *rows], separator)
+    data = csv_bytes([[*columns, "y"], *rows], separator)
     experiment = experiment_on_bytes(data, target="y", features=list(columns), **options)
     return read_model(write_model(experiment.prediction.saved_model).encode())
 
 
 def percent_cell(value):
     """Return a cell that a workbook stores as a fraction and displays as a percentage."""
-    return Shown(value / 100, "0%", f"{value}%")
+    return FormattedCell(value / 100, "0%", f"{value}%")
 
 
 TRAINING = {
@@ -54,7 +61,7 @@ CELLS = {
     "visit": ({"03/04/2021": 18_720, "2021-03-04": 18_690}, ["03/13/2021"]),
     "kind": ({"Total": "Total", "partial": "Partial", "Aa": "Aa"}, ["aa", "Sum"]),
     "test": ({"-": "-", "+": "+"}, ["NA"]),
-    "area": ({Shown(6, "00", "06"): "06", 1: "01"}, [7]),
+    "area": ({FormattedCell(6, "00", "06"): "06", 1: "01"}, [7]),
     "smoker": ({"1.0": "True", 0: "False", "TRUE": "True"}, [2]),
 }
 
@@ -79,7 +86,7 @@ def probabilities(data, saved=MODEL, **options):
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=80)
-@given(st.integers(0, 2**32), st.sampled_from(sorted(FORMS)), st.integers(1, 12))
+@given(st.integers(0, 2**32), st.sampled_from(sorted(FILE_WRITERS)), st.integers(1, 12))
 def test_any_subset_order_or_form_of_the_rows_gives_the_same_probabilities(seed, form, count):
     generator = random.Random(seed)
 
@@ -87,12 +94,14 @@ def test_any_subset_order_or_form_of_the_rows_gives_the_same_probabilities(seed,
         return generator.choice(list(unreadable if generator.random() < 0.06 else readable))
 
     rows = [{name: random_cell(*cells) for name, cells in CELLS.items()} for _ in range(12)]
-    expected = probabilities(as_text([list(CELLS), *(row.values() for row in rows)]))
+    expected = probabilities(csv_bytes([list(CELLS), *(row.values() for row in rows)]))
     assert expected == pytest.approx(list(map(probability_by_hand, rows)), nan_ok=True)
 
     names = generator.sample(list(CELLS), len(CELLS))
     indices = generator.sample(range(12), count)
-    subset = FORMS[form]([names, *([rows[index][name] for name in names] for index in indices)])
+    subset = FILE_WRITERS[form](
+        [names, *([rows[index][name] for name in names] for index in indices)]
+    )
     np.testing.assert_array_equal(probabilities(subset), [expected[index] for index in indices])
 
 
@@ -169,17 +178,17 @@ def test_a_single_column_keeps_its_spaces_commas_and_blank_lines():
     "columns", [{"x1": [0, 2.5], "x2": ["a", "b"]}, {"x1": ["c", "d"], "x2": ["a", "b"]}]
 )
 def test_a_file_without_a_header_gives_the_same_probabilities(columns):
-    saved, rows = train_model(columns), as_text(zip(*columns.values(), strict=True))
+    saved, rows = train_model(columns), csv_bytes(zip(*columns.values(), strict=True))
     assert probabilities(rows, saved) == probabilities(b"x1,x2\r\n" + rows, saved)
 
 
 def test_the_sheet_with_the_features_is_found():
     other = ("Old", [["a", "b"], *[[1, 2]] * 50])
-    data = workbook(other, ("New", [["age", "income", "city"], [40, 3500, "Oslo"]]))
+    data = workbook_bytes(other, ("New", [["age", "income", "city"], [40, 3500, "Oslo"]]))
     assert probabilities(data, CUSTOMERS) == probabilities(
         "age,income,city\n40,3500,Oslo\n", CUSTOMERS
     )
-    with refused(r"needs “age”.*--sheet"):
+    with raises_user_error(r"needs “age”.*--sheet"):
         probabilities(data, CUSTOMERS, sheet="Old")
 
 
@@ -191,7 +200,7 @@ def test_where_blocks_end_makes_no_difference(monkeypatch):
         return [number % 60 + 20, number * 7.5, "Oslo", remark]
 
     rows = map(make_row, range(899))
-    data = as_text([["age", "income", "city", "remark"], *rows])
+    data = csv_bytes([["age", "income", "city", "remark"], *rows])
     in_one_block = prediction_rows(data, CUSTOMERS)
     for name in ("HEAD_CHARACTERS", "BLOCK_CHARACTERS", "BLOCK_CHARACTERS_PER_COLUMN"):
         monkeypatch.setattr(text, name, 100)
@@ -208,7 +217,7 @@ def test_a_unit_given_for_new_rows_is_converted_or_refused():
     assert probabilities("v\n0.5\n", rates, units=[("v", "percent")]) == probabilities(
         "v\n0.5%\n", rates
     )
-    with refused("cannot convert"):
+    with raises_user_error("cannot convert"):
         probabilities("v\n176 lb\n", sizes, units=[("v", "lb")])
 
 
@@ -220,8 +229,10 @@ def test_a_row_that_has_shifted_into_an_empty_last_cell_is_not_scored():
 @pytest.mark.parametrize("levels", [["Low", "2", "High"], ["1", "2", "5"]])
 def test_a_labelled_value_is_its_label_or_its_code_as_the_model_knows_it(levels):
     saved, labels = train_model({"v": levels}, categorical=["v"]), {"v": {1: "Low", 5: "High"}}
-    data = labelled(pyreadstat.write_sav, pd.DataFrame({"v": [1, 2]}), variable_value_labels=labels)
-    assert probabilities(data, saved) == probabilities(as_text([["v"], *zip(levels[:2])]), saved)
+    data = spss_or_stata_bytes(
+        pyreadstat.write_sav, pd.DataFrame({"v": [1, 2]}), variable_value_labels=labels
+    )
+    assert probabilities(data, saved) == probabilities(csv_bytes([["v"], *zip(levels[:2])]), saved)
 
 
 def test_empty_records_at_the_end_of_a_stored_table_come_back():

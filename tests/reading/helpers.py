@@ -64,25 +64,25 @@ def table_values(table):
 
 
 @contextmanager
-def refused(pattern):
+def raises_user_error(pattern):
     """Expect a `UserError` whose message, as the command line prints it, matches the pattern."""
     with pytest.raises(UserError) as caught:
         yield
     assert re.search(pattern, format_with_options(caught.value.message))
 
 
-def notes_text(table):
+def printed_notes(table):
     """Return all of a table's notes as the command line prints them."""
     return " ".join(map(format_with_options, table.notes))
 
 
 def read_one_column(values, name="v", separator=",", **settings):
-    """Read a table that has these cells in its second column."""
+    """Read a table that has these cells in its second column, which is called `name`."""
     rows = [f'{row % 2}{separator}"{value}"\n' for row, value in enumerate(values)]
     return read_file(f"y{separator}{name}\n" + "".join(rows), **settings)
 
 
-def workbook(*sheets, change=None):
+def workbook_bytes(*sheets, change=None):
     """Return an .xlsx file of these (title, rows) sheets. `change` may edit the workbook first."""
     book = openpyxl.Workbook()
     book.remove(book.active)
@@ -97,25 +97,27 @@ def workbook(*sheets, change=None):
     return stream.getvalue()
 
 
-class Shown(NamedTuple):
+class FormattedCell(NamedTuple):
     """This is a workbook's cell: its value, its format code, and the text that a user sees."""
 
     value: float
-    format: str
+    format_code: str
     text: str
 
 
 def _as_displayed(rows):
     """Replace each formatted cell with its text."""
-    return [[cell.text if isinstance(cell, Shown) else cell for cell in row] for row in rows]
+    return [
+        [cell.text if isinstance(cell, FormattedCell) else cell for cell in row] for row in rows
+    ]
 
 
 def _value_and_format(cell):
     """Return a cell's value and its format code, which is "General" for a plain value."""
-    return (cell.value, cell.format) if isinstance(cell, Shown) else (cell, "General")
+    return (cell.value, cell.format_code) if isinstance(cell, FormattedCell) else (cell, "General")
 
 
-def as_text(rows, separator=","):
+def csv_bytes(rows, separator=","):
     """Return the rows as a CSV file."""
     stream = io.StringIO()
     csv.writer(stream, delimiter=separator).writerows(_as_displayed(rows))
@@ -131,7 +133,7 @@ def zip_bytes(**parts):
     return stream.getvalue()
 
 
-def xlsx(rows):
+def xlsx_bytes(rows):
     """Return the rows, which may have formatted cells, as an .xlsx file."""
 
     def fill(book):
@@ -140,7 +142,7 @@ def xlsx(rows):
                 value, format_code = _value_and_format(cell)
                 book["Data"].cell(row_index, column_index, value).number_format = format_code
 
-    return workbook(("Data", []), change=fill)
+    return workbook_bytes(("Data", []), change=fill)
 
 
 def xls_bytes(rows):
@@ -159,7 +161,9 @@ def ods_bytes(rows):
     """Return the rows, which may have formatted cells, as a minimal .ods file."""
 
     def element(cell):
-        value, format_code, text = cell if isinstance(cell, Shown) else (cell, "", str(cell))
+        value, format_code, text = (
+            cell if isinstance(cell, FormattedCell) else (cell, "", str(cell))
+        )
         if isinstance(value, str):
             attributes = 'o:value-type="string"'
         else:
@@ -186,7 +190,7 @@ def to_dataframe(rows):
     return table.astype({name: str for name in table if table[name].dtype == object})
 
 
-def labelled(write, table, **details):
+def spss_or_stata_bytes(write, table, **details):
     """Return a dataframe as an SPSS or Stata file, written by this function of pyreadstat."""
     with tempfile.TemporaryDirectory() as folder:
         write(table, Path(folder, "table"), **details)
@@ -205,18 +209,18 @@ def arff_bytes(rows):
 
 
 # Each function writes a header and rows in one kind of file.
-FORMS = {
-    "csv": as_text,
-    "semicolons": lambda rows: as_text(rows, ";"),
-    "utf-16": lambda rows: as_text(rows, "\t").decode().encode("utf-16"),
-    "gz": lambda rows: gzip.compress(as_text(rows), mtime=0),
-    "zip": lambda rows: zip_bytes(**{"a/t.csv": as_text(rows), "README": "", "__MACOSX/._t": ""}),
-    "zipped xlsx": lambda rows: zip_bytes(**{"t.xlsx": xlsx(rows)}),
-    "xlsx": xlsx,
+FILE_WRITERS = {
+    "csv": csv_bytes,
+    "semicolons": lambda rows: csv_bytes(rows, ";"),
+    "utf-16": lambda rows: csv_bytes(rows, "\t").decode().encode("utf-16"),
+    "gz": lambda rows: gzip.compress(csv_bytes(rows), mtime=0),
+    "zip": lambda rows: zip_bytes(**{"a/t.csv": csv_bytes(rows), "README": "", "__MACOSX/._t": ""}),
+    "zipped xlsx": lambda rows: zip_bytes(**{"t.xlsx": xlsx_bytes(rows)}),
+    "xlsx": xlsx_bytes,
     "xls": xls_bytes,
     "ods": ods_bytes,
     "parquet": lambda rows: to_dataframe(rows).to_parquet(),
-    "spss": lambda rows: labelled(pyreadstat.write_sav, to_dataframe(rows)),
-    "stata": lambda rows: labelled(pyreadstat.write_dta, to_dataframe(rows)),
+    "spss": lambda rows: spss_or_stata_bytes(pyreadstat.write_sav, to_dataframe(rows)),
+    "stata": lambda rows: spss_or_stata_bytes(pyreadstat.write_dta, to_dataframe(rows)),
     "arff": arff_bytes,
 }

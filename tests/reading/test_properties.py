@@ -14,7 +14,7 @@ from logreg.common.limits import HOSTED
 from logreg.export.predictions import PredictionTable
 from logreg.model.scoring import FileScorer
 from logreg.settings import Settings
-from tests.reading.helpers import FORMS, NAMES, ROWS, read_file, table_values, workbook
+from tests.reading.helpers import FILE_WRITERS, NAMES, ROWS, read_file, table_values, workbook_bytes
 from tests.tables import experiment_on_customers
 
 repeatable = settings(derandomize=True, deadline=None, database=None, max_examples=120)
@@ -98,7 +98,7 @@ def test_text_reads_back_the_same(data, table):
 @given(st.data(), tables())
 def test_a_workbook_reads_back_the_same(data, table):
     rows, positions = data.draw(surroundings(table))
-    result = read_file(workbook(("Data", rows)))
+    result = read_file(workbook_bytes(("Data", rows)))
     assert table_values(result) == table
     assert result.lines.tolist() == [position + 1 for position in positions]
 
@@ -155,9 +155,9 @@ def test_arbitrary_rows(rows):
 
 
 @repeatable
-@given(st.sampled_from(sorted(FORMS)), st.integers(0, 2**32))
+@given(st.sampled_from(sorted(FILE_WRITERS)), st.integers(0, 2**32))
 def test_damaged_files(file_format, seed):
-    damaged, generator = bytearray(FORMS[file_format]([NAMES, *ROWS])), random.Random(seed)
+    damaged, generator = bytearray(FILE_WRITERS[file_format]([NAMES, *ROWS])), random.Random(seed)
     for _ in range(3):
         position = generator.randrange(len(damaged))
         damaged[position : position + generator.randint(0, 2)] = generator.randbytes(1)

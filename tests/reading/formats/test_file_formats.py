@@ -10,25 +10,25 @@ from logreg.common.errors import UserError
 from tests.reading.helpers import (
     CLEAN_CSV,
     EXPECTED,
-    FORMS,
+    FILE_WRITERS,
     NAMES,
     ROWS,
-    labelled,
     read_file,
+    spss_or_stata_bytes,
     table_values,
     zip_bytes,
 )
 
 
-@pytest.mark.parametrize("file_format", FORMS)
+@pytest.mark.parametrize("file_format", FILE_WRITERS)
 def test_every_format_gives_the_same_table(file_format):
-    assert table_values(read_file(FORMS[file_format]([NAMES, *ROWS]))) == EXPECTED
+    assert table_values(read_file(FILE_WRITERS[file_format]([NAMES, *ROWS]))) == EXPECTED
 
 
 @pytest.mark.parametrize("file_format", ["xlsx", "xls", "ods", "parquet", "spss", "stata", "arff"])
 def test_a_stored_number_is_never_ambiguous(file_format):
     table = read_file(
-        FORMS[file_format]([["x", "y"], [1.234, 0], [850.0, 1], [1.5, 0]]), decimal=","
+        FILE_WRITERS[file_format]([["x", "y"], [1.234, 0], [850.0, 1], [1.5, 0]]), decimal=","
     )
     assert table_values(table)["x"] == [1.234, 850, 1.5]
 
@@ -37,7 +37,7 @@ def test_a_stored_number_is_never_ambiguous(file_format):
 def test_value_labels_are_levels_unless_they_only_mark_a_scale(write):
     table = pd.DataFrame({"city": [1, 2, 2, 1, 3], "score": [1, 2, 3, 4, 5]})
     labels = {"city": {1: "Lyon", 2: "Oslo"}, "score": {1: "poor", 5: "good"}}
-    data = labelled(write, table, variable_value_labels=labels)
+    data = spss_or_stata_bytes(write, table, variable_value_labels=labels)
     assert table_values(read_file(data)) == {
         "city": ["Lyon", "Oslo", "Oslo", "Lyon", "3"],
         "score": [1, 2, 3, 4, 5],
@@ -48,7 +48,7 @@ def test_value_labels_are_levels_unless_they_only_mark_a_scale(write):
 
 def test_declared_missing_values_are_missing():
     table = pd.DataFrame({"age": [30, 61, 45], "y": [0, 1, 0]})
-    data = labelled(pyreadstat.write_sav, table, missing_ranges={"age": [61]})
+    data = spss_or_stata_bytes(pyreadstat.write_sav, table, missing_ranges={"age": [61]})
     assert table_values(read_file(data))["age"] == [30, None, 45]
 
 

@@ -10,9 +10,17 @@ import pytest
 
 from logreg.common.errors import UserError
 from logreg.common.limits import HOSTED, LOCAL, MB
-from tests.reading.helpers import CLEAN_CSV, CSV_BODY, CSV_HEADER, NAMES, ROWS, read_file, workbook
+from tests.reading.helpers import (
+    CLEAN_CSV,
+    CSV_BODY,
+    CSV_HEADER,
+    NAMES,
+    ROWS,
+    read_file,
+    workbook_bytes,
+)
 
-FILES = {"text": CLEAN_CSV.encode(), "workbook": workbook(("Data", [NAMES, *ROWS]))}
+FILES = {"text": CLEAN_CSV.encode(), "workbook": workbook_bytes(("Data", [NAMES, *ROWS]))}
 
 
 @pytest.mark.parametrize("file_format", FILES)
@@ -52,7 +60,7 @@ def test_one_far_away_cell_is_named_as_the_cause(address):
         book["Data"][address] = 1
 
     with pytest.raises(UserError, match=r"reaches row 1,048,576 .* limit of"):
-        read_file(workbook(("Data", [NAMES, *ROWS]), change=add))
+        read_file(workbook_bytes(("Data", [NAMES, *ROWS]), change=add))
 
 
 def test_a_far_away_style_does_not_count_as_a_cell():
@@ -60,7 +68,8 @@ def test_a_far_away_style_does_not_count_as_a_cell():
         book["Data"]["XFD1048576"].font = openpyxl.styles.Font(bold=True)
 
     assert (
-        read_file(workbook(("Data", [NAMES, *ROWS]), change=colour), limits=HOSTED).row_count == 40
+        read_file(workbook_bytes(("Data", [NAMES, *ROWS]), change=colour), limits=HOSTED).row_count
+        == 40
     )
 
 
@@ -68,7 +77,9 @@ def test_a_text_that_is_stored_once_counts_for_every_cell_that_uses_it():
     def merge(book):
         book["Data"].merge_cells("A2:A2001")
 
-    merged = workbook(("Data", [["a", "b"], ["x" * 30_000, 1], *[[None, 1]] * 2_000]), change=merge)
+    merged = workbook_bytes(
+        ("Data", [["a", "b"], ["x" * 30_000, 1], *[[None, 1]] * 2_000]), change=merge
+    )
     coded = pd.DataFrame({"a": pd.Categorical(["x" * 30_000] * 2_000)}).to_parquet()
     for data in (merged, coded, gzip.compress(bytes(41 * MB))):
         with pytest.raises(UserError, match="limit of 40 MB"):

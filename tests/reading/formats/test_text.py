@@ -11,9 +11,9 @@ from tests.reading.helpers import (
     EXPECTED,
     NAMES,
     ROWS,
-    notes_text,
+    printed_notes,
+    raises_user_error,
     read_file,
-    refused,
     table_values,
 )
 
@@ -64,12 +64,14 @@ def test_a_long_preamble_does_not_hide_the_separator():
 
 
 def test_numbers_cut_at_their_decimal_commas_are_refused():
-    with refused("--separator"):
+    with raises_user_error("--separator"):
         read_file("3,14 3,52\n2,94 2,63\n3,33 1,86\n")
 
 
 def test_a_guessed_code_page_is_named():
-    assert "cp1252" in notes_text(read_file(CLEAN_CSV.replace("Lyon", "Zürich").encode("cp1252")))
+    assert "cp1252" in printed_notes(
+        read_file(CLEAN_CSV.replace("Lyon", "Zürich").encode("cp1252"))
+    )
 
 
 @pytest.mark.parametrize(
@@ -139,7 +141,7 @@ def test_lines_count_quoted_breaks_and_blank_lines_wherever_blocks_end(block, mo
 
 @pytest.mark.parametrize("copies", [1, 100])
 def test_a_stray_quote_swallows_no_rows(copies):
-    with refused(f"quotation mark on line {40 * copies + 2} "):
+    with raises_user_error(f"quotation mark on line {40 * copies + 2} "):
         read_file(CSV_HEADER + CSV_BODY * copies + '1,2,Oslo,"no\n' + CSV_BODY)
 
 
@@ -165,7 +167,7 @@ def test_a_quote_inside_a_cell_is_just_a_character():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_file_that_is_not_a_table_gets_a_specific_message(data, message):
-    with refused(message):
+    with raises_user_error(message):
         read_file(data)
 
 
@@ -182,13 +184,13 @@ def test_a_file_that_is_not_a_table_gets_a_specific_message(data, message):
     ],
 )
 def test_a_wrong_setting_names_its_option(settings, message):
-    with refused(message):
+    with raises_user_error(message):
         read_file(CLEAN_CSV.replace("Lyon", "Genève"), **settings)
 
 
 @pytest.mark.parametrize("rows", ['1,2,",no\n3,4,",no\n', '1,2,Oslo,"\n3,4,Oslo,"\n'])
 def test_ditto_marks_swallow_no_rows(rows):
-    with refused("quotation mark on line 42 "):
+    with raises_user_error("quotation mark on line 42 "):
         read_file(CLEAN_CSV + rows + CSV_BODY)
 
 

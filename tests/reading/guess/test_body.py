@@ -10,9 +10,9 @@ from tests.reading.helpers import (
     EXPECTED,
     NAMES,
     ROWS,
-    notes_text,
+    printed_notes,
+    raises_user_error,
     read_file,
-    refused,
     table_values,
 )
 
@@ -40,7 +40,7 @@ def test_lines_above_the_header(above):
     table = read_file(above + CLEAN_CSV)
     assert table_values(table) == EXPECTED
     assert table.schema.layout.header_row == above.count("\n") + 1
-    assert "above the table" in notes_text(table)
+    assert "above the table" in printed_notes(table)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_lines_above_the_header(above):
 def test_rows_between_header_and_data(between):
     table = read_file(CSV_HEADER + between + CSV_BODY)
     assert table_values(table) == EXPECTED
-    assert "line" in notes_text(table)
+    assert "line" in printed_notes(table)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_rows_between_header_and_data(between):
 def test_lines_below_the_data(below):
     table = read_file(CLEAN_CSV + below)
     assert table_values(table) == EXPECTED
-    assert "Skipped" in notes_text(table)
+    assert "Skipped" in printed_notes(table)
 
 
 def test_subtotals():
@@ -128,7 +128,7 @@ def test_no_header(text):
     table = read_file(text)
     assert table.names == [f"x{n + 1}" for n in range(len(table.names))]
     assert (table.row_count, table.schema.layout.header_row) == (text.count("\n"), 0)
-    assert "--header-row" in notes_text(table)
+    assert "--header-row" in printed_notes(table)
 
 
 @pytest.mark.parametrize("title", ["Customer export", "# made by a script, today"])
@@ -197,36 +197,36 @@ def test_pandas_index():
 def test_names_are_unique_and_otherwise_as_typed():
     table = read_file('a,a,a (2),,<b>,![x](y),"two\nlines",\n' + "1,2,3,4,5,6,7,\n" * 3)
     assert table.names == ["a", "a (3)", "a (2)", "column 4", "<b>", "![x](y)", "two lines"]
-    assert "“a (3)” and “column 4”" in notes_text(table)
+    assert "“a (3)” and “column 4”" in printed_notes(table)
 
 
 def test_empty_rows_and_comments_are_counted():
     table = read_file(CLEAN_CSV + ",,,\n\n# second day\n" + CSV_BODY + ",,,\n")
     assert table.row_count == 80
-    assert "2 empty rows, on lines 42 and 85" in notes_text(table)
-    assert "1 row with a comment, on line 44" in notes_text(table)
+    assert "2 empty rows, on lines 42 and 85" in printed_notes(table)
+    assert "1 row with a comment, on line 44" in printed_notes(table)
 
 
 def test_short_rows_are_padded_and_counted():
     table = read_file(CLEAN_CSV + "30,1.5\n" + CSV_BODY)
     assert [column[40] for column in table_values(table).values()] == [30, 1.5, None, None]
-    assert "1 row with fewer cells than the table's 4 columns, on line 42" in notes_text(table)
+    assert "1 row with fewer cells than the table's 4 columns, on line 42" in printed_notes(table)
 
 
 @pytest.mark.parametrize("header", [CSV_HEADER, CSV_HEADER.replace("\n", ",\n")])
 def test_a_shifted_row_is_skipped_and_counted(header):
     table = read_file(header + CSV_BODY + "30,1,200.5,Oslo,no\n" + CSV_BODY)
     assert table_values(table) == {name: values * 2 for name, values in EXPECTED.items()}
-    assert "1 row with more cells than the table's 4 columns, on line 42" in notes_text(table)
+    assert "1 row with more cells than the table's 4 columns, on line 42" in printed_notes(table)
 
 
 def test_unquoted_decimal_commas_are_refused():
-    with refused("--separator"):
+    with raises_user_error("--separator"):
         read_file(CLEAN_CSV.replace(".", ","))
 
 
 def test_a_second_table_is_refused():
-    with refused("second table seems to start on line 44"):
+    with raises_user_error("second table seems to start on line 44"):
         read_file(CLEAN_CSV + "\nScores\nname,score\n" + "".join(f"n{n},{n}\n" for n in range(40)))
 
 
@@ -239,7 +239,7 @@ def test_a_level_that_adds_up_the_others_is_skipped(label, order):
     long = counts.rename_axis(index="sex", columns="town").stack().rename("Freq").reset_index()
     table = read_file(long.sort_values(order).to_csv(index=False))
     assert sorted(table_values(table)["Freq"]) == [17, 29, 31, 44, 52, 80]
-    assert "Skipped" in notes_text(table)
+    assert "Skipped" in printed_notes(table)
 
 
 def test_a_level_called_total_that_adds_nothing_up_is_kept():

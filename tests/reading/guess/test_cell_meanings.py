@@ -5,7 +5,7 @@ import pytest
 from logreg.common.errors import UserError
 from tests.reading.helpers import (
     column_values,
-    notes_text,
+    printed_notes,
     read_file,
     read_one_column,
     table_values,
@@ -93,7 +93,7 @@ def test_the_user_merges_and_separates_spellings():
 )
 def test_a_code_far_outside_is_missing_with_a_note_and_an_undo(ordinary, codes):
     assert parsed_values(ordinary + codes) == ordinary + [None] * len(codes)
-    assert str(codes[0]) in notes_text(read_one_column(ordinary + codes))
+    assert str(codes[0]) in printed_notes(read_one_column(ordinary + codes))
     assert values_after_action(ordinary + codes) == ordinary + codes
 
 
@@ -140,8 +140,8 @@ def test_durations_are_minutes():
 def test_values_below_a_limit_are_kept_at_the_limit(count):
     table = read_one_column([*MEASURED, *["<0.5"] * count])
     assert column_values(table.column("v")) == [*MEASURED, *[0.5] * count]
-    assert "“<0.5”" in notes_text(table)
-    assert "missing" not in notes_text(table)
+    assert "“<0.5”" in printed_notes(table)
+    assert "missing" not in printed_notes(table)
     assert parsed_values([*MEASURED, "<0.5"], spellings=[("v", "<0.5", "0.25")])[-1] == 0.25
 
 

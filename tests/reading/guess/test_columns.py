@@ -7,10 +7,10 @@ import pytest
 from logreg.reading.parse.cells import MISSING_MARKERS
 from tests.reading.helpers import (
     column_values,
-    notes_text,
+    printed_notes,
+    raises_user_error,
     read_file,
     read_one_column,
-    refused,
     table_values,
 )
 
@@ -57,7 +57,7 @@ def test_numbers_as_people_write_them(written, expected, separator):
     ],
 )
 def test_an_ambiguous_number_names_its_line_and_the_control(written, separator):
-    with refused(rf"“v”, “{written[0]}” on line 2 .*\(--decimal\)"):
+    with raises_user_error(rf"“v”, “{written[0]}” on line 2 .*\(--decimal\)"):
         read_one_column(written, separator=separator)
 
 
@@ -80,7 +80,7 @@ def test_a_comma_separated_file_is_taken_to_have_decimal_points():
     assert parsed_values(["1.234", "2.567"]) == [1.234, 2.567]
     table = read_one_column(["45,000", "850"])
     assert column_values(table.column("v")) == [45_000, 850]
-    assert "--decimal" in notes_text(table)
+    assert "--decimal" in printed_notes(table)
 
 
 @pytest.mark.parametrize("marker", [*MISSING_MARKERS, "", " ", "n/a", "NULL", "#NV", "######"])
@@ -97,21 +97,21 @@ def test_markers_can_be_added_and_taken_away():
     assert parsed_values(["-999.0", "5", "-999"], missing=("-999",)) == [None, 5, None]
     assert parsed_values(["a", "Not  asked", "b"], missing=("not asked",)) == ["a", None, "b"]
     assert parsed_values(["NA", "EU", "?"], not_missing=("NA",)) == ["NA", "EU", None]
-    assert "--not-missing" in notes_text(read_one_column(["NA", "EU", "EU"]))
+    assert "--not-missing" in printed_notes(read_one_column(["NA", "EU", "EU"]))
 
 
 @pytest.mark.parametrize("stray", ["ask again", "inf", "-Infinity", "1e999", "€3", "10²"])
 def test_a_stray_word_is_missing_and_quoted(stray):
     table = read_one_column(["$0", "$1"] * 5 + [stray] + ["0", "1"] * 5)
     assert column_values(table.column("v")) == [0, 1] * 5 + [None] + [0, 1] * 5
-    assert f"“{stray}”, on line 12" in notes_text(table)
+    assert f"“{stray}”, on line 12" in printed_notes(table)
 
 
 @pytest.mark.parametrize("stray", ["inf", "0x1A", "1_000", "nan(1)"])
 def test_a_stray_far_down_a_plain_column(stray):
     table = read_one_column(["0.5"] * 500 + [stray, "1"])
     assert column_values(table.column("v"))[-2:] == [None, 1]
-    assert stray in notes_text(table)
+    assert stray in printed_notes(table)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_levels_are_merged_spelled_the_most_common_way_and_sorted():
     column = table.column("v")
     assert column.levels == ("Genève", "Oslo", "a  b")
     assert column.values.tolist() == [1, 1, 1, 1, 0, 0, 2, 2]
-    assert "“oslo” is read as “Oslo”" in notes_text(table)
+    assert "“oslo” is read as “Oslo”" in printed_notes(table)
 
 
 def test_notes_stay_few_on_a_wide_file():
