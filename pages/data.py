@@ -154,7 +154,7 @@ def _show_column_editor(page: Page, table: Table) -> None:
         editor_table,
         column_config={
             EditorColumn.ROLE: st.column_config.SelectboxColumn(
-                options=columns.ROLES,
+                options=columns.ROLE_LABELS.values(),
                 required=True,
                 help="\n\n".join(f"**{role}**: {SPECS[role].help}" for role in ROW_ROLES),
             ),

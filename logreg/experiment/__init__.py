@@ -53,7 +53,7 @@ class Experiment:
 
     @cached_property
     def evaluation(self) -> EvaluationStages:
-        """Stage 3: score the run, and compare it with scikit-learn and with guessing."""
+        """Stage 3: score the run, and compare it with scikit-learn and the null model."""
         return EvaluationStages(self.settings, self.workspace, self.data, self.training)
 
     @cached_property

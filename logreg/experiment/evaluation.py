@@ -1,4 +1,4 @@
-"""Stage 3 scores the run, and compares it with scikit-learn and with guessing."""
+"""Stage 3 scores the run, and compares it with scikit-learn and the null model."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from logreg.settings import FinalSettings, ThresholdSettings
 
 @dataclass(frozen=True, eq=False)
 class EvaluationStages(Stages):
-    """Score three models: the run, scikit-learn's fit, and a guess that uses no features.
+    """Score three models: the run, scikit-learn's fit, and the null model, which has no features.
 
     A `_score` is the headline figure on both sets. `_metrics` are all the metrics on `eval_set`.
     """
@@ -52,7 +52,7 @@ class EvaluationStages(Stages):
         )
 
     @cached_property
-    def guess_score(self) -> baseline_comparison.ModelScore:
+    def null_score(self) -> baseline_comparison.ModelScore:
         """The score of always predicting the commonest class, or the mean."""
         return self._cached(baseline_comparison.score_null_model, *self._training.problems)
 
@@ -77,7 +77,7 @@ class EvaluationStages(Stages):
         )
 
     @property
-    def guess_metrics(self) -> dict[Metric, MetricValue]:
+    def null_metrics(self) -> dict[Metric, MetricValue]:
         return self._cached(
             metrics.compute_null_metrics, self._training.problems.train, self.eval_set
         )

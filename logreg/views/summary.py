@@ -167,7 +167,7 @@ def _run_lines(experiment: Experiment) -> list[Note | str]:
     scores = {
         RUN_LABEL: evaluation.run_score,
         BASELINE_LABEL: evaluation.baseline_score,
-        NULL_MODEL_LABEL: evaluation.guess_score,
+        NULL_MODEL_LABEL: evaluation.null_score,
     }
     headline_values = {name: (score.train, score.test) for name, score in scores.items()}
     lines: list[Note | str] = [

@@ -11,6 +11,7 @@ from logreg.charts.performance import qq_figure
 from logreg.fitting import clusters
 from logreg.model.file import read_model, write_model
 from logreg.model.fitted import FitMethod
+from logreg.views.evaluate.cross_validation import cross_validation_table
 from logreg.views.evaluate.evaluation import EvaluationView
 from logreg.views.explain.checks import ChecksView
 from logreg.views.explain.explanation import ExplanationView
@@ -68,7 +69,7 @@ def test_counts_give_the_same_results_as_repeated_rows(target, settings):
     counted, repeated = counted_and_repeated(target, **settings)
     assert summary_numbers(counted) == pytest.approx(summary_numbers(repeated), rel=1e-5, abs=1e-7)
     for make_table in (
-        lambda experiment: EvaluationView(experiment).cross_validation()[0],
+        lambda experiment: cross_validation_table(experiment).data,
         lambda experiment: EvaluationView(experiment).metric_table().iloc[:, :4],
         lambda experiment: PaperView(ExplanationView(experiment)).effect_table(),
         lambda experiment: pd.DataFrame(ExplanationView(experiment).importances),

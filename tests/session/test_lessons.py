@@ -27,7 +27,7 @@ def claims(name):
 def test_a_sample_opens_with_an_optimum_and_beats_guessing(name):
     experiment = experiment_on_sample(name, shape="blobs")
     assert experiment.training.run.cost < 1.1 * experiment.training.optimum.cost
-    assert experiment.evaluation.run_score.test > experiment.evaluation.guess_score.test + 0.2
+    assert experiment.evaluation.run_score.test > experiment.evaluation.null_score.test + 0.2
 
 
 @pytest.mark.parametrize("name", LESSONS)
@@ -139,7 +139,7 @@ def outlier(*steps):
 @claims("rings")
 def rings(line, ring):
     assert line.training.run.status == "converged"
-    assert line.evaluation.run_score.test <= line.evaluation.guess_score.test
+    assert line.evaluation.run_score.test <= line.evaluation.null_score.test
     assert len(ring.training.encoded.encoding.terms) == 5
     return [f"{ring.evaluation.run_score.test:.0%} of the test rows"]
 
@@ -174,7 +174,7 @@ def rare(first, usual, low):
     assert first.data.dataset.y.mean() == 1 / 20
     return (
         f"gets {first.evaluation.run_score.test:.0%} of",
-        f"gets {first.evaluation.guess_score.test:.0%} too",
+        f"gets {first.evaluation.null_score.test:.0%} too",
         f"finds {count_positives(usual, 1)} of the {usual.evaluation.eval_set.labels.sum():.0f}",
         f"finds {count_positives(low, 1)} of",
         f"{count_positives(low, 0)} false",

@@ -24,7 +24,7 @@ from logreg.session.project_file import (
     read_project,
     write_project,
 )
-from logreg.views.explain.model_comparison import pin_model
+from logreg.views.explain.pinned_models import pin_model
 from logreg.views.train.comparisons import pin_run
 from tests.tables import coefficients, customers, experiment_on_customers
 

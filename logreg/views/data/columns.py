@@ -25,9 +25,10 @@ from logreg.views.data.column_formats import Changes
 # A role that one column holds alone has the name of the setting that chooses that column.
 TARGET = "target"
 FEATURE = "feature"
-LEFT_OUT = "left out"
-ROLES = (TARGET, FEATURE, LEFT_OUT, *ROW_ROLES)
+LEFT_OUT = "left_out"
 
+ROLE_LABELS = {TARGET: "target", FEATURE: "feature", LEFT_OUT: "left out"}
+ROLE_LABELS |= {role: role for role in ROW_ROLES}
 KIND_LABELS = {"number": "number", "category": "categories", "date": "date"}
 SEPARATOR_LABELS = {",": "Commas", ";": "Semicolons", "\t": "Tabs", " ": "Spaces", "|": "Bars"}
 MAX_CELLS_SHOWN = 50_000
@@ -195,7 +196,7 @@ def column_editor_table(
         )
         cells = {
             EditorColumn.NAME: column.name,
-            EditorColumn.ROLE: role,
+            EditorColumn.ROLE: ROLE_LABELS[role],
             EditorColumn.REASON: _reason_for_role(role, exclusions.get(column.name), settings),
             EditorColumn.KIND: KIND_LABELS[column.kind],
             EditorColumn.VALUES: summary.description,
@@ -226,15 +227,20 @@ def changes_for_edit(
     name = table.columns[column_index].name
     changes: Changes = {}
     if EditorColumn.ROLE in edit:
-        changes = changes_for_role(table, roles, settings, name, edit[EditorColumn.ROLE])
+        role = _key_for_label(ROLE_LABELS, edit[EditorColumn.ROLE])
+        changes = _changes_for_role(table, roles, settings, name, role)
     if EditorColumn.KIND in edit:
-        kind_by_option = {label: kind for kind, label in KIND_LABELS.items()}
-        kind = kind_by_option[edit[EditorColumn.KIND]]
+        kind = _key_for_label(KIND_LABELS, edit[EditorColumn.KIND])
         changes |= column_formats.changes_for_kind(settings, name, kind)
     return changes
 
 
-def changes_for_role(
+def _key_for_label(labels: Mapping[str, str], picked_label: str) -> str:
+    """Return the key of the option that the user picked. Streamlit's editor reports its label."""
+    return {label: key for key, label in labels.items()}[picked_label]
+
+
+def _changes_for_role(
     table: Table, roles: Roles, settings: Settings, name: str, role: str
 ) -> Changes:
     """Return the changes that give the named column this role, in place of the one that it has."""

@@ -106,7 +106,7 @@ class EvaluationView:
         metrics_by_model = {
             RUN_LABEL: evaluation.run_metrics,
             BASELINE_LABEL: evaluation.baseline_metrics,
-            NULL_MODEL_LABEL: evaluation.guess_metrics,
+            NULL_MODEL_LABEL: evaluation.null_metrics,
         }
         rows = []
         for metric in evaluation.run_metrics:
@@ -194,14 +194,6 @@ class EvaluationView:
             columns["Predicted"] = predicted[worst]
         _add_feature_columns(columns, mistakes)
         return pd.DataFrame(columns)
-
-    # OLD FORMS
-    def cross_validation(self) -> tuple[pd.DataFrame, str]:
-        from logreg.views.evaluate.cross_validation import cross_validation_table
-
-        return cross_validation_table(self.experiment)
-
-    # END OLD FORMS
 
     @property
     def _confusion_matrix(self) -> Array:

@@ -16,11 +16,7 @@ from logreg.fitting.families import Family
 from logreg.model.fitted import Model
 from logreg.settings import PINNED_MODEL_SETTINGS, SPECS, FinalSettings, Settings
 from logreg.views.explain.hypothesis_tests import hypothesis_test_table
-from logreg.views.explain.pinned_models import (
-    changes_to_restore_model as changes_to_restore_model,
-)  # OLD FORM
 from logreg.views.explain.pinned_models import describe_derivation, pin_model, update_pinned_target
-from logreg.views.explain.pinned_models import pin_model as pin_model  # noqa: F811 OLD FORM
 from logreg.views.explain.statements import (
     EffectStatement,
     dropped_terms_note,

@@ -60,7 +60,7 @@ def test_counted_rows_are_described_as_if_repeated():
     assert summaries[3].description == f"0 to 75, mean {table.Freq.mean():.1f}"
 
 
-@pytest.mark.parametrize("role", columns.ROLES)
+@pytest.mark.parametrize("role", columns.ROLE_LABELS.values())
 def test_a_guessed_count_can_take_any_other_role(role):
     before = experiment_on_table(
         frequency_table().assign(Freq=lambda rows: rows.Freq + 1), features=["arm"]
@@ -81,3 +81,9 @@ def test_a_count_that_became_a_feature_can_be_left_out():
     changes = changes_for_edit(before, 3, {"Role": "left out"})
     after = before.with_settings(**changes).data.roles
     assert (after.row_roles, after.features) == ({}, ["arm"])
+
+
+def test_rewording_a_role_changes_only_its_label(monkeypatch):
+    monkeypatch.setitem(columns.ROLE_LABELS, columns.TARGET, "outcome")
+    assert editor_table(EXPERIMENT).Role[4] == "outcome"
+    assert changes_for_edit(EXPERIMENT, 3, {"Role": "outcome"}) == {"target": "city"}
