@@ -1,6 +1,6 @@
 """The `Encoding`: it turns feature values into a design matrix, and θ back into the file's units.
 
-Features, factors and terms are referred to by their indices. `terms` defines the last two.
+Features and terms are referred to by their indices. The module `terms` defines factors and terms.
 """
 
 import math
@@ -99,7 +99,7 @@ class Encoding:
     def interacting_features(self) -> list[set[int]]:
         """For each feature, the features whose values its effect depends on.
 
-        These share a product or a formula with it. A feature with a power is among its own.
+        These share a product or a formula with it. A feature with a power depends on itself.
         """
         interacting: list[set[int]] = [set() for _ in self.bases]
         for term in self.terms:

@@ -36,23 +36,29 @@ class LearnedEncoding(NamedTuple):
 
 
 def learn_encoding(
-    dataset: Dataset, settings: TermSettings, penalised: bool, limits: Limits, order: MemoryOrder
+    dataset: Dataset,
+    settings: TermSettings,
+    *,
+    is_penalised: bool,
+    limits: Limits,
+    order: MemoryOrder,
 ) -> LearnedEncoding:
     """Learn the encoding of these cases, and build their design matrix.
 
-    Constant and collinear terms are dropped unless the fit is `penalised`, since a penalty gives a
+    Constant and collinear terms are dropped unless the fit `is_penalised`, since a penalty gives a
     unique optimum even with them.
     """
     features, adjustments = learn_levels(dataset, settings)
     weights = dataset.cases.weights
     _check_interactions_and_splines(features, settings)
     bases = learn_bases(dataset, features, settings)
-    _check_size(bases, len(weights), dataset.target.outputs, settings, limits)
+    _check_size(bases, settings, limits, row_count=len(weights), outputs=dataset.target.outputs)
 
     # The commonest levels are not known yet, so missing values without a level stay NaN for now.
     fill_values = np.full(len(features), np.nan) if settings.fill else None
     values = recode_levels(dataset, features, fill_values)
     encoding = _learn_factors_and_terms(dataset, bases, values, settings)
+    # Now that they are known, fill those missing values.
     for index, feature in enumerate(features):
         if feature != dataset.features[index]:
             column = values[:, index]
@@ -60,7 +66,7 @@ def learn_encoding(
 
     X = encoding.design_matrix(values, settings.intercept, order)
     terms = _scale_products(encoding, X, weights, settings.scaling)
-    collinear = [] if penalised else [column - 1 for column in find_collinear_columns(X)]
+    collinear = [] if is_penalised else [column - 1 for column in find_collinear_columns(X)]
     _check_something_varies(encoding, are_all_collinear=len(collinear) == len(terms))
     adjustments += _find_dropped(encoding, collinear, settings)
 
@@ -112,20 +118,20 @@ def _learn_factors_and_terms(
     dataset: Dataset, bases: tuple[Basis, ...], values: Array, settings: TermSettings
 ) -> Encoding:
     """Return an encoding with scaled factors and every term, but with its products unscaled."""
-    statistics = [
+    all_statistics = [
         learn_feature_statistics(basis, column, dataset.cases.weights, settings)
         for basis, column in zip(bases, values.T, strict=True)
     ]
     factors = [
         Factor(feature_index, column_index, scale.centre, scale.spread)
-        for feature_index, feature_statistics in enumerate(statistics)
-        for column_index, scale in enumerate(feature_statistics.scales)
+        for feature_index, statistics in enumerate(all_statistics)
+        for column_index, scale in enumerate(statistics.scales)
     ]
     return Encoding(
         bases=bases,
-        lows=np.array([feature.low for feature in statistics]),
-        highs=np.array([feature.high for feature in statistics]),
-        typical=np.array([feature.typical for feature in statistics]),
+        lows=np.array([statistics.low for statistics in all_statistics]),
+        highs=np.array([statistics.high for statistics in all_statistics]),
+        typical=np.array([statistics.typical for statistics in all_statistics]),
         fill=settings.fill,
         factors=tuple(factors),
         terms=_make_terms(bases, factors, settings),
@@ -228,7 +234,7 @@ def _check_interactions_and_splines(features: Sequence[Feature], settings: TermS
 
 
 def _check_size(
-    bases: Sequence[Basis], row_count: int, outputs: int, settings: TermSettings, limits: Limits
+    bases: Sequence[Basis], settings: TermSettings, limits: Limits, *, row_count: int, outputs: int
 ) -> None:
     """Raise a `UserError` if the model would be past the limit on terms or on stored cells."""
     features = [basis.feature for basis in bases]
@@ -239,7 +245,7 @@ def _check_size(
     column_count = max(stored_count, outputs)
 
     if outputs > 1 and term_count * (outputs - 1) > limits.terms:
-        problem = Note(
+        reason = Note(
             "The model would have {terms:# term|# terms} for each of {classes} classes, and the "
             "limit is {limit:,} in all.",
             terms=Count(term_count),
@@ -247,13 +253,13 @@ def _check_size(
             limit=limits.terms,
         )
     elif term_count > limits.terms:
-        problem = Note(
+        reason = Note(
             "The model would have {terms:# term|# terms}, and the limit is {limit:,} in all.",
             terms=Count(term_count),
             limit=limits.terms,
         )
     elif row_count * column_count > limits.cells:
-        problem = Note(
+        reason = Note(
             "{rows:# row|# rows} of {terms:# stored term|# stored terms} are past the limit of "
             "{limit:,} cells.",
             rows=Count(row_count),
@@ -262,7 +268,7 @@ def _check_size(
         )
     else:
         return
-    raise UserError(Note.join(problem, _advise_on_size(features, term_count)))
+    raise UserError(Note.join(reason, _advise_on_size(features, term_count)))
 
 
 def _advise_on_size(features: Sequence[Feature], term_count: int) -> Note:

@@ -20,6 +20,8 @@ PREVIEW_ROWS = 5000  # few enough that a run on them can follow a slider
 
 
 class SplitProblems(NamedTuple):
+    """The problems of the training set and of the test set, under one encoding."""
+
     train: BlockedProblem
     test: BlockedProblem
 
@@ -37,7 +39,9 @@ def encode(
     With no `test`, the test matrix has no rows. Collinear terms are dropped unless the fit
     `is_penalised`. `order` is the memory layout of the training matrix.
     """
-    encoding, train_X, adjustments = learn_encoding(train, settings, is_penalised, limits, order)
+    encoding, train_X, adjustments = learn_encoding(
+        train, settings, is_penalised=is_penalised, limits=limits, order=order
+    )
     test_values = train.row_values[:0] if test is None else encoding.feature_values(test)
     test_X = encoding.design_matrix(test_values, settings.intercept)
     if not np.isfinite(test_X.numbers).all():
@@ -52,7 +56,13 @@ def make_problem(
     target = dataset.target
     cases = dataset.cases
     return BlockedProblem.from_labels(
-        X, cases.y, target.family, target.outputs, penalty, cases.weights, cases.clusters
+        X,
+        labels=cases.y,
+        family=target.family,
+        output_count=target.outputs,
+        penalty=penalty,
+        weights=cases.weights,
+        clusters=cases.clusters,
     )
 
 

@@ -107,6 +107,11 @@ class BlockedProblem(Problem):
         return bool(self.X.offsets[0])
 
     @property
+    def first_used_column(self) -> int:
+        """The first column of X that the model uses: 0, or 1 if it has no intercept."""
+        return 0 if self.has_intercept else 1
+
+    @property
     def can_separate(self) -> bool:
         """Whether separation could leave no finite optimum, which needs classes and no penalty."""
         return self.loss.has_classes and self.penalty == Penalty()

@@ -71,10 +71,13 @@ class DesignMatrix:
         if terms is None:
             term_columns = list(number_columns)
         else:
-            term_columns = [
-                next(number_columns) if term is None else raw_starts[term[0]] + term[1]
-                for term in terms
-            ]
+            term_columns = []
+            for term in terms:
+                if term is None:
+                    term_columns.append(next(number_columns))
+                else:
+                    category_index, level = term
+                    term_columns.append(raw_starts[category_index] + level)
         raw_columns = np.array([0, *term_columns])
         is_intercept = raw_columns == 0
         return DesignMatrix(

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,8 @@ MIN_INFORMATION_EIGENVALUE = 1e-13  # with a unit diagonal; below this, the term
 
 # A climb stops when the next step predicts a rise in ℓ* of no more than its tolerance.
 COARSE_TOL = 1e-6  # enough to compare one local maximum with another
-FIRST_FIT_TOL = 1e-8
+FIRST_FIT_TOL = 1e-8  # for the first maximum, with which the others are compared
+TEST_TOL = 1e-9  # for a constrained maximum that gives a test statistic
 FINAL_TOL = 1e-18  # leaves only rounding errors in theta
 
 # The search for another local maximum starts from the optima with these l2 penalties.
@@ -74,7 +75,7 @@ class PenalisedLikelihood:
     @staticmethod
     def from_problem(problem: BlockedProblem) -> "PenalisedLikelihood":
         """Return ℓ* for the problem. If it has no intercept, that entry is fixed at zero."""
-        return PenalisedLikelihood(problem, np.zeros(0 if problem.has_intercept else 1))
+        return PenalisedLikelihood(problem, np.zeros(problem.first_used_column))
 
     def full_theta(self, free_theta: Array) -> Array:
         """Return the core's theta, shaped (n + 1, 1): the fixed entries and then the free ones."""
@@ -131,7 +132,7 @@ class PenalisedLikelihood:
         return np.concatenate([X[rows].quadratic_forms(full_covariance) for rows in blocks])
 
     def maximise(
-        self, point: LikelihoodPoint, constraints: Array, tolerance: float = 1e-9
+        self, point: LikelihoodPoint, constraints: Array, tolerance: float
     ) -> LikelihoodPoint:
         """Climb from `point` to a local maximum by a quasi-Newton (BFGS) method, and return it.
 
@@ -212,7 +213,14 @@ class FirthFitError(Exception):
         self.reason = reason
 
 
-def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
+class FirthEstimate(NamedTuple):
+    """The result of `fit_firth`."""
+
+    theta: Array
+    unstable_terms: tuple[int, ...]
+
+
+def fit_firth(problem: BlockedProblem) -> FirthEstimate:
     """Return the theta that maximises ℓ*, and the indices of any terms that are unstable.
 
     A term is unstable if a second local maximum of similar height, which differs in only a few
@@ -229,7 +237,7 @@ def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
 
     is_unstable = np.zeros((problem.X.term_count + 1, 1), dtype=bool)
     for l2 in RESTART_L2_PENALTIES:
-        ridge_theta = solve(replace(problem, penalty=Penalty(l2)), tol=RESTART_TOL).theta
+        ridge_theta = solve(replace(problem, penalty=Penalty(l2=l2)), tol=RESTART_TOL).theta
         other = likelihood.evaluate(likelihood.free_part(ridge_theta))
         if other.value > -np.inf:
             other = likelihood.maximise(other, no_constraints, COARSE_TOL)
@@ -244,7 +252,10 @@ def fit_firth(problem: BlockedProblem) -> tuple[Array, tuple[int, ...]]:
                 best = other
 
     best = likelihood.maximise(best, no_constraints, FINAL_TOL)
-    return likelihood.full_theta(best.free_theta), tuple(np.flatnonzero(is_unstable[1:]).tolist())
+    return FirthEstimate(
+        theta=likelihood.full_theta(best.free_theta),
+        unstable_terms=tuple(np.flatnonzero(is_unstable[1:]).tolist()),
+    )
 
 
 def _is_nearly_singular(information: Array) -> bool:

@@ -6,6 +6,7 @@ curvature and W as the row weights:
     L = (c · λmax(XᵀWX) + l2) / m
 """
 
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,26 +19,31 @@ MAX_EXACT_TERMS = 500  # from this many terms on, the largest eigenvalue is only
 LANCZOS_ITERATIONS = 40
 LANCZOS_MARGIN = 1.03  # the Lanczos estimate approaches the eigenvalue from below
 
-_cached_bounds: WeakKeyDictionary[BlockedProblem, tuple[float, float]] = WeakKeyDictionary()
+
+class CurvatureBounds(NamedTuple):
+    """The most curvature that the cost can have in its flattest and its steepest direction."""
+
+    flattest: float  # with `MAX_EXACT_TERMS` terms or more, this counts only the l2 penalty
+    steepest: float  # L, or 1 if L would be 0
+
+
+_cached_bounds: WeakKeyDictionary[BlockedProblem, CurvatureBounds] = WeakKeyDictionary()
 
 
 def lipschitz_constant(problem: BlockedProblem) -> float:
     """Return L, which no eigenvalue of the Hessian exceeds at any theta."""
-    return curvature_bounds(problem)[1]
+    return curvature_bounds(problem).steepest
 
 
-def curvature_bounds(problem: BlockedProblem) -> tuple[float, float]:
-    """Return the most curvature that the cost can have in its flattest and steepest directions.
-
-    The second is L, or 1 if L would be 0. With many terms, the first counts only the l2 penalty.
-    """
+def curvature_bounds(problem: BlockedProblem) -> CurvatureBounds:
+    """Return the bounds on the Hessian's extreme eigenvalues. They are cached for each problem."""
     if problem not in _cached_bounds:
         problem.check_overflow()
         flattest, steepest = (
             (problem.loss.max_curvature * eigenvalue + problem.penalty.l2) / problem.m
             for eigenvalue in _extreme_eigenvalues(problem)
         )
-        _cached_bounds[problem] = flattest, steepest or 1.0
+        _cached_bounds[problem] = CurvatureBounds(flattest, steepest or 1.0)
     return _cached_bounds[problem]
 
 
@@ -48,7 +54,7 @@ def _extreme_eigenvalues(problem: BlockedProblem) -> tuple[float, float]:
         return 0.0, LANCZOS_MARGIN * _estimate_max_eigenvalue(problem)
     eigenvalues = np.linalg.eigvalsh(X.centred_gram(np.zeros(X.term_count + 1), problem.weights))
     # Without an intercept the first column is all zeros, and its eigenvalue of 0 means nothing.
-    smallest = eigenvalues[0 if problem.has_intercept else 1]
+    smallest = eigenvalues[problem.first_used_column]
     return float(smallest), float(eigenvalues[-1])
 
 

@@ -21,7 +21,7 @@ from logreg.core import Array
 from logreg.core.problem import Problem
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.design_matrix import DesignMatrix, IntArray
-from logreg.fitting.firth import COARSE_TOL, LikelihoodPoint, PenalisedLikelihood
+from logreg.fitting.firth import COARSE_TOL, TEST_TOL, LikelihoodPoint, PenalisedLikelihood
 from logreg.fitting.information import Z_95
 from logreg.fitting.linear_algebra import MIN_DIVISOR
 
@@ -41,9 +41,7 @@ MAX_RESTART_ROOT = 1.5 * Z_95  # a point further out is a poor start for the nex
 MAX_DISTANCE_GROWTH = 3  # a Newton step may go this many times as far as is known to be inside
 
 # These are changes in a row's score, for a change of one standard error in a contrast.
-MAX_WALD_SCORE_CHANGE = (
-    0.6  # with a larger change, the Wald interval is poor and a profile is needed
-)
+MAX_WALD_SCORE_CHANGE = 0.6  # with a larger change, the Wald interval is too poor to use
 MAX_IGNORED_SCORE_CHANGE = 0.05  # a row with no larger change joins the quadratic approximation
 
 # Work is estimated in units of about a nanosecond. It is never timed, so that results repeat.
@@ -51,7 +49,7 @@ WORK_BUDGET = 1.2e9
 WORK_BUDGET_PER_ROW = 2e4  # added to the budget, because a long table takes a while in any case
 MIN_CONTRASTS_PER_BUDGET = 6  # one contrast or test may use at most a sixth of the budget
 EVALUATIONS_PER_PROFILE = 100  # of ℓ*, roughly
-EVALUATIONS_PER_LOCAL_PROFILE = 40
+EVALUATIONS_PER_LOCAL_PROFILE = 40  # the same, for a profile on only the affected rows
 
 
 class ProfileResult(NamedTuple):
@@ -94,7 +92,7 @@ class ProfileLikelihood:
         work = _full_profile_work(self.likelihood.problem.X, contrast_count=1)
         if work <= WORK_BUDGET / MIN_CONTRASTS_PER_BUDGET:
             return self.likelihood_ratio_statistic(constraints)
-        restricted = self.likelihood.maximise(self.likelihood.origin, constraints)
+        restricted = self.likelihood.maximise(self.likelihood.origin, constraints, TEST_TOL)
         return max(self._twice_the_drop(restricted), 0.0)
 
     def likelihood_ratio_statistic(self, constraints: Array, value: float = 0.0) -> float:
@@ -155,10 +153,8 @@ class ProfileLikelihood:
         constraints = contrast[None]
         estimate = float(contrast @ self.maximum.free_theta)
         distance = Z_95 * float(np.sqrt(contrast @ self.maximum.covariance @ contrast))
-        inside, outside = (
-            0.0,
-            np.inf,
-        )  # the bracket: distances known to be in and out of the interval
+        # The bracket holds distances that are known to be inside and outside the interval.
+        inside, outside = 0.0, np.inf
         start = self.maximum
         for _ in range(MAX_BOUND_ITERATIONS):
             value = np.array([estimate + side * distance])

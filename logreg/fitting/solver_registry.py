@@ -59,7 +59,7 @@ class Solver:
         return round_down_to_two_digits(self.choose_learning_rate(problem, batch_size))
 
     def step_function(self, problem: BlockedProblem) -> Callable[..., State]:
-        """Return the step function for the problem's penalty, or raise a `UserError` if none is."""
+        """Return the step for the problem's penalty. Raise `UserError` if there is none."""
         if not problem.penalty.l1:
             return self.step
         if self.l1_step is None:

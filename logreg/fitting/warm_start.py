@@ -136,7 +136,7 @@ def _start_from_sample(problem: BlockedProblem, stride: int) -> NewtonStart | No
         return None
 
     hessian, is_trusted = _split_half_hessian(
-        sample, unusual_count, optimum.theta, SAMPLE_AGREEMENT
+        sample, optimum.theta, SAMPLE_AGREEMENT, unusual_count
     )
     theta = optimum.theta + hessian.newton_direction(optimum) if is_trusted else optimum.theta
     state = initial_state(problem, theta)
@@ -154,7 +154,7 @@ def _plan_sample(problem: BlockedProblem, stride: int) -> _SamplePlan:
     pilot_rows = max(MIN_ROWS, PILOT_ROWS_PER_PARAMETER * _parameter_count(problem))
     pilot_stride = len(sample.y) // pilot_rows
     pilot = _systematic_sample(sample, pilot_stride)
-    pilot_hessian, is_trusted = _split_half_hessian(pilot, 0, zero_theta, PILOT_AGREEMENT)
+    pilot_hessian, is_trusted = _split_half_hessian(pilot, zero_theta, PILOT_AGREEMENT)
     # The two halves also agree about a rare value that neither contains, so look for that too.
     has_rare_values = not is_trusted or _has_constant_column(pilot.X.numbers)
     rare_classes = _find_rare_classes(sample)
@@ -181,16 +181,19 @@ def _plan_sample(problem: BlockedProblem, stride: int) -> _SamplePlan:
 
 
 def _split_half_hessian(
-    sample: BlockedProblem, unusual_count: int, theta: Array, max_ratio: float
+    sample: BlockedProblem, theta: Array, max_ratio: float, unusual_count: int = 0
 ) -> tuple[FactoredHessian, bool]:
     """Return the sample's Hessian at `theta`, and whether it can be trusted to represent all rows.
 
     It is trusted if the Hessians of the odd and the even rows agree within `max_ratio` in every
     direction. They do not if a direction depends on a few rows, as with a rare level or an outlier.
+    The sample's first `unusual_count` rows belong to both halves.
     """
-    odd, even = (
-        _systematic_sample(sample, 2, unusual_count, offset).hessian(theta) for offset in (0, 1)
+    halves = (
+        _systematic_sample(sample, stride=2, unusual_count=unusual_count, offset=offset)
+        for offset in (0, 1)
     )
+    odd, even = (half.hessian(theta) for half in halves)
     hessian = FactoredHessian.from_hessian(sample, theta, (odd + even) / 2)
     scales = np.sqrt(odd.diagonal() + even.diagonal())
     scales[scales == 0] = 1

@@ -93,7 +93,7 @@ def test_several_separated_classes_get_a_penalty():
 
 def test_training_rows_can_separate_when_all_rows_do_not():
     table = pd.DataFrame({"x": np.arange(30) ** 1.1, "y": 1 * (np.arange(30) >= 15)})
-    test_rows = experiment_on_table(table).data.split[1].cases.rows
+    test_rows = experiment_on_table(table).data.split.test.cases.rows
     table.loc[test_rows, "x"] = table.x[test_rows].to_numpy()[::-1] + 0.5
     experiment = experiment_on_table(table)
     assert experiment.training.optimum.cost is None

@@ -46,7 +46,7 @@ def assert_same_numbers(compute, problems, tolerance=1e-8):
 
 def make_final_fit(problem, method):
     """Fit the problem and wrap it in a `FinalFit`, which has no encoding and no notes."""
-    theta = fit_firth(problem)[0] if method is FitMethod.FIRTH else solve(problem).theta
+    theta = fit_firth(problem).theta if method is FitMethod.FIRTH else solve(problem).theta
     model = Model(Target("y", problem.loss, ("a", "b", "c")), None, theta)
     return FinalFit(
         model=model,
@@ -127,7 +127,7 @@ def test_errors_intervals_and_tests(family, method):
 def test_firth_under_separation():
     problem = random_problem(m=40, n=1)
     assert_same_numbers(
-        lambda version: fit_firth(version)[0],
+        lambda version: fit_firth(version).theta,
         weighted_and_copied(replace(problem, y=1.0 * (problem.X.numbers > 0), penalty=Penalty())),
         tolerance=1e-6,
     )
