@@ -6,6 +6,7 @@ The evaluation set (`eval_set`) is the test rows, or the training rows if none a
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -26,6 +27,13 @@ NEGLIGIBLE_DIFFERENCE = 1e-3
 NEGLIGIBLE_R2_DIFFERENCE = 1e-6
 
 
+class TrainAndTest(NamedTuple):
+    """One metric on the training rows and on the test rows, or NaN where it was not computed."""
+
+    train: float = np.nan
+    test: float = np.nan
+
+
 @dataclass(frozen=True, eq=False)
 class ModelScore:
     """How well one model predicts. Figures for the test rows are NaN if there are none.
@@ -33,9 +41,8 @@ class ModelScore:
     Attributes:
         train: The accuracy on the training rows, or R² for a linear model.
         test: The same on the test rows.
-        rmses: The root mean squared errors on the training rows and on the test rows.
-        aucs: The AUCs on the training rows and on the test rows. They are NaN unless a class is
-            rare.
+        rmses: The root mean squared errors.
+        aucs: The AUCs, which are NaN unless a class is rare.
         threshold: The probability above which the model predicts the positive class.
         errors: For each row of the evaluation set, the squared error, or 1 if it is misclassified.
         predictions: For each row of the evaluation set, the probabilities or the predicted number.
@@ -43,8 +50,8 @@ class ModelScore:
 
     train: float
     test: float
-    rmses: list[float]
-    aucs: list[float]
+    rmses: TrainAndTest
+    aucs: TrainAndTest
     threshold: float
     errors: Array
     predictions: Array
@@ -162,22 +169,23 @@ def _score_model(
     """Score the model whose linear predictor for a problem's rows is `compute_z(problem)`."""
     family = train.loss
     has_rare_class = rare_class_share(train) is not None
-    headlines, rmses, aucs = [np.nan, np.nan], [np.nan, np.nan], [np.nan, np.nan]
+    main_metrics, rmses, aucs = [], [], []
     problems = [train, test] if len(test.y) else [train]
-    for index, problem in enumerate(problems):
+    for problem in problems:
         z = compute_z(problem)
         predictions = family.predict(z)
         errors = family.row_errors(family.predict_labels(predictions, threshold), problem.labels)
         mean_error = float(problem.weights @ errors) / problem.m
-        headlines[index] = 1 - mean_error / family.error_scale(problem.labels, problem.weights)
-        rmses[index] = mean_error**0.5
+        main_metrics.append(1 - mean_error / family.error_scale(problem.labels, problem.weights))
+        rmses.append(mean_error**0.5)
         if has_rare_class:
-            aucs[index] = auc(problem.labels, z[:, 0], problem.weights).value
+            aucs.append(auc(problem.labels, z[:, 0], problem.weights).value)
+    main_metric = TrainAndTest(*main_metrics)
     return ModelScore(
-        train=headlines[0],
-        test=headlines[1],
-        rmses=rmses,
-        aucs=aucs,
+        train=main_metric.train,
+        test=main_metric.test,
+        rmses=TrainAndTest(*rmses),
+        aucs=TrainAndTest(*aucs),
         threshold=threshold,
         errors=errors,  # from the last problem, which is the evaluation set
         predictions=predictions,

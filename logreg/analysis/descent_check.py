@@ -91,9 +91,8 @@ class PastedNumbers(NamedTuple):
         All numbers that have overflowed count as equal.
         """
         pasted = self.values[index]
-        tolerance = LAST_DIGIT_TOLERANCE * self.resolutions[index] + RELATIVE_TOLERANCE * np.abs(
-            pasted
-        )
+        digit_tolerance = LAST_DIGIT_TOLERANCE * self.resolutions[index]
+        tolerance = digit_tolerance + RELATIVE_TOLERANCE * np.abs(pasted)
         is_close = np.abs(pasted - expected) <= tolerance
         has_overflowed = ~(np.abs(expected) < OVERFLOW_SIZE)
         return bool(np.where(np.isfinite(pasted), is_close, has_overflowed).all())

@@ -17,6 +17,7 @@ from logreg.model.fitted import FinalFit
 
 OVERDISPERSION_SIGNIFICANCE = 0.01
 MIN_PROBABILITY = 1e-9  # keeps a binomial variance above zero
+FULL_LEVERAGE_TOLERANCE = 1e-9  # a leverage this close to 1 counts as 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +77,7 @@ def row_influence(fit: FinalFit) -> RowInfluence:
         # A row that alone decides a weight has leverage 1. The 1e-12 keeps its matrix invertible.
         u = np.linalg.solve(np.eye(outputs) * (1 + 1e-12) - W @ M, errors)
         distance[rows] = (u.mT @ M @ u)[:, 0, 0]
-    distance[np.isclose(leverage, 1, rtol=0, atol=1e-9)] = np.nan
+    distance[np.isclose(leverage, 1, rtol=0, atol=FULL_LEVERAGE_TOLERANCE)] = np.nan
     scale = len(free_parameter_indices(problem)) * dispersion(fit)
     return RowInfluence(leverage, distance / (scale or np.nan))
 

@@ -10,6 +10,7 @@ import numpy as np
 from logreg.analysis.effect_units import spanning_values
 from logreg.core import Array
 from logreg.encoding.encoding import Encoding
+from logreg.fitting.linear_algebra import MIN_DIVISOR
 from logreg.model.fitted import Model
 
 GRID_POINTS = 24  # along each numeric feature
@@ -37,18 +38,18 @@ def move_boundary(model: Model, shown: tuple[int, ...], motion: Array, intercept
 
 
 def move_curve(
-    model: Model, feature: int, x: float, rise: float, slope: float, intercept: bool
+    model: Model, feature_index: int, x: float, rise: float, slope: float, intercept: bool
 ) -> Array:
-    """Return the θ whose score along `feature` is `rise` higher at `x`, and `slope` steeper.
+    """Return the θ whose score along the feature is `rise` higher at `x`, and `slope` steeper.
 
     For a category, only the level at `x` rises. `intercept` says whether the intercept may change.
     """
-    points = _make_grid(model.encoding, (feature,))
-    if model.encoding.features[feature].levels:
+    points = _make_grid(model.encoding, (feature_index,))
+    if model.encoding.features[feature_index].levels:
         score_changes = rise * (points == np.rint(x))
     else:
         score_changes = rise + slope * (points - x)
-    return _fit_score_changes(model, (feature,), points, score_changes, intercept)
+    return _fit_score_changes(model, (feature_index,), points, score_changes, intercept)
 
 
 def _fit_score_changes(
@@ -63,7 +64,7 @@ def _fit_score_changes(
         [intercept, *(term.feature_indices <= set(shown) for term in encoding.terms)]
     )
     X = encoding.design_matrix_along(shown, points).to_dense()[:, can_change]
-    column_sizes = np.abs(X).max(axis=0).clip(1e-300)  # never zero
+    column_sizes = np.abs(X).max(axis=0).clip(MIN_DIVISOR)
     solution = np.linalg.lstsq(X / column_sizes, score_changes)[0]
     is_above_rounding = np.abs(solution) > ROUNDING_TOLERANCE * np.abs(solution).max(initial=0)
     theta_change = np.zeros_like(model.theta)

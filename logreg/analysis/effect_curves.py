@@ -54,22 +54,22 @@ class _PredictionBand(NamedTuple):
 
 
 def effect_curves(
-    fit: FinalFit, covariance: Array, dataset: Dataset, feature: int, strata: Strata
+    fit: FinalFit, covariance: Array, dataset: Dataset, feature_index: int, strata: Strata
 ) -> list[EffectCurve]:
     """Return a feature's effect curve in each of its strata that has any rows."""
     encoding, problem = fit.model.encoding, fit.problem
     values = encoding.feature_values(dataset)
     predictions = problem.predict(fit.model.theta)
-    level_count = len(encoding.features[feature].levels)
-    x = spanning_values(encoding, feature, CURVE_POINTS)
+    level_count = len(encoding.features[feature_index].levels)
+    x = spanning_values(encoding, feature_index, CURVE_POINTS)
     curves = []
-    for stratum in strata.get(feature, [()]):
-        is_used = rows_in_stratum(encoding, values, stratum) & ~np.isnan(values[:, feature])
+    for stratum in strata.get(feature_index, [()]):
+        is_used = rows_in_stratum(encoding, values, stratum) & ~np.isnan(values[:, feature_index])
         rows = np.flatnonzero(is_used)
         if not len(rows):
             continue
         cases = dataset.cases.take(rows)
-        observed_x = values[rows, feature]
+        observed_x = values[rows, feature_index]
         max_bins = level_count or int(
             np.clip(cases.case_count // CASES_PER_BIN, MIN_BINS, MAX_BINS)
         )
@@ -89,13 +89,23 @@ def effect_curves(
             np.bincount(bins.bin_of_row, cases.weights * prediction) / bins.sizes
             for prediction in predictions[rows].T
         ]
-        band = _predict_with_band(fit, covariance, feature, x, stratum)
-        curves.append(EffectCurve(x, *band, stratum=stratum, observed=observed, fitted=fitted))
+        band = _predict_with_band(fit, covariance, feature_index, x, stratum)
+        curves.append(
+            EffectCurve(
+                x,
+                predicted=band.predicted,
+                low=band.low,
+                high=band.high,
+                stratum=stratum,
+                observed=observed,
+                fitted=fitted,
+            )
+        )
     return curves
 
 
 def _predict_with_band(
-    fit: FinalFit, covariance: Array, feature: int, x: Array, stratum: Stratum
+    fit: FinalFit, covariance: Array, feature_index: int, x: Array, stratum: Stratum
 ) -> _PredictionBand:
     """Predict at the values `x` of a feature, with a confidence band from the delta method.
 
@@ -104,8 +114,8 @@ def _predict_with_band(
     """
     encoding, family = fit.model.encoding, fit.model.target.family
     values = np.tile(move_to_stratum(encoding, encoding.typical, stratum), (len(x), 1))
-    values[:, feature] = x
-    X = encoding.design_matrix(encoding.dependent_features.recompute(values, [feature]))
+    values[:, feature_index] = x
+    X = encoding.design_matrix(encoding.dependent_features.recompute(values, [feature_index]))
     z = compute_scores(X, fit.model.theta)
     predicted = family.predict(z)
 

@@ -97,12 +97,12 @@ def default_increment(values: Array, weights: Array) -> float:
     return min(round_numbers, key=lambda number: abs(np.log(number / std)))
 
 
-def spanning_values(encoding: Encoding, feature: int, count: int) -> Array:
+def spanning_values(encoding: Encoding, feature_index: int, count: int) -> Array:
     """Return `count` evenly spaced values across a number's range, or a category's level codes."""
-    levels = encoding.features[feature].levels
+    levels = encoding.features[feature_index].levels
     if levels:
         return np.arange(float(len(levels)))
-    return np.linspace(encoding.lows[feature], encoding.highs[feature], count)
+    return np.linspace(encoding.lows[feature_index], encoding.highs[feature_index], count)
 
 
 def parse_compared_values(feature: Feature, text: str) -> list[float]:

@@ -12,6 +12,8 @@ from logreg.fitting.optimum import solve
 from logreg.model.fitted import FinalFit
 from logreg.settings import ColumnSettings, TermSettings
 
+RANKING_TOL = 1e-6  # a relative gap in cost; a rough fit is enough to put the features in order
+
 
 def feature_importances(fit: FinalFit) -> Array:
     """Return the standard deviation of each feature's contribution to the score, over the rows.
@@ -47,7 +49,7 @@ def rank_features(train: Dataset, settings: ColumnSettings, limits: Limits) -> l
     problem = make_problem(train, encoded.train_X, Penalty(l2=1.0))
     if is_large(train):
         problem = make_preview_problem(problem)
-    theta = solve(problem, tol=1e-6).theta
+    theta = solve(problem, tol=RANKING_TOL).theta
     # The intercept belongs to no feature.
     feature_of_weight = np.array([-1, *(min(term.feature_indices) for term in encoding.terms)])
     sums_of_squares = {}

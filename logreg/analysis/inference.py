@@ -19,6 +19,7 @@ from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.clusters import Clusters
 from logreg.fitting.design_matrix import IntArray
 from logreg.fitting.information import free_parameter_indices, inverse_information
+from logreg.fitting.linear_algebra import MIN_EIGENVALUE
 from logreg.fitting.optimum import solve
 from logreg.fitting.profile_likelihood import ProfileLikelihood, profile_contrasts
 from logreg.model.fitted import FinalFit, FitMethod
@@ -26,7 +27,7 @@ from logreg.model.fitted import FinalFit, FitMethod
 # With this many or fewer, none are left. It is not 0, because a sum of weights may be inexact.
 MIN_DEGREES_OF_FREEDOM = 0.5
 # A correlation matrix counts as singular unless all its eigenvalues are above this.
-MIN_EIGENVALUE = 1e-11
+MIN_CORRELATION_EIGENVALUE = 1e-11
 
 
 class IntervalMethod(Enum):
@@ -171,7 +172,7 @@ def _widen_covariance(covariance: Array, at_least: Array) -> Array:
     estimated = np.ix_(is_estimated, is_estimated)
     variances, axes = np.linalg.eigh(at_least[estimated])
     # Rounding can leave an eigenvalue at or below zero.
-    deviations = np.sqrt(np.maximum(variances, 1e-17 * variances.max()))
+    deviations = np.sqrt(np.maximum(variances, MIN_EIGENVALUE * variances.max()))
     whitening = axes / deviations
     variance_ratios, rotation = np.linalg.eigh(whitening.T @ covariance[estimated] @ whitening)
     directions = axes * deviations @ rotation
@@ -272,9 +273,9 @@ def fit_statistics(fit: FinalFit) -> FitStatistics:
     elif not family.has_classes:
         parameter_count += 1  # R counts the variance of the errors too
     return FitStatistics(
-        log_likelihood,
-        deviance,
-        null_deviance,
+        log_likelihood=log_likelihood,
+        deviance=deviance,
+        null_deviance=null_deviance,
         aic=2 * parameter_count - 2 * log_likelihood,
         bic=float(np.log(problem.m)) * parameter_count - 2 * log_likelihood,
         r2=1 - deviance / null_deviance,
@@ -330,9 +331,10 @@ def restriction_test(
             covariance=for_all_outputs @ (for_all_outputs @ covariance).T,
         )
     elif fit.method is FitMethod.FIRTH:
-        first_column = 0 if problem.has_intercept else 1
         profile = ProfileLikelihood.from_fit(problem, theta)
-        chi_squared = profile.statistic_at_zero(restrictions.toarray()[:, first_column:])
+        chi_squared = profile.statistic_at_zero(
+            restrictions.toarray()[:, problem.first_used_column :]
+        )
     else:
         deviance_increase = max(restricted_deviance() - _deviance(problem, theta), 0.0)
         chi_squared = deviance_increase / (dispersion(fit) or np.nan)
@@ -356,7 +358,7 @@ def _wald_statistic(estimates: Array, covariance: Array) -> float:
     if not np.isfinite(correlations).all():
         return np.nan
     eigenvalues, eigenvectors = np.linalg.eigh(correlations)
-    if eigenvalues[0] <= MIN_EIGENVALUE:
+    if eigenvalues[0] <= MIN_CORRELATION_EIGENVALUE:
         return np.nan
     components = eigenvectors.T @ (estimates / errors)
     return float(components**2 @ (1 / eigenvalues))

@@ -19,6 +19,7 @@ CLOSE_UP_PROGRESS = 0.03
 # The space on each side of the path, as a share of the path's extent.
 MARGIN = 0.3
 CLOSE_UP_MARGIN = 0.15
+RANDOM_SHARE = 1e-9  # of a random direction in the second axis; too little to tilt it visibly
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +108,7 @@ def _plane_through(problem: BlockedProblem, goal: Array) -> Array:
     if not problem.has_intercept:
         random_direction[0] = 0
     first = goal if goal.any() else random_direction[::-1]
-    second = downhill + 1e-9 * (np.linalg.norm(downhill) or 1.0) * random_direction
+    second = downhill + RANDOM_SHARE * (np.linalg.norm(downhill) or 1.0) * random_direction
     Q, R = np.linalg.qr(np.column_stack([first.ravel(), second.ravel()]))
     signs = np.where(np.diag(R) < 0, -1, 1)  # QR may have reversed either direction
     return np.asarray((Q * signs).T.reshape(2, *goal.shape))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logreg.analysis.baseline_comparison import score_weights
+from logreg.analysis.baseline_comparison import TrainAndTest, score_weights
 from logreg.common import progress
 from logreg.common.errors import INTERRUPTIONS, UserError
 from logreg.common.limits import Limits
@@ -18,7 +18,7 @@ from logreg.data.dataset import Dataset
 from logreg.data.splits import split_dataset, subsample_dataset
 from logreg.encoding.learn import count_terms
 from logreg.encoding.problem import PREVIEW_ROWS, encode, is_large, make_problems
-from logreg.fitting.optimum import solve
+from logreg.fitting.optimum import PATH_TOL, solve
 from logreg.model.penalty import resolve_l2
 from logreg.settings import SPECS, PenaltySettings, SplitSettings, ThresholdSettings
 
@@ -85,7 +85,7 @@ def compute_error_curve(
         current_value = settings.degree
         values = _degrees_to_try(train, settings)
 
-    def errors_at(value: float) -> list[float]:
+    def errors_at(value: float) -> TrainAndTest:
         """Return the training error and the test error with the varied setting at `value`."""
         changed_size, changed_settings = size, settings
         if varied_setting == "train_rows":
@@ -113,15 +113,17 @@ def _errors_of_optimum(
     settings: PenaltySettings,
     threshold_settings: ThresholdSettings,
     limits: Limits,
-) -> list[float]:
+) -> TrainAndTest:
     """Fit the optimum to `train`, and return its training error and its test error."""
     l2 = resolve_l2(train, settings).l2
     is_penalised = bool(l2 or settings.l1)
     encoded = encode(train, test, settings, is_penalised, limits, order="F")
-    train_problem, test_problem = make_problems(train, test, encoded, Penalty(l2, settings.l1))
-    theta = solve(train_problem, tol=1e-12).theta
+    train_problem, test_problem = make_problems(
+        train, test, encoded, Penalty(l2=l2, l1=settings.l1)
+    )
+    theta = solve(train_problem, tol=PATH_TOL).theta
     score = score_weights(theta, train_problem, test_problem, threshold_settings)
-    return [1 - score.train, 1 - score.test] if train.target.classes else score.rmses
+    return TrainAndTest(1 - score.train, 1 - score.test) if train.target.classes else score.rmses
 
 
 def _training_sizes_to_try(case_count: int) -> list[float]:

@@ -75,15 +75,16 @@ def average_marginal_effects(
     return MarginalEffects(effects, sample_size)
 
 
-def can_move_alone(encoding: Encoding, feature: int) -> bool:
+def can_move_alone(encoding: Encoding, feature_index: int) -> bool:
     """Return whether a feature can be changed meaningfully while all others stay as they are.
 
     A derived feature cannot if it shares a product term with a feature that it is computed from.
     Changing it alone would give the rows a slope that no real row has.
     """
-    inputs = set(encoding.formula_inputs(feature))
+    inputs = set(encoding.formula_inputs(feature_index))
     return not any(
-        feature in term.feature_indices and term.feature_indices & inputs for term in encoding.terms
+        feature_index in term.feature_indices and term.feature_indices & inputs
+        for term in encoding.terms
     )
 
 

@@ -185,9 +185,9 @@ def auc(y: Array, z: Array, weights: Array, clusters: Clusters | None = None) ->
     # DeLong's variance comes from the placements' deviations from their mean, which is the AUC.
     positive_deviations = negatives_below - area
     negative_deviations = 1 - _share_below_each_score(positives) - area
-    variance = positives @ positive_deviations**2 / positive_count / (
-        positive_count - 1
-    ) + negatives @ negative_deviations**2 / negative_count / (negative_count - 1)
+    positive_variance = positives @ positive_deviations**2 / positive_count / (positive_count - 1)
+    negative_variance = negatives @ negative_deviations**2 / negative_count / (negative_count - 1)
+    variance = positive_variance + negative_variance
     if clusters:
         influence_of_row = np.where(
             y,

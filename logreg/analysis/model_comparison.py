@@ -83,6 +83,8 @@ class ComparedModel:
 
 @dataclass(frozen=True, eq=False)
 class ModelComparison:
+    """The results of all the compared models, by name, and the tests between the nested ones."""
+
     models: dict[str, ComparedModel]
     nested_tests: dict[tuple[str, str], NestedTest]  # by the names of the smaller and the larger
     cases: Cases  # those that the models share

@@ -22,12 +22,16 @@ SPAN_TOLERANCE = 1e-5
 
 
 class NestedTestKind(Enum):
+    """The test that compares a model with a smaller one that is nested in it."""
+
     LIKELIHOOD_RATIO = auto()  # or for a linear model, the F test
     PENALISED_LIKELIHOOD_RATIO = auto()  # with Firth's penalty
     WALD = auto()  # with cluster-robust standard errors
 
 
 class NestedTest(NamedTuple):
+    """The kind and the result of a test between two nested models."""
+
     kind: NestedTestKind
     test: HypothesisTest
 
@@ -61,8 +65,8 @@ def _find_restrictions(small: BlockedProblem, large: BlockedProblem) -> Array | 
     are compared by least squares, because comparing their names would miss that a line lies within
     a spline, and merged levels within the separate levels.
     """
-    small_width = small.X.term_count + 1 - _first_column(small)
-    large_width = large.X.term_count + 1 - _first_column(large)
+    small_width = small.X.term_count + 1 - small.first_used_column
+    large_width = large.X.term_count + 1 - large.first_used_column
     if small_width >= large_width:
         return None
     products = sum(
@@ -80,7 +84,7 @@ def _find_restrictions(small: BlockedProblem, large: BlockedProblem) -> Array | 
         return None
     # The last columns of Q are orthogonal to every θ that the small model can express.
     Q = linalg.qr(combinations)[0]
-    return np.pad(Q[:, small_width:].T, ((0, 0), (_first_column(large), 0)))
+    return np.pad(Q[:, small_width:].T, ((0, 0), (large.first_used_column, 0)))
 
 
 def _dense_blocks(small: BlockedProblem, large: BlockedProblem) -> Iterator[tuple[Array, Array]]:
@@ -89,11 +93,6 @@ def _dense_blocks(small: BlockedProblem, large: BlockedProblem) -> Iterator[tupl
     for start in progress.track(range(0, len(large.X), block_rows)):
         rows = slice(start, start + block_rows)
         yield (
-            small.X[rows].to_dense()[:, _first_column(small) :],
-            large.X[rows].to_dense()[:, _first_column(large) :],
+            small.X[rows].to_dense()[:, small.first_used_column :],
+            large.X[rows].to_dense()[:, large.first_used_column :],
         )
-
-
-def _first_column(problem: BlockedProblem) -> int:
-    """Return the first column of the design matrix that is in use. Column 0 is the intercept."""
-    return 0 if problem.has_intercept else 1

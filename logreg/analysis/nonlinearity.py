@@ -20,13 +20,13 @@ from logreg.settings import FinalSettings
 MAX_CATEGORY_LIKE_VALUES = 4
 
 
-def can_have_spline(dataset: Dataset, feature: int) -> bool:
+def can_have_spline(dataset: Dataset, feature_index: int) -> bool:
     """Return whether the feature is numeric and has enough distinct values for a spline."""
-    if dataset.features[feature].levels:
+    if dataset.features[feature_index].levels:
         return False
-    if distinct_values_if_few(dataset.column(feature), MAX_CATEGORY_LIKE_VALUES) is not None:
+    if distinct_values_if_few(dataset.column(feature_index), MAX_CATEGORY_LIKE_VALUES) is not None:
         return False
-    return len(choose_knots(dataset, feature)) >= MIN_KNOTS
+    return len(choose_knots(dataset, feature_index)) >= MIN_KNOTS
 
 
 def nonlinearity_tests(
@@ -38,26 +38,26 @@ def nonlinearity_tests(
     index, and leaves out the features that cannot be tested.
     """
     tests = {}
-    for feature in progress.track(features):
+    for feature_index in progress.track(features):
         spline_fit: FinalFit | None = fit
-        if feature not in fit.model.encoding.splines:
-            spline_fit = _refit_with_spline(dataset, settings, limits, feature)
+        if feature_index not in fit.model.encoding.splines:
+            spline_fit = _refit_with_spline(dataset, settings, limits, feature_index)
         if spline_fit is None or spline_fit.method is FitMethod.PENALISED:
             continue
-        if terms := spline_fit.model.encoding.nonlinear_terms(feature):
+        if terms := spline_fit.model.encoding.nonlinear_terms(feature_index):
             test = drop_terms_test(spline_fit, covariance_matrix(spline_fit), terms)
             if not np.isnan(test.p_value):
-                tests[feature] = test
+                tests[feature_index] = test
     return tests
 
 
 def _refit_with_spline(
-    dataset: Dataset, settings: FinalSettings, limits: Limits, feature: int
+    dataset: Dataset, settings: FinalSettings, limits: Limits, feature_index: int
 ) -> FinalFit | None:
     """Fit the final model with a spline added for this feature, or return None if it cannot be."""
-    if not can_have_spline(dataset, feature):
+    if not can_have_spline(dataset, feature_index):
         return None
-    splines = (*settings.splines, dataset.features[feature].name)
+    splines = (*settings.splines, dataset.features[feature_index].name)
     with ignoring_user_errors():  # the two extra terms may exceed a limit
         return fit_final_model(dataset, replace(settings, splines=splines), limits)
     return None

@@ -12,6 +12,9 @@ from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.model.fitted import FinalFit
 from logreg.settings import ThresholdSettings
 
+PROBABILITY_DECIMALS = 12  # probabilities that agree to this many places count as equal
+TIE_TOLERANCE = 1e-12  # thresholds are equally good if their merits differ by at most this share
+
 
 @dataclass(frozen=True, eq=False)
 class ConfusionCounts:
@@ -82,7 +85,7 @@ def best_threshold(
     Among thresholds that are equally good, the one nearest to 0.5 is chosen.
     """
     # The candidates lie halfway between probabilities, so that rounding moves no row across one.
-    distinct = np.unique(np.r_[0, probabilities.round(12), 1])
+    distinct = np.unique(np.r_[0, probabilities.round(PROBABILITY_DECIMALS), 1])
     candidates = (distinct[:-1] + distinct[1:]) / 2
     counts = confusion_counts(y, probabilities, weights, candidates)
     if settings.threshold_rule == "youden":
@@ -91,7 +94,7 @@ def best_threshold(
         merit = counts.f1
     else:
         merit = -settings.false_positive_cost * counts.fp - settings.false_negative_cost * counts.fn
-    best = candidates[np.isclose(merit, np.nanmax(merit), rtol=1e-12, atol=0)]
+    best = candidates[np.isclose(merit, np.nanmax(merit), rtol=TIE_TOLERANCE, atol=0)]
     return float(best[np.abs(best - 0.5).argmin()])
 
 

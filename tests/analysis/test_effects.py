@@ -23,8 +23,7 @@ def curve_caption(explanation, feature_index):
 
 
 def marginal_effects(explanation):
-    effects, _ = explanation.experiment.explanation.marginal_effects
-    return effects
+    return explanation.experiment.explanation.marginal_effects.effects
 
 
 def marginal_effects_table(explanation):

@@ -9,7 +9,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import proportion_confint
 
 from logreg.analysis import metrics
-from logreg.analysis.baseline_comparison import ModelScore, compare_scores
+from logreg.analysis.baseline_comparison import ModelScore, TrainAndTest, compare_scores
 from logreg.analysis.metrics import Metric, RankingCurve
 from logreg.analysis.threshold import best_threshold, confusion_counts
 from logreg.core.losses import sigmoid, softmax
@@ -35,7 +35,13 @@ def values_of(metric_values):
 def score_with_errors(errors):
     """Return the score of a model that misclassifies the rows where `errors` is 1."""
     return ModelScore(
-        train=0, test=0, rmses=[], aucs=[], threshold=0.5, errors=errors, predictions=errors
+        train=0,
+        test=0,
+        rmses=TrainAndTest(),
+        aucs=TrainAndTest(),
+        threshold=0.5,
+        errors=errors,
+        predictions=errors,
     )
 
 
