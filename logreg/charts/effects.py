@@ -37,6 +37,9 @@ from logreg.formulas.dates import days_to_datetimes
 DODGE_WIDTH = 0.6  # the share of a category's width over which several series are spread
 LEVEL_MARKER_OFFSET = 0.12  # puts a level's prediction to the left of what was observed there
 LAST_IN_LEGEND = 2000  # Plotly's default `legendrank` is 1000
+# An axis of odds ratios gets explicit ticks if the powers of ten that it spans are in this range.
+MIN_DECADES_FOR_TICKS, MAX_DECADES_FOR_TICKS = 0.7, 5
+MAX_DECADES_FOR_FINE_TICKS = 2.5  # a wider axis has two ticks in each decade, and not three
 
 
 class LabelledEffect(Protocol):
@@ -104,9 +107,9 @@ def _odds_ratio_ticks(effects: Sequence[LabelledEffect]) -> dict[str, Any]:
     """
     logs = np.log10([[1, *effect.displayed_values] for effect in effects])
     decades = np.nanmax(logs) - np.nanmin(logs)
-    if not 0.7 < decades < 5:
+    if not MIN_DECADES_FOR_TICKS < decades < MAX_DECADES_FOR_TICKS:
         return {"nticks": 6}
-    digits = (1, 2, 5) if decades < 2.5 else (1, 3)
+    digits = (1, 2, 5) if decades < MAX_DECADES_FOR_FINE_TICKS else (1, 3)
     ticks = [float(f"{digit}e{power}") for power in range(-5, 5) for digit in digits]
     return {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
 

@@ -9,10 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from logreg.charts.figure import (
-    Patch,
-    coordinates,
-)
+from logreg.charts.figure import Patch, coordinates
 from logreg.charts.points import ScatterPoints, axis_range
 from logreg.charts.regions import ScoreGrid, class_margins
 from logreg.core import Array
@@ -81,9 +78,11 @@ class RegressionCurve(FeatureAxesLayer):
     def draw(
         self, ours: ThetaAndThreshold, baseline: ThetaAndThreshold | None, positions: Positions
     ) -> Patch:
-        patch = {"ours": self._curve(theta=ours[0])}
+        theta, _threshold = ours
+        patch = {"ours": self._curve(theta)}
         if baseline:
-            patch["theirs"] = self._curve(theta=baseline[0])
+            theta, _threshold = baseline
+            patch["theirs"] = self._curve(theta)
         return patch
 
     def _curve(self, theta: Array) -> dict[str, object]:

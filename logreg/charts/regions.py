@@ -33,6 +33,8 @@ BAND_ANGLE = np.radians(6)
 BOUNDARY_ANGLE = np.radians(1.5)
 CURVE_POINT_SPACING = 8  # it also keeps one in this many points of any curved part
 MAX_UNSIMPLIFIED_POINTS = 6
+MIN_SEGMENT_LENGTH = 1e-9  # in grid cells; closer points are the same point
+MIN_TURN = 1e-6  # in radians; a smaller turn is rounding on a straight line
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,13 +142,15 @@ def _simplify_path(path: Array, angle: float) -> Array:
         return path
     # With segments as complex numbers, the angle between two is the angle of their quotient.
     segments = np.diff(path[:, 0] + 1j * path[:, 1], prepend=np.nan)
-    is_new_point = ~(np.abs(segments) < 1e-9)  # also true for the first point, which has NaN
+    is_new_point = ~(
+        np.abs(segments) < MIN_SEGMENT_LENGTH
+    )  # also true for the first point, which has NaN
     path = path[is_new_point]
     if len(path) <= 2:
         return path
     segments = segments[is_new_point][1:]
     turns = np.abs(np.angle(segments[1:] / segments[:-1]))
     completes_angle = np.diff(np.cumsum(turns) // angle, prepend=0) > 0
-    is_curved = turns > 1e-6
+    is_curved = turns > MIN_TURN
     is_curve_sample = is_curved & (np.cumsum(is_curved) % CURVE_POINT_SPACING == 1)
     return path[np.r_[True, completes_angle | is_curve_sample, True]]

@@ -32,6 +32,9 @@ MAX_NAMED_TERMS = 10
 # An axis of RMSEs ends at this many times the typical error. Otherwise one very bad fit would
 # flatten all the others.
 MAX_ERROR_RATIO = 5
+# The log axis of final costs stays within these multiples of the starting cost.
+MIN_COST_RATIO, MAX_COST_RATIO = 1e-12, 3
+BOTTOM_MARGIN = 1.15  # that axis then extends below the lowest cost by this factor
 
 
 def learning_rates_figure(runs: Sequence[Run], safe_rate: float | None, best: Run) -> Figure:
@@ -41,8 +44,8 @@ def learning_rates_figure(runs: Sequence[Run], safe_rate: float | None, best: Ru
     """
     rates, costs = np.array([[run.learning_rate, run.cost] for run in runs]).T
     starting_cost = runs[0].costs[0]
-    top = 3 * starting_cost
-    bottom = max(costs.min(), starting_cost * 1e-12) / 1.15  # a log axis has no zero
+    top = MAX_COST_RATIO * starting_cost
+    bottom = max(costs.min(), starting_cost * MIN_COST_RATIO) / BOTTOM_MARGIN
     traces = []
     first_unstable = next((index for index, run in enumerate(runs) if _is_unstable(run)), None)
     if first_unstable is not None:
