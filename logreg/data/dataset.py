@@ -33,6 +33,7 @@ class Dataset:
         edited_rows: The rows that the user has moved or added by hand.
         edit_note: How many points were edited, if any were.
         filter_note: How many rows the filter leaves out, if there is one.
+        formulas: The formulas of the new columns and of the filter.
     """
 
     target: Target

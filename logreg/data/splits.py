@@ -66,7 +66,7 @@ def split_dataset(dataset: Dataset, test_size: float, seed: int) -> Split:
         periods = _assign_periods(cases, np.array([1 - test_size]))
         train, test = _partition(cases, is_test=periods > 0)
     elif cases.groups is not None:
-        train, test = _split_groups(cases, test_size, bool(classes), seed)
+        train, test = _split_groups(cases, test_size, by_class=bool(classes), seed=seed)
     elif _is_too_large_to_expand(cases):
         train, test = _draw_multinomial_splits(cases, [test_size, 1 - test_size], seed)[0]
     else:
@@ -121,7 +121,8 @@ def make_folds(dataset: Dataset, fold_count: int, seed: int) -> list[Split]:
     if cases.times is not None:
         folds = _make_forward_folds(cases, fold_count)
     elif cases.groups is not None:
-        fold_of_entry = _shuffle_groups(cases, bool(classes), seed).positions % fold_count
+        shuffled = _shuffle_groups(cases, by_class=bool(classes), seed=seed)
+        fold_of_entry = shuffled.positions % fold_count
         folds = [_partition(cases, is_test=fold_of_entry == fold) for fold in range(fold_count)]
     elif _is_too_large_to_expand(cases):
         folds = _draw_multinomial_splits(cases, [1 / fold_count] * fold_count, seed)
@@ -250,7 +251,7 @@ def _shuffle_groups(cases: Cases, by_class: bool, seed: int) -> _ShuffledGroups:
     group_of_entry = cases.clusters.cluster_of_row
     stratum_of_group = np.zeros(cases.clusters.count, np.intp)
     if by_class:
-        commonest_first = np.argsort(-cases.class_counts(0), kind="stable")
+        commonest_first = np.argsort(-cases.class_counts(class_count=0), kind="stable")
         rarity_of_class = np.argsort(commonest_first)
         np.maximum.at(stratum_of_group, group_of_entry, rarity_of_class[cases.y.astype(np.intp)])
     random_keys = np.random.default_rng(seed).random(len(stratum_of_group))

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from logreg.core import Array
 
-PROBE_ROWS = 1_000
+PROBE_ROWS = 1_000  # a quick check looks at this many first rows
 
 
 def distinct_values_if_few(values: Array, limit: int) -> Array | None:

@@ -160,7 +160,7 @@ def _group_duplicates(roles: Roles, table: Table, settings: ColumnSettings) -> N
     """Group duplicate rows if they are systematic or the user asked, or else suggest doing so."""
     columns = _file_columns(table, settings)
     # Rows may well have been numbered after they were copied.
-    compared = [column.values for column in columns if not _numbers_the_rows(column)]
+    compared = [column.values for column in columns if not _is_row_numbering(column)]
     duplicates = find_duplicates(compared) if compared else None
     if duplicates is None:
         return
@@ -171,13 +171,15 @@ def _group_duplicates(roles: Roles, table: Table, settings: ColumnSettings) -> N
     )
     if duplicates.are_systematic or settings.group_copies:
         roles.duplicate_groups = duplicates.groups
-        note = role_notes.describe_grouped_duplicates(finding, roles, settings.group_copies)
+        note = role_notes.describe_grouped_duplicates(
+            finding, roles, is_chosen=settings.group_copies
+        )
         roles.notes.append(note)
     elif duplicates.are_beyond_chance:
         roles.notes.append(role_notes.suggest_grouping_duplicates(finding))
 
 
-def _numbers_the_rows(column: Column) -> bool:
+def _is_row_numbering(column: Column) -> bool:
     """Return whether a column holds row numbers, or an identifier that never repeats."""
     if column.is_excluded_as(ExclusionReason.IDENTIFIER):
         return not has_repeats(hash_rows([column.values]))

@@ -51,7 +51,10 @@ def describe_leakage(
     unexplained = np.array(
         [
             _unexplained_share(
-                values[sample.rows, index], sample, bool(feature.levels), has_classes
+                values[sample.rows, index],
+                sample,
+                is_category=bool(feature.levels),
+                has_classes=has_classes,
             )
             for index, feature in enumerate(track(features))
         ]
@@ -161,7 +164,7 @@ def _unexplained_deviance(x: Array, cases: Cases, is_category: bool) -> float:
     _, bin_codes = np.unique(bins, return_inverse=True)
     counts = np.zeros((bin_codes.max() + 1, class_codes.max() + 1))
     np.add.at(counts, (bin_codes, class_codes), cases.weights)
-    return _deviance(counts) / _deviance(counts.sum(axis=0))
+    return _half_deviance(counts) / _half_deviance(counts.sum(axis=0))
 
 
 def _bin_by_class_quantiles(x: Array, class_codes: Indices, case_count: int) -> Indices:
@@ -178,6 +181,6 @@ def _bin_by_class_quantiles(x: Array, class_codes: Indices, case_count: int) -> 
     return starts.searchsorted(x, "right") + ends.searchsorted(x, "left")
 
 
-def _deviance(counts: Array) -> float:
+def _half_deviance(counts: Array) -> float:
     """Return half the deviance of predicting each row of class counts by its own proportions."""
     return float(-xlogy(counts, counts / counts.sum(axis=-1, keepdims=True)).sum())

@@ -38,7 +38,7 @@ LAST_COLUMN_POINTS = {ValueType.BINARY: 6.2, ValueType.CATEGORY: 4, ValueType.NU
 FIRST_COLUMN_POINTS = {ValueType.BINARY: 5, ValueType.CATEGORY: 1.5, ValueType.NUMBER: 2.5}
 ONLY_ONE_OF_TYPE_POINTS = 1  # for example, the only category among measurements
 MIN_COLUMNS_FOR_ONLY_ONE = 5
-BESIDE_A_FLAG_POINTS = -1  # binary features often stand next to each other
+BESIDE_BINARY_POINTS = -1  # binary features often stand next to each other
 
 # The points for a name that is a single word from one of the lists below.
 TARGET_NAME_POINTS = 11
@@ -111,9 +111,9 @@ def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> list[str]
     """
     available = [column for column in columns if column.name not in taken] or list(columns)
     usable = [column for column in available if not column.exclusion] or available
-    row_descriptions = _find_row_descriptions(columns, usable)
+    row_role_columns = _find_row_role_columns(columns, usable)
     candidates = [
-        column for column in usable if column not in row_descriptions and _can_be_fitted(column)
+        column for column in usable if column not in row_role_columns and _can_be_fitted(column)
     ] or usable
     value_types = [_value_type(column) for column in candidates]
 
@@ -156,7 +156,7 @@ def _score_candidate(column: Column, index: int, value_types: Sequence[ValueType
     if len(value_types) > 2:
         neighbour_type = value_types[1] if index == 0 else value_types[index - 1]
         if value_type is ValueType.BINARY and neighbour_type is ValueType.BINARY:
-            points += BESIDE_A_FLAG_POINTS
+            points += BESIDE_BINARY_POINTS
     return points
 
 
@@ -195,27 +195,27 @@ def _score_name(words: list[str], value_type: ValueType) -> float:
     return AMOUNT_WORD_POINTS if last_word in AMOUNT_WORDS else 0
 
 
-def _find_row_descriptions(columns: Sequence[Column], usable: list[Column]) -> list[Column]:
+def _find_row_role_columns(columns: Sequence[Column], usable: list[Column]) -> list[Column]:
     """Return the `usable` columns that look like subjects, weights, trials, counts or their rates.
 
     These describe the rows, so they are unlikely to be the target.
     """
-    descriptions = [column for column in usable if is_sampling_weight(column)]
+    role_columns = [column for column in usable if is_sampling_weight(column)]
     if group := find_group(usable):
-        descriptions.append(group.column)
+        role_columns.append(group.column)
     for events in columns_beside_totals(usable):
         trials = find_trials(usable, events)
         if trials and trials.is_certain:
-            descriptions += [trials.column, *find_rate_columns(usable, events, trials.column)]
+            role_columns += [trials.column, *find_rate_columns(usable, events, trials.column)]
 
     count = find_count(columns)
     if count and count.is_certain:
         # If there is nothing else to predict, as in counts by year and region, it is the target.
         others = [column for column in usable if column is not count.column]
         if any(map(_could_be_outcome, others)):
-            descriptions.append(count.column)
-            descriptions += [column for column in usable if is_share_of_count(column, count.column)]
-    return descriptions
+            role_columns.append(count.column)
+            role_columns += [column for column in usable if is_share_of_count(column, count.column)]
+    return role_columns
 
 
 def _could_be_outcome(column: Column) -> bool:

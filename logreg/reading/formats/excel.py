@@ -101,7 +101,8 @@ def _xlsx_format_code(sheet: Any, style_id: int) -> str:
     """Return the format code, such as "0.00%", of one of a workbook's cell styles."""
     from openpyxl.cell.read_only import ReadOnlyCell
 
-    return str(ReadOnlyCell(sheet, 1, 1, None, style_id=style_id or 0).number_format)
+    dummy_cell = ReadOnlyCell(sheet, row=1, column=1, value=None, style_id=style_id or 0)
+    return str(dummy_cell.number_format)
 
 
 def _is_hidden(attributes: dict[str, str]) -> bool:

@@ -24,7 +24,7 @@ SheetCell: TypeAlias = tuple[int, int, object, str]
 
 
 class MergedRange(NamedTuple):
-    """This is the first column of a range of merged cells. All three count from 0."""
+    """This holds the rows and the leftmost column of some merged cells, all counted from 0."""
 
     first_row: int
     last_row: int
@@ -38,9 +38,8 @@ class SheetDetails:
     hidden_rows: int = 0
     hidden_columns: int = 0
     merged_ranges: list[MergedRange] = field(default_factory=list)
-    uncalculated_cell: tuple[int, int] | None = (
-        None  # the row and column of a formula with no result
-    )
+    # The row and the column, from 0, of a formula that has no result.
+    uncalculated_cell: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)

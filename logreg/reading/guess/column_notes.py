@@ -133,7 +133,8 @@ def _note_on_decimal_mark(guess: ColumnGuess) -> ColumnNote | None:
     note = Note.join(
         decision, Note("If that is wrong, set the decimal mark.", controls=["decimal"])
     )
-    action = Action(Note("read a decimal comma"), {"decimals": [(guess.name, ",")]}, guess.name)
+    changes = {"decimals": [(guess.name, ",")]}
+    action = Action(Note("read a decimal comma"), changes, column=guess.name)
     return ColumnNote(guess.name, NoteTopic.DECIMAL_MARK, note, [action])
 
 
@@ -194,7 +195,7 @@ def _note_on_missing_codes(guess: ColumnGuess) -> ColumnNote | None:
         controls=["not_missing_in"],
     )
     changes = {"not_missing_in": [(guess.name, code) for code in guess.missing_codes]}
-    action = Action(Note("keep {codes}", codes=codes), changes, guess.name)
+    action = Action(Note("keep {codes}", codes=codes), changes, column=guess.name)
     return ColumnNote(guess.name, NoteTopic.MISSING_CODES, note, [action])
 
 
@@ -215,7 +216,7 @@ def _note_on_suspected_code(guess: ColumnGuess, values: Floats) -> ColumnNote | 
         controls=["missing_in"],
     )
     changes = {"missing_in": [(guess.name, value)]}
-    action = Action(Note("mark {value} as missing", value=value), changes, guess.name)
+    action = Action(Note("mark {value} as missing", value=value), changes, column=guess.name)
     return ColumnNote(guess.name, NoteTopic.SUSPECTED_CODE, note, [action])
 
 
@@ -242,7 +243,7 @@ def _note_on_code_like_numbers(guess: ColumnGuess) -> ColumnNote | None:
         cell=quote_excerpt(guess.code_like_cell),
         controls=["numeric"],
     )
-    action = Action(Note("read as numbers"), {"numeric": [guess.name]}, guess.name)
+    action = Action(Note("read as numbers"), {"numeric": [guess.name]}, column=guess.name)
     return ColumnNote(guess.name, NoteTopic.CODE_LIKE_NUMBERS, note, [action])
 
 
@@ -259,7 +260,7 @@ def _note_on_unmerged_spellings(guess: ColumnGuess) -> ColumnNote | None:
     merges = [
         (guess.name, label, main) for main, *others in guess.unmerged_groups for label in others
     ]
-    action = Action(Note("merge the spellings"), {"spellings": merges}, guess.name)
+    action = Action(Note("merge the spellings"), {"spellings": merges}, column=guess.name)
     return ColumnNote(guess.name, NoteTopic.UNMERGED_SPELLINGS, note, [action])
 
 
@@ -280,7 +281,7 @@ def _note_on_missing_markers(guess: ColumnGuess) -> ColumnNote | None:
         controls=["not_missing_in"],
     )
     changes = {"not_missing_in": [(guess.name, marker) for marker in markers]}
-    action = Action(Note("keep the marker as a value"), changes, guess.name)
+    action = Action(Note("keep the marker as a value"), changes, column=guess.name)
     return ColumnNote(guess.name, NoteTopic.MISSING_MARKERS, note, [action])
 
 
@@ -300,9 +301,10 @@ def _note_on_date_order(
         cell=quote_excerpt(cells[int(is_ambiguous.argmax())].as_py()),
         controls=["date_orders"],
     )
+    label_by_order = {"day": Note("read the day first"), "month": Note("read the month first")}
     actions = [
-        Action(Note("read the day first"), {"date_orders": [(guess.name, "day")]}, guess.name),
-        Action(Note("read the month first"), {"date_orders": [(guess.name, "month")]}, guess.name),
+        Action(label, {"date_orders": [(guess.name, order)]}, column=guess.name)
+        for order, label in label_by_order.items()
     ]
     return ColumnNote(guess.name, NoteTopic.DATE_ORDER, note, actions)
 

@@ -116,7 +116,7 @@ def _guess_file_decimal_mark(proven_marks: set[str], separator: str | None) -> s
     # Where commas separate the cells, a decimal comma in some column may be an error or a list.
     if separator == "," or (not proven_marks and separator != ";"):
         return "."
-    return min(proven_marks) if len(proven_marks) == 1 else None
+    return next(iter(proven_marks)) if len(proven_marks) == 1 else None
 
 
 def _settle_decimal_mark(guess: ColumnGuess, proven_marks: set[str], separator: str | None) -> bool:

@@ -45,7 +45,8 @@ def find_missing_codes(values: Floats) -> list[float]:
     ordinary = numbers[~np.isin(numbers, MISSING_CODES)]
     if len(ordinary) < 2 or (ordinary % 10 == 9).all():  # beside 19 and 29, 99 is a price
         return []
-    # A single 999 may be a real outlier, unless the column has only two other values.
+    # A single 999 may be a real outlier, unless the column has only two other values. A long
+    # negative code, such as -99, is convincing even if it occurs once.
     is_convincing = (counts > 1) | (len(ordinary) == 2) | (numbers < -9)
     is_class = (numbers == 9) & (ROWS_PER_NINE * counts > counts.sum())
     is_outside = looks_like_missing_code(numbers, ordinary[0], ordinary[-1])

@@ -85,7 +85,9 @@ def mark_poor_features(
         elif column_formats[position].unit in DURATION_UNITS:
             exclusion = _exclusion_for_durations(values)
         else:
-            reason = _reason_to_exclude_numbers(values, typed_name, position == 0, len(columns))
+            reason = _reason_to_exclude_numbers(
+                values, typed_name, is_first=position == 0, column_count=len(columns)
+            )
             exclusion = Exclusion(reason) if reason else None
         exclusions.append(column.exclusion or exclusion)
 

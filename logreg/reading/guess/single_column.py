@@ -277,7 +277,9 @@ class ColumnGuesser:
         guess.proven_marks = {mark for mark, count in votes.items() if count}
         if not decimal_mark_override(self._name, self._settings) and numbers.is_ambiguous.any():
             guess.ambiguous_cell = self._first_label(numbers.is_ambiguous)
-            guess.looks_grouped = self._looks_grouped(sizes > 0, sum(votes.values()))
+            guess.looks_grouped = self._looks_grouped(
+                is_nonzero=sizes > 0, proving_cells=sum(votes.values())
+            )
         return guess
 
     def _looks_grouped(self, is_nonzero: Mask, proving_cells: int) -> bool:

@@ -1,8 +1,9 @@
 """This module finds rows that sum up or comment on the data: totals, subtotals and footnotes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow.compute as pc
@@ -34,7 +35,7 @@ MIN_ROWS_FOR_SUM = 4
 MIN_ROWS_FOR_STATISTIC = 5
 MAX_SHORT_LABEL_LENGTH = 3  # "Max" or "n" is weak evidence
 TOTAL_TOLERANCE = 1e-4  # relative; the parts of a total may have been rounded
-MARGIN_TOLERANCE = 1e-6
+MARGIN_TOLERANCE = 1e-6  # relative, for a level such as "Both sexes" that adds up the others
 
 # A label such as "Total", "Grand total:", "Sum of sales" or "North total", in several languages.
 _TOTAL_LABEL = (
@@ -54,7 +55,8 @@ _DECIMALS = re.compile(r"[.,](\d+)\D*$")
 # Text that sorts before this starts with a digit or a sign, and needs no slower pattern match.
 _FIRST_LETTER = "A"
 
-_STATISTICS = ("sum", "mean", "median", "min", "max")  # names of NumPy functions
+_Statistic: TypeAlias = Callable[[Floats], Any]
+_STATISTICS: tuple[_Statistic, ...] = (np.sum, np.mean, np.median, np.min, np.max)
 
 
 def find_summary_rows(grid: Grid, settings: ReadSettings) -> Mask:
@@ -162,7 +164,7 @@ class _SummaryFinder:
             return True
 
         # "Max" and "Total" are also people's names and levels, so the numbers must confirm them.
-        if says_total and any(self._equals_statistic(index, column, "sum") for column in columns):
+        if says_total and any(self._equals_statistic(index, column, np.sum) for column in columns):
             return True
         if self._is_level(label_column, label):
             return False
@@ -193,11 +195,11 @@ class _SummaryFinder:
             any(map(stands_out, columns))
             and self.tail_start + index >= MIN_ROWS_FOR_SUM
             and (is_sparse or len(columns) > 1)
-            and all(self._equals_statistic(index, column, "sum") for column in columns)
+            and all(self._equals_statistic(index, column, np.sum) for column in columns)
         )
 
-    def _equals_statistic(self, index: int, column: int, statistic: str) -> bool:
-        """Return whether a cell is, within rounding, the named statistic of the cells above it."""
+    def _equals_statistic(self, index: int, column: int, statistic: _Statistic) -> bool:
+        """Return whether a cell is, within rounding, this statistic of the cells above it."""
         values = self.column_values(column)
         value = values[self.tail_start + index]
         above = values[: self.tail_start + index]
@@ -208,7 +210,7 @@ class _SummaryFinder:
         if len(above) < 2 or value == 0:
             return False
         with np.errstate(all="ignore"):
-            return bool(abs(getattr(np, statistic)(above) - value) <= tolerance)
+            return bool(abs(statistic(above) - value) <= tolerance)
 
     def _numeric_column_values(self) -> Iterator[Floats]:
         """Yield the values of each of the first few numeric columns."""
@@ -224,9 +226,9 @@ class _SummaryFinder:
             for label in labels:
                 is_margin = is_in(pc.utf8_trim(cells, WHITESPACE), [label])
                 is_part = ~is_margin & ~is_blank(cells)
-                if 1 < is_margin.sum() <= is_part.sum() / 2 and self._sums_agree(
-                    is_margin, is_part
-                ):
+                # A margin has several rows, and each of them adds up at least two others.
+                has_enough_rows = 1 < is_margin.sum() <= is_part.sum() / 2
+                if has_enough_rows and self._sums_agree(is_margin, is_part):
                     yield is_margin
 
     @np.errstate(all="ignore")
@@ -238,7 +240,7 @@ class _SummaryFinder:
                 continue
             margin_sum, parts_sum = np.nansum(values[is_margin]), np.nansum(values[is_part])
             is_large = margin_sum > 2 * len(self.grid)  # sums of small codes agree by chance
-            if is_large and np.isclose(margin_sum, parts_sum, MARGIN_TOLERANCE):
+            if is_large and np.isclose(margin_sum, parts_sum, rtol=MARGIN_TOLERANCE):
                 return True
         return False
 
@@ -271,4 +273,4 @@ class _SummaryFinder:
 def _is_sum_of_rows_from(start: int, row: int, values: Floats) -> bool:
     """Return whether `values[row]` is not zero and is the sum of `values[start:row]`."""
     total = values[row]
-    return bool(total and np.isclose(np.nansum(values[start:row]), total, TOTAL_TOLERANCE))
+    return bool(total and np.isclose(np.nansum(values[start:row]), total, rtol=TOTAL_TOLERANCE))
