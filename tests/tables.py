@@ -54,7 +54,10 @@ def nonlinear_table(rows=500):
 
 
 def towns(rows, levels, separating=0):
-    """Return a number and a many-level category. The last `separating` levels have no event."""
+    """Return a number `x`, a category `town` with this many levels, and a binary target `y`.
+
+    The last `separating` levels have four rows each and no event, which causes separation.
+    """
     random = np.random.default_rng(0)
     x = random.normal(size=rows).round(3)
     town = random.integers(0, levels - separating, rows)
@@ -65,7 +68,7 @@ def towns(rows, levels, separating=0):
 
 
 def villages():
-    """Return a table with two large towns, and fifty villages of four rows each."""
+    """Return a category `town` with two common levels, and fifty rare ones of four rows each."""
     random = np.random.default_rng(0)
     names = ["Capital", "Port"] * 200 + [f"v{index:02}" for index in range(50)] * 4
     x = random.normal(size=600).round(2)
@@ -96,9 +99,9 @@ def visits():
     random = np.random.default_rng(0)
     subject = np.arange(60).repeat(4)
     x = random.normal(size=240).round(3)
-    amount = (x + random.normal(0, 2, 60)[subject] + random.logistic(size=240)).round(2)
-    other = amount + random.normal(0, 9, 240).round(2)
-    return pd.DataFrame({"id": subject, "x": x, "amount": other, "y": 1 * (amount > 0)})
+    score = (x + random.normal(0, 2, 60)[subject] + random.logistic(size=240)).round(2)
+    amount = score + random.normal(0, 9, 240).round(2)
+    return pd.DataFrame({"id": subject, "x": x, "amount": amount, "y": 1 * (score > 0)})
 
 
 def awkward_names_table():

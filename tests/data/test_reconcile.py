@@ -2,9 +2,7 @@
 
 from logreg.data.reconcile import find_setting_corrections
 from logreg.settings import Settings
-from tests.tables import (
-    experiment_on_customers,
-)
+from tests.tables import experiment_on_customers
 
 
 def test_choices_that_do_not_fit_the_table_are_dropped():

@@ -8,9 +8,7 @@ import pytest
 
 from logreg.data.synthetic import generate_synthetic_csv
 from logreg.settings import SPECS, ShapeSettings
-from tests.tables import (
-    experiment_on_sample,
-)
+from tests.tables import experiment_on_sample
 
 
 @pytest.mark.parametrize(

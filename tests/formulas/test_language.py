@@ -16,9 +16,7 @@ from logreg.formulas.parse import parse_formula
 from logreg.formulas.tokens import quote_name, quote_text
 from logreg.reading.schema import ColumnFormat
 from tests import random_formulas
-from tests.tables import (
-    experiment_on_table,
-)
+from tests.tables import experiment_on_table
 
 ROWS = random_formulas.random_table()
 TABLE = experiment_on_table(ROWS, numeric=["a"]).data.table

@@ -82,6 +82,11 @@ def read_one_column(values, name="v", separator=",", **settings):
     return read_file(f"y{separator}{name}\n" + "".join(rows), **settings)
 
 
+def parsed_values(written, **settings):
+    """Return the values of a column that has these cells."""
+    return column_values(read_one_column(written, **settings).column("v"))
+
+
 def workbook_bytes(*sheets, change=None):
     """Return an .xlsx file of these (title, rows) sheets. `change` may edit the workbook first."""
     book = openpyxl.Workbook()

@@ -54,7 +54,7 @@ def tables(draw):
 
 
 @st.composite
-def surroundings(draw, table):
+def rows_with_titles_and_footers(draw, table):
     """Generate the table's rows with titles and footers, and the positions of its rows of data."""
     blank = [None] * len(table)
     above = draw(st.sampled_from([[], [["Monthly report"]], [["Export", *blank[1:]], blank]]))
@@ -67,7 +67,7 @@ def surroundings(draw, table):
 @repeatable
 @given(st.data(), tables())
 def test_text_reads_back_the_same(data, table):
-    rows, positions = data.draw(surroundings(table))
+    rows, positions = data.draw(rows_with_titles_and_footers(table))
     style = NUMBER_STYLES[data.draw(st.sampled_from(list(NUMBER_STYLES)))]
     marker = data.draw(st.sampled_from(["", "NA", "?", "#N/A"]))
     stream = io.StringIO()
@@ -97,7 +97,7 @@ def test_text_reads_back_the_same(data, table):
 @settings(repeatable, max_examples=40)
 @given(st.data(), tables())
 def test_a_workbook_reads_back_the_same(data, table):
-    rows, positions = data.draw(surroundings(table))
+    rows, positions = data.draw(rows_with_titles_and_footers(table))
     result = read_file(workbook_bytes(("Data", rows)))
     assert table_values(result) == table
     assert result.lines.tolist() == [position + 1 for position in positions]
@@ -129,6 +129,7 @@ def check_table(table):
             assert len(set(column.levels)) == len(column.levels)
 
 
+# Pieces of the text of a file, to join at random.
 PIECES = [
     *',,,;;\t|  \n\n\n\r""\'\\#.-%$€()\0',
     *("1", "0", "2.5", "1,234", "1e308", "inf", "NA", "a", "A", "age", "city", "Total", "Mean"),

@@ -140,9 +140,11 @@ def test_a_flag_is_not_the_events_of_a_named_total():
 
 def test_naming_the_trials_keeps_a_target_that_they_bound():
     table = doses().assign(device=["phone", "desk"] * 4).rename(columns={"n": "impressions"})
-    shown = experiment_on_table(table[["impressions", "device", "dose", "hit"]])
+    adverts = experiment_on_table(table[["impressions", "device", "dose", "hit"]])
     assert (
-        shown.data.roles.target == take_action(shown, "may count").data.dataset.target.name == "hit"
+        adverts.data.roles.target
+        == take_action(adverts, "may count").data.dataset.target.name
+        == "hit"
     )
     with pytest.raises(UserError, match="39 out of 38"):
         _ = dataset_of(doses().assign(dose=[1, 2, 3, 5] * 2, n=38), trials="n")
@@ -158,15 +160,15 @@ def test_a_table_can_have_both_a_count_and_a_total():
 
 
 def test_a_count_with_one_repeat_and_a_total_with_one_mistake_get_notes():
-    repeat = experiment_on_table(
+    repeated = experiment_on_table(
         pd.concat([frequency_table(), frequency_table()[:1].assign(Freq=2)]), target="ill"
     )
     assert (
-        take_action(repeat, "may stand for").data.dataset.cases.case_count
+        take_action(repeated, "may stand for").data.dataset.cases.case_count
         == frequency_table().Freq.sum() + 2
     )
-    slip = experiment_on_table(doses().assign(hit=lambda rows: rows.hit.replace(9, 90)))
-    assert str(slip.data.roles.notes[1].summary).endswith("it is the larger on line 4.")
+    mistaken = experiment_on_table(doses().assign(hit=lambda rows: rows.hit.replace(9, 90)))
+    assert str(mistaken.data.roles.notes[1].summary).endswith("it is the larger on line 4.")
 
 
 @pytest.mark.parametrize(
@@ -198,10 +200,10 @@ def test_a_scale_that_is_named_like_an_identifier_is_not_a_group():
 
 
 def test_less_certain_totals_and_groups_are_offered():
-    shown = experiment_on_table(doses().rename(columns={"n": "impressions"}))
+    adverts = experiment_on_table(doses().rename(columns={"n": "impressions"}))
     clinics = experiment_on_table(visits().rename(columns={"id": "clinic"}))
-    assert shown.data.roles.row_roles == clinics.data.roles.row_roles == {}
-    assert take_action(shown, "may count").data.roles.row_roles == {"trials": "impressions"}
+    assert adverts.data.roles.row_roles == clinics.data.roles.row_roles == {}
+    assert take_action(adverts, "may count").data.roles.row_roles == {"trials": "impressions"}
     assert take_action(clinics, "several rows").data.roles.row_roles == {"group": "clinic"}
 
 

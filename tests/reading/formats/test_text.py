@@ -133,7 +133,8 @@ def test_lines_count_quoted_breaks_and_blank_lines_wherever_blocks_end(block, mo
             text += "\n"
         remarks.append('a, "b"\nc\nd' if row % 31 == 7 else "fine")
         lines.append(text.count("\n") + 1)
-        text += f'{row / 2},"{remarks[-1].replace(chr(34), chr(34) * 2)}"\n'
+        escaped = remarks[-1].replace('"', '""')
+        text += f'{row / 2},"{escaped}"\n'
     table = read_file(text)
     assert table.lines.tolist() == lines
     assert table_values(table) == {"x": [row / 2 for row in range(300)], "remark": remarks}

@@ -140,7 +140,7 @@ def test_durations_are_minutes_however_long():
     assert table_values(read_file(workbook_bytes(("Data", rows))))["took"] == [45, 1500.5]
 
 
-def with_results(data, result):
+def with_formula_results(data, result):
     """Return a workbook with this number stored as the result of every formula."""
     stream = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(stream, "w") as new:
@@ -151,10 +151,10 @@ def with_results(data, result):
 
 def test_formulas_count_only_once_calculated():
     data = workbook_bytes(("Data", [["x", "y"], [1, "=A2*0+2"], [5, "=A3*0+2"]]))
-    for uncalculated in (data, with_results(data, 0)):
+    for uncalculated in (data, with_formula_results(data, 0)):
         with raises_user_error("never calculated, as in row 2, column 2"):
             read_file(uncalculated)
-    assert table_values(read_file(with_results(data, 2)))["y"] == [2, 2]
+    assert table_values(read_file(with_formula_results(data, 2)))["y"] == [2, 2]
 
 
 def test_hidden_rows_and_columns_are_read_with_a_note():

@@ -5,6 +5,7 @@ import pytest
 from logreg.common.errors import UserError
 from tests.reading.helpers import (
     column_values,
+    parsed_values,
     printed_notes,
     read_file,
     read_one_column,
@@ -12,11 +13,6 @@ from tests.reading.helpers import (
 )
 
 MEASURED = [40 + n * 7 % 100 for n in range(60)]
-
-
-def parsed_values(written, **settings):
-    """Return the values of a column that has these cells."""
-    return column_values(read_one_column(written, **settings).column("v"))
 
 
 def values_after_action(written):
@@ -147,11 +143,8 @@ def test_values_below_a_limit_are_kept_at_the_limit(count):
 
 @pytest.mark.parametrize("unit", ["K", " months"])
 def test_bare_numbers_are_not_put_on_one_scale_with_those_in_a_unit(unit):
-    assert (
-        read_one_column([f"{n}{unit}" if n % 3 == 0 else str(n) for n in MEASURED])
-        .column("v")
-        .exclusion
-    )
+    written = [f"{n}{unit}" if n % 3 == 0 else str(n) for n in MEASURED]
+    assert read_one_column(written).column("v").exclusion
 
 
 def test_small_percentages_with_and_without_their_sign():

@@ -7,17 +7,13 @@ import pytest
 from logreg.reading.parse.cells import MISSING_MARKERS
 from tests.reading.helpers import (
     column_values,
+    parsed_values,
     printed_notes,
     raises_user_error,
     read_file,
     read_one_column,
     table_values,
 )
-
-
-def parsed_values(written, **settings):
-    """Return the values of a column that has these cells."""
-    return column_values(read_one_column(written, **settings).column("v"))
 
 
 @pytest.mark.parametrize(
