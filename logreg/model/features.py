@@ -1,7 +1,8 @@
 """Turn new values into the features of a model that was fitted to other rows.
 
-This is the one place that decides what becomes of a missing value, and of a level that training did
-not have. A file of rows to predict, a typed case and a second file of test rows all use it.
+A file of rows to predict and a typed case both go through `compute_features`. A second file of test
+rows is read before there is a model, so it uses only the rules for unseen levels that are defined
+here, and is then encoded like any other test set. `level_codes` matches the levels in every case.
 """
 
 from collections.abc import Collection, Mapping

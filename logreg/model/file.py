@@ -147,7 +147,7 @@ def read_model(data: bytes) -> SavedModel:
         threshold=document.threshold,
         method=document.method,
         row_count=document.rows,
-        case_count=document.rows if document.cases is UNSET else document.cases,
+        case_count=document.cases,
         row_roles=document.roles,
         column_formats=column_formats,
         settings=document.settings,

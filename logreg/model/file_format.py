@@ -1,7 +1,8 @@
 """Declare the structure of a model file with msgspec. docs/model-file.md explains each key.
 
-Fields are written in the order in which they are declared. A field with a default is one that older
-files lack. A field of type `Any` is checked in `file.py`, which knows what it belongs to.
+This is the current version, to which `migrations` first upgrades an older file. Fields are written
+in the order in which they are declared. A field of type `Any` is checked in `file.py`, whose error
+can name the column that it belongs to.
 """
 
 import re
@@ -77,23 +78,23 @@ class EncodingRecord(Struct):
     terms: list[TermRecord]
 
 
-class ModelDocument(Struct, kw_only=True):
-    """The whole file."""
+class ModelDocument(Struct):
+    """This is the top-level object of the file."""
 
     format: str
     version: int
     target: TargetRecord
     method: str
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
     rows: int
-    cases: int | UnsetType = UNSET  # if absent, each row is one case
-    roles: dict[str, str] = {}
+    cases: int
+    roles: dict[str, str]
     threshold: float
     coefficients: dict[str, Any]  # by term, or by class and then term, depending on the target
     schema: dict[str, ColumnFormatRecord]
-    formulas: tuple[tuple[str, str], ...] = ()
-    where: str | None = None
-    sources: list[FeatureRecord] = []
+    formulas: tuple[tuple[str, str], ...]
+    where: str | None
+    sources: list[FeatureRecord]
     encoding: EncodingRecord
     weights: list[list[NumberOrNull]]
     settings: dict[str, Any]

@@ -10,6 +10,7 @@ from logreg.data.cases import AMOUNT_ROLES, Cases, has_nonzero_amounts, make_cas
 from logreg.data.feature import accepts_unseen_levels
 from logreg.data.target import Target, encode_new_outcomes
 from logreg.formulas.derived_columns import Formulas
+from logreg.model.migrations import can_read_outcomes, outcome_column_format
 from logreg.model.saved import SavedModel
 from logreg.reading.arrays import Ints, Mask, StringArray
 from logreg.reading.overrides import apply_overrides
@@ -45,19 +46,13 @@ class KnownOutcomes:
 
         target = saved.model.target
         roles = {role: name for role, name in saved.row_roles.items() if role in AMOUNT_ROLES}
-        if not is_available(target.name):
+        if not is_available(target.name) or not can_read_outcomes(saved):
             return None
         if "trials" in roles and not is_available(roles["trials"]):
             return None
-        if target.may_be_one_vs_rest and target.name not in saved.column_formats:
-            return None  # the model file does not say which classes "the rest" were
         roles = {role: name for role, name in roles.items() if is_available(name)}
-
-        known_formats = dict(saved.column_formats)
-        if target.classes:
-            known_formats.setdefault(target.name, ColumnFormat("category", levels=target.classes))
         column_formats = {
-            name: apply_overrides(known_formats.get(name, ColumnFormat("number")), name, settings)
+            name: apply_overrides(outcome_column_format(saved, name), name, settings)
             for name in saved.formulas.source_columns([target.name, *roles.values()])
         }
         return KnownOutcomes(target, roles, saved.formulas, column_formats)

@@ -1,6 +1,6 @@
 """This module holds all that is needed to open and use model files of earlier versions.
 
-Version 2 only lacks formulas and splines, for which `file_format` has defaults. Version 1 has no
+Version 2 only lacks some keys, such as the formulas, which are given defaults. Version 1 has no
 schema either, so the formats of its columns are guessed from the rows to predict. It also predates
 a few rules for new rows, which do not apply to it.
 """
@@ -45,8 +45,22 @@ class _Version1Document(Struct):
 
 def upgrade_json(parsed_json: dict[str, Any]) -> dict[str, Any]:
     """Return a parsed model file of any version in the structure of the current version."""
-    if parsed_json["version"] != 1:
-        return parsed_json
+    defaults = {
+        "notes": [],
+        "cases": parsed_json.get("rows", 0),  # a file without "rows" is rejected afterwards
+        "roles": {},
+        "formulas": [],
+        "where": None,
+        "sources": [],
+    }
+    upgraded = defaults | parsed_json
+    if upgraded["version"] == 1:
+        upgraded["schema"] = _make_version_1_schema(parsed_json)
+    return upgraded
+
+
+def _make_version_1_schema(parsed_json: dict[str, Any]) -> dict[str, Any]:
+    """Return a schema with what version 1 records: kinds, levels and markers of missing values."""
     encoding = convert_json(parsed_json, _Version1Document).encoding
     schema = {}
     for feature in encoding.features:
@@ -57,12 +71,31 @@ def upgrade_json(parsed_json: dict[str, Any]) -> dict[str, Any]:
             levels=feature.levels,
         )
         schema[feature.name] = asdict(column_format)
-    return parsed_json | {"schema": schema}
+    return schema
 
 
 def has_column_formats(saved: SavedModel) -> bool:
     """Return whether the model file says how the cells of its columns were written."""
     return saved.version > 1
+
+
+def can_read_outcomes(saved: SavedModel) -> bool:
+    """Return whether the true outcomes in a file of new rows can be matched to the classes.
+
+    Without the target's format, a model of one class against the rest does not list "the rest".
+    """
+    target = saved.model.target
+    return target.name in saved.column_formats or not target.may_be_one_vs_rest
+
+
+def outcome_column_format(saved: SavedModel, name: str) -> ColumnFormat:
+    """Return the format of the target, count, trials or weight, or a default if none is saved."""
+    target = saved.model.target
+    if name in saved.column_formats:
+        return saved.column_formats[name]
+    if name == target.name and target.classes:
+        return ColumnFormat("category", levels=target.classes)
+    return ColumnFormat("number")
 
 
 def fills_with_commonest_level(saved: SavedModel) -> bool:

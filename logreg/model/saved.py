@@ -28,7 +28,7 @@ class SavedModel:
     row_count: int
     case_count: int
     row_roles: dict[str, str]  # the name of the column that was the count, the trials and so on
-    column_formats: dict[str, ColumnFormat]  # version 1 has only levels and missing-value markers
+    column_formats: dict[str, ColumnFormat]
     settings: dict[str, Any]
     notes: tuple[Note, ...] = ()  # on the method and the training data
     formulas: Formulas = field(default_factory=Formulas)
