@@ -188,6 +188,7 @@ class DataStages(Stages):
         """The split with the edits applied. Added points join the training set."""
         train, test = self.file_split
         if self._settings.edits:
+            # The last argument is `is_training`, as the cache passes arguments by position only.
             train = self._cached(apply_edits_to_split, train, self.edited_dataset, True)
             if not self._test_source:
                 test = self._cached(apply_edits_to_split, test, self.edited_dataset, False)
@@ -215,6 +216,11 @@ class DataStages(Stages):
     @property
     def has_test_rows(self) -> bool:
         return len(self.split.test.y) > 0
+
+    @property
+    def eval_dataset(self) -> Dataset:
+        """The rows that the run is evaluated on: the test set, or else the training set."""
+        return self.split.test if self.has_test_rows else self.split.train
 
     @property
     def is_large(self) -> bool:

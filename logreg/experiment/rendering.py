@@ -115,10 +115,9 @@ class RenderingStages(Stages):
         self, render: Callable[[Dataset, BlockedProblem, Run, Baseline], T]
     ) -> T:
         """Render the charts of how the run and scikit-learn's fit do on the evaluation set."""
-        data = self._data
         return self._cached(
             render,
-            data.split.test if data.has_test_rows else data.split.train,
+            self._data.eval_dataset,
             self._evaluation.eval_set,
             self._training.run,
             self._evaluation.baseline,

@@ -1,1 +1,1 @@
-"""What a user takes away: the model file, predictions, a script and a report."""
+"""This package writes what a user takes away: predictions, a report, scripts and scoring code."""

@@ -1,4 +1,4 @@
-"""Helpers for the downloads that are a zip file of scripts and the rows that they read."""
+"""Build the downloads that are a zip file of scripts and of the rows that they read."""
 
 import io
 import zipfile

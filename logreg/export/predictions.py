@@ -185,11 +185,8 @@ def _make_header(scorer: FileScorer) -> list[str]:
     target = scorer.saved.model.target
     header = list(scorer.rows.header)
     taken = set(map(normalize_label, header))
-    for base_name in [
-        "prediction",
-        *target.family.probability_column_names(target.classes),
-        "note",
-    ]:
+    probability_names = target.family.probability_column_names(target.classes)
+    for base_name in ["prediction", *probability_names, "note"]:
         name = base_name
         suffix = 1
         while normalize_label(name) in taken:

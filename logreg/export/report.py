@@ -31,6 +31,8 @@ TEMPLATE = Path(__file__).with_name("report.html")
 CHARTS_OF_SINGLE_ROWS = {"scatter", "residuals", "quantiles"}
 CHART_HEIGHT = 360  # in pixels
 BAR_HEIGHT = 26  # in pixels, for a chart that grows with its number of bars or effects
+IMPORTANCE_CHART_MARGINS = 110  # in pixels, for all that is above and below the bars
+FOREST_PLOT_MARGINS = 130
 MAX_LISTED_ITEMS = 200  # in the value of one setting
 
 
@@ -155,10 +157,12 @@ class _ReportWriter:
 
         importance = view.importance_chart()
         bar_chart = CaptionedChart(importance.figure, importance.caption)
-        yield self._charts([bar_chart], height=110 + BAR_HEIGHT * importance.bar_count)
+        height = IMPORTANCE_CHART_MARGINS + BAR_HEIGHT * importance.bar_count
+        yield self._charts([bar_chart], height)
         statements = view.leading_statements
         forest_plot = CaptionedChart(view.forest_figure, view.forest_caption)
-        yield self._charts([forest_plot], height=130 + BAR_HEIGHT * len(statements))
+        height = FOREST_PLOT_MARGINS + BAR_HEIGHT * len(statements)
+        yield self._charts([forest_plot], height)
         yield markup.bullet_list(statement.sentence for statement in statements)
         for feature_index in view.fit.model.encoding.splines:
             yield self._charts([NonlinearityView(view).curve_chart(feature_index)])

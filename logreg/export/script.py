@@ -1,4 +1,4 @@
-"""The download that repeats a training run without logreg. It is a zip file of three files:
+"""Write the download that repeats a training run without logreg. It is a zip of three files:
 
     repeat_run.py   the core's own source, and a short program that calls it
     recipe.json     how to turn the rows into X and y, and theta into the file's units

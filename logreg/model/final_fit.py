@@ -7,7 +7,7 @@ likelihood if it can, and otherwise a small L2 penalty.
 from dataclasses import replace
 
 from logreg.common.limits import Limits
-from logreg.common.notes import Count, Listing, Note
+from logreg.common.notes import Listing, Note
 from logreg.core import Array
 from logreg.core.problem import Penalty
 from logreg.data.dataset import Dataset
@@ -145,12 +145,7 @@ def _try_firth(
 
 def _describe_substitute(separation: SeparatedClasses, uses_firth: bool) -> Note:
     """Return the note that says why there is no optimum, and what the fit uses instead."""
-    cause = Note(
-        _NO_OPTIMUM_TEMPLATES[separation.scope],
-        classes=Listing.quoted(separation.classes),
-        class_count=Count(len(separation.classes)),
-        features=Listing.quoted(separation.features),
-    )
+    cause = separation.as_note(_NO_OPTIMUM_TEMPLATES)
     if uses_firth:
         return Note.join(cause, Note("The final fit uses Firth's method instead."))
     return Note.join(cause, Note("The final fit uses λ = {l2:g} instead.", l2=FALLBACK_L2))

@@ -1,9 +1,12 @@
 """Name the classes that are separated, and the features that separate them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import groupby
+from typing import Any
 
+from logreg.common.notes import Count, Listing, Note
 from logreg.data.dataset import Dataset
 from logreg.encoding.encoding import EncodedSplit, Encoding
 from logreg.fitting.blocked_problem import BlockedProblem
@@ -20,11 +23,24 @@ class SeparationScope(Enum):
 
 @dataclass(frozen=True)
 class SeparatedClasses:
-    """A description of a separation, from which messages are written."""
+    """This says which classes are separated, and by which features."""
 
     scope: SeparationScope
     classes: tuple[str, ...]  # those that are separated from all the others
     features: tuple[str, ...]  # those that separate them
+
+    def as_note(self, templates: Mapping[SeparationScope, str], **other_values: Any) -> Note:
+        """Return a note from the template for this separation's scope.
+
+        A template may use the fields `classes`, `class_count` and `features`, and `other_values`.
+        """
+        return Note(
+            templates[self.scope],
+            classes=Listing.quoted(self.classes),
+            class_count=Count(len(self.classes)),
+            features=Listing.quoted(self.features),
+            **other_values,
+        )
 
 
 def describe_separation(

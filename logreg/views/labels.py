@@ -1,4 +1,4 @@
-"""The words for metrics, estimation methods and terms, which several pages share."""
+"""This module has the words for metrics, estimation methods and terms that several pages share."""
 
 from collections.abc import Sequence
 

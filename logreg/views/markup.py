@@ -91,8 +91,8 @@ def bullet_list(items: Iterable[Text]) -> str:
     return f'<ul class="lr-notes">{bullets}</ul>'
 
 
-def tiles(items: Iterable[tuple[Text, Text, Text]]) -> str:
-    """Return a row of large numbers. Each item has the fields of a `Tile`."""
+def tiles(items: Iterable[Tile]) -> str:
+    """Return a row of large numbers."""
     cells = "".join(
         f"<div><span>{_escape(name)}</span><b>{_escape(value)}</b>{caption(tile_caption)}</div>"
         for name, value, tile_caption in items

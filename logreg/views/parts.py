@@ -1,4 +1,4 @@
-"""The parts that views hand to a page: charts and tables, each with its caption."""
+"""These classes hold what views hand to a page: charts and tables, each with its caption."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What the server sends to fill the charts and readouts that the browser updates in place.
+"""These classes hold what the server sends to the charts and readouts that update in place.
 
 A readout is a named slot on the page that holds a piece of HTML.
 """

@@ -1,4 +1,4 @@
-"""What `logreg fit` prints: an experiment's results as JSON values, or as text.
+"""Write what `logreg fit` prints: an experiment's results as JSON values, or as text.
 
 The table, the run's design matrix and the final fit's design matrix are each about as large as the
 data. To save memory, a summary releases each of them before it needs the next.

@@ -34,7 +34,8 @@ class Language:
         by_text        the value for the text {0} in a table, or else {1}. The table starts at {2}.
         by_number      the same, for the number {0}
         ramp           max({0}, 0)³, from which a cubic spline is built
-        odds           exp({0}), which must not become missing when it is huge
+        odds           exp({0}), which must not become missing when it is huge. Where that would
+                       overflow, the exponent is capped at 700, as exp(710) exceeds a double.
     """
 
     templates: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""The Data page's tables: the rows as they were read, and an editable line about each column."""
+"""Build the Data page's tables: the rows as they were read, and the editor of the columns."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Ready-made formulas for new columns, so that nobody has to learn the syntax, and a preview."""
+"""Write ready-made formulas for new columns, and preview the values that a formula gives."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The cross-validated metrics of the final model, which are the figures to report."""
+"""Tabulate the cross-validated metrics of the final model, which are the figures to report."""
 
 import pandas as pd
 

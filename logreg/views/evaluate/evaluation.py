@@ -1,4 +1,4 @@
-"""How well the run predicts the test set, beside scikit-learn and guessing."""
+"""Show how well the run predicts the test set, beside scikit-learn and the null model."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -60,8 +60,7 @@ class EvaluationView:
     @property
     def dataset(self) -> Dataset:
         """The evaluation set, in the file's own values."""
-        data = self.experiment.data
-        return data.split.test if data.has_test_rows else data.split.train
+        return self.experiment.data.eval_dataset
 
     @property
     def eval_set(self) -> BlockedProblem:

@@ -1,8 +1,8 @@
-"""The reasons not to trust the run's metrics: a poor run, or a poor test set."""
+"""Warn when a poor run or a poor test set makes the run's metrics unreliable."""
 
 import numpy as np
 
-from logreg.common.notes import Count, Listing, Note
+from logreg.common.notes import Count, Note
 from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
 from logreg.fitting.records import RunEnding, RunStatus
@@ -56,12 +56,7 @@ def _warn_about_run(experiment: Experiment) -> Note | None:
         ending = RunEnding.DIVERGED if run.status is RunStatus.DIVERGED else run.ending
         return Note.join(POOR_RUN_NOTES[ending], USE_CROSS_VALIDATION)
     if min_cost is None and (separation := experiment.training.separation):
-        cause = Note(
-            SEPARATION_TEMPLATES[separation.scope],
-            classes=Listing.quoted(separation.classes),
-            class_count=Count(len(separation.classes)),
-            features=Listing.quoted(separation.features),
-        )
+        cause = separation.as_note(SEPARATION_TEMPLATES)
         consequence = Note(
             "So the run has no optimum, and these figures depend on its stopping after "
             "{steps:# step|# steps}.",

@@ -1,4 +1,4 @@
-"""The “Fit and checks” tab: goodness of fit, tests of the features, and diagnostics."""
+"""Build the “Fit and checks” tab: goodness of fit, tests of the features, and diagnostics."""
 
 from dataclasses import dataclass
 

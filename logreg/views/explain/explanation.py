@@ -1,4 +1,4 @@
-"""The final fit's coefficients and effects as tables, charts and sentences."""
+"""Show the final fit's coefficients and effects as tables, charts and sentences."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -155,8 +155,8 @@ class ExplanationView:
         """
         features = self.fit.model.encoding.features
         ranked = self.features_by_importance
-        long = [index for index in ranked if len(features[index].levels) > MAX_UNFOLDED_LEVELS]
-        return long if len(long) < len(ranked) else long[1:]
+        folded = [index for index in ranked if len(features[index].levels) > MAX_UNFOLDED_LEVELS]
+        return folded if len(folded) < len(ranked) else folded[1:]
 
     @property
     def leading_statements(self) -> list[EffectStatement]:

@@ -1,4 +1,4 @@
-"""The table of likelihood-ratio, F or Wald tests that several tabs of the Explain page use."""
+"""Tabulate likelihood-ratio, F or Wald tests, for several tabs of the Explain page."""
 
 from collections.abc import Iterable, Sequence
 

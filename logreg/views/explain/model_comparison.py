@@ -1,4 +1,4 @@
-"""The “Compare models” tab: the fit, tests and effects of pinned models and the current one."""
+"""Build the “Compare models” tab, which sets the pinned models beside the current one."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Each feature's effect curve, and a test of whether a spline fits it better than a line."""
+"""Show each feature's effect curve, and whether a spline fits it better than a line."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from logreg.common.formatting import format_p_value
 from logreg.common.notes import Action, Count, Listing, Note
 from logreg.data.feature import format_rounded_value
 from logreg.encoding.encoding import Encoding
+from logreg.experiment import Experiment
 from logreg.model.fitted import FitMethod
 from logreg.views.explain.explanation import ExplanationView
 from logreg.views.explain.hypothesis_tests import hypothesis_test_table
@@ -33,10 +34,14 @@ class NonlinearityView:
 
     explanation: ExplanationView
 
+    @property
+    def _experiment(self) -> Experiment:
+        return self.explanation.experiment
+
     def curve_chart(self, feature_index: int) -> CaptionedChart:
         """Return the predictions along one feature, beside the outcomes that were observed."""
         encoding = self._encoding
-        curves = self.explanation.experiment.explanation.effect_curves(feature_index)
+        curves = self._experiment.explanation.effect_curves(feature_index)
         labels = [", ".join(held_value_labels(encoding, curve.stratum)) for curve in curves]
         figure = effect_curve_figure(
             self.explanation.fit.model.target, encoding.features[feature_index], curves, labels
@@ -61,7 +66,7 @@ class NonlinearityView:
         """Return the non-linearity tests of the splines and of the most important numbers."""
         features = self._encoding.features
         tests = (([features[index].name], test) for index, test in self._leading_tests.items())
-        table = hypothesis_test_table(["Feature"], tests, self.explanation.experiment.data.family)
+        table = hypothesis_test_table(["Feature"], tests, self._experiment.data.family)
         sentences: list[Note | str | None] = [
             "A spline for that feature alone, against a straight line.",
             "A small p means that its effect bends; about one in twenty straight ones is below "
@@ -140,8 +145,7 @@ class NonlinearityView:
         """Test those of these features that can be tested. A penalised fit has no tests."""
         if not self.explanation.has_intervals:
             return {}
-        stages = self.explanation.experiment.explanation
-        return stages.nonlinearity_tests(self._testable(feature_indices))
+        return self._experiment.explanation.nonlinearity_tests(self._testable(feature_indices))
 
     def _is_in_power_or_formula(self, feature_index: int) -> bool:
         """Return whether the feature also has powers, or is tied to another one by a formula.

@@ -1,4 +1,4 @@
-"""The “Tables for a paper” tab: crude and adjusted effects, marginal effects, and Table 1.
+"""Build the “Tables for a paper” tab: crude and adjusted effects, marginal effects, and Table 1.
 
 A crude, or unadjusted, effect comes from a model with that feature alone. An adjusted effect comes
 from the final fit.
@@ -21,6 +21,7 @@ from logreg.common.notes import Count, Listing, Note
 from logreg.core import Array
 from logreg.data.feature import Feature
 from logreg.data.stats import distinct_values_if_few
+from logreg.experiment import Experiment
 from logreg.model.fitted import FitMethod
 from logreg.reading.arrays import Mask
 from logreg.views.explain.explanation import ExplanationView
@@ -64,9 +65,13 @@ class PaperView:
 
     explanation: ExplanationView
 
+    @property
+    def _experiment(self) -> Experiment:
+        return self.explanation.experiment
+
     def tables(self) -> dict[str, TitledTable]:
         """Return the tab's tables, by the name of their download."""
-        experiment = self.explanation.experiment
+        experiment = self._experiment
         has_classes = experiment.data.family.has_classes
         tables = {
             "paper": TitledTable("Crude and adjusted", self.effect_table(), self.effect_caption)
@@ -82,9 +87,7 @@ class PaperView:
 
     def effect_table(self) -> pd.DataFrame:
         """Return each level's or number's crude and adjusted effect, with its counts of cases."""
-        values = self.explanation.fit.model.encoding.feature_values(
-            self.explanation.experiment.data.dataset
-        )
+        values = self.explanation.fit.model.encoding.feature_values(self._experiment.data.dataset)
         rows = []
         for (outcome, features), of_feature in groupby(
             self.explanation.statements, lambda statement: (statement.outcome, statement.features)
@@ -98,7 +101,7 @@ class PaperView:
 
     def _effect_row(self, line: _EffectLine, outcome: int) -> dict[str, object]:
         """Return a line's cells by heading. `outcome` is the class whose events are counted."""
-        dataset = self.explanation.experiment.data.dataset
+        dataset = self._experiment.data.dataset
         target = dataset.target
         case_counts = dataset.cases.entry_counts
         effect = target.family.effect_label
@@ -220,7 +223,7 @@ class PaperView:
 
     def _describe_crude_methods(self) -> list[str]:
         """Return a sentence for each method, other than the plain one, that crude fits needed."""
-        dataset = self.explanation.experiment.data.dataset
+        dataset = self._experiment.data.dataset
         names_by_method = defaultdict(list)
         for index, method_used in self._unadjusted.methods.items():
             names_by_method[method_used].append(dataset.features[index].name)
@@ -234,7 +237,7 @@ class PaperView:
         """Return the average marginal effect of each change, in percentage points."""
         model = self.explanation.fit.model
         target = model.target
-        effects, sample_size = self.explanation.experiment.explanation.marginal_effects
+        effects, sample_size = self._experiment.explanation.marginal_effects
         rows = []
         for output, class_name in enumerate(target.classes[-target.outputs :]):
             for effect in effects:
@@ -278,7 +281,7 @@ class PaperView:
 
     @cached_property
     def _unadjusted(self) -> UnadjustedEffects:
-        return self.explanation.experiment.explanation.unadjusted_effects
+        return self._experiment.explanation.unadjusted_effects
 
 
 def _compared_levels(

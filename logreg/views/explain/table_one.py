@@ -1,4 +1,4 @@
-"""A paper's "Table 1", which describes each feature in all the rows and within each class."""
+"""Build a paper's "Table 1", which describes each feature in all the rows and in each class."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""How well a model predicted a file of new rows, if that file also holds the true outcomes."""
+"""Show how well a model predicted a file of new rows, if that file holds the true outcomes."""
 
 from typing import NamedTuple
 
@@ -20,14 +20,14 @@ from logreg.views.markup import Tile
 
 class PredictionMetricsSummary(NamedTuple):
     introduction: Note  # which rows the metrics are for, or why there are no metrics
-    metrics: list[Tile]  # each one's caption gives the same metric for guessing
+    metrics: list[Tile]  # each one's caption gives the same metric for the null model
 
     @property
     def sentence(self) -> Note:
         """The introduction and the metrics as running text, for the command line."""
         if not self.metrics:
             return self.introduction
-        metrics = Listing(f"{name} {value} ({guess})" for name, value, guess in self.metrics)
+        metrics = Listing(f"{tile.name} {tile.value} ({tile.caption})" for tile in self.metrics)
         return Note.join(self.introduction, Note("{metrics}.", metrics=metrics))
 
 
@@ -61,10 +61,10 @@ def _metric_tiles(saved: SavedModel, cases: Cases, scores: Array) -> list[Tile]:
     tiles = []
     for metric, estimate in model_metrics.items():
         if np.isfinite(estimate.value):
-            # The R² of guessing is exactly 0. Keep it from showing as -0 or as 1e-16.
-            guess = round(np.nan_to_num(null_metrics[metric].value), 12) + 0.0
+            # The null model's R² is exactly 0. Keep it from showing as -0 or as 1e-16.
+            null_value = round(np.nan_to_num(null_metrics[metric].value), 12) + 0.0
             value = format_metric(metric, estimate.value)
-            caption = f"guessing: {format_metric(metric, guess)}"
+            caption = f"guessing: {format_metric(metric, null_value)}"
             tiles.append(Tile(METRIC_LABELS[metric], value, caption))
     return tiles
 

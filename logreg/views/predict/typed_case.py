@@ -43,16 +43,18 @@ def predict_case(saved: SavedModel, typed_values: Mapping[str, float]) -> CasePr
         predictions = model.predict(case[None])
     if not np.isfinite(predictions).all():
         raise UserError("These values are too large to work with.")
-    answer = target.family.predict_labels(predictions, saved.threshold)[0]
+    predicted_label = target.family.predict_labels(predictions, saved.threshold)[0]
 
     features = model.encoding.used_features
-    output = int(answer) if target.outputs > 1 else 0
+    output = int(predicted_label) if target.outputs > 1 else 0
     contributions = feature_contributions(saved, case)[:, output]
     shown = sorted(features, key=lambda index: -abs(contributions[index]))[:MAX_CONTRIBUTIONS_SHOWN]
     labels = [_label_feature(features[index], case[index]) for index in shown]
     return CasePrediction(
-        tiles=_make_tiles(saved, predictions[0], answer),
-        figure=contributions_figure(labels, contributions[shown], _chart_title(target, answer)),
+        tiles=_make_tiles(saved, predictions[0], predicted_label),
+        figure=contributions_figure(
+            labels, contributions[shown], _chart_title(target, predicted_label)
+        ),
         bar_count=len(shown),
         warnings=[*fill_notes, *_warn_of_far_values(model.encoding, case)],
     )
@@ -106,13 +108,13 @@ def _compute_case_features(
     return features.values[0], notes
 
 
-def _make_tiles(saved: SavedModel, prediction: Array, answer: float) -> list[Tile]:
-    """Return the headline figures. `answer` is the predicted number, or the index of the class."""
+def _make_tiles(saved: SavedModel, prediction: Array, predicted_label: float) -> list[Tile]:
+    """Return the headline figures. `predicted_label` is a number, or the index of a class."""
     target = saved.model.target
     title = f"Predicted {target.name}"
     if not target.classes:
-        return [Tile(title, format_number(answer, PREDICTED_NUMBER_DIGITS), "")]
-    predicted_class = target.classes[int(answer)]
+        return [Tile(title, format_number(predicted_label, PREDICTED_NUMBER_DIGITS), "")]
+    predicted_class = target.classes[int(predicted_label)]
     if target.family.is_binary:
         return [
             Tile(f"Probability of {target.event_label}", format_percent(prediction[0]), ""),
@@ -125,13 +127,13 @@ def _make_tiles(saved: SavedModel, prediction: Array, answer: float) -> list[Til
     return [Tile(title, predicted_class, ""), *probability_tiles]
 
 
-def _chart_title(target: Target, answer: float) -> str:
+def _chart_title(target: Target, predicted_label: float) -> str:
     """Return the title of the chart of contributions, which says what scale they are on."""
     if not target.classes:
         return f"Push on {target.name}"
     if target.family.is_binary:
         return f"Push on the log-odds of {target.event_label}"
-    return f"Push on the score of {target.classes[int(answer)]}"
+    return f"Push on the score of {target.classes[int(predicted_label)]}"
 
 
 def _label_feature(feature: Feature, value: float) -> str:

@@ -6,8 +6,8 @@ advice that changes which optimum that is, is to add a penalty when the classes 
 
 import math
 
-from logreg.common.formatting import format_number, format_vector
-from logreg.common.notes import Action, Count, Listing, Note
+from logreg.common.formatting import MAX_VECTOR_ENTRIES, format_number, format_vector
+from logreg.common.notes import Action, Count, Note
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.convergence import DIVERGENCE_FACTOR
 from logreg.fitting.records import Run, RunStatus
@@ -17,7 +17,6 @@ from logreg.settings import DEFAULTS, RunSettings, Settings
 
 NEGLIGIBLE_COST_GAP = 1e-3  # a relative gap to the minimum cost that no chart would show
 MAX_COST_GAP_SHOWN = 10  # a larger relative gap is not useful as a percentage
-MAX_GRADIENT_ENTRIES_SHOWN = 4
 MAX_ADVISED_ITERATIONS = 10_000  # beyond this, another solver is the better advice
 
 START_FROM_ZERO = Action(Note("Start from zero"), {"start": None, "by_hand": False})
@@ -68,13 +67,7 @@ def describe_outcome(
     default_rate = SOLVERS[settings.solver].default_learning_rate(problem, settings.batch_size)
     advice: Note | None
     if separation and not is_unstable(run) and not _is_rate_too_small(run, default_rate):
-        ending = Note(
-            NO_OPTIMUM_TEMPLATES[separation.scope],
-            steps=steps,
-            classes=Listing.quoted(separation.classes),
-            class_count=Count(len(separation.classes)),
-            features=Listing.quoted(separation.features),
-        )
+        ending = separation.as_note(NO_OPTIMUM_TEMPLATES, steps=steps)
         advice = TRY_PENALTY
     else:
         if is_unstable(run):
@@ -102,7 +95,7 @@ def _step_count_label(run: Run, settings: RunSettings) -> str:
 def _describe_starting_point(run: Run, problem: BlockedProblem, min_cost: float | None) -> Note:
     """Give the cost and the gradient of a run that has taken no step."""
     gradient = problem.cost_and_gradient(run.theta)[1].T.ravel().tolist()
-    is_short = len(gradient) <= MAX_GRADIENT_ENTRIES_SHOWN
+    is_short = len(gradient) <= MAX_VECTOR_ENTRIES
     excess = None if min_cost is None else format_number(max(run.cost - min_cost, 0))
     if run.status is RunStatus.CONVERGED:
         with_entries = "J = {cost}, which is the optimum, and ∇J = {gradient}."

@@ -1,4 +1,4 @@
-"""Charts that compare pinned runs, solvers, and the optimum at different values of a setting."""
+"""Chart pinned runs, the solvers, and the optimum at different values of a setting."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,6 +21,8 @@ from logreg.views.labels import term_labels_by_class
 from logreg.views.parts import CaptionedChart, join_sentences
 from logreg.views.setting_labels import format_setting
 from logreg.views.train.readouts import format_duration, format_score
+
+MAX_FEATURES_LISTED = 3
 
 
 class PinnedRunComparison(NamedTuple):
@@ -81,7 +83,7 @@ def _setting_cells(name: str, settings_by_run: list[Settings]) -> list[str]:
     if name == "features":
         shared = set.intersection(*(set(features or ()) for features in values))
         extras = ([item for item in features or () if item not in shared] for features in values)
-        return [f"+ {Listing(extra, 3)}" if extra else "–" for extra in extras]
+        return [f"+ {Listing(extra, MAX_FEATURES_LISTED)}" if extra else "–" for extra in extras]
     cells = []
     for value in values:
         if value in (None, ()):

@@ -242,7 +242,7 @@ def _equivalent_forms(theta: Array, encoding: Encoding) -> list[Array]:
 def _flatten(lines: list[list[EnteredNumber]]) -> PastedNumbers:
     """Return the numbers of all the lines in one sequence. It is an error if there are none."""
     if not lines:
-        raise UserError(Note("There are no numbers in that."))
+        raise UserError("There are no numbers in that.")
     values, resolutions = np.array([number for line in lines for number in line]).T
     return PastedNumbers(values, resolutions)
 

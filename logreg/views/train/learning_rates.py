@@ -1,4 +1,4 @@
-"""The learning rates that the slider offers, and a run at each of them."""
+"""Choose the learning rates that the slider offers, and show a run at each of them."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The Maths panel: the formulas with one iteration's numbers in them, and the code that runs."""
+"""Build the Maths panel: the formulas with one iteration's numbers, and the code that runs."""
 
 import inspect
 import textwrap

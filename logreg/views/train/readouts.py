@@ -1,4 +1,4 @@
-"""The numbers on the Train page: scores beside scikit-learn's, a verdict, and the coefficients."""
+"""Format the Train page's numbers: scores beside scikit-learn's, a verdict, and coefficients."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -1,9 +1,9 @@
-"""The notes on a run: which rows it used, and anything that it did differently than asked."""
+"""Write the notes on a run: which rows it used, and anything that it did not do as asked."""
 
 from logreg.common.formatting import format_number
-from logreg.common.notes import Count, Listing, Note
+from logreg.common.notes import Count, Note
 from logreg.experiment import Experiment
-from logreg.model.separation import SeparatedClasses, SeparationScope
+from logreg.model.separation import SeparationScope
 from logreg.settings import DEFAULTS
 from logreg.views.parts import join_sentences
 
@@ -66,7 +66,7 @@ def run_notes(experiment: Experiment) -> list[Note]:
     notes = list(experiment.data.split.test.notes) if experiment.test_source else []
     notes += experiment.training.notes
     if separation := experiment.training.separation:
-        notes.append(_describe_separation(separation))
+        notes.append(separation.as_note(SEPARATION_TEMPLATES))
     elif experiment.evaluation.baseline.missed_optimum:
         min_cost = experiment.training.optimum.min_cost or 0.0
         notes.append(_describe_missed_optimum(experiment.evaluation.baseline.cost, min_cost))
@@ -87,16 +87,6 @@ def all_notes(experiment: Experiment, notes_on_run: list[Note] | None = None) ->
     for note in filter(None, notes):
         distinct.setdefault(str(note), note)
     return list(distinct.values())
-
-
-def _describe_separation(separation: SeparatedClasses) -> Note:
-    """Say which classes are separated, and that the run therefore has no optimum."""
-    return Note(
-        SEPARATION_TEMPLATES[separation.scope],
-        classes=Listing.quoted(separation.classes),
-        class_count=Count(len(separation.classes)),
-        features=Listing.quoted(separation.features),
-    )
 
 
 def _describe_missed_optimum(baseline_cost: float, min_cost: float) -> Note:

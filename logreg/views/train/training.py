@@ -1,4 +1,4 @@
-"""The run as the Train page shows it: a scene, and frames for other rates and earlier iterations.
+"""Show the run on the Train page, as a scene and as frames for other rates and iterations.
 
 A `side` parameter names the panel that is open beside the scatter plot, as in `ui/side_panels.py`.
 """
@@ -123,7 +123,7 @@ class TrainingView:
             else:
                 fit_seconds = None
                 status = markup.banner(f"Replay: step {iteration:,} of {run.iterations:,}.")
-            frame = self._frame_at(theta, iteration, iteration, fit_seconds)
+            frame = self._frame_at(theta, iteration, frame_value=iteration, fit_seconds=fit_seconds)
             frame.patches["cost"] = costs.iteration_marker_patch(
                 run, iteration, problem.cost(theta)
             )
@@ -201,7 +201,10 @@ class TrainingView:
     def _frame_at(
         self, theta: Array, iteration: int, frame_value: float, fit_seconds: float | None
     ) -> Frame:
-        """Return a frame with the scatter plot, the scores and the coefficients at this θ."""
+        """Return a frame with the scatter plot, the scores and the coefficients at this θ.
+
+        `frame_value` is the position of the control that shows it: a learning rate or an iteration.
+        """
         experiment = self.experiment
         train, test = self.problems
         score = baseline_comparison.score_weights(theta, train, test, experiment.settings)
