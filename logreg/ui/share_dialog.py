@@ -70,8 +70,7 @@ def _show_contents(session: Session) -> None:
                 _show_link(session)
         except UserError as error:
             show.banner(error.message, "error")
-    with st.container(key="offstage-share"):
-        live.save_from_dialog()
+    live.save_from_dialog()
 
 
 def _show_link(session: Session) -> None:

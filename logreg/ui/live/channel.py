@@ -19,6 +19,7 @@ from logreg.ui.live.component import mount
 from logreg.views.scene import Frame, Scene
 
 CHANNEL_KEY = "channel"
+HIDDEN_KEY = "hidden-mounts"  # static/page.css hides any container whose key starts with this.
 # Each kind of message has its own place on the page, where a newer one replaces an older one.
 MESSAGE_SLOTS = ("scene", "slider_frames", "replay_frames", "saved_work")
 PROJECT_KEY_LENGTH = 20  # This much of a project's name or digest is enough to tell it apart.
@@ -38,7 +39,7 @@ class Channel:
             "settings_key": self._settings_key,
             "received_request": last_request_number(),
         }
-        with st.container(key="hidden-mounts"):
+        with st.container(key=HIDDEN_KEY):
             mount(
                 data,
                 key=CHANNEL_KEY,
@@ -105,7 +106,8 @@ def save_from_dialog() -> None:
 
     A change in a dialog reruns only the dialog, and so there is no `Channel`.
     """
-    mount({"kind": "message", "json": _serialize_work()}, key="save-from-dialog")
+    with st.container(key=f"{HIDDEN_KEY}-in-dialog"):
+        mount({"kind": "message", "json": _serialize_work()}, key="save-from-dialog")
 
 
 def serialize_frames(name: str, key: str, frames: Iterable[Frame]) -> str:
@@ -150,8 +152,8 @@ def _handle_request() -> None:
 def _handle_stored_work() -> None:
     """Restore the work that the browser has stored from an earlier session."""
     stored_work = st.session_state[CHANNEL_KEY].get("stored_work")
-    has_link = bool(st.query_params)
-    persistence.restore_from_browser(current_session(), stored_work, has_link)
+    has_query = bool(st.query_params)
+    persistence.restore_from_browser(current_session(), stored_work, has_query)
 
 
 def _handle_files_missing() -> None:
