@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from logreg.settings import ROW_SOURCE_SETTINGS, Settings, TermSettings
+from logreg.settings import DEFAULTS, ROW_SOURCE_SETTINGS, START_SETTINGS, Settings, TermSettings
 
 # How many times in a row each kind of undo can be used.
 MAX_UNDOS = 51
@@ -87,7 +87,7 @@ class UndoStack:
         if after.subset(TermSettings) != before.subset(TermSettings):
             self._forget_start_weights()
         elif after.start != before.start:
-            names += ["start", "by_hand"]
+            names += START_SETTINGS
         if after.edits != before.edits:
             # Edits name rows by line number, so they come back together with those rows.
             names += ["edits", "by_hand", "header_row", *ROW_SOURCE_SETTINGS]
@@ -98,10 +98,8 @@ class UndoStack:
         for change in self._changes:
             if "edits" not in change.values_by_hand:
                 change.values_by_hand = {}
-                continue
-            change.values_by_hand["by_hand"] = False
-            if "start" in change.values_by_hand:
-                change.values_by_hand["start"] = None
+            for name in change.values_by_hand.keys() & START_SETTINGS:
+                change.values_by_hand[name] = DEFAULTS[name]
 
     def _push(self, settings_before: Settings | None, values_by_hand: dict[str, Any]) -> None:
         """Add a change, and drop those that are too old for both kinds of undo."""

@@ -98,6 +98,7 @@ class Settings(ViewSettings, ThresholdSettings, RunSettings, FinalSettings, Shap
         is_about_file=True,
         type=bool,
         is_set_by_hand=True,
+        is_about_start=True,
         affects_only_run=True,
         keeps_zoom=True,
     )
@@ -199,10 +200,15 @@ ROW_ROLES = _names_where(lambda spec: spec.is_row_role)
 ROW_SOURCE_SETTINGS = _names_where(lambda spec: spec.is_row_source)
 RUN_ONLY_SETTINGS = _names_where(lambda spec: spec.affects_only_run)
 SHARED_MODEL_SETTINGS = _names_where(lambda spec: spec.is_shared_by_models)
+START_SETTINGS = _names_where(lambda spec: spec.is_about_start)
 DATA_PAGE_SETTINGS = setting_names(ReadSettings, *_names_where(lambda spec: spec.is_on_data_page))
 SETTING_BY_COLUMN_KIND = {
     spec.column_kind: name for name, spec in SPECS.items() if spec.column_kind is not None
 }
+# The choices for a whole file that are guessed unless the user makes them.
+GUESSED_FILE_SETTINGS = tuple(
+    name for name in setting_names(ReadSettings) if DEFAULTS[name] is None
+)
 # How rows to predict are read. The model has already fixed the kind of each column.
 SCORING_SETTINGS = tuple(
     name for name in setting_names(ReadSettings) if SPECS[name].column_kind is None
@@ -224,7 +230,7 @@ def _reset_when_changed(name: str) -> tuple[str, ...]:
     if SPECS[name].is_row_source:  # edits name rows by line number
         outdated += BY_HAND_SETTINGS
     if name in setting_names(TermSettings):  # starting weights belong to one set of terms
-        outdated += ["start", "by_hand"]
+        outdated += START_SETTINGS
     return setting_names(*outdated)
 
 

@@ -80,7 +80,8 @@ class SettingSpec:
     is_on_data_page: bool = False
     # The command-line option, if that is not the setting's name.
     option: str | None = None
-    # What `--help` calls the parts of each item of a list.
+    # What `--help` calls the parts of each item of a list. In `ReadSettings`, having parts also
+    # marks a setting as one that chooses the format of single columns.
     parts: tuple[str, ...] = ()
 
     # What it resets. Each entry is the name of a setting, or a whole group.
@@ -93,6 +94,8 @@ class SettingSpec:
     is_row_source: bool = False
     # True if it records what the user did by hand on Train's chart.
     is_set_by_hand: bool = False
+    # True if it is about the weights that the run starts from. A change of the terms resets it.
+    is_about_start: bool = False
 
     # Where its value goes.
 

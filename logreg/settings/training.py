@@ -101,6 +101,7 @@ class RunSettings(SplitSettings):
         is_about_file=True,
         type=tuple,
         is_set_by_hand=True,
+        is_about_start=True,
         affects_only_run=True,
         keeps_zoom=True,
     )

@@ -14,7 +14,7 @@ import streamlit as st
 
 from logreg.reading.parse.cells import MISSING_MARKERS
 from logreg.reading.schema import ColumnFormat, FileLayout
-from logreg.settings import DECIMAL_MARKS, SPECS, ReadSettings
+from logreg.settings import DECIMAL_MARKS, GUESSED_FILE_SETTINGS, SPECS, ReadSettings
 from logreg.ui import controls, show
 from logreg.views.data import column_formats
 from logreg.views.data.column_formats import Changes
@@ -40,8 +40,6 @@ ENCODINGS = [
     "euc_kr",
     "mac_roman",
 ]
-GUESSED_FILE_SETTINGS = ("encoding", "separator", "header_row", "decimal", "sheet")
-MAX_HEADER_ROW = 10_000
 MAX_LISTED_VALUES = 200
 
 
@@ -106,9 +104,10 @@ class _FileForm:
                 self._selectbox("encoding", encodings, accept_new_options=True)
                 self._selectbox("separator", SEPARATOR_LABELS, accept_new_options=True)
             if file_format in ("text", "workbook"):
+                spec = SPECS["header_row"]
                 st.number_input(
-                    min_value=0,
-                    max_value=MAX_HEADER_ROW,
+                    min_value=spec.type(spec.low),
+                    max_value=spec.type(spec.high),
                     value=None,
                     placeholder="Work it out",
                     **self._widget_arguments("header_row"),
