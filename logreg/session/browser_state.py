@@ -85,6 +85,20 @@ class FormulaDraft:
     edited_column: str | None = None
 
 
+class ThetaError(NamedTuple):
+    """Why a typed θ was rejected, and the id of the event that sent it."""
+
+    event_id: int = 0
+    message: str = ""
+
+
+class Fingerprints(NamedTuple):
+    """Two hashes of a project, which together tell whether only its run has changed."""
+
+    without_run: str = ""  # leaves out the settings that affect only the run
+    with_run: str = ""
+
+
 @dataclass(eq=False)
 class BrowserState:
     """What a session knows about its browser tab. A visit lasts until the tab reloads."""
@@ -96,13 +110,12 @@ class BrowserState:
 
     # Requests from the live sliders and charts: see ui/live/ and events.py.
     last_request: dict[str, Any] = field(default_factory=dict)
-    is_waiting_for_answer: bool = False  # to a request, so the user may be in the middle of a drag
+    is_waiting_for_answer: bool = False  # a request is unanswered, so the next rerun is urgent
     last_event_id: int = 0
     last_effective_event_id: int = 0  # the last event that changed the settings
-    theta_error: tuple[int, str] = (0, "")  # the event that typed an invalid θ, and the message
+    theta_error: ThetaError = field(default_factory=ThetaError)
     wants_replay: bool = False
-    # Of what Train last showed: all settings except the run's own, and all settings.
-    shown_fingerprints: tuple[str, str] = ("", "")
+    shown_fingerprints: Fingerprints = field(default_factory=Fingerprints)  # of Train's last scene
 
     # How the page was opened.
     is_in_iframe: bool = False  # it shows only Train, inside another site's page
@@ -113,7 +126,7 @@ class BrowserState:
     pasted_kind: str = "costs"
     draft: FormulaDraft = field(default_factory=FormulaDraft)
     share_dialog: ShareDialogState = field(default_factory=ShareDialogState)
-    # The projects whose lesson the user has written or chosen to edit, and so sees the answers of.
+    # The projects whose lesson the user has written or chosen to edit. The editor shows answers.
     editable_lesson_keys: set[ProjectKey] = field(default_factory=set)
     public_server_url: str = ""  # a hosted logreg for links to point to, when this one is local
 

@@ -21,13 +21,14 @@ from logreg.experiment import Experiment
 from logreg.experiment.workspace import Workspace
 from logreg.model.fitted import Model
 from logreg.session import incoming_link
+from logreg.session.browser_state import ThetaError
 from logreg.session.session import Session
 from logreg.settings import SPECS
 from logreg.settings.spec import check_value
 from logreg.views.train.scatter_plot import plotted_features
 
 Event = dict[str, Any]
-# It gives the workspace for an event's computing. None stands for the session's plain workspace.
+# Opens the workspace in which an event computes. It yields None for the session's default one.
 WorkspaceOpener = Callable[[], AbstractContextManager[Workspace | None]]
 
 
@@ -83,7 +84,7 @@ def apply_events(
         except UserError as error:
             if event["kind"] == EventKind.THETA:
                 # This is shown at the text box, which a banner would push down the page.
-                session.browser.theta_error = (int(event["id"]), str(error))
+                session.browser.theta_error = ThetaError(int(event["id"]), str(error))
             else:
                 session.messages = [error.message]
         except (LookupError, TypeError, ValueError):

@@ -206,7 +206,7 @@ def _project_to_share(project: Project) -> Project:
         pinned_models=project.pinned_models,
     )
     if project.lesson.steps:
-        shared.go_to_lesson_step(1)
-    elif project.page == "export":
+        return shared.at_lesson_step(1)
+    if project.page == "export":
         shared.page = "train"
     return shared

@@ -37,7 +37,8 @@ class Project:
         pinned_runs: The runs pinned on Train.
         typed_case: The values typed on Predict, by column.
         rows_settings: How the file of rows to predict is read.
-        page: The open page, which is one of `PAGES`.
+        page: The open page, which is one of `PAGES`. In a new session it is "" until the
+            dashboard has read the page from the URL.
         settings_by_target: For each target tried earlier, the settings when it was left.
         lesson: The lesson written for this project. It has no steps if there is none.
         pinned_models: The settings of each final fit pinned on Explain.
@@ -124,12 +125,16 @@ class Project:
         awaited = self.lesson.awaited_file
         return awaited is not None and (DATA not in self.files or awaited.matches(source))
 
-    def go_to_lesson_step(self, number: int) -> None:
-        """Show a step of the lesson, counting from 1. With 0, close it and keep the view."""
-        self.lesson = self.lesson.at_step(number)
-        if step := self.lesson.open_step:
-            self.settings = step.settings_to_show(self.settings)
-            self.page = step.page
+    def at_lesson_step(self, number: int) -> "Project":
+        """Return a shallow copy that shows a step of the lesson, counting from 1.
+
+        With 0, the copy's lesson is closed, and its page and settings stay as they are.
+        """
+        lesson = self.lesson.at_step(number)
+        if step := lesson.open_step:
+            settings = step.settings_to_show(self.settings)
+            return replace(self, lesson=lesson, page=step.page, settings=settings)
+        return replace(self, lesson=lesson)
 
     def fingerprint(self, *ignored: str) -> str:
         """Return a hash of the table, the test file and all settings except the `ignored` ones."""

@@ -1,6 +1,6 @@
 """`Session` holds one user's projects, and applies every change that the user makes to them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from logreg.common.source import Source
 from logreg.experiment import Experiment
 from logreg.experiment.workspace import Workspace
 from logreg.model.file import is_model_file
-from logreg.session.browser_state import BrowserState
+from logreg.session.browser_state import BrowserState, Fingerprints
 from logreg.session.lessons import LESSONS, lesson_step_settings
 from logreg.session.lessons.custom import AwaitedFile
 from logreg.session.open_projects import AWAITING_UPLOAD, OpenProjects, ProjectKey, ProjectKind
@@ -122,6 +122,15 @@ class Session:
         except UserError as error:
             self.messages = [error.message]
 
+    def update_without_preferences(self, values: Mapping[str, Any]) -> None:
+        """Apply these values for one exercise, without making them preferences for other files."""
+        preferences = dict(self.preferences)
+        changes = {
+            name: value for name, value in values.items() if getattr(self.settings, name) != value
+        }
+        self.update_settings(**changes)
+        self.preferences = preferences
+
     def replace_settings(self, settings: Settings, continues_last_change: bool = False) -> None:
         """Use exactly these settings, as a change that can be undone.
 
@@ -146,21 +155,19 @@ class Session:
         """Record that the user has gone to `page`, and open the tab that it was left on."""
         self.tab_by_page[self.project.page] = self.settings.tab
         self.project.page = page
-        self.browser.shown_fingerprints = ("", "")
+        self.browser.shown_fingerprints = Fingerprints()
         self.replace_settings(replace(self.settings, tab=self.tab_by_page.get(page)))
 
     def go_to_lesson_step(self, number: int) -> None:
         """Show a step of the project's custom lesson, as a change that can be undone."""
         previous_step = self.project.lesson.open_step
-        had_own_edits = previous_step is None or previous_step.settings.edits != self.settings.edits
-        self.project.lesson = self.project.lesson.at_step(number)
-        settings = self.settings
-        if step := self.project.lesson.open_step:
-            self.project.page = step.page
-            settings = step.settings_to_show(settings)
+        had_user_edits = not previous_step or previous_step.settings.edits != self.settings.edits
+        at_step = self.project.at_lesson_step(number)
+        self.project.lesson = at_step.lesson
+        self.project.page = at_step.page
         self.needs_page_switch = True
-        self.replace_settings(settings)
-        if not had_own_edits:
+        self.replace_settings(at_step.settings)
+        if not had_user_edits:  # losing a step's own edits needs no warning
             self.messages = [note for note in self.messages if note is not EDITS_REMOVED]
 
     def set_file(self, role: str, source: Source | None) -> None:
@@ -293,6 +300,7 @@ class Session:
         self.messages = []
         self._clear_results()
         if self.project_key in private_keys:
+            # An empty project stands in for the removed one, so the sample opens on the same page.
             self.projects[AWAITING_UPLOAD] = Project(page=page)
             self.project_key = AWAITING_UPLOAD
             self.open_by_key(ProjectKey(ProjectKind.SAMPLE, next(iter(self.samples))))

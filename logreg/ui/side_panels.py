@@ -4,10 +4,10 @@ The `tab` setting holds the name of the open panel. To add a panel, write a func
 and list that in `PANELS` at the end of this file.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -42,11 +42,17 @@ RADIO_ROW_HEIGHT = 34
 
 @dataclass(frozen=True)
 class PanelAreas:
-    """The three parts of the Train page's grid that a panel can fill."""
+    """The three parts of the Train page's grid that a panel can fill.
 
-    beside: Container  # It is beside the scatter.
-    beneath: Container  # It is beneath that, and is where a panel's function writes by default.
-    across: Container  # It is further down, and as wide as the page.
+    Attributes:
+        beside: The area beside the scatter.
+        beneath: The area beneath `beside`, where a panel's function writes by default.
+        across: An area further down, which is as wide as the page.
+    """
+
+    beside: Container
+    beneath: Container
+    across: Container
 
 
 class Panel(NamedTuple):
@@ -197,18 +203,18 @@ def _show_textbook_button(session: Session) -> None:
         st.button(
             "Textbook set-up",
             help="Batch gradient descent on all rows, with an intercept and no scaling.",
-            on_click=partial(_update_without_preferences, session, TEXTBOOK_SETTINGS),
+            on_click=partial(session.update_without_preferences, TEXTBOOK_SETTINGS),
         )
         return
-    before = _settings_before_textbook(session)
-    changes = {name: getattr(before, name) for name in (*TEXTBOOK_SETTINGS, "learning_rate")}
-    st.button(
-        "Leave the textbook set-up", on_click=partial(_update_without_preferences, session, changes)
+    earlier_values = _settings_before_textbook(session).values_of(
+        [*TEXTBOOK_SETTINGS, "learning_rate"]
     )
+    go_back = partial(session.update_without_preferences, earlier_values)
+    st.button("Leave the textbook set-up", on_click=go_back)
 
 
 def _has_textbook_settings(settings: Settings) -> bool:
-    return all(getattr(settings, name) == value for name, value in TEXTBOOK_SETTINGS.items())
+    return settings.values_of(TEXTBOOK_SETTINGS) == TEXTBOOK_SETTINGS
 
 
 def _settings_before_textbook(session: Session) -> Settings:
@@ -217,16 +223,6 @@ def _settings_before_textbook(session: Session) -> Settings:
         if not _has_textbook_settings(settings):
             return settings
     return Settings()
-
-
-def _update_without_preferences(session: Session, values: Mapping[str, Any]) -> None:
-    """Change settings for one exercise, without making them the preferences for other files."""
-    preferences = dict(session.preferences)
-    changes = {
-        name: value for name, value in values.items() if getattr(session.settings, name) != value
-    }
-    session.update_settings(**changes)
-    session.preferences = preferences
 
 
 def _show_learning_rates_panel(page: Page, _areas: PanelAreas) -> None:

@@ -13,6 +13,7 @@ from logreg.common.errors import INTERRUPTIONS, OutOfTime, UserError
 from logreg.experiment import Experiment
 from logreg.fitting.records import Run
 from logreg.fitting.solver_registry import SOLVERS
+from logreg.session.browser_state import Fingerprints
 from logreg.settings import RUN_ONLY_SETTINGS, ThresholdSettings, ViewSettings, setting_names
 from logreg.ui import live
 from logreg.ui.hosting.workspaces import ServerBusy
@@ -25,7 +26,7 @@ from logreg.views.train.training import TrainingView, is_baseline_ready, unfitte
 # After early charts, the rerun waits this long for the slider's next value to supersede it.
 PAUSE_SECONDS = 0.25
 
-# It yields the frames of a view, given the name of the side panel that is open.
+# A function that yields the frames of a view, given the name of the side panel that is open.
 FrameMaker = Callable[[TrainingView, str], Iterator[Frame]]
 
 
@@ -35,9 +36,9 @@ def send_charts_early(page: Page) -> None:
     The browser takes longer over Streamlit's unchanged widgets than the whole fit takes. During a
     drag, the next value arrives in the pause that follows, and those widgets are not sent at all.
     """
-    shown_without_run, shown_with_run = page.session.browser.shown_fingerprints
-    without_run, with_run = _fingerprints(page)
-    has_only_run_changed = without_run == shown_without_run and with_run != shown_with_run
+    shown = page.session.browser.shown_fingerprints
+    current = _fingerprints(page)
+    has_only_run_changed = current != shown and current.without_run == shown.without_run
     if not has_only_run_changed:
         return
     experiment = page.experiment
@@ -112,16 +113,16 @@ def _train_and_send_scenes(page: Page, panel: str) -> None:
     # The early scenes leave out what is slow: scikit-learn's fit, and every panel but the cost.
     early_view = TrainingView(experiment, has_baseline=is_baseline_ready(experiment))
     early_panel = panel if panel == "cost" else ""
-    training_view = replace(early_view, is_preview=is_large)
+    in_progress_view = replace(early_view, is_preview=is_large)
     preview_run = None
 
     def show_partial_run(run_so_far: Run) -> None:
-        channel.show(training_view.scene(preview_run or run_so_far, early_panel, run_so_far))
+        channel.show(in_progress_view.scene(preview_run or run_so_far, early_panel, run_so_far))
 
     with page.workspace.showing_partial_runs(show_partial_run):
         if is_large and not experiment.is_cached(lambda cached: cached.training.run):
             preview_run = experiment.training.preview_run(_preview_learning_rate(experiment))
-            channel.show(training_view.scene(preview_run, early_panel))
+            channel.show(in_progress_view.scene(preview_run, early_panel))
         run = experiment.training.run
     if not early_view.has_baseline:
         channel.show(early_view.scene(run, early_panel))
@@ -144,10 +145,12 @@ def _preview_learning_rate(experiment: Experiment) -> float | None:
     return learning_rate
 
 
-def _fingerprints(page: Page) -> tuple[str, str]:
-    """Return the project's fingerprint without the settings of the run, and then with them."""
+def _fingerprints(page: Page) -> Fingerprints:
+    """Return the open project's fingerprints, without the run's settings and with them."""
     project = page.session.project
-    return project.fingerprint(*RUN_ONLY_SETTINGS), project.fingerprint()
+    return Fingerprints(
+        without_run=project.fingerprint(*RUN_ONLY_SETTINGS), with_run=project.fingerprint()
+    )
 
 
 def _frame_keys(page: Page) -> dict[str, str]:

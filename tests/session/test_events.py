@@ -37,7 +37,7 @@ def test_steps_by_hand_are_those_of_the_run():
 def test_a_mistyped_theta_gets_a_message_and_changes_nothing():
     session = new_session()
     events.apply_events(session, [{"id": 1, "kind": "theta", "text": "1, 2"}])
-    assert "θ needs 3" in session.browser.theta_error[1]
+    assert "θ needs 3" in session.browser.theta_error.message
     assert session.settings.start is None
 
 
