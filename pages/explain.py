@@ -35,6 +35,8 @@ TABS = {
     "models": "Compare models",
 }
 MAX_INCREMENT_CONTROLS = 60
+MIN_INCREMENT = 1e-29
+MAX_INCREMENT = 1e15
 MODEL_RESTORED = Note(
     "That model is restored, with its features' own formulas and way of reading the file. The "
     "filter and any later columns now use those too."
@@ -107,8 +109,8 @@ def _show_increment_controls(page: Page) -> None:
             on_change = partial(_set_increment, page.session, name)
             st.number_input(
                 markup.widget_label(name),
-                min_value=1e-29,
-                max_value=1e15,
+                min_value=MIN_INCREMENT,
+                max_value=MAX_INCREMENT,
                 step=1.0,
                 format="%g",
                 **controls.bind_in_popover(f"step-{name}", units.increments[index], on_change),
@@ -131,7 +133,7 @@ def _show_compared_values_input(
     values = page.experiment.explanation.effect_units.compared_values[feature_index]
     bind = controls.bind_in_popover if in_popover else controls.bind
     binding = bind(
-        f"compared-{in_popover}-{feature.name}",
+        f"compared-{in_popover}-{feature.name}",  # both boxes can be on the page at once
         ", ".join(format_value(feature, value) for value in values),
         partial(_set_compared_values, page.session, feature),
     )
@@ -182,6 +184,7 @@ def _show_interaction_controls(page: Page) -> None:
 def _show_effects_tab(page: Page, explanation: ExplanationView) -> None:
     """Show the importances, the forest plot with a sentence for each effect, and the equation."""
     importance = explanation.importance_chart()
+    # Each chart's height, in pixels, is room for its axis plus a fixed amount for each row.
     height = 90 + 24 * importance.bar_count
     show.chart("importance", importance.caption, importance.figure, height=height)
     show.heading("Each effect")

@@ -223,7 +223,8 @@ def _show_case_prediction(saved: SavedModel, values: dict[str, float]) -> None:
     banners = [markup.banner(warning, "warning") for warning in prediction.warnings]
     st.html("".join([markup.tiles(prediction.tiles), *banners]))
     caption = "Each bar is how far that feature pushes this case from the average row."
-    show.chart("pushes", caption, prediction.figure, height=110 + 28 * prediction.bar_count)
+    height = 110 + 28 * prediction.bar_count  # pixels for the axis, and for each bar
+    show.chart("pushes", caption, prediction.figure, height=height)
 
 
 # A file of rows

@@ -24,7 +24,7 @@ from logreg.session.session import Session
 from logreg.ui import controls, formula_editor, lesson_bar, live, share_dialog, show, sidebar
 from logreg.ui.hosting import assets, session_store
 from logreg.ui.hosting.scheduler import Turn
-from logreg.ui.hosting.streamlit_internals import stop_if_superseded
+from logreg.ui.hosting.streamlit_internals import MAIN_AREA_SELECTOR, stop_if_superseded
 from logreg.ui.hosting.workspaces import PageWorkspace, clear_cached_errors
 from logreg.views import markup
 from logreg.views.scene import Scene
@@ -38,9 +38,9 @@ ICON_BY_PAGE = {
     "predict": "online_prediction",
     "export": "ios_share",
 }
-IFRAME_CSS = """[data-testid="stMainBlockContainer"] {
-  padding-block: 0.5rem !important; --least-height: 310px;
-}"""
+IFRAME_CSS = (
+    MAIN_AREA_SELECTOR + " { padding-block: 0.5rem !important; --min-chart-height: 310px; }"
+)
 # How long a new page or file may wait for the processor behind other users' sliders.
 MAX_PAGE_WAIT_SECONDS = 10
 
@@ -141,7 +141,7 @@ def _add_styles_and_logo(session: Session) -> None:
 def _show_link_loader(page: Page, link: IncomingLink) -> None:
     """Show only the progress of a shared link, so that no other data is mistaken for the link's."""
     browser = page.session.browser
-    st.session_state.has_arrived = True
+    st.session_state.has_run_before = True
     page.channel.save_in_browser()
     page.channel.show(Scene())
     live.link_loader(link)
@@ -160,12 +160,12 @@ def _update_url(session: Session) -> None:
     """
     if session.browser.is_in_iframe:
         return
-    is_first_run = "has_arrived" not in st.session_state
+    is_first_run = "has_run_before" not in st.session_state
     is_dragging = session.browser.last_request.get("dragging")
     shown_query = {name: st.query_params.get_all(name) for name in st.query_params}
     if not is_first_run and not is_dragging and shown_query != session.url_query:
         st.query_params.from_dict(session.url_query)
-    st.session_state.has_arrived = True
+    st.session_state.has_run_before = True
 
 
 def _show_sidebar(page: Page) -> None:

@@ -20,7 +20,7 @@ from logreg.views.data import column_formats
 from logreg.views.data.column_formats import Changes
 from logreg.views.data.columns import KIND_LABELS, SEPARATOR_LABELS
 
-# It takes the new values of some settings by keyword.
+# A function that takes the new values of some settings by keyword.
 UpdateSettings = Callable[..., None]
 
 ENCODINGS = [
@@ -235,7 +235,7 @@ class _ColumnForm:
         )
 
     def show_new_spelling(self) -> None:
-        """Show two boxes that have one cell read as another value. The second applies both."""
+        """Show a box for a cell and one for the value to read it as, which applies the pair."""
         cell_key = f"{self.key}-cell-{self.column}"
         levels = self.column_format.levels[:MAX_LISTED_VALUES]
 
@@ -276,7 +276,7 @@ class _ColumnForm:
         )
 
     def _listed_replacements(self) -> dict[str, str]:
-        """Return the first of the cells that are read as another value, each with that value."""
+        """Return the value that each respelled cell is read as, for as many as can be listed."""
         return dict(islice(self.column_format.replacements.items(), MAX_LISTED_VALUES))
 
     def _option_selectbox(self, setting: str, value: str | None) -> None:

@@ -131,11 +131,15 @@ def model_controls(session: Session, automatic_l2: float) -> None:
 
 def _settings_to_show(project: Project, part: Sidebar) -> list[str]:
     """Return the names of the settings that one part of the sidebar shows now, in order."""
-    names = [name for name in SPECS if SPECS[name].sidebar is part and _applies(name, project)]
+    names = [
+        name
+        for name, spec in SPECS.items()
+        if spec.sidebar is part and _is_shown_in_sidebar(name, project)
+    ]
     return sorted(names, key=lambda name: SPECS[name].sidebar_position)
 
 
-def _applies(name: str, project: Project) -> bool:
+def _is_shown_in_sidebar(name: str, project: Project) -> bool:
     """Return whether the sidebar should show the named setting on the project's open page."""
     is_on_train = project.page == "train"
     if SPECS[name].has_train_slider and is_on_train:

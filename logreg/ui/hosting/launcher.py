@@ -19,6 +19,7 @@ MAX_PORT = 65_535
 
 def launch(port: int | None, file: Path | None) -> None:
     """Serve the dashboard until Ctrl+C is pressed. New sessions open `file`, if it is given."""
+    # These are slow to import, and the server imports this module before it starts to listen.
     from logreg.session.project_file import is_project_file, read_project
     from logreg.ui.hosting.streamlit_internals import run_command_line
 

@@ -1,7 +1,7 @@
 """This module holds every use of Streamlit's private API, so check it after each upgrade.
 
-The rest of the project uses only `import streamlit as st`. What the JavaScript knows about
-Streamlit's page is in ui/live/static/streamlit.js.
+The rest of the dashboard uses only `import streamlit as st`. What the browser knows about
+Streamlit's page is in ui/live/static/streamlit.js and in the CSS files beside it.
 """
 
 from collections.abc import Sequence
@@ -23,6 +23,7 @@ Container = DeltaGenerator
 UploadedFile = _UploadedFile
 
 XSRF_COOKIE = "_streamlit_xsrf"
+MAIN_AREA_SELECTOR = '[data-testid="stMainBlockContainer"]'
 
 
 def run_command_line(arguments: Sequence[str]) -> None:
@@ -82,7 +83,7 @@ def current_streamlit_session_id() -> str:
 def stop_if_superseded() -> None:
     """Stop this rerun, by raising Streamlit's own exception, if a newer one has been requested.
 
-    Streamlit checks for that whenever `st.session_state` is read.
+    Streamlit checks for that whenever `st.session_state` is read, so any key will do.
     """
     st.session_state.get("token")
 

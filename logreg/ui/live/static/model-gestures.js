@@ -8,7 +8,7 @@
 import { clamp, distance, findNearest, interpolate } from "./geometry.js";
 
 /** This trace is the decision boundary or, for a numeric target, the fitted line. */
-const MODEL_UID = "ours";
+export const MODEL_UID = "ours";
 // A line that is grabbed within this central fraction of its length shifts. Further out, it turns.
 const CENTRAL_FRACTION = 0.3;
 // A line must be hit more exactly than a point.
@@ -160,9 +160,8 @@ function dragCurve({ area, handles }, curve, middle, start) {
 
   /** Return the x, in pixels, at which the curve must pass through the pointer's height. */
   function handlePixel(pointer) {
-    if (tilts)
-      return pivotPixel + side * Math.max(side * (pointer[0] - pivotPixel), MIN_LEVER_LENGTH);
-    return isCategorical ? pivotPixel : pointer[0];
+    if (!tilts) return isCategorical ? pivotPixel : pointer[0];
+    return pivotPixel + side * Math.max(side * (pointer[0] - pivotPixel), MIN_LEVER_LENGTH);
   }
 
   function motionTo(pointer) {

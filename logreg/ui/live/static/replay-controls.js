@@ -87,11 +87,12 @@ export class ReplayControls {
     this.requestedKey = key;
   }
 
-  /** Set the play button's label and the timeline's position. */
+  /** Set the play button's label and icon, and the timeline's position. */
   paintControls(frame) {
     const { playButton, timeline } = this;
     playButton.title = this.isPlaying ? "Pause" : "Play";
     playButton.setAttribute("aria-label", playButton.title);
+    playButton.classList.toggle("lr-playing", this.isPlaying);
     for (const control of this.element.children) control.disabled = lastPosition() < 1;
     timeline.max = Math.max(lastPosition(), 1);
     timeline.value = currentPosition();

@@ -81,7 +81,8 @@ export function saveWork({ work, files, resumed }) {
 
 /**
  * Send stored work to the server, and repeat that with exponential backoff until it is restored.
- * It is lost if the next request stops its rerun or the connection drops, and can be megabytes.
+ * Repeats are needed because a newer request or a dropped connection can lose the message. They are
+ * spaced out because the message can be several megabytes long.
  */
 function requestRestore(work, retryMs) {
   const files = Object.fromEntries(storedDigests().map((digest) => [digest, readItem(digest)]));

@@ -1,6 +1,7 @@
 /** @file The toolbar chooses what a press on the scatter does, and has the buttons to undo it. */
 
 import { sendEvent } from "./connection.js";
+import { MODEL_UID } from "./model-gestures.js";
 import { scheduleRepaint } from "./paint.js";
 import { currentScene, state } from "./state.js";
 
@@ -63,7 +64,7 @@ export class Toolbar {
 
 /** Return whether the figure shows a fitted line or a decision boundary. */
 function hasModelLine(figure) {
-  return figure.data.some((trace) => trace.uid === "ours");
+  return figure.data.some((trace) => trace.uid === MODEL_UID);
 }
 
 /** Create a button for each tool: one "add" tool for each class, or just one if there are none. */
