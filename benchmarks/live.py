@@ -205,7 +205,7 @@ def drag_learning_rate(page: Page) -> None:
 def drag_on_scatter(page: Page, gesture: Gesture) -> None:
     """Press at the gesture's start, and go round an ellipse from there with a move each frame."""
     page.get_by_role("button", name=gesture.tool, exact=True).click()
-    x, y = servers.place_of(page, "scatter", *gesture.start)
+    x, y = servers.screen_position(page, "scatter", *gesture.start)
     page.mouse.move(x, y)
     page.mouse.down()
     start_time = time.monotonic()

@@ -72,7 +72,7 @@ async def one_link(server: servers.Server) -> bool:
         async with counting_faults(result), Client(server.url, f"{SHARED_PARAMETER}=1") as client:
             wait, scene = await client.open_link(fragment)
             result.waits.append(wait)
-            distinct_results.add(scene["readouts"]["contest"])
+            distinct_results.add(scene["readouts"]["scores"])
             result.faults += len(client.errors)
 
     await run_visits(

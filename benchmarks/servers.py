@@ -110,7 +110,7 @@ def chromium() -> Iterator[Browser]:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
 
 
-def place_of(page: Page, chart: str, x: float, y: float) -> list[float]:
+def screen_position(page: Page, chart: str, x: float, y: float) -> list[float]:
     """Return the screen coordinates of the point (x, y) on a chart with linear axes."""
     return page.locator(f'.lr-chart[data-name="{chart}"]').evaluate(SCREEN_POSITION, [x, y])
 

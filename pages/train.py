@@ -78,7 +78,7 @@ def lay_out(page: Page) -> None:
     )
     side_panels.place_live_widgets(panel, panel_areas)
     with area("scores"):
-        live.readout("contest", min_height=140)
+        live.readout("scores", min_height=140)
     with area("coefficients"):
         live.readout("coefficients")
 

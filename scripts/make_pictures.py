@@ -68,8 +68,8 @@ def record_animation(page: Page) -> list[Image.Image]:
     frames = record_drag(page, start, end, SLIDER_FRAMES)
     for gesture in GESTURES:
         page.get_by_role("button", name=gesture.tool, exact=True).click()
-        start = servers.place_of(page, "scatter", *gesture.start)
-        end = servers.place_of(page, "scatter", *gesture.end)
+        start = servers.screen_position(page, "scatter", *gesture.start)
+        end = servers.screen_position(page, "scatter", *gesture.end)
         frames += record_drag(page, start, end, GESTURE_FRAMES)
     return frames
 

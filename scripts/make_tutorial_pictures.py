@@ -14,6 +14,7 @@ SMALL_LEARNING_RATE = "0.001"
 
 
 def take_screenshot(page: Page, name: str) -> None:
+    """Wait for the page to be drawn, and save it as the tutorial's picture of this name."""
     settle(page)
     page.mouse.move(0, 0)  # so that no tooltip is in the picture
     page.screenshot(path=IMAGES / f"tutorial-{name}.png")
@@ -25,7 +26,7 @@ def main() -> None:
         page.get_by_test_id("stSidebar").locator("input[type=file]").first.set_input_files(EXAMS)
         take_screenshot(page, "upload")
 
-        learning_rate = page.locator('.lr-part[data-name="learning_rate"]').get_by_role("textbox")
+        learning_rate = page.locator('.lr-widget[data-name="learning_rate"]').get_by_role("textbox")
         learning_rate.fill(SMALL_LEARNING_RATE)
         learning_rate.press("Enter")
         take_screenshot(page, "learning-rate")

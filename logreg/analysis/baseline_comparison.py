@@ -62,7 +62,7 @@ class ScoreDifference:
     """How much better our model is than another, with the two-sided p-value of the difference."""
 
     lead: float  # in cases classified correctly or in total squared error; 0 if negligible
-    p: float
+    p_value: float
 
 
 def score_fit(

@@ -124,7 +124,7 @@ class _ReportWriter:
         yield view.status_banner(run, with_button=False)
         captions = {"scatter": view.caption, "cost": "The cost at each step."}
         yield self._named_charts(scene.figures, captions)
-        yield scene.readouts["contest"]
+        yield scene.readouts["scores"]
 
     def _evaluation_section(self) -> Iterator[str]:
         """Yield the HTML for the run's metrics and charts on the evaluation set."""

@@ -177,7 +177,7 @@ def _run_lines(experiment: Experiment) -> list[Note | str]:
         baseline_verdict(experiment, evaluation.run_score),
     ]
     if (rare_share := rare_class_share(training.problems.train)) is not None:
-        aucs = {name: (score.aucs[0], score.aucs[1]) for name, score in scores.items()}
+        aucs = {name: (score.aucs.train, score.aucs.test) for name, score in scores.items()}
         lines += [rare_class_note(rare_share), *_score_table_lines(METRIC_LABELS[Metric.AUC], aucs)]
     return lines
 

@@ -155,4 +155,4 @@ def test_two_classifiers_are_compared_by_mcnemars_test(wins, losses):
         score_with_errors(their_errors),
     )
     assert difference.lead == wins - losses
-    assert min(difference.p, 1) == pytest.approx(mcnemar([[20, wins], [losses, 0]]).pvalue)
+    assert min(difference.p_value, 1) == pytest.approx(mcnemar([[20, wins], [losses, 0]]).pvalue)

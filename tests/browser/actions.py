@@ -3,7 +3,7 @@
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
-from benchmarks.servers import place_of
+from benchmarks.servers import screen_position
 
 MAIN = '[data-testid="stMain"]'
 SIDEBAR = '[data-testid="stSidebar"]'
@@ -35,7 +35,7 @@ def wait_for_paint(page):
 
 def wait_for_run(page):
     """Wait until the Train page shows a finished run, and return the page."""
-    expect(widget(page, "contest")).to_contain_text("scikit-learn")
+    expect(widget(page, "scores")).to_contain_text("scikit-learn")
     page.wait_for_selector('[data-name="scatter"] .point')
     settle(page)
     return page
@@ -147,7 +147,7 @@ def zoom_in(page, chart, left, right):
 
 def stroke(page, *points, let_go=True):
     """Drag the mouse through these points of the scatter, which are in the data's units."""
-    start, *positions = (place_of(page, "scatter", *point) for point in points)
+    start, *positions = (screen_position(page, "scatter", *point) for point in points)
     page.mouse.move(*start)
     page.mouse.down()
     for position in positions:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.servers import place_of
+from benchmarks.servers import screen_position
 from tests.browser.actions import (
     MAIN,
     PHONE,
@@ -109,7 +109,7 @@ def test_what_is_dragged_follows_the_pointer_with_no_server(visit, tool, start):
     stroke(page, start, (35, 90), let_go=False)
     wait_for_paint(page)
     chart = widget(page, "scatter").element_handle()
-    assert page.evaluate(IS_DRAWN_AT, [chart, *place_of(page, "scatter", 35, 90)])
+    assert page.evaluate(IS_DRAWN_AT, [chart, *screen_position(page, "scatter", 35, 90)])
 
 
 def test_dragging_the_boundary_and_going_on_from_there(visit):
@@ -135,7 +135,7 @@ def test_dragging_a_fitted_line_typing_theta_and_clicking_the_landscape(visit):
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile("start=500%2C100"))
     open_tab(page, "Landscape")
-    page.mouse.click(*place_of(page, "landscape", 200, 300))
+    page.mouse.click(*screen_position(page, "landscape", 200, 300))
     expect(page).not_to_have_url(re.compile("start=500%2C100"))
     settle(page)
     assert shown_theta(page) == pytest.approx([200, 300], abs=8)
@@ -158,7 +158,7 @@ def test_with_no_intercept_the_boundary_turns_to_the_pointer(visit):
     page = wait_for_run(visit("?intercept=0&start=0,1,0&by_hand=1"))
     stroke(page, (63.3, 70), (70, 75), let_go=False)
     page.keyboard.press("Shift")  # which must not take the drag from the mouse
-    page.mouse.move(*place_of(page, "scatter", 80, 75))
+    page.mouse.move(*screen_position(page, "scatter", 80, 75))
     page.mouse.up()
     settle(page)
     assert probability_at(page, "exams", (80, 75)) == pytest.approx(0.5, abs=0.02)
@@ -170,7 +170,7 @@ def test_leaving_the_page_straight_after_a_stroke_loses_nothing(visit):
     page = wait_for_run(visit("?start=-3,3,1"))
     click(page, "Add no")
     link = page.get_by_role("link", name="Evaluate").first.bounding_box()
-    x, y = place_of(page, "scatter", 30, 90)
+    x, y = screen_position(page, "scatter", 30, 90)
     page.mouse.move(x, y)
     page.mouse.down()
     page.mouse.move(x + 160, y, steps=8)
@@ -193,7 +193,7 @@ def test_a_finger_draws_and_the_page_stays_still(visit):
     page = wait_for_run(visit(**PHONE))
     page.get_by_role("button", name="Add yes").tap()
     touch = page.context.new_cdp_session(page)
-    x, y = place_of(page, "scatter", 30, 30)
+    x, y = screen_position(page, "scatter", 30, 30)
     for kind, up in (("touchStart", 0), ("touchMove", 30), ("touchMove", 60), ("touchEnd", None)):
         fingers = [] if up is None else [{"x": x, "y": y - up}]
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
@@ -233,7 +233,7 @@ def test_a_students_costs_are_checked_and_every_step_downloads(visit, tmp_path):
 
 def test_a_click_on_the_errors_goes_there(visit):
     page = wait_for_run(visit("?sample=rings&tab=bias&against=degree"))
-    page.mouse.click(*place_of(page, "bias", 3, 0.2))
+    page.mouse.click(*screen_position(page, "bias", 3, 0.2))
     expect(page).to_have_url(re.compile("degree=4"))
 
 
@@ -271,7 +271,7 @@ def test_a_control_and_its_effect_are_on_screen_together(visit, width, height, p
         expect(widget(page, name)).to_be_in_viewport(ratio=0.99)
     for name in ("learning_rate", "iterations", "l2", "l1"):
         assert widget(page, name).get_by_role("textbox").bounding_box()["width"] >= 45
-    table, beside = (widget(page, name).bounding_box() for name in ("contest", "coefficients"))
+    table, beside = (widget(page, name).bounding_box() for name in ("scores", "coefficients"))
     assert table["x"] + table["width"] <= beside["x"] or table["y"] + table["height"] <= beside["y"]
 
 

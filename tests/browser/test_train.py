@@ -37,7 +37,7 @@ def test_upload_then_a_new_rate_changes_the_charts_and_the_accuracy(visit):
     wait_for_run(page)
     boundary = trace_x(page, "scatter", "ours")
     cost = widget(page, "cost").inner_text()
-    accuracy = widget(page, "contest").locator("td").first
+    accuracy = widget(page, "scores").locator("td").first
     before = accuracy.inner_text()
     type_slider_value(page, "learning_rate", "123")
     wait_for_trace_change(page, "scatter", "ours", boundary)
@@ -48,7 +48,7 @@ def test_upload_then_a_new_rate_changes_the_charts_and_the_accuracy(visit):
 
 def test_the_main_job_fits_on_one_screen(visit):
     page = wait_for_run(visit())
-    for name in ("learning_rate", "scatter", "cost", "contest"):
+    for name in ("learning_rate", "scatter", "cost", "scores"):
         expect(widget(page, name)).to_be_in_viewport(ratio=0.99)
 
 

@@ -86,7 +86,7 @@ def test_predict_can_use_the_run():
 def test_the_train_page_opens_with_its_charts_and_baseline_comparison():
     sent = sent_scene(open_app())
     assert set(sent["figures"]) == {"scatter", "cost"}
-    assert "scikit-learn" in sent["readouts"]["contest"]
+    assert "scikit-learn" in sent["readouts"]["scores"]
 
 
 def test_the_file_and_settings_survive_a_page_switch():

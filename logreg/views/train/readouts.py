@@ -54,7 +54,7 @@ def score_table(family: Family, models: Sequence[ScoreRow]) -> str:
     Each score is followed in brackets by the AUC if a class is rare, or by the RMSE if the model
     is linear.
     """
-    shows_auc = not np.isnan(models[0].score.aucs[0])
+    shows_auc = not np.isnan(models[0].score.aucs.train)
     title = family.metric_label
     if shows_auc:
         title += " (AUC)"
@@ -86,7 +86,7 @@ def baseline_verdict(experiment: Experiment, run_score: ModelScore) -> Note:
     if np.isinf(difference.lead):
         return Note("{winner} wins on the {unit}s.", winner=winner, unit=unit)
 
-    may_be_chance = difference.p >= SIGNIFICANCE
+    may_be_chance = difference.p_value >= SIGNIFICANCE
     if not eval_set.loss.has_classes:
         if not difference.lead:
             return Note("A tie: both make the same errors on the {unit}s.", unit=unit)

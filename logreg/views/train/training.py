@@ -220,7 +220,7 @@ class TrainingView:
 
         iteration_label = "By hand" if experiment.settings.by_hand else f"Step {iteration:,}"
         texts = {
-            "contest": self._scores_html(score, None if self.is_at_start else fit_seconds),
+            "scores": self._scores_html(score, None if self.is_at_start else fit_seconds),
             "coefficients": readouts.coefficient_table(models),
             "step": readouts.iteration_line(
                 experiment.data.family, iteration_label, train.cost(theta), score, baseline_score

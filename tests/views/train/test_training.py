@@ -158,11 +158,11 @@ def test_auc_is_shown_beside_accuracy_only_if_a_class_is_rare():
     table = customers(1000)
     table["y"] = (table.spend > table.spend.quantile(0.95)).astype(int)
     experiment = experiment_on_table(table, target="y", features=("age", "income"))
-    scores_html = final_scene(experiment).readouts["contest"]
+    scores_html = final_scene(experiment).readouts["scores"]
     eval_set = experiment.evaluation.eval_set
     auc = roc_auc_score(eval_set.labels, eval_set.scores(experiment.training.run.theta)[:, 0])
     assert all(part in scores_html for part in ("Accuracy (AUC)", f"({auc:.3f})", "only 5.1%"))
-    assert "AUC" not in final_scene(experiment_on_customers()).readouts["contest"]
+    assert "AUC" not in final_scene(experiment_on_customers()).readouts["scores"]
 
 
 @pytest.mark.parametrize("sample", ["exams", "rings", "penguins", "breast_cancer", "food_spending"])
