@@ -230,7 +230,7 @@ def _show_refit_scripts_tab(experiment: Experiment) -> None:
 
 
 def _show_code(code: str, language: str | None) -> None:
-    """Show code with syntax highlighting, unless it is too long."""
+    """Show code with syntax highlighting. Very long code is replaced by a note of its length."""
     if len(code) > MAX_CODE_LENGTH_SHOWN:
         show.caption(f"It has {len(code):,} characters, too many to show here.")
     else:

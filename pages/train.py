@@ -42,7 +42,7 @@ FALLBACK_LEARNING_RATE = 1.0
 
 
 def lay_out(page: Page) -> None:
-    """Show the page. All its areas appear even if nothing can be fitted, so drawing can go on."""
+    """Show the page. The charts appear even with nothing to fit, so that points can be drawn."""
     _show_title(page)
     experiment = page.experiment
     panel = side_panels.selected_panel(page.session.settings)

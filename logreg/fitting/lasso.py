@@ -100,6 +100,9 @@ def _step_without_sign_changes(
 ) -> tuple[Array, bool]:
     """Move x along `step`, but stop each penalised coefficient at zero if it would change sign.
 
+    If any would, several step lengths are tried, and the one that most lowers the quadratic
+    approximation of the cost (given by `hessian` and `gradient`) is taken.
+
     Return the new x, and whether the whole step was possible with no coefficient stopping.
     """
     crosses_zero = ~is_unpenalised & (x * (x + step) < 0)

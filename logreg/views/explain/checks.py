@@ -30,6 +30,7 @@ class ChecksView:
 
     @property
     def fit(self) -> FinalFit:
+        """The exact optimum on all rows, which is the fit that is checked."""
         return self.experiment.final_model.fit
 
     def tables(self) -> dict[str, TitledTable]:

@@ -147,7 +147,10 @@ def make_statement(effect: Effect, model: Model) -> EffectStatement:
 
 
 def describe_change(encoding: Encoding, change: FeatureChange) -> ChangeDescription:
-    """Name a change in one feature, with the values of others that its effect depends on."""
+    """Put a change in one feature into words, such as "age (per 10)" or "sex=male".
+
+    If the feature interacts with others, the words also give the values at which those are held.
+    """
     feature = encoding.features[change.feature]
     held = _held_values(encoding, change)
     inputs = [encoding.features[index].name for index in encoding.formula_inputs(change.feature)]
