@@ -16,6 +16,8 @@ class UserError(Exception):
     """
 
     def __init__(self, message: Note | str, /, **details: Any) -> None:
+        if isinstance(message, Note) and details:
+            raise TypeError("A finished Note takes no further values or controls.")
         self.message = message if isinstance(message, Note) else Note(message, **details)
         super().__init__(self.message)
 

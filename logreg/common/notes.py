@@ -10,7 +10,7 @@ A note keeps its template apart from its values until it is shown, so that it ca
     >>> str(note)
     '1,200 rows have no value in “age” and “fare”.'
 
-A template is always a string literal of whole sentences. Text from the user goes in as a value,
+Write a template as a string literal of whole sentences. Text from the user goes in as a value,
 where its braces have no special meaning.
 """
 

@@ -1,7 +1,7 @@
 """This package leads from a file and its settings to every result, for pages and commands.
 
 `Experiment` lists the stages in order, and each group of stages has a module here. No other
-package calls the cache.
+package computes through the cache.
 """
 
 from collections.abc import Callable
@@ -76,14 +76,27 @@ class Experiment:
     @cached_property
     def prediction(self) -> PredictionStages:
         """Stage 7: package a model with all that it needs to predict new rows."""
-        earlier = (self.data, self.training, self.evaluation, self.final_model)
-        return PredictionStages(self.settings, self.workspace, *earlier)
+        return PredictionStages(
+            self.settings,
+            self.workspace,
+            self.data,
+            self.training,
+            self.evaluation,
+            self.final_model,
+        )
 
     @cached_property
     def rendering(self) -> RenderingStages:
         """Stage 8: turn results into figures, tables and text, where that is worth caching."""
-        earlier = (self.data, self.training, self.evaluation, self.final_model, self.prediction)
-        return RenderingStages(self.settings, self.workspace, *earlier)
+        return RenderingStages(
+            self.settings,
+            self.workspace,
+            self.data,
+            self.training,
+            self.evaluation,
+            self.final_model,
+            self.prediction,
+        )
 
     def write_document(self, write: Callable[["Experiment"], T], doing: str) -> T:
         """Return `write(self)`, cached until the rows or any of the settings change.

@@ -229,7 +229,7 @@ class DataStages(Stages):
 
     def release_tables(self) -> None:
         """Free the tables' memory, after computing all that later stages need from them."""
-        _ = self.dataset, self.schema, self.scoring_recipe
+        _ = self.dataset, self.schema, self.scoring_recipe  # reading these properties caches them
         self._release("table", "file_table")
 
 

@@ -17,7 +17,8 @@ from logreg.settings import FinalSettings, ThresholdSettings
 class EvaluationStages(Stages):
     """Score three models: the run, scikit-learn's fit, and the null model, which has no features.
 
-    A `_score` is the headline figure on both sets. `_metrics` are all the metrics on `eval_set`.
+    A model's score is its headline figure on both sets. Its metrics are all the figures, on
+    `eval_set` only.
     """
 
     _data: DataStages

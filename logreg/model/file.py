@@ -304,7 +304,7 @@ def _check_scalings(records: Sequence[FactorRecord | TermRecord]) -> None:
     """Raise a `UserError` unless every spread is positive and every centre is finite."""
     if not (_to_finite_array([record.spread for record in records]) > 0).all():
         raise UserError("The model file is damaged: a spread is not positive.")
-    _to_finite_array([record.centre for record in records])
+    _to_finite_array([record.centre for record in records])  # raises if one is not finite
 
 
 def _read_schema(

@@ -103,6 +103,7 @@ class ModelDocument(Struct):
 def convert_json(parsed_json: object, record_type: type[T]) -> T:
     """Return parsed JSON as a `record_type`, or raise a `UserError` if its structure is wrong."""
     try:
+        # Not strict, because another program that rewrites the file may turn 1 into 1.0.
         return msgspec.convert(parsed_json, record_type, strict=False)
     except ValueError as error:  # from msgspec, or from text that is not valid Unicode
         if match := _MISSING_FIELD_ERROR.match(str(error)):

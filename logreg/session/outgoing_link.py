@@ -18,7 +18,7 @@ from logreg.session.shared_link import (
     write_fragment,
 )
 
-# The first bytes of .xlsx and .xls files.
+# The first bytes of a zip archive (such as .xlsx or .ods) and of .xls. All can hold further tables.
 WORKBOOK_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 

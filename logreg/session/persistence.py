@@ -39,7 +39,7 @@ from logreg.session.samples import UNKNOWN_SAMPLE, Sample
 from logreg.session.session import NO_ROOM, Session
 from logreg.settings import PREFERENCES
 
-# Browsers store about 5 million characters for a tab, and base64 takes four for three bytes.
+# Browsers store about 5 million characters for a tab. Base64 needs 4 characters for every 3 bytes.
 MAX_COMPRESSED_BYTES = 5 * MB * 3 // 4
 BLOCK_BYTES = MB
 # Besides samples and remembered uploads: the open upload, a lesson, and `AWAITING_UPLOAD`.
@@ -152,6 +152,7 @@ def restore_from_browser(session: Session, message: Any, has_query: bool) -> Non
         session.messages.append(UNREADABLE_WORK)
         return
 
+    # So far the session shows what the URL asked for, which the restored work is about to replace.
     url_link = QueryLink(session.sample_name, session.settings, tuple(session.messages))
     url_query = session.url_query
     url_key = session.project_key

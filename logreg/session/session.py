@@ -184,7 +184,7 @@ class Session:
         elif role == ROWS:
             self.project.rows_settings = Settings()
 
-    # Opening a project. Every way in ends in `open_project`.
+    # Opening a project. Every way to open a single one ends in `open_project`.
 
     def open_project(self, key: ProjectKey, project: Project, view: View | None = None) -> None:
         """Store `project` under `key`, and make it the open project, with nothing to undo.
@@ -192,9 +192,6 @@ class Session:
         With a `view`, the browser is sent to that page with those settings. Without one, the
         current page and tab stay open. Any built-in lesson closes, and old uploads may be dropped.
         """
-        if key != self.project_key:
-            self._clear_results()
-            self.browser.clear_forms()
         if view is None:
             view = View(self.project.page, replace(project.settings, tab=self.settings.tab))
         else:
@@ -204,12 +201,10 @@ class Session:
         lesson_keys = {other for other in self.projects if other.kind is ProjectKind.LESSON}
         self.projects = self.projects.without(lesson_keys)
         self.projects[key] = project
-        self.project_key = key
+        self._switch_to(key)
         previous_key = self.last_non_lesson_key
         if not self.is_in_built_in_lesson:
             self.last_non_lesson_key = key
-        self.undo_stack = UndoStack()
-        self.shown_target = None
         self.messages = self.projects.make_room(key, previous_key, self.limits.file_bytes)
 
     def open_by_key(self, key: ProjectKey) -> None:
@@ -282,14 +277,9 @@ class Session:
         self, projects: OpenProjects, open_key: ProjectKey, last_non_lesson_key: ProjectKey
     ) -> None:
         """Replace all projects with those of an earlier visit, and open the one at `open_key`."""
-        # These two are about the URL that this visit began with, so they still apply.
-        messages = self.messages
-        needs_page_switch = self.needs_page_switch
-        self.open_project(open_key, projects[open_key], projects[open_key].view)
         self.projects = projects
         self.last_non_lesson_key = last_non_lesson_key
-        self.messages = messages
-        self.needs_page_switch = needs_page_switch
+        self._switch_to(open_key)
 
     def forget_files(self) -> None:
         """Remove all cached results, and every project that holds one of the user's files."""
@@ -311,6 +301,15 @@ class Session:
         """Raise a `UserError` if the server has no memory to spare for these files."""
         if not self.has_room(files):
             raise UserError(NO_ROOM)
+
+    def _switch_to(self, key: ProjectKey) -> None:
+        """Make the project at `key` the open one, and drop what belonged to the previous one."""
+        if key != self.project_key:
+            self._clear_results()
+            self.browser.clear_forms()
+        self.project_key = key
+        self.undo_stack = UndoStack()
+        self.shown_target = None
 
     def _apply_settings(self, settings: Settings) -> None:
         """Store new settings, learn preferences from them, and warn of anything that is lost."""
@@ -369,9 +368,10 @@ class Session:
             link_settings = self.projects.get(AWAITING_UPLOAD, Project()).settings
             project = Project(settings=self._with_preferences(link_settings))
         project.files = project.files | {DATA: source}
-        self.open_project(key, project)
-        if earlier is None and project.has_edits:  # the same line numbers may now be other rows
-            self.projects[key] = project.without_edits()
+        # In a new version of a file, the same line numbers may be other rows.
+        drops_edits = earlier is None and project.has_edits
+        self.open_project(key, project.without_edits() if drops_edits else project)
+        if drops_edits:
             self.messages.append(Note("Your edits stay with the earlier file, in the Data box."))
 
     def _give_table_to_lesson(self, source: Source, awaited_file: AwaitedFile) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from logreg.settings import DEFAULTS, ROW_SOURCE_SETTINGS, START_SETTINGS, Settings, TermSettings
 
 # How many times in a row each kind of undo can be used.
-MAX_UNDOS = 51
+MAX_UNDOS = 51  # the last change and the 50 before it
 MAX_UNDOS_BY_HAND = 50
 
 
@@ -51,11 +51,11 @@ class UndoStack:
     def record(self, before: Settings, after: Settings) -> None:
         """Record a change for both kinds of undo, unless it only opens another tab."""
         if after.differences_from(before).keys() - {"tab"}:
-            self._push(before, self._track_changes_by_hand(before, after))
+            self._record(before, after, settings_before=before)
 
     def record_by_hand(self, before: Settings, after: Settings) -> None:
         """Record a change for `undo_by_hand` only."""
-        self._push(None, self._track_changes_by_hand(before, after))
+        self._record(before, after, settings_before=None)
 
     def undo(self, current: Settings) -> Settings:
         """Remove the last change, and return the settings from before it, on the current tab."""
@@ -78,10 +78,10 @@ class UndoStack:
                 return restored
         return current
 
-    def _track_changes_by_hand(self, before: Settings, after: Settings) -> dict[str, Any]:
-        """Return the values in `before` that reverse any change to the edits or the start weights.
+    def _record(self, before: Settings, after: Settings, settings_before: Settings | None) -> None:
+        """Add a change, with the values that reverse what it did to the edits or start weights.
 
-        If the model's terms have changed, also forget all earlier start weights.
+        If the model's terms have changed, first forget all earlier start weights.
         """
         names: list[str] = []
         if after.subset(TermSettings) != before.subset(TermSettings):
@@ -89,9 +89,9 @@ class UndoStack:
         elif after.start != before.start:
             names += START_SETTINGS
         if after.edits != before.edits:
-            # Edits name rows by line number, so they come back together with those rows.
+            # Edits name rows by line number, so the settings that number the rows come back too.
             names += ["edits", "by_hand", "header_row", *ROW_SOURCE_SETTINGS]
-        return before.values_of(names)
+        self._push(settings_before, before.values_of(names))
 
     def _forget_start_weights(self) -> None:
         """Stop `undo_by_hand` from restoring weights, which fit only their own terms."""
@@ -104,9 +104,11 @@ class UndoStack:
     def _push(self, settings_before: Settings | None, values_by_hand: dict[str, Any]) -> None:
         """Add a change, and drop those that are too old for both kinds of undo."""
         changes = [*self._changes, _Change(settings_before, values_by_hand)]
-        for change in [change for change in changes if change.settings_before][:-MAX_UNDOS]:
+        undoable = [change for change in changes if change.settings_before]
+        undoable_by_hand = [change for change in changes if change.values_by_hand]
+        for change in undoable[:-MAX_UNDOS]:
             change.settings_before = None
-        for change in [change for change in changes if change.values_by_hand][:-MAX_UNDOS_BY_HAND]:
+        for change in undoable_by_hand[:-MAX_UNDOS_BY_HAND]:
             change.values_by_hand = {}
         self._changes = [
             change for change in changes if change.settings_before or change.values_by_hand
