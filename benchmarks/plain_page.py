@@ -15,7 +15,7 @@ if "experiment" not in st.session_state:
 
 st.set_page_config(layout="wide")
 rate = st.slider("Learning rate", 0.001, 0.1, 0.01, step=0.001, format="%g")
-experiment = st.session_state.experiment.changed(learning_rate=rate)
+experiment = st.session_state.experiment.with_settings(learning_rate=rate)
 figures = TrainingView(experiment).scene(experiment.training.run).figures
 for column, (name, figure) in zip(st.columns(2), figures.items(), strict=True):
     column.plotly_chart(figure, height=350, key=name)
