@@ -6,6 +6,7 @@ answered at once.
 
 import argparse
 import codecs
+import gc
 import io
 import json
 import sys
@@ -43,6 +44,9 @@ COMMANDS = {"fit", "predict", "-h", "--help"}
 EXIT_FAILED = 1
 EXIT_UNUSABLE_INPUT = 2
 EXIT_INTERRUPTED = 130  # the shell's convention for Ctrl+C
+# Imports make many objects that are never garbage. With the default threshold of new objects,
+# the collector would spend a tenth of a small fit's time on scanning them.
+GC_THRESHOLD = 20_000
 # `fit` does no cross-validation and draws nothing, so it has no options for those.
 FIT_SETTINGS = setting_names(FinalSettings, RunSettings, ThresholdSettings)
 PREDICT_SETTINGS = ("download", *SCORING_SETTINGS)
@@ -50,6 +54,7 @@ PREDICT_SETTINGS = ("download", *SCORING_SETTINGS)
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command with these arguments, or with those of the process, and return its status."""
+    gc.set_threshold(GC_THRESHOLD)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Windows would use a code page when redirected
     try:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from logreg.experiment.workspace import Workspace
+from logreg.common.workspace import Workspace
 
 SECONDS_BEFORE_FIRST_REPORT = 1.5  # work that ends sooner shows no progress
 SECONDS_BETWEEN_REPORTS = 0.25

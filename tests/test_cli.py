@@ -103,6 +103,8 @@ def test_a_saved_model_predicts_as_the_final_fit(capsys, data_file, tmp_path):
     ("module", "absent"),
     [
         ("logreg.core", {"pandas", "sklearn", "scipy", "streamlit"}),
+        ("logreg.cli", {"pandas", "sklearn", "scipy", "streamlit"}),
+        ("logreg.views.predict.prediction_metrics", {"sklearn", "streamlit"}),
         ("logreg.views.summary", {"streamlit"}),
         ("logreg.export.predictions", {"plotly", "sklearn", "streamlit"}),
     ],

@@ -13,6 +13,7 @@ from logreg.common.cache import cached_property
 from logreg.common.errors import UserError
 from logreg.common.limits import Limits
 from logreg.common.source import Source
+from logreg.common.workspace import LookupWorkspace, NotCached, Workspace
 from logreg.experiment.data import DataStages
 from logreg.experiment.evaluation import EvaluationStages
 from logreg.experiment.explanation import ExplanationStages
@@ -21,7 +22,6 @@ from logreg.experiment.prediction import PredictionStages
 from logreg.experiment.rendering import RenderingStages
 from logreg.experiment.training import TrainingStages
 from logreg.experiment.tuning import TuningStages
-from logreg.experiment.workspace import LookupWorkspace, NotCached, Workspace
 from logreg.settings import SPECS, Settings
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar, TypeVarTuple
 
 from logreg.common.limits import Limits
-from logreg.experiment.workspace import Workspace
+from logreg.common.workspace import Workspace
 from logreg.settings import Settings
 
 T = TypeVar("T")

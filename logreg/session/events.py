@@ -15,10 +15,10 @@ import numpy as np
 from logreg.analysis.dragging import move_boundary, move_curve
 from logreg.analysis.replay import theta_after_one_iteration
 from logreg.common.errors import UserError
+from logreg.common.workspace import Workspace
 from logreg.core import Array
 from logreg.data.edits import merge_edits
 from logreg.experiment import Experiment
-from logreg.experiment.workspace import Workspace
 from logreg.model.fitted import Model
 from logreg.session import incoming_link
 from logreg.session.browser_state import ThetaError

@@ -9,8 +9,8 @@ from logreg.common.errors import UserError
 from logreg.common.limits import Limits
 from logreg.common.notes import Note
 from logreg.common.source import Source
+from logreg.common.workspace import Workspace
 from logreg.experiment import Experiment
-from logreg.experiment.workspace import Workspace
 from logreg.model.file import is_model_file
 from logreg.session.browser_state import BrowserState, Fingerprints
 from logreg.session.lessons import LESSONS, lesson_step_settings

@@ -9,7 +9,7 @@ import pytest
 
 from logreg.common.cache import Cache
 from logreg.common.errors import UserError
-from logreg.experiment.workspace import Workspace
+from logreg.common.workspace import Workspace
 from logreg.reading import from_source
 from tests.tables import experiment_on_bytes, experiment_on_customers
 

@@ -14,7 +14,7 @@ from statsmodels.datasets import longley
 
 from logreg.common.errors import UserError
 from logreg.common.limits import HOSTED
-from logreg.experiment.workspace import Workspace
+from logreg.common.workspace import Workspace
 from logreg.model.fitted import FitMethod
 from logreg.views.train.run_notes import all_notes
 from tests.tables import (

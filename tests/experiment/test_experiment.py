@@ -17,7 +17,7 @@ from logreg.analysis.baseline import fit_baseline
 from logreg.common import progress
 from logreg.common.errors import UserError
 from logreg.common.limits import HOSTED
-from logreg.experiment.workspace import Workspace
+from logreg.common.workspace import Workspace
 from logreg.fitting.optimum import solve
 from logreg.fitting.records import RunStatus
 from logreg.model.fitted import FitMethod

@@ -13,8 +13,8 @@ from sklearn.linear_model import LogisticRegression
 
 from logreg.common.errors import UserError
 from logreg.common.limits import HOSTED
+from logreg.common.workspace import Workspace
 from logreg.encoding.collinearity import find_collinear_columns
-from logreg.experiment.workspace import Workspace
 from logreg.fitting.design_matrix import CodedCategory, DesignMatrix
 from logreg.fitting.families import FAMILIES
 from logreg.fitting.optimum import solve

@@ -16,7 +16,7 @@ import pytest
 from logreg.common.errors import UserError
 from logreg.common.limits import HOSTED, MB
 from logreg.common.source import Source
-from logreg.experiment.workspace import Workspace
+from logreg.common.workspace import Workspace
 from logreg.reading import from_source
 from logreg.session import incoming_link, persistence
 from logreg.session.browser_state import IncomingLink, LinkContent

@@ -12,7 +12,7 @@ import streamlit as st
 
 from logreg.common.cache import Cache, get_shared_cache
 from logreg.common.errors import Cancelled
-from logreg.experiment.workspace import Workspace
+from logreg.common.workspace import Workspace
 from logreg.fitting.records import Run
 from logreg.session.session import Session
 from logreg.ui.hosting.scheduler import Turn, join_large_file_queue

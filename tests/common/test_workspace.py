@@ -10,7 +10,7 @@ import pytest
 from logreg import terminal
 from logreg.common import progress
 from logreg.common.errors import Cancelled
-from logreg.experiment.workspace import Workspace
+from logreg.common.workspace import Workspace
 from logreg.export.report import draft_report
 from logreg.export.script import write_script_archive
 from logreg.views.explain.checks import ChecksView
