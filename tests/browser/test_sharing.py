@@ -99,6 +99,7 @@ def test_a_link_with_data_and_a_lesson_opens_on_a_freshly_started_server(visit, 
     fill_and_leave(page, "Step 1", TEXT)
     for label in ("Hide auto", "Hide the advice", "Hide “Which rate?”"):
         page.get_by_text(label).click()
+        settle(page)  # The answer to one click would overwrite a later click that is on its way.
     page.get_by_role("textbox", name="Answer 1").fill("It is text.")
     for _ in range(2):  # the first leaves the box
         page.keyboard.press("Escape")
