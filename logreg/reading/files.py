@@ -10,6 +10,7 @@ from logreg.common.formatting import quote_excerpt
 from logreg.common.limits import Limits
 from logreg.common.notes import Listing, Note
 from logreg.reading.formats import typed_tables
+from logreg.reading.formats.arff import read_arff
 from logreg.reading.formats.cell_text import CellFormatter, format_cell
 from logreg.reading.formats.damage import blocks_reporting_damage, reporting_damage, shield_callback
 from logreg.reading.formats.detect import FileType, unpack_and_detect
@@ -17,6 +18,7 @@ from logreg.reading.formats.excel import open_xls, open_xlsx
 from logreg.reading.formats.grid import FileContents, ProgressCallback
 from logreg.reading.formats.ods import open_ods
 from logreg.reading.formats.size_checks import check_file_size
+from logreg.reading.formats.statistics_files import read_statistics_file
 from logreg.reading.formats.text import TextReader
 from logreg.reading.formats.workbook import Sheet, read_sheet
 from logreg.reading.guess.sheets import rank_sheets
@@ -110,17 +112,17 @@ class TableFile:
     def _read_typed_table(
         self, settings: ReadSettings, known_levels: Mapping[str, Sequence[str]]
     ) -> FileContents:
-        """Read a Parquet, ARFF, SPSS or Stata file."""
+        """Read a file whose format names its columns and stores their types."""
         with reporting_damage():
             if self._type is FileType.PARQUET:
                 contents = typed_tables.read_parquet(self._stream, self._limits)
             elif self._type is FileType.ARFF:
                 encoding = settings.encoding or guess_encoding(self._stream)
-                contents = typed_tables.read_arff(self._stream, encoding, self._limits)
+                contents = read_arff(self._stream, encoding, self._limits)
             else:
                 chooser = ValueLabelChooser(settings, known_levels)
-                contents = typed_tables.read_spss_or_stata(
-                    self._stream, self._type, chooser.label_values, self._limits
+                contents = read_statistics_file(
+                    self._stream, self._type, settings.encoding, chooser.label_values, self._limits
                 )
         return replace(contents, blocks=blocks_reporting_damage(contents.blocks))
 

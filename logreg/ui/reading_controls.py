@@ -99,9 +99,10 @@ class _FileForm:
         with st.container(horizontal=True):
             if sheets:
                 self._selectbox("sheet", {name: name for name in sheets})
-            elif file_format == "text":
+            elif file_format == "text" or self.layout.encoding:
                 encodings = {name: name for name in ENCODINGS}
                 self._selectbox("encoding", encodings, accept_new_options=True)
+            if file_format == "text" and not sheets:
                 self._selectbox("separator", SEPARATOR_LABELS, accept_new_options=True)
             if file_format in ("text", "workbook"):
                 spec = SPECS["header_row"]

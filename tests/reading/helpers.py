@@ -227,5 +227,6 @@ FILE_WRITERS = {
     "parquet": lambda rows: to_dataframe(rows).to_parquet(),
     "spss": lambda rows: spss_or_stata_bytes(pyreadstat.write_sav, to_dataframe(rows)),
     "stata": lambda rows: spss_or_stata_bytes(pyreadstat.write_dta, to_dataframe(rows)),
+    "sas": lambda rows: spss_or_stata_bytes(pyreadstat.write_xport, to_dataframe(rows)),
     "arff": arff_bytes,
 }

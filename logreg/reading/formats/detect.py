@@ -16,7 +16,7 @@ MAX_LISTED_FILES = 4
 
 
 class FileType(StrEnum):
-    """This is a type of file that can be read. Users see the values of the last four."""
+    """This is a type of file that can be read. Users see the values from Parquet onwards."""
 
     TEXT = "text"
     GZIP = "gz"
@@ -27,6 +27,8 @@ class FileType(StrEnum):
     PARQUET = "Parquet"
     SPSS = "SPSS"
     STATA = "Stata"
+    SAS = "SAS"
+    SAS_TRANSPORT = "SAS transport"
     ARFF = "ARFF"
 
 
@@ -40,6 +42,8 @@ _SIGNATURES = {
     FileType.SPSS: rb"\$FL[23]",
     # An older Stata file starts with its version, its byte order and a 1.
     FileType.STATA: rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+    FileType.SAS: rb"\x00{12}\xc2\xea\x81\x60\xb3\x14\x11\xcf",
+    FileType.SAS_TRANSPORT: rb"HEADER RECORD\*{7}LIB(RARY|V8)",  # versions 5 and 8
     # @relation may follow a byte order mark, white space and % comments.
     FileType.ARFF: rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*+)*+@relation\s",
 }

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
 from logreg.common.errors import UserError
-from logreg.common.formatting import quote_excerpt
 from logreg.common.limits import MB, Limits
 from logreg.reading.formats.csv_split import CsvDialect, split_block, unclosed_quote_error
+from logreg.reading.formats.encodings import decode_stream, wrong_encoding_error
 from logreg.reading.formats.grid import Grid, ProgressCallback
 
 HEAD_CHARACTERS = 100_000  # the size of the first block, from which the dialect is guessed
@@ -31,15 +31,7 @@ class TextReader:
         self._encoding = encoding
         self._progress = progress
         self._size = stream.seek(0, io.SEEK_END)
-        stream.seek(0)
-        try:
-            self._decoded = io.TextIOWrapper(stream, encoding)
-        except (LookupError, ValueError):
-            raise UserError(
-                "There is no encoding {encoding}. Set the encoding to one such as utf-8 or cp1252.",
-                encoding=quote_excerpt(encoding),
-                controls=["encoding"],
-            ) from None
+        self._decoded = decode_stream(stream, encoding)
 
     def read_head(self) -> str:
         """Return the file's first lines, or raise `UserError` if they are markup, not a table."""
@@ -73,10 +65,6 @@ class TextReader:
         try:
             text = self._decoded.read(characters) + self._decoded.readline(MAX_ROW_CHARACTERS)
         except UnicodeError:
-            raise UserError(
-                "The file is not all {encoding} text. Set the encoding.",
-                encoding=quote_excerpt(self._encoding),
-                controls=["encoding"],
-            ) from None
+            raise wrong_encoding_error(self._encoding) from None
         self._progress(self._stream.tell() / (self._size or 1))
         return text.replace("\0", "").removesuffix(_DOS_END_OF_FILE)

@@ -1,18 +1,16 @@
-"""This module reads formats that store column names and typed values: Parquet, SPSS, Stata, ARFF.
+"""This module lays out named columns of typed values as cells, and reads Parquet in that way.
 
 The values are written as text, so that they are then read by the same rules as any other file.
 """
 
-import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from logreg.common.errors import UserError
 from logreg.common.limits import Limits
 from logreg.reading.arrays import StringArray, string_array
 from logreg.reading.formats.cell_text import AMBIGUOUS_DECIMAL, format_cell
@@ -22,10 +20,6 @@ from logreg.reading.formats.size_checks import check_size, check_unpacked_size
 from logreg.reading.schema import FileLayout
 
 BLOCK_CELLS = 500_000
-
-# It takes a column's name, its distinct stored values, and the file's labels for such values.
-# It returns the text for each of the values, or None to ignore the labels.
-ValueLabeller: TypeAlias = Callable[[str, list[Any], Mapping[Any, str]], list[str] | None]
 
 
 def read_parquet(stream: IO[bytes], limits: Limits) -> FileContents:
@@ -42,70 +36,21 @@ def read_parquet(stream: IO[bytes], limits: Limits) -> FileContents:
     flat_names = [name for name in names if name in leaf_paths]
     file = parquet.ParquetFile(stream, read_dictionary=flat_names, pre_buffer=False)
     batches = file.iter_batches(BLOCK_CELLS // len(names), use_threads=False)
-    return _make_contents(FileType.PARQUET, names, (batch.columns for batch in batches), limits)
+    return make_contents(FileType.PARQUET, names, (batch.columns for batch in batches), limits)
 
 
-def read_spss_or_stata(
-    stream: IO[bytes], file_type: FileType, label_values: ValueLabeller, limits: Limits
-) -> FileContents:
-    """Read an SPSS or Stata file. `label_values` decides where its value labels replace codes."""
-    import pyreadstat
-
-    read: Any = pyreadstat.read_sav if file_type is FileType.SPSS else pyreadstat.read_dta
-    _, metadata = read(stream, metadataonly=True)
-    names = metadata.column_names
-    declared_rows = metadata.number_rows or 0
-    check_size(declared_rows, len(names), limits)
-    check_unpacked_size(declared_rows * sum(metadata.variable_storage_width.values()), limits)
-    # A file need not declare its number of rows, so reading stops just past the limit.
-    row_limit = min(limits.rows, limits.cells // len(names)) + 1
-    stream.seek(0)
-    values_by_name, _ = read(stream, row_limit=row_limit, output_format="dict")
-
-    columns = []
-    labelled_names = []
-    for name in names:
-        column = pa.array(values_by_name.pop(name), from_pandas=True).dictionary_encode()
-        value_labels = metadata.variable_value_labels.get(name, {})
-        labels = label_values(name, column.dictionary.to_pylist(), value_labels)
-        if labels is not None:
-            column = pa.DictionaryArray.from_arrays(column.indices, string_array(labels))
-            labelled_names.append(name)
-        columns.append(column)
-    return _make_contents(file_type, names, [columns], limits, labelled_names)
-
-
-def read_arff(stream: IO[bytes], encoding: str, limits: Limits) -> FileContents:
-    """Read a file in Weka's ARFF format, whose nominal attributes become categorical columns."""
-    from sklearn.externals import _arff  # SciPy's reader accepts no text columns and no accents
-
-    stream.seek(0)
-    try:
-        file = _arff.load(io.TextIOWrapper(stream, encoding), return_type=_arff.DENSE_GEN)
-        names = [name for name, _ in file["attributes"]]
-        rows = []
-        for row in file["data"]:
-            rows.append(row)
-            check_size(len(rows), len(names), limits)
-    except _arff.ArffException as error:
-        raise UserError("This ARFF file cannot be read. {reason}", reason=str(error)) from None
-    nominal_names = [name for name, kind in file["attributes"] if isinstance(kind, list)]
-    columns = [pa.array(column) for column in zip(*rows, strict=True)]
-    batches = [columns] if rows else []
-    return _make_contents(FileType.ARFF, names, batches, limits, nominal_names)
-
-
-def _make_contents(
+def make_contents(
     file_type: FileType,
     names: list[str],
     batches: Iterable[list[Any]],
     limits: Limits,
     categorical_names: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> FileContents:
     """Lay out batches of Arrow columns as a CSV file would: the names on line 1, then the rows."""
     header = grid_from_rows([names], first_line=1)
     return FileContents(
-        layout=FileLayout(file_type.value, header_row=1),
+        layout=FileLayout(file_type.value, encoding, header_row=1),
         blocks=chain([header], _batches_to_blocks(batches, len(names), limits)),
         categorical_names=categorical_names,
     )
