@@ -274,7 +274,8 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
         "file",
         type=Path,
         metavar="FILE",
-        help="the table (text, a workbook, Parquet, SPSS, Stata or ARFF), or a project file",
+        help="the table (text, a workbook, JSON, Parquet, SPSS, Stata, SAS, ARFF, LIBSVM or "
+        "MATLAB), or a project file",
     )
     fit.add_argument("--json", action="store_true", help="print the results as JSON")
     fit.add_argument("--save", type=Path, metavar="MODEL", help="write the final fit to this file")

@@ -16,6 +16,9 @@ from logreg.reading.formats.damage import blocks_reporting_damage, reporting_dam
 from logreg.reading.formats.detect import FileType, unpack_and_detect
 from logreg.reading.formats.excel import open_xls, open_xlsx
 from logreg.reading.formats.grid import FileContents, ProgressCallback
+from logreg.reading.formats.json_records import read_json
+from logreg.reading.formats.libsvm import read_libsvm
+from logreg.reading.formats.matlab import read_matlab
 from logreg.reading.formats.ods import open_ods
 from logreg.reading.formats.size_checks import check_file_size
 from logreg.reading.formats.statistics_files import read_statistics_file
@@ -93,20 +96,10 @@ class TableFile:
         reader = TextReader(self._stream, encoding, progress)
         head = reader.read_head()
         dialect = guess_dialect(head, settings.separator, known_names)
-        notes = []
-        if not settings.encoding and not encoding.startswith(("utf", "ascii")):
-            notes.append(
-                Note(
-                    "The encoding seems to be {encoding}. If letters or signs look wrong, set the "
-                    "encoding.",
-                    encoding=encoding,
-                    controls=["encoding"],
-                )
-            )
         return FileContents(
             layout=FileLayout("text", encoding, dialect.separator),
             blocks=reader.read_blocks(head, dialect, self._limits),
-            notes=notes,
+            notes=_notes_on_encoding(encoding, settings),
         )
 
     def _read_typed_table(
@@ -114,17 +107,33 @@ class TableFile:
     ) -> FileContents:
         """Read a file whose format names its columns and stores their types."""
         with reporting_damage():
-            if self._type is FileType.PARQUET:
-                contents = typed_tables.read_parquet(self._stream, self._limits)
-            elif self._type is FileType.ARFF:
-                encoding = settings.encoding or guess_encoding(self._stream)
-                contents = read_arff(self._stream, encoding, self._limits)
-            else:
-                chooser = ValueLabelChooser(settings, known_levels)
-                contents = read_statistics_file(
-                    self._stream, self._type, settings.encoding, chooser.label_values, self._limits
-                )
+            contents = self._run_typed_reader(settings, known_levels)
         return replace(contents, blocks=blocks_reporting_damage(contents.blocks))
+
+    def _run_typed_reader(
+        self, settings: ReadSettings, known_levels: Mapping[str, Sequence[str]]
+    ) -> FileContents:
+        """Call the reader for the file's format."""
+        stream, limits = self._stream, self._limits
+        match self._type:
+            case FileType.PARQUET:
+                return typed_tables.read_parquet(stream, limits)
+            case FileType.LIBSVM:
+                return read_libsvm(stream, known_levels, limits)
+            case FileType.MATLAB:
+                return read_matlab(stream, is_new_rows=bool(known_levels), limits=limits)
+            case FileType.ARFF | FileType.JSON:
+                encoding = settings.encoding or guess_encoding(stream)
+                if self._type is FileType.ARFF:
+                    contents = read_arff(stream, encoding, limits)
+                else:
+                    contents = read_json(stream, encoding, known_levels, limits)
+                return replace(contents, notes=_notes_on_encoding(encoding, settings))
+            case _:
+                chooser = ValueLabelChooser(settings, known_levels)
+                return read_statistics_file(
+                    stream, self._type, settings.encoding, chooser.label_values, limits
+                )
 
     def _process_first_usable_sheet(
         self,
@@ -164,6 +173,18 @@ class TableFile:
             advice = Note("Or choose another sheet.", controls=["sheet"])
             raise UserError(Note.join(failures[0], advice))
         raise UserError(failures[0])
+
+
+def _notes_on_encoding(encoding: str, settings: ReadSettings) -> list[Note]:
+    """Return a note that names a guessed encoding, unless it is one that is seldom mistaken."""
+    if settings.encoding or encoding.startswith(("utf", "ascii")):
+        return []
+    note = Note(
+        "The encoding seems to be {encoding}. If letters or signs look wrong, set the encoding.",
+        encoding=encoding,
+        controls=["encoding"],
+    )
+    return [note]
 
 
 def _note_on_chosen_sheet(name: str, other_names: list[str], failures: list[Note]) -> Note:

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import json
 import random
 import re
 import tempfile
@@ -213,6 +214,12 @@ def arff_bytes(rows):
     return "\n".join(["% a, b, c, d", "@relation rows", *head, "@data", body]).encode()
 
 
+def json_bytes(rows):
+    """Return a header and rows as a JSON array of records."""
+    names, *records = _as_displayed(rows)
+    return json.dumps([dict(zip(names, record, strict=True)) for record in records]).encode()
+
+
 # Each function writes a header and rows in one kind of file.
 FILE_WRITERS = {
     "csv": csv_bytes,
@@ -229,4 +236,5 @@ FILE_WRITERS = {
     "stata": lambda rows: spss_or_stata_bytes(pyreadstat.write_dta, to_dataframe(rows)),
     "sas": lambda rows: spss_or_stata_bytes(pyreadstat.write_xport, to_dataframe(rows)),
     "arff": arff_bytes,
+    "json": json_bytes,
 }

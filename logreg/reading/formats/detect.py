@@ -1,5 +1,6 @@
 """This module recognises a file's format by its first bytes, and unpacks it if it is an archive."""
 
+import codecs
 import gzip
 import io
 import re
@@ -10,6 +11,7 @@ from typing import IO
 from logreg.common.errors import UserError
 from logreg.common.limits import MB, Limits
 from logreg.common.notes import Listing
+from logreg.reading.formats.libsvm_signature import looks_like_libsvm
 from logreg.reading.formats.size_checks import check_unpacked_size
 
 MAX_LISTED_FILES = 4
@@ -30,6 +32,9 @@ class FileType(StrEnum):
     SAS = "SAS"
     SAS_TRANSPORT = "SAS transport"
     ARFF = "ARFF"
+    JSON = "JSON"
+    LIBSVM = "LIBSVM"
+    MATLAB = "MATLAB"
 
 
 _ARCHIVES = (FileType.GZIP, FileType.ZIP)
@@ -46,7 +51,12 @@ _SIGNATURES = {
     FileType.SAS_TRANSPORT: rb"HEADER RECORD\*{7}LIB(RARY|V8)",  # versions 5 and 8
     # @relation may follow a byte order mark, white space and % comments.
     FileType.ARFF: rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*+)*+@relation\s",
+    # The header is 124 bytes of description, the version, and a mark of the byte order.
+    FileType.MATLAB: rb"(?s).{124}(\x00[\x01\x02]IM|[\x01\x02]\x00MI)",
 }
+# An object, an array of anything but numbers, or arrays of numbers with nothing else around them.
+# A header such as "[kg],[m]" is none of these.
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[][{"]|\[[-+\d.,eE\s]++(\Z|]\s*(\Z|\[)))')
 # These paths in an archive are folders, hidden files or documentation.
 _NOT_A_TABLE = re.compile(
     r"/$|(^|/)(\.|__MACOSX|readme|licen[cs]e)|\.(md|pdf|names)$", re.IGNORECASE
@@ -68,11 +78,11 @@ def unpack_and_detect(stream: IO[bytes], limits: Limits) -> tuple[IO[bytes], Fil
 
 
 def _detect_type(stream: IO[bytes], limits: Limits) -> FileType:
-    """Return a file's type, which is text if no signature matches, and rewind the stream."""
+    """Return a file's type, which is text if it is of no other, and rewind the stream."""
     stream.seek(0)
     start = stream.read(MB)
     matching = (file_type for file_type, pattern in _SIGNATURES.items() if re.match(pattern, start))
-    file_type = next(matching, FileType.TEXT)
+    file_type = next(matching, None) or _detect_text_type(start)
     if file_type is FileType.ZIP:
         archive = zipfile.ZipFile(stream)
         check_unpacked_size(sum(member.file_size for member in archive.infolist()), limits)
@@ -82,6 +92,25 @@ def _detect_type(stream: IO[bytes], limits: Limits) -> FileType:
             file_type = FileType.ODS
     stream.seek(0)
     return file_type
+
+
+def _detect_text_type(start: bytes) -> FileType:
+    """Return the type of a file that begins with these bytes, which match no signature."""
+    is_utf16 = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if _JSON_START.match(start.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")):
+        return FileType.JSON
+    # These two would otherwise be read as delimited text, and give a meaningless table.
+    if start.startswith(b"# Created by Octave") and b"\n# name: " in start:
+        raise UserError(
+            "This file is in Octave's own text format. Save it again with "
+            "save('-v7', 'data.mat', 'X', 'y')."
+        )
+    if start.startswith(b"**COMPRESSED** **COMPRESSED**"):
+        raise UserError(
+            "This SAS file was written by PROC CPORT, which only SAS can read. Save it as "
+            ".sas7bdat or CSV."
+        )
+    return FileType.LIBSVM if looks_like_libsvm(start) else FileType.TEXT
 
 
 def _open_gzip(stream: IO[bytes], limits: Limits) -> IO[bytes]:

@@ -19,8 +19,8 @@ MAX_ROW_CHARACTERS = 20 * MB
 
 _BYTE_ORDER_MARK = "\ufeff"
 _DOS_END_OF_FILE = "\x1a"
-# The start of an XML, HTML, RTF or JSON document.
-_MARKUP = re.compile(r"\s*(<(\?xml|!doctype|html|table)|\{\\rtf|(\[\s*)?\{\s*\")", re.IGNORECASE)
+# The start of an XML, HTML or RTF document.
+_MARKUP = re.compile(r"\s*(<(\?xml|!doctype|html|table)|\{\\rtf)", re.IGNORECASE)
 
 
 class TextReader:
@@ -38,7 +38,7 @@ class TextReader:
         head = self._read_lines(HEAD_CHARACTERS).removeprefix(_BYTE_ORDER_MARK)
         if _MARKUP.match(head):
             raise UserError(
-                "This file is a web page, XML, JSON or a document, not a table. Save the table as "
+                "This file is a web page, XML or a document, not a table. Save the table as "
                 "CSV or .xlsx."
             )
         return head

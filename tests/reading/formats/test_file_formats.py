@@ -25,7 +25,9 @@ def test_every_format_gives_the_same_table(file_format):
     assert table_values(read_file(FILE_WRITERS[file_format]([NAMES, *ROWS]))) == EXPECTED
 
 
-@pytest.mark.parametrize("file_format", ["xlsx", "xls", "ods", "parquet", "spss", "stata", "arff"])
+@pytest.mark.parametrize(
+    "file_format", ["xlsx", "xls", "ods", "parquet", "spss", "stata", "sas", "arff", "json"]
+)
 def test_a_stored_number_is_never_ambiguous(file_format):
     table = read_file(
         FILE_WRITERS[file_format]([["x", "y"], [1.234, 0], [850.0, 1], [1.5, 0]]), decimal=","
