@@ -21,6 +21,7 @@ from logreg.reading.guess.header import (
 )
 from logreg.reading.guess.profile import PROFILE_ROWS, DataProfile, count_filled, looks_numeric
 from logreg.reading.guess.totals import find_summary_rows
+from logreg.reading.guess.two_row_header import TwoRowHeader, find_two_row_header
 from logreg.reading.names import default_names, make_unique_names
 from logreg.reading.schema import FileLayout
 from logreg.settings import ReadSettings
@@ -69,13 +70,17 @@ def find_body(contents: FileContents, settings: ReadSettings, limits: Limits) ->
     separator = contents.layout.separator
     grid, empty_lines = _read_nonempty_rows(contents, limits)
     is_header_declared = contents.layout.header_row is not None
-    header, start = (0, 1) if is_header_declared else _find_header_and_start(grid, settings, notes)
+    header, joined, start = (
+        (0, None, 1) if is_header_declared else _find_header_and_start(grid, settings, notes)
+    )
     rows = grid.take(slice(start, None))
     if not len(rows):
         raise no_rows_error()
 
     if header is None:
         typed_names = [""] * rows.usual_width
+    elif joined:
+        typed_names = list(joined.names)
     else:
         typed_names = read_column_names(grid, header, rows, separator)
     # A separator at the end of the header alone adds no column.
@@ -84,7 +89,8 @@ def find_body(contents: FileContents, settings: ReadSettings, limits: Limits) ->
     width = len(typed_names)
 
     if not is_header_declared:
-        rows = _select_records(rows, typed_names, settings, notes)
+        header_rows = grid.rows(joined.first, joined.last + 1) if joined else [typed_names]
+        rows = _select_records(rows, typed_names, header_rows, settings, notes)
     empty_lines = empty_lines[empty_lines > rows.lines[0]]
     if len(empty_lines):
         notes.append(
@@ -112,7 +118,8 @@ def find_body(contents: FileContents, settings: ReadSettings, limits: Limits) ->
         _check_separator([cells[index] for index in used], is_unconfirmed)
     header_line = 0 if header is None else int(grid.lines[header])
     return TableBody(
-        layout=replace(contents.layout, header_row=header_line),
+        # No value of the setting joins two rows, so such a header has to be guessed every time.
+        layout=replace(contents.layout, header_row=None if joined else header_line),
         columns={names[index]: cells[index] for index in used},
         typed_names=[None if header is None else typed_names[index] for index in used],
         lines=rows.lines,
@@ -133,13 +140,19 @@ def _read_nonempty_rows(contents: FileContents, limits: Limits) -> tuple[Grid, I
 
 def _find_header_and_start(
     grid: Grid, settings: ReadSettings, notes: list[Note]
-) -> tuple[int | None, int]:
-    """Return the index of the header (or None) and of the first row of data, and add to `notes`."""
+) -> tuple[int | None, TwoRowHeader | None, int]:
+    """Find where the header and the data start, and add to `notes`.
+
+    Return the index of the header (or None), its two rows if it has two, and the index of the data.
+    """
     header: int | None
+    joined = None
     if settings.header_row is None:
         finder = HeaderFinder(grid, settings)
         header = finder.find_header()
-        start = finder.find_data_start(header)
+        if joined := find_two_row_header(grid, finder, header):
+            header = joined.first
+        start = finder.find_data_start(joined.last if joined else header)
         if header is None:
             notes.append(
                 Note(
@@ -163,15 +176,18 @@ def _find_header_and_start(
                 row=_quote_row(grid, 0),
             )
         )
-    if header is not None and start > header + 1:
+    if joined:
+        notes.append(joined.note(grid))
+    header_end = joined.last if joined else header
+    if header_end is not None and start > header_end + 1:
         notes.append(
             Note(
                 "Skipped the units or descriptions below the header, on {lines}: {row}.",
-                lines=LineNumbers(grid.lines[header + 1 : start]),
-                row=_quote_row(grid, header + 1),
+                lines=LineNumbers(grid.lines[header_end + 1 : start]),
+                row=_quote_row(grid, header_end + 1),
             )
         )
-    return header, start
+    return header, joined, start
 
 
 def _quote_row(grid: Grid, index: int) -> str:
@@ -202,7 +218,11 @@ def _find_used_columns(
 
 
 def _select_records(
-    rows: Grid, names: list[str], settings: ReadSettings, notes: list[Note]
+    rows: Grid,
+    names: list[str],
+    header_rows: list[list[str]],
+    settings: ReadSettings,
+    notes: list[Note],
 ) -> Grid:
     """Return the rows below the header that are records, and add a note on each kind skipped."""
     width = len(names)
@@ -214,7 +234,8 @@ def _select_records(
         notes.append(_note_on_skipped_rows(rows, is_skipped, reason, width))
         return rows.take(~is_skipped)
 
-    rows = skip(rows, _repeats_header(rows, names), _SkipReason.REPEATED_HEADER)
+    is_header = np.logical_or.reduce([_repeats_header(rows, row) for row in header_rows])
+    rows = skip(rows, is_header, _SkipReason.REPEATED_HEADER)
     rows = skip(rows, _is_comment_line(rows, width), _SkipReason.COMMENT)
     rows = skip(rows, find_summary_rows(rows, settings), _SkipReason.SUMMARY)
     is_long = _has_extra_cells(rows, width)

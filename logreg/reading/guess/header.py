@@ -27,21 +27,22 @@ MIN_NUMBERED_COLUMNS = 5  # fewer numbers could be in sequence by chance
 ROW_NAMES_CHECKED = 1_000
 
 # A cell of a row of units: text in brackets, bare signs, °C, kg, km/h, years or a currency.
-_UNIT = re.compile(
+UNIT = re.compile(
     r"[(\[{].*[)\]}]|\W+|°[cf]|[kmcµμ]?[gmls]|\w{1,5}/\w{1,4}|years?|days?|usd|eur|gbp",
     re.IGNORECASE,
 )
 # A year, a range or a date, such as 2019, 18-24, 1/22/20 or 22.1.2020.
-_PERIOD = re.compile(r"(19|20)\d\d|\d+[-–/]\d+([-/]\d+)?|\d+\.\d+\.\d+")
+PERIOD = re.compile(r"(19|20)\d\d|\d+[-–/]\d+([-/]\d+)?|\d+\.\d+\.\d+")
 _UNSIGNED_NUMBER = re.compile(r"\d{1,9}(\.\d+)?")
 # A cell of a line that is drawn under a header, such as "-----".
-_RULE = re.compile(r"[-–—=:+]*")
+RULE = re.compile(r"[-–—=:+]*")
 
 
 class HeaderFinder:
     """This compares the first rows of a file with a profile of the data further down.
 
-    `rows` holds those first rows, and every `index` is a position among them.
+    `rows` holds those first rows, and every `index` is a position among them. `first_data` is
+    the index of the first row that looks like a record.
     """
 
     def __init__(self, grid: Grid, settings: ReadSettings) -> None:
@@ -51,30 +52,24 @@ class HeaderFinder:
         sample = [row for row in self.rows[1:] if not is_comment(row)] or self.rows[-1:]
         # Rows of one cell are titles and footnotes, unless the table has nothing else.
         sample = [row for row in sample if count_filled(row) > 1] or sample
-        self._profile = DataProfile(sample[len(sample) // 2 :][-PROFILE_ROWS:], settings)
-        self._first_data = next(filter(self._starts_data, range(len(self.rows))), len(self.rows))
+        self.profile = DataProfile(sample[len(sample) // 2 :][-PROFILE_ROWS:], settings)
+        self.first_data = next(filter(self._starts_data, range(len(self.rows))), len(self.rows))
 
     def find_header(self) -> int | None:
         """Return the index of the row that names the columns, or None if no row seems to."""
-        profile = self._profile
+        profile = self.profile
         if not profile.numeric_columns:
             # In a table of text, a header is a row whose cells do not occur again.
-            first = min(self._first_data, len(self.rows) - 1)
+            first = min(self.first_data, len(self.rows) - 1)
             is_record = 2 * self._count_repeated_labels(first) > count_filled(self.rows[first])
             return None if is_record else first
-        if self._first_data < len(self.rows) and self._has_numeric_names(self._first_data):
-            return self._first_data
+        if self.first_data < len(self.rows) and self._has_numeric_names(self.first_data):
+            return self.first_data
 
         # Otherwise it is among the rows of words just above the data. A tie goes to the upper row,
         # except over two columns, where a line such as "Exported by, Ann" is as wide as the header.
         candidates = sorted(self._find_headings(), reverse=len(profile.used_columns) <= 2)
-        best = max(candidates, key=self._score_as_names, default=None)
-        if best is not None and best + 1 in candidates:
-            # A row with empty cells that the next row fills names only groups of columns.
-            empty = [column for column in profile.used_columns[1:] if not self.rows[best][column]]
-            if empty and all(self.rows[best + 1][column] for column in empty):
-                return best + 1
-        return best
+        return max(candidates, key=self._score_as_names, default=None)
 
     def find_data_start(self, header: int | None) -> int:
         """Return the index of the first row of data, given the index of the header, if any.
@@ -82,14 +77,14 @@ class HeaderFinder:
         This skips units, questions and rules below a header. With no header, it skips titles.
         """
         if header is None:
-            start = min(self._first_data, len(self.rows) - 1)
+            start = min(self.first_data, len(self.rows) - 1)
             while start and not self._is_title(self.rows[start - 1]):
                 start -= 1
             return start
         start = header + 1
         for row in self.rows[start : start + MAX_HEADING_ROWS]:
-            is_rule = all(map(_RULE.fullmatch, row))
-            is_all_words = self._profile.is_heading(row) and not self._profile.count_numbers(row)
+            is_rule = all(map(RULE.fullmatch, row))
+            is_all_words = self.profile.is_heading(row) and not self.profile.count_numbers(row)
             if not (is_rule or (is_all_words and not self._count_repeated_labels(start))):
                 break
             start += 1
@@ -97,7 +92,7 @@ class HeaderFinder:
 
     def _starts_data(self, index: int) -> bool:
         """Return whether a row is full and has numbers, with no heading just below it."""
-        row, profile = self.rows[index], self._profile
+        row, profile = self.rows[index], self.profile
         if not profile.is_full(row) or is_comment(row):
             return False
         if not profile.numeric_columns:
@@ -108,15 +103,15 @@ class HeaderFinder:
     def _find_headings(self) -> list[int]:
         """Return the indices of the rows just above the data that could be the header."""
         headings: list[int] = []
-        for index in reversed(range(self._first_data)):
+        for index in reversed(range(self.first_data)):
             row = self.rows[index]
             if self._may_name_columns(index):
                 headings.append(index)
                 has_empty_line_above = self._lines[index] - self._lines[index - 1] > 1
-                nearly_all = len(self._profile.used_columns) - 1
+                nearly_all = len(self.profile.used_columns) - 1
                 if has_empty_line_above and self._score_as_names(index) >= nearly_all:
                     break
-            elif headings and (self._profile.count_numbers(row) or count_filled(row) < 2):
+            elif headings and (self.profile.count_numbers(row) or count_filled(row) < 2):
                 break
         return headings
 
@@ -128,18 +123,18 @@ class HeaderFinder:
         """
         row = self.rows[index]
         score = sum(
-            0.5 if _UNIT.fullmatch(cell) or looks_numeric(cell) else 1 for cell in set(row) - {""}
+            0.5 if UNIT.fullmatch(cell) or looks_numeric(cell) else 1 for cell in set(row) - {""}
         )
         if row[0].endswith(":"):
             score -= 1
-        return score - self._profile.count_known_labels(row)
+        return score - self.profile.count_known_labels(row)
 
     def _may_name_columns(self, index: int) -> bool:
         """Return whether a row is wide enough to be the header, and has words above numbers."""
-        row, profile = self.rows[index], self._profile
+        row, profile = self.rows[index], self.profile
         filled, column_count = count_filled(row), len(profile.used_columns)
         # NumPy writes its header as a comment, directly above the data and as wide.
-        if is_comment(row) and (index + 1 != self._first_data or filled != column_count):
+        if is_comment(row) and (index + 1 != self.first_data or filled != column_count):
             return False
         is_wide = filled > 1 and 2 * filled >= profile.typical_fill
         if profile.count_words(row) == 1 and profile.count_numbers(row):
@@ -151,7 +146,7 @@ class HeaderFinder:
 
     def _has_numeric_names(self, index: int) -> bool:
         """Return whether a row with numbers is a header: of years, wavelengths, or 0, 1, 2, …"""
-        row, profile = self.rows[index], self._profile
+        row, profile = self.rows[index], self.profile
         rows_above = self.rows[:index][-MAX_HEADING_ROWS:]
         rows_below = self.rows[index + 1 :][:PROFILE_ROWS]
         if any(profile.is_heading(above) and profile.is_full(above) for above in rows_above):
@@ -163,8 +158,8 @@ class HeaderFinder:
         columns = [column for column in profile.numeric_columns if looks_numeric(row[column])]
         names = [row[column] for column in columns]
         cells_below = [below[column] for below in rows_below for column in columns]
-        if all(map(_PERIOD.fullmatch, names)):
-            periods_below = sum(bool(_PERIOD.fullmatch(cell)) for cell in cells_below)
+        if all(map(PERIOD.fullmatch, names)):
+            periods_below = sum(bool(PERIOD.fullmatch(cell)) for cell in cells_below)
             return 2 * periods_below < len(cells_below)
         if not all(map(_UNSIGNED_NUMBER.fullmatch, names)):
             return False
@@ -186,12 +181,12 @@ class HeaderFinder:
         return sum(
             any(later[column] == cell for later in later_rows)
             for column, cell in enumerate(row)
-            if cell and column not in self._profile.numeric_columns
+            if cell and column not in self.profile.numeric_columns
         )
 
     def _is_title(self, row: Sequence[str]) -> bool:
         """Return whether a row above the data is a comment or a title, and so is not a record."""
-        profile = self._profile
+        profile = self.profile
         if is_comment(row):
             return True
         if profile.count_known_labels(row) or all(map(profile.is_missing, row)):
@@ -245,9 +240,12 @@ def read_column_names(grid: Grid, header: int, body: Grid, separator: str | None
         above = grid.row(header - 1)
         if count_filled(above) > 1 and not is_comment(above):
             names = [name or group for name, group in zip(names, above, strict=False)]
-    return [
-        " ".join(map(str.strip, unicodedata.normalize("NFC", name).splitlines())) for name in names
-    ]
+    return list(map(to_one_line, names))
+
+
+def to_one_line(name: str) -> str:
+    """Return a name with spaces for its line breaks, and with its accents composed."""
+    return " ".join(map(str.strip, unicodedata.normalize("NFC", name).splitlines()))
 
 
 def _has_row_names(body: Grid, separator: str | None) -> bool:

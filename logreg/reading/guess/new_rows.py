@@ -12,7 +12,7 @@ import numpy as np
 
 from logreg.common.errors import UserError
 from logreg.common.limits import Limits
-from logreg.common.notes import Count, Listing, Note
+from logreg.common.notes import Count, LineNumbers, Listing, Note
 from logreg.reading.arrays import Mask
 from logreg.reading.formats.grid import FileContents, Grid, concatenate_grids
 from logreg.reading.formats.size_checks import SPARE_ROWS, check_blocks
@@ -23,6 +23,7 @@ from logreg.reading.guess.header import (
     read_column_names,
 )
 from logreg.reading.guess.profile import looks_numeric
+from logreg.reading.guess.two_row_header import TwoRowHeader, find_two_row_header, join_header_rows
 from logreg.reading.labels import normalize_label
 from logreg.reading.names import default_names, make_unique_names
 from logreg.reading.schema import ColumnKind, FileLayout
@@ -62,12 +63,16 @@ def find_new_rows(
     head = _take_head(blocks)
     nonempty = head if contents.layout.header_row else head.take(head.has_content())
     given_line = contents.layout.header_row or settings.header_row
+    joined = None
     if given_line is None:
-        header, start = _find_header_and_start(nonempty, kinds, settings)
+        finder = HeaderFinder(nonempty, settings)
+        header, start = _find_header_and_start(finder, kinds)
+        header, joined = _choose_header_rows(nonempty, finder, header, kinds)
     else:
         header, start = header_index_on_line(nonempty, given_line), 0
     header_line = 0 if header is None else int(nonempty.lines[header])
-    first_data_line = header_line + 1 if header_line else nonempty.lines[start]
+    last_header_line = int(nonempty.lines[joined.last]) if joined else header_line
+    first_data_line = last_header_line + 1 if header_line else nonempty.lines[start]
     records = nonempty.take(nonempty.lines >= first_data_line)
     if not len(records):
         raise no_rows_error()
@@ -76,9 +81,9 @@ def find_new_rows(
         names = typed_names = default_names(records.usual_width)
         width = records.usual_width
     else:
-        names, typed_names = _read_names(
-            nonempty, header, records, kinds, contents.layout.separator
-        )
+        separator = contents.layout.separator
+        names = joined.names if joined else read_column_names(nonempty, header, records, separator)
+        names, typed_names = _tidy_names(names, nonempty, header, records, kinds)
         width = max(len(names), records.usual_width, int(nonempty.widths[header]))
     if absent := [name for name in kinds if name not in names]:
         problem = Note(
@@ -93,8 +98,12 @@ def find_new_rows(
         notes.append(
             Note("Skipped {count:# line|# lines} above the table.", count=Count(title_count))
         )
+    if joined:
+        # The model's names have settled the question, so there is no other reading to offer.
+        lines = LineNumbers(nonempty.lines[joined.first : joined.last + 1])
+        notes.append(Note("The names on {lines} are joined.", lines=lines))
     return NewRows(
-        layout=replace(contents.layout, header_row=header_line),
+        layout=replace(contents.layout, header_row=None if joined else header_line),
         header=typed_names,
         names=names,
         width=width,
@@ -129,13 +138,12 @@ def _take_head(blocks: Iterator[Grid]) -> Grid:
 
 
 def _find_header_and_start(
-    grid: Grid, kinds: Mapping[str, ColumnKind], settings: ReadSettings
+    finder: HeaderFinder, kinds: Mapping[str, ColumnKind]
 ) -> tuple[int | None, int]:
     """Return the header's index and 0, or with no header, None and the index of the first record.
 
     The header is the row that has most of the expected names, which are the keys of `kinds`.
     """
-    finder = HeaderFinder(grid, settings)
     expected = set(map(normalize_label, kinds))
     matches = [len(expected.intersection(map(normalize_label, row))) for row in finder.rows]
     most = max(matches)
@@ -157,14 +165,53 @@ def _find_header_and_start(
     return header, 0
 
 
-def _read_names(
-    grid: Grid, header: int, records: Grid, kinds: Mapping[str, ColumnKind], separator: str | None
+def _choose_header_rows(
+    grid: Grid, finder: HeaderFinder, header: int | None, kinds: Mapping[str, ColumnKind]
+) -> tuple[int | None, TwoRowHeader | None]:
+    """Return the header's index, and its two rows if the expected names need them to be joined.
+
+    `header` is the row that matches best by itself. A model that was fitted with one row of a
+    two-row header knows the columns by that row's names, so each single row is tried too.
+    """
+
+    def count_absent(names: list[str]) -> int:
+        """Return how many of the expected names a header with these names lacks."""
+        return len(kinds.keys() - set(make_unique_names(names, known=kinds)))
+
+    def count_absent_in_row(index: int) -> int:
+        """Return how many of the expected names are absent if this row alone is the header."""
+        records = grid.take(slice(index + 1, None))
+        return count_absent(read_column_names(grid, index, records, separator=None))
+
+    guessed = find_two_row_header(grid, finder, finder.find_header())
+    if guessed and not count_absent(guessed.names):
+        return guessed.first, guessed
+
+    # With few records below it, a header is recognised only by the names that it gives.
+    last_row = len(finder.rows) - 1
+    nearby = [] if header is None else [header, header + 1, header - 1]
+    absent_by_row = {index: count_absent_in_row(index) for index in nearby if 0 <= index < last_row}
+    for index, absent_count in absent_by_row.items():
+        if not absent_count:
+            return index, None
+    pairs = (join_header_rows(finder.rows, first) for first in range(last_row - 1))
+    best = min(pairs, key=lambda pair: count_absent(pair.names), default=None)
+    if best and not count_absent(best.names):
+        return best.first, best
+    # The file lacks some columns, and the error should name only those.
+    if guessed and count_absent(guessed.names) < min(absent_by_row.values(), default=len(kinds)):
+        return guessed.first, guessed
+    return header, None
+
+
+def _tidy_names(
+    header_names: list[str], grid: Grid, header: int, records: Grid, kinds: Mapping[str, ColumnKind]
 ) -> tuple[list[str], list[str]]:
-    """Return the unique names in the row `header`, and the names exactly as they were typed.
+    """Return the header's names made unique, and the names exactly as they were typed.
 
     Unnamed columns at the end are dropped if `records` has no values in them.
     """
-    names = read_column_names(grid, header, records, separator)
+    names = list(header_names)
     while not names[-1] and not records.has_content(first_column=len(names) - 1).any():
         names.pop()
     untrimmed = [cells[header].as_py() for cells in grid.columns]

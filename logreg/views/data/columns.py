@@ -99,6 +99,8 @@ def describe_file_format(table: Table) -> str:
     """Return a caption on how the file was read: its sheet or its separator, and its header."""
     layout = table.schema.layout
     header = f"header on line {layout.header_row}" if layout.header_row else "no header"
+    if layout.header_row is None:
+        header = "header on two lines"
     if layout.file_format == "workbook":
         return f"Read as the sheet “{layout.sheet}”, {header}. Change that under “Table as read”."
     if layout.file_format == "text":

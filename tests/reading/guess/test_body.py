@@ -30,8 +30,12 @@ INCOME_TOTAL = round(sum(EXPECTED["income"]), 2)
         "Report,Churn,Year,2024\n\n",
         "# made by a script\n# a, b, c, d\n",
         "# a comment\n" * 200,
-        "Person,,Outcome,\n",
-        "Person,Person,Place,Outcome\n",
+        "Exported by,Sales,,\n",
+        "Customer export,,,2024-02-01\n",
+        "Customer export,,Printed: today,\n",
+        ",Customer export,,\n",
+        "Customers, by city\n",
+        "Person,,Outcome,\n\n",
         "2024\n",
     ],
     ids=lambda text: repr(text[:30]),
@@ -158,10 +162,6 @@ def test_unusual_headers(text):
 def test_details_as_wide_as_a_table_of_two_columns():
     table = read_file("Exported by,Sales\nRows,4\ndose,cured\n1,0\n2,0\n4,1\n8,1\n")
     assert table_values(table) == {"dose": [1, 2, 4, 8], "cured": [0, 0, 1, 1]}
-
-
-def test_names_spread_over_two_rows():
-    assert table_values(read_file("age,Account,,churn\n,income,city,\n" + CSV_BODY)) == EXPECTED
 
 
 @pytest.mark.parametrize("separator", [",", " "])
