@@ -212,5 +212,6 @@ def _is_title(upper: Sequence[str], lower: Sequence[str]) -> bool:
     if not upper[0] or _has_repeats(upper) or not _is_complete(upper, lower):
         return False
     # "Exported by, Ann,," looks like one group of columns, but not like two.
-    column_counts = Counter(filter(None, spread))
-    return sum(count > 1 for count in column_counts.values()) < 2
+    group_count = sum(count > 1 for count in Counter(filter(None, spread)).values())
+    has_closed_group = group_count == 1 and len(headings) > 2 and bool(upper[-1])
+    return group_count < 2 and not has_closed_group

@@ -55,6 +55,7 @@ SURVEY_NAMES = ["Own a car?", "Which do you use? Bus", "Which do you use? Train"
             ["age", "2019 Dose", "2019 Response", "2020 Dose", "2020 Response", "ill"],
         ),
         ("A,,,B,,\nu,v,w,x,y,z\n", ["A u", "A v", "A w", "B x", "B y", "B z"]),
+        ("A,B,,,,C\nu,v,w,x,y,z\n", ["A u", "B v", "B w", "B x", "B y", "C z"]),
         ("A,A,A,A,A,B\nu,v,w,x,y,z\n", ["A u", "A v", "A w", "A x", "A y", "B z"]),
         ("a,b,c,d,e,f\n,Response,Response,,,Response\n", list("abcdef")),
     ],
