@@ -11,6 +11,7 @@ from logreg.common.limits import Limits
 from logreg.common.notes import Listing, Note
 from logreg.reading.formats.detect import FileType
 from logreg.reading.formats.grid import FileContents
+from logreg.reading.formats.matlab_elements import check_elements
 from logreg.reading.formats.matrices import matrix_contents
 from logreg.reading.formats.size_checks import check_size
 
@@ -52,6 +53,8 @@ def read_matlab(stream: IO[bytes], is_new_rows: bool, limits: Limits) -> FileCon
             )
         )
 
+    stream.seek(0)
+    check_elements(stream.read(), limits)
     matrices = matlab.loadmat(file, variable_names=names)
     features = _to_real_matrix(x_name, matrices[x_name], is_transposed)
     labels = None

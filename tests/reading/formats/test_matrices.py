@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import struct
 from dataclasses import replace
 
 import numpy as np
@@ -107,6 +108,13 @@ def test_the_limit_on_cells_is_exact(style):
     assert read_file(FILES[style], limits=replace(HOSTED, cells=12)).row_count == 4
     with raises_user_error("11 cells"):
         read_file(FILES[style], limits=replace(HOSTED, cells=11))
+
+
+def test_a_damaged_element_type_does_not_crash_scipy():
+    savemat(stream := io.BytesIO(), {"X": X, "y": Y})
+    tag_of_values = struct.pack("=II", 9, X.nbytes)
+    with raises_user_error("damaged"):
+        read_file(stream.getvalue().replace(tag_of_values, struct.pack("=II", 200, X.nbytes)))
 
 
 def test_unused_variables_are_named():
