@@ -148,6 +148,13 @@ def test_new_rows_match_the_names_of_the_model(header, body, options, row_count)
     assert all(row[names.index("prediction")] for row in rows)
 
 
+def test_a_model_with_the_names_of_the_upper_row_scores_every_record():
+    text = PULSE_HEADER + PULSE_BODY
+    experiment = experiment_on_bytes(text.encode(), header_row=1, features=["Before", "column 3"])
+    names, _, *rows = prediction_rows(text, experiment.prediction.saved_model)
+    assert [bool(row[names.index("prediction")]) for row in rows] == [True] * 60
+
+
 def test_only_the_absent_column_is_named():
     model = experiment_on_bytes((PULSE_HEADER + PULSE_BODY).encode()).prediction.saved_model
     with raises_user_error("needs “age”, which"):
