@@ -93,13 +93,13 @@ def _run_fit(options: argparse.Namespace) -> None:
         from logreg.model.file import write_model
         from logreg.views.summary import summary_as_json, summary_as_text
 
-        experiment = _open_experiment(options, settings, given, terminal)
+        experiment, notes = _open_experiment(options, settings, given, terminal)
         _check_column_names(experiment, settings)
         if options.json:
-            summary = summary_as_json(experiment)
+            summary = summary_as_json(experiment, notes)
             text = json.dumps(summary, indent=2, ensure_ascii=False, allow_nan=False)
         else:
-            text = summary_as_text(experiment)
+            text = summary_as_text(experiment, notes)
         if model_file:
             model_file.write(write_model(experiment.prediction.saved_model).encode())
     _write_stdout([f"{text}\n".encode()])
@@ -110,23 +110,27 @@ def _open_experiment(
     settings: Settings,
     given_names: Collection[str],
     terminal: TerminalWorkspace,
-) -> "Experiment":
-    """Return the experiment on the file in `options`, which is a table or a project file.
+) -> tuple["Experiment", list[Note]]:
+    """Return the experiment on the file in `options`, and any note on a project's saved guesses.
 
-    A project has its own settings, and takes only those of `settings` that are in `given_names`.
+    The file is a table or a project file. A project has its own settings, and takes only those of
+    `settings` that are in `given_names`.
     """
     from logreg.experiment import Experiment
     from logreg.session.project import DATA, TEST
     from logreg.session.project_file import is_project_file, read_project
+    from logreg.session.saved_guesses import check_guesses
 
     source = Source.from_path(options.file)
     test_source = Source.from_path(options.test) if options.test else None
     if not is_project_file(source):
-        return Experiment(source, settings, terminal, test_source)
+        return Experiment(source, settings, terminal, test_source), []
     project = read_project(source, LOCAL)
+    check_guesses(project, terminal)
+    notes = [project.guess_notice.note] if project.guess_notice else []
     test_source = test_source or project.files.get(TEST)
     saved = Experiment(project.files[DATA], project.settings, terminal, test_source)
-    return _override_settings(saved, {name: getattr(settings, name) for name in given_names})
+    return _override_settings(saved, settings.values_of(given_names)), notes
 
 
 def _override_settings(saved: "Experiment", overrides: dict[str, Any]) -> "Experiment":

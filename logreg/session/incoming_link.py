@@ -74,7 +74,7 @@ def receive_fetched_file(session: Session) -> None:
 def _open_with_data(
     session: Session, incoming: IncomingLink, link: SharedLink, data_project: Project
 ) -> None:
-    """Open `data_project`, which has the table, with the link's page, settings and lesson."""
+    """Open `data_project`, which has the table, with all else that the link holds."""
     is_same_data = link.was_made_for(data_project.files[DATA])
     # In other data, the line numbers of the edits may be other rows.
     linked = link.project if is_same_data else link.project.without_edits()
@@ -85,6 +85,8 @@ def _open_with_data(
         settings=linked.settings,
         page=linked.page,
         lesson=linked.lesson,
+        pinned_models=linked.pinned_models or data_project.pinned_models,
+        guesses={**data_project.guesses, **linked.guesses},
     )
     name = LINK_PREFIX + incoming.digest[:KEY_DIGEST_LENGTH] + project.files[DATA].digest
     key = ProjectKey(ProjectKind.UPLOAD, name)
@@ -111,6 +113,7 @@ def _open_linked_project(
         session.open_project(key, earlier)
         if DATA in earlier.files:
             earlier.lesson = earlier.lesson.at_step(linked.lesson.step_number)
+            earlier.guesses = {**earlier.guesses, **linked.guesses}
             session.replace_settings(linked.settings)
         earlier.files = linked.files | earlier.files
         earlier.page = linked.page

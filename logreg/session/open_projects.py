@@ -87,7 +87,7 @@ class OpenProjects(dict[ProjectKey, Project]):
     def copy_of_earlier_version(self, source: Source) -> Project | None:
         """If `source` is a corrected version of an upload, return a copy of the work on that.
 
-        The copy has no pinned runs, since those were trained on the earlier data.
+        The copy has no pinned runs and no guesses, since those came from the earlier data.
         """
         for key in reversed(self.upload_keys):
             earlier = self[key]
@@ -99,6 +99,8 @@ class OpenProjects(dict[ProjectKey, Project]):
                     pinned_models=list(earlier.pinned_models),
                     typed_case=dict(earlier.typed_case),
                     settings_by_target=dict(earlier.settings_by_target),
+                    guesses={},
+                    guess_notices={},
                 )
         return None
 

@@ -6,17 +6,14 @@ from urllib.parse import urlencode
 
 from logreg.common.errors import UserError
 from logreg.common.notes import Note
+from logreg.common.source import Source
 from logreg.session.browser_state import LinkContent
+from logreg.session.guesses import DIGEST_PREFIX_LENGTH
 from logreg.session.lessons.custom import AwaitedFile
 from logreg.session.project import DATA, TEST, Project
 from logreg.session.query_link import IFRAME_PARAMETER, SHARED_PARAMETER, write_query
 from logreg.session.session import Session
-from logreg.session.shared_link import (
-    DIGEST_PREFIX_LENGTH,
-    SharedLink,
-    check_address,
-    write_fragment,
-)
+from logreg.session.shared_link import SharedLink, check_address, write_fragment
 
 # The first bytes of a zip archive (such as .xlsx or .ods) and of .xls. All can hold further tables.
 WORKBOOK_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
@@ -85,6 +82,7 @@ def make_link(session: Session, content: LinkContent, address: str = "") -> Outg
         if not sample:
             awaited_file = AwaitedFile(files[DATA].name, files[DATA].digest[:DIGEST_PREFIX_LENGTH])
             project.lesson = replace(project.lesson, awaited_file=awaited_file)
+            project = _with_guesses_as_checksums(project, files[DATA])
     elif content is LinkContent.DATA:
         roles = (TEST,) if sample else (DATA, TEST)
         project.files = {role: files[role] for role in roles if role in files}
@@ -95,6 +93,9 @@ def make_link(session: Session, content: LinkContent, address: str = "") -> Outg
         address = ""
     digest = files[DATA].digest if sample or address else ""
     fragment = write_fragment(SharedLink(project, sample or "", address, digest))
+    if fragment is None:  # the guesses may be what makes it too long
+        project = _with_guesses_as_checksums(project, files[DATA])
+        fragment = write_fragment(SharedLink(project, sample or "", address, digest))
     if fragment is not None:
         return OutgoingLink(project.page, f"{SHARED_PARAMETER}=1", fragment)
     if DATA in project.files:
@@ -194,6 +195,15 @@ def _describe_link_without_data(project: Project, is_sample: bool) -> list[Note]
     ]
 
 
+def _with_guesses_as_checksums(project: Project, table: Source) -> Project:
+    """Return a copy whose guesses are short and reveal nothing, but cannot be restored."""
+    checksums = {
+        key: None if guesses is None else guesses.as_checksum(table)
+        for key, guesses in project.guesses.items()
+    }
+    return replace(project, guesses=checksums)
+
+
 def _project_to_share(project: Project) -> Project:
     """Return the part of a project that a link opens, without any files.
 
@@ -204,6 +214,7 @@ def _project_to_share(project: Project) -> Project:
         page=project.page,
         lesson=replace(project.lesson, awaited_file=None),
         pinned_models=project.pinned_models,
+        guesses=project.guesses,
     )
     if project.lesson.steps:
         return shared.at_lesson_step(1)

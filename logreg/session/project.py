@@ -1,13 +1,16 @@
 """A project is one piece of work: its files, its settings, and what the user pinned and typed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from logreg.analysis.pinned_run import PinnedRun
+from logreg.common.notes import Note
 from logreg.common.source import Source
 from logreg.formulas.derived_columns import columns_related_to_target
+from logreg.session.guesses import Guesses
 from logreg.session.lessons.custom import CustomLesson
-from logreg.settings import RESET_WHEN_CHOSEN, Settings
+from logreg.settings import RESET_WHEN_CHOSEN, ColumnSettings, Settings
 
 # The roles that a file can have in a project.
 DATA = "data"  # the table
@@ -27,6 +30,20 @@ class View(NamedTuple):
     settings: Settings
 
 
+@dataclass(frozen=True)
+class GuessNotice:
+    """A note that saved guesses were restored or made again, and what it takes to undo that.
+
+    Attributes:
+        original_settings: The settings without the restored guesses, or None if none was restored.
+        original_models: Each pinned model without them, keyed by the model with them.
+    """
+
+    note: Note
+    original_settings: ColumnSettings | None = None
+    original_models: dict[Settings, Settings] = field(default_factory=dict)
+
+
 @dataclass(eq=False)
 class Project:
     """Everything that the user has chosen for one table.
@@ -42,6 +59,9 @@ class Project:
         settings_by_target: For each target tried earlier, the settings when it was left.
         lesson: The lesson written for this project. It has no steps if there is none.
         pinned_models: The settings of each final fit pinned on Explain.
+        guesses: What was guessed under the current settings and under those of the lesson's steps.
+            None stands for guesses that an older logreg made and did not save.
+        guess_notices: The notice to show while the project has these settings. It is not saved.
     """
 
     files: dict[str, Source] = field(default_factory=dict)
@@ -53,11 +73,33 @@ class Project:
     settings_by_target: dict[str, Settings] = field(default_factory=dict)
     lesson: CustomLesson = field(default_factory=CustomLesson)
     pinned_models: list[Settings] = field(default_factory=list)
+    # Shallow copies share these two, so they are replaced and never changed in place.
+    guesses: Mapping[ColumnSettings, Guesses | None] = field(default_factory=dict)
+    guess_notices: Mapping[ColumnSettings, GuessNotice | None] = field(default_factory=dict)
 
     @property
     def view(self) -> View:
         """The project's current page and settings."""
         return View(self.page, self.settings)
+
+    @property
+    def column_settings(self) -> ColumnSettings:
+        """Those of the current settings that the guesses depend on."""
+        return self.settings.subset(ColumnSettings)
+
+    @property
+    def settings_by_step(self) -> list[Settings]:
+        """The current settings at index 0, followed by those of each step of the lesson."""
+        return [self.settings, *(step.settings for step in self.lesson.steps)]
+
+    @property
+    def guess_notice(self) -> GuessNotice | None:
+        """The notice about the guesses under the current settings, if there is one."""
+        return self.guess_notices.get(self.column_settings)
+
+    def set_guess_notice(self, notice: GuessNotice | None) -> None:
+        """Set or remove (with None) the notice for the current settings."""
+        self.guess_notices = {**self.guess_notices, self.column_settings: notice}
 
     @property
     def has_edits(self) -> bool:

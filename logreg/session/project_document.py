@@ -19,6 +19,7 @@ from logreg.common.errors import UserError, error_context
 from logreg.common.notes import Note
 from logreg.common.source import Source
 from logreg.data.edits import group_edits_by_line
+from logreg.session.guesses import Guesses
 from logreg.session.lessons.custom import (
     MAX_STEPS,
     MAX_TEXT_LENGTH,
@@ -34,13 +35,14 @@ from logreg.settings import (
     RESET_WHEN_CHOSEN,
     SCORING_SETTINGS,
     SPECS,
+    ColumnSettings,
     FinalSettings,
     Settings,
     setting_names,
 )
 
 FORMAT = "logreg-project"
-VERSION = 4
+VERSION = 5
 MAX_CURVE_POINTS = 1000
 
 DAMAGED = Note("The project file is damaged.")
@@ -49,6 +51,8 @@ INVALID_PART = Note.join(DAMAGED, Note("A part of it is missing, or of the wrong
 Schema = TypeVar("Schema", bound=Struct)
 # The values of some settings, by name. `Settings` checks them, and gives the better message.
 SettingValues = dict[str, Any]
+# By the number of a lesson's step, or "0" for the project's own settings.
+GuessesByStep = dict[str, Guesses | None]
 PageName = Annotated[str, Meta(pattern=rf"\A({'|'.join(PAGES)})\Z")]
 StepText = Annotated[str, Meta(max_length=MAX_TEXT_LENGTH)]
 Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
@@ -119,6 +123,7 @@ class ProjectDocument(DocumentHeader):
     pins: Annotated[list[PinnedRunRecord], Meta(max_length=MAX_PINS)]
     lesson: LessonRecord = msgspec.field(default_factory=LessonRecord.empty)  # since version 3
     models: Annotated[list[SettingValues], Meta(max_length=MAX_PINS)] = []  # since version 4
+    guesses: GuessesByStep | None = None  # since version 5
 
 
 def project_to_document(project: Project) -> ProjectDocument:
@@ -138,6 +143,7 @@ def project_to_document(project: Project) -> ProjectDocument:
         pins=[_pinned_run_to_record(run) for run in project.pinned_runs],
         lesson=_lesson_to_record(project.lesson, project.settings),
         models=[model.values_of(setting_names(FinalSettings)) for model in project.pinned_models],
+        guesses=_guesses_to_record(project),
     )
 
 
@@ -147,7 +153,7 @@ def project_from_document(document: ProjectDocument, contents: Mapping[str, byte
     roles = [role for role in FILE_ROLES if role in contents]
     if any(role not in document.files for role in roles):
         raise UserError(INVALID_PART)
-    return Project(
+    project = Project(
         files={role: Source(document.files[role], contents[role]) for role in roles},
         settings=settings,
         pinned_runs=[_pinned_run_from_record(record) for record in document.pins],
@@ -161,6 +167,8 @@ def project_from_document(document: ProjectDocument, contents: Mapping[str, byte
         lesson=_lesson_from_record(document.lesson, settings),
         pinned_models=[settings_from_values(values) for values in document.models],
     )
+    project.guesses = _guesses_from_record(document.guesses, project)
+    return project
 
 
 def parse_document(data: Any) -> ProjectDocument:
@@ -243,6 +251,27 @@ def _pinned_run_from_record(record: PinnedRunRecord) -> PinnedRun:
         iterations=np.array(record.iterations, np.int64),
         costs=np.array(record.costs, np.float64),
     )
+
+
+def _guesses_to_record(project: Project) -> GuessesByStep:
+    """Return a project's guesses by step. Steps that share a record are listed only once."""
+    unlisted = dict(project.guesses)
+    record = {}
+    for number, settings in enumerate(project.settings_by_step):
+        key = settings.subset(ColumnSettings)
+        if key in unlisted:
+            record[str(number)] = unlisted.pop(key)
+    return record
+
+
+def _guesses_from_record(
+    record: GuessesByStep | None, project: Project
+) -> dict[ColumnSettings, Guesses | None]:
+    """Return stored guesses by the settings that they were made under."""
+    keys = [settings.subset(ColumnSettings) for settings in project.settings_by_step]
+    if record is None:
+        return dict.fromkeys(keys)
+    return {key: record[str(number)] for number, key in enumerate(keys) if str(number) in record}
 
 
 def _lesson_to_record(lesson: CustomLesson, project_settings: Settings) -> LessonRecord:

@@ -19,9 +19,11 @@ from logreg.common.errors import UserError
 from logreg.common.limits import MB
 from logreg.common.notes import Note
 from logreg.common.source import Source
+from logreg.session.guesses import DIGEST_PREFIX_LENGTH
 from logreg.session.project import DATA, MAX_PINS, PAGES, TEST, Project
 from logreg.session.project_document import (
     VERSION,
+    GuessesByStep,
     LessonRecord,
     PageName,
     SettingValues,
@@ -35,7 +37,6 @@ from logreg.settings import Settings
 
 MAX_FRAGMENT_LENGTH = 60_000
 MAX_PAYLOAD_BYTES = MB
-DIGEST_PREFIX_LENGTH = 12
 MAX_FILE_NAME_LENGTH = 100
 # On its way, each character of a fragment may have become an escape such as %2D.
 PERCENT_ESCAPE_LENGTH = 3
@@ -86,6 +87,7 @@ class LinkDocument(LinkHeader):
     settings: SettingValues = {}
     lesson: LessonRecord = msgspec.field(default_factory=LessonRecord.empty)
     models: Annotated[list[SettingValues], Meta(max_length=MAX_PINS)] = []
+    guesses: GuessesByStep | None = None
     sizes: dict[str, int] = {}
     sample: str = ""
     address: str = ""
@@ -144,6 +146,7 @@ def _write_json_line(link: SharedLink, sizes: dict[str, int]) -> bytes:
         settings=link.project.settings.differences_from(Settings()),
         lesson=project_document.lesson,
         models=project_document.models,
+        guesses=project_document.guesses,
         sizes=sizes,
         sample=link.sample,
         address=link.address,
@@ -208,6 +211,7 @@ def _link_from_document(document: LinkDocument, file_bytes: bytes) -> SharedLink
         settings=document.settings,
         lesson=document.lesson,
         models=document.models,
+        guesses=document.guesses,
     )
     project = project_from_document(project_document, contents)
     return SharedLink(project, document.sample, document.address, document.digest)

@@ -20,6 +20,7 @@ from logreg.experiment import Experiment
 from logreg.session.browser_state import IncomingLink
 from logreg.session.open_projects import AWAITING_UPLOAD
 from logreg.session.project import PAGES
+from logreg.session.saved_guesses import check_guesses, use_todays_guesses
 from logreg.session.session import Session
 from logreg.ui import controls, formula_editor, lesson_bar, live, share_dialog, show, sidebar
 from logreg.ui.hosting import assets, session_store
@@ -122,6 +123,10 @@ def run_page(
         _update_url(session)
         page.channel.save_in_browser()
         if not session.browser.is_in_iframe:
+            with st.sidebar:  # this comes before the file is read, so that another can be chosen
+                sidebar.file_controls(session)
+        _check_guesses(page)
+        if not session.browser.is_in_iframe:
             with st.sidebar:
                 _show_sidebar(page)
         _show_notices(page)
@@ -168,10 +173,21 @@ def _update_url(session: Session) -> None:
     st.session_state.has_run_before = True
 
 
+def _check_guesses(page: Page) -> None:
+    """Restore the project's saved guesses if today's differ, and have the browser store them."""
+    project = page.session.project
+    settings, guesses = project.settings, project.guesses
+    with suppress(UserError):
+        check_guesses(project, page.workspace)
+    if project.settings != settings:
+        st.rerun()  # the URL, the channel and the shared cache were chosen for the old settings
+    if project.guesses != guesses:
+        page.channel.save_again_in_browser()
+
+
 def _show_sidebar(page: Page) -> None:
-    """Show the controls for the file, its columns and the model, and record the target shown."""
+    """Show the controls for the columns and the model, and record the target shown."""
     session = page.session
-    sidebar.file_controls(session)
     with st.container(), suppress(UserError):
         session.shown_target = page.experiment.data.roles.target
         # A table has been read, so a link's settings are no longer waiting for one.
@@ -204,10 +220,23 @@ def _show_notices(page: Page) -> None:
     with st.container(horizontal=True, vertical_alignment="center", key="lesson"):
         lesson_bar.show_open_step(page.session)
     show.warnings(page.session.messages)
+    with st.container(horizontal=True, vertical_alignment="center", key="aside-guesses"):
+        _show_guess_notice(page.session)
     with st.container(horizontal=True, vertical_alignment="center", key="aside-edits"):
         _warn_of_edits(page)
     with st.container(horizontal=True, vertical_alignment="center", key="aside"):
         _warn_of_ignored_settings(page)
+
+
+def _show_guess_notice(session: Session) -> None:
+    """Say if saved guesses were restored or made again, with a button that takes today's."""
+    notice = session.project.guess_notice
+    if notice is None:
+        return
+    show.banner(notice.note, "warning")
+    if notice.original_settings is not None:
+        st.button("Use the new guesses", on_click=partial(use_todays_guesses, session))
+    st.button("Dismiss", type="tertiary", on_click=partial(session.project.set_guess_notice, None))
 
 
 def _warn_of_edits(page: Page) -> None:

@@ -5,6 +5,7 @@ data. To save memory, a summary releases each of them before it needs the next.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ COEFFICIENT_DIGITS = 5
 
 
 @np.errstate(over="ignore", invalid="ignore")  # the run may have diverged
-def summary_as_json(experiment: Experiment) -> dict[str, Any]:
+def summary_as_json(experiment: Experiment, first_notes: Sequence[Note] = ()) -> dict[str, Any]:
     """Return the results as values for strict JSON, with None for any number that is not finite."""
     data = experiment.data
     data.release_tables()
@@ -54,7 +55,7 @@ def summary_as_json(experiment: Experiment) -> dict[str, Any]:
         "roles": data.roles.row_roles,
         "train_rows": data.split.train.cases.case_count,
         "test_rows": data.split.test.cases.case_count,
-        "notes": [*notes, *map(str, warnings)],
+        "notes": [*map(str, first_notes), *notes, *map(str, warnings)],
         "run": run,
         "baseline": baseline,
         "final": final,
@@ -119,7 +120,7 @@ def _final_fit_as_json(experiment: Experiment) -> dict[str, Any]:
     }
 
 
-def summary_as_text(experiment: Experiment) -> str:
+def summary_as_text(experiment: Experiment, first_notes: Sequence[Note] = ()) -> str:
     """Return the results for a terminal: the rows, the run, the final fit and the notes."""
     experiment.data.release_tables()
     lines: list[Note | str] = [
@@ -128,7 +129,7 @@ def summary_as_text(experiment: Experiment) -> str:
         "",
         *_run_lines(experiment),
     ]
-    notes = _collect_notes_and_release_run(experiment)
+    notes = [*map(str, first_notes), *_collect_notes_and_release_run(experiment)]
     explanation = ExplanationView(experiment)
     lines += ["", *_final_fit_lines(explanation)]
     notes += map(str, explanation.interval_warnings)

@@ -5,9 +5,11 @@ import json
 from logreg.common.cache import Cache
 from logreg.common.limits import HOSTED
 from logreg.common.source import Source
+from logreg.common.workspace import Workspace
 from logreg.session.persistence import restore_from_browser, save_for_browser
 from logreg.session.query_link import read_query
 from logreg.session.samples import find_samples
+from logreg.session.saved_guesses import check_guesses
 from logreg.session.session import Session
 from tests.tables import customers
 
@@ -28,7 +30,8 @@ def new_session(limits=HOSTED, **query):
 
 
 def show_page(session):
-    """Return the experiment that a page would show, and record its target as a page does."""
+    """Return the experiment that a page would show, and record its guesses and its target."""
+    check_guesses(session.project, Workspace(session.limits, session.cache))
     experiment = session.make_experiment().without_invalid_settings()
     session.shown_target = experiment.data.roles.target
     return experiment

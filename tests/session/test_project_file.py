@@ -74,7 +74,7 @@ def test_a_project_file_opens_whole_under_any_name():
     ]
 
 
-@pytest.mark.parametrize("version", [1, 2, 3, 4])
+@pytest.mark.parametrize("version", [1, 2, 3, 4, 5])
 def test_each_version_still_opens_whole(version):
     document = json.loads((FIXTURES / f"project_version_{version}.json").read_bytes())
     opened = json.loads(json.dumps(document_of(read_project(make_project_file(document), HOSTED))))
@@ -103,7 +103,7 @@ def test_the_command_fits_it_as_saved_and_options_change_it(capsys, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 5}, "newer logreg"),
+        ({"version": 6}, "newer logreg"),
         ({"settings": {"edits": [["x", "y", "z"]]}}, "damaged. An edit"),
         ({"version": "1"}, "damaged"),
         ({"settings": {"degree": 99}}, "damaged. Degree must be"),
@@ -114,6 +114,7 @@ def test_the_command_fits_it_as_saved_and_options_change_it(capsys, tmp_path):
         ({"files": {"data": "\ud800"}}, "damaged"),
         ({"files": {"data": "a.csv", "rows": "absent.csv"}}, "damaged"),
         ({"pins": [{}]}, "damaged"),
+        ({"guesses": {"0": {"digest": "", "features": "age"}}}, "damaged"),
         ({"page": "train\n"}, "damaged"),
     ],
 )

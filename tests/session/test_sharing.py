@@ -321,7 +321,7 @@ def lesson_document(count=1, **parts):
             "more than the limit of 1 MB",
         ),
         ("A" * 200_000, "more than the limit"),
-        (make_fragment({"version": 5}), "link is from a newer logreg"),
+        (make_fragment({"version": 6}), "link is from a newer logreg"),
         (make_fragment({"sample": "gone"}), "does not have"),
         (make_fragment([]), "damaged"),
         (make_fragment({"version": 0}), "damaged"),

@@ -21,7 +21,7 @@ from logreg.views.scene import Frame, Scene
 CHANNEL_KEY = "channel"
 HIDDEN_KEY = "hidden-mounts"  # static/page.css hides any container whose key starts with this.
 # Each kind of message has its own place on the page, where a newer one replaces an older one.
-MESSAGE_SLOTS = ("scene", "slider_frames", "replay_frames", "saved_work")
+MESSAGE_SLOTS = ("scene", "slider_frames", "replay_frames", "saved_work", "saved_work_update")
 PROJECT_KEY_LENGTH = 20  # This much of a project's name or digest is enough to tell it apart.
 
 
@@ -94,6 +94,13 @@ class Channel:
         if not self._has_saved_work:
             self._send("saved_work", _serialize_work())
             self._has_saved_work = True
+
+    def save_again_in_browser(self) -> None:
+        """Send the user's work once more, because it has changed during this rerun.
+
+        It has its own slot, so that it cannot replace an unread message that carries the files.
+        """
+        self._send("saved_work_update", _serialize_work())
 
     def _send(self, slot: str, message_json: str) -> None:
         """Send a message by mounting it in one of the `MESSAGE_SLOTS`."""
