@@ -45,7 +45,15 @@ from tests.tables import (
     frequency_table,
     visits,
 )
-from tests.ui.helpers import click, open_app, page_text, settings_of, upload
+from tests.ui.helpers import (
+    assert_no_exception,
+    click,
+    open_app,
+    page_text,
+    session_of,
+    settings_of,
+    upload,
+)
 
 PLAIN = TABLE.drop(columns=["spend"])
 IS_TENTH = PLAIN.index % 10 == 0
@@ -479,3 +487,9 @@ def test_pinned_models_arrive_with_a_sample():
     author.project.pinned_models.append(replace(pin_model(show_page(author)), l2=3))
     reader = follow_link(make_link(author, LinkContent.DATA).fragment)
     assert reader.project.pinned_models == author.project.pinned_models
+
+
+def test_the_page_survives_a_change_that_leaves_nothing_to_record():
+    app = upload(open_app(), csv_file(PLAIN).data)
+    session_of(app).update_settings(where="age > 1000")
+    assert "keeps no row" in page_text(assert_no_exception(app.run()))

@@ -32,7 +32,7 @@ class Channel:
         # The browser marks a scene as stale if it was made for other settings than these.
         self._settings_key = current_session().project.fingerprint("tab")
         self._frame_keys: dict[str, str] | None = None
-        self._has_saved_work = False
+        self._saved_work_json = ""
         self.is_blank = True  # It stays so until a scene has been sent.
         data = {
             "kind": "channel",
@@ -91,16 +91,18 @@ class Channel:
 
     def save_in_browser(self) -> None:
         """Send the user's work for the browser to store, unless this rerun has already done so."""
-        if not self._has_saved_work:
-            self._send("saved_work", _serialize_work())
-            self._has_saved_work = True
+        if not self._saved_work_json:
+            self._saved_work_json = _serialize_work()
+            self._send("saved_work", self._saved_work_json)
 
     def save_again_in_browser(self) -> None:
-        """Send the user's work once more, because it has changed during this rerun.
+        """Send the user's work once more, if it has changed since `save_in_browser`.
 
         It has its own slot, so that it cannot replace an unread message that carries the files.
         """
-        self._send("saved_work_update", _serialize_work())
+        work_json = _serialize_work()
+        if work_json != self._saved_work_json:  # Streamlit refuses two identical elements
+            self._send("saved_work_update", work_json)
 
     def _send(self, slot: str, message_json: str) -> None:
         """Send a message by mounting it in one of the `MESSAGE_SLOTS`."""
