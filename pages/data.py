@@ -9,6 +9,7 @@ import streamlit as st
 from logreg.charts import overview
 from logreg.common.errors import UserError
 from logreg.common.notes import Count
+from logreg.data.cases import role_label
 from logreg.data.feature import is_poolable
 from logreg.experiment import Experiment
 from logreg.reading.labels import sort_levels
@@ -19,6 +20,7 @@ from logreg.session.project import TEST
 from logreg.session.session import Session
 from logreg.settings import ROW_ROLES, SPECS
 from logreg.ui import controls, formula_editor, live, page_notes, reading_controls, show, sidebar
+from logreg.ui.actions import show_action_buttons
 from logreg.ui.page import Page, run_page
 from logreg.views import markup
 from logreg.views.data import columns
@@ -77,7 +79,7 @@ def lay_out(page: Page) -> None:
     with notes_area:
         show.notes(table.notes)  # they may explain an error that is raised below
     with st.container(horizontal=True):
-        page_notes.show_action_buttons(page, table.actions, "reading")
+        show_action_buttons(page.session, table.actions, "reading")
 
     experiment = page.experiment
     with title:
@@ -156,8 +158,11 @@ def _show_column_editor(page: Page, table: Table) -> None:
             EditorColumn.ROLE: st.column_config.SelectboxColumn(
                 options=columns.ROLE_LABELS.values(),
                 required=True,
-                help="\n\n".join(f"**{role}**: {SPECS[role].help}" for role in ROW_ROLES),
+                help="\n\n".join(
+                    f"**{role_label(role)}**: {SPECS[role].help}" for role in ROW_ROLES
+                ),
             ),
+            EditorColumn.DESCRIPTION: st.column_config.TextColumn(width="medium"),
             EditorColumn.REASON: st.column_config.TextColumn(width="medium"),
             EditorColumn.MISSING: st.column_config.NumberColumn(width="small"),
             EditorColumn.KIND: st.column_config.SelectboxColumn(

@@ -17,6 +17,7 @@ from logreg.session.project import MAX_PINS
 from logreg.session.session import Session
 from logreg.settings import SPECS, Settings
 from logreg.ui import controls, page_notes, show
+from logreg.ui.actions import show_action_buttons
 from logreg.ui.page import Page, run_page
 from logreg.views import markup
 from logreg.views.explain.checks import NONLINEARITY_TABLE, ChecksView
@@ -25,6 +26,7 @@ from logreg.views.explain.model_comparison import ModelComparisonView
 from logreg.views.explain.nonlinearity import NonlinearityView
 from logreg.views.explain.paper import PaperView
 from logreg.views.explain.pinned_models import changes_to_restore_model
+from logreg.views.labels import described_name
 from logreg.views.parts import TitledTable
 
 TABS = {
@@ -35,6 +37,7 @@ TABS = {
     "models": "Compare models",
 }
 MAX_INCREMENT_CONTROLS = 60
+MAX_KIND_BUTTONS = 20
 MIN_INCREMENT = 1e-29
 MAX_INCREMENT = 1e15
 MODEL_RESTORED = Note(
@@ -63,7 +66,7 @@ def lay_out(page: Page) -> None:
     if tab == "effects":
         _show_effects_tab(page, explanation)
     elif tab == "paper":
-        _show_paper_tab(explanation)
+        _show_paper_tab(page, explanation)
     elif tab == "curves":
         _show_curves_tab(page, explanation)
     elif tab == "checks":
@@ -91,7 +94,7 @@ def _show_fit_through_zero_button(page: Page, explanation: ExplanationView) -> N
                 label = Note("Fit through zero")
             else:
                 label = Note("Fit through zero, as R does")
-            page_notes.show_action_buttons(page, [Action(label, {"scaling": "none"})], "zero")
+            show_action_buttons(page.session, [Action(label, {"scaling": "none"})], "zero")
 
 
 def _show_increment_controls(page: Page) -> None:
@@ -213,7 +216,7 @@ def _show_effect_sentences(page: Page, explanation: ExplanationView) -> None:
             st.html(markup.bullet_list(statement.sentence for statement in statements))
             if len(features) == 1 and features[0] in unused_actions:
                 action = unused_actions.pop(features[0])
-                page_notes.show_action_buttons(page, [action], f"kind-{features[0]}")
+                show_action_buttons(page.session, [action], f"kind-{features[0]}")
 
 
 def _show_coefficient_tables(page: Page, explanation: ExplanationView) -> None:
@@ -226,12 +229,15 @@ def _show_coefficient_tables(page: Page, explanation: ExplanationView) -> None:
         with st.expander(f"{markup.widget_label(feature.name)}: {len(feature.levels):,} levels"):
             show.table(f"coefficients-{index + 1}", table)
             if action := explanation.change_kind_actions.get(index):
-                page_notes.show_action_buttons(page, [action], f"kind-{index}")
+                show_action_buttons(page.session, [action], f"kind-{index}")
 
 
-def _show_paper_tab(explanation: ExplanationView) -> None:
-    """Show the tables that are formatted for a research paper."""
+def _show_paper_tab(page: Page, explanation: ExplanationView) -> None:
+    """Show the tables that are formatted for a paper, below the buttons that change a kind."""
     show.warnings(explanation.interval_warnings)
+    with st.container(horizontal=True, key="aside-kinds"):
+        actions = list(explanation.change_kind_actions.values())[:MAX_KIND_BUTTONS]
+        show_action_buttons(page.session, actions, "kind")
     _show_tables(PaperView(explanation).tables(), has_copy_button=True)
 
 
@@ -253,7 +259,11 @@ def _show_curves_tab(page: Page, explanation: ExplanationView) -> None:
     has_spline = index in explanation.fit.model.encoding.splines
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        controls.selectbox("shown", names, names[0], width=320)
+        descriptions = experiment.data.dataset.descriptions
+        labels = {name: described_name(name, descriptions.get(name)) for name in names}
+        controls.selectbox("shown", labels, names[0], width=320)
+        if action := explanation.change_kind_actions.get(index):
+            show_action_buttons(page.session, [action], "kind")
         if not features[index].levels:
             _show_spline_switch(page, index)
         if has_spline:
@@ -310,7 +320,7 @@ def _show_checks_tab(page: Page, explanation: ExplanationView) -> None:
         if name == NONLINEARITY_TABLE:
             with st.container(horizontal=True):
                 actions = NonlinearityView(explanation).spline_actions
-                page_notes.show_action_buttons(page, actions, "bend")
+                show_action_buttons(page.session, actions, "bend")
 
 
 def _show_models_tab(page: Page) -> None:

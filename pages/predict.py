@@ -28,11 +28,13 @@ from logreg.reading.schema import FileLayout, Schema
 from logreg.session.project import MODEL, ROWS
 from logreg.session.session import Session
 from logreg.settings import ReadSettings, Settings
-from logreg.ui import controls, page_notes, reading_controls, show, sidebar
+from logreg.ui import controls, reading_controls, show, sidebar
+from logreg.ui.actions import show_action_buttons
 from logreg.ui.hosting.workspaces import scheduled_workspace
 from logreg.ui.page import Page, run_page
 from logreg.views import markup
 from logreg.views.data import column_formats
+from logreg.views.labels import described_name
 from logreg.views.predict.typed_case import predict_case
 from logreg.views.train.training import TrainingView
 
@@ -187,11 +189,12 @@ def _show_field(session: Session, saved: SavedModel, name: str) -> float:
 
 
 def _field_label(saved: SavedModel, name: str) -> str:
-    """Return an input's name as a widget's label, with its unit if it has one."""
+    """Return an input's name as a widget's label, with any description and unit that it has."""
     unit = saved.column_formats[name].unit
     if unit in DURATION_UNITS:
         unit = "minutes"
-    return markup.widget_label(f"{name} ({unit})" if unit else name)
+    label = described_name(name, saved.column_formats[name].label)
+    return markup.widget_label(f"{label} ({unit})" if unit else label)
 
 
 def _show_missing_checkbox(session: Session, name: str) -> bool:
@@ -300,7 +303,7 @@ def _show_missing_values_banner(page: Page, row_count: int) -> None:
             show.banner(
                 f"{problem} Filling fits the model again, with incomplete training rows too."
             )
-            page_notes.show_action_buttons(page, [FILL_MISSING_VALUES], "gaps")
+            show_action_buttons(page.session, [FILL_MISSING_VALUES], "gaps")
 
 
 def _show_predictions(

@@ -5,7 +5,7 @@ many. An *entry* is one element of the arrays in `Cases`: the cases of one row t
 outcome. A row of events out of trials therefore has two entries, the events and the non-events.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,10 +19,12 @@ from logreg.core import Array
 from logreg.fitting.clusters import Clusters
 from logreg.reading.labels import number_label
 from logreg.reading.table import Column
+from logreg.settings import SPECS
 
 Indices = NDArray[np.intp]
 
-AMOUNT_ROLES = ("count", "trials", "weight")  # the roles that say how much a row counts for
+BINOMIAL_ROLES = ("trials", "non_events")  # with one of these, the target counts events
+AMOUNT_ROLES = ("count", *BINOMIAL_ROLES, "weight")  # the roles that say how much a row counts for
 MAX_CASES = 1e15  # sums of whole numbers stay exact below this
 
 
@@ -132,12 +134,15 @@ class Cases:
 
 
 def make_cases(
-    outcomes: Array, role_columns: Mapping[str, Column], lines: NDArray[np.int64]
+    outcomes: Array,
+    role_columns: Mapping[str, Column],
+    lines: NDArray[np.int64],
+    proportion_scale: float | None,
 ) -> Cases:
     """Build the cases from each usable row's outcome and its count, trials, weight, group and time.
 
     `role_columns` are keyed by role, and hold the same rows as `outcomes`. `lines` are those rows'
-    line numbers in the file, for error messages.
+    line numbers in the file, for error messages. `proportion_scale` is that of the target.
     """
     for role in AMOUNT_ROLES:
         if role in role_columns:
@@ -151,8 +156,10 @@ def make_cases(
         groups=group_codes(values["group"]) if "group" in values else None,
         times=values.get("time"),
     )
-    if "trials" in role_columns:
-        cases = _expand_trials(cases, role_columns["trials"], lines)
+    if is_binomial(role_columns):
+        events, trials = count_events_and_trials(outcomes, role_columns, proportion_scale)
+        _check_events(events, trials, role_columns, lines)
+        cases = _expand_trials(cases, events, trials)
     if cases.entry_counts.sum() > MAX_CASES:
         raise UserError(
             "The counts add up to more than the limit of {limit:g} cases.", limit=MAX_CASES
@@ -160,11 +167,39 @@ def make_cases(
     return cases.with_normalised_weights()
 
 
-def has_nonzero_amounts(role_columns: Mapping[str, Column], row_count: int) -> NDArray[np.bool_]:
+def is_binomial(roles: Collection[str]) -> bool:
+    """Return whether, with these row roles, the target gives a row's events and not its class."""
+    return any(role in roles for role in BINOMIAL_ROLES)
+
+
+def role_label(role: str) -> str:
+    """Return what messages and controls call a row role."""
+    return SPECS[role].label.lower()
+
+
+def count_trials(outcomes: Array, role_columns: Mapping[str, Column]) -> Array:
+    """Return the number of trials in each row of binomial data."""
+    if "trials" in role_columns:
+        return role_columns["trials"].values
+    return outcomes + role_columns["non_events"].values
+
+
+def count_events_and_trials(
+    outcomes: Array, role_columns: Mapping[str, Column], proportion_scale: float | None
+) -> tuple[Array, Array]:
+    """Return the numbers of events and of trials in each row of binomial data."""
+    trials = count_trials(outcomes, role_columns)
+    events = np.round(outcomes / proportion_scale * trials) if proportion_scale else outcomes
+    return events, trials
+
+
+def has_nonzero_amounts(role_columns: Mapping[str, Column], outcomes: Array) -> NDArray[np.bool_]:
     """Return a mask of the rows whose count, trials and weight are not 0. Others hold no case."""
-    is_nonzero = np.ones(row_count, bool)
-    for role in role_columns.keys() & AMOUNT_ROLES:
+    is_nonzero = np.ones(len(outcomes), bool)
+    for role in role_columns.keys() & {"count", "weight"}:
         is_nonzero &= role_columns[role].values != 0
+    if is_binomial(role_columns):
+        is_nonzero &= count_trials(outcomes, role_columns) != 0
     return is_nonzero
 
 
@@ -179,7 +214,7 @@ def _check_amounts(column: Column, role: str, lines: NDArray[np.int64]) -> None:
         raise UserError(
             "“{name}” does not hold numbers, so it cannot be the {role}.",
             name=column.name,
-            role=role,
+            role=role_label(role),
             controls=[role],
         )
     is_invalid = column.values < 0
@@ -203,27 +238,42 @@ def _check_amounts(column: Column, role: str, lines: NDArray[np.int64]) -> None:
         name=column.name,
         value=number_label(column.values[row]),
         line=int(lines[row]),
-        role=role,
+        role=role_label(role),
         controls=[role],
     )
 
 
-def _expand_trials(cases: Cases, trials: Column, lines: NDArray[np.int64]) -> Cases:
-    """Turn each entry, whose `y` counts events out of `trials`, into events and non-events."""
-    events = cases.y
-    totals = trials.values
-    is_invalid = (events < 0) | (events > totals) | (events % 1 > 0)
-    if is_invalid.any():
-        row = int(is_invalid.argmax())
+def _check_events(
+    events: Array, trials: Array, role_columns: Mapping[str, Column], lines: NDArray[np.int64]
+) -> None:
+    """Raise a `UserError` unless each row's events are a whole number from 0 up to its trials."""
+    is_invalid = (events < 0) | (events > trials) | (events % 1 > 0)
+    if not is_invalid.any():
+        return
+    row = int(is_invalid.argmax())
+    if "non_events" in role_columns:
         raise UserError(
-            "With “{trials}” as the trials, the target must be a whole number of events, from 0 "
-            "up to that total. On line {line} it is {events} out of {total}.",
-            trials=trials.name,
+            "With “{name}” as the non-events, the target must be a whole number of events, from 0 "
+            "up. On line {line} it is {events}.",
+            name=role_columns["non_events"].name,
             line=int(lines[row]),
             events=number_label(events[row]),
-            total=number_label(totals[row]),
-            controls=["trials"],
+            controls=["non_events"],
         )
+    raise UserError(
+        "With “{trials}” as the trials, the target must be a whole number of events, from 0 up to "
+        "that total, or such a number as a proportion of it. On line {line} it is {events} out of "
+        "{total}.",
+        trials=role_columns["trials"].name,
+        line=int(lines[row]),
+        events=number_label(events[row]),
+        total=number_label(trials[row]),
+        controls=["trials"],
+    )
+
+
+def _expand_trials(cases: Cases, events: Array, trials: Array) -> Cases:
+    """Turn each entry into two: its events and its non-events."""
     pairs = replace(cases.take(cases.rows.repeat(2)), y=np.tile([1.0, 0.0], len(events)))
-    events_and_non_events = np.column_stack([events, totals - events]).ravel()
+    events_and_non_events = np.column_stack([events, trials - events]).ravel()
     return pairs.with_counts(pairs.entry_counts * events_and_non_events)

@@ -1,6 +1,6 @@
 """The `Dataset`: the usable rows of a table as numbers, and the cases that they describe."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -34,6 +34,7 @@ class Dataset:
         edit_note: How many points were edited, if any were.
         filter_note: How many rows the filter leaves out, if there is one.
         formulas: The formulas of the new columns and of the filter.
+        descriptions: The file's own description of the target and of each feature that has one.
     """
 
     target: Target
@@ -49,6 +50,7 @@ class Dataset:
     edit_note: Note | None = None
     filter_note: Note | None = None
     formulas: Formulas = field(default_factory=Formulas)
+    descriptions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def values(self) -> Array:

@@ -16,7 +16,7 @@ def find_setting_corrections(table: Table, settings: TermSettings) -> dict[str, 
     A name is removed if the table lacks it, or if it cannot have the role that it was given.
     """
     corrected = _correct_roles(table, settings)
-    target = target_candidates(table, corrected)[0]
+    target = target_candidates(table, corrected).names[0]
     corrected = _correct_features(table, corrected, target)
     corrected = _correct_terms(table, corrected)
     if corrected.positive is not None and not _has_level(table, target, corrected.positive):

@@ -16,9 +16,14 @@ class Roles:
 
     Attributes:
         target: The name of the column to predict.
-        row_roles: The name of the column for each row role in use: "count", "trials", "weight",
-            "group" or "time". Each key is also the name of the setting that chooses that column.
+        row_roles: The name of the column for each row role in use: "count", "trials",
+            "non_events", "weight", "group" or "time". Each key is also the name of the setting that
+            chooses that column.
         features: The names of the columns to predict from.
+        has_numbered_classes: Whether the target's numbers were guessed to be the codes of classes.
+        proportion_scale: If the target is a proportion of the trials, the value that stands for all
+            of them: 1, or 100 for a percentage.
+        matched_sets: The names of the columns that number matched sets, if the rows form such sets.
         duplicate_groups: Each row's group, if rows are grouped with their exact duplicates.
         exclusions: Why a column is not a feature by default, keyed by its name.
         too_incomplete: The columns left out because their missing values would cost too many rows.
@@ -28,6 +33,9 @@ class Roles:
     target: str
     row_roles: dict[str, str]
     features: list[str] = field(default_factory=list)
+    has_numbered_classes: bool = False
+    proportion_scale: float | None = None
+    matched_sets: list[str] = field(default_factory=list)
     duplicate_groups: Indices | None = None
     exclusions: dict[str, Exclusion] = field(default_factory=dict)
     too_incomplete: list[str] = field(default_factory=list)

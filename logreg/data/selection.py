@@ -10,15 +10,17 @@ from logreg.common.errors import UserError
 from logreg.common.formatting import quote_excerpt
 from logreg.common.notes import Action, Count, Listing, Note
 from logreg.core import Array
-from logreg.data.cases import Cases, has_nonzero_amounts, make_cases
+from logreg.data.cases import Cases, has_nonzero_amounts, make_cases, role_label
 from logreg.data.dataset import Dataset
 from logreg.data.feature import MAX_ABS_VALUE, Feature
 from logreg.data.guess.leakage import describe_leakage
+from logreg.data.guess.role_notes import describe_matched_sets
 from logreg.data.roles import FILL_MISSING_VALUES, Roles
-from logreg.data.target import encode_events_target, encode_target, find_level
+from logreg.data.target import encode_target, find_level
 from logreg.formulas.derived_columns import Formulas
 from logreg.reading.arrays import Mask
 from logreg.reading.categories import MISSING_LEVEL, find_missing_level
+from logreg.reading.exclusions import ExclusionReason
 from logreg.reading.labels import LabelMatcher
 from logreg.reading.table import Column, Table
 from logreg.settings import ColumnSettings
@@ -35,6 +37,8 @@ def build_dataset(
     role_columns = roles.row_role_columns(table)
     feature_columns = [table.column(name) for name in roles.features]
     _check_roles(target_column, feature_columns, role_columns)
+    if roles.matched_sets and not (settings.independent or settings.group):
+        raise UserError(describe_matched_sets(roles.matched_sets[0]))
     filter_note = describe_filter(table, settings.where)
     exclusion_notes = _describe_exclusions(roles)
     if not feature_columns:
@@ -45,10 +49,9 @@ def build_dataset(
         target_column, feature_columns, role_columns, settings.fill, table.passes_filter
     )
     lines = table.lines[is_usable]
-    encode = encode_events_target if "trials" in role_columns else encode_target
-    target, outcomes, target_notes = encode(target_column, is_usable, settings)
+    target, outcomes, target_notes = encode_target(table, roles, is_usable, settings)
     usable_role_columns = {role: column.take(is_usable) for role, column in role_columns.items()}
-    cases = make_cases(outcomes, usable_role_columns, lines)
+    cases = make_cases(outcomes, usable_role_columns, lines, target.proportion_scale)
     if roles.duplicate_groups is not None:
         cases = replace(cases, groups=roles.duplicate_groups[is_usable])
     _check_cases(cases, target_column, role_columns)
@@ -76,6 +79,11 @@ def build_dataset(
         group_values=None if group_column is None else np.unique(group_column.values),
         filter_note=filter_note,
         formulas=formulas,
+        descriptions={
+            column.name: column.description
+            for column in (target_column, *feature_columns)
+            if column.description
+        },
     )
 
 
@@ -121,13 +129,17 @@ def _check_roles(
                 "“{name}” is the {first_role}, so it cannot also be the {role}.",
                 name=column.name,
                 first_role=role_of_column[column],
-                role=role,
+                role=role_label(role),
                 controls=[role],
             )
-        role_of_column[column] = role
+        role_of_column[column] = role_label(role)
     for column in (*role_of_column, *features):
         if column.unusable_note:
             raise UserError(column.unusable_note)
+    if "trials" in role_columns and "non_events" in role_columns:
+        raise UserError(
+            "Give the trials or the non-events, but not both.", controls=["trials", "non_events"]
+        )
     if "time" in role_columns and role_columns["time"].kind == "category":
         raise UserError(
             "“{name}” holds neither dates nor numbers, so it cannot be the time.",
@@ -139,6 +151,11 @@ def _check_roles(
 def _check_cases(cases: Cases, target: Column, role_columns: Mapping[str, Column]) -> None:
     """Raise a `UserError` if all the cases have one outcome, or are in one group."""
     # `encode_target` has refused any other constant target, so this one counts events in trials.
+    if np.ptp(cases.y) == 0 and "non_events" in role_columns:
+        empty = role_columns["non_events"] if cases.y[0] else target
+        raise UserError(
+            "“{name}” is 0 in every row, so there is nothing to learn.", name=empty.name
+        )
     if np.ptp(cases.y) == 0:
         trials = role_columns["trials"].name
         if cases.y[0]:
@@ -173,7 +190,15 @@ def _describe_exclusions(roles: Roles) -> list[Note]:
     for name, exclusion in roles.exclusions.items():
         if name not in features:
             names_by_exclusion[exclusion].append(name)
-    return [exclusion.note(names) for exclusion, names in names_by_exclusion.items()]
+    notes = []
+    for exclusion, names in names_by_exclusion.items():
+        note = exclusion.note(names)
+        if exclusion.reason is ExclusionReason.FOLLOW_UP_TIME:  # it looks like any other feature
+            label = Note("Put it back") if len(names) == 1 else Note("Put them back")
+            put_back = Action(label, {"features": [*roles.features, *names]})
+            note = Note.join(note, actions=[put_back], summary=note)
+        notes.append(note)
+    return notes
 
 
 def find_usable_rows(
@@ -189,7 +214,7 @@ def find_usable_rows(
     each row role except the group. Unless `fill` is set, it also has a value for every feature.
     """
     _check_not_empty(target, role_columns)
-    is_candidate = passes_filter & has_nonzero_amounts(role_columns, len(target.values))
+    is_candidate = passes_filter & has_nonzero_amounts(role_columns, target.values)
     if not is_candidate.any():
         raise UserError("No row stands for any case: every count, total or weight is 0.")
 
@@ -231,7 +256,7 @@ def _check_not_empty(target: Column, role_columns: Mapping[str, Column]) -> None
             raise UserError(
                 "“{name}” is empty, so it cannot be the {role}.",
                 name=column.name,
-                role=role,
+                role=role_label(role),
                 controls=[role],
             )
 

@@ -6,15 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg.common.errors import NeedsCutOff, UserError
-from logreg.common.notes import Listing, Note
+from logreg.common.notes import Action, Listing, Note
 from logreg.core import Array
-from logreg.data.guess.target import guess_family, guess_positive_class, looks_like_class_codes
-from logreg.fitting.families import FAMILIES, LOGISTIC, MAX_CLASSES, MULTINOMIAL, Family
+from logreg.data.cases import BINOMIAL_ROLES, is_binomial
+from logreg.data.guess.positive_class import guess_positive_class
+from logreg.data.guess.target import count_cases_by_value
+from logreg.data.roles import Roles
+from logreg.fitting.families import FAMILIES, LINEAR, LOGISTIC, MAX_CLASSES, MULTINOMIAL, Family
 from logreg.reading.arrays import Mask, look_up_codes
 from logreg.reading.categories import as_category
-from logreg.reading.labels import LabelMatcher, number_label
-from logreg.reading.table import Column
+from logreg.reading.labels import LabelMatcher
+from logreg.reading.table import Column, Table
 from logreg.settings import ColumnSettings
+
+MAX_SUSPECTED_CLASSES = 10  # a numeric target with so few whole values may be meant as classes
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Target:
     name: str
     family: Family
     classes: tuple[str, ...] = ()
+    # If the column is a proportion of the trials, the value that stands for all of them.
+    proportion_scale: float | None = None
 
     @property
     def positive(self) -> str | None:
@@ -75,42 +82,62 @@ def find_level(levels: tuple[str, ...], label: str, column_name: str) -> int:
     return levels.index(matches[0])
 
 
-def encode_target(column: Column, is_usable: Mask, settings: ColumnSettings) -> EncodedTarget:
+def encode_target(
+    table: Table, roles: Roles, is_usable: Mask, settings: ColumnSettings
+) -> EncodedTarget:
     """Settle the target's family and classes, and encode its usable rows as numbers."""
+    column = table.column(roles.target)
     values = column.values[is_usable]
+    if is_binomial(roles.row_roles):
+        return EncodedTarget(_binomial_target(column, roles, settings), values, [])
     distinct = np.unique(values)
     if len(distinct) == 1:
-        raise _constant_target_error(column, distinct[0], is_usable)
+        raise _constant_target_error(column, distinct[0], is_usable, is_guessed=not settings.target)
 
     if settings.task:
         family = FAMILIES[settings.task]
+    elif len(distinct) == 2 or settings.positive is not None:
+        family = LOGISTIC
     else:
-        family = guess_family(column, len(distinct), settings.positive)
+        family = MULTINOMIAL if column.kind == "category" or roles.has_numbered_classes else LINEAR
     if family.has_classes:
         _check_class_count(column, len(distinct), family)
-        usable_column = Column(column.name, column.kind, values, column.levels)
-        return _encode_classes(usable_column, family, settings.positive)
+        counts = roles.row_role_columns(table).get("count")
+        return _encode_classes(column, is_usable, counts, family, settings.positive)
 
     if column.kind == "category":
         raise UserError(
             "Linear regression needs numbers, but “{name}” holds categories.", name=column.name
         )
     notes = []
-    if not settings.task and looks_like_class_codes(distinct, len(values)):
+    are_few = len(distinct) <= min(MAX_SUSPECTED_CLASSES, len(values) / 2)
+    if not settings.task and are_few and not (distinct % 1).any():
         notes.append(
             Note(
                 "“{name}” is fitted as a number, but has only {count} whole values. "
                 "If they are classes, set the task to multinomial.",
                 name=column.name,
                 count=len(distinct),
+                actions=[Action(Note("fit as classes"), {"task": MULTINOMIAL.name}, column.name)],
             )
         )
     return EncodedTarget(Target(column.name, family), values, notes)
 
 
-def _constant_target_error(column: Column, value: float, is_usable: Mask) -> UserError:
+def _constant_target_error(
+    column: Column, value: float, is_usable: Mask, is_guessed: bool
+) -> UserError:
     """Return the error for a target that has the same `value` in every usable row."""
-    label = column.levels[int(value)] if column.levels else number_label(value)
+    label = column.label_of(value)
+    if is_guessed and is_usable.all():
+        return UserError(
+            "“{name}” looks like the target, but it has only one value: it is “{label}” in every "
+            "row, so there is nothing to learn. Add rows with another outcome, or choose another "
+            "target.",
+            name=column.name,
+            label=label,
+            controls=["target"],
+        )
     if is_usable.all():
         return UserError(
             "The target “{name}” is “{label}” in every row, so there is only one class and "
@@ -149,17 +176,26 @@ def _check_class_count(column: Column, distinct_count: int, family: Family) -> N
     )
 
 
-def _encode_classes(column: Column, family: Family, chosen_positive: str | None) -> EncodedTarget:
+def _encode_classes(
+    column: Column,
+    is_usable: Mask,
+    counts: Column | None,
+    family: Family,
+    chosen_positive: str | None,
+) -> EncodedTarget:
     """Encode a target as the codes of its classes, or for a logistic model as 1 and 0."""
     name = column.name
-    labels = as_category(column)
+    labels = as_category(column.take(is_usable))
     used_codes, codes = np.unique(labels.values, return_inverse=True)
     classes = tuple(labels.levels[int(code)] for code in used_codes)
     if family is MULTINOMIAL and len(classes) > 2:
         return EncodedTarget(Target(name, family, classes), codes.astype(np.float64), [])
 
     if chosen_positive is None:
-        positive_code = guess_positive_class(classes, name)
+        # All the file's rows are counted, so that no filter or feature can swap the classes.
+        values, case_counts = count_cases_by_value(column, counts)
+        is_used = np.isin(values, column.values[is_usable])
+        positive_code = guess_positive_class(column, classes, case_counts[is_used])
     else:
         positive_code = find_level(classes, chosen_positive, name)
     positive = classes[positive_code]
@@ -180,19 +216,17 @@ def _name_of_rest(positive: str) -> str:
     return f"not {positive}"
 
 
-def encode_events_target(
-    column: Column, is_usable: Mask, settings: ColumnSettings
-) -> EncodedTarget:
-    """Encode a target that counts events out of trials. Its outcomes are those counts."""
+def _binomial_target(column: Column, roles: Roles, settings: ColumnSettings) -> Target:
+    """Return a target that gives the events among each row's trials."""
     is_logistic = not settings.task or FAMILIES[settings.task] is LOGISTIC
     if column.kind != "number" or settings.positive or not is_logistic:
         raise UserError(
-            "With trials, the target “{name}” must count events, and the task is logistic, with "
-            "no positive class to choose.",
+            "With trials or non-events, the target “{name}” must count events, and the task is "
+            "logistic, with no positive class to choose.",
             name=column.name,
-            controls=["trials"],
+            controls=[role for role in BINOMIAL_ROLES if role in roles.row_roles],
         )
-    return EncodedTarget(Target(column.name, LOGISTIC, ("no", "yes")), column.values[is_usable], [])
+    return Target(column.name, LOGISTIC, ("no", "yes"), roles.proportion_scale)
 
 
 def encode_new_outcomes(target: Target, column: Column) -> Array:

@@ -134,9 +134,9 @@ class RenderingStages(Stages):
         data = self._data
         return self._cached(render, self._final_model.fit, data.dataset, data.roles.row_roles)
 
-    def kind_actions(self, render: Callable[[Dataset, tuple[str, ...]], T]) -> T:
+    def kind_actions(self, render: Callable[[Dataset], T]) -> T:
         """Render the buttons that switch a feature between being a number and being a category."""
-        return self._cached(render, self._data.dataset, self._settings.categorical)
+        return self._cached(render, self._data.dataset)
 
     def table_one(self, render: Callable[[Dataset, Sequence[Feature]], T]) -> T:
         """Render a paper's "Table 1", which describes the final model's features by outcome."""

@@ -10,7 +10,7 @@ from logreg.common.errors import UserError, error_context
 from logreg.common.limits import Limits
 from logreg.common.notes import Count, Listing, Note
 from logreg.common.source import Source
-from logreg.data.cases import AMOUNT_ROLES, make_cases
+from logreg.data.cases import AMOUNT_ROLES, is_binomial, make_cases
 from logreg.data.dataset import Dataset
 from logreg.data.guess.duplicates import expected_chance_matches
 from logreg.data.roles import Roles
@@ -100,7 +100,7 @@ def _build_test_set(
         notes.append(filter_note)
 
     target = table.column(roles.target)
-    if "trials" not in role_columns:
+    if not is_binomial(role_columns):
         target, target_notes = _encode_target(target, training.target, table.passes_filter)
         notes += target_notes
     feature_columns = [table.column(name) for name in roles.features]
@@ -115,7 +115,9 @@ def _build_test_set(
 
     lines = table.lines[is_usable]
     role_columns = {role: column.take(is_usable) for role, column in role_columns.items()}
-    cases = make_cases(target.values[is_usable], role_columns, lines)
+    cases = make_cases(
+        target.values[is_usable], role_columns, lines, training.target.proportion_scale
+    )
     features, values = extract_features(feature_columns, is_usable, {})
     test = Dataset(training.target, features, values, lines, cases, table.row_count)
     notes = [Note("In the test file: {note}", note=note, controls=note.controls) for note in notes]

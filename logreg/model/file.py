@@ -61,7 +61,12 @@ def write_model(saved: SavedModel) -> str:
     document = ModelDocument(
         format=FORMAT_NAME,
         version=MODEL_FILE_VERSION,
-        target=TargetRecord(model.target.name, model.target.family.name, model.target.classes),
+        target=TargetRecord(
+            model.target.name,
+            model.target.family.name,
+            model.target.classes,
+            model.target.proportion_scale,
+        ),
         method=saved.method,
         notes=tuple(str(note) for note in saved.notes),
         rows=saved.row_count,
@@ -190,7 +195,9 @@ def _read_fitted_model(document: ModelDocument) -> Model:
     family = FAMILIES.get(document.target.task)
     if family is None or len(document.target.classes) not in family.class_count_range:
         raise UserError("The model file is damaged: its task and classes disagree.")
-    target = Target(document.target.name, family, document.target.classes)
+    target = Target(
+        document.target.name, family, document.target.classes, document.target.proportion_scale
+    )
     encoding = _read_encoding(document.encoding)
     if len({len(row) for row in document.weights}) > 1:
         raise wrong_type_error()

@@ -6,12 +6,13 @@ can name the column that it belongs to.
 """
 
 import re
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from logreg.common.errors import UserError
+from logreg.reading.schema import DEFAULT_LATEST_YEAR
 
 FORMAT_NAME = "logreg-model"
 
@@ -26,6 +27,7 @@ class TargetRecord(Struct):
     name: str
     task: str  # the name of the family
     classes: tuple[str, ...]
+    proportion_scale: Annotated[float, Meta(ge=1, le=100)] | None = None
 
 
 class ColumnFormatRecord(Struct):
@@ -41,6 +43,11 @@ class ColumnFormatRecord(Struct):
     not_missing: tuple[str, ...]
     spellings: tuple[tuple[str, str], ...]
     levels: tuple[str, ...]
+    codes: tuple[tuple[str, str], ...] = ()
+    blank: str | None = None
+    multipliers: bool = False
+    latest_year: Annotated[int, Meta(ge=1900, le=2199)] = DEFAULT_LATEST_YEAR
+    label: str = ""
 
 
 class FeatureRecord(Struct, kw_only=True):

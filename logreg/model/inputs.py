@@ -156,9 +156,10 @@ def _find_tested_columns(formulas: Formulas) -> dict[str, list[str]]:
 
 
 def _with_levels(column_format: ColumnFormat, levels: tuple[str, ...]) -> ColumnFormat:
-    """Return the format with these levels, and without the spellings of any other level."""
+    """Return the format with these levels, and without the spellings and codes of others."""
     removed = set(column_format.levels) - set(levels)
     spellings = tuple(
         (cell, level) for cell, level in column_format.spellings if level not in removed
     )
-    return replace(column_format, levels=levels, spellings=spellings)
+    codes = tuple((code, label) for code, label in column_format.codes if label not in removed)
+    return replace(column_format, levels=levels, spellings=spellings, codes=codes)

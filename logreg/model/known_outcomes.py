@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from logreg.core import Array
-from logreg.data.cases import AMOUNT_ROLES, Cases, has_nonzero_amounts, make_cases
+from logreg.data.cases import AMOUNT_ROLES, Cases, has_nonzero_amounts, is_binomial, make_cases
 from logreg.data.feature import accepts_unseen_levels
 from logreg.data.target import Target, encode_new_outcomes
 from logreg.formulas.derived_columns import Formulas
@@ -48,9 +48,9 @@ class KnownOutcomes:
         roles = {role: name for role, name in saved.row_roles.items() if role in AMOUNT_ROLES}
         if not is_available(target.name) or not can_read_outcomes(saved):
             return None
-        if "trials" in roles and not is_available(roles["trials"]):
-            return None
         roles = {role: name for role, name in roles.items() if is_available(name)}
+        if is_binomial(saved.row_roles) and not is_binomial(roles):
+            return None
         column_formats = {
             name: apply_overrides(outcome_column_format(saved, name), name, settings)
             for name in saved.formulas.source_columns([target.name, *roles.values()])
@@ -70,11 +70,11 @@ class KnownOutcomes:
             {name: self._parse_column(name, cells[name]) for name in self.column_formats}
         )
         values = {name: columns[name].values for name in self.column_names}
-        if "trials" not in self.roles:
+        if not is_binomial(self.roles):
             values[self.target.name] = encode_new_outcomes(self.target, columns[self.target.name])
         amounts = {role: columns[name] for role, name in self.roles.items()}
         has_outcome = ~np.isnan([*values.values()]).any(axis=0)
-        has_outcome &= has_nonzero_amounts(amounts, len(scores))
+        has_outcome &= has_nonzero_amounts(amounts, values[self.target.name])
 
         draws = np.random.default_rng(int(lines[0])).random(len(scores))
         block = np.column_stack([draws, lines, *values.values(), scores])
@@ -91,7 +91,8 @@ class KnownOutcomes:
         values = dict(zip(names, stored_columns[: len(names)], strict=True))
         scores = np.column_stack(stored_columns[len(names) :])
         amounts = {role: Column(name, "number", values[name]) for role, name in self.roles.items()}
-        cases = make_cases(values[self.target.name], amounts, lines.astype(np.int64))
+        outcomes = values[self.target.name]
+        cases = make_cases(outcomes, amounts, lines.astype(np.int64), self.target.proportion_scale)
         return cases, scores[cases.rows]
 
     def _parse_column(self, name: str, cells: StringArray) -> Column:

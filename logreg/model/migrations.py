@@ -1,8 +1,8 @@
 """This module holds all that is needed to open and use model files of earlier versions.
 
-Version 2 only lacks some keys, such as the formulas, which are given defaults. Version 1 has no
-schema either, so the formats of its columns are guessed from the rows to predict. It also predates
-a few rules for new rows, which do not apply to it.
+Versions 2 and 3 only lack some keys, such as the formulas, which are given defaults. Version 1
+has no schema either, so the formats of its columns are guessed from the rows to predict. It also
+predates a few rules for new rows, which do not apply to it.
 """
 
 import datetime
@@ -15,14 +15,15 @@ from msgspec import Struct
 from logreg.common.notes import Note
 from logreg.model.file_format import FeatureRecord, convert_json
 from logreg.model.saved import SavedModel
-from logreg.reading.arrays import StringArray, factorize
+from logreg.reading.arrays import StringArray, factorize, string_array
 from logreg.reading.formats.cell_text import format_cell
 from logreg.reading.formats.grid import Grid
 from logreg.reading.guess.columns import guess_columns
 from logreg.reading.guess.new_rows import NewRows
 from logreg.reading.labels import label_to_number, normalize_label
+from logreg.reading.overrides import BLANK_IS_MISSING
 from logreg.reading.parse.numbers import split_numbers
-from logreg.reading.schema import ColumnFormat
+from logreg.reading.schema import DEFAULT_LATEST_YEAR, ColumnFormat
 from logreg.settings import ReadSettings
 
 FORMATS_ARE_GUESSED = Note(
@@ -132,10 +133,18 @@ def guess_column_formats(
         categorical=tuple(name for name in kinds if kinds[name] == "category"),
         numeric=tuple(name for name in kinds if kinds[name] == "number"),
         dates=tuple(name for name in kinds if kinds[name] == "date"),
+        blanks=(*((name, BLANK_IS_MISSING) for name in kinds), *settings.blanks),
+        latest_years=(
+            *((name, str(DEFAULT_LATEST_YEAR)) for name in kinds),
+            *settings.latest_years,
+        ),
     )
     column_formats = {}
-    for guess in guess_columns(cells, grid.lines, guess_settings, rows.layout.separator):
+    for guess in guess_columns(cells, grid.lines, guess_settings, rows.layout.separator, {}):
         column_format = guess.column_format
+        if guess.multiplied_cell:  # version 1 took a suffix such as K for a unit
+            unit = split_numbers(string_array([guess.multiplied_cell])).units[0].as_py()
+            column_format = replace(column_format, multipliers=False, unit=unit)
         if kinds.get(guess.name) == "category":
             levels = saved.column_formats[guess.name].levels
             spellings = _match_labels_to_levels(cells[guess.name], levels)

@@ -14,7 +14,7 @@ from logreg.model.fitted import FinalFit, Model
 from logreg.model.inputs import ModelInput, formula_column_formats, formula_input_names
 from logreg.reading.schema import ColumnFormat
 
-MODEL_FILE_VERSION = 3
+MODEL_FILE_VERSION = 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -330,7 +330,7 @@ def _open_rows(
     return TableFile(stream, limits).read(
         lambda contents: find_new_rows(contents, kinds, settings, limits, MISSING_COLUMN_ADVICE),
         settings,
-        known_levels={name: saved.column_formats[name].levels for name in kinds},
+        known_formats={name: saved.column_formats[name] for name in kinds},
         progress=progress,
         formatter=migrations.choose_cell_formatter(saved),
     )

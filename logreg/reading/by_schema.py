@@ -38,7 +38,7 @@ def read_by_schema(
     rows = TableFile(stream, limits).read(
         lambda contents: find_new_rows(contents, kinds, settings, limits, ABSENT_COLUMN_ADVICE),
         settings,
-        known_levels={name: known.levels for name, known in column_formats.items()},
+        known_formats=column_formats,
         progress=progress,
     )
     grid = concatenate_grids(list(rows.blocks))

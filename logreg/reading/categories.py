@@ -1,4 +1,4 @@
-"""Helpers for categorical columns, and the two levels that filling and pooling add to them.
+"""Helpers for categorical columns, and the levels that logreg itself adds to them.
 
 The values of a categorical column are *codes*: positions in its tuple of levels.
 """
@@ -17,6 +17,7 @@ from logreg.reading.table import Column
 
 MISSING_LEVEL = "missing"  # stands for missing values, when they are filled
 OTHER_LEVEL = "(other)"  # stands for all the rare levels, when they are pooled
+BLANK_LEVEL = "(blank)"  # stands for a box that is not ticked
 
 
 def is_missing_level(level: str) -> bool:

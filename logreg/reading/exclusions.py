@@ -24,10 +24,13 @@ class ExclusionReason(Enum):
     EMPTY = auto()
     MOSTLY_EMPTY = auto()
     NUMBERS_MIXED_WITH_TEXT = auto()
+    ONE_SIDED_TICK_BOX = auto()
     # These are found later, because they depend on the target and on the other columns' roles.
     TIED_BY_FORMULA = auto()
     FOLLOWS_FROM_TARGET = auto()
     SHARE_OF_COUNTS = auto()
+    FOLLOW_UP_TIME = auto()
+    MATCHED_SETS = auto()
     TOO_MANY_MISSING = auto()
 
 
@@ -81,6 +84,12 @@ class Exclusion:
                 return Note("it follows from the target and its total")
             case ExclusionReason.SHARE_OF_COUNTS:
                 return Note("it looks like the counts as a share")
+            case ExclusionReason.ONE_SIDED_TICK_BOX:
+                return Note("it is the same in nearly every row")
+            case ExclusionReason.FOLLOW_UP_TIME:
+                return Note("it looks like a follow-up time, which is part of the outcome")
+            case ExclusionReason.MATCHED_SETS:
+                return Note("it numbers the matched sets")
             case ExclusionReason.TOO_MANY_MISSING:
                 return Note("its gaps would cost too many rows")
 
@@ -169,6 +178,24 @@ class Exclusion:
                 return Note(
                     "{names} {count:is left out:|are left out, each because} "
                     "it looks like the counts as a share.",
+                    **columns,
+                )
+            case ExclusionReason.ONE_SIDED_TICK_BOX:
+                return Note(
+                    "{names} {count:is left out:|are left out, each because} "
+                    "it is the same in nearly every row.",
+                    **columns,
+                )
+            case ExclusionReason.FOLLOW_UP_TIME:
+                return Note(
+                    "{names} {count:is left out:|are left out, each because} "
+                    "it looks like a follow-up time, which is part of the outcome.",
+                    **columns,
+                )
+            case ExclusionReason.MATCHED_SETS:
+                return Note(
+                    "{names} {count:is left out:|are left out, each because} "
+                    "it numbers the matched sets.",
                     **columns,
                 )
             case ExclusionReason.TOO_MANY_MISSING:

@@ -1,7 +1,7 @@
 """This module opens a file of any supported format, and passes its cells to the next stage."""
 
 import io
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import IO, TypeVar
 
@@ -27,7 +27,7 @@ from logreg.reading.formats.workbook import Sheet, read_sheet
 from logreg.reading.guess.sheets import rank_sheets
 from logreg.reading.guess.text import guess_dialect, guess_encoding
 from logreg.reading.guess.value_labels import ValueLabelChooser
-from logreg.reading.schema import FileLayout
+from logreg.reading.schema import ColumnFormat, FileLayout
 from logreg.settings import ReadSettings
 
 T = TypeVar("T")
@@ -51,25 +51,25 @@ class TableFile:
         self,
         process: Callable[[FileContents], T],
         settings: ReadSettings,
-        known_levels: Mapping[str, Sequence[str]] | None = None,
+        known_formats: Mapping[str, ColumnFormat] | None = None,
         progress: ProgressCallback = lambda _: None,
         formatter: CellFormatter = format_cell,
     ) -> T:
         """Pass the file's contents to `process`, and return its result.
 
         A workbook's sheets are tried from the likeliest until `process` raises no `UserError`.
-        `known_levels` is given when the file should have the columns of an earlier one. It maps the
-        name of each to its levels. `formatter` writes the values of a workbook as text.
+        `known_formats` is given when the file should have the columns of an earlier one, and has
+        the format of each by name. `formatter` writes the values of a workbook as text.
         """
-        known_levels = known_levels or {}
+        known_formats = known_formats or {}
         self._check_sheet_exists(settings.sheet)
         if self._type is FileType.TEXT:
-            return process(self._read_text(settings, known_levels, progress))
+            return process(self._read_text(settings, known_formats, progress))
         if not self.sheets:
-            return process(self._read_typed_table(settings, known_levels))
+            return process(self._read_typed_table(settings, known_formats))
         chosen = [sheet for sheet in self.sheets if sheet.name == settings.sheet]
         # Rows for a known set of columns may be on a sheet of any size.
-        candidates = chosen or rank_sheets(self.sheets, compare_sizes=not known_levels)
+        candidates = chosen or rank_sheets(self.sheets, compare_sizes=not known_formats)
         return self._process_first_usable_sheet(candidates, process, formatter, progress)
 
     def _check_sheet_exists(self, name: str | None) -> None:
@@ -103,15 +103,15 @@ class TableFile:
         )
 
     def _read_typed_table(
-        self, settings: ReadSettings, known_levels: Mapping[str, Sequence[str]]
+        self, settings: ReadSettings, known_formats: Mapping[str, ColumnFormat]
     ) -> FileContents:
         """Read a file whose format names its columns and stores their types."""
         with reporting_damage():
-            contents = self._run_typed_reader(settings, known_levels)
+            contents = self._run_typed_reader(settings, known_formats)
         return replace(contents, blocks=blocks_reporting_damage(contents.blocks))
 
     def _run_typed_reader(
-        self, settings: ReadSettings, known_levels: Mapping[str, Sequence[str]]
+        self, settings: ReadSettings, known_formats: Mapping[str, ColumnFormat]
     ) -> FileContents:
         """Call the reader for the file's format."""
         stream, limits = self._stream, self._limits
@@ -119,20 +119,20 @@ class TableFile:
             case FileType.PARQUET:
                 return typed_tables.read_parquet(stream, limits)
             case FileType.LIBSVM:
-                return read_libsvm(stream, known_levels, limits)
+                return read_libsvm(stream, known_formats, limits)
             case FileType.MATLAB:
-                return read_matlab(stream, is_new_rows=bool(known_levels), limits=limits)
+                return read_matlab(stream, is_new_rows=bool(known_formats), limits=limits)
             case FileType.ARFF | FileType.JSON:
                 encoding = settings.encoding or guess_encoding(stream)
                 if self._type is FileType.ARFF:
                     contents = read_arff(stream, encoding, limits)
                 else:
-                    contents = read_json(stream, encoding, known_levels, limits)
+                    contents = read_json(stream, encoding, known_formats, limits)
                 return replace(contents, notes=_notes_on_encoding(encoding, settings))
             case _:
-                chooser = ValueLabelChooser(settings, known_levels)
+                chooser = ValueLabelChooser(settings, known_formats)
                 return read_statistics_file(
-                    stream, self._type, settings.encoding, chooser.label_values, limits
+                    stream, self._type, settings.encoding, chooser.interpret, limits
                 )
 
     def _process_first_usable_sheet(

@@ -10,6 +10,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from logreg.reading.vocabulary import phrases
+
 # A plain number with either decimal mark, such as -1,5 or 2e3. A float holds 15 digits exactly.
 _NUMBER = re.compile(r"[-+]?(\d{1,15}([.,]\d*)?|\.\d+)(e[-+]?\d\d?)?")
 # A whole number, perhaps written as 250.0.
@@ -24,7 +26,7 @@ _LEADING_NUMBER = re.compile(
 # Pairs of the same letter, such as AA, Aa, a/a or AaBb, in which the case has a meaning.
 _GENOTYPE = re.compile(r"(([a-z])/?\2 ?)+", re.IGNORECASE)
 
-_YES_NO_WORDS = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
+_YES_NO_WORDS = {word: answer for answer in ("yes", "no") for word in phrases(answer)}
 
 
 def number_label(value: float) -> str:
@@ -95,6 +97,11 @@ def sort_levels(levels: Iterable[str]) -> tuple[str, ...]:
     The others follow by code point.
     """
     return tuple(sorted(sorted(set(levels)), key=_numeric_sort_key))
+
+
+def starts_with_number(level: str) -> bool:
+    """Return whether a level is a number, or a band such as "40-79" or "<5"."""
+    return math.isfinite(_numeric_sort_key(level)[0])
 
 
 def _numeric_sort_key(level: str) -> tuple[float, int]:

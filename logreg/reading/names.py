@@ -1,19 +1,8 @@
-"""These functions make column names unique, and split them into words."""
+"""These functions give every column a unique name."""
 
-import re
 from collections.abc import Collection, Sequence
 
 from logreg.reading.labels import normalize_label
-
-_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])")
-# A run of letters and digits, or one of the signs that abbreviate "number".
-_WORD = re.compile(r"[^\W_]+|[#°№]")
-
-
-def name_to_words(name: str) -> str:
-    """Return a name as lower-case words: both PassengerId and passenger_id give "passenger id"."""
-    spaced = _CAMEL_CASE_BOUNDARY.sub(" ", name)
-    return " ".join(_WORD.findall(spaced.lower()))
 
 
 def default_names(count: int) -> list[str]:

@@ -1,6 +1,7 @@
 """This module runs the stages that turn a file into a table, in order."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import IO
 
 import numpy as np
@@ -12,7 +13,7 @@ from logreg.reading.files import TableFile
 from logreg.reading.formats.grid import FileContents, ProgressCallback
 from logreg.reading.guess.body import TableBody, find_body
 from logreg.reading.guess.column_notes import ColumnNote, make_column_with_notes, select_notes
-from logreg.reading.guess.columns import guess_columns, refine_format
+from logreg.reading.guess.columns import guess_columns, refine_format, refine_kind
 from logreg.reading.guess.poor_features import mark_poor_features
 from logreg.reading.guess.single_column import ColumnGuess
 from logreg.reading.parse.cells import parse_cells
@@ -52,14 +53,14 @@ def _make_table(
         body.lines,
         settings,
         separator=body.layout.separator,
-        categorical_names=contents.categorical_names,
+        declarations=contents.declarations,
         progress=_first_half(progress),
     )
-    columns, column_notes = _parse_columns(body, guesses, _second_half(progress))
+    columns, column_notes = _parse_columns(body, guesses, settings, _second_half(progress))
     column_formats = {guess.name: guess.column_format for guess in guesses}
     columns = mark_poor_features(columns, body.typed_names, list(column_formats.values()))
-    excluded_names = {column.name for column in columns if column.exclusion}
-    notes, actions = select_notes(column_notes, excluded_names)
+    exclusions = {column.name: column.exclusion.reason for column in columns if column.exclusion}
+    notes, actions = select_notes(column_notes, exclusions)
     return Table(
         columns=tuple(columns),
         lines=body.lines,
@@ -71,7 +72,7 @@ def _make_table(
 
 
 def _parse_columns(
-    body: TableBody, guesses: list[ColumnGuess], progress: ProgressCallback
+    body: TableBody, guesses: list[ColumnGuess], settings: ReadSettings, progress: ProgressCallback
 ) -> tuple[list[Column], list[ColumnNote]]:
     """Parse the columns in parallel, and return them with their notes.
 
@@ -82,10 +83,14 @@ def _parse_columns(
         """Parse one column into `out`, and do so again if the result changes its format."""
         cells = body.columns[guess.name]
         parsed = parse_cells(cells, guess.column_format, out)
-        refined_format = refine_format(guess, cells, parsed)
-        if refined_format != guess.column_format:
-            guess.column_format = refined_format
-            parsed = parse_cells(cells, refined_format, out)
+        for refine in (
+            partial(refine_format, cells=cells),
+            partial(refine_kind, settings=settings),
+        ):
+            refined_format = refine(guess, parsed=parsed)
+            if refined_format != guess.column_format:
+                guess.column_format = refined_format
+                parsed = parse_cells(cells, refined_format, out)
         return make_column_with_notes(guess, cells, parsed, body.lines)
 
     # One large allocation goes back to the system when it is freed, but many small ones do not.

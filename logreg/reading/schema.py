@@ -11,6 +11,8 @@ PERCENT = "percent"  # 45% is read as 45, and a bare 0.5 as 0.5
 FRACTION = "fraction"  # 45% is read as 0.45, and a bare 0.5 as 0.5
 PERCENTAGE_UNITS = (PERCENT_SIGN, PERCENT, FRACTION)
 
+DEFAULT_LATEST_YEAR = 2068  # two-digit years mean 1969 to 2068, as in POSIX
+
 
 @dataclass(frozen=True)
 class FileLayout:
@@ -19,11 +21,12 @@ class FileLayout:
     Apart from `file_format`, each field has the name of the setting that overrides it.
     """
 
-    file_format: str = "text"  # "text", "workbook", "Parquet", "SPSS", "Stata" or "ARFF"
+    file_format: str = "text"  # "text", "workbook", or the value of another `FileType`
     encoding: str | None = None
     separator: str | None = None  # a space stands for any run of spaces and tabs
     sheet: str | None = None
-    header_row: int | None = None  # the header's line in the file, from 1; 0 for no header
+    # The header's line in the file, from 1. It is 0 for no header, or None for two joined lines.
+    header_row: int | None = None
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,12 @@ class ColumnFormat:
     missing: tuple[str, ...] = ()  # missing markers in addition to the standard ones
     not_missing: tuple[str, ...] = ()  # standard markers that are values here, as NA for Namibia
     spellings: tuple[tuple[str, str], ...] = ()  # pairs of a cell and the text to read it as
-    levels: tuple[str, ...] = ()  # the categories, in the order of `labels.sort_levels`
+    levels: tuple[str, ...] = ()  # in the order that the file declares, or else sorted
+    codes: tuple[tuple[str, str], ...] = ()  # pairs of a stored code and the label that it has
+    blank: str | None = None  # the text to read an empty cell as, unless that is missing
+    multipliers: bool = False  # whether a suffix multiplies, so that 1.2K is 1200
+    latest_year: int = DEFAULT_LATEST_YEAR  # the last that a two-digit year can mean
+    label: str = ""  # the file's description of the column, which does not affect its values
 
     @property
     def replacements(self) -> dict[str, str]:

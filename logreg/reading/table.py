@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from logreg.common.errors import UserError
 from logreg.common.notes import Action, Note
 from logreg.reading.exclusions import Exclusion, ExclusionReason
+from logreg.reading.labels import number_label
 from logreg.reading.schema import ColumnKind, Schema
 
 MAX_LISTED_NAMES = 12
@@ -28,6 +29,13 @@ class Column:
     exclusion: Exclusion | None = None  # why it is not a feature by default
     unusable_note: Note | None = None  # what the user must set before it can be used at all
     missing_markers: tuple[str, ...] = ()  # the markers that occur in it, such as "NA"
+    unit: str = ""
+    description: str = ""  # the variable label of an SPSS, Stata or SAS file
+    has_declared_order: bool = False  # whether the file itself puts the levels in their order
+
+    def label_of(self, value: float) -> str:
+        """Return one of this column's values as text: its level, or else the number."""
+        return self.levels[int(value)] if self.levels else number_label(value)
 
     def take(self, rows: NDArray[np.bool_]) -> "Column":
         """Return this column with only the rows that the mask selects."""

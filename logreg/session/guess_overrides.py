@@ -115,7 +115,7 @@ def _compare_format_fields(saved: Guesses, today: Guesses) -> Iterator[Override]
     for name, old, new in _paired_columns(saved, today):
         for field, setting in SETTING_BY_FORMAT_FIELD.items():
             is_same = old.format.get(field) == (new.format.get(field) if new else None)
-            value = old.format.get(field, setting.when_empty)
+            value = old.format.get(field, setting.when_default)
             if not is_same and value is not None:
                 yield setting.name, (name, value)
 

@@ -16,8 +16,8 @@ from msgspec import Struct
 from logreg.common.errors import ignoring_user_errors
 from logreg.common.source import Source
 from logreg.experiment import Experiment
-from logreg.reading.overrides import NO_UNIT
-from logreg.reading.schema import ColumnKind, FileLayout
+from logreg.reading.overrides import BLANK_IS_MISSING, NO_UNIT
+from logreg.reading.schema import DEFAULT_LATEST_YEAR, ColumnFormat, ColumnKind, FileLayout
 from logreg.reading.table import Table
 from logreg.settings import SPECS
 
@@ -28,20 +28,22 @@ MAX_SPELLINGS = 200  # a column with more holds identifiers or free text
 class FieldSetting(NamedTuple):
     """The setting, a list of (column, value) pairs, that overrides one field of `ColumnFormat`.
 
-    `when_empty` is the value that overrides a guess when the saved field was None or "". Without
-    one, an empty field means that nothing was decided, and any later guess is accepted.
+    `when_default` is the value that overrides a guess when the saved field had its default.
+    Without one, the default means that nothing was decided, and any later guess is accepted.
     """
 
     name: str
-    when_empty: str | None = None
+    when_default: str | None = None
 
 
 # The fields of `ColumnFormat` that hold one value. An entry is all that it takes to have a field
 # stored, compared and restored.
 SETTING_BY_FORMAT_FIELD = {
     "decimal": FieldSetting("decimals"),
-    "unit": FieldSetting("units", when_empty=NO_UNIT),
+    "unit": FieldSetting("units", when_default=NO_UNIT),
     "order": FieldSetting("date_orders"),
+    "latest_year": FieldSetting("latest_years", when_default=str(DEFAULT_LATEST_YEAR)),
+    "blank": FieldSetting("blanks", when_default=BLANK_IS_MISSING),
 }
 LAYOUT_SETTINGS = tuple(field.name for field in fields(FileLayout) if field.name in SPECS)
 
@@ -50,7 +52,7 @@ class ColumnGuesses(Struct, omit_defaults=True):
     """How one column was read.
 
     Attributes:
-        format: As text, the fields in `SETTING_BY_FORMAT_FIELD` that are not empty.
+        format: As text, the fields in `SETTING_BY_FORMAT_FIELD` that differ from their defaults.
         missing: The column's own missing markers, and the standard ones that occur in it.
         spellings: What each respelled cell is read as, or None if there are too many to store.
     """
@@ -160,11 +162,14 @@ def _describe_columns(table: Table, names: Iterable[str]) -> dict[str, ColumnGue
         if column.name not in wanted:
             continue
         column_format = table.schema.column_formats[column.name]
+        plain = ColumnFormat(column_format.kind)
         values = {field: getattr(column_format, field) for field in SETTING_BY_FORMAT_FIELD}
         spellings = column_format.replacements
         described[column.name] = ColumnGuesses(
             kind=column_format.kind,
-            format={name: str(value) for name, value in values.items() if value not in (None, "")},
+            format={
+                name: str(value) for name, value in values.items() if value != getattr(plain, name)
+            },
             # With the standard markers among these, a change to the standard list is noticed too.
             missing=sorted({*column_format.missing, *column.missing_markers}),
             not_missing=sorted(column_format.not_missing),

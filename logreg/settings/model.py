@@ -17,7 +17,7 @@ class ColumnSettings(FormulaSettings):
         label="Target",
         help="The column to predict.",
         is_about_file=True,
-        resets=("task", "positive", "trials", ThresholdSettings),
+        resets=("task", "positive", "trials", "non_events", ThresholdSettings),
     )
     task: str | None = setting(
         default=None,
@@ -65,10 +65,20 @@ class ColumnSettings(FormulaSettings):
     trials: str | None = setting(
         default=None,
         label="Trials",
-        help="A column with the total that the target counts events out of.",
+        help="A column with the total that the target counts events out of, or is a proportion of.",
         is_about_file=True,
         is_on_data_page=True,
-        resets=("task", "positive"),
+        resets=("task", "positive", "non_events"),
+        is_shared_by_models=True,
+        is_row_role=True,
+    )
+    non_events: str | None = setting(
+        default=None,
+        label="Non-events",
+        help="A column that counts the non-events, where the target counts the events.",
+        is_about_file=True,
+        is_on_data_page=True,
+        resets=("task", "positive", "trials"),
         is_shared_by_models=True,
         is_row_role=True,
     )
@@ -111,7 +121,7 @@ class ColumnSettings(FormulaSettings):
     independent: bool = setting(
         default=False,
         label="Each row is one case",
-        help="Guess no count, trials or group.",
+        help="Guess no count, trials, non-events or group, and fit matched sets as unmatched.",
         is_about_file=True,
         type=bool,
         is_on_data_page=True,

@@ -179,6 +179,24 @@ class ReadSettings(SettingsGroup):
         option="date-order",
         parts=("COLUMN", "ORDER"),
     )
+    latest_years: Pairs = setting(
+        default=(),
+        label="Latest year",
+        help="The last year that a two-digit year can mean in a column's dates, such as 2030.",
+        is_about_file=True,
+        arity=2,
+        option="latest-year",
+        parts=("COLUMN", "YEAR"),
+    )
+    blanks: Pairs = setting(
+        default=(),
+        label="Empty cells",
+        help="What an empty cell is read as in one column: a value such as 0, or “missing”.",
+        is_about_file=True,
+        arity=2,
+        option="blank-as",
+        parts=("COLUMN", "VALUE"),
+    )
     missing_in: Pairs = setting(
         default=(),
         label="Missing markers",

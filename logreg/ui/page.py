@@ -23,6 +23,7 @@ from logreg.session.project import PAGES
 from logreg.session.saved_guesses import check_guesses, use_todays_guesses
 from logreg.session.session import Session
 from logreg.ui import controls, formula_editor, lesson_bar, live, share_dialog, show, sidebar
+from logreg.ui.actions import show_action_buttons
 from logreg.ui.hosting import assets, session_store
 from logreg.ui.hosting.scheduler import Turn
 from logreg.ui.hosting.streamlit_internals import MAIN_AREA_SELECTOR, stop_if_superseded
@@ -294,6 +295,7 @@ def _show_error(session: Session, error: UserError) -> None:
             controls.uploader("Upload a table", "data", session.open_upload)
     else:
         show.banner(error.message, "error")
+        show_action_buttons(session, error.message.actions, "error")
     if isinstance(error, OutOfTime):
         st.button("Try again", on_click=partial(clear_cached_errors, session))
     if session.undo_stack.can_undo:

@@ -1,7 +1,6 @@
 """Shows the notes on what was decided for the user, with the buttons that change each decision."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import streamlit as st
 
@@ -9,9 +8,9 @@ from logreg.common.notes import Action, Listing, Note
 from logreg.experiment import Experiment
 from logreg.reading.categories import OTHER_LEVEL
 from logreg.ui import show
+from logreg.ui.actions import show_action_buttons
 from logreg.ui.page import Page
 from logreg.views import markup
-from logreg.views.data import column_formats
 
 MAX_HEADLINE_COLUMNS = 3
 
@@ -32,7 +31,7 @@ def show_headline(page: Page, is_about_run: bool = False) -> None:
             actions = [action for action in note.actions if action not in later_actions]
             with st.container(horizontal=True, vertical_alignment="center", width="content"):
                 st.html(markup.caption(str(note.summary)), width="content")
-                show_action_buttons(page, actions, f"summary-{index}")
+                show_action_buttons(page.session, actions, f"summary-{index}")
 
 
 def show_all_notes(page: Page, extra_notes: Sequence[Note] = ()) -> None:
@@ -41,21 +40,7 @@ def show_all_notes(page: Page, extra_notes: Sequence[Note] = ()) -> None:
     show.notes([*dataset_notes, *extra_notes])
     actions = [action for note in dataset_notes if not note.summary for action in note.actions]
     with st.container(horizontal=True, key="offers"):
-        show_action_buttons(page, actions, "note")
-
-
-def show_action_buttons(page: Page, actions: Sequence[Action], key: str) -> None:
-    """Show a button for each action. `key` tells this group apart from others on the page."""
-    session = page.session
-    for index, action in enumerate(actions):
-        label_parts = [markup.widget_label(action.column)] if action.column else []
-        label_parts.append(str(action.label))
-        changes = column_formats.changes_for_action(session.settings, action)
-        st.button(
-            ": ".join(filter(None, label_parts)),  # some actions have only a column
-            key=f"offer-{key}-{index}",
-            on_click=partial(session.update_settings, **changes),
-        )
+        show_action_buttons(page.session, actions, "note")
 
 
 def _collect_notes(page: Page, is_about_run: bool) -> list[Note]:

@@ -77,6 +77,7 @@ def column_controls(
         form = _ColumnForm(key, settings, column, formats[column], update)
         form.show_kind(is_fixed=markers is None)
         form.show_number_or_date_options()
+        form.show_blank_value()
         form.show_missing_markers(markers.get(column, ()) if markers else ())
     with st.container(horizontal=True, vertical_alignment="bottom"):
         form.show_merged_spellings()
@@ -196,13 +197,19 @@ class _ColumnForm:
         )
 
     def show_number_or_date_options(self) -> None:
-        """Show a number's decimal mark and unit, or the order of a date's day and month."""
+        """Show a number's decimal mark and unit, or a date's order and its latest year."""
         column_format = self.column_format
         if column_format.kind == "number":
             self._option_selectbox("decimals", column_format.decimal)
             st.text_input(placeholder="None", **self._option_arguments("units", column_format.unit))
         elif column_format.kind == "date":
             self._option_selectbox("date_orders", column_format.order)
+            st.text_input(**self._option_arguments("latest_years", str(column_format.latest_year)))
+
+    def show_blank_value(self) -> None:
+        """Show the box for the value that an empty cell is read as."""
+        arguments = self._option_arguments("blanks", self.column_format.blank or "")
+        st.text_input(placeholder="Missing", **arguments)
 
     def show_missing_markers(self, markers_in_column: Sequence[str]) -> None:
         """Show the cells that count as missing in this column, as a list that can be edited."""

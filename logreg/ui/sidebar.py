@@ -3,6 +3,7 @@
 import streamlit as st
 
 from logreg.common.errors import UserError
+from logreg.data.cases import is_binomial
 from logreg.data.synthetic import EMPTY_SHAPES, REGRESSION_SHAPES
 from logreg.experiment import Experiment
 from logreg.export.safe_csv import dataframe_to_csv
@@ -16,6 +17,7 @@ from logreg.settings import DEFAULTS, SPECS, RunSettings, Sidebar, setting_names
 from logreg.ui import controls, live, share_dialog, show
 from logreg.views import markup
 from logreg.views.data.columns import points_table
+from logreg.views.labels import described_name
 
 MAX_FEATURE_TAGS = 60
 CONTROLS_PER_ROW = 2
@@ -72,13 +74,16 @@ def show_upload_notice(session: Session) -> None:
 
 def column_controls(experiment: Experiment) -> None:
     """Show the controls for the target, the family of model, the positive class and features."""
-    names = experiment.data.table.names
+    labels = {
+        column.name: described_name(column.name, column.description)
+        for column in experiment.data.table.columns
+    }
     roles = experiment.data.roles
-    controls.selectbox("target", names, automatic_value=roles.target)
+    controls.selectbox("target", labels, automatic_value=roles.target)
     _target_controls(experiment)
     if len(roles.features) <= MAX_FEATURE_TAGS:
-        options = [name for name in names if name != roles.target]
-        controls.multiselect("features", options, selected=roles.features)
+        options = [name for name in labels if name != roles.target]
+        controls.multiselect("features", options, selected=roles.features, format_func=labels.get)
     else:
         show.caption(f"{len(roles.features):,} features. Choose among them on the Data page.")
 
@@ -167,7 +172,7 @@ def _target_controls(experiment: Experiment) -> None:
         target = None
     family = target.family if target else FAMILIES.get(settings.task or "")
     is_binary = family.is_binary if family else settings.positive is not None
-    has_positive_class = is_binary and "trials" not in experiment.data.roles.row_roles
+    has_positive_class = is_binary and not is_binomial(experiment.data.roles.row_roles)
 
     columns = st.columns(2 if has_positive_class else 1)
     with columns[0]:

@@ -65,3 +65,8 @@ def method_label(method_used: MethodUsed, family: Family) -> str:
 def term_labels_by_class(classes: Sequence[str], term_names: Sequence[str]) -> list[str]:
     """Return "class: term" for every term of the first class, then of the second, and so on."""
     return [f"{class_name}: {term}" for class_name in classes for term in term_names]
+
+
+def described_name(name: str, description: str | None) -> str:
+    """Return a column's name, followed by the file's description of it if there is one."""
+    return f"{name} ({description})" if description else name

@@ -288,7 +288,7 @@ def test_the_order_of_dates_is_kept(monkeypatch):
 
 def test_every_field_of_a_column_format_is_accounted_for():
     compared_by_own_code = {"kind", "missing", "not_missing", "spellings"}
-    without_setting = {"thousands", "accounting", "levels"}
+    without_setting = {"thousands", "accounting", "multipliers", "levels", "codes", "label"}
     assert {field.name for field in fields(ColumnFormat)} == (
         SETTING_BY_FORMAT_FIELD.keys() | compared_by_own_code | without_setting
     )

@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 
-from logreg.data.cases import AMOUNT_ROLES
+from logreg.common.notes import Note
+from logreg.data.cases import AMOUNT_ROLES, is_binomial
 from logreg.data.guess import role_notes
+from logreg.data.guess.class_codes import find_class_evidence
+from logreg.data.guess.counts import CountCandidate, find_count, is_sampling_weight
 from logreg.data.guess.duplicates import find_duplicates
 from logreg.data.guess.features import choose_features
-from logreg.data.guess.roles import (
-    CountCandidate,
+from logreg.data.guess.groups import find_group
+from logreg.data.guess.matched_sets import find_matched_sets
+from logreg.data.guess.proportions import find_proportion
+from logreg.data.guess.target import TargetRanking, find_single_case, rank_targets
+from logreg.data.guess.trials import (
     TrialsCandidate,
-    find_count,
-    find_group,
+    find_non_events,
     find_trials,
-    has_classes,
-    is_sampling_weight,
     share_of_rows_within,
 )
-from logreg.data.guess.target import rank_targets
+from logreg.data.guess.values import has_classes, has_fractions
 from logreg.data.roles import Roles
 from logreg.data.row_hashes import has_repeats, hash_rows
 from logreg.reading.exclusions import ExclusionReason
@@ -32,15 +35,17 @@ def assign_roles(table: Table, settings: ColumnSettings) -> Roles:
     Only an unknown name raises an error here. Other faults are left to `build_dataset`, so that
     the dashboard can still show the controls that correct them.
     """
-    target, *alternatives = target_candidates(table, settings)
+    ranking = target_candidates(table, settings)
+    target = ranking.names[0]
     roles = Roles(target, _chosen_row_roles(settings))
     table.column(target)  # raises if there is no such column
     evidence = _evidence_columns(table, settings)
     _guess_count_and_trials(roles, table, evidence, settings)
+    _find_proportion_scale(roles, table)
     if not settings.target:
-        alternatives = [name for name in alternatives if name != roles.row_roles.get("trials")]
-        note = role_notes.describe_guessed_target(target, alternatives[:MAX_ALTERNATIVE_TARGETS])
-        roles.notes.insert(0, note)
+        roles.notes[:0] = _describe_guessed_target(ranking, roles)
+    _guess_class_codes(roles, table, evidence, settings)
+    _find_matched_sets(roles, table, evidence, settings)
     _guess_groups(roles, table, evidence, settings)
     roles.notes += role_notes.describe_row_roles(roles, settings)
     _suggest_weight_and_time(roles, table, settings)
@@ -48,12 +53,12 @@ def assign_roles(table: Table, settings: ColumnSettings) -> Roles:
     return roles
 
 
-def target_candidates(table: Table, settings: ColumnSettings) -> list[str]:
+def target_candidates(table: Table, settings: ColumnSettings) -> TargetRanking:
     """Return the chosen target alone, or if there is none, the possible ones, likeliest first."""
     if settings.target:
-        return [settings.target]
+        return TargetRanking([settings.target], passed_over=None)
     columns = _evidence_columns(table, settings) or _file_columns(table, settings)
-    ranked = rank_targets(columns, taken=_chosen_row_roles(settings).values())
+    ranked, passed_over = rank_targets(columns, taken=_chosen_row_roles(settings).values())
     suitable = [name for name in ranked if name not in settings.excluded]
     if settings.trials:
         # Most rows are enough: a mistake in a few should be reported, and not change the guess.
@@ -61,7 +66,23 @@ def target_candidates(table: Table, settings: ColumnSettings) -> list[str]:
         suitable = [
             name for name in suitable if share_of_rows_within(trials, table.column(name)) > 0.5
         ]
-    return suitable or ranked
+    if settings.non_events and (
+        events := find_non_events(table.columns, table.column(settings.non_events))
+    ):
+        suitable.sort(key=lambda name: name != events.name)
+    return TargetRanking(suitable or ranked, passed_over)
+
+
+def _describe_guessed_target(ranking: TargetRanking, roles: Roles) -> list[Note]:
+    """Return the note on the guessed target, and one on any likelier column that was not used."""
+    alternatives = [name for name in ranking.names[1:] if name not in roles.row_roles.values()]
+    notes = [
+        role_notes.describe_guessed_target(roles.target, alternatives[:MAX_ALTERNATIVE_TARGETS])
+    ]
+    column = ranking.passed_over
+    if column and (value := find_single_case(column)) is not None:
+        notes.append(role_notes.describe_passed_over_target(column.name, column.label_of(value)))
+    return notes
 
 
 def _chosen_row_roles(settings: ColumnSettings) -> dict[str, str]:
@@ -89,19 +110,20 @@ def _has_no_role(column: Column, roles: Roles, settings: ColumnSettings) -> bool
 
 
 def _has_count_or_trials(roles: Roles) -> bool:
-    return "count" in roles.row_roles or "trials" in roles.row_roles
+    return "count" in roles.row_roles or is_binomial(roles.row_roles)
 
 
 def _guess_count_and_trials(
     roles: Roles, table: Table, evidence: list[Column], settings: ColumnSettings
 ) -> None:
-    """Add to `roles` a count and trials that are certain, and suggest any that are not."""
+    """Add to `roles` a count, trials or non-events that are certain, and suggest any others."""
     if settings.independent or _has_count_or_trials(roles):
         return
     target = table.column(roles.target)
     may_count_events = settings.task in (None, "logistic") and settings.positive is None
     count = find_count(evidence)
     trials = find_trials(evidence, target) if may_count_events else None
+    non_events = find_non_events(evidence, target) if may_count_events else None
 
     def is_available(column: Column) -> bool:
         """Return whether the column has no other role, and the user has not left it out."""
@@ -112,13 +134,15 @@ def _guess_count_and_trials(
             roles.row_roles["count"] = count.column.name
         else:
             roles.notes.append(role_notes.suggest_count(count.column.name))
-    if trials and is_available(trials.column):
-        if trials.is_certain:
-            roles.row_roles["trials"] = trials.column.name
-        else:
-            invalid_lines = table.lines[target.values > trials.column.values]
-            note = role_notes.suggest_trials(target.name, trials.column.name, invalid_lines)
-            roles.notes.append(note)
+    if trials and trials.is_certain and is_available(trials.column):
+        roles.row_roles["trials"] = trials.column.name
+    elif non_events and is_available(non_events):
+        roles.row_roles["non_events"] = non_events.name
+    elif trials and is_available(trials.column):
+        invalid_lines = table.lines[trials.exceeded_rows]
+        roles.notes.append(
+            role_notes.suggest_trials(target.name, trials.column.name, invalid_lines)
+        )
 
 
 def _is_case_outcome(
@@ -128,11 +152,50 @@ def _is_case_outcome(
 
     If not, it is a mean or a sum over those cases, and the row must not be repeated by its count.
     """
+    if trials and trials.is_certain and trials.column is count.column and has_fractions(target):
+        return False
     if has_classes(target) or count.is_complete:
         return True
     # A chosen number that is crossed with the other columns is a code for an outcome.
     counts_events = trials is not None and trials.is_certain
     return bool(settings.target) and not counts_events and count.is_crossed_with(target)
+
+
+def _find_proportion_scale(roles: Roles, table: Table) -> None:
+    """Record in `roles` if the target gives the events as a proportion of the trials."""
+    if "trials" in roles.row_roles:
+        trials = table.column(roles.row_roles["trials"])
+        proportion = find_proportion(table.column(roles.target), trials)
+        # Without more evidence, 1.5 is a mistyped count rather than a percentage.
+        if proportion and (proportion.scale == 1 or proportion.is_likely):
+            roles.proportion_scale = proportion.scale
+
+
+def _guess_class_codes(
+    roles: Roles, table: Table, evidence: list[Column], settings: ColumnSettings
+) -> None:
+    """Record in `roles` if the target's numbers are classes, unless the user has settled that."""
+    is_settled = settings.task or settings.positive is not None or roles.target in settings.numeric
+    if is_settled or is_binomial(roles.row_roles):
+        return
+    taken = (roles.target, *roles.row_roles.values())
+    others = [column for column in evidence if column.name not in taken and not column.exclusion]
+    if class_evidence := find_class_evidence(table.column(roles.target), others):
+        roles.has_numbered_classes = True
+        roles.notes.append(role_notes.describe_numbered_classes(roles.target, class_evidence))
+
+
+def _find_matched_sets(
+    roles: Roles, table: Table, evidence: list[Column], settings: ColumnSettings
+) -> None:
+    """Record in `roles` the columns that number matched sets, unless a row is several cases."""
+    if _has_count_or_trials(roles):
+        return
+    target = table.column(roles.target)
+    others = [column for column in evidence if column is not target]
+    roles.matched_sets = [column.name for column in find_matched_sets(others, target)]
+    if roles.matched_sets and (settings.independent or settings.group):
+        roles.notes.append(role_notes.describe_ignored_matching(roles.matched_sets[0]))
 
 
 def _guess_groups(

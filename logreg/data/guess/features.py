@@ -5,8 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from logreg.common.notes import Action, Count, Listing, Note
-from logreg.data.cases import has_nonzero_amounts
-from logreg.data.guess.roles import is_share_of_count, restates_events
+from logreg.data.cases import (
+    count_events_and_trials,
+    count_trials,
+    has_nonzero_amounts,
+    is_binomial,
+)
+from logreg.data.guess.counts import is_share_of_count
+from logreg.data.guess.follow_up import is_follow_up_time
+from logreg.data.guess.trials import restates_events
 from logreg.data.roles import FILL_MISSING_VALUES, Roles
 from logreg.formulas.derived_columns import columns_related_to_target
 from logreg.formulas.tokens import column_names_in_formula
@@ -29,7 +36,7 @@ def choose_features(roles: Roles, table: Table, settings: ColumnSettings) -> Non
         for column in table.columns
         if column is not target and column not in role_columns.values()
     ]
-    roles.exclusions = _find_exclusions(remaining, target, role_columns, settings)
+    roles.exclusions = _find_exclusions(remaining, table, roles, settings)
     user_excluded = [column.name for column in remaining if column.name in settings.excluded]
     if user_excluded:
         roles.notes.append(_describe_user_exclusions(user_excluded, settings))
@@ -39,7 +46,7 @@ def choose_features(roles: Roles, table: Table, settings: ColumnSettings) -> Non
 
     allowed = [column for column in remaining if column.name not in settings.excluded]
     suitable = [column for column in allowed if column.name not in roles.exclusions]
-    if not suitable and "trials" in role_columns:
+    if not suitable and is_binomial(role_columns):
         # Each row holds many cases, so even a label that never repeats can be fitted.
         suitable = [
             column
@@ -57,24 +64,32 @@ def choose_features(roles: Roles, table: Table, settings: ColumnSettings) -> Non
 
 
 def _find_exclusions(
-    columns: list[Column],
-    target: Column,
-    role_columns: Mapping[str, Column],
-    settings: ColumnSettings,
+    columns: list[Column], table: Table, roles: Roles, settings: ColumnSettings
 ) -> dict[str, Exclusion]:
     """Return, by name, why each unsuitable one of these columns is not a feature by default."""
+    target = table.column(roles.target)
+    role_columns = roles.row_role_columns(table)
+    events_and_trials = None
+    if is_binomial(role_columns):
+        events_and_trials = count_events_and_trials(
+            target.values, role_columns, roles.proportion_scale
+        )
     names = (column.name for column in columns)
     related = columns_related_to_target(target.name, names, settings.derive)
     exclusions = {}
     for column in columns:
         if column.name in related:
             exclusions[column.name] = Exclusion(ExclusionReason.TIED_BY_FORMULA)
+        elif column.name in roles.matched_sets:
+            exclusions[column.name] = Exclusion(ExclusionReason.MATCHED_SETS)
         elif column.exclusion:
             exclusions[column.name] = column.exclusion
-        elif "trials" in role_columns and restates_events(column, target, role_columns["trials"]):
+        elif events_and_trials and restates_events(column, *events_and_trials):
             exclusions[column.name] = Exclusion(ExclusionReason.FOLLOWS_FROM_TARGET)
         elif "count" in role_columns and is_share_of_count(column, role_columns["count"]):
             exclusions[column.name] = Exclusion(ExclusionReason.SHARE_OF_COUNTS)
+        elif is_follow_up_time(column, target):
+            exclusions[column.name] = Exclusion(ExclusionReason.FOLLOW_UP_TIME)
     return exclusions
 
 
@@ -102,10 +117,12 @@ def _find_too_incomplete(
     """
     row_count = len(target.values)
     is_complete = passes_filter & ~np.isnan(target.values)
-    is_complete &= has_nonzero_amounts(role_columns, row_count)
+    is_complete &= has_nonzero_amounts(role_columns, target.values)
     case_counts = np.ones(row_count)
-    for role in role_columns.keys() & {"count", "trials"}:
-        case_counts *= np.nan_to_num(role_columns[role].values)
+    if "count" in role_columns:
+        case_counts *= np.nan_to_num(role_columns["count"].values)
+    if is_binomial(role_columns):
+        case_counts *= np.nan_to_num(count_trials(target.values, role_columns))
     min_cases = MIN_COMPLETE_SHARE * (case_counts @ is_complete)
 
     lost_cases = {

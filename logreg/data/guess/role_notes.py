@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logreg.common.notes import Action, Count, LineNumbers, Note
+from logreg.data.guess.class_codes import ClassEvidence
 from logreg.data.roles import Roles
 from logreg.settings import ColumnSettings
 
@@ -31,6 +32,50 @@ def describe_guessed_target(target: str, alternatives: Sequence[str]) -> Note:
         actions=[Action(Note(""), {"target": name}, column=name) for name in alternatives],
         summary=summary,
     )
+
+
+def describe_passed_over_target(name: str, label: str) -> Note:
+    """Return the note on a likely target that was not chosen, as its class `label` is too small."""
+    return Note(
+        "“{name}” was not taken as the target, because its class “{label}” has only one row.",
+        name=name,
+        label=label,
+    ).as_headline()
+
+
+def describe_numbered_classes(target: str, evidence: ClassEvidence) -> Note:
+    """Return the note on a target whose numbers are taken as classes."""
+    summary = Note("The numbers in “{name}” are taken as classes.", name=target)
+    if evidence is ClassEvidence.NAME:
+        reason = Note("Its name suggests so.")
+    else:
+        reason = Note("The other columns tell them apart far better when their order is ignored.")
+    advice = Note(
+        "If they are amounts, set the task to linear.",
+        controls=["task"],
+        actions=[Action(Note("Fit it as a number"), {"task": "linear"})],
+    )
+    return Note.join(summary, reason, advice, summary=summary)
+
+
+def describe_matched_sets(name: str) -> Note:
+    """Return the message that stops a fit to matched sets, with the way to fit them anyway."""
+    return Note(
+        "The rows are matched sets, with one case for each value of “{name}”. They need "
+        "conditional logistic regression, which logreg does not have: use clogit in R or Stata. "
+        "The rows can be fitted as unmatched, but the odds ratios are then biased, usually "
+        "towards 1.",
+        name=name,
+        controls=["independent"],
+        actions=[Action(Note("Fit the rows as unmatched"), {"independent": True})],
+    )
+
+
+def describe_ignored_matching(name: str) -> Note:
+    """Return the warning for matched sets that the user has chosen to fit anyway."""
+    return Note(
+        "The matching by “{name}” is ignored, which biases the odds ratios.", name=name
+    ).as_headline()
 
 
 def describe_row_roles(roles: Roles, settings: ColumnSettings) -> list[Note]:
@@ -60,9 +105,23 @@ def _explain_row_role(role: str, name: str, roles: Roles) -> list[Note]:
     match role:
         case "count":
             return [Note("Each row counts as “{name}” cases.", name=name)]
+        case "trials" if roles.proportion_scale:
+            return [
+                Note(
+                    "“{target}” is a proportion of “{name}” cases.", target=roles.target, name=name
+                )
+            ]
         case "trials":
             return [
                 Note("“{target}” counts events out of “{name}”.", target=roles.target, name=name)
+            ]
+        case "non_events":
+            return [
+                Note(
+                    "“{target}” counts the events, and “{name}” the non-events.",
+                    target=roles.target,
+                    name=name,
+                )
             ]
         case "weight":
             return [

@@ -1,28 +1,30 @@
-"""Guess which column is the target, which family of model suits it, and its positive class.
+"""Guess which column is the target.
 
 Each column scores points for its name, its position and its kind of values. Only the order of the
 totals matters, so each number of points is set relative to the others.
 """
 
-import re
 from collections.abc import Collection, Sequence
 from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
 
 from logreg.core import Array
-from logreg.data.guess.roles import (
+from logreg.data.guess.counts import find_count, is_sampling_weight, is_share_of_count
+from logreg.data.guess.follow_up import is_follow_up_time, is_survival_event
+from logreg.data.guess.groups import find_group
+from logreg.data.guess.trials import (
     columns_beside_totals,
-    find_count,
-    find_group,
+    find_outcome_pairs,
     find_rate_columns,
     find_trials,
-    is_sampling_weight,
-    is_share_of_count,
 )
+from logreg.data.guess.values import has_classes
 from logreg.data.stats import distinct_values_if_few
-from logreg.fitting.families import LINEAR, LOGISTIC, MAX_CLASSES, MULTINOMIAL, Family
-from logreg.reading.labels import LabelMatcher, normalize_label
-from logreg.reading.names import name_to_words
+from logreg.fitting.families import MAX_CLASSES
 from logreg.reading.table import Column
+from logreg.reading.vocabulary import contains, ends_with, is_one_of, matches, name_to_words
 
 
 class ValueType(Enum):
@@ -40,7 +42,7 @@ ONLY_ONE_OF_TYPE_POINTS = 1  # for example, the only category among measurements
 MIN_COLUMNS_FOR_ONLY_ONE = 5
 BESIDE_BINARY_POINTS = -1  # binary features often stand next to each other
 
-# The points for a name that is a single word from one of the lists below.
+# The points for a name that is a whole phrase from a list in vocabulary.toml.
 TARGET_NAME_POINTS = 11
 EVENT_NAME_POINTS = 8
 MONEY_NAME_POINTS = 5.5
@@ -54,82 +56,94 @@ TARGET_SUFFIX_POINTS = 3
 AMOUNT_WORD_POINTS = 1.4
 OUTCOME_WORD_POINTS = 0.5
 
-MAX_CLASS_CODES = 10  # a numeric target with so few whole values may be meant as classes
-MIN_STEM_LENGTH = 3  # of a label once a negating prefix is removed
-MIN_ECHOED_WORD_LENGTH = 4  # of a word in the column's name that a label starts with
+MIN_ROWS_TO_PASS_OVER = 10  # in a shorter file, the fault is its length and not the target
+
+# The group is the name without any words that make it a question, such as 是否 (whether).
+_QUESTION = "(?:{whether} )?(.*?)(?: {whether})?"
+_TRAIT_NAME = "({trait}( |$))*"
 
 
-def _word_set(text: str) -> frozenset[str]:
-    """Return the set of the words in a text, split at white space."""
-    return frozenset(text.split())
+class TargetRanking(NamedTuple):
+    """The possible targets, likeliest first."""
+
+    names: list[str]
+    # A column that would have come first, but has a class of a single case and cannot be split.
+    passed_over: Column | None
 
 
-# What people call the column to predict, whatever it is about.
-TARGET_WORDS = _word_set("y target label labels outcome response resp dependent depvar dv")
-# Things that happen or not, and so are seldom features.
-EVENT_WORDS = _word_set(
-    """event result survive survived survival died death deaths dead killed mortality churn churned
-    exited left attrition diagnosis disease relapse remission admit admitted admission pass passed
-    default defaulted fraud spam approve approved approval accept accepted deny denied hired won
-    purchase purchased buy bought clicked converted subscribed readmitted success successes
-    failure failed canceled cancelled cancer"""
-)
-# "y" and "left" have other meanings inside a longer name or as a label: "y_position", "left arm".
-OUTCOME_WORDS = (TARGET_WORDS | EVENT_WORDS) - {"y", "left"}
-EVENT_LABELS = EVENT_WORDS - {"left"}
-# These three are often the target, but also often a feature.
-CLASS_WORDS = _word_set("class type species category status choice decision grade risk case")
-MONEY_WORDS = _word_set(
-    "price prices sales salary wage wages earnings charges profit revenue rent value"
-)
-AMOUNT_WORDS = _word_set(
-    """cost amount quantity demand sold quality rating yield mpg tip strength count cnt clicks
-    conversions"""
-)
-# These describe a case or the design of a study, and so are seldom the target.
-TRAIT_WORDS = _word_set(
-    """sex gender male female age race ethnicity minority married education smoke smoker year month
-    day days date time period visit group arm treatment trt dose region country state city site"""
-)
-DIAGNOSIS_LABELS = _word_set("case normal healthy")
+def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> TargetRanking:
+    """Rank the columns as targets. One that cannot be fitted comes after all that can.
 
-# Words in the labels of classes.
-YES_WORDS = _word_set(
-    """yes y true t ja oui sí si sì sim tak да 是 はい 예 evet kyllä igen ano wahr vrai verdadero
-    vero verdadeiro waar истина"""
-)
-USUAL_STATE_WORDS = _word_set("control controls ctrl normal healthy")
-NON_EVENT_WORDS = _word_set("negative neg absent benign none stayed retained existing")
-NEGATION_WORDS = _word_set("no not non without never didn t")
-_NEGATING_PREFIX = re.compile("^(not?|non|un|in|im|ir|il|dis|ab?)")
-
-
-def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> list[str]:
-    """Return the names of the possible targets, likeliest first.
+    The exception is a column whose name leaves no doubt, such as "outcome". To predict something
+    else would mislead, so it comes first, and the attempt to fit it says what is wrong.
 
     Columns that are `taken` by another role, or are excluded, are omitted unless no other is left.
     """
     available = [column for column in columns if column.name not in taken] or list(columns)
     usable = [column for column in available if not column.exclusion] or available
-    row_role_columns = _find_row_role_columns(columns, usable)
-    candidates = [
-        column for column in usable if column not in row_role_columns and _can_be_fitted(column)
+    count = find_count(columns)
+    counts = count.column if count and count.is_certain else None
+    row_role_columns = _find_row_role_columns(usable, counts)
+    possible = [
+        column
+        for column in usable
+        if column not in row_role_columns
+        and len(column.levels) <= MAX_CLASSES
+        and (_varies(column) or _has_decisive_name(column))
     ] or usable
+
+    ranked = _sort_by_points(possible)
+    passed_over = None
+    may_pass_over = len(columns[0].values) >= MIN_ROWS_TO_PASS_OVER and not _has_decisive_name(
+        ranked[0]
+    )
+    if may_pass_over and find_single_case(ranked[0], counts) is not None:
+        fittable = [
+            column
+            for column in possible
+            if _varies(column) and find_single_case(column, counts) is None
+        ]
+        if fittable:
+            passed_over = ranked[0]
+            ranked = _sort_by_points(fittable)
+    others = [column for column in usable if column not in ranked]
+    return TargetRanking([column.name for column in ranked + others], passed_over)
+
+
+def find_single_case(column: Column, counts: Column | None = None) -> float | None:
+    """Return a class of the column that has only one case, or None if it has no such class."""
+    if not has_classes(column):
+        return None
+    classes, sizes = count_cases_by_value(column, counts)
+    return float(classes[sizes == 1][0]) if (sizes == 1).any() else None
+
+
+def count_cases_by_value(column: Column, counts: Column | None) -> tuple[Array, Array]:
+    """Return a column's distinct values, and the number of cases that have each."""
+    is_known = ~np.isnan(column.values)
+    values, codes = np.unique(column.values[is_known], return_inverse=True)
+    weights = None if counts is None else np.nan_to_num(counts.values[is_known])
+    return values, np.bincount(codes, weights).astype(np.float64)
+
+
+def _sort_by_points(candidates: list[Column]) -> list[Column]:
+    """Return the candidates with the most points first. On a tie, a binary column comes first."""
     value_types = [_value_type(column) for column in candidates]
 
     def sort_key(index: int) -> tuple[float, bool]:
-        """Order candidates by most points. On a tie, a binary column comes first."""
-        points = _score_candidate(candidates[index], index, value_types)
+        points = _score_candidate(candidates, index, value_types)
         return -points, value_types[index] is not ValueType.BINARY
 
-    ranked = [candidates[index] for index in sorted(range(len(candidates)), key=sort_key)]
-    others = [column for column in usable if column not in candidates]
-    return [column.name for column in ranked + others]
+    return [candidates[index] for index in sorted(range(len(candidates)), key=sort_key)]
 
 
-def _can_be_fitted(column: Column) -> bool:
-    """Return whether a column varies, and has no more levels than a model can have classes."""
-    return distinct_values_if_few(column.values, 1) is None and len(column.levels) <= MAX_CLASSES
+def _varies(column: Column) -> bool:
+    return distinct_values_if_few(column.values, 1) is None
+
+
+def _has_decisive_name(column: Column) -> bool:
+    """Return whether a column's name means a target or an event, and can hardly mean much else."""
+    return is_one_of(_subject_of_name(column), "target", "event")
 
 
 def _value_type(column: Column) -> ValueType:
@@ -139,17 +153,21 @@ def _value_type(column: Column) -> ValueType:
     return ValueType.CATEGORY if column.kind == "category" else ValueType.NUMBER
 
 
-def _score_candidate(column: Column, index: int, value_types: Sequence[ValueType]) -> float:
+def _score_candidate(
+    candidates: Sequence[Column], index: int, value_types: Sequence[ValueType]
+) -> float:
     """Return the points of the candidate at `index`, given all the candidates' value types."""
-    value_type = value_types[index]
+    column, value_type = candidates[index], value_types[index]
     last_index = len(value_types) - 1
-    words = _name_words(column, value_type)
+    points = _score_name(column, value_type)
+    if is_survival_event(column) and any(is_follow_up_time(time, column) for time in candidates):
+        points = max(points, EVENT_NAME_POINTS)
     if 0 < index < last_index:
-        is_coordinate = words == ["y"] and value_type is ValueType.NUMBER  # as in x, y, z
-        return 0 if is_coordinate else _score_name(words, value_type)
+        is_coordinate = name_to_words(column.name) == "y" and value_type is ValueType.NUMBER
+        return 0 if is_coordinate else points  # as in x, y, z
 
     position_points = LAST_COLUMN_POINTS if index == last_index else FIRST_COLUMN_POINTS
-    points = _score_name(words, value_type) + position_points[value_type]
+    points += position_points[value_type]
     is_only_one = value_type is not ValueType.NUMBER and value_types.count(value_type) == 1
     if is_only_one and len(value_types) >= MIN_COLUMNS_FOR_ONLY_ONE:
         points += ONLY_ONE_OF_TYPE_POINTS
@@ -160,45 +178,50 @@ def _score_candidate(column: Column, index: int, value_types: Sequence[ValueType
     return points
 
 
-def _name_words(column: Column, value_type: ValueType) -> list[str]:
-    """Return the words of a column's name. A "group" of the ill and the healthy is a diagnosis."""
-    words = name_to_words(column.name).split()
-    is_two_groups = words == ["group"] and value_type is ValueType.BINARY
-    if is_two_groups and DIAGNOSIS_LABELS & set(map(name_to_words, column.levels)):
-        return ["diagnosis"]
-    return words
+def _subject_of_name(column: Column) -> str:
+    """Return the words of a column's name, without any that only make it a question."""
+    question = matches(column.name, _QUESTION)
+    return question[1] if question else column.name
 
 
-def _score_name(words: list[str], value_type: ValueType) -> float:
+def _score_name(column: Column, value_type: ValueType) -> float:
     """Return the points that a column earns by the words of its name."""
-    if not words:
+    name = _subject_of_name(column)
+    is_binary = value_type is ValueType.BINARY
+    if not name:
         return 0
-    is_one_word = len(words) == 1
-    last_word = words[-1]
-    if is_one_word and last_word in TARGET_WORDS:
+    if is_one_of(name, "target", "whole_target"):
         return TARGET_NAME_POINTS
-    if is_one_word and last_word in EVENT_WORDS:
+    if is_one_of(name, "event", "whole_event") or (is_binary and _is_diagnosis_group(column)):
         return EVENT_NAME_POINTS
-    if set(words) <= TRAIT_WORDS:
+    if matches(name, _TRAIT_NAME):
         return TRAIT_NAME_POINTS
-    if set(words) & OUTCOME_WORDS:
-        if value_type is ValueType.BINARY:
+    if contains(name, "target", "event"):
+        if is_binary:
             return BINARY_OUTCOME_WORD_POINTS
-        return TARGET_SUFFIX_POINTS if last_word in ("target", "label") else OUTCOME_WORD_POINTS
-    if value_type is ValueType.NUMBER and last_word in MONEY_WORDS:
-        return MONEY_NAME_POINTS if is_one_word else MONEY_WORD_POINTS
-    if value_type is ValueType.BINARY:
-        is_class_name = last_word == "status" or (is_one_word and last_word in CLASS_WORDS)
+        return TARGET_SUFFIX_POINTS if ends_with(name, "target_ending") else OUTCOME_WORD_POINTS
+    if value_type is ValueType.NUMBER and ends_with(name, "money"):
+        return MONEY_NAME_POINTS if is_one_of(name, "money") else MONEY_WORD_POINTS
+    if is_binary:
+        is_class_name = ends_with(name, "status") or is_one_of(name, "kind")
         return BINARY_CLASS_NAME_POINTS if is_class_name else 0
-    if is_one_word and last_word in CLASS_WORDS | AMOUNT_WORDS:
+    if is_one_of(name, "kind", "amount"):
         return CLASS_OR_AMOUNT_NAME_POINTS
-    return AMOUNT_WORD_POINTS if last_word in AMOUNT_WORDS else 0
+    return AMOUNT_WORD_POINTS if ends_with(name, "amount") else 0
 
 
-def _find_row_role_columns(columns: Sequence[Column], usable: list[Column]) -> list[Column]:
-    """Return the `usable` columns that look like subjects, weights, trials, counts or their rates.
+def _is_diagnosis_group(column: Column) -> bool:
+    """Return whether a column called "group" divides the ill from the healthy."""
+    return is_one_of(column.name, "study_group") and any(
+        is_one_of(level, "diagnosis_class") for level in column.levels
+    )
 
-    These describe the rows, so they are unlikely to be the target.
+
+def _find_row_role_columns(usable: list[Column], counts: Column | None) -> list[Column]:
+    """Return the columns that look like subjects, weights, trials, counts or their rates.
+
+    These describe the rows, so they are unlikely to be the target. `counts` is the column of
+    counts, if this is a frequency table.
     """
     role_columns = [column for column in usable if is_sampling_weight(column)]
     if group := find_group(usable):
@@ -207,69 +230,15 @@ def _find_row_role_columns(columns: Sequence[Column], usable: list[Column]) -> l
         trials = find_trials(usable, events)
         if trials and trials.is_certain:
             role_columns += [trials.column, *find_rate_columns(usable, events, trials.column)]
+    role_columns += [non_events for _, non_events in find_outcome_pairs(usable)]
 
-    count = find_count(columns)
-    if count and count.is_certain:
-        # If there is nothing else to predict, as in counts by year and region, it is the target.
-        others = [column for column in usable if column is not count.column]
-        if any(map(_could_be_outcome, others)):
-            role_columns.append(count.column)
-            role_columns += [column for column in usable if is_share_of_count(column, count.column)]
+    # If there is nothing else to predict, as in counts by year and region, they are the target.
+    if counts and any(_could_be_outcome(column) for column in usable if column is not counts):
+        role_columns.append(counts)
+        role_columns += [column for column in usable if is_share_of_count(column, counts)]
     return role_columns
 
 
 def _could_be_outcome(column: Column) -> bool:
     """Return whether a column is binary, or is named as something other than a trait."""
-    is_trait = set(name_to_words(column.name).split()) <= TRAIT_WORDS
-    return _value_type(column) is ValueType.BINARY or not is_trait
-
-
-def guess_family(target: Column, distinct_count: int, chosen_positive: str | None) -> Family:
-    """Return the family of model for a target with `distinct_count` distinct usable values."""
-    if distinct_count == 2 or chosen_positive is not None:
-        return LOGISTIC
-    return MULTINOMIAL if target.kind == "category" else LINEAR
-
-
-def looks_like_class_codes(distinct: Array, row_count: int) -> bool:
-    """Return whether a numeric target's `distinct` values are a few whole numbers that recur."""
-    return len(distinct) <= min(MAX_CLASS_CODES, row_count / 2) and not (distinct % 1).any()
-
-
-def guess_positive_class(classes: Sequence[str], column_name: str) -> int:
-    """Return the index of the class that is most likely the event of interest.
-
-    The preferences, in order, are: a word for "yes"; not a usual state such as "healthy"; not a
-    negation; not a non-event such as "benign"; an event, or named like the column; the last class.
-    """
-    label_words = [name_to_words(label).split() for label in classes]
-    joined_labels = ["".join(words) for words in label_words]
-    labels_like_yes = LabelMatcher(classes).find("yes")
-    column_words = name_to_words(column_name).split()
-
-    def preference(index: int) -> tuple[int, ...]:
-        """Return a key that is larger for a class that is more likely the positive one."""
-        words = set(label_words[index])
-        joined = joined_labels[index]
-        is_negation = bool(words & NEGATION_WORDS) or _negates_another(joined, joined_labels)
-        is_usual_state = bool(words & USUAL_STATE_WORDS) and not is_negation  # "not healthy" is not
-        echoes_column = any(
-            len(word) >= MIN_ECHOED_WORD_LENGTH and joined.startswith(word) for word in column_words
-        )
-        return (
-            normalize_label(classes[index]) in YES_WORDS,
-            classes[index] in labels_like_yes,
-            not is_usual_state,
-            not is_negation,
-            not words & NON_EVENT_WORDS,
-            joined in EVENT_LABELS or echoes_column,
-            index,
-        )
-
-    return max(range(len(classes)), key=preference)
-
-
-def _negates_another(label: str, labels: Sequence[str]) -> bool:
-    """Return whether `label` is one of `labels` after a negating prefix, as "unemployed" may be."""
-    stem = _NEGATING_PREFIX.sub("", label)
-    return len(stem) >= MIN_STEM_LENGTH and stem != label and stem in labels
+    return _value_type(column) is ValueType.BINARY or not matches(column.name, _TRAIT_NAME)

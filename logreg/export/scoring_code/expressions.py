@@ -353,6 +353,7 @@ def _parse_known_cells(column_format: ColumnFormat) -> dict[str, float]:
         *MISSING_MARKERS,
         *column_format.missing,
         *dict(column_format.spellings),
+        *dict(column_format.codes),
         *column_format.levels,
     ]
     if column_format.levels:

@@ -1,12 +1,14 @@
 """This module reads Weka's ARFF format."""
 
 import re
+from dataclasses import replace
 from typing import IO
 
 import pyarrow as pa
 
 from logreg.common.errors import UserError
 from logreg.common.limits import Limits
+from logreg.reading.declarations import ColumnDeclaration
 from logreg.reading.formats.detect import FileType
 from logreg.reading.formats.encodings import open_as_text
 from logreg.reading.formats.grid import FileContents
@@ -32,7 +34,11 @@ def read_arff(stream: IO[bytes], encoding: str, limits: Limits) -> FileContents:
                 check_size(len(rows), len(names), limits)
         except _arff.ArffException as error:
             raise UserError("This ARFF file cannot be read. {reason}", reason=str(error)) from None
-    nominal_names = [name for name, kind in file["attributes"] if isinstance(kind, list)]
+    declarations = {
+        name: ColumnDeclaration(is_category=isinstance(kind, list))
+        for name, kind in file["attributes"]
+    }
     columns = [pa.array(column) for column in zip(*rows, strict=True)]
     batches = [columns] if rows else []
-    return make_contents(FileType.ARFF, names, batches, limits, nominal_names, encoding)
+    contents = make_contents(FileType.ARFF, names, batches, limits, encoding)
+    return replace(contents, declarations=declarations)

@@ -1,6 +1,6 @@
 """A grid holds a file's cells as text, before anything is known about what they mean."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import TypeAlias
@@ -11,6 +11,7 @@ import pyarrow as pa
 from logreg.common.errors import UserError
 from logreg.common.notes import Note
 from logreg.reading.arrays import WHITESPACE, Ints, Mask, StringArray, is_blank, string_array
+from logreg.reading.declarations import ColumnDeclaration
 from logreg.reading.schema import FileLayout
 
 # It is called with the fraction of the work that is done, and may raise an exception to cancel.
@@ -77,7 +78,7 @@ class FileContents:
     layout: FileLayout
     blocks: Iterator[Grid]  # consecutive parts of the file, which are read on demand
     notes: list[Note] = field(default_factory=list)
-    categorical_names: Sequence[str] = ()  # the columns that the file declares to be categorical
+    declarations: Mapping[str, ColumnDeclaration] = field(default_factory=dict)  # by column
 
 
 def grid_from_rows(rows: Sequence[Sequence[str]], first_line: int) -> Grid:

@@ -1,8 +1,9 @@
 """This module reads the files of the statistics packages SPSS, Stata and SAS with pyreadstat."""
 
 import codecs
+import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import IO, Any, TypeAlias
 
@@ -12,16 +13,18 @@ from logreg.common.errors import UserError
 from logreg.common.formatting import quote_excerpt
 from logreg.common.limits import Limits
 from logreg.common.notes import Note
-from logreg.reading.arrays import string_array
+from logreg.reading.arrays import WHITESPACE, string_array
+from logreg.reading.declarations import ColumnDeclaration
+from logreg.reading.formats.cell_text import format_cell
 from logreg.reading.formats.detect import FileType
 from logreg.reading.formats.encodings import unknown_encoding_error
 from logreg.reading.formats.grid import FileContents
 from logreg.reading.formats.size_checks import check_size, check_unpacked_size
 from logreg.reading.formats.typed_tables import make_contents
 
-# It takes a column's name, its distinct stored values, and the file's labels for such values.
-# It returns the text for each of the values, or None to ignore the labels.
-ValueLabeller: TypeAlias = Callable[[str, list[Any], Mapping[Any, str]], list[str] | None]
+# It takes a column's name, its distinct codes and its declaration. It returns the declaration with
+# only those value labels that are to replace their codes.
+DeclarationInterpreter: TypeAlias = Callable[[str, list[str], ColumnDeclaration], ColumnDeclaration]
 
 # These are names of functions in pyreadstat, which is imported only when it is needed.
 _READER_NAMES = {
@@ -42,14 +45,16 @@ def read_statistics_file(
     stream: IO[bytes],
     file_type: FileType,
     encoding: str | None,
-    label_values: ValueLabeller,
+    interpret: DeclarationInterpreter,
     limits: Limits,
 ) -> FileContents:
-    """Read an SPSS, Stata or SAS file. `label_values` decides where value labels replace codes.
+    """Read an SPSS, Stata or SAS file. `interpret` decides where value labels replace codes.
 
     `encoding` is the user's choice, if any, which overrides what the file declares.
     """
-    _, metadata = _run_pyreadstat(stream, file_type, encoding, metadataonly=True)
+    # pyreadstat lists the codes that SPSS declares missing only with this option.
+    options = {"user_missing": True} if file_type is FileType.SPSS else {}
+    _, metadata = _run_pyreadstat(stream, file_type, encoding, metadataonly=True, **options)
     names = metadata.column_names
     declared_rows = metadata.number_rows or 0
     check_size(declared_rows, len(names), limits)
@@ -59,15 +64,17 @@ def read_statistics_file(
     values_by_name, _ = _run_pyreadstat(stream, file_type, encoding, row_limit=row_limit)
 
     columns = []
-    labelled_names = []
+    declarations = {}
     for name in names:
         column = _to_column(values_by_name.pop(name), metadata.readstat_variable_types[name])
-        value_labels = metadata.variable_value_labels.get(name, {})
-        labels = label_values(name, column.dictionary.to_pylist(), value_labels)
-        if labels is not None:
-            column = pa.DictionaryArray.from_arrays(column.indices, string_array(labels))
-            labelled_names.append(name)
+        declaration = _read_declaration(name, metadata)
+        if declaration.value_labels:
+            codes = list(map(format_cell, column.dictionary.to_pylist()))
+            declaration = interpret(name, codes, declaration)
+            cells = [declaration.value_labels.get(code, code) for code in codes]
+            column = pa.DictionaryArray.from_arrays(column.indices, string_array(cells))
         columns.append(column)
+        declarations[name] = declaration
 
     notes = []
     encoding = encoding or _declared_encoding(stream, metadata)
@@ -82,8 +89,29 @@ def read_statistics_file(
                     controls=["encoding"],
                 )
             )
-    contents = make_contents(file_type, names, [columns], limits, labelled_names, encoding)
-    return replace(contents, notes=notes)
+    contents = make_contents(file_type, names, [columns], limits, encoding)
+    return replace(contents, notes=notes, declarations=declarations)
+
+
+def _read_declaration(name: str, metadata: Any) -> ColumnDeclaration:
+    """Return what the file's metadata says about one column."""
+    labels = metadata.variable_value_labels.get(name, {})
+    if metadata.readstat_variable_types[name] != "string":
+        # Stata may also label its missing values, such as .a, which are read as empty cells.
+        labels = {code: label for code, label in labels.items() if not isinstance(code, str)}
+    missing_codes = [
+        format_cell(code)
+        for span in metadata.missing_ranges.get(name, ())
+        for code in (span["lo"], span["hi"], *labels)
+        if span["lo"] <= code <= span["hi"] and code not in (-math.inf, math.inf)
+    ]
+    description = " ".join((metadata.column_names_to_labels.get(name) or "").split())
+    return ColumnDeclaration(
+        label="" if description.casefold() == name.casefold() else description,
+        value_labels={format_cell(code): labels[code].strip(WHITESPACE) for code in sorted(labels)},
+        missing_codes=tuple(dict.fromkeys(missing_codes)),
+        is_nominal=metadata.variable_measure.get(name) == "nominal",
+    )
 
 
 def _run_pyreadstat(

@@ -3,7 +3,7 @@
 The values are written as text, so that they are then read by the same rules as any other file.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO, Any
 
@@ -44,7 +44,6 @@ def make_contents(
     names: list[str],
     batches: Iterable[list[Any]],
     limits: Limits,
-    categorical_names: Sequence[str] = (),
     encoding: str | None = None,
 ) -> FileContents:
     """Lay out batches of Arrow columns as a CSV file would: the names on line 1, then the rows."""
@@ -52,7 +51,6 @@ def make_contents(
     return FileContents(
         layout=FileLayout(file_type.value, encoding, header_row=1),
         blocks=chain([header], _batches_to_blocks(batches, len(names), limits)),
-        categorical_names=categorical_names,
     )
 
 

@@ -1,25 +1,32 @@
 """This module tells the user how each column was read, and offers the alternatives as actions."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from logreg.common.formatting import quote_excerpt
 from logreg.common.notes import Action, Count, LineNumbers, Listing, Note
-from logreg.reading.arrays import Floats, Ints, StringArray, factorize
+from logreg.reading.arrays import Floats, Ints, StringArray, factorize, is_in, string_array
+from logreg.reading.categories import BLANK_LEVEL
 from logreg.reading.exclusions import Exclusion, ExclusionReason
 from logreg.reading.guess.missing_codes import find_suspected_code
-from logreg.reading.guess.single_column import ColumnGuess
+from logreg.reading.guess.single_column import CodeEvidence, ColumnGuess
 from logreg.reading.labels import label_to_number, number_label
+from logreg.reading.overrides import BLANK_IS_MISSING
 from logreg.reading.parse.cells import CellFault, ParsedCells
-from logreg.reading.parse.numbers import DURATION_UNITS
-from logreg.reading.schema import FRACTION, PERCENT, PERCENT_SIGN
+from logreg.reading.parse.numbers import DURATION_UNITS, split_numbers
+from logreg.reading.schema import DEFAULT_LATEST_YEAR, FRACTION, PERCENT, PERCENT_SIGN
 from logreg.reading.table import Column
 
 MAX_NOTES_PER_TOPIC = 5
 MAX_EXAMPLES = 5
 MAX_LISTED_COLUMNS = 20
+# A tick box is a feature if it is ticked, and is not, in this many rows or this share of them.
+MIN_TICKS = 5
+MIN_TICKED_SHARE = 0.1
 
 
 class NoteTopic(Enum):
@@ -30,20 +37,27 @@ class NoteTopic(Enum):
     MERGED_SPELLINGS = auto()
     UNMERGED_SPELLINGS = auto()
     CENSORED_VALUES = auto()
+    MULTIPLIERS = auto()
+    NO_ANSWERS = auto()
     MISSING_CODES = auto()
+    MISSING_SIGN = auto()
+    TICK_BOX = auto()
     SUSPECTED_CODE = auto()
     MISSING_MARKERS = auto()
     STRAY_WORDS = auto()
     CODE_LIKE_NUMBERS = auto()
+    CATEGORY_CODES = auto()
     DATE_ORDER = auto()
+    CENTURY = auto()
     UNREADABLE_CELLS = auto()
 
 
-# How identifiers and free text are spelled is of no interest.
+# How free text is spelled is of no interest. An identifier gets no notes at all.
 _TOPICS_HIDDEN_IF_EXCLUDED = (
     NoteTopic.MERGED_SPELLINGS,
     NoteTopic.UNMERGED_SPELLINGS,
     NoteTopic.MISSING_MARKERS,
+    NoteTopic.TICK_BOX,
 )
 
 
@@ -58,13 +72,19 @@ class ColumnNote(NamedTuple):
 
 
 def select_notes(
-    column_notes: list[ColumnNote], excluded_names: Collection[str]
+    column_notes: list[ColumnNote], exclusions: Mapping[str, ExclusionReason]
 ) -> tuple[list[Note], list[Action]]:
-    """Return the notes to show and their actions, which are few however wide the file is."""
+    """Return the notes to show and their actions, which are few however wide the file is.
+
+    `exclusions` says why some columns are not features, by name.
+    """
     by_topic = defaultdict(list)
     for column_note in column_notes:
-        is_excluded = column_note.column in excluded_names
-        if not (is_excluded and column_note.topic in _TOPICS_HIDDEN_IF_EXCLUDED):
+        reason = exclusions.get(column_note.column)
+        is_hidden = reason is ExclusionReason.IDENTIFIER or (
+            reason is not None and column_note.topic in _TOPICS_HIDDEN_IF_EXCLUDED
+        )
+        if not is_hidden:
             by_topic[column_note.topic, column_note.unit].append(column_note)
 
     notes: list[Note] = []
@@ -90,7 +110,13 @@ def make_column_with_notes(
     notes = [
         _note_on_decimal_mark(guess),
         _note_on_unit(guess),
+        _note_on_multipliers(guess),
         _note_on_replacements(guess),
+        _note_on_no_answers(guess, cells),
+        _note_on_missing_sign(guess),
+        _note_on_tick_box(guess),
+        _note_on_category_codes(guess),
+        _note_on_century(guess),
         _note_on_missing_codes(guess),
         _note_on_suspected_code(guess, parsed.values),
         _note_on_stray_words(guess),
@@ -104,6 +130,8 @@ def make_column_with_notes(
         unusable_note = date_order_note.note
     else:
         notes.append(_note_on_unreadable_cells(guess, cells, parsed, lines))
+    if guess.tick_mark and _is_one_sided(parsed.values):
+        exclusion = Exclusion(ExclusionReason.ONE_SIDED_TICK_BOX)
     if guess.stray_words:
         examples = tuple(map(quote_excerpt, guess.stray_words))
         exclusion = Exclusion(ExclusionReason.NUMBERS_MIXED_WITH_TEXT, examples=examples)
@@ -115,8 +143,18 @@ def make_column_with_notes(
         exclusion=exclusion,
         unusable_note=unusable_note,
         missing_markers=tuple(guess.missing_markers),
+        unit=column_format.unit,
+        description=column_format.label,
+        has_declared_order=bool(guess.declaration.value_labels)
+        or column_format.blank == BLANK_LEVEL,
     )
     return column, [note for note in notes if note is not None]
+
+
+def _is_one_sided(ticks: Floats) -> bool:
+    """Return whether a box is ticked in so few rows, or in so many, that it would only separate."""
+    rarer_count = min(np.sum(ticks == 0), np.sum(ticks == 1))
+    return bool(rarer_count < min(MIN_TICKS, MIN_TICKED_SHARE * len(ticks)))
 
 
 def _note_on_decimal_mark(guess: ColumnGuess) -> ColumnNote | None:
@@ -162,6 +200,115 @@ def _note_on_unit(guess: ColumnGuess) -> ColumnNote | None:
     return ColumnNote(guess.name, NoteTopic.UNIT, note, unit=unit)
 
 
+def _note_on_multipliers(guess: ColumnGuess) -> ColumnNote | None:
+    """Say that a suffix such as K multiplies, if one does."""
+    if not guess.multiplied_cell:
+        return None
+    written = split_numbers(string_array([guess.multiplied_cell]))
+    value = written.with_multipliers_applied().values_preferring(guess.column_format.decimal or ".")
+    note = Note(
+        "In {name}, a suffix multiplies: {cell} is read as {value}. If it is a unit, set the unit.",
+        name=quote_excerpt(guess.name),
+        cell=quote_excerpt(guess.multiplied_cell),
+        value=number_label(value[0]),
+        controls=["units"],
+    )
+    changes = {"units": [(guess.name, written.units[0].as_py())]}
+    action = Action(Note("read the suffix as a unit"), changes, column=guess.name)
+    return ColumnNote(guess.name, NoteTopic.MULTIPLIERS, note, [action])
+
+
+def _note_on_no_answers(guess: ColumnGuess, cells: StringArray) -> ColumnNote | None:
+    """List the labels such as "Refused" that occur in the column and are taken as missing."""
+    declaration = guess.declaration
+    label_by_cell = {
+        cell: label
+        for code, label in declaration.no_answers.items()
+        if (cell := declaration.value_labels.get(code, code)) in guess.column_format.missing
+        and is_in(cells, [cell]).any()
+    }
+    if not label_by_cell:
+        return None
+    note = Note(
+        "In {name}, the {count:value|values} labelled {labels} {count:is|are} taken as missing. "
+        "Such a value can be kept.",
+        name=quote_excerpt(guess.name),
+        labels=Listing(map(quote_excerpt, label_by_cell.values())),
+        count=Count(len(label_by_cell)),
+        controls=["not_missing_in"],
+    )
+    changes = {"not_missing_in": [(guess.name, cell) for cell in label_by_cell]}
+    action = Action(Note("keep those answers"), changes, column=guess.name)
+    return ColumnNote(guess.name, NoteTopic.NO_ANSWERS, note, [action])
+
+
+def _note_on_missing_sign(guess: ColumnGuess) -> ColumnNote | None:
+    """Say that a sign among numbers, such as ":", is taken as missing, if one is."""
+    if not guess.missing_sign:
+        return None
+    note = Note(
+        "In {name}, {sign} is taken as missing, as the other cells are numbers. It can be kept.",
+        name=quote_excerpt(guess.name),
+        sign=quote_excerpt(guess.missing_sign),
+        controls=["not_missing_in"],
+    )
+    changes = {"not_missing_in": [(guess.name, guess.missing_sign)]}
+    action = Action(Note("keep the sign as a value"), changes, column=guess.name)
+    return ColumnNote(guess.name, NoteTopic.MISSING_SIGN, note, [action])
+
+
+def _note_on_tick_box(guess: ColumnGuess) -> ColumnNote | None:
+    """Say that a column of one mark and empty cells is read as a tick box, if it is."""
+    if not guess.tick_mark:
+        return None
+    note = Note(
+        "{name} is read as a tick box: {mark} is ticked, and an empty cell is not. Empty cells can "
+        "be missing instead.",
+        name=quote_excerpt(guess.name),
+        mark=quote_excerpt(guess.tick_mark),
+        controls=["blanks"],
+    )
+    changes = {"blanks": [(guess.name, BLANK_IS_MISSING)]}
+    action = Action(Note("take empty cells as missing"), changes, column=guess.name)
+    return ColumnNote(guess.name, NoteTopic.TICK_BOX, note, [action])
+
+
+def _note_on_category_codes(guess: ColumnGuess) -> ColumnNote | None:
+    """Say why a column of plain whole numbers is read as categories, if it is."""
+    name = quote_excerpt(guess.name)
+    match guess.code_evidence:
+        case CodeEvidence.DECLARED:
+            reason = Note(
+                "{name} is read as categories, as the file declares it nominal.", name=name
+            )
+        case CodeEvidence.NAME:
+            reason = Note(
+                "{name} is read as categories, as its name does not suggest an amount.", name=name
+            )
+        case None:
+            return None
+    note = Note.join(reason, Note("It can be read as numbers.", controls=["numeric"]))
+    action = Action(Note("read as numbers"), {"numeric": [guess.name]}, column=guess.name)
+    return ColumnNote(guess.name, NoteTopic.CATEGORY_CODES, note, [action])
+
+
+def _note_on_century(guess: ColumnGuess) -> ColumnNote | None:
+    """Say which hundred years a column's two-digit years mean, if they are not the usual ones."""
+    latest_year = guess.column_format.latest_year
+    if latest_year == DEFAULT_LATEST_YEAR:
+        return None
+    note = Note(
+        "In {name}, two-digit years mean {first} to {last}. That can be changed.",
+        name=quote_excerpt(guess.name),
+        first=latest_year - 99,
+        last=latest_year,
+        controls=["latest_years"],
+    )
+    changes = {"latest_years": [(guess.name, str(DEFAULT_LATEST_YEAR))]}
+    action = Action(Note("allow years up to {year}", year=DEFAULT_LATEST_YEAR), changes, guess.name)
+    return ColumnNote(guess.name, NoteTopic.CENTURY, note, [action])
+
+
 def _note_on_replacements(guess: ColumnGuess) -> ColumnNote | None:
     """List the cells that are read as other text: merged spellings, or censored values."""
     replacements = [
@@ -188,7 +335,7 @@ def _note_on_missing_codes(guess: ColumnGuess) -> ColumnNote | None:
         return None
     codes = Listing(guess.missing_codes)
     note = Note(
-        "In {name}, each {codes} is taken as a code for missing, being far outside the other "
+        "In {name}, each {codes} is taken as a code for missing, as it stands apart from the other "
         "values. It can be kept.",
         name=quote_excerpt(guess.name),
         codes=codes,
@@ -338,7 +485,7 @@ def _note_on_unreadable_cells(
             )
         case "category":
             note = Note(
-                "{name} holds categorys, apart from {cells:# cell|# cells} taken as missing, such "
+                "{name} holds categories, apart from {cells:# cell|# cells} taken as missing, such "
                 "as {examples}, on {lines}.",
                 **values,
             )

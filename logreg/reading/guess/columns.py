@@ -5,9 +5,8 @@ marks, and a numeric column's format is refined once all its cells have been par
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +14,13 @@ import pyarrow.compute as pc
 
 from logreg.common.errors import UserError
 from logreg.common.formatting import quote_excerpt
-from logreg.reading.arrays import Ints, Mask, StringArray, factorize, matches_regex
+from logreg.reading.arrays import Ints, Mask, StringArray, factorize, is_blank, matches_regex
+from logreg.reading.categories import BLANK_LEVEL
+from logreg.reading.declarations import ColumnDeclaration
 from logreg.reading.formats.grid import ProgressCallback
+from logreg.reading.guess.category_codes import find_code_evidence
 from logreg.reading.guess.missing_codes import find_missing_codes
+from logreg.reading.guess.profile import looks_numeric
 from logreg.reading.guess.single_column import (
     FEW_CODES,
     FEW_VALUES,
@@ -25,6 +28,7 @@ from logreg.reading.guess.single_column import (
     ColumnGuesser,
     allow_notations_of,
 )
+from logreg.reading.guess.value_labels import declared_format
 from logreg.reading.labels import label_to_number, number_label
 from logreg.reading.overrides import apply_overrides, kind_override
 from logreg.reading.parse.cells import ParsedCells
@@ -34,7 +38,8 @@ from logreg.reading.parse.numbers import (
     parse_plain_numbers,
     split_numbers,
 )
-from logreg.reading.schema import ColumnFormat, ColumnKind
+from logreg.reading.schema import ColumnFormat
+from logreg.reading.vocabulary import is_one_of
 from logreg.settings import ReadSettings
 
 SAMPLE_ROWS = 3_000
@@ -49,14 +54,14 @@ def guess_columns(
     lines: Ints,
     settings: ReadSettings,
     separator: str | None,
-    categorical_names: Collection[str] = (),
+    declarations: Mapping[str, ColumnDeclaration],
     progress: ProgressCallback = lambda _: None,
 ) -> list[ColumnGuess]:
     """Guess each column's format, or raise `UserError` if a decimal mark cannot be settled.
 
     Kinds, marks, units and date orders come from a random sample of rows, and levels from all rows.
     `lines` has each row's line in the file, and `separator` is None unless the file is text.
-    `categorical_names` are the columns that the file declares to be categorical.
+    `declarations` has what the file itself says about any of its columns.
     """
     row_count = len(lines)
     sample = np.random.default_rng(0).choice(row_count, min(row_count, SAMPLE_ROWS), replace=False)
@@ -64,8 +69,10 @@ def guess_columns(
     is_sampled[sample] = True
     guesses = []
     for name, cells in columns.items():
-        kind = kind_override(name, settings) or ("category" if name in categorical_names else None)
-        guesses.append(_guess_column(name, cells, is_sampled, kind, settings))
+        declaration = declarations.get(name, ColumnDeclaration())
+        guess = _guess_column(name, cells, is_sampled, declaration, settings)
+        guess.declaration = declaration
+        guesses.append(guess)
         progress(len(guesses) / len(columns))
 
     proven_marks = {mark for guess in guesses for mark in guess.proven_marks}
@@ -79,13 +86,19 @@ def guess_columns(
 
 
 def _guess_column(
-    name: str, cells: StringArray, is_sampled: Mask, kind: ColumnKind | None, settings: ReadSettings
+    name: str,
+    cells: StringArray,
+    is_sampled: Mask,
+    declaration: ColumnDeclaration,
+    settings: ReadSettings,
 ) -> ColumnGuess:
-    """Guess one column's format, and also its kind unless that is given."""
+    """Guess what neither the user nor the file has settled about one column's format."""
+    kind = kind_override(name, settings) or ("category" if declaration.is_category else None)
+    known = declared_format(declaration)
     sample = cells.filter(is_sampled)
     # This is a fast path for the most common kind of column.
     if not kind and _are_plain_decimals(sample):
-        column_format = apply_overrides(ColumnFormat("number", decimal="."), name, settings)
+        column_format = apply_overrides(replace(known, kind="number", decimal="."), name, settings)
         return ColumnGuess(name, column_format, missing_markers=[], proven_marks={"."})
     if not is_sampled.all() and parse_plain_numbers(sample, ".") is not None:
         # The few cells that have a thousands mark may all be outside the sample, so add some.
@@ -93,13 +106,50 @@ def _guess_column(
         marked = non_integers.filter(matches_regex(non_integers, _POSSIBLE_THOUSANDS_MARK))
         sample = pa.chunked_array([*sample.chunks, *marked[:FEW_VALUES].chunks], pa.string())
 
-    sample_guesser = ColumnGuesser(name, sample, settings)
-    full_guesser = cache(lambda: ColumnGuesser(name, cells, settings))
-    is_mostly_missing = 2 * sample_guesser.counts.sum() < len(sample)
-    guess = (full_guesser() if is_mostly_missing else sample_guesser).guess(kind)
+    guesser = ColumnGuesser(name, sample, settings, known)
+    is_mostly_missing = 2 * guesser.counts.sum() < len(sample)
+    if is_mostly_missing and not is_sampled.all():
+        sample = cells
+        guesser = guesser.with_cells(cells)
+
+    sign = guesser.find_missing_sign() if kind in (None, "number") else None
+    is_blank_open = name not in dict(settings.blanks) and kind != "date"
+    mark = _find_tick_mark(guesser, cells) if is_blank_open else None
+    if sign:
+        known = replace(known, missing=(*known.missing, sign))
+    elif mark and kind != "category" and label_to_number(mark) == 1:
+        known = replace(known, blank="0")
+    elif mark and kind != "number":
+        known = replace(known, blank=BLANK_LEVEL)
+        kind = "category"
+    if sign or known.blank:
+        guesser = ColumnGuesser(name, sample, settings, known)
+
+    guess = guesser.guess(kind)
+    guess.missing_sign = sign
+    guess.tick_mark = mark if known.blank else None
     if guess.column_format.kind == "category":
-        (sample_guesser if is_sampled.all() else full_guesser()).add_levels(guess)
+        if sample is not cells and not is_sampled.all():
+            guesser = guesser.with_cells(cells)
+        guesser.add_levels(guess, order=[BLANK_LEVEL, *declaration.value_labels.values()])
     return guess
+
+
+def _find_tick_mark(guesser: ColumnGuesser, cells: StringArray) -> str | None:
+    """Return the mark of a tick box, which is a column of one value and empty cells, or else None.
+
+    `guesser` may have seen only a sample of the cells.
+    """
+    if not guesser.find_only_level() or not is_blank(cells).any():
+        return None
+    guesser = guesser.with_cells(cells)
+    mark = guesser.find_only_level()
+    # Nobody ticks a box with a "no", so there the empty cells are answers that are missing.
+    if mark is None or guesser.counts.sum() < 2 or is_one_of(mark, "no"):
+        return None
+    # A survey tool may write the option's number. Any other number, or a date, is a constant.
+    is_option_number = label_to_number(mark) in range(1, FEW_CODES + 1)
+    return mark if is_option_number or not looks_numeric(mark) else None
 
 
 def _are_plain_decimals(cells: StringArray) -> bool:
@@ -175,7 +225,8 @@ def refine_format(guess: ColumnGuess, cells: StringArray, parsed: ParsedCells) -
     if column_format.kind != "number":
         return column_format
     real_values = set(map(label_to_number, column_format.not_missing))
-    codes = [code for code in find_missing_codes(parsed.values) if code not in real_values]
+    found = find_missing_codes(guess.name, parsed.values)
+    codes = [code for code in found if code not in real_values]
     guess.missing_codes = [number_label(code) for code in codes]
     column_format = replace(column_format, missing=(*column_format.missing, *guess.missing_codes))
     if not parsed.faults.any():
@@ -185,6 +236,21 @@ def refine_format(guess: ColumnGuess, cells: StringArray, parsed: ParsedCells) -
     spellings = _limits_of_censored_values(unread) | dict(column_format.spellings)
     column_format = replace(column_format, spellings=tuple(spellings.items()))
     return allow_notations_of(unread.filter(split_numbers(unread).is_number), column_format)
+
+
+def refine_kind(guess: ColumnGuess, parsed: ParsedCells, settings: ReadSettings) -> ColumnFormat:
+    """Return a numeric column's format as that of categories, if its numbers are only their codes.
+
+    The evidence is also recorded in `guess`.
+    """
+    column_format = guess.column_format
+    if column_format.kind == "number" and not kind_override(guess.name, settings):
+        guess.code_evidence = find_code_evidence(guess, parsed.values)
+    if not guess.code_evidence:
+        return column_format
+    codes = np.unique(parsed.values[~np.isnan(parsed.values)])
+    levels = tuple(map(number_label, codes))
+    return replace(column_format, kind="category", decimal=None, levels=levels)
 
 
 def _limits_of_censored_values(labels: StringArray) -> dict[str, str]:

@@ -5,12 +5,12 @@ import unicodedata
 from collections.abc import Mapping
 
 from logreg.reading.labels import LabelMatcher, label_to_number
+from logreg.reading.vocabulary import phrases
 
 # Other spellings of a short label are typing errors up to this share of the main spelling's count.
 MAX_TYPO_SHARE = 0.1
-# In a label of up to this length the case may have a meaning, unless it is one of these words.
+# In a label of up to this length the case may have a meaning, unless it is a common word.
 MAX_SHORT_CODE_LENGTH = 2
-_SHORT_WORDS = ("no", "ja", "si", "ok", "m", "f")
 
 
 def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[list[str]]]:
@@ -46,5 +46,6 @@ def _are_distinct_codes(
         return has_fractions or has_leading_zero
     main, *others = labels
     other_count = sum(counts[label] for label in others if label.rstrip(".") != main)
-    is_short_code = len(key) <= MAX_SHORT_CODE_LENGTH and key.isascii() and key not in _SHORT_WORDS
+    is_short_code = len(key) <= MAX_SHORT_CODE_LENGTH and key.isascii()
+    is_short_code &= key not in phrases("short_word")
     return is_short_code and other_count > max(MAX_TYPO_SHARE * counts[main], 1)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from logreg.reading.arrays import Floats, Mask
+from logreg.reading.arrays import Floats, Ints, Mask
+from logreg.reading.vocabulary import contains
 
 SAMPLE_SIZE = 10_000
 # A code lies beyond the other values by more than this many times their range.
@@ -17,11 +18,22 @@ MIN_DISTINCT_VALUES = 4
 MAX_SCALE_POINTS = 12
 # Tukey's fences lie this many interquartile ranges outside the quartiles, as in a box plot.
 FENCE_WIDTH = 1.5
+# A 0 stands apart if the next value is this many of the usual steps between values above it,
+# and is also this share of the highest value.
+MIN_STEPS_ABOVE_ZERO = 4
+MIN_SHARE_OF_HIGHEST = 0.05
+# A survey numbers its answers from 1 up to at most this, and keeps 7, 8 and 9 for no answer.
+MAX_ANSWER_CODE = 5
+MIN_ROWS_PER_ANSWER = 3  # on average; in fewer rows, a gap may be chance
+# On a scale such as -2, -1, 1, 2, the negative side has more than this share of the answers.
+MIN_NEGATIVE_SIDE_SHARE = 0.2
 
 # 99, 98, 97, 999, 998, 997, …
 _NINES = [10**digits - less for digits in range(2, 9) for less in (1, 2, 3)]
 _CODES_OF_EITHER_SIGN = [*_NINES, 9, 77, 88, 777, 888, 7777, 8888, 999.9, 9999.9]
 MISSING_CODES = np.append(np.outer([1, -1], _CODES_OF_EITHER_SIGN), [-7, -8])
+_ANSWER_CODES = np.arange(1, MAX_ANSWER_CODE + 1)
+_NO_ANSWER_CODES = np.append(MISSING_CODES[MISSING_CODES > 0], [7, 8])
 
 
 @np.errstate(over="ignore")
@@ -36,12 +48,39 @@ def looks_like_missing_code(values: Floats, low: float, high: float) -> Mask:
     return np.isin(values, MISSING_CODES) & (is_above | is_below)
 
 
-def find_missing_codes(values: Floats) -> list[float]:
-    """Return the numbers in a column that almost certainly stand for a missing value."""
-    extremes = [np.fmin.reduce(values), np.fmax.reduce(values)]
-    if not np.isin(extremes, MISSING_CODES).any():
+def find_missing_codes(name: str, values: Floats) -> list[float]:
+    """Return the numbers in the named column that almost certainly stand for a missing value."""
+    lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
+    # The extremes rule most columns out, without a long sort.
+    may_be_answers = highest in _NO_ANSWER_CODES or (lowest < 0 and highest in _ANSWER_CODES)
+    if not may_be_answers and not np.isin([lowest, highest], MISSING_CODES).any():
         return []
     numbers, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    return _find_codes_beside_answers(name, numbers, counts) or _find_far_codes(numbers, counts)
+
+
+def _find_codes_beside_answers(name: str, numbers: Floats, counts: Ints) -> list[float]:
+    """Return the codes for "no answer", if the other distinct `numbers` are 1, 2 and up to 5."""
+    is_code = np.isin(numbers, _NO_ANSWER_CODES) | ((numbers < 0) & (numbers % 1 == 0))
+    answers = numbers[~is_code]
+    are_answers = (
+        len(answers) > 1
+        and np.array_equal(answers, _ANSWER_CODES[: len(answers)])
+        and counts[~is_code].mean() >= MIN_ROWS_PER_ANSWER
+    )
+    # Days 1, 2, 3 and 7 of an experiment each have as many rows, and a family may have 7 members.
+    if not are_answers or np.ptp(counts) == 0 or contains(name, "counted"):
+        return []
+    is_two_sided = np.isin(-answers, numbers).all()
+    if is_two_sided and counts[numbers < 0].sum() > MIN_NEGATIVE_SIDE_SHARE * counts.sum():
+        return []
+    return list(numbers[is_code])
+
+
+def _find_far_codes(numbers: Floats, counts: Ints) -> list[float]:
+    """Return the customary codes that are far outside the rest of these distinct `numbers`."""
+    if not np.isin([numbers[0], numbers[-1]], MISSING_CODES).any():
+        return []
     ordinary = numbers[~np.isin(numbers, MISSING_CODES)]
     if len(ordinary) < 2 or (ordinary % 10 == 9).all():  # beside 19 and 29, 99 is a price
         return []
@@ -73,6 +112,9 @@ def find_suspected_code(values: Floats) -> float | None:
         return -1
     lower_quartile, upper_quartile = np.percentile(sample[sample > lowest], [25, 75])
     is_zero_below_fence = lower_quartile > FENCE_WIDTH * (upper_quartile - lower_quartile)
-    if counts[0] > 1 and lowest == 0 and len(numbers) > MAX_SCALE_POINTS and is_zero_below_fence:
-        return 0
-    return None
+    if counts[0] == 1 or lowest != 0 or len(numbers) <= MAX_SCALE_POINTS or not is_zero_below_fence:
+        return None
+    # The 0 of a pixel is the usual value, or is the end of a range with no gap in it.
+    is_beyond_gap = numbers[1] >= MIN_STEPS_ABOVE_ZERO * np.median(np.diff(numbers[1:]))
+    is_far_below = numbers[1] >= MIN_SHARE_OF_HIGHEST * highest
+    return 0 if is_beyond_gap and is_far_below and 2 * counts[0] < counts.sum() else None

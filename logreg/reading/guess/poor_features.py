@@ -1,6 +1,6 @@
 """This module finds columns that make poor features, such as identifiers and mostly empty ones.
 
-The patterns for names match the lower-case words that `names.name_to_words` returns.
+The templates for names are those of `vocabulary.matches`.
 """
 
 import re
@@ -12,10 +12,10 @@ import numpy as np
 from logreg.reading.arrays import Floats
 from logreg.reading.exclusions import Exclusion, ExclusionReason
 from logreg.reading.guess.single_column import FEW_VALUES
-from logreg.reading.names import name_to_words
 from logreg.reading.parse.numbers import DURATION_UNITS
 from logreg.reading.schema import ColumnFormat
 from logreg.reading.table import Column
+from logreg.reading.vocabulary import ends_with, matches, starts_with
 
 SAMPLE_SIZE = 10_000
 MAX_LEVELS = 1_000
@@ -33,32 +33,20 @@ MIN_COLUMNS_FOR_UNNAMED_ID = 5
 MIN_UNNAMED_ID = 500_000
 NOON, MIDNIGHT = 12 * 60, 24 * 60  # in minutes
 
+_ENTITY = "({individual}|{numbered_individual}|{record})"
 # Names such as "id", "patient id", "userid" and "zip code".
-_IDENTIFIER_NAME = re.compile(
-    r"^id\b|\b(id|ids|uuid|guid|identifier|identifiant|mrn|ssn|seqn|zip|zipcode|postcode)$"
-    r"|^(user|customer|cust|client|patient|pat|passenger|subject|subj|record|case|row|order|item"
-    r"|product|employee|emp|student|member|account|person|sample|study|respondent|p|u)id$"
-    r"|\b(zip|postal|post) code$|编号|编码|学号|工号"
-)
-# Names such as "room no" and "subject", which mean an identifier only if the values hardly repeat.
-_POSSIBLE_IDENTIFIER_NAME = re.compile(
-    r"\b(no|nr|num|number|nummer|numero|número|numéro|code|key|ref|serial)$|(nummer|\wnr)$|#$"
-    r"|^(n°|nº|№|subject|patient|participant|respondent|case|record|customer|client|user|student"
-    r"|employee|account|sample|phone|ticket|sno|slno|empno|clientnum)$"
+_IDENTIFIER_NAME = "{id} .*|(.* )?({id}|{identifier})|" + _ENTITY + "id"
+# Names such as "room no", "Kundennr", "número de cliente" and "subject", which mean an identifier
+# only if the values hardly repeat.
+_POSSIBLE_IDENTIFIER_NAME = (
+    "(.* )?{number}|.*(nummer|nr)|{number} ({of} )?" + _ENTITY + "|{individual}|{serial_name}"
 )
 # No name at all, or one such as "index" or the "Unnamed: 0" of pandas.
-_ROW_NUMBER_NAME = re.compile(
-    r"^(|row|rows|row ?names?|index|idx|obs|observation|unnamed \d+(.\d+)?|(index )?level 0"
-    r"|序号|номер)$"
-)
+_ROW_NUMBER_NAME = r"|{row_number}|unnamed \d+( \d+)?|(index )?level 0"
 # R's names for an index that it reads back. This one matches the name as it was typed.
 _R_INDEX_NAME = re.compile(r"^(X|X\.\d|V1|\.\.\.1)$")
 # Names of real quantities whose values are often consecutive.
-_QUANTITY_NAME = re.compile(
-    r"\b(x|t|n|y|time|year|yr|month|week|day|hour|minute|second|period|quarter|trend|age|dose"
-    r"|step|trial|round|rank|level|size|count|temperature|temp|experience|distance)s?\b"
-)
-_DATE_NAME = re.compile(r"^(date|datum|fecha|dob|timestamp)\b|\b(date|datum|timestamp)$")
+_QUANTITY_NAME = "(.* )?{quantity}s?( .*)?"
 # A cell such as 9:30, 9:30:05 or 9:30 pm.
 _TIME_OF_DAY = re.compile(r"\d+:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
 
@@ -89,7 +77,9 @@ def mark_poor_features(
                 values, typed_name, is_first=position == 0, column_count=len(columns)
             )
             exclusion = Exclusion(reason) if reason else None
-        exclusions.append(column.exclusion or exclusion)
+        # Identifiers such as 536365 and C536379 are no measurement with some text in it.
+        is_identifier = column.levels and exclusion and _is_named_as_identifier(column.name)
+        exclusions.append(exclusion if is_identifier else column.exclusion or exclusion)
 
     # Rows that were numbered in advance and never filled in must not make the other columns look
     # empty, so the fullest real feature gives the number of records.
@@ -99,6 +89,11 @@ def mark_poor_features(
         replace(column, exclusion=_exclusion_if_empty(column, count, record_count) or exclusion)
         for column, count, exclusion in zip(columns, value_counts, exclusions, strict=True)
     ]
+
+
+def _is_named_as_identifier(name: str) -> bool:
+    """Return whether a column's name certainly or possibly means an identifier."""
+    return bool(matches(name, _IDENTIFIER_NAME) or matches(name, _POSSIBLE_IDENTIFIER_NAME))
 
 
 def _exclusion_if_empty(column: Column, value_count: int, record_count: int) -> Exclusion | None:
@@ -125,7 +120,7 @@ def _exclusion_for_categories(
         return Exclusion(ExclusionReason.TIMES_OF_DAY)
     is_all_unique = level_count == value_count >= MIN_ROWS_FOR_UNIQUE
     is_mostly_unique = has_many_levels and 2 * level_count > value_count
-    is_named_as_id = has_many_levels and _IDENTIFIER_NAME.search(name_to_words(typed_name or ""))
+    is_named_as_id = has_many_levels and matches(typed_name or "", _IDENTIFIER_NAME)
     if is_all_unique or is_mostly_unique or is_named_as_id:
         sample = column.levels[:: level_count // TEXT_SAMPLE_SIZE + 1]
         spaces = sum(level.count(" ") for level in sample)
@@ -154,27 +149,29 @@ def _reason_to_exclude_numbers(
     sample = values[:: len(values) // SAMPLE_SIZE + 1]
     if len(values) < 3 or (sample != np.floor(sample)).any():
         return None
-    words = name_to_words(typed_name or "")
+    name = typed_name or ""
     distinct_count = len(np.unique(sample))
     if distinct_count > 2:  # a column such as "has_id" has only two values
-        if _DATE_NAME.search(words) and sample.min() > MIN_DATE_NUMBER:
+        is_named_as_date = starts_with(name, "date") or ends_with(name, "date")
+        if is_named_as_date and sample.min() > MIN_DATE_NUMBER:
             return ExclusionReason.DATES
-        if _IDENTIFIER_NAME.search(words):
+        if matches(name, _IDENTIFIER_NAME):
             return ExclusionReason.IDENTIFIER
 
     if distinct_count <= MIN_UNIQUE_SHARE * len(sample):
         return None
-    if _POSSIBLE_IDENTIFIER_NAME.search(words):
-        return ExclusionReason.IDENTIFIER
-    if typed_name is not None and _ROW_NUMBER_NAME.match(words) and (words or is_first):
+    numbering = None if typed_name is None else matches(name, _ROW_NUMBER_NAME)
+    if numbering and (numbering[0] or is_first):
         return ExclusionReason.ROW_NUMBERS
+    if matches(name, _POSSIBLE_IDENTIFIER_NAME):
+        return ExclusionReason.IDENTIFIER
     if column_count <= 2:  # beside the target, it is the only possible feature
         return None
     if typed_name is None and is_first and column_count >= MIN_COLUMNS_FOR_UNNAMED_ID:
         are_round = np.median(sample % 10) == 0  # as prices are
         if np.median(sample) > MIN_UNNAMED_ID and not are_round:
             return ExclusionReason.IDENTIFIER
-    return _reason_to_exclude_sequence(values, typed_name or "", is_first)
+    return _reason_to_exclude_sequence(values, name, is_first)
 
 
 def _reason_to_exclude_sequence(
@@ -187,7 +184,7 @@ def _reason_to_exclude_sequence(
     counts_from_start = low in (0, 1)
     if is_first and counts_from_start and _R_INDEX_NAME.match(typed_name):
         return ExclusionReason.ROW_NUMBERS
-    if _QUANTITY_NAME.search(name_to_words(typed_name)):
+    if matches(typed_name, _QUANTITY_NAME):
         return None
     if counts_from_start and (is_first or (np.diff(values) == 1).all()):
         return ExclusionReason.ROW_NUMBERS

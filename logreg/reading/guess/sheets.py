@@ -7,13 +7,12 @@ from itertools import islice
 from logreg.common.errors import UserError
 from logreg.reading.formats.damage import reporting_damage
 from logreg.reading.formats.workbook import Sheet, SheetDetails
+from logreg.reading.vocabulary import any_of, phrases
 
 MAX_CELLS_COUNTED = 20_000  # all larger sheets are equally likely
 MIN_DATA_CELLS = 100  # beside a larger sheet, a smaller one is probably a page of notes
 
-_SUMMARY_NAME = re.compile(
-    r"summary|pivot|overview|read ?me|notes|codebook|dictionary", re.IGNORECASE
-)
+_SUMMARY_NAME = re.compile(any_of(phrases("summary_sheet")), re.IGNORECASE)
 
 
 def rank_sheets(sheets: list[Sheet], compare_sizes: bool) -> list[Sheet]:

@@ -1,20 +1,25 @@
 """This module guesses the format of one column from its cells: its kind, unit, marks and levels."""
 
+import datetime
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from logreg.reading.arrays import Mask, StringArray, factorize, is_in, matches_regex
+from logreg.reading.arrays import Mask, StringArray, factorize, is_in, matches_regex, to_mask
+from logreg.reading.declarations import ColumnDeclaration
+from logreg.reading.guess.century import guess_latest_year
 from logreg.reading.guess.levels import merge_spellings
+from logreg.reading.guess.multipliers import has_multipliers
 from logreg.reading.labels import sort_levels
 from logreg.reading.overrides import apply_overrides, decimal_mark_override
-from logreg.reading.parse.cells import apply_spellings, is_missing
+from logreg.reading.parse.cells import apply_spellings, fill_blanks, is_missing
 from logreg.reading.parse.dates import parse_dates
 from logreg.reading.parse.numbers import (
     CENSORED_VALUE,
@@ -24,9 +29,11 @@ from logreg.reading.parse.numbers import (
     NumberParts,
     other_decimal_mark,
     parse_durations,
+    split_multiplier,
     split_numbers,
 )
 from logreg.reading.schema import FRACTION, PERCENT, PERCENT_SIGN, ColumnFormat, ColumnKind
+from logreg.reading.vocabulary import any_of, phrases
 from logreg.settings import ReadSettings
 
 # A column keeps its kind if at most this share of its cells are of another kind.
@@ -42,7 +49,9 @@ MIN_GROUPED_RATIO = 5
 MAX_LEVELS_COMPARED = 10_000  # more are identifiers or free text, whose spelling does not matter
 
 # A yes or a no, or a list of chosen options such as 1,2,4.
-_SURVEY_ANSWER = r"(?i)^(?:true|false|yes|no|\d\d?(?:,\d\d?){2,})$"
+_SURVEY_ANSWER = rf"(?i)^(?:{any_of(phrases('yes', 'no'))}|\d\d?(?:,\d\d?){{2,}})$"
+# Punctuation or symbols alone, such as ":" or "**". A plus is a result, as in 1, 2, +.
+_SIGN = r"^[\pP$<=>^|~×∅]{1,3}$"
 _ANY_DIGIT = r"\p{Nd}"
 _ZERO_PADDED = r"^0\d+$"
 _DIGITS_ONLY = r"^\d+$"
@@ -54,6 +63,13 @@ _LAST_DIGIT_IS_ZERO = r"0\D*$"
 _MARK_AND_THREE_DIGITS = r"[.,]\d{3}"
 # A minus or a closing bracket directly after a digit.
 _ACCOUNTING_SIGN = r"\d[-)]"
+
+
+class CodeEvidence(Enum):
+    """This is what shows that a column of plain whole numbers holds categories."""
+
+    DECLARED = auto()
+    NAME = auto()
 
 
 @dataclass(eq=False)
@@ -71,6 +87,11 @@ class ColumnGuess:
     stray_words: list[str] = field(default_factory=list)  # text that keeps it from being numbers
     unmerged_groups: list[list[str]] = field(default_factory=list)  # similar labels, kept apart
     missing_codes: list[str] = field(default_factory=list)  # numbers taken as missing markers
+    missing_sign: str | None = None  # a sign such as ":" that is taken as a missing marker
+    multiplied_cell: str | None = None  # a cell such as 1.2K
+    tick_mark: str | None = None  # the one label of a column whose other cells are empty
+    code_evidence: CodeEvidence | None = None  # why plain whole numbers became categories
+    declaration: ColumnDeclaration = field(default_factory=ColumnDeclaration)
 
 
 def allow_notations_of(numbers: StringArray, column_format: ColumnFormat) -> ColumnFormat:
@@ -98,20 +119,48 @@ class ColumnGuesser:
     Every mask here has one entry for each label, and `counts` has each label's number of cells.
     """
 
-    def __init__(self, name: str, cells: StringArray, settings: ReadSettings) -> None:
+    def __init__(
+        self, name: str, cells: StringArray, settings: ReadSettings, known: ColumnFormat
+    ) -> None:
+        """`known` holds what is settled already, such as the markers that the file declares."""
         self._name = name
         self._settings = settings
+        self._known = known
         labels, codes = factorize(cells)
         # Where a test's result can be a plus, a minus is a result too, and not a missing marker.
-        minus_signs = ("-", "--", "–") if is_in(labels, ["+", "++"]).any() else ()
-        self._base_format = apply_overrides(
-            ColumnFormat("category", not_missing=minus_signs), name, settings
-        )
+        if is_in(labels, ["+", "++"]).any():
+            known = replace(known, not_missing=(*known.not_missing, "-", "--", "–"))
+        self._base_format = apply_overrides(known, name, settings)
+        labels = fill_blanks(labels, self._base_format)
         missing = is_missing(labels, self._base_format)
         self._markers = list(dict.fromkeys(filter(None, labels.filter(missing).to_pylist())))
         self._raw_labels = labels.filter(~missing)
         self._labels = apply_spellings(self._raw_labels, self._base_format)
         self.counts = np.bincount(codes)[~missing]
+
+    def with_cells(self, cells: StringArray) -> "ColumnGuesser":
+        """Return a guesser for other cells of the same column, such as all of them."""
+        return ColumnGuesser(self._name, cells, self._settings, self._known)
+
+    def find_missing_sign(self) -> str | None:
+        """Return the one sign, such as ":", that recurs in a column of numbers, if there is one."""
+        is_sign = matches_regex(self._labels, _SIGN)
+        signs = set(self._labels.filter(is_sign).to_pylist())
+        if len(signs) != 1 or self._count_cells(is_sign) < 2:
+            return None
+        is_number = self._numbers.is_number
+        are_numbers = self._count_cells(is_number) >= CLEAR_MAJORITY * self._count_cells(~is_sign)
+        sign: str = signs.pop()
+        is_kept = sign in self._base_format.not_missing
+        return sign if are_numbers and is_number.sum() > 1 and not is_kept else None
+
+    def find_only_level(self) -> str | None:
+        """Return the one level that all the labels are spellings of, or None if there are more."""
+        if not 0 < len(self._labels) <= FEW_VALUES:
+            return None
+        counts = dict(zip(self._labels.to_pylist(), self.counts.tolist(), strict=True))
+        level, *others = set(merge_spellings(counts)[0].values())
+        return None if others else level
 
     def guess(self, kind: ColumnKind | None) -> ColumnGuess:
         """Guess the format, and also the kind unless it is given. `add_levels` adds the levels."""
@@ -144,8 +193,11 @@ class ColumnGuesser:
             return replace(self._as_kind("category"), code_like_cell=code)
         return self._as_numbers(unit)
 
-    def add_levels(self, guess: ColumnGuess) -> None:
-        """Complete the guess for a categorical column with its levels and their spellings."""
+    def add_levels(self, guess: ColumnGuess, order: Sequence[str] = ()) -> None:
+        """Complete the guess for a categorical column with its levels and their spellings.
+
+        The labels in `order` come first, in that order. The other levels are sorted.
+        """
         guess.missing_markers = self._markers
         if len(self._labels) > MAX_LEVELS_COMPARED:
             levels = sort_levels(self._labels.to_pylist())
@@ -166,16 +218,29 @@ class ColumnGuesser:
             labels for labels in unmerged_groups if chosen.keys().isdisjoint(labels)
         ]
         spellings = (chosen | level_by_label).items()
+        first_levels = [level_by_label[label] for label in order if label in level_by_label]
         guess.column_format = replace(
             self._base_format,
-            levels=sort_levels(level_by_label.values()),
+            levels=tuple(dict.fromkeys([*first_levels, *sort_levels(level_by_label.values())])),
             spellings=tuple((label, level) for label, level in spellings if label != level),
         )
 
     @cached_property
+    def _written_numbers(self) -> NumberParts:
+        """Return the labels split into numbers and units, with any multiplier still in the unit."""
+        return split_numbers(self._labels)
+
+    @cached_property
+    def _has_multipliers(self) -> bool:
+        """Return whether suffixes multiply. They do not if the user has made one the unit."""
+        chosen_suffix, _ = split_multiplier(dict(self._settings.units).get(self._name, ""))
+        return not chosen_suffix and has_multipliers(self._written_numbers)
+
+    @cached_property
     def _numbers(self) -> NumberParts:
         """Return the labels split into numbers and units."""
-        return split_numbers(self._labels)
+        numbers = self._written_numbers
+        return numbers.with_multipliers_applied() if self._has_multipliers else numbers
 
     def _count_cells(self, selected: Mask) -> int:
         """Return how many cells have one of the selected labels."""
@@ -215,7 +280,7 @@ class ColumnGuesser:
         # A space before the unit is good evidence. Without one, it takes many distinct values.
         is_spaced = numbers.has_space_before_unit[has_unit].all()
         is_convincing = has_unit.sum() > (1 if is_spaced else FEW_VALUES)
-        # Beside "6.7K" or "10 months", a bare number is in some other unit.
+        # Beside "10 months", a bare number is in some other unit.
         is_bare = numbers.is_number & ~has_unit & ~is_in(self._labels, ["0"])
         return unit if is_convincing and self._are_rare(is_bare) else ""
 
@@ -252,7 +317,11 @@ class ColumnGuesser:
         has_varied_numbers = (
             number_count > FEW_VALUES and number_count >= MIN_NUMBERS_PER_WORD * is_stray.sum()
         )
-        has_mixed_units = number_count and (is_stray & self._numbers.is_number).sum() > FEW_VALUES
+        # A few units recur, while the letters of codes such as 7590-VHVEG do not.
+        other_units = self._numbers.units.filter(is_stray & self._numbers.is_number)
+        has_mixed_units = number_count and len(other_units) > FEW_VALUES >= len(
+            pc.unique(other_units)
+        )
         if has_varied_numbers or has_mixed_units:
             by_frequency = np.argsort(-self.counts[is_stray], kind="stable")
             most_common = np.flatnonzero(is_stray)[by_frequency][:2]
@@ -270,7 +339,12 @@ class ColumnGuesser:
             are_fractions = bare_sizes.max() <= 1 and (bare_sizes % 1).any()
             unit = FRACTION if are_fractions else PERCENT
 
-        guess = self._as_kind("number", decimal=decimal_mark, unit=unit)
+        guess = self._as_kind(
+            "number", decimal=decimal_mark, unit=unit, multipliers=self._has_multipliers
+        )
+        if self._has_multipliers:
+            units = self._written_numbers.units
+            guess.multiplied_cell = self._first_label(to_mask(pc.not_equal(units, numbers.units)))
         guess.column_format = allow_notations_of(
             self._labels.filter(numbers.is_number), guess.column_format
         )
@@ -321,4 +395,5 @@ class ColumnGuesser:
             "day": self._count_cells(fits_day_first & ~fits_month_first),
             "month": self._count_cells(fits_month_first & ~fits_day_first),
         }
-        return self._as_kind("date", order=_clear_winner(votes))
+        latest_year = guess_latest_year(self._name, self._labels, datetime.date.today())
+        return self._as_kind("date", order=_clear_winner(votes), latest_year=latest_year)

@@ -22,6 +22,7 @@ from logreg.reading.arrays import (
 from logreg.reading.formats.grid import Grid
 from logreg.reading.guess.profile import DataProfile, count_filled, is_comment, looks_numeric
 from logreg.reading.parse.numbers import DECIMAL_MARKS, parse_plain_numbers, split_numbers
+from logreg.reading.vocabulary import any_of, phrases
 from logreg.settings import ReadSettings
 
 TAIL_ROWS = 60  # the first half of these last rows is taken to be data, and the rest is examined
@@ -37,19 +38,18 @@ MAX_SHORT_LABEL_LENGTH = 3  # "Max" or "n" is weak evidence
 TOTAL_TOLERANCE = 1e-4  # relative; the parts of a total may have been rounded
 MARGIN_TOLERANCE = 1e-6  # relative, for a level such as "Both sexes" that adds up the others
 
-# A label such as "Total", "Grand total:", "Sum of sales" or "North total", in several languages.
+_TOTAL = any_of(phrases("total"))
+# A label such as "Total", "Grand total:", "Sum of sales" or "North total".
 _TOTAL_LABEL = (
-    r"(?i)^((grand |sub-? ?|overall )?(totals?|sum)\b.{0,20}|.{1,40} total|totaal|totale|totalt"
-    r"|totaux|summe|gesamt\w*|insgesamt|ergebnis|somme|suma|soma|summa|razem|итого|всего|合计|总计"
-    r"|合計|총계|합계):?$"
+    rf"(?i)^(({any_of(phrases('total_prefix'))}[- ]?)?{_TOTAL}([ :(,.-].{{0,20}})?"
+    r"|.{1,40} total:?)$"
 )
-# A label such as "Mean", "Average age" or "Max.", in several languages.
+# A label such as "Mean", "Average age" or "Max.".
 _STATISTIC_LABEL = (
-    r"(?i)^((mean|average|avg|median)\b.{0,20}|min|max|minimum|maximum|sd|std|stdev|count|n|all"
-    r"|mittelwert|durchschnitt|moyenne|media|média|promedio|gemiddelde|среднее|平均值?)\.?:?$"
+    rf"(?i)^({any_of(phrases('statistic'))}\b.{{0,20}}|{any_of(phrases('statistic_alone'))})\.?:?$"
 )
 # A level that stands for all the others in a table of counts, such as "Total" or "Both sexes".
-_MARGIN_LABEL = re.compile(_TOTAL_LABEL + r"|^(all|both|overall)( \w+)?$")
+_MARGIN_LABEL = re.compile(rf"{_TOTAL_LABEL}|^{any_of(phrases('all_levels'))}( \w+)?$")
 # The group is the digits after the last decimal mark.
 _DECIMALS = re.compile(r"[.,](\d+)\D*$")
 # Text that sorts before this starts with a digit or a sign, and needs no slower pattern match.

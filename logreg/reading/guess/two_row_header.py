@@ -16,9 +16,7 @@ from logreg.common.notes import Action, Note
 from logreg.reading.formats.grid import Grid
 from logreg.reading.guess.header import PERIOD, RULE, UNIT, HeaderFinder, to_one_line
 from logreg.reading.guess.profile import count_filled, is_comment, looks_numeric
-
-# A survey tool writes one of these, in any letter case, below a question that has a single column.
-ANSWER_PLACEHOLDERS = ("response", "open-ended response")
+from logreg.reading.vocabulary import is_one_of
 
 # Qualtrics ends its rows of descriptions with cells such as {"ImportId":"QID1"}.
 _IMPORT_ID = re.compile(r"\{\W*ImportId")
@@ -117,7 +115,7 @@ def _spread_headings(upper: Sequence[str], lower: Sequence[str]) -> list[str]:
 
 def _is_placeholder(cell: str) -> bool:
     """Return whether a cell says only that its column holds the answer to the question above."""
-    return cell.lower() in ANSWER_PLACEHOLDERS
+    return is_one_of(cell, "answer_placeholder")
 
 
 def _names_only_the_index(row: Sequence[str], names: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """This module turns a column's cells into values, and says why a cell has none."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -147,17 +148,40 @@ def is_missing(labels: StringArray, column_format: ColumnFormat) -> Mask:
     return is_column_marker | (is_standard & ~is_real_value)
 
 
+def fill_blanks(labels: StringArray, column_format: ColumnFormat) -> StringArray:
+    """Replace each empty label with the text that the format reads it as, if it has one."""
+    if column_format.blank is None:
+        return labels
+    return pc.if_else(pc.equal(labels, ""), column_format.blank, labels)
+
+
 def apply_spellings(labels: StringArray, column_format: ColumnFormat) -> StringArray:
     """Replace each label that the format's spellings list with the text to read it as."""
-    originals = string_array([original for original, _ in column_format.spellings])
-    meanings = string_array([meaning for _, meaning in column_format.spellings])
-    return pc.coalesce(meanings.take(pc.index_in(labels, originals)), labels)
+    return _replace_labels(labels, dict(column_format.spellings))
+
+
+def _replace_codes(labels: StringArray, column_format: ColumnFormat) -> StringArray:
+    """Replace each stored code, written as 2 or as 2.0, with its label, unless it is a marker."""
+    label_by_code = {
+        written: label
+        for code, label in column_format.codes
+        if code not in column_format.missing
+        for written in (code, f"{code}.0")
+    }
+    return _replace_labels(labels, label_by_code)
+
+
+def _replace_labels(labels: StringArray, replacements: Mapping[str, str]) -> StringArray:
+    """Return `replacements.get(label, label)` for each label."""
+    positions = pc.index_in(labels, string_array(list(replacements)))
+    return pc.coalesce(string_array(list(replacements.values())).take(positions), labels)
 
 
 def _parse_if_plain(cells: StringArray, column_format: ColumnFormat) -> Floats | None:
     """Take the fast path for bare numbers and standard missing markers, or else return None."""
     has_special_unit = column_format.unit in (PERCENT_SIGN, FRACTION, *DURATION_UNITS)
-    if not column_format.decimal or has_special_unit or column_format.spellings:
+    has_special_cells = column_format.spellings or column_format.blank is not None
+    if not column_format.decimal or has_special_unit or has_special_cells:
         return None
     values = parse_plain_numbers(cells, column_format.decimal)
     if values is None and not column_format.not_missing:
@@ -169,9 +193,10 @@ def _parse_if_plain(cells: StringArray, column_format: ColumnFormat) -> Floats |
 
 def _parse_by_label(cells: StringArray, column_format: ColumnFormat) -> ParsedCells:
     """Parse cells of any kind, working on each distinct label only once."""
-    raw_labels, codes = factorize(cells)
-    labels = apply_spellings(raw_labels, column_format)
-    missing = is_missing(raw_labels, column_format) | is_missing(labels, column_format)
+    written, codes = factorize(cells)
+    decoded = _replace_codes(fill_blanks(written, column_format), column_format)
+    labels = apply_spellings(decoded, column_format)
+    missing = is_missing(decoded, column_format) | is_missing(labels, column_format)
     faults = np.zeros(len(labels), np.int8)
     uses_other_mark = np.zeros(len(labels), bool)
     if column_format.kind == "category":
@@ -218,7 +243,7 @@ def _date_values(labels: StringArray, column_format: ColumnFormat, faults: Ints)
 
     If the format has no order of day and month, a date that needs one is marked in `faults`.
     """
-    days_by_order = parse_dates(labels)
+    days_by_order = parse_dates(labels, column_format.latest_year)
     if column_format.order:
         return days_by_order[column_format.order]
     day_first, month_first = days_by_order["day"], days_by_order["month"]
@@ -245,6 +270,8 @@ def _number_values(
     Labels that are ambiguous, censored or in another unit are marked in `faults`.
     """
     numbers = split_numbers(labels)
+    if column_format.multipliers:
+        numbers = numbers.with_multipliers_applied()
     mark = column_format.decimal or "."
     values = numbers.values_preferring(mark)
     for word, value in (("true", 1), ("false", 0)):

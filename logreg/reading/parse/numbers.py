@@ -4,7 +4,7 @@ It also parses durations such as "1:08:30", which become minutes.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from logreg.reading.arrays import (
     Floats,
     Mask,
     StringArray,
+    factorize,
     is_in,
     matches_regex,
     string_array,
@@ -21,10 +22,12 @@ from logreg.reading.arrays import (
     to_mask,
 )
 from logreg.reading.schema import PERCENT_SIGN, PERCENTAGE_UNITS
+from logreg.reading.vocabulary import any_of, phrases
 
 DECIMAL_MARKS = (".", ",")
 # A failed conversion is slow, so this many cells are tried before a whole column is.
 TRIAL_CELLS = 20
+MULTIPLIED_DECIMALS = 3
 
 # Each unit of duration, and the notations that a column with that unit holds. A column that mixes
 # 59:30 with 1:02:00 must mean minutes and seconds by the shorter notation.
@@ -38,7 +41,19 @@ CURRENCY = (
 # A censored value gives only a limit. The three groups together are the limit with its unit.
 CENSORED_VALUE = (
     r"^(?:[<>≤≥]=? ?(.*\d.*)"  # <0.5
-    r"|(.*\d) ?(?:\+|(?:or|and) (?:more|less|over|under|older))(.*))$"  # 3+, or 65 and over
+    rf"|(.*\d) ?(?:\+|{any_of(phrases('or_beyond'))})(.*))$"  # 3+, or 65 and over
+)
+# The factor of each suffix that may multiply a number, such as K or 万.
+MULTIPLIERS = {
+    suffix: float(factor)
+    for suffix, _, factor in (
+        entry.partition("=") for entry in phrases("multipliers", "doubtful_multipliers")
+    )
+}
+# A unit that is a multiplier, with any currency on either side, as in $1.2K, 3 Mio. € or 5万元.
+_MULTIPLIED_UNIT = re.compile(
+    rf"(?P<before>{CURRENCY}|)(?P<suffix>{any_of(MULTIPLIERS)})\.? ?"
+    rf"(?P<after>{CURRENCY}|[^\x00-\x7f]|)"
 )
 
 # An ASCII letter, or any other character outside ASCII that is not a digit-like sign.
@@ -52,7 +67,8 @@ _NUMBER_PARTS = (
     r"(?P<power>[eE][-+]?\d+|)"
     r"(?P<close>[-)]?)"  # a minus or a bracket before the unit
     r"(?P<space> *)"
-    rf"(?P<after>(?:[%$]|{_LETTER}+(?:[ /.]{_LETTER}+)?[$.23²³]?)?)"  # %, kg, km/h, sq ft or m²
+    # %, kg, km/h, sq ft, m² or Mio. €
+    rf"(?P<after>(?:[%$]|{_LETTER}+(?:(?:[ /.]|\. ){_LETTER}+)?[$.23²³]?)?)"
     r"(?P<end>[-)]?)$"  # a minus or a bracket after the unit
 )
 # These are the valid ways to write the digits, for each decimal mark.
@@ -124,6 +140,18 @@ class NumberParts:
         ]
         return is_in(self.units, ["", *fitting])
 
+    def with_multipliers_applied(self) -> "NumberParts":
+        """Return these numbers multiplied by any suffix such as K, which leaves the unit."""
+        written_units, codes = factorize(self.units)
+        suffixes, units = zip(*map(split_multiplier, written_units.to_pylist()), strict=True)
+        factors = np.array([MULTIPLIERS.get(suffix, 1) for suffix in suffixes])[codes]
+        # The rounding makes 1.1K exactly 1100, so that a cut-off at that value holds.
+        values_by_mark = {
+            mark: np.where(factors > 1, (values * factors).round(MULTIPLIED_DECIMALS), values)
+            for mark, values in self.values_by_mark.items()
+        }
+        return replace(self, values_by_mark=values_by_mark, units=string_array(units).take(codes))
+
     def values_preferring(self, mark: str) -> Floats:
         """Return the values by this decimal mark, or by the other where only that one fits."""
         other = other_decimal_mark(mark)
@@ -135,6 +163,12 @@ class NumberParts:
 def other_decimal_mark(mark: str) -> str:
     """Return a comma for a point, and a point for a comma."""
     return "," if mark == "." else "."
+
+
+def split_multiplier(unit: str) -> tuple[str, str]:
+    """Return a unit's multiplier, or "" if it has none, and the rest: "$K" gives "K" and "$"."""
+    parts = _MULTIPLIED_UNIT.fullmatch(unit)
+    return (parts["suffix"], parts["before"] + parts["after"]) if parts else ("", unit)
 
 
 def _normalize_unit(unit: str) -> str:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from logreg.common.notes import Action, Count, Listing
-from logreg.reading.overrides import NO_UNIT
-from logreg.reading.schema import ColumnFormat
+from logreg.reading.overrides import BLANK_IS_MISSING, NO_UNIT
+from logreg.reading.schema import DEFAULT_LATEST_YEAR, ColumnFormat
 from logreg.settings import (
     COLUMN_FORMAT_SETTINGS,
     DEFAULTS,
@@ -21,6 +21,11 @@ from logreg.settings import (
 Changes = dict[str, Any]
 
 MAX_MARKERS_SHOWN = 4
+VALUE_OF_EMPTY_OPTION = {
+    "units": NO_UNIT,
+    "blanks": BLANK_IS_MISSING,
+    "latest_years": str(DEFAULT_LATEST_YEAR),
+}
 
 
 def describe_column_format(column_format: ColumnFormat, markers_found: Sequence[str]) -> str:
@@ -30,6 +35,10 @@ def describe_column_format(column_format: ColumnFormat, markers_found: Sequence[
         parts.append("decimal comma" if column_format.decimal == "," else "decimal point")
     if column_format.unit:
         parts.append(f"unit {column_format.unit}")
+    if column_format.multipliers:
+        parts.append("suffixes multiply")
+    if column_format.blank is not None:
+        parts.append(f"empty is {column_format.blank}")
     if column_format.order:
         parts.append(f"{column_format.order} first")
     if column_format.replacements:
@@ -58,12 +67,12 @@ def changes_for_kind(settings: ReadSettings, column: str, kind: str) -> Changes:
 def changes_for_format_option(
     settings: ReadSettings, setting: str, column: str, value: str
 ) -> Changes:
-    """Return the change that gives a column a decimal mark, a unit or a date order.
+    """Return the change that gives a column one option, such as its unit or its date order.
 
-    `setting` names which of the three it is. An empty `value` means that the column has no unit.
+    `setting` names that option. An empty `value` chooses to do without it.
     """
     others = _items_about_other_columns(settings, setting, column)
-    return {setting: [*others, (column, value.strip() or NO_UNIT)]}
+    return {setting: [*others, (column, value.strip() or VALUE_OF_EMPTY_OPTION[setting])]}
 
 
 def changes_for_missing_markers(

@@ -12,6 +12,7 @@ from logreg.common.errors import UserError
 from logreg.common.formatting import MIN_SCIENTIFIC, format_number
 from logreg.common.notes import Count
 from logreg.core import Array
+from logreg.data.cases import role_label
 from logreg.data.dataset import Dataset
 from logreg.data.guess.assignment import assign_roles
 from logreg.data.roles import Roles
@@ -28,7 +29,7 @@ FEATURE = "feature"
 LEFT_OUT = "left_out"
 
 ROLE_LABELS = {TARGET: "target", FEATURE: "feature", LEFT_OUT: "left out"}
-ROLE_LABELS |= {role: role for role in ROW_ROLES}
+ROLE_LABELS |= {role: role_label(role) for role in ROW_ROLES}
 KIND_LABELS = {"number": "number", "category": "categories", "date": "date"}
 SEPARATOR_LABELS = {",": "Commas", ";": "Semicolons", "\t": "Tabs", " ": "Spaces", "|": "Bars"}
 MAX_CELLS_SHOWN = 50_000
@@ -42,6 +43,7 @@ class EditorColumn(StrEnum):
     """The columns of the column editor. Streamlit refers to each by its heading."""
 
     NAME = "Column"
+    DESCRIPTION = "Label"
     ROLE = "Role"
     REASON = "Why"
     KIND = "Kind"
@@ -198,6 +200,7 @@ def column_editor_table(
         )
         cells = {
             EditorColumn.NAME: column.name,
+            EditorColumn.DESCRIPTION: column.description,
             EditorColumn.ROLE: ROLE_LABELS[role],
             EditorColumn.REASON: _reason_for_role(role, exclusions.get(column.name), settings),
             EditorColumn.KIND: KIND_LABELS[column.kind],
@@ -207,7 +210,8 @@ def column_editor_table(
             EditorColumn.DISTRIBUTION: summary.histogram,
         }
         rows.append({heading.value: cell for heading, cell in cells.items()})
-    return pd.DataFrame(rows)
+    has_descriptions = any(column.description for column in table.columns)
+    return pd.DataFrame(rows).drop(columns=[] if has_descriptions else EditorColumn.DESCRIPTION)
 
 
 def _reason_for_role(role: str, exclusion: Exclusion | None, settings: Settings) -> str:

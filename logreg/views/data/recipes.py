@@ -11,6 +11,7 @@ import pandas as pd
 from logreg.common.limits import Limits
 from logreg.common.notes import Count, Listing
 from logreg.core import Array
+from logreg.data.cases import is_binomial
 from logreg.data.feature import Feature, format_value
 from logreg.data.stats import distinct_values_if_few
 from logreg.experiment import Experiment
@@ -177,7 +178,7 @@ def target_needing_cut_off(experiment: Experiment) -> Column | None:
     roles = experiment.data.roles
     target = table.column(roles.target)
     wants_two_classes = settings.task == "logistic" and settings.positive is None
-    if not wants_two_classes or target.kind != "number" or "trials" in roles.row_roles:
+    if not wants_two_classes or target.kind != "number" or is_binomial(roles.row_roles):
         return None
     target = target.take(table.passes_filter)
     return target if distinct_values_if_few(target.values, 2) is None else None

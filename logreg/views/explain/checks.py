@@ -7,6 +7,7 @@ import pandas as pd
 
 from logreg.analysis import diagnostics, inference
 from logreg.common.formatting import format_number
+from logreg.data.cases import is_binomial
 from logreg.experiment import Experiment
 from logreg.model.fitted import FinalFit
 from logreg.views import markup
@@ -110,7 +111,7 @@ class ChecksView:
         distances = np.nan_to_num(influence.cooks_distance, nan=np.inf)
         rows = np.argsort(-distances)[:MAX_INFLUENTIAL_ROWS]
         columns: dict[str, object] = {"Line in file": dataset.take(rows).line_labels}
-        if "trials" in self.experiment.data.roles.row_roles:  # a line has cases of both classes
+        if is_binomial(self.experiment.data.roles.row_roles):  # a line has cases of both classes
             columns["Class"] = np.take(dataset.target.classes, dataset.y[rows].astype(np.intp))
         columns["Cook's distance"] = influence.cooks_distance[rows]
         columns["Leverage"] = influence.leverage[rows]

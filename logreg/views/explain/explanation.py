@@ -199,10 +199,22 @@ class ExplanationView:
         for output in range(self.coefficients.value.shape[1]):
             class_cell = {"Class": target.classes[output + 1]} if target.outputs > 1 else {}
             for feature_indices, cells in self._coefficient_rows(output, with_ratios):
-                rows.append(class_cell | cells)
+                rows.append(class_cell | self._with_description(cells, feature_indices))
                 index.append(feature_indices)
         table = pd.DataFrame(rows, index).fillna({INTERVAL_HEADER: ""}).dropna(axis=1, how="all")
         return markup.mark_p_value_column(table, P_VALUE_HEADER)
+
+    def _with_description(self, cells: Cells, feature_indices: frozenset[int]) -> Cells:
+        """Return a row with the file's description of its features after the name of its term."""
+        if not self.experiment.data.dataset.descriptions:
+            return cells
+        descriptions = filter(None, map(self.feature_description, sorted(feature_indices)))
+        return {"Term": cells["Term"], "Label": " × ".join(descriptions)} | cells
+
+    def feature_description(self, feature_index: int) -> str:
+        """Return the file's description of a feature, or "" if it has none."""
+        name = self.fit.model.encoding.features[feature_index].name
+        return self.experiment.data.dataset.descriptions.get(name, "")
 
     def _coefficient_rows(
         self, output: int, with_ratios: bool
@@ -317,14 +329,14 @@ class ExplanationView:
         return self.experiment.rendering.kind_actions(_make_change_kind_actions)
 
 
-def _make_change_kind_actions(dataset: Dataset, categorical: tuple[str, ...]) -> dict[int, Action]:
-    """Offer to treat likely codes as categories, and numbers in `categorical` as numbers again."""
+def _make_change_kind_actions(dataset: Dataset) -> dict[int, Action]:
+    """Offer to treat likely codes as categories, and categories that are numbers as numbers."""
     actions = {}
     for index, feature in enumerate(dataset.features):
         name = feature.name
         if feature.kind == "number" and _may_be_category_codes(dataset, index):
             actions[index] = Action(Note("treat as categories"), {"categorical": [name]}, name)
-        elif name in categorical and None not in map(label_to_number, feature.levels[:2]):
+        elif len(feature.levels) > 2 and None not in map(label_to_number, feature.levels[:3]):
             actions[index] = Action(Note("treat as a number"), {"numeric": [name]}, name)
     return actions
 

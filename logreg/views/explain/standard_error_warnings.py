@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from logreg.analysis.diagnostics import levels_in_few_clusters, overdispersion
 from logreg.common.notes import Count, Listing, Note
+from logreg.data.cases import is_binomial
 from logreg.data.dataset import Dataset
 from logreg.model.fitted import FinalFit, FitMethod
 from logreg.views.explain.statements import level_label
@@ -31,7 +32,7 @@ def standard_error_warnings(
                     "than the plain ones. Take them as rough."
                 )
             )
-    elif "trials" in row_roles and "count" not in row_roles:
+    elif is_binomial(row_roles) and "count" not in row_roles:
         # With a count as well, a row stands for several totals, which the test would take as one.
         warnings.append(_warn_about_overdispersion(fit, dataset))
     return tuple(warning for warning in warnings if warning)

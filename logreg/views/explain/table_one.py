@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from logreg.data.feature import Feature, format_value
 from logreg.data.stats import distinct_values_if_few, weighted_quantiles
 from logreg.encoding.levels import recode_levels
 from logreg.views.explain.statements import level_label
+from logreg.views.labels import described_name
 from logreg.views.parts import CaptionedTable, join_sentences
 
 MEDIAN_AND_QUARTILES = (0.5, 0.25, 0.75)
@@ -40,7 +42,8 @@ def table_one(dataset: Dataset, features: Sequence[Feature]) -> CaptionedTable:
         variables.insert(0, (Feature(target.name, "number"), dataset.y))
     rows = [["n", *(f"{counts.sum():,.0f}" for counts in group_counts)]]
     for feature, feature_values in progress.track(variables):
-        rows += _feature_rows(feature, feature_values, group_counts)
+        name = described_name(feature.name, dataset.descriptions.get(feature.name))
+        rows += _feature_rows(replace(feature, name=name), feature_values, group_counts)
 
     sentences = ["The rows of the final fit, before any filling. Percentages are of the column."]
     if dataset.cases.sampling_weights is not None:

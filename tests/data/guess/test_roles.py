@@ -102,7 +102,7 @@ def test_a_cell_size_is_not_the_count_when_the_target_is_a_proportion(target):
     table = pd.DataFrame(product([1, 2, 4], "FM"), columns=["dose", "sex"])
     table = table.assign(n=[50, 40, 45, 60, 42, 58], prop=[0.12, 0.2, 0.4, 0.4, 0.5, 0.862])
     roles = roles_of(table, target=target)
-    assert (roles.target, roles.row_roles) == ("prop", {})
+    assert (roles.target, roles.row_roles) == ("prop", {"trials": "n"})
 
 
 @pytest.mark.parametrize("order", [["dose", "n", "hit"], ["dose", "hit", "n"]])

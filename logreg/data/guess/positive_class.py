@@ -1,0 +1,68 @@
+"""Guess which class of the target is the event, whose probability a logistic model gives."""
+
+from collections.abc import Sequence
+
+from logreg.core import Array
+from logreg.reading.labels import LabelMatcher, starts_with_number
+from logreg.reading.table import Column
+from logreg.reading.vocabulary import contains, is_one_of, name_to_words, word_set
+
+MAX_EVENT_SHARE = 0.4  # if the words do not tell, a rarer class than this is the event
+MIN_STEM_BYTES = 3  # of a label without its negating prefix: three letters, or one Korean syllable
+MIN_ECHOED_WORD_LENGTH = 4  # of a word in the column's name that a label starts with
+
+
+def guess_positive_class(target: Column, classes: Sequence[str], case_counts: Array) -> int:
+    """Return the index of the likeliest event among `classes`, which have these numbers of cases.
+
+    A word for "yes" or for the lack of something comes before the order that a file declares,
+    because surveys often code yes as 1 and no as 2.
+    """
+    labels_like_yes = LabelMatcher(classes).find("yes")
+    # Of 0 and 1, or of "<50" and "50+", the higher is the event however common it is.
+    is_rarity_evidence = len(classes) == 2 and not any(map(starts_with_number, classes))
+
+    def preference(index: int) -> tuple[int, ...]:
+        """Return a key that is larger for a class that is more likely the event."""
+        label = classes[index]
+        is_negated = _is_negated(label, classes)
+        # "Not healthy" and "unpaid" negate a state that is no event, and so are events themselves.
+        is_usual_state = contains(label, "usual_state") and not is_negated
+        is_favourable = contains(label, "favourable")
+        return (
+            is_one_of(label, "yes") or label in labels_like_yes,
+            not is_usual_state,
+            not is_negated or is_favourable,
+            not contains(label, "non_event"),
+            index if target.has_declared_order else 0,
+            _echoes_name(label, target.name) and not is_negated,
+            not is_favourable or is_negated,
+            is_one_of(label, "event", "adverse"),
+            is_rarity_evidence and case_counts[index] < MAX_EVENT_SHARE * case_counts.sum(),
+            index,
+        )
+
+    return max(range(len(classes)), key=preference)
+
+
+def _is_negated(label: str, classes: Sequence[str]) -> bool:
+    """Return whether a label has a word such as "not", or is another class after a prefix."""
+    if is_one_of(label, "event", "adverse"):  # 不良 (bad) starts with "not", but negates no event
+        return False
+    if is_one_of(label, "no") or contains(label, "negation"):
+        return True
+    stems = [stem for stem in map(_joined, classes) if len(stem.encode()) >= MIN_STEM_BYTES]
+    prefixes = word_set("negating_prefix")
+    return any(_joined(label) == prefix + stem for prefix in prefixes for stem in stems)
+
+
+def _echoes_name(label: str, column_name: str) -> bool:
+    """Return whether a label repeats its column's name, as "defaulted" does under "default"."""
+    words = [*name_to_words(column_name).split(), _joined(column_name)]
+    long_words = [word for word in words if len(word.encode()) >= MIN_ECHOED_WORD_LENGTH]
+    return _joined(label).startswith(tuple(long_words))
+
+
+def _joined(label: str) -> str:
+    """Return a label's words with no spaces between them."""
+    return name_to_words(label).replace(" ", "")
