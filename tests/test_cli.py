@@ -68,7 +68,7 @@ def test_the_summary_names_the_positive_class_and_the_guess(capsys, data_file):
     [
         (b"", [], "empty"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), [], "not a table"),
-        (b"x,y\n1,a\n5,a\n3,a\n", ["--target", "y"], "one class"),
+        (b"x,y\n1,a\n5,a\n3,a\n", ["--target", "y"], "only one value"),
         (b"x,y\n7,a\n7,b\n7,a\n7,b\n7,a\n7,b\n", [], "no usable feature"),
         (b"x,y\n1,a\n5,b\n3,a\n", [], "Too few rows"),
         (b"x,y\n1,a\n5,b\n", ["--target", "z"], "no column “z”"),

@@ -92,7 +92,7 @@ def encode_target(
         return EncodedTarget(_binomial_target(column, roles, settings), values, [])
     distinct = np.unique(values)
     if len(distinct) == 1:
-        raise _constant_target_error(column, distinct[0], is_usable, is_guessed=not settings.target)
+        raise _constant_target_error(column, distinct[0], is_usable)
 
     if settings.task:
         family = FAMILIES[settings.task]
@@ -124,32 +124,22 @@ def encode_target(
     return EncodedTarget(Target(column.name, family), values, notes)
 
 
-def _constant_target_error(
-    column: Column, value: float, is_usable: Mask, is_guessed: bool
-) -> UserError:
+def _constant_target_error(column: Column, value: float, is_usable: Mask) -> UserError:
     """Return the error for a target that has the same `value` in every usable row."""
-    label = column.label_of(value)
-    if is_guessed and is_usable.all():
-        return UserError(
-            "“{name}” looks like the target, but it has only one value: it is “{label}” in every "
-            "row, so there is nothing to learn. Add rows with another outcome, or choose another "
-            "target.",
-            name=column.name,
-            label=label,
-            controls=["target"],
-        )
     if is_usable.all():
         return UserError(
-            "The target “{name}” is “{label}” in every row, so there is only one class and "
-            "nothing to learn. Choose another target.",
+            "The target “{name}” has only one value: it is “{label}” in every row, so there is "
+            "nothing to learn. Choose another target, or add rows with another outcome.",
             name=column.name,
-            label=label,
+            label=column.label_of(value),
+            controls=["target"],
         )
     return UserError(
-        "The target “{name}” is “{label}” in every complete row, so there is only one class and "
-        "nothing to learn. Choose another target.",
+        "The target “{name}” has only one value in the complete rows: it is “{label}” in all of "
+        "them, so there is nothing to learn. Choose another target.",
         name=column.name,
-        label=label,
+        label=column.label_of(value),
+        controls=["target"],
     )
 
 

@@ -10,6 +10,7 @@ from random import Random
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 
 from logreg.common.errors import UserError
@@ -23,6 +24,7 @@ from logreg.export.scoring_code.writers import (
 from logreg.formulas.tokens import quote_name, quote_text
 from tests import random_formulas
 from tests.export.helpers import AGE, LEVELS, PAY, TOWN, awkward_table, needs_program
+from tests.reading.helpers import spss_or_stata_bytes
 from tests.tables import (
     customers,
     experiment_on_bytes,
@@ -104,6 +106,19 @@ def level_cases():
     yield "codes", experiment, rows_with_changes(table, {"code": 2.0}, {"code": 7})
 
 
+def survey_cases():
+    """Yield the name, experiment and rows to score of a model with tick boxes and value labels."""
+    table = nonlinear_table()
+    table["city"] = table.city.map({"Lyon": 1, "Oslo": 2, "Rome": 3}).mask(table.index < 9, 9)
+    table["member"] = np.where(table.index % 3 == 0, "x", "")
+    table["car"] = np.where(table.index % 4 == 0, 1, np.nan)
+    labels = {"city": {1: "Lyon", 2: "Oslo", 3: "Rome", 9: "Refused"}}
+    data = spss_or_stata_bytes(pyreadstat.write_sav, table, variable_value_labels=labels)
+    changes = [{"city": city} for city in ("Oslo", "Refused", 7)] + [{"member": "NA"}]
+    rows = rows_with_changes(table.assign(member=table.member.replace("", None)), *changes)
+    yield "survey", experiment_on_bytes(data, target="y"), rows
+
+
 def formula_cases():
     """Yield the name, experiment and rows to score of models with date and random formulas."""
     table = random_formulas.random_table(200)
@@ -120,7 +135,12 @@ def formula_cases():
 
 CASES = {
     name: (experiment, rows)
-    for name, experiment, rows in (*awkward_cases(), *level_cases(), *formula_cases())
+    for name, experiment, rows in (
+        *awkward_cases(),
+        *level_cases(),
+        *survey_cases(),
+        *formula_cases(),
+    )
 }
 
 

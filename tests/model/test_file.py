@@ -1,6 +1,7 @@
 """A model file predicts as the model did, in every version, and damage to it is reported."""
 
 import json
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -109,6 +110,16 @@ def test_version_3_still_opens_with_its_formulas_and_its_spline():
     assert float(probability) == pytest.approx(expit(score))
 
 
+def test_version_4_still_opens_with_its_codes_tick_box_suffixes_and_century():
+    data = (FIXTURES / "model_version_4.json").read_bytes()
+    stated = json.loads(data)["coefficients"]
+    born = (date(1950, 5, 5) - date(1970, 1, 1)).days
+    terms = {"intercept": 1, "plan=Gold": 1, "member=x": 0, "income": 1200, "born": born}
+    score = sum(stated[term] * value for term, value in terms.items())
+    rows = "plan,member,income,born\n2,,1.2K,5 May 50\n"
+    assert float(predicted_probability(rows, read_model(data))) == pytest.approx(expit(score))
+
+
 def version_1_with(**changes):
     """Return the version 1 file with these top-level keys replaced."""
     return json.dumps(json.loads(VERSION_1) | changes).encode()
@@ -121,7 +132,7 @@ def version_1_with(**changes):
         (b"\x80\x04pickle", "not valid JSON"),
         (b"[" * 100_000, "not valid JSON"),
         (b"{}", "not a logreg model"),
-        (version_1_with(version=4), "newer logreg"),
+        (version_1_with(version=5), "newer logreg"),
         (version_1_with(weights=[[1.0]]), "damaged"),
         (version_1_with(weights=[[0.5]] * 10), "disagree"),
         (version_1_with(weights=[[None]] * 10), "a number is missing"),

@@ -13,8 +13,8 @@ from logreg.common.errors import UserError
 from logreg.common.source import Source
 from logreg.data import target
 from logreg.data.guess import assignment, duplicates, features
+from logreg.data.guess.class_codes import ClassEvidence
 from logreg.experiment import data as data_stages
-from logreg.fitting.families import MULTINOMIAL
 from logreg.reading import files, from_source
 from logreg.reading.guess import columns, header, single_column
 from logreg.reading.parse import cells
@@ -63,6 +63,7 @@ GRADED = PLAIN.assign(age=PLAIN.age // 20)
 DATED = PLAIN.assign(
     age=[f"{1 + row % 28}/{1 + row % 12}/2020" for row in range(len(PLAIN))],
 )
+TICKED = PLAIN.assign(member=np.where(PLAIN.index % 3 == 0, "x", ""))
 COPIED = pd.concat([PLAIN[:100]] * 2)
 
 
@@ -134,7 +135,9 @@ NO_GROUP = change_result(assignment, "find_group", lambda _: None)
 NO_COUNT = change_result(assignment, "find_count", lambda _: None)
 NO_DUPLICATES = change_constant(duplicates, "SYSTEMATIC_SHARE", 1)
 OTHER_LEVEL_ORDER = change_result(single_column, "sort_levels", lambda levels: levels[::-1])
-OTHER_TARGET = change_result(assignment, "rank_targets", lambda names: ["income", *names])
+OTHER_TARGET = change_result(
+    assignment, "rank_targets", lambda ranking: ranking._replace(names=["income", *ranking.names])
+)
 NEW_MARKER = change_constant(cells, "MISSING_MARKERS", (*cells.MISSING_MARKERS, "Rome"))
 
 # Each is tested in both directions: as a rule that came later, and as one that was dropped.
@@ -148,17 +151,27 @@ RULE_CHANGES = {
     "kind": (csv_file(GRADED), guess_few_numbers_as_categories),
     "missing code": (csv_file(CODED), NO_MISSING_CODES),
     "missing marker": (csv_file(PLAIN), NEW_MARKER),
+    "tick box": (csv_file(TICKED), change_result(columns, "_find_tick_mark", lambda _: None)),
     "spellings": (csv_file(MISSPELT), NO_MERGING),
     "reference": (csv_file(PLAIN), OTHER_LEVEL_ORDER),
     "target": (csv_file(PLAIN), OTHER_TARGET),
     "task": (
         csv_file(GRADED[["income", "city", "age"]].rename(columns={"age": "target"})),
-        change_result(target, "guess_family", lambda _: MULTINOMIAL),
+        change_result(assignment, "find_class_evidence", lambda _: ClassEvidence.NAME),
     ),
     "positive": (csv_file(PLAIN), OTHER_POSITIVE),
     "features": (csv_file(PLAIN), change_result(features, "_find_exclusions", exclude_age)),
     "count": (csv_file(frequency_table()), NO_COUNT),
     "trials": (csv_file(doses()), change_result(assignment, "find_trials", lambda _: None)),
+    "non-events": (
+        csv_file(
+            doses()
+            .eval("miss = n - hit")
+            .drop(columns="n")
+            .rename(columns={"hit": "dead", "miss": "alive"})
+        ),
+        change_result(assignment, "find_non_events", lambda _: None),
+    ),
     "group": (csv_file(visits()), NO_GROUP),
     "duplicates": (csv_file(COPIED), NO_DUPLICATES),
 }

@@ -12,7 +12,12 @@ from logreg.data.guess.features import choose_features
 from logreg.data.guess.groups import find_group
 from logreg.data.guess.matched_sets import find_matched_sets
 from logreg.data.guess.proportions import find_proportion
-from logreg.data.guess.target import TargetRanking, find_single_case, rank_targets
+from logreg.data.guess.target import (
+    TargetRanking,
+    find_single_case,
+    is_named_as_outcome,
+    rank_targets,
+)
 from logreg.data.guess.trials import (
     TrialsCandidate,
     find_non_events,
@@ -193,7 +198,8 @@ def _find_matched_sets(
         return
     target = table.column(roles.target)
     others = [column for column in evidence if column is not target]
-    roles.matched_sets = [column.name for column in find_matched_sets(others, target)]
+    is_outcome = bool(settings.target) or is_named_as_outcome(target)
+    roles.matched_sets = [column.name for column in find_matched_sets(others, target, is_outcome)]
     if roles.matched_sets and (settings.independent or settings.group):
         roles.notes.append(role_notes.describe_ignored_matching(roles.matched_sets[0]))
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg.data.guess.duplicates import expected_chance_matches
+from logreg.data.guess.trials import find_non_events
 from logreg.data.guess.values import MIN_AGREEING_SHARE, could_be_counts, has_fractions
 from logreg.data.row_hashes import has_repeats, hash_rows
 from logreg.data.stats import distinct_values_if_few
@@ -47,6 +48,8 @@ def find_count(columns: Sequence[Column]) -> CountCandidate | None:
     """Return the counts, if this is a frequency table: one row for each combination of levels."""
     for column in columns:
         if not (matches(column.name, _COUNT_NAME) and could_be_counts(column)):
+            continue
+        if find_non_events(columns, column):  # "cases" beside "controls" counts only one outcome
             continue
         others = [
             other

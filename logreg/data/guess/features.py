@@ -15,6 +15,7 @@ from logreg.data.guess.counts import is_share_of_count
 from logreg.data.guess.follow_up import is_follow_up_time
 from logreg.data.guess.trials import restates_events
 from logreg.data.roles import FILL_MISSING_VALUES, Roles
+from logreg.data.stats import distinct_values_if_few
 from logreg.formulas.derived_columns import columns_related_to_target
 from logreg.formulas.tokens import column_names_in_formula
 from logreg.reading.arrays import Mask
@@ -113,7 +114,8 @@ def _find_too_incomplete(
     """Return the names of the features whose missing values would cost too many cases, worst first.
 
     The choice is greedy. Features are added from the most complete to the least, and each is
-    accepted if `MIN_COMPLETE_SHARE` of the cases are still complete. The first is always accepted.
+    accepted if `MIN_COMPLETE_SHARE` of the cases are still complete, or if it is the first. None is
+    accepted if it would leave only one outcome, as a date of discharge would leave only survivors.
     """
     row_count = len(target.values)
     is_complete = passes_filter & ~np.isnan(target.values)
@@ -125,6 +127,7 @@ def _find_too_incomplete(
         case_counts *= np.nan_to_num(count_trials(target.values, role_columns))
     min_cases = MIN_COMPLETE_SHARE * (case_counts @ is_complete)
 
+    target_varies = distinct_values_if_few(target.values[is_complete], 1) is None
     lost_cases = {
         column: case_counts[is_complete & np.isnan(column.values)].sum() for column in features
     }
@@ -133,7 +136,10 @@ def _find_too_incomplete(
         if not lost_cases[column]:
             continue
         is_complete_with_column = is_complete & ~np.isnan(column.values)
-        if rank > 0 and case_counts @ is_complete_with_column < min_cases:
+        leaves_too_few = rank > 0 and case_counts @ is_complete_with_column < min_cases
+        outcomes = target.values[is_complete_with_column]
+        leaves_one_outcome = len(outcomes) > 0 and np.ptp(outcomes) == 0 and target_varies
+        if leaves_too_few or leaves_one_outcome:
             rejected.append(column.name)
         else:
             is_complete = is_complete_with_column
@@ -149,7 +155,7 @@ def _describe_too_incomplete(names: list[str], all_features: list[str], table: T
     label = Note("Put it back") if len(names) == 1 else Note("Put them back")
     return Note(
         "{columns} {count:is|are} left out, as so many missing values would leave under three "
-        "quarters of the rows. Filling them keeps {count:it|them}.",
+        "quarters of the rows, or only one outcome. Filling them keeps {count:it|them}.",
         columns=Listing(items, MAX_NAMES_IN_NOTE),
         count=Count(len(names)),
         controls=["fill"],

@@ -21,17 +21,19 @@ MIN_SAME_SIZE_SHARE = 0.8
 _MATCHED_SET_NAME = "(.* )?{matched_set}( ?({id}|{number}|{study_group}))?"
 
 
-def find_matched_sets(columns: Sequence[Column], target: Column) -> list[Column]:
+def find_matched_sets(columns: Sequence[Column], target: Column, is_outcome: bool) -> list[Column]:
     """Return the column that numbers matched sets and any others named like it, or else nothing.
 
-    In a matched set, exactly one row is in the target's rarer class.
+    In a matched set, exactly one row is in the target's rarer class. That also holds for "before"
+    and "after" in each subject's rows. So unless the target `is_outcome` for certain, the column
+    must be named as matched sets are.
     """
     classes = distinct_values_if_few(target.values, 2)
     if classes is None or len(classes) < 2:
         return []
     is_case, is_control = sorted((target.values == value for value in classes), key=np.sum)
     named = [column for column in columns if matches(column.name, _MATCHED_SET_NAME)]
-    for column in dict.fromkeys([*named, *columns]):
+    for column in dict.fromkeys([*named, *columns] if is_outcome else named):
         if _numbers_matched_sets(column, is_case, is_control, is_named=column in named):
             return list(dict.fromkeys([column, *named]))
     return []

@@ -25,10 +25,11 @@ def guess_positive_class(target: Column, classes: Sequence[str], case_counts: Ar
     def preference(index: int) -> tuple[int, ...]:
         """Return a key that is larger for a class that is more likely the event."""
         label = classes[index]
-        is_negated = _is_negated(label, classes)
+        stem = _class_after_negating_prefix(label, classes)
+        is_negated = _is_negated(label, has_prefix=stem is not None)
         # "Not healthy" and "unpaid" negate a state that is no event, and so are events themselves.
         is_usual_state = contains(label, "usual_state") and not is_negated
-        is_favourable = contains(label, "favourable")
+        is_favourable = contains(stem or label, "favourable")
         return (
             is_one_of(label, "yes") or label in labels_like_yes,
             not is_usual_state,
@@ -45,15 +46,21 @@ def guess_positive_class(target: Column, classes: Sequence[str], case_counts: Ar
     return max(range(len(classes)), key=preference)
 
 
-def _is_negated(label: str, classes: Sequence[str]) -> bool:
-    """Return whether a label has a word such as "not", or is another class after a prefix."""
+def _is_negated(label: str, has_prefix: bool) -> bool:
+    """Return whether a label is negated, by its prefix or by a word such as "not"."""
     if is_one_of(label, "event", "adverse"):  # 不良 (bad) starts with "not", but negates no event
         return False
-    if is_one_of(label, "no") or contains(label, "negation"):
-        return True
-    stems = [stem for stem in map(_joined, classes) if len(stem.encode()) >= MIN_STEM_BYTES]
-    prefixes = word_set("negating_prefix")
-    return any(_joined(label) == prefix + stem for prefix in prefixes for stem in stems)
+    return has_prefix or is_one_of(label, "no") or contains(label, "negation")
+
+
+def _class_after_negating_prefix(label: str, classes: Sequence[str]) -> str | None:
+    """Return the class that a label negates, as "unpaid" does "paid", or None if there is none."""
+    for other in classes:
+        stem = _joined(other)
+        negations = (prefix + stem for prefix in word_set("negating_prefix"))
+        if len(stem.encode()) >= MIN_STEM_BYTES and _joined(label) in negations:
+            return other
+    return None
 
 
 def _echoes_name(label: str, column_name: str) -> bool:

@@ -23,6 +23,7 @@ from logreg.data.guess.trials import (
 from logreg.data.guess.values import has_classes
 from logreg.data.stats import distinct_values_if_few
 from logreg.fitting.families import MAX_CLASSES
+from logreg.reading.categories import BLANK_LEVEL
 from logreg.reading.table import Column
 from logreg.reading.vocabulary import contains, ends_with, is_one_of, matches, name_to_words
 
@@ -89,7 +90,7 @@ def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> TargetRan
         for column in usable
         if column not in row_role_columns
         and len(column.levels) <= MAX_CLASSES
-        and (_varies(column) or _has_decisive_name(column))
+        and (_has_decisive_name(column) or (_varies(column) and not _is_remark(column)))
     ] or usable
 
     ranked = _sort_by_points(possible)
@@ -101,7 +102,7 @@ def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> TargetRan
         fittable = [
             column
             for column in possible
-            if _varies(column) and find_single_case(column, counts) is None
+            if not column.exclusion and _varies(column) and find_single_case(column, counts) is None
         ]
         if fittable:
             passed_over = ranked[0]
@@ -116,6 +117,11 @@ def find_single_case(column: Column, counts: Column | None = None) -> float | No
         return None
     classes, sizes = count_cases_by_value(column, counts)
     return float(classes[sizes == 1][0]) if (sizes == 1).any() else None
+
+
+def is_named_as_outcome(column: Column) -> bool:
+    """Return whether a column's name counts in favour of its being the target."""
+    return _score_name(column, _value_type(column)) > 0
 
 
 def count_cases_by_value(column: Column, counts: Column | None) -> tuple[Array, Array]:
@@ -139,6 +145,14 @@ def _sort_by_points(candidates: list[Column]) -> list[Column]:
 
 def _varies(column: Column) -> bool:
     return distinct_values_if_few(column.values, 1) is None
+
+
+def _is_remark(column: Column) -> bool:
+    """Return whether a column is empty but for one recurring text that is not a tick or event."""
+    if column.levels[:1] != (BLANK_LEVEL,):
+        return False
+    text = column.levels[-1]
+    return len(text) > 1 and not is_one_of(text, "yes", "event", "adverse")
 
 
 def _has_decisive_name(column: Column) -> bool:

@@ -167,7 +167,7 @@ def _could_be_events(column: Column) -> bool:
         return False
     if len(column.values) > MAX_ROWS_FOR_BINARY_EVENTS and has_classes(column):
         return False
-    return not ends_with(column.name, "measurement")
+    return not ends_with(column.name, "measurement", "proportion")
 
 
 @np.errstate(invalid="ignore")

@@ -198,7 +198,8 @@ PYTHON_HELPERS = {
         return math.nan
     return (moment - EPOCH) / timedelta(1)""",
     "text(": """def text(cell):
-    return "" if cell is None else str(cell).strip()""",
+    is_empty = cell is None or (isinstance(cell, float) and math.isnan(cell))
+    return "" if is_empty else str(cell).strip()""",
     "defined(": """def defined(function, *values):
     try:
         return math.nan if any(map(math.isnan, values)) else float(function(*values))

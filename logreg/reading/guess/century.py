@@ -4,12 +4,14 @@ import datetime
 
 import numpy as np
 
-from logreg.reading.arrays import StringArray
+from logreg.reading.arrays import StringArray, matches_regex
 from logreg.reading.parse.dates import parse_dates
 from logreg.reading.schema import DEFAULT_LATEST_YEAR
 from logreg.reading.vocabulary import contains
 
 CENTURY = 100
+
+_FOUR_DIGIT_YEAR = r"\b\d{4}\b"
 
 
 def guess_latest_year(name: str, labels: StringArray, today: datetime.date) -> int:
@@ -18,6 +20,9 @@ def guess_latest_year(name: str, labels: StringArray, today: datetime.date) -> i
     The usual reading stays unless it puts some date in the future. Such dates move back a century
     if they are births, or if the column's years then lie closer together.
     """
+    labels = labels.filter(~matches_regex(labels, _FOUR_DIGIT_YEAR))
+    if not len(labels):
+        return DEFAULT_LATEST_YEAR
     days, days_a_century_earlier = (
         np.fmin(*parse_dates(labels, year).values())
         for year in (DEFAULT_LATEST_YEAR, DEFAULT_LATEST_YEAR - CENTURY)

@@ -68,8 +68,9 @@ def _find_codes_beside_answers(name: str, numbers: Floats, counts: Ints) -> list
         and np.array_equal(answers, _ANSWER_CODES[: len(answers)])
         and counts[~is_code].mean() >= MIN_ROWS_PER_ANSWER
     )
-    # Days 1, 2, 3 and 7 of an experiment each have as many rows, and a family may have 7 members.
-    if not are_answers or np.ptp(counts) == 0 or contains(name, "counted"):
+    # Days 1, 2, 3 and 7 of an experiment each have as many rows. A family may have 7 members, and
+    # a country may have a region 7.
+    if not are_answers or np.ptp(counts) == 0 or contains(name, "counted", "nominal", "id"):
         return []
     is_two_sided = np.isin(-answers, numbers).all()
     if is_two_sided and counts[numbers < 0].sum() > MIN_NEGATIVE_SIDE_SHARE * counts.sum():

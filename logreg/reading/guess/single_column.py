@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import string
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -51,7 +52,7 @@ MAX_LEVELS_COMPARED = 10_000  # more are identifiers or free text, whose spellin
 # A yes or a no, or a list of chosen options such as 1,2,4.
 _SURVEY_ANSWER = rf"(?i)^(?:{any_of(phrases('yes', 'no'))}|\d\d?(?:,\d\d?){{2,}})$"
 # Punctuation or symbols alone, such as ":" or "**". A plus is a result, as in 1, 2, +.
-_SIGN = r"^[\pP$<=>^|~×∅]{1,3}$"
+_SIGN = "^[" + re.escape(string.punctuation.replace("+", "")) + "×∅·•…–—－／：＊？。・]{1,3}$"
 _ANY_DIGIT = r"\p{Nd}"
 _ZERO_PADDED = r"^0\d+$"
 _DIGITS_ONLY = r"^\d+$"

@@ -1,6 +1,6 @@
 """This module turns a column's cells into values, and says why a cell has none."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from logreg.reading.arrays import (
+    WHITESPACE,
     Floats,
     Ints,
     Mask,
@@ -16,8 +17,9 @@ from logreg.reading.arrays import (
     is_in,
     matches_regex,
     string_array,
+    to_mask,
 )
-from logreg.reading.labels import LabelMatcher, label_to_number, normalize_label
+from logreg.reading.labels import LabelMatcher, label_to_number
 from logreg.reading.parse.dates import parse_dates
 from logreg.reading.parse.numbers import (
     CENSORED_VALUE,
@@ -134,18 +136,22 @@ def parse_column(
 
 def is_missing(labels: StringArray, column_format: ColumnFormat) -> Mask:
     """Return which labels are empty or are missing markers in a column of this format."""
+    keys = _marker_keys(labels)
 
-    def marker_keys(markers: tuple[str, ...]) -> set[str]:
-        """Return the markers in the form in which they are compared with labels."""
-        return {normalize_label(marker).removesuffix(".0") for marker in markers}
+    def is_among(markers: Sequence[str]) -> Mask:
+        if not markers:
+            return np.zeros(len(keys), bool)
+        return to_mask(pc.is_in(keys, _marker_keys(string_array(markers))))
 
-    # Like the markers, the labels lose their case, a final ".0" and repeated spaces.
-    keys = pc.replace_substring_regex(pc.utf8_lower(labels), r"(\d)\.0$|( ) +", r"\1\2")
-    is_standard = is_in(keys, marker_keys(MISSING_MARKERS))
-    is_standard |= matches_regex(labels, SPREADSHEET_ERROR)
-    is_real_value = is_in(keys, marker_keys(column_format.not_missing))
-    is_column_marker = is_in(keys, {"", *marker_keys(column_format.missing)})
-    return is_column_marker | (is_standard & ~is_real_value)
+    is_standard = is_among(MISSING_MARKERS) | matches_regex(labels, SPREADSHEET_ERROR)
+    is_column_marker = is_in(keys, [""]) | is_among(column_format.missing)
+    return is_column_marker | (is_standard & ~is_among(column_format.not_missing))
+
+
+def _marker_keys(texts: StringArray) -> StringArray:
+    """Return the texts without their letter case, a final ".0", and outer or repeated spaces."""
+    lower_case = pc.utf8_lower(pc.utf8_trim(texts, WHITESPACE))
+    return pc.replace_substring_regex(lower_case, r"(\d)\.0$|( ) +", r"\1\2")
 
 
 def fill_blanks(labels: StringArray, column_format: ColumnFormat) -> StringArray:

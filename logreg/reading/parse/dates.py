@@ -26,8 +26,8 @@ _DATE_AND_TIME = (
 _MONTH_SPELLINGS = [
     "/".join(month).split("/") for month in zip(*phrases_by_language("months"), strict=True)
 ]
-# A whole word. The groups are the characters before and after it.
-_WORD = r"(^|\PL)%s(\PL|$)"
+# A whole word. The groups are the separators or digits before and after it.
+_WORD = r"(^|[-/., \d])%s([-/., \d]|$)"
 # These substitutions, in order, turn a date's words into those that `strptime` knows.
 _WORD_SUBSTITUTIONS = (
     *((_WORD % any_of(spellings), rf"\1 {spellings[0][:3]} \2") for spellings in _MONTH_SPELLINGS),

@@ -141,7 +141,7 @@ def test_values_below_a_limit_are_kept_at_the_limit(count):
     assert parsed_values([*MEASURED, "<0.5"], spellings=[("v", "<0.5", "0.25")])[-1] == 0.25
 
 
-@pytest.mark.parametrize("unit", ["K", " months"])
+@pytest.mark.parametrize("unit", ["kg", " months"])
 def test_bare_numbers_are_not_put_on_one_scale_with_those_in_a_unit(unit):
     written = [f"{n}{unit}" if n % 3 == 0 else str(n) for n in MEASURED]
     assert read_one_column(written).column("v").exclusion

@@ -34,7 +34,7 @@ def first_column(name, values):
         ("anything", COUNTING, "row numbers"),
         ("remark", [f"called on day {n} again" for n in COUNTING], "free text"),
         ("start_date", [20240101 + n % 28 for n in COUNTING], "dates"),
-        ("cabin", ["C1" if n % 4 == 0 else "" for n in COUNTING], "mostly empty (45 of 60"),
+        ("cabin", [f"C{n % 8}" if n % 4 == 0 else "" for n in COUNTING], "mostly empty (45 of 60"),
         ("spare", [""] * ROW_COUNT, "empty"),
     ],
 )
