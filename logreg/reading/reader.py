@@ -12,8 +12,9 @@ from logreg.reading.arrays import Floats
 from logreg.reading.files import TableFile
 from logreg.reading.formats.grid import FileContents, ProgressCallback
 from logreg.reading.guess.body import TableBody, find_body
-from logreg.reading.guess.column_notes import ColumnNote, make_column_with_notes, select_notes
+from logreg.reading.guess.column_notes import make_column_with_notes
 from logreg.reading.guess.columns import guess_columns, refine_format, refine_kind
+from logreg.reading.guess.note_selection import ColumnNote, select_notes
 from logreg.reading.guess.poor_features import mark_poor_features
 from logreg.reading.guess.single_column import ColumnGuess
 from logreg.reading.parse.cells import parse_cells

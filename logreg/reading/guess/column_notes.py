@@ -1,105 +1,27 @@
 """This module tells the user how each column was read, and offers the alternatives as actions."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from logreg.common.formatting import quote_excerpt
 from logreg.common.notes import Action, Count, LineNumbers, Listing, Note
-from logreg.reading.arrays import Floats, Ints, StringArray, factorize, is_in, string_array
+from logreg.reading.arrays import Floats, Ints, StringArray, factorize, string_array
 from logreg.reading.categories import BLANK_LEVEL
 from logreg.reading.exclusions import Exclusion, ExclusionReason
-from logreg.reading.guess.missing_codes import find_suspected_code
+from logreg.reading.guess.missing_value_notes import notes_on_missing_values
+from logreg.reading.guess.note_selection import ColumnNote, NoteTopic
 from logreg.reading.guess.single_column import CodeEvidence, ColumnGuess
-from logreg.reading.labels import label_to_number, number_label
-from logreg.reading.overrides import BLANK_IS_MISSING
+from logreg.reading.labels import number_label
 from logreg.reading.parse.cells import CellFault, ParsedCells
 from logreg.reading.parse.numbers import DURATION_UNITS, split_numbers
 from logreg.reading.schema import DEFAULT_LATEST_YEAR, FRACTION, PERCENT, PERCENT_SIGN
 from logreg.reading.table import Column
 
-MAX_NOTES_PER_TOPIC = 5
 MAX_EXAMPLES = 5
-MAX_LISTED_COLUMNS = 20
 # A tick box is a feature if it is ticked, and is not, in this many rows or this share of them.
 MIN_TICKS = 5
 MIN_TICKED_SHARE = 0.1
-
-
-class NoteTopic(Enum):
-    """This is what a note is about. Only the first few notes on each topic are shown."""
-
-    DECIMAL_MARK = auto()
-    UNIT = auto()
-    MERGED_SPELLINGS = auto()
-    UNMERGED_SPELLINGS = auto()
-    CENSORED_VALUES = auto()
-    MULTIPLIERS = auto()
-    NO_ANSWERS = auto()
-    MISSING_CODES = auto()
-    MISSING_SIGN = auto()
-    TICK_BOX = auto()
-    SUSPECTED_CODE = auto()
-    MISSING_MARKERS = auto()
-    STRAY_WORDS = auto()
-    CODE_LIKE_NUMBERS = auto()
-    CATEGORY_CODES = auto()
-    DATE_ORDER = auto()
-    CENTURY = auto()
-    UNREADABLE_CELLS = auto()
-
-
-# How free text is spelled is of no interest. An identifier gets no notes at all.
-_TOPICS_HIDDEN_IF_EXCLUDED = (
-    NoteTopic.MERGED_SPELLINGS,
-    NoteTopic.UNMERGED_SPELLINGS,
-    NoteTopic.MISSING_MARKERS,
-    NoteTopic.TICK_BOX,
-)
-
-
-class ColumnNote(NamedTuple):
-    """This is a note about one column, with the actions that would read it differently."""
-
-    column: str
-    topic: NoteTopic
-    note: Note
-    actions: Sequence[Action] = ()
-    unit: str = ""  # notes on different units are counted as different topics
-
-
-def select_notes(
-    column_notes: list[ColumnNote], exclusions: Mapping[str, ExclusionReason]
-) -> tuple[list[Note], list[Action]]:
-    """Return the notes to show and their actions, which are few however wide the file is.
-
-    `exclusions` says why some columns are not features, by name.
-    """
-    by_topic = defaultdict(list)
-    for column_note in column_notes:
-        reason = exclusions.get(column_note.column)
-        is_hidden = reason is ExclusionReason.IDENTIFIER or (
-            reason is not None and column_note.topic in _TOPICS_HIDDEN_IF_EXCLUDED
-        )
-        if not is_hidden:
-            by_topic[column_note.topic, column_note.unit].append(column_note)
-
-    notes: list[Note] = []
-    actions: list[Action] = []
-    for similar in by_topic.values():
-        for column_note in similar[:MAX_NOTES_PER_TOPIC]:
-            notes.append(column_note.note)
-            actions += column_note.actions
-        if other_names := [column_note.column for column_note in similar[MAX_NOTES_PER_TOPIC:]]:
-            addition = Note(
-                "Similar notes apply to {names}.",
-                names=Listing.quoted(other_names, MAX_LISTED_COLUMNS),
-            )
-            notes[-1] = Note.join(notes[-1], addition)
-    return notes, actions
 
 
 def make_column_with_notes(
@@ -112,16 +34,11 @@ def make_column_with_notes(
         _note_on_unit(guess),
         _note_on_multipliers(guess),
         _note_on_replacements(guess),
-        _note_on_no_answers(guess, cells),
-        _note_on_missing_sign(guess),
-        _note_on_tick_box(guess),
+        *notes_on_missing_values(guess, cells, parsed.values),
         _note_on_category_codes(guess),
         _note_on_century(guess),
-        _note_on_missing_codes(guess),
-        _note_on_suspected_code(guess, parsed.values),
         _note_on_stray_words(guess),
         _note_on_code_like_numbers(guess) or _note_on_unmerged_spellings(guess),
-        _note_on_missing_markers(guess),
     ]
     exclusion = unusable_note = None
     if date_order_note := _note_on_date_order(guess, cells, parsed):
@@ -218,61 +135,6 @@ def _note_on_multipliers(guess: ColumnGuess) -> ColumnNote | None:
     return ColumnNote(guess.name, NoteTopic.MULTIPLIERS, note, [action])
 
 
-def _note_on_no_answers(guess: ColumnGuess, cells: StringArray) -> ColumnNote | None:
-    """List the labels such as "Refused" that occur in the column and are taken as missing."""
-    declaration = guess.declaration
-    label_by_cell = {
-        cell: label
-        for code, label in declaration.no_answers.items()
-        if (cell := declaration.value_labels.get(code, code)) in guess.column_format.missing
-        and is_in(cells, [cell]).any()
-    }
-    if not label_by_cell:
-        return None
-    note = Note(
-        "In {name}, the {count:value|values} labelled {labels} {count:is|are} taken as missing. "
-        "Such a value can be kept.",
-        name=quote_excerpt(guess.name),
-        labels=Listing(map(quote_excerpt, label_by_cell.values())),
-        count=Count(len(label_by_cell)),
-        controls=["not_missing_in"],
-    )
-    changes = {"not_missing_in": [(guess.name, cell) for cell in label_by_cell]}
-    action = Action(Note("keep those answers"), changes, column=guess.name)
-    return ColumnNote(guess.name, NoteTopic.NO_ANSWERS, note, [action])
-
-
-def _note_on_missing_sign(guess: ColumnGuess) -> ColumnNote | None:
-    """Say that a sign among numbers, such as ":", is taken as missing, if one is."""
-    if not guess.missing_sign:
-        return None
-    note = Note(
-        "In {name}, {sign} is taken as missing, as the other cells are numbers. It can be kept.",
-        name=quote_excerpt(guess.name),
-        sign=quote_excerpt(guess.missing_sign),
-        controls=["not_missing_in"],
-    )
-    changes = {"not_missing_in": [(guess.name, guess.missing_sign)]}
-    action = Action(Note("keep the sign as a value"), changes, column=guess.name)
-    return ColumnNote(guess.name, NoteTopic.MISSING_SIGN, note, [action])
-
-
-def _note_on_tick_box(guess: ColumnGuess) -> ColumnNote | None:
-    """Say that a column of one mark and empty cells is read as a tick box, if it is."""
-    if not guess.tick_mark:
-        return None
-    note = Note(
-        "{name} is read as a tick box: {mark} is ticked, and an empty cell is not. Empty cells can "
-        "be missing instead.",
-        name=quote_excerpt(guess.name),
-        mark=quote_excerpt(guess.tick_mark),
-        controls=["blanks"],
-    )
-    changes = {"blanks": [(guess.name, BLANK_IS_MISSING)]}
-    action = Action(Note("take empty cells as missing"), changes, column=guess.name)
-    return ColumnNote(guess.name, NoteTopic.TICK_BOX, note, [action])
-
-
 def _note_on_category_codes(guess: ColumnGuess) -> ColumnNote | None:
     """Say why a column of plain whole numbers is read as categories, if it is."""
     name = quote_excerpt(guess.name)
@@ -329,44 +191,6 @@ def _note_on_replacements(guess: ColumnGuess) -> ColumnNote | None:
     return ColumnNote(guess.name, topic, note)
 
 
-def _note_on_missing_codes(guess: ColumnGuess) -> ColumnNote | None:
-    """Say which numbers, such as -999, were taken as missing, if any were."""
-    if not guess.missing_codes:
-        return None
-    codes = Listing(guess.missing_codes)
-    note = Note(
-        "In {name}, each {codes} is taken as a code for missing, as it stands apart from the other "
-        "values. It can be kept.",
-        name=quote_excerpt(guess.name),
-        codes=codes,
-        controls=["not_missing_in"],
-    )
-    changes = {"not_missing_in": [(guess.name, code) for code in guess.missing_codes]}
-    action = Action(Note("keep {codes}", codes=codes), changes, column=guess.name)
-    return ColumnNote(guess.name, NoteTopic.MISSING_CODES, note, [action])
-
-
-def _note_on_suspected_code(guess: ColumnGuess, values: Floats) -> ColumnNote | None:
-    """Point out a number that was read as a value but may stand for missing, if there is one."""
-    if guess.column_format.kind != "number":
-        return None
-    suspect = find_suspected_code(values)
-    if suspect is None or suspect in map(label_to_number, guess.column_format.not_missing):
-        return None
-    value = number_label(suspect)
-    note = Note(
-        "{name} is {value} in {rows:# row|# rows}, apart from its other values. If that stands for "
-        "“not known”, mark it as missing.",
-        name=quote_excerpt(guess.name),
-        value=value,
-        rows=Count(int((values == suspect).sum())),
-        controls=["missing_in"],
-    )
-    changes = {"missing_in": [(guess.name, value)]}
-    action = Action(Note("mark {value} as missing", value=value), changes, column=guess.name)
-    return ColumnNote(guess.name, NoteTopic.SUSPECTED_CODE, note, [action])
-
-
 def _note_on_stray_words(guess: ColumnGuess) -> ColumnNote | None:
     """Say how to use a column as numbers, if it is a measurement with too much text in it."""
     if not guess.stray_words:
@@ -409,27 +233,6 @@ def _note_on_unmerged_spellings(guess: ColumnGuess) -> ColumnNote | None:
     ]
     action = Action(Note("merge the spellings"), {"spellings": merges}, column=guess.name)
     return ColumnNote(guess.name, NoteTopic.UNMERGED_SPELLINGS, note, [action])
-
-
-def _note_on_missing_markers(guess: ColumnGuess) -> ColumnNote | None:
-    """List the standard missing markers in a categorical column, if it has any.
-
-    Among text a marker may be a real value: NA is also North America.
-    """
-    column_format = guess.column_format
-    markers = [marker for marker in guess.missing_markers if marker not in column_format.missing]
-    if not column_format.levels or not markers:
-        return None
-    note = Note(
-        "In {name}, {markers} {count:is|are} taken as missing. Such a value can be kept.",
-        name=quote_excerpt(guess.name),
-        markers=Listing.quoted(markers),
-        count=Count(len(markers)),
-        controls=["not_missing_in"],
-    )
-    changes = {"not_missing_in": [(guess.name, marker) for marker in markers]}
-    action = Action(Note("keep the marker as a value"), changes, column=guess.name)
-    return ColumnNote(guess.name, NoteTopic.MISSING_MARKERS, note, [action])
 
 
 def _note_on_date_order(
