@@ -42,7 +42,7 @@ from logreg.model.file_format import (
 )
 from logreg.model.fitted import Model
 from logreg.model.inputs import ModelInput, formula_input_names
-from logreg.model.migrations import upgrade_json
+from logreg.model.migrations import upgrade_column_format, upgrade_json
 from logreg.model.saved import MODEL_FILE_VERSION, SavedModel
 from logreg.reading.schema import ColumnFormat, ColumnKind
 
@@ -143,7 +143,10 @@ def read_model(data: bytes) -> SavedModel:
     """Read the bytes of a model file of any version. Raise a `UserError` if it is damaged."""
     document = _parse_document(data)
     model = _read_fitted_model(document)
-    column_formats = _read_schema(document.schema, model.encoding.features)
+    column_formats = {
+        name: upgrade_column_format(column_format, document.version)
+        for name, column_format in _read_schema(document.schema, model.encoding.features).items()
+    }
     formulas = _read_formulas(document, column_formats)
     return SavedModel(
         model=model,

@@ -12,7 +12,7 @@ from logreg.data.target import Target, encode_new_outcomes
 from logreg.formulas.derived_columns import Formulas
 from logreg.model.migrations import can_read_outcomes, outcome_column_format
 from logreg.model.saved import SavedModel
-from logreg.reading.arrays import Ints, Mask, StringArray
+from logreg.reading.arrays import Ints, Mask, StringArray, is_blank
 from logreg.reading.overrides import apply_overrides
 from logreg.reading.parse.cells import parse_cells, parse_column
 from logreg.reading.schema import ColumnFormat
@@ -34,6 +34,8 @@ class KnownOutcomes:
     # `column_names`, and the scores.
     blocks: list[Array] = field(default_factory=list)
     sampled_fraction: float = 1.0
+    # Empty cells are an outcome of a tick box, but not if the whole column is empty.
+    _has_written_outcome: bool = False
 
     @staticmethod
     def for_file(
@@ -69,6 +71,11 @@ class KnownOutcomes:
         columns = self.formulas.compute_columns(
             {name: self._parse_column(name, cells[name]) for name in self.column_formats}
         )
+        if (
+            self.target.name not in self.column_formats
+            or not is_blank(cells[self.target.name]).all()
+        ):
+            self._has_written_outcome = True
         values = {name: columns[name].values for name in self.column_names}
         if not is_binomial(self.roles):
             values[self.target.name] = encode_new_outcomes(self.target, columns[self.target.name])
@@ -86,7 +93,8 @@ class KnownOutcomes:
 
     def cases_and_scores(self) -> tuple[Cases, Array]:
         """Return the stored rows as cases, and the model's linear scores for those cases."""
-        _draws, lines, *stored_columns = np.vstack(self.blocks).T
+        stored = np.vstack(self.blocks)
+        _draws, lines, *stored_columns = (stored if self._has_written_outcome else stored[:0]).T
         names = self.column_names
         values = dict(zip(names, stored_columns[: len(names)], strict=True))
         scores = np.column_stack(stored_columns[len(names) :])

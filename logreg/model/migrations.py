@@ -1,15 +1,18 @@
 """This module holds all that is needed to open and use model files of earlier versions.
 
-Versions 2 and 3 only lack some keys, such as the formulas, which are given defaults. Version 1
-has no schema either, so the formats of its columns are guessed from the rows to predict. It also
-predates a few rules for new rows, which do not apply to it.
+Versions 2 and 3 lack some keys, such as the formulas, which are given defaults. Their levels may be
+Stata's 32-bit numbers with spurious digits. Version 1 has no schema either, so the formats of its
+columns are guessed from the rows to predict. It also predates a few rules for new rows, which do
+not apply to it.
 """
 
 import datetime
+import re
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from logreg.common.notes import Note
@@ -30,6 +33,8 @@ FORMATS_ARE_GUESSED = Note(
     "This model file does not say how its columns were written, so that is guessed from these "
     "rows. Fit and save it again to settle it."
 )
+
+_LONG_DECIMAL = re.compile(r"-?\d+\.\d{6,}")
 
 
 class _Version1Encoding(Struct):
@@ -58,6 +63,19 @@ def upgrade_json(parsed_json: dict[str, Any]) -> dict[str, Any]:
     if upgraded["version"] == 1:
         upgraded["schema"] = _make_version_1_schema(parsed_json)
     return upgraded
+
+
+def upgrade_column_format(column_format: ColumnFormat, version: int) -> ColumnFormat:
+    """Let a cell of 0.1 match the level 0.10000000149011612, as versions up to 3 wrote it."""
+    if version > 3:
+        return column_format
+    codes = {
+        format_cell(float(str(np.float32(level)))): level
+        for level in column_format.levels
+        if _LONG_DECIMAL.fullmatch(level) and float(np.float32(level)) == float(level)
+    }
+    new_codes = [(code, level) for code, level in codes.items() if code not in column_format.levels]
+    return replace(column_format, codes=tuple(new_codes))
 
 
 def _make_version_1_schema(parsed_json: dict[str, Any]) -> dict[str, Any]:

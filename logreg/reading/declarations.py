@@ -14,9 +14,7 @@ class ColumnDeclaration:
     label: str = ""  # a description, such as the question that was asked
     value_labels: dict[str, str] = field(default_factory=dict)  # by code, from the lowest up
     missing_codes: tuple[str, ...] = ()
-    no_answers: dict[str, str] = field(
-        default_factory=dict
-    )  # the labels such as "Refused", by code
+    no_answers: dict[str, str] = field(default_factory=dict)  # such as "Refused", by code
     real_codes: tuple[str, ...] = ()  # labelled numbers that only look like codes for missing
     is_category: bool = False
     is_nominal: bool = False  # this is weaker, because SPSS declares it of many columns by default

@@ -65,7 +65,7 @@ class ColumnGuesses(Struct, omit_defaults=True):
 
 
 class Guesses(Struct, omit_defaults=True):
-    """Every decision that leads from a file to its dataset, whether it was guessed or chosen.
+    """The decisions from a file to its dataset that a setting can change, guessed or chosen.
 
     Attributes:
         digest: The start of the file's SHA-256.

@@ -120,6 +120,16 @@ def test_version_4_still_opens_with_its_codes_tick_box_suffixes_and_century():
     assert float(predicted_probability(rows, read_model(data))) == pytest.approx(expit(score))
 
 
+def test_version_3_matches_a_level_that_was_a_widened_32_bit_number():
+    table = customers().assign(city=lambda table: np.float32(table.index % 3 / 10).astype(float))
+    experiment = experiment_on_table(table, target="churn", features=["city"], categorical=["city"])
+    document = json.loads(write_model(experiment.prediction.saved_model))
+    stated = document["coefficients"]
+    saved = read_model(json.dumps(document | {"version": 3}).encode())
+    expected = expit(stated["intercept"] + stated["city=0.10000000149011612"])
+    assert float(predicted_probability("city\n0.1\n", saved)) == pytest.approx(expected)
+
+
 def version_1_with(**changes):
     """Return the version 1 file with these top-level keys replaced."""
     return json.dumps(json.loads(VERSION_1) | changes).encode()

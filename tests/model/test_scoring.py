@@ -13,8 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from logreg.common.limits import LOCAL
 from logreg.model.file import read_model, write_model
+from logreg.model.scoring import FileScorer
 from logreg.reading.formats import text
+from logreg.settings import Settings
 from tests.reading.helpers import (
     FILE_WRITERS,
     FormattedCell,
@@ -23,7 +26,13 @@ from tests.reading.helpers import (
     spss_or_stata_bytes,
     workbook_bytes,
 )
-from tests.tables import experiment_on_bytes, experiment_on_customers, prediction_rows
+from tests.tables import (
+    customers,
+    experiment_on_bytes,
+    experiment_on_customers,
+    experiment_on_table,
+    prediction_rows,
+)
 
 CUSTOMERS = experiment_on_customers().prediction.saved_model
 
@@ -238,3 +247,14 @@ def test_a_labelled_value_is_its_label_or_its_code_as_the_model_knows_it(levels)
 def test_empty_records_at_the_end_of_a_stored_table_come_back():
     data = pd.DataFrame({"v": [1.5, None]}).to_parquet()
     assert len(probabilities(data, train_model({"v": [1, 2.5]}))) == 2
+
+
+@pytest.mark.parametrize(("mark", "known_count"), [("x", 2), ("", 0)])
+def test_a_tick_box_target_that_is_wholly_empty_is_not_a_known_outcome(mark, known_count):
+    table = customers()[["age", "churn"]].replace({"yes": "x", "no": ""})
+    saved = experiment_on_table(table, target="churn").prediction.saved_model
+    rows = io.BytesIO(f"age,churn\n30,{mark}\n60,\n".encode())
+    scorer = FileScorer(saved, rows, Settings(), LOCAL)
+    list(scorer.blocks())
+    _, scores = scorer.known_outcomes.cases_and_scores()
+    assert len(scores) == known_count

@@ -22,7 +22,7 @@ _SUBJECT_ID_NAME = (
     r"{individual_id}|id ?{number}|({id}|{number}) ?({of} )?({individual}|{numbered_individual})e?"
     r"|(\w+ )?({individual}|{numbered_individual}) ?(unique )?({id}|{number})"
 )
-_SUBJECT_NAME = "{individual}( ?name)?"
+_SUBJECT_NAME = "{individual}( ?{name})?"
 
 
 class GroupCandidate(NamedTuple):

@@ -1,6 +1,7 @@
 """Guess which class of the target is the event, whose probability a logistic model gives."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from logreg.core import Array
 from logreg.reading.labels import LabelMatcher, starts_with_number
@@ -12,38 +13,47 @@ MIN_STEM_BYTES = 3  # of a label without its negating prefix: three letters, or 
 MIN_ECHOED_WORD_LENGTH = 4  # of a word in the column's name that a label starts with
 
 
-def guess_positive_class(target: Column, classes: Sequence[str], case_counts: Array) -> int:
-    """Return the index of the likeliest event among `classes`, which have these numbers of cases.
+class _Evidence(NamedTuple):
+    """What suggests that a class is the event, strongest first. Higher values are likelier."""
 
-    A word for "yes" or for the lack of something comes before the order that a file declares,
-    because surveys often code yes as 1 and no as 2.
-    """
+    means_yes: bool
+    is_not_usual_state: bool  # such as "control" or "healthy"
+    is_affirmative: bool  # not "no default". "Unpaid" counts, as it negates a favourable state.
+    is_not_absence: bool  # such as "negative" or "none"
+    declared_position: int  # this is weaker than words, as surveys often code yes as 1 and no as 2
+    echoes_name: bool
+    is_not_favourable: bool
+    names_event: bool
+    is_rare: bool
+    position: int
+
+
+def guess_positive_class(target: Column, classes: Sequence[str], case_counts: Array) -> int:
+    """Return the index of the likeliest event among `classes`, given the cases in each."""
     labels_like_yes = LabelMatcher(classes).find("yes")
     # Of 0 and 1, or of "<50" and "50+", the higher is the event however common it is.
     is_rarity_evidence = len(classes) == 2 and not any(map(starts_with_number, classes))
 
-    def preference(index: int) -> tuple[int, ...]:
-        """Return a key that is larger for a class that is more likely the event."""
+    def evidence(index: int) -> _Evidence:
         label = classes[index]
         stem = _class_after_negating_prefix(label, classes)
         is_negated = _is_negated(label, has_prefix=stem is not None)
-        # "Not healthy" and "unpaid" negate a state that is no event, and so are events themselves.
-        is_usual_state = contains(label, "usual_state") and not is_negated
+        is_usual_state = contains(stem or label, "usual_state")
         is_favourable = contains(stem or label, "favourable")
-        return (
-            is_one_of(label, "yes") or label in labels_like_yes,
-            not is_usual_state,
-            not is_negated or is_favourable,
-            not contains(label, "non_event"),
-            index if target.has_declared_order else 0,
-            _echoes_name(label, target.name) and not is_negated,
-            not is_favourable or is_negated,
-            is_one_of(label, "event", "adverse"),
-            is_rarity_evidence and case_counts[index] < MAX_EVENT_SHARE * case_counts.sum(),
-            index,
+        return _Evidence(
+            means_yes=is_one_of(label, "yes") or label in labels_like_yes,
+            is_not_usual_state=is_negated or not is_usual_state,
+            is_affirmative=not is_negated or is_favourable,
+            is_not_absence=not contains(label, "non_event"),
+            declared_position=index if target.has_declared_order else 0,
+            echoes_name=_echoes_name(label, target.name) and not is_negated,
+            is_not_favourable=is_negated or not is_favourable,
+            names_event=is_one_of(label, "event", "adverse"),
+            is_rare=is_rarity_evidence and case_counts[index] < MAX_EVENT_SHARE * case_counts.sum(),
+            position=index,
         )
 
-    return max(range(len(classes)), key=preference)
+    return max(range(len(classes)), key=evidence)
 
 
 def _is_negated(label: str, has_prefix: bool) -> bool:

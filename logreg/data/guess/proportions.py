@@ -49,7 +49,7 @@ def find_proportion(column: Column, total: Column) -> Proportion | None:
             suits_other_rows = _largest_error(shares, np.roll(totals, 1)) <= rounding / scale
             return Proportion(
                 scale,
-                is_likely=chance < MAX_CHANCE_IF_NAMED or _is_named_as_proportion(column),
+                is_likely=chance < MAX_CHANCE_IF_NAMED or _is_named_as_proportion(column, scale),
                 singles_out_total=chance < MAX_CHANCE and not suits_other_rows,
             )
     return None
@@ -65,10 +65,14 @@ def _possible_scales(column: Column, values: Array) -> tuple[float, ...]:
     return (100,) if is_named_as_percentage and values.max() > 1 else ()
 
 
-def _is_named_as_proportion(column: Column) -> bool:
-    """Return whether a column's name or unit says that it is a share of some cases."""
+def _is_named_as_proportion(column: Column, scale: float) -> bool:
+    """Return whether a column's name or unit says that it is a share of some cases.
+
+    A "rate" above 1 may be per thousand, so its name does not make it a percentage.
+    """
     has_sign = PERCENT_SIGN in column.name or column.unit in (PERCENT_SIGN, PERCENT)
-    is_share = has_sign or contains(column.name, "proportion", "rate")
+    is_fraction = scale == 1 and contains(column.name, "rate")
+    is_share = has_sign or is_fraction or contains(column.name, "proportion")
     return is_share and not contains(column.name, "not_of_cases", "money", "measurement")
 
 

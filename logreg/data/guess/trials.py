@@ -26,12 +26,12 @@ MAX_ROWS_FOR_BINARY_EVENTS = 4  # in a longer table, a column of two values is a
 MAX_SUMMED_COLUMNS = 12
 RATE_TOLERANCE = 0.0051  # a rate may be rounded to two decimals, or to a whole percentage
 
-_TRIALS_NAME = "n|({number_of}( {of})? ?)?{trials}( n| count)?|{number_of}( {of})? ?{people}"
+_TRIALS_NAME = "n|({number_of}( {of})? ?)?{trials}( {number_of})?|{number_of}( {of})? ?{people}"
 # Names such as "dead", "ndead", "number of dead" and "dead count".
 _EVENTS_NAME = "({number_of}( {of})? ?)?{events}( {number_of})?"
 _NON_EVENTS_NAME = "({number_of}( {of})? ?)?{non_events}( {number_of})?"
 # A name such as "not infected" or "n_unhatched". The groups make up the name that it negates.
-_NEGATED_NAME = "((?:{number_of} )?)(?:{negation} |{negating_prefix})(.{3,})"
+_NEGATED_NAME = "(?P<start>({number_of} )?)({negation} ?|{outcome_prefix})(?P<outcome>.{3,})"
 
 
 class TrialsCandidate(NamedTuple):
@@ -96,14 +96,20 @@ def find_outcome_pairs(columns: Sequence[Column]) -> list[tuple[Column, Column]]
     pairs = []
     for other in columns:
         negated = matches(other.name, _NEGATED_NAME)
-        if negated and (opposite := by_words.get(negated[1] + negated[2])):
+        if negated and (opposite := by_words.get(negated["start"] + negated["outcome"])):
             pairs.append((opposite, other))
         elif matches(other.name, _NON_EVENTS_NAME):
             # Of several sets of counts, the nearest belong together.
             position = columns.index(other)
             nearest = sorted(events, key=lambda column: abs(columns.index(column) - position))
-            pairs += [(column, other) for column in nearest[:1] if column is not other]
+            pairs += [(column, other) for column in nearest[:1] if _are_opposites(column, other)]
     return [pair for pair in pairs if all(map(_could_be_events, pair))]
+
+
+def _are_opposites(events: Column, non_events: Column) -> bool:
+    """Return whether two likely columns go together. "No" needs "Yes", or it is a number."""
+    is_yes_with_no = is_one_of(events.name, "yes") == is_one_of(non_events.name, "no")
+    return events is not non_events and not non_events.exclusion and is_yes_with_no
 
 
 def find_non_events(columns: Sequence[Column], target: Column) -> Column | None:

@@ -14,12 +14,13 @@ import pyarrow.compute as pc
 
 from logreg.common.errors import UserError
 from logreg.common.formatting import quote_excerpt
-from logreg.reading.arrays import Ints, Mask, StringArray, factorize, is_blank, matches_regex
+from logreg.reading.arrays import Ints, Mask, StringArray, factorize, matches_regex
 from logreg.reading.categories import BLANK_LEVEL
 from logreg.reading.declarations import ColumnDeclaration
 from logreg.reading.formats.grid import ProgressCallback
 from logreg.reading.guess.category_codes import find_code_evidence
 from logreg.reading.guess.missing_codes import find_missing_codes
+from logreg.reading.guess.multipliers import find_multiplied_cell
 from logreg.reading.guess.profile import looks_numeric
 from logreg.reading.guess.single_column import (
     FEW_CODES,
@@ -140,7 +141,7 @@ def _find_tick_mark(guesser: ColumnGuesser, cells: StringArray) -> str | None:
 
     `guesser` may have seen only a sample of the cells.
     """
-    if not guesser.find_only_level() or not is_blank(cells).any():
+    if not guesser.has_empty_cells or not guesser.find_only_level():
         return None
     guesser = guesser.with_cells(cells)
     mark = guesser.find_only_level()
@@ -219,7 +220,7 @@ def refine_format(guess: ColumnGuess, cells: StringArray, parsed: ParsedCells) -
     """Return a numeric column's format with what a sample can miss. Other kinds are unchanged.
 
     That is codes such as -999, censored values such as <0.5 (which are read as their limit), and
-    rare thousands marks and accounting signs. The codes are also recorded in `guess`.
+    rare multipliers, thousands marks and accounting signs. `guess` records them for the notes.
     """
     column_format = guess.column_format
     if column_format.kind != "number":
@@ -233,6 +234,13 @@ def refine_format(guess: ColumnGuess, cells: StringArray, parsed: ParsedCells) -
         return column_format
 
     unread, _ = factorize(cells.filter(parsed.has_fault))
+    if not column_format.multipliers:
+        first_labels, _ = factorize(cells[:SAMPLE_ROWS])
+        labels = pc.unique(pa.concat_arrays([unread, first_labels]))
+        guess.multiplied_cell = find_multiplied_cell(
+            labels, split_numbers(labels), column_format.unit
+        )
+        column_format = replace(column_format, multipliers=bool(guess.multiplied_cell))
     spellings = _limits_of_censored_values(unread) | dict(column_format.spellings)
     column_format = replace(column_format, spellings=tuple(spellings.items()))
     return allow_notations_of(unread.filter(split_numbers(unread).is_number), column_format)

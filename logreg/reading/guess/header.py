@@ -29,8 +29,8 @@ ROW_NAMES_CHECKED = 1_000
 
 # A cell of a row of units: text in brackets, bare signs, °C, kg, km/h, years or a currency.
 UNIT = re.compile(
-    r"[(\[{].*[)\]}]|\W+|°[cf]|[kmcµμ]?[gmls]|\w{1,5}/\w{1,4}|usd|eur|gbp|"
-    + any_of(phrases("time_unit")),
+    r"[(\[{].*[)\]}]|\W+|°[cf]|[kmcµμ]?[gmls]|\w{1,5}/\w{1,4}|"
+    + any_of(phrases("time_unit", "currency")),
     re.IGNORECASE,
 )
 # A year, a range or a date, such as 2019, 18-24, 1/22/20 or 22.1.2020.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from logreg.reading.arrays import Floats, Ints, Mask
-from logreg.reading.vocabulary import contains
+from logreg.reading.vocabulary import contains, ends_with
 
 SAMPLE_SIZE = 10_000
 # A code lies beyond the other values by more than this many times their range.
@@ -75,6 +75,8 @@ def _find_codes_beside_answers(name: str, numbers: Floats, counts: Ints) -> list
     is_two_sided = np.isin(-answers, numbers).all()
     if is_two_sided and counts[numbers < 0].sum() > MIN_NEGATIVE_SIDE_SHARE * counts.sum():
         return []
+    if ends_with(name, "class_name", "target", "whole_target"):  # a common value is a class
+        is_code &= counts < counts[~is_code].min() / 2
     return list(numbers[is_code])
 
 

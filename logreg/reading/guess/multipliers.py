@@ -4,6 +4,7 @@ import re
 
 import pyarrow.compute as pc
 
+from logreg.reading.arrays import StringArray
 from logreg.reading.parse.numbers import CURRENCY, NumberParts, split_multiplier
 from logreg.reading.vocabulary import phrases
 
@@ -12,7 +13,20 @@ MIN_DISTINCT_NUMBERS = 5  # fewer, such as 2K, 4K and 8K, may be names
 _DOUBTFUL_SUFFIXES = {entry.partition("=")[0] for entry in phrases("doubtful_multipliers")}
 
 
-def has_multipliers(numbers: NumberParts) -> bool:
+def find_multiplied_cell(labels: StringArray, numbers: NumberParts, chosen_unit: str) -> str | None:
+    """Return one of these distinct labels whose suffix multiplies it, or None if none does.
+
+    `numbers` are the labels' parts. No suffix multiplies if the user has chosen one as the unit.
+    """
+    chosen_suffix, _ = split_multiplier(chosen_unit)
+    if chosen_suffix or not _has_multipliers(numbers):
+        return None
+    is_multiplied = pc.not_equal(numbers.units, numbers.with_multipliers_applied().units)
+    cell: str = labels.filter(is_multiplied)[0].as_py()
+    return cell
+
+
+def _has_multipliers(numbers: NumberParts) -> bool:
     """Return whether some of these distinct numbers have a suffix that multiplies them."""
     if numbers.is_number.sum() < MIN_DISTINCT_NUMBERS:
         return False

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from logreg.reading.arrays import Mask, StringArray, factorize, is_in, matches_regex, to_mask
+from logreg.reading.arrays import Mask, StringArray, factorize, is_in, matches_regex
 from logreg.reading.declarations import ColumnDeclaration
 from logreg.reading.guess.century import guess_latest_year
 from logreg.reading.guess.levels import merge_spellings
-from logreg.reading.guess.multipliers import has_multipliers
+from logreg.reading.guess.multipliers import find_multiplied_cell
 from logreg.reading.labels import sort_levels
 from logreg.reading.overrides import apply_overrides, decimal_mark_override
 from logreg.reading.parse.cells import apply_spellings, fill_blanks, is_missing
@@ -30,7 +30,6 @@ from logreg.reading.parse.numbers import (
     NumberParts,
     other_decimal_mark,
     parse_durations,
-    split_multiplier,
     split_numbers,
 )
 from logreg.reading.schema import FRACTION, PERCENT, PERCENT_SIGN, ColumnFormat, ColumnKind
@@ -132,6 +131,7 @@ class ColumnGuesser:
         if is_in(labels, ["+", "++"]).any():
             known = replace(known, not_missing=(*known.not_missing, "-", "--", "–"))
         self._base_format = apply_overrides(known, name, settings)
+        self.has_empty_cells = bool(is_in(labels, [""]).any())
         labels = fill_blanks(labels, self._base_format)
         missing = is_missing(labels, self._base_format)
         self._markers = list(dict.fromkeys(filter(None, labels.filter(missing).to_pylist())))
@@ -232,16 +232,16 @@ class ColumnGuesser:
         return split_numbers(self._labels)
 
     @cached_property
-    def _has_multipliers(self) -> bool:
-        """Return whether suffixes multiply. They do not if the user has made one the unit."""
-        chosen_suffix, _ = split_multiplier(dict(self._settings.units).get(self._name, ""))
-        return not chosen_suffix and has_multipliers(self._written_numbers)
+    def _multiplied_cell(self) -> str | None:
+        """Return a label whose suffix multiplies it, if there is one."""
+        chosen_unit = dict(self._settings.units).get(self._name, "")
+        return find_multiplied_cell(self._labels, self._written_numbers, chosen_unit)
 
     @cached_property
     def _numbers(self) -> NumberParts:
         """Return the labels split into numbers and units."""
         numbers = self._written_numbers
-        return numbers.with_multipliers_applied() if self._has_multipliers else numbers
+        return numbers.with_multipliers_applied() if self._multiplied_cell else numbers
 
     def _count_cells(self, selected: Mask) -> int:
         """Return how many cells have one of the selected labels."""
@@ -341,11 +341,9 @@ class ColumnGuesser:
             unit = FRACTION if are_fractions else PERCENT
 
         guess = self._as_kind(
-            "number", decimal=decimal_mark, unit=unit, multipliers=self._has_multipliers
+            "number", decimal=decimal_mark, unit=unit, multipliers=bool(self._multiplied_cell)
         )
-        if self._has_multipliers:
-            units = self._written_numbers.units
-            guess.multiplied_cell = self._first_label(to_mask(pc.not_equal(units, numbers.units)))
+        guess.multiplied_cell = self._multiplied_cell
         guess.column_format = allow_notations_of(
             self._labels.filter(numbers.is_number), guess.column_format
         )

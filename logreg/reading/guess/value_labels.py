@@ -11,7 +11,7 @@ from logreg.reading.declarations import ColumnDeclaration
 from logreg.reading.labels import LabelMatcher, label_to_number, normalize_label
 from logreg.reading.overrides import apply_overrides
 from logreg.reading.schema import ColumnFormat
-from logreg.reading.vocabulary import matches
+from logreg.reading.vocabulary import is_one_of, matches
 from logreg.settings import ReadSettings
 
 MAX_SCALE_POINT = 10
@@ -42,7 +42,7 @@ class ValueLabelChooser:
     ) -> ColumnDeclaration:
         """Settle what a declaration means for a column that has these distinct codes."""
         labels = _without_placeholders(declaration.value_labels)
-        no_answers = {code: label for code, label in labels.items() if _is_no_answer(label)}
+        no_answers = {code: label for code, label in labels.items() if _is_no_answer(code, label)}
         answers = [code for code in codes if code not in no_answers]
         if len(answers) < 2 and len(codes) == 2:  # as in a loan that is "Granted" or "Refused"
             no_answers, answers = {}, list(codes)
@@ -91,9 +91,12 @@ def _without_placeholders(labels: Mapping[str, str]) -> dict[str, str]:
     return {code: label for code, label in labels.items() if not re.fullmatch(placeholder, label)}
 
 
-def _is_no_answer(label: str) -> bool:
+def _is_no_answer(code: str, label: str) -> bool:
     """Return whether a label means a refusal, "Don't know", "No answer" or "Inapplicable"."""
-    return bool(matches(_REMARK.sub("", _LEADING_CODE.sub("", label)), _NO_ANSWER))
+    text = _REMARK.sub("", _LEADING_CODE.sub("", label))
+    if is_one_of(text, "no_answer_or_none"):
+        return code not in ("0", "1")
+    return bool(matches(text, _NO_ANSWER))
 
 
 def _is_amount(code: str, label: str) -> bool:
@@ -108,14 +111,16 @@ def _labels_for_model(
 ) -> dict[str, str]:
     """Return the labels to write in place of their codes, in rows that a model is to read."""
     matcher = LabelMatcher(known.levels)
-    # The file may be coded differently from the training file, so its own labels come first.
     knows_labels = any(map(matcher.find, labels.values()))
 
     def needs_label(code: str) -> bool:
+        # The file may be coded differently from the training file, so its own labels come first.
         if matcher.find(labels[code]):
             return True
+        # The model was trained on this code.
         if matcher.find(code) or code in (*known.missing, *known.not_missing):
             return False
+        # A new answer must not be taken for the one that had its code, nor a refusal for an amount.
         return knows_labels or code in no_answers
 
     return {code: label for code, label in labels.items() if needs_label(code)}

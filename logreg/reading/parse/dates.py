@@ -35,10 +35,10 @@ _WORD_SUBSTITUTIONS = (
 )
 # These then reduce it to parts with single spaces, such as "29 feb 2024".
 _DATE_SUBSTITUTIONS = (
-    (r"(\d)(?:st|nd|rd|th)", r"\1"),  # 29th
+    (rf"(\d) ?{any_of(phrases('date_suffix'))}", r"\1 "),  # 29th, or 2024年2月29日
     (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),  # 20240229
     (r"^(\d{4})-(\d\d)$", r"\1 \2 01"),  # 2024-02 is the first of the month
-    (r"[-/., 年月日년월일]+", " "),
+    (r"[-/., ]+", " "),
     (r"^ | $", ""),
 )
 # This quick test passes any text that one of the formats below could fit.

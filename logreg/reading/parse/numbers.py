@@ -34,10 +34,7 @@ MULTIPLIED_DECIMALS = 3
 DURATION_UNITS = {"h:mm:ss": ("h:mm:ss",), "h:mm": ("h:mm",), "mm:ss": ("h:mm:ss", "h:mm")}
 
 # A currency's sign (such as $ or US$), its abbreviation, or its ISO code.
-CURRENCY = (
-    r"[A-Z]{0,2}[$€£¥₹₩₽₺₪₫₱₦฿元円]|zł|Kč|Ft|kr\.?|Rs\.?|Fr\.|руб\.?"
-    r"|USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|BRL|SEK|NOK|DKK|PLN"
-)
+CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₩₽₺₪₫₱₦฿]|{any_of(phrases('currency'))}"
 # A censored value gives only a limit. The three groups together are the limit with its unit.
 CENSORED_VALUE = (
     r"^(?:[<>≤≥]=? ?(.*\d.*)"  # <0.5

@@ -26,6 +26,9 @@ IS_EVENT = TABLE.churn == "yes"
         ("양성", "음성"),
         ("да", "нет"),
         ("unpaid", "paid"),
+        ("Did not pay", "Paid"),
+        ("Not benign", "Benign"),
+        ("Current smoker", "Not current smoker"),
     ],
 )
 def test_words_decide_the_event_even_if_it_is_common(event, other):

@@ -64,9 +64,12 @@ def test_one_click_undoes_the_non_events():
     [
         {"n": TRIALS, "v": np.random.default_rng(0).random(8).round(4)},
         {"white_percent": EVENTS, "nonwhite_percent": 100 - EVENTS},
+        {"NO": TRIALS, "deaths": EVENTS},
+        {"discount": TRIALS, "count": EVENTS},
+        {"total": 10_007 * TRIALS, "crime_rate": EVENTS + 0.3},
     ],
 )
-def test_other_shares_are_not_binomial(columns):
+def test_other_counts_and_shares_are_not_binomial(columns):
     assert roles_of(pd.DataFrame({"dose": DOSE} | columns)).row_roles == {}
 
 

@@ -32,6 +32,13 @@ def test_a_suffix_multiplies(cell, value):
     assert parsed_values([*AMOUNTS, cell]) == [*AMOUNTS, value]
 
 
+@pytest.mark.parametrize("row", [0, 20_000, 49_999])
+def test_a_single_suffix_in_a_long_column_multiplies(row):
+    written = AMOUNTS * 10_000
+    written[row] = "1.2万"
+    assert parsed_values(written)[row] == 12_000
+
+
 def test_suffixes_multiply_beside_a_currency_and_each_other():
     written = ["$850", "$1.2K", "$40K", "$2M", "$1B"]
     assert parsed_values(written) == [850, 1200, 40_000, 2e6, 1e9]
@@ -60,6 +67,7 @@ def test_a_code_beside_answers_is_missing_until_one_click_keeps_it(codes):
         ("v", [-2, -1, 1, 2, 2] * 8),
         ("v", [1, 2, 3, 7] * 10),
         ("bedrooms", [*ANSWERS, 8]),
+        ("class", [1, 2, 3, 7] * 10 + [1]),
         ("store_id", [*ANSWERS, 7]),
     ],
 )

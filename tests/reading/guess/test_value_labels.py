@@ -63,9 +63,18 @@ def test_a_label_for_no_answer_is_missing(label):
     assert column_values(column)[:3] == ["Low", "High", None]
 
 
-@pytest.mark.parametrize("label", ["Missing teeth", "Refused treatment", "None", "No religion"])
+@pytest.mark.parametrize(
+    "label",
+    ["Missing teeth", "Refused treatment", "Refused to pay", "Does not apply at all", "None"],
+)
 def test_an_answer_that_resembles_a_refusal_stays(label):
     assert label in read_labelled([1, 2, 3], {1: "Low", 2: "High", 3: label}).levels
+
+
+@pytest.mark.parametrize(("code", "is_level"), [(0, True), (9, False)])
+def test_no_response_is_an_answer_at_the_start_of_a_scale(code, is_level):
+    column = read_labelled([code, 1, 2], {code: "No response", 1: "Partial", 2: "Complete"})
+    assert ("No response" in column.levels) == is_level
 
 
 def test_a_refusal_is_an_outcome_if_there_is_only_one_other():
