@@ -10,9 +10,17 @@ MAX_VECTOR_ENTRIES = 4
 
 
 def quote_excerpt(text: str) -> str:
-    """Return a cell or a name in quotation marks, on one line, and shortened if it is long."""
-    text = " ".join(text[: 2 * MAX_EXCERPT_LENGTH].split())
-    return f"“{text}”" if len(text) <= MAX_EXCERPT_LENGTH else f"“{text[:MAX_EXCERPT_LENGTH]}…”"
+    """Return a cell or a name in quotation marks, on one line, and shortened if it is long.
+
+    The end is kept, because the columns of one survey question differ only there.
+    """
+    if len(text) > 4 * MAX_EXCERPT_LENGTH:
+        text = text[: 2 * MAX_EXCERPT_LENGTH] + text[-2 * MAX_EXCERPT_LENGTH :]
+    text = " ".join(text.split())
+    if len(text) <= MAX_EXCERPT_LENGTH:
+        return f"“{text}”"
+    half = MAX_EXCERPT_LENGTH // 2
+    return f"“{text[:half]}…{text[-half:]}”"
 
 
 def format_number(value: float, digits: int = 3) -> str:

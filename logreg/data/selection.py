@@ -14,7 +14,7 @@ from logreg.data.cases import Cases, has_nonzero_amounts, make_cases, role_label
 from logreg.data.dataset import Dataset
 from logreg.data.feature import MAX_ABS_VALUE, Feature
 from logreg.data.guess.leakage import describe_leakage
-from logreg.data.guess.role_notes import describe_matched_sets
+from logreg.data.guess.role_notes import describe_matched_sets, describe_used_follow_up_time
 from logreg.data.roles import FILL_MISSING_VALUES, Roles
 from logreg.data.target import encode_target, find_level
 from logreg.formulas.derived_columns import Formulas
@@ -187,10 +187,12 @@ def _describe_exclusions(roles: Roles) -> list[Note]:
     """Return one note for each reason why columns were left out, naming those columns."""
     features = set(roles.features)
     names_by_exclusion = defaultdict(list)
+    notes = []
     for name, exclusion in roles.exclusions.items():
         if name not in features:
             names_by_exclusion[exclusion].append(name)
-    notes = []
+        elif exclusion.reason is ExclusionReason.FOLLOW_UP_TIME:
+            notes.append(describe_used_follow_up_time(name))
     for exclusion, names in names_by_exclusion.items():
         note = exclusion.note(names)
         if exclusion.reason is ExclusionReason.FOLLOW_UP_TIME:  # it looks like any other feature

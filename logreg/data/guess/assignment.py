@@ -47,10 +47,10 @@ def assign_roles(table: Table, settings: ColumnSettings) -> Roles:
     evidence = _evidence_columns(table, settings)
     _guess_count_and_trials(roles, table, evidence, settings)
     _find_proportion_scale(roles, table)
-    if not settings.target:
-        roles.notes[:0] = _describe_guessed_target(ranking, roles)
     _guess_class_codes(roles, table, evidence, settings)
     _find_matched_sets(roles, table, evidence, settings)
+    if not settings.target:
+        roles.notes[:0] = _describe_guessed_target(ranking, roles)
     _guess_groups(roles, table, evidence, settings)
     roles.notes += role_notes.describe_row_roles(roles, settings)
     _suggest_weight_and_time(roles, table, settings)
@@ -80,7 +80,8 @@ def target_candidates(table: Table, settings: ColumnSettings) -> TargetRanking:
 
 def _describe_guessed_target(ranking: TargetRanking, roles: Roles) -> list[Note]:
     """Return the note on the guessed target, and one on any likelier column that was not used."""
-    alternatives = [name for name in ranking.names[1:] if name not in roles.row_roles.values()]
+    taken = {*roles.row_roles.values(), *roles.matched_sets}
+    alternatives = [name for name in ranking.names[1:] if name not in taken]
     notes = [
         role_notes.describe_guessed_target(roles.target, alternatives[:MAX_ALTERNATIVE_TARGETS])
     ]

@@ -40,8 +40,9 @@ class CountCandidate(NamedTuple):
 
 
 def is_sampling_weight(column: Column) -> bool:
-    """Return whether a column is named as a survey's weight. Plain "weight" is usually a mass."""
-    return column.kind == "number" and bool(matches(column.name, _WEIGHT_NAME))
+    """Return whether a column is named or labelled as a survey's weight, and not as a mass."""
+    is_labelled = matches(column.description, f"(.* )?({_WEIGHT_NAME})( .*)?")
+    return column.kind == "number" and bool(is_labelled or matches(column.name, _WEIGHT_NAME))
 
 
 def find_count(columns: Sequence[Column]) -> CountCandidate | None:

@@ -9,25 +9,56 @@ import numpy as np
 from logreg.data.stats import distinct_values_if_few
 from logreg.reading.labels import label_to_number
 from logreg.reading.table import Column
-from logreg.reading.vocabulary import contains, is_one_of
+from logreg.reading.vocabulary import contains, is_one_of, matches
 
 MAX_STATES = 3  # such as censored, transplanted and dead
 MIN_DISTINCT_TIMES = 7  # fewer are the planned visits of a study, or a yes or a no
+MIN_CENSORED_SHARE = 0.9  # of the subjects without the event, who were followed to the very end
+
+# Names such as "days" and "time2", but not "t5", which may be anything.
+_ELAPSED_TIME_NAME = r"(?!t ?\d){elapsed_time} ?\d?"
 
 
 def is_follow_up_time(column: Column, target: Column) -> bool:
     """Return whether a column holds the time until the event that the target records."""
-    if column.kind != "number":
-        return False
     if contains(column.name, "follow_up"):
-        is_named = True
-    else:
-        is_named = is_one_of(column.name, "elapsed_time") and is_survival_event(target)
+        return _have_survival_values(column, target)
+    return is_time_until(column, target)
+
+
+def is_named_as_time(column: Column) -> bool:
+    """Return whether a column has any name that a follow-up time may have."""
+    return _is_named_as_elapsed(column) or is_one_of(column.name, "period")
+
+
+def is_time_until(time: Column, event: Column) -> bool:
+    """Return whether two columns are the time and the event of survival data.
+
+    Either both are named so, or the times of one class are censored at the end of the study.
+    """
+    if not is_named_as_time(time) or not _have_survival_values(time, event):
+        return False
+    if _is_named_as_elapsed(time) and is_survival_event(event):
+        return True
+    is_at_end = time.values == np.nanmax(time.values)
+    is_non_event = event.values == np.nanmin(event.values)
+    is_censored = is_at_end[is_non_event].mean() >= MIN_CENSORED_SHARE
+    return bool(is_censored and is_at_end[~is_non_event].mean() < 0.5)
+
+
+def _is_named_as_elapsed(column: Column) -> bool:
+    return contains(column.name, "follow_up") or bool(matches(column.name, _ELAPSED_TIME_NAME))
+
+
+def _have_survival_values(time: Column, event: Column) -> bool:
+    """Return whether the times are varied and not negative, and the event has few states."""
+    states = distinct_values_if_few(event.values, MAX_STATES)
     return (
-        is_named
-        and distinct_values_if_few(target.values, MAX_STATES) is not None
-        and distinct_values_if_few(column.values, MIN_DISTINCT_TIMES - 1) is None
-        and not np.any(column.values < 0)
+        time.kind == "number"
+        and states is not None
+        and len(states) > 1
+        and distinct_values_if_few(time.values, MIN_DISTINCT_TIMES - 1) is None
+        and not np.any(time.values < 0)
     )
 
 

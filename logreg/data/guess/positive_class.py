@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from logreg.core import Array
-from logreg.reading.labels import LabelMatcher, starts_with_number
+from logreg.data.guess.follow_up import is_survival_event
+from logreg.reading.labels import LabelMatcher, label_to_number, starts_with_number
 from logreg.reading.table import Column
 from logreg.reading.vocabulary import contains, is_one_of, name_to_words, word_set
 
@@ -31,8 +32,7 @@ class _Evidence(NamedTuple):
 def guess_positive_class(target: Column, classes: Sequence[str], case_counts: Array) -> int:
     """Return the index of the likeliest event among `classes`, given the cases in each."""
     labels_like_yes = LabelMatcher(classes).find("yes")
-    # Of 0 and 1, or of "<50" and "50+", the higher is the event however common it is.
-    is_rarity_evidence = len(classes) == 2 and not any(map(starts_with_number, classes))
+    is_rarity_evidence = len(classes) == 2 and not _have_natural_order(target, classes)
 
     def evidence(index: int) -> _Evidence:
         label = classes[index]
@@ -54,6 +54,16 @@ def guess_positive_class(target: Column, classes: Sequence[str], case_counts: Ar
         )
 
     return max(range(len(classes)), key=evidence)
+
+
+def _have_natural_order(target: Column, classes: Sequence[str]) -> bool:
+    """Return whether the higher class is the event however common it is, as with 0 and 1.
+
+    Of 1 and 2, either may mean yes, except in survival data, where 2 is the event by convention.
+    """
+    if set(map(label_to_number, classes)) == {1, 2}:
+        return is_survival_event(target)
+    return any(map(starts_with_number, classes))
 
 
 def _is_negated(label: str, has_prefix: bool) -> bool:

@@ -78,6 +78,13 @@ def describe_ignored_matching(name: str) -> Note:
     ).as_headline()
 
 
+def describe_used_follow_up_time(name: str) -> Note:
+    """Return the warning for a follow-up time that the user has made a feature."""
+    warning = Note("“{name}” looks like a follow-up time, which is part of the outcome.", name=name)
+    leave_out = Action(Note("Leave it out"), {"excluded": [name]})
+    return Note.join(warning, actions=[leave_out], summary=warning)
+
+
 def describe_row_roles(roles: Roles, settings: ColumnSettings) -> list[Note]:
     """Return a note on each row role in use, with the action that undoes it."""
     notes = []

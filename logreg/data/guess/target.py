@@ -12,7 +12,7 @@ import numpy as np
 
 from logreg.core import Array
 from logreg.data.guess.counts import find_count, is_sampling_weight, is_share_of_count
-from logreg.data.guess.follow_up import is_follow_up_time, is_survival_event
+from logreg.data.guess.follow_up import is_named_as_time, is_time_until
 from logreg.data.guess.groups import find_group
 from logreg.data.guess.trials import (
     columns_beside_totals,
@@ -93,7 +93,8 @@ def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> TargetRan
         and (_has_decisive_name(column) or (_varies(column) and not _is_remark(column)))
     ] or usable
 
-    ranked = _sort_by_points(possible)
+    events = _find_events_of_designs(usable)
+    ranked = _sort_by_points(possible, events)
     passed_over = None
     may_pass_over = len(columns[0].values) >= MIN_ROWS_TO_PASS_OVER and not _has_decisive_name(
         ranked[0]
@@ -106,7 +107,7 @@ def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> TargetRan
         ]
         if fittable:
             passed_over = ranked[0]
-            ranked = _sort_by_points(fittable)
+            ranked = _sort_by_points(fittable, events)
     others = [column for column in usable if column not in ranked]
     return TargetRanking([column.name for column in ranked + others], passed_over)
 
@@ -132,12 +133,26 @@ def count_cases_by_value(column: Column, counts: Column | None) -> tuple[Array, 
     return values, np.bincount(codes, weights).astype(np.float64)
 
 
-def _sort_by_points(candidates: list[Column]) -> list[Column]:
-    """Return the candidates with the most points first. On a tie, a binary column comes first."""
+def _find_events_of_designs(columns: list[Column]) -> set[Column]:
+    """Return the columns that stand next to their non-events, or have a follow-up time."""
+    times = list(filter(is_named_as_time, columns))
+    events = {
+        events
+        for events, non_events in find_outcome_pairs(columns)
+        if abs(columns.index(events) - columns.index(non_events)) == 1
+    }
+    return events | {column for column in columns for time in times if is_time_until(time, column)}
+
+
+def _sort_by_points(candidates: list[Column], events: Collection[Column]) -> list[Column]:
+    """Return the candidates with the most points first. On a tie, a binary column comes first.
+
+    Other evidence than their names shows that `events` are outcomes.
+    """
     value_types = [_value_type(column) for column in candidates]
 
     def sort_key(index: int) -> tuple[float, bool]:
-        points = _score_candidate(candidates, index, value_types)
+        points = _score_candidate(candidates, index, value_types, events)
         return -points, value_types[index] is not ValueType.BINARY
 
     return [candidates[index] for index in sorted(range(len(candidates)), key=sort_key)]
@@ -168,13 +183,16 @@ def _value_type(column: Column) -> ValueType:
 
 
 def _score_candidate(
-    candidates: Sequence[Column], index: int, value_types: Sequence[ValueType]
+    candidates: Sequence[Column],
+    index: int,
+    value_types: Sequence[ValueType],
+    events: Collection[Column],
 ) -> float:
     """Return the points of the candidate at `index`, given all the candidates' value types."""
     column, value_type = candidates[index], value_types[index]
     last_index = len(value_types) - 1
     points = _score_name(column, value_type)
-    if is_survival_event(column) and any(is_follow_up_time(time, column) for time in candidates):
+    if column in events:
         points = max(points, EVENT_NAME_POINTS)
     if 0 < index < last_index:
         is_coordinate = name_to_words(column.name) == "y" and value_type is ValueType.NUMBER
@@ -206,7 +224,7 @@ def _score_name(column: Column, value_type: ValueType) -> float:
         return 0
     if is_one_of(name, "target", "whole_target"):
         return TARGET_NAME_POINTS
-    if is_one_of(name, "event", "whole_event") or (is_binary and _is_diagnosis_group(column)):
+    if is_one_of(name, "event", "whole_event") or (is_binary and _has_outcome_classes(column)):
         return EVENT_NAME_POINTS
     if matches(name, _TRAIT_NAME):
         return TRAIT_NAME_POINTS
@@ -224,11 +242,12 @@ def _score_name(column: Column, value_type: ValueType) -> float:
     return AMOUNT_WORD_POINTS if ends_with(name, "amount") else 0
 
 
-def _is_diagnosis_group(column: Column) -> bool:
-    """Return whether a column called "group" divides the ill from the healthy."""
-    return is_one_of(column.name, "study_group") and any(
-        is_one_of(level, "diagnosis_class") for level in column.levels
-    )
+def _has_outcome_classes(column: Column) -> bool:
+    """Return whether a "group" has a class such as "healthy", or a "status" one such as "dead"."""
+    if is_one_of(column.name, "study_group"):
+        return any(is_one_of(level, "diagnosis_class") for level in column.levels)
+    is_status = is_one_of(column.name, "status")
+    return is_status and any(is_one_of(level, "event", "adverse") for level in column.levels)
 
 
 def _find_row_role_columns(usable: list[Column], counts: Column | None) -> list[Column]:

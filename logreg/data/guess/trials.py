@@ -82,7 +82,9 @@ def _find_total_of_events(columns: Sequence[Column], target: Column) -> TrialsCa
         if bounded_share < required_share or _is_product_or_sum(total, target, columns):
             continue
         is_certain = bounded_share == 1 and (
-            is_named_as_trials or bool(find_rate_columns(columns, target, total))
+            is_named_as_trials
+            or bool(matches(target.name, _EVENTS_NAME))
+            or bool(find_rate_columns(columns, target, total))
         )
         exceeded_rows = np.flatnonzero(target.values > total.values)
         candidates.append(TrialsCandidate(total, is_certain, exceeded_rows))

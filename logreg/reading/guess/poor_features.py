@@ -41,6 +41,8 @@ _IDENTIFIER_NAME = "{id} .*|(.* )?({id}|{identifier})|" + _ENTITY + "id"
 _POSSIBLE_IDENTIFIER_NAME = (
     "(.* )?{number}|.*(nummer|nr)|{number} ({of} )?" + _ENTITY + "|{individual}|{serial_name}"
 )
+# Variable labels such as "Respondent number".
+_IDENTIFIER_LABEL = _ENTITY + "( s)? ({id}|{number}|{identification})"
 # No name at all, or one such as "index" or the "Unnamed: 0" of pandas.
 _ROW_NUMBER_NAME = r"|{row_number}|unnamed \d+( \d+)?|(index )?level 0"
 # R's names for an index that it reads back. This one matches the name as it was typed.
@@ -66,7 +68,9 @@ def mark_poor_features(
         is_present = ~np.isnan(column.values)
         values = column.values if is_present.all() else column.values[is_present]
         value_counts.append(len(values))
-        if column.kind == "category":
+        if matches(column.description, _IDENTIFIER_LABEL):
+            exclusion: Exclusion | None = Exclusion(ExclusionReason.IDENTIFIER)
+        elif column.kind == "category":
             exclusion = _exclusion_for_categories(column, typed_name, len(values))
         elif column.kind == "date":
             exclusion = Exclusion(ExclusionReason.DATES)

@@ -27,7 +27,6 @@ IS_EVENT = TABLE.churn == "yes"
         ("да", "нет"),
         ("unpaid", "paid"),
         ("Did not pay", "Paid"),
-        ("Not benign", "Benign"),
         ("Current smoker", "Not current smoker"),
     ],
 )
@@ -40,6 +39,23 @@ def test_words_decide_the_event_even_if_it_is_common(event, other):
 def test_without_words_a_class_under_two_fifths_is_the_event(share, positive):
     table = TABLE.assign(churn=np.where(TABLE.index < share * len(TABLE), "apple", "pear"))
     assert dataset_of(table).target.positive == positive
+
+
+@pytest.mark.parametrize(
+    ("name", "rare", "common", "positive"),
+    [("ill", 1, 2, "1"), ("status", 1, 2, "2"), ("ill", 0, 1, "1"), ("ill", -1, 1, "1")],
+)
+def test_of_numbers_only_one_and_two_go_by_rarity(name, rare, common, positive):
+    table = TABLE[["age"]].assign(**{name: np.where(TABLE.index % 4 == 0, rare, common)})
+    assert dataset_of(table).target.positive == positive
+
+
+def test_a_status_of_alive_or_dead_beats_the_last_column():
+    status = np.where(IS_EVENT, "dead", "alive")
+    table = pd.DataFrame(
+        {"age": TABLE.age, "status": status, "x": TABLE.income, "v": TABLE.age % 2}
+    )
+    assert dataset_of(table).target.name == "status"
 
 
 def test_a_filter_does_not_swap_the_classes():

@@ -25,6 +25,8 @@ BINOMIAL_COLUMNS = {
     "dead and alive": {"dead": EVENTS, "alive": TRIALS - EVENTS},
     "non-events first": {"failures": TRIALS - EVENTS, "successes": EVENTS},
     "a negated name": {"hatched": EVENTS, "not hatched": TRIALS - EVENTS},
+    "applications": {"applications": TRIALS, "awards": EVENTS},
+    "both and their total": {"admit": EVENTS, "reject": TRIALS - EVENTS, "applications": TRIALS},
     "Chinese": {"死亡数": EVENTS, "存活数": TRIALS - EVENTS},
     "a rounded proportion": {"n": TRIALS, "p": (EVENTS / TRIALS).round(3)},
     "a percentage": {"total": TRIALS, "v": (100 * EVENTS / TRIALS).round(1).astype(str) + "%"},
@@ -51,6 +53,11 @@ def test_cases_beside_controls_are_not_the_counts_of_a_frequency_table():
     table = pd.DataFrame(product("abc", "wxyz"), columns=["town", "diet"])
     roles = roles_of(table.assign(ncases=np.arange(12) % 7, ncontrols=50 - np.arange(12) ** 2 % 13))
     assert (roles.target, roles.row_roles) == ("ncases", {"non_events": "ncontrols"})
+
+
+def test_a_pair_of_counts_is_a_likelier_target_than_the_last_column():
+    table = pd.DataFrame({"Cas": EVENTS, "Témoins": TRIALS, "dose": DOSE, "v": TRIALS % 2})
+    assert roles_of(table).target == "Cas"
 
 
 def test_one_click_undoes_the_non_events():
@@ -82,13 +89,29 @@ def survival_table(time, event):
 
 
 @pytest.mark.parametrize(
-    ("time", "event"), [("time", "status"), ("futime", "fustat"), ("随访时间", "是否复发")]
+    ("time", "event"),
+    [
+        ("time", "status"),
+        ("futime", "fustat"),
+        ("time2", "status"),
+        ("T", "E"),
+        ("随访时间", "是否复发"),
+    ],
 )
 def test_a_follow_up_time_is_left_out_until_one_click_puts_it_back(time, event):
     experiment = experiment_on_table(survival_table(time, event))
     roles = experiment.data.roles
     assert (roles.target, roles.features) == (event, ["age", "income"])
-    assert time in take_action(experiment, f"“{time}” is left out").data.roles.features
+    with_time = take_action(experiment, f"“{time}” is left out")
+    assert time in with_time.data.roles.features
+    assert time not in take_action(with_time, "follow-up time").data.roles.features
+
+
+def test_times_that_are_censored_at_the_end_show_the_event_under_any_name():
+    table = survival_table("week", "arrest")
+    assert "week" in roles_of(table, target="arrest").features
+    roles = roles_of(table.assign(week=table.week.where(table.arrest == 1, 52)))
+    assert (roles.target, roles.features) == ("arrest", ["age", "income"])
 
 
 @pytest.mark.parametrize(("time", "event"), [("tenure", "churn"), ("duration", "default")])

@@ -9,7 +9,13 @@ import statsmodels.formula.api as smf
 from logreg.common.source import Source
 from logreg.experiment import Experiment
 from tests.reading.helpers import column_values, printed_notes, read_file, spss_or_stata_bytes
-from tests.tables import experiment_on_bytes, final_coefficients, prediction_rows, reloaded_model
+from tests.tables import (
+    experiment_on_bytes,
+    final_coefficients,
+    notes_text,
+    prediction_rows,
+    reloaded_model,
+)
 
 RANDOM = np.random.default_rng(0)
 SURVEY = pd.DataFrame(
@@ -103,6 +109,14 @@ def test_the_note_names_the_labels_and_its_action_keeps_them():
     action = next(action for action in table.actions if action.column == "vote")
     kept = read_file(survey_bytes(), **action.changes).column("vote")
     assert kept.levels == ("Union", "League", "No answer")
+
+
+def test_variable_labels_show_an_identifier_and_a_sampling_weight():
+    table = SURVEY.assign(a=RANDOM.integers(1, 300, 400), b=RANDOM.uniform(0.5, 2, 400))
+    descriptions = {"a": "Respondent number", "b": "Design weight (trimmed)"}
+    data = experiment_on_bytes(survey_bytes(table, column_labels=descriptions), target="vote").data
+    assert "a" not in data.roles.features
+    assert "“b” may be a sampling weight" in notes_text(data.dataset.notes)
 
 
 def test_a_saved_model_scores_codes_and_labels_alike():
