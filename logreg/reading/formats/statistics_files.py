@@ -96,7 +96,8 @@ def read_statistics_file(
 def _read_declaration(name: str, metadata: Any) -> ColumnDeclaration:
     """Return what the file's metadata says about one column."""
     labels = metadata.variable_value_labels.get(name, {})
-    if metadata.readstat_variable_types[name] != "string":
+    is_numeric = metadata.readstat_variable_types[name] != "string"
+    if is_numeric:
         # Stata may also label its missing values, such as .a, which are read as empty cells.
         labels = {code: label for code, label in labels.items() if not isinstance(code, str)}
     missing_codes = [
@@ -109,6 +110,7 @@ def _read_declaration(name: str, metadata: Any) -> ColumnDeclaration:
     return ColumnDeclaration(
         label="" if description.casefold() == name.casefold() else description,
         value_labels={format_cell(code): labels[code].strip(WHITESPACE) for code in sorted(labels)},
+        has_order=is_numeric or bool(labels),
         missing_codes=tuple(dict.fromkeys(missing_codes)),
         is_nominal=metadata.variable_measure.get(name) == "nominal",
     )

@@ -62,8 +62,7 @@ def make_column_with_notes(
         missing_markers=tuple(guess.missing_markers),
         unit=column_format.unit,
         description=column_format.label,
-        has_declared_order=bool(guess.declaration.value_labels)
-        or column_format.blank == BLANK_LEVEL,
+        has_declared_order=guess.declaration.has_order or column_format.blank == BLANK_LEVEL,
     )
     return column, [note for note in notes if note is not None]
 

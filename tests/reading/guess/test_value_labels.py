@@ -87,6 +87,11 @@ def test_a_refusal_is_an_outcome_if_there_is_only_one_other():
     assert read_labelled([1, 2], {1: "Granted", 2: "Refused"}).levels == ("Granted", "Refused")
 
 
+def test_the_higher_of_two_codes_is_the_event_without_labels_too():
+    data = survey_bytes(SURVEY.query("vote < 3"), labels={})
+    assert experiment_on_bytes(data, target="vote").data.dataset.target.positive == "2"
+
+
 def test_a_labelled_top_code_stays():
     column = read_labelled([18, 19, 20, 21, 22, 99], {99: "99 or older"})
     assert column_values(column)[:6] == [18, 19, 20, 21, 22, 99]
