@@ -10,6 +10,12 @@ from logreg.reading.table import Column, Table
 FILL_MISSING_VALUES = Action(Note("Fill missing values"), {"fill": True})
 
 
+def put_back_action(names: list[str], all_features: list[str]) -> Action:
+    """Return the action that restores the columns `names`, by choosing `all_features`."""
+    label = Note("Put it back") if len(names) == 1 else Note("Put them back")
+    return Action(label, {"features": all_features})
+
+
 @dataclass(eq=False)
 class Roles:
     """The columns' roles, as the user chose them or as `guess.assignment` guessed them.

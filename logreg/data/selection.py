@@ -15,7 +15,7 @@ from logreg.data.dataset import Dataset
 from logreg.data.feature import MAX_ABS_VALUE, Feature
 from logreg.data.guess.leakage import describe_leakage
 from logreg.data.guess.role_notes import describe_matched_sets, describe_used_follow_up_time
-from logreg.data.roles import FILL_MISSING_VALUES, Roles
+from logreg.data.roles import FILL_MISSING_VALUES, Roles, put_back_action
 from logreg.data.target import encode_target, find_level
 from logreg.formulas.derived_columns import Formulas
 from logreg.reading.arrays import Mask
@@ -151,12 +151,12 @@ def _check_roles(
 def _check_cases(cases: Cases, target: Column, role_columns: Mapping[str, Column]) -> None:
     """Raise a `UserError` if all the cases have one outcome, or are in one group."""
     # `encode_target` has refused any other constant target, so this one counts events in trials.
-    if np.ptp(cases.y) == 0 and "non_events" in role_columns:
-        empty = role_columns["non_events"] if cases.y[0] else target
-        raise UserError(
-            "“{name}” is 0 in every row, so there is nothing to learn.", name=empty.name
-        )
     if np.ptp(cases.y) == 0:
+        if "non_events" in role_columns:
+            zeros = role_columns["non_events"] if cases.y[0] else target
+            raise UserError(
+                "“{name}” is 0 in every row, so there is nothing to learn.", name=zeros.name
+            )
         trials = role_columns["trials"].name
         if cases.y[0]:
             raise UserError(
@@ -195,9 +195,9 @@ def _describe_exclusions(roles: Roles) -> list[Note]:
             notes.append(describe_used_follow_up_time(name))
     for exclusion, names in names_by_exclusion.items():
         note = exclusion.note(names)
-        if exclusion.reason is ExclusionReason.FOLLOW_UP_TIME:  # it looks like any other feature
-            label = Note("Put it back") if len(names) == 1 else Note("Put them back")
-            put_back = Action(label, {"features": [*roles.features, *names]})
+        # Users would not expect such a column to be left out, so this goes under the heading.
+        if exclusion.reason is ExclusionReason.FOLLOW_UP_TIME:
+            put_back = put_back_action(names, [*roles.features, *names])
             note = Note.join(note, actions=[put_back], summary=note)
         notes.append(note)
     return notes

@@ -1,7 +1,6 @@
 """This module runs the stages that turn a file into a table, in order."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import IO
 
 import numpy as np
@@ -17,8 +16,8 @@ from logreg.reading.guess.columns import guess_columns, refine_format, refine_ki
 from logreg.reading.guess.note_selection import ColumnNote, select_notes
 from logreg.reading.guess.poor_features import mark_poor_features
 from logreg.reading.guess.single_column import ColumnGuess
-from logreg.reading.parse.cells import parse_cells
-from logreg.reading.schema import Schema
+from logreg.reading.parse.cells import ParsedCells, parse_cells
+from logreg.reading.schema import ColumnFormat, Schema
 from logreg.reading.table import Column, Table
 from logreg.settings import ReadSettings
 
@@ -84,14 +83,15 @@ def _parse_columns(
         """Parse one column into `out`, and do so again if the result changes its format."""
         cells = body.columns[guess.name]
         parsed = parse_cells(cells, guess.column_format, out)
-        for refine in (
-            partial(refine_format, cells=cells),
-            partial(refine_kind, settings=settings),
-        ):
-            refined_format = refine(guess, parsed=parsed)
-            if refined_format != guess.column_format:
-                guess.column_format = refined_format
-                parsed = parse_cells(cells, refined_format, out)
+
+        def parse_again_if_changed(column_format: ColumnFormat) -> ParsedCells:
+            if column_format == guess.column_format:
+                return parsed
+            guess.column_format = column_format
+            return parse_cells(cells, column_format, out)
+
+        parsed = parse_again_if_changed(refine_format(guess, cells, parsed))
+        parsed = parse_again_if_changed(refine_kind(guess, parsed, settings))
         return make_column_with_notes(guess, cells, parsed, body.lines)
 
     # One large allocation goes back to the system when it is freed, but many small ones do not.

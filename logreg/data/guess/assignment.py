@@ -14,7 +14,6 @@ from logreg.data.guess.matched_sets import find_matched_sets
 from logreg.data.guess.proportions import find_proportion
 from logreg.data.guess.target import (
     TargetRanking,
-    find_single_case,
     is_named_as_outcome,
     rank_targets,
 )
@@ -85,9 +84,8 @@ def _describe_guessed_target(ranking: TargetRanking, roles: Roles) -> list[Note]
     notes = [
         role_notes.describe_guessed_target(roles.target, alternatives[:MAX_ALTERNATIVE_TARGETS])
     ]
-    column = ranking.passed_over
-    if column and (value := find_single_case(column)) is not None:
-        notes.append(role_notes.describe_passed_over_target(column.name, column.label_of(value)))
+    if ranking.passed_over:
+        notes.append(role_notes.describe_passed_over_target(*ranking.passed_over))
     return notes
 
 

@@ -14,8 +14,8 @@ from logreg.data.cases import (
 from logreg.data.guess.counts import is_share_of_count
 from logreg.data.guess.follow_up import is_follow_up_time
 from logreg.data.guess.trials import restates_events
-from logreg.data.roles import FILL_MISSING_VALUES, Roles
-from logreg.data.stats import distinct_values_if_few
+from logreg.data.guess.values import varies
+from logreg.data.roles import FILL_MISSING_VALUES, Roles, put_back_action
 from logreg.formulas.derived_columns import columns_related_to_target
 from logreg.formulas.tokens import column_names_in_formula
 from logreg.reading.arrays import Mask
@@ -127,7 +127,7 @@ def _find_too_incomplete(
         case_counts *= np.nan_to_num(count_trials(target.values, role_columns))
     min_cases = MIN_COMPLETE_SHARE * (case_counts @ is_complete)
 
-    target_varies = distinct_values_if_few(target.values[is_complete], 1) is None
+    target_varies = varies(target.values[is_complete])
     lost_cases = {
         column: case_counts[is_complete & np.isnan(column.values)].sum() for column in features
     }
@@ -138,7 +138,7 @@ def _find_too_incomplete(
         is_complete_with_column = is_complete & ~np.isnan(column.values)
         leaves_too_few = rank > 0 and case_counts @ is_complete_with_column < min_cases
         outcomes = target.values[is_complete_with_column]
-        leaves_one_outcome = len(outcomes) > 0 and np.ptp(outcomes) == 0 and target_varies
+        leaves_one_outcome = target_varies and len(outcomes) > 0 and not varies(outcomes)
         if leaves_too_few or leaves_one_outcome:
             rejected.append(column.name)
         else:
@@ -152,14 +152,13 @@ def _describe_too_incomplete(names: list[str], all_features: list[str], table: T
     for name in names:
         missing_count = int(np.isnan(table.column(name).values[table.passes_filter]).sum())
         items.append(Note("“{name}” ({missing:,})", name=name, missing=missing_count))
-    label = Note("Put it back") if len(names) == 1 else Note("Put them back")
     return Note(
         "{columns} {count:is|are} left out, as so many missing values would leave under three "
         "quarters of the rows, or only one outcome. Filling them keeps {count:it|them}.",
         columns=Listing(items, MAX_NAMES_IN_NOTE),
         count=Count(len(names)),
         controls=["fill"],
-        actions=[Action(label, {"features": all_features}), FILL_MISSING_VALUES],
+        actions=[put_back_action(names, all_features), FILL_MISSING_VALUES],
         summary=Note(
             "{names} {count:is|are} left out for missing values.",
             names=Listing.quoted(names, MAX_NAMES_IN_SUMMARY),

@@ -19,7 +19,7 @@ class _Evidence(NamedTuple):
 
     means_yes: bool
     is_not_usual_state: bool  # such as "control" or "healthy"
-    is_affirmative: bool  # not "no default". "Unpaid" counts, as it negates a favourable state.
+    is_affirmative: bool  # false for "no default", but true for "unpaid", an adverse event
     is_not_absence: bool  # such as "negative" or "none"
     declared_position: int  # this is weaker than words, as surveys often code yes as 1 and no as 2
     echoes_name: bool

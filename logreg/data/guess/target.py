@@ -20,7 +20,7 @@ from logreg.data.guess.trials import (
     find_rate_columns,
     find_trials,
 )
-from logreg.data.guess.values import has_classes
+from logreg.data.guess.values import has_classes, varies
 from logreg.data.stats import distinct_values_if_few
 from logreg.fitting.families import MAX_CLASSES
 from logreg.reading.categories import BLANK_LEVEL
@@ -68,8 +68,8 @@ class TargetRanking(NamedTuple):
     """The possible targets, likeliest first."""
 
     names: list[str]
-    # A column that would have come first, but has a class of a single case and cannot be split.
-    passed_over: Column | None
+    # The name of a column that would have come first, and its class that has only one case.
+    passed_over: tuple[str, str] | None
 
 
 def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> TargetRanking:
@@ -90,29 +90,31 @@ def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> TargetRan
         for column in usable
         if column not in row_role_columns
         and len(column.levels) <= MAX_CLASSES
-        and (_has_decisive_name(column) or (_varies(column) and not _is_remark(column)))
+        and (_has_decisive_name(column) or (varies(column.values) and not _is_remark(column)))
     ] or usable
 
-    events = _find_events_of_designs(usable)
+    events = _find_event_columns(usable)
     ranked = _sort_by_points(possible, events)
+    best = ranked[0]
     passed_over = None
-    may_pass_over = len(columns[0].values) >= MIN_ROWS_TO_PASS_OVER and not _has_decisive_name(
-        ranked[0]
-    )
-    if may_pass_over and find_single_case(ranked[0], counts) is not None:
+    may_pass_over = len(best.values) >= MIN_ROWS_TO_PASS_OVER and not _has_decisive_name(best)
+    single_case = _find_single_case(best, counts) if may_pass_over else None
+    if single_case is not None:
         fittable = [
             column
             for column in possible
-            if not column.exclusion and _varies(column) and find_single_case(column, counts) is None
+            if not column.exclusion
+            and varies(column.values)
+            and _find_single_case(column, counts) is None
         ]
         if fittable:
-            passed_over = ranked[0]
+            passed_over = best.name, best.label_of(single_case)
             ranked = _sort_by_points(fittable, events)
     others = [column for column in usable if column not in ranked]
     return TargetRanking([column.name for column in ranked + others], passed_over)
 
 
-def find_single_case(column: Column, counts: Column | None = None) -> float | None:
+def _find_single_case(column: Column, counts: Column | None) -> float | None:
     """Return a class of the column that has only one case, or None if it has no such class."""
     if not has_classes(column):
         return None
@@ -133,7 +135,7 @@ def count_cases_by_value(column: Column, counts: Column | None) -> tuple[Array, 
     return values, np.bincount(codes, weights).astype(np.float64)
 
 
-def _find_events_of_designs(columns: list[Column]) -> set[Column]:
+def _find_event_columns(columns: list[Column]) -> set[Column]:
     """Return the columns that stand next to their non-events, or have a follow-up time."""
     times = list(filter(is_named_as_time, columns))
     events = {
@@ -147,19 +149,15 @@ def _find_events_of_designs(columns: list[Column]) -> set[Column]:
 def _sort_by_points(candidates: list[Column], events: Collection[Column]) -> list[Column]:
     """Return the candidates with the most points first. On a tie, a binary column comes first.
 
-    Other evidence than their names shows that `events` are outcomes.
+    `events` are the columns that count as outcomes whatever they are called.
     """
     value_types = [_value_type(column) for column in candidates]
 
     def sort_key(index: int) -> tuple[float, bool]:
-        points = _score_candidate(candidates, index, value_types, events)
+        points = _score_candidate(candidates[index], index, value_types, events)
         return -points, value_types[index] is not ValueType.BINARY
 
     return [candidates[index] for index in sorted(range(len(candidates)), key=sort_key)]
-
-
-def _varies(column: Column) -> bool:
-    return distinct_values_if_few(column.values, 1) is None
 
 
 def _is_remark(column: Column) -> bool:
@@ -183,13 +181,10 @@ def _value_type(column: Column) -> ValueType:
 
 
 def _score_candidate(
-    candidates: Sequence[Column],
-    index: int,
-    value_types: Sequence[ValueType],
-    events: Collection[Column],
+    column: Column, index: int, value_types: Sequence[ValueType], events: Collection[Column]
 ) -> float:
     """Return the points of the candidate at `index`, given all the candidates' value types."""
-    column, value_type = candidates[index], value_types[index]
+    value_type = value_types[index]
     last_index = len(value_types) - 1
     points = _score_name(column, value_type)
     if column in events:

@@ -17,8 +17,8 @@ from logreg.data.guess.values import (
     could_be_counts,
     has_classes,
     has_fractions,
+    varies,
 )
-from logreg.data.stats import distinct_values_if_few
 from logreg.reading.table import Column
 from logreg.reading.vocabulary import ends_with, is_one_of, matches, name_to_words
 
@@ -109,7 +109,11 @@ def find_outcome_pairs(columns: Sequence[Column]) -> list[tuple[Column, Column]]
 
 
 def _are_opposites(events: Column, non_events: Column) -> bool:
-    """Return whether two likely columns go together. "No" needs "Yes", or it is a number."""
+    """Return whether columns that are named like events and non-events belong together.
+
+    A column called "No" counts non-events only beside one called "Yes". Otherwise its name is more
+    likely short for "number".
+    """
     is_yes_with_no = is_one_of(events.name, "yes") == is_one_of(non_events.name, "no")
     return events is not non_events and not non_events.exclusion and is_yes_with_no
 
@@ -191,4 +195,4 @@ def _is_product_or_sum(total: Column, part: Column, columns: Sequence[Column]) -
         if any((sums == total.values).all() for sums in islice(running_sums, 2, None)):
             return True
     is_multiple = part.values.all() and not (total.values % part.values > 0).any()
-    return bool(is_multiple) and distinct_values_if_few(total.values, 1) is None
+    return bool(is_multiple) and varies(total.values)

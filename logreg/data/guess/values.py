@@ -1,5 +1,6 @@
 """Tests of what kind of values a column holds, which the guesses of several roles share."""
 
+from logreg.core import Array
 from logreg.data.stats import distinct_values_if_few
 from logreg.reading.table import Column
 
@@ -10,6 +11,11 @@ MIN_AGREEING_SHARE = 0.85
 def has_classes(column: Column) -> bool:
     """Return whether a column is a category, or has at most two distinct values."""
     return column.kind == "category" or distinct_values_if_few(column.values, 2) is not None
+
+
+def varies(values: Array) -> bool:
+    """Return whether there are at least two different values that are not missing."""
+    return distinct_values_if_few(values, 1) is None
 
 
 def has_fractions(column: Column) -> bool:

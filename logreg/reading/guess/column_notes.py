@@ -19,7 +19,7 @@ from logreg.reading.schema import DEFAULT_LATEST_YEAR, FRACTION, PERCENT, PERCEN
 from logreg.reading.table import Column
 
 MAX_EXAMPLES = 5
-# A tick box is a feature if it is ticked, and is not, in this many rows or this share of them.
+# To be a feature, a tick box needs this many rows, or this share of them, in its rarer state.
 MIN_TICKS = 5
 MIN_TICKED_SHARE = 0.1
 
@@ -68,7 +68,7 @@ def make_column_with_notes(
 
 
 def _is_one_sided(ticks: Floats) -> bool:
-    """Return whether a box is ticked in so few rows, or in so many, that it would only separate."""
+    """Return whether a box is ticked in too few rows, or in too many, to estimate its effect."""
     rarer_count = min(np.sum(ticks == 0), np.sum(ticks == 1))
     return bool(rarer_count < min(MIN_TICKS, MIN_TICKED_SHARE * len(ticks)))
 

@@ -114,8 +114,8 @@ def _guess_column(
         guesser = guesser.with_cells(cells)
 
     sign = guesser.find_missing_sign() if kind in (None, "number") else None
-    is_blank_open = name not in dict(settings.blanks) and kind != "date"
-    mark = _find_tick_mark(guesser, cells) if is_blank_open else None
+    may_be_tick_box = name not in dict(settings.blanks) and kind != "date"
+    mark = _find_tick_mark(guesser, cells) if may_be_tick_box else None
     if sign:
         known = replace(known, missing=(*known.missing, sign))
     elif mark and kind != "category" and label_to_number(mark) == 1:

@@ -1,5 +1,7 @@
 """This module tells the user which cells were taken as missing, and which were not."""
 
+from collections.abc import Iterable
+
 from logreg.common.formatting import quote_excerpt
 from logreg.common.notes import Action, Count, Listing, Note
 from logreg.reading.arrays import Floats, StringArray, is_in
@@ -44,8 +46,7 @@ def _note_on_no_answers(guess: ColumnGuess, cells: StringArray) -> ColumnNote | 
         count=Count(len(label_by_cell)),
         controls=["not_missing_in"],
     )
-    changes = {"not_missing_in": [(guess.name, cell) for cell in label_by_cell]}
-    action = Action(Note("keep those answers"), changes, column=guess.name)
+    action = _keep_action(Note("keep those answers"), guess.name, label_by_cell)
     return ColumnNote(guess.name, NoteTopic.NO_ANSWERS, note, [action])
 
 
@@ -59,8 +60,7 @@ def _note_on_missing_sign(guess: ColumnGuess) -> ColumnNote | None:
         sign=quote_excerpt(guess.missing_sign),
         controls=["not_missing_in"],
     )
-    changes = {"not_missing_in": [(guess.name, guess.missing_sign)]}
-    action = Action(Note("keep the sign as a value"), changes, column=guess.name)
+    action = _keep_action(Note("keep the sign as a value"), guess.name, [guess.missing_sign])
     return ColumnNote(guess.name, NoteTopic.MISSING_SIGN, note, [action])
 
 
@@ -92,8 +92,7 @@ def _note_on_missing_codes(guess: ColumnGuess) -> ColumnNote | None:
         codes=codes,
         controls=["not_missing_in"],
     )
-    changes = {"not_missing_in": [(guess.name, code) for code in guess.missing_codes]}
-    action = Action(Note("keep {codes}", codes=codes), changes, column=guess.name)
+    action = _keep_action(Note("keep {codes}", codes=codes), guess.name, guess.missing_codes)
     return ColumnNote(guess.name, NoteTopic.MISSING_CODES, note, [action])
 
 
@@ -134,6 +133,10 @@ def _note_on_missing_markers(guess: ColumnGuess) -> ColumnNote | None:
         count=Count(len(markers)),
         controls=["not_missing_in"],
     )
-    changes = {"not_missing_in": [(guess.name, marker) for marker in markers]}
-    action = Action(Note("keep the marker as a value"), changes, column=guess.name)
+    action = _keep_action(Note("keep the marker as a value"), guess.name, markers)
     return ColumnNote(guess.name, NoteTopic.MISSING_MARKERS, note, [action])
+
+
+def _keep_action(label: Note, name: str, cells: Iterable[str]) -> Action:
+    """Return the action that reads these cells of the column `name` as values, not as missing."""
+    return Action(label, {"not_missing_in": [(name, cell) for cell in cells]}, column=name)

@@ -15,7 +15,7 @@ from logreg.reading.guess.single_column import FEW_VALUES
 from logreg.reading.parse.numbers import DURATION_UNITS
 from logreg.reading.schema import ColumnFormat
 from logreg.reading.table import Column
-from logreg.reading.vocabulary import ends_with, matches, starts_with
+from logreg.reading.vocabulary import ends_with, matches, name_to_words, starts_with
 
 SAMPLE_SIZE = 10_000
 MAX_LEVELS = 1_000
@@ -39,7 +39,7 @@ _IDENTIFIER_NAME = "{id} .*|(.* )?({id}|{identifier})|" + _ENTITY + "id"
 # Names such as "room no", "Kundennr", "número de cliente" and "subject", which mean an identifier
 # only if the values hardly repeat.
 _POSSIBLE_IDENTIFIER_NAME = (
-    "(.* )?{number}|.*(nummer|nr)|{number} ({of} )?" + _ENTITY + "|{individual}|{serial_name}"
+    "(.* )?{number}|.*{number_suffix}|{number} ({of} )?" + _ENTITY + "|{individual}|{serial_name}"
 )
 # Variable labels such as "Respondent number".
 _IDENTIFIER_LABEL = _ENTITY + "( s)? ({id}|{number}|{identification})"
@@ -81,7 +81,7 @@ def mark_poor_features(
                 values, typed_name, is_first=position == 0, column_count=len(columns)
             )
             exclusion = Exclusion(reason) if reason else None
-        # Identifiers such as 536365 and C536379 are no measurement with some text in it.
+        # Identifiers such as 536365 and C536379 must not be reported as numbers mixed with text.
         is_identifier = column.levels and exclusion and _is_named_as_identifier(column.name)
         exclusions.append(exclusion if is_identifier else column.exclusion or exclusion)
 
@@ -164,8 +164,8 @@ def _reason_to_exclude_numbers(
 
     if distinct_count <= MIN_UNIQUE_SHARE * len(sample):
         return None
-    numbering = None if typed_name is None else matches(name, _ROW_NUMBER_NAME)
-    if numbering and (numbering[0] or is_first):
+    is_named_as_row_number = typed_name is not None and matches(name, _ROW_NUMBER_NAME)
+    if is_named_as_row_number and (name_to_words(name) or is_first):
         return ExclusionReason.ROW_NUMBERS
     if matches(name, _POSSIBLE_IDENTIFIER_NAME):
         return ExclusionReason.IDENTIFIER

@@ -320,9 +320,8 @@ class ColumnGuesser:
         )
         # A few units recur, while the letters of codes such as 7590-VHVEG do not.
         other_units = self._numbers.units.filter(is_stray & self._numbers.is_number)
-        has_mixed_units = number_count and len(other_units) > FEW_VALUES >= len(
-            pc.unique(other_units)
-        )
+        are_few_units = len(pc.unique(other_units)) <= FEW_VALUES
+        has_mixed_units = number_count and len(other_units) > FEW_VALUES and are_few_units
         if has_varied_numbers or has_mixed_units:
             by_frequency = np.argsort(-self.counts[is_stray], kind="stable")
             most_common = np.flatnonzero(is_stray)[by_frequency][:2]

@@ -42,7 +42,7 @@ _TOTAL = any_of(phrases("total"))
 # A label such as "Total", "Grand total:", "Sum of sales" or "North total".
 _TOTAL_LABEL = (
     rf"(?i)^(({any_of(phrases('total_prefix'))}[- ]?)?{_TOTAL}([ :(,.-].{{0,20}})?"
-    r"|.{1,40} total:?)$"
+    rf"|.{{1,40}} {any_of(phrases('total_ending'))}:?)$"
 )
 # A label such as "Mean", "Average age" or "Max.".
 _STATISTIC_LABEL = (

@@ -27,7 +27,7 @@ from logreg.reading.vocabulary import any_of, phrases
 DECIMAL_MARKS = (".", ",")
 # A failed conversion is slow, so this many cells are tried before a whole column is.
 TRIAL_CELLS = 20
-MULTIPLIED_DECIMALS = 3
+MULTIPLIED_DECIMALS = 3  # the decimal places that are kept after a suffix has multiplied a number
 
 # Each unit of duration, and the notations that a column with that unit holds. A column that mixes
 # 59:30 with 1:02:00 must mean minutes and seconds by the shorter notation.
