@@ -40,7 +40,7 @@ def build_dataset(
     if roles.matched_sets and not (settings.independent or settings.group):
         raise UserError(describe_matched_sets(roles.matched_sets[0]))
     filter_note = describe_filter(table, settings.where)
-    exclusion_notes = _describe_exclusions(roles)
+    exclusion_notes = _describe_exclusions(roles, settings)
     if not feature_columns:
         problem = Note("There is no usable feature to predict “{name}” from.", name=roles.target)
         raise UserError(Note.join(problem, *exclusion_notes, Note("Choose at least one.")))
@@ -183,7 +183,7 @@ def _check_magnitude(name: str, values: Array) -> None:
         )
 
 
-def _describe_exclusions(roles: Roles) -> list[Note]:
+def _describe_exclusions(roles: Roles, settings: ColumnSettings) -> list[Note]:
     """Return one note for each reason why columns were left out, naming those columns."""
     features = set(roles.features)
     names_by_exclusion = defaultdict(list)
@@ -195,8 +195,10 @@ def _describe_exclusions(roles: Roles) -> list[Note]:
             notes.append(describe_used_follow_up_time(name))
     for exclusion, names in names_by_exclusion.items():
         note = exclusion.note(names)
-        # Users would not expect such a column to be left out, so this goes under the heading.
-        if exclusion.reason is ExclusionReason.FOLLOW_UP_TIME:
+        # A follow-up time looks like any other feature, so this note goes under the heading.
+        # If the user left it out, the note on that choice has the button to undo it.
+        is_users_choice = set(names) <= set(settings.excluded)
+        if exclusion.reason is ExclusionReason.FOLLOW_UP_TIME and not is_users_choice:
             put_back = put_back_action(names, [*roles.features, *names])
             note = Note.join(note, actions=[put_back], summary=note)
         notes.append(note)

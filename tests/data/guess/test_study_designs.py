@@ -104,7 +104,11 @@ def test_a_follow_up_time_is_left_out_until_one_click_puts_it_back(time, event):
     assert (roles.target, roles.features) == (event, ["age", "income"])
     with_time = take_action(experiment, f"“{time}” is left out")
     assert time in with_time.data.roles.features
-    assert time not in take_action(with_time, "follow-up time").data.roles.features
+    left_out = take_action(with_time, "follow-up time")
+    assert time not in left_out.data.roles.features
+    labels = [str(action.label) for note in left_out.data.dataset.notes for action in note.actions]
+    assert "Put it back" not in labels
+    assert time in take_action(left_out, "You have left out").data.roles.features
 
 
 def test_times_that_are_censored_at_the_end_show_the_event_under_any_name():
