@@ -118,14 +118,14 @@ class _BaseRegression(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"learning_rate must be a number above 0, or None; got {value!r}.")
 
     def _fit_theta(
-        self, X: DesignMatrix, labels: Array, weights: Array, family: Family, output_count: int = 1
+        self, X: DesignMatrix, labels: Array, weights: Array, family: Family, class_count: int = 0
     ) -> Array:
         """Fit the model, set the attributes that describe the run, and return theta.
 
         This gives a `ConvergenceWarning` if the run did not converge.
         """
         all_rows = BlockedProblem.from_labels(
-            X, labels, family, output_count, penalty=Penalty(self.l2, self.l1), weights=weights
+            X, labels, family, class_count, penalty=Penalty(self.l2, self.l1), weights=weights
         )
         problem = all_rows.without_zero_weights()
         # Only `solve` notices NaN by itself, and only in the rows that it is given.
@@ -235,7 +235,7 @@ class LogisticRegression(ClassifierMixin, _BaseRegression):  # type: ignore[misc
         if len(classes) < 2:
             raise ValueError(f"y holds only one class, {classes[0]}, and at least two are needed.")
         family = LOGISTIC if len(classes) == 2 else MULTINOMIAL
-        theta = self._fit_theta(design, codes, weights, family, family.output_count(len(classes)))
+        theta = self._fit_theta(design, codes, weights, family, len(classes))
         self.classes_ = classes
         self.intercept_ = theta[0]
         self.coef_ = theta[1:].T.copy()

@@ -18,6 +18,8 @@ from logreg.fitting.optimum import solve
 from logreg.fitting.records import RunStatus
 from logreg.fitting.training import train
 
+# The families that scikit-learn can fit with every penalty. tests/families covers the others.
+SKLEARN_FAMILIES = ("logistic", "multinomial", "linear")
 PENALTIES = {
     "none": {},
     "l2": {"l2": 2.0},
@@ -26,12 +28,20 @@ PENALTIES = {
 }
 
 
-def problem_from_arrays(X, labels, family="logistic", intercept=True, weights=None, **penalty):
+def problem_from_arrays(
+    X, labels, family="logistic", intercept=True, weights=None, exposures=None, **penalty
+):
     """Build a problem from an array or a `DesignMatrix`. `penalty` may give `l1` and `l2`."""
     design = X if isinstance(X, DesignMatrix) else DesignMatrix.from_columns(X, intercept)
-    output_count = int(labels.max()) + 1 if family == "multinomial" else 1
+    class_count = int(labels.max()) + 1 if FAMILIES[family].has_classes else 0
     return BlockedProblem.from_labels(
-        design, labels.astype(float), FAMILIES[family], output_count, Penalty(**penalty), weights
+        design,
+        labels.astype(float),
+        FAMILIES[family],
+        class_count,
+        Penalty(**penalty),
+        weights,
+        exposures=exposures,
     )
 
 
@@ -46,6 +56,10 @@ def draw_labels(z, family, rng):
         return z[:, 0] + rng.standard_normal(len(z))
     if family == "logistic":
         return (z[:, 0] + rng.logistic(size=len(z)) > 0).astype(float)
+    if family == "poisson":
+        return rng.poisson(np.exp(z[:, 0] / 2)).astype(float)
+    if family == "ordinal":
+        return np.digitize(z[:, 0] + rng.logistic(size=len(z)), [-1, 0.3, 1.5]).astype(float)
     return (z + rng.gumbel(size=z.shape)).argmax(axis=1).astype(float)
 
 
@@ -96,8 +110,14 @@ def textbook_scores(X, theta):
 
 def textbook_cost(problem, theta):
     """Return the cost J, including both penalties."""
+    theta, gaps = np.split(theta, [problem.X.numbers.shape[1] + 1])
     z, y, w = textbook_scores(problem.X.numbers, theta), problem.y, theta[1:]
-    if problem.loss.name == "logistic":
+    if problem.loss.name == "poisson":
+        losses = special.kl_div(y, np.exp(z))
+    elif problem.loss.name == "ordinal":
+        cutpoints = np.r_[-np.inf, 0, np.log1p(np.exp(gaps)).cumsum(), np.inf]
+        losses = -np.log((y * np.diff(special.expit(cutpoints - z))).sum(axis=1))
+    elif problem.loss.name == "logistic":
         losses = np.logaddexp(0, (1 - 2 * y) * z)
     elif problem.loss.name == "multinomial":
         losses = -y * special.log_softmax(z, axis=1)

@@ -2,7 +2,9 @@
 
 import time
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
 from typing import Any
 
@@ -15,6 +17,7 @@ from logreg.core import Array
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.convergence import max_converged_cost
 from logreg.fitting.design_matrix import DesignMatrix
+from logreg.fitting.families import LINEAR, LOGISTIC, MULTINOMIAL, ORDINAL, POISSON, Family
 
 # These are tried in turn. The first equals the limit on the gradient in our own runs.
 TOLERANCES = (1e-6, 1e-10)
@@ -37,14 +40,30 @@ for category in (UserWarning, RuntimeWarning):
     warnings.filterwarnings("ignore", category=category, module=r"sklearn\.(linear_model|utils)")
 
 
+class Substitution(Enum):
+    """How scikit-learn's model differs from ours, where it has none that is the same."""
+
+    MULTINOMIAL = auto()  # it has no ordinal model
+    NO_L1 = auto()  # its Poisson model takes no L1 penalty
+
+
 @dataclass(frozen=True, eq=False)
 class Baseline:
     """The result of scikit-learn's fit."""
 
+    family: Family  # of scikit-learn's model, to which `theta` and `cost` belong
     theta: Array
     cost: float
     seconds: float  # for this fit alone, without earlier attempts at looser tolerances
     missed_optimum: bool
+    substitution: Substitution | None  # with one, `theta` and `cost` cannot be compared with ours
+
+    def scores(self, problem: BlockedProblem) -> Array:
+        """Return the scores z from which the problem's family gives scikit-learn's predictions."""
+        if self.family is problem.loss:
+            return problem.scores(self.theta)
+        predictions = self.family.predict(self.family.scores(problem.X, self.theta))
+        return np.asarray(problem.loss.link(predictions))
 
 
 def fit_baseline(problem: BlockedProblem, min_cost: float | None) -> Baseline:
@@ -52,14 +71,20 @@ def fit_baseline(problem: BlockedProblem, min_cost: float | None) -> Baseline:
 
     `min_cost` is the cost at the optimum, or None if there is no finite optimum.
     """
-    estimator = _make_classifier(problem) if problem.loss.has_classes else _make_regressor(problem)
-    sample_weights = None if (problem.weights == 1).all() else problem.weights
+    problem, substitution = _nearest_supported_problem(problem)
+    if substitution:
+        min_cost = None
+    estimator = _ESTIMATOR_MAKERS[problem.loss](problem)
+    labels, weights = problem.labels, problem.weights
+    if problem.exposures is not None:  # this has the same optimum as an offset
+        labels, weights = labels / problem.exposures, weights * problem.exposures
+    sample_weights = None if (weights == 1).all() else weights
     matrix = _to_sklearn_matrix(problem.X)
 
     def timed_fit(tolerance: float) -> float:
         """Fit the estimator, and return the seconds that it took."""
         start = time.perf_counter()
-        estimator.set_params(tol=tolerance).fit(matrix, problem.labels, sample_weights)
+        estimator.set_params(tol=tolerance).fit(matrix, labels, sample_weights)
         return time.perf_counter() - start
 
     is_direct = isinstance(estimator, linear_model.LinearRegression)
@@ -79,12 +104,23 @@ def fit_baseline(problem: BlockedProblem, min_cost: float | None) -> Baseline:
         missed_optimum = min_cost is not None and not cost <= max_converged_cost(problem, min_cost)
         if not missed_optimum or _reached_iteration_limit(estimator):
             break
-    return Baseline(theta, cost, seconds, missed_optimum)
+    return Baseline(problem.loss, theta, cost, seconds, missed_optimum, substitution)
+
+
+def _nearest_supported_problem(
+    problem: BlockedProblem,
+) -> tuple[BlockedProblem, Substitution | None]:
+    """Return the problem, or if scikit-learn cannot fit it, the nearest one that it can."""
+    if problem.loss is ORDINAL:
+        return replace(problem, loss=MULTINOMIAL), Substitution.MULTINOMIAL
+    if problem.loss is POISSON and problem.penalty.l1:
+        return replace(problem, penalty=replace(problem.penalty, l1=0.0)), Substitution.NO_L1
+    return problem, None
 
 
 def is_quick_to_fit(problem: BlockedProblem) -> bool:
     """Return whether scikit-learn will finish so soon that nobody needs to cancel it."""
-    return len(problem.y) * problem.zero_theta().size < MAX_QUICK_CELLS and not problem.penalty.l1
+    return problem.y.size * problem.column_count < MAX_QUICK_CELLS and not problem.penalty.l1
 
 
 def _reached_iteration_limit(estimator: Any) -> bool:
@@ -144,6 +180,26 @@ def _make_classifier(problem: BlockedProblem) -> Any:
     if problem.zero_theta().size > MAX_NEWTON_WEIGHTS:
         return estimator.set_params(solver="lbfgs", max_iter=1000)
     return estimator.set_params(solver="newton-cholesky", max_iter=100)
+
+
+def _make_poisson_regressor(problem: BlockedProblem) -> Any:
+    """Return a PoissonRegressor, whose penalty is relative to the total of its sample weights."""
+    total_weight = problem.m if problem.exposures is None else problem.weights @ problem.exposures
+    is_wide = problem.column_count > MAX_NEWTON_WEIGHTS
+    return linear_model.PoissonRegressor(
+        alpha=problem.penalty.l2 / total_weight,
+        fit_intercept=problem.has_intercept,
+        solver="lbfgs" if is_wide else "newton-cholesky",
+        max_iter=1000 if is_wide else 100,
+    )
+
+
+_ESTIMATOR_MAKERS: dict[Family, Callable[[BlockedProblem], Any]] = {
+    LOGISTIC: _make_classifier,
+    MULTINOMIAL: _make_classifier,
+    LINEAR: _make_regressor,
+    POISSON: _make_poisson_regressor,
+}
 
 
 def _max_l1_passes(problem: BlockedProblem) -> int:

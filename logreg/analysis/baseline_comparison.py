@@ -6,15 +6,17 @@ The evaluation set (`eval_set`) is the test rows, or the training rows if none a
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from logreg.analysis.baseline import Baseline
-from logreg.analysis.metrics import Metrics, auc, compute_metrics
+from logreg.analysis.metrics import Metrics, ScoredRows, auc, compute_metrics, error_scale
 from logreg.analysis.threshold import choose_threshold
 from logreg.core import Array
+from logreg.data.stats import weighted_mean_and_std
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.clusters import design_effect
 from logreg.fitting.records import Run
@@ -39,12 +41,12 @@ class ModelScore:
     """How well one model predicts. Figures for the test rows are NaN if there are none.
 
     Attributes:
-        train: The accuracy on the training rows, or R² for a linear model.
+        train: The accuracy on the training rows, or R² or D² for a numeric target.
         test: The same on the test rows.
-        rmses: The root mean squared errors.
+        rmses: The root mean squared errors of a numeric target.
         aucs: The AUCs, which are NaN unless a class is rare.
         threshold: The probability above which the model predicts the positive class.
-        errors: For each row of the evaluation set, the squared error, or 1 if it is misclassified.
+        errors: For each row of the evaluation set, its deviance, or 1 if it is misclassified.
         predictions: For each row of the evaluation set, the probabilities or the predicted number.
     """
 
@@ -61,7 +63,7 @@ class ModelScore:
 class ScoreDifference:
     """How much better our model is than another, with the two-sided p-value of the difference."""
 
-    lead: float  # in cases classified correctly or in total squared error; 0 if negligible
+    lead: float  # in cases classified correctly or in total deviance; 0 if negligible
     p_value: float
 
 
@@ -69,7 +71,13 @@ def score_fit(
     fit: Run | Baseline, train: BlockedProblem, test: BlockedProblem, settings: ThresholdSettings
 ) -> ModelScore:
     """Score a run or scikit-learn's fit on the training rows and on the test rows."""
-    return score_weights(fit.theta, train, test, settings)
+    threshold = choose_threshold(train, fit.theta, settings)
+    return _score_model(partial(fit_scores, fit), train, test, threshold)
+
+
+def fit_scores(fit: Run | Baseline, problem: BlockedProblem) -> Array:
+    """Return the scores z that a run or scikit-learn's fit gives the problem's rows."""
+    return fit.scores(problem) if isinstance(fit, Baseline) else problem.scores(fit.theta)
 
 
 def score_weights(
@@ -82,15 +90,12 @@ def score_weights(
 
 def score_null_model(train: BlockedProblem, test: BlockedProblem) -> ModelScore:
     """Score the model that always predicts the training rows' majority class or mean."""
-    z = train.loss.link(train.mean_y)
-    return _score_model(
-        lambda problem: np.broadcast_to(z, problem.y.shape), train, test, threshold=0.5
-    )
+    return _score_model(lambda problem: problem.null_scores(train), train, test, threshold=0.5)
 
 
 def compute_fit_metrics(fit: Run | Baseline, eval_set: BlockedProblem, threshold: float) -> Metrics:
     """Return all the metrics of a run or of scikit-learn's fit on the evaluation set."""
-    return compute_metrics(eval_set, eval_set.scores(fit.theta), threshold)
+    return compute_metrics(eval_set, fit_scores(fit, eval_set), threshold)
 
 
 def rare_class_share(train: BlockedProblem) -> float | None:
@@ -101,7 +106,9 @@ def rare_class_share(train: BlockedProblem) -> float | None:
 
 def are_predictions_equal(eval_set: BlockedProblem, ours: Array, theirs: Array) -> bool:
     """Return whether two models' predictions differ by less than any chart could show."""
-    scale = np.sqrt(eval_set.loss.error_scale(eval_set.labels, eval_set.weights))
+    scale = 1.0  # that of a probability
+    if not eval_set.loss.has_classes:
+        _, scale = weighted_mean_and_std(eval_set.labels, eval_set.weights)
     return bool(np.abs(ours - theirs).max() <= NEGLIGIBLE_DIFFERENCE * scale)
 
 
@@ -110,8 +117,8 @@ def compare_scores(
 ) -> ScoreDifference | None:
     """Test whether our errors differ from another model's. Return None if the models are the same.
 
-    The test is McNemar's exact test for classes, and a paired t-test of the squared errors for a
-    linear model. Both divide the sample size by the design effect of any clusters.
+    The test is McNemar's exact test for classes, and a paired t-test of the deviances for a
+    numeric target. Both divide the sample size by the design effect of any clusters.
     """
     has_classes, weights = eval_set.loss.has_classes, eval_set.weights
     could_be_equal = not has_classes or (ours.errors == theirs.errors).all()
@@ -131,10 +138,10 @@ def compare_scores(
         return ScoreDifference(wins - losses, p_value)
 
     lead = weights @ gains
-    total_sum_of_squares = eval_set.m * eval_set.loss.error_scale(eval_set.labels, weights)
+    null_deviance = eval_set.m * error_scale(eval_set)
     is_negligible = (
         abs(lead) <= NEGLIGIBLE_DIFFERENCE * (weights @ theirs.errors)
-        or abs(lead) < NEGLIGIBLE_R2_DIFFERENCE * total_sum_of_squares
+        or abs(lead) < NEGLIGIBLE_R2_DIFFERENCE * null_deviance
     )
     p_value = _paired_t_test_p_value(scaled_gains, weights / variance_inflation)
     return ScoreDifference(0.0 if is_negligible else float(lead), p_value)
@@ -167,19 +174,16 @@ def _score_model(
     threshold: float,
 ) -> ModelScore:
     """Score the model whose linear predictor for a problem's rows is `compute_z(problem)`."""
-    family = train.loss
     has_rare_class = rare_class_share(train) is not None
     main_metrics, rmses, aucs = [], [], []
     problems = [train, test] if len(test.y) else [train]
     for problem in problems:
-        z = compute_z(problem)
-        predictions = family.predict(z)
-        errors = family.row_errors(family.predict_labels(predictions, threshold), problem.labels)
-        mean_error = float(problem.weights @ errors) / problem.m
-        main_metrics.append(1 - mean_error / family.error_scale(problem.labels, problem.weights))
-        rmses.append(mean_error**0.5)
+        rows = ScoredRows(problem, compute_z(problem), threshold)
+        main_metrics.append(rows.main_metric().value)
+        if not problem.loss.has_classes:
+            rmses.append(rows.rmse().value)
         if has_rare_class:
-            aucs.append(auc(problem.labels, z[:, 0], problem.weights).value)
+            aucs.append(auc(problem.labels, rows.z[:, 0], problem.weights).value)
     main_metric = TrainAndTest(*main_metrics)
     return ModelScore(
         train=main_metric.train,
@@ -187,6 +191,6 @@ def _score_model(
         rmses=TrainAndTest(*rmses),
         aucs=TrainAndTest(*aucs),
         threshold=threshold,
-        errors=errors,  # from the last problem, which is the evaluation set
-        predictions=predictions,
+        errors=rows.errors,  # from the last problem, which is the evaluation set
+        predictions=rows.predictions,
     )

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg.analysis.metrics import (
-    Metric,
     Metrics,
     compute_metrics,
     compute_null_metrics,
@@ -22,6 +21,7 @@ from logreg.core.problem import Penalty
 from logreg.data.dataset import Dataset
 from logreg.data.splits import make_folds
 from logreg.encoding.problem import encode, make_problem
+from logreg.fitting.families import Metric
 from logreg.fitting.optimum import solve
 from logreg.model.final_fit import fit_final_model
 from logreg.model.fitted import FitMethod, MethodUsed

@@ -134,7 +134,7 @@ def candidate_mistakes(problem: BlockedProblem, settings: RunSettings) -> list[M
             Mistake(kind, MistakeLocation.COST, cost_factor=factor),
             Mistake(kind, both, gradient_factor=factor, cost_factor=factor),
         ]
-    if problem.has_intercept:
+    if problem.has_intercept and not problem.loss.has_ordered_classes:
         mistakes.append(Mistake(MistakeKind.NO_INTERCEPT, has_intercept=False))
     if problem.X.term_count < MAX_SEQUENTIAL_WEIGHTS:
         mistakes.append(Mistake(MistakeKind.SEQUENTIAL_UPDATE, updates_simultaneously=False))
@@ -275,8 +275,8 @@ def _mistaken_descent(problem: BlockedProblem, settings: RunSettings, mistake: M
         theta[0] = 0
 
     def per_weight(intercept: float, others: float) -> Array:
-        """Return a column with one value for the intercept and another for all other weights."""
-        return np.where(np.arange(len(theta)) == 0, intercept, others)[:, None]
+        """Return a column with one value for any intercepts and another for the terms' weights."""
+        return np.where(problem.penalty_mask, others, intercept)
 
     correct_penalty = per_weight(*CORRECT_PENALTY)
     extra_cost_penalty = per_weight(*mistake.cost_penalty_factors) - correct_penalty

@@ -57,17 +57,20 @@ def row_influence(fit: FinalFit) -> RowInfluence:
     Cook's distance measures how far the weights would move if one case of the row were removed. It
     is approximated by one Newton step. With M the covariance of the row's scores, W the covariance
     of its outcome and h its prediction, the leverage is tr(MW), and Cook's distance is
-    uᵀMu / (parameters × dispersion) for u = (I − WM)⁻¹(h − y).
+    uᵀMu / (parameters × dispersion) for u = (I − WM)⁻¹(h − y). Any ancillary parameters, such as
+    the gaps between cutpoints, are held fixed.
     """
     problem, theta = fit.problem, fit.model.theta
     family = problem.loss
     size, outputs = fit.model.relative_theta.shape  # a multinomial's first class is left out
-    covariance = inverse_information(problem, theta).reshape(outputs, size, outputs, size)
+    covariance = _given_later_parameters(inverse_information(problem, theta), size * outputs)
+    covariance = covariance.reshape(outputs, size, outputs, size)
+    scores = problem.scores(theta)
     leverage = np.empty(len(problem.y))
     distance = np.empty(len(problem.y))
     for rows in problem.X.row_blocks(problem.X.rows_per_gram_block(outputs**2)):
         X = problem.X[rows]
-        z = X @ theta
+        z = scores[rows]
         M = np.empty((len(X), outputs, outputs))
         for i, j in combinations_with_replacement(range(outputs), 2):
             M[:, i, j] = M[:, j, i] = X.quadratic_forms(covariance[i, :, j])
@@ -82,8 +85,17 @@ def row_influence(fit: FinalFit) -> RowInfluence:
     return RowInfluence(leverage, distance / (scale or np.nan))
 
 
+def _given_later_parameters(covariance: Array, count: int) -> Array:
+    """Return the covariance of the first `count` parameters, if all the later ones are known."""
+    if count == len(covariance):
+        return covariance
+    cross = covariance[:count, count:]
+    explained = cross @ invert_symmetric(covariance[count:, count:]) @ cross.T
+    return np.asarray(covariance[:count, :count] - explained)
+
+
 def events_per_term(fit: FinalFit) -> float:
-    """Return the cases of the rarest class per term, or all the cases per term if it is linear."""
+    """Return the cases of the rarest class per term, or all the cases if there are no classes."""
     problem = fit.problem
     cases = problem.m
     if problem.loss.has_classes:

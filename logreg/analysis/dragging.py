@@ -32,8 +32,8 @@ def move_boundary(model: Model, shown: tuple[int, ...], motion: Array, intercept
     shift = motion[: len(shown), 2]
     # Each point takes the score of the point that is moved onto it.
     origins = np.asarray(np.linalg.solve(linear_part, (points - shift).T).T, np.float64)
-    old_scores = encoding.design_matrix_along(shown, points) @ model.theta
-    new_scores = encoding.design_matrix_along(shown, origins) @ model.theta
+    old_scores = encoding.design_matrix_along(shown, points) @ model.term_theta
+    new_scores = encoding.design_matrix_along(shown, origins) @ model.term_theta
     return _fit_score_changes(model, shown, points, new_scores - old_scores, intercept)
 
 
@@ -68,7 +68,7 @@ def _fit_score_changes(
     solution = np.linalg.lstsq(X / column_sizes, score_changes)[0]
     is_above_rounding = np.abs(solution) > ROUNDING_TOLERANCE * np.abs(solution).max(initial=0)
     theta_change = np.zeros_like(model.theta)
-    theta_change[can_change] = solution * is_above_rounding / column_sizes[:, None]
+    theta_change[np.flatnonzero(can_change)] = solution * is_above_rounding / column_sizes[:, None]
     return model.theta + theta_change
 
 

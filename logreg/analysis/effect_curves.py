@@ -8,11 +8,10 @@ from scipy.special import logit
 
 from logreg.analysis.effect_units import spanning_values
 from logreg.analysis.effects import Strata, Stratum, move_to_stratum, rows_in_stratum
-from logreg.analysis.inference import critical_value
+from logreg.analysis.inference import critical_value, parameter_gradients
 from logreg.analysis.metrics import BinnedMeans, binned_means
 from logreg.core import Array
 from logreg.data.dataset import Dataset
-from logreg.fitting.design_matrix import compute_scores
 from logreg.model.fitted import FinalFit
 
 CURVE_POINTS = 80
@@ -25,6 +24,8 @@ MIN_PROBABILITY = 1e-15  # keeps the log-odds finite
 @dataclass(frozen=True, eq=False)
 class EffectCurve:
     """The model's predictions along one feature in one stratum, beside the observed outcomes.
+
+    If the rows have an exposure, then all the predictions and outcomes are rates.
 
     Attributes:
         x: The values of the feature.
@@ -81,12 +82,15 @@ def effect_curves(
                 max_bins,
                 is_proportion=problem.loss.has_classes,
                 clusters=cases.clusters,
+                exposures=cases.exposures,
             )
             for outcome in problem.y[rows].T
         ]
         bins = observed[0]  # every output has the same bins
+        exposures = 1 if cases.exposures is None else cases.exposures
+        bin_exposures = np.bincount(bins.bin_of_row, cases.weights * exposures)
         fitted = [
-            np.bincount(bins.bin_of_row, cases.weights * prediction) / bins.sizes
+            np.bincount(bins.bin_of_row, cases.weights * prediction) / bin_exposures
             for prediction in predictions[rows].T
         ]
         band = _predict_with_band(fit, covariance, feature_index, x, stratum)
@@ -109,24 +113,24 @@ def _predict_with_band(
 ) -> _PredictionBand:
     """Predict at the values `x` of a feature, with a confidence band from the delta method.
 
-    The band is computed on the scale of the score, and then converted. For a multinomial model,
+    The band is computed on the scale of the score, and then converted. With several classes,
     that scale is the log-odds of each class against all the others.
     """
     encoding, family = fit.model.encoding, fit.model.target.family
     values = np.tile(move_to_stratum(encoding, encoding.typical, stratum), (len(x), 1))
     values[:, feature_index] = x
     X = encoding.design_matrix(encoding.dependent_features.recompute(values, [feature_index]))
-    z = compute_scores(X, fit.model.theta)
+    z = family.scores(X, fit.model.theta)
     predicted = family.predict(z)
 
-    # The Jacobian holds each output's derivatives with respect to the scores that are estimated.
-    if z.shape[1] == 1:
-        jacobian = np.ones((len(x), 1, 1))
+    if predicted.shape[1] == 1:
+        derivatives = np.ones((len(x), 1, 1))
     else:
         p = np.clip(predicted, MIN_PROBABILITY, 1 - MIN_PROBABILITY)
-        jacobian = (np.eye(z.shape[1]) - p[:, None, :])[:, :, 1:] / (1 - p[:, :, None])
+        derivatives = family.prediction_derivatives(z, fit.model.ancillary_theta)
+        derivatives = derivatives / (p * (1 - p))[:, :, None]
         z = logit(p)
-    gradients = np.einsum("ika,ij->ikaj", jacobian, X.to_dense()).reshape(*z.shape, -1)
+    gradients = parameter_gradients(derivatives, X, fit.model.target.ancillary_count)
     variances = np.sum(gradients @ covariance * gradients, axis=2)
     half_width = critical_value(fit) * np.sqrt(np.maximum(variances, 0))
     return _PredictionBand(

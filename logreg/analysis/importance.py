@@ -21,7 +21,7 @@ def feature_importances(fit: FinalFit) -> Array:
     A product term's contribution is shared equally among its features. For a multinomial model, the
     result is the root mean square over the classes.
     """
-    problem, encoding, theta = fit.problem, fit.model.encoding, fit.model.theta
+    problem, encoding, theta = fit.problem, fit.model.encoding, fit.model.term_theta
     if problem.output_count > 1:  # only the differences between the classes matter
         theta = theta - theta.mean(axis=1, keepdims=True)
     # shares[feature, row] is the share of that row of θ which belongs to the feature.
@@ -49,7 +49,7 @@ def rank_features(train: Dataset, settings: ColumnSettings, limits: Limits) -> l
     problem = make_problem(train, encoded.train_X, Penalty(l2=1.0))
     if is_large(train):
         problem = make_preview_problem(problem)
-    theta = solve(problem, tol=RANKING_TOL).theta
+    theta = solve(problem, tol=RANKING_TOL).theta[: problem.column_count]
     # The intercept belongs to no feature.
     feature_of_weight = np.array([-1, *(min(term.feature_indices) for term in encoding.terms)])
     sums_of_squares = {}

@@ -1,23 +1,27 @@
 """Standard errors, confidence intervals and hypothesis tests for the final fit.
 
-The results match those of R's `glm` and `lm`. Rows in clusters get cluster-robust (sandwich)
-standard errors, and a Firth fit gets profile-likelihood intervals. A fit with an L1 or L2 penalty
-has no valid standard errors, so they are NaN.
+The results match those of R's `glm`, `lm` and `polr`, and overdispersed counts are treated as its
+`quasipoisson` treats them. Rows in clusters get cluster-robust (sandwich) standard errors, and a
+Firth fit gets profile-likelihood intervals. A fit with an L1 or L2 penalty has no valid standard
+errors, so they are NaN.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse, stats
 
 from logreg.common import progress
 from logreg.core import Array
+from logreg.core.ordinal import cutpoint_derivatives
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.clusters import Clusters
-from logreg.fitting.design_matrix import IntArray
+from logreg.fitting.design_matrix import DesignMatrix, IntArray
+from logreg.fitting.families import Dispersion
 from logreg.fitting.information import free_parameter_indices, inverse_information
 from logreg.fitting.linear_algebra import MIN_EIGENVALUE
 from logreg.fitting.optimum import solve
@@ -28,6 +32,9 @@ from logreg.model.fitted import FinalFit, FitMethod
 MIN_DEGREES_OF_FREEDOM = 0.5
 # A correlation matrix counts as singular unless all its eigenvalues are above this.
 MIN_CORRELATION_EIGENVALUE = 1e-11
+
+# Every interval and test needs the dispersion, which takes a pass over all the rows.
+_pearson_dispersions: WeakKeyDictionary[FinalFit, float] = WeakKeyDictionary()
 
 
 class IntervalMethod(Enum):
@@ -59,7 +66,7 @@ class Estimates:
 
     value: Array
     standard_error: Array
-    statistic: Array  # z, or t for a linear model
+    statistic: Array  # z, or t if the fit `has_estimated_dispersion`
     p_value: Array
     low: Array
     high: Array
@@ -79,11 +86,12 @@ class Estimates:
 
 @dataclass(frozen=True)
 class HypothesisTest:
-    """The result of a χ² test, or of an F test for a linear model."""
+    """The result of a χ² test, or of an F test where the dispersion is estimated."""
 
     statistic: float
     degrees_of_freedom: int
     p_value: float
+    is_f_test: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,7 +103,7 @@ class FitStatistics:
     null_deviance: float
     aic: float
     bic: float
-    r2: float  # McFadden's pseudo-R² for classes
+    r2: float  # the share of the deviance explained, which for classes is McFadden's pseudo-R²
 
 
 def residual_degrees_of_freedom(problem: BlockedProblem) -> float:
@@ -103,14 +111,37 @@ def residual_degrees_of_freedom(problem: BlockedProblem) -> float:
     return problem.m - len(free_parameter_indices(problem))
 
 
+def pearson_dispersion(fit: FinalFit) -> float:
+    """Return Pearson's χ² over its degrees of freedom, or NaN if there are none.
+
+    For a linear model this is the variance of the errors. Counts are overdispersed if it exceeds 1.
+    """
+    if fit not in _pearson_dispersions:
+        problem = fit.problem
+        residuals = problem.loss.pearson_residuals(problem.predict(fit.model.theta), problem.y)
+        degrees_of_freedom = residual_degrees_of_freedom(problem)
+        if degrees_of_freedom <= MIN_DEGREES_OF_FREEDOM:
+            degrees_of_freedom = np.nan
+        _pearson_dispersions[fit] = float(
+            (problem.weights @ residuals**2).sum() / degrees_of_freedom
+        )
+    return _pearson_dispersions[fit]
+
+
+def has_estimated_dispersion(fit: FinalFit) -> bool:
+    """Return whether the errors rest on `pearson_dispersion`, so that tests are t and F tests.
+
+    Cluster-robust errors of counts do not, because they allow for overdispersion by themselves.
+    """
+    rule = fit.problem.loss.dispersion
+    if rule is Dispersion.AT_LEAST_ONE:
+        return fit.problem.clusters is None and pearson_dispersion(fit) > 1
+    return rule is Dispersion.ESTIMATED
+
+
 def dispersion(fit: FinalFit) -> float:
-    """Return the estimated variance of a linear model's errors, or 1 for a model of classes."""
-    if fit.problem.loss.has_classes:
-        return 1.0
-    degrees_of_freedom = residual_degrees_of_freedom(fit.problem)
-    if degrees_of_freedom <= MIN_DEGREES_OF_FREEDOM:
-        return np.nan
-    return 2 * fit.cost * fit.problem.m / degrees_of_freedom
+    """Return the factor by which the inverse of the Fisher information is multiplied."""
+    return pearson_dispersion(fit) if has_estimated_dispersion(fit) else 1.0
 
 
 def critical_value(fit: FinalFit) -> float:
@@ -121,12 +152,12 @@ def critical_value(fit: FinalFit) -> float:
 def covariance_matrix(fit: FinalFit) -> Array:
     """Return the covariance of `fit.model.relative_theta`, with its columns laid end to end.
 
-    It is the inverse of the Fisher information, or the sandwich estimator if the rows are in
-    clusters. For a penalised fit it is all NaN.
+    Any ancillary parameters follow. It is the inverse of the Fisher information, or the sandwich
+    estimator if the rows are in clusters. For a penalised fit it is all NaN.
     """
     problem, theta = fit.problem, fit.model.theta
     if fit.method is FitMethod.PENALISED:
-        size = fit.model.relative_theta.size
+        size = fit.model.relative_theta.size + problem.ancillary_count
         return np.broadcast_to(np.nan, (size, size))
     bread: Array = inverse_information(problem, theta)
     if problem.clusters is None:
@@ -143,17 +174,20 @@ def _sandwich_meat(problem: BlockedProblem, clusters: Clusters, theta: Array) ->
 
     It includes the small-sample corrections of R's `sandwich::vcovCL`.
     """
-    residuals = problem.weights[:, None] * problem.loss.gradient(problem.predict(theta), problem.y)
+    family, z = problem.loss, problem.scores(theta)
+    residuals = family.gradient(family.predict(z), problem.y)
     if problem.output_count > 1:
         residuals = residuals[:, 1:]  # the first class is the reference
+    ancillary = family.ancillary_gradients(z, problem.y, theta[problem.column_count :])
+    derivatives = problem.weights[:, None] * np.hstack([residuals, ancillary])
 
     def row_gradients(rows: IntArray) -> Array:
         """Return the gradient of each of these rows' losses, in the order of the covariance."""
-        by_class: Array = residuals[rows, :, None] * problem.X[rows].to_dense()[:, None]
-        return by_class.reshape(len(rows), -1)
+        X = problem.X[rows]
+        return parameter_gradients(derivatives[rows, None], X, problem.ancillary_count)[:, 0]
 
     correction = clusters.small_sample_correction
-    if not problem.loss.has_classes:
+    if family.dispersion is Dispersion.ESTIMATED:
         degrees_of_freedom = residual_degrees_of_freedom(problem)
         if degrees_of_freedom > MIN_DEGREES_OF_FREEDOM:
             correction *= (problem.m - 1) / degrees_of_freedom
@@ -161,6 +195,18 @@ def _sandwich_meat(problem: BlockedProblem, clusters: Clusters, theta: Array) ->
             correction = np.nan
     parameter_count = len(theta) * residuals.shape[1]
     return np.asarray(correction * clusters.sum_outer_products(row_gradients, parameter_count))
+
+
+def parameter_gradients(derivatives: Array, X: DesignMatrix, ancillary_count: int) -> Array:
+    """Apply the chain rule, to get derivatives with respect to the parameters of the covariance.
+
+    `derivatives` is shaped like the result of `Family.prediction_derivatives`, and so is the
+    result, except for its last axis.
+    """
+    equation_count = derivatives.shape[2] - ancillary_count
+    by_equation, by_ancillary = np.split(derivatives, [equation_count], axis=2)
+    by_weight = by_equation[:, :, :, None] * X.to_dense()[:, None, None]
+    return np.concatenate([by_weight.reshape(*derivatives.shape[:2], -1), by_ancillary], axis=2)
 
 
 def _widen_covariance(covariance: Array, at_least: Array) -> Array:
@@ -197,7 +243,22 @@ def wald_estimates(
     variances = np.array(
         [rows.multiply(rows @ block) @ np.ones((size, 1)) for block in class_covariances]
     )
-    standard_error = np.sqrt(np.maximum(variances[:, :, 0].T, 0))
+    return _with_wald_intervals(fit, value, variances[:, :, 0].T)
+
+
+def estimate_cutpoints(fit: FinalFit, covariance: Array) -> Estimates:
+    """Return an ordinal model's `cutpoints`, with intervals from the delta method."""
+    model = fit.model
+    by_gap = cutpoint_derivatives(model.ancillary_theta)
+    intercept_row = model.encoding.unscaling_matrix[[0]].toarray()
+    gradients = np.hstack([-intercept_row.repeat(len(by_gap), axis=0), by_gap])
+    variances = np.sum(gradients @ covariance * gradients, axis=1)
+    return _with_wald_intervals(fit, model.cutpoints[:, None], variances[:, None])
+
+
+def _with_wald_intervals(fit: FinalFit, value: Array, variances: Array) -> Estimates:
+    """Return estimates with these values and variances, with their Wald tests and intervals."""
+    standard_error = np.sqrt(np.maximum(variances, 0))
     statistic = value / np.where(standard_error > 0, standard_error, np.nan)
     half_width = critical_value(fit) * standard_error
     return Estimates(
@@ -265,12 +326,12 @@ def fit_statistics(fit: FinalFit) -> FitStatistics:
     """Return the fit's log-likelihood, deviances, information criteria and R²."""
     problem, family = fit.problem, fit.problem.loss
     deviance = _deviance(problem, fit.model.theta)
-    null_deviance = _deviance(problem, _null_theta(problem))
-    log_likelihood = family.log_likelihood(deviance, problem.m)
+    null_deviance = _deviance(problem, problem.null_theta())
+    log_likelihood = family.log_likelihood(deviance, problem.labels, problem.weights)
     parameter_count: float = len(free_parameter_indices(problem))
     if fit.method is FitMethod.PENALISED:
         parameter_count = np.nan  # penalised weights do not count as whole parameters
-    elif not family.has_classes:
+    elif family.dispersion is Dispersion.ESTIMATED:
         parameter_count += 1  # R counts the variance of the errors too
     return FitStatistics(
         log_likelihood=log_likelihood,
@@ -278,7 +339,7 @@ def fit_statistics(fit: FinalFit) -> FitStatistics:
         null_deviance=null_deviance,
         aic=2 * parameter_count - 2 * log_likelihood,
         bic=float(np.log(problem.m)) * parameter_count - 2 * log_likelihood,
-        r2=1 - deviance / null_deviance,
+        r2=1 - deviance / (null_deviance or np.nan),
     )
 
 
@@ -298,7 +359,7 @@ def drop_terms_test(fit: FinalFit, covariance: Array, terms: list[int]) -> Hypot
     def deviance_without_terms() -> float:
         """Refit the model without the tested terms, and return its deviance."""
         reduced = problem.select_columns(np.delete(np.arange(column_count), dropped_columns))
-        theta = solve(reduced).theta if reduced.X.term_count else _null_theta(reduced)
+        theta = solve(reduced).theta if reduced.X.term_count else reduced.null_theta()
         return _deviance(reduced, theta)
 
     restrictions = sparse.eye_array(column_count, format="csr")[dropped_columns]
@@ -313,8 +374,9 @@ def restriction_test(
 ) -> HypothesisTest:
     """Test the hypothesis that `restrictions @ θ` is zero for every class.
 
-    This is a likelihood-ratio test, or an F test for a linear model. A Firth fit uses its penalised
-    likelihood. Clustered rows get a Wald test, as a likelihood would treat them as independent.
+    This is a likelihood-ratio test, or an F test if the dispersion is estimated. A Firth fit uses
+    its penalised likelihood. Clustered rows get a Wald test, as a likelihood would treat them as
+    independent.
 
     `restricted_deviance()` returns the deviance of the best fit under the hypothesis. It may be
     slow, so it is called only if the test needs it.
@@ -326,9 +388,11 @@ def restriction_test(
 
     if problem.clusters:
         for_all_outputs = sparse.csr_array(sparse.block_diag([restrictions] * output_count))
-        chi_squared = _wald_statistic(
-            estimates=for_all_outputs @ fit.model.relative_theta.T.ravel(),
-            covariance=for_all_outputs @ (for_all_outputs @ covariance).T,
+        weights = fit.model.relative_theta.T.ravel()
+        weight_covariance = covariance[: len(weights), : len(weights)]
+        chi_squared = wald_statistic(
+            estimates=for_all_outputs @ weights,
+            covariance=for_all_outputs @ (for_all_outputs @ weight_covariance).T,
         )
     elif fit.method is FitMethod.FIRTH:
         profile = ProfileLikelihood.from_fit(problem, theta)
@@ -339,16 +403,16 @@ def restriction_test(
         deviance_increase = max(restricted_deviance() - _deviance(problem, theta), 0.0)
         chi_squared = deviance_increase / (dispersion(fit) or np.nan)
 
-    if problem.loss.has_classes:
+    if not has_estimated_dispersion(fit):
         p_value = stats.chi2.sf(chi_squared, degrees_of_freedom)
         return HypothesisTest(chi_squared, degrees_of_freedom, float(p_value))
     f_statistic = chi_squared / degrees_of_freedom
     p_value = stats.f.sf(f_statistic, degrees_of_freedom, residual_degrees_of_freedom(problem))
-    return HypothesisTest(f_statistic, degrees_of_freedom, float(p_value))
+    return HypothesisTest(f_statistic, degrees_of_freedom, float(p_value), is_f_test=True)
 
 
 @np.errstate(all="ignore")
-def _wald_statistic(estimates: Array, covariance: Array) -> float:
+def wald_statistic(estimates: Array, covariance: Array) -> float:
     """Return the χ² statistic bᵀV⁻¹b for estimates b with covariance V.
 
     It is NaN if V is singular, as happens when there are too few clusters.
@@ -365,20 +429,12 @@ def _wald_statistic(estimates: Array, covariance: Array) -> float:
 
 
 def _wald_distribution(fit: FinalFit) -> "stats.distributions.rv_frozen":
-    """Return the distribution of estimate / standard error: normal, or t for a linear model."""
-    if fit.problem.loss.has_classes:
+    """Return the distribution of estimate / standard error: normal, or Student's t."""
+    if not has_estimated_dispersion(fit):
         return stats.norm()
     return stats.t(residual_degrees_of_freedom(fit.problem))
 
 
 def _deviance(problem: BlockedProblem, theta: Array) -> float:
-    """Return −2 × the log-likelihood for classes, or the sum of squared errors if it is linear."""
+    """Return twice the total loss, which for a linear model is the sum of squared errors."""
     return 2 * float(problem.total_loss(theta)[0])
-
-
-def _null_theta(problem: BlockedProblem) -> Array:
-    """Return the best θ that uses no terms: only the intercept, if the model has one."""
-    theta = problem.zero_theta()
-    if problem.has_intercept:
-        theta[0] = problem.loss.link(problem.mean_y)
-    return theta

@@ -24,9 +24,10 @@ RANDOM_SHARE = 1e-9  # of a random direction in the second axis; too little to t
 
 @dataclass(frozen=True, eq=False)
 class CostLandscape:
-    """The cost on a grid that lies in a plane through θ = 0.
+    """The cost on a grid that lies in a plane through the problem's initial θ.
 
     Attributes:
+        origin: The θ at the point (0, 0) of the plane.
         axes: Two perpendicular unit vectors that span the plane, each with the shape of θ.
         weight_indices: If the model has only two weights, their rows in θ, and the axes are those
             weights. Otherwise it is empty.
@@ -35,6 +36,7 @@ class CostLandscape:
         costs: The cost at each grid point, with shape (len(y), len(x)).
     """
 
+    origin: Array
     axes: Array
     weight_indices: tuple[int, ...]
     x: Array
@@ -43,42 +45,48 @@ class CostLandscape:
 
     def theta_at(self, x: float, y: float) -> Array:
         """Return the θ at this point of the plane."""
-        return np.asarray(x * self.axes[0] + y * self.axes[1])
+        return np.asarray(self.origin + x * self.axes[0] + y * self.axes[1])
 
     def project(self, thetas: Array) -> Array:
         """Project a stack of θs onto the plane, and return a row of x and a row of y."""
-        return np.asarray(np.einsum("aij,pij->ap", self.axes, thetas))
+        return np.asarray(np.einsum("aij,pij->ap", self.axes, thetas - self.origin))
 
 
 def compute_landscape(problem: BlockedProblem, optimum: Optimum, run: Run) -> CostLandscape:
     """Compute the cost on a grid around the run's path and the optimum.
 
-    With more than two weights, the grid lies in the plane that holds zero, the first gradient step
-    from zero, and the optimum. If there is no optimum, the run's last θ takes its place.
+    With more than two weights, the grid lies in the plane that holds the initial θ, the first
+    gradient step from there, and the optimum. With no optimum, the run's last θ takes its place.
     """
     goal = run.theta if optimum.theta is None else optimum.theta
     free_weights = free_parameter_indices(problem)
     has_two_weights = len(free_weights) == 2 and problem.output_count == 1
     if has_two_weights:
         weight_indices = tuple(free_weights.tolist())
+        origin = problem.zero_theta()
         axes = np.eye(len(goal))[free_weights, :, None]
     else:
         weight_indices = ()
-        axes = _plane_through(problem, goal)
-    x, y = _choose_grid(problem, axes, goal, run.path, allow_close_up=not has_two_weights)
-    costs = [
-        problem.costs(x[:, None, None] * axes[0] + height * axes[1]) for height in progress.track(y)
-    ]
-    return CostLandscape(axes, weight_indices, x, y, np.array(costs))
+        origin = problem.initial_theta()
+        axes = _plane_through(problem, origin, goal)
+    x, y = _choose_grid(problem, origin, axes, goal, run.path, allow_close_up=not has_two_weights)
+    first_row = origin + x[:, None, None] * axes[0]
+    costs = [problem.costs(first_row + height * axes[1]) for height in progress.track(y)]
+    return CostLandscape(origin, axes, weight_indices, x, y, np.array(costs))
 
 
 def _choose_grid(
-    problem: BlockedProblem, axes: Array, goal: Array, path: Array, allow_close_up: bool
+    problem: BlockedProblem,
+    origin: Array,
+    axes: Array,
+    goal: Array,
+    path: Array,
+    allow_close_up: bool,
 ) -> tuple[Array, Array]:
-    """Return grid coordinates along each axis that cover zero, the path of θs and the goal."""
-    path = np.concatenate([problem.zero_theta()[None], path])
+    """Return grid coordinates along each axis that cover the initial θ, the path and the goal."""
+    path = np.concatenate([problem.initial_theta()[None], path]) - origin
     path_points = np.einsum("aij,pij->pa", axes, path)
-    goal_point = np.einsum("aij,pij->pa", axes, goal[None])[0]
+    goal_point = np.einsum("aij,pij->pa", axes, (goal - origin)[None])[0]
     goal_distance = float(np.linalg.norm(goal_point)) or 1.0
     start_point = path_points[1]  # it is always in view
     view_limit = max(MAX_VIEW_DISTANCE * goal_distance, np.abs(start_point).max())
@@ -100,14 +108,14 @@ def _choose_grid(
     return x, y
 
 
-def _plane_through(problem: BlockedProblem, goal: Array) -> Array:
+def _plane_through(problem: BlockedProblem, origin: Array, goal: Array) -> Array:
     """Return two orthonormal axes: one toward `goal`, and one across it toward steepest descent."""
-    downhill = -problem.cost_and_gradient(problem.zero_theta())[1]
-    # A random direction completes the plane if the goal is zero or lies straight downhill.
+    downhill = -problem.cost_and_gradient(origin)[1]
+    # A random direction completes the plane if the goal is the origin or lies straight downhill.
     random_direction = np.random.default_rng(0).normal(size=goal.shape)
     if not problem.has_intercept:
         random_direction[0] = 0
-    first = goal if goal.any() else random_direction[::-1]
+    first = goal - origin if (goal != origin).any() else random_direction[::-1]
     second = downhill + RANDOM_SHARE * (np.linalg.norm(downhill) or 1.0) * random_direction
     Q, R = np.linalg.qr(np.column_stack([first.ravel(), second.ravel()]))
     signs = np.where(np.diag(R) < 0, -1, 1)  # QR may have reversed either direction
@@ -117,11 +125,11 @@ def _plane_through(problem: BlockedProblem, goal: Array) -> Array:
 def _valley_width(
     problem: BlockedProblem, goal: Array, direction: Array, goal_distance: float
 ) -> float:
-    """Return about how far θ can go from `goal` in `direction` before it costs more than θ = 0.
+    """Return about how far θ can go from `goal` in `direction` before it costs more than at first.
 
     The result is at most half of `goal_distance`.
     """
     distances = goal_distance / 2 * 0.7 ** np.arange(40)  # a falling geometric series
     costs = problem.costs(goal + distances[:, None, None] * direction)
-    inside_valley = distances[costs <= problem.cost(problem.zero_theta())]
+    inside_valley = distances[costs <= problem.cost(problem.initial_theta())]
     return float(inside_valley[0] if len(inside_valley) else distances[-1])

@@ -36,7 +36,7 @@ class ErrorCurve:
     Attributes:
         values: The values of the setting, in rising order.
         errors: A row for each value, with the training error and then the test error. An error is
-            the share of misclassified cases, or the RMSE for a linear model.
+            the share of misclassified cases, or the RMSE for a numeric target.
         current_value: The value that the setting has now.
         sample_size: The number of training cases used, if a large file was sampled.
     """

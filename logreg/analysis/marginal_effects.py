@@ -1,4 +1,4 @@
-"""Computes average marginal effects: each effect as a difference in the mean probability."""
+"""Computes average marginal effects: each effect as a difference in the mean prediction."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -62,6 +62,8 @@ def average_marginal_effects(
     values = encoding.feature_values(dataset)
     weights = dataset.cases.weights
     row_shares = weights / weights.sum()
+    if dataset.cases.exposures is not None:
+        row_shares = row_shares * dataset.cases.exposures  # which turns each rate into a count
 
     effects = []
     for change in progress.track(changes):
@@ -108,12 +110,9 @@ def _mean_prediction(model: Model, values: Array, row_shares: Array) -> tuple[Ar
     The gradient has a row for each output, and its columns are in the order of the covariance.
     """
     family = model.target.family
-    output_count = model.theta.shape[1]
     X = model.encoding.design_matrix(values)
-    z = X @ model.theta
-    derivatives = family.hessian(z)  # the loss's Hessian is also the derivative of the prediction
-    if output_count > 1:
-        derivatives = derivatives[:, :, 1:]  # the first class is the reference
-    weighted = row_shares[:, None, None] * derivatives
-    gradient = (X.T @ weighted.reshape(len(z), -1)).T.reshape(output_count, -1)
-    return row_shares @ family.predict(z), gradient
+    z = family.scores(X, model.theta)
+    weighted = row_shares[:, None, None] * family.prediction_derivatives(z, model.ancillary_theta)
+    by_equation, by_ancillary = np.split(weighted, [model.relative_theta.shape[1]], axis=2)
+    gradient = (X.T @ by_equation.reshape(len(z), -1)).T.reshape(weighted.shape[1], -1)
+    return row_shares @ family.predict(z), np.hstack([gradient, by_ancillary.sum(axis=0)])

@@ -3,8 +3,10 @@
 A row's weight is the number of cases that it counts as.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, StrEnum, auto
+from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,22 +17,11 @@ from logreg.core import Array
 from logreg.data.stats import weighted_mean_and_std
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.clusters import Clusters, design_effect
+from logreg.fitting.families import Metric
 from logreg.fitting.information import Z_95
 
 SCORE_PRECISION = 1e-10  # relative to the median size of the scores
 NEGLIGIBLE_VARIANCE = 1e-28  # an AUC's variance up to this is only rounding error
-
-
-class Metric(Enum):
-    """A measure of how good predictions are. `logreg.views.labels` has their labels."""
-
-    ACCURACY = auto()
-    AUC = auto()
-    LOG_LOSS = auto()
-    BRIER_SCORE = auto()
-    R2 = auto()
-    RMSE = auto()
-    MAE = auto()
 
 
 @dataclass(frozen=True)
@@ -95,46 +86,115 @@ class _CasesByScore(NamedTuple):
     score_of_row: NDArray[np.intp]  # an index into both arrays
 
 
-@np.errstate(over="ignore")
-def compute_metrics(eval_set: BlockedProblem, z: Array, threshold: float) -> Metrics:
-    """Return the metrics of the scores `z` for the rows of `eval_set`.
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """The rows of `eval_set` with a model's scores `z`, from which every metric follows."""
 
-    A linear model has R², RMSE and MAE. A model of classes has accuracy, log loss and the Brier
-    score, and also AUC if there are two classes. `threshold` applies only to two classes.
-    """
-    family, weights = eval_set.loss, eval_set.weights
+    eval_set: BlockedProblem
+    z: Array
+    threshold: float  # applies only to two classes
 
-    def mean(values: Array) -> float:
+    @cached_property
+    def predictions(self) -> Array:
+        return np.asarray(self.eval_set.loss.predict(self.z))
+
+    @cached_property
+    def predicted_labels(self) -> Array:
+        return self.eval_set.loss.predict_labels(self.predictions, self.threshold)
+
+    @cached_property
+    def errors(self) -> Array:
+        """Each row's error for the main metric: 1 for a wrong class, or else its deviance."""
+        return self.eval_set.loss.row_errors(self.predicted_labels, self.eval_set.labels)
+
+    def mean(self, values: Array) -> float:
         """Return the weighted mean of a value that each row has."""
-        return float(weights @ values) / eval_set.m
+        return float(self.eval_set.weights @ values) / self.eval_set.m
 
-    predictions = family.predict(z)
-    errors = family.row_errors(family.predict_labels(predictions, threshold), eval_set.labels)
-    mean_error = mean(errors)
-    accuracy_or_r2 = 1 - mean_error / family.error_scale(eval_set.labels, weights)
-    residuals = family.gradient(predictions, eval_set.y)  # predictions − y
-    if not family.has_classes:
-        return {
-            Metric.R2: MetricValue(accuracy_or_r2),
-            Metric.RMSE: MetricValue(mean_error**0.5),
-            Metric.MAE: MetricValue(mean(np.abs(residuals[:, 0]))),
-        }
-    cases = eval_set.m / design_effect(eval_set.clusters, weights, errors - mean_error)
-    low, high = wilson_interval(np.array(accuracy_or_r2 * cases), np.array(cases))
-    metrics = {
-        Metric.ACCURACY: MetricValue(accuracy_or_r2, float(low), float(high), effective_cases=cases)
-    }
-    if family.is_binary:
-        metrics[Metric.AUC] = auc(eval_set.labels, z[:, 0], weights, eval_set.clusters)
-    metrics[Metric.LOG_LOSS] = MetricValue(mean(family.value(z, predictions, eval_set.y)[:, 0]))
-    metrics[Metric.BRIER_SCORE] = MetricValue(mean(np.sum(residuals**2, axis=1)))
-    return metrics
+    def main_metric(self) -> MetricValue:
+        """Return the accuracy, R² or D², with no interval."""
+        return MetricValue(1 - self.mean(self.errors) / error_scale(self.eval_set))
+
+    def accuracy(self) -> MetricValue:
+        """Return the accuracy, with Wilson's interval."""
+        eval_set, error_rate = self.eval_set, self.mean(self.errors)
+        deviations = self.errors - error_rate
+        cases = eval_set.m / design_effect(eval_set.clusters, eval_set.weights, deviations)
+        low, high = wilson_interval(np.array((1 - error_rate) * cases), np.array(cases))
+        return MetricValue(1 - error_rate, float(low), float(high), effective_cases=cases)
+
+    def auc(self) -> MetricValue:
+        eval_set = self.eval_set
+        return auc(eval_set.labels, self.z[:, 0], eval_set.weights, eval_set.clusters)
+
+    def concordance(self) -> MetricValue:
+        """Return the C index of the expected class, which also ranks a multinomial model's rows."""
+        expected_classes = self.predictions @ np.arange(self.predictions.shape[1])
+        return MetricValue(concordance(self.eval_set.y, expected_classes, self.eval_set.weights))
+
+    def log_loss(self) -> MetricValue:
+        losses = self.eval_set.loss.value(self.z, self.predictions, self.eval_set.y)
+        return MetricValue(self.mean(losses[:, 0]))
+
+    def brier_score(self) -> MetricValue:
+        return MetricValue(self.mean(np.sum((self.predictions - self.eval_set.y) ** 2, axis=1)))
+
+    def ranked_probability_score(self) -> MetricValue:
+        """Return the mean of the Brier scores for being at or below each cutpoint."""
+        differences = (self.predictions - self.eval_set.y).cumsum(axis=1)[:, :-1]
+        return MetricValue(self.mean(np.mean(differences**2, axis=1)))
+
+    def mean_deviance(self) -> MetricValue:
+        return MetricValue(self.mean(self.errors))
+
+    def rmse(self) -> MetricValue:
+        return MetricValue(self.mean((self.predicted_labels - self.eval_set.labels) ** 2) ** 0.5)
+
+    def mean_absolute_error(self) -> MetricValue:
+        return MetricValue(self.mean(np.abs(self.predicted_labels - self.eval_set.labels)))
+
+
+_METRIC_METHODS: dict[Metric, Callable[[ScoredRows], MetricValue]] = {
+    Metric.ACCURACY: ScoredRows.accuracy,
+    Metric.AUC: ScoredRows.auc,
+    Metric.LOG_LOSS: ScoredRows.log_loss,
+    Metric.BRIER_SCORE: ScoredRows.brier_score,
+    Metric.CONCORDANCE: ScoredRows.concordance,
+    Metric.LEVEL_ERROR: ScoredRows.mean_absolute_error,
+    Metric.RANKED_PROBABILITY_SCORE: ScoredRows.ranked_probability_score,
+    Metric.R2: ScoredRows.main_metric,
+    Metric.D2: ScoredRows.main_metric,
+    Metric.MEAN_DEVIANCE: ScoredRows.mean_deviance,
+    Metric.RMSE: ScoredRows.rmse,
+    Metric.MAE: ScoredRows.mean_absolute_error,
+}
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def compute_metrics(eval_set: BlockedProblem, z: Array, threshold: float) -> Metrics:
+    """Return each of the family's metrics, for the scores `z` of the rows of `eval_set`."""
+    rows = ScoredRows(eval_set, z, threshold)
+    return {metric: _METRIC_METHODS[metric](rows) for metric in eval_set.loss.metrics}
 
 
 def compute_null_metrics(train: BlockedProblem, eval_set: BlockedProblem) -> Metrics:
-    """Return the metrics of always predicting the training rows' mean or class proportions."""
-    z = np.broadcast_to(train.loss.link(train.mean_y), eval_set.y.shape)
-    return compute_metrics(eval_set, z, threshold=0.5)
+    """Return the metrics of always predicting the training rows' mean, rate or class shares."""
+    return compute_metrics(eval_set, eval_set.null_scores(train), threshold=0.5)
+
+
+def error_scale(eval_set: BlockedProblem) -> float:
+    """Return the s for which 1 − mean(errors) / s is the main metric.
+
+    For accuracy it is 1. For R² and D² it is the mean error of these rows' own null model, or NaN
+    if the target is constant and so leaves nothing to explain.
+    """
+    if eval_set.loss.has_classes:
+        return 1.0
+    exposures = 1 if eval_set.exposures is None else eval_set.exposures
+    if not np.ptp(eval_set.labels / exposures):
+        return np.nan
+    null_rows = ScoredRows(eval_set, eval_set.null_scores(eval_set), threshold=0.5)
+    return null_rows.mean(null_rows.errors) or np.nan
 
 
 def wilson_interval(successes: Array, trials: Array) -> tuple[Array, Array]:
@@ -200,6 +260,23 @@ def auc(y: Array, z: Array, weights: Array, clusters: Clusters | None = None) ->
     return with_normal_interval(area, float(np.sqrt(variance)))
 
 
+def concordance(y: Array, scores: Array, weights: Array) -> float:
+    """Return the C index: the chance that a case of a higher class has the higher score.
+
+    `y` has a column for each of the ordered classes. A tie counts as half. With two classes this is
+    the AUC, and with only one it is NaN.
+    """
+    _, score_of_row = np.unique(round_scores(scores), return_inverse=True)
+    lower_classes = np.zeros(score_of_row.max() + 1)  # their cases at each distinct score
+    concordant_pairs = pairs = 0.0
+    for is_in_class in y.T:
+        cases = np.bincount(score_of_row, weights * is_in_class)
+        concordant_pairs += cases @ (lower_classes.cumsum() - lower_classes / 2)
+        pairs += cases.sum() * lower_classes.sum()
+        lower_classes += cases
+    return float(concordant_pairs / pairs) if pairs else np.nan
+
+
 def _count_cases_by_score(y: Array, z: Array, weights: Array) -> _CasesByScore:
     """Count the positive and the negative cases at each distinct value of the scores `z`."""
     _, score_of_row = np.unique(round_scores(z), return_inverse=True)
@@ -238,10 +315,12 @@ def binned_means(
     max_bins: int = 10,
     is_proportion: bool = True,
     clusters: Clusters | None = None,
+    exposures: Array | None = None,
 ) -> BinnedMeans:
     """Put the rows into bins by `x`, and return the mean outcome in each bin with its interval.
 
     The interval is Wilson's if the outcome is 0 or 1 (`is_proportion`), and otherwise Student's t.
+    With `exposures`, the mean is a rate: the bin's total outcome over its total exposure.
     """
     bin_of_row = _assign_bins(x, weights, max_bins)
 
@@ -250,8 +329,15 @@ def binned_means(
         return np.asarray(np.bincount(bin_of_row, weights * values), dtype=np.float64)
 
     sizes = sum_by_bin(1.0)
-    means = sum_by_bin(outcome) / sizes
-    deviations = outcome - means[bin_of_row]
+    if exposures is None:
+        means = sum_by_bin(outcome) / sizes
+        deviations = outcome - means[bin_of_row]
+    else:
+        total_exposures = sum_by_bin(exposures)
+        means = sum_by_bin(outcome) / total_exposures
+        # These are the linearised deviations of a ratio of two means.
+        mean_exposures = total_exposures / sizes
+        deviations = (outcome - means[bin_of_row] * exposures) / mean_exposures[bin_of_row]
     effective_sizes = sizes.copy()
     if clusters:
         for index in range(len(sizes)):

@@ -11,7 +11,6 @@ from logreg.analysis.cross_validation import cross_validate
 from logreg.analysis.effect_units import choose_effect_units
 from logreg.analysis.effects import Effect, estimate_effects, find_strata
 from logreg.analysis.inference import FitStatistics
-from logreg.analysis.metrics import Metric
 from logreg.analysis.nested_models import NestedTest, compare_nested_fits
 from logreg.common import progress
 from logreg.common.errors import UserError, error_context, ignoring_user_errors
@@ -77,7 +76,7 @@ class ComparedModel:
     method_used: MethodUsed
     effects: list[Effect]
     statistics: FitStatistics
-    cross_validated_loss: float  # log loss or RMSE; NaN if the rows are too few for the folds
+    cross_validated_loss: float  # NaN if the rows are too few for the folds
     rows_available: int  # that it could use if it were fitted alone
 
 
@@ -208,7 +207,10 @@ def _select_rows(current: CurrentModel, data: _ModelData, filter_values: Array |
     """Return a model's dataset, from the rows where `filter_values` is not 0, or from all rows."""
     roles = replace(current.roles, features=list(data.settings.features or ()), notes=[])
     settings = replace(
-        data.settings, task=current.settings.task, positive=current.settings.positive
+        data.settings,
+        task=current.settings.task,
+        positive=current.settings.positive,
+        order=current.settings.order,
     )
     table = replace(data.table, filter_values=filter_values)
     return build_dataset(table, roles, settings, data.formulas)
@@ -242,8 +244,7 @@ def _summarise_fit(
         validation = cross_validate(
             dataset, settings, ThresholdSettings(), comparison.folds, comparison.seed, limits
         )
-        metric = Metric.LOG_LOSS if dataset.target.classes else Metric.RMSE
-        loss = float(validation.model_metrics[metric].mean())
+        loss = float(validation.model_metrics[dataset.target.family.comparison_metric].mean())
     return ComparedModel(
         model=fit.model,
         method_used=fit.method_used,

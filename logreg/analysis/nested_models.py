@@ -24,7 +24,7 @@ SPAN_TOLERANCE = 1e-5
 class NestedTestKind(Enum):
     """The test that compares a model with a smaller one that is nested in it."""
 
-    LIKELIHOOD_RATIO = auto()  # or for a linear model, the F test
+    LIKELIHOOD_RATIO = auto()  # or if the dispersion is estimated, the F test
     PENALISED_LIKELIHOOD_RATIO = auto()  # with Firth's penalty
     WALD = auto()  # with cluster-robust standard errors
 

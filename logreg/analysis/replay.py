@@ -1,7 +1,6 @@
 """Repeats a run to recover what a `Run` does not store: gradients, solver memory and every θ."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -20,10 +19,7 @@ MAX_TABLE_CELLS = 2_000_000  # in the result of `iteration_table`
 def descent_states(problem: BlockedProblem, settings: RunSettings) -> Iterator[State]:
     """Yield the solver's state at each iteration from 0. It ends only if the solver cannot move."""
     solver = SOLVERS[settings.solver]
-    arguments = solver.step_arguments(
-        problem, settings.learning_rate, settings.batch_size, settings.seed
-    )
-    step = partial(solver.step_function(problem), **arguments)
+    step = solver.make_step(problem, settings.learning_rate, settings.batch_size, settings.seed)
     return descend(problem, step, starting_theta(problem, settings.start))
 
 

@@ -12,6 +12,8 @@ With m rows, n terms and k outputs (k is 1, or the number of classes if there ar
 
 Axes are counted from the end, so theta may also be a stack of thetas, one for each learning rate.
 
+`poisson` and `ordinal` add models for counts and for ordered classes. A first read can skip them.
+
 This source is shown on the Maths tab and copied into the exported script, so it uses only NumPy.
 """
 

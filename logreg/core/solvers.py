@@ -13,7 +13,7 @@ from logreg.core.problem import Problem
 def gradient_descent(problem: Problem, state: State, rate: Any) -> State:
     theta = state.theta - rate * state.gradient
     if problem.penalty.l1:  # proximal gradient descent, also called ISTA
-        theta = problem.penalty.soft_threshold(theta, rate / problem.m)
+        theta = problem.penalty.soft_threshold(theta, rate / problem.m * problem.penalty_mask)
     return move(problem, state, theta)
 
 
@@ -26,7 +26,7 @@ def stochastic_descent(
     """
     order = np.random.default_rng([seed, state.step]).permutation(len(problem.y))
     starts = range(0, len(order), batch_size)
-    theta, l2 = state.theta, problem.penalty.hessian_diagonal(state.theta)
+    theta, l2 = state.theta, problem.penalty.l2 * problem.penalty_mask
     # Divide by a full batch's weight, so that the rows of a short last batch count no more.
     batch_weight = problem.m * min(batch_size / len(order), 1)
     for t, start in enumerate(starts, state.step * len(starts)):
@@ -73,7 +73,7 @@ def scale_to_unit_diagonal(H: Array) -> tuple[Array, Array]:
 def lbfgs(problem: Problem, state: State) -> State:
     """Take a step of L-BFGS: Newton's step, with H⁻¹ estimated from the last ten iterations."""
     pairs = state.memory  # for each of those iterations, the change in θ and the change in ∇J
-    diagonal = 1 / problem.max_hessian_diagonal  # a first H⁻¹, which undoes the columns' scales
+    diagonal = 1 / problem.rough_hessian_diagonal  # a first H⁻¹, to undo the columns' scales
     if pairs:
         d_theta, d_gradient = pairs[-1]
         curvature = np.vdot(d_theta, d_gradient)
@@ -119,7 +119,7 @@ def predicted_decrease(problem: Problem, state: State, direction: Array) -> floa
     """Return how far J would fall over the whole step, if its differentiable part were linear."""
     decrease = -np.vdot(state.gradient, direction)
     if problem.penalty.l1:
-        w, d = state.theta[1:], direction[1:]
+        w, d = problem.penalty_mask * state.theta, problem.penalty_mask * direction
         # The growth of |θ|. Where the sign stays the same, the first form loses no digits.
         growth = np.where(w * (w + d) > 0, np.sign(w) * d, np.abs(w + d) - np.abs(w))
         decrease -= problem.penalty.l1 * growth.sum() / problem.m

@@ -24,7 +24,8 @@ from logreg.settings import SPECS
 Indices = NDArray[np.intp]
 
 BINOMIAL_ROLES = ("trials", "non_events")  # with one of these, the target counts events
-AMOUNT_ROLES = ("count", *BINOMIAL_ROLES, "weight")  # the roles that say how much a row counts for
+FRACTIONAL_ROLES = ("weight", "exposure")  # their amounts need not be whole
+AMOUNT_ROLES = ("count", *BINOMIAL_ROLES, *FRACTIONAL_ROLES)  # they say how much a row counts for
 MAX_CASES = 1e15  # sums of whole numbers stay exact below this
 
 
@@ -38,6 +39,7 @@ class Cases:
     sampling_weights: Array | None = None  # of each single case
     groups: Indices | None = None  # a code that the entries of one group share
     times: Array | None = None
+    exposures: Array | None = None  # of each single case, if the outcome is a count
 
     @property
     def has_counts(self) -> bool:
@@ -70,6 +72,11 @@ class Cases:
         if self.sampling_weights is None:
             return self.entry_counts
         return self.entry_counts * self.sampling_weights
+
+    @property
+    def rates(self) -> Array:
+        """Each entry's outcome per unit of exposure, or the outcome itself if there is none."""
+        return self.y if self.exposures is None else self.y / self.exposures
 
     @cached_property
     def clusters(self) -> Clusters | None:
@@ -118,6 +125,7 @@ class Cases:
             sampling_weights=take_optional(self.sampling_weights),
             groups=take_optional(self.groups),
             times=take_optional(self.times),
+            exposures=take_optional(self.exposures),
         )
 
     def with_normalised_weights(self) -> "Cases":
@@ -139,7 +147,7 @@ def make_cases(
     lines: NDArray[np.int64],
     proportion_scale: float | None,
 ) -> Cases:
-    """Build the cases from each usable row's outcome and its count, trials, weight, group and time.
+    """Build the cases from each usable row's outcome and its values for the row roles.
 
     `role_columns` are keyed by role, and hold the same rows as `outcomes`. `lines` are those rows'
     line numbers in the file, for error messages. `proportion_scale` is that of the target.
@@ -155,6 +163,7 @@ def make_cases(
         sampling_weights=values.get("weight"),
         groups=group_codes(values["group"]) if "group" in values else None,
         times=values.get("time"),
+        exposures=values.get("exposure"),
     )
     if is_binomial(role_columns):
         events, trials = count_events_and_trials(outcomes, role_columns, proportion_scale)
@@ -194,9 +203,9 @@ def count_events_and_trials(
 
 
 def has_nonzero_amounts(role_columns: Mapping[str, Column], outcomes: Array) -> NDArray[np.bool_]:
-    """Return a mask of the rows whose count, trials and weight are not 0. Others hold no case."""
+    """Return a mask of the rows whose amounts, such as a count, are not 0. Others hold no case."""
     is_nonzero = np.ones(len(outcomes), bool)
-    for role in role_columns.keys() & {"count", "weight"}:
+    for role in role_columns.keys() & {"count", *FRACTIONAL_ROLES}:
         is_nonzero &= role_columns[role].values != 0
     if is_binomial(role_columns):
         is_nonzero &= count_trials(outcomes, role_columns) != 0
@@ -209,7 +218,7 @@ def group_codes(values: Array) -> Indices:
 
 
 def _check_amounts(column: Column, role: str, lines: NDArray[np.int64]) -> None:
-    """Raise a `UserError` unless the column holds numbers from 0 up, whole except for weights."""
+    """Raise a `UserError` unless the column holds numbers from 0 up, whole if its role needs."""
     if column.kind != "number":
         raise UserError(
             "“{name}” does not hold numbers, so it cannot be the {role}.",
@@ -218,18 +227,19 @@ def _check_amounts(column: Column, role: str, lines: NDArray[np.int64]) -> None:
             controls=[role],
         )
     is_invalid = column.values < 0
-    if role != "weight":
+    if role not in FRACTIONAL_ROLES:
         is_invalid |= column.values % 1 > 0
     if not is_invalid.any():
         return
     row = int(is_invalid.argmax())
-    if role == "weight":
+    if role in FRACTIONAL_ROLES:
         raise UserError(
-            "“{name}” is {value} on line {line}, so it cannot be the weight, which takes numbers "
+            "“{name}” is {value} on line {line}, so it cannot be the {role}, which takes numbers "
             "from 0 up.",
             name=column.name,
             value=number_label(column.values[row]),
             line=int(lines[row]),
+            role=role_label(role),
             controls=[role],
         )
     raise UserError(

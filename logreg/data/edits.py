@@ -193,7 +193,8 @@ def _parse_outcome(text: str, target: Target) -> float:
     """Return an edited target as a number or a class's code, or NaN if it is neither."""
     if target.may_be_one_vs_rest and text != target.positive:
         text = target.classes[0]
-    return _parse_value(text, target.classes)
+    value = _parse_value(text, target.classes)
+    return float(np.maximum(np.rint(value), 0)) if target.family.predicts_counts else value
 
 
 def _parse_value(text: str, levels: tuple[str, ...]) -> float:
@@ -212,13 +213,17 @@ def _with_outcomes(cases: Cases, new_outcomes: Array) -> Cases:
 
 
 def _with_added_cases(cases: Cases, rows: Indices, y: Array) -> Cases:
-    """Append one case for each of `rows`: of weight 1, in its own group, at the earliest time."""
+    """Append one case for each of `rows`.
+
+    Each has the weight 1, a group of its own, the earliest time and the median exposure.
+    """
 
     def append_optional(array: np.ndarray | None, added: np.ndarray) -> np.ndarray | None:
         return None if array is None else np.append(array, added)
 
     ones = np.ones(len(rows))
     earliest_time = cases.times.min() if cases.times is not None and len(cases.y) else 0.0
+    exposure = np.median(cases.exposures) if cases.exposures is not None and len(cases.y) else 1.0
     return Cases(
         rows=np.append(cases.rows, rows),
         y=np.append(cases.y, y),
@@ -226,6 +231,7 @@ def _with_added_cases(cases: Cases, rows: Indices, y: Array) -> Cases:
         sampling_weights=append_optional(cases.sampling_weights, ones),
         groups=append_optional(cases.groups, -rows),  # the file's groups are never negative
         times=append_optional(cases.times, earliest_time * ones),
+        exposures=append_optional(cases.exposures, exposure * ones),
     ).with_normalised_weights()
 
 

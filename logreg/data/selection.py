@@ -220,7 +220,7 @@ def find_usable_rows(
     _check_not_empty(target, role_columns)
     is_candidate = passes_filter & has_nonzero_amounts(role_columns, target.values)
     if not is_candidate.any():
-        raise UserError("No row stands for any case: every count, total or weight is 0.")
+        raise UserError("No row stands for any case: every count, total, exposure or weight is 0.")
 
     unfillable = [target, *(column for role, column in role_columns.items() if role != "group")]
     required = unfillable if fill else [*unfillable, *features]
@@ -233,7 +233,7 @@ def find_usable_rows(
             controls=["fill"],
         )
 
-    notes = []
+    notes = _describe_zero_exposures(role_columns, passes_filter)
     if dropped_count := int(is_candidate.sum() - is_usable.sum()):
         is_usable_if_filled, _ = _find_complete_rows(unfillable, is_candidate)
         notes.append(
@@ -249,6 +249,15 @@ def find_usable_rows(
         if filled_counts:
             notes.append(_describe_filling(filled_counts))
     return is_usable, notes
+
+
+def _describe_zero_exposures(role_columns: Mapping[str, Column], among: Mask) -> list[Note]:
+    """Return a note on the rows that are left out because their exposure is 0, if there are any."""
+    exposure = role_columns.get("exposure")
+    if exposure is None or not (count := int(((exposure.values == 0) & among).sum())):
+        return []
+    template = "{rows:# row is|# rows are} left out, because the exposure “{name}” is 0 there."
+    return [Note(template, rows=Count(count), name=exposure.name)]
 
 
 def _check_not_empty(target: Column, role_columns: Mapping[str, Column]) -> None:

@@ -1,6 +1,7 @@
 """The target: the column to predict, the family of model that predicts it, and its classes."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,19 @@ from logreg.data.cases import BINOMIAL_ROLES, is_binomial
 from logreg.data.guess.positive_class import guess_positive_class
 from logreg.data.guess.target import count_cases_by_value
 from logreg.data.roles import Roles
-from logreg.fitting.families import FAMILIES, LINEAR, LOGISTIC, MAX_CLASSES, MULTINOMIAL, Family
-from logreg.reading.arrays import Mask, look_up_codes
+from logreg.fitting.families import (
+    FAMILIES,
+    LINEAR,
+    LOGISTIC,
+    MAX_CLASSES,
+    MULTINOMIAL,
+    ORDINAL,
+    POISSON,
+    Family,
+)
+from logreg.reading.arrays import Ints, Mask, look_up_codes
 from logreg.reading.categories import as_category
-from logreg.reading.labels import LabelMatcher
+from logreg.reading.labels import LabelMatcher, number_label
 from logreg.reading.table import Column, Table
 from logreg.settings import ColumnSettings
 
@@ -24,13 +34,18 @@ MAX_SUSPECTED_CLASSES = 10  # a numeric target with so few whole values may be m
 
 @dataclass(frozen=True)
 class Target:
-    """What a model predicts. `classes` is (negative, positive) if logistic, and empty if linear."""
+    """What a model predicts.
+
+    `classes` is (negative, positive) if there are two, runs from the lowest to the highest if they
+    are ordered, and is empty for a number or a count.
+    """
 
     name: str
     family: Family
     classes: tuple[str, ...] = ()
     # If the column is a proportion of the trials, the value that stands for all of them.
     proportion_scale: float | None = None
+    exposure: str | None = None  # the name of the column that a count is proportional to
 
     @property
     def positive(self) -> str | None:
@@ -53,12 +68,29 @@ class Target:
     @property
     def description(self) -> Note:
         """A sentence that names the family of model, the target and its classes."""
-        return self.family.describe_model(self.name, self.classes)
+        return self.family.describe_model(self.name, self.classes, self.exposure)
 
     @property
     def outputs(self) -> int:
         """The number of columns of θ: one for each class if multinomial, and otherwise one."""
         return self.family.output_count(len(self.classes))
+
+    @property
+    def ancillary_count(self) -> int:
+        """The number of rows of θ that follow those of the intercept and the terms."""
+        return self.family.ancillary_count(len(self.classes))
+
+    @property
+    def strata(self) -> tuple[str, ...]:
+        """The classes whose shares a split or a sample must keep, if there are any."""
+        return self.classes if self.family.is_stratified else ()
+
+    @property
+    def cutpoint_names(self) -> list[str]:
+        """A name such as "Low|Medium" for each cutpoint, if the classes are ordered."""
+        if not self.family.has_ordered_classes:
+            return []
+        return [f"{lower}|{upper}" for lower, upper in pairwise(self.classes)]
 
 
 class EncodedTarget(NamedTuple):
@@ -94,21 +126,25 @@ def encode_target(
     if len(distinct) == 1:
         raise _constant_target_error(column, distinct[0], is_usable)
 
-    if settings.task:
-        family = FAMILIES[settings.task]
-    elif len(distinct) == 2 or settings.positive is not None:
-        family = LOGISTIC
-    else:
-        family = MULTINOMIAL if column.kind == "category" or roles.has_numbered_classes else LINEAR
+    exposure = roles.row_roles.get("exposure")
+    family = _choose_family(column, len(distinct), roles, settings)
+    _check_family_suits_settings(family, exposure, settings)
     if family.has_classes:
         _check_class_count(column, len(distinct), family)
+        if family.has_ordered_classes:
+            return _encode_ordered_classes(column, is_usable, family, settings.order)
         counts = roles.row_role_columns(table).get("count")
         return _encode_classes(column, is_usable, counts, family, settings.positive)
 
     if column.kind == "category":
         raise UserError(
-            "Linear regression needs numbers, but “{name}” holds categories.", name=column.name
+            "{model} regression needs numbers, but “{name}” holds categories.",
+            model=family.name.title(),
+            name=column.name,
         )
+    if family.predicts_counts:
+        check_counts(column.name, values, table.lines[is_usable])
+        return EncodedTarget(Target(column.name, family, exposure=exposure), values, [])
     notes = []
     are_few = len(distinct) <= min(MAX_SUSPECTED_CLASSES, len(values) / 2)
     if not settings.task and are_few and not (distinct % 1).any():
@@ -122,6 +158,67 @@ def encode_target(
             )
         )
     return EncodedTarget(Target(column.name, family), values, notes)
+
+
+def _choose_family(
+    column: Column, distinct_count: int, roles: Roles, settings: ColumnSettings
+) -> Family:
+    """Return the family that the user chose or implied, or else the one that suits the column."""
+    if settings.task:
+        return FAMILIES[settings.task]
+    if settings.order:
+        return ORDINAL
+    if "exposure" in roles.row_roles:
+        return POISSON
+    if distinct_count == 2 or settings.positive is not None:
+        return LOGISTIC
+    return MULTINOMIAL if column.kind == "category" or roles.has_numbered_classes else LINEAR
+
+
+def _check_family_suits_settings(
+    family: Family, exposure: str | None, settings: ColumnSettings
+) -> None:
+    """Raise a `UserError` if an exposure or an order is given where it has no meaning."""
+    if exposure is not None and not family.predicts_counts:
+        raise UserError(
+            "An exposure belongs to a Poisson model of counts, and has no meaning in the {model} "
+            "model. Choose the Poisson model, or no exposure.",
+            model=family.name,
+            controls=["task", "exposure"],
+        )
+    if settings.order and not family.has_ordered_classes:
+        raise UserError(
+            "An order of the levels belongs to an ordinal model, and has no meaning in the {model} "
+            "model. Choose the ordinal model, or no order.",
+            model=family.name,
+            controls=["task", "order"],
+        )
+
+
+def check_counts(name: str, values: Array, lines: Ints) -> None:
+    """Raise a `UserError` unless these values of the target are whole numbers from 0 up."""
+    is_invalid = (values < 0) | (values % 1 > 0)
+    if not is_invalid.any():
+        return
+    row = int(is_invalid.argmax())
+    if values[row] < 0:
+        template = (
+            "A count cannot be negative, but “{name}” is {value} on line {line}. Correct that row, "
+            "or choose the linear model."
+        )
+    else:
+        template = (
+            "A count must be a whole number, but “{name}” is {value} on line {line}. If it is a "
+            "rate, predict the count itself and give its exposure. Otherwise choose the linear "
+            "model."
+        )
+    raise UserError(
+        template,
+        name=name,
+        value=number_label(values[row]),
+        line=int(lines[row]),
+        controls=["task"],
+    )
 
 
 def _constant_target_error(column: Column, value: float, is_usable: Mask) -> UserError:
@@ -201,6 +298,47 @@ def _encode_classes(
     return EncodedTarget(Target(name, LOGISTIC, (negative, positive)), outcomes, notes)
 
 
+def _encode_ordered_classes(
+    column: Column, is_usable: Mask, family: Family, order: tuple[str, ...]
+) -> EncodedTarget:
+    """Encode a target as the ranks of its levels: in `order`, or else in the column's own order."""
+    labels = as_category(column)
+    codes = labels.values[is_usable].astype(np.intp)
+    used_codes = np.unique(codes).tolist()
+    ranked_codes = _rank_levels(labels, used_codes, order) if order else used_codes
+    classes = tuple(labels.levels[code] for code in ranked_codes)
+    ranks = np.zeros(len(labels.levels))
+    ranks[ranked_codes] = np.arange(len(ranked_codes))
+    if len(classes) > 2:
+        return EncodedTarget(Target(column.name, family, classes), ranks[codes], [])
+    note = Note(
+        "“{name}” has only two levels, so its ordinal model is logistic regression.",
+        name=column.name,
+    )
+    return EncodedTarget(Target(column.name, LOGISTIC, classes), ranks[codes], [note])
+
+
+def _rank_levels(labels: Column, used_codes: list[int], order: tuple[str, ...]) -> list[int]:
+    """Return `used_codes` in the user's order, which must name each of those levels once."""
+    listed = [find_level(labels.levels, label, labels.name) for label in order]
+    if repeated := {labels.levels[code] for code in listed if listed.count(code) > 1}:
+        raise UserError(
+            "The order of “{name}” has {levels} more than once.",
+            name=labels.name,
+            levels=Listing.quoted(sorted(repeated)),
+            controls=["order"],
+        )
+    if unlisted := [labels.levels[code] for code in used_codes if code not in listed]:
+        raise UserError(
+            "The order of “{name}” lacks {levels}. Give every level, from the lowest to the "
+            "highest. Mark a level that is not on the scale as missing.",
+            name=labels.name,
+            levels=Listing.quoted(unlisted),
+            controls=["order", "missing"],
+        )
+    return [code for code in listed if code in used_codes]
+
+
 def _name_of_rest(positive: str) -> str:
     """Name the class that joins all the others when `positive` is fitted against them."""
     return f"not {positive}"
@@ -208,6 +346,7 @@ def _name_of_rest(positive: str) -> str:
 
 def _binomial_target(column: Column, roles: Roles, settings: ColumnSettings) -> Target:
     """Return a target that gives the events among each row's trials."""
+    _check_family_suits_settings(LOGISTIC, roles.row_roles.get("exposure"), settings)
     is_logistic = not settings.task or FAMILIES[settings.task] is LOGISTIC
     if column.kind != "number" or settings.positive or not is_logistic:
         raise UserError(

@@ -39,6 +39,12 @@ def encode(
     With no `test`, the test matrix has no rows. Collinear terms are dropped unless the fit
     `is_penalised`. `order` is the memory layout of the training matrix.
     """
+    if train.target.family.has_ordered_classes and not settings.intercept:
+        raise UserError(
+            "An ordinal model cannot go without an intercept, because its cutpoints are its "
+            "intercepts. Turn the intercept on.",
+            controls=["intercept"],
+        )
     encoding, train_X, adjustments = learn_encoding(
         train, settings, is_penalised=is_penalised, limits=limits, order=order
     )
@@ -59,10 +65,11 @@ def make_problem(
         X,
         labels=cases.y,
         family=target.family,
-        output_count=target.outputs,
+        class_count=len(target.classes),
         penalty=penalty,
         weights=cases.weights,
         clusters=cases.clusters,
+        exposures=cases.exposures,
     )
 
 
@@ -83,5 +90,5 @@ def is_large(train: Dataset) -> bool:
 
 def make_preview_problem(problem: BlockedProblem) -> BlockedProblem:
     """Return a problem that estimates the same cost from a stratified sample of the rows."""
-    rows = stratified_sample(problem.labels, PREVIEW_ROWS, by_class=problem.loss.has_classes)
+    rows = stratified_sample(problem.labels, PREVIEW_ROWS, by_class=problem.loss.is_stratified)
     return weighted_subsample(problem, rows)

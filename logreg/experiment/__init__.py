@@ -144,6 +144,7 @@ class Experiment:
             target=target.name,
             task=target.family.name,
             positive=target.positive,
+            order=target.classes if target.family.has_ordered_classes else (),
             features=tuple(self.data.roles.features),
             learning_rate=self.training.run.learning_rate,
             l2=self.training.l2,

@@ -1,15 +1,17 @@
 """Stage 3 scores the run, and compares it with scikit-learn and the null model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from logreg.analysis import baseline_comparison, cross_validation, metrics
 from logreg.analysis.baseline import Baseline, fit_baseline
-from logreg.analysis.metrics import Metric, MetricValue
+from logreg.analysis.metrics import MetricValue
 from logreg.common.cache import cached_property
 from logreg.experiment.data import DataStages
 from logreg.experiment.stages import Stages
 from logreg.experiment.training import TrainingStages
 from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.families import Metric
+from logreg.model.fitted import Model
 from logreg.settings import FinalSettings, ThresholdSettings
 
 
@@ -31,13 +33,19 @@ class EvaluationStages(Stages):
         train = self._training.problems.train
         return self._cached(fit_baseline, train, min_cost, doing="Running scikit-learn")
 
+    @property
+    def baseline_model(self) -> Model:
+        """scikit-learn's fit as a model, whose family may differ from the run's."""
+        model = self._training.model_with(self.baseline.theta)
+        return replace(model, target=replace(model.target, family=self.baseline.family))
+
     @cached_property
     def threshold_settings(self) -> ThresholdSettings:
         return self._settings.subset(ThresholdSettings)
 
     @cached_property
     def run_score(self) -> baseline_comparison.ModelScore:
-        """The run's accuracy or R² on both sets, with its threshold."""
+        """The run's accuracy, R² or D² on both sets, with its threshold."""
         training = self._training
         return self._cached(
             baseline_comparison.score_fit, training.run, *training.problems, self.threshold_settings
@@ -54,7 +62,7 @@ class EvaluationStages(Stages):
 
     @cached_property
     def null_score(self) -> baseline_comparison.ModelScore:
-        """The score of always predicting the commonest class, or the mean."""
+        """The score of always predicting the commonest class, the mean or the overall rate."""
         return self._cached(baseline_comparison.score_null_model, *self._training.problems)
 
     @property

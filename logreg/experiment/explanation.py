@@ -9,6 +9,7 @@ from logreg.analysis.effects import Effect, estimate_effects
 from logreg.analysis.importance import feature_importances
 from logreg.analysis.inference import Estimates, HypothesisTest
 from logreg.analysis.marginal_effects import MarginalEffects, average_marginal_effects
+from logreg.analysis.proportional_odds import ProportionalOddsTest, Untestable, brant_test
 from logreg.analysis.unadjusted import UnadjustedEffects, estimate_unadjusted_effects
 from logreg.common.cache import cached_property
 from logreg.common.source import Source
@@ -46,6 +47,16 @@ class ExplanationStages(Stages):
             self.covariance,
             doing="Working out intervals",
         )
+
+    @property
+    def cutpoints(self) -> Estimates:
+        """An ordinal model's cutpoints, with their intervals."""
+        return self._cached(inference.estimate_cutpoints, self._fit, self.covariance)
+
+    @property
+    def proportional_odds_test(self) -> ProportionalOddsTest | Untestable:
+        """Whether an ordinal model's features have the same odds ratio at every cutpoint."""
+        return self._cached(brant_test, self._fit, doing="Testing proportional odds")
 
     @cached_property
     def effect_units(self) -> EffectUnits:

@@ -106,7 +106,7 @@ class TrainingStages(Stages):
 
     @property
     def starting_theta(self) -> Array:
-        """The weights that the run starts from: the user's, or zeros."""
+        """The weights that the run starts from: the user's, or the family's default."""
         return starting_theta(self.problems.train, self._settings.start)
 
     @cached_property

@@ -132,11 +132,9 @@ def _core_loss_name(family: Family) -> str:
 def _format_step_arguments(problem: BlockedProblem, settings: RunSettings) -> str:
     """Return the solver's step function and its arguments as code: "momentum, rate=0.5"."""
     solver = SOLVERS[settings.solver]
-    arguments = solver.step_arguments(
-        problem, settings.learning_rate, settings.batch_size, settings.seed
-    )
-    keywords = [f"{name}={value!r}" for name, value in arguments.items()]
-    return ", ".join([solver.step_function(problem).__name__, *keywords])
+    step = solver.make_step(problem, settings.learning_rate, settings.batch_size, settings.seed)
+    keywords = [f"{name}={value!r}" for name, value in step.keywords.items()]
+    return ", ".join([step.func.__name__, *keywords])
 
 
 def _iter_csv_chunks(experiment: Experiment) -> Iterator[bytes]:

@@ -92,6 +92,10 @@ class DesignMatrix:
         return len(self.numbers)
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.numbers), len(self.raw_columns)
+
+    @property
     def term_count(self) -> int:
         """The number of columns of X, not counting the intercept's."""
         return len(self.raw_columns) - 1
@@ -262,15 +266,18 @@ class DesignMatrix:
 
     def with_numbers(self, numbers: Array) -> "DesignMatrix":
         """Return X without its numeric columns, and with these added after all the others."""
-        is_retained = ~self.is_number
+        return self.select_columns(np.flatnonzero(~self.is_number)).append_numbers(numbers)
+
+    def append_numbers(self, numbers: Array) -> "DesignMatrix":
+        """Return X with these numeric columns added after all the others."""
         count = numbers.shape[1]
-        new_raw_columns = self.raw_starts[-1] + np.arange(count)
+        new_raw_columns = self.raw_starts[-1] + self.numbers.shape[1] + np.arange(count)
         return DesignMatrix(
-            numbers=numbers,
+            numbers=np.hstack([self.numbers, numbers]) if self.numbers.size else numbers,
             categories=self.categories,
-            raw_columns=np.append(self.raw_columns[is_retained], new_raw_columns),
-            scales=np.append(self.scales[is_retained], np.ones(count)),
-            offsets=np.append(self.offsets[is_retained], np.zeros(count)),
+            raw_columns=np.append(self.raw_columns, new_raw_columns),
+            scales=np.append(self.scales, np.ones(count)),
+            offsets=np.append(self.offsets, np.zeros(count)),
         )
 
     def rows_per_block(self, scores_per_row: int = 1) -> int:

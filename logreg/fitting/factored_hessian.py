@@ -55,14 +55,15 @@ class FactoredHessian:
         if columns is None:
             return cls.from_hessian(problem, state.theta, problem.hessian(state.theta))
         subproblem = problem.select_columns(columns)
-        subtheta = state.theta[columns]
+        rows = np.r_[columns, problem.column_count : len(state.theta)]  # with any ancillary rows
+        subtheta = state.theta[rows]
         reduced = cls.from_hessian(subproblem, subtheta, subproblem.hessian(subtheta))
         # Translate the reduced Hessian's indices back to those of the whole problem.
-        full_indices = columns + len(state.theta) * np.arange(problem.output_count)[:, None]
+        full_indices = rows + len(state.theta) * np.arange(problem.output_count)[:, None]
         centre = None
         if reduced.centre is not None:
             centre = np.zeros(len(state.theta))
-            centre[columns] = reduced.centre
+            centre[rows] = reduced.centre
         return replace(
             reduced,
             problem=problem,
@@ -74,16 +75,18 @@ class FactoredHessian:
     @classmethod
     def from_hessian(cls, problem: BlockedProblem, theta: Array, hessian: Array) -> Self:
         """Centre, scale and factorise the problem's Hessian at `theta`. It may be overwritten."""
-        column_count, output_count = theta.shape
+        column_count, output_count = problem.column_count, problem.output_count
         centre = None
         if problem.has_intercept:
             centre = _choose_centre(hessian[:column_count, :column_count])
-        min_diagonal = np.zeros((output_count, column_count))
+        min_diagonal = np.zeros((output_count, len(theta)))
         if centre is not None:
+            centred_problem = replace(problem, X=problem.X.subtract_row(centre))
+            centre = np.pad(centre, (0, problem.ancillary_count))
             # Start again from the centred columns, because the first Hessian has lost digits.
             centred_theta = np.vstack([theta[0] + centre @ theta, theta[1:]])
-            hessian = replace(problem, X=problem.X.subtract_row(centre)).hessian(centred_theta)
-            intercept_curvatures = hessian.diagonal()[::column_count]
+            hessian = centred_problem.hessian(centred_theta)
+            intercept_curvatures = hessian.diagonal()[:: len(theta)]
             min_diagonal = np.outer(intercept_curvatures, (MIN_SPREAD_TO_MEAN * centre) ** 2)
 
         diagonal = hessian.diagonal()
@@ -144,8 +147,8 @@ class FactoredHessian:
         """
         if self.is_singular or self.problem.penalty.l1:
             return False
-        score_change = np.abs(self.problem.scores(theta - self.theta)).max()
-        return bool(score_change * min(self.problem.output_count, 2) <= MAX_SCORE_CHANGE)
+        score_change = self.problem.max_score_change(theta - self.theta)
+        return bool(score_change * min(self.problem.y.shape[1], 2) <= MAX_SCORE_CHANGE)
 
     def _solve(self, gradient: Array) -> Array:
         """Return H⁻¹·gradient, shaped like theta, without any BFGS updates."""
@@ -221,9 +224,10 @@ def _choose_working_columns(problem: BlockedProblem, state: State) -> IntArray |
     """
     if not problem.penalty.l1:
         return None
-    is_nonzero = state.theta[1:].any(axis=1)
+    terms = slice(1, problem.column_count)
+    is_nonzero = state.theta[terms].any(axis=1)
     count = 2 * np.count_nonzero(is_nonzero) + SPARE_WORKING_TERMS
     if count > MAX_WORKING_SHARE * problem.X.term_count:
         return None
-    priorities = np.where(is_nonzero, np.inf, np.abs(state.gradient[1:]).max(axis=1))
+    priorities = np.where(is_nonzero, np.inf, np.abs(state.gradient[terms]).max(axis=1))
     return np.append(0, np.sort(np.argsort(-priorities)[:count]) + 1)

@@ -40,8 +40,8 @@ def lasso_step(
     `hessian` and `gradient` cover only those entries, and have already been divided by `scales`.
     """
     current = theta.T.ravel()[entries]
-    is_penalised = entries % len(theta) > 0  # the intercepts are not
-    penalty = np.where(is_penalised, problem.penalty.l1, 0.0) / problem.m / scales
+    is_penalised = problem.penalty_mask[entries % len(theta), 0]
+    penalty = is_penalised * problem.penalty.l1 / problem.m / scales
     minimum = minimise_lasso_quadratic(hessian, gradient, current * scales, penalty)
     # The step to zero is written as −current, so that rounding cannot miss zero.
     return np.where(minimum == 0, -current, (minimum - current * scales) / scales)

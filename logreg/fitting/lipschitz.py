@@ -4,6 +4,10 @@ L is an upper bound on the eigenvalues of the Hessian, at any theta. With c as t
 curvature and W as the row weights:
 
     L = (c · λmax(XᵀWX) + l2) / m
+
+Ancillary parameters add a bound of their own. The curvature of a count is its prediction h, which
+has no bound. A run takes h from its starting value towards y, so the larger of those two stands in
+for c in each row. L is then only an estimate, and `core.poisson.backtrack` keeps the run safe.
 """
 
 from typing import NamedTuple
@@ -14,6 +18,7 @@ import numpy as np
 from logreg.common.progress import tick
 from logreg.core import Array
 from logreg.fitting.blocked_problem import BlockedProblem
+from logreg.fitting.design_matrix import DesignMatrix
 
 MAX_EXACT_TERMS = 500  # from this many terms on, the largest eigenvalue is only estimated
 LANCZOS_ITERATIONS = 40
@@ -39,37 +44,41 @@ def curvature_bounds(problem: BlockedProblem) -> CurvatureBounds:
     """Return the bounds on the Hessian's extreme eigenvalues. They are cached for each problem."""
     if problem not in _cached_bounds:
         problem.check_overflow()
-        flattest, steepest = (
-            (problem.loss.max_curvature * eigenvalue + problem.penalty.l2) / problem.m
-            for eigenvalue in _extreme_eigenvalues(problem)
-        )
+        extremes = _extreme_eigenvalues(problem, problem.weights * row_curvatures(problem))
+        extremes[1] += problem.loss.ancillary_curvature(problem.y, problem.weights)
+        flattest, steepest = ((extremes + problem.penalty.l2) / problem.m).tolist()
         _cached_bounds[problem] = CurvatureBounds(flattest, steepest or 1.0)
     return _cached_bounds[problem]
 
 
-def _extreme_eigenvalues(problem: BlockedProblem) -> tuple[float, float]:
+def row_curvatures(problem: BlockedProblem) -> Array | float:
+    """Return c: the loss's greatest curvature, or if it has none, an estimate for each row."""
+    if problem.loss.has_bounded_curvature:
+        return problem.loss.max_curvature
+    return np.maximum(problem.predict(problem.initial_theta()), problem.y)[:, 0]
+
+
+def _extreme_eigenvalues(problem: BlockedProblem, weights: Array) -> Array:
     """Return the smallest and largest eigenvalue of XᵀWX, or with many terms 0 and an estimate."""
     X = problem.X
     if X.term_count >= MAX_EXACT_TERMS:
-        return 0.0, LANCZOS_MARGIN * _estimate_max_eigenvalue(problem)
-    eigenvalues = np.linalg.eigvalsh(X.centred_gram(np.zeros(X.term_count + 1), problem.weights))
+        return np.array([0.0, LANCZOS_MARGIN * _estimate_max_eigenvalue(problem.X, weights)])
+    eigenvalues = np.linalg.eigvalsh(X.centred_gram(np.zeros(X.term_count + 1), weights))
     # Without an intercept the first column is all zeros, and its eigenvalue of 0 means nothing.
-    smallest = eigenvalues[problem.first_used_column]
-    return float(smallest), float(eigenvalues[-1])
+    return np.asarray(eigenvalues[[problem.first_used_column, -1]], dtype=np.float64)
 
 
-def _estimate_max_eigenvalue(problem: BlockedProblem) -> float:
+def _estimate_max_eigenvalue(X: DesignMatrix, weights: Array) -> float:
     """Estimate the largest eigenvalue of G = XᵀWX by the Lanczos method, without forming G.
 
     The estimate is G's largest eigenvalue within the span of v, Gv, G²v, … for a random vector v.
     """
-    X = problem.X
     basis: list[Array] = []
     images: list[Array] = []  # G times each vector of the basis
     image = np.random.default_rng(0).standard_normal(X.term_count + 1)
     for _ in range(LANCZOS_ITERATIONS):
         tick()
         basis.append(np.linalg.qr(np.column_stack([*basis, image])).Q[:, -1])
-        image = (X.T @ (problem.weights[:, None] * (X @ basis[-1][:, None])))[:, 0]
+        image = (X.T @ (weights[:, None] * (X @ basis[-1][:, None])))[:, 0]
         images.append(image)
     return float(np.linalg.eigvalsh(np.inner(basis, images))[-1])

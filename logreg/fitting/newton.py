@@ -67,7 +67,7 @@ def minimise(
     state, hessian, is_sampled = start
     hessian_source = problem if is_sampled else hessian.problem  # the rows for any new Hessian
     is_fresh = not is_sampled  # whether the Hessian was computed from those rows at this theta
-    is_quadratic = not (problem.loss.has_classes or problem.penalty.l1)
+    is_quadratic = problem.loss.is_quadratic and not problem.penalty.l1
     is_penalised = problem.penalty != Penalty()
     max_gain_ratio = _max_gain_ratio(problem)
     previous_gain = math.inf
@@ -187,7 +187,7 @@ def _is_completely_separated(problem: BlockedProblem, state: State) -> bool:
     A misclassified row costs at least log 2 times its weight. A smaller total loss therefore means
     that every row is classified correctly. Half of log 2 leaves a margin.
     """
-    if not problem.can_separate:
+    if not (problem.can_separate and problem.loss.has_classes):
         return False
     total_loss = state.cost * problem.m
     limit = math.log(2) / 2
@@ -201,8 +201,9 @@ def _is_long_step(hessian: FactoredHessian, theta: Array, direction: Array) -> b
     while the curvature of an outlier hides that of the other rows.
     """
     problem = hessian.problem
-    if not problem.loss.has_classes:
+    if problem.loss.is_quadratic:
         return False
+    theta, direction = theta[: problem.column_count], direction[: problem.column_count]
     limit = LONG_STEP_IF_SINGULAR if hessian.is_singular else LONG_STEP
     for rows in problem.X.row_blocks(problem.X.rows_per_block(problem.output_count)):
         block = problem.X[rows]

@@ -275,7 +275,7 @@ def _profile_locally(
         budget -= min(work, max_work_per_contrast)
         if work > max_work_per_contrast:
             continue
-        local_problem = replace(Problem.take(problem, rows), X=np.hstack([z[rows], columns]))
+        local_problem = replace(problem.take(rows), X=np.hstack([z[rows], columns]))
         results[int(indices[position])] = _profile_first_coefficient(
             local_problem, estimates[position], standard_errors[position]
         )

@@ -67,19 +67,22 @@ class Rotation:
 
     def rotate(self, theta: Array) -> Array:
         """Convert a theta of the original problem to one of the rotated problem."""
+        theta, ancillary = np.split(theta, [len(self.is_number)])
         number_theta = theta[self.is_number]
-        rotated = np.vstack([theta[~self.is_number], self.axes.T @ (number_theta * self.scales)])
+        component_theta = self.axes.T @ (number_theta * self.scales)
+        rotated = np.vstack([theta[~self.is_number], component_theta, ancillary])
         rotated[0] += self.centre @ number_theta
         return rotated
 
     def restore(self, rotated: Array) -> Array:
         """Convert a theta of the rotated problem to one of the original problem."""
-        other_theta, component_theta = np.split(rotated, [np.count_nonzero(~self.is_number)])
+        ends = [int(np.count_nonzero(~self.is_number)), self.problem.column_count]
+        other_theta, component_theta, ancillary = np.split(rotated, ends)
         theta = np.empty((len(self.is_number), rotated.shape[1]))
         theta[~self.is_number] = other_theta
         theta[self.is_number] = self.axes @ component_theta / self.scales
         theta[0] -= self.centre @ theta[self.is_number]
-        return theta
+        return np.vstack([theta, ancillary])
 
 
 def _accurate_means(X: DesignMatrix, block_size: int) -> Array:

@@ -2,7 +2,8 @@
 
 Along such a direction the likelihood rises for ever, so there is no finite optimum. Some rows may
 lie on the boundary itself, which is called quasi-complete separation. Cheap proofs for or against
-separation come first, and a linear programme decides the remaining cases.
+separation come first, and a linear programme decides the remaining cases. Counts and ordered
+classes are checked through an equivalent problem of two classes.
 
 Terms are numbered from 0 here, without the intercept.
 """
@@ -19,6 +20,7 @@ from logreg.core import Array
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.design_matrix import DesignMatrix, IntArray
 from logreg.fitting.families import LOGISTIC
+from logreg.fitting.families.family import BinaryOutcomes
 from logreg.fitting.information import free_hessian, free_parameter_indices
 from logreg.fitting.linear_algebra import (
     MIN_DIVISOR,
@@ -60,7 +62,7 @@ class Optimum:
 def find_optimum(problem: BlockedProblem) -> Optimum:
     """Return the problem's optimum, or the terms that separate its classes if there is none."""
     problem = problem.without_zero_weights()
-    if problem.can_separate and problem.has_intercept:
+    if problem.can_separate and problem.has_intercept and problem.loss.has_unordered_classes:
         single_terms = _find_single_separating_terms(problem)
         if single_terms:
             return Optimum(single_terms)
@@ -79,8 +81,10 @@ def find_optimum(problem: BlockedProblem) -> Optimum:
 
 def find_separated_classes(problem: BlockedProblem, terms: tuple[int, ...]) -> list[int]:
     """Return the indices of the classes that these terms separate from all the other classes."""
-    if problem.output_count == 1:
+    if problem.loss.is_binary:
         return [0, 1]
+    if not problem.loss.has_unordered_classes:
+        return []
     X = problem.X.select_columns(np.append(0, np.add(terms, 1)))
 
     def is_separated(label: int) -> bool:
@@ -146,6 +150,8 @@ def _find_jointly_separating_terms(problem: BlockedProblem, run: Run) -> tuple[i
     has_converged = run.status is RunStatus.CONVERGED
     if has_converged and _is_finite_optimum(problem, run.theta):
         return ()
+    if binary_outcomes := problem.loss.as_binary_outcomes(problem.y):
+        return _find_terms_separating(binary_outcomes, problem.X)
     margins = _class_margins(problem.scores(run.theta), problem.labels)
     is_completely_separated = margins.min() > 0
     all_terms = tuple(range(problem.X.term_count))
@@ -157,6 +163,13 @@ def _find_jointly_separating_terms(problem: BlockedProblem, run: Run) -> tuple[i
     if is_completely_separated and not terms:
         return all_terms
     return terms
+
+
+def _find_terms_separating(outcomes: BinaryOutcomes, X: DesignMatrix) -> tuple[int, ...]:
+    """Return the terms of X that separate these cases of two classes, or none."""
+    binary_X = X[outcomes.rows].append_numbers(outcomes.indicators)
+    optimum = find_optimum(BlockedProblem.from_labels(binary_X, outcomes.labels, LOGISTIC))
+    return tuple(term for term in optimum.separating_terms if term < X.term_count)
 
 
 def _is_finite_optimum(problem: BlockedProblem, theta: Array) -> bool:
@@ -173,7 +186,7 @@ def _is_finite_optimum(problem: BlockedProblem, theta: Array) -> bool:
     gradient = problem.cost_and_gradient(theta)[1].T.ravel()[free] / scales
     step = problem.zero_theta()
     step.T.flat[free] = cholesky_solve(factor, gradient) / scales
-    return bool(np.abs(problem.scores(step)).max() < MAX_SCORE_STEP_AT_OPTIMUM)
+    return problem.max_score_change(step) < MAX_SCORE_STEP_AT_OPTIMUM
 
 
 def _class_margins(z: Array, labels: Array) -> Array:

@@ -7,6 +7,7 @@ function in `logreg.core.solvers` and add it to `SOLVERS`.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,19 @@ import numpy as np
 from logreg.common.errors import UserError
 from logreg.core import solvers
 from logreg.core.descent import State
+from logreg.core.poisson import backtrack
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.lasso import lasso_newton
-from logreg.fitting.lipschitz import curvature_bounds, lipschitz_constant
+from logreg.fitting.lipschitz import curvature_bounds, lipschitz_constant, row_curvatures
 
 DEFAULT_BATCH_SIZE = 32
 # After t updates, the default learning rate of mini-batch descent is divided by √(1 + decay·t).
 LEARNING_RATE_DECAY = 1 / 200
 SAFE_RATE_SHARE = 0.9  # of the safe learning rate, for batch descent on classes
-LINEAR_SLOWDOWN = 5  # a step on squared error covers at most a fifth of the way to the optimum
+SLOWDOWN = 5  # for a numeric target, a step covers at most a fifth of the way to the optimum
+# If the curvature has no bound, a default learning rate may not take the cost above this many times
+# its initial value. That leaves room for the ordinary swings of momentum and of mini-batches.
+MAX_COST_GROWTH = 2
 ADAM_STEP_SHARE = 0.1  # of a plausible coefficient, for one step of Adam
 
 
@@ -74,26 +79,35 @@ class Solver:
             )
         return self.l1_step
 
-    def step_arguments(
+    def make_step(
         self, problem: BlockedProblem, learning_rate: float | None, batch_size: int, seed: int
-    ) -> dict[str, Any]:
-        """Return the keyword arguments that the step function needs beyond a problem and a state.
+    ) -> partial[State]:
+        """Return the step function, with all its arguments but a problem and a state.
 
-        If `learning_rate` is None, it is chosen from the data. Only such a learning rate decays.
+        If `learning_rate` is None, it is chosen from the data. Only such a learning rate decays,
+        or is shortened to keep the cost from growing. The user's own is used exactly as given.
         """
+        step = self.step_function(problem)
         if not self.uses_learning_rate:
-            return {}
-        decay = 0.0
-        if learning_rate is None:
+            return partial(step)
+        is_automatic = learning_rate is None
+        if is_automatic:
             learning_rate = self.default_learning_rate(problem, batch_size)
-            decay = LEARNING_RATE_DECAY
-        if not self.uses_batches:
-            return {"rate": learning_rate}
-        return {"rate": learning_rate, "batch_size": batch_size, "seed": seed, "decay": decay}
+        arguments: dict[str, Any] = {"rate": learning_rate}
+        if self.uses_batches:
+            decay = LEARNING_RATE_DECAY if is_automatic else 0.0
+            arguments |= {"batch_size": batch_size, "seed": seed, "decay": decay}
+        if is_automatic and not problem.loss.has_bounded_curvature:
+            max_cost = MAX_COST_GROWTH * problem.cost(problem.initial_theta())
+            return partial(backtrack, step=step, max_cost=max_cost, **arguments)
+        return partial(step, **arguments)
 
 
 def safe_learning_rate(problem: BlockedProblem) -> float:
-    """Return 2 / L. Below this learning rate, every step of batch descent lowers the cost."""
+    """Return 2 / L. Below this learning rate, every step of batch descent lowers the cost.
+
+    That is certain only if the family `has_bounded_curvature`. Otherwise it is an estimate.
+    """
     return 2 / lipschitz_constant(problem)
 
 
@@ -107,15 +121,15 @@ def round_down_to_two_digits(value: float) -> float:
 def _descent_rate(problem: BlockedProblem, batch_size: int) -> float:
     """Return the default learning rate of batch gradient descent.
 
-    Log loss gets flatter as it falls, so a rate near the safe limit suits it. Squared error would
-    overshoot at that rate, and gets 1 / L. If it curves equally in all directions, 1 / L reaches
-    the optimum in one step and leaves nothing to watch, so a step covers at most a fifth of the
-    way.
+    Log loss gets flatter as it falls, so a rate near the safe limit suits it. The loss of a
+    numeric target would overshoot at that rate, and gets 1 / L. If it curves equally in all
+    directions, 1 / L reaches the optimum at once and leaves nothing to watch, so a step covers at
+    most a fifth of the way.
     """
     if problem.loss.has_classes:
         return SAFE_RATE_SHARE * safe_learning_rate(problem)
     flattest, steepest = curvature_bounds(problem)
-    return 1 / max(steepest, LINEAR_SLOWDOWN * flattest)
+    return 1 / max(steepest, SLOWDOWN * flattest)
 
 
 def _momentum_rate(problem: BlockedProblem, batch_size: int) -> float:
@@ -127,12 +141,13 @@ def _stochastic_rate(problem: BlockedProblem, batch_size: int) -> float:
     """Return 1 / L for the worst mini-batch, which is one that holds the row of greatest norm."""
     X = problem.X
     ones = np.ones((X.term_count + 1, 1))
+    weights = problem.weights * row_curvatures(problem)
     max_squared_norm = max(
-        (problem.weights[rows] * (X[rows] ** 2 @ ones)[:, 0]).max()
+        (weights[rows] * (X[rows] ** 2 @ ones)[:, 0]).max()
         for rows in X.row_blocks(X.rows_per_block())
     )
     batch_weight = problem.m * min(batch_size / len(X), 1)
-    row_curvature = problem.loss.max_curvature * max_squared_norm / batch_weight
+    row_curvature = max_squared_norm / batch_weight
     return float(1 / (lipschitz_constant(problem) + row_curvature))
 
 

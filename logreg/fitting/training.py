@@ -50,15 +50,14 @@ def train(
             run has converged, and never steers it. With ∞, a small gradient alone decides.
         learning_rate: None chooses one from the data.
         seed: Decides the order of the mini-batches.
-        start: The first theta, which is all zeros by default.
+        start: The first theta, which is `problem.initial_theta()` by default.
         tol: The relative gap from `min_cost` within which the run has converged.
         on_progress: Is called every few hundredths of a second, and can stop the run.
     """
     method = SOLVERS[solver]
-    step_arguments = method.step_arguments(problem, learning_rate, batch_size, seed)
-    step = partial(method.step_function(problem), **step_arguments)
+    step = method.make_step(problem, learning_rate, batch_size, seed)
     if start is None:
-        start = problem.zero_theta()
+        start = problem.initial_theta()
 
     def forward_progress(job: progress.Job) -> None:
         """Pass the run so far to `on_progress`, and stop the run if it returns True."""
@@ -68,7 +67,7 @@ def train(
 
     with progress.report_to(forward_progress) if on_progress else nullcontext():
         recorder = RunRecorder(
-            step_arguments.get("rate"), path_schedule(iterations), is_noisy=method.uses_batches
+            step.keywords.get("rate"), path_schedule(iterations), is_noisy=method.uses_batches
         )
         with suppress(_StopTraining):
             _descend_and_record(
@@ -96,7 +95,7 @@ def train_many(
     schedule = path_schedule(iterations)
     recorders = [RunRecorder(float(learning_rate), schedule) for learning_rate in learning_rates]
     if start is None:
-        start = problem.zero_theta()
+        start = problem.initial_theta()
     starts = np.tile(start, (len(learning_rates), 1, 1))
     _descend_and_record(
         problem, step, starts, recorders, iterations=iterations, min_cost=min_cost, tol=DEFAULT_TOL

@@ -48,7 +48,7 @@ class _SamplePlan(NamedTuple):
     """A sample, and what is needed to solve it."""
 
     sample: BlockedProblem
-    pilot_hessian: FactoredHessian  # at theta = 0
+    pilot_hessian: FactoredHessian  # at the initial theta
     unusual_count: int  # the sample starts with this many unusual rows, which keep their weights
     has_rare_values: bool  # whether some coefficient may depend on only a few rows
 
@@ -57,12 +57,12 @@ def choose_start(problem: BlockedProblem, start: Array | None) -> NewtonStart:
     """Return the first state and Hessian for Newton's method.
 
     They come from a sample if the table is long enough and the sample works. Otherwise the first
-    theta is zero, or `start` if that has a lower cost.
+    theta is the problem's initial one, or `start` if that has a lower cost.
     """
     stride = _choose_stride(problem)
     if stride and (sampled_start := _start_from_sample(problem, stride)):
         return sampled_start
-    state = initial_state(problem, problem.zero_theta())
+    state = initial_state(problem, problem.initial_theta())
     if start is not None:
         given_state = initial_state(problem, start)
         if given_state.cost < state.cost:
@@ -90,7 +90,7 @@ def _parameter_count(problem: BlockedProblem) -> int:
 
 def _choose_stride(problem: BlockedProblem) -> int | None:
     """Return the distance between the sample's rows, or None if a sample would not help."""
-    if not problem.loss.has_classes:  # linear regression needs only one Hessian in any case
+    if problem.loss.is_quadratic:  # it needs only one Hessian in any case
         return None
     row_count = len(problem.y)
     parameter_count = _parameter_count(problem)
@@ -114,20 +114,20 @@ def _systematic_sample(
 
 
 def _start_from_sample(problem: BlockedProblem, stride: int) -> NewtonStart | None:
-    """Solve a sample and return its optimum as a start, or None if that is no better than zero.
+    """Solve a sample and return its optimum as a start, or None if that is no improvement.
 
     The start has the sample's Hessian if that can be trusted, and otherwise that of all rows.
     """
     sample, pilot_hessian, unusual_count, has_rare_values = _plan_sample(problem, stride)
-    zero_state = initial_state(sample, problem.zero_theta())
+    first_state = initial_state(sample, problem.initial_theta())
     if has_rare_values:
         tol = RARE_VALUE_TOL
     else:
         # The relative gap between a sample's optimum and the true one is about parameters / rows.
-        tol = SAMPLING_ERROR_SHARE * zero_state.theta.size / len(sample.y)
+        tol = SAMPLING_ERROR_SHARE * first_state.theta.size / len(sample.y)
     optimum, status = minimise(
         sample,
-        NewtonStart(zero_state, pilot_hessian),
+        NewtonStart(first_state, pilot_hessian),
         tol=tol,
         record=lambda _state: None,
         max_iterations=MAX_SAMPLE_ITERATIONS,
@@ -140,7 +140,7 @@ def _start_from_sample(problem: BlockedProblem, stride: int) -> NewtonStart | No
     )
     theta = optimum.theta + hessian.newton_direction(optimum) if is_trusted else optimum.theta
     state = initial_state(problem, theta)
-    if not state.cost < zero_state.cost:
+    if not state.cost < first_state.cost:
         return None
     if is_trusted:
         return NewtonStart(state, hessian, is_sampled=True)
@@ -149,12 +149,12 @@ def _start_from_sample(problem: BlockedProblem, stride: int) -> NewtonStart | No
 
 def _plan_sample(problem: BlockedProblem, stride: int) -> _SamplePlan:
     """Draw the sample and its pilot, and add the unusual rows if a plain sample would miss some."""
-    zero_theta = problem.zero_theta()
+    initial_theta = problem.initial_theta()
     sample = _systematic_sample(problem, stride)
     pilot_rows = max(MIN_ROWS, PILOT_ROWS_PER_PARAMETER * _parameter_count(problem))
     pilot_stride = len(sample.y) // pilot_rows
     pilot = _systematic_sample(sample, pilot_stride)
-    pilot_hessian, is_trusted = _split_half_hessian(pilot, zero_theta, PILOT_AGREEMENT)
+    pilot_hessian, is_trusted = _split_half_hessian(pilot, initial_theta, PILOT_AGREEMENT)
     # The two halves also agree about a rare value that neither contains, so look for that too.
     has_rare_values = not is_trusted or _has_constant_column(pilot.X.numbers)
     rare_classes = _find_rare_classes(sample)
@@ -176,7 +176,7 @@ def _plan_sample(problem: BlockedProblem, stride: int) -> _SamplePlan:
     else:
         unusual_count = 0
         pilot = sample
-    pilot_hessian = FactoredHessian.from_hessian(pilot, zero_theta, pilot.hessian(zero_theta))
+    pilot_hessian = FactoredHessian.from_hessian(pilot, initial_theta, pilot.hessian(initial_theta))
     return _SamplePlan(sample, pilot_hessian, unusual_count, has_rare_values)
 
 
@@ -212,7 +212,9 @@ def _has_constant_column(numbers: Array) -> bool:
 
 def _find_rare_classes(sample: BlockedProblem) -> IntArray:
     """Return the indices of the classes that have less than `RARE_CLASS_SHARE` of the rows."""
-    counts = np.bincount(sample.labels.astype(np.intp), minlength=max(2, sample.output_count))
+    if not sample.loss.has_classes:
+        return np.arange(0)
+    counts = np.bincount(sample.labels.astype(np.intp), minlength=max(2, sample.y.shape[1]))
     return np.flatnonzero(counts < RARE_CLASS_SHARE * len(sample.y))
 
 

@@ -16,7 +16,7 @@ from logreg.data.guess.duplicates import expected_chance_matches
 from logreg.data.roles import Roles
 from logreg.data.row_hashes import Hashes, hash_rows
 from logreg.data.selection import describe_filter, extract_features, find_usable_rows
-from logreg.data.target import Target, encode_new_outcomes
+from logreg.data.target import Target, check_counts, encode_new_outcomes
 from logreg.encoding.levels import learn_levels, recode_levels
 from logreg.formulas.derived_columns import Formulas, apply_formulas
 from logreg.model.features import code_for_unseen_level, has_unseen_level, is_unusable_by_formulas
@@ -114,6 +114,8 @@ def _build_test_set(
         raise UserError("{explanation}", explanation=explanation)  # without the notes' controls
 
     lines = table.lines[is_usable]
+    if training.target.family.predicts_counts:
+        check_counts(target.name, target.values[is_usable], lines)
     role_columns = {role: column.take(is_usable) for role, column in role_columns.items()}
     cases = make_cases(
         target.values[is_usable], role_columns, lines, training.target.proportion_scale

@@ -12,6 +12,7 @@ import numpy as np
 
 from logreg.core import Array
 from logreg.data.feature import Feature, accepts_unseen_levels, level_codes
+from logreg.model.fitted import Model
 from logreg.model.migrations import fills_with_commonest_level
 from logreg.model.saved import SavedModel
 from logreg.reading.arrays import Mask, look_up_codes
@@ -40,6 +41,7 @@ class NewRowFeatures:
     values: Array  # (rows, features), ready for the model's encoding
     used_features: list[ConvertedFeature]
     columns: Mapping[str, Column]  # the inputs, and the columns derived from them
+    exposures: Array | None  # if the model is of a rate; any may be missing or negative
 
 
 def compute_features(
@@ -60,7 +62,18 @@ def compute_features(
         converted = _convert_feature(saved, index, columns[feature.name], seen_levels)
         values[:, index] = converted.values
         used_features.append(converted)
-    return NewRowFeatures(values, used_features, columns)
+    exposure = saved.model.target.exposure
+    exposures = None if exposure is None else columns[exposure].values
+    return NewRowFeatures(values, used_features, columns, exposures)
+
+
+@np.errstate(all="ignore")
+def score_new_rows(model: Model, features: NewRowFeatures) -> Array:
+    """Return the scores z of these rows. A row's rounding errors depend on that row alone."""
+    X = model.encoding.design_matrix(features.values)
+    linear_predictor = X.multiply_row_by_row(model.term_theta)
+    z = model.target.family.to_scores(linear_predictor, model.ancillary_theta)
+    return z if features.exposures is None else z + np.log(features.exposures)[:, None]
 
 
 def has_unseen_level(column: Column, seen_levels: Collection[str]) -> Mask:

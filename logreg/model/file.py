@@ -74,6 +74,8 @@ def write_model(saved: SavedModel) -> str:
         roles=saved.row_roles,
         threshold=saved.threshold,
         coefficients=model.label_by_term(model.coefficients),
+        cutpoints=model.label_by_cutpoint(model.cutpoints) or UNSET,
+        exposure=_write_feature(saved.exposure) if saved.exposure else UNSET,
         schema={
             name: ColumnFormatRecord(**asdict(column_format))
             for name, column_format in saved.column_formats.items()
@@ -150,7 +152,8 @@ def read_model(data: bytes) -> SavedModel:
     formulas = _read_formulas(document, column_formats)
     return SavedModel(
         model=model,
-        formula_inputs=_read_formula_inputs(document, model.encoding, formulas, column_formats),
+        formula_inputs=_read_formula_inputs(document, model, formulas, column_formats),
+        exposure=_read_input(document.exposure, column_formats) if document.exposure else None,
         term_means=_to_finite_array([term.mean for term in document.encoding.terms]),
         threshold=document.threshold,
         method=document.method,
@@ -198,23 +201,27 @@ def _read_fitted_model(document: ModelDocument) -> Model:
     family = FAMILIES.get(document.target.task)
     if family is None or len(document.target.classes) not in family.class_count_range:
         raise UserError("The model file is damaged: its task and classes disagree.")
-    target = Target(
-        document.target.name, family, document.target.classes, document.target.proportion_scale
-    )
+    exposure = document.exposure.name if document.exposure else None
+    if exposure != document.roles.get("exposure") or (exposure and not family.predicts_counts):
+        raise UserError("The model file is damaged: its task and exposure disagree.")
+    record = document.target
+    target = Target(record.name, family, record.classes, record.proportion_scale, exposure)
     encoding = _read_encoding(document.encoding)
     if len({len(row) for row in document.weights}) > 1:
         raise wrong_type_error()
     theta = _to_finite_array(document.weights)
-    if theta.shape != (len(encoding.terms) + 1, target.outputs):
+    if theta.shape != (len(encoding.terms) + 1 + target.ancillary_count, target.outputs):
         raise UserError("The model file is damaged: weights are missing.")
     if not 0 <= document.threshold <= 1:
         raise UserError("The model file is damaged: its threshold is no probability.")
     model = Model(target, encoding, theta)
-    _check_coefficients(model, document.coefficients)
+    _check_coefficients(model, document.coefficients, document.cutpoints or {})
     return model
 
 
-def _check_coefficients(model: Model, stated: dict[str, Any]) -> None:
+def _check_coefficients(
+    model: Model, stated: dict[str, Any], stated_cutpoints: dict[str, float]
+) -> None:
     """Raise a `UserError` unless the file's stated coefficients are those of the model.
 
     The coefficients follow from the weights and the scaling, so damage to any of them shows here.
@@ -225,15 +232,21 @@ def _check_coefficients(model: Model, stated: dict[str, Any]) -> None:
         columns = [_look_up(stated, label) for label in model.target.classes[1:]]
     else:
         columns = [convert_json(stated, dict[str, NumberOrNull])]
-    rows = [[_look_up(column, name) for name in encoding.term_names] for column in columns]
-    expected = _to_finite_array(rows).T
+    reported = model.reported_terms
+    names = encoding.term_names[reported]
+    expected = _to_finite_array([[_look_up(column, name) for name in names] for column in columns])
     try:
-        errors = abs(model.coefficients - expected)
+        errors = abs(model.coefficients[reported] - expected.T)
     except ValueError as error:  # a term is listed twice, so the scaling cannot be undone
         raise wrong_type_error() from error
     magnitudes = abs(encoding.unscaling_matrix) @ np.abs(model.relative_theta)
     tolerances = COEFFICIENT_TOLERANCE * magnitudes
-    if not ((errors <= tolerances).all() and tolerances.max() < np.inf):
+    cutpoints = [_look_up(stated_cutpoints, name) for name in model.target.cutpoint_names]
+    do_cutpoints_agree = np.allclose(
+        model.cutpoints, _to_finite_array(cutpoints), COEFFICIENT_TOLERANCE, tolerances[0, 0]
+    )
+    do_terms_agree = (errors <= tolerances[reported]).all() and tolerances.max() < np.inf
+    if not (do_terms_agree and do_cutpoints_agree):
         raise UserError("The model file is damaged: its weights and coefficients disagree.")
 
 
@@ -368,20 +381,24 @@ def _read_formulas(document: ModelDocument, column_formats: dict[str, ColumnForm
 
 def _read_formula_inputs(
     document: ModelDocument,
-    encoding: Encoding,
+    model: Model,
     formulas: Formulas,
     column_formats: dict[str, ColumnFormat],
 ) -> dict[str, ModelInput]:
     """Return the description of each column from which a derived feature is computed."""
     records = {record.name: record for record in document.sources}
-    formula_inputs = {}
-    for name in formula_input_names(encoding, formulas):
-        record = _look_up(records, name)
-        low, high, typical = _to_finite_array([record.low, record.high, record.typical]).tolist()
-        feature = _read_basis(record).feature
-        _check_format_suits_feature(column_formats, feature)
-        formula_inputs[name] = ModelInput(feature, low, high, typical)
-    return formula_inputs
+    return {
+        name: _read_input(_look_up(records, name), column_formats)
+        for name in formula_input_names(model, formulas)
+    }
+
+
+def _read_input(record: FeatureRecord, column_formats: dict[str, ColumnFormat]) -> ModelInput:
+    """Return an exposure or an input of a formula, after checking it against its format."""
+    low, high, typical = _to_finite_array([record.low, record.high, record.typical]).tolist()
+    feature = _read_basis(record).feature
+    _check_format_suits_feature(column_formats, feature)
+    return ModelInput(feature, low, high, typical)
 
 
 def _look_up(entries: Mapping[str, T], key: str) -> T:

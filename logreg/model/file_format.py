@@ -51,7 +51,7 @@ class ColumnFormatRecord(Struct):
 
 
 class FeatureRecord(Struct, kw_only=True):
-    """A feature or an input of a formula, with its range in training."""
+    """A feature, an exposure or an input of a formula, with its range in training."""
 
     name: str
     kind: Any
@@ -85,7 +85,7 @@ class EncodingRecord(Struct):
     terms: list[TermRecord]
 
 
-class ModelDocument(Struct):
+class ModelDocument(Struct, kw_only=True):
     """This is the top-level object of the file."""
 
     format: str
@@ -98,6 +98,8 @@ class ModelDocument(Struct):
     roles: dict[str, str]
     threshold: float
     coefficients: dict[str, Any]  # by term, or by class and then term, depending on the target
+    cutpoints: dict[str, float] | UnsetType = UNSET  # only for ordered classes
+    exposure: FeatureRecord | UnsetType = UNSET  # only for a rate
     schema: dict[str, ColumnFormatRecord]
     formulas: tuple[tuple[str, str], ...]
     where: str | None

@@ -35,6 +35,9 @@ _NO_OPTIMUM_TEMPLATES = {
     SeparationScope.SOME_CLASSES: (
         "No finite optimum exists, as some of the classes are separated by {features}."
     ),
+    SeparationScope.ZERO_COUNTS: (
+        "No finite optimum exists, as {features} can pick out rows whose counts are all 0."
+    ),
 }
 _FIRTH_FAILURE_NOTES = {
     FirthFailure.COLLINEAR_TERMS: Note(
@@ -123,7 +126,7 @@ def _try_firth(
 
     Return its θ, or None if it is not wanted or cannot be used, and any notes for the user.
     """
-    if not dataset.target.family.is_binary or settings.is_penalised:
+    if not dataset.target.family.supports_firth or settings.is_penalised:
         return None, [_FIRTH_NOT_APPLICABLE] if settings.firth else []
     if not settings.firth and not optimum.separating_terms:
         return None, []

@@ -8,10 +8,10 @@ import numpy as np
 
 from logreg.common.notes import Note
 from logreg.core import Array
+from logreg.core.ordinal import cutpoints
 from logreg.data.target import Target
 from logreg.encoding.encoding import Encoding
 from logreg.fitting.blocked_problem import BlockedProblem
-from logreg.fitting.design_matrix import compute_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,26 +20,63 @@ class Model:
 
     target: Target
     encoding: Encoding
-    theta: Array  # (terms + 1, outputs), on the scaled terms
+    # (terms + 1, outputs), on the scaled terms, and then a row for each ancillary parameter
+    theta: Array
 
+    def scores(self, values: Array) -> Array:
+        """Return the scores z for these rows of feature values, at an exposure of 1."""
+        return self.target.family.scores(self.encoding.design_matrix(values), self.theta)
+
+    @np.errstate(over="ignore")
     def predict(self, values: Array) -> Array:
-        """Return probabilities or numbers, (rows, outputs), for values of (rows, features)."""
-        scores = compute_scores(self.encoding.design_matrix(values), self.theta)
-        return np.asarray(self.target.family.predict(scores))
+        """Return probabilities, numbers or rates, with a row for each row of feature values."""
+        return np.asarray(self.target.family.predict(self.scores(values)))
+
+    @property
+    def term_theta(self) -> Array:
+        """The rows of θ that belong to the intercept and the terms."""
+        return self.theta[: len(self.theta) - self.target.ancillary_count]
+
+    @property
+    def ancillary_theta(self) -> Array:
+        """The other rows of θ: for ordered classes, those that space the cutpoints."""
+        return self.theta[len(self.term_theta) :]
 
     @property
     def relative_theta(self) -> Array:
-        """θ, or with more than two classes, each later class's weights minus the first class's."""
-        return self.theta[:, 1:] - self.theta[:, :1] if self.target.outputs > 1 else self.theta
+        """`term_theta`, or with a column for each class, the later columns minus the first."""
+        theta = self.term_theta
+        return theta[:, 1:] - theta[:, :1] if self.target.outputs > 1 else theta
 
     @property
     def coefficients(self) -> Array:
         """`relative_theta` in the file's units, with a row for each of `encoding.term_names`."""
         return np.asarray(self.encoding.unscaling_matrix @ self.relative_theta)
 
+    @property
+    def reported_terms(self) -> slice:
+        """The rows of `coefficients` to report. Cutpoints take the place of the intercept."""
+        return slice(1 if self.target.family.has_ordered_classes else 0, None)
+
+    @property
+    def cutpoints(self) -> Array:
+        """The value of each of `target.cutpoint_names`, with the signs of R's `polr`.
+
+        That is, the log-odds of class k or lower are cutpoints[k] − Σ coefficient·term, with the
+        terms in the file's units and no intercept.
+        """
+        if not self.target.family.has_ordered_classes:
+            return np.empty(0)
+        return np.asarray(cutpoints(self.ancillary_theta)[:, 0] - self.coefficients[0, 0])
+
+    def label_by_cutpoint(self, values: Array) -> dict[str, float]:
+        """Return an array shaped like `cutpoints` as {"Low|Medium": value}."""
+        return dict(zip(self.target.cutpoint_names, values.tolist(), strict=True))
+
     def label_by_term(self, table: Array) -> dict[str, float] | dict[str, dict[str, float]]:
         """Return an array shaped like `coefficients` as {term: value} or {class: {term: value}}."""
-        term_names = self.encoding.term_names
+        term_names = self.encoding.term_names[self.reported_terms]
+        table = table[self.reported_terms]
         columns = [dict(zip(term_names, column, strict=True)) for column in table.T.tolist()]
         if self.target.outputs > 1:
             return dict(zip(self.target.classes[1:], columns, strict=True))

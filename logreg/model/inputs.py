@@ -12,6 +12,7 @@ from logreg.data.feature import Feature, format_rounded_value, is_poolable
 from logreg.encoding.encoding import Encoding
 from logreg.formulas.derived_columns import Formulas
 from logreg.formulas.tree import COLUMN
+from logreg.model.fitted import Model
 from logreg.reading.arrays import Mask
 from logreg.reading.categories import OTHER_LEVEL, drop_unused_levels
 from logreg.reading.schema import ColumnFormat
@@ -41,6 +42,11 @@ class ModelInput(NamedTuple):
             typical=float(encoding.typical[feature_index]),
         )
 
+    @staticmethod
+    def from_numbers(name: str, values: Array) -> "ModelInput":
+        """Return a column of numbers that has no missing values, with its range and its median."""
+        return _describe_column(Column(name, "number", values), np.ones(len(values), bool))
+
     def is_far_outside(self, values: Array) -> Mask:
         """Return which values are so far from the training range that the user should be warned."""
         margin = FAR_OUTSIDE_SHARE * (self.high - self.low)
@@ -64,10 +70,12 @@ class ModelInput(NamedTuple):
         return ModelInput(replace(self.feature, levels=levels), low=0, high=last, typical=typical)
 
 
-def formula_input_names(encoding: Encoding, formulas: Formulas) -> list[str]:
-    """Return the names of the file's columns from which the derived features are computed."""
-    derived = [feature.name for feature in encoding.features if feature.name in formulas.trees]
-    return list(formulas.source_columns(derived))
+def formula_input_names(model: Model, formulas: Formulas) -> list[str]:
+    """Return the file's columns from which a derived feature or a derived exposure is computed."""
+    needed = [*(feature.name for feature in model.encoding.features), model.target.exposure]
+    return list(
+        formulas.source_columns([name for name in needed if name and name in formulas.trees])
+    )
 
 
 def describe_formula_inputs(table: Table, formulas: Formulas) -> dict[str, ModelInput]:

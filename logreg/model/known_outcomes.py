@@ -8,7 +8,7 @@ import numpy as np
 from logreg.core import Array
 from logreg.data.cases import AMOUNT_ROLES, Cases, has_nonzero_amounts, is_binomial, make_cases
 from logreg.data.feature import accepts_unseen_levels
-from logreg.data.target import Target, encode_new_outcomes
+from logreg.data.target import Target, check_counts, encode_new_outcomes
 from logreg.formulas.derived_columns import Formulas
 from logreg.model.migrations import can_read_outcomes, outcome_column_format
 from logreg.model.saved import SavedModel
@@ -100,7 +100,10 @@ class KnownOutcomes:
         scores = np.column_stack(stored_columns[len(names) :])
         amounts = {role: Column(name, "number", values[name]) for role, name in self.roles.items()}
         outcomes = values[self.target.name]
-        cases = make_cases(outcomes, amounts, lines.astype(np.int64), self.target.proportion_scale)
+        line_numbers = lines.astype(np.int64)
+        if self.target.family.predicts_counts:
+            check_counts(self.target.name, outcomes, line_numbers)
+        cases = make_cases(outcomes, amounts, line_numbers, self.target.proportion_scale)
         return cases, scores[cases.rows]
 
     def _parse_column(self, name: str, cells: StringArray) -> Column:

@@ -73,6 +73,10 @@ def _format_row(notes: list[Note], has_prediction: bool) -> str:
     return text if has_prediction else str(Note("No prediction: {reasons}", reasons=text))
 
 
+def describe_invalid_exposure(name: str) -> Note:
+    return Note("the exposure {name} is missing or negative.", name=name)
+
+
 def describe_extra_cells(extra_cells: list[str]) -> Note:
     """Return the note on a row that has these cells beyond the last column of the header."""
     cells = Listing(quote_excerpt(cell) for cell in extra_cells if cell)

@@ -53,12 +53,12 @@ def run_lookahead(problem: BlockedProblem, optimum: Optimum, settings: RunSettin
 
 
 def starting_theta(problem: BlockedProblem, start: tuple[float, ...] | None) -> Array:
-    """Return the user's starting weights in the shape of θ, or zeros if there are none.
+    """Return the user's starting weights in the shape of θ, or else the problem's initial θ.
 
-    `start` lists the intercept and then the terms, for each class in turn. If the model has no
-    intercept, that weight is zero whatever was given for it.
+    `start` lists the intercept and then the terms, for each class in turn, and then any ancillary
+    parameters. If the model has no intercept, that weight is zero whatever was given for it.
     """
-    theta = problem.zero_theta()
+    theta = problem.initial_theta()
     if start is None:
         return theta
     if len(start) != theta.size:
@@ -78,6 +78,11 @@ def _describe_wrong_length(problem: BlockedProblem, given: int, needed: int) -> 
             "The start has {given:# number|# numbers}, and θ needs {needed:,}: the intercept and "
             "then {terms:# term|# terms}, for each of {classes} classes in turn."
         )
+    elif problem.ancillary_count:
+        template = (
+            "The start has {given:# number|# numbers}, and θ needs {needed:,}: the intercept, "
+            "{terms:# term|# terms} and then {gaps:# gap|# gaps} between cutpoints."
+        )
     else:
         template = (
             "The start has {given:# number|# numbers}, and θ needs {needed:,}: the intercept and "
@@ -89,5 +94,6 @@ def _describe_wrong_length(problem: BlockedProblem, given: int, needed: int) -> 
         needed=needed,
         terms=Count(problem.X.term_count),
         classes=problem.output_count,
+        gaps=Count(problem.ancillary_count),
         controls=["start"],
     )

@@ -34,22 +34,21 @@ class SavedModel:
     formulas: Formulas = field(default_factory=Formulas)
     # The file's columns from which derived features are computed.
     formula_inputs: dict[str, ModelInput] = field(default_factory=dict)
+    exposure: ModelInput | None = None  # if the model is of a rate
     version: int = MODEL_FILE_VERSION
 
     @cached_property
     def inputs(self) -> dict[str, ModelInput]:
         """The columns that a file must have to be predicted, by name."""
         encoding = self.model.encoding
-        features = {
+        needed = {
             feature.name: ModelInput.from_encoding(encoding, index)
             for index, feature in encoding.used_features.items()
         }
-        known_inputs = features | self.formula_inputs
-        return {
-            name: known_inputs[name]
-            for feature_name in features
-            for name in self.formulas.source_columns([feature_name])
-        }
+        if self.exposure:
+            needed.setdefault(self.exposure.feature.name, self.exposure)
+        known_inputs = needed | self.formula_inputs
+        return {name: known_inputs[name] for name in self.formulas.source_columns(needed)}
 
 
 def build_saved_model(
@@ -72,12 +71,15 @@ def build_saved_model(
     saved_formats |= direct_formats
 
     saved_inputs = {}
-    for name in formula_input_names(fit.model.encoding, formulas):
+    for name in formula_input_names(fit.model, formulas):
         model_input = formula_inputs[name]
         levels = saved_formats[name].levels
         saved_inputs[name] = model_input.with_levels(levels) if levels else model_input
 
     problem = fit.problem
+    exposure = None
+    if dataset.target.exposure and problem.exposures is not None:
+        exposure = ModelInput.from_numbers(dataset.target.exposure, problem.exposures)
     column_means = problem.X.T @ problem.weights[:, None] / problem.m
     return SavedModel(
         model=fit.model,
@@ -92,13 +94,14 @@ def build_saved_model(
         notes=(*fit.method_notes, *_describe_training_data(dataset)),
         formulas=formulas,
         formula_inputs=saved_inputs,
+        exposure=exposure,
     )
 
 
 def _select_column_formats(
     model: Model, row_roles: dict[str, str], column_formats: dict[str, ColumnFormat]
 ) -> dict[str, ColumnFormat]:
-    """Return the formats of the features, the target, and any count, trials or weight.
+    """Return the formats of the features, the target, and any amounts, such as a weight.
 
     The group's format is left out, because its levels would list the subjects of the training rows.
     """

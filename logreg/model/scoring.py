@@ -17,7 +17,12 @@ from logreg.common.notes import Count, Listing, Note
 from logreg.common.progress import tick
 from logreg.core import Array
 from logreg.model import migrations, row_notes
-from logreg.model.features import ConvertedFeature, compute_features, is_unusable_by_formulas
+from logreg.model.features import (
+    ConvertedFeature,
+    compute_features,
+    is_unusable_by_formulas,
+    score_new_rows,
+)
 from logreg.model.inputs import ModelInput
 from logreg.model.known_outcomes import KnownOutcomes
 from logreg.model.row_notes import RowNotes
@@ -49,8 +54,8 @@ class ScoredBlock:
     """Some consecutive rows of the file, with their predictions."""
 
     cells: list[StringArray]  # for each column, exactly as in the file
-    scores: Array  # the linear predictor, (rows, outputs)
-    predictions: Array  # probabilities or numbers, (rows, outputs); NaN where there is none
+    scores: Array  # z, with a row for each row
+    predictions: Array  # probabilities or numbers; NaN where there is none
     has_prediction: Mask
     has_unfilled_value: Mask  # a missing value, which a model fitted with filling would accept
     passes_filter: Mask  # training's filter, as far as the file's columns allow it to be applied
@@ -174,11 +179,13 @@ class _BlockScorer:
                 self._note_far_values(converted)
             self._note_missing_values(converted)
             self._is_usable &= ~np.isnan(converted.values)
+        if features.exposures is not None:
+            self._reject_invalid_exposures(features.exposures)
         self._reject_rows_with_extra_cells()
 
         model = self._saved.model
+        scores = score_new_rows(model, features)
         with np.errstate(over="ignore", invalid="ignore"):
-            scores = model.encoding.design_matrix(features.values).multiply_row_by_row(model.theta)
             predictions = model.target.family.predict(scores)
         has_overflowed = self._is_usable & ~np.isfinite(predictions).all(axis=1)
         self._notes.add(has_overflowed, row_notes.VALUES_TOO_LARGE)
@@ -303,6 +310,15 @@ class _BlockScorer:
         self._notes.add(is_missing, row_notes.describe_missing_value(converted, formula))
         if converted.fill_value is None:
             self._has_unfilled_value |= is_missing
+
+    def _reject_invalid_exposures(self, exposures: Array) -> None:
+        """Reject the rows whose exposure is missing or negative. An exposure is never filled."""
+        name = self._saved.row_roles["exposure"]
+        is_invalid = ~(exposures >= 0)
+        self._is_usable &= ~is_invalid
+        for source in self._saved.formulas.source_columns([name]):
+            is_invalid &= ~self._is_unreadable[source]  # such a row has a note already
+        self._notes.add(is_invalid, row_notes.describe_invalid_exposure(name))
 
     def _reject_rows_with_extra_cells(self) -> None:
         """Reject the rows that are longer than the header, whose cells may be in wrong columns."""

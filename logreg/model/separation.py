@@ -19,6 +19,7 @@ class SeparationScope(Enum):
     ALL_CLASSES = auto()  # every class is separated from all the others
     NAMED_CLASSES = auto()  # only some classes are separated from all the others
     SOME_CLASSES = auto()  # some classes are separated from each other, but none from all the rest
+    ZERO_COUNTS = auto()  # some counts of 0 are separated from all the other rows
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,9 @@ def describe_separation(
     classes = tuple(
         all_classes[index] for index in find_separated_classes(problem, optimum.separating_terms)
     )
-    if len(classes) == len(all_classes):
+    if dataset.target.family.predicts_counts:
+        scope = SeparationScope.ZERO_COUNTS
+    elif len(classes) == len(all_classes):
         scope = SeparationScope.ALL_CLASSES
     elif classes:
         scope = SeparationScope.NAMED_CLASSES

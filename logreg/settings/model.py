@@ -17,15 +17,18 @@ class ColumnSettings(FormulaSettings):
         label="Target",
         help="The column to predict.",
         is_about_file=True,
-        resets=("task", "positive", "trials", "non_events", ThresholdSettings),
+        resets=("task", "positive", "order", "trials", "non_events", "exposure", ThresholdSettings),
     )
     task: str | None = setting(
         default=None,
         label="Task",
-        help="Whether the target is two classes, several classes or a number.",
+        help=(
+            "The model: logistic for two classes, multinomial for several, ordinal for ordered "
+            "levels, linear for a number, or Poisson for a count."
+        ),
         is_about_file=True,
         choices={name: name.title() for name in FAMILIES},
-        resets=("positive", ThresholdSettings),
+        resets=("positive", "order", "exposure", ThresholdSettings),
         is_shared_by_models=True,
     )
     positive: str | None = setting(
@@ -34,6 +37,14 @@ class ColumnSettings(FormulaSettings):
         help="The class whose probability is predicted, against all the others.",
         is_about_file=True,
         resets=(ThresholdSettings,),
+        is_shared_by_models=True,
+    )
+    order: tuple[str, ...] = setting(
+        default=(),
+        label="Order of the levels",
+        help="The target's levels, from the lowest to the highest, for an ordinal model.",
+        is_about_file=True,
+        arity=1,
         is_shared_by_models=True,
     )
     features: tuple[str, ...] | None = setting(
@@ -68,7 +79,7 @@ class ColumnSettings(FormulaSettings):
         help="A column with the total that the target counts events out of, or is a proportion of.",
         is_about_file=True,
         is_on_data_page=True,
-        resets=("task", "positive", "non_events"),
+        resets=("task", "positive", "order", "non_events", "exposure"),
         is_shared_by_models=True,
         is_row_role=True,
     )
@@ -78,7 +89,20 @@ class ColumnSettings(FormulaSettings):
         help="A column that counts the non-events, where the target counts the events.",
         is_about_file=True,
         is_on_data_page=True,
-        resets=("task", "positive", "trials"),
+        resets=("task", "positive", "order", "trials", "exposure"),
+        is_shared_by_models=True,
+        is_row_role=True,
+    )
+    exposure: str | None = setting(
+        default=None,
+        label="Exposure",
+        help=(
+            "A column that the counted target is proportional to, such as years of follow-up or "
+            "a population. Poisson regression then models the rate."
+        ),
+        is_about_file=True,
+        is_on_data_page=True,
+        resets=("task", "positive", "order", "trials", "non_events"),
         is_shared_by_models=True,
         is_row_role=True,
     )

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logreg.analysis.metrics import Metric, MetricValue
+from logreg.analysis.metrics import MetricValue
 from logreg.common.formatting import format_number, format_percent
-from logreg.fitting.families import Family
+from logreg.fitting.families import Family, Metric
 from logreg.model.fitted import FitMethod, MethodUsed
 
 METRIC_LABELS = {
@@ -14,7 +14,12 @@ METRIC_LABELS = {
     Metric.AUC: "AUC",
     Metric.LOG_LOSS: "Log loss",
     Metric.BRIER_SCORE: "Brier score",
+    Metric.CONCORDANCE: "C index",
+    Metric.LEVEL_ERROR: "Mean error in levels",
+    Metric.RANKED_PROBABILITY_SCORE: "Ranked probability score",
     Metric.R2: "R²",
+    Metric.D2: "D²",
+    Metric.MEAN_DEVIANCE: "Mean Poisson deviance",
     Metric.RMSE: "RMSE",
     Metric.MAE: "MAE",
 }
@@ -25,6 +30,18 @@ METRIC_HELP = {
     Metric.AUC: "The chance that a positive row outscores a negative one; 0.5 is a coin toss.",
     Metric.LOG_LOSS: "Punishes confident mistakes hardest. Lower is better.",
     Metric.BRIER_SCORE: "The mean squared error of the probabilities. Lower is better.",
+    Metric.CONCORDANCE: (
+        "The chance that, of two rows at different levels, the higher one has the higher score. "
+        "0.5 is chance, and 1 is perfect."
+    ),
+    Metric.LEVEL_ERROR: "How many levels the prediction is from the actual level, on average.",
+    Metric.RANKED_PROBABILITY_SCORE: (
+        "The mean squared error of the probabilities of being above each cutpoint. Lower is better."
+    ),
+    Metric.D2: "The share of the deviance that is explained. It is R² for counts; 1 is perfect.",
+    Metric.MEAN_DEVIANCE: (
+        "The mean error, allowing for larger counts to vary more. Lower is better."
+    ),
     Metric.R2: "The share of the target's variance that is explained; 1 is perfect.",
     Metric.RMSE: "The typical error in the target's units, with large errors counting more.",
     Metric.MAE: "The mean size of the errors, in the target's units.",
@@ -54,7 +71,7 @@ def format_metric_with_interval(metric: Metric, estimate: MetricValue) -> str:
 def method_label(method_used: MethodUsed, family: Family) -> str:
     """Return the name of an estimation method, such as "least squares" or "Firth's method"."""
     if method_used.method is FitMethod.MLE:
-        return family.estimation_method_label
+        return family.wording.estimation_method
     if method_used.method is FitMethod.FIRTH:
         return "Firth's method"
     if method_used.fallback_l2 is not None:

@@ -12,12 +12,14 @@ import numpy as np
 
 from logreg.analysis import inference
 from logreg.analysis.baseline_comparison import ModelScore, rare_class_share
-from logreg.analysis.metrics import Metric, compute_metrics
+from logreg.analysis.metrics import compute_metrics
 from logreg.common.formatting import format_number
 from logreg.common.notes import Note
 from logreg.core import Array
 from logreg.experiment import Experiment
+from logreg.fitting.families import Dispersion, Metric
 from logreg.fitting.solver_registry import SOLVERS
+from logreg.model.fitted import Model
 from logreg.settings import format_with_options
 from logreg.views.data.columns import rows_used_label
 from logreg.views.explain.explanation import ExplanationView
@@ -38,8 +40,9 @@ def summary_as_json(experiment: Experiment, first_notes: Sequence[Note] = ()) ->
     run = _run_as_json(experiment)
     evaluation = experiment.evaluation
     baseline = {
+        "task": evaluation.baseline.family.name,
         "cost": evaluation.baseline.cost,
-        **_scores_as_json(experiment, evaluation.baseline.theta, evaluation.baseline_score),
+        **_scores_as_json(experiment, evaluation.baseline_model, evaluation.baseline_score),
     }
     notes = _collect_notes_and_release_run(experiment)
     final = _final_fit_as_json(experiment)
@@ -75,16 +78,17 @@ def _run_as_json(experiment: Experiment) -> dict[str, Any]:
         "cost": run.cost,
         "theta": _weights_as_lists(run.theta),
         "gradient": _weights_as_lists(gradient),
-        **_scores_as_json(experiment, run.theta, experiment.evaluation.run_score),
+        **_scores_as_json(
+            experiment, experiment.training.model_with(run.theta), experiment.evaluation.run_score
+        ),
     }
 
 
-def _scores_as_json(experiment: Experiment, theta: Array, score: ModelScore) -> dict[str, Any]:
-    """Return the coefficients and scores of weights that were fitted to the training set."""
+def _scores_as_json(experiment: Experiment, model: Model, score: ModelScore) -> dict[str, Any]:
+    """Return the coefficients and scores of a model that was fitted to the training set."""
     family = experiment.data.family
-    model = experiment.training.model_with(theta)
     result: dict[str, Any] = {
-        "coefficients": model.label_by_term(model.coefficients),
+        **_coefficients_as_json(model),
         f"train_{family.metric_key}": score.train,
         f"test_{family.metric_key}": score.test,
     }
@@ -95,29 +99,39 @@ def _scores_as_json(experiment: Experiment, theta: Array, score: ModelScore) -> 
     return result
 
 
+def _coefficients_as_json(model: Model) -> dict[str, Any]:
+    """Return a model's coefficients, and its cutpoints if it has any."""
+    result: dict[str, Any] = {"coefficients": model.label_by_term(model.coefficients)}
+    if model.target.family.has_ordered_classes:
+        result["cutpoints"] = model.label_by_cutpoint(model.cutpoints)
+    return result
+
+
 def _final_fit_as_json(experiment: Experiment) -> dict[str, Any]:
     """Return the summary's "final" object: the final fit's coefficients and goodness of fit."""
     family = experiment.data.family
     fit = experiment.final_model.fit
     threshold = experiment.final_model.threshold
     metrics = compute_metrics(fit.problem, fit.problem.scores(fit.model.theta), threshold)
-    headline_metric = Metric.ACCURACY if family.has_classes else Metric.R2
     explanation = ExplanationView(experiment)
     standard_errors = None
     if explanation.has_intervals:
         standard_errors = fit.model.label_by_term(explanation.standard_errors)
     statistics = inference.fit_statistics(fit)
-    return {
+    result = {
         "method": fit.method,
         "cost": fit.cost,
-        "coefficients": fit.model.label_by_term(fit.model.coefficients),
-        family.metric_key: metrics[headline_metric].value,
+        **_coefficients_as_json(fit.model),
+        family.metric_key: metrics[family.main_metric].value,
         "threshold": threshold if family.is_binary else None,
         "std_errors": standard_errors,
         "log_likelihood": statistics.log_likelihood,
         "aic": statistics.aic,
         "auc": metrics[Metric.AUC].value if Metric.AUC in metrics else None,
     }
+    if family.dispersion is Dispersion.AT_LEAST_ONE:
+        result["dispersion"] = inference.pearson_dispersion(fit)
+    return result
 
 
 def summary_as_text(experiment: Experiment, first_notes: Sequence[Note] = ()) -> str:
@@ -174,7 +188,7 @@ def _run_lines(experiment: Experiment) -> list[Note | str]:
     lines: list[Note | str] = [
         heading,
         outcome,
-        *_score_table_lines(experiment.data.family.metric_label, headline_values),
+        *_score_table_lines(experiment.data.family.wording.metric, headline_values),
         baseline_verdict(experiment, evaluation.run_score),
     ]
     if (rare_share := rare_class_share(training.problems.train)) is not None:

@@ -11,9 +11,10 @@ from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.proportion import proportion_confint
 
 from logreg.analysis import cross_validation
-from logreg.analysis.metrics import Metric, compute_metrics
+from logreg.analysis.metrics import compute_metrics
 from logreg.common.errors import UserError
 from logreg.common.limits import LOCAL
+from logreg.fitting.families import Metric
 from tests.tables import (
     customers,
     customers_design_matrix,

@@ -10,9 +10,10 @@ from statsmodels.stats.proportion import proportion_confint
 
 from logreg.analysis import metrics
 from logreg.analysis.baseline_comparison import ModelScore, TrainAndTest, compare_scores
-from logreg.analysis.metrics import Metric, RankingCurve
+from logreg.analysis.metrics import RankingCurve
 from logreg.analysis.threshold import best_threshold, confusion_counts
 from logreg.core.losses import sigmoid, softmax
+from logreg.fitting.families import Metric
 from logreg.settings import Settings
 from tests.problems import problem_from_arrays
 

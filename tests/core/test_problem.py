@@ -8,9 +8,9 @@ from logreg.common.errors import UserError
 from logreg.core.descent import descend
 from logreg.core.problem import Problem
 from logreg.core.solvers import newton
-from logreg.fitting.families import FAMILIES
 from logreg.fitting.solver_registry import safe_learning_rate
 from tests.problems import (
+    SKLEARN_FAMILIES,
     random_problem,
     random_theta,
     sklearn_optimum,
@@ -19,7 +19,7 @@ from tests.problems import (
     with_numbers,
 )
 
-every_family = pytest.mark.parametrize("family", FAMILIES)
+every_family = pytest.mark.parametrize("family", SKLEARN_FAMILIES)
 
 
 def central_differences(function, theta, h=1e-5):

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from logreg.common.errors import UserError
-from logreg.fitting.families import FAMILIES
 from logreg.fitting.records import RunStatus
 from logreg.fitting.solver_registry import SOLVERS, safe_learning_rate
 from tests.problems import (
     PENALTIES,
+    SKLEARN_FAMILIES,
     random_problem,
     run_solver,
     sklearn_optimum,
@@ -26,7 +26,7 @@ SUPPORTED_SOLVERS_AND_PENALTIES = [
 ]
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", SKLEARN_FAMILIES)
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize(("solver", "penalty"), SUPPORTED_SOLVERS_AND_PENALTIES)
 def test_every_solver_reaches_the_optimum_at_its_default_rate(solver, penalty, family, intercept):
@@ -86,7 +86,7 @@ def test_single_rows_are_stable_at_the_default_rate():
     assert run.cost < run.costs[0]
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", SKLEARN_FAMILIES)
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e4])
 def test_the_default_rate_is_round_and_close_below_the_safe_rate(family, scale):
     problem = random_problem(family)

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
-from logreg.analysis.metrics import Metric, compute_metrics
+from logreg.analysis.metrics import compute_metrics
 from logreg.charts.overview import correlation_figure
 from logreg.charts.performance import qq_figure
 from logreg.fitting import clusters
+from logreg.fitting.families import Metric
 from logreg.model.file import read_model, write_model
 from logreg.model.fitted import FitMethod
 from logreg.views.evaluate.cross_validation import cross_validation_table

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from logreg.core.problem import Penalty
-from logreg.fitting.families import FAMILIES
 from logreg.fitting.optimum import regularization_path, solve
 from logreg.fitting.records import RunStatus
 from tests.problems import (
     PENALTIES,
+    SKLEARN_FAMILIES,
     optimality_violation,
     problem_from_arrays,
     random_problem,
@@ -26,7 +26,7 @@ from tests.problems import (
     with_numbers,
 )
 
-every_family = pytest.mark.parametrize("family", FAMILIES)
+every_family = pytest.mark.parametrize("family", SKLEARN_FAMILIES)
 every_classifier = pytest.mark.parametrize("family", ["logistic", "multinomial"])
 
 
@@ -92,7 +92,7 @@ def test_high_powers_keep_their_digits_where_the_normal_equations_would_not():
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(
-    family=st.sampled_from(list(FAMILIES)),
+    family=st.sampled_from(list(SKLEARN_FAMILIES)),
     powers=st.lists(st.sampled_from([-200, -9, -3, 0, 3, 9, 200]), min_size=4, max_size=4),
     offsets=st.lists(st.sampled_from([0, 10, -2_000, 1e6]), min_size=4, max_size=4),
 )

@@ -47,7 +47,7 @@ def assert_same_numbers(compute, problems, tolerance=1e-8):
 def make_final_fit(problem, method):
     """Fit the problem and wrap it in a `FinalFit`, which has no encoding and no notes."""
     theta = fit_firth(problem).theta if method is FitMethod.FIRTH else solve(problem).theta
-    model = Model(Target("y", problem.loss, ("a", "b", "c")), None, theta)
+    model = Model(Target("y", problem.loss, tuple("abcd"[: problem.y.shape[1]])), None, theta)
     return FinalFit(
         model=model,
         problem=problem,
@@ -151,11 +151,11 @@ def test_metrics(family, rule):
             yield [astuple(metric) for metric in metric_values.values()]
         yield from astuple(baseline_comparison.score_weights(theta, version, version, settings))[:5]
         yield from astuple(
-            metrics.binned_means(z[:, 0], version.y[:, 0], weights, 7, family != "linear")
+            metrics.binned_means(z[:, 0], version.y[:, 0], weights, 7, version.loss.has_classes)
         )[1:]
-        if family != "linear":
+        if version.loss.has_classes:
             predicted_labels = version.loss.predict_labels(version.predict(theta), threshold)
-            yield metrics.confusion_matrix(y, predicted_labels, weights, 3)
+            yield metrics.confusion_matrix(y, predicted_labels, weights, 4)
         if family == "logistic":
             yield list(metrics.ranking_curves(y, z[:, 0], weights).values())
 

@@ -130,6 +130,14 @@ def _explain_row_role(role: str, name: str, roles: Roles) -> list[Note]:
                     name=name,
                 )
             ]
+        case "exposure":
+            return [
+                Note(
+                    "“{name}” is the exposure, so the model is of the rate of “{target}”.",
+                    name=name,
+                    target=roles.target,
+                )
+            ]
         case "weight":
             return [
                 Note("Rows are weighted by “{name}”.", name=name),

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from logreg.analysis.cross_validation import CrossValidation
-from logreg.analysis.metrics import Metric, MetricValue
+from logreg.analysis.metrics import MetricValue
 from logreg.common.notes import Count
 from logreg.data.cases import Cases
 from logreg.experiment import Experiment
+from logreg.fitting.families import Metric
 from logreg.settings import SPECS, Settings
 from logreg.views import markup
 from logreg.views.explain.standard_error_warnings import MIN_GROUPS

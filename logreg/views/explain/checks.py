@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from logreg.analysis import diagnostics, inference
+from logreg.analysis.inference import has_estimated_dispersion
 from logreg.common.formatting import format_number
 from logreg.data.cases import is_binomial
 from logreg.experiment import Experiment
 from logreg.model.fitted import FinalFit
 from logreg.views import markup
 from logreg.views.explain.explanation import ExplanationView
-from logreg.views.explain.hypothesis_tests import hypothesis_test_table
+from logreg.views.explain.hypothesis_tests import hypothesis_test_table, likelihood_test_label
 from logreg.views.explain.nonlinearity import NonlinearityView
 from logreg.views.labels import HELP_HEADER
 from logreg.views.parts import TitledTable, join_sentences
@@ -63,12 +64,12 @@ class ChecksView:
                 statistics.log_likelihood,
                 "Higher means that the rows are likelier.",
             ),
-            (family.deviance_label, statistics.deviance, "What the model leaves unexplained."),
+            (family.wording.deviance, statistics.deviance, "What the model leaves unexplained."),
             ("The same with no features", statistics.null_deviance, "What there was to explain."),
             ("AIC", statistics.aic, "Lower is better, between models of the same rows."),
             ("BIC", statistics.bic, "Like AIC, but harder on extra terms."),
-            (family.r2_label, statistics.r2, "The share that is explained."),
-            (family.cases_per_term_label, events_per_term, "Below 10, estimates are unstable."),
+            (family.wording.r2, statistics.r2, "The share that is explained."),
+            (family.wording.cases_per_term, events_per_term, "Below 10, estimates are unstable."),
         ]
         rows = [
             (name, format_number(value, 5), help_text)
@@ -94,9 +95,7 @@ class ChecksView:
                 terms_to_drop[features] = terms
         tests = self.experiment.explanation.drop_terms_tests(list(terms_to_drop.values()))
         labels = [[" × ".join(features) or "Whole model"] for features in terms_to_drop]
-        return hypothesis_test_table(
-            ["Tested"], zip(labels, tests, strict=True), self.experiment.data.family
-        )
+        return hypothesis_test_table(["Tested"], list(zip(labels, tests, strict=True)))
 
     def inflation_table(self) -> pd.DataFrame:
         """Return the variance inflation factor of each term."""
@@ -120,7 +119,7 @@ class ChecksView:
     def _titled_test_table(self, explanation: ExplanationView) -> TitledTable:
         """Return the `test_table`, titled by the kind of test and captioned with any warnings."""
         if self.fit.problem.clusters is None:
-            title = f"{self.experiment.data.family.nested_test_label} tests"
+            title = f"{likelihood_test_label(has_estimated_dispersion(self.fit))} tests"
         else:
             title = "Wald tests"
         caption = join_sentences(

@@ -246,7 +246,7 @@ class ExplanationView:
             "Term": encoding.term_names[term_index],
             "Coefficient": value,
             "Std. error": error,
-            family.wald_statistic_symbol: statistic,
+            "t" if inference.has_estimated_dispersion(self.fit) else "z": statistic,
             P_VALUE_HEADER: p_value,
         }
         if with_ratios and family.has_classes:

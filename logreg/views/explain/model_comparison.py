@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from logreg.analysis.inference import HypothesisTest
 from logreg.analysis.model_comparison import ModelComparison
 from logreg.analysis.nested_models import NestedTestKind
 from logreg.common.cache import cached_property
 from logreg.common.formatting import format_number
 from logreg.common.notes import Count, Listing, Note
 from logreg.experiment import Experiment
-from logreg.fitting.families import Family
 from logreg.model.fitted import Model
 from logreg.settings import PINNED_MODEL_SETTINGS, SPECS, FinalSettings, Settings
-from logreg.views.explain.hypothesis_tests import hypothesis_test_table
+from logreg.views.explain.hypothesis_tests import hypothesis_test_table, likelihood_test_label
 from logreg.views.explain.pinned_models import describe_derivation, pin_model, update_pinned_target
 from logreg.views.explain.statements import (
     EffectStatement,
@@ -157,10 +157,9 @@ class ModelComparisonView:
 
     def _nested_test_table(self) -> TitledTable:
         """Return a test of each pair of models in which one is a special case of the other."""
-        family = self.result.target.family
         tests = self.result.nested_tests
         labelled_tests = [
-            ([f"{larger} against {smaller}", _nested_test_label(kind, family)], test)
+            ([f"{larger} against {smaller}", _nested_test_label(kind, test)], test)
             for (smaller, larger), (kind, test) in tests.items()
         ]
         sentences = [
@@ -172,7 +171,7 @@ class ModelComparisonView:
                 "A penalised test is of Firth's likelihood, so it does not follow from the plain "
                 "log-likelihoods above."
             )
-        table = hypothesis_test_table(["Tested", "Test"], labelled_tests, family)
+        table = hypothesis_test_table(["Tested", "Test"], labelled_tests)
         return TitledTable("Nested models", table, join_sentences(sentences))
 
     def _effect_table(self) -> pd.DataFrame:
@@ -224,12 +223,12 @@ class ModelComparisonView:
         return join_sentences(sentences)
 
 
-def _nested_test_label(kind: NestedTestKind, family: Family) -> str:
+def _nested_test_label(kind: NestedTestKind, test: HypothesisTest) -> str:
     if kind is NestedTestKind.WALD:
         return "Wald"
     if kind is NestedTestKind.PENALISED_LIKELIHOOD_RATIO:
-        return f"{family.nested_test_label}, penalised"
-    return family.nested_test_label
+        return "Likelihood-ratio, penalised"
+    return likelihood_test_label(test.is_f_test)
 
 
 def _feature_labels(model: Settings) -> list[str]:

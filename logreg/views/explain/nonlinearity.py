@@ -65,8 +65,8 @@ class NonlinearityView:
     def table(self) -> CaptionedTable:
         """Return the non-linearity tests of the splines and of the most important numbers."""
         features = self._encoding.features
-        tests = (([features[index].name], test) for index, test in self._leading_tests.items())
-        table = hypothesis_test_table(["Feature"], tests, self._experiment.data.family)
+        tests = [([features[index].name], test) for index, test in self._leading_tests.items()]
+        table = hypothesis_test_table(["Feature"], tests)
         sentences: list[Note | str | None] = [
             "A spline for that feature alone, against a straight line.",
             "A small p means that its effect bends; about one in twenty straight ones is below "

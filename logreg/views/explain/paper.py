@@ -104,7 +104,7 @@ class PaperView:
         dataset = self._experiment.data.dataset
         target = dataset.target
         case_counts = dataset.cases.entry_counts
-        effect = target.family.effect_label
+        effect = target.family.wording.effect
         row: dict[str, object] = {}
         if target.outputs > 1:
             row["Class"] = target.classes[outcome]

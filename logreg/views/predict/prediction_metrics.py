@@ -53,7 +53,12 @@ def _metric_tiles(saved: SavedModel, cases: Cases, scores: Array) -> list[Tile]:
     target = saved.model.target
     no_terms = DesignMatrix.from_columns(np.empty((len(scores), 0)))
     eval_set = BlockedProblem.from_labels(
-        no_terms, cases.y, target.family, target.outputs, None, cases.weights
+        no_terms,
+        cases.y,
+        target.family,
+        len(target.classes),
+        weights=cases.weights,
+        exposures=cases.exposures,
     )
     with np.errstate(all="ignore"):
         model_metrics = compute_metrics(eval_set, scores, saved.threshold)

@@ -39,7 +39,7 @@ def pin_run(experiment: Experiment, chosen: Settings) -> PinnedRun:
     family = experiment.data.family
     test_score = format_score(family, experiment.evaluation.run_score.test)
     if not family.has_classes:
-        test_score = f"{family.metric_label} {test_score}"
+        test_score = f"{family.wording.metric} {test_score}"
     if experiment.test_source:
         test_score = f"{test_score} (test file)"
     return PinnedRun(

@@ -128,7 +128,7 @@ class MathsView:
         family = self.experiment.data.family
         penalty = self.experiment.training.problems.train.penalty
         weight = "w·" if self.experiment.data.split.train.cases.is_weighted else ""
-        cost_formula = f"J = 1/m Σ {weight}{family.loss_formula}"
+        cost_formula = f"J = 1/m Σ {weight}{family.wording.loss_formula}"
         gradient_formula = f"∇J = 1/m Σ {weight}(h − y)·x"
         update_rule = SOLVERS[self.experiment.settings.solver].update_rule
         if penalty.l2:
@@ -138,7 +138,7 @@ class MathsView:
             cost_formula += " + L1/m Σ|θ|"
             update_rule += ", then toward 0 for L1"
         return [
-            f"{family.hypothesis_formula},  z = θ·x",
+            f"{family.wording.hypothesis_formula},  z = θ·x",
             f"{cost_formula} = {format_six_digits(cost)}",
             gradient_formula,
             update_rule,

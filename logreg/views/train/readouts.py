@@ -55,7 +55,7 @@ def score_table(family: Family, models: Sequence[ScoreRow]) -> str:
     is linear.
     """
     shows_auc = not np.isnan(models[0].score.aucs.train)
-    title = family.metric_label
+    title = family.wording.metric
     if shows_auc:
         title += " (AUC)"
     elif not family.has_classes:
@@ -162,7 +162,7 @@ def iteration_line(
         return format_score(family, score.test if has_test_score else score.train)
 
     set_name = "Test" if has_test_score else "Training"
-    metric = "accuracy" if family.has_classes else family.metric_label
+    metric = "accuracy" if family.has_classes else family.wording.metric
     scores = f"{set_name} {metric} {format_headline(run_score)}"
     if baseline_score:
         scores += f" ({BASELINE_LABEL} {format_headline(baseline_score)})"

@@ -241,7 +241,7 @@ class TrainingView:
         if self.has_baseline:
             seconds = evaluation.baseline.seconds
             rows.append(ScoreRow(BASELINE_LABEL, evaluation.baseline_score, seconds))
-        rows.append(ScoreRow(family.null_model_label, evaluation.null_score, None))
+        rows.append(ScoreRow(family.wording.null_model, evaluation.null_score, None))
         html = readouts.score_table(family, rows) + self._verdict_html(score)
         rare_share = baseline_comparison.rare_class_share(self.experiment.training.problems.train)
         if rare_share is not None:
