@@ -19,6 +19,7 @@ from logreg.settings import Settings
 from logreg.views.data.column_formats import changes_for_action
 
 CUSTOMER_FEATURES = ("age", "income", "city")
+RATING_LEVELS = ("poor", "fair", "good", "excellent")
 AWKWARD_NAMES = ["![x](y)", "<b>", "%{y}", "$a$", "intercept", "a'\"`</script>"]
 
 
@@ -102,6 +103,28 @@ def visits():
     score = (x + random.normal(0, 2, 60)[subject] + random.logistic(size=240)).round(2)
     amount = score + random.normal(0, 9, 240).round(2)
     return pd.DataFrame({"id": subject, "x": x, "amount": amount, "y": 1 * (score > 0)})
+
+
+def accidents(rows=240, seed=0):
+    """Return overdispersed counts of `crashes`, which are proportional to the exposure `years`."""
+    random = np.random.default_rng(seed)
+    speed = random.uniform(30, 90, rows).round(1)
+    road = random.choice(["city", "motorway", "rural"], rows)
+    years = random.uniform(0.5, 8, rows).round(2)
+    rate = np.exp(-1.5 + 0.025 * speed - 0.6 * (road == "motorway") + 0.3 * (road == "rural"))
+    crashes = random.poisson(years * rate * random.gamma(4, 1 / 4, rows))
+    return pd.DataFrame({"speed": speed, "road": road, "years": years, "crashes": crashes})
+
+
+def ratings(rows=300, seed=0):
+    """Return a `rating` with proportional odds, whose levels are `RATING_LEVELS`."""
+    random = np.random.default_rng(seed)
+    price = random.uniform(10, 60, rows).round(1)
+    wait = random.gamma(4, 3, rows).round(1)
+    venue = random.choice(["bar", "cafe", "diner"], rows)
+    latent = 0.05 * price - 0.15 * wait + 0.8 * (venue == "cafe") + random.logistic(size=rows)
+    rating = np.take(RATING_LEVELS, np.digitize(latent, [-1.2, 0.2, 1.6]))
+    return pd.DataFrame({"price": price, "wait": wait, "venue": venue, "rating": rating})
 
 
 def awkward_names_table():
