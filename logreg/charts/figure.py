@@ -27,6 +27,8 @@ Patch = dict[str, dict[str, Any]]  # maps a trace's uid, or "layout", to the att
 # Based on Okabe and Ito's palette, whose colours stay distinct with common colour blindness.
 PALETTE = ("#e69f00", "#1a80c4", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a900")
 ORANGE, BLUE, GREEN, PINK, SKY, RED = PALETTE[:6]
+# From light to dark, as in viridis, but without the ends that a light or a dark theme would hide.
+SEQUENTIAL_PALETTE = ("#e3b505", "#55b567", "#1b93a6", "#4563c4", "#8034a8")
 GREY = "#8a909c"
 INK = "#1d2330"  # chart.js replaces this with the theme's text colour
 GRID = "rgba(138,144,156,0.18)"
@@ -50,6 +52,19 @@ PROBABILITY_RANGE = [-0.03, 1.03]  # leaves room for markers at 0 and at 1
 def palette_colour(index: int) -> str:
     """Return the colour for the series with this index. The palette repeats when it runs out."""
     return PALETTE[index % len(PALETTE)]
+
+
+def class_colours(target: Target) -> list[str]:
+    """Return a colour for each of the target's classes. Ordered classes go from light to dark."""
+    class_count = len(target.classes)
+    if not target.family.has_ordered_classes:
+        return [palette_colour(label) for label in range(class_count)]
+    channels = np.transpose([list(bytes.fromhex(colour[1:])) for colour in SEQUENTIAL_PALETTE])
+    stops = np.arange(len(SEQUENTIAL_PALETTE))
+    return [
+        "#" + bytes(round(np.interp(position, stops, channel)) for channel in channels).hex()
+        for position in np.linspace(0, stops[-1], class_count)
+    ]
 
 
 def with_opacity(hex_colour: str, opacity: float) -> str:
