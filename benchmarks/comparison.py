@@ -1,36 +1,40 @@
-"""Times our estimators against those of other libraries (the peers), at the same accuracy.
+"""Times our fits against those of other libraries (the peers), at the same accuracy.
 
-The times include each library's checks of its input.
+The times include each library's checks of its input, but not the time to one-hot encode the data
+for a peer. `peers` has a comparison for each family.
 """
 
 import math
 import time
 import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from glum import GeneralizedLinearRegressor
-from scipy import sparse, special
-from sklearn import linear_model
+from scipy import sparse
 from sklearn.preprocessing import OneHotEncoder
 
-import logreg
 from logreg.core import Array
 
 MAX_COST_GAP = 1e-8  # a fit is accurate if its cost is within this share of the optimum's
 TOLERANCES = [10 ** (-half / 2) for half in range(2, 25)]  # from 0.1 to 1e-12
 # Where the search for each peer's tolerance starts. This only saves time.
-FIRST_TOLERANCES = {"Ridge": 0.1, "glum": 1e-2, "glum, sparse": 1e-2, "newton-cholesky": 1e-3}
+FIRST_TOLERANCES = {
+    "Ridge": 0.1,
+    "glum": 1e-2,
+    "glum, sparse": 1e-2,
+    "newton-cholesky": 1e-3,
+    "polr": 1e-8,
+}
 DEFAULT_FIRST_TOLERANCE = 1e-4
 MAX_SLOWDOWN = 1.5  # a peer this many times slower than the best so far is not tuned further
 SLOWDOWN_GRACE_SECONDS = 0.05  # added to that limit, so that noise cannot end a quick search
 
 TIMING_SECONDS = 0.7  # `best_time` repeats its work for about this long
 MAX_TIMING_RUNS = 200
+MAX_SECONDS_TO_REPEAT = 2  # a slower peer is timed only once
 BLAS_SPIN_SECONDS = 0.15  # BLAS threads keep a core busy for about this long after their work
 
 FitAtTolerance = Callable[[float], Any]  # fits a peer with this tolerance, and returns the model
@@ -62,26 +66,31 @@ def one_hot_encode(X: pd.DataFrame) -> sparse.csr_matrix:
     return sparse.hstack([X.select_dtypes("number").to_numpy(), indicators], format="csr")
 
 
-class PeerComparison:
-    """Times fits of one dataset with l2 = 1, which is scikit-learn's default penalty.
+class PeerComparison(ABC):
+    """Times our fit of one dataset and the peers' fits, each to the same cost."""
 
-    The time to one-hot encode the data for a peer is not counted.
-    """
-
-    def __init__(self, X: Any, y: Array, is_linear: bool) -> None:
+    def __init__(self, X: Any, y: Array) -> None:
         self.X = X
         self.y = y
-        self.is_linear = is_linear
         self.matrix = one_hot_encode(X) if isinstance(X, pd.DataFrame) else X
-        estimator = logreg.LinearRegression if is_linear else logreg.LogisticRegression
-        self.make_model = partial(estimator, l2=1)
-        self.min_cost = self._cost(self.make_model(tol=1e-20).fit(X, y))
+        self.min_cost = self._cost(self._fit_logreg(1e-20))
+
+    @abstractmethod
+    def _fit_logreg(self, tol: float) -> Any:
+        """Return our own fit, to within this relative gap in cost."""
+
+    @abstractmethod
+    def _peers(self) -> dict[str, FitAtTolerance]:
+        """Return the peers that can fit this dataset, by name."""
+
+    @abstractmethod
+    def _cost(self, model: Any) -> float:
+        """Return a fitted model's cost. It is written out here, so logreg does not judge itself."""
 
     def time_logreg(self) -> Timing:
-        """Time our own estimator."""
-        model = self.make_model(tol=MAX_COST_GAP)
-        seconds = best_time(lambda: model.fit(self.X, self.y))
-        return Timing(seconds, MAX_COST_GAP, self._is_accurate(model))
+        """Time our own fit."""
+        seconds = best_time(lambda: self._fit_logreg(MAX_COST_GAP))
+        return Timing(seconds, MAX_COST_GAP, self._is_accurate(self._fit_logreg(MAX_COST_GAP)))
 
     def time_peers(self) -> dict[str, Timing]:
         """Time each peer at the loosest tolerance at which it is accurate. The keys are names."""
@@ -95,33 +104,6 @@ class PeerComparison:
             with warnings.catch_warnings(action="ignore"):
                 timings[name] = self._time_at_loosest_tolerance(fit, first_tolerance, max_seconds)
         return timings
-
-    def _peers(self) -> dict[str, FitAtTolerance]:
-        """Return the peers that can fit this dataset, by name."""
-        if self.is_linear:
-            return {"Ridge": lambda tol: linear_model.Ridge(tol=tol).fit(self.matrix, self.y)}
-
-        def fit_sklearn(solver: str, tol: float) -> Any:
-            model = linear_model.LogisticRegression(solver=solver, tol=tol, max_iter=5_000)
-            return model.fit(self.matrix, self.y)
-
-        def fit_glum(X: Any, tol: float) -> Any:
-            return GeneralizedLinearRegressor(
-                family="binomial",
-                alpha=1 / len(self.y),
-                l1_ratio=0,
-                gradient_tol=tol,
-                drop_first=True,
-            ).fit(X, self.y)
-
-        peers = {
-            name: partial(fit_sklearn, name) for name in ("newton-cholesky", "lbfgs", "newton-cg")
-        }
-        if self.y.max() == 1:  # glum has no multinomial family
-            peers["glum"] = partial(fit_glum, self.X)
-        if self.matrix is not self.X:
-            peers["glum, sparse"] = partial(fit_glum, self.matrix.tocsc())
-        return peers
 
     def _time_at_loosest_tolerance(
         self, fit: FitAtTolerance, first_tolerance: float, max_seconds: float
@@ -145,6 +127,8 @@ class PeerComparison:
             timing = self._time_once(fit, TOLERANCES[index])
         if not timing.is_accurate or timing.seconds > max_seconds:
             return timing
+        if timing.seconds > MAX_SECONDS_TO_REPEAT:
+            return timing
         repeated_seconds = best_time(lambda: fit(timing.tol), min_runs=1)
         return Timing(min(timing.seconds, repeated_seconds), timing.tol, is_accurate=True)
 
@@ -152,7 +136,8 @@ class PeerComparison:
         """Fit a peer once at this tolerance, and return its time and whether it was accurate."""
         started = time.perf_counter()
         model = fit(tol)
-        return Timing(time.perf_counter() - started, tol, self._is_accurate(model))
+        seconds = getattr(model, "seconds", time.perf_counter() - started)  # R times itself
+        return Timing(seconds, tol, self._is_accurate(model))
 
     def _is_accurate(self, model: Any) -> bool:
         """Return whether the model's cost is within `MAX_COST_GAP` of the optimum's."""
@@ -160,14 +145,3 @@ class PeerComparison:
         if gap < -MAX_COST_GAP / 100:
             raise RuntimeError(f"{model} found a lower cost than the supposed optimum.")
         return gap <= MAX_COST_GAP
-
-    def _cost(self, model: Any) -> float:
-        """Return a fitted model's cost. It is written out here, so logreg does not judge itself."""
-        w = np.atleast_2d(model.coef_).T
-        z = self.matrix @ w + model.intercept_
-        if self.is_linear:
-            losses = (z[:, 0] - self.y) ** 2 / 2
-        else:
-            z = np.column_stack([np.zeros(len(z)), z]) if z.shape[1] == 1 else z
-            losses = -special.log_softmax(z, axis=1)[np.arange(len(z)), self.y.astype(int)]
-        return float(losses.sum() + np.sum(w**2) / 2) / len(z)

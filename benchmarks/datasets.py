@@ -79,6 +79,22 @@ def linear(m: int, n: int) -> FeaturesAndTarget:
     return X, 3 + true_scores(X, 1, rng)[:, 0] + rng.standard_normal(m)
 
 
+def counts(m: int, n: int, correlation: float) -> FeaturesAndTarget:
+    """Return m rows of n normal features, with overdispersed counts whose mean is about 3."""
+    rng = np.random.default_rng(0)
+    X = normal_features(m, n, correlation, rng)
+    means = np.exp(1 + true_scores(X, 1, rng)[:, 0] / 4) * rng.gamma(2, 1 / 2, m)
+    return X, rng.poisson(means).astype(float)
+
+
+def five_levels(m: int, n: int, correlation: float) -> FeaturesAndTarget:
+    """Return m rows of n normal features, with five ordered classes of proportional odds."""
+    rng = np.random.default_rng(0)
+    X = normal_features(m, n, correlation, rng)
+    latent = true_scores(X, 1, rng)[:, 0] + rng.logistic(size=m)
+    return X, np.digitize(latent, [-3, -1, 0.5, 2.5]).astype(float)
+
+
 def with_categories(m: int, n: int, level_counts: list[int]) -> FeaturesAndTarget:
     """Return n numeric columns, a `category` column for each of `level_counts`, and a 0/1 target.
 
@@ -95,11 +111,17 @@ def with_categories(m: int, n: int, level_counts: list[int]) -> FeaturesAndTarge
     return X, (rng.random(m) < sigmoid(z)).astype(float)
 
 
-def doctor_visits() -> FeaturesAndTarget:
-    """Return the RAND Health Insurance Experiment (public domain), with "saw a doctor" as y."""
+def doctor_visit_counts() -> FeaturesAndTarget:
+    """Return the RAND Health Insurance Experiment (public domain), with the visits as y."""
     data = randhie.load_pandas()
     X = standardise_in_place(data.exog.to_numpy(float, copy=True))
-    return X, (data.endog > 0).to_numpy(float)
+    return X, data.endog.to_numpy(float)
+
+
+def doctor_visits() -> FeaturesAndTarget:
+    """Return the same data with "saw a doctor" as y."""
+    X, visits = doctor_visit_counts()
+    return X, (visits > 0).astype(float)
 
 
 def breast_cancer() -> FeaturesAndTarget:

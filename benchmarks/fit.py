@@ -18,6 +18,12 @@ import numpy as np
 import logreg
 from benchmarks import datasets
 from benchmarks.comparison import PeerComparison, Timing, best_time
+from benchmarks.peers import (
+    ClassifierComparison,
+    LinearComparison,
+    OrdinalComparison,
+    PoissonComparison,
+)
 from logreg.core import Array
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.design_matrix import DesignMatrix
@@ -36,7 +42,7 @@ class FitCase(NamedTuple):
     name: str
     make_data: Callable[[], datasets.FeaturesAndTarget]
     target_speed_up: float  # how many times as fast as the fastest peer our fit should be
-    is_linear: bool = False
+    comparison: type[PeerComparison] = ClassifierComparison
 
 
 FIT_CASES = [
@@ -62,7 +68,20 @@ FIT_CASES = [
         2,
     ),
     FitCase("200,000 × 20, five classes", partial(datasets.five_classes, 200_000, 20), 2),
-    FitCase("1,000,000 × 20, linear", partial(datasets.linear, MILLION, 20), 1, is_linear=True),
+    FitCase("1,000,000 × 20, linear", partial(datasets.linear, MILLION, 20), 1, LinearComparison),
+    *(
+        FitCase(
+            f"200,000 × 20, {name}, {kind}",
+            partial(make_data, 200_000, 20, correlation),
+            2,
+            comparison,
+        )
+        for name, make_data, comparison in (
+            ("Poisson", datasets.counts, PoissonComparison),
+            ("ordinal", datasets.five_levels, OrdinalComparison),
+        )
+        for kind, correlation in (("independent", 0.0), ("correlated", 0.9))
+    ),
     FitCase(
         "200,000 rows, 367 levels", partial(datasets.with_categories, 200_000, 8, LEVEL_COUNTS), 2
     ),
@@ -72,6 +91,9 @@ FIT_CASES = [
         2,
     ),
     FitCase("Doctor visits, 20,190 × 9", datasets.doctor_visits, 1),
+    FitCase(
+        "Doctor visits, 20,190 × 9, Poisson", datasets.doctor_visit_counts, 1, PoissonComparison
+    ),
     FitCase("100 × 2", partial(datasets.binary, 100, 2), 1),
     FitCase("Breast cancer, 569 × 30", datasets.breast_cancer, 1),
 ]
@@ -106,7 +128,7 @@ def format_peer_timing(name: str, timing: Timing) -> str:
 
 def report_fit(case: FitCase) -> None:
     """Time our fit and the peers' fits of one dataset, and print the table's row."""
-    comparison = PeerComparison(*case.make_data(), is_linear=case.is_linear)
+    comparison = case.comparison(*case.make_data())
     ours = comparison.time_logreg()
     peers = comparison.time_peers()
     fastest, *others = sorted(
@@ -117,7 +139,7 @@ def report_fit(case: FitCase) -> None:
     if not ours.is_accurate:
         our_cell += ", short of the optimum"
     fastest_cell = format_peer_timing(fastest, peers[fastest])
-    if not case.is_linear:  # Ridge solves directly, so its tolerance means nothing
+    if fastest != "Ridge":  # Ridge solves directly, so its tolerance means nothing
         fastest_cell += f", tol {peers[fastest].tol:.0e}"
     print_row(
         case.name,
@@ -210,7 +232,7 @@ def main(words: list[str]) -> None:
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}.")
     print(f"{packages}. Each time is the best of several runs.")
     columns = ["Data", "logreg", "Fastest peer", "Other peers", "Speed-up", "Target", "Result"]
-    print_heading("Fit to within 1e-8 of the optimum, l2 = 1", *columns)
+    print_heading("Fit to within 1e-8 of the optimum", *columns)
     for case in FIT_CASES:
         if not words or any(word in case.name for word in words):
             report_fit(case)
