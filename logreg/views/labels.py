@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from logreg.analysis.baseline import Baseline, Substitution
 from logreg.analysis.metrics import MetricValue
 from logreg.common.formatting import format_number, format_percent
 from logreg.fitting.families import Family, Metric
@@ -50,7 +51,16 @@ HELP_HEADER = "How to read it"
 P_VALUE_HEADER = "p"
 RUN_LABEL = "Ours"
 BASELINE_LABEL = "scikit-learn"
+SUBSTITUTE_LABELS = {
+    Substitution.MULTINOMIAL: f"{BASELINE_LABEL} (multinomial)",
+    Substitution.NO_L1: f"{BASELINE_LABEL} (no L1)",
+}
 NULL_MODEL_LABEL = "Guessing"
+
+
+def baseline_label(baseline: Baseline) -> str:
+    """Return the name of scikit-learn's fit, which says so if it is not the same model as ours."""
+    return SUBSTITUTE_LABELS[baseline.substitution] if baseline.substitution else BASELINE_LABEL
 
 
 def format_metric(metric: Metric, value: float) -> str:

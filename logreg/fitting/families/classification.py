@@ -139,7 +139,9 @@ LOGISTIC = LogisticFamily(
     comparison_metric=Metric.LOG_LOSS,
     wording=Wording(
         hypothesis_formula="h = 1 / (1 + exp(−z))",
+        ancillary_formulas=(),
         loss_formula="[−y·log h − (1 − y)·log(1 − h)]",
+        error_formula="(h − y)",
         metric="Accuracy",
         null_model="Always the commonest class",
         estimation_method="maximum likelihood",

@@ -57,7 +57,9 @@ class Wording:
     """A family's formulas and terms, which are only for display."""
 
     hypothesis_formula: str  # how the prediction h follows from the score z
+    ancillary_formulas: tuple[str, ...]  # the rest of the hypothesis, if z alone does not give h
     loss_formula: str  # the loss of one row
+    error_formula: str  # the derivative of that loss with respect to z
     metric: str  # the main metric
     null_model: str  # the model that ignores all features
     estimation_method: str  # how coefficients are estimated when there is no penalty

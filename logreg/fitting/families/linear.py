@@ -73,7 +73,9 @@ LINEAR = LinearFamily(
     comparison_metric=Metric.RMSE,
     wording=Wording(
         hypothesis_formula="h = z",
+        ancillary_formulas=(),
         loss_formula="½(h − y)²",
+        error_formula="(h − y)",
         metric="R²",
         null_model="Always the mean",
         estimation_method="least squares",

@@ -138,7 +138,12 @@ ORDINAL = OrdinalFamily(
     comparison_metric=Metric.LOG_LOSS,
     wording=replace(
         LOGISTIC.wording,
-        hypothesis_formula="P(y > k) = 1 / (1 + exp(cutpointₖ − z))",
+        hypothesis_formula="P(y > k) = 1 / (1 + exp(cₖ − z))",
+        ancillary_formulas=(
+            "c₁ = 0,  cₖ = cₖ₋₁ + log(1 + exp(gapₖ))",
+            "hₖ = P(y > k − 1) − P(y > k)",
+        ),
         loss_formula="[−y·log h]",
+        error_formula="(P(higher) − P(lower))",
     ),
 )

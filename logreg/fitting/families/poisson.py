@@ -107,7 +107,9 @@ POISSON = PoissonFamily(
     comparison_metric=Metric.MEAN_DEVIANCE,
     wording=Wording(
         hypothesis_formula="h = exp(z)",
+        ancillary_formulas=(),
         loss_formula="[h − y − y·log(h / y)]",
+        error_formula="(h − y)",
         metric="D²",
         null_model="Always the overall rate",
         estimation_method="maximum likelihood",
