@@ -10,8 +10,8 @@ from logreg.settings import ThresholdSettings, setting_names
 from logreg.ui import controls, live, page_notes, show
 from logreg.ui.page import Page, run_page
 from logreg.views.evaluate.cross_validation import cross_validation_table
-from logreg.views.evaluate.evaluation import CHART_CAPTIONS, THRESHOLDS, EvaluationView
-from logreg.views.parts import join_sentences
+from logreg.views.evaluate.evaluation import THRESHOLDS, EvaluationView
+from logreg.views.evaluate.figures import CHART_CAPTIONS
 
 TABS = {"scores": "Test rows", "mistakes": "Worst mistakes", "folds": "Cross-validation"}
 CHARTS_PER_ROW = 3
@@ -40,20 +40,13 @@ def lay_out(page: Page) -> None:
 
 def _show_scores_tab(page: Page, evaluation: EvaluationView) -> None:
     """Show the charts of the run's predictions, and the table of its metrics."""
-    family = page.experiment.data.family
     show.warnings(evaluation.warnings)
-    if family.is_binary:
+    if page.experiment.data.family.is_binary:
         _show_threshold_controls(page)
         _show_threshold_charts(page, evaluation)
     else:
         _show_static_charts(page, evaluation)
-    sentences = []
-    if family.has_classes:
-        sentences.append("Brackets hold 95% intervals.")
-        if page.experiment.evaluation.eval_set.clusters:
-            sentences.append("They allow for the groups or weights.")
-    caption = join_sentences([*sentences, family.describe_null_model()])
-    show.table("measures", evaluation.metric_table(), caption)
+    show.table("measures", evaluation.metric_table(), evaluation.metric_caption)
 
 
 def _show_threshold_controls(page: Page) -> None:
@@ -107,13 +100,15 @@ def _show_threshold_charts(page: Page, evaluation: EvaluationView) -> None:
 
 
 def _show_static_charts(page: Page, evaluation: EvaluationView) -> None:
-    """Show the charts of a linear or a multinomial model, neither of which has a threshold."""
-    left, right = st.columns(2, gap="medium")
-    for (name, figure), cell in zip(evaluation.figures().items(), (left, right), strict=False):
+    """Show the charts of a model that has no threshold, and the measures of any classes."""
+    figures = evaluation.figures()
+    cells = st.columns(max(len(figures), 2), gap="medium")
+    for (name, figure), cell in zip(figures.items(), cells, strict=False):
         with cell:
             show.chart(name, CHART_CAPTIONS[name], figure, height=360)
     if page.experiment.data.family.has_classes:
-        with right:
+        has_free_cell = len(cells) > len(figures)
+        with cells[-1] if has_free_cell else st.container():
             show.table(
                 "classes",
                 evaluation.class_table(),
@@ -130,13 +125,7 @@ def _show_confusion_download(evaluation: EvaluationView) -> None:
 def _show_mistakes_tab(evaluation: EvaluationView) -> None:
     """Show the rows that the run predicts worst."""
     show.warnings(evaluation.warnings)
-    if evaluation.dataset.cases.has_counts:
-        caption = "The cases that the run gets most wrong."
-    else:
-        caption = (
-            "The rows that the run gets most wrong. Check them in the file: some may be slips."
-        )
-    show.table("mistakes", evaluation.mistake_table(), caption)
+    show.table("mistakes", evaluation.mistake_table(), evaluation.mistake_caption)
 
 
 def _show_cross_validation_tab(page: Page) -> None:

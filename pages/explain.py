@@ -26,6 +26,7 @@ from logreg.views.explain.model_comparison import ModelComparisonView
 from logreg.views.explain.nonlinearity import NonlinearityView
 from logreg.views.explain.paper import PaperView
 from logreg.views.explain.pinned_models import changes_to_restore_model
+from logreg.views.explain.proportional_odds import ProportionalOddsView
 from logreg.views.labels import described_name
 from logreg.views.parts import TitledTable
 
@@ -54,14 +55,18 @@ def lay_out(page: Page) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         tab = controls.tabs(TABS)
         st.space("stretch")
-        if experiment.data.family.is_binary:
+        if experiment.data.family.supports_firth:
             _show_firth_switch(experiment.final_model.fit)
         _show_increment_controls(page)
         _show_interaction_controls(page)
     with title:
         show.heading(explanation.description, experiment.data.dataset.target.description)
         page_notes.show_headline(page)
-    show.warnings(explanation.warnings)
+    show.warnings(explanation.fit_warnings)
+    # This is filled last, because the test needs a fit for each cutpoint.
+    assumption_area = st.container(
+        horizontal=True, vertical_alignment="center", key="aside-proportional-odds"
+    )
     _show_fit_through_zero_button(page, explanation)
     if tab == "effects":
         _show_effects_tab(page, explanation)
@@ -74,6 +79,10 @@ def lay_out(page: Page) -> None:
     else:
         _show_models_tab(page)
     page_notes.show_all_notes(page, experiment.final_model.fit.term_notes)
+    if warning := ProportionalOddsView(experiment).warning:
+        with assumption_area:
+            show.banner(warning, "warning")
+            show_action_buttons(page.session, warning.actions, "proportional-odds")
 
 
 # The controls above the tabs
@@ -198,8 +207,10 @@ def _show_effects_tab(page: Page, explanation: ExplanationView) -> None:
         show.chart("forest", explanation.forest_caption, explanation.forest_figure, height=height)
     with right:
         _show_effect_sentences(page, explanation)
-        show.caption("Each holds the other features fixed. These are associations, not causes.")
+        show.caption(explanation.statements_caption)
     _show_coefficient_tables(page, explanation)
+    if cutpoints := explanation.cutpoint_table():
+        _show_tables({"cutpoints": cutpoints})
     with st.expander("The equation"):
         st.html(markup.scroll_vertically(markup.formula(explanation.equation)))
 
@@ -245,7 +256,10 @@ def _show_tables(tables: Mapping[str, TitledTable], has_copy_button: bool = Fals
     """Show each table under its title. The keys name the files that they are downloaded as."""
     for name, table in tables.items():
         show.heading(table.title)
-        show.table(name, table.data, table.caption, has_copy_button=has_copy_button)
+        if table.data.empty:
+            show.caption(table.caption)
+        else:
+            show.table(name, table.data, table.caption, has_copy_button=has_copy_button)
 
 
 def _show_curves_tab(page: Page, explanation: ExplanationView) -> None:

@@ -95,12 +95,22 @@ def _given_later_parameters(covariance: Array, count: int) -> Array:
 
 
 def events_per_term(fit: FinalFit) -> float:
-    """Return the cases of the rarest class per term, or all the cases if there are no classes."""
-    problem = fit.problem
-    cases = problem.m
-    if problem.loss.has_classes:
-        cases = np.bincount(problem.labels.astype(np.intp), problem.weights).min()
-    return float(cases / problem.X.term_count)
+    """Return the events per term, or the cases per term if the target has no events.
+
+    The events are the total of the counts, or the cases of the rarest class. Ordered classes share
+    their coefficients, so theirs are the cases on the smaller side of the most even cutpoint.
+    """
+    problem, family = fit.problem, fit.problem.loss
+    if family.predicts_counts:
+        events = problem.weights @ problem.labels
+    elif family.has_ordered_classes:
+        below = (problem.weights @ problem.y).cumsum()
+        events = np.minimum(below, problem.m - below).max()
+    elif family.has_classes:
+        events = np.bincount(problem.labels.astype(np.intp), problem.weights).min()
+    else:
+        events = problem.m
+    return float(events / problem.X.term_count)
 
 
 def levels_in_few_clusters(

@@ -128,6 +128,12 @@ def pearson_dispersion(fit: FinalFit) -> float:
     return _pearson_dispersions[fit]
 
 
+def reported_dispersion(fit: FinalFit) -> float:
+    """Return `pearson_dispersion` if the family allows for overdispersion, and otherwise NaN."""
+    allows_for_it = fit.problem.loss.dispersion is Dispersion.AT_LEAST_ONE
+    return pearson_dispersion(fit) if allows_for_it else np.nan
+
+
 def has_estimated_dispersion(fit: FinalFit) -> bool:
     """Return whether the errors rest on `pearson_dispersion`, so that tests are t and F tests.
 

@@ -76,6 +76,7 @@ class ComparedModel:
     method_used: MethodUsed
     effects: list[Effect]
     statistics: FitStatistics
+    dispersion: float  # NaN unless the family allows for overdispersion
     cross_validated_loss: float  # NaN if the rows are too few for the folds
     rows_available: int  # that it could use if it were fitted alone
 
@@ -250,6 +251,7 @@ def _summarise_fit(
         method_used=fit.method_used,
         effects=effects,
         statistics=inference.fit_statistics(fit),
+        dispersion=inference.reported_dispersion(fit),
         cross_validated_loss=loss,
         rows_available=rows_available,
     )

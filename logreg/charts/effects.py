@@ -18,6 +18,7 @@ from logreg.charts.figure import (
     Figure,
     Trace,
     area_trace,
+    class_colours,
     coordinates,
     error_bars,
     escape_text,
@@ -37,7 +38,7 @@ from logreg.formulas.dates import days_to_datetimes
 DODGE_WIDTH = 0.6  # the share of a category's width over which several series are spread
 LEVEL_MARKER_OFFSET = 0.12  # puts a level's prediction to the left of what was observed there
 LAST_IN_LEGEND = 2000  # Plotly's default `legendrank` is 1000
-# An axis of odds ratios gets explicit ticks if the powers of ten that it spans are in this range.
+# An axis of ratios gets explicit ticks if the powers of ten that it spans are in this range.
 MIN_DECADES_FOR_TICKS, MAX_DECADES_FOR_TICKS = 0.7, 5
 MAX_DECADES_FOR_FINE_TICKS = 2.5  # a wider axis has two ticks in each decade, and not three
 
@@ -53,7 +54,7 @@ class LabelledEffect(Protocol):
     def value_with_interval(self) -> str: ...
     @property
     def displayed_values(self) -> tuple[float, float, float]:
-        """The effect and the two ends of its interval, as odds ratios if there are classes."""
+        """The effect and the two ends of its interval, as ratios if the family reports those."""
 
 
 class _CurveStyle(NamedTuple):
@@ -71,14 +72,17 @@ def forest_figure(target: Target, effects: Sequence[LabelledEffect]) -> Figure:
     outcomes = sorted({effect.outcome for effect in effects})
     labels = [effect.label for effect in effects if effect.outcome == outcomes[0]]
     top, bottom = -0.6, len(labels) - 0.4
-    no_effect = 1 if target.classes else 0
+    family = target.family
+    no_effect = 1 if family.effects_are_ratios else 0
     traces = [line_trace("nothing", None, GREY, [no_effect, no_effect], [top, bottom], dash="dot")]
     for index, outcome in enumerate(outcomes):
         series = [effect for effect in effects if effect.outcome == outcome]
         values, lows, highs = np.array([effect.displayed_values for effect in series]).T
         rows = np.arange(len(series)) + _dodge_offset(index, len(outcomes))
-        colour = palette_colour(outcome) if len(outcomes) > 1 else BLUE
-        name = f"{target.classes[outcome]} against {target.classes[0]}" if target.classes else ""
+        colour, name = BLUE, ""
+        if len(outcomes) > 1:
+            colour = class_colours(target)[outcome]
+            name = f"{target.classes[outcome]} against {target.classes[0]}"
         trace = marker_trace(f"class{outcome}", name, colour, values, rows, size=9, symbol="square")
         trace["error_x"] = error_bars(values, lows, highs, colour)
         trace["hoverinfo"] = "text"
@@ -86,8 +90,8 @@ def forest_figure(target: Target, effects: Sequence[LabelledEffect]) -> Figure:
             escape_text(f"{effect.label}: {effect.value_with_interval}") for effect in series
         ]
         traces.append(trace)
-    if target.classes:
-        x_axis = make_axis("Odds ratio", type="log", **_odds_ratio_ticks(effects))
+    if family.effects_are_ratios:
+        x_axis = make_axis(family.wording.effect.capitalize(), type="log", **_ratio_ticks(effects))
     else:
         x_axis = make_axis(f"Change in {target.name}")
     y_axis = make_axis("", labels, range=[bottom, top])
@@ -100,8 +104,8 @@ def _dodge_offset(index: int, count: int) -> float:
 
 
 @np.errstate(divide="ignore")
-def _odds_ratio_ticks(effects: Sequence[LabelledEffect]) -> dict[str, Any]:
-    """Return the tick attributes for a log axis of these odds ratios.
+def _ratio_ticks(effects: Sequence[LabelledEffect]) -> dict[str, Any]:
+    """Return the tick attributes for a log axis of these ratios.
 
     Over a few decades, Plotly would label every digit of each decade, and the labels would overlap.
     """
@@ -118,15 +122,16 @@ def effect_curve_figure(
     target: Target, feature: Feature, curves: Sequence[EffectCurve], stratum_names: Sequence[str]
 ) -> Figure:
     """Draw a feature's effect curve for each stratum and output, beside the observed outcomes."""
-    is_single_curve = len(curves) * target.outputs == 1
+    output_count = curves[0].predicted.shape[1]  # one for each class, if there are more than two
+    is_single_curve = len(curves) * output_count == 1
     traces: list[Trace] = []
     for index, (curve, stratum_name) in enumerate(zip(curves, stratum_names, strict=True)):
         offset = _dodge_offset(index, len(curves)) if feature.levels else 0.0
-        for output in range(target.outputs):
-            if target.outputs > 1:
+        for output in range(output_count):
+            if output_count > 1:
                 class_name = target.classes[output]
                 name = ", ".join(filter(None, [class_name, stratum_name]))
-                colour, dash = palette_colour(output), DASHES[index % len(DASHES)]
+                colour, dash = class_colours(target)[output], DASHES[index % len(DASHES)]
             else:
                 name = stratum_name or "Others typical"
                 colour, dash = palette_colour(index + 1), DASHES[index // len(PALETTE)]
@@ -135,12 +140,20 @@ def effect_curve_figure(
             legend = {"showlegend": index == 0 and output == 0, "legendrank": LAST_IN_LEGEND}
             for trace in _bin_traces(feature, curve, output, style, is_single_curve):
                 traces.append(trace | legend)
-    if target.classes:
-        y_axis = make_axis(probability_title(target), range=PROBABILITY_RANGE)
-    else:
-        y_axis = make_axis(target.name)
     axis_type = "date" if feature.kind == "date" else "linear"
-    return make_figure(traces, make_axis(feature.name, feature.levels, type=axis_type), y_axis)
+    x_axis = make_axis(feature.name, feature.levels, type=axis_type)
+    return make_figure(traces, x_axis, _prediction_axis(target))
+
+
+def _prediction_axis(target: Target) -> Axis:
+    """Return the axis for a model's probabilities, rates or numbers."""
+    if target.family.has_classes:
+        return make_axis(probability_title(target), range=PROBABILITY_RANGE)
+    title = target.name
+    if target.exposure is not None:
+        title = f"{target.name} per unit of {target.exposure}"
+    # The interval of an observed mean count may reach below zero.
+    return make_axis(title, rangemode="nonnegative" if target.family.predicts_counts else "normal")
 
 
 def _prediction_traces(

@@ -1,20 +1,26 @@
 """Charts of how good the predictions are: ROC and related curves, calibration and residuals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from logreg.analysis.count_distribution import CountFrequencies
 from logreg.analysis.metrics import BinnedMeans, RankingCurve, RankingCurves, normal_quantiles
 from logreg.analysis.threshold import ConfusionCounts
 from logreg.charts.figure import (
     BLUE,
     GREY,
+    GRID,
     INK,
+    ORANGE,
     PROBABILITY_RANGE,
     RED,
     Figure,
     Patch,
     Trace,
+    area_trace,
+    class_colours,
     coordinates,
     encode_array,
     error_bars,
@@ -28,9 +34,11 @@ from logreg.charts.figure import (
     with_opacity,
 )
 from logreg.core import Array
+from logreg.data.target import Target
 
 MAX_POINTS = 1000  # in one trace
 PROBABILITY_BINS = 20
+USUAL_PEARSON_RESIDUAL = 2  # about 95% of them are no larger, if the model is right
 AXIS_TITLES = {
     RankingCurve.ROC: ("1 − specificity", "Sensitivity"),
     RankingCurve.PRECISION_RECALL: ("Sensitivity (recall)", "Precision"),
@@ -119,14 +127,33 @@ def probability_histogram_figure(
 
 def calibration_figure(bins: BinnedMeans) -> Figure:
     """Draw the share of positive cases against the mean predicted probability, for each bin."""
+    observed = _binned_shares_trace("observed", "Observed, with 95% interval", BLUE, bins)
+    return _calibration_figure([observed], "Share that is positive")
+
+
+def cutpoint_calibration_figure(target: Target, bins: Mapping[int, BinnedMeans]) -> Figure:
+    """Draw the calibration of the probability of being above each cutpoint, given by its index."""
+    colours = class_colours(target)
+    traces = [
+        _binned_shares_trace(
+            f"above{index}", f"Above {target.classes[index]}", colours[index + 1], cutpoint_bins
+        )
+        for index, cutpoint_bins in bins.items()
+    ]
+    return _calibration_figure(traces, "Share that is above the level")
+
+
+def _binned_shares_trace(uid: str, name: str, colour: str, bins: BinnedMeans) -> Trace:
+    trace = marker_trace(uid, name, colour, bins.centres, bins.means)
+    trace["error_y"] = error_bars(bins.means, bins.lows, bins.highs, with_opacity(colour, 0.6))
+    return trace
+
+
+def _calibration_figure(observed: list[Trace], y_title: str) -> Figure:
+    """Draw observed shares over the diagonal, on which they would lie if perfectly calibrated."""
     ideal = line_trace("ideal", "Perfect", GREY, [0, 1], [0, 1], dash="dot", width=1.5)
-    observed = marker_trace(
-        "observed", "Observed, with 95% interval", BLUE, bins.centres, bins.means
-    )
-    observed["error_y"] = error_bars(bins.means, bins.lows, bins.highs, with_opacity(BLUE, 0.6))
     x_axis = make_axis("Mean predicted probability", range=PROBABILITY_RANGE)
-    y_axis = make_axis("Share that is positive", range=PROBABILITY_RANGE)
-    return make_figure([ideal, observed], x_axis, y_axis)
+    return make_figure([ideal, *observed], x_axis, make_axis(y_title, range=PROBABILITY_RANGE))
 
 
 def confusion_figure(counts: Array, classes: Sequence[str]) -> Figure:
@@ -172,6 +199,55 @@ def qq_figure(residuals: Array, weights: Array) -> Figure:
     ]
     x_axis, y_axis = make_axis("If the errors were normal"), make_axis("Residual")
     return make_figure(traces, x_axis, y_axis, showlegend=False)
+
+
+def predicted_counts_figure(predicted: Array, counts: Array, weights: Array) -> Figure:
+    """Draw the observed counts against the predicted counts."""
+    ends = [0, predicted.max()]
+    traces = [
+        line_trace("ideal", None, GREY, ends, ends, dash="dot"),
+        _rows_trace(predicted, counts, weights),
+    ]
+    x_axis, y_axis = make_axis("Predicted count"), make_axis("Observed count")
+    return make_figure(traces, x_axis, y_axis, showlegend=False)
+
+
+def pearson_residual_figure(predicted: Array, residuals: Array, weights: Array) -> Figure:
+    """Draw the Pearson residuals against the predicted counts, with the band that holds most."""
+    ends = [predicted.min(), predicted.max()]
+    limit = USUAL_PEARSON_RESIDUAL
+    traces = [
+        area_trace("usual", GRID, [*ends, *ends[::-1]], [-limit, -limit, limit, limit]),
+        line_trace("zero", None, GREY, ends, [0, 0], dash="dot"),
+        _rows_trace(predicted, residuals, weights),
+    ]
+    x_axis, y_axis = make_axis("Predicted count"), make_axis("Pearson residual")
+    return make_figure(traces, x_axis, y_axis, showlegend=False)
+
+
+def count_frequency_figure(frequencies: CountFrequencies, target_name: str, unit: str) -> Figure:
+    """Draw a bar for the observed frequency of each bin of counts, and a point for the expected.
+
+    `unit` is the word for what the bars count: "row" or "case".
+    """
+    starts = [int(start) for start in frequencies.starts]
+    labels = [
+        f"{start:,}" if end == start + 1 else f"{start:,}–{end - 1:,}"
+        for start, end in pairwise(starts)
+    ]
+    labels.append(f"{starts[-1]:,}+")
+    positions = np.arange(len(labels))
+    observed = {
+        "type": "bar",
+        "uid": "observed",
+        "name": "Observed",
+        **coordinates(positions, frequencies.observed),
+        "marker": {"color": with_opacity(BLUE, 0.7)},
+    }
+    expected = marker_trace("expected", "Expected", ORANGE, positions, frequencies.expected, size=9)
+    return make_figure(
+        [observed, expected], make_axis(target_name, labels), make_axis(f"{unit.title()}s")
+    )
 
 
 def _rows_trace(x: Array, y: Array, weights: Array) -> Trace:

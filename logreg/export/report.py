@@ -17,7 +17,8 @@ from logreg.settings import SPECS, Settings, ShapeSettings, ViewSettings, settin
 from logreg.views import markup
 from logreg.views.data.columns import rows_used_label
 from logreg.views.evaluate.cross_validation import cross_validation_table
-from logreg.views.evaluate.evaluation import CHART_CAPTIONS, EvaluationView
+from logreg.views.evaluate.evaluation import EvaluationView
+from logreg.views.evaluate.figures import CHART_CAPTIONS, SINGLE_ROW_CHARTS
 from logreg.views.explain.checks import INFLUENCE_TABLE, ChecksView
 from logreg.views.explain.explanation import ExplanationView
 from logreg.views.explain.nonlinearity import NonlinearityView
@@ -28,7 +29,7 @@ from logreg.views.train.run_notes import all_notes
 from logreg.views.train.training import TrainingView
 
 TEMPLATE = Path(__file__).with_name("report.html")
-CHARTS_OF_SINGLE_ROWS = {"scatter", "residuals", "quantiles"}
+CHARTS_OF_SINGLE_ROWS = {"scatter", *SINGLE_ROW_CHARTS}
 CHART_HEIGHT = 360  # in pixels
 BAR_HEIGHT = 26  # in pixels, for a chart that grows with its number of bars or effects
 IMPORTANCE_CHART_MARGINS = 110  # in pixels, for all that is above and below the bars
@@ -132,7 +133,7 @@ class _ReportWriter:
         yield markup.heading(view.description)
         for warning in view.warnings:
             yield markup.banner(warning, "warning")
-        yield markup.dataframe_table(view.metric_table())
+        yield markup.dataframe_table(view.metric_table()) + markup.caption(view.metric_caption)
         if self.experiment.data.family.is_binary:
             threshold = self.experiment.evaluation.run_score.threshold
             yield markup.caption(f"At a threshold of {threshold:.4g}:")
@@ -169,6 +170,8 @@ class _ReportWriter:
 
         yield markup.dataframe_table(view.coefficient_table())
         yield markup.caption(view.coefficient_caption)
+        if cutpoints := view.cutpoint_table():
+            yield markup.dataframe_table(cutpoints.data) + markup.caption(cutpoints.caption)
         yield markup.formula(view.equation)
         tables = PaperView(view).tables() | ChecksView(self.experiment).tables()
         for name, (title, data, caption) in tables.items():

@@ -7,6 +7,7 @@ import numpy as np
 from logreg.analysis.baseline import Baseline, Substitution
 from logreg.analysis.metrics import MetricValue
 from logreg.common.formatting import format_number, format_percent
+from logreg.common.notes import Note
 from logreg.fitting.families import Family, Metric
 from logreg.model.fitted import FitMethod, MethodUsed
 
@@ -56,6 +57,20 @@ SUBSTITUTE_LABELS = {
     Substitution.NO_L1: f"{BASELINE_LABEL} (no L1)",
 }
 NULL_MODEL_LABEL = "Guessing"
+SUBSTITUTE_NOTES = {
+    Substitution.MULTINOMIAL: Note(
+        "scikit-learn has no ordinal model, so the baseline is its multinomial model, which "
+        "ignores the order of the levels."
+    ),
+    Substitution.NO_L1: Note(
+        "scikit-learn's Poisson model takes no L1 penalty, so the baseline is fitted without it."
+    ),
+}
+
+
+def substitution_note(baseline: Baseline) -> Note | None:
+    """Say why scikit-learn's model differs from ours, or return None if it is the same."""
+    return SUBSTITUTE_NOTES[baseline.substitution] if baseline.substitution else None
 
 
 def baseline_label(baseline: Baseline) -> str:

@@ -9,10 +9,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from logreg.analysis import inference
 from logreg.analysis.baseline_comparison import ModelScore, rare_class_share
+from logreg.analysis.inference import HypothesisTest
 from logreg.analysis.metrics import compute_metrics
+from logreg.analysis.proportional_odds import ProportionalOddsTest
 from logreg.common.formatting import format_number
 from logreg.common.notes import Note
 from logreg.core import Array
@@ -23,7 +26,14 @@ from logreg.model.fitted import Model
 from logreg.settings import format_with_options
 from logreg.views.data.columns import rows_used_label
 from logreg.views.explain.explanation import ExplanationView
-from logreg.views.labels import BASELINE_LABEL, METRIC_LABELS, NULL_MODEL_LABEL, RUN_LABEL
+from logreg.views.explain.proportional_odds import ProportionalOddsView
+from logreg.views.labels import (
+    METRIC_LABELS,
+    NULL_MODEL_LABEL,
+    RUN_LABEL,
+    baseline_label,
+    substitution_note,
+)
 from logreg.views.train.advice import describe_outcome
 from logreg.views.train.readouts import baseline_verdict, rare_class_note
 from logreg.views.train.run_notes import all_notes, run_notes
@@ -46,7 +56,8 @@ def summary_as_json(experiment: Experiment, first_notes: Sequence[Note] = ()) ->
     }
     notes = _collect_notes_and_release_run(experiment)
     final = _final_fit_as_json(experiment)
-    warnings = ExplanationView(experiment).standard_error_warnings
+    notes += map(str, ExplanationView(experiment).standard_error_warnings)
+    notes += _proportional_odds_notes(experiment)
     summary = {
         "task": target.family.name,
         "target": target.name,
@@ -58,7 +69,7 @@ def summary_as_json(experiment: Experiment, first_notes: Sequence[Note] = ()) ->
         "roles": data.roles.row_roles,
         "train_rows": data.split.train.cases.case_count,
         "test_rows": data.split.test.cases.case_count,
-        "notes": [*map(str, first_notes), *notes, *map(str, warnings)],
+        "notes": [*map(str, first_notes), *notes],
         "run": run,
         "baseline": baseline,
         "final": final,
@@ -92,7 +103,7 @@ def _scores_as_json(experiment: Experiment, model: Model, score: ModelScore) -> 
         f"train_{family.metric_key}": score.train,
         f"test_{family.metric_key}": score.test,
     }
-    if not family.has_classes:
+    if Metric.RMSE in family.metrics:
         result["train_rmse"], result["test_rmse"] = score.rmses
     if family.is_binary:
         result["threshold"] = score.threshold
@@ -131,7 +142,27 @@ def _final_fit_as_json(experiment: Experiment) -> dict[str, Any]:
     }
     if family.dispersion is Dispersion.AT_LEAST_ONE:
         result["dispersion"] = inference.pearson_dispersion(fit)
+    if family.has_ordered_classes:
+        cutpoint_errors = experiment.explanation.cutpoints.standard_error[:, 0]
+        result["cutpoint_std_errors"] = (
+            fit.model.label_by_cutpoint(cutpoint_errors) if explanation.has_intervals else None
+        )
+        result["proportional_odds_test"] = _proportional_odds_as_json(experiment)
     return result
+
+
+def _proportional_odds_as_json(experiment: Experiment) -> dict[str, Any] | None:
+    """Return Brant's test of the whole model and of each feature, or None if there is no test."""
+    view = ProportionalOddsView(experiment)
+    result = view.result
+    if not isinstance(result, ProportionalOddsTest):
+        return None
+    by_feature = {name: _test_as_json(test) for name, test in view.tests_by_feature.items()}
+    return _test_as_json(result.overall) | {"by_feature": by_feature}
+
+
+def _test_as_json(test: HypothesisTest) -> dict[str, Any]:
+    return {"statistic": test.statistic, "df": test.degrees_of_freedom, "p_value": test.p_value}
 
 
 def summary_as_text(experiment: Experiment, first_notes: Sequence[Note] = ()) -> str:
@@ -147,6 +178,7 @@ def summary_as_text(experiment: Experiment, first_notes: Sequence[Note] = ()) ->
     explanation = ExplanationView(experiment)
     lines += ["", *_final_fit_lines(explanation)]
     notes += map(str, explanation.interval_warnings)
+    notes += _proportional_odds_notes(experiment)
     if notes:
         lines += ["", "Notes", *(f"- {note}" for note in notes)]
     return "\n".join(map(str, lines))
@@ -181,7 +213,7 @@ def _run_lines(experiment: Experiment) -> list[Note | str]:
     )
     scores = {
         RUN_LABEL: evaluation.run_score,
-        BASELINE_LABEL: evaluation.baseline_score,
+        baseline_label(evaluation.baseline): evaluation.baseline_score,
         NULL_MODEL_LABEL: evaluation.null_score,
     }
     headline_values = {name: (score.train, score.test) for name, score in scores.items()}
@@ -204,21 +236,36 @@ def _score_table_lines(metric_label: str, values: dict[str, tuple[float, float]]
 
 
 def _final_fit_lines(explanation: ExplanationView) -> list[str]:
-    """Return the final fit's heading, its table of coefficients, and a line on its errors."""
-    table = explanation.coefficient_table(with_ratios=False)
-    rows = [
-        [cell if isinstance(cell, str) else format_number(cell, COEFFICIENT_DIGITS) for cell in row]
-        for row in table.values
-    ]
-    lines = [explanation.description, *_align_columns([list(table.columns), *rows])]
+    """Return the final fit's heading, its coefficients and cutpoints, and a line on its errors."""
+    coefficients = explanation.coefficient_table(with_ratios=False)
+    lines = [explanation.description, *_table_lines(coefficients)]
+    if cutpoints := explanation.cutpoint_table():
+        lines += ["", *_table_lines(cutpoints.data), cutpoints.caption]
     if explanation.standard_error_caption:
         lines.append(explanation.standard_error_caption)
     return lines
 
 
+def _table_lines(table: pd.DataFrame) -> list[str]:
+    """Return a table of estimates as text."""
+    rows = [
+        [cell if isinstance(cell, str) else format_number(cell, COEFFICIENT_DIGITS) for cell in row]
+        for row in table.values
+    ]
+    return _align_columns([list(table.columns), *rows])
+
+
+def _proportional_odds_notes(experiment: Experiment) -> list[str]:
+    """Return a note if the proportional odds assumption fails, or cannot be tested."""
+    view = ProportionalOddsView(experiment)
+    return [format_with_options(note) for note in (view.warning, view.untestable_note) if note]
+
+
 def _collect_notes_and_release_run(experiment: Experiment) -> list[str]:
     """Return all the notes as text, freeing the run's design matrices before the final fit."""
     notes_on_run = run_notes(experiment)
+    if note := substitution_note(experiment.evaluation.baseline):
+        notes_on_run.append(note)
     experiment.training.release_design_matrices()
     return [format_with_options(note) for note in all_notes(experiment, notes_on_run)]
 

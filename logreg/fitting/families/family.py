@@ -63,7 +63,9 @@ class Wording:
     metric: str  # the main metric
     null_model: str  # the model that ignores all features
     estimation_method: str  # how coefficients are estimated when there is no penalty
-    effect: str  # the measure of a term's effect, such as an odds ratio
+    effect: str  # the measure of a term's effect, such as "odds ratio"
+    short_effect: str  # the same in a table's heading, such as "OR"
+    score_scale: str  # the quantity that is linear in the terms, such as "log-odds"
     deviance: str  # the measure of what the model leaves unexplained
     r2: str  # the measure of the share that it explains
     cases_per_term: str  # the measure of how much data there is for each term

@@ -95,8 +95,8 @@ class OrdinalFamily(MulticlassFamily):
         return BinaryOutcomes(rows, y[rows, cutpoint + 1], indicators)
 
     def equation_left_sides(self, target: str, classes: tuple[str, ...]) -> list[str]:
-        """Return the left side for each cutpoint: the log-odds of being above it."""
-        return [f"log-odds({target} > {label})" for label in classes[:-1]]
+        """Return the left side for each cutpoint: the log-odds of being at or below it."""
+        return [f"log-odds({target} ≤ {label})" for label in classes[:-1]]
 
     def describe_model(self, target: str, classes: tuple[str, ...], exposure: str | None) -> Note:
         return Note(

@@ -114,8 +114,10 @@ POISSON = PoissonFamily(
         null_model="Always the overall rate",
         estimation_method="maximum likelihood",
         effect="rate ratio",
+        short_effect="rate ratio",
+        score_scale="log of the rate",
         deviance="Deviance",
         r2="Deviance explained (D²)",
-        cases_per_term="Rows per term",
+        cases_per_term="Events per term",
     ),
 )

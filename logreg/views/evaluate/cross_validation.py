@@ -50,21 +50,24 @@ def _caption(experiment: Experiment, result: CrossValidation) -> str:
     cases = experiment.data.dataset.cases
     family = experiment.data.family
     fold_count = experiment.settings.folds
-    sentences = _describe_folds(cases, fold_count, is_stratified=family.has_classes)
+    sentences = _describe_folds(cases, fold_count, is_stratified=family.is_stratified)
     if family.is_binary:
         sentences.append(_describe_threshold(experiment.settings))
     if result.intervals:
         sentences.append("Brackets hold approximate 95% intervals.")
     if cases.groups is not None and cases.clusters and cases.clusters.count < MIN_GROUPS:
         sentences.append(f"With only {cases.clusters.count} groups, these figures are rough.")
-    aucs = result.model_metrics.get(Metric.AUC)
-    if aucs is not None and len(aucs) != fold_count:
-        skipped = Count(fold_count - len(aucs))
-        sentences.append(f"AUC leaves out {skipped:# fold|# folds} with one class alone.")
+    for metric, fold_values in result.model_metrics.items():
+        if skipped := fold_count - len(fold_values):
+            sentences.append(_describe_skipped_folds(metric, Count(skipped)))
     for (is_separated, method_used), count in result.fallback_fits.items():
         folds = f"{Count(count):# fold|# folds}"
         method = method_label(method_used, family)
-        if is_separated:
+        if is_separated and family.predicts_counts:
+            sentences.append(
+                f"In {folds} a feature picked out counts that were all 0, and {method} was used."
+            )
+        elif is_separated:
             sentences.append(f"In {folds} classes separated, and {method} was used.")
         else:
             sentences.append(f"In {folds} terms outnumbered rows, and {method} was used.")
@@ -87,6 +90,13 @@ def _describe_folds(cases: Cases, fold_count: int, is_stratified: bool) -> list[
     else:
         method = f"The final fit's recipe on all {rows}, in {fold_count} folds."
     return [method, "Each is predicted with nothing but what was learned from the others."]
+
+
+def _describe_skipped_folds(metric: Metric, skipped: Count) -> str:
+    label = METRIC_LABELS[metric]
+    if metric in (Metric.AUC, Metric.CONCORDANCE):
+        return f"{label} leaves out {skipped:# fold|# folds} with one class alone."
+    return f"{label} leaves out {skipped:# fold|# folds} where it is not defined."
 
 
 def _describe_threshold(settings: Settings) -> str:

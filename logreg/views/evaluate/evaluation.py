@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 
 from logreg.analysis import metrics
-from logreg.analysis.baseline import Baseline
-from logreg.analysis.baseline_comparison import are_predictions_equal
 from logreg.analysis.threshold import ConfusionCounts, confusion_counts
 from logreg.charts import performance as charts
 from logreg.charts.figure import Figure, apply_patch
@@ -19,36 +17,25 @@ from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
 from logreg.fitting.blocked_problem import BlockedProblem
-from logreg.fitting.records import Run
 from logreg.views import markup
+from logreg.views.evaluate.figures import make_figures
 from logreg.views.evaluate.warnings import evaluation_warnings
 from logreg.views.labels import (
-    BASELINE_LABEL,
     HELP_HEADER,
     METRIC_HELP,
     METRIC_LABELS,
     NULL_MODEL_LABEL,
     RUN_LABEL,
+    baseline_label,
     format_metric_with_interval,
+    substitution_note,
 )
+from logreg.views.parts import join_sentences
 from logreg.views.scene import Frame, Scene
 
 THRESHOLDS = [percent / 100 for percent in range(101)]  # the positions of the slider
 MAX_MISTAKES_SHOWN = 20
 MAX_FEATURES_SHOWN = 30
-CASES_PER_CALIBRATION_BIN = 12
-MIN_CALIBRATION_BINS = 3
-MAX_CALIBRATION_BINS = 10
-CHART_CAPTIONS = {
-    "roc": "ROC: the nearer the curve comes to the top left corner, the better the ranking.",
-    "precision": "Precision and recall: what finding more of the positives costs in false alarms.",
-    "gains": "Gains: how many positives you find by taking the likeliest rows first.",
-    "distribution": "The less the two classes overlap, the easier a threshold is to choose.",
-    "calibration": "Calibration: on the diagonal, a predicted 70% comes true 70% of the time.",
-    "confusion": "Correct rows lie on the diagonal; the rest show which classes get mixed up.",
-    "residuals": "A shapeless band around zero is good; a bend or a funnel is something missed.",
-    "quantiles": "Q-Q: points along the line mean normal errors, which the intervals assume.",
-}
 
 
 @dataclass(frozen=True)
@@ -104,7 +91,7 @@ class EvaluationView:
         evaluation = self.experiment.evaluation
         metrics_by_model = {
             RUN_LABEL: evaluation.run_metrics,
-            BASELINE_LABEL: evaluation.baseline_metrics,
+            baseline_label(evaluation.baseline): evaluation.baseline_metrics,
             NULL_MODEL_LABEL: evaluation.null_metrics,
         }
         rows = []
@@ -117,9 +104,20 @@ class EvaluationView:
         header = ["Measure", *metrics_by_model, HELP_HEADER]
         return markup.mark_help_column(pd.DataFrame(rows, columns=header))
 
+    @property
+    def metric_caption(self) -> str:
+        evaluation = self.experiment.evaluation
+        sentences: list[Note | str | None] = []
+        if any(not np.isnan(estimate.low) for estimate in evaluation.run_metrics.values()):
+            sentences.append("Brackets hold 95% intervals.")
+            if self.eval_set.clusters:
+                sentences.append("They allow for the groups or weights.")
+        sentences.append(self.experiment.data.family.describe_null_model())
+        return join_sentences([*sentences, substitution_note(evaluation.baseline)])
+
     def figures(self) -> dict[str, Figure]:
         """Return the charts that suit the model's family, by their keys in `CHART_CAPTIONS`."""
-        return self.experiment.rendering.evaluation_figures(_make_figures)
+        return self.experiment.rendering.evaluation_figures(make_figures)
 
     def scene(self) -> Scene:
         """Return the charts and the confusion matrix of two classes, at the run's threshold."""
@@ -172,16 +170,17 @@ class EvaluationView:
         """Return the rows with the largest loss. With classes, only the misclassified are kept."""
         actual = self.eval_set.labels
         predicted = self.predicted_labels
-        classes = np.array(self.dataset.target.classes)
+        has_classes = self.experiment.data.family.has_classes
         worst = metrics.worst_rows(self.eval_set, self.scores, MAX_MISTAKES_SHOWN)
-        if len(classes):
+        if has_classes:
             worst = worst[predicted[worst] != actual[worst]]
         mistakes = self.dataset.take(worst)
 
         columns: dict[str, object] = {"Line in file": mistakes.line_labels}
         if mistakes.cases.counts is not None:
             columns["Cases"] = mistakes.cases.counts.astype(np.int64)
-        if len(classes):
+        if has_classes:
+            classes = np.array(self.dataset.target.classes)
             actual_classes = actual[worst].astype(np.intp)
             columns["Actual"] = classes[actual_classes]
             columns["Predicted"] = classes[predicted[worst].astype(np.intp)]
@@ -191,8 +190,22 @@ class EvaluationView:
         else:
             columns["Actual"] = actual[worst]
             columns["Predicted"] = predicted[worst]
+        if mistakes.cases.exposures is not None:
+            columns["Exposure"] = mistakes.cases.exposures
         _add_feature_columns(columns, mistakes)
         return pd.DataFrame(columns)
+
+    @property
+    def mistake_caption(self) -> str:
+        if self.dataset.cases.has_counts:
+            sentences = ["The cases that the run gets most wrong."]
+        else:
+            sentences = [
+                "The rows that the run gets most wrong. Check them in the file: some may be slips."
+            ]
+        if self.experiment.data.family.predicts_counts:
+            sentences.append("They are ranked by deviance, which lets larger counts vary more.")
+        return join_sentences(sentences)
 
     @property
     def _confusion_matrix(self) -> Array:
@@ -252,58 +265,3 @@ def _add_feature_columns(columns: dict[str, object], dataset: Dataset) -> None:
             columns[name] = np.array(feature.levels)[values.astype(np.intp)]
         else:
             columns[name] = values
-
-
-def _make_figures(
-    dataset: Dataset, eval_set: BlockedProblem, run: Run, baseline: Baseline
-) -> dict[str, Figure]:
-    """Return the charts: residuals for a number, curves for two classes, a matrix for more."""
-    family = eval_set.loss
-    classes = dataset.target.classes
-    labels = eval_set.labels
-    weights = eval_set.weights
-    scores = eval_set.scores(run.theta)
-    with np.errstate(all="ignore"):  # the run may have diverged
-        predictions = family.predict(scores)
-    if not classes:
-        residuals = labels - predictions[:, 0]
-        return {
-            "residuals": charts.residual_figure(predictions[:, 0], residuals, weights),
-            "quantiles": charts.qq_figure(residuals, weights),
-        }
-    if not family.is_binary:
-        predicted_labels = family.y_to_labels(predictions)
-        counts = metrics.confusion_matrix(labels, predicted_labels, weights, len(classes))
-        return {"confusion": charts.confusion_figure(counts, classes)}
-
-    probabilities = predictions[:, 0]
-    figures = _ranking_figures(eval_set, scores, predictions, baseline)
-    figures["distribution"] = charts.probability_histogram_figure(
-        labels, probabilities, weights, classes, dataset.cases.unit
-    )
-    bin_count = np.clip(
-        eval_set.m // CASES_PER_CALIBRATION_BIN, MIN_CALIBRATION_BINS, MAX_CALIBRATION_BINS
-    )
-    bins = metrics.binned_means(
-        probabilities, labels, weights, int(bin_count), clusters=eval_set.clusters
-    )
-    figures["calibration"] = charts.calibration_figure(bins)
-    return figures
-
-
-def _ranking_figures(
-    eval_set: BlockedProblem, scores: Array, predictions: Array, baseline: Baseline
-) -> dict[str, Figure]:
-    """Return the ROC, precision-recall and gains charts, or none if the rows have one class.
-
-    scikit-learn gets its own curves only if its predictions differ from the run's.
-    """
-    labels = eval_set.labels
-    if not np.ptp(labels):
-        return {}
-    run_curves = metrics.ranking_curves(labels, scores[:, 0], eval_set.weights)
-    baseline_scores = eval_set.scores(baseline.theta)
-    baseline_curves = None
-    if not are_predictions_equal(eval_set, predictions, eval_set.loss.predict(baseline_scores)):
-        baseline_curves = metrics.ranking_curves(labels, baseline_scores[:, 0], eval_set.weights)
-    return charts.ranking_figures(run_curves, baseline_curves, float(eval_set.mean_y[0]))

@@ -11,6 +11,7 @@ from logreg.views.train.advice import NEGLIGIBLE_COST_GAP, is_unstable
 
 MIN_TEST_CASES = 50
 MIN_TEST_CASES_PER_CLASS = 10
+MIN_TEST_EVENTS = 10
 MIN_TEST_GROUPS = 20
 
 USE_CROSS_VALIDATION = Note("Cross-validation judges the final fit instead.")
@@ -33,6 +34,9 @@ SEPARATION_TEMPLATES = {
     ),
     SeparationScope.SOME_CLASSES: (
         "In the training rows, some of the classes are separated by {features}."
+    ),
+    SeparationScope.ZERO_COUNTS: (
+        "In the training rows, {features} can pick out rows whose counts are all 0."
     ),
 }
 
@@ -67,15 +71,16 @@ def _warn_about_run(experiment: Experiment) -> Note | None:
 
 
 def _warn_about_test_set(test: Dataset) -> Note | None:
-    """Warn if the test set is empty, has one class, or has too few cases or groups."""
+    """Warn if the test set is empty, has one class, or has too few cases, events or groups."""
     cases = test.cases
     classes = test.target.classes
+    family = test.target.family
     if not len(cases.y):
         return Note(
             "There are no test rows, so these figures flatter the model. Use cross-validation."
         )
     size = cases.describe_count(cases.case_count)
-    if classes:
+    if family.has_classes:
         if np.ptp(cases.y) == 0:
             only_class = classes[int(cases.y[0])]
             return Note("The test rows hold only “{label}”, so they say little.", label=only_class)
@@ -91,6 +96,12 @@ def _warn_about_test_set(test: Dataset) -> Note | None:
         return Note(
             "The test set is too small to say much ({size}). Report the cross-validated figures.",
             size=size,
+        )
+    elif family.predicts_counts and (events := cases.entry_counts @ cases.y) < MIN_TEST_EVENTS:
+        return Note(
+            "The test set's counts add up to only {events}, which is too few to say much. Report "
+            "the cross-validated figures.",
+            events=round(events),
         )
     if cases.groups is not None and (group_count := len(np.unique(cases.groups))) < MIN_TEST_GROUPS:
         return Note(

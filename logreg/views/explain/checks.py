@@ -8,13 +8,16 @@ import pandas as pd
 from logreg.analysis import diagnostics, inference
 from logreg.analysis.inference import has_estimated_dispersion
 from logreg.common.formatting import format_number
+from logreg.common.notes import Note
 from logreg.data.cases import is_binomial
 from logreg.experiment import Experiment
 from logreg.model.fitted import FinalFit
 from logreg.views import markup
+from logreg.views.explain.dispersion import AIC_IGNORES_OVERDISPERSION
 from logreg.views.explain.explanation import ExplanationView
 from logreg.views.explain.hypothesis_tests import hypothesis_test_table, likelihood_test_label
 from logreg.views.explain.nonlinearity import NonlinearityView
+from logreg.views.explain.proportional_odds import ProportionalOddsView
 from logreg.views.labels import HELP_HEADER
 from logreg.views.parts import TitledTable, join_sentences
 
@@ -36,9 +39,16 @@ class ChecksView:
         return self.experiment.final_model.fit
 
     def tables(self) -> dict[str, TitledTable]:
-        """Return the tab's tables, by the name of their download. A penalised fit has fewer."""
+        """Return the tab's tables, by the name of their download. A penalised fit has fewer.
+
+        A table with no rows stands for a check that cannot be made, and its caption says why.
+        """
         explanation = ExplanationView(self.experiment)
         tables = {"fit": TitledTable("Fit", self.fit_table(), self._fit_caption)}
+        if self.experiment.data.family.has_ordered_classes:
+            tables["proportional-odds"] = TitledTable(
+                "Proportional odds (Brant's test)", *ProportionalOddsView(self.experiment).table()
+            )
         if explanation.has_intervals:
             tables["tests"] = self._titled_test_table(explanation)
             nonlinearity = NonlinearityView(explanation).table()
@@ -69,6 +79,11 @@ class ChecksView:
             ("AIC", statistics.aic, "Lower is better, between models of the same rows."),
             ("BIC", statistics.bic, "Like AIC, but harder on extra terms."),
             (family.wording.r2, statistics.r2, "The share that is explained."),
+            (
+                "Dispersion",
+                inference.reported_dispersion(self.fit),
+                "Pearson's χ² per degree of freedom. Above 1, the counts are overdispersed.",
+            ),
             (family.wording.cases_per_term, events_per_term, "Below 10, estimates are unstable."),
         ]
         rows = [
@@ -133,9 +148,12 @@ class ChecksView:
 
     @property
     def _fit_caption(self) -> str:
-        if self.fit.problem.clusters is None:
-            return ""
-        return "The likelihood takes every case as independent, which these are not."
+        sentences: list[Note | str] = []
+        if self.fit.problem.clusters:
+            sentences.append("The likelihood takes every case as independent, which these are not.")
+        if inference.reported_dispersion(self.fit) > 1:
+            sentences.append(AIC_IGNORES_OVERDISPERSION)
+        return join_sentences(sentences)
 
     @property
     def _inflation_caption(self) -> str:
@@ -156,6 +174,8 @@ class ChecksView:
         sentences = [
             "A Cook's distance near 1, or far above the rest, marks a row that moves the fit."
         ]
+        if self.experiment.data.family.has_ordered_classes:
+            sentences.append("Both figures hold the distances between the cutpoints fixed.")
         if self.experiment.data.dataset.cases.has_counts:
             sentences.append("Each is for one case of its row.")
         return join_sentences(sentences)

@@ -22,11 +22,13 @@ from logreg.model.fitted import FinalFit, FitMethod
 from logreg.reading.labels import label_to_number
 from logreg.views import markup
 from logreg.views.explain import fit_warnings
+from logreg.views.explain.dispersion import describe_dispersion
 from logreg.views.explain.equation import format_equation
+from logreg.views.explain.proportional_odds import ProportionalOddsView
 from logreg.views.explain.standard_error_warnings import standard_error_warnings
-from logreg.views.explain.statements import EffectStatement, make_statement, reference_class_caption
+from logreg.views.explain.statements import EffectStatement, explain_ratios, make_statement
 from logreg.views.labels import P_VALUE_HEADER, method_label
-from logreg.views.parts import join_sentences
+from logreg.views.parts import TitledTable, join_sentences
 
 MAX_EFFECTS_PLOTTED = 40  # for each class
 MAX_IMPORTANCE_BARS = 15
@@ -83,7 +85,13 @@ class ExplanationView:
 
     @property
     def warnings(self) -> list[Note]:
-        """The warnings about the fit as a whole. They need no intervals, which may be slow."""
+        """The `fit_warnings`, and any from the test of proportional odds, which needs refits."""
+        assumption_warning = ProportionalOddsView(self.experiment).warning
+        return [*self.fit_warnings, *filter(None, [assumption_warning])]
+
+    @property
+    def fit_warnings(self) -> list[Note]:
+        """The warnings about the fit as a whole that need no intervals, which may be slow."""
         return fit_warnings.fit_warnings(self.experiment)
 
     @property
@@ -130,7 +138,8 @@ class ExplanationView:
         ranked = self.features_by_importance
         shown = ranked[:MAX_IMPORTANCE_BARS]
         names = [self.fit.model.encoding.features[index].name for index in shown]
-        scale = "the log-odds" if target.classes else target.name
+        family = target.family
+        scale = target.name if family.has_identity_link else f"the {family.wording.score_scale}"
         figure = importance_figure(names, self.importances[shown], f"Typical push on {scale}")
         sentences = [
             "Which features matter most: how far each typically moves a row's score in this model.",
@@ -187,11 +196,16 @@ class ExplanationView:
             return join_sentences([caption, "The rest are below."])
         return caption
 
+    @property
+    def statements_caption(self) -> str:
+        caption = "Each holds the other features fixed. These are associations, not causes."
+        return join_sentences([caption, explain_ratios(self.fit.model.target)])
+
     def coefficient_table(self, with_ratios: bool = True) -> pd.DataFrame:
         """Return a row for each term and class. A row's index is the set of its term's features.
 
-        `with_ratios` adds a row for each reference level and, for classes, the odds ratios. The
-        interval is then that of the odds ratio.
+        `with_ratios` adds a row for each reference level and any odds ratios or rate ratios. The
+        interval is then that of the ratio.
         """
         target = self.fit.model.target
         rows = []
@@ -223,7 +237,8 @@ class ExplanationView:
         encoding = self.fit.model.encoding
         shows_methods = self.has_mixed_interval_methods
         categories_seen = set()
-        for term_index, term in enumerate(encoding.unscaled_terms):
+        terms = list(enumerate(encoding.unscaled_terms))
+        for term_index, term in terms[self.fit.model.reported_terms]:
             is_single_feature = term_index > 0 and not term.is_product  # term 0 is the intercept
             if with_ratios and is_single_feature:
                 feature = encoding.features[min(term.feature_indices)]
@@ -249,13 +264,33 @@ class ExplanationView:
             "t" if inference.has_estimated_dispersion(self.fit) else "z": statistic,
             P_VALUE_HEADER: p_value,
         }
-        if with_ratios and family.has_classes:
+        if with_ratios and family.effects_are_ratios:
             increments = self.experiment.explanation.effect_units.increments
             increment = encoding.term_increment(encoding.unscaled_terms[term_index], increments)
             with np.errstate(over="ignore"):
-                odds_ratio, low, high = np.exp(increment * np.array([value, low, high]))
-            cells |= {"Step": increment, "Odds ratio": odds_ratio}
+                ratio, low, high = np.exp(increment * np.array([value, low, high]))
+            cells |= {"Step": increment, family.wording.effect.capitalize(): ratio}
         return cells | {"95% low": low, "95% high": high}
+
+    def cutpoint_table(self) -> TitledTable | None:
+        """Return the cutpoints with their intervals, or None unless the classes are ordered."""
+        target = self.fit.model.target
+        if not target.family.has_ordered_classes:
+            return None
+        cutpoints = self.experiment.explanation.cutpoints
+        columns = {
+            "Cutpoint": target.cutpoint_names,
+            "Estimate": cutpoints.value[:, 0],
+            "Std. error": cutpoints.standard_error[:, 0],
+            "95% low": cutpoints.low[:, 0],
+            "95% high": cutpoints.high[:, 0],
+        }
+        caption = Note(
+            "Cutpoints take the place of the intercept. As in R's polr, the log-odds of being at "
+            "or below a level are its cutpoint minus the sum of coefficient × term."
+        )
+        table = pd.DataFrame(columns).dropna(axis=1, how="all")
+        return TitledTable("Cutpoints", table, str(caption))
 
     def split_off_folded_features(
         self, coefficient_table: pd.DataFrame
@@ -273,11 +308,12 @@ class ExplanationView:
     def coefficient_caption(self) -> str:
         target = self.fit.model.target
         encoding = self.fit.model.encoding
-        sentences: list[Note | str] = [target.family.describe_coefficients(target.name)]
-        if target.family.has_classes and self.has_intervals:
-            sentences.append("The interval is the odds ratio's.")
+        family = target.family
+        sentences: list[Note | str | None] = [family.describe_coefficients(target.name)]
+        if family.effects_are_ratios and self.has_intervals:
+            sentences.append(Note("The interval is the {effect}'s.", effect=family.wording.effect))
         sentences += [
-            reference_class_caption(target),
+            explain_ratios(target),
             self.profile_caption,
             self.standard_error_caption,
         ]
@@ -291,6 +327,11 @@ class ExplanationView:
 
     @property
     def standard_error_caption(self) -> str:
+        """Sentences on how the standard errors allow for groups, weights and overdispersion."""
+        return join_sentences([self._sandwich_caption, describe_dispersion(self.fit)])
+
+    @property
+    def _sandwich_caption(self) -> str:
         """A sentence on the standard errors, if they are sandwich or cluster-robust ones."""
         data = self.experiment.data
         clusters = self.fit.problem.clusters

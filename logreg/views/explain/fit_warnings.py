@@ -75,7 +75,9 @@ def _warn_about_estimates(fit: FinalFit) -> Note | None:
         if fit.is_separated or fit.has_more_terms_than_rows:  # the fit needs its penalty
             return no_intervals
         return Note.join(no_intervals, Note("For those, set λ and the L1 penalty to 0."))
-    if fit.model.target.classes and (events := events_per_term(fit)) < MIN_EVENTS_PER_TERM:
+    family = fit.model.target.family
+    has_events = family.has_classes or family.predicts_counts
+    if has_events and (events := events_per_term(fit)) < MIN_EVENTS_PER_TERM:
         return Note(
             "There are only {events:.1f} events per term, so the estimates are unstable.",
             events=events,

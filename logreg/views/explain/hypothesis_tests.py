@@ -5,8 +5,11 @@ from collections.abc import Sequence
 import pandas as pd
 
 from logreg.analysis.inference import HypothesisTest
+from logreg.common.formatting import format_p_value
 from logreg.views import markup
 from logreg.views.labels import P_VALUE_HEADER
+
+SMALLEST_P_VALUE_SHOWN = 0.001
 
 
 def hypothesis_test_table(
@@ -26,3 +29,10 @@ def hypothesis_test_table(
 def likelihood_test_label(is_f_test: bool) -> str:
     """Return the name of the test that compares a model's deviance with a smaller model's."""
     return "F" if is_f_test else "Likelihood-ratio"
+
+
+def p_value_label(p_value: float) -> str:
+    """Return "p = 0.015" or "p < 0.001"."""
+    if p_value < SMALLEST_P_VALUE_SHOWN:
+        return f"p < {SMALLEST_P_VALUE_SHOWN}"
+    return f"p = {format_p_value(p_value)}"

@@ -1,5 +1,6 @@
 """Build the “Compare models” tab, which sets the pinned models beside the current one."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,15 +16,16 @@ from logreg.common.notes import Count, Listing, Note
 from logreg.experiment import Experiment
 from logreg.model.fitted import Model
 from logreg.settings import PINNED_MODEL_SETTINGS, SPECS, FinalSettings, Settings
+from logreg.views.explain.dispersion import AIC_IGNORES_OVERDISPERSION
 from logreg.views.explain.hypothesis_tests import hypothesis_test_table, likelihood_test_label
 from logreg.views.explain.pinned_models import describe_derivation, pin_model, update_pinned_target
 from logreg.views.explain.statements import (
     EffectStatement,
     dropped_terms_note,
+    explain_ratios,
     make_statement,
-    reference_class_caption,
 )
-from logreg.views.labels import method_label
+from logreg.views.labels import METRIC_LABELS, method_label
 from logreg.views.parts import TitledTable, join_sentences
 from logreg.views.setting_labels import format_setting
 
@@ -120,10 +122,11 @@ class ModelComparisonView:
             if len({getattr(model, name) for model in self.models.values()}) > 1
         ]
         target = self.result.target
-        loss_header = "Cross-validated log loss" if target.classes else "Cross-validated RMSE"
+        loss_header = _cross_validated_header(METRIC_LABELS[target.family.comparison_metric])
         columns = {}
         for label, compared in self.result.models.items():
             extra = (feature for feature in features[label] if feature not in shared_features)
+            dispersion = compared.dispersion
             columns[label] = {
                 "Features beyond those shared": str(Listing(extra, MAX_FEATURES_LISTED)),
                 **_setting_cells(self.models[label], differing_settings),
@@ -131,6 +134,7 @@ class ModelComparisonView:
                 "Terms": f"{len(compared.model.encoding.terms):,}",
                 "Log-likelihood": format_number(compared.statistics.log_likelihood, 6),
                 "AIC": format_number(compared.statistics.aic, 6),
+                "Dispersion": "" if math.isnan(dispersion) else format_number(dispersion),
                 loss_header: format_number(compared.cross_validated_loss, 4),
             }
         table = pd.DataFrame(columns)
@@ -141,12 +145,14 @@ class ModelComparisonView:
     def _fit_caption(self) -> str:
         cases = self.result.cases
         folds = self.experiment.settings.folds
-        sentences = [
+        sentences: list[Note | str] = [
             f"All on the same {cases.describe_size()}, and the same {folds} folds.",
             "A lower AIC or cross-validated loss is better.",
         ]
         if cases.clusters:
             sentences.append("AIC takes every case as independent, which these are not.")
+        if self._is_overdispersed:
+            sentences.append(AIC_IGNORES_OVERDISPERSION)
         if len({compared.method_used for compared in self.result.models.values()}) > 1:
             sentences.append("The methods differ, so trust the cross-validated loss over AIC.")
         if not self.result.nested_tests:
@@ -154,6 +160,10 @@ class ModelComparisonView:
                 "There is no test, which needs one model nested in another, and no penalty."
             )
         return join_sentences(sentences)
+
+    @property
+    def _is_overdispersed(self) -> bool:
+        return any(compared.dispersion > 1 for compared in self.result.models.values())
 
     def _nested_test_table(self) -> TitledTable:
         """Return a test of each pair of models in which one is a special case of the other."""
@@ -171,6 +181,8 @@ class ModelComparisonView:
                 "A penalised test is of Firth's likelihood, so it does not follow from the plain "
                 "log-likelihoods above."
             )
+        if self._is_overdispersed and any(test.is_f_test for _kind, test in tests.values()):
+            sentences.append("An F test allows for the first model's overdispersion.")
         table = hypothesis_test_table(["Tested", "Test"], labelled_tests)
         return TitledTable("Nested models", table, join_sentences(sentences))
 
@@ -205,22 +217,30 @@ class ModelComparisonView:
     def _effect_caption(self) -> str:
         target = self.result.target
         compared_models = self.result.models.values()
+        effect = target.family.wording.effect
         if target.family.is_binary:
-            effect = f"odds ratio for {target.event_label}"
-        else:
-            effect = "odds ratio" if target.classes else "difference"
+            effect += f" for {target.event_label}"
         dropped_terms = (
             dropped_terms_note(compared.model.encoding) for compared in compared_models
         )
         sentences: list[Note | str | None] = [
             f"Each is the {effect}, with its 95% interval unless the fit is penalised.",
-            reference_class_caption(target),
+            explain_ratios(target),
             *dict.fromkeys(dropped_terms),
         ]
+        if self._is_overdispersed:
+            sentences.append("Each model's intervals allow for its own overdispersion.")
         effects = (effect for compared in compared_models for effect in compared.effects)
         if any(effect.is_approximate for effect in effects):
             sentences.append("† Only Wald's interval, where a profile was needed.")
         return join_sentences(sentences)
+
+
+def _cross_validated_header(metric_label: str) -> str:
+    """Return a heading such as "Cross-validated log loss" or "Cross-validated RMSE"."""
+    if not metric_label.isupper():
+        metric_label = metric_label[0].lower() + metric_label[1:]
+    return f"Cross-validated {metric_label}"
 
 
 def _nested_test_label(kind: NestedTestKind, test: HypothesisTest) -> str:

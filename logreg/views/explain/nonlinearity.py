@@ -7,20 +7,19 @@ from logreg.analysis.effect_curves import EffectCurve
 from logreg.analysis.effects import Stratum, move_to_stratum
 from logreg.analysis.inference import HypothesisTest
 from logreg.charts.effects import effect_curve_figure
-from logreg.common.formatting import format_p_value
 from logreg.common.notes import Action, Count, Listing, Note
 from logreg.data.feature import format_rounded_value
 from logreg.encoding.encoding import Encoding
 from logreg.experiment import Experiment
 from logreg.model.fitted import FitMethod
+from logreg.views.explain.dispersion import describe_dispersion
 from logreg.views.explain.explanation import ExplanationView
-from logreg.views.explain.hypothesis_tests import hypothesis_test_table
+from logreg.views.explain.hypothesis_tests import hypothesis_test_table, p_value_label
 from logreg.views.explain.statements import MAX_HELD_VALUES_IN_SENTENCE, held_value_labels
 from logreg.views.parts import CaptionedChart, CaptionedTable, join_sentences
 
 MAX_FEATURES_TESTED = 12
 SIGNIFICANCE = 0.05
-SMALLEST_P_VALUE_SHOWN = 0.001
 
 
 class NonlinearityVerdict(NamedTuple):
@@ -59,7 +58,7 @@ class NonlinearityView:
         else:
             template = "A spline for “{feature}” fits no better than a line, beyond chance ({p})."
         name = self._encoding.features[feature_index].name
-        note = Note(template, feature=name, p=_p_value_label(test.p_value))
+        note = Note(template, feature=name, p=p_value_label(test.p_value))
         return NonlinearityVerdict(note, is_nonlinear)
 
     def table(self) -> CaptionedTable:
@@ -68,7 +67,10 @@ class NonlinearityView:
         tests = [([features[index].name], test) for index, test in self._leading_tests.items()]
         table = hypothesis_test_table(["Feature"], tests)
         sentences: list[Note | str | None] = [
-            "A spline for that feature alone, against a straight line.",
+            Note(
+                "A spline for that feature alone, against a straight line in the {scale}.",
+                scale=self._experiment.data.family.wording.score_scale,
+            ),
             "A small p means that its effect bends; about one in twenty straight ones is below "
             "0.05 by chance.",
         ]
@@ -94,7 +96,7 @@ class NonlinearityView:
     def _curve_caption(self, feature_index: int, curves: list[EffectCurve]) -> str:
         """Say what the curves hold fixed, what moves with the feature, and how to read them."""
         encoding = self._encoding
-        line_count = Count(len(curves) * self.explanation.fit.model.target.outputs)
+        line_count = Count(len(curves) * curves[0].predicted.shape[1])
         lines = f"{line_count:The curve|Each curve}"
         if self.explanation.has_intervals:
             sentences = [f"{lines}, with its 95% band, holds the other features at typical values."]
@@ -117,7 +119,7 @@ class NonlinearityView:
         if spline := encoding.splines.get(feature_index):
             knots = Listing(format_rounded_value(spline.feature, knot) for knot in spline.knots)
             sentences.append(f"The spline's knots are at {knots}.")
-        return join_sentences(sentences)
+        return join_sentences([*sentences, describe_dispersion(self.explanation.fit)])
 
     @property
     def _encoding(self) -> Encoding:
@@ -187,10 +189,3 @@ def _hidden_interaction_labels(
     }
     typical_row = move_to_stratum(encoding, encoding.typical, stratum)
     return held_value_labels(encoding, tuple((index, typical_row[index]) for index in hidden))
-
-
-def _p_value_label(p_value: float) -> str:
-    """Return "p = 0.015" or "p < 0.001"."""
-    if p_value < SMALLEST_P_VALUE_SHOWN:
-        return f"p < {SMALLEST_P_VALUE_SHOWN}"
-    return f"p = {format_p_value(p_value)}"

@@ -16,26 +16,27 @@ import pandas as pd
 from logreg.analysis.effects import Effect, FeatureChange, rows_in_stratum
 from logreg.analysis.unadjusted import UnadjustedEffects
 from logreg.common.cache import cached_property
-from logreg.common.formatting import format_number, format_p_value, format_percent
+from logreg.common.formatting import format_p_value
 from logreg.common.notes import Count, Listing, Note
 from logreg.core import Array
 from logreg.data.feature import Feature
 from logreg.data.stats import distinct_values_if_few
 from logreg.experiment import Experiment
+from logreg.fitting.families import Dispersion
 from logreg.model.fitted import FitMethod
 from logreg.reading.arrays import Mask
 from logreg.views.explain.explanation import ExplanationView
+from logreg.views.explain.marginal_effects import marginal_effect_table
 from logreg.views.explain.statements import (
     EffectStatement,
-    describe_change,
     dropped_terms_note,
+    explain_ratios,
     format_effect,
     level_label,
-    reference_class_caption,
 )
 from logreg.views.explain.table_one import table_one
 from logreg.views.labels import method_label
-from logreg.views.parts import CaptionedTable, TitledTable, join_sentences
+from logreg.views.parts import TitledTable, join_sentences
 
 MAX_FEATURES_LISTED = 20
 
@@ -72,16 +73,18 @@ class PaperView:
     def tables(self) -> dict[str, TitledTable]:
         """Return the tab's tables, by the name of their download."""
         experiment = self._experiment
-        has_classes = experiment.data.family.has_classes
+        family = experiment.data.family
         tables = {
             "paper": TitledTable("Crude and adjusted", self.effect_table(), self.effect_caption)
         }
-        if has_classes:
-            marginal = self._marginal_effect_table()
+        if family.effects_are_ratios:  # otherwise the effects are differences already
+            marginal = marginal_effect_table(self.explanation)
             if len(marginal.data):
-                title = "Adjusted differences in probability"
-                tables["differences"] = TitledTable(title, *marginal)
-        title = "The features by outcome (Table 1)" if has_classes else "The features (Table 1)"
+                tables["differences"] = marginal
+        if family.has_classes:
+            title = "The features by outcome (Table 1)"
+        else:
+            title = "The features (Table 1)"
         tables["table-1"] = TitledTable(title, *experiment.rendering.table_one(table_one))
         return tables
 
@@ -104,14 +107,18 @@ class PaperView:
         dataset = self._experiment.data.dataset
         target = dataset.target
         case_counts = dataset.cases.entry_counts
-        effect = target.family.wording.effect
+        effect = target.family.wording.short_effect
         row: dict[str, object] = {}
         if target.outputs > 1:
             row["Class"] = target.classes[outcome]
         row["Feature"] = line.label
         row["n"] = round(case_counts[line.rows].sum())
-        if target.classes:
+        if target.family.has_unordered_classes:
             row["Events"] = round(case_counts[line.rows & (dataset.y == outcome)].sum())
+        elif target.family.predicts_counts:
+            row["Events"] = round(case_counts[line.rows] @ dataset.y[line.rows])
+        if dataset.cases.exposures is not None:
+            row["Exposure"] = float(case_counts[line.rows] @ dataset.cases.exposures[line.rows])
         row[f"Crude {effect} (95% CI)"] = line.crude.estimate
         row["Crude p"] = line.crude.p_value
         if self.explanation.has_intervals:
@@ -197,7 +204,7 @@ class PaperView:
         cases = explanation.experiment.data.dataset.cases
         sentences: list[Note | str | None] = [
             "Crude is each feature alone; adjusted is beside all the others, on the same rows.",
-            reference_class_caption(fit.model.target),
+            explain_ratios(fit.model.target),
             dropped_terms_note(fit.model.encoding),
         ]
         if not explanation.has_intervals:
@@ -207,7 +214,7 @@ class PaperView:
         if any(statement.condition for statement in explanation.statements):
             sentences.append("Where an effect varies, it is given at the values named.")
         if cases.sampling_weights is not None:
-            sentences.append("n and events are not weighted.")
+            sentences.append("The totals, such as n, are not weighted.")
         sentences += self._describe_crude_methods()
         effects = (*self._unadjusted.effects.values(), *explanation.statements)
         if any(effect.is_approximate for effect in effects):
@@ -219,7 +226,10 @@ class PaperView:
             sentences.append(
                 "Firth's intervals are profiled where needed or cheap; all others are Wald's."
             )
-        return join_sentences([*sentences, explanation.standard_error_caption])
+        sentences.append(explanation.standard_error_caption)
+        if fit.model.target.family.dispersion is Dispersion.AT_LEAST_ONE and not cases.clusters:
+            sentences.append("Each crude fit allows for its own overdispersion.")
+        return join_sentences(sentences)
 
     def _describe_crude_methods(self) -> list[str]:
         """Return a sentence for each method, other than the plain one, that crude fits needed."""
@@ -232,52 +242,6 @@ class PaperView:
             f"fitted with {method_label(method_used, dataset.target.family)}."
             for method_used, names in names_by_method.items()
         ]
-
-    def _marginal_effect_table(self) -> CaptionedTable:
-        """Return the average marginal effect of each change, in percentage points."""
-        model = self.explanation.fit.model
-        target = model.target
-        effects, sample_size = self._experiment.explanation.marginal_effects
-        rows = []
-        for output, class_name in enumerate(target.classes[-target.outputs :]):
-            for effect in effects:
-                before = effect.before[output]
-                after = effect.after[output]
-                row = {"Class": class_name} if target.outputs > 1 else {}
-                row["Feature"] = describe_change(model.encoding, effect.change).name
-                row["From"] = format_percent(before)
-                row["To"] = format_percent(after)
-                points = 100 * (after - before)
-                if self.explanation.has_intervals:
-                    margin = 100 * effect.half_width[output]
-                    row["Difference in points (95% CI)"] = (
-                        f"{format_number(points)} "
-                        f"({format_number(points - margin)} to {format_number(points + margin)})"
-                    )
-                else:
-                    row["Difference in points"] = format_number(points)
-                rows.append(row)
-        return CaptionedTable(pd.DataFrame(rows), self._marginal_effect_caption(sample_size))
-
-    def _marginal_effect_caption(self, sample_size: int) -> str:
-        """Explain the marginal effects. `sample_size` is 0 if they average over all the rows."""
-        fit = self.explanation.fit
-        target = fit.model.target
-        event = target.event_label if target.positive else "each class"
-        sentences = [
-            f"The mean probability of {event}, with every row at the reference or as it is, and "
-            "then with every row at that level or one step higher. All else stays as it is."
-        ]
-        if fit.model.encoding.dependent_features.inputs:
-            sentences.append(
-                "A new column moves with its sources, if all of them are features. In its own "
-                "line it moves alone, and it has none if it interacts with one."
-            )
-        if fit.method is FitMethod.FIRTH:
-            sentences.append("Intervals are Wald's.")
-        if sample_size:
-            sentences.append(f"From a random sample of {sample_size:,} rows.")
-        return join_sentences(sentences)
 
     @cached_property
     def _unadjusted(self) -> UnadjustedEffects:

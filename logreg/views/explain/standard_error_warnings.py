@@ -1,4 +1,4 @@
-"""Warn when groups, weights or trials make the standard errors too small."""
+"""Warn when groups, weights, trials or too few rows make the standard errors too small."""
 
 from collections.abc import Collection
 
@@ -7,6 +7,7 @@ from logreg.common.notes import Count, Listing, Note
 from logreg.data.cases import is_binomial
 from logreg.data.dataset import Dataset
 from logreg.model.fitted import FinalFit, FitMethod
+from logreg.views.explain.dispersion import warn_about_unknown_dispersion
 from logreg.views.explain.statements import level_label
 
 # Cluster-robust standard errors are biased downward when there are fewer clusters than these.
@@ -35,13 +36,15 @@ def standard_error_warnings(
     elif is_binomial(row_roles) and "count" not in row_roles:
         # With a count as well, a row stands for several totals, which the test would take as one.
         warnings.append(_warn_about_overdispersion(fit, dataset))
+    else:
+        warnings.append(warn_about_unknown_dispersion(fit))
     return tuple(warning for warning in warnings if warning)
 
 
 def _warn_about_few_clusters(fit: FinalFit, dataset: Dataset, cluster_count: int) -> Note | None:
     """Warn if there are too few clusters in all, for the coefficients, or for some level."""
     unit = dataset.cases.unit if dataset.cases.groups is None else "group"
-    coefficient_count = fit.model.relative_theta.size
+    coefficient_count = fit.model.relative_theta.size + fit.model.target.ancillary_count
     if cluster_count < MIN_GROUPS:
         return Note(
             "There are only {count:# {unit}|# {unit}s}, and these standard errors need {needed} or "

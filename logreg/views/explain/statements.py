@@ -11,9 +11,10 @@ from logreg.common.notes import Listing, Note
 from logreg.data.feature import Feature, format_rounded_value, format_value
 from logreg.data.target import Target
 from logreg.encoding.encoding import Encoding
+from logreg.fitting.families import LOGISTIC, MULTINOMIAL, ORDINAL, POISSON, Family
 from logreg.model.fitted import Model
 
-# Outside these limits an odds ratio is given as a multiple, because a percentage is hard to read.
+# Outside these limits a ratio is given as a multiple, because a percentage is hard to read.
 MIN_RATIO_AS_PERCENTAGE = 0.05
 MAX_RATIO_AS_PERCENTAGE = 3
 MAX_HELD_VALUES_IN_LABEL = 3
@@ -25,6 +26,43 @@ class ValueWithInterval(NamedTuple):
     value: float
     low: float
     high: float
+
+
+class RatioTemplates(NamedTuple):
+    """The sentences for an effect that is a ratio: as a multiple, or as a change in per cent."""
+
+    multiple: str
+    higher: str
+    lower: str
+
+
+RATIO_TEMPLATES: dict[Family, RatioTemplates] = {
+    LOGISTIC: RatioTemplates(
+        "{subject} goes with {ratio} times the odds of {target} = {outcome}{interval}.",
+        "{subject} goes with {change} higher odds of {target} = {outcome}{interval}.",
+        "{subject} goes with {change} lower odds of {target} = {outcome}{interval}.",
+    ),
+    MULTINOMIAL: RatioTemplates(
+        "{subject} goes with {ratio} times the odds of {target} = {outcome} rather than "
+        "{reference}{interval}.",
+        "{subject} goes with {change} higher odds of {target} = {outcome} rather than "
+        "{reference}{interval}.",
+        "{subject} goes with {change} lower odds of {target} = {outcome} rather than "
+        "{reference}{interval}.",
+    ),
+    ORDINAL: RatioTemplates(
+        "{subject} goes with {ratio} times the odds of a higher level of {target}{interval}.",
+        "{subject} goes with {change} higher odds of a higher level of {target}{interval}.",
+        "{subject} goes with {change} lower odds of a higher level of {target}{interval}.",
+    ),
+    POISSON: RatioTemplates(
+        "{subject} goes with {ratio} times the rate of {target}{interval}.",
+        "{subject} goes with the rate of {target} being {change} higher{interval}: a rate ratio of "
+        "{ratio}.",
+        "{subject} goes with the rate of {target} being {change} lower{interval}: a rate ratio of "
+        "{ratio}.",
+    ),
+}
 
 
 class ChangeDescription(NamedTuple):
@@ -61,7 +99,10 @@ class EffectStatement(Effect):
         """The effect and its interval in a sentence, with a caveat if it is not significant."""
         if self.value == 0:
             return Note("{subject} goes with no change in this model.", subject=self.subject)
-        sentence = self._odds_sentence() if self.target.classes else self._difference_sentence()
+        if self.target.family.effects_are_ratios:
+            sentence = self._ratio_sentence()
+        else:
+            sentence = self._difference_sentence()
         if self._interval_includes_no_effect:
             return Note.join(sentence, Note("The data leave its direction open."))
         return sentence
@@ -89,40 +130,32 @@ class EffectStatement(Effect):
             interval=self._interval_in_brackets(*ends),
         )
 
-    def _odds_sentence(self) -> Note:
-        """Give a classifier's effect as a multiple of the odds, or as a percentage change."""
+    def _ratio_sentence(self) -> Note:
+        """Give the effect as a multiple of the odds or of the rate, or as a percentage change."""
+        templates = RATIO_TEMPLATES[self.target.family]
         ratio, low, high = self.displayed_values
         if max(ratio, high) >= MAX_RATIO_AS_PERCENTAGE or ratio < MIN_RATIO_AS_PERCENTAGE:
-            template = "{subject} goes with {size} times the odds of {outcome}{interval}."
-            size = format_number(ratio)
+            template = templates.multiple
             ends = format_number(low), format_number(high)
         else:
-            if ratio > 1:
-                template = "{subject} goes with {size} higher odds of {outcome}{interval}."
-            else:
-                template = "{subject} goes with {size} lower odds of {outcome}{interval}."
-            size = _percentage_change(ratio)
+            template = templates.higher if ratio > 1 else templates.lower
             if self._interval_includes_no_effect:
                 ends = f"{_percentage_change(low)} lower", f"{_percentage_change(high)} higher"
             elif ratio < 1:  # the smaller change comes first
                 ends = _percentage_change(high), _percentage_change(low)
             else:
                 ends = _percentage_change(low), _percentage_change(high)
+        classes = self.target.classes
         return Note(
             template,
             subject=self.subject,
-            size=size,
-            outcome=self._outcome_label,
+            ratio=format_number(ratio),
+            change=_percentage_change(ratio),
+            target=self.target.name,
+            outcome=classes[self.outcome] if classes else None,
+            reference=classes[0] if classes else None,
             interval=self._interval_in_brackets(*ends),
         )
-
-    @property
-    def _outcome_label(self) -> str:
-        """The class whose odds change, such as "churn = yes" or "tier = gold rather than basic"."""
-        classes = self.target.classes
-        if self.target.outputs > 1:
-            return f"{self.target.name} = {classes[self.outcome]} rather than {classes[0]}"
-        return f"{self.target.name} = {classes[self.outcome]}"
 
     def _interval_in_brackets(self, first_end: str, second_end: str) -> str:
         """Return text such as " (95% interval 2% to 9%)", or "" if there is no interval."""
@@ -234,9 +267,9 @@ def _comparison_subject(
 
 
 def on_display_scale(effect: Effect, target: Target) -> ValueWithInterval:
-    """Return an effect and its interval as odds ratios for classes, and unchanged for a number."""
+    """Return an effect and its interval as ratios if the family reports those, or unchanged."""
     values = np.array([effect.value, effect.low, effect.high])
-    if target.classes:
+    if target.family.effects_are_ratios:
         with np.errstate(over="ignore"):
             values = np.exp(values)
     return ValueWithInterval(*values)
@@ -251,9 +284,25 @@ def format_effect(effect: Effect, target: Target) -> str:
     return f"{value} ({low} to {high}){footnote}"
 
 
-def reference_class_caption(target: Target) -> str:
-    """Name the class that odds ratios are relative to, if there are more than two classes."""
-    return f"Each class is compared with {target.classes[0]}." if target.outputs > 1 else ""
+def explain_ratios(target: Target) -> Note | None:
+    """Say what the effects are ratios of, where the name of the target does not settle that."""
+    if target.outputs > 1:
+        return Note("Each class is compared with {reference}.", reference=target.classes[0])
+    if target.family.has_ordered_classes:
+        return Note(
+            "The odds are those of a higher level of “{target}”, in the order {levels}.",
+            target=target.name,
+            levels=" < ".join(target.classes),
+        )
+    if target.exposure is not None:
+        return Note(
+            "A rate is the expected count of “{target}” for each unit of “{exposure}”.",
+            target=target.name,
+            exposure=target.exposure,
+        )
+    if target.family.predicts_counts:
+        return Note("A rate is the expected count of “{target}” in one row.", target=target.name)
+    return None
 
 
 def dropped_terms_note(encoding: Encoding) -> Note | None:

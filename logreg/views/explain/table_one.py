@@ -24,7 +24,7 @@ MAX_MEAN_DIGITS = 12
 
 
 def table_one(dataset: Dataset, features: Sequence[Feature]) -> CaptionedTable:
-    """Describe each feature, and a numeric target, in a column for all rows and one per class.
+    """Describe the features, a numeric target and any exposure, in all rows and in each class.
 
     `features` have the final fit's levels, so that rare levels stay pooled.
     """
@@ -38,7 +38,9 @@ def table_one(dataset: Dataset, features: Sequence[Feature]) -> CaptionedTable:
 
     values = recode_levels(dataset, features, np.full(len(features), np.nan))
     variables = list(zip(features, values.T, strict=True))
-    if not target.classes:
+    if target.exposure is not None and dataset.cases.exposures is not None:
+        variables.insert(0, (Feature(target.exposure, "number"), dataset.cases.exposures))
+    if not target.family.has_classes:
         variables.insert(0, (Feature(target.name, "number"), dataset.y))
     rows = [["n", *(f"{counts.sum():,.0f}" for counts in group_counts)]]
     for feature, feature_values in progress.track(variables):
