@@ -297,7 +297,7 @@ def _add_fit_options(fit: argparse.ArgumentParser) -> None:
 def _add_predict_options(predict: argparse.ArgumentParser) -> None:
     predict.add_argument("model", type=Path, metavar="MODEL", help="a saved model")
     predict.add_argument("file", type=Path, metavar="FILE", help="the rows to predict")
-    predict.add_argument("--rank", action="store_true", help="put the likeliest rows first")
+    predict.add_argument("--rank", action="store_true", help="put the likeliest or highest first")
     predict.add_argument(
         "--output", type=Path, metavar="CSV", help="write to this file, in a form that Excel opens"
     )

@@ -194,7 +194,11 @@ def _field_label(saved: SavedModel, name: str) -> str:
     if unit in DURATION_UNITS:
         unit = "minutes"
     label = described_name(name, saved.column_formats[name].label)
-    return markup.widget_label(f"{label} ({unit})" if unit else label)
+    if unit:
+        label = f"{label} ({unit})"
+    if name == saved.model.target.exposure:
+        label = f"Exposure: {label}"
+    return markup.widget_label(label)
 
 
 def _show_missing_checkbox(session: Session, name: str) -> bool:
@@ -319,10 +323,13 @@ def _show_predictions(
             show.caption(
                 "If the model was fitted to some of these rows, the figures are too hopeful."
             )
+    has_unordered_classes = saved.model.target.family.has_unordered_classes
     with st.container(horizontal=True, vertical_alignment="center"):
         download_area = st.container(width="content")
         selected = _show_column_picker(session, table, saved)
-        is_ranked = st.toggle("Rank by probability" if table.has_classes else "Rank by prediction")
+        is_ranked = st.toggle(
+            "Rank by probability" if has_unordered_classes else "Rank by prediction"
+        )
 
     def write_csv() -> str:
         chunks = select_csv_columns(table.as_csv(is_ranked), table.column_positions, selected)

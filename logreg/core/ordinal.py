@@ -50,6 +50,15 @@ def class_probabilities(z: Array) -> Any:
     return np.concatenate([below[..., :1], middle, above[..., -1:]], axis=-1)
 
 
+class OrdinalLoss:
+    """The loss itself depends on the gap parameters too, so `OrdinalProblem` computes it."""
+
+    max_curvature = 1 / 2  # two log losses depend on X·θ
+
+    def predict(self, z: Array) -> Any:
+        return class_probabilities(z)
+
+
 class OrdinalProblem(Problem):
     @cached_property
     def penalty_mask(self) -> Array:

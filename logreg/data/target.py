@@ -195,9 +195,14 @@ def _check_family_suits_settings(
         )
 
 
+def is_invalid_count(values: Array) -> Mask:
+    """Return which values are negative or not whole. A missing value is neither."""
+    return (values < 0) | (values % 1 > 0)
+
+
 def check_counts(name: str, values: Array, lines: Ints) -> None:
     """Raise a `UserError` unless these values of the target are whole numbers from 0 up."""
-    is_invalid = (values < 0) | (values % 1 > 0)
+    is_invalid = is_invalid_count(values)
     if not is_invalid.any():
         return
     row = int(is_invalid.argmax())
@@ -359,8 +364,10 @@ def _binomial_target(column: Column, roles: Roles, settings: ColumnSettings) -> 
 
 
 def encode_new_outcomes(target: Target, column: Column) -> Array:
-    """Encode the target's column of another file as `y`, with NaN for a missing or new class."""
-    if not target.classes:
+    """Encode the target's column of another file as `y`, with NaN for a new class or bad count."""
+    if target.family.predicts_counts:
+        return np.where(is_invalid_count(column.values), np.nan, column.values)
+    if not target.family.has_classes:
         return column.values
     labels = as_category(column)
     class_codes = {label: code for code, label in enumerate(target.classes)}

@@ -19,6 +19,7 @@ from logreg.common.notes import Listing, Note
 from logreg.common.source import Source
 from logreg.core import Array
 from logreg.export.safe_csv import csv_line, csv_lines
+from logreg.fitting.families import Family
 from logreg.model.saved import SavedModel
 from logreg.model.scoring import FileScorer, ScoredBlock
 from logreg.reading.arrays import Ints, StringArray, string_array
@@ -60,7 +61,7 @@ class PredictionTable:
     has_classes: bool
     text: np.ndarray  # all the lines, as bytes of UTF-8
     line_offsets: Ints  # where each line starts in `text`, and then where the last one ends
-    ranking_values: Array  # each row's prediction, or highest probability; NaN if it has none
+    ranking_values: Array  # for each row, by `_ranking_values`; NaN if it has no prediction
     schema: Schema
     notes: list[Note]
     prediction_metrics: PredictionMetricsSummary | None
@@ -71,6 +72,7 @@ class PredictionTable:
     @staticmethod
     def from_scorer(scorer: FileScorer) -> "PredictionTable":
         """Read and predict the whole file."""
+        family = scorer.saved.model.target.family
         text = bytearray()
         line_lengths = [np.zeros(1, np.int64)]
         ranking_values = []
@@ -78,11 +80,11 @@ class PredictionTable:
             lines = _format_lines(scorer.saved, block)
             text += "".join(lines.to_pylist()).encode()
             line_lengths.append(np.array(pc.binary_length(lines), np.int64))
-            ranking_values.append(block.predictions.max(axis=1))
+            ranking_values.append(_ranking_values(family, block.predictions))
         return PredictionTable(
             header=_make_header(scorer),
             file_column_count=len(scorer.rows.header),
-            has_classes=bool(scorer.saved.model.target.classes),
+            has_classes=family.has_classes,
             text=np.frombuffer(text, np.uint8),
             line_offsets=np.concatenate(line_lengths).cumsum(),
             ranking_values=np.concatenate(ranking_values),
@@ -97,7 +99,7 @@ class PredictionTable:
     def as_csv(self, ranked: bool) -> Iterator[bytes]:
         """Yield the header and then each line.
 
-        If `ranked`, the likeliest or largest predictions come first, and rows with none come last.
+        If `ranked`, the likeliest or highest predictions come first, and rows with none come last.
         """
         yield csv_line(self.header).encode()
         row_count = len(self.ranking_values)
@@ -180,6 +182,13 @@ def select_csv_columns(
     return chain([csv_line(wanted).encode()], map(select_columns, islice(chunks, 1, None)))
 
 
+def _ranking_values(family: Family, predictions: Array) -> Array:
+    """Return what rows are ranked by: the expected level, the top probability or the number."""
+    if family.has_ordered_classes:
+        return predictions @ np.arange(predictions.shape[1])
+    return np.asarray(predictions.max(axis=1))
+
+
 def _make_header(scorer: FileScorer) -> list[str]:
     """Return the file's column names and then the added ones, numbered if the file has them too."""
     target = scorer.saved.model.target
@@ -201,7 +210,7 @@ def _format_lines(saved: SavedModel, block: ScoredBlock) -> StringArray:
     target = saved.model.target
     is_blank = ~block.has_prediction
     added = [pa.array(column, mask=is_blank).cast("string") for column in block.predictions.T]
-    if target.classes:
+    if target.family.has_classes:
         codes = target.family.predict_labels(block.predictions, saved.threshold).astype(np.intp)
         added.insert(0, string_array(target.classes).take(pa.array(codes, mask=is_blank)))
     notes = string_array(block.notes.format(block.has_prediction))

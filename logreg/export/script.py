@@ -15,7 +15,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from logreg.core import losses
+from logreg import core
+from logreg.core.poisson import PoissonProblem
 from logreg.data.dataset import Dataset
 from logreg.data.feature import level_codes
 from logreg.encoding.encoding import Encoding
@@ -41,6 +42,7 @@ import json
 # The script gets each of these lines only if its code contains the marker on the left.
 IMPORTS_BY_MARKER = {
     "@dataclass": "from dataclasses import dataclass",
+    " replace(": "from dataclasses import replace",
     "partial(": "from functools import cached_property, partial",
     "islice(": "from itertools import islice",
     "combinations_with": "from itertools import combinations_with_replacement",
@@ -66,25 +68,31 @@ def term(columns, centre, spread):
 
 X = np.column_stack([np.full(len(table), {intercept}), *(term(**each) for each in recipe["terms"])])
 y = np.column_stack([column(**each) for each in recipe["targets"]])
-problem = Problem(X, y, {weights}, {loss}(), {penalty})
+problem = {problem}
 step = partial({step})
-for state in islice(descend(problem, step, {start}), {steps} + 1):
-    theta = state.theta
+with np.errstate(all="ignore"):  # a step that is tried and then shortened may overflow
+    for state in islice(descend(problem, step, {start}), {steps} + 1):
+        theta = state.theta
 
 parts = recipe["coefficients"].items()
 weights = {{name: np.dot(shares, theta[terms]) for name, (terms, shares) in parts}}
 {result}
-print(json.dumps({{"cost": state.cost, "coefficients": result}}, indent=2))
+print(json.dumps({{"cost": state.cost, **result}}, indent=2))
 """
-ZERO_START_CODE = "np.zeros((X.shape[1], y.shape[1]))"
 WEIGHT_COLUMN_CODE = "column(table.columns[-3])"  # the last columns are weight, line and split
 UNIT_WEIGHTS_CODE = "np.ones(len(y))"
-ONE_OUTPUT_CODE = "result = {name: value[0] for name, value in weights.items()}"
+EXPOSURE_OFFSET_CODE = 'np.log(column(recipe["exposure"]))[:, None]'
+ZERO_OFFSET_CODE = "np.zeros_like(y)"
+ONE_OUTPUT_CODE = 'result = {"coefficients": {name: value[0] for name, value in weights.items()}}'
 SEVERAL_OUTPUTS_CODE = """\
-result = {
+result = {"coefficients": {
     target["levels"][0]: {name: value[at] - value[0] for name, value in weights.items()}
     for at, target in enumerate(recipe["targets"][1:], start=1)
-}"""
+}}"""
+CUTPOINTS_CODE = """\
+(_, intercept), *slopes = [(name, value[0]) for name, value in weights.items()]
+boundaries = cutpoints(theta[X.shape[1] :])[:, 0] - intercept  # they take the intercept's place
+result = {"coefficients": dict(slopes), "cutpoints": dict(zip(recipe["cutpoints"], boundaries))}"""
 
 SPLIT_NAMES = ("train", "test")  # the values in the last column of rows.csv
 
@@ -105,35 +113,51 @@ def write_script(experiment: Experiment) -> str:
     """Return the source of repeat_run.py, which repeats the run iteration by iteration."""
     problem = experiment.training.problems.train
     run = experiment.training.run
-    is_weighted = experiment.data.dataset.cases.is_weighted
-    starts_at_zero = experiment.settings.start is None
+    start = run.path[0]
     main = MAIN_TEMPLATE.format(
         intercept=float(problem.has_intercept),
-        weights=WEIGHT_COLUMN_CODE if is_weighted else UNIT_WEIGHTS_CODE,
-        loss=_core_loss_name(problem.loss),
-        penalty=problem.penalty,
+        problem=_format_problem(problem, experiment.data.dataset.cases.is_weighted),
         step=_format_step_arguments(problem, experiment.settings),
-        start=ZERO_START_CODE if starts_at_zero else f"np.array({run.path[0].tolist()})",
+        start=f"np.array({start.tolist()})" if start.any() else f"np.zeros({start.shape})",
         steps=run.iterations,
-        result=SEVERAL_OUTPUTS_CODE if problem.output_count > 1 else ONE_OUTPUT_CODE,
+        result=_choose_result_code(problem),
     )
     body = f"{extract_needed_source(main)}\n\n{main}"
     imports = "\n".join(line for marker, line in IMPORTS_BY_MARKER.items() if marker in body)
     return f"{SCRIPT_HEADER}{imports}\n\n{body}"
 
 
+def _format_problem(problem: BlockedProblem, is_weighted: bool) -> str:
+    """Return the code that builds the family's kind of core problem from X and y."""
+    core_problem = problem.take(slice(1))
+    weights = WEIGHT_COLUMN_CODE if is_weighted else UNIT_WEIGHTS_CODE
+    arguments = ["X", "y", weights, f"{_core_loss_name(problem.loss)}()", repr(problem.penalty)]
+    if isinstance(core_problem, PoissonProblem):
+        arguments.append(ZERO_OFFSET_CODE if problem.exposures is None else EXPOSURE_OFFSET_CODE)
+    return f"{type(core_problem).__name__}({', '.join(arguments)})"
+
+
 def _core_loss_name(family: Family) -> str:
-    """Return the name of the class in `core.losses` from which the family inherits its loss."""
-    return next(
-        base.__name__ for base in type(family).__mro__ if base.__module__ == losses.__name__
-    )
+    """Return the name of the class in the core from which the family inherits its loss."""
+    bases = type(family).__mro__
+    return next(base.__name__ for base in bases if base.__module__.startswith(core.__name__))
+
+
+def _choose_result_code(problem: BlockedProblem) -> str:
+    """Return the code that arranges the weights as `logreg fit` reports them."""
+    if problem.loss.has_ordered_classes:
+        return CUTPOINTS_CODE
+    return SEVERAL_OUTPUTS_CODE if problem.output_count > 1 else ONE_OUTPUT_CODE
 
 
 def _format_step_arguments(problem: BlockedProblem, settings: RunSettings) -> str:
     """Return the solver's step function and its arguments as code: "momentum, rate=0.5"."""
     solver = SOLVERS[settings.solver]
     step = solver.make_step(problem, settings.learning_rate, settings.batch_size, settings.seed)
-    keywords = [f"{name}={value!r}" for name, value in step.keywords.items()]
+    keywords = [
+        f"{name}={value.__name__ if callable(value) else repr(value)}"
+        for name, value in step.keywords.items()
+    ]
     return ", ".join([step.func.__name__, *keywords])
 
 
@@ -148,6 +172,8 @@ def _csv_column_names(dataset: Dataset) -> list[str]:
     """Return the header of rows.csv: the features, the target, and then the columns that we add."""
     names = [feature.name for feature in dataset.features]
     names.append(dataset.target.name)
+    if dataset.cases.exposures is not None:
+        names.append("exposure")
     if dataset.cases.is_weighted:
         names.append("weight")
     return make_unique_names([*names, "line", "split"])
@@ -160,6 +186,8 @@ def _format_csv_lines(dataset: Dataset, split_name: str) -> StringArray:
         for index, feature in enumerate(dataset.features)
     ]
     columns.append(to_text_cells(dataset.y, dataset.target.classes))
+    if dataset.cases.exposures is not None:
+        columns.append(to_text_cells(dataset.cases.exposures))
     if dataset.cases.is_weighted:
         columns.append(to_text_cells(dataset.cases.weights))
     columns.append(to_text_cells(dataset.lines))
@@ -185,18 +213,23 @@ def _make_recipe(dataset: Dataset, encoding: Encoding) -> dict[str, Any]:
         }
         for term in encoding.terms
     ]
-    return {
+    recipe: dict[str, Any] = {
         "reading": _read_csv_arguments(dataset),
         "targets": _target_arguments(dataset),
         "terms": terms,
         "coefficients": _unscaling_rows(encoding),
     }
+    if dataset.cases.exposures is not None:  # its column follows the features and the target
+        recipe["exposure"] = _csv_column_names(dataset)[len(dataset.features) + 1]
+    if dataset.target.family.has_ordered_classes:
+        recipe["cutpoints"] = dataset.target.cutpoint_names
+    return recipe
 
 
 def _read_csv_arguments(dataset: Dataset) -> dict[str, Any]:
     """Return the arguments with which `pandas.read_csv` reads rows.csv without altering a label."""
     text_columns = [feature.name for feature in dataset.features if feature.levels]
-    if dataset.target.classes:
+    if dataset.target.family.has_classes:
         text_columns.append(dataset.target.name)
     return {
         "header": 0,
@@ -210,10 +243,10 @@ def _read_csv_arguments(dataset: Dataset) -> dict[str, Any]:
 def _target_arguments(dataset: Dataset) -> list[dict[str, Any]]:
     """Return the arguments of the script's `column` function for each column of y."""
     target = dataset.target
-    if not target.classes:
+    if not target.family.has_classes:
         return [{"name": target.name}]
-    # With two classes there is only one output, which belongs to the second class.
-    labels = _labels_as_written(target.classes)[-target.outputs :]
+    # With two classes y has only one column, which belongs to the second class.
+    labels = _labels_as_written(target.classes[1:] if target.family.is_binary else target.classes)
     return [{"name": target.name, "levels": [label]} for label in labels]
 
 

@@ -9,10 +9,11 @@ import inspect
 import re
 from collections.abc import Iterator, Sequence
 
-from logreg.core import descent, losses, problem, solvers
+from logreg.core import descent, losses, ordinal, poisson, problem, solvers
 from logreg.fitting import lasso
 
-SOURCE_MODULES = (losses, problem, descent, solvers, lasso)  # in the order in which they are copied
+# These are in the order in which they are copied.
+SOURCE_MODULES = (losses, problem, descent, solvers, poisson, ordinal, lasso)
 # Matches the extra blank lines, and those after `class …:`, that removing a method leaves behind.
 SURPLUS_NEWLINE = re.compile(r"(?<=[:\n])\n(?=\n)")
 

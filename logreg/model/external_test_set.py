@@ -16,13 +16,14 @@ from logreg.data.guess.duplicates import expected_chance_matches
 from logreg.data.roles import Roles
 from logreg.data.row_hashes import Hashes, hash_rows
 from logreg.data.selection import describe_filter, extract_features, find_usable_rows
-from logreg.data.target import Target, check_counts, encode_new_outcomes
+from logreg.data.target import Target, encode_new_outcomes
 from logreg.encoding.levels import learn_levels, recode_levels
 from logreg.formulas.derived_columns import Formulas, apply_formulas
 from logreg.model.features import code_for_unseen_level, has_unseen_level, is_unusable_by_formulas
 from logreg.reading.arrays import Mask
 from logreg.reading.by_schema import read_by_schema
 from logreg.reading.categories import OTHER_LEVEL, as_category
+from logreg.reading.labels import number_label
 from logreg.reading.schema import ColumnFormat, Schema
 from logreg.reading.table import Column, Table
 from logreg.settings import ColumnSettings
@@ -114,8 +115,6 @@ def _build_test_set(
         raise UserError("{explanation}", explanation=explanation)  # without the notes' controls
 
     lines = table.lines[is_usable]
-    if training.target.family.predicts_counts:
-        check_counts(target.name, target.values[is_usable], lines)
     role_columns = {role: column.take(is_usable) for role, column in role_columns.items()}
     cases = make_cases(
         target.values[is_usable], role_columns, lines, training.target.proportion_scale
@@ -131,18 +130,27 @@ def _build_test_set(
 def _encode_target(
     column: Column, target: Target, passes_filter: Mask
 ) -> tuple[Column, list[Note]]:
-    """Encode the outcomes as training did, taking any class that training lacked as missing."""
+    """Encode the outcomes as training did, taking a new class or an invalid count as missing."""
     outcomes = encode_new_outcomes(target, column)
     encoded = replace(column, values=outcomes)
     is_unknown = np.isnan(outcomes) & ~np.isnan(column.values) & passes_filter
     if not is_unknown.any():
         return encoded, []
-    cause = Note(
-        "Training has no {labels} in “{column}”, only {classes}.",
-        labels=_list_labels(as_category(column), is_unknown),
-        column=column.name,
-        classes=Listing.quoted(target.classes, MAX_LISTED_LABELS),
-    )
+    if target.family.predicts_counts:
+        cause = Note(
+            "A count must be a whole number from 0 up, but “{column}” has {values}.",
+            column=column.name,
+            values=Listing(
+                map(number_label, np.unique(column.values[is_unknown])), MAX_LISTED_LABELS
+            ),
+        )
+    else:
+        cause = Note(
+            "Training has no {labels} in “{column}”, only {classes}.",
+            labels=_list_labels(as_category(column), is_unknown),
+            column=column.name,
+            classes=Listing.quoted(target.classes, MAX_LISTED_LABELS),
+        )
     if np.isnan(outcomes).all():
         raise UserError(cause)
     effect = Note(

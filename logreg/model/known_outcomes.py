@@ -8,13 +8,13 @@ import numpy as np
 from logreg.core import Array
 from logreg.data.cases import AMOUNT_ROLES, Cases, has_nonzero_amounts, is_binomial, make_cases
 from logreg.data.feature import accepts_unseen_levels
-from logreg.data.target import Target, check_counts, encode_new_outcomes
+from logreg.data.target import Target, encode_new_outcomes
 from logreg.formulas.derived_columns import Formulas
 from logreg.model.migrations import can_read_outcomes, outcome_column_format
 from logreg.model.saved import SavedModel
 from logreg.reading.arrays import Ints, Mask, StringArray, is_blank
 from logreg.reading.overrides import apply_overrides
-from logreg.reading.parse.cells import parse_cells, parse_column
+from logreg.reading.parse.cells import ParsedCells, parse_cells, parse_column
 from logreg.reading.schema import ColumnFormat
 from logreg.reading.table import Column
 from logreg.settings import ReadSettings
@@ -34,6 +34,7 @@ class KnownOutcomes:
     # `column_names`, and the scores.
     blocks: list[Array] = field(default_factory=list)
     sampled_fraction: float = 1.0
+    invalid_outcome_count: int = 0  # eligible rows whose outcome is written, but is not valid
     # Empty cells are an outcome of a tick box, but not if the whole column is empty.
     _has_written_outcome: bool = False
 
@@ -68,8 +69,9 @@ class KnownOutcomes:
         self, cells: Mapping[str, StringArray], scores: Array, is_eligible: Mask, lines: Ints
     ) -> None:
         """Store those eligible rows of a block that have an outcome. `cells` is by column name."""
+        parsed = {name: self._parse_column(name, cells[name]) for name in self.column_formats}
         columns = self.formulas.compute_columns(
-            {name: self._parse_column(name, cells[name]) for name in self.column_formats}
+            {name: column for name, (column, _) in parsed.items()}
         )
         if (
             self.target.name not in self.column_formats
@@ -79,6 +81,12 @@ class KnownOutcomes:
         values = {name: columns[name].values for name in self.column_names}
         if not is_binomial(self.roles):
             values[self.target.name] = encode_new_outcomes(self.target, columns[self.target.name])
+        is_written = ~np.isnan(columns[self.target.name].values)
+        if self.target.name in parsed:
+            is_written |= parsed[self.target.name][1].has_fault
+        is_invalid = is_written & np.isnan(values[self.target.name])
+        self.invalid_outcome_count += int((is_eligible & is_invalid).sum())
+
         amounts = {role: columns[name] for role, name in self.roles.items()}
         has_outcome = ~np.isnan([*values.values()]).any(axis=0)
         has_outcome &= has_nonzero_amounts(amounts, values[self.target.name])
@@ -101,19 +109,16 @@ class KnownOutcomes:
         amounts = {role: Column(name, "number", values[name]) for role, name in self.roles.items()}
         outcomes = values[self.target.name]
         line_numbers = lines.astype(np.int64)
-        if self.target.family.predicts_counts:
-            check_counts(self.target.name, outcomes, line_numbers)
         cases = make_cases(outcomes, amounts, line_numbers, self.target.proportion_scale)
         return cases, scores[cases.rows]
 
-    def _parse_column(self, name: str, cells: StringArray) -> Column:
+    def _parse_column(self, name: str, cells: StringArray) -> tuple[Column, ParsedCells]:
         """Parse cells as in training, taking a label that training did not have as missing.
 
         The exception is an input of a formula that accepts unseen labels.
         """
         column_format = self.column_formats[name]
         if name not in self.column_names and accepts_unseen_levels(column_format):
-            column, _ = parse_column(name, cells, column_format)
-            return column
-        values = parse_cells(cells, column_format).values
-        return Column(name, column_format.kind, values, column_format.levels)
+            return parse_column(name, cells, column_format)
+        parsed = parse_cells(cells, column_format)
+        return Column(name, column_format.kind, parsed.values, column_format.levels), parsed

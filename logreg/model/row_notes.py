@@ -73,8 +73,19 @@ def _format_row(notes: list[Note], has_prediction: bool) -> str:
     return text if has_prediction else str(Note("No prediction: {reasons}", reasons=text))
 
 
-def describe_invalid_exposure(name: str) -> Note:
-    return Note("the exposure {name} is missing or negative.", name=name)
+def describe_missing_exposure(name: str, formula: str | None) -> Note:
+    """Return the note on a row with no exposure. `formula` is that of a derived exposure."""
+    if formula:
+        return Note(
+            "the exposure {name}, which is {formula}, is missing or not defined.",
+            name=quote_excerpt(name),
+            formula=quote_excerpt(formula),
+        )
+    return Note("the exposure {name} is missing.", name=quote_excerpt(name))
+
+
+def describe_negative_exposure(name: str) -> Note:
+    return Note("the exposure {name} is negative.", name=quote_excerpt(name))
 
 
 def describe_extra_cells(extra_cells: list[str]) -> Note:

@@ -38,8 +38,8 @@ class SavedModel:
     version: int = MODEL_FILE_VERSION
 
     @cached_property
-    def inputs(self) -> dict[str, ModelInput]:
-        """The columns that a file must have to be predicted, by name."""
+    def direct_inputs(self) -> dict[str, ModelInput]:
+        """The features in use and any exposure, by name. Some may be derived columns."""
         encoding = self.model.encoding
         needed = {
             feature.name: ModelInput.from_encoding(encoding, index)
@@ -47,8 +47,14 @@ class SavedModel:
         }
         if self.exposure:
             needed.setdefault(self.exposure.feature.name, self.exposure)
-        known_inputs = needed | self.formula_inputs
-        return {name: known_inputs[name] for name in self.formulas.source_columns(needed)}
+        return needed
+
+    @cached_property
+    def inputs(self) -> dict[str, ModelInput]:
+        """The columns that a file must have to be predicted, by name."""
+        known_inputs = self.direct_inputs | self.formula_inputs
+        sources = self.formulas.source_columns(self.direct_inputs)
+        return {name: known_inputs[name] for name in sources}
 
 
 def build_saved_model(

@@ -55,7 +55,7 @@ class ScoredBlock:
 
     cells: list[StringArray]  # for each column, exactly as in the file
     scores: Array  # z, with a row for each row
-    predictions: Array  # probabilities or numbers; NaN where there is none
+    predictions: Array  # probabilities, numbers or expected counts; NaN where there is none
     has_prediction: Mask
     has_unfilled_value: Mask  # a missing value, which a model fitted with filling would accept
     passes_filter: Mask  # training's filter, as far as the file's columns allow it to be applied
@@ -243,7 +243,8 @@ class _BlockScorer:
             if has_other_mark.any():
                 is_ambiguous = has_other_mark & matches_regex(cells, AMBIGUOUS_NUMBER_PATTERN)
                 faults[is_ambiguous] = CellFault.AMBIGUOUS
-        if column_format.kind != "category" and saved.model.encoding.fill:
+        is_fillable = saved.model.encoding.fill and name != saved.model.target.exposure
+        if column_format.kind != "category" and is_fillable:
             # As in training, a word among numbers is a missing value, and is filled.
             faults[faults == CellFault.UNREADABLE] = CellFault.NONE
         if column_format.levels and name in saved.formula_inputs:
@@ -300,13 +301,10 @@ class _BlockScorer:
     def _note_missing_values(self, converted: ConvertedFeature) -> None:
         """Add a note to each row that lacks this feature, unless a cell's fault explains that."""
         name = converted.feature.name
-        formulas = self._saved.formulas
-        is_missing = converted.is_missing
-        for source in formulas.source_columns([name]):
-            is_missing = is_missing & ~self._is_unreadable[source]
-        if not is_missing.any():
-            return
-        formula = dict(formulas.texts).get(name)
+        is_missing = converted.is_missing & ~self._has_unreadable_source(name)
+        if not is_missing.any() or name == self._saved.model.target.exposure:
+            return  # a missing exposure has a note of its own
+        formula = dict(self._saved.formulas.texts).get(name)
         self._notes.add(is_missing, row_notes.describe_missing_value(converted, formula))
         if converted.fill_value is None:
             self._has_unfilled_value |= is_missing
@@ -314,11 +312,20 @@ class _BlockScorer:
     def _reject_invalid_exposures(self, exposures: Array) -> None:
         """Reject the rows whose exposure is missing or negative. An exposure is never filled."""
         name = self._saved.row_roles["exposure"]
-        is_invalid = ~(exposures >= 0)
-        self._is_usable &= ~is_invalid
+        formula = dict(self._saved.formulas.texts).get(name)
+        is_missing = np.isnan(exposures) & ~self._has_unreadable_source(name)
+        self._notes.add(is_missing, row_notes.describe_missing_exposure(name, formula))
+        self._notes.add(exposures < 0, row_notes.describe_negative_exposure(name))
+        is_valid = exposures >= 0
+        self._is_usable &= is_valid
+        self._has_unfilled_value &= is_valid  # filling would not give the others a prediction
+
+    def _has_unreadable_source(self, name: str) -> Mask:
+        """Return which rows have a fault, and so a note, in a cell that this column comes from."""
+        has_fault = np.zeros(len(self._grid), bool)
         for source in self._saved.formulas.source_columns([name]):
-            is_invalid &= ~self._is_unreadable[source]  # such a row has a note already
-        self._notes.add(is_invalid, row_notes.describe_invalid_exposure(name))
+            has_fault |= self._is_unreadable[source]
+        return has_fault
 
     def _reject_rows_with_extra_cells(self) -> None:
         """Reject the rows that are longer than the header, whose cells may be in wrong columns."""
@@ -343,8 +350,14 @@ def _open_rows(
             name=unknown[0],
             inputs=Listing.quoted(kinds),
         )
+    advice = MISSING_COLUMN_ADVICE
+    if exposure := saved.model.target.exposure:
+        for_rates = Note(
+            "To predict rates, make the exposure “{name}” 1 in every row.", name=exposure
+        )
+        advice = Note.join(advice, for_rates)
     return TableFile(stream, limits).read(
-        lambda contents: find_new_rows(contents, kinds, settings, limits, MISSING_COLUMN_ADVICE),
+        lambda contents: find_new_rows(contents, kinds, settings, limits, advice),
         settings,
         known_formats={name: saved.column_formats[name] for name in kinds},
         progress=progress,

@@ -10,6 +10,8 @@ from logreg.views.evaluate.evaluation import EvaluationView
 from logreg.views.train.run_notes import all_notes, run_notes
 from tests.tables import (
     CUSTOMER_FEATURES,
+    RATING_LEVELS,
+    accidents,
     customers,
     doses,
     experiment_on_customers,
@@ -17,6 +19,7 @@ from tests.tables import (
     experiment_with_test_file,
     frequency_table,
     notes_text,
+    ratings,
     reloaded_model,
     score_file,
     villages,
@@ -121,3 +124,22 @@ def test_the_metrics_of_a_long_file_come_from_a_sample(monkeypatch):
     long = score_file(pd.concat([customers()] * 20).to_csv(), saved).prediction_metrics
     assert "random sample" in str(long.introduction)
     assert float(long.metrics[1][1]) == pytest.approx(float(short.metrics[1][1]), abs=0.04)
+
+
+def test_a_test_file_of_counts_uses_its_exposures_and_leaves_out_invalid_counts():
+    test = accidents(50, seed=1).astype({"crashes": float})
+    test.loc[:1, "crashes"] = [-1, 2.5]
+    test.loc[2:3, "years"] = [0, np.nan]
+    experiment = experiment_with_test_file(accidents(), test, target="crashes", exposure="years")
+    dataset = experiment.data.split.test
+    assert dataset.cases.exposures.tolist() == test.years[4:].tolist()
+    assert "“crashes” has -1 and 2.5. It is taken as missing in 2 rows" in notes_text(dataset.notes)
+
+
+def test_a_test_file_of_ordered_levels_follows_the_order_of_training():
+    test = ratings(50, seed=1).query("rating != 'fair'").reset_index(drop=True)
+    test.loc[0, "rating"] = "superb"
+    experiment = experiment_with_test_file(ratings(), test, target="rating", order=RATING_LEVELS)
+    dataset = experiment.data.split.test
+    assert dataset.y.tolist() == test.rating[1:].map(RATING_LEVELS.index).tolist()
+    assert "Training has no “superb”" in notes_text(dataset.notes)

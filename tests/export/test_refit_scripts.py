@@ -9,9 +9,22 @@ import pandas as pd
 import pytest
 
 from logreg.analysis import inference
+from logreg.common.errors import UserError
 from logreg.export.refit_scripts import RefitScripts
-from logreg.views.explain.explanation import ExplanationView
-from tests.export.helpers import AGE, LEVELS, PAY, TOWN, awkward_table, needs_program
+from logreg.formulas.tokens import quote_name, quote_text
+from tests.export.helpers import (
+    AGE,
+    LEVELS,
+    ORDINAL_SETTINGS,
+    PAY,
+    POISSON_SETTINGS,
+    TOWN,
+    YEARS,
+    awkward_counts,
+    awkward_ratings,
+    awkward_table,
+    needs_program,
+)
 from tests.tables import doses, experiment_on_table, nonlinear_table, villages, visits
 
 DEFAULTS = {"target": "churn", "features": [AGE, PAY, TOWN]}
@@ -46,8 +59,41 @@ CASES = {
         {"target": "y", "features": ["x"], "intercept": False, "scaling": "none"},
     ),
 }
-# The intercept and the spline's three columns come first, and a script has them in another basis.
-SPLINE_DEPENDENT_TERMS = 4
+VARIANTS = {
+    "plain": {},
+    "counts": {"count": "w"},
+    "weights": {"weight": "w"},
+    "groups": {"group": "site"},
+    "groups and counts": {"group": "site", "count": "w"},
+    "groups and weights": {"group": "site", "weight": "w"},
+    "spline": {"splines": [AGE]},
+    "products": {"degree": 2, "interactions": [(AGE, TOWN)]},
+    "one term": {"features": [AGE]},
+    "repeated term": {
+        "derive": [
+            ("first", f'when({quote_name(TOWN)} == {quote_text(LEVELS["Rome"])}, "b", "a")')
+        ],
+        "features": ["first", TOWN, AGE],
+        "group": "site",
+    },
+}
+for variant, changes in VARIANTS.items():
+    CASES[f"poisson, {variant}"] = awkward_counts(), POISSON_SETTINGS | changes
+    CASES[f"ordinal, {variant}"] = awkward_ratings(), ORDINAL_SETTINGS | changes
+CASES |= {
+    "poisson, no exposure": (awkward_counts(), POISSON_SETTINGS | {"exposure": None}),
+    "poisson, exposure as feature": (
+        awkward_counts(),
+        POISSON_SETTINGS | {"features": [AGE, YEARS]},
+    ),
+    "poisson, underdispersed": (
+        awkward_counts().assign(crashes=lambda table: (table[YEARS] * table[AGE] / 50).round()),
+        POISSON_SETTINGS,
+    ),
+}
+WEIGHTED_ORDINAL_CASES = ["ordinal, weights", "ordinal, groups and weights"]
+# These follow the intercept or the cutpoints, and a script has all of those in another basis.
+SPLINE_COLUMNS = 3
 
 
 def export_to_folder(table, settings, folder):
@@ -69,16 +115,23 @@ def run_statsmodels(scripts):
 def assert_same_fit(experiment, estimates, errors, log_likelihood):
     """Check a script's results against the final fit. Its terms may be in any order."""
     fit = experiment.final_model.fit
-    if not fit.problem.clusters and not experiment.data.roles.row_roles.get("trials"):
+    is_quasi = fit.problem.loss.predicts_counts and inference.has_estimated_dispersion(fit)
+    if not (fit.problem.clusters or is_quasi or experiment.data.roles.row_roles.get("trials")):
         assert log_likelihood == pytest.approx(inference.fit_statistics(fit).log_likelihood)
+    covariance = inference.covariance_matrix(fit)
     expected = np.column_stack(
-        [fit.model.coefficients.ravel(), ExplanationView(experiment).standard_errors.ravel()]
+        [fit.model.coefficients.ravel(), inference.standard_errors(fit, covariance).ravel()]
     )
+    constant_count = 1
+    if fit.problem.loss.has_ordered_classes:
+        cutpoints = inference.estimate_cutpoints(fit, covariance)
+        expected = np.vstack([np.hstack([cutpoints.value, cutpoints.standard_error]), expected[1:]])
+        constant_count = len(cutpoints.value)
     if not fit.problem.has_intercept:
         expected = expected[1:]
     assert len(estimates) == len(expected)
     if fit.model.encoding.splines:
-        expected = expected[SPLINE_DEPENDENT_TERMS:]
+        expected = expected[constant_count + SPLINE_COLUMNS :]
     tolerance = 2e-3 if fit.problem.output_count > 1 else 1e-4
     for estimate, error in expected:
         nearest = np.abs(np.array(estimates) - estimate).argmin()
@@ -87,14 +140,30 @@ def assert_same_fit(experiment, estimates, errors, log_likelihood):
 
 
 @pytest.mark.filterwarnings("ignore:cov_type not fully supported")
-@pytest.mark.parametrize("name", sorted(CASES.keys() - {"firth"}))
+@pytest.mark.parametrize("name", sorted(CASES.keys() - {"firth", *WEIGHTED_ORDINAL_CASES}))
 def test_the_statsmodels_script_repeats_the_fit(name, tmp_path, monkeypatch):
     experiment, scripts = export_to_folder(*CASES[name], tmp_path)
     monkeypatch.chdir(tmp_path)
     variables = run_statsmodels(scripts)
     fit = variables["fit"]
-    errors = variables.get("errors", fit.bse)
-    assert_same_fit(experiment, np.ravel(fit.params), np.ravel(errors), fit.llf)
+    estimates, errors = variables.get("estimate", fit.params), variables.get("errors", fit.bse)
+    assert_same_fit(experiment, np.ravel(estimates), np.ravel(errors), fit.llf)
+
+
+@pytest.mark.parametrize("name", WEIGHTED_ORDINAL_CASES)
+def test_statsmodels_is_said_to_lack_weights_for_an_ordinal_model(name, tmp_path):
+    _, scripts = export_to_folder(*CASES[name], tmp_path)
+    with pytest.raises(UserError, match="does not have weights for an ordinal model"):
+        scripts.write_statsmodels()
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [("plain", "quasipoisson"), ("underdispersed", "poisson"), ("groups", "poisson")],
+)
+def test_the_r_script_is_quasipoisson_only_if_the_fit_is(name, family, tmp_path):
+    _, scripts = export_to_folder(*CASES[f"poisson, {name}"], tmp_path)
+    assert f"family = {family}," in scripts.write_r()
 
 
 def test_the_statsmodels_script_drops_a_level_that_repeats_another_feature(tmp_path, monkeypatch):
@@ -114,7 +183,8 @@ def test_the_statsmodels_script_drops_a_level_that_repeats_another_feature(tmp_p
 def test_the_r_script_repeats_the_fit(name, tmp_path):
     experiment, scripts = export_to_folder(*CASES[name], tmp_path)
     save_results = """if (!exists("errors")) errors <- sqrt(diag(vcov(fit)))
-    write.csv(cbind(c(t(coef(fit))), errors, logLik(fit)), "results.csv", row.names = FALSE)"""
+    if (!exists("estimate")) estimate <- na.omit(c(t(coef(fit))))
+    write.csv(cbind(estimate, errors, logLik(fit)), "results.csv", row.names = FALSE)"""
     (tmp_path / "fit.R").write_text(scripts.write_r() + save_results)
     subprocess.run(["Rscript", "fit.R"], cwd=tmp_path, check=True, capture_output=True)
     estimates, errors, log_likelihoods = pd.read_csv(tmp_path / "results.csv").to_numpy().T

@@ -23,7 +23,19 @@ from logreg.export.scoring_code.writers import (
 )
 from logreg.formulas.tokens import quote_name, quote_text
 from tests import random_formulas
-from tests.export.helpers import AGE, LEVELS, PAY, TOWN, awkward_table, needs_program
+from tests.export.helpers import (
+    AGE,
+    LEVELS,
+    ORDINAL_SETTINGS,
+    PAY,
+    POISSON_SETTINGS,
+    TOWN,
+    YEARS,
+    awkward_counts,
+    awkward_ratings,
+    awkward_table,
+    needs_program,
+)
 from tests.reading.helpers import spss_or_stata_bytes
 from tests.tables import (
     customers,
@@ -86,6 +98,33 @@ def awkward_cases():
         yield name, experiment, rows_with_changes(table, *changes)
 
 
+def count_cases():
+    """Yield the name, experiment and rows to score of Poisson models."""
+    table = awkward_counts()
+    changes = [{YEARS: years} for years in (None, "NA", "long", 0, -1, 0.001, 250, -999)]
+    changes += [{AGE: None}, {AGE: 1e6}, {TOWN: "Paris"}]
+    rows = rows_with_changes(table, *changes)
+    months = [("months", f"12 * sqrt({quote_name(YEARS)})")]
+    for name, settings in {
+        "exposure": {},
+        "no exposure": {"exposure": None},
+        "filled exposure": {"fill": True, "features": [AGE, TOWN, YEARS]},
+        "derived exposure": {"derive": months, "exposure": "months", "fill": True},
+    }.items():
+        yield name, experiment_on_table(table, **POISSON_SETTINGS | settings), rows
+
+
+def ordinal_cases():
+    """Yield the name, experiment and rows to score of ordinal models."""
+    table = awkward_ratings()
+    rows = rows_with_changes(table, {AGE: None}, {AGE: 1e5}, {AGE: -1e5}, {TOWN: "Paris"})
+    for name, settings in {
+        "ordinal": {},
+        "ordinal spline": {"splines": [PAY], "interactions": [(AGE, TOWN)], "fill": True},
+    }.items():
+        yield name, experiment_on_table(table, **ORDINAL_SETTINGS | settings), rows
+
+
 def level_cases():
     """Yield the name, experiment and rows to score of models with pooled or coded levels."""
     table = villages()
@@ -137,6 +176,8 @@ CASES = {
     name: (experiment, rows)
     for name, experiment, rows in (
         *awkward_cases(),
+        *count_cases(),
+        *ordinal_cases(),
         *level_cases(),
         *survey_cases(),
         *formula_cases(),
@@ -144,10 +185,14 @@ CASES = {
 }
 
 
+def count_outputs(target):
+    return len(target.classes) if len(target.classes) > 2 else 1
+
+
 def assert_matches_predict(name, results):
     """Check a case's results against those of Predict. None stands for no prediction."""
     experiment, rows = CASES[name]
-    output_count = experiment.data.dataset.target.outputs
+    output_count = count_outputs(experiment.data.dataset.target)
     lines = prediction_rows(rows.to_csv(index=False), experiment.prediction.saved_model)[1:]
     # The outputs are just before the last column, which has the notes.
     expected = np.array(
@@ -189,7 +234,7 @@ def test_python_matches_predict(name):
     target = experiment.data.dataset.target
     for records in (rows.to_dict("records"), csv.DictReader(io.StringIO(rows.to_csv(index=False)))):
         results = list(map(predict, records))
-        if target.outputs > 1:
+        if count_outputs(target) > 1:
             results = [
                 [(result or {}).get(label) for label in target.classes] for result in results
             ]

@@ -16,6 +16,16 @@ import pytest
 from logreg.core import losses, solvers
 from logreg.core.problem import Problem
 from logreg.export.script import write_script, write_script_archive
+from logreg.fitting.solver_registry import SOLVERS
+from tests.export.helpers import (
+    AGE,
+    ORDINAL_SETTINGS,
+    POISSON_SETTINGS,
+    TOWN,
+    YEARS,
+    awkward_counts,
+    awkward_ratings,
+)
 from tests.tables import (
     awkward_names_table,
     coefficients,
@@ -53,6 +63,8 @@ def assert_script_repeats_run(experiment, folder):
     expected = flatten(run_coefficients(experiment))
     assert flatten(result["coefficients"]) == pytest.approx(expected, rel=1e-6, abs=1e-10)
     assert result["cost"] == pytest.approx(experiment.training.run.cost)
+    model = experiment.training.model_with(experiment.training.run.theta)
+    assert result.get("cutpoints", {}) == pytest.approx(model.label_by_cutpoint(model.cutpoints))
 
 
 @pytest.mark.parametrize(
@@ -114,6 +126,44 @@ def test_other_settings_are_repeated(settings, tmp_path):
     assert_script_repeats_run(experiment_on_customers(**settings), tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("table", "defaults"),
+    [(awkward_counts(), POISSON_SETTINGS), (awkward_ratings(), ORDINAL_SETTINGS)],
+    ids=["poisson", "ordinal"],
+)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"solver": solver, "iterations": 4, "l2": 2, "weight": "w"} for solver in SOLVERS),
+        {},
+        {"l1": 8, "count": "w"},
+        {"l1": 8, "solver": "newton"},
+        {"solver": "sgd", "learning_rate": 0.01, "iterations": 3},
+        {"splines": [AGE], "interactions": [(AGE, TOWN)], "solver": "lbfgs", "iterations": 8},
+    ],
+    ids=str,
+)
+def test_poisson_and_ordinal_runs_are_repeated(table, defaults, settings, tmp_path):
+    assert_script_repeats_run(experiment_on_table(table, **defaults | settings), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"exposure": None},
+        {"features": [AGE, YEARS]},
+        {"derive": [("exposure", "w / 2")], "features": [AGE, "exposure"]},
+        {"derive": [("half", "w / 2")], "exposure": "half"},
+        {"intercept": False},
+        {"start": [4, 3, 0, 0], "iterations": 30},  # so steep that the first steps are halved
+    ],
+    ids=str,
+)
+def test_every_kind_of_exposure_and_start_is_repeated(settings, tmp_path):
+    experiment = experiment_on_table(awkward_counts(), **POISSON_SETTINGS | settings)
+    assert_script_repeats_run(experiment, tmp_path)
+
+
 @pytest.mark.parametrize("fill", [False, True])
 @pytest.mark.parametrize("form", ["text", "workbook"])
 def test_a_run_on_an_untidy_file_is_repeated(form, fill, tmp_path):
@@ -152,4 +202,4 @@ def test_the_script_is_short_and_quotes_the_core():
     for function in (losses.sigmoid, Problem.cost_and_gradient, solvers.gradient_descent):
         assert inspect.getsource(function) in script
     assert "softmax" not in script
-    assert len(script.splitlines()) < 130
+    assert len(script.splitlines()) < 140

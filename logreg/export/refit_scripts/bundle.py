@@ -65,7 +65,14 @@ class RefitScripts:
         positive = self._dataset.target.positive
         if positive not in (None, "1"):
             notes.append(Note("The target is 1 for “{positive}”.", positive=positive))
-        if self._fit.model.encoding.splines:
+        if self._fit.model.encoding.splines and self._dataset.target.family.has_ordered_classes:
+            notes.append(
+                Note(
+                    "It has the same spline in another basis, so that the fit is the same, but not "
+                    "the cutpoints, or the coefficients of the spline and what it interacts with."
+                )
+            )
+        elif self._fit.model.encoding.splines:
             notes.append(
                 Note(
                     "It has the same spline in another basis, so that the fit is the same, but not "
@@ -93,6 +100,8 @@ class RefitScripts:
     def _renamed_columns(self) -> Iterator[tuple[str, str]]:
         """Yield the old and the new name of each column that has another name in rows.csv."""
         old_names: dict[ColumnKey, str] = {"target": self._dataset.target.name}
+        if self._dataset.target.exposure:
+            old_names["exposure"] = self._dataset.target.exposure
         for index, feature in enumerate(self._dataset.features):
             old_names[index] = feature.name
         for key, new_name in self._plan.column_names.items():
@@ -112,6 +121,7 @@ class RefitScripts:
             filled = np.where(np.isnan(values), encoding.typical, values)
             columns = dict[ColumnKey, Any](enumerate(filled.T))
             columns["target"] = block.cases.y
+            columns["exposure"] = block.cases.exposures
             columns["count"] = block.cases.counts
             columns["weight"] = block.cases.sampling_weights
             columns["group"] = block.cases.groups

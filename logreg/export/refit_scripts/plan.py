@@ -17,7 +17,7 @@ from logreg.model.fitted import FinalFit
 from logreg.reading.arrays import string_array
 
 # A column of rows.csv is known by its feature's index, or else by its role.
-ColumnKey: TypeAlias = int | Literal["target", "count", "weight", "group"]
+ColumnKey: TypeAlias = int | Literal["target", "exposure", "count", "weight", "group"]
 
 MAX_NAME_LENGTH = 60
 _R_KEYWORDS = ("function", "repeat", "next")
@@ -41,6 +41,8 @@ class RefitPlan:
         features = self.fit.model.encoding.used_features
         wanted: dict[ColumnKey, str] = {index: feature.name for index, feature in features.items()}
         wanted["target"] = self.dataset.target.name
+        if cases.exposures is not None:
+            wanted["exposure"] = "exposure"
         if cases.counts is not None:
             wanted["count"] = "count"
         if cases.sampling_weights is not None:
@@ -65,8 +67,9 @@ class RefitPlan:
         levels: dict[ColumnKey, tuple[str, ...]] = {
             index: feature.levels for index, feature in features.items() if feature.levels
         }
-        if self.dataset.target.outputs > 1:
-            levels["target"] = self.dataset.target.classes
+        target = self.dataset.target
+        if target.family.has_classes and not target.family.is_binary:
+            levels["target"] = target.classes
         return levels
 
     @cached_property

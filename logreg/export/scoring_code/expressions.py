@@ -92,8 +92,7 @@ class ExpressionWriter:
                     if_unseen=always(language.missing),
                 )
                 self.checks.append(rejects_unseen)
-        feature_names = (feature.name for feature in saved.model.encoding.used_features.values())
-        needed_names = saved.formulas.with_dependencies(feature_names)
+        needed_names = saved.formulas.with_dependencies(saved.direct_inputs)
         for name, tree in saved.formulas.trees.items():
             if name in needed_names and tree.kind != "category":
                 self.numeric_columns[name] = store(name, self._write_numeric(tree))

@@ -1,11 +1,12 @@
 """This module writes a model's predictions as expressions, from the expressions for its columns."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
 from logreg.core import Array
+from logreg.core.ordinal import cutpoints
 from logreg.data.feature import level_codes
 from logreg.encoding.bases import SplineBasis
 from logreg.encoding.terms import Factor
@@ -16,6 +17,7 @@ from logreg.export.scoring_code.expressions import (
     literal,
 )
 from logreg.export.scoring_code.languages import MAX_CHARACTERS
+from logreg.fitting.families import LINEAR, LOGISTIC, MULTINOMIAL, ORDINAL, POISSON, Family
 from logreg.reading.categories import OTHER_LEVEL
 from logreg.reading.labels import number_label
 
@@ -25,30 +27,80 @@ MAX_SUMMANDS = 200  # SQLite refuses a sum of 1,000 parts, but accepts a sum of 
 def write_predictions(writer: ExpressionWriter, plus: str) -> dict[str, str]:
     """Return an expression for each output column, under the name that the Predict page gives it.
 
-    The outputs are the predicted number, or the probabilities of the classes.
+    The outputs are the predicted number, the expected count, or the probabilities of the classes.
     `plus` is the plus sign between terms, with any line break and indentation around it.
     """
-    target, theta = writer.saved.model.target, writer.saved.model.theta
-    if not target.classes:
-        return {"prediction": _write_linear_predictor(writer, theta[:, 0], plus)}
-    if target.outputs == 1:
-        # Two classes are a softmax in which the first class has weights of zero.
-        theta = np.column_stack([np.zeros(len(theta)), theta])
-
-    names = target.family.probability_column_names(target.classes)
-    first_class = theta.shape[1] - len(names)  # of two classes, only the second has a column
-    probabilities = {}
-    for class_index, name in enumerate(names, start=first_class):
-        # A class's probability is 1 / (1 + the odds of each other class against it).
-        differences = np.delete(theta, class_index, axis=1).T - theta[:, class_index]
-        odds = [
-            writer.apply("odds", f"-({_write_linear_predictor(writer, -difference, plus)})")
-            for difference in differences
-        ]
-        probabilities[name] = f"1.0 / (1 + {' + '.join(odds)})"
-        if sum(map(len, probabilities.values())) > MAX_CHARACTERS:
+    target = writer.saved.model.target
+    names = target.family.probability_column_names(target.classes) or ["prediction"]
+    outputs = {}
+    for name, output in zip(names, _OUTPUT_WRITERS[target.family](writer, plus), strict=True):
+        outputs[name] = output
+        if sum(map(len, outputs.values())) > MAX_CHARACTERS:
             raise ExpressionTooLong.for_limit(MAX_CHARACTERS)
-    return probabilities
+    return outputs
+
+
+def _write_number(writer: ExpressionWriter, plus: str) -> Iterator[str]:
+    """Yield the prediction of a linear model, which is the linear predictor itself."""
+    yield _write_linear_predictor(writer, writer.saved.model.theta[:, 0], plus)
+
+
+def _write_expected_count(writer: ExpressionWriter, plus: str) -> Iterator[str]:
+    """Yield the rate times any exposure. A negative exposure gives no prediction."""
+    model = writer.saved.model
+    rate = writer.apply("exp", _write_linear_predictor(writer, model.theta[:, 0], plus))
+    if model.target.exposure is None:
+        yield rate
+        return
+    exposure = writer.numeric_columns[model.target.exposure]
+    is_valid = writer.apply(">=", exposure, "0")
+    yield writer.apply("*", writer.apply("when", is_valid, exposure, writer.language.missing), rate)
+
+
+def _write_positive_probability(writer: ExpressionWriter, plus: str) -> Iterator[str]:
+    """Yield the probability of the second of two classes."""
+    yield _write_probability(writer, [writer.saved.model.theta[:, 0]], plus)
+
+
+def _write_softmax_probabilities(writer: ExpressionWriter, plus: str) -> Iterator[str]:
+    """Yield the probability of each class of a multinomial model."""
+    class_weights = writer.saved.model.theta.T
+    for index, weights in enumerate(class_weights):
+        yield _write_probability(writer, weights - np.delete(class_weights, index, axis=0), plus)
+
+
+def _write_ordered_probabilities(writer: ExpressionWriter, plus: str) -> Iterator[str]:
+    """Yield each level's probability: that of being above the level before, less above itself."""
+    model = writer.saved.model
+    above_previous = "1"
+    for cutpoint in cutpoints(model.ancillary_theta)[:, 0]:
+        weights = model.term_theta[:, 0].copy()
+        weights[0] -= cutpoint
+        above = _write_probability(writer, [weights], plus)
+        yield f"{above_previous} - {above}"
+        above_previous = above
+    yield above_previous
+
+
+_OUTPUT_WRITERS: dict[Family, Callable[[ExpressionWriter, str], Iterator[str]]] = {
+    LINEAR: _write_number,
+    POISSON: _write_expected_count,
+    LOGISTIC: _write_positive_probability,
+    MULTINOMIAL: _write_softmax_probabilities,
+    ORDINAL: _write_ordered_probabilities,
+}
+
+
+def _write_probability(writer: ExpressionWriter, log_odds: Iterable[Array], plus: str) -> str:
+    """Return an outcome's probability, which is 1 / (1 + the odds of each other one against it).
+
+    `log_odds` has, for each other outcome, the weights that give this one's log-odds against it.
+    """
+    odds = [
+        writer.apply("odds", f"-({_write_linear_predictor(writer, weights, plus)})")
+        for weights in log_odds
+    ]
+    return f"1.0 / (1 + {' + '.join(odds)})"
 
 
 def _write_linear_predictor(writer: ExpressionWriter, weights: Array, plus: str) -> str:

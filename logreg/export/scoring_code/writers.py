@@ -40,15 +40,22 @@ class SpreadsheetFormulas(NamedTuple):
 def describe_scoring_code(saved: SavedModel) -> Note:
     """Return a note that says what the exported code computes, and which cells it can read."""
     target = saved.model.target
-    if target.positive:
+    if target.family.is_binary:
         result = Note(
             "From your file's own columns, the final fit gives the probability of {event}, which "
             "Predict cuts at {threshold:.4g}.",
             event=target.event_label,
             threshold=saved.threshold,
         )
-    elif target.classes:
+    elif target.family.has_classes:
         result = Note("From your file's own columns, the final fit gives each class's probability.")
+    elif target.exposure:
+        result = Note(
+            "From your file's own columns, the final fit gives the expected {target} for the row's "
+            "exposure “{exposure}”.",
+            target=target.name,
+            exposure=target.exposure,
+        )
     else:
         result = Note(
             "From your file's own columns, the final fit gives the predicted {target}.",

@@ -8,8 +8,8 @@ import numpy as np
 from logreg.common.notes import Note
 from logreg.core.losses import Array, sigmoid
 from logreg.core.ordinal import (
+    OrdinalLoss,
     OrdinalProblem,
-    class_probabilities,
     cumulative_log_odds,
     cutpoint_derivatives,
 )
@@ -19,17 +19,12 @@ from logreg.fitting.families.family import MIN_PREDICTION, BinaryOutcomes, Dispe
 from logreg.fitting.linear_algebra import MIN_DIVISOR
 
 
-class OrdinalFamily(MulticlassFamily):
+class OrdinalFamily(OrdinalLoss, MulticlassFamily):
     """There is a score for each cutpoint, and the gap parameters are the ancillary parameters.
 
     The solvers use `OrdinalProblem`. The methods of `Loss` here serve metrics and diagnostics, and
     their derivatives are with respect to X·θ, which moves all of a row's scores together.
     """
-
-    max_curvature = 1 / 2  # two log losses depend on X·θ
-
-    def predict(self, z: Array) -> Any:
-        return class_probabilities(z)
 
     def value(self, z: Array, h: Array, y: Array) -> Any:
         return -np.log(np.maximum((y * h).sum(axis=-1, keepdims=True), MIN_DIVISOR))

@@ -6,7 +6,7 @@ import numpy as np
 
 from logreg.analysis.metrics import compute_metrics, compute_null_metrics
 from logreg.common.errors import UserError
-from logreg.common.notes import Listing, Note
+from logreg.common.notes import Count, Listing, Note
 from logreg.core import Array
 from logreg.data.cases import AMOUNT_ROLES, Cases
 from logreg.fitting.blocked_problem import BlockedProblem
@@ -41,11 +41,32 @@ def summarise_prediction_metrics(scorer: FileScorer) -> PredictionMetricsSummary
     except UserError as error:  # the predictions themselves are sound
         reason = Note("The model cannot be judged on these rows. {cause}", cause=error.message)
         return PredictionMetricsSummary(reason, [])
-    if not len(scores):
-        return None
-    return PredictionMetricsSummary(
-        _describe_rows(scorer.saved, outcomes, cases), _metric_tiles(scorer.saved, cases, scores)
-    )
+    notes = [_describe_invalid_outcomes(outcomes)] if outcomes.invalid_outcome_count else []
+    tiles = []
+    if len(scores):
+        notes.append(_describe_rows(scorer.saved, outcomes, cases))
+        tiles = _metric_tiles(scorer.saved, cases, scores)
+    return PredictionMetricsSummary(Note.join(*notes), tiles) if notes else None
+
+
+def _describe_invalid_outcomes(outcomes: KnownOutcomes) -> Note:
+    """Say how many rows the metrics leave out, because the target cannot have their value."""
+    target = outcomes.target
+    if target.family.has_classes:
+        template = (
+            "The metrics leave out {rows:# row|# rows} whose “{target}” is a level that training "
+            "did not have."
+        )
+    elif target.family.predicts_counts:
+        template = (
+            "The metrics leave out {rows:# row|# rows} whose “{target}” is not a whole number from "
+            "0 up."
+        )
+    else:
+        template = (
+            "The metrics leave out {rows:# row|# rows} whose “{target}” cannot be read as a number."
+        )
+    return Note(template, rows=Count(outcomes.invalid_outcome_count), target=target.name)
 
 
 def _metric_tiles(saved: SavedModel, cases: Cases, scores: Array) -> list[Tile]:
@@ -66,7 +87,7 @@ def _metric_tiles(saved: SavedModel, cases: Cases, scores: Array) -> list[Tile]:
     tiles = []
     for metric, estimate in model_metrics.items():
         if np.isfinite(estimate.value):
-            # The null model's R² is exactly 0. Keep it from showing as -0 or as 1e-16.
+            # The null model's R² or D² is exactly 0. Keep it from showing as -0 or as 1e-16.
             null_value = round(np.nan_to_num(null_metrics[metric].value), 12) + 0.0
             value = format_metric(metric, estimate.value)
             caption = f"guessing: {format_metric(metric, null_value)}"

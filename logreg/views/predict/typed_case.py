@@ -14,7 +14,8 @@ from logreg.core import Array
 from logreg.data.feature import Feature, format_rounded_value
 from logreg.data.target import Target
 from logreg.encoding.encoding import Encoding
-from logreg.model.features import compute_features
+from logreg.model.features import NewRowFeatures, compute_features, score_new_rows
+from logreg.model.fitted import Model
 from logreg.model.inputs import ModelInput
 from logreg.model.saved import SavedModel
 from logreg.reading.table import Column
@@ -38,9 +39,12 @@ def predict_case(saved: SavedModel, typed_values: Mapping[str, float]) -> CasePr
     """Predict one case. `typed_values` has a value, or NaN, for each of the model's inputs."""
     model = saved.model
     target = model.target
-    case, fill_notes = _compute_case_features(saved, typed_values)
+    new_row = _compute_case_features(saved, typed_values)
+    _check_exposure(target, new_row)
+    fill_notes = _check_features(new_row)
+    case = new_row.values[0]
     with np.errstate(over="ignore", invalid="ignore"):
-        predictions = model.predict(case[None])
+        predictions = target.family.predict(score_new_rows(model, new_row))
     if not np.isfinite(predictions).all():
         raise UserError("These values are too large to work with.")
     predicted_label = target.family.predict_labels(predictions, saved.threshold)[0]
@@ -51,7 +55,7 @@ def predict_case(saved: SavedModel, typed_values: Mapping[str, float]) -> CasePr
     shown = sorted(features, key=lambda index: -abs(contributions[index]))[:MAX_CONTRIBUTIONS_SHOWN]
     labels = [_label_feature(features[index], case[index]) for index in shown]
     return CasePrediction(
-        tiles=_make_tiles(saved, predictions[0], predicted_label),
+        tiles=_make_tiles(saved, new_row, predictions[0], predicted_label),
         figure=contributions_figure(
             labels, contributions[shown], _chart_title(target, predicted_label)
         ),
@@ -66,7 +70,7 @@ def feature_contributions(saved: SavedModel, case: Array) -> Array:
     The result is (features, outputs). A product term is shared equally among its features.
     """
     encoding = saved.model.encoding
-    theta = saved.model.theta
+    theta = saved.model.term_theta
     if theta.shape[1] > 1:
         theta = theta - theta.mean(axis=1, keepdims=True)
     term_values = encoding.design_matrix(case[None]).to_dense()[:, 1:]  # without the intercept
@@ -78,17 +82,37 @@ def feature_contributions(saved: SavedModel, case: Array) -> Array:
     return contributions
 
 
-def _compute_case_features(
-    saved: SavedModel, typed_values: Mapping[str, float]
-) -> tuple[Array, list[Note]]:
-    """Return the case's value of each feature, and a note on each one that had to be filled."""
+def _compute_case_features(saved: SavedModel, typed_values: Mapping[str, float]) -> NewRowFeatures:
+    """Return the features, and any exposure, of the one row that has these values."""
     inputs = {}
     for name, model_input in saved.inputs.items():
         values = np.array([typed_values[name]], float)
         inputs[name] = Column(name, model_input.feature.kind, values, model_input.feature.levels)
-    features = compute_features(saved, inputs, saved.column_formats)
+    return compute_features(saved, inputs, saved.column_formats)
+
+
+def _check_exposure(target: Target, new_row: NewRowFeatures) -> None:
+    """Raise a `UserError` if the model needs an exposure, and the case has no valid one."""
+    if new_row.exposures is None:
+        return
+    (exposure,) = new_row.exposures
+    if np.isnan(exposure):
+        raise UserError(
+            "With these values, the exposure “{name}” is missing or not defined.",
+            name=target.exposure,
+        )
+    if exposure < 0:
+        raise UserError(
+            "The exposure “{name}” is {value}, but an exposure cannot be negative.",
+            name=target.exposure,
+            value=format_number(exposure),
+        )
+
+
+def _check_features(new_row: NewRowFeatures) -> list[Note]:
+    """Return a note on each feature that was filled. Raise a `UserError` if one has no value."""
     notes = []
-    for converted in features.used_features:
+    for converted in new_row.used_features:
         feature = converted.feature
         (value,) = converted.values
         if np.isnan(value):
@@ -105,14 +129,18 @@ def _compute_case_features(
                 value=format_rounded_value(feature, value),
             )
             notes.append(note)
-    return features.values[0], notes
+    return notes
 
 
-def _make_tiles(saved: SavedModel, prediction: Array, predicted_label: float) -> list[Tile]:
+def _make_tiles(
+    saved: SavedModel, new_row: NewRowFeatures, prediction: Array, predicted_label: float
+) -> list[Tile]:
     """Return the headline figures. `predicted_label` is a number, or the index of a class."""
     target = saved.model.target
+    if target.family.predicts_counts:
+        return _make_count_tiles(saved.model, new_row, predicted_label)
     title = f"Predicted {target.name}"
-    if not target.classes:
+    if not target.family.has_classes:
         return [Tile(title, format_number(predicted_label, PREDICTED_NUMBER_DIGITS), "")]
     predicted_class = target.classes[int(predicted_label)]
     if target.family.is_binary:
@@ -127,10 +155,29 @@ def _make_tiles(saved: SavedModel, prediction: Array, predicted_label: float) ->
     return [Tile(title, predicted_class, ""), *probability_tiles]
 
 
+def _make_count_tiles(model: Model, new_row: NewRowFeatures, expected_count: float) -> list[Tile]:
+    """Return the expected count, and with an exposure also the rate."""
+    target = model.target
+    title = f"Expected {target.name}"
+    count = format_number(expected_count, PREDICTED_NUMBER_DIGITS)
+    if new_row.exposures is None:
+        return [Tile(title, count, "")]
+    exposure = format_number(new_row.exposures[0], PREDICTED_NUMBER_DIGITS)
+    rate = format_number(model.predict(new_row.values)[0, 0], PREDICTED_NUMBER_DIGITS)
+    return [
+        Tile(title, count, f"for {target.exposure} = {exposure}"),
+        Tile(f"Rate of {target.name}", rate, f"per unit of {target.exposure}"),
+    ]
+
+
 def _chart_title(target: Target, predicted_label: float) -> str:
     """Return the title of the chart of contributions, which says what scale they are on."""
-    if not target.classes:
+    if target.family.has_identity_link:
         return f"Push on {target.name}"
+    if target.family.predicts_counts:
+        return f"Push on the logarithm of the expected {target.name}"
+    if target.family.has_ordered_classes:
+        return f"Push on the log-odds of a higher {target.name}"
     if target.family.is_binary:
         return f"Push on the log-odds of {target.event_label}"
     return f"Push on the score of {target.classes[int(predicted_label)]}"
