@@ -14,6 +14,8 @@ class ColumnDeclaration:
     label: str = ""  # a description, such as the question that was asked
     value_labels: dict[str, str] = field(default_factory=dict)  # by code, from the lowest up
     has_order: bool = False  # whether the values are numbers or codes, whose order is meant
+    is_ordinal: bool = False  # whether the file says that the values are ranks, from the lowest up
+    ordered_levels: tuple[str, ...] = ()  # of a format that stores categories without codes
     missing_codes: tuple[str, ...] = ()
     no_answers: dict[str, str] = field(default_factory=dict)  # such as "Refused", by code
     real_codes: tuple[str, ...] = ()  # labelled numbers that only look like codes for missing

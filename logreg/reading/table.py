@@ -32,6 +32,7 @@ class Column:
     unit: str = ""
     description: str = ""  # the variable label of an SPSS, Stata or SAS file
     has_declared_order: bool = False  # whether the file itself puts the levels in their order
+    is_declared_ordinal: bool = False  # whether that order is a ranking, and not only one of codes
 
     def label_of(self, value: float) -> str:
         """Return one of this column's values as text: its level, or else the number."""

@@ -13,6 +13,7 @@ from scipy.special import softmax
 
 from logreg.core import Array
 from logreg.data.cases import Indices
+from logreg.data.guess.predictors import SAMPLE_ROWS, standardised_predictors
 from logreg.data.sampling import stratified_sample
 from logreg.data.stats import distinct_values_if_few
 from logreg.reading.arrays import Mask
@@ -21,9 +22,6 @@ from logreg.reading.vocabulary import ends_with
 
 MAX_CLASS_CODES = 30
 MIN_ROWS_PER_CLASS = 5  # on average
-SAMPLE_ROWS = 2_000
-MAX_PREDICTORS = 200
-MAX_INDICATED_LEVELS = 10  # a category with more levels is not used in the test
 FOLDS = 5
 RIDGE = 0.01  # added to the variances of standardised predictors, so that they can be inverted
 MIN_PROBABILITY = 0.001  # so that one outlier cannot decide the comparison
@@ -54,27 +52,12 @@ def find_class_evidence(target: Column, others: Sequence[Column]) -> ClassEviden
         return ClassEvidence.NAME
 
     sample = stratified_sample(codes.astype(np.float64), SAMPLE_ROWS, by_class=True)
-    predictors = _standardised_predictors(others, rows[sample])
+    predictors = standardised_predictors(others, rows[sample])
     if predictors.shape[1] < 2:
         return None
     unordered_loss, ordered_loss = _cross_validated_losses(predictors, codes[sample])
     threshold = max(MIN_LOSS_RATIO * unordered_loss, unordered_loss + MIN_LOSS_DIFFERENCE)
     return ClassEvidence.NO_ORDER if ordered_loss > threshold else None
-
-
-def _standardised_predictors(columns: Sequence[Column], rows: Indices) -> Array:
-    """Return these rows of the columns, with indicators for levels and the mean for a gap."""
-    predictors: list[Array] = [np.zeros(len(rows))]
-    for column in columns[:: len(columns) // MAX_PREDICTORS + 1]:
-        values = column.values[rows]
-        if column.kind == "number":
-            predictors.append(values)
-        elif len(column.levels) <= MAX_INDICATED_LEVELS:
-            predictors += [1.0 * (values == code) for code in range(1, len(column.levels))]
-    masked = np.ma.masked_invalid(np.column_stack(predictors[:MAX_PREDICTORS]))
-    with np.errstate(all="ignore"):  # a masked array also masks what overflows or is constant
-        standardised: Array = ((masked - masked.mean(axis=0)) / masked.std(axis=0)).filled(0)
-    return standardised[:, standardised.any(axis=0)]
 
 
 def _cross_validated_losses(predictors: Array, codes: Indices) -> tuple[float, float]:

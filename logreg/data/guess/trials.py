@@ -44,7 +44,7 @@ class TrialsCandidate(NamedTuple):
 
 def columns_beside_totals(columns: Sequence[Column]) -> list[Column]:
     """Return the columns just before or after one named like a total, where events usually are."""
-    totals = {index for index, column in enumerate(columns) if _is_named_like_total(column)}
+    totals = {index for index, column in enumerate(columns) if is_named_like_total(column)}
     return [
         column for index, column in enumerate(columns) if index - 1 in totals or index + 1 in totals
     ]
@@ -71,7 +71,7 @@ def _find_total_of_proportion(columns: Sequence[Column], target: Column) -> Tria
 
 def _find_total_of_events(columns: Sequence[Column], target: Column) -> TrialsCandidate | None:
     """Return a column that is named like a total, and is hardly ever below the target."""
-    totals = [column for column in columns if _is_named_like_total(column)]
+    totals = [column for column in columns if is_named_like_total(column)]
     if not totals or not _could_be_events(target):
         return None
     candidates = []
@@ -168,7 +168,7 @@ def restates_events(column: Column, events: Array, trials: Array) -> bool:
     )
 
 
-def _is_named_like_total(column: Column) -> bool:
+def is_named_like_total(column: Column) -> bool:
     """Return whether a column's name certainly or possibly means a number of trials."""
     return bool(matches(column.name, _TRIALS_NAME)) or is_one_of(column.name, "possible_trials")
 

@@ -107,12 +107,15 @@ def _read_declaration(name: str, metadata: Any) -> ColumnDeclaration:
         if span["lo"] <= code <= span["hi"] and code not in (-math.inf, math.inf)
     ]
     description = " ".join((metadata.column_names_to_labels.get(name) or "").split())
+    has_order = is_numeric or bool(labels)
+    measure = metadata.variable_measure.get(name)
     return ColumnDeclaration(
         label="" if description.casefold() == name.casefold() else description,
         value_labels={format_cell(code): labels[code].strip(WHITESPACE) for code in sorted(labels)},
-        has_order=is_numeric or bool(labels),
+        has_order=has_order,
+        is_ordinal=has_order and measure == "ordinal",
         missing_codes=tuple(dict.fromkeys(missing_codes)),
-        is_nominal=metadata.variable_measure.get(name) == "nominal",
+        is_nominal=measure == "nominal",
     )
 
 

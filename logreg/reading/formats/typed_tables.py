@@ -4,7 +4,8 @@ The values are written as text, so that they are then read by the same rules as 
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from typing import IO, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 
 from logreg.common.limits import Limits
 from logreg.reading.arrays import StringArray, string_array
+from logreg.reading.declarations import ColumnDeclaration
 from logreg.reading.formats.cell_text import AMBIGUOUS_DECIMAL, format_cell
 from logreg.reading.formats.detect import FileType
 from logreg.reading.formats.grid import FileContents, Grid, grid_from_rows
@@ -27,7 +29,8 @@ def read_parquet(stream: IO[bytes], limits: Limits) -> FileContents:
     from pyarrow import parquet
 
     metadata = parquet.read_metadata(stream)
-    names = metadata.schema.to_arrow_schema().names
+    schema = metadata.schema.to_arrow_schema()
+    names = schema.names
     check_size(metadata.num_rows, len(names), limits)
     row_groups = map(metadata.row_group, range(metadata.num_row_groups))
     check_unpacked_size(sum(group.total_byte_size for group in row_groups), limits)
@@ -35,8 +38,29 @@ def read_parquet(stream: IO[bytes], limits: Limits) -> FileContents:
     leaf_paths = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
     flat_names = [name for name in names if name in leaf_paths]
     file = parquet.ParquetFile(stream, read_dictionary=flat_names, pre_buffer=False)
+    declarations = _declare_ordered_categories(file, schema)
     batches = file.iter_batches(BLOCK_CELLS // len(names), use_threads=False)
-    return make_contents(FileType.PARQUET, names, (batch.columns for batch in batches), limits)
+    contents = make_contents(FileType.PARQUET, names, (batch.columns for batch in batches), limits)
+    return replace(contents, declarations=declarations)
+
+
+def _declare_ordered_categories(file: Any, schema: Any) -> dict[str, ColumnDeclaration]:
+    """Return a declaration for each ordered category of a Parquet file, as pandas and R write."""
+    names = [
+        field.name for field in schema if pa.types.is_dictionary(field.type) and field.type.ordered
+    ]
+    if not names:
+        return {}
+    # Every row group repeats the whole dictionary, so the first row is enough.
+    return {
+        name: ColumnDeclaration(
+            has_order=True,
+            is_ordinal=True,
+            ordered_levels=tuple(_labels_and_codes(first_row.column(name))[0].to_pylist()),
+        )
+        for first_row in islice(file.iter_batches(1, columns=names, use_threads=False), 1)
+        for name in names
+    }
 
 
 def make_contents(

@@ -63,6 +63,7 @@ def make_column_with_notes(
         unit=column_format.unit,
         description=column_format.label,
         has_declared_order=guess.declaration.has_order or column_format.blank == BLANK_LEVEL,
+        is_declared_ordinal=guess.declaration.is_ordinal,
     )
     return column, [note for note in notes if note is not None]
 

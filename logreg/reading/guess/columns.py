@@ -132,7 +132,8 @@ def _guess_column(
     if guess.column_format.kind == "category":
         if sample is not cells and not is_sampled.all():
             guesser = guesser.with_cells(cells)
-        guesser.add_levels(guess, order=[BLANK_LEVEL, *declaration.value_labels.values()])
+        declared_levels = [*declaration.value_labels.values(), *declaration.ordered_levels]
+        guesser.add_levels(guess, order=[BLANK_LEVEL, *declared_levels])
     return guess
 
 

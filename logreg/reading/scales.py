@@ -1,0 +1,211 @@
+"""Recognise levels that have a natural order: a rating scale, numbered ratings, or ranges.
+
+    >>> find_scale(["High", "Don't know", "Low", "Very low"])
+    Scale(ranked=('Very low', 'Low', 'High'), unranked=("Don't know",))
+
+A rating is a step of one of the `scales` in vocabulary.toml, perhaps with a degree such as "very".
+"""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from os.path import commonprefix
+from typing import NamedTuple
+
+from logreg.reading.labels import label_to_number
+from logreg.reading.vocabulary import (
+    contains,
+    ends_with,
+    is_one_of,
+    name_to_words,
+    phrases,
+    starts_with,
+    word_set,
+)
+
+MAX_SCALE_LEVELS = 30
+MIN_LEVELS_BESIDE_UNKNOWN = 3  # with fewer, the familiar words may be a coincidence
+MAX_DEGREE_SHIFT = 0.4  # in steps, so that "very good" stays below "excellent"
+
+_NUMBERED_LABEL = re.compile(r"[(\[]?(?P<number>-?\d{1,2})(?!\d)[\s.:=)\]_–—-]*(?P<text>\D*)")
+_AMOUNT = re.compile(r"(?:(?<![\w.%])(?<!\d )-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
+_RANGE_SIGN = re.compile(r"[<>≤≥+]|\d\D{0,4}[-–—~〜～]\D{0,3}\d|^[(\[].+,.+[)\]]$")
+
+Ranks = dict[str, float]
+
+
+class Scale(NamedTuple):
+    """A column's levels, divided into those that are on a scale and those that are not."""
+
+    ranked: tuple[str, ...]  # from the lowest to the highest
+    unranked: tuple[str, ...] = ()  # such as "Don't know"
+
+
+def find_scale(levels: Sequence[str]) -> Scale | None:
+    """Return the scale that most of these levels are on, or None if they have no known order."""
+    if len(levels) > MAX_SCALE_LEVELS:
+        return None
+    answers = [level for level in levels if not is_off_scale(level)]
+    if len(answers) < 2:
+        return None
+    ranks = _rank_ranges(answers) or _rank_numbered_ratings(answers) or _rank_ratings(answers)
+    if not ranks:
+        return None
+    return Scale(
+        ranked=tuple(sorted(ranks, key=ranks.__getitem__)),
+        unranked=tuple(level for level in levels if level not in ranks),
+    )
+
+
+def is_off_scale(level: str) -> bool:
+    """Return whether a level, such as "Don't know" or "9 - Other", belongs on no scale."""
+    numbered = _NUMBERED_LABEL.fullmatch(level)
+    text = numbered["text"] if numbered else level
+    return starts_with(text, "no_answer") or is_one_of(text, "no_answer_alone", "off_scale")
+
+
+def _rank_ranges(levels: Sequence[str]) -> Ranks:
+    """Rank levels such as "Under 25", "25-29", "30" and "31+", or return {} if they are not so."""
+    bounds = {level: _bounds(level) for level in levels}
+    ranges = sorted((bound, level) for level, bound in bounds.items() if bound is not None)
+    if len(ranges) < len(levels) or all(low == high for (low, high), _ in ranges):
+        return {}
+    # Ranges that overlap are something else, such as the scores of matches.
+    edges = [edge for bound, _ in ranges for edge in bound]
+    if edges != sorted(edges) or len(set(bounds.values())) < len(levels):
+        return {}
+    return {level: rank for rank, (_, level) in enumerate(ranges)}
+
+
+def _bounds(level: str) -> tuple[float, float] | None:
+    """Return the ends of the range that a level names, or None if it names no range or number."""
+    if is_one_of(level, "zero"):
+        return 0, 0
+    amounts = [float(amount.replace(",", "")) for amount in _AMOUNT.findall(level)]
+    if len(amounts) == 2 and (_RANGE_SIGN.search(level) or contains(level, "range_word")):
+        return amounts[0], amounts[1]
+    if len(amounts) != 1:
+        return None
+    words = _AMOUNT.sub(" ", level)
+    if re.search("[<≤]|-inf", level.lower()) or contains(words, "below"):
+        return -math.inf, amounts[0]
+    if re.search(r"[>≥]|\d[^\W\d]? ?\+|inf\W$", level.lower()) or contains(words, "above"):
+        return amounts[0], math.inf
+    return (amounts[0], amounts[0]) if _AMOUNT.match(level) else None
+
+
+def _rank_numbered_ratings(levels: Sequence[str]) -> Ranks:
+    """Rank levels such as "1 - Poor", "2" and "3 - Good" by their numbers, or return {}.
+
+    The words must be ratings that rise or fall with the numbers, unlike "1 - Lyon" and "2 - Oslo".
+    """
+    parts = [_NUMBERED_LABEL.fullmatch(level) for level in levels]
+    numbers: Ranks = {part.string: int(part["number"]) for part in parts if part}
+    if len(set(numbers.values())) < len(levels):
+        return {}
+    in_order = sorted(filter(None, parts), key=lambda part: numbers[part.string])
+    texts = [part["text"] for part in in_order if label_to_number(part.string) is None]
+    ranks = _rank_ratings(texts) if len(texts) > 1 else {}
+    sequence = [ranks[text] for text in texts if text in ranks]
+    is_monotonic = sequence in (sorted(sequence), sorted(sequence, reverse=True))
+    return numbers if ranks and is_monotonic else {}
+
+
+def _rank_ratings(levels: Sequence[str]) -> Ranks:
+    """Rank levels by the scale that has most of them, or return {} if none has enough."""
+    words = {level: name_to_words(level) for level in levels}
+    best: Ranks = {}
+    shortened = _without_shared_words(words)
+    for texts in [words] if shortened == words else [words, shortened]:
+        ratings = {level: _parse_rating(text) for level, text in texts.items()}
+        for steps in (*_known_scales(), *_scales_of_one_quality(list(ratings.values()))):
+            found = {level: _rank(rating, steps) for level, rating in ratings.items()}
+            ranks = {level: rank for level, rank in found.items() if rank is not None}
+            if len(ranks) > len(best) and len(set(ranks.values())) == len(ranks):
+                best = ranks
+    is_most = len(best) >= max(MIN_LEVELS_BESIDE_UNKNOWN, 2 * (len(levels) - len(best)))
+    return best if is_most or len(best) == len(levels) else {}
+
+
+def _without_shared_words(texts: Mapping[str, str]) -> dict[str, str]:
+    """Drop the words with which all the texts start or end, as in "low risk" and "high risk"."""
+    words = [text.split() for text in texts.values()]
+    start = len(commonprefix(words))
+    end = len(commonprefix([parts[::-1] for parts in words]))
+    return {
+        level: " ".join(parts[start : len(parts) - end])
+        for level, parts in zip(texts, words, strict=True)
+    }
+
+
+class _Rating(NamedTuple):
+    """A level such as "very good", taken apart."""
+
+    text: str
+    quality: str
+    degree: int = 0  # 0 for the plain quality, more for "very", and less for "slightly"
+    is_negated: bool = False  # as in "not very good"
+    is_neutral: bool = False
+
+
+def _parse_rating(text: str) -> _Rating:
+    """Take the longest degree out of a level's words, wherever it stands."""
+    if is_one_of(text, "neutral") or starts_with(text, "neither") or ends_with(text, "neither"):
+        return _Rating(text, text, is_neutral=True)
+    for phrase, (degree, is_negated) in _degrees().items():
+        before, found, after = f" {text} ".partition(f" {phrase} ")
+        if found:
+            return _Rating(text, f"{before} {after}".strip(), degree, is_negated)
+    return _Rating(text, text)
+
+
+def _rank(rating: _Rating, steps: Mapping[str, int]) -> float | None:
+    """Return a level's place on a scale whose middle is 0, or None if it is not on that scale."""
+    if rating.text in steps or rating.is_neutral:
+        return steps.get(rating.text, 0)
+    step = steps.get(rating.quality)
+    if not step:
+        return None
+    shift = math.copysign(1, step) * MAX_DEGREE_SHIFT * math.tanh(rating.degree / 4)
+    # "Not very good" lies between the middle and the first step on the other side.
+    return shift + (-math.copysign(0.5, step) if rating.is_negated else step)
+
+
+def _scales_of_one_quality(ratings: Sequence[_Rating]) -> Iterator[dict[str, int]]:
+    """Yield a scale for any quality that comes in degrees, as "slightly" and "very worried" do."""
+    for quality in dict.fromkeys(rating.quality for rating in ratings):
+        opposites = [prefix + quality for prefix in word_set("negating_prefix")] if quality else []
+        steps = dict.fromkeys(opposites, -1) | {quality: 1}
+        degrees = [rating for rating in ratings if rating.quality in steps]
+        if len(degrees) > 1 and any(rating.degree and not rating.is_negated for rating in degrees):
+            yield steps
+
+
+@cache
+def _known_scales() -> tuple[dict[str, int], ...]:
+    return tuple(map(_parse_steps, phrases("scales")))
+
+
+@cache
+def _degrees() -> dict[str, tuple[int, bool]]:
+    """Return each phrase's degree and whether it negates, with the longest phrases first."""
+    degrees = {
+        phrase: (degree, list_name == "negated_degrees")
+        for list_name in ("degrees", "negated_degrees")
+        for scale in phrases(list_name)
+        for phrase, degree in _parse_steps(scale).items()
+    }
+    return {phrase: degrees[phrase] for phrase in sorted(degrees, key=len, reverse=True)}
+
+
+def _parse_steps(scale: str) -> dict[str, int]:
+    """Turn "low < [medium/middle] < high" into each phrase's distance from the middle step."""
+    steps = [step.strip() for step in scale.split("<")]
+    middle = next(index for index, step in enumerate(steps) if step.startswith("["))
+    return {
+        words: index - middle
+        for index, step in enumerate(steps)
+        for words in map(name_to_words, step.split("/"))
+        if words
+    }
