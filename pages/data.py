@@ -11,8 +11,8 @@ from logreg.common.errors import UserError
 from logreg.common.notes import Count
 from logreg.data.cases import role_label
 from logreg.data.feature import is_poolable
+from logreg.data.level_order import with_levels_in_order
 from logreg.experiment import Experiment
-from logreg.reading.labels import sort_levels
 from logreg.reading.schema import FileLayout
 from logreg.reading.table import Table
 from logreg.session.formula_draft import table_or_original
@@ -235,6 +235,7 @@ def _show_row_controls(page: Page) -> None:
 def _show_category_controls(page: Page) -> None:
     """Show the controls for pooling rare levels and for each category's reference level."""
     session = page.session
+    table = page.experiment.data.table
     unpooled_features = {feature.name: feature for feature in page.experiment.data.dataset.features}
     categories = [
         feature
@@ -250,6 +251,7 @@ def _show_category_controls(page: Page) -> None:
         controls.multiselect("unpooled", poolable, selected, placeholder="In no column")
 
     show.heading("Reference levels", "Each category's other levels are compared with this one.")
+    controls.control("alphabetical")
     for index, feature in enumerate(categories[:MAX_REFERENCE_CONTROLS]):
         position = index % REFERENCE_CONTROLS_PER_ROW
         if position == 0:
@@ -257,7 +259,9 @@ def _show_category_controls(page: Page) -> None:
         reference = feature.levels[0]
         on_change = partial(_set_reference_level, session, feature.name)
         binding = controls.bind(f"reference-{feature.name}", reference, on_change)
-        levels = sort_levels((*unpooled_features[feature.name].levels, reference))
+        column = with_levels_in_order(table.column(feature.name), session.settings.alphabetical)
+        usable = dict.fromkeys([*unpooled_features[feature.name].levels, reference])
+        levels = [level for level in dict.fromkeys([*column.levels, *usable]) if level in usable]
         cells[position].selectbox(markup.widget_label(feature.name), levels, **binding)
 
 
@@ -274,6 +278,8 @@ def _show_charts(experiment: Experiment) -> None:
     with left:
         if dataset.target.classes:
             caption = "Class balance: a rare class makes accuracy look good for nothing."
+        elif dataset.target.exposure:
+            caption = "The distribution of the counts. The other charts show their rates."
         else:
             caption = "The distribution of the target."
         show.chart("balance", caption, overview.target_distribution_figure(dataset), height=380)

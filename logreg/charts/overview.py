@@ -23,6 +23,7 @@ from logreg.charts.figure import (
 from logreg.core import Array
 from logreg.data.dataset import Dataset
 from logreg.data.sampling import stratified_sample
+from logreg.data.target import Target
 from logreg.encoding.bases import make_basis
 
 BIN_COUNT = 24
@@ -38,7 +39,7 @@ def target_distribution_figure(dataset: Dataset) -> Figure:
     target, weights = dataset.target, dataset.cases.weights
     y_title = _count_title(dataset)
     if not target.classes:
-        counts, edges = np.histogram(dataset.y, BIN_COUNT, weights=weights)
+        counts, edges = np.histogram(dataset.y, _bin_edges(dataset.y, 0), weights=weights)
         bars = _bar_trace("rows", y_title, BLUE, _bin_centres(edges), counts)
         return make_figure([bars], make_axis(target.name), make_axis(y_title), bargap=0.08)
     counts = np.bincount(dataset.y.astype(np.intp), weights)
@@ -58,7 +59,8 @@ def feature_against_target_figure(dataset: Dataset, feature_index: int) -> Figur
     feature, target = dataset.features[feature_index], dataset.target
     column = dataset.column(feature_index)
     is_known = ~np.isnan(column)
-    x, y, weights = column[is_known], dataset.y[is_known], dataset.cases.weights[is_known]
+    cases = dataset.cases
+    x, y, weights = column[is_known], cases.rates[is_known], cases.weights[is_known]
     x_axis = make_axis(feature.name, feature.levels)
 
     if not target.classes:
@@ -67,7 +69,7 @@ def feature_against_target_figure(dataset: Dataset, feature_index: int) -> Figur
         if feature.levels:
             x = x + np.random.default_rng(0).uniform(-JITTER, JITTER, len(rows))
         points = marker_trace("rows", "Rows", with_opacity(BLUE, 0.6), x, y, size=sizes)
-        return make_figure([points], x_axis, make_axis(target.name))
+        return make_figure([points], x_axis, make_axis(_outcome_title(target)))
 
     edges = _bin_edges(x, len(feature.levels))
     centres = _bin_centres(edges)
@@ -82,7 +84,8 @@ def feature_against_target_figure(dataset: Dataset, feature_index: int) -> Figur
 def correlation_figure(dataset: Dataset) -> Figure | None:
     """Draw a heatmap of the correlations between the features and the target.
 
-    A category appears as its indicator columns, and a target of three or more classes is left out.
+    A category appears as its indicator columns, an ordinal target as its ranks, and a count with an
+    exposure as its rate. A target of three or more unordered classes is left out.
     Return None if that leaves fewer than two columns.
     """
     target = dataset.target
@@ -93,9 +96,8 @@ def correlation_figure(dataset: Dataset) -> Figure | None:
         for column_index, name in enumerate(basis.column_names)
     )
     named_columns = list(islice(feature_columns, MAX_CORRELATED_COLUMNS))
-    if target.outputs == 1:
-        name = f"{target.name}={target.positive}" if target.positive else target.name
-        named_columns.append((name, dataset.y[rows]))
+    if target.family.is_binary or not target.family.has_unordered_classes:
+        named_columns.append((_outcome_title(target), dataset.cases.rates[rows]))
     if len(named_columns) < 2:
         return None
     names, columns = zip(*named_columns, strict=True)
@@ -133,6 +135,13 @@ def _pairwise_correlations(columns: Array, weights: Array) -> Array:
     sums_of_squares = (x**2).T @ known_weights - sums**2 / counts
     cross_products = x.T @ (weights[:, None] * x) - sums * sums.T / counts
     return np.asarray(cross_products / np.sqrt(sums_of_squares) / np.sqrt(sums_of_squares.T))
+
+
+def _outcome_title(target: Target) -> str:
+    """Return the name of the target as one number: its positive class, its rate, or itself."""
+    if target.positive:
+        return f"{target.name}={target.positive}"
+    return f"{target.name} / {target.exposure}" if target.exposure else target.name
 
 
 def _count_title(dataset: Dataset) -> str:

@@ -3,7 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from logreg.common.errors import ignoring_user_errors
 from logreg.data.guess.assignment import assign_roles, target_candidates
+from logreg.data.level_order import apply_chosen_order
+from logreg.data.selection import find_usable_rows
 from logreg.reading.categories import MISSING_LEVEL, as_category
 from logreg.reading.labels import LabelMatcher
 from logreg.reading.table import Table
@@ -21,6 +26,9 @@ def find_setting_corrections(table: Table, settings: TermSettings) -> dict[str, 
     corrected = _correct_terms(table, corrected)
     if corrected.positive is not None and not _has_level(table, target, corrected.positive):
         corrected = replace(corrected, positive=None)
+    if table.column(target).kind != "number":
+        corrected = replace(corrected, exposure=None)
+    corrected = _correct_order(table, corrected, target)
     corrected = _correct_column_options(table, corrected)
     return {
         name: value for name, value in vars(corrected).items() if value != getattr(settings, name)
@@ -64,6 +72,27 @@ def _correct_terms(table: Table, settings: TermSettings) -> TermSettings:
             if name in features and table.column(name).kind != "category"
         ),
     )
+
+
+def _correct_order(table: Table, settings: TermSettings, target: str) -> TermSettings:
+    """Return the settings without unknown levels in the order, or without an incomplete order."""
+    if not settings.order:
+        return settings
+    column = table.column(target)
+    matcher = LabelMatcher(as_category(column).levels)
+    order = tuple(label for label in settings.order if len(matcher.find(label)) == 1)
+    # An order need not have the levels of rows that are left out for another reason.
+    is_usable = table.passes_filter & ~np.isnan(column.values)
+    with ignoring_user_errors():
+        roles = assign_roles(table, settings)
+        features = [table.column(name) for name in roles.features]
+        is_usable, _ = find_usable_rows(
+            column, features, roles.row_role_columns(table), settings.fill, table.passes_filter
+        )
+    with ignoring_user_errors():
+        apply_chosen_order(column, is_usable, order)
+        return replace(settings, order=order)
+    return replace(settings, order=())
 
 
 def _correct_column_options(table: Table, settings: TermSettings) -> TermSettings:

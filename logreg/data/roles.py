@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from logreg.common.notes import Action, Note
 from logreg.data.cases import Indices
+from logreg.data.guess.class_codes import ClassEvidence
 from logreg.reading.exclusions import Exclusion
 from logreg.reading.table import Column, Table
 
@@ -23,10 +24,11 @@ class Roles:
     Attributes:
         target: The name of the column to predict.
         row_roles: The name of the column for each row role in use: "count", "trials",
-            "non_events", "weight", "group" or "time". Each key is also the name of the setting that
-            chooses that column.
+            "non_events", "exposure", "weight", "group" or "time". Each key is also the name of the
+            setting that chooses that column.
         features: The names of the columns to predict from.
-        has_numbered_classes: Whether the target's numbers were guessed to be the codes of classes.
+        class_evidence: Why the target's numbers were guessed to be codes of classes, if they were.
+        is_count: Whether the target's numbers were guessed to count events.
         proportion_scale: If the target is a proportion of the trials, the value that stands for all
             of them: 1, or 100 for a percentage.
         matched_sets: The names of the columns that number matched sets, if the rows form such sets.
@@ -39,7 +41,8 @@ class Roles:
     target: str
     row_roles: dict[str, str]
     features: list[str] = field(default_factory=list)
-    has_numbered_classes: bool = False
+    class_evidence: ClassEvidence | None = None
+    is_count: bool = False
     proportion_scale: float | None = None
     matched_sets: list[str] = field(default_factory=list)
     duplicate_groups: Indices | None = None

@@ -15,11 +15,12 @@ from logreg.data.dataset import Dataset
 from logreg.data.feature import MAX_ABS_VALUE, Feature
 from logreg.data.guess.leakage import describe_leakage
 from logreg.data.guess.role_notes import describe_matched_sets, describe_used_follow_up_time
+from logreg.data.level_order import with_levels_in_order
 from logreg.data.roles import FILL_MISSING_VALUES, Roles, put_back_action
-from logreg.data.target import encode_target, find_level
+from logreg.data.target import encode_target
 from logreg.formulas.derived_columns import Formulas
 from logreg.reading.arrays import Mask
-from logreg.reading.categories import MISSING_LEVEL, find_missing_level
+from logreg.reading.categories import MISSING_LEVEL, find_level, find_missing_level
 from logreg.reading.exclusions import ExclusionReason
 from logreg.reading.labels import LabelMatcher
 from logreg.reading.table import Column, Table
@@ -56,14 +57,15 @@ def build_dataset(
         cases = replace(cases, groups=roles.duplicate_groups[is_usable])
     _check_cases(cases, target_column, role_columns)
 
-    features, values = extract_features(feature_columns, is_usable, references)
+    in_order = [with_levels_in_order(column, settings.alphabetical) for column in feature_columns]
+    features, values = extract_features(in_order, is_usable, references)
     _check_magnitude(target.name, outcomes)
 
-    notes = [*table.notes, *roles.notes]
+    notes = [*table.notes, *roles.notes, *target_notes]
     if filter_note is not None:
         use_all_rows = Action(Note("Use all rows"), {"where": None})
         notes.append(Note.join(filter_note, actions=[use_all_rows], summary=filter_note))
-    notes += [*exclusion_notes, *missing_value_notes, *target_notes]
+    notes += [*exclusion_notes, *missing_value_notes]
     notes += _describe_lost_references(features, references)
     notes += describe_leakage(features, values, cases, target.family.has_classes)
     group_column = usable_role_columns.get("group")

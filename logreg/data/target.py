@@ -7,29 +7,27 @@ from typing import NamedTuple
 import numpy as np
 
 from logreg.common.errors import NeedsCutOff, UserError
-from logreg.common.notes import Action, Listing, Note
+from logreg.common.notes import Note
 from logreg.core import Array
 from logreg.data.cases import BINOMIAL_ROLES, is_binomial
+from logreg.data.guess.family import chosen_family, guess_family
+from logreg.data.guess.family_notes import describe_assumed_order, describe_unranked_levels
 from logreg.data.guess.positive_class import guess_positive_class
 from logreg.data.guess.target import count_cases_by_value
+from logreg.data.level_order import apply_chosen_order, find_column_scale, with_levels_in_order
 from logreg.data.roles import Roles
 from logreg.fitting.families import (
     FAMILIES,
-    LINEAR,
     LOGISTIC,
     MAX_CLASSES,
     MULTINOMIAL,
-    ORDINAL,
-    POISSON,
     Family,
 )
 from logreg.reading.arrays import Ints, Mask, look_up_codes
-from logreg.reading.categories import as_category
-from logreg.reading.labels import LabelMatcher, number_label
+from logreg.reading.categories import as_category, drop_unused_levels, find_level, used_levels
+from logreg.reading.labels import number_label
 from logreg.reading.table import Column, Table
 from logreg.settings import ColumnSettings
-
-MAX_SUSPECTED_CLASSES = 10  # a numeric target with so few whole values may be meant as classes
 
 
 @dataclass(frozen=True)
@@ -101,19 +99,6 @@ class EncodedTarget(NamedTuple):
     notes: list[Note]
 
 
-def find_level(levels: tuple[str, ...], label: str, column_name: str) -> int:
-    """Return the code of the one level that matches `label`, or raise a `UserError`."""
-    matches = LabelMatcher(levels).find(label)
-    if len(matches) != 1:
-        raise UserError(
-            "“{name}” has no value “{label}”. Its values are {levels}.",
-            name=column_name,
-            label=label,
-            levels=Listing.quoted(levels),
-        )
-    return levels.index(matches[0])
-
-
 def encode_target(
     table: Table, roles: Roles, is_usable: Mask, settings: ColumnSettings
 ) -> EncodedTarget:
@@ -126,16 +111,28 @@ def encode_target(
     if len(distinct) == 1:
         raise _constant_target_error(column, distinct[0], is_usable)
 
+    family, note = chosen_family(settings), None
+    if family is None:
+        family, note = guess_family(column, is_usable, roles, settings)
     exposure = roles.row_roles.get("exposure")
-    family = _choose_family(column, len(distinct), roles, settings)
     _check_family_suits_settings(family, exposure, settings)
     if family.has_classes:
         _check_class_count(column, len(distinct), family)
-        if family.has_ordered_classes:
-            return _encode_ordered_classes(column, is_usable, family, settings.order)
-        counts = roles.row_role_columns(table).get("count")
-        return _encode_classes(column, is_usable, counts, family, settings.positive)
 
+    if family.has_ordered_classes:
+        encoded = _encode_ordered_classes(column, is_usable, family, settings)
+    elif family.has_classes:
+        column = with_levels_in_order(column, settings.alphabetical)
+        counts = roles.row_role_columns(table).get("count")
+        encoded = _encode_classes(column, is_usable, counts, family, settings.positive)
+    else:
+        _check_numbers(column, is_usable, table.lines, family)
+        encoded = EncodedTarget(Target(column.name, family, exposure=exposure), values, [])
+    return encoded._replace(notes=[note, *encoded.notes]) if note else encoded
+
+
+def _check_numbers(column: Column, is_usable: Mask, lines: Ints, family: Family) -> None:
+    """Raise a `UserError` unless the usable rows hold the numbers that the family predicts."""
     if column.kind == "category":
         raise UserError(
             "{model} regression needs numbers, but “{name}” holds categories.",
@@ -143,36 +140,7 @@ def encode_target(
             name=column.name,
         )
     if family.predicts_counts:
-        check_counts(column.name, values, table.lines[is_usable])
-        return EncodedTarget(Target(column.name, family, exposure=exposure), values, [])
-    notes = []
-    are_few = len(distinct) <= min(MAX_SUSPECTED_CLASSES, len(values) / 2)
-    if not settings.task and are_few and not (distinct % 1).any():
-        notes.append(
-            Note(
-                "“{name}” is fitted as a number, but has only {count} whole values. "
-                "If they are classes, set the task to multinomial.",
-                name=column.name,
-                count=len(distinct),
-                actions=[Action(Note("fit as classes"), {"task": MULTINOMIAL.name}, column.name)],
-            )
-        )
-    return EncodedTarget(Target(column.name, family), values, notes)
-
-
-def _choose_family(
-    column: Column, distinct_count: int, roles: Roles, settings: ColumnSettings
-) -> Family:
-    """Return the family that the user chose or implied, or else the one that suits the column."""
-    if settings.task:
-        return FAMILIES[settings.task]
-    if settings.order:
-        return ORDINAL
-    if "exposure" in roles.row_roles:
-        return POISSON
-    if distinct_count == 2 or settings.positive is not None:
-        return LOGISTIC
-    return MULTINOMIAL if column.kind == "category" or roles.has_numbered_classes else LINEAR
+        check_counts(column.name, column.values[is_usable], lines[is_usable])
 
 
 def _check_family_suits_settings(
@@ -304,44 +272,27 @@ def _encode_classes(
 
 
 def _encode_ordered_classes(
-    column: Column, is_usable: Mask, family: Family, order: tuple[str, ...]
+    column: Column, is_usable: Mask, family: Family, settings: ColumnSettings
 ) -> EncodedTarget:
-    """Encode a target as the ranks of its levels: in `order`, or else in the column's own order."""
-    labels = as_category(column)
-    codes = labels.values[is_usable].astype(np.intp)
-    used_codes = np.unique(codes).tolist()
-    ranked_codes = _rank_levels(labels, used_codes, order) if order else used_codes
-    classes = tuple(labels.levels[code] for code in ranked_codes)
-    ranks = np.zeros(len(labels.levels))
-    ranks[ranked_codes] = np.arange(len(ranked_codes))
-    if len(classes) > 2:
-        return EncodedTarget(Target(column.name, family, classes), ranks[codes], [])
-    note = Note(
-        "“{name}” has only two levels, so its ordinal model is logistic regression.",
-        name=column.name,
-    )
-    return EncodedTarget(Target(column.name, LOGISTIC, classes), ranks[codes], [note])
-
-
-def _rank_levels(labels: Column, used_codes: list[int], order: tuple[str, ...]) -> list[int]:
-    """Return `used_codes` in the user's order, which must name each of those levels once."""
-    listed = [find_level(labels.levels, label, labels.name) for label in order]
-    if repeated := {labels.levels[code] for code in listed if listed.count(code) > 1}:
-        raise UserError(
-            "The order of “{name}” has {levels} more than once.",
-            name=labels.name,
-            levels=Listing.quoted(sorted(repeated)),
-            controls=["order"],
-        )
-    if unlisted := [labels.levels[code] for code in used_codes if code not in listed]:
-        raise UserError(
-            "The order of “{name}” lacks {levels}. Give every level, from the lowest to the "
-            "highest. Mark a level that is not on the scale as missing.",
-            name=labels.name,
-            levels=Listing.quoted(unlisted),
-            controls=["order", "missing"],
-        )
-    return [code for code in listed if code in used_codes]
+    """Encode a target as the ranks of its levels, in the user's order or else in their own."""
+    name = column.name
+    labels = as_category(column.take(is_usable))
+    notes = []
+    if settings.order:
+        classes = apply_chosen_order(column, is_usable, settings.order)
+    elif scale := find_column_scale(column, is_usable):
+        if scale.unranked:
+            raise UserError(describe_unranked_levels(name, scale.unranked, settings))
+        classes = scale.ranked
+    else:
+        classes = used_levels(labels)
+        notes.append(describe_assumed_order(name, classes))
+    if len(classes) == 2:
+        family = LOGISTIC
+        template = "“{name}” has only two levels, so its ordinal model is logistic regression."
+        notes.append(Note(template, name=name))
+    ranks = drop_unused_levels(labels, classes).values
+    return EncodedTarget(Target(name, family, classes), ranks, notes)
 
 
 def _name_of_rest(positive: str) -> str:

@@ -8,9 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from logreg.common.errors import UserError
+from logreg.common.notes import Listing
 from logreg.core import Array
 from logreg.reading.arrays import look_up_codes, string_array
-from logreg.reading.labels import normalize_label, number_label, sort_levels
+from logreg.reading.labels import LabelMatcher, normalize_label, number_label, sort_levels
 from logreg.reading.parse.cells import parse_cells
 from logreg.reading.schema import ColumnFormat, ColumnKind
 from logreg.reading.table import Column
@@ -28,6 +30,19 @@ def is_missing_level(level: str) -> bool:
 def find_missing_level(levels: Sequence[str]) -> int | None:
     """Return the code of the level that stands for missing values, or None if there is none."""
     return next((code for code, level in enumerate(levels) if is_missing_level(level)), None)
+
+
+def find_level(levels: tuple[str, ...], label: str, column_name: str) -> int:
+    """Return the code of the one level that matches `label`, or raise a `UserError`."""
+    matches = LabelMatcher(levels).find(label)
+    if len(matches) != 1:
+        raise UserError(
+            "“{name}” has no value “{label}”. Its values are {levels}.",
+            name=column_name,
+            label=label,
+            levels=Listing.quoted(levels),
+        )
+    return levels.index(matches[0])
 
 
 def as_category(column: Column) -> Column:
@@ -50,13 +65,18 @@ def parse_levels(levels: Sequence[str], kind: ColumnKind) -> Array:
     return parse_cells(string_array(levels), ColumnFormat(kind, decimal=".")).values
 
 
+def used_levels(column: Column) -> tuple[str, ...]:
+    """Return the levels that occur in a categorical column, in its own order."""
+    codes = np.unique(column.values[~np.isnan(column.values)]).astype(np.intp)
+    return tuple(column.levels[code] for code in codes)
+
+
 def drop_unused_levels(column: Column, order: Iterable[str]) -> Column:
     """Return the column with only the levels that occur in it.
 
     The levels in `order` come first, in that order. Any others follow, sorted.
     """
-    used_codes = np.unique(column.values[~np.isnan(column.values)]).astype(np.intp)
-    used = {column.levels[code] for code in used_codes}
+    used = set(used_levels(column))
     ordered = dict.fromkeys([*order, *sort_levels(used)])
     levels = tuple(level for level in ordered if level in used)
     new_codes = {level: code for code, level in enumerate(levels)}

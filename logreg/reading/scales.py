@@ -10,7 +10,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 from logreg.reading.labels import label_to_number
@@ -131,12 +131,18 @@ def _rank_ratings(levels: Sequence[str]) -> Ranks:
 def _without_shared_words(texts: Mapping[str, str]) -> dict[str, str]:
     """Drop the words with which all the texts start or end, as in "low risk" and "high risk"."""
     words = [text.split() for text in texts.values()]
-    start = len(commonprefix(words))
-    end = len(commonprefix([parts[::-1] for parts in words]))
+    start = _count_shared_words(words)
+    end = _count_shared_words([parts[::-1] for parts in words])
     return {
         level: " ".join(parts[start : len(parts) - end])
         for level, parts in zip(texts, words, strict=True)
     }
+
+
+def _count_shared_words(words: Sequence[list[str]]) -> int:
+    """Return how many words all these lists start with."""
+    are_same = (len(set(column)) == 1 for column in zip(*words, strict=False))
+    return sum(takewhile(bool, are_same))
 
 
 class _Rating(NamedTuple):

@@ -144,6 +144,9 @@ def _compare_target(saved: Guesses, today: Guesses) -> Iterator[Override]:
 
 def _compare_row_roles(saved: Guesses, today: Guesses) -> Iterator[Override]:
     """Compare the row roles and the grouping of duplicates."""
+    if "exposure" in today.roles.keys() - saved.roles.keys() and saved.task != today.task:
+        yield "task", saved.task  # which is enough, as only a Poisson model has an exposure
+        return
     for role in ROW_ROLES:
         if role in saved.roles and saved.roles[role] != today.roles.get(role):
             yield role, saved.roles[role]
@@ -167,11 +170,14 @@ def _compare_task(saved: Guesses, today: Guesses) -> Iterator[Override]:
 
 
 def _compare_levels(saved: Guesses, today: Guesses) -> Iterator[Override]:
-    """Compare the positive class and the reference levels, which only a dataset has."""
+    """Compare the positive class, the order and the reference levels, which only a dataset has."""
     if not today.is_complete:
         return
     if saved.positive != today.positive:
         yield "positive", saved.positive
+    if saved.order != today.order:
+        for level in saved.order:
+            yield "order", level
     for name, level in saved.references.items():
         if level != today.references.get(name, level):
             yield "references", (name, level)

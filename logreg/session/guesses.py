@@ -73,6 +73,7 @@ class Guesses(Struct, omit_defaults=True):
         columns: The file's columns that the model uses, directly or through a formula.
         other_columns: Further columns, such as those that only a pinned model uses.
         roles: The column in each row role. A role that is absent had no column.
+        order: The levels of an ordinal target, from the lowest up.
         references: The reference level of each categorical feature.
         rows: The number of usable rows. It exposes a change that no setting can reverse.
         checksum: If this is set, it stands in for all the rest but `digest`.
@@ -88,6 +89,7 @@ class Guesses(Struct, omit_defaults=True):
     features: list[str] = []
     task: str | None = None
     positive: str | None = None
+    order: list[str] = []
     references: dict[str, str] = {}
     rows: int = 0
     checksum: str = ""
@@ -147,6 +149,8 @@ def find_guesses(experiment: Experiment, other_names: Iterable[str] = ()) -> Gue
         dataset = data.file_dataset
         guesses.task = dataset.target.family.name
         guesses.positive = dataset.target.positive
+        if dataset.target.family.has_ordered_classes:
+            guesses.order = list(dataset.target.classes)
         guesses.references = {
             feature.name: feature.levels[0] for feature in dataset.features if feature.levels
         }

@@ -14,6 +14,7 @@ from logreg.experiment import Experiment
 from logreg.formulas.tokens import column_names_in_formula
 from logreg.session.guess_overrides import restore_guesses
 from logreg.session.guesses import LAYOUT_SETTINGS, find_guesses
+from logreg.session.older_projects import with_older_defaults
 from logreg.session.project import DATA, GuessNotice, Project
 from logreg.session.session import Session
 from logreg.settings import (
@@ -56,11 +57,13 @@ def check_guesses(project: Project, workspace: Workspace) -> None:
     key = project.column_settings
     saved = project.guesses.get(key, today)
     if saved is None:
-        project.set_guess_notice(GuessNotice(GUESSED_AGAIN))
+        settings = with_older_defaults(experiment, pinned_names)
+        _apply_overrides(project, settings, GUESSED_AGAIN)
     elif saved != today and saved.were_made_for(source):
         settings, is_exact = restore_guesses(experiment, saved)
-        today = find_guesses(replace(experiment, settings=settings), pinned_names)
-        _apply_overrides(project, settings, is_exact)
+        _apply_overrides(project, settings, None if is_exact else NOT_RESTORED)
+    if project.settings != experiment.settings:
+        today = find_guesses(replace(experiment, settings=project.settings), pinned_names)
 
     in_use = {settings.subset(ColumnSettings) for settings in project.settings_by_step}
     records = {
@@ -99,12 +102,15 @@ def _pinned_column_names(project: Project) -> list[str]:
     return names
 
 
-def _apply_overrides(project: Project, settings: Settings, is_exact: bool) -> None:
-    """Give the project these settings, pass their overrides on, and leave a notice."""
+def _apply_overrides(project: Project, settings: Settings, warning: Note | None) -> None:
+    """Give the project these settings, pass their overrides on, and leave a notice.
+
+    `warning` says why the results may still differ, if they may.
+    """
     original = project.settings
     if settings == original:
-        if not is_exact:
-            project.set_guess_notice(GuessNotice(NOT_RESTORED))
+        if warning:
+            project.set_guess_notice(GuessNotice(warning))
         return
     original_key = project.column_settings
     project.settings = settings
@@ -112,7 +118,7 @@ def _apply_overrides(project: Project, settings: Settings, is_exact: bool) -> No
     overrides = _added_values(original, settings)
     models = [_override_model(model, original, overrides) for model in project.pinned_models]
     notice = GuessNotice(
-        _describe_overrides(overrides, is_exact),
+        _describe_overrides(overrides, warning),
         original_settings=original_key,
         original_models=dict(zip(models, project.pinned_models, strict=True)),
     )
@@ -180,14 +186,15 @@ def _has_same_choices(first: Settings, second: Settings, column: str, setting: s
     return choices(first) == choices(second)
 
 
-def _describe_overrides(overrides: dict[str, Any], is_exact: bool) -> Note:
+def _describe_overrides(overrides: dict[str, Any], warning: Note | None) -> Note:
     """Return the note that lists the saved guesses that have become settings."""
     choices = Listing(
         f"{SPECS[name].label.lower()} “{format_setting(name, value)}”"
         for name, value in overrides.items()
     )
-    if not is_exact:
-        return Note.join(NOT_RESTORED, Note("These are now settings: {choices}.", choices=choices))
+    if warning:
+        kept = Note("These earlier guesses are now settings: {choices}.", choices=choices)
+        return Note.join(warning, kept)
     return Note(
         "logreg now guesses differently about this file than when this work was saved. To keep the "
         "same model, the earlier guesses are now settings: {choices}.",

@@ -36,7 +36,7 @@ class ColumnSettings(FormulaSettings):
         label="Positive class",
         help="The class whose probability is predicted, against all the others.",
         is_about_file=True,
-        resets=(ThresholdSettings,),
+        resets=("order", "exposure", ThresholdSettings),
         is_shared_by_models=True,
     )
     order: tuple[str, ...] = setting(
@@ -45,6 +45,7 @@ class ColumnSettings(FormulaSettings):
         help="The target's levels, from the lowest to the highest, for an ordinal model.",
         is_about_file=True,
         arity=1,
+        resets=("positive", "trials", "non_events", "exposure"),
         is_shared_by_models=True,
     )
     features: tuple[str, ...] | None = setting(
@@ -145,7 +146,10 @@ class ColumnSettings(FormulaSettings):
     independent: bool = setting(
         default=False,
         label="Each row is one case",
-        help="Guess no count, trials, non-events or group, and fit matched sets as unmatched.",
+        help=(
+            "Guess no count, trials, non-events, exposure or group, and fit matched sets as "
+            "unmatched."
+        ),
         is_about_file=True,
         type=bool,
         is_on_data_page=True,
@@ -169,6 +173,18 @@ class ColumnSettings(FormulaSettings):
         arity=2,
         option="reference",
         describes_new_column=True,
+    )
+    alphabetical: bool = setting(
+        default=False,
+        label="Sort levels alphabetically",
+        help=(
+            "Ignore the order of a scale such as low, medium, high, and any that the file "
+            "declares. The first level is the reference. An ordinal target keeps its order."
+        ),
+        is_about_file=True,
+        type=bool,
+        is_on_data_page=True,
+        is_shared_by_models=True,
     )
     fill: bool = setting(
         default=False,

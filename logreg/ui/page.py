@@ -196,7 +196,7 @@ def _show_sidebar(page: Page) -> None:
         if page.experiment.data.is_synthetic:
             sidebar.shape_controls(session)
         else:
-            sidebar.column_controls(page.experiment)
+            sidebar.column_controls(session, page.experiment)
     sidebar.model_controls(session, automatic_l2=_find_automatic_l2(page))
 
 

@@ -4,10 +4,12 @@ import streamlit as st
 
 from logreg.common.errors import UserError
 from logreg.data.cases import is_binomial
+from logreg.data.guess.family import chosen_family
+from logreg.data.level_order import list_ranked_levels
 from logreg.data.synthetic import EMPTY_SHAPES, REGRESSION_SHAPES
 from logreg.experiment import Experiment
 from logreg.export.safe_csv import dataframe_to_csv
-from logreg.fitting.families import FAMILIES
+from logreg.fitting.families import MAX_CLASSES
 from logreg.fitting.solver_registry import SOLVERS
 from logreg.session.open_projects import ProjectKey, ProjectKind
 from logreg.session.project import DATA, TEST, Project
@@ -15,6 +17,7 @@ from logreg.session.project_file import project_file_name, write_project
 from logreg.session.session import Session
 from logreg.settings import DEFAULTS, SPECS, RunSettings, Sidebar, setting_names
 from logreg.ui import controls, live, share_dialog, show
+from logreg.ui.order_control import show_order_control
 from logreg.views import markup
 from logreg.views.data.columns import points_table
 from logreg.views.labels import described_name
@@ -72,7 +75,7 @@ def show_upload_notice(session: Session) -> None:
         show.caption("Files go to this server's memory until you leave. This tab keeps a copy.")
 
 
-def column_controls(experiment: Experiment) -> None:
+def column_controls(session: Session, experiment: Experiment) -> None:
     """Show the controls for the target, the family of model, the positive class and features."""
     labels = {
         column.name: described_name(column.name, column.description)
@@ -80,7 +83,7 @@ def column_controls(experiment: Experiment) -> None:
     }
     roles = experiment.data.roles
     controls.selectbox("target", labels, automatic_value=roles.target)
-    _target_controls(experiment)
+    _target_controls(session, experiment)
     if len(roles.features) <= MAX_FEATURE_TAGS:
         options = [name for name in labels if name != roles.target]
         controls.multiselect("features", options, selected=roles.features, format_func=labels.get)
@@ -163,25 +166,34 @@ def _shows_only_final_fit(project: Project) -> bool:
     return project.page == "explain" or (project.page == "predict" and not project.settings.use_run)
 
 
-def _target_controls(experiment: Experiment) -> None:
-    """Show the choice of family, and beside it the positive class if the target has one."""
+def _target_controls(session: Session, experiment: Experiment) -> None:
+    """Show the choice of family, with its positive class or the order of its levels."""
     settings = experiment.settings
     try:
         target = experiment.data.dataset.target
     except UserError:  # the page shows the error, and these controls are the way to put it right
         target = None
-    family = target.family if target else FAMILIES.get(settings.task or "")
-    is_binary = family.is_binary if family else settings.positive is not None
+    family = target.family if target else chosen_family(settings)
+    # An ordinal model of two levels is fitted as a logistic one, but still has an order.
+    wanted_family = chosen_family(settings) or family
+    is_ordinal = wanted_family is not None and wanted_family.has_ordered_classes
+    is_binary = family is not None and family.is_binary and not is_ordinal
     has_positive_class = is_binary and not is_binomial(experiment.data.roles.row_roles)
 
     columns = st.columns(2 if has_positive_class else 1)
     with columns[0]:
-        automatic_family = target.family.name if target else None
-        controls.selectbox("task", SPECS["task"].choices or {}, automatic_family)
+        controls.selectbox("task", SPECS["task"].choices or {}, family.name if family else None)
     if has_positive_class:
         with columns[1]:
             automatic_class = target.positive if target else None
             controls.selectbox("positive", experiment.data.target_labels, automatic_class)
+    if is_ordinal:
+        table = experiment.data.table
+        column = table.column(experiment.data.roles.target)
+        order = target.classes if target else settings.order
+        levels = list_ranked_levels(column, table.passes_filter, order)
+        if len(levels) <= MAX_CLASSES:
+            show_order_control(session, levels)
 
 
 def _project_selectbox(session: Session) -> None:

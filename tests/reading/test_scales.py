@@ -98,4 +98,7 @@ def test_an_ordered_parquet_category_keeps_its_order():
     stream = io.BytesIO(frame.to_parquet(row_group_size=2))
     ordered, unordered = read_table(stream, ReadSettings()).columns
     assert (ordered.levels, ordered.is_declared_ordinal) == (("bronze", "silver", "gold"), True)
-    assert (unordered.levels, unordered.is_declared_ordinal) == (("bronze", "gold", "silver"), False)
+    assert (unordered.levels, unordered.is_declared_ordinal) == (
+        ("bronze", "gold", "silver"),
+        False,
+    )

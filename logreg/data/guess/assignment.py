@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from logreg.common.notes import Note
 from logreg.data.cases import AMOUNT_ROLES, is_binomial
 from logreg.data.guess import role_notes
 from logreg.data.guess.class_codes import find_class_evidence
+from logreg.data.guess.count_target import could_count_events, has_shape_of_count, is_named_as_count
 from logreg.data.guess.counts import CountCandidate, find_count, is_sampling_weight
 from logreg.data.guess.duplicates import find_duplicates
+from logreg.data.guess.exposure import find_exposure
+from logreg.data.guess.family import chosen_family
 from logreg.data.guess.features import choose_features
 from logreg.data.guess.groups import find_group
 from logreg.data.guess.matched_sets import find_matched_sets
@@ -44,16 +49,19 @@ def assign_roles(table: Table, settings: ColumnSettings) -> Roles:
     roles = Roles(target, _chosen_row_roles(settings))
     table.column(target)  # raises if there is no such column
     evidence = _evidence_columns(table, settings)
-    _guess_count_and_trials(roles, table, evidence, settings)
+    trials = _guess_count_and_trials(roles, table, evidence, settings)
     _find_proportion_scale(roles, table)
     _guess_class_codes(roles, table, evidence, settings)
+    _guess_count_target(roles, table, evidence, settings)
+    _suggest_trials(roles, table, trials)
     _find_matched_sets(roles, table, evidence, settings)
     if not settings.target:
         roles.notes[:0] = _describe_guessed_target(ranking, roles)
     _guess_groups(roles, table, evidence, settings)
+    feature_notes = choose_features(roles, table, settings)
     roles.notes += role_notes.describe_row_roles(roles, settings)
     _suggest_weight_and_time(roles, table, settings)
-    choose_features(roles, table, settings)
+    roles.notes += feature_notes
     return roles
 
 
@@ -100,7 +108,7 @@ def _file_columns(table: Table, settings: ColumnSettings) -> Sequence[Column]:
 
 
 def _evidence_columns(table: Table, settings: ColumnSettings) -> list[Column]:
-    """Return the columns that guesses rest on: the file's, less a chosen count, trials or weight.
+    """Return the columns that guesses rest on: the file's, less a chosen amount such as a count.
 
     A chosen group or time stays, as does an excluded column, since they show what the rows are.
     """
@@ -119,12 +127,13 @@ def _has_count_or_trials(roles: Roles) -> bool:
 
 def _guess_count_and_trials(
     roles: Roles, table: Table, evidence: list[Column], settings: ColumnSettings
-) -> None:
-    """Add to `roles` a count, trials or non-events that are certain, and suggest any others."""
+) -> TrialsCandidate | None:
+    """Add to `roles` a count, trials or non-events that are certain. Return any doubtful trials."""
     if settings.independent or _has_count_or_trials(roles):
-        return
+        return None
     target = table.column(roles.target)
-    may_count_events = settings.task in (None, "logistic") and settings.positive is None
+    family = chosen_family(settings)
+    may_count_events = (family is None or family.is_binary) and settings.positive is None
     count = find_count(evidence)
     trials = find_trials(evidence, target) if may_count_events else None
     non_events = find_non_events(evidence, target) if may_count_events else None
@@ -143,10 +152,18 @@ def _guess_count_and_trials(
     elif non_events and is_available(non_events):
         roles.row_roles["non_events"] = non_events.name
     elif trials and is_available(trials.column):
-        invalid_lines = table.lines[trials.exceeded_rows]
-        roles.notes.append(
-            role_notes.suggest_trials(target.name, trials.column.name, invalid_lines)
-        )
+        return trials
+    return None
+
+
+def _suggest_trials(roles: Roles, table: Table, trials: TrialsCandidate | None) -> None:
+    """Add a note on doubtful trials, unless they are too few because they are an exposure."""
+    if trials is None:
+        return
+    name = trials.column.name
+    invalid_lines = table.lines[trials.exceeded_rows]
+    if not (len(invalid_lines) and roles.row_roles.get("exposure") == name):
+        roles.notes.append(role_notes.suggest_trials(roles.target, name, invalid_lines))
 
 
 def _is_case_outcome(
@@ -179,14 +196,57 @@ def _guess_class_codes(
     roles: Roles, table: Table, evidence: list[Column], settings: ColumnSettings
 ) -> None:
     """Record in `roles` if the target's numbers are classes, unless the user has settled that."""
-    is_settled = settings.task or settings.positive is not None or roles.target in settings.numeric
-    if is_settled or is_binomial(roles.row_roles):
+    if _is_family_settled(roles, settings) or roles.target in settings.numeric:
         return
+    others = _possible_predictors(evidence, roles)
+    roles.class_evidence = find_class_evidence(table.column(roles.target), others)
+
+
+def _is_family_settled(roles: Roles, settings: ColumnSettings) -> bool:
+    """Return whether a setting or a row role leaves only one family of model."""
+    return chosen_family(settings) is not None or is_binomial(roles.row_roles)
+
+
+def _possible_predictors(evidence: list[Column], roles: Roles) -> list[Column]:
+    """Return the columns that have no role so far, and are not left out by default."""
     taken = (roles.target, *roles.row_roles.values())
-    others = [column for column in evidence if column.name not in taken and not column.exclusion]
-    if class_evidence := find_class_evidence(table.column(roles.target), others):
-        roles.has_numbered_classes = True
-        roles.notes.append(role_notes.describe_numbered_classes(roles.target, class_evidence))
+    return [column for column in evidence if column.name not in taken and not column.exclusion]
+
+
+def _guess_count_target(
+    roles: Roles, table: Table, evidence: list[Column], settings: ColumnSettings
+) -> None:
+    """Record in `roles` if the target counts events, and any exposure that it has."""
+    target = table.column(roles.target)
+    case_counts = np.ones(table.row_count)
+    if "count" in roles.row_roles:
+        case_counts = np.nan_to_num(table.column(roles.row_roles["count"]).values)
+
+    family = chosen_family(settings)
+    if family and family.predicts_counts:
+        is_count = True
+    elif _is_family_settled(roles, settings) or roles.class_evidence or has_classes(target):
+        return
+    elif could_count_events(target) and not target.is_declared_ordinal:
+        roles.is_count = has_shape_of_count(target, case_counts)
+        is_count = roles.is_count or is_named_as_count(target)
+    else:
+        return
+    if settings.exposure or settings.independent or is_binomial(roles.row_roles):
+        return
+
+    others = _possible_predictors(evidence, roles)
+    exposure = find_exposure(target, others, case_counts, is_count)
+    if exposure is None:
+        return
+    name = exposure.column.name
+    roles.is_count |= exposure.is_certain  # which stays so if the user makes it a feature
+    if name in settings.excluded or not _has_no_role(exposure.column, roles, settings):
+        return
+    if exposure.is_certain:
+        roles.row_roles["exposure"] = name
+    else:
+        roles.notes.append(role_notes.suggest_exposure(target.name, name))
 
 
 def _find_matched_sets(

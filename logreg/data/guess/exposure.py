@@ -18,6 +18,7 @@ from logreg.core.descent import descend
 from logreg.core.poisson import PoissonLoss
 from logreg.core.problem import Penalty, Problem
 from logreg.data.cases import Indices
+from logreg.data.guess.follow_up import is_follow_up_time
 from logreg.data.guess.predictors import SAMPLE_ROWS, standardised_predictors
 from logreg.data.guess.trials import is_named_like_total
 from logreg.data.guess.values import MIN_AGREEING_SHARE, has_classes, has_fractions, varies
@@ -30,6 +31,7 @@ MAX_COVARIATES = 40
 MIN_ROWS = 5
 MAX_CORRELATION = 0.99  # a covariate that follows the candidate more closely only restates it
 MAX_UNEXPOSED_SHARE = 0.01  # of the rows with events, which may have an exposure of 0
+RATE_TOLERANCE = 0.02  # for the rounding of a column of rates, as a share of their range
 RIDGE = 1e-3  # keeps the fit finite where a level has no events
 NEWTON_STEPS = 12
 
@@ -86,13 +88,23 @@ def find_exposure(
     Unless `is_count` is known, the data must also show that the target is a count, because a weight
     may be proportional to a length as well. Each row stands for its entry of `case_counts` cases.
     """
+    if target.kind != "number":
+        return None
+    # A single event ends the time at risk, so no test would show that this time is the exposure.
+    for column in others if has_classes(target) else ():
+        if is_follow_up_time(column, target):
+            return ExposureCandidate(column, is_certain=True)
     known_rows = np.flatnonzero((target.values >= 0) & (case_counts > 0))
     rows = known_rows[stratified_sample(target.values[known_rows], SAMPLE_ROWS, by_class=False)]
     candidates = [column for column in others if _could_be_exposure(column, target, rows)]
     candidates.sort(key=lambda column: (-_name_evidence(column), _misfit(column, target, rows)))
     found = []
     for column in candidates[:MAX_TESTED_COLUMNS]:
-        covariates = [other for other in others if other is not column]
+        covariates = [
+            other
+            for other in others
+            if other is not column and not restates_rate(other, target, column)
+        ]
         exposed_rows = rows[column.values[rows] > 0]
         test = _test_proportionality(target, column, covariates, case_counts, exposed_rows)
         if _is_certain(test, column, target, is_count):
@@ -100,6 +112,20 @@ def find_exposure(
         if is_count and test.is_shown(tolerance=0.25) and test.advantage > 0:
             found.append(ExposureCandidate(column, is_certain=False))
     return found[0] if found else None
+
+
+@np.errstate(all="ignore")
+def restates_rate(column: Column, target: Column, exposure: Column) -> bool:
+    """Return whether a column holds the rate itself, perhaps rounded, as "per 100,000" does."""
+    if column.kind != "number":
+        return False
+    rates = target.values / exposure.values
+    is_known = np.isfinite(rates + column.values)
+    rates, values = rates[is_known], column.values[is_known]
+    if not varies(rates):
+        return False
+    scale = 10 ** np.round(np.log10(values.sum() / rates.sum()))
+    return bool(np.abs(values / scale - rates).max() <= RATE_TOLERANCE * np.ptp(rates))
 
 
 def _is_certain(test: _Proportionality, column: Column, target: Column, is_count: bool) -> bool:

@@ -12,6 +12,7 @@ from logreg.data.cases import (
     is_binomial,
 )
 from logreg.data.guess.counts import is_share_of_count
+from logreg.data.guess.exposure import restates_rate
 from logreg.data.guess.follow_up import is_follow_up_time
 from logreg.data.guess.trials import restates_events
 from logreg.data.guess.values import varies
@@ -28,8 +29,8 @@ MAX_NAMES_IN_NOTE = 20
 MAX_NAMES_IN_SUMMARY = 3
 
 
-def choose_features(roles: Roles, table: Table, settings: ColumnSettings) -> None:
-    """Set the features in `roles`, whose other roles are settled, and record what is left out."""
+def choose_features(roles: Roles, table: Table, settings: ColumnSettings) -> list[Note]:
+    """Set the features in `roles`, whose other roles are settled. Return notes on any left out."""
     target = table.column(roles.target)
     role_columns = roles.row_role_columns(table)
     remaining = [
@@ -39,11 +40,10 @@ def choose_features(roles: Roles, table: Table, settings: ColumnSettings) -> Non
     ]
     roles.exclusions = _find_exclusions(remaining, table, roles, settings)
     user_excluded = [column.name for column in remaining if column.name in settings.excluded]
-    if user_excluded:
-        roles.notes.append(_describe_user_exclusions(user_excluded, settings))
+    notes = [_describe_user_exclusions(user_excluded, settings)] if user_excluded else []
     if settings.features is not None:
         roles.features = [name for name in settings.features if name not in user_excluded]
-        return
+        return notes
 
     allowed = [column for column in remaining if column.name not in settings.excluded]
     suitable = [column for column in allowed if column.name not in roles.exclusions]
@@ -61,7 +61,8 @@ def choose_features(roles: Roles, table: Table, settings: ColumnSettings) -> Non
     suitable_names = [column.name for column in suitable]
     roles.features = [name for name in suitable_names if name not in roles.too_incomplete]
     if roles.too_incomplete:
-        roles.notes.append(_describe_too_incomplete(roles.too_incomplete, suitable_names, table))
+        notes.append(_describe_too_incomplete(roles.too_incomplete, suitable_names, table))
+    return notes
 
 
 def _find_exclusions(
@@ -75,6 +76,14 @@ def _find_exclusions(
         events_and_trials = count_events_and_trials(
             target.values, role_columns, roles.proportion_scale
         )
+
+    def follows_from_target(column: Column) -> bool:
+        """Return whether a column only restates the target and its trials or exposure."""
+        if events_and_trials:
+            return restates_events(column, *events_and_trials)
+        exposure = role_columns.get("exposure")
+        return exposure is not None and restates_rate(column, target, exposure)
+
     names = (column.name for column in columns)
     related = columns_related_to_target(target.name, names, settings.derive)
     exclusions = {}
@@ -85,7 +94,7 @@ def _find_exclusions(
             exclusions[column.name] = Exclusion(ExclusionReason.MATCHED_SETS)
         elif column.exclusion:
             exclusions[column.name] = column.exclusion
-        elif events_and_trials and restates_events(column, *events_and_trials):
+        elif follows_from_target(column):
             exclusions[column.name] = Exclusion(ExclusionReason.FOLLOWS_FROM_TARGET)
         elif "count" in role_columns and is_share_of_count(column, role_columns["count"]):
             exclusions[column.name] = Exclusion(ExclusionReason.SHARE_OF_COUNTS)

@@ -5,6 +5,7 @@ still *unexplained* when the target is predicted from that feature alone.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ def describe_leakage(
     """
     thresholds = CLASSIFICATION_THRESHOLDS if has_classes else REGRESSION_THRESHOLDS
     sample = cases.take(stratified_sample(cases.y, SAMPLE_ROWS, by_class=has_classes))
+    sample = _as_rates(sample)
     unexplained = np.array(
         [
             _unexplained_share(
@@ -72,6 +74,14 @@ def describe_leakage(
     advice = Note("Leave out whatever is not known at prediction time.")
     finding, summary = describe(names)
     return [Note.join(finding, advice, actions=actions, summary=summary)]
+
+
+def _as_rates(cases: Cases) -> Cases:
+    """Return cases that have an exposure as rates, each weighted by the exposure that it is of."""
+    if cases.exposures is None:
+        return cases
+    weights = cases.exposures * (1 if cases.sampling_weights is None else cases.sampling_weights)
+    return replace(cases, y=cases.rates, sampling_weights=weights, exposures=None)
 
 
 def _describe_near_perfect(names: list[str]) -> tuple[Note, Note]:

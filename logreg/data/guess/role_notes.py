@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logreg.common.notes import Action, Count, LineNumbers, Note
-from logreg.data.guess.class_codes import ClassEvidence
 from logreg.data.roles import Roles
 from logreg.settings import ColumnSettings
 
@@ -41,21 +40,6 @@ def describe_passed_over_target(name: str, label: str) -> Note:
         name=name,
         label=label,
     ).as_headline()
-
-
-def describe_numbered_classes(target: str, evidence: ClassEvidence) -> Note:
-    """Return the note on a target whose numbers are taken as classes."""
-    summary = Note("The numbers in “{name}” are taken as classes.", name=target)
-    if evidence is ClassEvidence.NAME:
-        reason = Note("Its name suggests so.")
-    else:
-        reason = Note("The other columns tell them apart far better when their order is ignored.")
-    advice = Note(
-        "If they are amounts, set the task to linear.",
-        controls=["task"],
-        actions=[Action(Note("Fit it as a number"), {"task": "linear"})],
-    )
-    return Note.join(summary, reason, advice, summary=summary)
 
 
 def describe_matched_sets(name: str) -> Note:
@@ -93,6 +77,10 @@ def describe_row_roles(roles: Roles, settings: ColumnSettings) -> list[Note]:
         if getattr(settings, role):
             undo = Action(Note("Undo"), {role: None})
             notes.append(Note.join(summary, *details, actions=[undo], summary=summary))
+        elif role == "exposure":
+            undo = Action(Note("Use it as a feature"), {"features": [*roles.features, name]})
+            advice = Note("It can be a feature instead.", controls=["features"], actions=[undo])
+            notes.append(Note.join(summary, *details, advice, summary=summary))
         else:
             notes.append(Note.join(summary, *details, _offer_independence(), summary=summary))
 
@@ -132,11 +120,8 @@ def _explain_row_role(role: str, name: str, roles: Roles) -> list[Note]:
             ]
         case "exposure":
             return [
-                Note(
-                    "“{name}” is the exposure, so the model is of the rate of “{target}”.",
-                    name=name,
-                    target=roles.target,
-                )
+                Note("“{name}” is the exposure.", name=name),
+                Note("The model is of the rate of “{target}” per unit of it.", target=roles.target),
             ]
         case "weight":
             return [
@@ -196,6 +181,17 @@ def suggest_trials(target: str, name: str, invalid_lines: NDArray[np.int64]) -> 
         "It is not fitted so, as it is the larger on {lines}.", lines=LineNumbers(invalid_lines)
     )
     return Note.join(finding, obstacle).as_headline()
+
+
+def suggest_exposure(target: str, name: str) -> Note:
+    """Return the note that offers to use this column as the exposure."""
+    finding = Note("“{target}” may be proportional to “{name}”.", target=target, name=name)
+    advice = Note(
+        "If so, make that the exposure.",
+        controls=["exposure"],
+        actions=[Action(Note("Make it the exposure"), {"exposure": name})],
+    )
+    return Note.join(finding, advice, summary=finding)
 
 
 def suggest_weight(name: str) -> Note:

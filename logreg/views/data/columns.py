@@ -81,6 +81,7 @@ def points_table(dataset: Dataset) -> pd.DataFrame:
     )
     values_by_role: dict[str, Any] = {
         "count": cases.counts,
+        "exposure": cases.exposures,
         "weight": cases.sampling_weights,
         "group": cases.groups,
         "time": cases.times,
@@ -256,7 +257,8 @@ def _changes_for_role(
     others_row_roles = {
         row_role: column for row_role, column in roles.row_roles.items() if column != name
     }
-    changes: Changes = dict.fromkeys(roles.row_roles.keys() - others_row_roles.keys())
+    # To clear a role resets other settings, so a role that was only guessed is left alone.
+    changes: Changes = {old: None for old in ROW_ROLES if getattr(settings, old) == name}
     if role in (TARGET, *ROW_ROLES):
         changes[role] = name
     is_chosen_feature = name in (settings.features or ())
