@@ -52,6 +52,17 @@ def move_curve(
     return _fit_score_changes(model, (feature_index,), points, score_changes, intercept)
 
 
+def scale_scores(model: Model, factor: float) -> Array:
+    """Return the θ that multiplies every score by `factor`, to make the model more or less sure.
+
+    The scores are not linear in the ancillary parameters, so those cannot simply be multiplied.
+    """
+    family = model.target.family
+    constant_scores = family.to_scores(model.theta[:1], model.ancillary_theta)[0]
+    constants = family.constant_theta(factor * constant_scores)
+    return np.vstack([constants[:1], factor * model.term_theta[1:], constants[1:]])
+
+
 def _fit_score_changes(
     model: Model, shown: tuple[int, ...], points: Array, score_changes: Array, intercept: bool
 ) -> Array:

@@ -15,13 +15,13 @@ from logreg.charts.figure import (
     Axis,
     Patch,
     Trace,
+    class_colours,
     coordinates,
     encode_array,
     escape_text,
     make_axis,
     marker_sizes,
     marker_trace,
-    palette_colour,
     with_opacity,
 )
 from logreg.common.formatting import format_percent
@@ -62,10 +62,11 @@ class ScatterPoints:
         y: Each point's class index or target value.
         is_test: Whether each point is a test row.
         lines: Each point's line number in the file. It is negative if the user added the point.
-        weights: Each point's weight, which sets the area of its marker.
+        weights: Each point's weight in the cost.
         counts: The number of cases that each point stands for, if the file has counts.
-        axis_anchors: Rows of feature values followed by y, which the axes always cover. They do not
-            change when the user edits a point, so the axes stay still.
+        exposures: Each point's exposure, if the target is a count that has one.
+        axis_anchors: Rows of feature values followed by y or the rate, which the axes always cover.
+            They do not change when the user edits a point, so the axes stay still.
     """
 
     target: Target
@@ -76,7 +77,13 @@ class ScatterPoints:
     lines: NDArray[np.int64]
     weights: Array
     counts: Array | None
+    exposures: Array | None
     axis_anchors: Array
+
+    @property
+    def rates(self) -> Array:
+        """Each point's y for one unit of exposure, or y itself if there is no exposure."""
+        return self.y if self.exposures is None else self.y / self.exposures
 
     def positions_and_axis(self, feature_index: int, jitter_integers: bool) -> tuple[Array, Axis]:
         """Return the points' positions along a feature, and an axis for that feature.
@@ -109,7 +116,7 @@ class ScatterPoints:
 
     def traces(self, x: Array, y: Array) -> list[Trace]:
         """Return the traces that draw the points at these positions, over empty loss discs."""
-        sizes = marker_sizes(self.weights, default_size=5.5 if self._is_crowded else 7)
+        sizes = marker_sizes(self._areas, default_size=5.5 if self._is_crowded else 7)
         traces = [marker_trace("losses", None, LOSS_DISC_COLOUR, line={"width": 0})]
         traces += [self._group_trace(group, x, y, sizes) for group in self._groups()]
         if self.is_test.any():  # this trace has no points, and only adds an entry to the legend
@@ -132,7 +139,7 @@ class ScatterPoints:
         """Return the patch that draws a cross over each misclassified point."""
         crosses = coordinates(x[is_misclassified], y[is_misclassified])
         marker = self.misclassified_marker
-        sizes = marker_sizes(self.weights, marker["size"])
+        sizes = marker_sizes(self._areas, marker["size"])
         if isinstance(sizes, np.ndarray):
             crosses["marker"] = marker | {"size": sizes[is_misclassified].tolist()}
         return {"mistakes": crosses}
@@ -153,6 +160,11 @@ class ScatterPoints:
                     "hovertext": [format_percent(share) for share in shares[group.rows]],
                 }
         return patch
+
+    @property
+    def _areas(self) -> Array:
+        """The markers' relative areas. A rate counts for more if it has a larger exposure."""
+        return self.weights if self.exposures is None else self.weights * self.exposures
 
     @property
     def _is_crowded(self) -> bool:
@@ -180,7 +192,7 @@ class ScatterPoints:
         """Return the trace of one group. Training rows are filled markers, and test rows hollow."""
         rows = group.rows
         if self.target.classes:
-            name, colour = self.target.classes[group.label], palette_colour(group.label)
+            name, colour = self.target.classes[group.label], class_colours(self.target)[group.label]
         else:
             name, colour = "Training row", BLUE
         symbol = SYMBOLS[group.label % len(SYMBOLS)]
@@ -192,8 +204,8 @@ class ScatterPoints:
         if isinstance(sizes, np.ndarray):
             style |= {"size": sizes[rows], "opacity": 0.75}
         trace = marker_trace(group.uid, name, colour, x[rows], y[rows], **style)
-        if self.counts is not None:
-            trace["text"] = [f"{Count(int(count)):# case|# cases}" for count in self.counts[rows]]
+        if self.counts is not None or self.exposures is not None:
+            trace["text"] = [self._describe_point(index) for index in np.flatnonzero(rows).tolist()]
         return trace | {
             "showlegend": not group.is_test,
             "legendgroup": f"class{group.label}",
@@ -201,10 +213,22 @@ class ScatterPoints:
             "hovertemplate": self._hover_template(group),
         }
 
+    def _describe_point(self, index: int) -> str:
+        """Return what a point's position does not show: its count and exposure, and its cases."""
+        parts = []
+        if self.exposures is not None:
+            parts.append(f"{self.target.name} = {self.y[index]:.10g}")
+            parts.append(f"{self.target.exposure} = {self.exposures[index]:.10g}")
+        if self.counts is not None:
+            parts.append(f"{Count(int(self.counts[index])):# case|# cases}")
+        return escape_text(", ".join(parts))
+
     def _hover_template(self, group: _PointGroup, last_line: str = "") -> str | list[str]:
         """Return Plotly's hover template for a group, or one for each point if any was added."""
         if self.counts is None:
             description = "test row" if group.is_test else "training row"
+            if self.exposures is not None:
+                description = f"%{{text}}, {description}"
         else:
             description = "%{text} for testing" if group.is_test else "%{text} for training"
         if self.target.classes:

@@ -4,6 +4,7 @@ Both are outlines and not images, so they stay sharp when the user zooms in, and
 only a few dozen points.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,15 +12,10 @@ import numpy as np
 from contourpy import FillType, LineType, contour_generator
 from scipy.special import logit
 
-from logreg.charts.figure import (
-    Patch,
-    Trace,
-    area_trace,
-    coordinates,
-    palette_colour,
-    with_opacity,
-)
-from logreg.core.losses import Array, softmax
+from logreg.charts.figure import Patch, Trace, area_trace, coordinates, with_opacity
+from logreg.core import Array
+from logreg.fitting.families import Family
+from logreg.fitting.linear_algebra import MIN_DIVISOR
 
 # A band covers the region where a class's probability is above one of these. The bands overlap, so
 # the shade deepens with the probability.
@@ -39,7 +35,7 @@ MIN_TURN = 1e-6  # in radians; a smaller turn is rounding on a straight line
 
 @dataclass(frozen=True, eq=False)
 class ScoreGrid:
-    """An evenly spaced grid over the chart. Its methods take the scores `z` at its `points`."""
+    """An evenly spaced grid over the chart. Its methods take a family's scores at its `points`."""
 
     x: Array
     y: Array
@@ -57,18 +53,19 @@ class ScoreGrid:
         x, y = np.meshgrid(self.x, self.y)
         return np.column_stack([x.ravel(), y.ravel()])
 
-    def shading_patch(self, z: Array) -> Patch:
+    def shading_patch(self, family: Family, z: Array) -> Patch:
         """Return the patch that gives each of the `shading_traces` its outline."""
         # Each band is a pair: some values on the grid, and the level that they must be above.
-        if z.shape[1] == 1:
+        if family.is_binary:
             bands_by_class = [
                 [(log_odds, float(logit(probability))) for probability in TWO_CLASS_BANDS]
                 for log_odds in (-z[:, 0], z[:, 0])
             ]
         else:
+            all_margins = class_margins(_class_scores(family, z))
             bands_by_class = [
                 [(margins, 0.0), (probabilities, CONFIDENT_PROBABILITY)]
-                for margins, probabilities in zip(class_margins(z).T, softmax(z).T, strict=True)
+                for margins, probabilities in zip(all_margins.T, family.predict(z).T, strict=True)
             ]
         return {
             f"band{label}_{depth}": self._region_above(values, level)
@@ -76,12 +73,18 @@ class ScoreGrid:
             for depth, (values, level) in enumerate(bands)
         }
 
-    def boundary(self, z: Array, threshold: float) -> dict[str, object]:
+    def boundary(self, family: Family, z: Array, threshold: float) -> dict[str, object]:
         """Return the coordinates of the decision boundary. `threshold` applies to two classes."""
-        if z.shape[1] == 1:
+        if family.is_binary:
             margins = [z[:, 0] - np.clip(logit(threshold), -MAX_SCORE, MAX_SCORE)]
+        elif family.has_ordered_classes:
+            margins = list(_cutpoint_margins(_class_scores(family, z)).T)
         else:
             margins = list(class_margins(z).T[1:])  # these outlines include the first class's
+        return self.zero_contours(margins)
+
+    def zero_contours(self, margins: Sequence[Array]) -> dict[str, object]:
+        """Return the coordinates of the lines along which any of these values is zero."""
         lines = [line for values in margins for line in self._contour_generator(values).lines(0.0)]
         return self._to_coordinates(lines, BOUNDARY_ANGLE)
 
@@ -114,12 +117,12 @@ class ScoreGrid:
         return coordinates(x, y)
 
 
-def shading_traces(class_count: int) -> list[Trace]:
+def shading_traces(colours: Sequence[str]) -> list[Trace]:
     """Return an empty trace for each band of each class, which `ScoreGrid.shading_patch` fills."""
-    band_count, opacity = (len(TWO_CLASS_BANDS), 0.07) if class_count == 2 else (2, 0.12)
+    band_count, opacity = (len(TWO_CLASS_BANDS), 0.07) if len(colours) == 2 else (2, 0.12)
     return [
-        area_trace(f"band{label}_{depth}", with_opacity(palette_colour(label), opacity))
-        for label in range(class_count)
+        area_trace(f"band{label}_{depth}", with_opacity(colour, opacity))
+        for label, colour in enumerate(colours)
         for depth in range(band_count)
     ]
 
@@ -131,6 +134,24 @@ def class_margins(z: Array) -> Array:
         z == highest[:, None], second_highest[:, None], highest[:, None]
     )
     return z - highest_other
+
+
+def _class_scores(family: Family, z: Array) -> Array:
+    """Return the log-probability of each of three or more classes, apart from a row's constant."""
+    if family.has_ordered_classes:  # z is then for the cutpoints
+        return np.asarray(np.log(np.maximum(family.predict(z), MIN_DIVISOR)))
+    return z
+
+
+def _cutpoint_margins(class_scores: Array) -> Array:
+    """Return how far the best class above each cutpoint scores above the best class below it.
+
+    Unlike the outline of a class, the line where this is zero stays whole beside a class whose
+    region is narrower than a cell of the grid.
+    """
+    best_below = np.maximum.accumulate(class_scores[:, :-1], axis=1)
+    best_above = np.maximum.accumulate(class_scores[:, :0:-1], axis=1)[:, ::-1]
+    return np.asarray(best_above - best_below)
 
 
 def _simplify_path(path: Array, angle: float) -> Array:

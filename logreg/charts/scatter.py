@@ -17,30 +17,31 @@ from logreg.charts.figure import (
     Figure,
     Patch,
     Trace,
+    class_colours,
     line_trace,
     make_axis,
     make_figure,
     marker_trace,
-    palette_colour,
     probability_title,
 )
 from logreg.charts.model_layers import (
     CURVED_GRID_SIZE,
     STRAIGHT_GRID_SIZE,
     DecisionRegions,
+    DrawnModel,
     ModelLayer,
     Positions,
     PredictedAgainstActual,
     ProbabilityCurves,
     RegressionCurve,
     ScorePlane,
-    ThetaAndThreshold,
 )
 from logreg.charts.points import ScatterPoints, axis_range
 from logreg.charts.regions import ScoreGrid, shading_traces
 from logreg.core import Array
+from logreg.data.target import Target
 from logreg.encoding.encoding import Encoding
-from logreg.fitting.design_matrix import DesignMatrix, compute_scores
+from logreg.fitting.design_matrix import DesignMatrix
 
 CURVE_POINTS = 161
 CLASS_STRIP_HEIGHT = 0.07  # on an axis of probability
@@ -56,27 +57,29 @@ class ScatterPlot:
     points: ScatterPoints
     X: DesignMatrix  # for the points
 
+    @np.errstate(all="ignore")  # the rates of a diverged run overflow
     def patch_for(
-        self,
-        ours: ThetaAndThreshold,
-        baseline: ThetaAndThreshold | None,
-        total_loss: float | None = None,
+        self, ours: DrawnModel, baseline: DrawnModel | None, total_loss: float | None = None
     ) -> Patch:
         """Return the patch that draws our model, its errors, and scikit-learn's model.
 
         If the training rows' `total_loss` is given, each of them also shows its share of it.
         """
-        points, family = self.points, self.points.target.family
-        theta, threshold = ours
-        z = compute_scores(self.X, theta)
-        predictions = family.predict(z)
+        points, family = self.points, ours.family
+        z = ours.scores(self.X)
         positions = self.layer.locate_points(z)
         patch = self.layer.draw(ours, baseline, positions)
+        for uid, model in (("ours", ours), ("theirs", baseline)):
+            if model and uid in patch:
+                patch[uid]["name"] = model.label
+        if points.exposures is not None:  # the losses are those of counts, not of rates
+            z = z + np.log(points.exposures)[:, None]
+        predictions = family.predict(z)
         if family.has_classes:
-            is_misclassified = family.predict_labels(predictions, threshold) != points.y
+            is_misclassified = family.predict_labels(predictions, ours.threshold) != points.y
             patch |= points.misclassified_patch(is_misclassified, *positions)
         if total_loss:
-            y = family.labels_to_y(points.y, z.shape[1])
+            y = family.labels_to_y(points.y, len(points.target.classes))
             losses = family.value(z, predictions, y)[:, 0] * points.weights
             shares = np.maximum(losses, 0) / total_loss
             for uid, attributes in points.loss_shares_patch(shares, *positions).items():
@@ -104,10 +107,10 @@ def points_only_figure(points: ScatterPoints, shown: tuple[int, ...]) -> tuple[F
     if len(shown) == 2:
         y, y_axis = points.positions_and_axis(shown[1], jitter_integers=is_slice)
     elif target.classes:
-        if target.outputs == 1:
+        if target.family.is_binary:
             class_heights = np.array([0.0, 1.0])
         else:  # each class gets a strip below the probability curves
-            class_heights = -CLASS_STRIP_HEIGHT * np.arange(1, target.outputs + 1)
+            class_heights = -CLASS_STRIP_HEIGHT * np.arange(1, len(target.classes) + 1)
         y = np.asarray(class_heights[points.y.astype(np.intp)], np.float64)
         y_axis = make_axis(
             probability_title(target),
@@ -115,14 +118,14 @@ def points_only_figure(points: ScatterPoints, shown: tuple[int, ...]) -> tuple[F
             tickvals=[0, 0.25, 0.5, 0.75, 1],
         )
     else:
-        y = points.y
+        y = points.rates
         y_range = axis_range(points.axis_anchors[:, -1], y)
-        y_axis = make_axis(target.name, range=y_range, automargin=True)
+        y_axis = make_axis(_outcome_title(target), range=y_range, automargin=True)
     return make_figure(points.traces(x, y), x_axis, y_axis, showlegend=True), (x, y)
 
 
-def is_model_straight(points: ScatterPoints, encoding: Encoding, shown: tuple[int, ...]) -> bool:
-    """Return whether the model is drawn as one straight line along the features `shown`."""
+def is_score_linear(points: ScatterPoints, encoding: Encoding, shown: tuple[int, ...]) -> bool:
+    """Return whether the model has one score θ·x, which is linear in the features `shown`."""
     return (
         points.target.outputs == 1
         and encoding.degree == 1
@@ -142,22 +145,34 @@ def _plot_on_features(
     traces = _add_model_traces(figure["data"], points)
     layer: ModelLayer
     if len(shown) == 2:
-        is_straight = is_model_straight(points, encoding, shown)
+        # The margins between ordered classes are not linear in the score, so they need a fine grid.
+        is_straight = target.family.is_binary and is_score_linear(points, encoding, shown)
         grid_size = STRAIGHT_GRID_SIZE if is_straight else CURVED_GRID_SIZE
         grid = ScoreGrid.covering(x_range, y_range, grid_size)
         layer = DecisionRegions(positions, grid, encoding.design_matrix_along(shown, grid.points))
         caption = "The deeper the shade, the surer the model is of that class."
+        if target.family.has_ordered_classes:
+            caption = (
+                "Each level is shaded where it is the likeliest. The levels share one score, so "
+                "our boundaries run side by side."
+            )
     else:
         x = np.linspace(x_range[0], x_range[1], CURVE_POINTS)
         curve_X = encoding.design_matrix_along(shown, x[:, None])
         if target.classes:
             grid = ScoreGrid(x, np.array(y_range))
-            layer = ProbabilityCurves(positions, target.family, grid, curve_X)
-            traces += _probability_curve_traces(target.outputs)
+            layer = ProbabilityCurves(positions, grid, curve_X)
+            traces += _probability_curve_traces(target)
             caption = "The curve is the probability; the class changes at the boundary."
+            if target.family.has_ordered_classes:
+                caption = "Each curve is a level's probability; the highest one is the prediction."
         else:
             layer = RegressionCurve(positions, x, curve_X)
             caption = "The line is the model's prediction."
+            if target.exposure:
+                caption = "The curve is the model's rate, and a point is a row's own rate."
+            elif target.family.predicts_counts:
+                caption = "The curve is the expected count."
     if len(shown) < len(points.features):
         caption = (
             "A slice: the other features are held at their median or commonest level, so a point "
@@ -180,7 +195,9 @@ def _plot_on_scores(points: ScatterPoints, X: DesignMatrix) -> ScatterPlot:
     if outputs == 3:
         x_title, y_title = (f"Log-odds of {name} against {classes[0]}" for name in classes[1:])
     else:
-        if outputs == 1:
+        if points.target.family.has_ordered_classes:
+            x_title = f"Model's score (log-odds of a level above {classes[0]})"
+        elif outputs == 1:
             x_title = "Model's score (log-odds)"
         else:
             x_title = "Lead of the row's own class (log-odds)"
@@ -195,10 +212,11 @@ def _plot_on_scores(points: ScatterPoints, X: DesignMatrix) -> ScatterPlot:
 
 
 def _plot_predicted_against_actual(points: ScatterPoints, X: DesignMatrix) -> ScatterPlot:
-    """Build the plot for a linear model with too many features to show."""
-    ends = axis_range(points.y)
-    name = points.target.name
-    traces = [*points.traces(points.y, points.y), line_trace("ideal", "Perfect", INK, ends, ends)]
+    """Build the plot for a number or a rate with too many features to show."""
+    actual = points.rates
+    ends = axis_range(actual)
+    name = _outcome_title(points.target)
+    traces = [*points.traces(actual, actual), line_trace("ideal", "Perfect", INK, ends, ends)]
     return ScatterPlot(
         base=make_figure(traces, make_axis(f"Actual {name}"), make_axis(f"Predicted {name}")),
         caption="The nearer a point is to the line, the better its prediction.",
@@ -206,6 +224,11 @@ def _plot_predicted_against_actual(points: ScatterPoints, X: DesignMatrix) -> Sc
         points=points,
         X=X,
     )
+
+
+def _outcome_title(target: Target) -> str:
+    """Return the title for an axis of a numeric target, which shows rates if it has an exposure."""
+    return f"{target.name} / {target.exposure} (rate)" if target.exposure else target.name
 
 
 def _residual_principal_component(X: DesignMatrix, y: Array) -> Array:
@@ -224,10 +247,9 @@ def _residual_principal_component(X: DesignMatrix, y: Array) -> Array:
 
 def _add_model_traces(point_traces: list[Trace], points: ScatterPoints) -> list[Trace]:
     """Return the points' traces with empty ones for the model: shading below, and lines above."""
-    class_count = len(points.target.classes)
     no_hover = {"hoverinfo": "skip"}
-    traces = [*shading_traces(class_count), *point_traces]
-    if class_count:
+    traces = [*shading_traces(class_colours(points.target)), *point_traces]
+    if points.target.classes:
         crosses = marker_trace("mistakes", "Mistake", INK, **points.misclassified_marker)
         traces.append(crosses | no_hover)
     traces.append(line_trace("ours", "Ours", INK, width=2.2) | no_hover)
@@ -235,11 +257,9 @@ def _add_model_traces(point_traces: list[Trace], points: ScatterPoints) -> list[
     return traces
 
 
-def _probability_curve_traces(output_count: int) -> list[Trace]:
-    """Return an empty line for each output's probability, which `ProbabilityCurves` fills."""
-    if output_count == 1:
-        return [line_trace("curve0", None, BLUE, width=3)]
+def _probability_curve_traces(target: Target) -> list[Trace]:
+    """Return an empty line for each predicted probability, which `ProbabilityCurves` fills."""
+    colours = [BLUE] if target.family.is_binary else class_colours(target)
     return [
-        line_trace(f"curve{label}", None, palette_colour(label), width=3)
-        for label in range(output_count)
+        line_trace(f"curve{label}", None, colour, width=3) for label, colour in enumerate(colours)
     ]

@@ -37,10 +37,13 @@ MIN_COST_RATIO, MAX_COST_RATIO = 1e-12, 3
 BOTTOM_MARGIN = 1.15  # that axis then extends below the lowest cost by this factor
 
 
-def learning_rates_figure(runs: Sequence[Run], safe_rate: float | None, best: Run) -> Figure:
+def learning_rates_figure(
+    runs: Sequence[Run], safe_rate: float | None, is_safe_rate_certain: bool, best: Run
+) -> Figure:
     """Draw the final cost at each learning rate, and shade the rates that are unstable.
 
-    `runs` are in order of rising learning rate. Below `safe_rate`, descent is sure to converge.
+    `runs` are in order of rising learning rate. Below `safe_rate`, descent converges, unless that
+    is only an estimate.
     """
     rates, costs = np.array([[run.learning_rate, run.cost] for run in runs]).T
     starting_cost = runs[0].costs[0]
@@ -61,7 +64,8 @@ def learning_rates_figure(runs: Sequence[Run], safe_rate: float | None, best: Ru
         traces.append(shading | {"name": "Unstable", "showlegend": True})
     if safe_rate is not None:
         x, y = [safe_rate, safe_rate], [bottom, top]
-        traces.append(line_trace("safe", "Always safe below", GREY, x, y, dash="dot"))
+        name = "Always safe below" if is_safe_rate_certain else "Estimated limit"
+        traces.append(line_trace("safe", name, GREY, x, y, dash="dot"))
     traces += [
         line_trace("costs", "Final cost", GREEN, rates, costs, width=2.5),
         _best_marker([best.learning_rate or np.nan], [best.cost]),

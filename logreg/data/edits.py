@@ -95,7 +95,12 @@ def apply_edits(dataset: Dataset, edits: Triples) -> Dataset:
 
     remaining = dataset.cases.take(np.flatnonzero(~np.isin(dataset.cases.rows, erased_rows)))
     added = np.array(added_rows, np.intp)
-    cases = _with_added_cases(_with_outcomes(remaining, new_outcomes), added, new_outcomes[added])
+    cases = _with_added_cases(
+        _with_outcomes(remaining, new_outcomes),
+        added,
+        new_outcomes[added],
+        exposures=added_exposure(dataset.cases),
+    )
     return replace(
         dataset,
         row_values=row_values,
@@ -127,8 +132,14 @@ def apply_edits_to_split(part: Dataset, edited: Dataset, is_training: bool) -> D
         _with_outcomes(remaining, new_outcomes),
         edited_cases.rows[is_added],
         edited_cases.y[is_added],
+        exposures=1.0 if edited_cases.exposures is None else edited_cases.exposures[is_added],
     )
     return edited.with_cases(cases)
+
+
+def added_exposure(file_cases: Cases) -> float:
+    """Return the exposure of an added point: the median of the file's, or 1 if it has none."""
+    return 1.0 if file_cases.exposures is None else float(np.median(file_cases.exposures))
 
 
 def check_target_varies(dataset: Dataset) -> Dataset:
@@ -212,10 +223,10 @@ def _with_outcomes(cases: Cases, new_outcomes: Array) -> Cases:
     return replace(cases, y=np.where(np.isnan(by_entry), cases.y, by_entry))
 
 
-def _with_added_cases(cases: Cases, rows: Indices, y: Array) -> Cases:
+def _with_added_cases(cases: Cases, rows: Indices, y: Array, exposures: Array | float) -> Cases:
     """Append one case for each of `rows`.
 
-    Each has the weight 1, a group of its own, the earliest time and the median exposure.
+    Each has the weight 1, a group of its own and the earliest time.
     """
 
     def append_optional(array: np.ndarray | None, added: np.ndarray) -> np.ndarray | None:
@@ -223,7 +234,6 @@ def _with_added_cases(cases: Cases, rows: Indices, y: Array) -> Cases:
 
     ones = np.ones(len(rows))
     earliest_time = cases.times.min() if cases.times is not None and len(cases.y) else 0.0
-    exposure = np.median(cases.exposures) if cases.exposures is not None and len(cases.y) else 1.0
     return Cases(
         rows=np.append(cases.rows, rows),
         y=np.append(cases.y, y),
@@ -231,7 +241,7 @@ def _with_added_cases(cases: Cases, rows: Indices, y: Array) -> Cases:
         sampling_weights=append_optional(cases.sampling_weights, ones),
         groups=append_optional(cases.groups, -rows),  # the file's groups are never negative
         times=append_optional(cases.times, earliest_time * ones),
-        exposures=append_optional(cases.exposures, exposure * ones),
+        exposures=append_optional(cases.exposures, exposures * ones),
     ).with_normalised_weights()
 
 

@@ -79,6 +79,11 @@ class Solver:
             )
         return self.l1_step
 
+    def backtracks(self, problem: BlockedProblem, learning_rate: float | None) -> bool:
+        """Return whether steps are shortened to keep the cost from growing. See `backtrack`."""
+        is_automatic = self.uses_learning_rate and learning_rate is None
+        return is_automatic and not problem.loss.has_bounded_curvature
+
     def make_step(
         self, problem: BlockedProblem, learning_rate: float | None, batch_size: int, seed: int
     ) -> partial[State]:
@@ -91,13 +96,12 @@ class Solver:
         if not self.uses_learning_rate:
             return partial(step)
         is_automatic = learning_rate is None
-        if is_automatic:
-            learning_rate = self.default_learning_rate(problem, batch_size)
-        arguments: dict[str, Any] = {"rate": learning_rate}
+        rate = self.default_learning_rate(problem, batch_size) if is_automatic else learning_rate
+        arguments: dict[str, Any] = {"rate": rate}
         if self.uses_batches:
             decay = LEARNING_RATE_DECAY if is_automatic else 0.0
             arguments |= {"batch_size": batch_size, "seed": seed, "decay": decay}
-        if is_automatic and not problem.loss.has_bounded_curvature:
+        if self.backtracks(problem, learning_rate):
             max_cost = MAX_COST_GROWTH * problem.cost(problem.initial_theta())
             return partial(backtrack, step=step, max_cost=max_cost, **arguments)
         return partial(step, **arguments)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from logreg.analysis.dragging import move_boundary, move_curve
+from logreg.analysis.dragging import move_boundary, move_curve, scale_scores
 from logreg.analysis.replay import theta_after_one_iteration
 from logreg.common.errors import UserError
 from logreg.common.workspace import Workspace
@@ -46,7 +46,7 @@ class EventKind(StrEnum):
     MOVE_CURVE = "move_curve"  # Move the curve of `theta` by a `rise` and a `slope` at a `pivot`.
     PICK_START = "pick_start"  # Take those at `x` and `y` on the cost's contours.
     STEP = "step"  # Take one step of the solver.
-    SCALE = "scale"  # Multiply them `by` a number.
+    SCALE = "scale"  # Multiply the scores that they give `by` a number.
 
 
 # While one of these gestures goes on, the browser sends newer versions of it with the same id.
@@ -199,8 +199,9 @@ def _theta_after_step(experiment: Experiment, _event: Event) -> Array:
 
 
 def _scaled_theta(experiment: Experiment, event: Event) -> Array:
-    """Return the starting θ multiplied by the event's factor."""
-    return experiment.training.starting_theta * float(event["by"])
+    """Return the θ whose scores are those of the starting θ, multiplied by the event's factor."""
+    training = experiment.training
+    return scale_scores(training.model_with(training.starting_theta), float(event["by"]))
 
 
 THETA_FUNCTIONS: dict[str, Callable[[Experiment, Event], Array]] = {

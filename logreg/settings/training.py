@@ -94,9 +94,10 @@ class RunSettings(SplitSettings):
         default=None,
         label="Start",
         help=(
-            "Where descent starts, in place of zero: θ of the scaled terms, the intercept first. "
-            "With several classes, each one's θ follows the last. With 0 iterations it is only "
-            "measured."
+            "Where descent starts, in place of zero or, for counts, the null model: θ of the "
+            "scaled terms, the intercept first. With several classes, each one's θ follows the "
+            "last. With ordered classes, the gaps between cutpoints come last. With 0 iterations "
+            "it is only measured."
         ),
         is_about_file=True,
         type=tuple,

@@ -132,6 +132,8 @@ def _show_landscape_panel(page: Page, _areas: PanelAreas) -> None:
         weight_count -= 1
     if weight_count == 2:
         sentences = ["The cost at every choice of the two weights."]
+    elif problem.loss.starts_from_null_model:
+        sentences = ["A plane through the null model and the optimum; the path is its shadow."]
     else:
         sentences = ["A plane through zero and the optimum; the path is its shadow there."]
     if not page.session.settings.surface:

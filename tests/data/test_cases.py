@@ -202,8 +202,8 @@ def test_points_are_sized_by_their_cases():
 
 def test_the_cross_on_a_misclassified_point_is_as_large_as_the_point():
     experiment = experiment_on_table(doses(), test_size=0)
-    scatter_plot = TrainingView(experiment).scatter_plot
-    crosses = scatter_plot.patch_for((experiment.training.run.theta, 0.5), None)["mistakes"]
+    traces = TrainingView(experiment).scene(experiment.training.run).figures["scatter"]["data"]
+    (crosses,) = (trace for trace in traces if trace["uid"] == "mistakes")
     # Up to a dose of 2 the events are misclassified, and from there on the non-events.
     wrong = np.array([4, 9, 17, 14, 9, 3]) / 40
     assert np.square(crosses["marker"]["size"]) / 30**2 == pytest.approx(wrong, abs=0.01)

@@ -97,7 +97,7 @@ class Family(Loss, ABC):
     supports_firth: bool
 
     # Inference and evaluation.
-    has_identity_link: bool  # the score is then in the target's own units
+    link_name: str  # "identity", "log" or "logit": what `to_response_scale` is the inverse of
     effects_are_ratios: bool  # an effect is reported as e to the power of the change in the score
     dispersion: Dispersion
     metrics: tuple[Metric, ...]  # the first is the main one, which is 1 for perfect predictions
@@ -123,6 +123,11 @@ class Family(Loss, ABC):
     def has_bounded_curvature(self) -> bool:
         """Whether some fixed learning rate is safe at every theta."""
         return bool(np.isfinite(self.max_curvature))
+
+    @property
+    def has_identity_link(self) -> bool:
+        """Whether the score is in the target's own units."""
+        return self.link_name == "identity"
 
     @property
     def main_metric(self) -> Metric:

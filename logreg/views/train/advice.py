@@ -1,7 +1,7 @@
 """Describe how a run ended, and advise the one change to try next.
 
 No piece of advice undoes another, so following them in turn always ends at the optimum. The only
-advice that changes which optimum that is, is to add a penalty when the classes are separated.
+advice that changes which optimum that is, is to add a penalty when the rows are separated.
 """
 
 import math
@@ -10,6 +10,7 @@ from logreg.common.formatting import MAX_VECTOR_ENTRIES, format_number, format_v
 from logreg.common.notes import Action, Count, Note
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.convergence import DIVERGENCE_FACTOR
+from logreg.fitting.families import Family
 from logreg.fitting.records import Run, RunStatus
 from logreg.fitting.solver_registry import SOLVERS, round_down_to_two_digits, safe_learning_rate
 from logreg.model.separation import SeparatedClasses, SeparationScope
@@ -20,6 +21,7 @@ MAX_COST_GAP_SHOWN = 10  # a larger relative gap is not useful as a percentage
 MAX_ADVISED_ITERATIONS = 10_000  # beyond this, another solver is the better advice
 
 START_FROM_ZERO = Action(Note("Start from zero"), {"start": None, "by_hand": False})
+START_FROM_NULL_MODEL = Action(Note("Start from the null model"), START_FROM_ZERO.changes)
 
 TRY_PENALTY = Note("Try a λ above 0.", actions=[Action(Note("Use λ = 1"), {"l2": 1.0})])
 TRY_SCALING = Note(
@@ -27,6 +29,10 @@ TRY_SCALING = Note(
     actions=[Action(Note("Scale the terms"), {"scaling": "standard", "learning_rate": None})],
 )
 TRY_ZERO_START = Note("Try starting from zero.", actions=[START_FROM_ZERO])
+TRY_NULL_MODEL_START = Note(
+    "Try starting from the null model, which has only an intercept.",
+    actions=[START_FROM_NULL_MODEL],
+)
 TRY_NEWTON = Note(
     "Newton's method needs far fewer steps.",
     actions=[Action(Note("Use Newton"), {"solver": "newton"})],
@@ -43,6 +49,10 @@ NO_OPTIMUM_TEMPLATES = {
     SeparationScope.SOME_CLASSES: (
         "Stopped after {steps}. No optimum exists, as some of the classes are separated by "
         "{features}."
+    ),
+    SeparationScope.ZERO_COUNTS: (
+        "Stopped after {steps}. No optimum exists, as some rows that all have a count of 0 are "
+        "separated from the others by {features}."
     ),
 }
 
@@ -78,6 +88,11 @@ def describe_outcome(
     if advice is None or settings.hide_advice:
         return ending
     return Note.join(ending, advice)
+
+
+def default_start_action(family: Family) -> Action:
+    """Return the action that drops the user's own start, named for where a run then starts."""
+    return START_FROM_NULL_MODEL if family.starts_from_null_model else START_FROM_ZERO
 
 
 def is_unstable(run: Run) -> bool:
@@ -130,7 +145,11 @@ def _describe_unstable_run(run: Run, problem: BlockedProblem, settings: Settings
     if settings.solver != "gd" or settings.hide_advice:
         return ending
     safe_rate = round_down_to_two_digits(safe_learning_rate(problem))
-    return Note.join(ending, Note("Rates below {rate:g} are safe for this data.", rate=safe_rate))
+    if problem.loss.has_bounded_curvature:
+        template = "Rates below {rate:g} are safe for this data."
+    else:
+        template = "The limit is roughly {rate:g}, but no fixed rate is safe from every start."
+    return Note.join(ending, Note(template, rate=safe_rate))
 
 
 def _describe_unfinished_run(run: Run, settings: Settings, min_cost: float | None) -> Note:
@@ -178,7 +197,9 @@ def _choose_advice(
         return _advise_more_iterations(settings.iterations)
     if not is_newton:
         return TRY_NEWTON
-    return TRY_ZERO_START if settings.start else None
+    if not settings.start:
+        return None
+    return TRY_NULL_MODEL_START if problem.loss.starts_from_null_model else TRY_ZERO_START
 
 
 def _advise_on_rate(run: Run, settings: RunSettings, default_rate: float) -> Note | None:

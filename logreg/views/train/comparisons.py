@@ -13,6 +13,7 @@ from logreg.charts.tuning import coefficient_paths_figure, error_curve_figure
 from logreg.common.formatting import format_number
 from logreg.common.notes import Listing
 from logreg.experiment import Experiment
+from logreg.fitting.families import Metric
 from logreg.fitting.records import RunStatus
 from logreg.fitting.solver_registry import SOLVERS
 from logreg.settings import PINNED_RUN_SETTINGS, SPECS, Settings
@@ -38,7 +39,7 @@ def pin_run(experiment: Experiment, chosen: Settings) -> PinnedRun:
     run = experiment.training.run
     family = experiment.data.family
     test_score = format_score(family, experiment.evaluation.run_score.test)
-    if not family.has_classes:
+    if family.main_metric is not Metric.ACCURACY:  # a percentage needs no name
         test_score = f"{family.wording.metric} {test_score}"
     if experiment.test_source:
         test_score = f"{test_score} (test file)"
@@ -153,14 +154,15 @@ def _learning_curve_caption(experiment: Experiment, curve: ErrorCurve) -> str:
 
 
 def regularization_path_figure(experiment: Experiment) -> Figure:
-    """Return a chart of each optimal weight, except the intercept, against the penalty."""
+    """Return a chart of each term's optimal weight against the penalty."""
     l2 = experiment.training.l2
     l1 = experiment.settings.l1
     path = experiment.tuning.regularization_path
-    names: Sequence[str] = path.encoding.term_names[1 : path.thetas.shape[1]]
+    terms = slice(1, path.problem.column_count)
+    names: Sequence[str] = path.encoding.term_names[terms]
     if path.problem.output_count > 1:
         names = term_labels_by_class(experiment.data.dataset.target.classes, names)
     # There is a row for each strength, with the weights in the order of `names`.
-    weights = path.thetas[:, 1:].transpose(0, 2, 1).reshape(len(path.thetas), -1)
+    weights = path.thetas[:, terms].transpose(0, 2, 1).reshape(len(path.thetas), -1)
     title = "λ + L1 penalty" if l1 and l2 else SPECS["l1" if l1 else "l2"].label
     return coefficient_paths_figure(path.strengths, weights, names, title, l1 + l2)

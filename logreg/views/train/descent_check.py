@@ -16,9 +16,9 @@ from logreg.experiment import Experiment
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.separation import Optimum
 from logreg.fitting.solver_registry import SOLVERS
-from logreg.settings import RunSettings
+from logreg.settings import RunSettings, Settings
 from logreg.views.markup import Tone
-from logreg.views.train.learning_rates import LearningRateView
+from logreg.views.train.learning_rates import BACKTRACKING_NOTE, LearningRateView
 
 MAX_ITERATION_NUMBER = 1_000_000
 # If the last pasted digit is worth this share of the largest weight, it would hide most mistakes.
@@ -71,6 +71,8 @@ class Feedback(NamedTuple):
 def describe_setup(experiment: Experiment) -> Note:
     """Describe the run in enough detail for the user's own code to reproduce its numbers."""
     settings = experiment.settings
+    problem = experiment.training.problems.train
+    start = settings.start or tuple(problem.initial_theta().T.ravel())
     learning_rate = settings.learning_rate or LearningRateView(experiment).default
     if learning_rate:
         template = (
@@ -87,14 +89,37 @@ def describe_setup(experiment: Experiment) -> Note:
         solver=SOLVERS[settings.solver].label,
         rate=learning_rate,
         steps=Count(settings.iterations),
-        start=format_vector(settings.start) if settings.start else "zero",
+        start=format_vector(start) if settings.start or any(start) else "zero",
         rows=experiment.data.split.train.cases.describe_size("training"),
         scaling=SCALING_LABELS[settings.scaling],
         l2=experiment.training.l2,
     )
+    return Note.join(setup, *_describe_conventions(problem, settings))
+
+
+def _describe_conventions(problem: BlockedProblem, settings: Settings) -> list[Note]:
+    """Return a note on each choice of ours that correct code might have made differently."""
+    family = problem.loss
+    notes = []
     if settings.scaling == "standard":
-        return Note.join(setup, Note("Our standard deviation divides by m, not m − 1."))
-    return setup
+        notes.append(Note("Our standard deviation divides by m, not m − 1."))
+    if family.predicts_counts:
+        template = "A row's loss is {formula}, which is half its deviance."
+        notes.append(Note(template, formula=family.wording.loss_formula))
+        if problem.has_intercept and not settings.start:
+            notes.append(Note("The intercept starts at the logarithm of the overall rate."))
+    if problem.offset is not None:
+        notes.append(Note("The logarithm of the exposure is added to z."))
+    if family.has_ordered_classes:
+        notes.append(
+            Note(
+                "θ ends with the gaps: the first cutpoint is 0, and each later one is "
+                "log(1 + exp(gap)) above the last."
+            )
+        )
+    if SOLVERS[settings.solver].backtracks(problem, settings.learning_rate):
+        notes.append(BACKTRACKING_NOTE)
+    return notes
 
 
 def check_descent(experiment: Experiment, kind: str, text: str) -> Feedback:
@@ -230,13 +255,14 @@ def _equivalent_forms(theta: Array, encoding: Encoding) -> list[Array]:
     """Return the ways in which correct code might print this θ.
 
     It may be scaled or in the file's units, have the intercept first or last, and with several
-    classes be relative to the first class.
+    classes be relative to the first class. Any ancillary parameters stay at the end.
     """
-    forms = [theta, (encoding.unscaling_matrix @ theta)[: len(theta)]]
+    term_theta, ancillary = np.split(theta, [len(encoding.terms) + 1])
+    forms = [term_theta, (encoding.unscaling_matrix @ term_theta)[: len(term_theta)]]
     forms += [np.roll(form, -1, axis=0) for form in forms]
     if theta.shape[1] > 1:
         forms += [form - form[:, :1] for form in forms]
-    return forms
+    return [np.vstack([form, ancillary]) for form in forms]
 
 
 def _flatten(lines: list[list[EnteredNumber]]) -> PastedNumbers:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from logreg.analysis.solver_sweeps import best_run
 from logreg.charts.figure import Figure
 from logreg.charts.tuning import learning_rates_figure
+from logreg.common.notes import Note
 from logreg.experiment import Experiment
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.records import Run
-from logreg.fitting.solver_registry import SOLVERS, safe_learning_rate
+from logreg.fitting.solver_registry import MAX_COST_GROWTH, SOLVERS, safe_learning_rate
 
 MANTISSAS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 # The slider usually runs from 0.0001 to 1,000, and keeps two decades on each side of the default.
@@ -21,6 +22,12 @@ MAX_DECADES = 8
 MAX_PRECOMPUTED_WORK = 2_000_000_000
 MAX_PRECOMPUTED_ITERATIONS = 5000
 ROW_OVERHEAD = 20  # computing a row's loss takes about as long as this many more columns
+
+BACKTRACKING_NOTE = Note(
+    "This automatic rate is halved for any step that would raise J above {factor} times the null "
+    "model's.",
+    factor=MAX_COST_GROWTH,
+)
 
 
 def log_spaced_values(lowest_power: int, highest_power: int) -> list[float]:
@@ -35,7 +42,7 @@ def log_spaced_values(lowest_power: int, highest_power: int) -> list[float]:
 
 def work_per_row(problem: BlockedProblem) -> int:
     """Estimate the arithmetic for one row's part in the cost, in multiplications."""
-    return int(problem.X.stored_width + ROW_OVERHEAD) * problem.output_count
+    return int(problem.X.stored_width + ROW_OVERHEAD) * problem.y.shape[1]
 
 
 @dataclass(frozen=True)
@@ -90,4 +97,5 @@ class LearningRateView:
         safe_rate = None
         if self.experiment.settings.solver == "gd":
             safe_rate = safe_learning_rate(self.experiment.training.preview_problems.train)
-        return learning_rates_figure(self.runs, safe_rate, self.best_run)
+        is_certain = self.experiment.data.family.has_bounded_curvature
+        return learning_rates_figure(self.runs, safe_rate, is_certain, self.best_run)

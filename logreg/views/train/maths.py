@@ -1,26 +1,28 @@
 """Build the Maths panel: the formulas with one iteration's numbers, and the code that runs."""
 
-import inspect
-import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain, repeat
 
 import numpy as np
 import pandas as pd
 
 from logreg.analysis import replay
 from logreg.common.cache import cached_property
-from logreg.core import Array, losses
+from logreg.common.notes import Note
+from logreg.core import Array
 from logreg.core.descent import State
-from logreg.core.problem import Problem
+from logreg.core.ordinal import cutpoints
 from logreg.data.dataset import Dataset
 from logreg.data.feature import Feature
 from logreg.experiment import Experiment
 from logreg.fitting.solver_registry import LEARNING_RATE_DECAY, SOLVERS
+from logreg.model.fitted import Model
 from logreg.views import markup
-from logreg.views.labels import term_labels_by_class
 from logreg.views.parts import join_sentences
+from logreg.views.train.learning_rates import BACKTRACKING_NOTE
+from logreg.views.train.source_code import source_code
+from logreg.views.train.weights import weight_names
 
 MAX_WEIGHTS_SHOWN = 30
 MAX_FEATURES_SHOWN = 6
@@ -53,22 +55,7 @@ class MathsView:
     @property
     def source_code(self) -> str:
         """The source of the core functions that this run's loss and solver use."""
-        problem = self.experiment.training.problems.train
-        loss = problem.loss
-        functions: list[Callable[..., Any]] = [
-            activation
-            for activation in (losses.sigmoid, losses.softmax)
-            if activation.__name__ in _source_of(loss.predict)
-        ]
-        functions += [
-            loss.predict,
-            loss.value,
-            loss.gradient,
-            Problem.total_loss,
-            Problem.cost_and_gradient,
-            SOLVERS[self.experiment.settings.solver].step_function(problem),
-        ]
-        return "\n".join(map(_source_of, functions))
+        return source_code(self.experiment.training.problems.train, self.experiment.settings)
 
     def iteration_table_builder(self) -> Callable[[], pd.DataFrame]:
         """Return a function that makes a table of the cost, θ and gradient at every iteration.
@@ -105,11 +92,8 @@ class MathsView:
 
     @cached_property
     def _weight_names(self) -> list[str]:
-        """A name for each entry of θ, in the order of `theta.T.ravel()`."""
         encoding = self.experiment.training.encoded.encoding
-        target = self.experiment.data.dataset.target
-        names = list(encoding.term_names[: len(encoding.terms) + 1])
-        return names if target.outputs == 1 else term_labels_by_class(target.classes, names)
+        return weight_names(encoding, self.experiment.data.dataset.target)
 
     def _update_html(self, state: State, next_state: State) -> str:
         """Show one update: its formulas, and a table that leads from θ to the next θ."""
@@ -125,11 +109,13 @@ class MathsView:
 
     def _formulas(self, cost: float) -> list[str]:
         """Return the formulas of the hypothesis, the cost, the gradient and the update rule."""
-        family = self.experiment.data.family
-        penalty = self.experiment.training.problems.train.penalty
+        wording = self.experiment.data.family.wording
+        problem = self.experiment.training.problems.train
+        penalty = problem.penalty
+        score_formula = "z = θ·x" if problem.offset is None else "z = θ·x + log(exposure)"
         weight = "w·" if self.experiment.data.split.train.cases.is_weighted else ""
-        cost_formula = f"J = 1/m Σ {weight}{family.wording.loss_formula}"
-        gradient_formula = f"∇J = 1/m Σ {weight}(h − y)·x"
+        cost_formula = f"J = 1/m Σ {weight}{wording.loss_formula}"
+        gradient_formula = f"∇J = 1/m Σ {weight}{wording.error_formula}·x"
         update_rule = SOLVERS[self.experiment.settings.solver].update_rule
         if penalty.l2:
             cost_formula += " + λ/2m Σθ²"
@@ -138,7 +124,8 @@ class MathsView:
             cost_formula += " + L1/m Σ|θ|"
             update_rule += ", then toward 0 for L1"
         return [
-            f"{family.wording.hypothesis_formula},  z = θ·x",
+            f"{wording.hypothesis_formula},  {score_formula}",
+            *wording.ancillary_formulas,
             f"{cost_formula} = {format_six_digits(cost)}",
             gradient_formula,
             update_rule,
@@ -155,11 +142,22 @@ class MathsView:
             "rate": experiment.training.run.learning_rate,
         }
         values = ", ".join(f"{name} = {value:.6g}" for name, value in constants.items() if value)
-        sentences = [f"Step {iteration:,}, with {values}."]
+        sentences: list[Note | str] = [f"Step {iteration:,}, with {values}."]
         if experiment.data.split.train.cases.is_weighted:
             sentences.append("w is a row's weight.")
-        if experiment.training.is_penalised:
+        if problem.loss.has_ordered_classes:
+            sentences.append(
+                "The gaps keep the cutpoints c in order, and get their gradient by the chain rule. "
+                "P(higher) and P(lower) are for the levels above and below the row's own."
+            )
+        if experiment.training.is_penalised and problem.ancillary_count:
+            sentences.append("The penalty leaves the intercept and the gaps out.")
+        elif experiment.training.is_penalised:
             sentences.append("The penalty leaves the intercept out.")
+        if SOLVERS[experiment.settings.solver].backtracks(
+            problem, experiment.settings.learning_rate
+        ):
+            sentences.append(BACKTRACKING_NOTE)
         if SOLVERS[experiment.settings.solver].uses_batches:
             sentences.append("A step is one pass, with an update after each batch.")
             if experiment.settings.learning_rate is None:
@@ -176,17 +174,24 @@ class MathsView:
         problem = self.experiment.training.problems.train
         family = self.experiment.data.family
         index = int(train.cases.rows.argmin())
-        x = problem.X[index : index + 1].to_dense()
-        y = problem.y[index : index + 1]
-        z = x @ theta
+        row = problem.select_rows(slice(index, index + 1), weights=np.ones(1))
+        x = row.X.to_dense().T
+        term_theta, ancillary = np.split(theta, [problem.column_count])
+        z = row.scores(theta)
         h = family.predict(z)
+        # The formula is for the terms, and does not give the gradient of an ancillary parameter.
+        gradient_title = "Gradient" if len(ancillary) else f"{family.wording.error_formula}·x"
         columns = {
-            "x": np.broadcast_to(x.T, theta.shape),
+            "x": np.broadcast_to(x, term_theta.shape),
             "θ": theta,
-            "θ·x": x.T * theta,
-            "(h − y)·x": x.T * family.gradient(h, y),
+            "θ·x": x * term_theta,
+            gradient_title: row.total_loss(theta)[1],
         }
-        results = {"z": z, "h": h, "y": y, "loss": family.value(z, h, y)}
+        results = {} if row.offset is None else {"log(exposure)": row.offset}
+        results["z"] = x.T @ term_theta + (0 if row.offset is None else row.offset)
+        if family.has_ordered_classes:
+            results |= {"c": cutpoints(ancillary).T, "P(y > k)": family.to_response_scale(z)}
+        results |= {"h": h, "y": row.y, "loss": family.value(z, h, row.y)}
         result_lines = [
             f"{name} = {', '.join(map(format_six_digits, values[0]))}"
             for name, values in results.items()
@@ -212,7 +217,9 @@ class MathsView:
                 "Descent works on x = (value − centre) / spread. So a coefficient is θ / spread, "
                 "and the intercept is θ₀ − Σ θ·centre / spread."
             ]
-        coefficients = self.experiment.training.model_with(theta).coefficients[: len(theta)]
+        model = self.experiment.training.model_with(theta)
+        shape = model.term_theta.shape
+        coefficients = model.coefficients[: shape[0]]
         if theta.shape[1] > 1:
             sentences.append("First, the first class's θ is taken from every class's.")
             coefficients = np.column_stack([np.zeros(len(theta)), coefficients])
@@ -220,20 +227,25 @@ class MathsView:
         scalings = [intercept_scaling, *(term.scaling for term in encoding.terms)]
         centres, spreads = np.array(scalings).T
         columns = {
-            "Centre": np.broadcast_to(centres[:, None], theta.shape),
-            "Spread": np.broadcast_to(spreads[:, None], theta.shape),
+            "Centre": np.broadcast_to(centres[:, None], shape),
+            "Spread": np.broadcast_to(spreads[:, None], shape),
             "θ": theta,
             "Coefficient": coefficients,
         }
-        return markup.caption(join_sentences(sentences)) + self._weight_table(columns)
+        html = markup.caption(join_sentences(sentences)) + self._weight_table(columns)
+        return html + _cutpoints_html(model) if model.target.family.has_ordered_classes else html
 
     def _weight_table(self, columns: dict[str, Array]) -> str:
-        """Return an HTML table with a row for each weight, from arrays that are shaped like θ."""
+        """Return an HTML table with a row for each weight, from arrays that are shaped like θ.
+
+        An array may lack the rows of the ancillary parameters, which then get a dash.
+        """
         cell_columns = [
-            map(format_six_digits, values.T.ravel()[:MAX_WEIGHTS_SHOWN])
+            map(format_six_digits, chain(values.T.ravel(), repeat(np.nan)))
             for values in columns.values()
         ]
-        rows: list[Sequence[str]] = list(zip(self._weight_names, *cell_columns, strict=False))
+        names = self._weight_names[:MAX_WEIGHTS_SHOWN]
+        rows: list[Sequence[str]] = list(zip(names, *cell_columns, strict=False))
         if hidden_count := len(self._weight_names) - len(rows):
             rows.append([f"and {hidden_count:,} more"])
         table = markup.table(["Term", *columns], rows, "lr-tight lr-figures")
@@ -249,11 +261,25 @@ def format_six_digits(value: float) -> str:
     return f"{value:#.6g}".removesuffix(".")
 
 
+def _cutpoints_html(model: Model) -> str:
+    """Show how the cutpoints c that descent uses become those that are reported."""
+    values = zip(cutpoints(model.ancillary_theta)[:, 0], model.cutpoints, strict=True)
+    rows = [
+        [name, *map(format_six_digits, pair)]
+        for name, pair in zip(model.target.cutpoint_names, values, strict=True)
+    ]
+    caption = "A reported cutpoint is c less the intercept, so no intercept is reported beside it."
+    table = markup.table(["Between", "c", "Cutpoint"], rows, "lr-tight lr-figures")
+    return markup.caption(caption) + markup.scroll_horizontally(table)
+
+
 def _describe_row(row: Dataset) -> str:
     """Return a caption that gives the line and the values of a dataset that has one row."""
     cells = list(map(_format_feature_value, row.features[:MAX_FEATURES_SHOWN], row.values[0]))
     if len(row.features) > MAX_FEATURES_SHOWN:
         cells.append("…")
+    if row.cases.exposures is not None:
+        cells.append(f"{row.target.exposure} = {row.cases.exposures[0]:.10g}")
     outcome = row.target.classes[int(row.y[0])] if row.target.classes else f"{row.y[0]:.10g}"
     values = f"{', '.join(cells)}, {row.target.name} = {outcome}"
     if row.lines[0] > 0:
@@ -268,7 +294,3 @@ def _format_feature_value(feature: Feature, value: float) -> str:
     if np.isnan(value):
         return f"{feature.name} is missing"
     return f"{feature.name} = {value:.10g}"
-
-
-def _source_of(function: Callable[..., Any]) -> str:
-    return textwrap.dedent(inspect.getsource(function))

@@ -5,20 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logreg.analysis.baseline_comparison import ModelScore, compare_scores
+from logreg.analysis.baseline import Substitution
+from logreg.analysis.baseline_comparison import ModelScore, ScoreDifference, compare_scores
 from logreg.common.formatting import format_number, format_percent
 from logreg.common.notes import Count, Note
 from logreg.experiment import Experiment
-from logreg.fitting.families import Family
+from logreg.fitting.families import Family, Metric
 from logreg.model.fitted import Model
 from logreg.views import markup
-from logreg.views.labels import BASELINE_LABEL, RUN_LABEL, term_labels_by_class
+from logreg.views.labels import RUN_LABEL, baseline_label, term_labels_by_class
 
 MAX_COEFFICIENTS_SHOWN = 60
 SIGNIFICANCE = 0.05
 # These two verdicts compare nothing, so the page shows them less prominently.
 SAME_FIT = Note("Both reach the same fit.")
 NO_OPTIMUM = Note("No verdict: with no optimum, each result depends on where its solver stopped.")
+SUBSTITUTION_NOTES = {
+    Substitution.MULTINOMIAL: Note(
+        "These are different models: scikit-learn has no ordinal one, so it ignores the order."
+    ),
+    Substitution.NO_L1: Note(
+        "These are different models: scikit-learn's Poisson regression takes no L1 penalty."
+    ),
+}
 
 
 class ScoreRow(NamedTuple):
@@ -41,8 +50,8 @@ def format_duration(seconds: float | None) -> str:
 
 
 def format_score(family: Family, score: float) -> str:
-    """Return an accuracy as a percentage, or an R² as a number."""
-    if family.has_classes:
+    """Return an accuracy as a percentage, or an R² or a D² as a number."""
+    if family.main_metric is Metric.ACCURACY:
         return format_percent(score)
     # The R² of a run that has diverged is hugely negative.
     return f"{score:.3f}" if abs(score) < 1000 else format_number(score)
@@ -51,20 +60,21 @@ def format_score(family: Family, score: float) -> str:
 def score_table(family: Family, models: Sequence[ScoreRow]) -> str:
     """Return an HTML table of each model's training score, test score and fit time.
 
-    Each score is followed in brackets by the AUC if a class is rare, or by the RMSE if the model
-    is linear.
+    Each score is followed in brackets by the AUC if a class is rare, or by the RMSE if the target
+    is numeric.
     """
     shows_auc = not np.isnan(models[0].score.aucs.train)
+    shows_rmse = Metric.RMSE in family.metrics
     title = family.wording.metric
     if shows_auc:
         title += " (AUC)"
-    elif not family.has_classes:
+    elif shows_rmse:
         title += " (RMSE)"
     rows = []
     for label, score, fit_seconds in models:
         train_cell = format_score(family, score.train)
         test_cell = format_score(family, score.test)
-        if shows_auc or not family.has_classes:
+        if shows_auc or shows_rmse:
             train_extra, test_extra = score.aucs if shows_auc else score.rmses
             train_cell += f" ({format_number(train_extra)})"
             test_cell += f" ({format_number(test_extra)})"
@@ -76,13 +86,24 @@ def baseline_verdict(experiment: Experiment, run_score: ModelScore) -> Note:
     """Say whether the run or scikit-learn predicts better, and whether that may be chance."""
     if experiment.training.optimum.separating_terms:
         return NO_OPTIMUM
+    evaluation = experiment.evaluation
+    difference = compare_scores(evaluation.eval_set, run_score, evaluation.baseline_score)
+    substitution = evaluation.baseline.substitution
+    if not substitution:
+        return _describe_difference(experiment, difference) if difference else SAME_FIT
+    if difference:
+        verdict = _describe_difference(experiment, difference)
+    else:
+        verdict = Note("A tie: both make the same predictions.")
+    return Note.join(verdict, SUBSTITUTION_NOTES[substitution])
+
+
+def _describe_difference(experiment: Experiment, difference: ScoreDifference) -> Note:
+    """Name the winner on the evaluation set, or say that it is a tie."""
     eval_set = experiment.evaluation.eval_set
-    difference = compare_scores(eval_set, run_score, experiment.evaluation.baseline_score)
-    if difference is None:
-        return SAME_FIT
     set_name = "test" if experiment.data.has_test_rows else "training"
     unit = f"{set_name} {experiment.data.dataset.cases.unit}"
-    winner = RUN_LABEL if difference.lead > 0 else BASELINE_LABEL
+    winner = RUN_LABEL if difference.lead > 0 else baseline_label(experiment.evaluation.baseline)
     if np.isinf(difference.lead):
         return Note("{winner} wins on the {unit}s.", winner=winner, unit=unit)
 
@@ -107,7 +128,7 @@ def baseline_verdict(experiment: Experiment, run_score: ModelScore) -> Note:
     if may_be_chance:
         return Note(
             "A tie: {leader} leads by {lead:# {unit}|# {unit}s}, which may be chance.",
-            leader=winner.lower(),
+            leader=winner[0].lower() + winner[1:],
             lead=lead,
             unit=unit,
         )
@@ -129,15 +150,22 @@ def rare_class_note(rare_share: float) -> Note:
 
 
 def coefficient_table(models: Mapping[str, Model]) -> str:
-    """Return an HTML table with a column of coefficients for each model. They share an encoding."""
+    """Return an HTML table with a column of coefficients for each model. They share an encoding.
+
+    Any cutpoints come first, in place of the intercept.
+    """
     first_model = next(iter(models.values()))
-    names: Sequence[str] = first_model.encoding.term_names
+    names: Sequence[str] = first_model.encoding.term_names[first_model.reported_terms]
     if first_model.target.outputs > 1:
         names = term_labels_by_class(first_model.target.classes[1:], names)
-    columns = [model.coefficients.T.ravel()[:MAX_COEFFICIENTS_SHOWN] for model in models.values()]
+    names = [*(f"cutpoint {name}" for name in first_model.target.cutpoint_names), *names]
+    columns = [
+        np.append(model.cutpoints, model.coefficients[model.reported_terms].T)
+        for model in models.values()
+    ]
     rows = [
         [name, *(format_number(value, 4) for value in values)]
-        for name, *values in zip(names, *columns, strict=False)
+        for name, *values in zip(names[:MAX_COEFFICIENTS_SHOWN], *columns, strict=False)
     ]
     if len(names) > len(rows):
         rows.append([f"and {len(names) - len(rows):,} more"])
@@ -150,7 +178,7 @@ def iteration_line(
     iteration_label: str,
     cost: float,
     run_score: ModelScore,
-    baseline_score: ModelScore | None,
+    baseline: ScoreRow | None,
 ) -> str:
     """Return the HTML beside the replay controls: the iteration, its cost and its score.
 
@@ -162,9 +190,9 @@ def iteration_line(
         return format_score(family, score.test if has_test_score else score.train)
 
     set_name = "Test" if has_test_score else "Training"
-    metric = "accuracy" if family.has_classes else family.wording.metric
+    metric = "accuracy" if family.main_metric is Metric.ACCURACY else family.wording.metric
     scores = f"{set_name} {metric} {format_headline(run_score)}"
-    if baseline_score:
-        scores += f" ({BASELINE_LABEL} {format_headline(baseline_score)})"
+    if baseline:
+        scores += f" ({baseline.label} {format_headline(baseline.score)})"
     line = f"{iteration_label}:  J = {format_number(cost, 4)}   {scores}"
     return markup.paragraph(line, "lr-step")

@@ -24,6 +24,11 @@ SEPARATION_TEMPLATES = {
         "In the training rows, some of the classes are separated by {features}, so the run has no "
         "optimum: its weights grow for ever. Any λ above 0 gives it one."
     ),
+    SeparationScope.ZERO_COUNTS: (
+        "Some training rows that all have a count of 0 are separated from the others by "
+        "{features}, so the run has no optimum: their predicted rate falls for ever. Any λ above 0 "
+        "gives it one."
+    ),
 }
 
 

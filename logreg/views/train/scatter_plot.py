@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from logreg.charts import scatter
-from logreg.charts.figure import Figure, palette_colour
+from logreg.charts.figure import Figure, class_colours
 from logreg.charts.points import ScatterPoints
 from logreg.common.notes import Count
 from logreg.core import Array
 from logreg.data.dataset import Dataset
+from logreg.data.edits import added_exposure
 from logreg.data.feature import Feature
 from logreg.data.sampling import stratified_sample
 from logreg.encoding.encoding import EncodedSplit, Encoding
@@ -25,8 +26,8 @@ MAX_TEST_FILE_POINTS = 500
 def plotted_features(experiment: Experiment) -> tuple[int, ...]:
     """Return the indices of the features on the horizontal axis and then on the vertical one.
 
-    A linear model plots one feature, as its target takes the vertical axis. The result is empty if
-    there are more features than axes, unless the user has asked for a slice. A slice shows the
+    A numeric target takes the vertical axis, which leaves room for one feature. The result is empty
+    if there are more features than axes, unless the user has asked for a slice. A slice shows the
     features that the user chose, and otherwise the most important ones.
     """
     settings = experiment.settings
@@ -91,11 +92,11 @@ def _make_scatter_plot(
         return replace(plot, caption=caption)
 
     handles = _point_handles(points, file_dataset, feature_indices)
-    is_straight = scatter.is_model_straight(points, encoding, feature_indices)
-    handles["turns"] = is_straight  # a straight line can be dragged and turned
+    is_linear = scatter.is_score_linear(points, encoding, feature_indices)
+    handles["turns"] = is_linear  # the boundaries are then straight, and can be turned
     handles["fixed"] = has_test_file  # the points of a test file cannot be moved
     has_intercept = encoded.train_X.offsets[0]
-    if is_straight and not has_intercept:  # the line can only turn about this point
+    if is_linear and not has_intercept:  # the line can only turn about this point
         centres = {factor.feature_index: factor.centre for factor in encoding.factors}
         handles["origin"] = [centres[index] for index in feature_indices]
     return replace(plot, caption=caption, base=_with_handles(plot.base, handles))
@@ -105,7 +106,11 @@ def _describe_points(train: Dataset, test: Dataset, plotted_count: int) -> list[
     """Return sentences on what a point's area means and on sampling, where those apply."""
     cases = train.cases
     sentences = []
-    if cases.has_counts:
+    if cases.exposures is not None and cases.is_weighted:
+        sentences.append("A point's area shows its exposure times its cases or weight.")
+    elif cases.exposures is not None:
+        sentences.append("A point's area shows its exposure.")
+    elif cases.has_counts:
         sentences.append("A point's area shows its cases.")
     elif cases.is_weighted:
         sentences.append("A point's area shows its weight.")
@@ -113,7 +118,7 @@ def _describe_points(train: Dataset, test: Dataset, plotted_count: int) -> list[
     if plotted_count < total:
         unit = "point" if cases.has_counts else "row"
         size = f"{plotted_count:,} of {Count(total):# {unit}|# {unit}s}"
-        if train.target.classes:
+        if train.target.strata:
             sentences.append(f"A stratified sample of {size} is drawn.")
         else:
             sentences.append(f"A random sample of {size} is drawn.")
@@ -135,12 +140,24 @@ def _point_handles(
         for index in feature_indices
     ]
     if not target.classes:
-        axes.append({"name": target.name, "levels": ()})
+        axes.append(_target_axis_handle(points, file_dataset))
     classes = [
-        {"label": label, "shade": palette_colour(index)}
-        for index, label in enumerate(target.classes)
+        {"label": label, "shade": colour}
+        for label, colour in zip(target.classes, class_colours(target), strict=True)
     ]
-    return {"axes": axes, "target": target.name, "classes": classes}
+    link = target.family.link_name
+    return {"axes": axes, "target": target.name, "classes": classes, "link": link}
+
+
+def _target_axis_handle(points: ScatterPoints, file_dataset: Dataset) -> dict[str, Any]:
+    """Describe the axis of a numeric target. A rate on it becomes a count by the row's exposure."""
+    target = points.target
+    axis = {"name": target.name, "levels": (), "whole": target.family.predicts_counts}
+    if points.exposures is None:
+        return axis
+    # The lines of a test file may equal those of training rows, which come first and must win.
+    by_line = zip(points.lines[::-1].astype(str), points.exposures[::-1].tolist(), strict=True)
+    return axis | {"exposures": dict(by_line), "added_exposure": added_exposure(file_dataset.cases)}
 
 
 def _with_handles(figure: Figure, handles: dict[str, Any]) -> Figure:
@@ -172,7 +189,7 @@ def _sample_points(
 
     The sample is drawn from the unedited `file_dataset`, so an edit moves no other row in or out.
     """
-    by_class = bool(file_dataset.target.classes)
+    by_class = bool(file_dataset.target.strata)
     sample = file_dataset.take(stratified_sample(file_dataset.y, MAX_POINTS, by_class))
     rows = np.union1d(sample.cases.rows, train.edited_rows)
     train_points = _take_rows(train, rows)
@@ -182,13 +199,16 @@ def _sample_points(
         test_points = test.take(stratified_sample(test.y, MAX_TEST_FILE_POINTS, by_class))
     both = (train_points, test_points)
 
-    axis_anchors = np.column_stack([_filled_values(sample, encoding), sample.y])
+    axis_anchors = np.column_stack([_filled_values(sample, encoding), sample.cases.rates])
     if is_synthetic:  # the plane to draw on always reaches from -1 to 1
         corners = np.outer([-1, 1], np.ones(axis_anchors.shape[1]))
         axis_anchors = np.vstack([axis_anchors, corners])
     counts = None
     if train.cases.has_counts:
         counts = np.concatenate([part.cases.entry_counts for part in both])
+    exposures = None
+    if train.cases.exposures is not None:
+        exposures = np.concatenate([np.asarray(part.cases.exposures) for part in both])
     return ScatterPoints(
         target=file_dataset.target,
         features=(encoding or file_dataset).features,
@@ -198,6 +218,7 @@ def _sample_points(
         lines=np.concatenate([part.lines for part in both]),
         weights=np.concatenate([part.cases.weights for part in both]),
         counts=counts,
+        exposures=exposures,
         axis_anchors=axis_anchors,
     )
 

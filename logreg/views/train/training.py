@@ -4,7 +4,7 @@ A `side` parameter names the panel that is open beside the scatter plot, as in `
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from logreg.analysis.landscape import CostLandscape
 from logreg.charts import costs, scatter
 from logreg.charts.figure import Figure, Patch, apply_patch
 from logreg.charts.landscape import landscape_figure, path_patch
+from logreg.charts.model_layers import DrawnModel
 from logreg.common import progress
 from logreg.common.cache import cached_property
 from logreg.common.notes import Action, Count, Note
@@ -26,15 +27,16 @@ from logreg.fitting.records import Run, RunStatus
 from logreg.model.separation import SeparatedClasses
 from logreg.settings import DEFAULTS
 from logreg.views import markup
-from logreg.views.labels import BASELINE_LABEL, RUN_LABEL
+from logreg.views.labels import RUN_LABEL, baseline_label
 from logreg.views.parts import join_sentences
 from logreg.views.scene import Frame, Scene
 from logreg.views.train import readouts
-from logreg.views.train.advice import START_FROM_ZERO, describe_outcome, is_unstable
+from logreg.views.train.advice import default_start_action, describe_outcome, is_unstable
 from logreg.views.train.learning_rates import LearningRateView, work_per_row
 from logreg.views.train.maths import MathsView
 from logreg.views.train.readouts import ScoreRow
 from logreg.views.train.scatter_plot import scatter_plot_of, unfitted_figure
+from logreg.views.train.weights import weight_names
 
 MAX_EDITABLE_WEIGHTS = 300  # up to this size, each frame carries θ to be typed over or dragged
 MAX_REPLAY_FRAMES = 120
@@ -42,7 +44,10 @@ MIN_PATH_POSITIONS = 12
 PATH_WORK_BUDGET = 300_000_000  # multiplications, for one replay or one curve of test costs
 # On the chart of rates, a higher cost is drawn at this multiple of the first, to stay in view.
 MAX_MARKER_COST_RATIO = 2.8
-SURER_FACTOR = 1.25  # scaling θ keeps the boundary, and moves the probabilities toward 0 and 1
+# A cost that grows exponentially would flatten its own valley, so its landscape is cut off at this
+# multiple of the cost at the start.
+MAX_LANDSCAPE_COST_RATIO = 4
+SURER_FACTOR = 1.25  # scaling the scores moves the probabilities toward 0 and 1
 
 
 @dataclass(frozen=True)
@@ -170,8 +175,9 @@ class TrainingView:
                     markup.live_button("Surer", kind="scale", by=SURER_FACTOR),
                     markup.live_button("Less sure", kind="scale", by=1 / SURER_FACTOR),
                 ]
-        if settings.start and START_FROM_ZERO not in advised:
-            buttons.append(_action_button(START_FROM_ZERO))
+        reset_start = default_start_action(self.experiment.data.family)
+        if settings.start and reset_start not in advised:
+            buttons.append(_action_button(reset_start))
         return "".join(buttons)
 
     def _final_frame(self, run: Run, side: str, fit_seconds: float | None) -> Frame:
@@ -209,27 +215,31 @@ class TrainingView:
         train, test = self.problems
         score = baseline_comparison.score_weights(theta, train, test, experiment.settings)
         models = {RUN_LABEL: experiment.training.model_with(theta)}
-        baseline_score = None
-        baseline_fit = None
+        baseline_row = None
+        drawn_baseline = None
         if self.has_baseline:
-            baseline_theta = experiment.evaluation.baseline.theta
-            baseline_score = experiment.evaluation.baseline_score
-            baseline_fit = baseline_theta, baseline_score.threshold
-            if not self._separation:  # with no optimum, its coefficients are arbitrary
-                models[BASELINE_LABEL] = experiment.training.model_with(baseline_theta)
+            baseline = experiment.evaluation.baseline
+            baseline_row = self._baseline_row
+            drawn_baseline = DrawnModel(
+                baseline_row.label, baseline.family, baseline.theta, baseline_row.score.threshold
+            )
+            # With no optimum its coefficients are arbitrary, and another model's are not like ours.
+            if not self._separation and not baseline.substitution:
+                models[baseline_row.label] = experiment.evaluation.baseline_model
 
         iteration_label = "By hand" if experiment.settings.by_hand else f"Step {iteration:,}"
         texts = {
             "scores": self._scores_html(score, None if self.is_at_start else fit_seconds),
             "coefficients": readouts.coefficient_table(models),
             "step": readouts.iteration_line(
-                experiment.data.family, iteration_label, train.cost(theta), score, baseline_score
+                experiment.data.family, iteration_label, train.cost(theta), score, baseline_row
             ),
         }
         if theta.size <= MAX_EDITABLE_WEIGHTS:
             texts["theta"] = ",".join(map(repr, theta.T.ravel().tolist()))
         total_loss = train.total_loss(theta)[0] if self.is_at_start else None
-        patch = self.scatter_plot.patch_for((theta, score.threshold), baseline_fit, total_loss)
+        drawn_run = DrawnModel(RUN_LABEL, experiment.data.family, theta, score.threshold)
+        patch = self.scatter_plot.patch_for(drawn_run, drawn_baseline, total_loss)
         return Frame(frame_value, {"scatter": patch}, texts)
 
     def _scores_html(self, score: ModelScore, fit_seconds: float | None) -> str:
@@ -239,14 +249,19 @@ class TrainingView:
         run_label = f"{RUN_LABEL} (preview)" if self.is_preview else RUN_LABEL
         rows = [ScoreRow(run_label, score, fit_seconds)]
         if self.has_baseline:
-            seconds = evaluation.baseline.seconds
-            rows.append(ScoreRow(BASELINE_LABEL, evaluation.baseline_score, seconds))
+            rows.append(self._baseline_row)
         rows.append(ScoreRow(family.wording.null_model, evaluation.null_score, None))
         html = readouts.score_table(family, rows) + self._verdict_html(score)
         rare_share = baseline_comparison.rare_class_share(self.experiment.training.problems.train)
         if rare_share is not None:
             html += markup.caption(readouts.rare_class_note(rare_share))
         return html
+
+    @property
+    def _baseline_row(self) -> ScoreRow:
+        evaluation = self.experiment.evaluation
+        baseline = evaluation.baseline
+        return ScoreRow(baseline_label(baseline), evaluation.baseline_score, baseline.seconds)
 
     def _verdict_html(self, score: ModelScore) -> str:
         """Return the verdict on the run against scikit-learn. A preview gets none."""
@@ -271,7 +286,7 @@ class TrainingView:
             figure = landscape_figure(
                 self.landscape,
                 training.optimum.theta,
-                training.encoded.encoding.term_names,
+                weight_names(training.encoded.encoding, self.experiment.data.dataset.target),
                 self.experiment.settings.surface,
             )
             return {"landscape": figure}
@@ -292,7 +307,15 @@ class TrainingView:
 
     @cached_property
     def landscape(self) -> CostLandscape:
-        return self.experiment.training.landscape
+        """The cost landscape as it is drawn."""
+        training = self.experiment.training
+        landscape = training.landscape
+        if self.experiment.data.family.has_bounded_curvature:
+            return landscape
+        problem = training.preview_problems.train
+        start_cost = max(map(problem.cost, [problem.initial_theta(), training.starting_theta]))
+        ceiling = MAX_LANDSCAPE_COST_RATIO * start_cost
+        return replace(landscape, costs=np.fmin(landscape.costs, ceiling))
 
     @cached_property
     def _maths(self) -> MathsView:

@@ -32,8 +32,11 @@ import { selectedTool, state } from "./state.js";
  * @property {string} textColor
  * @property {object} handles What the server says about editing this scatter.
  * @property {object[]} handles.axes Each feature's `name`, its `levels`, and whether it is `whole`.
+ *   A numeric target's axis comes last. If it shows rates, it has the rows' `exposures` by line
+ *   number, and the `added_exposure` of a new row.
  * @property {object[]} handles.classes Each class's `label`. It is empty for a numeric target.
  * @property {string} handles.target The name of the target column.
+ * @property {string} handles.link The name of the function from a curve's height to its score.
  * @property {boolean} [handles.fixed] Whether the test rows cannot be edited.
  * @property {boolean} [handles.turns] Whether the boundary is straight, and so can be rotated.
  * @property {number[]} [handles.origin] The point that a model with no intercept passes through.

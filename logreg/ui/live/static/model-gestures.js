@@ -17,6 +17,8 @@ const MAX_SAMPLES_PER_SEGMENT = 2000;
 // The pointer's probability is kept in this range, so that its log-odds are finite.
 const MIN_PROBABILITY = 0.001;
 const MAX_PROBABILITY = 0.999;
+// A rate is kept above this fraction of its axis, so that its logarithm is finite.
+const MIN_RATE_FRACTION = 0.001;
 // The remaining constants are in pixels.
 const SAMPLE_SPACING = 3;
 const MIN_DRAG_DISTANCE = 3;
@@ -24,6 +26,22 @@ const MIN_LEVER_LENGTH = 5; // Closer to the pivot, a tilt would be too steep.
 const OUT_OF_VIEW_DISTANCE = 3000;
 const REFERENCE_TRIANGLE_SIDE = 100;
 const PIVOT_MARKER_SIZE = 8;
+
+/**
+ * For each link function, `toScore` takes a height on an axis of this `span` to a finite score, and
+ * `raise` returns the height whose score is greater by `gain`.
+ */
+const LINKS = {
+  identity: { toScore: (y) => y, raise: (y, gain) => y + gain },
+  log: {
+    toScore: (y, span) => Math.log(Math.max(y, MIN_RATE_FRACTION * span)),
+    raise: (y, gain) => Math.max(y, 0) * Math.exp(gain),
+  },
+  logit: {
+    toScore: (y) => logit(clamp(y, MIN_PROBABILITY, MAX_PROBABILITY)),
+    raise: (y, gain) => sigmoid(logit(clamp(y, 0, 1)) + gain),
+  },
+};
 
 /**
  * A drag says how a line follows the pointer.
@@ -47,18 +65,23 @@ export function startLineGesture(scatter, { position: start, radius }) {
   const positionsAlong = (uid) =>
     samples.filter((sample) => sample.uid === uid).map((sample) => sample.position);
   const classCount = handles.classes.length;
-  const boundary = classCount > 0 ? positionsAlong(MODEL_UID) : [];
+  const boundaries = classCount > 0 ? splitIntoLines(samples, MODEL_UID) : [];
   const line = positionsAlong(grabbed.uid);
+  // Ordered classes have several straight boundaries, which turn around the one that is grabbed.
+  const grabbedBoundary = boundaries.find((boundary) => boundary.includes(grabbed.position));
   const isCurve = classCount === 0 || (classCount === 2 && grabbed.uid !== MODEL_UID);
   const drag = isCurve
-    ? dragCurve(scatter, line, boundary[0] ?? middleOf(line), start)
-    : dragBoundary(scatter, line, grabbed.position, start);
+    ? dragCurve(scatter, line, boundaries[0]?.[0] ?? middleOf(line), start)
+    : dragBoundary(scatter, grabbedBoundary ?? line, grabbed.position, start);
 
   const isMoving = (trace) => (isCurve ? trace.uid === grabbed.uid : isModelTrace(trace));
   const startPositions = new Map(
     scatter.traces.filter(isMoving).map((trace) => [trace.uid, area.positionsOf(trace)]),
   );
-  if (handles.turns && !isCurve) startPositions.set(MODEL_UID, extendOutOfView(boundary));
+  if (handles.turns && !isCurve) {
+    const extended = boundaries.flatMap((boundary) => [...extendOutOfView(boundary), [NaN, NaN]]);
+    startPositions.set(MODEL_UID, extended);
+  }
   const pivotTrace = {
     uid: "pivot",
     mode: "markers",
@@ -80,23 +103,37 @@ export function startLineGesture(scatter, { position: start, radius }) {
   };
 }
 
-/** Return `{uid, position}` every few pixels along the parts of the model's lines in view. */
+/**
+ * Return `{uid, lineIndex, position}` every few pixels along the parts of the model's lines in view.
+ * A trace may hold several lines with gaps between them, which `lineIndex` tells apart.
+ */
 export function sampleModelLines({ area, traces }) {
   const samples = [];
   for (const trace of traces.filter(isModelTrace)) {
     const vertices = area.positionsOf(trace);
+    let lineIndex = 0;
     for (let index = 1; index < vertices.length; index++) {
       const from = vertices[index - 1];
       const to = vertices[index];
+      if (Number.isNaN(to[0])) lineIndex++;
       const length = distance(from, to) || 0; // It is NaN at a gap in the line.
       const count = Math.min(Math.ceil(length / SAMPLE_SPACING), MAX_SAMPLES_PER_SEGMENT);
       for (let sample = 0; sample < count; sample++) {
         const position = interpolate(from, to, sample / count);
-        if (area.contains(position)) samples.push({ uid: trace.uid, position });
+        if (area.contains(position)) samples.push({ uid: trace.uid, lineIndex, position });
       }
     }
   }
   return samples;
+}
+
+/** Return the positions of one trace's samples, in a list for each of its lines that is in view. */
+function splitIntoLines(samples, uid) {
+  const lines = [];
+  for (const sample of samples) {
+    if (sample.uid === uid) (lines[sample.lineIndex] ??= []).push(sample.position);
+  }
+  return lines.filter(Boolean);
 }
 
 /**
@@ -135,8 +172,8 @@ function dragBoundary({ area, handles }, boundary, grabbed, start) {
 
 /**
  * Return the Drag of a fitted curve. It rises, unless it is grabbed away from its middle: then it
- * tilts. Both change the score linearly. For an S-curve the score is the log-odds, and otherwise
- * the height itself. With a categorical feature, only the level that is grabbed rises.
+ * tilts. Both change the score linearly. The score is the log-odds of a probability, the logarithm
+ * of a rate, or else the height itself. With a categorical feature, only the grabbed level rises.
  *
  * @param {object} scatter
  * @param {number[][]} curve Positions along the curve.
@@ -144,7 +181,7 @@ function dragBoundary({ area, handles }, boundary, grabbed, start) {
  * @param {number[]} start The position of the press.
  */
 function dragCurve({ area, handles }, curve, middle, start) {
-  const isSigmoid = handles.classes.length > 0;
+  const link = LINKS[handles.link];
   const isCategorical = handles.axes[0].levels.length > 0;
   const pivotX = handles.origin?.[0] ?? area.xScale.toValue(isCategorical ? start[0] : middle[0]);
   const pivotPixel = area.xScale.toPixel(pivotX);
@@ -154,8 +191,7 @@ function dragCurve({ area, handles }, curve, middle, start) {
 
   /** Return the score at a height that is given in pixels. */
   function scoreAt(yPixel) {
-    const y = area.yScale.toValue(yPixel);
-    return isSigmoid ? logit(clamp(y, MIN_PROBABILITY, MAX_PROBABILITY)) : y;
+    return link.toScore(area.yScale.toValue(yPixel), area.yScale.span);
   }
 
   /** Return the x, in pixels, at which the curve must pass through the pointer's height. */
@@ -176,7 +212,7 @@ function dragCurve({ area, handles }, curve, middle, start) {
     }
     function apply(position) {
       const [x, y] = area.toPoint(position);
-      return [x, isSigmoid ? sigmoid(logit(clamp(y, 0, 1)) + gainAt(x)) : y + gainAt(x)];
+      return [x, link.raise(y, gainAt(x))];
     }
     return { apply, event: { kind: "move_curve", pivot: pivotX, rise, slope } };
   }

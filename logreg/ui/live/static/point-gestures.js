@@ -83,13 +83,16 @@ export function editableRows(scatter) {
 
 /**
  * Return `[column, text]` for each feature of a row at `position`. A category gets its nearest
- * level, and a number gets no more digits than a pixel can tell apart.
+ * level, and a number gets no more digits than a pixel can tell apart. A rate becomes a count, by
+ * the exposure of the row with this `lineNumber` or else by that of a new row.
  */
-export function cellsAt({ area, handles }, position) {
+export function cellsAt({ area, handles }, position, lineNumber) {
   const scales = [area.xScale, area.yScale];
-  return handles.axes.map(({ name, levels, whole: isInteger }, axisIndex) => {
+  return handles.axes.map((axis, axisIndex) => {
+    const { name, levels, whole: isInteger } = axis;
+    const exposure = axis.exposures?.[lineNumber] ?? axis.added_exposure ?? 1;
     const scale = scales[axisIndex];
-    const value = scale.toValue(position[axisIndex]);
+    const value = scale.toValue(position[axisIndex]) * exposure;
     if (levels.length > 0) return [name, levels[clamp(Math.round(value), 0, levels.length - 1)]];
     const visibleDecimals = PIXEL_DIGITS - Math.floor(Math.log10(scale.span));
     const decimals = isInteger ? 0 : clamp(visibleDecimals, 0, MAX_DECIMALS);
@@ -123,7 +126,7 @@ function createPointGesture(scatter, changes, moveTo) {
 /** Return `changes` in the form of the `edits` setting: a list of `[line, column, text]`. */
 function toEdits(scatter, changes) {
   return [...changes].flatMap(([lineNumber, { position, label }]) => {
-    const cells = position ? cellsAt(scatter, position) : [ERASED_CELL];
+    const cells = position ? cellsAt(scatter, position, lineNumber) : [ERASED_CELL];
     if (label !== undefined) cells.push([scatter.handles.target, label]);
     return cells.map(([column, text]) => [String(lineNumber), column, text]);
   });

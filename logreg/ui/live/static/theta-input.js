@@ -6,7 +6,8 @@ import { currentScene } from "./state.js";
 
 const TEMPLATE = '<label>θ <input type="text" spellcheck="false" class="lr-text-box"></label>';
 const TOOLTIP =
-  "The weights of the scaled terms, the intercept first. Type your own, and press Enter.";
+  "The weights of the scaled terms, the intercept first. With ordered classes, the gaps between " +
+  "cutpoints come last. Type your own, and press Enter.";
 const SIGNIFICANT_DIGITS = 6;
 
 export class ThetaInput {
