@@ -23,7 +23,7 @@ from logreg.views.explain.checks import INFLUENCE_TABLE, ChecksView
 from logreg.views.explain.explanation import ExplanationView
 from logreg.views.explain.nonlinearity import NonlinearityView
 from logreg.views.explain.paper import PaperView
-from logreg.views.parts import CaptionedChart
+from logreg.views.parts import CaptionedChart, TitledTable
 from logreg.views.setting_labels import format_setting
 from logreg.views.train.run_notes import all_notes
 from logreg.views.train.training import TrainingView
@@ -171,12 +171,12 @@ class _ReportWriter:
         yield markup.dataframe_table(view.coefficient_table())
         yield markup.caption(view.coefficient_caption)
         if cutpoints := view.cutpoint_table():
-            yield markup.dataframe_table(cutpoints.data) + markup.caption(cutpoints.caption)
+            yield _titled_table(cutpoints)
         yield markup.formula(view.equation)
         tables = PaperView(view).tables() | ChecksView(self.experiment).tables()
-        for name, (title, data, caption) in tables.items():
+        for name, table in tables.items():
             if self.with_rows or name != INFLUENCE_TABLE:
-                yield markup.heading(title) + markup.dataframe_table(data) + markup.caption(caption)
+                yield _titled_table(table)
 
     def _named_charts(self, figures: Mapping[str, Figure], captions: Mapping[str, str]) -> str:
         """Return the HTML for those of the charts, given by ID, that this report may include."""
@@ -195,6 +195,12 @@ class _ReportWriter:
             f"<figure>{placeholder}{markup.caption(chart.caption)}</figure>" for chart in charts
         )
         return f'<div class="charts">{html}</div>'
+
+
+def _titled_table(table: TitledTable) -> str:
+    """Return a table's HTML. If it has no rows, its caption alone says why."""
+    rows = "" if table.data.empty else markup.dataframe_table(table.data)
+    return markup.heading(table.title) + rows + markup.caption(table.caption)
 
 
 def _settings_list(experiment: Experiment) -> str:

@@ -3,11 +3,24 @@
 import json
 import re
 from html.parser import HTMLParser
+from itertools import pairwise
 
+import pandas as pd
 import plotly.graph_objects as go
 import pytest
+import statsmodels.api as sm
 
 from logreg.export.report import draft_report
+from tests.export.helpers import (
+    AGE,
+    GRADES,
+    ORDINAL_SETTINGS,
+    POISSON_SETTINGS,
+    TOWN,
+    YEARS,
+    awkward_counts,
+    awkward_ratings,
+)
 from tests.tables import (
     AWKWARD_NAMES,
     awkward_names_table,
@@ -70,3 +83,34 @@ def test_the_report_counts_the_rows_that_a_filter_leaves_out_and_draws_each_spli
     body = draft_report(experiment, with_rows=False).body
     assert f"leaves out {(table.x <= -1).sum()} of 500 rows" in body
     assert "knots are at" in body
+
+
+def test_the_report_of_counts_gives_the_exposure_and_the_dispersion():
+    table = awkward_counts()
+    X = sm.add_constant(pd.get_dummies(table[[AGE, TOWN]], drop_first=True, dtype=float))
+    fit = sm.GLM(table.crashes, X, sm.families.Poisson(), exposure=table[YEARS]).fit(scale="X2")
+    draft = draft_report(experiment_on_table(table, **POISSON_SETTINGS), with_rows=True)
+    text = " ".join(ParsedPage(draft.body).text)
+    assert f"with “{YEARS}” as the exposure" in text
+    assert "Rate ratio" in text
+    assert re.search(f"[Dd]ispersion[^.]*{fit.scale:.3g}", text)
+
+
+def test_the_report_of_ordered_levels_gives_the_cutpoints_and_tests_proportional_odds():
+    draft = draft_report(experiment_on_table(awkward_ratings(), **ORDINAL_SETTINGS), with_rows=True)
+    page = ParsedPage(draft.body)
+    assert {f"{lower}|{upper}" for lower, upper in pairwise(GRADES)} <= set(page.text)
+    assert "Proportional odds (Brant's test)" in page.text
+    assert "b" not in [tag for tag, _ in page.tags]
+
+
+@pytest.mark.parametrize(
+    ("table", "settings"),
+    [(awkward_counts(), POISSON_SETTINGS), (awkward_ratings(), ORDINAL_SETTINGS)],
+)
+def test_poisson_and_ordinal_reports_can_leave_out_single_rows(table, settings):
+    draft = draft_report(experiment_on_table(table, **settings), with_rows=False)
+    uids = {trace["uid"] for figure in json.loads(draft.figures) for trace in figure["data"]}
+    assert uids
+    assert not uids & {"train0", "test0", "rows"}
+    assert "Line in file" not in draft.body

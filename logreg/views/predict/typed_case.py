@@ -105,7 +105,7 @@ def _check_exposure(target: Target, new_row: NewRowFeatures) -> None:
         raise UserError(
             "The exposure “{name}” is {value}, but an exposure cannot be negative.",
             name=target.exposure,
-            value=format_number(exposure),
+            value=f"{exposure:g}",
         )
 
 
@@ -162,7 +162,7 @@ def _make_count_tiles(model: Model, new_row: NewRowFeatures, expected_count: flo
     count = format_number(expected_count, PREDICTED_NUMBER_DIGITS)
     if new_row.exposures is None:
         return [Tile(title, count, "")]
-    exposure = format_number(new_row.exposures[0], PREDICTED_NUMBER_DIGITS)
+    exposure = f"{new_row.exposures[0]:,.10g}"
     rate = format_number(model.predict(new_row.values)[0, 0], PREDICTED_NUMBER_DIGITS)
     return [
         Tile(title, count, f"for {target.exposure} = {exposure}"),

@@ -64,3 +64,15 @@ def test_the_page_asks_for_the_exposure_of_a_loaded_model():
     assert "Exposure" in field.label
     (banner,) = error_banners(field.set_value(-1.0).run())
     assert "cannot be negative" in banner
+
+
+@pytest.mark.parametrize(
+    ("table", "settings"), [(accidents(), POISSON), (ratings(), ORDINAL)], ids=["counts", "levels"]
+)
+def test_a_converged_run_on_all_rows_predicts_as_the_final_model_does(table, settings):
+    prediction = experiment_on_table(table, **settings, test_size=0, solver="newton").prediction
+    case = {name: table[name][0] for name in prediction.saved_run.inputs}
+    run, final = (
+        predict_case(saved, case) for saved in (prediction.saved_run, prediction.saved_model)
+    )
+    assert run.tiles == final.tiles
