@@ -99,9 +99,10 @@ def _warn_about_test_set(test: Dataset) -> Note | None:
         )
     elif family.predicts_counts and (events := cases.entry_counts @ cases.y) < MIN_TEST_EVENTS:
         return Note(
-            "The test set's counts add up to only {events}, which is too few to say much. Report "
-            "the cross-validated figures.",
-            events=round(events),
+            "The test set is too small to say much ({size}, {events:# event|# events}). Report the "
+            "cross-validated figures.",
+            size=size,
+            events=Count(round(events)),
         )
     if cases.groups is not None and (group_count := len(np.unique(cases.groups))) < MIN_TEST_GROUPS:
         return Note(

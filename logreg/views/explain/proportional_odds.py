@@ -69,15 +69,15 @@ class ProportionalOddsView:
         failing.sort(key=lambda name: tests[name].p_value)
         if failing:
             template = (
-                "The proportional odds assumption fails (Brant's test, {p}): the effect of "
-                "{features} differs between the cutpoints, so one odds ratio is only an average. "
+                "The proportional odds assumption fails (Brant's test, {p}): the odds ratios of "
+                "{features} differ between the cutpoints, so those given here are only averages. "
                 "The multinomial model does not make this assumption."
             )
         else:
             template = (
-                "The proportional odds assumption fails (Brant's test, {p}): the effects differ "
-                "between the cutpoints, so each odds ratio is only an average. The multinomial "
-                "model does not make this assumption."
+                "The proportional odds assumption fails (Brant's test, {p}): the odds ratios "
+                "differ between the cutpoints, so those given here are only averages. The "
+                "multinomial model does not make this assumption."
             )
         return Note(
             template,
