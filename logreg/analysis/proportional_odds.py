@@ -15,6 +15,7 @@ from scipy import linalg, stats
 from logreg.analysis.inference import HypothesisTest, parameter_gradients, wald_statistic
 from logreg.common import progress
 from logreg.core import Array
+from logreg.encoding.encoding import Encoding
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.fitting.design_matrix import IntArray
 from logreg.fitting.families import LOGISTIC
@@ -24,6 +25,10 @@ from logreg.model.fitted import FinalFit, FitMethod
 
 SIGNIFICANCE = 0.05
 MAX_WEIGHTS = 1500  # in all the separate models together, whose covariance is a dense matrix
+# The test costs several fits, so it samples a larger file. So many rows reveal any departure that
+# matters, provided that every class keeps enough of them.
+MAX_ROWS = 50_000
+MIN_SAMPLED_ROWS_PER_CLASS = 100
 
 
 class Untestable(Enum):
@@ -40,6 +45,7 @@ class ProportionalOddsTest:
 
     overall: HypothesisTest
     by_feature: dict[int, HypothesisTest]  # by the feature's index in the encoding
+    sample_size: int = 0  # the number of rows tested if they are a sample, or 0 if all are used
 
     @property
     def is_rejected(self) -> bool:
@@ -49,12 +55,30 @@ class ProportionalOddsTest:
 def brant_test(fit: FinalFit) -> ProportionalOddsTest | Untestable:
     """Test whether an ordinal model's terms have the same coefficients at every cutpoint."""
     problem, encoding = fit.problem, fit.model.encoding
-    cutpoint_count = problem.y.shape[1] - 1
     if fit.method is FitMethod.PENALISED:
         return Untestable.PENALISED
-    if cutpoint_count * problem.column_count > MAX_WEIGHTS:
+    if (problem.y.shape[1] - 1) * problem.column_count > MAX_WEIGHTS:
         return Untestable.TOO_MANY_TERMS
+    if sample := _sample_rows(problem):
+        result = _test_rows(sample, encoding)
+        if isinstance(result, ProportionalOddsTest):  # if not, a rare level needs all its rows
+            return replace(result, sample_size=len(sample.y))
+    return _test_rows(problem, encoding)
 
+
+def _sample_rows(problem: BlockedProblem) -> BlockedProblem | None:
+    """Return a random sample of a large problem's rows, if each is a single independent case."""
+    row_count = len(problem.y)
+    if row_count <= MAX_ROWS or problem.clusters or (problem.weights != 1).any():
+        return None
+    rows = np.sort(np.random.default_rng(0).choice(row_count, MAX_ROWS, replace=False))
+    sample = problem.select_rows(rows, problem.weights[rows])
+    return sample if sample.y.sum(axis=0).min() >= MIN_SAMPLED_ROWS_PER_CLASS else None
+
+
+def _test_rows(problem: BlockedProblem, encoding: Encoding) -> ProportionalOddsTest | Untestable:
+    """Fit a logistic regression at each cutpoint, and compare their weights."""
+    cutpoint_count = problem.y.shape[1] - 1
     models = []
     for cutpoint in progress.track(range(cutpoint_count)):
         is_above = (problem.labels > cutpoint).astype(np.float64)

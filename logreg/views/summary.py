@@ -158,7 +158,10 @@ def _proportional_odds_as_json(experiment: Experiment) -> dict[str, Any] | None:
     if not isinstance(result, ProportionalOddsTest):
         return None
     by_feature = {name: _test_as_json(test) for name, test in view.tests_by_feature.items()}
-    return _test_as_json(result.overall) | {"by_feature": by_feature}
+    return _test_as_json(result.overall) | {
+        "by_feature": by_feature,
+        "sample_size": result.sample_size or None,
+    }
 
 
 def _test_as_json(test: HypothesisTest) -> dict[str, Any]:

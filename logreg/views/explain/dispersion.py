@@ -29,7 +29,8 @@ def describe_dispersion(fit: FinalFit) -> Note | None:
     elif has_estimated_dispersion(fit):
         template = (
             "The dispersion is {dispersion}, so the counts vary more than Poisson counts would. "
-            "Standard errors are multiplied by its square root, {factor}, as in R's quasipoisson."
+            "Standard errors are multiplied by its square root, {factor}, and tests allow for it, "
+            "as in R's quasipoisson."
         )
     else:
         template = (

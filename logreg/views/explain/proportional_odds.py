@@ -100,5 +100,7 @@ class ProportionalOddsView:
         ]
         if self.experiment.final_model.fit.problem.clusters:
             sentences.append("The tests allow for the groups or weights.")
+        if result.sample_size:
+            sentences.append(f"From a random sample of {result.sample_size:,} rows.")
         table = hypothesis_test_table(["Tested"], [([name], test) for name, test in tests])
         return CaptionedTable(table, join_sentences(sentences))

@@ -290,9 +290,10 @@ def explain_ratios(target: Target) -> Note | None:
         return Note("Each class is compared with {reference}.", reference=target.classes[0])
     if target.family.has_ordered_classes:
         return Note(
-            "The odds are those of a higher level of “{target}”, in the order {levels}.",
+            "The odds are those of a higher level of “{target}”. From the lowest, its levels are "
+            "{levels}.",
             target=target.name,
-            levels=" < ".join(target.classes),
+            levels=Listing.quoted(target.classes, limit=len(target.classes)),
         )
     if target.exposure is not None:
         return Note(
