@@ -37,6 +37,7 @@ from logreg.model.fitted import FinalFit, MethodUsed, Model
 from logreg.reading.from_source import read_source
 from logreg.reading.table import Table
 from logreg.settings import (
+    SHARED_MODEL_SETTINGS,
     FinalSettings,
     Pairs,
     ReadSettings,
@@ -207,12 +208,8 @@ def _read_alike(first: ReadSettings, second: ReadSettings) -> bool:
 def _select_rows(current: CurrentModel, data: _ModelData, filter_values: Array | None) -> Dataset:
     """Return a model's dataset, from the rows where `filter_values` is not 0, or from all rows."""
     roles = replace(current.roles, features=list(data.settings.features or ()), notes=[])
-    settings = replace(
-        data.settings,
-        task=current.settings.task,
-        positive=current.settings.positive,
-        order=current.settings.order,
-    )
+    shared = {name: getattr(current.settings, name) for name in SHARED_MODEL_SETTINGS}
+    settings = replace(data.settings, **shared)
     table = replace(data.table, filter_values=filter_values)
     return build_dataset(table, roles, settings, data.formulas)
 

@@ -117,8 +117,7 @@ def test_proportional_odds_that_hold_are_tested_without_a_warning():
 
 def test_a_failed_test_names_the_feature_and_one_click_fits_the_multinomial_model():
     app = upload(open_app("explain"), polarised_ratings().to_csv(index=False).encode())
-    session_of(app).update_settings(task="ordinal")
-    session_of(app).update_settings(order=RATING_LEVELS)
+    session_of(app).update_settings(target="rating")
     assert "the odds ratios of “venue” differ" in page_text(app.run())
     text = page_text(click(app, "Fit the multinomial model"))
     assert "Multinomial regression" in text
