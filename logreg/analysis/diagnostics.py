@@ -102,7 +102,7 @@ def events_per_term(fit: FinalFit) -> float:
     """
     problem, family = fit.problem, fit.problem.loss
     if family.predicts_counts:
-        events = problem.weights @ problem.labels
+        events = float(problem.weights @ problem.labels)
     elif family.has_ordered_classes:
         below = (problem.weights @ problem.y).cumsum()
         events = np.minimum(below, problem.m - below).max()

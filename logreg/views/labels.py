@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logreg.analysis.baseline import Baseline, Substitution
 from logreg.analysis.metrics import MetricValue
 from logreg.common.formatting import format_number, format_percent
-from logreg.common.notes import Note
 from logreg.fitting.families import Family, Metric
 from logreg.model.fitted import FitMethod, MethodUsed
 
@@ -52,30 +50,7 @@ HELP_HEADER = "How to read it"
 P_VALUE_HEADER = "p"
 RUN_LABEL = "Ours"
 BASELINE_LABEL = "scikit-learn"
-SUBSTITUTE_LABELS = {
-    Substitution.MULTINOMIAL: f"{BASELINE_LABEL} (multinomial)",
-    Substitution.NO_L1: f"{BASELINE_LABEL} (no L1)",
-}
 NULL_MODEL_LABEL = "Guessing"
-SUBSTITUTE_NOTES = {
-    Substitution.MULTINOMIAL: Note(
-        "scikit-learn has no ordinal model, so the baseline is its multinomial model, which "
-        "ignores the order of the levels."
-    ),
-    Substitution.NO_L1: Note(
-        "scikit-learn's Poisson model takes no L1 penalty, so the baseline is fitted without it."
-    ),
-}
-
-
-def substitution_note(baseline: Baseline) -> Note | None:
-    """Say why scikit-learn's model differs from ours, or return None if it is the same."""
-    return SUBSTITUTE_NOTES[baseline.substitution] if baseline.substitution else None
-
-
-def baseline_label(baseline: Baseline) -> str:
-    """Return the name of scikit-learn's fit, which says so if it is not the same model as ours."""
-    return SUBSTITUTE_LABELS[baseline.substitution] if baseline.substitution else BASELINE_LABEL
 
 
 def format_metric(metric: Metric, value: float) -> str:

@@ -24,16 +24,11 @@ from logreg.fitting.families import Dispersion, Metric
 from logreg.fitting.solver_registry import SOLVERS
 from logreg.model.fitted import Model
 from logreg.settings import format_with_options
+from logreg.views.baseline_labels import baseline_label, substitution_note
 from logreg.views.data.columns import rows_used_label
 from logreg.views.explain.explanation import ExplanationView
 from logreg.views.explain.proportional_odds import ProportionalOddsView
-from logreg.views.labels import (
-    METRIC_LABELS,
-    NULL_MODEL_LABEL,
-    RUN_LABEL,
-    baseline_label,
-    substitution_note,
-)
+from logreg.views.labels import METRIC_LABELS, NULL_MODEL_LABEL, RUN_LABEL
 from logreg.views.train.advice import describe_outcome
 from logreg.views.train.readouts import baseline_verdict, rare_class_note
 from logreg.views.train.run_notes import all_notes, run_notes
@@ -55,6 +50,8 @@ def summary_as_json(experiment: Experiment, first_notes: Sequence[Note] = ()) ->
         **_scores_as_json(experiment, evaluation.baseline_model, evaluation.baseline_score),
     }
     notes = _collect_notes_and_release_run(experiment)
+    if substitution := substitution_note(evaluation.baseline):  # the text has it in the verdict
+        notes.append(str(substitution))
     final = _final_fit_as_json(experiment)
     notes += map(str, ExplanationView(experiment).standard_error_warnings)
     notes += _proportional_odds_notes(experiment)
@@ -267,8 +264,6 @@ def _proportional_odds_notes(experiment: Experiment) -> list[str]:
 def _collect_notes_and_release_run(experiment: Experiment) -> list[str]:
     """Return all the notes as text, freeing the run's design matrices before the final fit."""
     notes_on_run = run_notes(experiment)
-    if note := substitution_note(experiment.evaluation.baseline):
-        notes_on_run.append(note)
     experiment.training.release_design_matrices()
     return [format_with_options(note) for note in all_notes(experiment, notes_on_run)]
 

@@ -16,7 +16,8 @@ from logreg.core.ordinal import (
 from logreg.core.problem import Penalty, Problem
 from logreg.fitting.families.classification import LOGISTIC, MAX_CLASSES, MulticlassFamily
 from logreg.fitting.families.family import MIN_PREDICTION, BinaryOutcomes, Dispersion, Metric
-from logreg.fitting.linear_algebra import MIN_DIVISOR
+
+MIN_LIKELIHOOD = 1e-300  # keeps the loss finite if a row's own class has no probability
 
 
 class OrdinalFamily(OrdinalLoss, MulticlassFamily):
@@ -27,7 +28,7 @@ class OrdinalFamily(OrdinalLoss, MulticlassFamily):
     """
 
     def value(self, z: Array, h: Array, y: Array) -> Any:
-        return -np.log(np.maximum((y * h).sum(axis=-1, keepdims=True), MIN_DIVISOR))
+        return -np.log(np.maximum((y * h).sum(axis=-1, keepdims=True), MIN_LIKELIHOOD))
 
     def gradient(self, h: Array, y: Array) -> Any:
         """Return the probability of the classes above the row's own, less that of those below."""

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from logreg.common.notes import Note
 from logreg.core import Array
@@ -50,6 +49,8 @@ class PoissonFamily(PoissonLoss, Family):
 
     def log_likelihood(self, deviance: float, labels: Array, weights: Array) -> float:
         """Return the log-likelihood of predicting every count exactly, less half the deviance."""
+        from scipy import special  # it is slow to load, and `logreg --help` imports the families
+
         saturated = special.xlogy(labels, labels) - labels - special.gammaln(labels + 1)
         return float(weights @ saturated - deviance / 2)
 

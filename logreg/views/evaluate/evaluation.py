@@ -18,6 +18,7 @@ from logreg.data.dataset import Dataset
 from logreg.experiment import Experiment
 from logreg.fitting.blocked_problem import BlockedProblem
 from logreg.views import markup
+from logreg.views.baseline_labels import baseline_label, substitution_note
 from logreg.views.evaluate.figures import make_figures
 from logreg.views.evaluate.warnings import evaluation_warnings
 from logreg.views.labels import (
@@ -26,9 +27,7 @@ from logreg.views.labels import (
     METRIC_LABELS,
     NULL_MODEL_LABEL,
     RUN_LABEL,
-    baseline_label,
     format_metric_with_interval,
-    substitution_note,
 )
 from logreg.views.parts import join_sentences
 from logreg.views.scene import Frame, Scene

@@ -102,7 +102,7 @@ def _warn_about_test_set(test: Dataset) -> Note | None:
             "The test set is too small to say much ({size}, {events:# event|# events}). Report the "
             "cross-validated figures.",
             size=size,
-            events=Count(round(events)),
+            events=Count(int(events)),
         )
     if cases.groups is not None and (group_count := len(np.unique(cases.groups))) < MIN_TEST_GROUPS:
         return Note(

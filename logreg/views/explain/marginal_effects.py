@@ -1,5 +1,7 @@
 """Tabulate the average marginal effects: each effect as a difference in the mean prediction."""
 
+from collections.abc import Callable
+
 import pandas as pd
 
 from logreg.common.formatting import format_number, format_percent
@@ -15,6 +17,7 @@ def marginal_effect_table(explanation: ExplanationView) -> TitledTable:
     model = explanation.fit.model
     target = model.target
     effects, sample_size = explanation.experiment.explanation.marginal_effects
+    format_mean: Callable[[float], str]
     if target.family.has_classes:
         title, header = "Adjusted differences in probability", "Difference in points"
         format_mean, scale = format_percent, 100

@@ -116,7 +116,7 @@ class PaperView:
         if target.family.has_unordered_classes:
             row["Events"] = round(case_counts[line.rows & (dataset.y == outcome)].sum())
         elif target.family.predicts_counts:
-            row["Events"] = round(case_counts[line.rows] @ dataset.y[line.rows])
+            row["Events"] = int(case_counts[line.rows] @ dataset.y[line.rows])
         if dataset.cases.exposures is not None:
             row["Exposure"] = float(case_counts[line.rows] @ dataset.cases.exposures[line.rows])
         row[f"Crude {effect} (95% CI)"] = line.crude.estimate

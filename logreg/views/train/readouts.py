@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logreg.analysis.baseline import Substitution
 from logreg.analysis.baseline_comparison import ModelScore, ScoreDifference, compare_scores
 from logreg.common.formatting import format_number, format_percent
 from logreg.common.notes import Count, Note
@@ -13,21 +12,14 @@ from logreg.experiment import Experiment
 from logreg.fitting.families import Family, Metric
 from logreg.model.fitted import Model
 from logreg.views import markup
-from logreg.views.labels import RUN_LABEL, baseline_label, term_labels_by_class
+from logreg.views.baseline_labels import baseline_label, substitution_note
+from logreg.views.labels import RUN_LABEL, term_labels_by_class
 
 MAX_COEFFICIENTS_SHOWN = 60
 SIGNIFICANCE = 0.05
 # These two verdicts compare nothing, so the page shows them less prominently.
 SAME_FIT = Note("Both reach the same fit.")
 NO_OPTIMUM = Note("No verdict: with no optimum, each result depends on where its solver stopped.")
-SUBSTITUTION_NOTES = {
-    Substitution.MULTINOMIAL: Note(
-        "These are different models: scikit-learn has no ordinal one, so it ignores the order."
-    ),
-    Substitution.NO_L1: Note(
-        "These are different models: scikit-learn's Poisson regression takes no L1 penalty."
-    ),
-}
 
 
 class ScoreRow(NamedTuple):
@@ -88,14 +80,14 @@ def baseline_verdict(experiment: Experiment, run_score: ModelScore) -> Note:
         return NO_OPTIMUM
     evaluation = experiment.evaluation
     difference = compare_scores(evaluation.eval_set, run_score, evaluation.baseline_score)
-    substitution = evaluation.baseline.substitution
+    substitution = substitution_note(evaluation.baseline)
     if not substitution:
         return _describe_difference(experiment, difference) if difference else SAME_FIT
     if difference:
         verdict = _describe_difference(experiment, difference)
     else:
         verdict = Note("A tie: both make the same predictions.")
-    return Note.join(verdict, SUBSTITUTION_NOTES[substitution])
+    return Note.join(verdict, substitution)
 
 
 def _describe_difference(experiment: Experiment, difference: ScoreDifference) -> Note:

@@ -27,7 +27,8 @@ from logreg.fitting.records import Run, RunStatus
 from logreg.model.separation import SeparatedClasses
 from logreg.settings import DEFAULTS
 from logreg.views import markup
-from logreg.views.labels import RUN_LABEL, baseline_label
+from logreg.views.baseline_labels import baseline_label
+from logreg.views.labels import RUN_LABEL
 from logreg.views.parts import join_sentences
 from logreg.views.scene import Frame, Scene
 from logreg.views.train import readouts
