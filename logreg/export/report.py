@@ -222,7 +222,7 @@ def _settings_to_omit(experiment: Experiment, settings: Settings) -> set[str]:
     omitted = set(setting_names(ViewSettings))
     # These are listed only when on. "Firth: off" would also mislead where separation has made the
     # fit use Firth's method, which the notes report.
-    for switch in ("firth", "independent", "group_copies", "by_hand"):
+    for switch in ("firth", "independent", "group_copies", "by_hand", "alphabetical"):
         if not getattr(settings, switch):
             omitted.add(switch)
     if not SOLVERS[settings.solver].uses_batches:

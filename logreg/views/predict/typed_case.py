@@ -175,7 +175,7 @@ def _chart_title(target: Target, predicted_label: float) -> str:
     if target.family.has_identity_link:
         return f"Push on {target.name}"
     if target.family.predicts_counts:
-        return f"Push on the logarithm of the expected {target.name}"
+        return f"Push on the {target.family.wording.score_scale} of {target.name}"
     if target.family.has_ordered_classes:
         return f"Push on the log-odds of a higher {target.name}"
     if target.family.is_binary:
