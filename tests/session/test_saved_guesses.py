@@ -11,13 +11,14 @@ import pytest
 from logreg.cli import main
 from logreg.common.errors import UserError
 from logreg.common.source import Source
-from logreg.data import target
+from logreg.data import level_order, target
 from logreg.data.guess import assignment, duplicates, features
 from logreg.data.guess.class_codes import ClassEvidence
 from logreg.experiment import data as data_stages
 from logreg.reading import files, from_source
 from logreg.reading.guess import columns, header, single_column
 from logreg.reading.parse import cells
+from logreg.reading.scales import Scale
 from logreg.reading.schema import ColumnFormat
 from logreg.session import lesson_editing, persistence, shared_link
 from logreg.session.browser_state import LinkContent
@@ -27,6 +28,7 @@ from logreg.session.project_file import write_project
 from logreg.session.saved_guesses import GUESSED_AGAIN, NOT_RESTORED, use_todays_guesses
 from logreg.views.explain.model_comparison import ModelComparisonView
 from logreg.views.explain.pinned_models import changes_to_restore_model, pin_model
+from tests.data.guess.test_families import claims, ratings
 from tests.session.helpers import (
     TABLE,
     csv_file,
@@ -171,6 +173,16 @@ RULE_CHANGES = {
             .rename(columns={"hit": "dead", "miss": "alive"})
         ),
         change_result(assignment, "find_non_events", lambda _: None),
+    ),
+    "count target": (
+        csv_file(claims().drop(columns="holders")),
+        change_result(assignment, "could_count_events", lambda _: False),
+    ),
+    "rate": (csv_file(claims()), change_result(assignment, "could_count_events", lambda _: False)),
+    "exposure": (csv_file(claims()), change_result(assignment, "find_exposure", lambda _: None)),
+    "order": (
+        csv_file(ratings()),
+        change_result(level_order, "find_scale", lambda scale: scale and Scale(scale.ranked[::-1])),
     ),
     "group": (csv_file(visits()), NO_GROUP),
     "duplicates": (csv_file(COPIED), NO_DUPLICATES),
@@ -441,6 +453,28 @@ def test_an_older_project_opens_with_a_note_until_it_is_saved_again(version):
     show_page(reader)
     assert reader.project.guess_notice.note == GUESSED_AGAIN
     assert reopen(project_file(reader)).project.guess_notice is None
+
+
+@pytest.mark.parametrize(
+    ("table", "task", "references"),
+    [(claims(), "linear", ["east"]), (ratings(), "multinomial", ["High"])],
+)
+def test_an_older_project_keeps_its_family_and_its_order_of_levels(table, task, references):
+    author = session_with_upload(csv_file(table))
+    todays_model = model_of(author)
+    stored = stored_in_browser(author) | {"is_return": True}
+    for entry in stored["work"]["shelf"]:
+        entry["project"]["version"] = 4
+        del entry["project"]["guesses"]
+    reader = reload_tab(author, lambda _: stored)
+
+    dataset = show_page(reader).data.dataset
+    assert dataset.target.family.name == task
+    assert list(dataset.target.classes) == sorted(dataset.target.classes)
+    assert [feature.name for feature in dataset.features] == list(table.columns[:-1])
+    assert [feature.levels[0] for feature in dataset.features if feature.levels] == references
+    use_todays_guesses(reader)
+    assert model_of(reader) == todays_model
 
 
 def test_a_project_of_version_5_gives_the_model_that_it_was_saved_with():

@@ -11,7 +11,7 @@ from logreg.data.guess.class_codes import find_class_evidence
 from logreg.data.guess.count_target import could_count_events, has_shape_of_count, is_named_as_count
 from logreg.data.guess.counts import CountCandidate, find_count, is_sampling_weight
 from logreg.data.guess.duplicates import find_duplicates
-from logreg.data.guess.exposure import find_exposure
+from logreg.data.guess.exposure import ExposureCandidate, find_exposure, find_exposure_by_design
 from logreg.data.guess.family import chosen_family
 from logreg.data.guess.features import choose_features
 from logreg.data.guess.groups import find_group
@@ -196,15 +196,10 @@ def _guess_class_codes(
     roles: Roles, table: Table, evidence: list[Column], settings: ColumnSettings
 ) -> None:
     """Record in `roles` if the target's numbers are classes, unless the user has settled that."""
-    if _is_family_settled(roles, settings) or roles.target in settings.numeric:
+    if chosen_family(settings) or is_binomial(roles.row_roles) or roles.target in settings.numeric:
         return
     others = _possible_predictors(evidence, roles)
     roles.class_evidence = find_class_evidence(table.column(roles.target), others)
-
-
-def _is_family_settled(roles: Roles, settings: ColumnSettings) -> bool:
-    """Return whether a setting or a row role leaves only one family of model."""
-    return chosen_family(settings) is not None or is_binomial(roles.row_roles)
 
 
 def _possible_predictors(evidence: list[Column], roles: Roles) -> list[Column]:
@@ -218,35 +213,42 @@ def _guess_count_target(
 ) -> None:
     """Record in `roles` if the target counts events, and any exposure that it has."""
     target = table.column(roles.target)
+    if target.kind != "number" or settings.exposure or is_binomial(roles.row_roles):
+        return
     case_counts = np.ones(table.row_count)
     if "count" in roles.row_roles:
         case_counts = np.nan_to_num(table.column(roles.row_roles["count"]).values)
-
-    family = chosen_family(settings)
-    if family and family.predicts_counts:
-        is_count = True
-    elif _is_family_settled(roles, settings) or roles.class_evidence or has_classes(target):
-        return
-    elif could_count_events(target) and not target.is_declared_ordinal:
-        roles.is_count = has_shape_of_count(target, case_counts)
-        is_count = roles.is_count or is_named_as_count(target)
-    else:
-        return
-    if settings.exposure or settings.independent or is_binomial(roles.row_roles):
-        return
-
     others = _possible_predictors(evidence, roles)
-    exposure = find_exposure(target, others, case_counts, is_count)
+
+    if family := chosen_family(settings):
+        if family.predicts_counts and not settings.independent:
+            exposure = find_exposure_by_design(target, others)
+            exposure = exposure or find_exposure(target, others, case_counts, is_count=True)
+            _use_exposure(roles, exposure, settings)
+        return
+    are_classes = roles.class_evidence or target.is_declared_ordinal or has_classes(target)
+    if are_classes or not could_count_events(target):
+        return
+    roles.is_count = has_shape_of_count(target, case_counts)
+    if not settings.independent:
+        is_count = roles.is_count or is_named_as_count(target)
+        _use_exposure(roles, find_exposure(target, others, case_counts, is_count), settings)
+
+
+def _use_exposure(
+    roles: Roles, exposure: ExposureCandidate | None, settings: ColumnSettings
+) -> None:
+    """Add an exposure to `roles` if it is certain, or else suggest it."""
     if exposure is None:
         return
     name = exposure.column.name
-    roles.is_count |= exposure.is_certain  # which stays so if the user makes it a feature
+    roles.is_count |= exposure.is_certain  # even if the user has another use for the column
     if name in settings.excluded or not _has_no_role(exposure.column, roles, settings):
         return
     if exposure.is_certain:
         roles.row_roles["exposure"] = name
     else:
-        roles.notes.append(role_notes.suggest_exposure(target.name, name))
+        roles.notes.append(role_notes.suggest_exposure(roles.target, name))
 
 
 def _find_matched_sets(

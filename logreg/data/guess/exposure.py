@@ -20,7 +20,7 @@ from logreg.core.problem import Penalty, Problem
 from logreg.data.cases import Indices
 from logreg.data.guess.follow_up import is_follow_up_time
 from logreg.data.guess.predictors import SAMPLE_ROWS, standardised_predictors
-from logreg.data.guess.trials import is_named_like_total
+from logreg.data.guess.trials import find_trials, is_named_like_total
 from logreg.data.guess.values import MIN_AGREEING_SHARE, has_classes, has_fractions, varies
 from logreg.data.sampling import stratified_sample
 from logreg.reading.table import Column
@@ -80,6 +80,19 @@ class _Proportionality(NamedTuple):
         return is_near_one and self.std_error <= tolerance
 
 
+def find_exposure_by_design(target: Column, others: Sequence[Column]) -> ExposureCandidate | None:
+    """Return the target's trials or follow-up time, which a Poisson model takes as its exposure.
+
+    Neither needs a test. An event ends its follow-up time, so that would even fail one.
+    """
+    trials = find_trials(others, target)
+    if trials and trials.is_certain:
+        return ExposureCandidate(trials.column, is_certain=True)
+    times = (column for column in others if is_follow_up_time(column, target))
+    time = next(times, None) if has_classes(target) else None
+    return ExposureCandidate(time, is_certain=True) if time else None
+
+
 def find_exposure(
     target: Column, others: Sequence[Column], case_counts: Array, is_count: bool
 ) -> ExposureCandidate | None:
@@ -88,12 +101,6 @@ def find_exposure(
     Unless `is_count` is known, the data must also show that the target is a count, because a weight
     may be proportional to a length as well. Each row stands for its entry of `case_counts` cases.
     """
-    if target.kind != "number":
-        return None
-    # A single event ends the time at risk, so no test would show that this time is the exposure.
-    for column in others if has_classes(target) else ():
-        if is_follow_up_time(column, target):
-            return ExposureCandidate(column, is_certain=True)
     known_rows = np.flatnonzero((target.values >= 0) & (case_counts > 0))
     rows = known_rows[stratified_sample(target.values[known_rows], SAMPLE_ROWS, by_class=False)]
     candidates = [column for column in others if _could_be_exposure(column, target, rows)]
@@ -119,9 +126,10 @@ def restates_rate(column: Column, target: Column, exposure: Column) -> bool:
     """Return whether a column holds the rate itself, perhaps rounded, as "per 100,000" does."""
     if column.kind != "number":
         return False
-    rates = target.values / exposure.values
-    is_known = np.isfinite(rates + column.values)
-    rates, values = rates[is_known], column.values[is_known]
+    rows = slice(None, None, len(target.values) // SAMPLE_ROWS + 1)
+    rates, values = target.values[rows] / exposure.values[rows], column.values[rows]
+    is_known = np.isfinite(rates + values)
+    rates, values = rates[is_known], values[is_known]
     if not varies(rates):
         return False
     scale = 10 ** np.round(np.log10(values.sum() / rates.sum()))

@@ -24,6 +24,7 @@ from logreg.reading.vocabulary import ends_with, is_one_of, matches, name_to_wor
 
 MAX_ROWS_FOR_BINARY_EVENTS = 4  # in a longer table, a column of two values is a class
 MAX_SUMMED_COLUMNS = 12
+MAX_EMPTY_SHARE = 0.1
 RATE_TOLERANCE = 0.0051  # a rate may be rounded to two decimals, or to a whole percentage
 
 _TRIALS_NAME = "n|({number_of}( {of})? ?)?{trials}( {number_of})?|{number_of}( {of})? ?{people}"
@@ -99,7 +100,9 @@ def find_outcome_pairs(columns: Sequence[Column]) -> list[tuple[Column, Column]]
     for other in columns:
         negated = matches(other.name, _NEGATED_NAME)
         if negated and (opposite := by_words.get(negated["start"] + negated["outcome"])):
-            pairs.append((opposite, other))
+            # Counts that are often both 0 are not the two outcomes of any trials.
+            if np.mean(opposite.values + other.values == 0) <= MAX_EMPTY_SHARE:
+                pairs.append((opposite, other))
         elif matches(other.name, _NON_EVENTS_NAME):
             # Of several sets of counts, the nearest belong together.
             position = columns.index(other)

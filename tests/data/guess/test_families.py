@@ -1,0 +1,289 @@
+"""Counts, rates and ordered levels get their model unasked, and each guess can be undone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+
+from logreg.common.errors import UserError
+from tests.reading.guess.test_value_labels import survey_bytes
+from tests.tables import (
+    dataset_of,
+    doses,
+    experiment_on_bytes,
+    experiment_on_table,
+    final_coefficients,
+    notes_text,
+    roles_of,
+    take_action,
+)
+
+ROWS = 300
+LEVELS = ("Poor", "Fair", "Good", "Very good")
+
+
+def claims(rate=0.05, exposure="holders", target="claims"):
+    """Return counts of claims that are proportional to a fractional number of policy holders."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=ROWS).round(2)
+    area = random.choice(["east", "west"], ROWS)
+    holders = random.lognormal(4, 1, ROWS).round(1)
+    counts = random.poisson(holders * rate * np.exp(0.3 * x + 0.4 * (area == "west")))
+    return pd.DataFrame({"x": x, "area": area, exposure: holders, target: counts})
+
+
+def ratings(levels=LEVELS):
+    """Return a target of four ordered levels, and a feature that is on a scale too."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=ROWS).round(2)
+    stress = random.integers(0, 3, ROWS)
+    ranks = np.digitize(x - stress / 2 + random.logistic(size=ROWS), [-2, -0.5, 1])
+    return pd.DataFrame(
+        {
+            "x": x,
+            "stress": np.array(["Low", "Medium", "High"])[stress],
+            "health": np.array(levels)[ranks],
+        }
+    )
+
+
+def with_stray_level():
+    table = ratings()
+    return table.assign(health=table.health.mask(table.index % 10 == 0, "Don't know"))
+
+
+def target_of(table, **settings):
+    """Return the `Target` made of a table's last column."""
+    return dataset_of(table, target=table.columns[-1], **settings).target
+
+
+def family_of_values(values, name="outcome"):
+    x = np.random.default_rng(1).normal(size=len(values)).round(3)
+    return target_of(pd.DataFrame({"x": x, name: values})).family.name
+
+
+def offered_tasks(table):
+    notes = dataset_of(table, target=table.columns[-1]).notes
+    actions = [action for note in notes if note.summary for action in note.actions]
+    return [action.changes["task"] for action in actions if "task" in action.changes]
+
+
+@pytest.mark.parametrize(
+    ("draw", "family"),
+    [
+        (lambda random: random.poisson(1.5, ROWS), "poisson"),
+        (lambda random: random.negative_binomial(1, 0.05, ROWS), "poisson"),
+        (lambda random: random.geometric(0.2, ROWS), "poisson"),
+        (lambda random: random.normal(130, 15, ROWS).round(), "linear"),
+        (lambda random: random.lognormal(8, 1, ROWS).round(), "linear"),
+        (
+            lambda random: random.lognormal(5, 1, ROWS).round() * (random.random(ROWS) < 0.3),
+            "linear",
+        ),
+        (lambda random: random.integers(0, 11, ROWS), "linear"),
+        (lambda random: random.poisson(1.5, ROWS) - 1, "linear"),
+        (lambda random: random.exponential(2, ROWS).round(1), "linear"),
+    ],
+)
+def test_only_whole_numbers_that_are_skewed_from_zero_are_counts(draw, family):
+    assert family_of_values(draw(np.random.default_rng(0))) == family
+
+
+@pytest.mark.parametrize(
+    ("name", "family"),
+    [
+        ("number of sales", "linear"),
+        ("age", "linear"),
+        ("spend", "linear"),
+        ("pain_score", "linear"),
+        ("visits_last_year", "poisson"),
+        ("class", "multinomial"),
+    ],
+)
+def test_the_name_can_show_that_skewed_numbers_are_not_counts(name, family):
+    assert family_of_values(np.random.default_rng(0).poisson(2, ROWS).clip(0, 6), name) == family
+
+
+def test_the_shape_of_a_count_is_that_of_its_cases_in_a_frequency_table():
+    frequencies = [109, 65, 22, 3, 1, 80, 70, 30, 9, 2]
+    table = pd.DataFrame({"corps": np.repeat(["a", "b"], 5), "Freq": frequencies})
+    dataset = dataset_of(table.assign(kicks=[0, 1, 2, 3, 4] * 2), target="kicks")
+    assert (dataset.target.family.name, dataset.cases.case_count) == ("poisson", sum(frequencies))
+
+
+def test_a_guessed_exposure_gives_the_rate_model_and_is_no_leak():
+    table = claims()
+    experiment = experiment_on_table(table)
+    X = pd.DataFrame({"intercept": 1.0, "x": table.x, "area=west": 1.0 * (table.area == "west")})
+    expected = sm.GLM(table.claims, X, sm.families.Poisson(), exposure=table.holders).fit()
+    assert final_coefficients(experiment) == pytest.approx(expected.params.to_dict())
+    assert "leak" not in notes_text(experiment.data.dataset.notes)
+
+
+@pytest.mark.parametrize("rate", [0.05, 20])
+@pytest.mark.parametrize("name", ["person_years", "months", "z"])
+def test_an_exposure_is_found_whatever_its_name_and_the_size_of_the_counts(name, rate):
+    assert target_of(claims(rate, exposure=name, target="y")).exposure == name
+
+
+@pytest.mark.parametrize("name", ["population", "months", "z"])
+def test_a_column_that_the_count_is_not_proportional_to_stays_a_feature(name):
+    table = claims(exposure=name)
+    table[name] = np.random.default_rng(1).permutation(table[name])
+    assert name in roles_of(table).features
+
+
+def test_a_feature_with_a_log_linear_effect_is_no_exposure():
+    random = np.random.default_rng(0)
+    months = random.uniform(0.5, 6, 2000).round(1)
+    table = pd.DataFrame({"months": months, "y": random.poisson(np.exp(0.3 * months))})
+    assert roles_of(table).features == ["months"]
+
+
+def test_an_amount_that_is_proportional_to_another_stays_linear():
+    random = np.random.default_rng(0)
+    area = random.lognormal(5, 0.6, ROWS).round()
+    table = pd.DataFrame({"area": area, "y": (area * random.normal(900, 90, ROWS)).round()})
+    assert target_of(table).family.name == "linear"
+
+
+def test_a_named_exposure_is_used_in_a_table_too_small_to_test_it():
+    table = pd.DataFrame(
+        {
+            "city": np.repeat(["a", "b"], 4),
+            "band": ["young", "middle", "old", "oldest"] * 2,
+            "pop": [3100, 810, 705, 520, 2900, 1090, 930, 640],
+            "cases": [11, 12, 11, 10, 13, 6, 15, 12],
+        }
+    )
+    assert target_of(table).exposure == "pop"
+
+
+@pytest.mark.parametrize(
+    ("settings", "family", "exposure"),
+    [
+        ({"task": "poisson"}, "poisson", "holders"),
+        ({"independent": True}, "poisson", None),
+        ({"features": ["x", "holders"]}, "poisson", None),
+        ({"excluded": ["holders"]}, "poisson", None),
+        ({"features": ["x"]}, "poisson", "holders"),
+        ({"task": "linear"}, "linear", None),
+    ],
+)
+def test_the_users_choices_decide_whether_an_exposure_is_guessed(settings, family, exposure):
+    target = target_of(claims(), **settings)
+    assert (target.family.name, target.exposure) == (family, exposure)
+
+
+def test_trials_are_an_exposure_only_in_a_poisson_model():
+    assert roles_of(doses()).row_roles == {"trials": "n"}
+    assert roles_of(doses(), task="poisson").row_roles == {"exposure": "n"}
+
+
+def test_a_follow_up_time_is_an_exposure_only_in_a_poisson_model():
+    random = np.random.default_rng(0)
+    time = random.exponential(5, ROWS).round(2) + 0.01
+    table = pd.DataFrame({"x": claims().x, "futime": time.clip(0, 6), "death": 1 * (time < 6)})
+    assert target_of(table).family.name == "logistic"
+    assert target_of(table, task="poisson").exposure == "futime"
+
+
+def test_counts_that_are_often_both_zero_are_not_events_and_non_events():
+    counts = np.random.default_rng(0).poisson(0.8, (ROWS, 2))
+    table = pd.DataFrame({"x": claims().x, "novisits": counts[:, 0], "visits": counts[:, 1]})
+    assert target_of(table).family.name == "poisson"
+
+
+def test_the_rate_itself_is_left_out_and_leaks_are_judged_on_rates():
+    table = claims(rate=1)
+    rates = table.claims / table.holders
+    table = table.assign(per_1000=(1000 * rates).round(), premium=(50 + 7 * rates).round(2))
+    experiment = experiment_on_table(table, target="claims", exposure="holders")
+    assert experiment.data.roles.features == ["x", "area", "premium"]
+    assert "“premium” gives the target away" in notes_text(experiment.data.dataset.notes)
+
+
+def test_each_guess_about_a_rate_is_undone_in_one_click():
+    experiment = experiment_on_table(claims())
+    for phrase, family in [("is the exposure", "poisson"), ("taken as a count", "linear")]:
+        data = take_action(experiment, phrase).data
+        assert (data.family.name, data.roles.features) == (family, ["x", "area", "holders"])
+
+
+def test_a_scale_is_ordinal_and_a_feature_on_one_is_listed_in_its_order():
+    experiment = experiment_on_table(ratings(), target="health")
+    dataset = experiment.data.dataset
+    assert (dataset.target.family.name, dataset.target.classes) == ("ordinal", LEVELS)
+    assert [LEVELS[int(rank)] for rank in dataset.y] == list(ratings().health)
+    assert dataset.features[1].levels == ("Low", "Medium", "High")
+    undone = take_action(experiment, "taken as ordered").data.dataset.target
+    assert (undone.family.name, undone.classes) == ("multinomial", LEVELS)
+
+
+def test_alphabetical_levels_leave_an_ordinal_target_in_order():
+    dataset = dataset_of(ratings(), target="health", alphabetical=True)
+    assert dataset.target.classes == LEVELS
+    assert dataset.features[1].levels == ("High", "Low", "Medium")
+
+
+def test_a_level_that_is_off_the_scale_is_never_ranked_unasked():
+    experiment = experiment_on_table(with_stray_level(), target="health")
+    assert experiment.data.family.name == "multinomial"
+    assert take_action(experiment, "except for “Don't know”").data.dataset.target.classes == LEVELS
+    with pytest.raises(UserError, match="except for “Don't know”"):
+        target_of(with_stray_level(), task="ordinal")
+    filtered = target_of(with_stray_level(), where='health != "Don\'t know"')
+    assert filtered.classes == LEVELS
+
+
+def test_an_ordinal_model_of_levels_with_no_known_order_says_which_it_takes():
+    table = ratings(["tin", "bronze", "silver", "gold"])
+    assert target_of(table).family.name == "multinomial"
+    notes = dataset_of(table, target="health", task="ordinal").notes
+    (warning,) = [note for note in notes if "order" in note.controls]
+    assert "bronze → gold → silver → tin" in str(warning.summary)
+
+
+@pytest.mark.parametrize(
+    ("labels", "measure", "family"),
+    [
+        (["tin", "bronze", "silver", "gold"], "ordinal", "ordinal"),
+        (["tin", "bronze", "silver", "gold"], "nominal", "multinomial"),
+        (LEVELS[::-1], "scale", "ordinal"),
+        ([], "ordinal", "ordinal"),
+    ],
+)
+def test_a_survey_target_keeps_the_order_of_its_codes(labels, measure, family):
+    data = survey_bytes(
+        ratings([1, 2, 3, 4]),
+        {"health": dict(enumerate(labels, 1))} if labels else {},
+        variable_measure={"health": measure},
+    )
+    target = experiment_on_bytes(data, target="health").data.dataset.target
+    assert (target.family.name, target.classes) == (family, tuple(labels or "1234"))
+
+
+@pytest.mark.parametrize(
+    ("levels", "tasks"),
+    [
+        ([1, 2, 3, 4], ["ordinal", "multinomial", "poisson"]),
+        ([-1, 0, 1, 2], ["ordinal", "multinomial"]),
+    ],
+)
+def test_a_number_with_few_values_is_offered_the_models_that_suit_it(levels, tasks):
+    assert offered_tasks(ratings(levels)) == tasks
+
+
+@pytest.mark.parametrize(
+    ("settings", "corrections"),
+    [
+        ({"order": LEVELS}, {}),
+        ({"order": (*LEVELS, "Superb")}, {"order": LEVELS}),
+        ({"order": LEVELS[1:]}, {"order": ()}),
+        ({"order": LEVELS[1:], "where": 'health != "Poor"'}, {}),
+        ({"exposure": "x"}, {"exposure": None}),
+    ],
+)
+def test_an_order_or_an_exposure_that_no_longer_suits_is_set_aside(settings, corrections):
+    experiment = experiment_on_table(ratings(), target="health", **settings)
+    assert experiment.data.setting_corrections == corrections
