@@ -11,7 +11,11 @@ from logreg.common.notes import Note
 from logreg.core import Array
 from logreg.data.cases import BINOMIAL_ROLES, is_binomial
 from logreg.data.guess.family import chosen_family, guess_family
-from logreg.data.guess.family_notes import describe_assumed_order, describe_unranked_levels
+from logreg.data.guess.family_notes import (
+    describe_assumed_order,
+    describe_chosen_order,
+    describe_unranked_levels,
+)
 from logreg.data.guess.positive_class import guess_positive_class
 from logreg.data.guess.target import count_cases_by_value
 from logreg.data.level_order import apply_chosen_order, find_column_scale, with_levels_in_order
@@ -280,6 +284,7 @@ def _encode_ordered_classes(
     notes = []
     if settings.order:
         classes = apply_chosen_order(column, is_usable, settings.order)
+        notes.append(describe_chosen_order(name, classes))
     elif scale := find_column_scale(column, is_usable):
         if scale.unranked:
             raise UserError(describe_unranked_levels(name, scale.unranked, settings))

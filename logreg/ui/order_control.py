@@ -33,8 +33,8 @@ def show_order_control(session: Session, levels: Sequence[str]) -> None:
                         )
         with st.container(horizontal=True):
             st.button("Reverse", on_click=partial(choose, levels[::-1]))
-            if tuple(levels) != session.settings.order:
-                st.button("Keep this order", on_click=partial(choose, levels))
+            is_chosen = tuple(levels) == session.settings.order
+            st.button("Keep this order", on_click=partial(choose, levels), disabled=is_chosen)
 
 
 def _moved(levels: Sequence[str], old_index: int, new_index: int) -> list[str]:

@@ -15,6 +15,7 @@ from tests.browser.actions import (
     wait_for_run,
     widget,
 )
+from tests.data.guess.test_families import ratings
 from tests.tables import customers, frequency_table, villages
 
 TABLE = customers().drop(columns=["tier", "spend"])
@@ -32,6 +33,19 @@ def test_counts_are_taken_unasked_and_undone_in_one_click(visit):
     expect(page.get_by_role("row", name="arm=b").first).to_contain_text(f"{ratio:.2f} (")
     click(page, "Take each row as one case")
     expect(page.locator(MAIN)).to_contain_text("on all 12 usable rows")
+
+
+def test_the_levels_of_a_scale_are_reordered_while_their_control_stays_open(visit):
+    page = wait_for_run(visit(""))
+    upload(page, ratings())
+    expect(page.locator(MAIN)).to_contain_text("Poor → Fair → Good → Very good")
+    page.get_by_role("button", name="Order of the levels").click()
+    popover = page.locator(POPOVER)
+    popover.get_by_role("button", name="Down").first.click()
+    expect(popover).to_contain_text("2. Poor")
+    popover.get_by_role("button", name="Reverse").click()
+    expect(popover).to_contain_text("3. Poor")
+    expect(page.locator(MAIN)).to_contain_text("Very good → Good → Poor → Fair")
 
 
 def test_another_target_and_filling_are_one_click_away(visit):

@@ -6,7 +6,7 @@ from logreg.core import Array
 from logreg.data.guess.values import could_be_counts
 from logreg.data.stats import weighted_mean_and_std, weighted_median
 from logreg.reading.table import Column
-from logreg.reading.vocabulary import contains
+from logreg.reading.vocabulary import contains, matches
 
 MIN_SKEWNESS = 0.5
 MIN_SKEWNESS_IF_NAMED = 0.2
@@ -20,6 +20,8 @@ MAX_TOP_SHARE = 0.1  # of the cases at the highest value: a count has a tail, bu
 
 def is_named_as_count(column: Column) -> bool:
     """Return whether a column has a name such as "claims" or "n_visits", but not "claims_cost"."""
+    if matches(column.name, "{number_of} {of} .*"):
+        return True
     is_value = contains(column.name, "measurement", "proportion", "rate")
     return contains(column.name, "tally") and not is_value
 

@@ -59,7 +59,7 @@ def describe_ordered_levels(
 ) -> Note:
     """Return the note on a target that is taken as ordinal, with its levels from the lowest up."""
     summary = Note(
-        "“{name}” is taken as ordered: {levels}.", name=column.name, levels=format_order(levels)
+        "“{name}” is taken as ordered: {levels}.", name=column.name, levels=_format_order(levels)
     )
     if column.is_declared_ordinal:
         reason = Note("The file declares that order.")
@@ -68,13 +68,23 @@ def describe_ordered_levels(
     return Note.join(summary, reason, _offer_families(alternatives), summary=summary)
 
 
+def describe_chosen_order(name: str, levels: Sequence[str]) -> Note:
+    """Return the note on the order that the user gave to the target's levels."""
+    return Note(
+        "The order of “{name}” is {levels}.",
+        name=name,
+        levels=_format_order(levels),
+        actions=[Action(Note("Undo"), {"order": ()})],
+    ).as_headline()
+
+
 def describe_assumed_order(name: str, levels: Sequence[str]) -> Note:
     """Return the warning for an ordinal target whose levels have no known order."""
     return Note(
         "The levels of “{name}” have no known order, so they are taken as {levels}. Check that, "
         "and set the order of the levels.",
         name=name,
-        levels=format_order(levels),
+        levels=_format_order(levels),
         controls=["order"],
     ).as_headline()
 
@@ -99,7 +109,7 @@ def describe_unranked_levels(name: str, levels: Sequence[str], settings: ColumnS
     return Note.join(summary, advice, actions=actions, summary=summary)
 
 
-def format_order(levels: Sequence[str]) -> str:
+def _format_order(levels: Sequence[str]) -> str:
     """Write levels from the lowest up, as "Low → High". A level may itself start with "<"."""
     if len(levels) > MAX_LEVELS_IN_SUMMARY:
         levels = [*levels[:3], "…", *levels[-2:]]

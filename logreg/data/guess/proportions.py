@@ -27,6 +27,7 @@ class Proportion(NamedTuple):
     singles_out_total: bool  # whether the values alone show that it is that number
 
 
+@np.errstate(over="ignore")
 def find_proportion(column: Column, total: Column) -> Proportion | None:
     """Return how `column` is a proportion of `total`, or None if some row says that it is not."""
     if column.kind != "number" or total.kind != "number":

@@ -92,7 +92,8 @@ def test_only_whole_numbers_that_are_skewed_from_zero_are_counts(draw, family):
 @pytest.mark.parametrize(
     ("name", "family"),
     [
-        ("number of sales", "linear"),
+        ("sales", "linear"),
+        ("number of sales", "poisson"),
         ("age", "linear"),
         ("spend", "linear"),
         ("pain_score", "linear"),
@@ -218,6 +219,11 @@ def test_a_scale_is_ordinal_and_a_feature_on_one_is_listed_in_its_order():
     assert dataset.features[1].levels == ("Low", "Medium", "High")
     undone = take_action(experiment, "taken as ordered").data.dataset.target
     assert (undone.family.name, undone.classes) == ("multinomial", LEVELS)
+
+
+def test_a_number_cut_into_bands_is_ordinal():
+    target = dataset_of(ratings(), derive=[("band", "bands(x, -0.5, 0.5)")], target="band").target
+    assert (target.family.name, target.classes) == ("ordinal", ("<-0.5", "-0.5 to <0.5", "≥0.5"))
 
 
 def test_alphabetical_levels_leave_an_ordinal_target_in_order():
