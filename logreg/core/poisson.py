@@ -23,8 +23,8 @@ class PoissonLoss:
 
     def value(self, z: Array, h: Array, y: Array) -> Any:
         """Return h − y − y·log(h / y), half the deviance, rearranged to keep all its digits."""
-        log_ratio = z - np.log(np.where(y > 0, y, 1))
-        return np.where(y > 0, y * (np.expm1(log_ratio) - log_ratio), h)
+        log_ratio = z - np.log(np.maximum(y, 1))
+        return y * (np.expm1(log_ratio) - log_ratio) + (y == 0) * h
 
     def gradient(self, h: Array, y: Array) -> Any:
         return h - y
