@@ -1,14 +1,7 @@
 """These tests run the exported R and statsmodels scripts, which must repeat the final fit."""
 
-import io
-import subprocess
-import zipfile
-
-import numpy as np
-import pandas as pd
 import pytest
 
-from logreg.analysis import inference
 from logreg.common.errors import UserError
 from logreg.export.refit_scripts import RefitScripts
 from logreg.formulas.tokens import quote_name, quote_text
@@ -25,6 +18,7 @@ from tests.export.helpers import (
     awkward_table,
     needs_program,
 )
+from tests.export.runners import assert_r_repeats_fit, assert_statsmodels_repeats_fit
 from tests.tables import doses, experiment_on_table, nonlinear_table, villages, visits
 
 DEFAULTS = {"target": "churn", "features": [AGE, PAY, TOWN]}
@@ -92,67 +86,24 @@ CASES |= {
     ),
 }
 WEIGHTED_ORDINAL_CASES = ["ordinal, weights", "ordinal, groups and weights"]
-# These follow the intercept or the cutpoints, and a script has all of those in another basis.
-SPLINE_COLUMNS = 3
 
 
-def export_to_folder(table, settings, folder):
-    """Fit a model, unpack its rows.csv into the folder, and return the experiment and scripts."""
+def refit_scripts(name):
+    table, settings = CASES[name]
     experiment = experiment_on_table(table, **settings)
-    scripts = RefitScripts(experiment.final_model.fit, experiment.data.dataset)
-    assert not scripts.unavailable_note
-    zipfile.ZipFile(io.BytesIO(scripts.write_archive({}))).extractall(folder)
-    return experiment, scripts
-
-
-def run_statsmodels(scripts):
-    """Run the Python script in the current folder, and return its variables."""
-    namespace = {}
-    exec(scripts.write_statsmodels(), namespace)
-    return namespace
-
-
-def assert_same_fit(experiment, estimates, errors, log_likelihood):
-    """Check a script's results against the final fit. Its terms may be in any order."""
-    fit = experiment.final_model.fit
-    is_quasi = fit.problem.loss.predicts_counts and inference.has_estimated_dispersion(fit)
-    if not (fit.problem.clusters or is_quasi or experiment.data.roles.row_roles.get("trials")):
-        assert log_likelihood == pytest.approx(inference.fit_statistics(fit).log_likelihood)
-    covariance = inference.covariance_matrix(fit)
-    expected = np.column_stack(
-        [fit.model.coefficients.ravel(), inference.standard_errors(fit, covariance).ravel()]
-    )
-    constant_count = 1
-    if fit.problem.loss.has_ordered_classes:
-        cutpoints = inference.estimate_cutpoints(fit, covariance)
-        expected = np.vstack([np.hstack([cutpoints.value, cutpoints.standard_error]), expected[1:]])
-        constant_count = len(cutpoints.value)
-    if not fit.problem.has_intercept:
-        expected = expected[1:]
-    assert len(estimates) == len(expected)
-    if fit.model.encoding.splines:
-        expected = expected[constant_count + SPLINE_COLUMNS :]
-    tolerance = 2e-3 if fit.problem.output_count > 1 else 1e-4
-    for estimate, error in expected:
-        nearest = np.abs(np.array(estimates) - estimate).argmin()
-        actual = [estimates[nearest], errors[nearest]]
-        assert actual == pytest.approx([estimate, error], rel=tolerance)
+    return RefitScripts(experiment.final_model.fit, experiment.data.dataset)
 
 
 @pytest.mark.filterwarnings("ignore:cov_type not fully supported")
 @pytest.mark.parametrize("name", sorted(CASES.keys() - {"firth", *WEIGHTED_ORDINAL_CASES}))
-def test_the_statsmodels_script_repeats_the_fit(name, tmp_path, monkeypatch):
-    experiment, scripts = export_to_folder(*CASES[name], tmp_path)
-    monkeypatch.chdir(tmp_path)
-    variables = run_statsmodels(scripts)
-    fit = variables["fit"]
-    estimates, errors = variables.get("estimate", fit.params), variables.get("errors", fit.bse)
-    assert_same_fit(experiment, np.ravel(estimates), np.ravel(errors), fit.llf)
+def test_the_statsmodels_script_repeats_the_fit(name, tmp_path):
+    table, settings = CASES[name]
+    assert_statsmodels_repeats_fit(experiment_on_table(table, **settings), tmp_path)
 
 
 @pytest.mark.parametrize("name", WEIGHTED_ORDINAL_CASES)
-def test_statsmodels_is_said_to_lack_weights_for_an_ordinal_model(name, tmp_path):
-    _, scripts = export_to_folder(*CASES[name], tmp_path)
+def test_statsmodels_is_said_to_lack_weights_for_an_ordinal_model(name):
+    scripts = refit_scripts(name)
     with pytest.raises(UserError, match="does not have weights for an ordinal model"):
         scripts.write_statsmodels()
 
@@ -161,34 +112,24 @@ def test_statsmodels_is_said_to_lack_weights_for_an_ordinal_model(name, tmp_path
     ("name", "family"),
     [("plain", "quasipoisson"), ("underdispersed", "poisson"), ("groups", "poisson")],
 )
-def test_the_r_script_is_quasipoisson_only_if_the_fit_is(name, family, tmp_path):
-    _, scripts = export_to_folder(*CASES[f"poisson, {name}"], tmp_path)
+def test_the_r_script_is_quasipoisson_only_if_the_fit_is(name, family):
+    scripts = refit_scripts(f"poisson, {name}")
     assert f"family = {family}," in scripts.write_r()
 
 
-def test_the_statsmodels_script_drops_a_level_that_repeats_another_feature(tmp_path, monkeypatch):
+def test_the_statsmodels_script_drops_a_level_that_repeats_another_feature(tmp_path):
     table = nonlinear_table()
     table["north"] = (table.city == "Rome").map({True: "no", False: "yes"})
     table["id"] = table.index // 5
     settings = {"target": "y", "features": ["north", "city", "age"], "group": "id"}
-    experiment, scripts = export_to_folder(table, settings, tmp_path)
-    monkeypatch.chdir(tmp_path)
-    variables = run_statsmodels(scripts)
-    estimates = np.ravel(variables["fit"].params)
-    assert_same_fit(experiment, estimates, np.ravel(variables["errors"]), log_likelihood=None)
+    assert_statsmodels_repeats_fit(experiment_on_table(table, **settings), tmp_path)
 
 
 @needs_program("Rscript")
 @pytest.mark.parametrize("name", CASES)
 def test_the_r_script_repeats_the_fit(name, tmp_path):
-    experiment, scripts = export_to_folder(*CASES[name], tmp_path)
-    save_results = """if (!exists("errors")) errors <- sqrt(diag(vcov(fit)))
-    if (!exists("estimate")) estimate <- na.omit(c(t(coef(fit))))
-    write.csv(cbind(estimate, errors, logLik(fit)), "results.csv", row.names = FALSE)"""
-    (tmp_path / "fit.R").write_text(scripts.write_r() + save_results)
-    subprocess.run(["Rscript", "fit.R"], cwd=tmp_path, check=True, capture_output=True)
-    estimates, errors, log_likelihoods = pd.read_csv(tmp_path / "results.csv").to_numpy().T
-    assert_same_fit(experiment, estimates, errors, log_likelihoods[0])
+    table, settings = CASES[name]
+    assert_r_repeats_fit(experiment_on_table(table, **settings), tmp_path)
 
 
 @pytest.mark.parametrize("settings", [{"l2": 1.0}, {"intercept": False}])

@@ -3,7 +3,6 @@
 import csv
 import io
 import sqlite3
-import subprocess
 from datetime import date
 from random import Random
 
@@ -19,7 +18,6 @@ from logreg.export.scoring_code.writers import (
     write_python,
     write_spreadsheet_formulas,
     write_sql,
-    write_workbook,
 )
 from logreg.formulas.tokens import quote_name, quote_text
 from tests import random_formulas
@@ -36,6 +34,7 @@ from tests.export.helpers import (
     awkward_table,
     needs_program,
 )
+from tests.export.runners import calculate_workbooks, filled_workbook
 from tests.reading.helpers import spss_or_stata_bytes
 from tests.tables import (
     customers,
@@ -241,35 +240,14 @@ def test_python_matches_predict(name):
         assert_matches_predict(name, results)
 
 
-def filled_workbook(saved_model, rows):
-    """Return the exported workbook, with the rows pasted in and the formulas filled down."""
-    header = list(rows)
-    formulas = write_spreadsheet_formulas(saved_model, header).by_column
-    book = openpyxl.load_workbook(io.BytesIO(write_workbook(saved_model, header, formulas)))
-    sheet = book.active
-    assert [cell.value for cell in sheet[1][: len(header)]] == header
-    assert {cell.data_type for cell in sheet[1]} == {"s"}
-    for line, row in enumerate(rows.where(rows.notna(), None).values.tolist(), start=3):
-        for column, value in enumerate(row, start=1):
-            cell = sheet.cell(line, column, value)
-            if isinstance(value, str):
-                cell.data_type = "s"
-        for cell in sheet[2][len(header) :]:
-            translator = openpyxl.formula.translate.Translator(cell.value, cell.coordinate)
-            sheet.cell(line, cell.column, translator.translate_formula(row_delta=line - 2))
-    return book
-
-
 @pytest.fixture(scope="module")
 def calculated_workbooks(tmp_path_factory):
     """Return a folder with the `filled_workbook` of each case, as LibreOffice calculates it."""
-    folder = tmp_path_factory.mktemp("books")
-    for name, (experiment, rows) in CASES.items():
-        filled_workbook(experiment.prediction.saved_model, rows).save(folder / f"{name}.xlsx")
-    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out"]
-    subprocess.run([*command, *folder.glob("*.xlsx")], check=True, capture_output=True, timeout=300)
-    return folder / "out"
+    books = {
+        name: filled_workbook(experiment.prediction.saved_model, rows)
+        for name, (experiment, rows) in CASES.items()
+    }
+    return calculate_workbooks(books, tmp_path_factory.mktemp("books"))
 
 
 @needs_program("soffice")

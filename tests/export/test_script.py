@@ -1,13 +1,10 @@
 """Tests that the exported script repeats the run, for every solver and every kind of input."""
 
-import contextlib
 import inspect
 import io
 import json
-import runpy
 import subprocess
 import sys
-import zipfile
 
 import numpy as np
 import pandas as pd
@@ -15,7 +12,7 @@ import pytest
 
 from logreg.core import losses, solvers
 from logreg.core.problem import Problem
-from logreg.export.script import write_script, write_script_archive
+from logreg.export.script import write_script
 from logreg.fitting.solver_registry import SOLVERS
 from tests.export.helpers import (
     AGE,
@@ -26,9 +23,9 @@ from tests.export.helpers import (
     awkward_counts,
     awkward_ratings,
 )
+from tests.export.runners import assert_script_repeats_run, extract_archive, run_coefficients
 from tests.tables import (
     awkward_names_table,
-    coefficients,
     customers,
     doses,
     experiment_on_bytes,
@@ -38,33 +35,6 @@ from tests.tables import (
     towns,
     villages,
 )
-
-
-def extract_archive(experiment, folder):
-    zipfile.ZipFile(io.BytesIO(write_script_archive(experiment))).extractall(folder)
-
-
-def run_coefficients(experiment):
-    """Return the coefficients, in the file's units, at which the experiment's run ended."""
-    return coefficients(experiment.training.model_with(experiment.training.run.theta))
-
-
-def flatten(nested):
-    """Return a dictionary of dictionaries as one dictionary, with keys such as "b.age"."""
-    return pd.json_normalize(nested).iloc[0].to_dict()
-
-
-def assert_script_repeats_run(experiment, folder):
-    """Export the script to `folder`, run it, and compare its results with those of the run."""
-    extract_archive(experiment, folder)
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        runpy.run_path(str(folder / "repeat_run.py"))
-    result = json.loads(printed.getvalue())
-    expected = flatten(run_coefficients(experiment))
-    assert flatten(result["coefficients"]) == pytest.approx(expected, rel=1e-6, abs=1e-10)
-    assert result["cost"] == pytest.approx(experiment.training.run.cost)
-    model = experiment.training.model_with(experiment.training.run.theta)
-    assert result.get("cutpoints", {}) == pytest.approx(model.label_by_cutpoint(model.cutpoints))
 
 
 @pytest.mark.parametrize(

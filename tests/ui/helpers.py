@@ -10,6 +10,14 @@ from logreg.common.paths import DASHBOARD_DIR
 from logreg.ui.hosting import session_store
 
 SCRIPT = "from logreg.ui.page import navigate; navigate()"
+TABS = {
+    "train": ["cost", "landscape", "maths", "check", "rates", "race", "compare", "bias", "path"],
+    "data": ["columns", "formulas", "table", "charts"],
+    "evaluate": ["scores", "mistakes", "folds"],
+    "explain": ["effects", "paper", "curves", "checks", "models"],
+    "predict": ["case", "rows"],
+    "export": ["files", "formula", "call"],
+}
 
 
 def open_app(page="train", **query):

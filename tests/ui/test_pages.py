@@ -17,6 +17,7 @@ from tests.tables import (
     visits,
 )
 from tests.ui.helpers import (
+    TABS,
     assert_no_exception,
     click,
     error_banners,
@@ -29,14 +30,6 @@ from tests.ui.helpers import (
     upload,
 )
 
-TABS = {
-    "train": ["cost", "landscape", "maths", "check", "rates", "race", "compare", "bias", "path"],
-    "data": ["columns", "formulas", "table", "charts"],
-    "evaluate": ["scores", "mistakes", "folds"],
-    "explain": ["effects", "paper", "curves", "checks", "models"],
-    "predict": ["case", "rows"],
-    "export": ["files", "formula", "call"],
-}
 CUSTOMERS = customers().drop(columns=["tier", "spend"]).to_csv(index=False).encode()
 
 
