@@ -55,7 +55,7 @@ def breakdowns() -> pd.DataFrame:
     rng = np.random.default_rng(3)
     age = rng.uniform(0, 12, 150).round(1)
     # The newer machines were watched for longer, so the counts alone understate the effect of age.
-    months = np.rint(rng.uniform(0.3, 1, len(age)) * (40 - 2 * age)).astype(int)
+    months = np.rint(rng.uniform(0.15, 1, len(age)) * (40 - 2 * age)).astype(int)
     counts = rng.poisson(months * np.exp(-2.8 + 0.28 * age))
     return pd.DataFrame({"age": age, "months": months, "breakdowns": counts})
 
@@ -63,8 +63,8 @@ def breakdowns() -> pd.DataFrame:
 def ratings() -> pd.DataFrame:
     """Simulate diners' ratings of a meal, with proportional odds in its portion and the wait."""
     rng = np.random.default_rng(1)
-    portion = rng.normal(400, 70, 240).round().astype(int)
-    wait = (25 + 0.06 * (portion - 400) + rng.normal(0, 7, len(portion))).clip(2).round(1)
+    portion = rng.normal(400, 70, 180).round().astype(int)
+    wait = (25 + 0.04 * (portion - 400) + rng.normal(0, 7, len(portion))).clip(2).round(1)
     satisfaction = 0.035 * (portion - 400) - 0.4 * (wait - 25) + rng.logistic(size=len(wait))
     levels = np.array(["poor", "fair", "good", "excellent"])
     rating = levels[np.digitize(satisfaction, [-2.8, 0, 2.8])]

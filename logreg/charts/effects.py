@@ -26,6 +26,7 @@ from logreg.charts.figure import (
     make_axis,
     make_figure,
     marker_trace,
+    outcome_title,
     palette_colour,
     probability_title,
     with_opacity,
@@ -149,11 +150,9 @@ def _prediction_axis(target: Target) -> Axis:
     """Return the axis for a model's probabilities, rates or numbers."""
     if target.family.has_classes:
         return make_axis(probability_title(target), range=PROBABILITY_RANGE)
-    title = target.name
-    if target.exposure is not None:
-        title = f"{target.name} per unit of {target.exposure}"
     # The interval of an observed mean count may reach below zero.
-    return make_axis(title, rangemode="nonnegative" if target.family.predicts_counts else "normal")
+    range_mode = "nonnegative" if target.family.predicts_counts else "normal"
+    return make_axis(outcome_title(target), rangemode=range_mode)
 
 
 def _prediction_traces(

@@ -141,11 +141,15 @@ def area_trace(uid: str, colour: str, x: ArrayLike = (), y: ArrayLike = ()) -> T
     return _scatter_trace(uid, None, x, y) | {"mode": "none", "fill": "toself", "fillcolor": colour}
 
 
-def marker_sizes(weights: np.ndarray, default_size: float) -> Any:
-    """Return marker sizes with areas in proportion to the weights, or the default if all equal."""
+def marker_sizes(weights: np.ndarray, default_size: float, max_mean_size: float = math.inf) -> Any:
+    """Return marker sizes with areas in proportion to the weights, or the default if all equal.
+
+    A marker of the mean weight is at most `max_mean_size` wide.
+    """
     if not len(weights) or np.ptp(weights) == 0:
         return default_size
     largest = MAX_MARKER_SIZE if len(weights) <= MAX_FULL_SIZE_MARKERS else MAX_MARKER_SIZE / 2
+    largest = min(largest, max_mean_size * math.sqrt(weights.max() / weights.mean()))
     return np.maximum(largest * np.sqrt(weights / weights.max()), MIN_MARKER_SIZE).round(1)
 
 
@@ -166,6 +170,11 @@ def error_bars(
 def probability_title(target: Target) -> str:
     """Return the title for an axis of predicted probabilities."""
     return f"Probability of {target.event_label}" if target.positive else "Probability"
+
+
+def outcome_title(target: Target) -> str:
+    """Return the title for an axis of a numeric target, which shows rates if it has an exposure."""
+    return f"{target.name} per unit of {target.exposure}" if target.exposure else target.name
 
 
 def make_axis(title: str, categories: Sequence[str] = (), **attributes: Any) -> Axis:

@@ -35,6 +35,7 @@ JITTER = 0.28  # how far a point may be moved from its level or its whole number
 MAX_JITTERED_RANGE = 12  # whole numbers are jittered only if their range is narrower than this
 MAX_FULL_SIZE_POINTS = 400  # with more points than this, all are drawn smaller
 MAX_LOSS_DISC_SIZE = 36  # in pixels
+MEAN_RATE_MARKER_SIZE = 9  # in pixels; similar exposures would otherwise all get large markers
 LOSS_DISC_COLOUR = with_opacity(RED, 0.3)
 AXIS_MARGIN = 0.06  # on each side, as a share of the data's range
 
@@ -116,7 +117,7 @@ class ScatterPoints:
 
     def traces(self, x: Array, y: Array) -> list[Trace]:
         """Return the traces that draw the points at these positions, over empty loss discs."""
-        sizes = marker_sizes(self._areas, default_size=5.5 if self._is_crowded else 7)
+        sizes = self._marker_sizes(default_size=5.5 if self._is_crowded else 7)
         traces = [marker_trace("losses", None, LOSS_DISC_COLOUR, line={"width": 0})]
         traces += [self._group_trace(group, x, y, sizes) for group in self._groups()]
         if self.is_test.any():  # this trace has no points, and only adds an entry to the legend
@@ -139,7 +140,7 @@ class ScatterPoints:
         """Return the patch that draws a cross over each misclassified point."""
         crosses = coordinates(x[is_misclassified], y[is_misclassified])
         marker = self.misclassified_marker
-        sizes = marker_sizes(self._areas, marker["size"])
+        sizes = self._marker_sizes(marker["size"])
         if isinstance(sizes, np.ndarray):
             crosses["marker"] = marker | {"size": sizes[is_misclassified].tolist()}
         return {"mistakes": crosses}
@@ -161,10 +162,12 @@ class ScatterPoints:
                 }
         return patch
 
-    @property
-    def _areas(self) -> Array:
-        """The markers' relative areas. A rate counts for more if it has a larger exposure."""
-        return self.weights if self.exposures is None else self.weights * self.exposures
+    def _marker_sizes(self, default_size: float) -> Any:
+        """Return the markers' sizes. A rate counts for more if it has a larger exposure."""
+        if self.exposures is None:
+            return marker_sizes(self.weights, default_size)
+        areas = self.weights * self.exposures
+        return marker_sizes(areas, default_size, max_mean_size=MEAN_RATE_MARKER_SIZE)
 
     @property
     def _is_crowded(self) -> bool:

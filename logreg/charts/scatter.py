@@ -22,6 +22,7 @@ from logreg.charts.figure import (
     make_axis,
     make_figure,
     marker_trace,
+    outcome_title,
     probability_title,
 )
 from logreg.charts.model_layers import (
@@ -120,7 +121,7 @@ def points_only_figure(points: ScatterPoints, shown: tuple[int, ...]) -> tuple[F
     else:
         y = points.rates
         y_range = axis_range(points.axis_anchors[:, -1], y)
-        y_axis = make_axis(_outcome_title(target), range=y_range, automargin=True)
+        y_axis = make_axis(outcome_title(target), range=y_range, automargin=True)
     return make_figure(points.traces(x, y), x_axis, y_axis, showlegend=True), (x, y)
 
 
@@ -215,7 +216,7 @@ def _plot_predicted_against_actual(points: ScatterPoints, X: DesignMatrix) -> Sc
     """Build the plot for a number or a rate with too many features to show."""
     actual = points.rates
     ends = axis_range(actual)
-    name = _outcome_title(points.target)
+    name = outcome_title(points.target)
     traces = [*points.traces(actual, actual), line_trace("ideal", "Perfect", INK, ends, ends)]
     return ScatterPlot(
         base=make_figure(traces, make_axis(f"Actual {name}"), make_axis(f"Predicted {name}")),
@@ -224,11 +225,6 @@ def _plot_predicted_against_actual(points: ScatterPoints, X: DesignMatrix) -> Sc
         points=points,
         X=X,
     )
-
-
-def _outcome_title(target: Target) -> str:
-    """Return the title for an axis of a numeric target, which shows rates if it has an exposure."""
-    return f"{target.name} / {target.exposure} (rate)" if target.exposure else target.name
 
 
 def _residual_principal_component(X: DesignMatrix, y: Array) -> Array:

@@ -43,7 +43,7 @@ def shown_theta(page):
     return np.array(widget(page, "theta").get_by_role("textbox").input_value().split(","), float)
 
 
-def probability_at(page, sample, point, **settings):
+def prediction_at(page, sample, point, **settings):
     """Return the prediction at a point of the model whose weights the page shows."""
     return (
         experiment_on_sample(sample, **settings)
@@ -116,8 +116,8 @@ def test_dragging_the_boundary_and_going_on_from_there(visit):
     page = wait_for_run(visit())
     stroke(page, ON_BOUNDARY, (85, 90))
     expect(widget(page, "status")).to_contain_text(re.compile("above the optimum.*∇J"))
-    assert probability_at(page, "exams", (85, 90)) == pytest.approx(0.5, abs=0.04)
-    assert probability_at(page, "exams", BOUNDARY_MIDDLE) == pytest.approx(0.5, abs=0.04)
+    assert prediction_at(page, "exams", (85, 90)) == pytest.approx(0.5, abs=0.04)
+    assert prediction_at(page, "exams", BOUNDARY_MIDDLE) == pytest.approx(0.5, abs=0.04)
     expected = experiment_on_sample(
         "exams", start=list(shown_theta(page)), iterations=1
     ).training.run.theta.ravel()
@@ -130,7 +130,7 @@ def test_dragging_the_boundary_and_going_on_from_there(visit):
 def test_dragging_a_fitted_line_typing_theta_and_clicking_the_landscape(visit):
     page = wait_for_run(visit("?sample=food_spending&start=600,0&by_hand=1"))
     stroke(page, (4600, 600), (4600, 1500))
-    assert probability_at(page, "food_spending", (4600,)) == pytest.approx(1500, abs=15)
+    assert prediction_at(page, "food_spending", (4600,)) == pytest.approx(1500, abs=15)
     widget(page, "theta").get_by_role("textbox").fill("500; 100")
     page.keyboard.press("Enter")
     expect(page).to_have_url(re.compile("start=500%2C100"))
@@ -145,7 +145,7 @@ def test_an_s_curve_passes_through_the_pointer_and_escape_cancels(visit):
     page = wait_for_run(visit("?lesson=sigmoid"))
     stroke(page, (90, 0.5), (85, 0.9))
     one_feature = {"features": ["exam_1"], "test_size": 0}
-    assert probability_at(page, "exams", (85,), **one_feature) == pytest.approx(0.9, abs=0.02)
+    assert prediction_at(page, "exams", (85,), **one_feature) == pytest.approx(0.9, abs=0.02)
     before = shown_theta(page)
     stroke(page, (85, 0.9), (85, 0.6), let_go=False)
     page.keyboard.press("Escape")
@@ -161,7 +161,7 @@ def test_with_no_intercept_the_boundary_turns_to_the_pointer(visit):
     page.mouse.move(*screen_position(page, "scatter", 80, 75))
     page.mouse.up()
     settle(page)
-    assert probability_at(page, "exams", (80, 75)) == pytest.approx(0.5, abs=0.02)
+    assert prediction_at(page, "exams", (80, 75)) == pytest.approx(0.5, abs=0.02)
     page.keyboard.press("Control+z")
     expect(page).to_have_url(re.compile("start=0%2C1%2C0"))
 
@@ -291,3 +291,33 @@ def test_long_names_are_not_clipped_and_the_toolbar_covers_no_data(visit):
     assert whole["top"] <= title["top"] < title["bottom"] <= whole["bottom"]
     assert whole["left"] <= title["left"] < title["right"] <= ticks["left"]
     assert data["right"] <= bar["left"] + 1
+
+
+def test_dragging_the_rate_curve_and_adding_a_rate(visit, tmp_path):
+    page = wait_for_run(visit("?sample=breakdowns"))
+    stroke(page, (6, prediction_at(page, "breakdowns", [6])), (6, 0.9))
+    assert prediction_at(page, "breakdowns", [6]) == pytest.approx(0.9, rel=0.05)
+    click(page, "Add")
+    stroke(page, (2, 1.5))
+    points = download_points(page, tmp_path)
+    added = points.iloc[-1]
+    assert added.breakdowns / added.months == pytest.approx(1.5, abs=0.05)
+
+
+def test_turning_the_boundaries_of_ordered_classes(visit):
+    page = wait_for_run(visit("?sample=ratings"))
+    experiment = experiment_on_sample("ratings")
+    before = shown_theta(page)
+
+    def probabilities(theta, points):
+        return experiment.training.model_with(theta[:, None]).predict(np.array(points))
+
+    waits = np.linspace(5, 50, 2000)
+    levels = probabilities(before, [(520, wait) for wait in waits]).argmax(axis=1)
+    on_boundary = waits[np.argmax(levels == 1)]  # between “good” and “fair”
+    stroke(page, (520, on_boundary), (520, on_boundary - 10))
+    after = shown_theta(page)
+    _, fair, good, _ = probabilities(after, [(520, on_boundary - 10)])[0]
+    assert fair == pytest.approx(good, abs=0.03)
+    assert after[1] / after[2] != pytest.approx(before[1] / before[2], rel=0.2)
+    assert after[3:] == pytest.approx(before[3:])

@@ -180,3 +180,36 @@ def rare(first, usual, low):
         f"{count_positives(low, 0)} false",
         f"falls to {low.evaluation.run_score.test:.0%}",
     )
+
+
+@claims("counts")
+def counts(line, without_exposure, with_exposure):
+    assert without_exposure.data.dataset.target.exposure is None
+    dataset = with_exposure.data.dataset
+    assert np.corrcoef(dataset.values[:, 0], dataset.cases.exposures)[0, 1] < -0.3
+    count_slope = fitted_coefficient(without_exposure, "age")
+    return (
+        f"predicts −{-fitted_coefficient(line, 'intercept'):.1f} ",
+        f"exp({count_slope:.3f}), which is {np.exp(count_slope):.2f}",
+        f"rate by {np.exp(fitted_coefficient(with_exposure, 'age')):.2f}",
+    )
+
+
+@claims("ordered")
+def ordered(multinomial, ordinal, narrowed):
+    def predicted_levels(experiment):
+        training = experiment.training
+        return set(training.problems.train.predict(training.run.theta).argmax(axis=1))
+
+    boundary_normals = np.diff(multinomial.training.run.theta[1:], axis=1)
+    assert np.ptp(np.degrees(np.arctan2(*boundary_normals))) > 10
+    theta = ordinal.training.run.theta
+    assert narrowed.training.run.theta[:-1] == pytest.approx(theta[:-1], abs=0.005)
+    assert predicted_levels(narrowed) == {0, 1, 3}
+    assert predicted_levels(narrowed.with_settings(by_hand=False)) == {0, 1, 2, 3}
+    return (
+        f"{multinomial.training.run.theta.size} in all",
+        f"only {theta.size} weights",
+        f"by {np.exp(fitted_coefficient(ordinal, 'wait_minutes')):.2f}",
+        f"from {theta[-1, 0]:.2f} to 0",
+    )

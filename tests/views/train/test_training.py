@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from logreg.session.samples import find_samples
 from logreg.views.train.learning_rates import LearningRateView
 from logreg.views.train.training import TrainingView
 from tests.tables import (
@@ -18,29 +19,7 @@ from tests.tables import (
     experiment_on_table,
     villages,
 )
-
-
-def final_scene(experiment, side="cost"):
-    """Return the scene at the end of the experiment's run."""
-    return TrainingView(experiment).scene(experiment.training.run, side)
-
-
-def traces_by_uid(figure):
-    return {trace["uid"]: trace for trace in figure["data"]}
-
-
-def points_of(trace):
-    """Return a trace's points as an array of (x, y) rows."""
-    return np.column_stack([decode_chart_array(trace["x"]), decode_chart_array(trace["y"])])
-
-
-def is_inside(outline, points):
-    """Return which points lie inside an outline of one or more rings, by the even-odd rule."""
-    x, y = points.T[:, :, None]
-    start, end = outline[:-1].T, outline[1:].T
-    with np.errstate(all="ignore"):
-        crossing = start[0] + (y - start[1]) * (end[0] - start[0]) / (end[1] - start[1])
-    return np.sum(((start[1] > y) != (end[1] > y)) & (x < crossing), axis=1) % 2 == 1
+from tests.views.scenes import final_scene, is_inside, points_of, traces_by_uid
 
 
 @pytest.mark.parametrize(
@@ -165,7 +144,7 @@ def test_auc_is_shown_beside_accuracy_only_if_a_class_is_rare():
     assert "AUC" not in final_scene(experiment_on_customers()).readouts["scores"]
 
 
-@pytest.mark.parametrize("sample", ["exams", "rings", "penguins", "breast_cancer", "food_spending"])
+@pytest.mark.parametrize("sample", [name for name in find_samples() if name != "draw"])
 def test_every_samples_cost_falls_slowly_enough_to_be_seen(sample):
     experiment = experiment_on_sample(sample)
     figure = final_scene(experiment).figures["cost"]
