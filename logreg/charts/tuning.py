@@ -49,6 +49,9 @@ def learning_rates_figure(
     starting_cost = runs[0].costs[0]
     top = MAX_COST_RATIO * starting_cost
     bottom = max(costs.min(), starting_cost * MIN_COST_RATIO) / BOTTOM_MARGIN
+    # A run whose cost overflowed ends at the step before, where the cost may still be low.
+    has_diverged = [run.status is RunStatus.DIVERGED for run in runs]
+    costs = np.where(has_diverged, np.maximum(costs, top), costs)
     traces = []
     first_unstable = next((index for index, run in enumerate(runs) if _is_unstable(run)), None)
     if first_unstable is not None:

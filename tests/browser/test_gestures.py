@@ -301,7 +301,7 @@ def test_dragging_the_rate_curve_and_adding_a_rate(visit, tmp_path):
     stroke(page, (2, 1.5))
     points = download_points(page, tmp_path)
     added = points.iloc[-1]
-    assert added.breakdowns / added.months == pytest.approx(1.5, abs=0.05)
+    assert added.breakdowns / added.exposure == pytest.approx(1.5, abs=0.05)
 
 
 def test_turning_the_boundaries_of_ordered_classes(visit):

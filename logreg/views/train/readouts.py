@@ -17,6 +17,7 @@ from logreg.views.labels import RUN_LABEL, term_labels_by_class
 
 MAX_COEFFICIENTS_SHOWN = 60
 SIGNIFICANCE = 0.05
+MIN_TESTABLE_SCORE = -1  # a training D² below this means over twice the null model's deviance
 # These two verdicts compare nothing, so the page shows them less prominently.
 SAME_FIT = Note("Both reach the same fit.")
 NO_OPTIMUM = Note("No verdict: with no optimum, each result depends on where its solver stopped.")
@@ -82,21 +83,25 @@ def baseline_verdict(experiment: Experiment, run_score: ModelScore) -> Note:
     difference = compare_scores(evaluation.eval_set, run_score, evaluation.baseline_score)
     substitution = substitution_note(evaluation.baseline)
     if not substitution:
-        return _describe_difference(experiment, difference) if difference else SAME_FIT
+        return _describe_difference(experiment, run_score, difference) if difference else SAME_FIT
     if difference:
-        verdict = _describe_difference(experiment, difference)
+        verdict = _describe_difference(experiment, run_score, difference)
     else:
         verdict = Note("A tie: both make the same predictions.")
     return Note.join(verdict, substitution)
 
 
-def _describe_difference(experiment: Experiment, difference: ScoreDifference) -> Note:
+def _describe_difference(
+    experiment: Experiment, run_score: ModelScore, difference: ScoreDifference
+) -> Note:
     """Name the winner on the evaluation set, or say that it is a tie."""
     eval_set = experiment.evaluation.eval_set
     set_name = "test" if experiment.data.has_test_rows else "training"
     unit = f"{set_name} {experiment.data.dataset.cases.unit}"
     winner = RUN_LABEL if difference.lead > 0 else baseline_label(experiment.evaluation.baseline)
-    if np.isinf(difference.lead):
+    # Once exponential errors run away, one row outweighs the rest and a t-test would see a tie.
+    has_run_away = not eval_set.loss.has_bounded_curvature and run_score.train < MIN_TESTABLE_SCORE
+    if np.isinf(difference.lead) or has_run_away:
         return Note("{winner} wins on the {unit}s.", winner=winner, unit=unit)
 
     may_be_chance = difference.p_value >= SIGNIFICANCE

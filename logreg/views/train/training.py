@@ -188,7 +188,8 @@ class TrainingView:
         if side == "cost":
             frame.patches["cost"] = self._cost_patch(run)
         elif side == "rates" and run.learning_rate and not self.is_at_start:
-            marker_cost = min(run.cost, MAX_MARKER_COST_RATIO * run.costs[0])
+            max_cost = MAX_MARKER_COST_RATIO * run.costs[0]
+            marker_cost = max_cost if run.status is RunStatus.DIVERGED else min(run.cost, max_cost)
             frame.patches["rates"] = costs.marker_patch(run.learning_rate, marker_cost)
         self._add_side_panel(frame, side, run.path, run.iterations)
         return frame

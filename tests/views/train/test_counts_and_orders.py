@@ -144,14 +144,17 @@ def test_higher_levels_have_darker_colours():
 
 
 @pytest.mark.parametrize(
-    ("experiment", "label"),
-    [(ordinal(), "scikit-learn (multinomial)"), (poisson(l1=5), "scikit-learn (no L1)")],
+    ("experiment", "label", "reason"),
+    [
+        (ordinal(), "scikit-learn (multinomial)", "has no ordinal model"),
+        (poisson(l1=5), "scikit-learn (no L1)", "takes no L1 penalty"),
+    ],
 )
-def test_a_substitute_baseline_is_named_and_its_coefficients_are_left_out(experiment, label):
+def test_a_substitute_baseline_is_named_and_has_no_coefficients(experiment, label, reason):
     readouts = final_scene(experiment).readouts
     assert label in readouts["scores"]
     assert label in readouts["step"]
-    assert "different models" in readouts["scores"]
+    assert reason in readouts["scores"]
     assert "scikit-learn" not in readouts["coefficients"]
 
 
@@ -236,6 +239,22 @@ def test_no_sentence_promises_counts_a_safe_rate_or_a_start_at_zero():
     assert traces_by_uid(scene.figures["rates"])["safe"]["name"] == "Estimated limit"
     overall_rate = ACCIDENTS.crashes.sum() / ACCIDENTS.years.sum()
     assert f"from ({np.log(overall_rate):.3f}, 0)" in str(describe_setup(poisson(test_size=0)))
+
+
+def test_a_diverged_run_loses_to_scikit_learn():
+    readouts = final_scene(poisson(learning_rate=1)).readouts
+    assert "Diverged" in readouts["status"]
+    assert "scikit-learn wins" in readouts["scores"]
+
+
+def test_a_run_that_overflows_at_once_is_not_drawn_at_its_starting_cost():
+    rate = 1000
+    experiment = poisson(learning_rate=rate, iterations=50)
+    scene = final_scene(experiment, "rates")
+    traces = traces_by_uid(scene.figures["rates"])
+    rates, costs = points_of(traces["costs"]).T
+    drawn_costs = np.append(costs[rates >= rate], points_of(traces["marker"])[:, 1])
+    assert drawn_costs.min() > 2 * experiment.training.run.costs[0]
 
 
 def test_a_level_with_only_zero_counts_is_named():
