@@ -42,7 +42,7 @@ def log_spaced_values(lowest_power: int, highest_power: int) -> list[float]:
 
 def work_per_row(problem: BlockedProblem) -> int:
     """Estimate the arithmetic for one row's part in the cost, in multiplications."""
-    return int(problem.X.stored_width + ROW_OVERHEAD) * problem.y.shape[1]
+    return int((problem.X.stored_width + ROW_OVERHEAD) * problem.y.shape[1])
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ TOTAL_LOSS_FUNCTIONS: dict[Family, list[Function]] = {
 def source_code(problem: BlockedProblem, settings: RunSettings) -> str:
     """Return the source of the functions that compute this problem's cost and take a step."""
     solver = SOLVERS[settings.solver]
-    functions = [
+    functions: list[Function] = [
         *TOTAL_LOSS_FUNCTIONS[problem.loss],
         Problem.cost_and_gradient,
         solver.step_function(problem),
