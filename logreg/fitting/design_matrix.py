@@ -340,12 +340,6 @@ def _raw_starts(categories: Sequence[CodedCategory]) -> list[int]:
     return list(accumulate([1, *(category.level_count for category in categories)]))
 
 
-@np.errstate(all="ignore")
-def compute_scores(X: DesignMatrix, theta: Array) -> Array:
-    """Return X·θ with no warning about overflow, because theta may come from a diverged run."""
-    return X @ theta
-
-
 class WeightedMatrix(NamedTuple):
     """The product W·X, left uncomputed because it is only ever used in `X.T @ (W * X)`."""
 

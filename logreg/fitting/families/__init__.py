@@ -1,7 +1,7 @@
 """The model families. Each is one of the core's losses, with all else that depends on the target.
 
-Other code asks a family for the fact that it needs, and never tests which family it is. Start with
-`family.Family`, which lists those facts. docs/architecture.md has a recipe for a new family.
+Other code asks a family for the fact that it needs, or looks it up in a table that has no default.
+Start with `family.Family`, which lists the facts. docs/architecture.md has a recipe for a new one.
 """
 
 from logreg.fitting.families.classification import LOGISTIC, MAX_CLASSES, MULTINOMIAL
