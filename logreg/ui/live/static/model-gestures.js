@@ -104,7 +104,7 @@ export function startLineGesture(scatter, { position: start, radius }) {
 }
 
 /**
- * Return `{uid, lineIndex, position}` every few pixels along the parts of the model's lines in view.
+ * Return `{uid, lineIndex, position}` every few pixels along the model's lines that are in view.
  * A trace may hold several lines with gaps between them, which `lineIndex` tells apart.
  */
 export function sampleModelLines({ area, traces }) {
