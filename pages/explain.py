@@ -344,7 +344,9 @@ def _show_models_tab(page: Page) -> None:
     comparable = comparison.comparable_pins
     _show_pin_buttons(page.session, comparison)
     if left_out := [index + 1 for index in range(len(pinned_models)) if index not in comparable]:
-        show.caption(f"Pinned for another target, and not compared here: {Listing(left_out)}.")
+        show.caption(
+            f"Pinned for another target or task, and not compared here: {Listing(left_out)}."
+        )
     if len(comparison.models) < 2:
         show.caption(
             "Pin this model, and then change its features, add a spline or an interaction. The "

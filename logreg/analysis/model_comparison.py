@@ -48,7 +48,10 @@ from logreg.settings import (
 
 
 class CurrentModel(NamedTuple):
-    """The data and settings on screen, whose target and row roles all the compared models use."""
+    """The data and settings on screen, whose target and row roles all the compared models use.
+
+    Only the exposure is each model's own, because it is a term of the equation.
+    """
 
     source: Source
     file_table: Table
@@ -190,9 +193,15 @@ def _read_model_data(current: CurrentModel, settings: FinalSettings, limits: Lim
     formulas = parse_table_formulas(table, settings)
     table = apply_formulas(table, formulas, settings, limits)
     columns = {column.name: column for column in table.columns}
-    for name in (current.roles.target, *current.roles.row_roles.values()):
+    for name in (current.roles.target, *_shared_row_roles(current).values()):
         columns[name] = current.table.column(name)
     return _ModelData(settings, replace(table, columns=tuple(columns.values())), formulas)
+
+
+def _shared_row_roles(current: CurrentModel) -> dict[str, str]:
+    """Return the columns of the row roles that all the models take from the current one."""
+    row_roles = current.roles.row_roles
+    return {role: name for role, name in row_roles.items() if role in SHARED_MODEL_SETTINGS}
 
 
 def _read_alike(first: ReadSettings, second: ReadSettings) -> bool:
@@ -207,7 +216,11 @@ def _read_alike(first: ReadSettings, second: ReadSettings) -> bool:
 
 def _select_rows(current: CurrentModel, data: _ModelData, filter_values: Array | None) -> Dataset:
     """Return a model's dataset, from the rows where `filter_values` is not 0, or from all rows."""
-    roles = replace(current.roles, features=list(data.settings.features or ()), notes=[])
+    row_roles = _shared_row_roles(current)
+    if data.settings.exposure:
+        row_roles["exposure"] = data.settings.exposure
+    features = list(data.settings.features or ())
+    roles = replace(current.roles, row_roles=row_roles, features=features, notes=[])
     shared = {name: getattr(current.settings, name) for name in SHARED_MODEL_SETTINGS}
     settings = replace(data.settings, **shared)
     table = replace(data.table, filter_values=filter_values)

@@ -45,6 +45,8 @@ def compare_nested_fits(small: FinalFit, large: FinalFit) -> NestedTest | None:
     methods = (small.method, large.method)
     if FitMethod.PENALISED in methods or methods == (FitMethod.FIRTH, FitMethod.MLE):
         return None
+    if small.model.target.exposure != large.model.target.exposure:
+        return None
     restrictions = _find_restrictions(small.problem, large.problem)
     if restrictions is None:
         return None

@@ -235,12 +235,12 @@ def _check_amounts(column: Column, role: str, lines: NDArray[np.int64]) -> None:
     if role in FRACTIONAL_ROLES:
         raise UserError(
             "“{name}” is {value} on line {line}, so it cannot be the {role}, which takes numbers "
-            "from 0 up.",
+            "from 0 up. Correct that value, or mark it as missing.",
             name=column.name,
             value=number_label(column.values[row]),
             line=int(lines[row]),
             role=role_label(role),
-            controls=[role],
+            controls=[role, "missing"],
         )
     raise UserError(
         "“{name}” is {value} on line {line}, so it cannot be the {role}, which takes whole numbers "

@@ -50,7 +50,7 @@ def split_dataset(dataset: Dataset, test_size: float, seed: int) -> Split:
     Independent cases go exactly where scikit-learn's `train_test_split` sends them.
     """
     cases = dataset.cases
-    classes = dataset.target.strata
+    classes = dataset.target.stratified_classes
     if test_size == 0 or not cases.case_count:
         return Split(dataset, dataset.take(cases.rows[:0]))
     if classes and (class_counts := cases.class_counts(len(classes))).min() < 2:
@@ -107,7 +107,7 @@ def make_folds(dataset: Dataset, fold_count: int, seed: int) -> list[Split]:
     them.
     """
     cases = dataset.cases
-    classes = dataset.target.strata
+    classes = dataset.target.stratified_classes
     if classes and (class_counts := cases.class_counts(len(classes))).min() < fold_count:
         raise UserError(
             "The class “{label}” has {size}, too few for {folds} folds. Use fewer folds.",
@@ -318,7 +318,7 @@ def _subsample_rows(train: Dataset, size: int, random: np.random.Generator) -> C
     cases = train.cases
     is_edited = np.isin(cases.rows, train.edited_rows)
     order = np.argsort(random.random(len(train.row_values))[cases.rows] - is_edited)
-    if train.target.strata:
+    if train.target.stratified_classes:
         _, first_of_each_class = np.unique(cases.y[order], return_index=True)
         order = np.append(order[first_of_each_class], np.delete(order, first_of_each_class))
     return cases.take(np.sort(order[:size]))

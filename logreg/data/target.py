@@ -24,7 +24,6 @@ from logreg.fitting.families import (
     FAMILIES,
     LOGISTIC,
     MAX_CLASSES,
-    MULTINOMIAL,
     Family,
 )
 from logreg.reading.arrays import Ints, Mask, look_up_codes
@@ -83,7 +82,7 @@ class Target:
         return self.family.ancillary_count(len(self.classes))
 
     @property
-    def strata(self) -> tuple[str, ...]:
+    def stratified_classes(self) -> tuple[str, ...]:
         """The classes whose shares a split or a sample must keep, if there are any."""
         return self.classes if self.family.is_stratified else ()
 
@@ -219,10 +218,10 @@ def _constant_target_error(column: Column, value: float, is_usable: Mask) -> Use
 
 def _check_class_count(column: Column, distinct_count: int, family: Family) -> None:
     """Raise a `UserError` if the target has too many distinct values to be classes."""
-    is_one_vs_rest = family is LOGISTIC and column.kind == "category"
+    is_one_vs_rest = family.is_binary and column.kind == "category"
     if distinct_count <= MAX_CLASSES or is_one_vs_rest:
         return
-    if family is LOGISTIC and column.kind == "number":
+    if family.is_binary and column.kind == "number":
         raise NeedsCutOff(
             "The target “{name}” has {count:,} different values, and the limit is {limit} "
             "classes. Choose another target or task, or make two classes with a cut-off.",
@@ -252,8 +251,10 @@ def _encode_classes(
     labels = as_category(column.take(is_usable))
     used_codes, codes = np.unique(labels.values, return_inverse=True)
     classes = tuple(labels.levels[int(code)] for code in used_codes)
-    if family is MULTINOMIAL and len(classes) > 2:
-        return EncodedTarget(Target(name, family, classes), codes.astype(np.float64), [])
+    if not family.is_binary:
+        if len(classes) > 2:
+            return EncodedTarget(Target(name, family, classes), codes.astype(np.float64), [])
+        family = LOGISTIC
 
     if chosen_positive is None:
         # All the file's rows are counted, so that no filter or feature can swap the classes.
@@ -272,7 +273,7 @@ def _encode_classes(
             Note("“{label}” is fitted against the rest of “{name}”.", label=positive, name=name)
         )
     outcomes = (codes == positive_code).astype(np.float64)
-    return EncodedTarget(Target(name, LOGISTIC, (negative, positive)), outcomes, notes)
+    return EncodedTarget(Target(name, family, (negative, positive)), outcomes, notes)
 
 
 def _encode_ordered_classes(
@@ -308,15 +309,15 @@ def _name_of_rest(positive: str) -> str:
 def _binomial_target(column: Column, roles: Roles, settings: ColumnSettings) -> Target:
     """Return a target that gives the events among each row's trials."""
     _check_family_suits_settings(LOGISTIC, roles.row_roles.get("exposure"), settings)
-    is_logistic = not settings.task or FAMILIES[settings.task] is LOGISTIC
-    if column.kind != "number" or settings.positive or not is_logistic:
+    family = FAMILIES[settings.task] if settings.task else LOGISTIC
+    if column.kind != "number" or settings.positive or not family.is_binary:
         raise UserError(
             "With trials or non-events, the target “{name}” must count events, and the task is "
             "logistic, with no positive class to choose.",
             name=column.name,
             controls=[role for role in BINOMIAL_ROLES if role in roles.row_roles],
         )
-    return Target(column.name, LOGISTIC, ("no", "yes"), roles.proportion_scale)
+    return Target(column.name, family, ("no", "yes"), roles.proportion_scale)
 
 
 def encode_new_outcomes(target: Target, column: Column) -> Array:

@@ -1,6 +1,6 @@
 """Stage 6 does statistical inference on the final model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from logreg.analysis import diagnostics, effects, inference, model_comparison, nonlinearity
 from logreg.analysis.effect_curves import EffectCurve, effect_curves
@@ -170,6 +170,8 @@ class ExplanationStages(Stages):
     def compare_models(self, models: dict[str, FinalSettings]) -> model_comparison.ModelComparison:
         """Fit each named model to the rows that all of them can use, and test the nested pairs."""
         settings = self._settings
+        if self._data.family.predicts_counts:  # an exposure implies this, but a model may have none
+            settings = replace(settings, task=self._data.family.name)
         comparison_settings = model_comparison.ComparisonSettings(
             synthetic_shape=settings.subset(ShapeSettings) if self._data.is_synthetic else None,
             edits=settings.edits,

@@ -5,9 +5,9 @@ curvature and W as the row weights:
 
     L = (c · λmax(XᵀWX) + l2) / m
 
-Ancillary parameters add a bound of their own. The curvature of a count is its prediction h, which
-has no bound. A run takes h from its starting value towards y, so the larger of those two stands in
-for c in each row. L is then only an estimate, and `core.poisson.backtrack` keeps the run safe.
+Ancillary parameters add a bound of their own. The curvature of some losses, such as Poisson's, has
+no bound. A run takes a row's h from its starting value towards y, so the larger of the curvatures
+at those two stands in for c. L is then an estimate, and `core.poisson.backtrack` keeps a run safe.
 """
 
 from typing import NamedTuple
@@ -55,7 +55,9 @@ def row_curvatures(problem: BlockedProblem) -> Array | float:
     """Return c: the loss's greatest curvature, or if it has none, an estimate for each row."""
     if problem.loss.has_bounded_curvature:
         return problem.loss.max_curvature
-    return np.maximum(problem.predict(problem.initial_theta()), problem.y)[:, 0]
+    family = problem.loss
+    at_start = family.hessian(problem.scores(problem.initial_theta()))
+    return np.asarray(np.maximum(at_start, family.hessian(family.link(problem.y)))[:, 0, 0])
 
 
 def _extreme_eigenvalues(problem: BlockedProblem, weights: Array) -> Array:

@@ -125,12 +125,12 @@ def round_down_to_two_digits(value: float) -> float:
 def _descent_rate(problem: BlockedProblem, batch_size: int) -> float:
     """Return the default learning rate of batch gradient descent.
 
-    Log loss gets flatter as it falls, so a rate near the safe limit suits it. The loss of a
-    numeric target would overshoot at that rate, and gets 1 / L. If it curves equally in all
-    directions, 1 / L reaches the optimum at once and leaves nothing to watch, so a step covers at
-    most a fifth of the way.
+    Log loss gets flatter as it falls, so a rate near the safe limit suits it. A loss whose
+    curvature is constant or unbounded would overshoot at that rate, and gets 1 / L. If it curves
+    equally in all directions, 1 / L reaches the optimum at once and leaves nothing to watch, so a
+    step covers at most a fifth of the way.
     """
-    if problem.loss.has_classes:
+    if problem.loss.has_bounded_curvature and not problem.loss.is_quadratic:
         return SAFE_RATE_SHARE * safe_learning_rate(problem)
     flattest, steepest = curvature_bounds(problem)
     return 1 / max(steepest, SLOWDOWN * flattest)

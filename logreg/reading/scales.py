@@ -10,7 +10,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import takewhile
+from itertools import combinations, takewhile
 from typing import NamedTuple
 
 from logreg.reading.labels import label_to_number
@@ -26,6 +26,7 @@ from logreg.reading.vocabulary import (
 
 MAX_SCALE_LEVELS = 30
 MIN_LEVELS_BESIDE_UNKNOWN = 3  # with fewer, the familiar words may be a coincidence
+UNIT_STEM_LENGTH = 3  # so that a unit matches its plural
 MAX_DEGREE_SHIFT = 0.4  # in steps, so that "very good" stays below "excellent"
 
 _NUMBERED_LABEL = re.compile(r"[(\[]?(?P<number>-?\d{1,2})(?!\d)[\s.:=)\]_–—-]*(?P<text>\D*)")
@@ -75,7 +76,29 @@ def _rank_ranges(levels: Sequence[str]) -> Ranks:
     edges = [edge for bound, _ in ranges for edge in bound]
     if edges != sorted(edges) or len(set(bounds.values())) < len(levels):
         return {}
+    if not _have_one_unit([level for level in levels if _AMOUNT.search(level)]):
+        return {}
     return {level: rank for rank, (_, level) in enumerate(ranges)}
+
+
+def _have_one_unit(levels: Sequence[str]) -> bool:
+    """Return whether these ranges are in one unit, unlike "3-6 days" and "1-2 weeks".
+
+    A level may leave out words that another has, but not a single letter, such as the k of "5k".
+    """
+    range_words = {
+        word
+        for text in word_set("below", "above", "range_word", "range_filler")
+        for word in text.split()
+    }
+    units = []
+    for level in levels:
+        words = set(name_to_words(_AMOUNT.sub(" ", level)).split()) - range_words
+        units.append({word.removesuffix("s")[:UNIT_STEM_LENGTH] for word in words})
+    return all(
+        (first <= second or second <= first) and all(len(word) > 1 for word in first ^ second)
+        for first, second in combinations(units, 2)
+    )
 
 
 def _bounds(level: str) -> tuple[float, float] | None:

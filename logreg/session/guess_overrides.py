@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from logreg.common.errors import ignoring_user_errors
 from logreg.experiment import Experiment
+from logreg.fitting.families import FAMILIES
 from logreg.session.guesses import (
     LAYOUT_SETTINGS,
     SETTING_BY_FORMAT_FIELD,
@@ -175,9 +176,11 @@ def _compare_levels(saved: Guesses, today: Guesses) -> Iterator[Override]:
         return
     if saved.positive != today.positive:
         yield "positive", saved.positive
-    if saved.order != today.order:
+    if saved.order != today.order and FAMILIES[today.task or ""].has_ordered_classes:
         for level in saved.order:
             yield "order", level
+    elif saved.order != today.order:  # unordered classes can only be sorted by name instead
+        yield "alphabetical", True
     for name, level in saved.references.items():
         if level != today.references.get(name, level):
             yield "references", (name, level)

@@ -73,7 +73,7 @@ class Guesses(Struct, omit_defaults=True):
         columns: The file's columns that the model uses, directly or through a formula.
         other_columns: Further columns, such as those that only a pinned model uses.
         roles: The column in each row role. A role that is absent had no column.
-        order: The levels of an ordinal target, from the lowest up.
+        order: The classes of an ordinal or a multinomial target, in the order of the model.
         references: The reference level of each categorical feature.
         rows: The number of usable rows. It exposes a change that no setting can reverse.
         checksum: If this is set, it stands in for all the rest but `digest`.
@@ -149,7 +149,7 @@ def find_guesses(experiment: Experiment, other_names: Iterable[str] = ()) -> Gue
         dataset = data.file_dataset
         guesses.task = dataset.target.family.name
         guesses.positive = dataset.target.positive
-        if dataset.target.family.has_ordered_classes:
+        if not dataset.target.family.is_binary:
             guesses.order = list(dataset.target.classes)
         guesses.references = {
             feature.name: feature.levels[0] for feature in dataset.features if feature.levels

@@ -104,7 +104,6 @@ class ColumnSettings(FormulaSettings):
         is_about_file=True,
         is_on_data_page=True,
         resets=("task", "positive", "order", "trials", "non_events"),
-        is_shared_by_models=True,
         is_row_role=True,
     )
     weight: str | None = setting(

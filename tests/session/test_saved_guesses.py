@@ -22,7 +22,8 @@ from logreg.reading.scales import Scale
 from logreg.reading.schema import ColumnFormat
 from logreg.session import lesson_editing, persistence, shared_link
 from logreg.session.browser_state import LinkContent
-from logreg.session.guesses import SETTING_BY_FORMAT_FIELD
+from logreg.session.guess_overrides import restore_guesses
+from logreg.session.guesses import SETTING_BY_FORMAT_FIELD, find_guesses
 from logreg.session.outgoing_link import make_link
 from logreg.session.project_file import write_project
 from logreg.session.saved_guesses import GUESSED_AGAIN, NOT_RESTORED, use_todays_guesses
@@ -43,6 +44,7 @@ from tests.tables import (
     customers,
     doses,
     experiment_on_customers,
+    experiment_on_table,
     final_coefficients,
     frequency_table,
     visits,
@@ -540,3 +542,14 @@ def test_the_page_survives_a_change_that_leaves_nothing_to_record():
     app = upload(open_app(), csv_file(PLAIN).data)
     session_of(app).update_settings(where="age > 1000")
     assert "keeps no row" in page_text(assert_no_exception(app.run()))
+
+
+def test_multinomial_classes_keep_their_order_when_a_new_scale_is_learned(monkeypatch):
+    experiment = experiment_on_table(ratings(), target="health", task="multinomial")
+    with monkeypatch.context() as patch:
+        patch.setattr("logreg.data.level_order.find_scale", lambda levels: None)
+        saved = find_guesses(experiment)
+    fresh = experiment_on_table(ratings(), target="health", task="multinomial")
+    settings, is_exact = restore_guesses(fresh, saved)
+    assert is_exact
+    assert replace(fresh, settings=settings).data.dataset.target.classes[0] == "Fair"

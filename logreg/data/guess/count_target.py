@@ -16,6 +16,8 @@ MIN_VARIATION = 0.7  # the standard deviation over the mean, for a count that is
 MAX_FIRST_STEP = 3  # the lowest value above 0, which is far higher in amounts with many zeros
 MAX_MEDIAN = 500  # of the values above 0
 MAX_TOP_SHARE = 0.1  # of the cases at the highest value: a count has a tail, but a rating an end
+MAX_CODES = 6
+CLEAR_CHANGE = 1.5  # between the square roots of two frequencies: about two standard errors
 
 
 def is_named_as_count(column: Column) -> bool:
@@ -59,4 +61,16 @@ def has_shape_of_count(column: Column, case_counts: Array) -> bool:
         and values[is_positive].min() <= MAX_FIRST_STEP
         and weighted_median(values[is_positive], weights[is_positive]) <= MAX_MEDIAN
         and np.average(values == values.max(), weights=weights) <= MAX_TOP_SHARE
+        and not _is_few_values_with_two_peaks(values, weights)
     )
+
+
+def _is_few_values_with_two_peaks(values: Array, weights: Array) -> bool:
+    """Return whether a few values get clearly rarer and then commoner, as codes of classes may."""
+    if values.max() >= MAX_CODES:
+        return False
+    frequencies = np.bincount(values.astype(np.intp), weights)
+    # The square root of a frequency has a standard error of about a half.
+    changes = np.diff(np.sqrt(frequencies))
+    has_fallen = np.logical_or.accumulate(changes < -CLEAR_CHANGE)
+    return bool((has_fallen & (changes > CLEAR_CHANGE)).any())

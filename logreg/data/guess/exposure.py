@@ -15,7 +15,7 @@ import numpy as np
 
 from logreg.core import Array, solvers
 from logreg.core.descent import descend
-from logreg.core.poisson import PoissonLoss
+from logreg.core.poisson import PoissonLoss, PoissonProblem
 from logreg.core.problem import Penalty, Problem
 from logreg.data.cases import Indices
 from logreg.data.guess.follow_up import is_follow_up_time
@@ -24,13 +24,17 @@ from logreg.data.guess.trials import find_trials, is_named_like_total
 from logreg.data.guess.values import MIN_AGREEING_SHARE, has_classes, has_fractions, varies
 from logreg.data.sampling import stratified_sample
 from logreg.reading.table import Column
-from logreg.reading.vocabulary import contains, is_one_of
+from logreg.reading.vocabulary import contains, is_one_of, matches
 
 MAX_TESTED_COLUMNS = 4
 MAX_COVARIATES = 40
 MIN_ROWS = 5
 MAX_CORRELATION = 0.99  # a covariate that follows the candidate more closely only restates it
-MAX_UNEXPOSED_SHARE = 0.01  # of the rows with events, which may have an exposure of 0
+# The share of the rows with events that may have an exposure of 0 or less. A column that is named
+# as an exposure is still one if it has a few mistakes, and may lack up to half of its values.
+MAX_UNEXPOSED_SHARE = 0.01
+MAX_UNEXPOSED_SHARE_IF_NAMED = 0.1
+MIN_KNOWN_SHARE_IF_NAMED = 0.5
 RATE_TOLERANCE = 0.02  # for the rounding of a column of rates, as a share of their range
 RIDGE = 1e-3  # keeps the fit finite where a level has no events
 NEWTON_STEPS = 12
@@ -159,26 +163,38 @@ def _is_certain(test: _Proportionality, column: Column, target: Column, is_count
 
 def _name_evidence(column: Column) -> _NameEvidence:
     """Return how strongly a column's name says that it is an exposure."""
-    if contains(column.name, "exposure"):
+    is_exposure_alone = matches(
+        column.name, "({total} )?{exposure_alone}( (in )?{possible_exposure})?"
+    )
+    if is_exposure_alone or contains(column.name, "exposure"):
         return _NameEvidence.LIKELY
     is_total = is_named_like_total(column) or is_one_of(column.name, "people")
-    if is_total or contains(column.name, "possible_exposure", "follow_up"):
+    if is_total or contains(column.name, "possible_exposure", "exposure_alone", "follow_up"):
         return _NameEvidence.POSSIBLE
     return _NameEvidence.NONE
 
 
 def _could_be_exposure(column: Column, target: Column, rows: Indices) -> bool:
     """Return whether a column holds varied amounts that are above 0 wherever there are events."""
-    if column.kind != "number" or has_classes(column) or np.any(column.values < 0):
+    if column.kind != "number" or has_classes(column):
         return False
     if contains(column.name, "transformed", "proportion", "rate"):  # such as "population density"
         return False
     amounts, events = column.values[rows], target.values[rows]
     is_exposed = amounts > 0
+    if _name_evidence(column) is not _NameEvidence.NONE:
+        min_known_share, max_unexposed_share = (
+            MIN_KNOWN_SHARE_IF_NAMED,
+            MAX_UNEXPOSED_SHARE_IF_NAMED,
+        )
+    elif np.any(column.values < 0):
+        return False
+    else:
+        min_known_share, max_unexposed_share = MIN_AGREEING_SHARE, MAX_UNEXPOSED_SHARE
     return bool(
         is_exposed.sum() >= MIN_ROWS
-        and np.mean(~np.isnan(amounts)) >= MIN_AGREEING_SHARE
-        and np.sum(amounts[events > 0] == 0) <= MAX_UNEXPOSED_SHARE * np.sum(events > 0)
+        and np.mean(~np.isnan(amounts)) >= min_known_share
+        and np.sum(amounts[events > 0] <= 0) <= max_unexposed_share * np.sum(events > 0)
         and varies(amounts[is_exposed])
         and varies(events[is_exposed])
     )
@@ -211,8 +227,7 @@ def _test_proportionality(
     expected = np.exp(free.X @ theta)[:, 0]
     dispersion = weights @ ((events - expected) ** 2 / expected) / (weights.sum() - len(theta))
     variance = np.linalg.pinv(np.nan_to_num(free.hessian(theta) * free.m))[-1, -1]
-    # Weighting the rates by the exposure gives the same fit as an offset.
-    as_exposure = _deviance(*_fit(X, events / amounts, weights * amounts))
+    as_exposure = _deviance(*_fit(X, events, weights, offset=log_amounts))
     as_feature = _deviance(*_fit(np.column_stack([X, amounts / amounts.std()]), events, weights))
     scale = max(dispersion, 1)
     return _Proportionality(
@@ -224,11 +239,12 @@ def _test_proportionality(
     )
 
 
-def _fit(X: Array, y: Array, weights: Array) -> tuple[Problem, Array]:
+def _fit(X: Array, y: Array, weights: Array, offset: Array | float = 0.0) -> tuple[Problem, Array]:
     """Fit a Poisson regression by Newton's method, and return its problem and its theta."""
-    problem = Problem(X, y[:, None], weights, PoissonLoss(), Penalty(l2=RIDGE))
+    offsets = np.broadcast_to(offset, y.shape)[:, None]
+    problem = PoissonProblem(X, y[:, None], weights, PoissonLoss(), Penalty(l2=RIDGE), offsets)
     start = np.zeros((X.shape[1], 1))
-    start[0] = np.log(np.average(y, weights=weights))
+    start[0] = np.log(weights @ y / (weights @ np.exp(offsets)))
     (last,) = deque(islice(descend(problem, solvers.newton, start), NEWTON_STEPS), maxlen=1)
     return problem, last.theta
 

@@ -21,8 +21,9 @@ _ACTION_LABELS = {
 def _offer_families(families: Sequence[Family]) -> Note:
     """Return the sentence and the actions that choose one of these families instead."""
     return Note(
-        "The task can be set to {tasks} instead.",
-        tasks=" or ".join(family.name for family in families),
+        "The {count:alternative task is|alternative tasks are} {tasks}.",
+        count=Count(len(families)),
+        tasks=Listing(family.name for family in families),
         controls=["task"],
         actions=[Action(_ACTION_LABELS[family], {"task": family.name}) for family in families],
     )

@@ -159,7 +159,8 @@ class Family(Loss, ABC):
     def make_problem(
         self, X: Any, y: Array, weights: Array, penalty: Penalty, offset: Array | None
     ) -> Problem:
-        """Return the core's problem for these rows. Only counts may have an `offset`."""
+        """Return the core's problem for these rows. A family of counts must use the `offset`."""
+        assert offset is None
         return Problem(X, y, weights, self, penalty)
 
     @np.errstate(all="ignore")  # theta may come from a diverged run

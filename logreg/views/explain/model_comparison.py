@@ -63,9 +63,14 @@ class ModelComparisonView:
 
     @cached_property
     def comparable_pins(self) -> dict[int, Settings]:
-        """Those of the `updated_pins` that have the current target."""
+        """Those of the `updated_pins` that have the current target, and suit the current family."""
         target = self.current_model.target
-        return {index: pin for index, pin in self.updated_pins.items() if pin.target == target}
+        accepts_exposure = self.experiment.data.family.predicts_counts
+        return {
+            index: pin
+            for index, pin in self.updated_pins.items()
+            if pin.target == target and (accepts_exposure or pin.exposure is None)
+        }
 
     @cached_property
     def models(self) -> dict[str, Settings]:

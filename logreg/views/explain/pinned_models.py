@@ -17,11 +17,15 @@ from logreg.settings import (
 
 
 def pin_model(experiment: Experiment) -> Settings:
-    """Return the final fit's settings, with target and features named and no unused formula."""
+    """Return the final fit's settings, with its columns named and no unused formula."""
     roles = experiment.data.roles
     values = {name: getattr(experiment.settings, name) for name in PINNED_MODEL_SETTINGS}
     model = replace(
-        Settings(**values), target=roles.target, features=tuple(roles.features), excluded=()
+        Settings(**values),
+        target=roles.target,
+        features=tuple(roles.features),
+        excluded=(),
+        exposure=roles.row_roles.get("exposure"),
     )
     return _with_target_definition(model, source=model)
 
@@ -72,13 +76,14 @@ def _formulas_needed(model: Settings, columns: Iterable[str]) -> dict[str, str]:
 def _with_target_definition(model: Settings, source: Settings) -> Settings:
     """Return `model`, with every choice about the target and its inputs taken from `source`.
 
-    Derived columns that the features do not need are dropped, and the target's choices come first,
+    Derived columns that the model does not need are dropped, and the target's choices come first,
     so that two models that are the same compare as equal.
     """
     target_columns = {source.target or ""}
     for formula in _formulas_needed(source, target_columns).values():
         target_columns.update(column_names_in_formula(formula))
-    unused_columns = dict(model.derive).keys() - _formulas_needed(model, model.features or ())
+    used_columns = [*(model.features or ()), model.exposure or ""]
+    unused_columns = dict(model.derive).keys() - _formulas_needed(model, used_columns)
     not_from_model = target_columns | unused_columns
     changes: dict[str, Any] = {}
     for name in (*NEW_COLUMN_SETTINGS, *COLUMN_FORMAT_SETTINGS):

@@ -118,7 +118,7 @@ def _describe_points(train: Dataset, test: Dataset, plotted_count: int) -> list[
     if plotted_count < total:
         unit = "point" if cases.has_counts else "row"
         size = f"{plotted_count:,} of {Count(total):# {unit}|# {unit}s}"
-        if train.target.strata:
+        if train.target.stratified_classes:
             sentences.append(f"A stratified sample of {size} is drawn.")
         else:
             sentences.append(f"A random sample of {size} is drawn.")
@@ -189,7 +189,7 @@ def _sample_points(
 
     The sample is drawn from the unedited `file_dataset`, so an edit moves no other row in or out.
     """
-    by_class = bool(file_dataset.target.strata)
+    by_class = bool(file_dataset.target.stratified_classes)
     sample = file_dataset.take(stratified_sample(file_dataset.y, MAX_POINTS, by_class))
     rows = np.union1d(sample.cases.rows, train.edited_rows)
     train_points = _take_rows(train, rows)

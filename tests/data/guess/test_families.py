@@ -293,3 +293,38 @@ def test_a_number_with_few_values_is_offered_the_models_that_suit_it(levels, tas
 def test_an_order_or_an_exposure_that_no_longer_suits_is_set_aside(settings, corrections):
     experiment = experiment_on_table(ratings(), target="health", **settings)
     assert experiment.data.setting_corrections == corrections
+
+
+@pytest.mark.parametrize(("value", "every"), [(np.nan, 5), (0, 30)])
+def test_a_named_exposure_survives_gaps_and_a_few_zeros(value, every):
+    table = claims()
+    table.loc[::every, "holders"] = value
+    assert target_of(table).exposure == "holders"
+
+
+def test_a_negative_value_in_a_named_exposure_stops_the_fit():
+    table = claims()
+    table.loc[5, "holders"] = -1
+    with pytest.raises(UserError, match="“holders” is -1 on line 7"):
+        target_of(table)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_exposure"),
+    [("Exposure (years)", True), ("lead_exposure", False), ("insured_value", False)],
+)
+def test_a_measurement_that_is_called_an_exposure_stays_a_feature(name, is_exposure):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=ROWS), name: random.uniform(45, 55, ROWS)})
+    table["visits"] = random.poisson(np.exp(table.x / 3))
+    assert (target_of(table).exposure == name) == is_exposure
+
+
+@pytest.mark.parametrize(
+    ("frequencies", "family"), [((150, 40, 90, 20), "linear"), ((200, 70, 25, 5), "poisson")]
+)
+def test_a_few_values_with_two_peaks_are_not_a_count(frequencies, family):
+    random = np.random.default_rng(0)
+    values = np.arange(4).repeat(frequencies)
+    table = pd.DataFrame({"x": values + random.normal(size=ROWS), "outcome": values})
+    assert target_of(table.sample(frac=1, random_state=0)).family.name == family

@@ -142,3 +142,15 @@ def test_models_are_compared_by_an_f_test_and_aic_is_called_the_plain_poissons()
     assert "Cross-validated mean Poisson deviance" in fits.index
     assert "plain Poisson" in tables["models"].caption
     assert "Each is the rate ratio" in tables["model-effects"].caption
+
+
+def test_a_pinned_model_keeps_its_exposure_when_that_becomes_a_feature():
+    rate_model = experiment_on_table(accidents(), target="crashes", exposure="years")
+    current = rate_model.with_settings(exposure=None, features=("speed", "road", "years"))
+    result = ModelComparisonView(current, [pin_model(rate_model)]).result
+    pinned, other = (compared.model for compared in result.models.values())
+    assert (pinned.target.exposure, other.target.exposure) == ("years", None)
+    assert pinned.coefficients == pytest.approx(rate_model.final_model.fit.model.coefficients)
+    assert not result.nested_tests  # more terms do not make it a special case of the other
+    linear = current.with_settings(task="linear")
+    assert not ModelComparisonView(linear, [pin_model(rate_model)]).comparable_pins
