@@ -14,6 +14,7 @@ from logreg.charts.figure import Patch, coordinates
 from logreg.charts.points import ScatterPoints, axis_range
 from logreg.charts.regions import ScoreGrid, class_margins
 from logreg.core import Array
+from logreg.core.ordinal import cutpoints
 from logreg.fitting.design_matrix import DesignMatrix
 from logreg.fitting.families import Family
 
@@ -141,7 +142,11 @@ class ScorePlane(ModelLayer):
 
     def draw(self, ours: DrawnModel, baseline: DrawnModel | None, positions: Positions) -> Patch:
         outputs = self.points.target.outputs
-        x_range, y_range = (axis_range(np.r_[values, MIN_SCORE_RANGE]) for values in positions)
+        ancillary = ours.theta[self.X.shape[1] :]
+        # Ordered classes have their boundaries near their cutpoints, and the others near zero.
+        x_landmarks = cutpoints(ancillary)[:, 0] if len(ancillary) else MIN_SCORE_RANGE
+        x_range = axis_range(np.r_[positions[0], x_landmarks])
+        y_range = axis_range(np.r_[positions[1], MIN_SCORE_RANGE])
         is_straight = ours.family.is_binary or outputs > 3
         grid_size = STRAIGHT_GRID_SIZE if is_straight else CURVED_GRID_SIZE
         grid = ScoreGrid.covering(x_range, y_range, grid_size)
@@ -152,7 +157,7 @@ class ScorePlane(ModelLayer):
         if outputs == 3:
             z = np.column_stack([np.zeros(grid_size**2), grid.points])
         else:
-            z = ours.family.to_scores(grid.points[:, :1], ancillary=ours.theta[self.X.shape[1] :])
+            z = ours.family.to_scores(grid.points[:, :1], ancillary)
         patch["ours"] = ours.boundary(grid, z)
         patch |= grid.shading_patch(ours.family, z)
         if baseline:

@@ -9,6 +9,7 @@ from logreg.common.errors import ignoring_user_errors
 from logreg.data.guess.assignment import assign_roles, target_candidates
 from logreg.data.level_order import apply_chosen_order
 from logreg.data.selection import find_usable_rows
+from logreg.fitting.families import FAMILIES
 from logreg.reading.categories import MISSING_LEVEL, as_category
 from logreg.reading.labels import LabelMatcher
 from logreg.reading.table import Table
@@ -20,7 +21,7 @@ def find_setting_corrections(table: Table, settings: TermSettings) -> dict[str, 
 
     A name is removed if the table lacks it, or if it cannot have the role that it was given.
     """
-    corrected = _correct_roles(table, settings)
+    corrected = _correct_roles(table, _correct_for_task(settings))
     target = target_candidates(table, corrected).names[0]
     corrected = _correct_features(table, corrected, target)
     corrected = _correct_terms(table, corrected)
@@ -33,6 +34,18 @@ def find_setting_corrections(table: Table, settings: TermSettings) -> dict[str, 
     return {
         name: value for name, value in vars(corrected).items() if value != getattr(settings, name)
     }
+
+
+def _correct_for_task(settings: TermSettings) -> TermSettings:
+    """Return the settings without an order or an exposure that the chosen task has no use for."""
+    if not settings.task:
+        return settings
+    family = FAMILIES[settings.task]
+    return replace(
+        settings,
+        order=settings.order if family.has_ordered_classes else (),
+        exposure=settings.exposure if family.predicts_counts else None,
+    )
 
 
 def _correct_roles(table: Table, settings: TermSettings) -> TermSettings:

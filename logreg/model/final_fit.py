@@ -36,7 +36,8 @@ _NO_OPTIMUM_TEMPLATES = {
         "No finite optimum exists, as some of the classes are separated by {features}."
     ),
     SeparationScope.ZERO_COUNTS: (
-        "No finite optimum exists, as {features} can pick out rows whose counts are all 0."
+        "No finite optimum exists, as {features} can pick out rows whose counts are all 0. To get "
+        "intervals for the other terms, filter those rows out or merge their level with another."
     ),
 }
 _FIRTH_FAILURE_NOTES = {

@@ -28,7 +28,7 @@ class ColumnSettings(FormulaSettings):
         ),
         is_about_file=True,
         choices={name: name.title() for name in FAMILIES},
-        resets=("positive", "order", "exposure", ThresholdSettings),
+        resets=("positive", ThresholdSettings),
         is_shared_by_models=True,
     )
     positive: str | None = setting(

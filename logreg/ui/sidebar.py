@@ -167,7 +167,7 @@ def _shows_only_final_fit(project: Project) -> bool:
 
 
 def _target_controls(session: Session, experiment: Experiment) -> None:
-    """Show the choice of family, with its positive class or the order of its levels."""
+    """Show the choice of family, with its positive class, its exposure or its order of levels."""
     settings = experiment.settings
     try:
         target = experiment.data.dataset.target
@@ -187,6 +187,14 @@ def _target_controls(session: Session, experiment: Experiment) -> None:
         with columns[1]:
             automatic_class = target.positive if target else None
             controls.selectbox("positive", experiment.data.target_labels, automatic_class)
+    if family is not None and family.predicts_counts:
+        roles = experiment.data.roles
+        numbers = [
+            column.name
+            for column in experiment.data.table.columns
+            if column.kind == "number" and column.name != roles.target
+        ]
+        controls.selectbox("exposure", numbers, roles.row_roles.get("exposure"), placeholder="None")
     if is_ordinal:
         table = experiment.data.table
         column = table.column(experiment.data.roles.target)

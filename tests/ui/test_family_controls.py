@@ -46,7 +46,32 @@ def test_another_task_or_target_leaves_no_order_behind(change):
 def test_another_task_or_target_leaves_no_exposure_behind(change):
     app = open_table(claims(), exposure="holders", tab="charts")
     session_of(app).update_settings(**change)
-    assert (settings_of(app.run()).exposure, error_banners(app)) == (None, [])
+    assert not error_banners(app.run())
+    assert session_of(app).make_experiment().without_invalid_settings().settings.exposure is None
+
+
+@pytest.mark.parametrize(
+    ("table", "task", "choice"),
+    [
+        (ratings(), "ordinal", {"order": LEVELS[::-1]}),
+        (claims(), "poisson", {"exposure": "holders"}),
+    ],
+)
+def test_an_order_or_an_exposure_returns_with_its_task(table, task, choice):
+    app = open_table(table, **choice)
+    for chosen_task in ("logistic", task):
+        session_of(app).update_settings(task=chosen_task)
+        app.run()
+    assert not error_banners(app)
+    assert settings_of(app).values_of(choice) == choice
+
+
+def test_the_exposure_is_chosen_beside_the_task():
+    table = claims().assign(months=lambda table: table.index % 12 + 1)
+    app = open_table(table[["x", "months", "holders", "claims"]])
+    (control,) = (box for box in app.selectbox if box.label == "Exposure")
+    assert control.value == "holders"
+    assert settings_of(control.select("months").run()).exposure == "months"
 
 
 @pytest.mark.parametrize(("role", "features"), [("feature", 3), ("left out", 2)])

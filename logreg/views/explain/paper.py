@@ -118,7 +118,8 @@ class PaperView:
         elif target.family.predicts_counts:
             row["Events"] = int(case_counts[line.rows] @ dataset.y[line.rows])
         if dataset.cases.exposures is not None:
-            row["Exposure"] = float(case_counts[line.rows] @ dataset.cases.exposures[line.rows])
+            exposure = float(case_counts[line.rows] @ dataset.cases.exposures[line.rows])
+            row["Exposure"] = int(exposure) if exposure.is_integer() else exposure
         row[f"Crude {effect} (95% CI)"] = line.crude.estimate
         row["Crude p"] = line.crude.p_value
         if self.explanation.has_intervals:

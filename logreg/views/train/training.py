@@ -84,7 +84,7 @@ class TrainingView:
         """The caption of the scatter plot."""
         sentences = [self.scatter_plot.caption]
         if self.is_at_start:
-            sentences.append("A disc's area is that row's share of the loss.")
+            sentences.append("The orange disc around a point shows its share of the loss.")
         return join_sentences(sentences)
 
     def scene(self, run: Run, side: str = "cost", growing: Run | None = None) -> Scene:
