@@ -188,13 +188,7 @@ def _target_controls(session: Session, experiment: Experiment) -> None:
             automatic_class = target.positive if target else None
             controls.selectbox("positive", experiment.data.target_labels, automatic_class)
     if family is not None and family.predicts_counts:
-        roles = experiment.data.roles
-        numbers = [
-            column.name
-            for column in experiment.data.table.columns
-            if column.kind == "number" and column.name != roles.target
-        ]
-        controls.selectbox("exposure", numbers, roles.row_roles.get("exposure"), placeholder="None")
+        _exposure_control(session, experiment)
     if is_ordinal:
         table = experiment.data.table
         column = table.column(experiment.data.roles.target)
@@ -202,6 +196,29 @@ def _target_controls(session: Session, experiment: Experiment) -> None:
         levels = list_ranked_levels(column, table.passes_filter, order)
         if len(levels) <= MAX_CLASSES:
             show_order_control(session, levels)
+
+
+def _exposure_control(session: Session, experiment: Experiment) -> None:
+    """Show the choice of a count's exposure. The chosen column stops being a feature."""
+    roles = experiment.data.roles
+    names = [
+        column.name
+        for column in experiment.data.table.columns
+        if column.kind == "number" and column.name != roles.target
+    ]
+
+    def choose(name: str | None) -> None:
+        features = session.settings.features or ()
+        if name in features:
+            others = [feature for feature in features if feature != name]
+            session.update_settings(exposure=name, features=others)
+        else:
+            session.update_settings(exposure=name)
+
+    current = roles.row_roles.get("exposure")
+    binding = controls.bind("exposure", current if current in names else None, choose)
+    spec = SPECS["exposure"]
+    st.selectbox(spec.label, names, placeholder="None", help=spec.help, **binding)
 
 
 def _project_selectbox(session: Session) -> None:

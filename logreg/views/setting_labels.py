@@ -44,7 +44,10 @@ def describe_ignored_settings(chosen: Settings, used: Settings, target: str) -> 
             ignored.append(f"{SPECS[name].label.lower()} “{value_label}”")
     if not ignored:
         return None
-    return Note("Set aside, as they do not fit these columns: {choices}.", choices=Listing(ignored))
+    return Note(
+        "Set aside, as they do not fit these columns or this task: {choices}.",
+        choices=Listing(ignored),
+    )
 
 
 def _format_item(setting: str, item: str | tuple[str, ...]) -> str:

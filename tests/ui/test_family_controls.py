@@ -68,10 +68,11 @@ def test_an_order_or_an_exposure_returns_with_its_task(table, task, choice):
 
 def test_the_exposure_is_chosen_beside_the_task():
     table = claims().assign(months=lambda table: table.index % 12 + 1)
-    app = open_table(table[["x", "months", "holders", "claims"]])
+    app = open_table(table[["x", "months", "holders", "claims"]], features=["x", "months"])
     (control,) = (box for box in app.selectbox if box.label == "Exposure")
     assert control.value == "holders"
-    assert settings_of(control.select("months").run()).exposure == "months"
+    settings = settings_of(control.select("months").run())
+    assert (settings.exposure, settings.features) == ("months", ("x",))
 
 
 @pytest.mark.parametrize(("role", "features"), [("feature", 3), ("left out", 2)])

@@ -137,7 +137,7 @@ def test_a_link_for_an_upload_asks_for_the_file_and_keeps_its_settings():
 def test_bad_values_in_a_link_fall_back_with_a_note():
     app = open_app(degree="999", target="nothing")
     assert "Degree must be" in page_text(app)
-    assert "do not fit these columns: target “nothing”" in page_text(app)
+    assert "do not fit these columns or this task: target “nothing”" in page_text(app)
     assert not error_banners(app)
 
 
