@@ -7,6 +7,7 @@ from logreg.common.errors import UserError
 from logreg.common.notes import Listing
 from logreg.reading.arrays import Mask
 from logreg.reading.categories import as_category, drop_unused_levels, find_level, used_levels
+from logreg.reading.grades import find_grades
 from logreg.reading.labels import LabelMatcher, sort_levels
 from logreg.reading.scales import Scale, find_scale, is_off_scale
 from logreg.reading.table import Column
@@ -34,7 +35,7 @@ def find_column_scale(column: Column, rows: Mask) -> Scale | None:
     if column.kind != "category" or column.is_declared_ordinal:
         unranked = tuple(filter(is_off_scale, levels))
         return Scale(tuple(level for level in levels if level not in unranked), unranked)
-    scale = find_scale(levels)
+    scale = find_scale(levels) or find_grades(levels, column.name)
     if scale and column.has_declared_order:
         # The file's codes may run either way along the scale.
         by_code = tuple(level for level in levels if level in scale.ranked)

@@ -29,6 +29,7 @@ class Roles:
         features: The names of the columns to predict from.
         class_evidence: Why the target's numbers were guessed to be codes of classes, if they were.
         is_count: Whether the target's numbers were guessed to count events.
+        may_be_count: Whether they are enough like a count for that to be offered.
         proportion_scale: If the target is a proportion of the trials, the value that stands for all
             of them: 1, or 100 for a percentage.
         matched_sets: The names of the columns that number matched sets, if the rows form such sets.
@@ -43,6 +44,7 @@ class Roles:
     features: list[str] = field(default_factory=list)
     class_evidence: ClassEvidence | None = None
     is_count: bool = False
+    may_be_count: bool = False
     proportion_scale: float | None = None
     matched_sets: list[str] = field(default_factory=list)
     duplicate_groups: Indices | None = None

@@ -259,7 +259,7 @@ def _describe_zero_exposures(role_columns: Mapping[str, Column], among: Mask) ->
     if exposure is None or not (count := int(((exposure.values == 0) & among).sum())):
         return []
     template = "{rows:# row is|# rows are} left out, because the exposure “{name}” is 0 there."
-    return [Note(template, rows=Count(count), name=exposure.name)]
+    return [Note(template, rows=Count(count), name=exposure.name).as_headline()]
 
 
 def _check_not_empty(target: Column, role_columns: Mapping[str, Column]) -> None:

@@ -13,11 +13,13 @@ from logreg.data.cases import BINOMIAL_ROLES, is_binomial
 from logreg.data.guess.family import chosen_family, guess_family
 from logreg.data.guess.family_notes import (
     describe_assumed_order,
+    describe_assumed_places,
     describe_chosen_order,
     describe_unranked_levels,
 )
 from logreg.data.guess.positive_class import guess_positive_class
 from logreg.data.guess.target import count_cases_by_value
+from logreg.data.guess.values import is_invalid_count
 from logreg.data.level_order import apply_chosen_order, find_column_scale, with_levels_in_order
 from logreg.data.roles import Roles
 from logreg.fitting.families import (
@@ -166,11 +168,6 @@ def _check_family_suits_settings(
         )
 
 
-def is_invalid_count(values: Array) -> Mask:
-    """Return which values are negative or not whole. A missing value is neither."""
-    return (values < 0) | (values % 1 > 0)
-
-
 def check_counts(name: str, values: Array, lines: Ints) -> None:
     """Raise a `UserError` unless these values of the target are whole numbers from 0 up."""
     is_invalid = is_invalid_count(values)
@@ -287,9 +284,11 @@ def _encode_ordered_classes(
         classes = apply_chosen_order(column, is_usable, settings.order)
         notes.append(describe_chosen_order(name, classes))
     elif scale := find_column_scale(column, is_usable):
+        if scale.non_answers:
+            raise UserError(describe_unranked_levels(column, scale, settings))
+        classes = (*scale.ranked, *scale.unranked)
         if scale.unranked:
-            raise UserError(describe_unranked_levels(name, scale.unranked, settings))
-        classes = scale.ranked
+            notes.append(describe_assumed_places(name, scale))
     else:
         classes = used_levels(labels)
         notes.append(describe_assumed_order(name, classes))

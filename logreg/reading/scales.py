@@ -32,6 +32,7 @@ MAX_DEGREE_SHIFT = 0.4  # in steps, so that "very good" stays below "excellent"
 _NUMBERED_LABEL = re.compile(r"[(\[]?(?P<number>-?\d{1,2})(?!\d)[\s.:=)\]_–—-]*(?P<text>\D*)")
 _AMOUNT = re.compile(r"(?:(?<![\w.%])(?<!\d )-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?")
 _RANGE_SIGN = re.compile(r"[<>≤≥+]|\d\D{0,4}[-–—~〜～]\D{0,3}\d|^[(\[].+,.+[)\]]$")
+_SPLIT_NEGATION = re.compile(r"^not (.+) at all$")
 
 Ranks = dict[str, float]
 
@@ -40,7 +41,12 @@ class Scale(NamedTuple):
     """A column's levels, divided into those that are on a scale and those that are not."""
 
     ranked: tuple[str, ...]  # from the lowest to the highest
-    unranked: tuple[str, ...] = ()  # such as "Don't know"
+    unranked: tuple[str, ...] = ()  # such as "Don't know", or a step that is not recognised
+
+    @property
+    def non_answers(self) -> tuple[str, ...]:
+        """The unranked levels that are known to belong on no scale."""
+        return tuple(filter(is_off_scale, self.unranked))
 
 
 def find_scale(levels: Sequence[str]) -> Scale | None:
@@ -51,6 +57,11 @@ def find_scale(levels: Sequence[str]) -> Scale | None:
     if len(answers) < 2:
         return None
     ranks = _rank_ranges(answers) or _rank_numbered_ratings(answers) or _rank_ratings(answers)
+    return scale_from_ranks(levels, ranks)
+
+
+def scale_from_ranks(levels: Sequence[str], ranks: Ranks) -> Scale | None:
+    """Return the scale on which some of these levels have these ranks, or None if none has one."""
     if not ranks:
         return None
     return Scale(
@@ -64,6 +75,18 @@ def is_off_scale(level: str) -> bool:
     numbered = _NUMBERED_LABEL.fullmatch(level)
     text = numbered["text"] if numbered else level
     return starts_with(text, "no_answer") or is_one_of(text, "no_answer_alone", "off_scale")
+
+
+def order_with_middle(scale: Scale) -> tuple[str, ...] | None:
+    """Return the levels with one such as "Not sure" in the middle, if their scale has none."""
+    if len(scale.unranked) != 1 or not is_one_of(scale.unranked[0], "possible_neutral"):
+        return None
+    ranks = _rank_ratings(scale.ranked).values()
+    half = len(scale.ranked) // 2
+    lower_count, upper_count = sum(rank < 0 for rank in ranks), sum(rank > 0 for rank in ranks)
+    if not lower_count == upper_count == len(scale.ranked) / 2:
+        return None
+    return (*scale.ranked[:half], *scale.unranked, *scale.ranked[half:])
 
 
 def _rank_ranges(levels: Sequence[str]) -> Ranks:
@@ -137,7 +160,8 @@ def _rank_numbered_ratings(levels: Sequence[str]) -> Ranks:
 
 def _rank_ratings(levels: Sequence[str]) -> Ranks:
     """Rank levels by the scale that has most of them, or return {} if none has enough."""
-    words = {level: name_to_words(level) for level in levels}
+    words = {level: _SPLIT_NEGATION.sub(r"not at all \1", name_to_words(level)) for level in levels}
+    absences = [level for level in levels if _names_absence(words[level])]
     best: Ranks = {}
     shortened = _without_shared_words(words)
     for texts in [words] if shortened == words else [words, shortened]:
@@ -145,10 +169,17 @@ def _rank_ratings(levels: Sequence[str]) -> Ranks:
         for steps in (*_known_scales(), *_scales_of_one_quality(list(ratings.values()))):
             found = {level: _rank(rating, steps) for level, rating in ratings.items()}
             ranks = {level: rank for level, rank in found.items() if rank is not None}
+            if len(absences) == 1 and "none" in steps and steps["none"] not in ranks.values():
+                ranks.setdefault(absences[0], steps["none"])
             if len(ranks) > len(best) and len(set(ranks.values())) == len(ranks):
                 best = ranks
     is_most = len(best) >= max(MIN_LEVELS_BESIDE_UNKNOWN, 2 * (len(levels) - len(best)))
     return best if is_most or len(best) == len(levels) else {}
+
+
+def _names_absence(text: str) -> bool:
+    """Return whether a level such as "no pain" is the bottom of any scale that starts at "none"."""
+    return starts_with(text, "absence") and not is_one_of(text, "no_answer_or_none")
 
 
 def _without_shared_words(texts: Mapping[str, str]) -> dict[str, str]:

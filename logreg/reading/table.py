@@ -29,6 +29,8 @@ class Column:
     exclusion: Exclusion | None = None  # why it is not a feature by default
     unusable_note: Note | None = None  # what the user must set before it can be used at all
     missing_markers: tuple[str, ...] = ()  # the markers that occur in it, such as "NA"
+    has_empty_cells: bool = False  # whether any of its missing values is an empty cell
+    spellings: tuple[tuple[str, str], ...] = ()  # pairs of a cell and the text that it is read as
     unit: str = ""
     description: str = ""  # the variable label of an SPSS, Stata or SAS file
     has_declared_order: bool = False  # whether the file itself puts the levels in their order

@@ -21,6 +21,12 @@ SCALES = [
     "Very poor|Poor|Fair|Good|Very good|Excellent",
     "None|Mild|Moderate|Severe|Very severe",
     "None|Some|Marked",
+    "No pain|Mild|Moderate|Severe",
+    "Not painful at all|Mild|Moderate|Severe",
+    "Not worried at all|Slightly worried|Very worried",
+    "Never|Less than once a month|Monthly|Weekly|Daily",
+    "Not at all|Several days|More than half the days|Nearly every day",
+    "No schooling|Primary|High school|Bachelor's degree|Master|PhD",
     "very_dissatisfied|dissatisfied|neutral|satisfied|very_satisfied",
     "Not at all worried|Not very worried|Somewhat worried|Very worried|Extremely worried",
     "Not too happy|Pretty happy|Very happy",
@@ -81,7 +87,7 @@ def test_other_levels_have_no_order(levels):
     assert find_scale(levels.split("|")) is None
 
 
-@pytest.mark.parametrize("stray", ["Don't know", "Other", "It depends"])
+@pytest.mark.parametrize("stray", ["Don't know", "Other", "It depends", "No data", "No response"])
 def test_a_level_that_is_off_the_scale_is_not_ranked(stray):
     assert find_scale(["High", stray, "Low", "Medium"]) == Scale(
         ("Low", "Medium", "High"), (stray,)

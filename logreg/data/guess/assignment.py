@@ -6,9 +6,16 @@ import numpy as np
 
 from logreg.common.notes import Note
 from logreg.data.cases import AMOUNT_ROLES, is_binomial
-from logreg.data.guess import role_notes
+from logreg.data.guess import family_notes, role_notes
 from logreg.data.guess.class_codes import find_class_evidence
-from logreg.data.guess.count_target import could_count_events, has_shape_of_count, is_named_as_count
+from logreg.data.guess.count_target import (
+    could_count_events,
+    has_shape_of_count,
+    is_named_as_count,
+    may_be_count,
+    may_have_blank_zeros,
+    without_stray_values,
+)
 from logreg.data.guess.counts import CountCandidate, find_count, is_sampling_weight
 from logreg.data.guess.duplicates import find_duplicates
 from logreg.data.guess.exposure import ExposureCandidate, find_exposure, find_exposure_by_design
@@ -227,12 +234,26 @@ def _guess_count_target(
             _use_exposure(roles, exposure, settings)
         return
     are_classes = roles.class_evidence or target.is_declared_ordinal or has_classes(target)
-    if are_classes or not could_count_events(target):
+    cleaned = without_stray_values(target)
+    counts = cleaned or target
+    if are_classes or not could_count_events(counts):
         return
-    roles.is_count = has_shape_of_count(target, case_counts)
+    is_count = has_shape_of_count(counts, case_counts)
+    exposure = None
     if not settings.independent:
-        is_count = roles.is_count or is_named_as_count(target)
-        _use_exposure(roles, find_exposure(target, others, case_counts, is_count), settings)
+        exposure = find_exposure(counts, others, case_counts, is_count or is_named_as_count(counts))
+    # An exposure shows a count even if the user has another use for that column.
+    is_count |= exposure is not None and exposure.is_certain
+
+    if cleaned:
+        if is_count:
+            roles.notes.append(family_notes.describe_stray_values(target, table, settings))
+        return
+    roles.is_count = is_count
+    roles.may_be_count = may_be_count(target, case_counts)
+    _use_exposure(roles, exposure, settings)
+    if target.name not in dict(settings.blanks) and may_have_blank_zeros(target, case_counts):
+        roles.notes.append(family_notes.suggest_blank_zeros(target.name))
 
 
 def _use_exposure(
@@ -242,10 +263,10 @@ def _use_exposure(
     if exposure is None:
         return
     name = exposure.column.name
-    roles.is_count |= exposure.is_certain  # even if the user has another use for the column
     if name in settings.excluded or not _has_no_role(exposure.column, roles, settings):
         return
-    if exposure.is_certain:
+    # To list the features is to leave the other columns out, which the data alone cannot overrule.
+    if exposure.is_certain and (exposure.is_named or settings.features is None):
         roles.row_roles["exposure"] = name
     else:
         roles.notes.append(role_notes.suggest_exposure(roles.target, name))

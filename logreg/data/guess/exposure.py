@@ -5,6 +5,7 @@ columns. If the count is proportional to the column, the slope is 1. The less a 
 the more the data must show.
 """
 
+import re
 from collections import deque
 from collections.abc import Sequence
 from enum import IntEnum
@@ -18,13 +19,14 @@ from logreg.core.descent import descend
 from logreg.core.poisson import PoissonLoss, PoissonProblem
 from logreg.core.problem import Penalty, Problem
 from logreg.data.cases import Indices
+from logreg.data.guess.count_target import could_count_events, is_named_as_count
 from logreg.data.guess.follow_up import is_follow_up_time
 from logreg.data.guess.predictors import SAMPLE_ROWS, standardised_predictors
 from logreg.data.guess.trials import find_trials, is_named_like_total
 from logreg.data.guess.values import MIN_AGREEING_SHARE, has_classes, has_fractions, varies
 from logreg.data.sampling import stratified_sample
 from logreg.reading.table import Column
-from logreg.reading.vocabulary import contains, is_one_of, matches
+from logreg.reading.vocabulary import contains, is_one_of, matches, name_to_words, word_set
 
 MAX_TESTED_COLUMNS = 4
 MAX_COVARIATES = 40
@@ -44,7 +46,12 @@ PLAUSIBLE_SLOPES = (0.3, 2)  # real rates often fall as the exposure grows
 CLEAR_DEVIANCE_DIFFERENCE = 4  # in units of the dispersion
 POISSON_DISPERSIONS = (0.6, 3)  # the variance over the mean, where that alone shows a count
 MAX_DISPERSION_IF_UNNAMED = 10
+# A count that varies far less than chance allows, given a column, is only restated by that column.
+MIN_DISPERSION_IF_UNNAMED = 0.4
 MIN_SPREAD_IF_UNNAMED = 0.5
+MIN_JOINED_WORD_LENGTH = 4  # a shorter word ends too many others by chance
+
+_TRAILING_DIGIT_OR_YEAR = re.compile(r"(?<!\d)(\d|(19|20)\d\d)$")
 
 
 class _NameEvidence(IntEnum):
@@ -60,6 +67,7 @@ class ExposureCandidate(NamedTuple):
 
     column: Column
     is_certain: bool
+    is_named: bool = True  # whether its name is part of the evidence
 
 
 class _Proportionality(NamedTuple):
@@ -118,11 +126,27 @@ def find_exposure(
         ]
         exposed_rows = rows[column.values[rows] > 0]
         test = _test_proportionality(target, column, covariates, case_counts, exposed_rows)
+        is_named = _name_evidence(column) is not _NameEvidence.NONE
+        if not is_named and test.dispersion < MIN_DISPERSION_IF_UNNAMED:
+            continue
         if _is_certain(test, column, target, is_count):
-            return ExposureCandidate(column, is_certain=True)
-        if is_count and test.is_shown(tolerance=0.25) and test.advantage > 0:
-            found.append(ExposureCandidate(column, is_certain=False))
+            return ExposureCandidate(column, is_certain=True, is_named=is_named)
+        if is_count and _is_worth_suggesting(test, column):
+            found.append(ExposureCandidate(column, is_certain=False, is_named=is_named))
     return found[0] if found else None
+
+
+def find_count_of_rate(rate: Column, columns: Sequence[Column]) -> Column | None:
+    """Return the count that gives `rate` when it is divided by a column named as an exposure."""
+    others = [column for column in columns if column is not rate and column.kind == "number"]
+    for exposure in others:
+        if _name_evidence(exposure) is not _NameEvidence.LIKELY:
+            continue
+        for count in others:
+            is_count = is_named_as_count(count) and could_count_events(count)
+            if is_count and restates_rate(rate, count, exposure):
+                return count
+    return None
 
 
 @np.errstate(all="ignore")
@@ -161,17 +185,32 @@ def _is_certain(test: _Proportionality, column: Column, target: Column, is_count
     )
 
 
+def _is_worth_suggesting(test: _Proportionality, column: Column) -> bool:
+    """Return whether the data favour an exposure, or allow one that is named for its unit."""
+    if is_one_of(column.name, "extent_unit"):
+        return test.slope > 0 and test.is_plausible
+    return test.is_shown(tolerance=0.25) and test.advantage > 0
+
+
 def _name_evidence(column: Column) -> _NameEvidence:
     """Return how strongly a column's name says that it is an exposure."""
-    is_exposure_alone = matches(
-        column.name, "({total} )?{exposure_alone}( (in )?{possible_exposure})?"
-    )
-    if is_exposure_alone or contains(column.name, "exposure"):
+    name = _TRAILING_DIGIT_OR_YEAR.sub("", column.name)
+    words = name_to_words(name).split()
+    is_exposure_alone = matches(name, "({total} )?{exposure_alone}( (in )?{possible_exposure})?")
+    joined_phrases = {phrase.replace(" ", "") for phrase in word_set("exposure")}
+    if is_exposure_alone or contains(name, "exposure") or joined_phrases.intersection(words):
         return _NameEvidence.LIKELY
-    is_total = is_named_like_total(column) or is_one_of(column.name, "people")
-    if is_total or contains(column.name, "possible_exposure", "exposure_alone", "follow_up"):
-        return _NameEvidence.POSSIBLE
-    return _NameEvidence.NONE
+
+    endings = tuple(
+        word for word in word_set("possible_exposure") if len(word) >= MIN_JOINED_WORD_LENGTH
+    )
+    is_possible = (
+        is_named_like_total(column)
+        or is_one_of(name, "people", "extent_unit")
+        or contains(name, "possible_exposure", "exposure_alone", "follow_up")
+        or any(word.endswith(endings) for word in words)
+    )
+    return _NameEvidence.POSSIBLE if is_possible else _NameEvidence.NONE
 
 
 def _could_be_exposure(column: Column, target: Column, rows: Indices) -> bool:

@@ -63,7 +63,7 @@ def guess_family(
     if scale is None or len(scale.ranked) < min(ORDINAL.class_count_range):
         return GuessedFamily(MULTINOMIAL)
     if scale.unranked:
-        note = family_notes.describe_unranked_levels(column.name, scale.unranked, settings)
+        note = family_notes.describe_unranked_levels(column, scale, settings)
         return GuessedFamily(MULTINOMIAL, note)
     note = family_notes.describe_ordered_levels(column, scale.ranked, [MULTINOMIAL])
     return GuessedFamily(ORDINAL, note)
@@ -87,7 +87,9 @@ def _guess_for_numbers(
     if roles.is_count:
         return GuessedFamily(POISSON, family_notes.describe_count(name, [LINEAR, *class_families]))
     if not has_few_values or column.kind != "number":
-        return GuessedFamily(LINEAR)
+        return GuessedFamily(
+            LINEAR, family_notes.suggest_count_model(name) if roles.may_be_count else None
+        )
     could_be_count = distinct[0] >= 0 and not (distinct % 1).any()
     alternatives = [*class_families, POISSON] if could_be_count else class_families
     note = family_notes.describe_few_values(name, len(distinct), alternatives)

@@ -186,12 +186,7 @@ def suggest_trials(target: str, name: str, invalid_lines: NDArray[np.int64]) -> 
 def suggest_exposure(target: str, name: str) -> Note:
     """Return the note that offers to use this column as the exposure."""
     finding = Note("“{target}” may be proportional to “{name}”.", target=target, name=name)
-    advice = Note(
-        "If so, make that the exposure.",
-        controls=["exposure"],
-        actions=[Action(Note("Make it the exposure"), {"exposure": name})],
-    )
-    return Note.join(finding, advice, summary=finding)
+    return _suggest_role(finding, "exposure", name)
 
 
 def suggest_weight(name: str) -> Note:
@@ -202,7 +197,7 @@ def suggest_weight(name: str) -> Note:
 def _suggest_role(finding: Note, role: str, name: str) -> Note:
     """Follow `finding` with advice, and an action, to give this role to the column `name`."""
     advice = Note("If so, make that the {role}.", role=role, controls=[role])
-    accept = Action(Note("Fit it so"), {role: name})
+    accept = Action(Note("Make it the {role}", role=role), {role: name})
     return Note.join(finding, advice, actions=[accept], summary=finding)
 
 

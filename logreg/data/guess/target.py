@@ -12,6 +12,7 @@ import numpy as np
 
 from logreg.core import Array
 from logreg.data.guess.counts import find_count, is_sampling_weight, is_share_of_count
+from logreg.data.guess.exposure import find_count_of_rate
 from logreg.data.guess.follow_up import is_named_as_time, is_time_until
 from logreg.data.guess.groups import find_group
 from logreg.data.guess.trials import (
@@ -110,6 +111,9 @@ def rank_targets(columns: Sequence[Column], taken: Collection[str]) -> TargetRan
         if fittable:
             passed_over = best.name, best.label_of(single_case)
             ranked = _sort_by_points(fittable, events)
+    # A rate would be predicted from its own parts, whereas its count has a model that suits it.
+    if not _has_decisive_name(ranked[0]) and (numerator := find_count_of_rate(ranked[0], usable)):
+        ranked = list(dict.fromkeys([numerator, *ranked]))
     others = [column for column in usable if column not in ranked]
     return TargetRanking([column.name for column in ranked + others], passed_over)
 

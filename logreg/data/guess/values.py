@@ -2,6 +2,7 @@
 
 from logreg.core import Array
 from logreg.data.stats import distinct_values_if_few
+from logreg.reading.arrays import Mask
 from logreg.reading.table import Column
 
 # A role is suggested if at least this share of the rows agree with it, and is certain if all do.
@@ -23,8 +24,13 @@ def has_fractions(column: Column) -> bool:
     return bool((column.values % 1 > 0).any())
 
 
+def is_invalid_count(values: Array) -> Mask:
+    """Return which values are negative or not whole. A missing value is neither."""
+    return (values < 0) | (values % 1 > 0)
+
+
 def could_be_counts(column: Column) -> bool:
     """Return whether a column holds whole numbers from 0 up, and not only 0 and 1."""
-    if column.kind != "number" or (column.values < 0).any() or has_fractions(column):
+    if column.kind != "number" or is_invalid_count(column.values).any():
         return False
     return bool((column.values > 1).any())

@@ -6,7 +6,7 @@ import numpy as np
 
 from logreg.common.formatting import quote_excerpt
 from logreg.common.notes import Action, Count, LineNumbers, Listing, Note
-from logreg.reading.arrays import Floats, Ints, StringArray, factorize, string_array
+from logreg.reading.arrays import Floats, Ints, StringArray, factorize, is_in, string_array
 from logreg.reading.categories import BLANK_LEVEL
 from logreg.reading.exclusions import Exclusion, ExclusionReason
 from logreg.reading.guess.missing_value_notes import notes_on_missing_values
@@ -60,6 +60,8 @@ def make_column_with_notes(
         exclusion=exclusion,
         unusable_note=unusable_note,
         missing_markers=tuple(guess.missing_markers),
+        has_empty_cells=bool(is_in(cells.filter(np.isnan(parsed.values)), [""]).any()),
+        spellings=column_format.spellings,
         unit=column_format.unit,
         description=column_format.label,
         has_declared_order=guess.declaration.has_order or column_format.blank == BLANK_LEVEL,

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Mapping
 
 from logreg.reading.labels import LabelMatcher, label_to_number
@@ -12,6 +13,8 @@ MAX_TYPO_SHARE = 0.1
 # In a label of up to this length the case may have a meaning, unless it is a common word.
 MAX_SHORT_CODE_LENGTH = 2
 
+_STRAIGHT_APOSTROPHES = str.maketrans("‘’ʼ", "'''")
+
 
 def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[list[str]]]:
     """Return the level of each label, and the groups of similar labels that were not merged.
@@ -21,7 +24,7 @@ def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[lis
     level_by_label: dict[str, str] = {}
     unmerged_groups = []
     has_fractions = any((label_to_number(label) or 0) % 1 for label in counts)
-    for key, labels in LabelMatcher(sorted(counts)).groups.items():
+    for key, labels in _group_similar_labels(sorted(counts)).items():
         # The first label names the level: a word before a letter or a number, then by frequency.
         labels.sort(key=lambda label: (len(label) < 2 or not label[0].isalpha(), -counts[label]))
         if _are_distinct_codes(key, labels, counts, has_fractions):
@@ -31,6 +34,17 @@ def merge_spellings(counts: Mapping[str, int]) -> tuple[dict[str, str], list[lis
         else:
             level_by_label |= dict.fromkeys(labels, unicodedata.normalize("NFC", labels[0]))
     return level_by_label, unmerged_groups
+
+
+def _group_similar_labels(labels: list[str]) -> dict[str, list[str]]:
+    """Group the labels by their comparison key, whatever the shape of their apostrophes.
+
+    `LabelMatcher` itself tells apostrophes apart, because a saved model may have a level for each.
+    """
+    groups = defaultdict(list)
+    for key, similar in LabelMatcher(labels).groups.items():
+        groups[key.translate(_STRAIGHT_APOSTROPHES)] += similar
+    return groups
 
 
 def _are_distinct_codes(

@@ -62,6 +62,10 @@ def family_of_values(values, name="outcome"):
     return target_of(pd.DataFrame({"x": x, name: values})).family.name
 
 
+def headlines(dataset):
+    return notes_text(note.summary for note in dataset.notes if note.summary)
+
+
 def offered_tasks(table):
     notes = dataset_of(table, target=table.columns[-1]).notes
     actions = [action for note in notes if note.summary for action in note.actions]
@@ -242,6 +246,54 @@ def test_a_level_that_is_off_the_scale_is_never_ranked_unasked():
     assert filtered.classes == LEVELS
 
 
+def test_an_unrecognised_step_is_offered_a_place_and_not_left_out():
+    levels = ("Poor", "Middling", "Good", "Very good")
+    experiment = experiment_on_table(ratings(levels), target="health")
+    assert experiment.data.family.name == "multinomial"
+    (note,) = [note for note in experiment.data.dataset.notes if "except for" in str(note)]
+    assert [action.changes for action in note.actions] == [{"task": "ordinal"}]
+    dataset = take_action(experiment, "except for").data.dataset
+    assert (dataset.target.family.name, len(dataset.y)) == ("ordinal", ROWS)
+    assert "“Middling” has no known place" in headlines(dataset)
+
+
+def test_not_sure_is_offered_as_the_middle_of_a_scale_that_has_none():
+    levels = ("Very unlikely", "Unlikely", "Not sure", "Likely", "Very likely")
+    table = pd.DataFrame({"x": claims().x, "answer": np.resize(levels, ROWS)})
+    experiment = experiment_on_table(table, target="answer")
+    assert experiment.data.family.name == "multinomial"
+    assert take_action(experiment, "except for").data.dataset.target.classes == levels
+
+
+@pytest.mark.parametrize(
+    ("name", "levels", "is_ordered"),
+    [
+        ("grade", "D|C|B|A", True),
+        ("result", "F|D|C|B|A", True),
+        ("result", "C|B-|B|B+|A", True),
+        ("result", "Stage 0|Stage I|Stage IIa|Stage IIb|Stage IV", True),
+        ("tumour_stage", "I|II|III|IV", True),
+        ("result", "A|B|C|D", False),
+        ("result", "A+|A-|B+|B-", False),
+        ("result", "I|II|III", False),
+        ("stage", "Type I|Type II|Type III", False),
+    ],
+)
+def test_letters_and_numerals_are_ordered_only_with_evidence(name, levels, is_ordered):
+    levels = tuple(levels.split("|"))
+    target = target_of(pd.DataFrame({"x": claims().x, name: np.resize(levels, ROWS)}))
+    assert target.family.name == ("ordinal" if is_ordered else "multinomial")
+    assert target.classes == levels
+
+
+def test_a_non_answer_is_one_level_whatever_its_apostrophe():
+    table = with_stray_level()
+    table.loc[::30, "health"] = "Don’t know"
+    experiment = experiment_on_table(table, target="health")
+    assert experiment.data.dataset.target.classes == (*LEVELS, "Don't know")
+    assert take_action(experiment, "except for").data.dataset.target.classes == LEVELS
+
+
 def test_an_ordinal_model_of_levels_with_no_known_order_says_which_it_takes():
     table = ratings(["tin", "bronze", "silver", "gold"])
     assert target_of(table).family.name == "multinomial"
@@ -328,3 +380,79 @@ def test_a_few_values_with_two_peaks_are_not_a_count(frequencies, family):
     values = np.arange(4).repeat(frequencies)
     table = pd.DataFrame({"x": values + random.normal(size=ROWS), "outcome": values})
     assert target_of(table.sample(frac=1, random_state=0)).family.name == family
+
+
+def test_a_column_that_nearly_restates_the_count_is_no_exposure():
+    random = np.random.default_rng(0)
+    born = random.geometric(0.25, 2000) - 1
+    table = pd.DataFrame({"x": random.normal(size=2000), "z": born})
+    dataset = dataset_of(table.assign(y=random.binomial(born, 0.9)), target="y")
+    assert (dataset.target.family.name, dataset.target.exposure) == ("poisson", None)
+    assert "proportional" not in notes_text(dataset.notes)
+
+
+def test_an_unnamed_exposure_is_only_suggested_beside_listed_features():
+    experiment = experiment_on_table(claims(exposure="z"), target="claims", features=["x"])
+    assert experiment.data.dataset.target.exposure is None
+    assert take_action(experiment, "proportional to “z”").data.dataset.target.exposure == "z"
+
+
+@pytest.mark.parametrize(
+    ("name", "is_exposure"),
+    [("exposure2", True), ("pop2010", True), ("risktime", True), ("pop65", False)],
+)
+def test_an_exposures_name_may_be_numbered_or_run_together(name, is_exposure):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=ROWS), name: random.uniform(45, 55, ROWS)})
+    table["visits"] = random.poisson(np.exp(table.x / 3))
+    assert (target_of(table).exposure == name) == is_exposure
+
+
+def test_a_column_named_for_a_unit_of_extent_is_suggested_on_weak_evidence():
+    random = np.random.default_rng(0)
+    meters = random.lognormal(3, 1, 40).round(1)
+    table = pd.DataFrame({"meters": meters, "moths": random.poisson(0.5 * meters**0.4)})
+    assert "proportional to “meters”" in headlines(dataset_of(table, target="moths"))
+
+
+def test_rows_without_exposure_are_counted_under_the_heading():
+    table = claims()
+    table.loc[::30, "holders"] = 0
+    assert "10 rows are left out" in headlines(dataset_of(table, target="claims"))
+
+
+def test_a_count_is_guessed_as_the_target_before_its_rate():
+    table = claims(exposure="population", target="cases")
+    table["per 100k"] = (1e5 * table.cases / table.population).round(1)
+    roles = roles_of(table)
+    assert (roles.target, roles.features) == ("cases", ["x", "area"])
+
+
+@pytest.mark.parametrize(("cell", "decimal"), [("-1", "."), ("1.5", "."), ("1,5", ",")])
+def test_one_bad_cell_in_a_count_is_named_and_can_be_left_out(cell, decimal):
+    table = claims().astype({"claims": str})
+    table.loc[5, "claims"] = cell
+    data = table.to_csv(index=False, sep=";", decimal=decimal).encode()
+    experiment = experiment_on_bytes(data, target="claims")
+    assert f"{cell} on line 7" in headlines(experiment.data.dataset)
+    dataset = take_action(experiment, "looks like a count").data.dataset
+    assert (dataset.target.exposure, len(dataset.y)) == ("holders", ROWS - 1)
+
+
+def test_the_empty_cells_of_a_count_without_zeros_are_offered_as_zeros():
+    table = claims(rate=0.02)
+    experiment = experiment_on_table(table.replace({"claims": {0: ""}}), target="claims")
+    assert list(take_action(experiment, "never 0").data.dataset.y) == list(table.claims)
+    marked = dataset_of(table.replace({"claims": {0: "NA"}}), target="claims")
+    assert "never 0" not in notes_text(marked.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "is_offered"),
+    [("tools", 6, True), ("price", 6, False), ("age", 6, False), ("reading", 60, False)],
+)
+def test_whole_numbers_that_may_be_counts_are_quietly_offered_that_model(name, shape, is_offered):
+    values = np.random.default_rng(0).gamma(shape, 6, ROWS).round()
+    dataset = dataset_of(pd.DataFrame({"x": claims().x, name: values}), target=name)
+    offers = [note for note in dataset.notes if "Poisson" in str(note) and not note.summary]
+    assert (dataset.target.family.name, bool(offers)) == ("linear", is_offered)
