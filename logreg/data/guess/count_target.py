@@ -23,6 +23,7 @@ MIN_VARIATION_IF_POSSIBLE = 0.3  # measurements such as blood pressure vary less
 MAX_STRAY_SHARE = 0.02  # of a count's values, that may be mistakes
 MAX_STRAY_VALUES = 3  # more different ones are no accident
 MIN_VALUES_PER_STRAY = 20  # for a single mistake in a short file
+MIN_SHARE_OF_ONES = 0.15  # a count with many zeros has many ones too, unlike a rank
 MIN_BLANK_SHARE = 0.1  # of the rows, for empty cells to be the zeros of a count
 CLEAR_CHANGE = 1.5  # between the square roots of two frequencies: about two standard errors
 
@@ -105,10 +106,9 @@ def may_have_blank_zeros(column: Column, case_counts: Array) -> bool:
     values, weights = _known_cases(column, case_counts)
     if not varies(values) or values.min() != 1:
         return False
-    # Ranks also start at 1, but are spread evenly until their gaps are filled.
-    *_, skewness = _moments(values, weights)
+    has_many_ones = np.average(values == 1, weights=weights) >= MIN_SHARE_OF_ONES
     filled = replace(column, values=np.nan_to_num(column.values))
-    return skewness > MIN_SKEWNESS and has_shape_of_count(filled, case_counts)
+    return bool(has_many_ones) and has_shape_of_count(filled, case_counts)
 
 
 def _known_cases(column: Column, case_counts: Array) -> tuple[Array, Array]:

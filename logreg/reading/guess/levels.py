@@ -41,7 +41,7 @@ def _group_similar_labels(labels: list[str]) -> dict[str, list[str]]:
 
     `LabelMatcher` itself tells apostrophes apart, because a saved model may have a level for each.
     """
-    groups = defaultdict(list)
+    groups: dict[str, list[str]] = defaultdict(list)
     for key, similar in LabelMatcher(labels).groups.items():
         groups[key.translate(_STRAIGHT_APOSTROPHES)] += similar
     return groups
