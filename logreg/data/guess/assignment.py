@@ -265,8 +265,7 @@ def _use_exposure(
     name = exposure.column.name
     if name in settings.excluded or not _has_no_role(exposure.column, roles, settings):
         return
-    # To list the features is to leave the other columns out, which the data alone cannot overrule.
-    if exposure.is_certain and (exposure.is_named or settings.features is None):
+    if exposure.is_certain:
         roles.row_roles["exposure"] = name
     else:
         roles.notes.append(role_notes.suggest_exposure(roles.target, name))

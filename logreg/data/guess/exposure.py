@@ -67,7 +67,6 @@ class ExposureCandidate(NamedTuple):
 
     column: Column
     is_certain: bool
-    is_named: bool = True  # whether its name is part of the evidence
 
 
 class _Proportionality(NamedTuple):
@@ -130,9 +129,9 @@ def find_exposure(
         if not is_named and test.dispersion < MIN_DISPERSION_IF_UNNAMED:
             continue
         if _is_certain(test, column, target, is_count):
-            return ExposureCandidate(column, is_certain=True, is_named=is_named)
+            return ExposureCandidate(column, is_certain=True)
         if is_count and _is_worth_suggesting(test, column):
-            found.append(ExposureCandidate(column, is_certain=False, is_named=is_named))
+            found.append(ExposureCandidate(column, is_certain=False))
     return found[0] if found else None
 
 

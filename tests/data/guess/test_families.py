@@ -391,10 +391,9 @@ def test_a_column_that_nearly_restates_the_count_is_no_exposure():
     assert "proportional" not in notes_text(dataset.notes)
 
 
-def test_an_unnamed_exposure_is_only_suggested_beside_listed_features():
+def test_an_unnamed_exposure_stays_when_a_feature_is_removed():
     experiment = experiment_on_table(claims(exposure="z"), target="claims", features=["x"])
-    assert experiment.data.dataset.target.exposure is None
-    assert take_action(experiment, "proportional to “z”").data.dataset.target.exposure == "z"
+    assert experiment.data.dataset.target.exposure == "z"
 
 
 @pytest.mark.parametrize(
