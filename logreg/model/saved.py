@@ -53,8 +53,11 @@ class SavedModel:
     def inputs(self) -> dict[str, ModelInput]:
         """The columns that a file must have to be predicted, by name."""
         known_inputs = self.direct_inputs | self.formula_inputs
-        sources = self.formulas.source_columns(self.direct_inputs)
-        return {name: known_inputs[name] for name in sources}
+        return {
+            name: known_inputs[name]
+            for direct_name in self.direct_inputs
+            for name in self.formulas.source_columns([direct_name])
+        }
 
 
 def build_saved_model(

@@ -49,6 +49,8 @@ MAX_DISPERSION_IF_UNNAMED = 10
 # A count that varies far less than chance allows, given a column, is only restated by that column.
 MIN_DISPERSION_IF_UNNAMED = 0.4
 MIN_SPREAD_IF_UNNAMED = 0.5
+# Over a narrower range, any two amounts that grow together look proportional.
+MIN_SPREAD_TO_SHOW_COUNT = 0.2
 MIN_JOINED_WORD_LENGTH = 4  # a shorter word ends too many others by chance
 
 _TRAILING_DIGIT_OR_YEAR = re.compile(r"(?<!\d)(\d|(19|20)\d\d)$")
@@ -167,6 +169,8 @@ def _is_certain(test: _Proportionality, column: Column, target: Column, is_count
     """Return whether the test and the column's name together leave little doubt."""
     low, high = POISSON_DISPERSIONS
     name_evidence = _name_evidence(column)
+    if not is_count and test.spread < MIN_SPREAD_TO_SHOW_COUNT:
+        return False
     if name_evidence is _NameEvidence.LIKELY:
         return test.is_plausible if is_count else test.is_shown(tolerance=0.25)
     if not is_count and not low <= test.dispersion <= high:

@@ -455,3 +455,11 @@ def test_whole_numbers_that_may_be_counts_are_quietly_offered_that_model(name, s
     dataset = dataset_of(pd.DataFrame({"x": claims().x, name: values}), target=name)
     offers = [note for note in dataset.notes if "Poisson" in str(note) and not note.summary]
     assert (dataset.target.family.name, bool(offers)) == ("linear", is_offered)
+
+
+def test_an_amount_that_grows_with_a_nearly_constant_population_stays_linear():
+    random = np.random.default_rng(0)
+    population = np.linspace(100_000, 120_000, 40).round()
+    employed = random.normal(0.55 * population, 400).round()
+    table = pd.DataFrame({"x": random.normal(size=40), "population": population, "y": employed})
+    assert target_of(table).family.name == "linear"
