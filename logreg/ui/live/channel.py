@@ -38,6 +38,7 @@ class Channel:
             "kind": "channel",
             "settings_key": self._settings_key,
             "received_request": last_request_number(),
+            "page": current_session().project.page,
         }
         with st.container(key=HIDDEN_KEY):
             mount(

@@ -15,7 +15,7 @@ import { isConnected, onConnectionChange } from "./streamlit.js";
 const RESEND_AFTER_MS = 1200;
 const NOT_SENT_YET = Infinity;
 
-let lastSent = { number: 0, time: 0, pagePath: null };
+let lastSent = { number: 0, time: 0, page: null };
 /** The options of the request that waits to be sent, or null if none waits. */
 let queuedRequest = null;
 let sendTimer = null;
@@ -99,7 +99,7 @@ function sendQueuedRequest() {
   clearTimeout(sendTimer);
   if (!queuedRequest || !isConnected()) return;
   const number = nextNumber(lastSent.number);
-  lastSent = { number, time: performance.now(), pagePath: location.pathname };
+  lastSent = { number, time: performance.now(), page: state.channel.page };
   state.channel.setStateValue("request", {
     ...queuedRequest,
     changes: { ...unconfirmedChanges },
@@ -111,9 +111,12 @@ function sendQueuedRequest() {
   queuedRequest = null;
 }
 
-/** Repeat a request that was on its way when the user went to another page, and so was lost. */
+/**
+ * Repeat a request that was on its way when the user went to another page, and so was lost.
+ * This waits for the new page's channel, because a request on the old one would be lost again.
+ */
 function resendAfterPageChange() {
-  const hasPageChanged = lastSent.pagePath !== location.pathname;
+  const hasPageChanged = lastSent.page !== state.channel.page;
   if (hasPageChanged && hasNewerRequestThan(state.channel.received_request)) syncWithServer();
 }
 
